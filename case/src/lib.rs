@@ -1,0 +1,1 @@
+//! Case files: one kernel launch as data.

@@ -1,0 +1,1 @@
+//! refkern's SIMD JIT and its work-group executor.

@@ -1,0 +1,1 @@
+//! refkern's IR as OpenCL C, run on any OpenCL device.

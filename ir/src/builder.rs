@@ -1,0 +1,397 @@
+//! Writing functions from Rust.
+
+use std::mem;
+
+use half::f16;
+
+use crate::{
+    Access, AtomicOp, Block, Conversion, Expr, Function, FunctionId, GlobalId, Kernel, Label,
+    Module, Op, Param, Scalar, Space, Span, Stmt, StmtKind, Type, Types, Value, Variable,
+    VariableId, with_stack,
+};
+
+/// A Rust number that can be an IR constant.
+pub trait Literal: Copy {
+    /// The IR's name for this type.
+    const SCALAR: Scalar;
+
+    /// The memory image, zero-extended.
+    fn bits(self) -> u64;
+}
+
+macro_rules! literals {
+    ($($rust:ty => $scalar:ident, $bits:expr;)*) => {$(
+        impl Literal for $rust {
+            const SCALAR: Scalar = Scalar::$scalar;
+
+            fn bits(self) -> u64 {
+                $bits(self).into()
+            }
+        }
+    )*};
+}
+
+literals! {
+    bool => Bool, u8::from;
+    i8 => I8, i8::cast_unsigned;
+    u8 => U8, u8::from;
+    i16 => I16, i16::cast_unsigned;
+    u16 => U16, u16::from;
+    i32 => I32, i32::cast_unsigned;
+    u32 => U32, u32::from;
+    i64 => I64, i64::cast_unsigned;
+    u64 => U64, u64::from;
+    f16 => F16, f16::to_bits;
+    f32 => F32, f32::to_bits;
+    f64 => F64, f64::to_bits;
+}
+
+/// Appends statements to one function. No method fails: [`Module::verify`] reports mistakes.
+///
+/// ```
+/// use refkern_ir::{Builder, Module, Op, Space, Type};
+///
+/// let mut module = Module::default();
+/// let mut b = Builder::kernel(&mut module, "square");
+/// let data = b.pointer_param("data", Space::Global, Type::F32);
+/// let n = b.param("n", Type::U64);
+/// let i = b.global_id(0);
+/// let inside = b.op(Op::Lt, &[i, n]);
+/// b.if_then(inside, |b| {
+///     let x = b.load_at(data, i);
+///     let square = b.op(Op::Mul, &[x, x]);
+///     b.store_at(data, i, square);
+/// });
+/// b.finish();
+/// let verified = module.verify()?;
+/// # Ok::<(), refkern_ir::VerifyError>(())
+/// ```
+pub struct Builder<'m> {
+    /// The module that the function will join.
+    pub module: &'m mut Module,
+    /// The function so far. Its `body` is the block being written.
+    pub function: Function,
+    /// The span of the statements that follow.
+    pub span: Span,
+}
+
+/// Functions and their parameters.
+impl<'m> Builder<'m> {
+    /// Goes on at the end of `function`.
+    pub fn new(module: &'m mut Module, function: Function) -> Self {
+        Builder { module, span: function.span, function }
+    }
+
+    /// Starts a kernel.
+    pub fn kernel(module: &'m mut Module, name: &str) -> Self {
+        Self::new(module, Function { kernel: Some(Kernel::default()), ..Function::new(name) })
+    }
+
+    /// Starts a helper function.
+    pub fn helper(module: &'m mut Module, name: &str, result: Option<Type>) -> Self {
+        Self::new(module, Function { result, ..Function::new(name) })
+    }
+
+    /// Adds the function to the module.
+    pub fn finish(self) -> FunctionId {
+        self.module.functions.push(self.function)
+    }
+
+    /// The module's types.
+    pub fn types(&mut self) -> &mut Types {
+        &mut self.module.types
+    }
+
+    /// Adds a parameter.
+    pub fn param(&mut self, name: &str, ty: Type) -> Value {
+        let value = self.function.new_value(ty);
+        self.function.params.push(Param::new(value));
+        self.named(name, value)
+    }
+
+    /// Adds a pointer parameter.
+    pub fn pointer_param(&mut self, name: &str, space: Space, pointee: Type) -> Value {
+        let ty = self.types().pointer(space, pointee);
+        self.param(name, ty)
+    }
+
+    /// Names a value, for people who read the printed or emitted code.
+    pub fn named(&mut self, name: &str, value: Value) -> Value {
+        if let Some(info) = self.function.values.get_mut(value) {
+            info.name = Some(name.into());
+        }
+        value
+    }
+
+    /// A value's type.
+    pub fn type_of(&self, value: Value) -> Type {
+        self.function.values.get(value).map_or(Type::BOOL, |info| info.ty)
+    }
+}
+
+/// Values.
+impl Builder<'_> {
+    /// Appends any statement.
+    pub fn push(&mut self, kind: StmtKind) {
+        self.function.body.0.push(Stmt { kind, span: self.span });
+    }
+
+    /// Appends an expression with a stated result type.
+    pub fn typed(&mut self, ty: Type, expr: Expr) -> Value {
+        let value = self.function.new_value(ty);
+        self.push(StmtKind::Let(value, expr));
+        value
+    }
+
+    /// Appends an expression whose result type follows from its operands.
+    pub fn expr(&mut self, expr: Expr) -> Value {
+        let ty = self.module.result_type(&self.function, &expr, None);
+        self.typed(ty.unwrap_or(Type::BOOL), expr)
+    }
+
+    /// A scalar constant.
+    pub fn constant<T: Literal>(&mut self, value: T) -> Value {
+        self.typed(T::SCALAR.into(), Expr::Const(value.bits()))
+    }
+
+    /// A scalar with the low `bits`, or a vector with them in every lane.
+    pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
+        let scalar = ty.scalar().unwrap_or(Scalar::U64);
+        let lane = self.typed(scalar.into(), Expr::Const(bits & scalar.mask()));
+        self.splat(lane, ty.lanes())
+    }
+
+    /// Zero of any type.
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.typed(ty, Expr::Zero)
+    }
+
+    /// An op of the table.
+    pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.expr(Expr::Op(op, operands.into()))
+    }
+
+    /// An indexer such as [`Op::LocalId`], in a fixed dimension.
+    pub fn indexer(&mut self, op: Op, dimension: u32) -> Value {
+        let dimension = self.constant(dimension);
+        self.op(op, &[dimension])
+    }
+
+    /// `get_global_id`.
+    pub fn global_id(&mut self, dimension: u32) -> Value {
+        self.indexer(Op::GlobalId, dimension)
+    }
+
+    /// Each lane as another scalar type, as a C cast does it.
+    pub fn convert(&mut self, value: Value, to: Scalar) -> Value {
+        let from = self.type_of(value);
+        if from.scalar() == Some(to) {
+            return value;
+        }
+        self.typed(from.with_scalar(to), Expr::Convert(value, Conversion::default()))
+    }
+
+    /// The same bytes as another type.
+    pub fn bitcast(&mut self, value: Value, to: Type) -> Value {
+        if self.type_of(value) == to { value } else { self.typed(to, Expr::Bitcast(value)) }
+    }
+
+    /// A scalar in each of `lanes` lanes; for one lane, the scalar itself.
+    pub fn splat(&mut self, lane: Value, lanes: u8) -> Value {
+        if lanes == 1 {
+            return lane;
+        }
+        let scalar = self.type_of(lane).scalar().unwrap_or(Scalar::Bool);
+        self.typed(Type::Vector(scalar, lanes), Expr::Splat(lane))
+    }
+
+    /// A vector of these scalars and vectors.
+    pub fn compose(&mut self, parts: &[Value]) -> Value {
+        self.expr(Expr::Compose(parts.into()))
+    }
+
+    /// The chosen lanes of a vector.
+    pub fn swizzle(&mut self, vector: Value, lanes: &[u8]) -> Value {
+        self.expr(Expr::Swizzle(vector, lanes.into()))
+    }
+
+    /// A vector with some lanes replaced.
+    pub fn insert(&mut self, vector: Value, lanes: &[u8], part: Value) -> Value {
+        self.expr(Expr::Insert { vector, lanes: lanes.into(), part })
+    }
+}
+
+/// Variables and memory.
+impl Builder<'_> {
+    /// Declares an uninitialised private or local variable.
+    pub fn declare(&mut self, name: &str, ty: Type, space: Space) -> VariableId {
+        let variable = Variable { span: self.span, ..Variable::new(name, ty, space) };
+        let id = self.function.variables.push(variable);
+        self.push(StmtKind::Declare(id));
+        id
+    }
+
+    /// Declares a private variable with a first value.
+    pub fn variable(&mut self, name: &str, first: Value) -> VariableId {
+        let variable = self.declare(name, self.type_of(first), Space::Private);
+        self.set(variable, first);
+        variable
+    }
+
+    /// A variable's contents.
+    pub fn get(&mut self, variable: VariableId) -> Value {
+        self.expr(Expr::Get(variable))
+    }
+
+    /// Stores to a variable.
+    pub fn set(&mut self, variable: VariableId, value: Value) {
+        self.push(StmtKind::Set(variable, value));
+    }
+
+    /// A pointer to a variable.
+    pub fn address(&mut self, variable: VariableId) -> Value {
+        self.expr(Expr::Address(variable))
+    }
+
+    /// A pointer to constant data.
+    pub fn global_address(&mut self, global: GlobalId) -> Value {
+        self.expr(Expr::GlobalAddress(global))
+    }
+
+    /// `pointer + index`.
+    pub fn offset(&mut self, pointer: Value, index: Value) -> Value {
+        self.expr(Expr::Offset { pointer, index })
+    }
+
+    /// `&(*pointer)[index]`.
+    pub fn element(&mut self, pointer: Value, index: Value) -> Value {
+        self.expr(Expr::Element { pointer, index })
+    }
+
+    /// `&pointer->field`.
+    pub fn field(&mut self, pointer: Value, field: u32) -> Value {
+        self.expr(Expr::Field { pointer, field })
+    }
+
+    /// `*pointer`.
+    pub fn load(&mut self, pointer: Value) -> Value {
+        self.expr(Expr::Load { pointer, access: Access::default() })
+    }
+
+    /// `*pointer = value`.
+    pub fn store(&mut self, pointer: Value, value: Value) {
+        self.push(StmtKind::Store { pointer, value, access: Access::default() });
+    }
+
+    /// `pointer[index]`.
+    pub fn load_at(&mut self, pointer: Value, index: Value) -> Value {
+        let place = self.offset(pointer, index);
+        self.load(place)
+    }
+
+    /// `pointer[index] = value`.
+    pub fn store_at(&mut self, pointer: Value, index: Value, value: Value) {
+        let place = self.offset(pointer, index);
+        self.store(place, value);
+    }
+
+    /// An atomic with one operand; gives the old value.
+    pub fn atomic(&mut self, op: AtomicOp, pointer: Value, value: Value) -> Value {
+        self.expr(Expr::Atomic { op, pointer, value, compare: None })
+    }
+
+    /// A barrier with fixed flags, such as [`FENCE_LOCAL`](crate::FENCE_LOCAL).
+    pub fn barrier(&mut self, flags: u32) {
+        let flags = self.constant(flags);
+        self.push(StmtKind::Barrier { flags });
+    }
+}
+
+/// Control flow.
+impl Builder<'_> {
+    /// Takes what `write` appends as a block of its own, for a statement built by hand.
+    pub fn capture<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> (Block, R) {
+        let outer = mem::take(&mut self.function.body);
+        let result = with_stack(|| write(self));
+        (mem::replace(&mut self.function.body, outer), result)
+    }
+
+    /// A new label, for a statement built by hand.
+    pub fn label(&mut self, name: &str) -> Label {
+        self.function.labels.push(name.to_owned())
+    }
+
+    /// `if (condition) then`.
+    pub fn if_then(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        self.if_else(condition, then, |_| {});
+    }
+
+    /// `if (condition) then else otherwise`.
+    pub fn if_else(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        let span = self.span;
+        let (then, otherwise) = (self.capture(then).0, self.capture(otherwise).0);
+        self.span = span;
+        self.push(StmtKind::If { condition, then, otherwise });
+    }
+
+    /// A block that `body` can leave by its label.
+    pub fn block(&mut self, body: impl FnOnce(&mut Self, Label)) {
+        let (label, body) = self.labelled(body);
+        self.push(StmtKind::Block { label, body });
+    }
+
+    /// A loop that runs until `body` leaves it by its label.
+    pub fn repeat(&mut self, body: impl FnOnce(&mut Self, Label)) {
+        let (label, body) = self.labelled(body);
+        self.push(StmtKind::Loop { label, body });
+    }
+
+    fn labelled(&mut self, body: impl FnOnce(&mut Self, Label)) -> (Label, Block) {
+        let (span, label) = (self.span, self.label(""));
+        let (body, ()) = self.capture(|b| body(b, label));
+        self.span = span;
+        (label, body)
+    }
+
+    /// `for (i = start; i < end; i++) body(i)`.
+    pub fn for_range(&mut self, start: Value, end: Value, body: impl FnOnce(&mut Self, Value)) {
+        let counter = self.variable("i", start);
+        self.repeat(|b, exit| {
+            let i = b.get(counter);
+            let done = b.op(Op::Ge, &[i, end]);
+            b.break_if(done, exit);
+            body(b, i);
+            let one = b.bits(b.type_of(i), 1);
+            let next = b.op(Op::Add, &[i, one]);
+            b.set(counter, next);
+        });
+    }
+
+    /// Leaves a loop or a block.
+    pub fn break_to(&mut self, label: Label) {
+        self.push(StmtKind::Break(label));
+    }
+
+    /// Leaves a loop or a block if `condition` holds.
+    pub fn break_if(&mut self, condition: Value, label: Label) {
+        self.if_then(condition, |b| b.break_to(label));
+    }
+
+    /// Leaves the function.
+    pub fn ret(&mut self, value: Option<Value>) {
+        self.push(StmtKind::Return(value));
+    }
+
+    /// Calls a function of the module, and gives its result if it has one.
+    pub fn call(&mut self, function: FunctionId, args: &[Value]) -> Option<Value> {
+        let ty = self.module.functions.get(function).and_then(|callee| callee.result);
+        let result = ty.map(|ty| self.function.new_value(ty));
+        self.push(StmtKind::Call { result, function, args: args.into() });
+        result
+    }
+}

@@ -1,0 +1,129 @@
+//! Replaces composite ops by the forms that engines execute.
+//!
+//! Expansions use only wrapping arithmetic and portable conversions, so none raises a finding.
+
+mod float;
+mod geometric;
+mod integer;
+mod relational;
+mod sequence;
+
+use cranelift_entity::PrimaryMap;
+
+use self::sequence::Sequence;
+use crate::{
+    Block, Expr, Form, Module, Op, Stmt, StmtKind, Value, ValueInfo, Verified, VerifyError,
+    with_stack,
+};
+
+impl Verified {
+    /// This module with each [`Form::Composite`] op replaced by ops of the other forms.
+    ///
+    /// Every id keeps its meaning, and new statements take the span of the op that they replace.
+    ///
+    /// # Errors
+    /// If the longer code exceeds one of the [`limits`](crate::limits).
+    pub fn expanded(&self) -> Result<Verified, VerifyError> {
+        let mut has_composite = false;
+        for function in self.functions.values() {
+            function.body.visit(&mut |stmt| has_composite |= composite(stmt).is_some());
+        }
+        if !has_composite {
+            return Ok(self.clone());
+        }
+        let mut module = Module::clone(self);
+        for function in module.functions.values_mut() {
+            expand_block(&mut function.body, &mut function.values);
+        }
+        module.verify()
+    }
+}
+
+fn composite(stmt: &Stmt) -> Option<(Value, Op, &[Value])> {
+    match &stmt.kind {
+        StmtKind::Let(result, Expr::Op(op, args)) if op.info().form == Form::Composite => {
+            Some((*result, *op, args))
+        }
+        _ => None,
+    }
+}
+
+fn expand_block(block: &mut Block, values: &mut PrimaryMap<Value, ValueInfo>) {
+    for mut stmt in std::mem::take(&mut block.0) {
+        if let Some((result, op, args)) = composite(&stmt) {
+            let sequence = Sequence::new(values);
+            expand(&sequence, op, args);
+            block.0.extend(sequence.finish(result).map(|kind| Stmt { kind, span: stmt.span }));
+        } else {
+            for inner in stmt.kind.blocks_mut() {
+                with_stack(|| expand_block(inner, values));
+            }
+            block.0.push(stmt);
+        }
+    }
+}
+
+/// Appends the steps of `op`; the last one gives its result.
+fn expand(s: &Sequence, op: Op, args: &[Value]) -> Value {
+    use Op::*;
+    let (x, y, z) = (args[0], || args[1], || args[2]);
+    match op {
+        Abs => integer::abs(s, x),
+        AbsDiff => integer::abs_diff(s, x, y()),
+        AddSat => integer::add_sat(s, x, y()),
+        SubSat => integer::sub_sat(s, x, y()),
+        Hadd => integer::hadd(s, x, y()),
+        Rhadd => integer::rhadd(s, x, y()),
+        MadHi => s.op(Add, [s.op(MulHi, [x, y()]), z()]),
+        MadSat => integer::mad_sat(s, x, y(), z()),
+        Mul24 => s.op(Mul, [x, y()]),
+        Mad24 | Mad => s.op(Add, [s.op(Mul, [x, y()]), z()]),
+        Upsample => integer::upsample(s, x, y()),
+
+        Isnan => s.op(Ne, [x, x]),
+        Isinf => relational::is_infinite(s, x),
+        Isfinite => relational::is_finite(s, x),
+        Isnormal => relational::is_normal(s, x),
+        Signbit => relational::is_negative(s, s.bitcast(x, s.scalar(x).signed())),
+        Islessgreater => s.op(Or, [s.op(Lt, [x, y()]), s.op(Gt, [x, y()])]),
+        Isordered => s.op(And, [s.op(Eq, [x, x]), s.op(Eq, [y(), y()])]),
+        Isunordered => s.op(Or, [s.op(Ne, [x, x]), s.op(Ne, [y(), y()])]),
+        Any => relational::is_negative(s, s.fold(Or, s.lanes(x))),
+        All => relational::is_negative(s, s.fold(And, s.lanes(x))),
+        Bitselect => s.blend(z(), y(), x),
+        Select => relational::select(s, x, y(), z()),
+
+        Clamp if s.scalar(x).is_float() => s.op(Fmin, [s.op(Fmax, [x, y()]), z()]),
+        Clamp => integer::clamp(s, x, y(), z()),
+        Maxmag => float::by_magnitude(s, Gt, Fmax, x, y()),
+        Minmag => float::by_magnitude(s, Lt, Fmin, x, y()),
+        Mix => s.op(Add, [x, s.op(Mul, [s.op(Sub, [y(), x]), z()])]),
+        Step => s.pick(s.op(Lt, [y(), x]), s.float(x, 0.0), s.float(x, 1.0)),
+        Smoothstep => float::smoothstep(s, x, y(), z()),
+        Sign => float::sign(s, x),
+        Nan => float::nan(s, x),
+
+        Dot => s.fold(Add, s.lanes(s.op(Mul, [x, y()]))),
+        Cross => geometric::cross(s, x, y()),
+        Length | FastLength => geometric::length(s, x),
+        Distance | FastDistance => geometric::distance(s, x, y()),
+        Normalize | FastNormalize => geometric::normalize(s, x),
+
+        HalfCos | NativeCos => s.op(Cos, [x]),
+        HalfSin | NativeSin => s.op(Sin, [x]),
+        HalfTan | NativeTan => s.op(Tan, [x]),
+        HalfExp | NativeExp => s.op(Exp, [x]),
+        HalfExp2 | NativeExp2 => s.op(Exp2, [x]),
+        HalfExp10 | NativeExp10 => s.op(Exp10, [x]),
+        HalfLog | NativeLog => s.op(Log, [x]),
+        HalfLog2 | NativeLog2 => s.op(Log2, [x]),
+        HalfLog10 | NativeLog10 => s.op(Log10, [x]),
+        HalfPowr | NativePowr => s.op(Powr, [x, y()]),
+        HalfDivide | NativeDivide => s.op(Div, [x, y()]),
+        HalfRecip | NativeRecip => s.op(Div, [s.float(x, 1.0), x]),
+        HalfSqrt | NativeSqrt => s.op(Sqrt, [x]),
+        HalfRsqrt | NativeRsqrt => s.op(Rsqrt, [x]),
+
+        _ => unreachable!("`{}` is composite and has no expansion", op.name()),
+    }
+}

@@ -1,0 +1,30 @@
+//! Classification and selection.
+
+use super::Sequence;
+use crate::{Op::*, Scalar, Value};
+
+pub(super) fn is_infinite(s: &Sequence, x: Value) -> Value {
+    s.op(Eq, [s.op(Fabs, [x]), s.float(x, f64::INFINITY)])
+}
+
+pub(super) fn is_finite(s: &Sequence, x: Value) -> Value {
+    s.op(Lt, [s.op(Fabs, [x]), s.float(x, f64::INFINITY)])
+}
+
+pub(super) fn is_normal(s: &Sequence, x: Value) -> Value {
+    let least = match s.scalar(x) {
+        Scalar::F16 => half::f16::MIN_POSITIVE.into(),
+        Scalar::F32 => f32::MIN_POSITIVE.into(),
+        _ => f64::MIN_POSITIVE,
+    };
+    s.op(And, [is_finite(s, x), s.op(Ge, [s.op(Fabs, [x]), s.float(x, least)])])
+}
+
+pub(super) fn is_negative(s: &Sequence, integer: Value) -> Value {
+    s.op(Lt, [integer, s.int(integer, 0)])
+}
+
+pub(super) fn select(s: &Sequence, no: Value, yes: Value, condition: Value) -> Value {
+    let test = if s.ty(condition).lanes() == 1 { Ne } else { Lt };
+    s.pick(s.op(test, [condition, s.int(condition, 0)]), yes, no)
+}

@@ -1,0 +1,173 @@
+//! Expressions: the statements that give a value.
+
+use smallvec::SmallVec;
+
+use crate::{GlobalId, Op, Value, VariableId};
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// What a `Let` evaluates. "The result type" is the type of the value that it defines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Expr {
+    /// A scalar's bits.
+    Const(u64),
+    /// All bytes zero, of any type; for a pointer, null.
+    Zero,
+    /// An entry of the op table.
+    Op(Op, Values),
+    /// The nearest number of the result type, lane by lane. Float to integer always saturates,
+    /// with NaN as 0; `saturate` makes that portable, and clamps integers where they would wrap.
+    /// `bool` converts to 0 or 1, and anything but zero converts to true.
+    Convert(Value, Conversion),
+    /// The same bytes as another type of the same size: between numbers and their vectors
+    /// (a 3-vector's fourth lane reads as zero), between pointers of one space, which keeps the
+    /// object, or between a pointer and `u64`. A pointer made from a number finds its object by
+    /// its address, as a loaded one does.
+    Bitcast(Value),
+    /// A vector with this scalar in every lane.
+    Splat(Value),
+    /// A vector of the lanes of these scalars and vectors, in order.
+    Compose(Values),
+    /// The chosen lanes of a vector; one lane gives a scalar.
+    Swizzle(Value, SmallVec<[u8; 16]>),
+    /// `vector` with the distinct `lanes` replaced by those of `part`, a scalar for one lane.
+    Insert { vector: Value, lanes: SmallVec<[u8; 16]>, part: Value },
+    /// Lane i is the lane of `first` then `second` that lane i of `mask` picks, modulo their
+    /// count. No operand has three lanes, and `mask` is unsigned and of the same lane size.
+    Shuffle { first: Value, second: Option<Value>, mask: Value },
+    /// The contents of a whole variable.
+    Get(VariableId),
+    /// A pointer to a variable.
+    Address(VariableId),
+    /// A constant pointer to a global.
+    GlobalAddress(GlobalId),
+    /// C's `pointer + index`, for an integer of any type. The sum wraps at 64 bits, and may leave
+    /// the object; only an access is checked.
+    Offset { pointer: Value, index: Value },
+    /// C's `&(*pointer)[index]`, where the pointer's target is an array or a vector.
+    Element { pointer: Value, index: Value },
+    /// C's `&pointer->field`.
+    Field { pointer: Value, field: u32 },
+    /// What the pointer points to. A load that is partly out of bounds gives zero. `vload4` is a
+    /// load of a vector with the alignment of its lane.
+    Load { pointer: Value, access: Access },
+    /// Updates a global or local 32 or 64-bit integer in one step, and gives its old value.
+    /// `Exchange` takes `f32` too. `compare` is present exactly for `CompareExchange`. An atomic
+    /// that is out of bounds or misaligned is a finding; it gives zero and changes nothing.
+    Atomic { op: AtomicOp, pointer: Value, value: Value, compare: Option<Value> },
+    /// Copies `count` elements once for the whole work-group, between global and local memory.
+    /// On the global side they lie `stride` elements apart; both numbers are `u64`. Gives an
+    /// event that stands for this copy and for those of `event`. The copy happens, element by
+    /// element, when the group's first work-item gets here.
+    AsyncCopy { to: Value, from: Value, count: Value, stride: Value, event: Value },
+    /// OpenCL's `printf`, which gives the `i32` 0. The arguments are numbers, vectors and
+    /// pointers; the text of a `%s` is part of `format`.
+    Printf { format: Box<[u8]>, args: Values },
+}
+
+impl Expr {
+    /// The values that this expression reads.
+    pub fn operands(&self) -> Values {
+        use Expr::*;
+        let list = Values::from_slice;
+        match self {
+            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => Values::new(),
+            Op(_, args) | Compose(args) | Printf { args, .. } => args.clone(),
+            Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => list(&[*a]),
+            Field { pointer, .. } | Load { pointer, .. } => list(&[*pointer]),
+            Insert { vector, part, .. } => list(&[*vector, *part]),
+            Offset { pointer, index } | Element { pointer, index } => list(&[*pointer, *index]),
+            Shuffle { first, second, mask } => {
+                [Some(*first), *second, Some(*mask)].into_iter().flatten().collect()
+            }
+            Atomic { pointer, value, compare, .. } => {
+                [Some(*pointer), *compare, Some(*value)].into_iter().flatten().collect()
+            }
+            AsyncCopy { to, from, count, stride, event } => {
+                list(&[*to, *from, *count, *stride, *event])
+            }
+        }
+    }
+}
+
+/// How a load or a store reaches memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Access {
+    /// The alignment that the address must have, where that is less than the type's own.
+    pub align: Option<u32>,
+    /// C's `volatile`.
+    pub volatile: bool,
+}
+
+impl Access {
+    /// An access that needs only `align` bytes of alignment.
+    pub fn aligned(align: u32) -> Access {
+        Access { align: Some(align), volatile: false }
+    }
+}
+
+/// The options of a conversion.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Conversion {
+    /// OpenCL's `_sat`; only to integers.
+    pub saturate: bool,
+    /// By default toward zero for integers, and to nearest even for floats.
+    pub rounding: Option<Rounding>,
+}
+
+/// A rounding mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// To nearest, ties to even.
+    Even,
+    /// Toward zero.
+    Zero,
+    /// Toward positive infinity.
+    Up,
+    /// Toward negative infinity.
+    Down,
+}
+
+impl Rounding {
+    /// Every rounding mode.
+    pub const ALL: [Rounding; 4] = [Rounding::Even, Rounding::Zero, Rounding::Up, Rounding::Down];
+
+    /// The name in IR text and in OpenCL C.
+    pub fn name(self) -> &'static str {
+        ["rte", "rtz", "rtp", "rtn"][self as usize]
+    }
+}
+
+/// What an atomic makes of the old value and its operand. Arithmetic wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum AtomicOp {
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    /// Stores the operand if the old value equals `compare`.
+    CompareExchange,
+}
+
+impl AtomicOp {
+    /// Every atomic operation.
+    pub const ALL: [AtomicOp; 9] = {
+        use AtomicOp::*;
+        [Add, Sub, Min, Max, And, Or, Xor, Exchange, CompareExchange]
+    };
+
+    /// The name in IR text, and after OpenCL's `atomic_`.
+    pub fn name(self) -> &'static str {
+        ["add", "sub", "min", "max", "and", "or", "xor", "xchg", "cmpxchg"][self as usize]
+    }
+}

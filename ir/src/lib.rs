@@ -1,0 +1,40 @@
+//! The typed, structured kernel IR. Front ends and backends meet only here.
+//!
+//! A [`Module`] holds types, constant data and functions. A function's body is a tree of
+//! [`Stmt`]s: `if`, `loop` and labelled blocks, left by a multi-level `break`. A [`Value`] is
+//! defined once and is visible from there to the end of its block; what changes lives in a
+//! [`Variable`] or in memory. Each item's documentation states its rules, and [`Module::verify`]
+//! checks them. Backends accept only a [`Verified`] module.
+//!
+//! Where OpenCL leaves freedom, the IR has one meaning: floats round to nearest even, keep
+//! subnormals and never contract; memory that nobody wrote reads as zero; bytes are little-endian
+//! and pointers have 64 bits. Only the sign and payload of a NaN, addresses, and the order of
+//! atomics and of racing accesses may vary.
+#![forbid(unsafe_code)]
+
+mod builder;
+mod expr;
+pub mod limits;
+mod module;
+mod op;
+mod source;
+mod stmt;
+mod types;
+mod verify;
+
+pub use builder::{Builder, Literal};
+pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
+pub use module::{
+    Constant, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param, Value,
+    ValueInfo, Variable, VariableId,
+};
+pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
+pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, Stmt, StmtKind};
+pub use types::{Field, Scalar, Space, Struct, StructId, Type, TypeId, Types};
+pub use verify::{Verified, VerifyError};
+
+/// Runs one level of a recursive walk, moving to a fresh stack when the thread's runs low.
+pub fn with_stack<R>(level: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

@@ -1,0 +1,18 @@
+//! What a verified module never exceeds. Each limit is far above real use.
+
+/// Depth of nested `if`, `loop` and `block` statements in one function.
+pub const NESTING: usize = 512;
+/// Depth of nested statements and calls, once every call is inlined.
+pub const INLINED_NESTING: usize = 2048;
+/// Statements in one kernel, once every call is inlined.
+pub const INLINED_STATEMENTS: u64 = 1_000_000;
+/// Depth of arrays, structs and pointers within one type.
+pub const TYPE_NESTING: u32 = 256;
+/// Bytes in one type.
+pub const TYPE_BYTES: u64 = 1 << 28;
+/// The largest alignment, in bytes.
+pub const ALIGNMENT: u32 = 1 << 16;
+/// Bytes of private variables for one work-item, once every call is inlined.
+pub const PRIVATE_BYTES: u64 = 4 << 20;
+/// Bytes of constant data in one module.
+pub const CONSTANT_BYTES: u64 = 1 << 28;

@@ -1,0 +1,258 @@
+//! Modules, their functions and their data.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Block, Sources, Space, Span, Type, Types};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+ids! {
+    /// Names a [`Function`] in its module.
+    FunctionId "function";
+    /// Names a [`Global`] in its module.
+    GlobalId "global";
+    /// Names a [`Variable`] in its function.
+    VariableId "variable";
+    /// An immutable result: a parameter, or what one statement defines.
+    Value "v";
+    /// Names the one loop or block of a function that carries it.
+    Label "label";
+}
+
+/// A whole program.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Module {
+    /// The types that the rest refers to.
+    pub types: Types,
+    /// Data in the constant address space.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// Kernels and their helpers, in any order. No call chain returns to its start.
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// The text that spans point into.
+    pub sources: Sources,
+}
+
+impl Module {
+    /// The functions that can be launched.
+    pub fn kernels(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
+        self.functions.iter().filter(|(_, function)| function.kernel.is_some())
+    }
+
+    /// The kernel with this name.
+    pub fn kernel(&self, name: &str) -> Option<FunctionId> {
+        self.kernels().find(|(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    /// `root` and all that it calls, directly or not, once each.
+    pub fn reachable(&self, root: FunctionId) -> Vec<FunctionId> {
+        let mut found = vec![root];
+        let mut seen = rustc_hash::FxHashSet::from_iter([root]);
+        let mut next = 0;
+        while let Some(function) = found.get(next).and_then(|&id| self.functions.get(id)) {
+            function.body.visit(&mut |stmt| {
+                if let crate::StmtKind::Call { function, .. } = stmt.kind {
+                    found.extend(seen.insert(function).then_some(function));
+                }
+            });
+            next += 1;
+        }
+        found
+    }
+}
+
+/// An object in the constant address space.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    /// For people; it may be empty or repeated.
+    pub name: String,
+    /// The object's type.
+    pub ty: Type,
+    /// A power of two, where more than the type's own is asked for; otherwise 1.
+    pub align: u32,
+    /// The contents.
+    pub init: Constant,
+    /// The declaration.
+    pub span: Span,
+}
+
+impl Global {
+    /// A naturally aligned object.
+    pub fn new(name: impl Into<String>, ty: Type, init: Constant) -> Global {
+        Global { name: name.into(), ty, align: 1, init, span: Span::NONE }
+    }
+}
+
+/// The contents of a [`Global`], or of a part of one. Bytes that it does not give are zero.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Constant {
+    /// Any type.
+    Zero,
+    /// A scalar's bits.
+    Bits(u64),
+    /// The first lanes of a vector, elements of an array or fields of a struct.
+    List(Vec<Constant>),
+    /// One member of a union.
+    Member(u32, Box<Constant>),
+    /// A constant pointer, this many bytes into a global.
+    Address(GlobalId, u64),
+}
+
+impl Constant {
+    /// Writes the image of this constant of type `ty` at the start of the zeroed `bytes`.
+    /// `address_of` says where each global lives. Whatever does not fit the type is left out.
+    pub fn write(
+        &self,
+        types: &Types,
+        ty: Type,
+        bytes: &mut [u8],
+        address_of: &dyn Fn(GlobalId) -> u64,
+    ) {
+        let mut put = |bits: u64| {
+            let image = bits.to_le_bytes().into_iter().take(types.size(ty) as usize);
+            bytes.iter_mut().zip(image).for_each(|(byte, new)| *byte = new);
+        };
+        let parts: Vec<(u32, &Constant)> = match self {
+            Constant::Zero => return,
+            Constant::Bits(bits) => return put(*bits),
+            Constant::Address(global, at) => return put(address_of(*global).wrapping_add(*at)),
+            Constant::List(items) => (0..).zip(items).collect(),
+            Constant::Member(index, item) => vec![(*index, item)],
+        };
+        for (index, item) in parts {
+            let element =
+                types.element(ty).map(|e| (e, types.size(e).saturating_mul(index.into())));
+            let place = element.or_else(|| types.field(ty, index).map(|f| (f.ty, f.offset.into())));
+            if let Some((part, offset)) = place
+                && let Some(rest) = bytes.get_mut(offset as usize..)
+            {
+                item.write(types, part, rest, address_of);
+            }
+        }
+    }
+}
+
+/// A kernel or a helper.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Any text. Kernels' names differ; helpers' may repeat.
+    pub name: String,
+    /// Present if the function can be launched. A kernel returns nothing, and its parameters are
+    /// not `bool`, events, arrays or private pointers.
+    pub kernel: Option<Kernel>,
+    /// The parameters, in order.
+    pub params: Vec<Param>,
+    /// The type returned, never an array. A function that runs off its end returns zero.
+    pub result: Option<Type>,
+    /// Every value's type.
+    pub values: PrimaryMap<Value, ValueInfo>,
+    /// The variables.
+    pub variables: PrimaryMap<VariableId, Variable>,
+    /// Each label's name, which is for people and may be empty or repeated.
+    pub labels: PrimaryMap<Label, String>,
+    /// The code.
+    pub body: Block,
+    /// The function's name in the source.
+    pub span: Span,
+}
+
+impl Function {
+    /// An empty helper that takes and returns nothing.
+    pub fn new(name: impl Into<String>) -> Function {
+        Function {
+            name: name.into(),
+            kernel: None,
+            params: Vec::new(),
+            result: None,
+            values: PrimaryMap::new(),
+            variables: PrimaryMap::new(),
+            labels: PrimaryMap::new(),
+            body: Block::default(),
+            span: Span::NONE,
+        }
+    }
+
+    /// A new value, which a parameter or a statement must then define.
+    pub fn new_value(&mut self, ty: Type) -> Value {
+        self.values.push(ValueInfo { ty, name: None })
+    }
+
+    /// The type of one of this function's values.
+    ///
+    /// # Panics
+    /// If the value is not this function's.
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+}
+
+/// What only a kernel has.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The only local size that it may be launched with.
+    pub required_local_size: Option<[u32; 3]>,
+}
+
+/// A function's parameter, never an array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Param {
+    /// The value that holds the argument; its name is the parameter's.
+    pub value: Value,
+    /// A pointer to `const`. A hint only, since C can cast it away.
+    pub is_const: bool,
+    /// A `restrict` pointer. A hint only.
+    pub is_restrict: bool,
+}
+
+impl Param {
+    /// A parameter with no qualifiers.
+    pub fn new(value: Value) -> Param {
+        Param { value, is_const: false, is_restrict: false }
+    }
+}
+
+/// What a function knows of a [`Value`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ValueInfo {
+    /// The value's type.
+    pub ty: Type,
+    /// For people; it may be repeated.
+    pub name: Option<Box<str>>,
+}
+
+/// A mutable object, visible from its one `Declare` statement to the end of that block.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Variable {
+    /// For people; it may be empty or repeated.
+    pub name: String,
+    /// The object's type.
+    pub ty: Type,
+    /// `Private`, or `Local`. A local variable is declared in the outermost block of a kernel,
+    /// and each work-group has one of it however often that kernel is called.
+    pub space: Space,
+    /// A power of two, where more than the type's own is asked for; otherwise 1.
+    pub align: u32,
+    /// The declaration.
+    pub span: Span,
+}
+
+impl Variable {
+    /// A naturally aligned variable.
+    pub fn new(name: impl Into<String>, ty: Type, space: Space) -> Variable {
+        Variable { name: name.into(), ty, space, align: 1, span: Span::NONE }
+    }
+}

@@ -1,0 +1,67 @@
+//! Operations on values: their names, signatures and permitted error.
+
+mod accuracy;
+mod signature;
+mod table;
+
+pub use accuracy::Accuracy;
+pub use signature::{Class, Shape};
+pub use table::Op;
+
+use crate::Scalar;
+
+/// One row of the op table.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct OpInfo {
+    /// The name in IR text, which is OpenCL's where it has such a function.
+    pub name: &'static str,
+    /// The types that the op is generic over.
+    pub class: Class,
+    /// The operands' types.
+    pub operands: &'static [Shape],
+    /// The result's type.
+    pub result: Shape,
+    /// Who gives the op its meaning.
+    pub form: Form,
+    /// What the op does, in a line.
+    pub summary: &'static str,
+    accuracy: [Accuracy; 3],
+}
+
+/// Who gives an op its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Each engine, lane by lane.
+    Primitive,
+    /// Each engine, from the launch and the work-item's place in it.
+    Indexer,
+    /// The math library, lane by lane.
+    Library,
+    /// Its expansion into the other forms.
+    Composite,
+}
+
+impl Op {
+    /// The op with this name in IR text.
+    pub fn from_name(name: &str) -> Option<Op> {
+        Op::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// The name in IR text.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    /// The error that OpenCL's full profile permits a device, on operands of this type.
+    pub fn accuracy(self, scalar: Scalar) -> Accuracy {
+        let [half, float, double] = self.info().accuracy;
+        match scalar {
+            Scalar::F16 => half,
+            Scalar::F32 => float,
+            Scalar::F64 => double,
+            _ => Accuracy::Exact,
+        }
+    }
+}

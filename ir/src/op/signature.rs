@@ -1,0 +1,139 @@
+//! The typing rules of ops.
+
+use crate::{Op, Scalar, Type};
+
+/// The types that `T` may stand for in an op's signature: scalars and their vectors, unless said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Class {
+    /// The signature has no `T`.
+    Fixed,
+    /// Integers and floats.
+    Number,
+    /// Integers.
+    Int,
+    /// Signed integers.
+    Signed,
+    /// 32-bit integers.
+    Int32,
+    /// Integers of up to 32 bits.
+    NarrowInt,
+    /// Unsigned integers of the size of a float.
+    FloatBits,
+    /// Integers and `bool`.
+    Bits,
+    /// Floats.
+    Float,
+    /// `f32`.
+    Single,
+    /// Floats, of up to four lanes.
+    Point,
+    /// `f32`, of up to four lanes.
+    SinglePoint,
+    /// Floats, of three or four lanes.
+    Point3,
+    /// Numbers, `bool` and pointers.
+    Comparable,
+    /// Pointers.
+    Pointer,
+    /// Anything but arrays, structs and unions.
+    Plain,
+}
+
+impl Class {
+    /// Whether `T` may be `ty`.
+    pub fn contains(self, ty: Type) -> bool {
+        let is_pointer = matches!(ty, Type::Pointer(..));
+        let lane = |test: fn(Scalar) -> bool| ty.scalar().is_some_and(test);
+        match self {
+            Class::Fixed => false,
+            Class::Number => lane(|s| s != Scalar::Bool),
+            Class::Int => lane(Scalar::is_int),
+            Class::Signed => lane(Scalar::is_signed),
+            Class::Int32 => lane(|s| s.is_int() && s.size() == 4),
+            Class::NarrowInt => lane(|s| s.is_int() && s.size() < 8),
+            Class::FloatBits => lane(|s| matches!(s, Scalar::U16 | Scalar::U32 | Scalar::U64)),
+            Class::Bits => lane(|s| !s.is_float()),
+            Class::Float => lane(Scalar::is_float),
+            Class::Single => lane(|s| s == Scalar::F32),
+            Class::Point => Class::Float.contains(ty) && ty.lanes() <= 4,
+            Class::SinglePoint => Class::Single.contains(ty) && ty.lanes() <= 4,
+            Class::Point3 => Class::Point.contains(ty) && ty.lanes() >= 3,
+            Class::Comparable => is_pointer || ty.scalar().is_some(),
+            Class::Pointer => is_pointer,
+            Class::Plain => !ty.is_aggregate(),
+        }
+    }
+}
+
+/// An operand's or a result's type, in terms of the op's `T`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// `T` itself.
+    T,
+    /// One lane of `T`.
+    Lane,
+    /// `bool`; but for a vector `T`, signed lanes of its lane size that are -1 or 0.
+    Truth,
+    /// As many `i32` as `T` has lanes.
+    Ints,
+    /// `T`'s lanes as signed integers of the same size.
+    Signed,
+    /// `T`'s lanes as unsigned integers of the same size.
+    Unsigned,
+    /// `T`'s lanes as floats of the same size.
+    Floats,
+    /// `T`'s lanes at twice the size.
+    Wide,
+    /// `bool`.
+    Bool,
+    /// `u32`.
+    U32,
+    /// `i64`.
+    I64,
+    /// `u64`.
+    U64,
+}
+
+impl Shape {
+    /// The type that this stands for when `T` is `t`.
+    pub fn resolve(self, t: Type) -> Option<Type> {
+        Some(match self {
+            Shape::T => t,
+            Shape::Lane => t.scalar()?.into(),
+            Shape::Truth if t.lanes() == 1 => Type::BOOL,
+            Shape::Truth | Shape::Signed => t.with_scalar(t.scalar()?.signed()),
+            Shape::Ints => t.with_scalar(Scalar::I32),
+            Shape::Unsigned => t.with_scalar(t.scalar()?.unsigned()),
+            Shape::Floats => t.with_scalar(Scalar::float(t.scalar()?.size())?),
+            Shape::Wide => {
+                let lane = t.scalar()?;
+                t.with_scalar(Scalar::int(lane.size() * 2, lane.is_signed())?)
+            }
+            Shape::Bool => Type::BOOL,
+            Shape::U32 => Type::U32,
+            Shape::I64 => Type::I64,
+            Shape::U64 => Type::U64,
+        })
+    }
+}
+
+impl Op {
+    /// The type that `T` stands for with these operands.
+    pub fn generic_type(self, operands: &[Type]) -> Option<Type> {
+        let position = self.info().operands.iter().position(|&shape| shape == Shape::T)?;
+        operands.get(position).copied()
+    }
+
+    /// The result's type, or `None` if the op does not take these operands.
+    pub fn result_type(self, operands: &[Type]) -> Option<Type> {
+        let info = self.info();
+        let t = match info.class {
+            Class::Fixed => Type::U64,
+            class => self.generic_type(operands).filter(|&t| class.contains(t))?,
+        };
+        let expected = info.operands.iter().map(|shape| shape.resolve(t));
+        expected.eq(operands.iter().copied().map(Some)).then(|| info.result.resolve(t))?
+    }
+}

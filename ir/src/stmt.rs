@@ -1,0 +1,110 @@
+//! Statements: effects and control flow.
+
+use crate::{Access, Expr, FunctionId, Label, Span, Value, Values, VariableId, with_stack};
+
+/// The bit of a barrier's or a fence's flags that orders local memory.
+pub const FENCE_LOCAL: u32 = 1;
+/// The bit of a barrier's or a fence's flags that orders global memory.
+pub const FENCE_GLOBAL: u32 = 2;
+
+/// Statements, run in order. Those after a `Break` or a `Return` are allowed, and never run.
+#[derive(Clone, Debug, Default)]
+pub struct Block(pub Vec<Stmt>);
+
+/// One step of a function.
+#[derive(Clone, Debug)]
+pub struct Stmt {
+    /// What it does.
+    pub kind: StmtKind,
+    /// Where it comes from.
+    pub span: Span,
+}
+
+/// What a statement does.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum StmtKind {
+    /// Evaluates an expression, here and now, and defines a value as its result.
+    Let(Value, Expr),
+    /// Brings a variable into scope. A private one is uninitialised (and zero) each time that
+    /// this runs; a local one when its work-group starts.
+    Declare(VariableId),
+    /// Stores to a whole variable.
+    Set(VariableId, Value),
+    /// Stores a value of the pointer's target type; not through a constant pointer. A store that
+    /// is partly out of bounds is dropped whole.
+    Store { pointer: Value, value: Value, access: Access },
+    /// Calls a function; `result` is present exactly if it returns something.
+    Call { result: Option<Value>, function: FunctionId, args: Values },
+    /// Runs one of two blocks, by a `bool`.
+    If { condition: Value, then: Block, otherwise: Block },
+    /// Runs the body once; a `Break` to the label leaves it early.
+    Block { label: Label, body: Block },
+    /// Runs the body again and again. C's `continue` is a `Break` from a block within it.
+    Loop { label: Label, body: Block },
+    /// Goes on after the enclosing loop or block that has this label.
+    Break(Label),
+    /// Leaves the function.
+    Return(Option<Value>),
+    /// Waits for the whole work-group, and orders the spaces that the `u32` flags name. All
+    /// work-items, finished ones too, must meet at the same barrier, by the same calls, in the
+    /// same iteration of each enclosing loop. Where they do not, each runs until it waits or
+    /// ends, and then the group stops.
+    Barrier { flags: Value },
+    /// Orders one work-item's own loads, stores or both, in the spaces that the `u32` flags name.
+    Fence { flags: Value, loads: bool, stores: bool },
+    /// Waits for the `count` (`i32`) events at `events`, a private pointer. The work-group must
+    /// meet here as at a barrier.
+    WaitEvents { count: Value, events: Value },
+}
+
+impl StmtKind {
+    /// The values that this statement reads itself, leaving out its nested blocks.
+    pub fn operands(&self) -> Values {
+        use StmtKind::*;
+        match self {
+            Let(_, expr) => expr.operands(),
+            Declare(_) | Block { .. } | Loop { .. } | Break(_) => Values::new(),
+            Set(_, value)
+            | If { condition: value, .. }
+            | Barrier { flags: value }
+            | Fence { flags: value, .. } => Values::from_slice(&[*value]),
+            Store { pointer: a, value: b, .. } | WaitEvents { count: a, events: b } => {
+                Values::from_slice(&[*a, *b])
+            }
+            Call { args, .. } => args.clone(),
+            Return(value) => value.iter().copied().collect(),
+        }
+    }
+
+    /// The blocks directly within this statement.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        let blocks = match self {
+            StmtKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            StmtKind::Block { body, .. } | StmtKind::Loop { body, .. } => [Some(body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The blocks directly within this statement, to change.
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let blocks = match self {
+            StmtKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            StmtKind::Block { body, .. } | StmtKind::Loop { body, .. } => [Some(body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+}
+
+impl Block {
+    /// Calls `each` on every statement, nested ones too, in the order that they are written.
+    pub fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Stmt)) {
+        for stmt in &self.0 {
+            each(stmt);
+            stmt.kind.blocks().for_each(|block| with_stack(|| block.visit(each)));
+        }
+    }
+}

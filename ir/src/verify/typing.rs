@@ -1,0 +1,236 @@
+//! The type of each expression.
+
+use smallvec::SmallVec;
+
+use super::{data::check_alignment, ensure};
+use crate::{Access, AtomicOp, Expr, Function, Module, Scalar, Space, Type, Types, Value};
+
+impl Module {
+    /// The type that `expr` gives in `function`, or the rule that it breaks. Constants, `Zero`,
+    /// `Convert`, `Bitcast` and `Splat` need the `stated` type; the others must agree with it.
+    pub fn result_type(
+        &mut self,
+        function: &Function,
+        expr: &Expr,
+        stated: Option<Type>,
+    ) -> Result<Type, String> {
+        let known = expr.operands().iter().all(|&value| function.values.is_valid(value));
+        ensure!(known, "an operand belongs to another function");
+        let ty = match *expr {
+            Expr::Get(id) | Expr::Address(id) => {
+                let variable = function.variables.get(id).ok_or("there is no such variable")?;
+                match expr {
+                    Expr::Get(_) => variable.ty,
+                    _ => self.types.pointer(variable.space, variable.ty),
+                }
+            }
+            Expr::GlobalAddress(id) => {
+                let global = self.globals.get(id).ok_or("there is no such global")?;
+                self.types.pointer(Space::Constant, global.ty)
+            }
+            _ => Typing { types: &mut self.types, function }.of(expr, stated)?,
+        };
+        let describe = |ty| self.types.describe(ty);
+        match stated {
+            Some(stated) if stated != ty => {
+                Err(format!("the result is {}, not {}", describe(ty), describe(stated)))
+            }
+            _ => Ok(ty),
+        }
+    }
+}
+
+/// Questions about operands that are known to belong to `function`.
+pub(super) struct Typing<'a> {
+    pub types: &'a mut Types,
+    pub function: &'a Function,
+}
+
+impl Typing<'_> {
+    fn ty(&self, value: Value) -> Type {
+        self.function.type_of(value)
+    }
+
+    fn wrong(&self, value: Value, role: &str, wanted: &str) -> String {
+        format!("{role} must be {wanted}, not {}", self.types.describe(self.ty(value)))
+    }
+
+    pub fn expect(&self, value: Value, wanted: Type, role: &str) -> Result<(), String> {
+        if self.ty(value) == wanted {
+            return Ok(());
+        }
+        Err(self.wrong(value, role, &self.types.describe(wanted)))
+    }
+
+    /// The space and the target of a pointer to something with a size.
+    pub fn target(&self, pointer: Value) -> Result<(Space, Type), String> {
+        let target = self.types.pointee(self.ty(pointer));
+        let sized = target.filter(|&(_, ty)| self.types.size(ty) > 0);
+        sized.ok_or_else(|| self.wrong(pointer, "the address", "a pointer to a complete type"))
+    }
+
+    pub fn access(&self, access: Access) -> Result<(), String> {
+        access.align.map_or(Ok(()), check_alignment)
+    }
+
+    fn index(&self, index: Value) -> Result<(), String> {
+        match self.ty(index) {
+            Type::Scalar(scalar) if scalar.is_int() => Ok(()),
+            _ => Err(self.wrong(index, "an index", "an integer")),
+        }
+    }
+
+    fn numbers(&self, value: Value) -> Result<Scalar, String> {
+        let scalar = self.ty(value).scalar();
+        scalar.ok_or_else(|| self.wrong(value, "the operand", "a scalar or a vector"))
+    }
+
+    /// The type of the chosen lanes of a vector.
+    fn lanes(&self, vector: Value, lanes: &[u8]) -> Result<Type, String> {
+        let Type::Vector(scalar, count) = self.ty(vector) else {
+            return Err(self.wrong(vector, "the operand", "a vector"));
+        };
+        ensure!(lanes.iter().all(|&lane| lane < count), "the vector has only {count} lanes");
+        vector_of(scalar, lanes.len())
+    }
+
+    fn of(&mut self, expr: &Expr, stated: Option<Type>) -> Result<Type, String> {
+        let stated = stated.ok_or("the result type must be stated");
+        Ok(match *expr {
+            Expr::Const(bits) => {
+                let fits = matches!(stated?, Type::Scalar(scalar) if bits & !scalar.mask() == 0);
+                ensure!(fits, "{bits:#x} is no value of type {}", self.types.describe(stated?));
+                stated?
+            }
+            Expr::Zero => stated?,
+            Expr::Op(op, ref operands) => {
+                let types: SmallVec<[Type; 3]> = operands.iter().map(|&v| self.ty(v)).collect();
+                if op == crate::Op::PtrDiff && !operands.is_empty() {
+                    self.target(operands[0])?;
+                }
+                op.result_type(&types).ok_or_else(|| {
+                    let names: Vec<_> = types.iter().map(|&ty| self.types.describe(ty)).collect();
+                    format!("`{}` does not take ({})", op.name(), names.join(", "))
+                })?
+            }
+            Expr::Convert(value, conversion) => {
+                self.numbers(value)?;
+                let to = stated?.scalar().ok_or("only numbers result from a conversion")?;
+                ensure!(!conversion.saturate || to.is_int(), "only integers saturate");
+                self.ty(value).with_scalar(to)
+            }
+            Expr::Bitcast(value) => self.bitcast(self.ty(value), stated?)?,
+            Expr::Splat(lane) => match stated? {
+                Type::Vector(scalar, _) => {
+                    self.expect(lane, scalar.into(), "the lane").and(Ok(stated?))?
+                }
+                _ => return Err("a splat gives a vector".into()),
+            },
+            Expr::Compose(ref parts) => {
+                ensure!(parts.len() > 1, "a vector is composed of at least two parts");
+                let scalar = self.numbers(parts[0])?;
+                for &part in parts {
+                    self.expect(part, self.ty(part).with_scalar(scalar), "each part")?;
+                }
+                vector_of(scalar, parts.iter().map(|&p| usize::from(self.ty(p).lanes())).sum())?
+            }
+            Expr::Swizzle(vector, ref lanes) => self.lanes(vector, lanes)?,
+            Expr::Insert { vector, ref lanes, part } => {
+                self.expect(part, self.lanes(vector, lanes)?, "the part")?;
+                let distinct = (1..lanes.len()).all(|i| !lanes[..i].contains(&lanes[i]));
+                ensure!(distinct, "a lane is replaced twice");
+                self.ty(vector)
+            }
+            Expr::Shuffle { first, second, mask } => {
+                let (scalar, lanes) = (self.numbers(first)?, self.ty(mask).lanes());
+                let even = lanes % 2 == 0 && self.ty(first).lanes().is_multiple_of(2);
+                ensure!(even, "a shuffle takes vectors of 2, 4, 8 or 16 lanes");
+                self.expect(second.unwrap_or(first), self.ty(first), "the second vector")?;
+                self.expect(mask, Type::Vector(scalar.unsigned(), lanes), "the mask")?;
+                Type::Vector(scalar, lanes)
+            }
+            Expr::Printf { ref args, .. } => {
+                let printable = |ty: Type| !ty.is_aggregate() && ty != Type::Event;
+                if let Some(&bad) = args.iter().find(|&&arg| !printable(self.ty(arg))) {
+                    return Err(self.wrong(bad, "what is printed", "a number or a pointer"));
+                }
+                Type::I32
+            }
+            _ => self.of_memory(expr)?,
+        })
+    }
+
+    fn bitcast(&self, from: Type, to: Type) -> Result<Type, String> {
+        let is_number = |ty: Type| ty.scalar().is_some_and(|scalar| scalar != Scalar::Bool);
+        let allowed = match (from, to) {
+            (Type::Pointer(from, _), Type::Pointer(to, _)) => from == to,
+            (Type::Pointer(..), other) | (other, Type::Pointer(..)) => other == Type::U64,
+            _ => is_number(from) && is_number(to) && self.types.size(from) == self.types.size(to),
+        };
+        let describe = |ty| self.types.describe(ty);
+        ensure!(allowed, "there is no bitcast from {} to {}", describe(from), describe(to));
+        Ok(to)
+    }
+
+    fn of_memory(&mut self, expr: &Expr) -> Result<Type, String> {
+        Ok(match *expr {
+            Expr::Offset { pointer, index } => {
+                self.target(pointer)?;
+                self.index(index)?;
+                self.ty(pointer)
+            }
+            Expr::Element { pointer, index } => {
+                let (space, whole) = self.target(pointer)?;
+                self.index(index)?;
+                let wrong = || self.wrong(pointer, "the address", "that of an array or a vector");
+                let element = self.types.element(whole).ok_or_else(wrong)?;
+                self.types.pointer(space, element)
+            }
+            Expr::Field { pointer, field } => {
+                let (space, whole) = self.target(pointer)?;
+                let missing = || format!("{} has no field {field}", self.types.describe(whole));
+                let ty = self.types.field(whole, field).ok_or_else(missing)?.ty;
+                self.types.pointer(space, ty)
+            }
+            Expr::Load { pointer, access } => self.access(access).and(self.target(pointer))?.1,
+            Expr::Atomic { op, pointer, value, compare } => {
+                let (space, ty) = self.target(pointer)?;
+                let shared = matches!(space, Space::Global | Space::Local);
+                ensure!(shared, "atomics work on global and local memory only");
+                let allowed = matches!(ty, Type::I32 | Type::U32 | Type::I64 | Type::U64)
+                    || (ty == Type::F32 && op == AtomicOp::Exchange);
+                ensure!(allowed, "no atomic `{}` takes {}", op.name(), self.types.describe(ty));
+                let compares = op == AtomicOp::CompareExchange;
+                ensure!(compare.is_some() == compares, "only `cmpxchg` compares, and it must");
+                self.expect(value, ty, "the operand")?;
+                self.expect(compare.unwrap_or(value), ty, "the value to compare")?;
+                ty
+            }
+            Expr::AsyncCopy { to, from, count, stride, event } => {
+                let ((to, element), (from, source)) = (self.target(to)?, self.target(from)?);
+                let crosses = matches!(
+                    (to, from),
+                    (Space::Global, Space::Local) | (Space::Local, Space::Global)
+                );
+                ensure!(crosses, "an asynchronous copy goes between global and local memory");
+                let same = element == source && element.scalar().is_some();
+                ensure!(same, "an asynchronous copy takes pointers to one scalar or vector type");
+                self.expect(count, Type::U64, "the count")?;
+                self.expect(stride, Type::U64, "the stride")?;
+                self.expect(event, Type::Event, "the event")?;
+                Type::Event
+            }
+            _ => return Err("the expression has no type".into()),
+        })
+    }
+}
+
+fn vector_of(scalar: Scalar, lanes: usize) -> Result<Type, String> {
+    match u8::try_from(lanes) {
+        Ok(1) => Ok(scalar.into()),
+        Ok(n) if scalar != Scalar::Bool && Type::VECTOR_LANES.contains(&n) => {
+            Ok(Type::Vector(scalar, n))
+        }
+        _ => Err(format!("there is no vector of {lanes} {scalar}")),
+    }
+}

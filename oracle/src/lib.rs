@@ -1,0 +1,1 @@
+//! refkern's reference interpreter and result comparison.

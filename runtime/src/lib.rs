@@ -1,0 +1,1 @@
+//! Devices, queues, events and unified memory over any refkern backend.

@@ -1,0 +1,1 @@
+//! A CPU-and-GPU reference simulator for kernels.
