@@ -1,0 +1,138 @@
+//! Making a buffer's contents, and comparing them with what is expected, both in place.
+
+use std::io;
+
+use refkern_ir::Scalar;
+
+use crate::{
+    Buffer, Case, Contents, Elements, Number,
+    element::{from_f64, load, same},
+    npy::Array,
+};
+
+/// The elements of one buffer that differ from its `expect`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The buffer's position among the arguments.
+    pub position: usize,
+    /// How many of its elements differ.
+    pub count: u64,
+    /// The index of the first.
+    pub index: u64,
+    /// What that element is.
+    pub got: Number,
+    /// What it should be.
+    pub expected: Number,
+}
+
+/// Element `index` of the stream in [0, 1): SplitMix64, seeded with the argument's position.
+fn uniform(position: usize, index: u64) -> f64 {
+    let z = (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(position as u64);
+    let z = (z ^ z >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    ((z ^ z >> 31) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// Sets each element of `image` to the bits that `element` gives for its index.
+fn generate(scalar: Scalar, image: &mut [u8], element: impl Fn(u64) -> u64) {
+    fn sized<const SIZE: usize>(image: &mut [u8], element: impl Fn(u64) -> u64) {
+        for (index, place) in (0..).zip(image.as_chunks_mut::<SIZE>().0) {
+            place.copy_from_slice(&element(index).to_le_bytes()[..SIZE]);
+        }
+    }
+    match scalar.size() {
+        1 => sized::<1>(image, element),
+        2 => sized::<2>(image, element),
+        4 => sized::<4>(image, element),
+        _ => sized::<8>(image, element),
+    }
+}
+
+impl Case {
+    /// Writes the initial contents of the buffer at `position` into `image`, which has its size.
+    pub(crate) fn fill(
+        &self,
+        position: usize,
+        buffer: &Buffer,
+        image: &mut [u8],
+    ) -> io::Result<()> {
+        let scalar = buffer.scalar;
+        match buffer.contents {
+            Contents::Unwritten | Contents::Alias { .. } => {}
+            Contents::Fill(bits) => generate(scalar, image, |_| bits),
+            Contents::Iota if scalar.is_float() => {
+                generate(scalar, image, |index| from_f64(scalar, index as f64));
+            }
+            Contents::Iota => generate(scalar, image, |index| index),
+            Contents::Random(low, high) => {
+                let width = match (low, high) {
+                    (Number::Integer(low), Number::Integer(high)) => {
+                        high.saturating_sub(low) as f64
+                    }
+                    _ => high.to_f64() - low.to_f64(),
+                };
+                let (low, is_float) = (low.to_f64(), scalar.is_float());
+                generate(scalar, image, |index| {
+                    let scaled = width * uniform(position, index);
+                    from_f64(scalar, low + if is_float { scaled } else { scaled.floor() })
+                });
+            }
+            Contents::Elements(ref elements) => {
+                let size = scalar.size() as usize;
+                self.visit(buffer, elements, |index, bits| {
+                    image[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares `image` with what is expected of the buffer at `position`.
+    pub(crate) fn compare(
+        &self,
+        position: usize,
+        buffer: &Buffer,
+        image: &[u8],
+    ) -> io::Result<Option<Mismatch>> {
+        let Some(expect) = &buffer.expect else { return Ok(None) };
+        let (scalar, size) = (buffer.scalar, buffer.scalar.size() as usize);
+        let (mut count, mut first) = (0, None);
+        self.visit(buffer, expect, |index, expected| {
+            let got = load(&image[index * size..][..size]);
+            if !same(scalar, got, expected) {
+                count += 1;
+                let this = (index as u64, got, expected);
+                first = Some(first.map_or(this, |first| this.min(first)));
+            }
+        })?;
+        Ok(first.map(|(index, got, expected)| Mismatch {
+            position,
+            count,
+            index,
+            got: Number::from_bits(scalar, got),
+            expected: Number::from_bits(scalar, expected),
+        }))
+    }
+
+    /// Gives `each` the index and the bits of every element, having checked that they suit `buffer`.
+    fn visit(
+        &self,
+        buffer: &Buffer,
+        elements: &Elements,
+        mut each: impl FnMut(usize, u64),
+    ) -> io::Result<()> {
+        match elements {
+            Elements::List(list) if list.len() as u64 == buffer.len => {
+                list.iter().enumerate().for_each(|(index, &bits)| each(index, bits));
+                Ok(())
+            }
+            Elements::List(list) => Err(io::Error::other(format!(
+                "{} elements are listed for a buffer of {}",
+                list.len(),
+                buffer.len
+            ))),
+            Elements::File(file) => Array::open(&self.resolve(file))?.visit(buffer, each),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A case as data.
+
+use std::path::{Path, PathBuf};
+
+use refkern_ir::Scalar;
+
+use crate::{Number, error::Lines};
+
+/// One launch of one kernel, with its arguments and, optionally, its results.
+///
+/// [`Display`](std::fmt::Display) writes it as a case file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Case {
+    /// The case file. Messages name it, and the case's other paths are relative to its folder.
+    pub path: PathBuf,
+    /// What the case is for.
+    pub about: Option<String>,
+    /// The program.
+    pub source: Source,
+    /// The kernel's name, where the program has several.
+    pub kernel: Option<String>,
+    /// Build options.
+    pub options: String,
+    /// One to three global sizes.
+    pub global: Vec<u64>,
+    /// As many local sizes, or `None` for the runtime's choice.
+    pub local: Option<Vec<u64>>,
+    /// As many global offsets, or `None` for zeros.
+    pub offset: Option<Vec<u64>>,
+    /// The kernel's arguments, in order.
+    pub args: Vec<Arg>,
+    pub(crate) lines: Lines,
+}
+
+impl Case {
+    /// A case with no arguments and an automatic local size.
+    pub fn new(path: impl Into<PathBuf>, source: Source, global: impl Into<Vec<u64>>) -> Case {
+        Case {
+            path: path.into(),
+            about: None,
+            source,
+            kernel: None,
+            options: String::new(),
+            global: global.into(),
+            local: None,
+            offset: None,
+            args: Vec::new(),
+            lines: Lines::default(),
+        }
+    }
+
+    /// Where a file that the case names is.
+    pub(crate) fn resolve(&self, file: &Path) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(file)
+    }
+}
+
+/// Where a case's program is.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Source {
+    /// A file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
+    File(PathBuf),
+    /// OpenCL C in place.
+    Inline(String),
+}
+
+/// One argument of the kernel.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Arg {
+    /// A pointer to global or constant memory.
+    Buffer(Buffer),
+    /// A pointer to this many bytes of local memory.
+    Local(u64),
+    /// A scalar, a vector or a struct, as the bits of each of its elements.
+    Value(Scalar, Vec<u64>),
+}
+
+/// A buffer argument.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Buffer {
+    /// The type of the host's data, which need not be the kernel's.
+    pub scalar: Scalar,
+    /// How many elements it has.
+    pub len: u64,
+    /// What it holds before the launch.
+    pub contents: Contents,
+    /// What it should hold afterwards.
+    pub expect: Option<Elements>,
+}
+
+impl Buffer {
+    /// A buffer of which nothing is expected.
+    pub fn new(scalar: Scalar, len: u64, contents: Contents) -> Buffer {
+        Buffer { scalar, len, contents, expect: None }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.len.saturating_mul(self.scalar.size().into())
+    }
+}
+
+/// What a buffer holds before the launch.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Contents {
+    /// The host never wrote it.
+    Unwritten,
+    /// Every element has these bits.
+    Fill(u64),
+    /// 0, 1, 2 and so on; integers wrap.
+    Iota,
+    /// The format's fixed pseudo-random stream, from the first number up to the second.
+    Random(Number, Number),
+    /// Each element is given.
+    Elements(Elements),
+    /// The buffer is a part of another argument.
+    Alias {
+        /// That argument's position.
+        target: usize,
+        /// Where in it this buffer starts, counted in this buffer's elements.
+        offset: u64,
+    },
+}
+
+/// Every element of a buffer.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Elements {
+    /// The bits of each.
+    List(Vec<u64>),
+    /// An `.npy` file.
+    File(PathBuf),
+}

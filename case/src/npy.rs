@@ -1,0 +1,182 @@
+//! NumPy's `.npy` and `.npz` files, streamed so that no second copy of a buffer is held.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
+use refkern_ir::Scalar;
+use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
+
+use crate::{
+    Buffer, Error, Result,
+    element::{load, type_name},
+};
+
+/// An array whose header has been read.
+pub(crate) struct Array<R> {
+    name: String,
+    header: NpyHeader,
+    scalar: Scalar,
+    is_big_endian: bool,
+    data: R,
+}
+
+fn named(name: &str, cause: impl std::fmt::Display) -> io::Error {
+    io::Error::other(format!("{name}: {cause}"))
+}
+
+impl Array<BufReader<File>> {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|cause| named(&name, cause))?;
+        Array::new(name, BufReader::new(file))
+    }
+}
+
+impl<R: Read> Array<R> {
+    fn new(name: String, mut data: R) -> io::Result<Self> {
+        let header = NpyHeader::from_reader(&mut data)
+            .map_err(|cause| named(&name, format_args!("not an .npy file ({cause})")))?;
+        let plain = match header.dtype() {
+            DType::Plain(dtype) => {
+                let size = u32::try_from(dtype.size_field()).unwrap_or(0);
+                let scalar = match dtype.type_char() {
+                    TypeChar::Int => Scalar::int(size, true),
+                    TypeChar::Uint => Scalar::int(size, false),
+                    TypeChar::Float => Scalar::float(size),
+                    _ => None,
+                };
+                scalar.zip(Some(dtype.endianness() == Endianness::Big))
+            }
+            _ => None,
+        };
+        let Some((scalar, is_big_endian)) = plain else {
+            let dtype = header.dtype().descr();
+            let cause = format!("dtype {dtype} is no integer or float; save a `view` as one");
+            return Err(named(&name, cause));
+        };
+        Ok(Array { name, header, scalar, is_big_endian, data })
+    }
+
+    /// How many elements the array has, given that they are of the type `scalar`.
+    pub(crate) fn len_of(&self, scalar: Scalar) -> io::Result<u64> {
+        if type_name(self.scalar) != type_name(scalar) {
+            let (held, wanted) = (type_name(self.scalar), type_name(scalar));
+            return Err(named(
+                &self.name,
+                format!("holds {held}, but the buffer's `type` is {wanted}"),
+            ));
+        }
+        Ok(self.header.len())
+    }
+
+    /// Gives `each` the row-major index and the bits of every element, if they suit `buffer`.
+    pub(crate) fn visit(
+        mut self,
+        buffer: &Buffer,
+        mut each: impl FnMut(usize, u64),
+    ) -> io::Result<()> {
+        let len = self.len_of(buffer.scalar)?;
+        if len != buffer.len {
+            let cause = format!("holds {len} elements, but the buffer has {}", buffer.len);
+            return Err(named(&self.name, cause));
+        }
+        let image = &mut [0; 8][..self.scalar.size() as usize];
+        for stored in 0..len {
+            self.data.read_exact(image).map_err(|cause| {
+                named(&self.name, format!("cannot read element {stored} of {len} ({cause})"))
+            })?;
+            if self.is_big_endian {
+                image.reverse();
+            }
+            let index = match self.header.order() {
+                Order::C => stored,
+                Order::Fortran => row_major(self.header.shape(), stored),
+            };
+            each(index as usize, load(image));
+        }
+        // An archive checks its checksum only at the end of an entry.
+        self.data.read(image).map(drop).map_err(|cause| named(&self.name, cause))
+    }
+}
+
+/// The row-major index of the element with this column-major index.
+fn row_major(shape: &[u64], column_major: u64) -> u64 {
+    let step = |(index, rest), &extent| (index * extent + rest % extent, rest / extent);
+    shape.iter().fold((0, column_major), step).0
+}
+
+/// Results made elsewhere: an `.npz` file with the arrays `arg0`, `arg1` and so on.
+pub struct SavedResults {
+    path: PathBuf,
+    archive: ZipArchive<BufReader<File>>,
+}
+
+impl SavedResults {
+    /// Opens the file, compressed or not.
+    pub fn open(path: impl AsRef<Path>) -> Result<SavedResults> {
+        let path = path.as_ref();
+        let file = File::open(path).map_err(|cause| Error::in_file(path, cause))?;
+        let archive = ZipArchive::new(BufReader::new(file))
+            .map_err(|cause| Error::in_file(path, format_args!("not an .npz file ({cause})")))?;
+        Ok(SavedResults { path: path.to_owned(), archive })
+    }
+
+    /// The bytes of the buffer at `position`, or `None` if the file has no array for it.
+    /// An array of another type or length than `buffer` is an error.
+    pub fn read(&mut self, position: usize, buffer: &Buffer) -> Result<Option<Vec<u8>>> {
+        let entry = match self.archive.by_name(&format!("arg{position}.npy")) {
+            Err(ZipError::FileNotFound) => return Ok(None),
+            entry => entry.map_err(|cause| Error::in_file(&self.path, cause))?,
+        };
+        let size = buffer.scalar.size() as usize;
+        let mut image = Vec::new();
+        let read = Array::new(format!("arg{position}"), BufReader::new(entry)).and_then(|array| {
+            image.try_reserve_exact(buffer.bytes() as usize)?;
+            image.resize(buffer.bytes() as usize, 0);
+            array.visit(buffer, |index, bits| {
+                image[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+            })
+        });
+        read.map_err(|cause| Error::in_file(&self.path, cause))?;
+        Ok(Some(image))
+    }
+}
+
+/// Writes an `.npz` file, one buffer at a time.
+pub(crate) struct NpzWriter<'a>(ZipWriter<BufWriter<&'a File>>);
+
+impl<'a> NpzWriter<'a> {
+    pub(crate) fn new(file: &'a File) -> Self {
+        NpzWriter(ZipWriter::new(BufWriter::new(file)))
+    }
+
+    pub(crate) fn add(&mut self, position: usize, buffer: &Buffer, image: &[u8]) -> io::Result<()> {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .large_file(image.len() >= 1 << 31);
+        self.0.start_file(format!("arg{position}.npy"), options)?;
+        let scalar = buffer.scalar;
+        let kind = if scalar.is_float() {
+            'f'
+        } else if scalar.is_signed() {
+            'i'
+        } else {
+            'u'
+        };
+        let dtype = format!("<{kind}{}", scalar.size()).parse().map_err(io::Error::other)?;
+        WriteOptions::new_header_only()
+            .dtype(DType::Plain(dtype))
+            .shape(&[buffer.len])
+            .writer(&mut self.0)
+            .write_header_only()?;
+        self.0.write_all(image)
+    }
+
+    pub(crate) fn finish(self) -> io::Result<()> {
+        self.0.finish()?.flush()
+    }
+}

@@ -1,0 +1,185 @@
+//! Reading the `[[arg]]` tables.
+
+use std::path::PathBuf;
+
+use refkern_ir::Scalar;
+
+use super::table::{Item, Table, hint};
+use crate::{
+    Arg, Buffer, Case, Contents, Elements, Number, Result,
+    element::{integer_range, scalar_named, type_name, type_names},
+    npy::Array,
+};
+
+const KEYS: [&str; 12] = [
+    "type",
+    "len",
+    "fill",
+    "iota",
+    "random",
+    "data",
+    "file",
+    "alias",
+    "offset",
+    "expect",
+    "value",
+    "local_bytes",
+];
+
+/// Reads every argument of `case`. `top_keys` are the keys of the file's top level.
+pub(super) fn read_all(case: &Case, tables: &[Table<'_>], top_keys: &[&str]) -> Result<Vec<Arg>> {
+    for table in tables {
+        table.allow_only(&KEYS, |key| {
+            if top_keys.contains(&key) {
+                return format!("`{key}` belongs above the first `[[arg]]`");
+            }
+            format!("unknown key `{key}`; {}", hint(key, &KEYS))
+        })?;
+    }
+    // Aliases come second, since one may point into a later argument.
+    let owners = tables.iter().map(|table| match table.get("alias") {
+        Some(_) => Ok(None),
+        None => owner(case, table).map(Some),
+    });
+    let owners = owners.collect::<Result<Vec<_>>>()?;
+    let aliases =
+        tables.iter().map(|table| table.optional("alias", |to| alias(case, table, to, &owners)));
+    let aliases = aliases.collect::<Result<Vec<_>>>()?;
+    Ok(owners.into_iter().zip(aliases).filter_map(|(owner, alias)| owner.or(alias)).collect())
+}
+
+fn allow_beside(table: &Table<'_>, keys: &[&str]) -> Result<()> {
+    table.allow_only(keys, |key| format!("`{key}` cannot go with `{}`", keys[0]))
+}
+
+fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
+    if let Some(bytes) = table.get("local_bytes") {
+        allow_beside(table, &["local_bytes"])?;
+        return Ok(Arg::Local(bytes.count()?));
+    }
+    let scalar = scalar(&table.require("type")?)?;
+    if let Some(value) = table.get("value") {
+        allow_beside(table, &["value", "type"])?;
+        let elements = match value.value.is_array() {
+            true => value.elements(scalar)?,
+            false => vec![value.element(scalar)?],
+        };
+        return Ok(Arg::Value(scalar, elements));
+    }
+    if let Some(offset) = table.get("offset") {
+        return Err(
+            offset.error("needs `alias`; a global offset belongs above the first `[[arg]]`")
+        );
+    }
+
+    let mut len = table.optional("len", Item::count)?;
+    let contents = match table.one_of(&["fill", "iota", "random", "data", "file"])? {
+        None => Contents::Unwritten,
+        Some(item) => match item.key {
+            "fill" => Contents::Fill(item.element(scalar)?),
+            "iota" => match item.value.as_bool().ok_or_else(|| item.mistyped("true or false"))? {
+                true => Contents::Iota,
+                false => Contents::Unwritten,
+            },
+            "random" => random(&item, scalar)?,
+            "file" => Contents::Elements(file(case, &item, scalar, &mut len)?),
+            _ => Contents::Elements(list(&item, scalar, &mut len)?),
+        },
+    };
+    let len =
+        len.ok_or_else(|| table.error("`len` is missing (or `value`, if it is no buffer)"))?;
+    with_expect(case, table, Buffer::new(scalar, len, contents))
+}
+
+fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {
+    allow_beside(table, &["alias", "offset", "type", "len", "expect"])?;
+    let target = to.count()? as usize;
+    let whole = match owners.get(target) {
+        Some(Some(Arg::Buffer(whole))) => whole,
+        Some(Some(_)) => {
+            return Err(to.error(format_args!("names argument {target}, which is no buffer")));
+        }
+        Some(None) => {
+            return Err(to.error(format_args!("names argument {target}, itself an alias")));
+        }
+        None => {
+            let last = owners.len() - 1;
+            return Err(to.error(format_args!("names argument {target}, but the last is {last}")));
+        }
+    };
+    let scalar = table.optional("type", scalar)?.unwrap_or(whole.scalar);
+    let room = whole.bytes() / u64::from(scalar.size());
+    let at_most = |item: &Item<'_>, most: u64| match item.count()? {
+        count if count <= most => Ok(count),
+        _ => Err(item.error(format_args!("runs past the {room} elements of argument {target}"))),
+    };
+    let offset = table.optional("offset", |item| at_most(item, room))?.unwrap_or(0);
+    let len = table.optional("len", |item| at_most(item, room - offset))?.unwrap_or(room - offset);
+    with_expect(case, table, Buffer::new(scalar, len, Contents::Alias { target, offset }))
+}
+
+fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg> {
+    let (scalar, len) = (buffer.scalar, buffer.len);
+    buffer.expect = table.optional("expect", |item| match item.value.is_str() {
+        true => file(case, item, scalar, &mut Some(len)),
+        false => list(item, scalar, &mut Some(len)),
+    })?;
+    Ok(Arg::Buffer(buffer))
+}
+
+fn scalar(item: &Item<'_>) -> Result<Scalar> {
+    let name = item.text()?;
+    scalar_named(&name).ok_or_else(|| {
+        let lane = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let hint = match (scalar_named(lane), &name[lane.len()..]) {
+            (Some(_), "2" | "3" | "4" | "8" | "16") => {
+                format!("give a vector's lanes as \"{lane}\"")
+            }
+            _ => hint(&name, &type_names().collect::<Vec<_>>()),
+        };
+        item.error(format_args!("{name:?} is unknown; {hint}"))
+    })
+}
+
+fn random(item: &Item<'_>, scalar: Scalar) -> Result<Contents> {
+    let bounds = item.list()?.map(|bound| bound.number()).collect::<Result<Vec<_>>>()?;
+    let [low, high] = bounds[..] else {
+        return Err(item.error("takes two numbers, [low, high]"));
+    };
+    let width = high.to_f64() - low.to_f64();
+    if !width.is_finite() || width < 0.0 {
+        return Err(
+            item.error(format_args!("takes a finite range from low to high, not [{low}, {high}]"))
+        );
+    }
+    // An integer never reaches the upper bound, which may therefore lie just past its type.
+    let is_end = |bound: Number| {
+        let end = integer_range(scalar).end;
+        !scalar.is_float() && [Number::Integer(end), Number::Float(end as f64)].contains(&bound)
+    };
+    if low.to_bits(scalar).is_none() || high.to_bits(scalar).is_none() && !is_end(high) {
+        return Err(item.error(format_args!("[{low}, {high}] does not fit {}", type_name(scalar))));
+    }
+    Ok(Contents::Random(low, high))
+}
+
+fn list(item: &Item<'_>, scalar: Scalar, len: &mut Option<u64>) -> Result<Elements> {
+    let elements = item.elements(scalar)?;
+    agree(item, elements.len() as u64, len)?;
+    Ok(Elements::List(elements))
+}
+
+fn file(case: &Case, item: &Item<'_>, scalar: Scalar, len: &mut Option<u64>) -> Result<Elements> {
+    let path = PathBuf::from(item.text()?);
+    let held = Array::open(&case.resolve(&path)).and_then(|array| array.len_of(scalar));
+    agree(item, held.map_err(|cause| item.error(format_args!("names {cause}")))?, len)?;
+    Ok(Elements::File(path))
+}
+
+/// Checks that `item`'s `held` elements are the buffer's `len`, or makes them so if it has none.
+fn agree(item: &Item<'_>, held: u64, len: &mut Option<u64>) -> Result<()> {
+    match *len.get_or_insert(held) {
+        len if len == held => Ok(()),
+        len => Err(item.error(format_args!("has {held} elements, but the buffer has {len}"))),
+    }
+}

@@ -1,0 +1,107 @@
+use super::parse;
+use crate::Case;
+
+#[test]
+fn errors_name_the_line_and_the_key() {
+    let rows = [
+        ("locl = [4]", "3: unknown key `locl`; did you mean `local`?"),
+        ("local = [4, 1]", "3: `local` takes as many numbers as `global`, 1, not 2"),
+        ("local = 4", "3: `local` takes a list of sizes, or \"auto\""),
+        ("offset = [-1]", "3: `offset` takes a whole number from 0 to 2^64 - 1, not -1"),
+        ("kernel = 1", "3: `kernel` takes a string, not an integer"),
+        ("file = 'k.cl'", "3: `file` cannot go with `source`"),
+        ("global = [1]", "3: duplicate key"),
+        ("[[step]]", "3: `[[step]]` sequences are not supported yet"),
+        ("[arg]", "3: `arg` is written `[[arg]]`"),
+        ("[[arg]]; len = 1", "3: argument 0: `type` is missing"),
+        ("[[arg]]; type = 'int'", "3: argument 0: `len` is missing"),
+        ("[[arg]]; randon = [0, 1]", "4: argument 0: unknown key `randon`; did you mean `random`?"),
+        ("[[arg]]; local = [4]", "4: argument 0: `local` belongs above the first `[[arg]]`"),
+        (
+            "[[arg]]; type = 'flaot32'",
+            "4: argument 0: `type` \"flaot32\" is unknown; did you mean `float32`?",
+        ),
+        (
+            "[[arg]]; type = 'float4'",
+            "4: argument 0: `type` \"float4\" is unknown; give a vector's lanes as \"float\"",
+        ),
+        ("[[arg]]; local_bytes = 4; len = 1", "5: argument 0: `len` cannot go with `local_bytes`"),
+        (
+            "[[arg]]; type = 'int'; value = 1; expect = [1]",
+            "6: argument 0: `expect` cannot go with `value`",
+        ),
+        (
+            "[[arg]]; type = 'int'; fill = 1; data = [1]",
+            "6: argument 0: `data` cannot go with `fill`",
+        ),
+        (
+            "[[arg]]; type = 'int'; value = '1'",
+            "5: argument 0: `value` takes a number, not a string",
+        ),
+        (
+            "[[arg]]; type = 'int'; value = 1.5",
+            "5: argument 0: `value` holds 1.5, which does not fit int32",
+        ),
+        (
+            "[[arg]]; type = 'char'; data = [1,; 128]",
+            "6: argument 0: `data` holds 128, which does not fit int8",
+        ),
+        (
+            "[[arg]]; type = 'uint'; fill = -1",
+            "5: argument 0: `fill` holds -1, which does not fit uint32",
+        ),
+        (
+            "[[arg]]; type = 'half'; fill = 65520",
+            "5: argument 0: `fill` holds 65520, which does not fit float16",
+        ),
+        (
+            "[[arg]]; type = 'double'; fill = 1e999",
+            "5: argument 0: `fill` holds a number too large",
+        ),
+        (
+            "[[arg]]; type = 'uchar'; random = [0, 257]",
+            "5: argument 0: `random` [0, 257] does not fit uint8",
+        ),
+        (
+            "[[arg]]; type = 'float'; random = [1, 0]",
+            "5: argument 0: `random` takes a finite range",
+        ),
+        (
+            "[[arg]]; type = 'int'; len = 2; data = [1]",
+            "6: argument 0: `data` has 1 elements, but the buffer has 2",
+        ),
+        (
+            "[[arg]]; type = 'short'; len = 2; expect = 'row_major.npy'",
+            "6: argument 0: `expect` has 24 elements",
+        ),
+        (
+            "[[arg]]; type = 'int'; file = 'row_major.npy'",
+            "row_major.npy: holds int16, but the buffer's `type` is int32",
+        ),
+        (
+            "[[arg]]; type = 'int'; file = 'absent.npy'",
+            "5: argument 0: `file` names src/tests/arrays/absent.npy: ",
+        ),
+        ("[[arg]]; type = 'int'; file = 'compressed.npz'", "compressed.npz: not an .npy file"),
+        ("[[arg]]; type = 'int'; len = 1; offset = 1", "6: argument 0: `offset` needs `alias`"),
+        ("[[arg]]; alias = 0", "4: argument 0: `alias` names argument 0, itself an alias"),
+        ("[[arg]]; alias = 1", "4: argument 0: `alias` names argument 1, but the last is 0"),
+        (
+            "[[arg]]; alias = 1; offset = 3; [[arg]]; type = 'int'; len = 2",
+            "5: argument 0: `offset` runs past the 2 elements",
+        ),
+    ];
+    for (lines, expected) in rows {
+        let error = parse(&lines.replace("; ", "\n")).expect_err(lines).to_string();
+        assert!(error.starts_with("src/tests/arrays/case.toml:"), "{error}");
+        assert!(error.contains(expected), "{lines}\n   got: {error}\nwanted: {expected}");
+    }
+    let error = Case::parse("a.toml", "source = ''").unwrap_err();
+    assert_eq!(error.to_string(), "a.toml: `global` is missing");
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let error = parse(&format!("local = {}", "[".repeat(100_000))).unwrap_err();
+    assert!(error.to_string().contains("case.toml:3: "), "{error}");
+}

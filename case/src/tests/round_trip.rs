@@ -1,0 +1,51 @@
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+use refkern_ir::Scalar;
+
+use super::parse;
+use crate::{Arg, Case, Source, element::same};
+
+#[test]
+fn every_kind_of_argument_is_written_as_it_was_read() {
+    let lines = "local = [2]; offset = [1]; kernel = 'k'; options = '-D A=\"b\"'; \
+        [[arg]]; alias = 1; offset = 1; type = 'int'; expect = [7]; \
+        [[arg]]; type = 'half'; len = 4; random = [-1, 0.5]; \
+        [[arg]]; type = 'short'; file = 'row_major.npy'; expect = 'big_endian.npy'; \
+        [[arg]]; type = 'char'; len = 3; fill = -1; \
+        [[arg]]; type = 'char'; len = 3; iota = true; \
+        [[arg]]; type = 'char'; len = 3; \
+        [[arg]]; type = 'double'; data = [-0.0, -inf, 1e300, 5e-324]; \
+        [[arg]]; local_bytes = 12";
+    let case = parse(&lines.replace("; ", "\n")).unwrap();
+    let again = Case::parse(&case.path, &case.to_string()).unwrap();
+    assert_eq!(again.args.len(), 8);
+    assert_eq!(again.args, case.args);
+    assert_eq!((again.global, again.local, again.offset), (vec![4], Some(vec![2]), Some(vec![1])));
+    assert_eq!((again.kernel.as_deref(), again.options.as_str()), (Some("k"), "-D A=\"b\""));
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_text_and_any_bits_survive_writing(
+        text in "(['\"\\\\\n\r\t\0=#]|'''|\"\"\"|.){0,24}",
+        scalar in prop::sample::select(&Scalar::ALL[1..]),
+        mut elements in prop::collection::vec(any::<u64>(), 1..40),
+    ) {
+        // A float whose shortest digits read back differently through a double.
+        elements.push(7.038531e-26f32.to_bits().into());
+        elements.iter_mut().for_each(|bits| *bits &= scalar.mask());
+        let mut case = Case::new("case.toml", Source::Inline(text.clone()), [1]);
+        case.about = Some(text);
+        case.args.push(Arg::Value(scalar, elements.clone()));
+
+        let again = Case::parse("case.toml", &case.to_string()).unwrap();
+        prop_assert_eq!((&again.source, &again.about), (&case.source, &case.about));
+        let [Arg::Value(_, read)] = &again.args[..] else { panic!("no value") };
+        prop_assert_eq!(read.len(), elements.len());
+        prop_assert!(read.iter().zip(elements).all(|(&a, b)| same(scalar, a, b)));
+    }
+}
