@@ -1,16 +1,16 @@
 //! Branch-free `f64` estimates of `f32` functions, special values included.
 
-use super::polynomials::{exp2_minus_one, log2_of_ratio, multiply_add, sinpi_near_zero};
+use super::polynomials::{exp2_minus_one, log2_slope, multiply_add, sinpi_near_zero};
 use crate::format::power_of_two;
 use refkern_ir::Op;
-use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_10, LOG2_E, LOG10_2};
+use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 pub(super) trait Estimate {
     const OP: Op;
     const OPERANDS: usize = 1;
 
-    /// The function of two widened floats, within the tolerance.
-    fn estimate<const FMA: bool>(x: f64, y: f64) -> f64;
+    /// The function, within the tolerance.
+    fn estimate<const FMA: bool>(x: f32, y: f32) -> f64;
 
     /// Whether the estimate does not hold for these operands.
     #[inline(always)]
@@ -27,7 +27,7 @@ macro_rules! unary_estimates {
             const OP: Op = Op::$name;
 
             #[inline(always)]
-            fn estimate<const FMA: bool>($x: f64, _: f64) -> f64 {
+            fn estimate<const FMA: bool>($x: f32, _: f32) -> f64 {
                 $estimate
             }
 
@@ -40,20 +40,20 @@ macro_rules! unary_estimates {
 }
 
 unary_estimates! {
-    Exp(x) = exp2::<FMA>(x * LOG2_E);
-    Exp2(x) = exp2::<FMA>(x);
-    Exp10(x) = exp2::<FMA>(x * LOG2_10);
-    Log(x) = log2::<FMA>(x) * LN_2;
-    Log2(x) = log2::<FMA>(x);
-    Log10(x) = log2::<FMA>(x) * LOG10_2;
-    Sin(x) = flip_sign(shifted_sine::<FMA>(x.abs(), 0.0), x.to_bits() & SIGN),
+    Exp(x) = exp2::<FMA>(bounded(x) * LOG2_E);
+    Exp2(x) = exp2::<FMA>(bounded(x));
+    Exp10(x) = exp2::<FMA>(bounded(x) * LOG2_10);
+    Log(x) = logarithm::<FMA>(x, LN_2);
+    Log2(x) = logarithm::<FMA>(x, 1.0);
+    Log10(x) = logarithm::<FMA>(x, LOG10_2);
+    Sin(x) = flip_sign(shifted_sine::<FMA>(x.abs().into(), 0.0), f64::from(x).to_bits() & SIGN),
         unless x.abs() > MAX_ANGLE;
-    Cos(x) = shifted_sine::<FMA>(x.abs(), 0.5), unless x.abs() > MAX_ANGLE;
-    Sinpi(x) = sinpi::<FMA>(x);
-    Cospi(x) = cospi::<FMA>(x);
-    Tanh(x) = tanh::<FMA>(x);
-    Rsqrt(x) = 1.0 / x.sqrt();
-    Round(x) = round(x);
+    Cos(x) = shifted_sine::<FMA>(x.abs().into(), 0.5), unless x.abs() > MAX_ANGLE;
+    Sinpi(x) = sinpi::<FMA>(x.into());
+    Cospi(x) = cospi::<FMA>(x.into());
+    Tanh(x) = tanh::<FMA>(bounded(x));
+    Rsqrt(x) = 1.0 / f64::from(x).sqrt();
+    Round(x) = round(x.into());
 }
 
 pub(super) struct Pow;
@@ -65,9 +65,11 @@ impl Estimate for Pow {
     /// The logarithm is good to 2^-44 and counts only while the product is below 151, so it adds
     /// at most 151 · ln 2 · 2^-44 < 2^-37 to the error of `exp2`.
     #[inline(always)]
-    fn estimate<const FMA: bool>(x: f64, y: f64) -> f64 {
+    fn estimate<const FMA: bool>(x: f32, y: f32) -> f64 {
+        let log2 = logarithm::<FMA>(x.abs(), 1.0);
+        let (x, y) = (f64::from(x), f64::from(y));
         let is_one = (y == 0.0) | (x.abs() == 1.0) & !y.is_nan() | (x == 1.0);
-        let magnitude = exp2::<FMA>(if is_one { 0.0 } else { y * log2::<FMA>(x.abs()) });
+        let magnitude = exp2::<FMA>(if is_one { 0.0 } else { (y * log2).clamp(-200.0, 200.0) });
         let (odd, fraction) = split(at_most(y.abs(), EVEN_FROM));
         if fraction == 0.0 {
             flip_sign(magnitude, x.to_bits() & odd)
@@ -93,6 +95,12 @@ fn at_most(x: f64, limit: f64) -> f64 {
     if x > limit { limit } else { x }
 }
 
+/// Beyond ±200, an exponential has long overflowed or vanished in `f32`.
+#[inline(always)]
+fn bounded(x: f32) -> f64 {
+    x.clamp(-200.0, 200.0).into()
+}
+
 #[inline(always)]
 fn flip_sign(x: f64, sign: u64) -> f64 {
     f64::from_bits(x.to_bits() ^ sign)
@@ -105,11 +113,9 @@ fn split(x: f64) -> (u64, f64) {
     (rounded.to_bits() << 63, x - (rounded - ROUNDER))
 }
 
-/// `(s, q)` such that `2^x = s + s·q`, where `s` is a power of two.
+/// `(s, q)` such that `2^x = s + s·q`, where `s` is a power of two; for `|x| < 1000`.
 #[inline(always)]
 fn exp2_parts<const FMA: bool>(x: f64) -> (f64, f64) {
-    // Beyond ±200, `f32` has long overflowed or vanished.
-    let x = at_most(if x < -200.0 { -200.0 } else { x }, 200.0);
     let biased = x + (ROUNDER + 1023.0);
     let fraction = x - (biased - (ROUNDER + 1023.0));
     (f64::from_bits(biased.to_bits() << 52), exp2_minus_one::<FMA>(fraction))
@@ -128,17 +134,23 @@ fn tanh<const FMA: bool>(x: f64) -> f64 {
     (expm1 / (expm1 + 2.0)).copysign(x)
 }
 
+/// The logarithm in the base where that of 2 is `log_of_two`.
 #[inline(always)]
-fn log2<const FMA: bool>(x: f64) -> f64 {
+fn logarithm<const FMA: bool>(x: f32, log_of_two: f64) -> f64 {
+    const LEAST_M: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
+    // The work on bits is done in `f32`, where a register holds twice the lanes.
+    let is_subnormal = x < f32::MIN_POSITIVE;
+    let normal = if is_subnormal { x.to_bits().cast_signed() as f32 } else { x };
     // x = 2^exponent · m, with m between √½ and √2.
-    let shifted = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let exponent = f64::from_bits(ROUNDER.to_bits() | shifted >> 52) - (ROUNDER + 1023.0);
-    let m = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    let shifted = normal.to_bits().wrapping_sub(LEAST_M);
+    let exponent = (shifted.cast_signed() >> 23) - if is_subnormal { 149 } else { 0 };
+    let m = f64::from(f32::from_bits((shifted & ((1 << 23) - 1)) + LEAST_M));
     // Special values take the exponent's place, off the long chain through the division.
-    let special = if x < 0.0 { f64::NAN } else { x };
-    let special = if x == 0.0 { f64::NEG_INFINITY } else { special };
-    let whole = if (x > 0.0) & (x < f64::INFINITY) { exponent } else { special };
-    whole + log2_of_ratio::<FMA>((m - 1.0) / (m + 1.0))
+    let special = if x < 0.0 { f32::NAN } else { x };
+    let special = if x == 0.0 { f32::NEG_INFINITY } else { special };
+    let whole = if (x > 0.0) & (x < f32::INFINITY) { exponent as f32 } else { special };
+    let s = (m - 1.0) / (m + 1.0);
+    multiply_add::<FMA>(s * log_of_two, log2_slope::<FMA>(s), f64::from(whole) * log_of_two)
 }
 
 /// `|x|` as [`split`] gives it, with NaN left of an infinity.

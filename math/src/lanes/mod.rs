@@ -45,9 +45,12 @@ fn forms<E: Estimate>() -> Vec<LaneFn> {
     vec![portable::<E>]
 }
 
+/// Whether every processor of the target has a fused multiply-add.
+const ALWAYS_FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+
 unsafe extern "C" fn portable<E: Estimate>(out: *mut u8, x: *const u8, y: *const u8, lanes: usize) {
     // SAFETY: the caller keeps the contract of `LaneFn`.
-    unsafe { all_lanes::<E, { cfg!(target_arch = "aarch64") }>(out, x, y, lanes) }
+    unsafe { all_lanes::<E, ALWAYS_FMA>(out, x, y, lanes) }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -85,9 +88,14 @@ unsafe fn blocks<E: Estimate, const FMA: bool, const N: usize>(
     for index in 0..lanes / N {
         // SAFETY: the block lies within the `lanes` elements that each pointer reaches.
         unsafe {
-            let x = x.cast::<[f32; N]>().add(index).read_unaligned();
-            let y = y.cast::<[f32; N]>().add(index).read_unaligned();
-            out.cast::<[u32; N]>().add(index).write_unaligned(block::<E, FMA, N>(x, y));
+            let out = out.cast::<[u32; N]>().add(index);
+            let (x, y) = (x.cast::<[f32; N]>().add(index), y.cast::<[f32; N]>().add(index));
+            let (results, doubts) = attempt::<E, FMA, N>(x.read_unaligned(), y.read_unaligned());
+            if doubts.iter().fold(0, |any, doubt| any | doubt) == 0 {
+                out.write_unaligned(results);
+            } else {
+                settle::<E, N>(out, x, y);
+            }
         }
     }
 }
@@ -96,34 +104,40 @@ unsafe fn blocks<E: Estimate, const FMA: bool, const N: usize>(
 const TOLERANCE: f64 = power_of_two(-36);
 const QUIET_NAN: u32 = 0x7fc0_0000;
 
+/// Each lane's result, and a word that is zero if that result is certain.
 #[inline(always)]
-fn block<E: Estimate, const FMA: bool, const N: usize>(x: [f32; N], y: [f32; N]) -> [u32; N] {
-    let (mut results, mut doubts, mut any_doubt) = ([0; N], [0; N], 0);
+fn attempt<E: Estimate, const FMA: bool, const N: usize>(
+    x: [f32; N],
+    y: [f32; N],
+) -> ([u32; N], [u32; N]) {
+    let (mut results, mut doubts) = ([0; N], [0; N]);
     for lane in 0..N {
-        let estimate = E::estimate::<FMA>(x[lane].into(), y[lane].into());
+        let estimate = E::estimate::<FMA>(x[lane], y[lane]);
         let inner = (estimate * (1.0 - TOLERANCE)) as f32;
         let outer = (estimate * (1.0 + TOLERANCE)) as f32;
         results[lane] = if inner.is_nan() { QUIET_NAN } else { inner.to_bits() };
-        doubts[lane] = inner.to_bits() ^ outer.to_bits() | u32::from(E::declines(x[lane], y[lane]));
-        any_doubt |= doubts[lane];
+        doubts[lane] =
+            (inner.to_bits() ^ outer.to_bits()) | u32::from(E::declines(x[lane], y[lane]));
     }
-    if any_doubt == 0 { results } else { settle(E::OP, E::OPERANDS, x, y, results, doubts) }
+    (results, doubts)
 }
 
+/// Starts the block afresh, so that the fast path need not keep anything in memory for it.
 #[cold]
 #[inline(never)]
-fn settle<const N: usize>(
-    op: Op,
-    operand_count: usize,
-    x: [f32; N],
-    y: [f32; N],
-    mut results: [u32; N],
-    doubts: [u32; N],
-) -> [u32; N] {
+unsafe fn settle<E: Estimate, const N: usize>(
+    out: *mut [u32; N],
+    x: *const [f32; N],
+    y: *const [f32; N],
+) {
+    // SAFETY: the caller passes readable blocks.
+    let (x, y) = unsafe { (x.read_unaligned(), y.read_unaligned()) };
+    let (mut results, doubts) = attempt::<E, ALWAYS_FMA, N>(x, y);
     for lane in (0..N).filter(|&lane| doubts[lane] != 0) {
         let operands = [x[lane], y[lane]].map(|value| value.to_bits().into());
-        let bits = evaluate(op, Scalar::F32, &operands[..operand_count]);
+        let bits = evaluate(E::OP, Scalar::F32, &operands[..E::OPERANDS]);
         results[lane] = bits.expect("every op with an estimate has a scalar form") as u32;
     }
-    results
+    // SAFETY: the caller passes a writable block.
+    unsafe { out.write_unaligned(results) };
 }

@@ -40,9 +40,9 @@ pub(super) fn exp2_minus_one<const FMA: bool>(x: f64) -> f64 {
     x * polynomial::<FMA, 9>(x, COEFFICIENTS)
 }
 
-/// `log2((1 + s) / (1 - s))` for a ratio between √½ and √2, within 2^-45.
+/// `log2((1 + s) / (1 - s)) / s` for a ratio between √½ and √2, within 2^-45.
 #[inline(always)]
-pub(super) fn log2_of_ratio<const FMA: bool>(s: f64) -> f64 {
+pub(super) fn log2_slope<const FMA: bool>(s: f64) -> f64 {
     const COEFFICIENTS: [f64; 6] = [
         2.885390081777851,
         0.9617966941122649,
@@ -51,7 +51,7 @@ pub(super) fn log2_of_ratio<const FMA: bool>(s: f64) -> f64 {
         0.31990680380701336,
         0.28288502340748234,
     ];
-    s * polynomial::<FMA, 6>(s * s, COEFFICIENTS)
+    polynomial::<FMA, 6>(s * s, COEFFICIENTS)
 }
 
 /// `sin(π x)` for `|x| <= ½`, within 2^-43.
