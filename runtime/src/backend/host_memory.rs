@@ -1,0 +1,71 @@
+//! Allocations on the host's heap.
+
+use std::{
+    alloc::{self, Layout},
+    ptr::NonNull,
+    slice,
+    sync::atomic::AtomicU8,
+};
+
+use super::{HostSpan, Memory};
+use crate::{Result, error::refuse};
+
+/// The size of `double16`, the most aligned built-in type.
+const ALIGNMENT: usize = 128;
+/// Unused bytes after each allocation, so that an address just past its end is nobody else's.
+const GAP: usize = 128;
+
+/// Memory that host and kernels see at the same address. It is what backends get by default.
+#[derive(Debug)]
+pub struct HostMemory {
+    bytes: HostSpan,
+    /// The heap block around `bytes`, unless they are the caller's.
+    block: Option<(HostSpan, Layout)>,
+}
+
+impl HostMemory {
+    /// `len` zero bytes, aligned to 128. Pages that nobody touches cost nothing.
+    pub fn zeroed(len: usize) -> Result<HostMemory> {
+        // Aligned by hand, since the system allocator zeroes over-aligned blocks eagerly.
+        let layout = Layout::array::<u8>(len.saturating_add(ALIGNMENT + GAP)).ok();
+        // SAFETY: the layout's size is not zero.
+        let start = layout.and_then(|layout| NonNull::new(unsafe { alloc::alloc_zeroed(layout) }));
+        let (Some(layout), Some(start)) = (layout, start) else {
+            refuse!(OutOfMemory, "the host cannot allocate {len} bytes");
+        };
+        let padding = start.addr().get().wrapping_neg() % ALIGNMENT;
+        // SAFETY: the block has room for the padding, which is less than `ALIGNMENT`.
+        let bytes = HostSpan { start: unsafe { start.add(padding) }, len };
+        Ok(HostMemory { bytes, block: Some((HostSpan { start, len: layout.size() }, layout)) })
+    }
+
+    /// The caller's own memory, which is not freed.
+    pub fn wrapping(span: HostSpan) -> HostMemory {
+        HostMemory { bytes: span, block: None }
+    }
+
+    /// The contents.
+    pub fn bytes(&self) -> &[AtomicU8] {
+        // SAFETY: the span is initialised and lives as long as `self`, and atomics may be shared.
+        unsafe { slice::from_raw_parts(self.bytes.start.as_ptr().cast(), self.bytes.len) }
+    }
+
+    pub(crate) fn span(&self) -> &HostSpan {
+        &self.bytes
+    }
+}
+
+impl Memory for HostMemory {
+    fn address(&self) -> Option<u64> {
+        Some(self.bytes.start.as_ptr().expose_provenance() as u64)
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        if let Some((block, layout)) = &self.block {
+            // SAFETY: `zeroed` allocated this block with this layout.
+            unsafe { alloc::dealloc(block.start.as_ptr(), *layout) }
+        }
+    }
+}

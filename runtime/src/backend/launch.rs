@@ -1,0 +1,73 @@
+//! One launch, as a backend receives it.
+
+use std::{ops::Range, sync::atomic::AtomicU8, time::Duration};
+
+use super::{Grid, Memory};
+
+/// A validated launch. The runtime holds its memories alive and locked until `run` returns.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// The work-items; there is at least one.
+    pub grid: Grid,
+    /// When to stop the kernel with a `timeout` finding.
+    pub time_limit: Option<Duration>,
+    /// Whether every check is wanted, or only those that keep the host safe.
+    pub checked: bool,
+    /// Every allocation that the kernel may reach, once each: its arguments' in order of first
+    /// use, and then those that it reaches through stored pointers.
+    pub memories: &'a [LaunchMemory<'a>],
+    /// One for each of the kernel's parameters, of the kind and size that it takes.
+    pub args: &'a [LaunchArg],
+}
+
+/// An allocation that a launch may reach.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LaunchMemory<'a> {
+    /// What the backend allocated; see [`downcast`](trait.Memory.html#method.downcast).
+    pub memory: &'a dyn Memory,
+    /// Where the kernel sees byte 0, or 0 on a device without addresses.
+    pub address: u64,
+    /// The size in bytes, which may be 0.
+    pub len: usize,
+    /// Whether the kernel may write here. If not, others may be reading: a store must be
+    /// dropped, however its pointer was come by, and reported as `const-write`.
+    pub writable: bool,
+    /// The contents, where `memory` is a [`HostMemory`](super::HostMemory); otherwise empty.
+    pub bytes: &'a [AtomicU8],
+}
+
+impl LaunchMemory<'_> {
+    /// The start of `bytes`, for machine code to read and write through.
+    pub fn host_pointer(&self) -> *mut u8 {
+        self.bytes.as_ptr().cast::<u8>().cast_mut()
+    }
+}
+
+/// One argument of a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LaunchArg {
+    /// The memory image of a number, a vector or a struct: exactly `sizeof` bytes.
+    Value(Vec<u8>),
+    /// This many bytes of local memory for each group, at least one.
+    Local(usize),
+    /// A null global or constant pointer.
+    Null,
+    /// A global or constant pointer.
+    Pointer(PointerArg),
+}
+
+/// A pointer into one of a launch's memories.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PointerArg {
+    /// An index into [`Launch::memories`].
+    pub memory: usize,
+    /// Bytes from the start of the allocation; inside `window`, or at its end.
+    pub offset: usize,
+    /// The bytes of the allocation that the pointer may reach: all, unless it is a sub-buffer.
+    pub window: Range<usize>,
+    /// Whether the kernel may write through it. Never for a `constant` parameter.
+    pub writable: bool,
+}

@@ -1,0 +1,91 @@
+//! What a backend implements, and what engines share.
+//!
+//! A backend is synchronous: each call returns when its work is done. The runtime validates every
+//! request first, and owns queues, events and locking. Calls come from any thread, several at once
+//! where they do not conflict over memory. A backend that computes in host memory implements
+//! [`Backend::info`], [`Backend::compile`] and [`Executable::run`], and needs no `unsafe`.
+
+mod findings;
+mod float_mode;
+mod grid;
+mod host_memory;
+mod launch;
+mod memory;
+mod printf;
+mod transfer;
+mod watchdog;
+
+pub use findings::Findings;
+pub use float_mode::IeeeMode;
+pub use grid::Grid;
+pub use host_memory::HostMemory;
+pub use launch::{Launch, LaunchArg, LaunchMemory, PointerArg};
+pub use memory::{HostSpan, Memory, MemoryKind};
+pub use printf::format_printf;
+use refkern_ir::FunctionId;
+pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
+pub use watchdog::Watchdog;
+
+pub use crate::{
+    DeviceInfo, DeviceKind, Error, ErrorKind, Finding, FindingKind, FloatSupport, Program, Report,
+    Result, WorkItem,
+};
+
+/// A device, as the runtime drives it.
+pub trait Backend: Send + Sync + 'static {
+    /// The device's identity and limits, which never change.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Makes one of the program's kernels ready to run.
+    fn compile(&self, program: &Program, kernel: FunctionId) -> Result<Box<dyn Executable>>;
+
+    /// New memory of `bytes` bytes, at least one, that reads as zero. Dropping it frees it.
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<Box<dyn Memory>> {
+        let _ = kind;
+        Ok(Box::new(HostMemory::zeroed(bytes)?))
+    }
+
+    /// Makes the caller's own memory an allocation. A backend that overrides
+    /// [`allocate`](Self::allocate) overrides this too, if only to refuse.
+    fn wrap(&self, span: HostSpan) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(HostMemory::wrapping(span)))
+    }
+
+    /// Copies rows. At least one side is this backend's memory.
+    fn copy(&self, copy: Copy2d<'_>) -> Result<()> {
+        copy.run_on_host()
+    }
+
+    /// Fills rows of this backend's memory.
+    fn fill(&self, fill: Fill2d<'_>) -> Result<()> {
+        fill.run_on_host()
+    }
+}
+
+/// A compiled kernel.
+pub trait Executable: Send + Sync {
+    /// Where this kernel's limits differ from its device's.
+    fn limits(&self) -> KernelLimits {
+        KernelLimits::default()
+    }
+
+    /// Called before each [`run`](Self::run), outside the event's timing: the place to compile
+    /// code that is specialised for a grid.
+    fn prepare(&self, grid: &Grid) -> Result<()> {
+        let _ = grid;
+        Ok(())
+    }
+
+    /// Runs the kernel to its end. Its faults, a time-out too, are findings and not errors.
+    fn run(&self, launch: &Launch<'_>) -> Result<Report>;
+}
+
+/// One kernel's limits; `None` stands for the device's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct KernelLimits {
+    /// The most work-items in a group.
+    pub max_group_size: Option<u64>,
+    /// Groups run best when their size is a multiple of this.
+    pub preferred_group_multiple: Option<u64>,
+}

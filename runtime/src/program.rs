@@ -1,0 +1,58 @@
+//! Programs: what devices compile.
+
+use std::sync::Arc;
+
+use refkern_ir::Verified;
+
+/// Verified IR, with the OpenCL C that it came from where there is any. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Program {
+    module: Verified,
+    source: Option<Arc<Source>>,
+}
+
+/// A program as its author wrote it, for devices that have a compiler of their own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Source {
+    /// The file's path, which relative includes start from.
+    pub name: String,
+    /// The OpenCL C.
+    pub text: String,
+    /// The build options.
+    pub options: String,
+}
+
+impl Program {
+    /// A program that exists only as IR.
+    pub fn new(module: Verified) -> Program {
+        Program { module, source: None }
+    }
+
+    /// A program that was compiled from this OpenCL C with these build options.
+    pub fn with_source(module: Verified, name: &str, text: &str, options: &str) -> Program {
+        let source = Source { name: name.into(), text: text.into(), options: options.into() };
+        Program { module, source: Some(Arc::new(source)) }
+    }
+
+    /// The IR.
+    pub fn module(&self) -> &Verified {
+        &self.module
+    }
+
+    /// The original source.
+    pub fn source(&self) -> Option<&Source> {
+        self.source.as_deref()
+    }
+
+    /// The kernels' names, in the order of their definitions.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.module.kernels().map(|(_, function)| function.name.as_str())
+    }
+}
+
+impl From<Verified> for Program {
+    fn from(module: Verified) -> Program {
+        Program::new(module)
+    }
+}
