@@ -16,9 +16,11 @@ mod convert;
 mod format;
 #[allow(unsafe_code, reason = "compiled kernels call these with raw pointers")]
 mod lanes;
+mod measure;
 mod scalar;
 mod wide;
 
 pub use convert::convert;
 pub use lanes::{LaneFn, lane_fn, lane_fns};
+pub use measure::{is_exact_case, ulp_error};
 pub use scalar::evaluate;

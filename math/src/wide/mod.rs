@@ -3,6 +3,8 @@
 //! It serves where `f64` would round twice, and as the unrounded reference for measuring error.
 //! Operations truncate, so each is good to about 2^-126. There is no infinity and no NaN.
 
+pub(crate) mod functions;
+
 use crate::format::{Format, Parts};
 use refkern_ir::Rounding;
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -43,6 +45,19 @@ impl Wide {
 
     pub fn to_f64(self) -> f64 {
         f64::from_bits(self.round(Format::Double))
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.significand == 0
+    }
+
+    pub fn abs(self) -> Wide {
+        Wide { negative: false, ..self }
+    }
+
+    /// `floor(log2(|self|))`; for zero, less than that of any other number.
+    pub fn log2(self) -> i64 {
+        self.exponent
     }
 
     /// `self · 2^power`.
