@@ -13,10 +13,12 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod expand;
 mod expr;
 pub mod limits;
 mod module;
 mod op;
+mod print;
 mod source;
 mod stmt;
 mod types;

@@ -17,9 +17,8 @@ const SCALE: f64 = power_of_two(600);
 
 pub(super) fn cross(s: &Sequence, x: Value, y: Value) -> Value {
     let (x, y) = (s.lanes(x), s.lanes(y));
-    let minor = |(i, j): (usize, usize)| {
-        s.op(Sub, [s.op(Mul, [x[i], y[j]]), s.op(Mul, [x[j], y[i]])])
-    };
+    let minor =
+        |(i, j): (usize, usize)| s.op(Sub, [s.op(Mul, [x[i], y[j]]), s.op(Mul, [x[j], y[i]])]);
     let mut lanes: Values = [(1, 2), (2, 0), (0, 1)].into_iter().map(minor).collect();
     if x.len() == 4 {
         lanes.push(s.float(x[0], 0.0));

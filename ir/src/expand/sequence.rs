@@ -24,7 +24,8 @@ impl<'a> Sequence<'a> {
         let count = steps.len();
         (1..).zip(steps).map(move |(number, (ty, expr))| {
             let is_last = number == count;
-            let value = if is_last { result } else { self.values.push(ValueInfo { ty, name: None }) };
+            let value =
+                if is_last { result } else { self.values.push(ValueInfo { ty, name: None }) };
             StmtKind::Let(value, expr)
         })
     }
@@ -89,10 +90,8 @@ impl<'a> Sequence<'a> {
     pub fn compose(&self, lanes: Values) -> Value {
         match lanes[..] {
             [only] => only,
-            _ => self.push(
-                Type::Vector(self.scalar(lanes[0]), lanes.len() as u8),
-                Expr::Compose(lanes),
-            ),
+            _ => self
+                .push(Type::Vector(self.scalar(lanes[0]), lanes.len() as u8), Expr::Compose(lanes)),
         }
     }
 
