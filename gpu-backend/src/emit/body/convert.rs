@@ -1,0 +1,129 @@
+//! Conversions and bitcasts. Without `cl_khr_fp16`, halves go through `vload_half` and `vstore_half`.
+
+use refkern_ir::{Access, Conversion, Expr, Rounding, Scalar, Type, Value};
+
+use super::{Writer, expr::swizzle, memory::Place};
+use crate::emit::{code::Code, types::qualifier};
+
+/// The lane count as built-ins' names have it.
+fn lanes_suffix(ty: Type) -> String {
+    if ty.lanes() == 1 { String::new() } else { ty.lanes().to_string() }
+}
+
+fn rounding_suffix(rounding: Option<Rounding>) -> String {
+    rounding.map(|mode| format!("_{}", mode.name())).unwrap_or_default()
+}
+
+impl Writer<'_> {
+    fn is_stored_half(&self, ty: Type) -> bool {
+        ty.scalar().is_some_and(|scalar| self.unit.keeps_as_bits(scalar))
+    }
+
+    pub(super) fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Code {
+        let from = self.ty(value);
+        match (self.is_stored_half(from), self.is_stored_half(to)) {
+            (true, true) => self.value(value),
+            (true, false) => {
+                self.convert_code(self.widen(value), from.with_scalar(Scalar::F32), to, conversion)
+            }
+            (false, true) => {
+                let (wide, ty) = self.narrowable(value);
+                Code::call(&self.narrowing_helper(ty, conversion.rounding), [wide])
+            }
+            (false, false) => self.convert_code(self.value(value), from, to, conversion),
+        }
+    }
+
+    fn convert_code(&self, code: Code, from: Type, to: Type, conversion: Conversion) -> Code {
+        let name = self.unit.type_name(to);
+        if from == to {
+            return code;
+        }
+        if to == Type::BOOL {
+            return code.binary("!=", &self.unit.zero(from));
+        }
+        if from == Type::BOOL || (to.lanes() == 1 && conversion == Conversion::default()) {
+            return code.cast(&name);
+        }
+        let saturation = if conversion.saturate { "_sat" } else { "" };
+        let rounding = rounding_suffix(conversion.rounding);
+        Code::call(&format!("convert_{name}{saturation}{rounding}"), [code])
+    }
+
+    /// Stored halves as floats.
+    fn widen(&self, value: Value) -> Code {
+        let ty = self.ty(value);
+        let load = format!("vload_half{}", lanes_suffix(ty));
+        if let Some(&Expr::Load { pointer, access }) = self.folded(value)
+            && self.suits_half_access(ty, access)
+        {
+            return Code::call(&load, self.half_address(&self.place(pointer)));
+        }
+        let (bits, float) = (self.unit.type_name(ty), ty.with_scalar(Scalar::F32));
+        let (name, float) = (format!("widen_half{}", lanes_suffix(ty)), self.unit.type_name(float));
+        let body =
+            format!("{} copy = bits;\nreturn {load}(0, (half *)&copy);", self.unit.aliasing(ty));
+        Code::call(
+            &self.unit.helper(&name, &float, &format!("{bits} bits"), &body),
+            [self.value(value)],
+        )
+    }
+
+    /// A number as what `vstore_half` takes. An integer that a float rounds is beyond every half.
+    fn narrowable(&self, value: Value) -> (Code, Type) {
+        let from = self.ty(value);
+        let is_double = from.scalar() == Some(Scalar::F64);
+        let to = if is_double { from } else { from.with_scalar(Scalar::F32) };
+        (self.convert_code(self.value(value), from, to, Conversion::default()), to)
+    }
+
+    fn narrowing_helper(&self, from: Type, rounding: Option<Rounding>) -> String {
+        let halves = from.with_scalar(Scalar::F16);
+        let (wide, rounding) = (self.unit.type_name(from), rounding_suffix(rounding));
+        let store = format!("vstore_half{}{rounding}(x, 0, (half *)&bits)", lanes_suffix(from));
+        let body = format!("{} bits;\n{store};\nreturn bits;", self.unit.aliasing(halves));
+        let (name, result) = (format!("narrow_{wide}{rounding}"), self.unit.type_name(halves));
+        self.unit.helper(&name, &result, &format!("{wide} x"), &body)
+    }
+
+    /// The `vstore_half` that is this store, if it is one.
+    pub(super) fn store_half(&self, place: &Place, value: Value, access: Access) -> Option<Code> {
+        let &Expr::Convert(wide, conversion) = self.folded(value)? else { return None };
+        let narrows = self.is_stored_half(place.ty) && !self.is_stored_half(self.ty(wide));
+        (narrows && self.suits_half_access(place.ty, access)).then(|| {
+            let (lanes, rounding) = (lanes_suffix(place.ty), rounding_suffix(conversion.rounding));
+            let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(place));
+            Code::call(&format!("vstore_half{lanes}{rounding}"), args)
+        })
+    }
+
+    fn suits_half_access(&self, ty: Type, access: Access) -> bool {
+        !access.volatile && access.align != Some(1) && !self.lanes_are_punned(ty)
+    }
+
+    fn half_address(&self, place: &Place) -> [Code; 2] {
+        let (offset, pointer) = self.lane_address(place);
+        [offset, pointer.cast(&format!("{}half *", qualifier(place.space)))]
+    }
+
+    pub(super) fn bitcast(&self, value: Value, to: Type) -> Code {
+        let (from, mut code) = (self.ty(value), self.value(value));
+        let name = self.unit.type_name(to);
+        let (Some(from_lane), Some(to_lane)) = (from.scalar(), to.scalar()) else {
+            return code.cast(&name);
+        };
+        if from.lanes() == to.lanes() {
+            return Code::call(&format!("as_{name}"), [code]);
+        }
+        if from.lanes() == 3 {
+            let whole = self.unit.type_name(Type::Vector(from_lane, 4));
+            code = Code::vector(&whole, [code, self.unit.literal(from_lane, 0)]);
+        }
+        if to.lanes() != 3 {
+            return Code::call(&format!("as_{name}"), [code]);
+        }
+        let whole = Type::Vector(to_lane, 4);
+        let four = Code::call(&format!("as_{}", self.unit.type_name(whole)), [code]);
+        swizzle(&four, whole, &[0, 1, 2])
+    }
+}

@@ -1,0 +1,245 @@
+//! Places in memory, and loads and stores that touch exactly the IR's bytes.
+
+use refkern_ir::{Access, Expr, Scalar, Space, Type, Value, VariableId, with_stack};
+
+use super::{Writer, expr::swizzle};
+use crate::emit::{code::Code, survey::suits_vload, types::qualifier};
+
+/// What a pointer points to.
+pub(super) struct Place {
+    /// The lvalue.
+    pub code: Code,
+    pub address: Code,
+    pub space: Space,
+    pub ty: Type,
+    /// The alignment that a compiler takes `code` to have.
+    assumed_align: u32,
+    /// Whether `code` is `*address`.
+    is_dereference: bool,
+    /// A vector's lane as `v.x`, which compilers reach by way of the whole vector.
+    component: Option<Code>,
+    /// The pointer value that this is the target of.
+    pointer: Option<Value>,
+}
+
+impl Writer<'_> {
+    fn object(&self, code: Code, space: Space, ty: Type) -> Place {
+        Place {
+            address: code.prefix("&"),
+            code,
+            space,
+            ty,
+            assumed_align: self.unit.module.types.align(ty),
+            is_dereference: false,
+            component: None,
+            pointer: None,
+        }
+    }
+
+    fn dereference(&self, address: Code, space: Space, ty: Type) -> Place {
+        let object = self.object(address.prefix("*"), space, ty);
+        Place { address, is_dereference: true, ..object }
+    }
+
+    pub(super) fn variable(&self, id: VariableId) -> Place {
+        let variable = &self.function.variables[id];
+        match self.borrowed_names.get(&(self.id, id)) {
+            Some(pointer) => self.dereference(Code::atom(pointer), variable.space, variable.ty),
+            None => self.object(Code::atom(&self.variable_names[id]), variable.space, variable.ty),
+        }
+    }
+
+    pub(super) fn place(&self, pointer: Value) -> Place {
+        let ty = self.ty(pointer);
+        let derived = self.folded(pointer).and_then(|expr| with_stack(|| self.place_of(ty, expr)));
+        let place = derived.unwrap_or_else(|| {
+            let pointee = self.unit.module.types.pointee(ty);
+            let (space, target) = pointee.unwrap_or((Space::Private, Type::U8));
+            self.dereference(self.value(pointer), space, target)
+        });
+        Place { pointer: Some(pointer), ..place }
+    }
+
+    /// The place that an address computation of type `pointer_type` names.
+    pub(super) fn place_of(&self, pointer_type: Type, expr: &Expr) -> Option<Place> {
+        let types = &self.unit.module.types;
+        let (space, ty) = types.pointee(pointer_type)?;
+        // A part is aligned as its whole is, as far as its offset permits.
+        let part = |whole: &Place, code, offset: u64| Place {
+            assumed_align: 1 << (offset | u64::from(whole.assumed_align)).trailing_zeros(),
+            ..self.object(code, space, ty)
+        };
+        let indexed = |base: Code, index: Code| Place {
+            address: base.binary("+", &index),
+            ..self.object(base.index(&index), space, ty)
+        };
+        Some(match *expr {
+            Expr::Address(id) => self.variable(id),
+            Expr::GlobalAddress(id) => self.object(self.unit.global(id), space, ty),
+            Expr::Offset { pointer, index } => indexed(self.value(pointer), self.count(index)),
+            Expr::Element { pointer, index } => {
+                let (whole, constant) = (self.place(pointer), self.constant(index));
+                let Type::Vector(_, lanes) = whole.ty else {
+                    let element =
+                        part(&whole, whole.code.index(&self.count(index)), types.size(ty));
+                    let decays = constant == Some(0);
+                    return Some(if decays {
+                        Place { address: whole.code, ..element }
+                    } else {
+                        element
+                    });
+                };
+                let lane = constant.filter(|&lane| lane < lanes.into());
+                let component = lane.map(|lane| swizzle(&whole.code, whole.ty, &[lane as u8]));
+                let lane_type = match self.unit.survey.is_punned(whole.ty) {
+                    true => format!("{}{} *", qualifier(space), self.unit.aliasing(ty)),
+                    false => self.unit.pointer_to(ty, qualifier(space)),
+                };
+                Place { component, ..indexed(whole.address.cast(&lane_type), self.count(index)) }
+            }
+            Expr::Field { pointer, field } => {
+                let whole = self.place(pointer);
+                let Type::Struct(id) = whole.ty else { return None };
+                let name = self.unit.field_name(id, field);
+                let code = match whole.is_dereference {
+                    true => whole.address.postfix(format_args!("->{name}")),
+                    false => whole.code.postfix(format_args!(".{name}")),
+                };
+                part(&whole, code, types.field(whole.ty, field)?.offset.into())
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_underaligned(&self, place: &Place, access: Access) -> bool {
+        let natural = self.unit.module.types.align(place.ty);
+        access.align.is_some_and(|align| align < natural.min(place.assumed_align))
+    }
+
+    /// A library's `vloadN` knows nothing of our puns.
+    pub(super) fn lanes_are_punned(&self, ty: Type) -> bool {
+        let is_punned = |ty| self.unit.survey.is_punned(ty);
+        is_punned(ty) || ty.scalar().is_some_and(|lane| is_punned(lane.into()))
+    }
+
+    /// The offset and the pointer to lanes by which `vloadN` finds a place.
+    pub(super) fn lane_address(&self, place: &Place) -> (Code, Code) {
+        let lane = Type::Scalar(place.ty.scalar().unwrap_or(Scalar::U8));
+        let types = &self.unit.module.types;
+        let is_lanes = |value| types.pointee(self.ty(value)) == Some((place.space, lane));
+        let uncast = |value| match self.folded(value) {
+            Some(&Expr::Bitcast(source)) if is_lanes(source) => Some(source),
+            _ => is_lanes(value).then_some(value),
+        };
+        let pointer = place.pointer;
+        if let Some(&Expr::Offset { pointer, index }) = pointer.and_then(|p| self.folded(p))
+            && let Some(base) = uncast(pointer)
+            && (place.ty.lanes() != 3 && self.ty(index) == Type::U64)
+        {
+            return (self.count(index), self.value(base));
+        }
+        let cast = || place.address.cast(&self.unit.pointer_to(lane, qualifier(place.space)));
+        (Code::atom("0"), pointer.and_then(uncast).map_or_else(cast, |base| self.value(base)))
+    }
+
+    /// The lvalue of a value's own type that has the access's alignment and volatility.
+    fn lvalue(&self, place: &Place, access: Access) -> Code {
+        let volatile = if access.volatile { "volatile " } else { "" };
+        let qualifiers = format!("{volatile}{}", qualifier(place.space));
+        let through = |target: &str| place.address.cast(&format!("{qualifiers}{target} *"));
+        if self.is_underaligned(place, access) {
+            through(&self.unit.unaligned(place.ty)).postfix("->value")
+        } else if let Type::Array(..) = place.ty {
+            let array = through(&self.unit.type_name(place.ty));
+            match place.assumed_align < self.unit.module.types.align(place.ty) {
+                true => through(&self.unit.unaligned(place.ty)).postfix("->value"),
+                false => array.prefix("*"),
+            }
+        } else if access.volatile && access.align.is_some() && place.ty != Type::BOOL {
+            through(&self.unit.unaligned(place.ty)).postfix("->value")
+        } else if access.volatile && place.ty != Type::Event {
+            place.address.cast(&self.unit.pointer_to(place.ty, &qualifiers)).prefix("*")
+        } else {
+            place.code.clone()
+        }
+    }
+
+    pub(super) fn load(&self, place: &Place, access: Access) -> Code {
+        let is_underaligned = self.is_underaligned(place, access);
+        let by_library = suits_vload(&self.unit.module.types, place.ty, access);
+        match (place.ty, &place.component) {
+            (Type::Vector(_, lanes), _) if by_library && !self.lanes_are_punned(place.ty) => {
+                let (offset, pointer) = self.lane_address(place);
+                Code::call(&format!("vload{lanes}"), [offset, pointer])
+            }
+            (Type::Vector(lane, 3), _) if is_underaligned => {
+                self.three_lanes(place, lane, access, None)
+            }
+            (Type::BOOL, _) => self.lvalue(place, access).binary("!=", &Code::atom("0")),
+            (_, Some(component)) if access == Access::default() => component.clone(),
+            _ => self.lvalue(place, access),
+        }
+    }
+
+    pub(super) fn store(&self, place: &Place, value: Value, access: Access) -> String {
+        if self.is_zero_aggregate(value) {
+            return self.clear(&place.address, place.space, place.ty);
+        }
+        if let Some(call) = self.store_half(place, value, access) {
+            return call.to_string();
+        }
+        let value = self.value(value);
+        let is_own_vector = place.space == Space::Private && access == Access::default();
+        let by_library = suits_vload(&self.unit.module.types, place.ty, access)
+            || (place.ty.lanes() == 3 && access == Access::default());
+        match (place.ty, &place.component) {
+            (Type::Vector(_, lanes), _) if by_library && !self.lanes_are_punned(place.ty) => {
+                let (offset, pointer) = self.lane_address(place);
+                Code::call(&format!("vstore{lanes}"), [value, offset, pointer]).to_string()
+            }
+            (Type::Vector(lane, 3), _) => {
+                self.three_lanes(place, lane, access, Some(value)).to_string()
+            }
+            (_, Some(component)) if is_own_vector => component.assign(&value),
+            _ => self.lvalue(place, access).assign(&value),
+        }
+    }
+
+    /// Loads or stores a 3-vector lane by lane, since C's own access may touch a fourth.
+    fn three_lanes(
+        &self,
+        place: &Place,
+        lane: Scalar,
+        access: Access,
+        stored: Option<Code>,
+    ) -> Code {
+        let volatile = if access.volatile { "volatile " } else { "" };
+        let unaligned = self.unit.unaligned(lane.into());
+        let pointer = format!("{volatile}{}{unaligned} *", qualifier(place.space));
+        let vector = self.unit.type_name(place.ty);
+        let name = format!("{}{}_{vector}", volatile.replace(' ', "_"), place.space.name());
+        let helper = if stored.is_some() {
+            let body = "p[0].value = v.x;\np[1].value = v.y;\np[2].value = v.z;";
+            let params = format!("{pointer}p, {vector} v");
+            self.unit.helper(&format!("store_{name}"), "void", &params, body)
+        } else {
+            let body = format!("return ({vector})(p[0].value, p[1].value, p[2].value);");
+            self.unit.helper(&format!("load_{name}"), &vector, &format!("{pointer}p"), &body)
+        };
+        Code::call(&helper, [place.address.cast(&pointer)].into_iter().chain(stored))
+    }
+
+    pub(super) fn is_zero_aggregate(&self, value: Value) -> bool {
+        self.ty(value).is_aggregate() && matches!(self.folded(value), Some(Expr::Zero))
+    }
+
+    /// Zeroes every byte of an aggregate; an initialiser need not reach padding or all of a union.
+    pub(super) fn clear(&self, address: &Code, space: Space, ty: Type) -> String {
+        let bytes = format!("{}uchar *", qualifier(space));
+        let params = format!("{bytes}bytes, uint count");
+        let body = "for (uint i = 0; i < count; i++) bytes[i] = 0;";
+        let helper = self.unit.helper(&format!("clear_{}", space.name()), "void", &params, body);
+        let size = Code::atom(self.unit.module.types.size(ty).to_string());
+        Code::call(&helper, [address.cast(&bytes), size]).to_string()
+    }
+}
