@@ -1,12 +1,30 @@
 //! Devices, queues, events and unified memory over any refkern backend.
+//!
+//! A [`Device`] compiles a [`Program`]'s [`Kernel`]s and allocates [`Buffer`]s. Its [`Queue`]s run
+//! launches, copies, fills and host tasks asynchronously, and each of those gives an [`Event`].
+//! Commands keep their allocations alive and lock them while they run, so safe code can neither
+//! reach freed memory nor race with a kernel. To add a device, see [`backend`].
 
 pub mod backend;
+mod device;
 mod error;
+mod event;
 mod finding;
 mod info;
+mod kernel;
+mod memory;
 mod program;
+mod queue;
+mod scheduler;
 
+pub use backend::{Grid, MemoryKind};
+pub use bytemuck::Pod;
+pub use device::{Device, PointerInfo};
 pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, Status, Timing, UserEvent};
 pub use finding::{Finding, FindingKind, Report, WorkItem};
 pub use info::{DeviceInfo, DeviceKind, FloatSupport};
+pub use kernel::{Arg, Kernel, LaunchOptions, NdRange};
+pub use memory::{Buffer, ReadGuard, WriteGuard};
 pub use program::{Program, Source};
+pub use queue::{Input, Output, Queue};

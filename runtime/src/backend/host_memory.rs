@@ -50,6 +50,11 @@ impl HostMemory {
         unsafe { slice::from_raw_parts(self.bytes.start.as_ptr().cast(), self.bytes.len) }
     }
 
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the span is initialised, and is this memory's alone.
+        unsafe { slice::from_raw_parts_mut(self.bytes.start.as_ptr(), self.bytes.len) }
+    }
+
     pub(crate) fn span(&self) -> &HostSpan {
         &self.bytes
     }

@@ -23,6 +23,7 @@ pub use launch::{Launch, LaunchArg, LaunchMemory, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::format_printf;
 use refkern_ir::FunctionId;
+pub(crate) use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
 pub use watchdog::Watchdog;
 

@@ -69,7 +69,24 @@ pub struct Fill2d<'a> {
     pub height: usize,
 }
 
-impl Copy2d<'_> {
+impl<'a> Copy2d<'a> {
+    /// A copy of contiguous bytes.
+    pub(crate) fn row(
+        to: CopyTarget<'a>,
+        to_offset: usize,
+        from: CopySource<'a>,
+        from_offset: usize,
+        width: usize,
+    ) -> Copy2d<'a> {
+        let to = Rows { place: to, offset: to_offset, pitch: width };
+        Copy2d {
+            to,
+            from: Rows { place: from, offset: from_offset, pitch: width },
+            width,
+            height: 1,
+        }
+    }
+
     /// Does the copy, where each side is plain memory or a [`HostMemory`].
     pub(crate) fn run_on_host(self) -> Result<()> {
         let Copy2d { to, from, width, height } = self;

@@ -1,0 +1,115 @@
+//! A launch's arguments and options.
+
+use std::time::Duration;
+
+use bytemuck::Pod;
+use refkern_ir::Scalar;
+
+use crate::{Buffer, memory::View};
+
+/// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
+#[derive(Clone, Debug)]
+pub struct Arg(pub(super) Given);
+
+#[derive(Clone, Debug)]
+pub(super) enum Given {
+    /// Bytes, and their type if they came from a Rust number.
+    Value(Vec<u8>, Option<Scalar>),
+    Local(usize),
+    Null,
+    Buffer(View),
+}
+
+impl Arg {
+    /// A number, a vector or a struct, given as anything of its size. A 3-vector has four lanes.
+    pub fn value<T: Pod>(value: T) -> Arg {
+        Arg::bytes(bytemuck::bytes_of(&value))
+    }
+
+    /// A number, a vector or a struct, given as its image in memory.
+    pub fn bytes(image: &[u8]) -> Arg {
+        Arg(Given::Value(image.to_vec(), None))
+    }
+
+    /// Local memory of this size for each work-group.
+    pub fn local_bytes(bytes: usize) -> Arg {
+        Arg(Given::Local(bytes))
+    }
+
+    /// A null `global` or `constant` pointer.
+    pub fn null() -> Arg {
+        Arg(Given::Null)
+    }
+}
+
+impl<T> From<&Buffer<T>> for Arg {
+    fn from(buffer: &Buffer<T>) -> Arg {
+        Arg(Given::Buffer(buffer.view.clone()))
+    }
+}
+
+impl<T> From<Buffer<T>> for Arg {
+    fn from(buffer: Buffer<T>) -> Arg {
+        Arg(Given::Buffer(buffer.view))
+    }
+}
+
+macro_rules! from_numbers {
+    ($($number:ty => $scalar:ident),*) => {$(
+        impl From<$number> for Arg {
+            fn from(number: $number) -> Arg {
+                Arg(Given::Value(number.to_le_bytes().to_vec(), Some(Scalar::$scalar)))
+            }
+        }
+    )*};
+}
+
+from_numbers!(i8 => I8, i16 => I16, i32 => I32, i64 => I64);
+from_numbers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64);
+from_numbers!(half::f16 => F16, f32 => F32, f64 => F64);
+
+/// A launch's arguments, from buffers, numbers and [`Arg`]s: `args![&x, 2.5f32, Arg::null()]`.
+#[macro_export]
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => { &[$($crate::Arg::from($arg)),*] };
+}
+
+/// How to run a launch. By default all checks are on, and there is no time limit.
+#[derive(Clone, Debug)]
+pub struct LaunchOptions {
+    pub(super) time_limit: Option<Duration>,
+    pub(super) checked: bool,
+    pub(super) reached: Vec<View>,
+}
+
+impl Default for LaunchOptions {
+    fn default() -> LaunchOptions {
+        LaunchOptions { time_limit: None, checked: true, reached: Vec::new() }
+    }
+}
+
+impl LaunchOptions {
+    /// The defaults.
+    pub fn new() -> LaunchOptions {
+        LaunchOptions::default()
+    }
+
+    /// Stops the kernel, with a `timeout` finding, once it has run this long.
+    #[must_use]
+    pub fn time_limit(self, limit: impl Into<Option<Duration>>) -> LaunchOptions {
+        LaunchOptions { time_limit: limit.into(), ..self }
+    }
+
+    /// Whether to run every check, or only those that keep the host safe.
+    #[must_use]
+    pub fn checked(self, checked: bool) -> LaunchOptions {
+        LaunchOptions { checked, ..self }
+    }
+
+    /// Lets the kernel follow pointers stored in memory into this buffer's allocation.
+    #[must_use]
+    pub fn reach<T>(mut self, buffer: &Buffer<T>) -> LaunchOptions {
+        self.reached.push(buffer.view.clone());
+        self
+    }
+}

@@ -1,0 +1,180 @@
+//! Checking a launch against its kernel, and handing it to the backend.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use refkern_ir::{Scalar, Space, Type};
+use rustc_hash::FxHashMap;
+
+use super::{Arg, Kernel, LaunchOptions, arg::Given, check_local_bytes};
+use crate::{
+    Error, ErrorKind, Report, Result,
+    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg},
+    error::refuse,
+    memory::{Allocation, View},
+    scheduler::{Claims, Id},
+};
+
+/// A kernel with valid arguments, whose allocations it keeps alive.
+pub(crate) struct Binding {
+    kernel: Kernel,
+    args: Vec<LaunchArg>,
+    /// Each allocation, and whether the kernel may write it.
+    memories: Vec<(Arc<Allocation>, bool)>,
+    indices: FxHashMap<Id, usize>,
+    time_limit: Option<Duration>,
+    checked: bool,
+}
+
+impl Binding {
+    pub fn new(kernel: &Kernel, args: &[Arg], options: &LaunchOptions) -> Result<Binding> {
+        let (name, wanted) = (kernel.name(), kernel.function().params.len());
+        if args.len() != wanted {
+            let params: Vec<String> = (0..wanted).map(|at| describe_param(kernel, at)).collect();
+            let (given, params, s) = (args.len(), params.join(", "), plural(wanted));
+            refuse!(Argument, "kernel `{name}` takes {wanted} argument{s} ({params}), not {given}");
+        }
+        let mut binding = Binding {
+            kernel: kernel.clone(),
+            args: Vec::with_capacity(wanted),
+            memories: Vec::new(),
+            indices: FxHashMap::default(),
+            time_limit: options.time_limit,
+            checked: options.checked,
+        };
+        for (at, (param, Arg(given))) in kernel.function().params.iter().zip(args).enumerate() {
+            let arg =
+                binding.bind(kernel.function().type_of(param.value), given).map_err(|why| {
+                    let param = describe_param(kernel, at);
+                    Error::new(
+                        why.kind(),
+                        format!("argument {at} of kernel `{name}` ({param}) {why}"),
+                    )
+                })?;
+            binding.args.push(arg);
+        }
+        for view in &options.reached {
+            binding.memory_index(view, view.is_writable).map_err(|why| {
+                Error::new(why.kind(), format!("a buffer that kernel `{name}` reaches {why}"))
+            })?;
+        }
+        let local_bytes = binding.args.iter().fold(kernel.0.local_bytes, |sum, arg| match arg {
+            LaunchArg::Local(bytes) => sum.saturating_add(*bytes as u64),
+            _ => sum,
+        });
+        check_local_bytes(kernel.device(), name, local_bytes)?;
+        Ok(binding)
+    }
+
+    /// An error's message continues a sentence whose subject is the argument.
+    fn bind(&mut self, ty: Type, given: &Given) -> Result<LaunchArg> {
+        let types = &self.kernel.program().module().types;
+        let space = types.pointee(ty).map(|(space, _)| space);
+        Ok(match (space, given) {
+            (None, Given::Value(bytes, scalar)) => {
+                check_value(ty, types.size(ty), bytes.len(), *scalar)?;
+                LaunchArg::Value(bytes.clone())
+            }
+            (Some(Space::Local), Given::Local(0)) => {
+                refuse!(Argument, "needs at least one byte of local memory")
+            }
+            (Some(Space::Local), Given::Local(bytes)) => LaunchArg::Local(*bytes),
+            (Some(Space::Global | Space::Constant), Given::Null) => LaunchArg::Null,
+            (Some(Space::Global), Given::Buffer(view)) => self.pointer(view, view.is_writable)?,
+            (Some(Space::Constant), Given::Buffer(view)) => {
+                let limit = self.kernel.device().info().max_constant_bytes;
+                let bytes = view.bytes.len();
+                if bytes as u64 > limit {
+                    refuse!(Limit, "has {bytes} bytes, past the constant memory limit of {limit}");
+                }
+                self.pointer(view, false)?
+            }
+            _ => {
+                let wanted = match space {
+                    None => "a value",
+                    Some(Space::Local) => "local memory",
+                    Some(_) => "a buffer",
+                };
+                let given = match given {
+                    Given::Value(..) => "a value",
+                    Given::Local(_) => "local memory",
+                    Given::Null => "a null pointer",
+                    Given::Buffer(_) => "a buffer",
+                };
+                refuse!(Argument, "must be {wanted}, not {given}")
+            }
+        })
+    }
+
+    fn pointer(&mut self, view: &View, writable: bool) -> Result<LaunchArg> {
+        let memory = self.memory_index(view, writable)?;
+        let (offset, window) = (view.bytes.start, view.window.clone());
+        Ok(LaunchArg::Pointer(PointerArg { memory, offset, window, writable }))
+    }
+
+    fn memory_index(&mut self, View { allocation, .. }: &View, writable: bool) -> Result<usize> {
+        match allocation.device() {
+            None => refuse!(Argument, "is plain host memory, which kernels cannot reach"),
+            Some(owner) if owner != self.kernel.device() => {
+                refuse!(Argument, "belongs to another device, {}", owner.info().name)
+            }
+            Some(_) => {}
+        }
+        let index = *self.indices.entry(allocation.lock.id).or_insert_with(|| {
+            self.memories.push((Arc::clone(allocation), false));
+            self.memories.len() - 1
+        });
+        self.memories[index].1 |= writable;
+        Ok(index)
+    }
+
+    pub fn claims(&self) -> Claims {
+        self.memories.iter().map(|(allocation, writes)| allocation.claim(*writes)).collect()
+    }
+
+    /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
+    pub fn run(&self, grid: Grid, started: &mut Instant) -> Result<Report> {
+        let memories: Vec<LaunchMemory<'_>> = (self.memories.iter())
+            .map(|(allocation, writable)| LaunchMemory {
+                memory: allocation.memory(),
+                address: allocation.address.unwrap_or(0),
+                len: allocation.len,
+                writable: *writable,
+                bytes: allocation.host_memory().map_or(&[], |host| &host.bytes()[..allocation.len]),
+            })
+            .collect();
+        let executable = &self.kernel.0.executable;
+        executable.prepare(&grid)?;
+        *started = Instant::now();
+        let Binding { time_limit, checked, ref args, .. } = *self;
+        executable.run(&Launch { grid, time_limit, checked, memories: &memories, args })
+    }
+}
+
+fn check_value(ty: Type, wanted: u64, given: usize, number: Option<Scalar>) -> Result<()> {
+    if let (Type::Scalar(param), Some(number)) = (ty, number)
+        && param.is_float() != number.is_float()
+    {
+        let wanted = if param.is_float() { "a float" } else { "an integer" };
+        refuse!(Argument, "must be {wanted}, not {number}");
+    }
+    if given as u64 != wanted {
+        let hint = if ty.lanes() == 3 { "; a 3-vector takes the room of four lanes" } else { "" };
+        let message =
+            format!("must have {wanted} byte{}, not {given}{hint}", plural(wanted as usize));
+        return Err(Error::new(ErrorKind::Argument, message));
+    }
+    Ok(())
+}
+
+fn describe_param(kernel: &Kernel, at: usize) -> String {
+    let value = &kernel.function().values[kernel.function().params[at].value];
+    let ty = kernel.program().module().types.describe(value.ty);
+    value.name.as_ref().map_or_else(|| ty.clone(), |name| format!("`{name}`: {ty}"))
+}
+
+fn plural(count: usize) -> &'static str {
+    if count == 1 { "" } else { "s" }
+}

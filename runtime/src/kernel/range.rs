@@ -1,0 +1,134 @@
+//! The work-items that a launch asks for.
+
+use std::array::from_fn;
+
+use smallvec::SmallVec;
+
+use super::{Kernel, auto_local};
+use crate::{Result, backend::Grid, error::refuse};
+
+type Sizes = SmallVec<[usize; 3]>;
+
+/// A launch's global size in one to three dimensions, with its local size and its offset.
+/// A number or an array converts to one. Dimension 0 runs fastest, as in OpenCL.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NdRange {
+    global: Sizes,
+    local: Option<Sizes>,
+    offset: Option<Sizes>,
+}
+
+impl NdRange {
+    /// This many work-items, with no offset and an automatic local size.
+    pub fn new(global: impl AsRef<[usize]>) -> NdRange {
+        NdRange { global: global.as_ref().into(), local: None, offset: None }
+    }
+
+    /// Sets the size of a work-group, which must divide the global size.
+    #[must_use]
+    pub fn local(self, local: impl AsRef<[usize]>) -> NdRange {
+        NdRange { local: Some(local.as_ref().into()), ..self }
+    }
+
+    /// Sets the first global id.
+    #[must_use]
+    pub fn offset(self, offset: impl AsRef<[usize]>) -> NdRange {
+        NdRange { offset: Some(offset.as_ref().into()), ..self }
+    }
+
+    pub(super) fn resolve(&self, kernel: &Kernel) -> Result<Option<Grid>> {
+        let dims = self.global.len();
+        if !(1..=3).contains(&dims) {
+            refuse!(Range, "a launch has 1 to 3 dimensions, not {dims}");
+        }
+        for (name, sizes) in [("local size", &self.local), ("offset", &self.offset)] {
+            if let Some(sizes) = sizes.as_ref().filter(|sizes| sizes.len() != dims) {
+                let global = &self.global;
+                refuse!(Range, "{name} {sizes:?} and global size {global:?} differ in dimensions");
+            }
+        }
+        let global = padded(&self.global, 1);
+        let offset = self.offset.as_ref().map_or([0; 3], |offset| padded(offset, 0));
+        self.check_global(kernel, global, offset)?;
+        let explicit = self.local.as_ref().map(|local| padded(local, 1));
+        let local = match (explicit, kernel.required_local_size()) {
+            (Some(local), Some(required)) if local != required => refuse!(
+                Range,
+                "kernel `{}` requires local size {required:?}, not {:?}",
+                kernel.name(),
+                &local[..dims]
+            ),
+            (Some(local), _) | (None, Some(local)) => self.checked_local(kernel, global, local)?,
+            (None, None) if global.contains(&0) => return Ok(None),
+            (None, None) => auto_local::choose(global, &kernel.into()),
+        };
+        Ok((!global.contains(&0)).then_some(Grid { dims: dims as u32, global, local, offset }))
+    }
+
+    fn check_global(&self, kernel: &Kernel, global: [u64; 3], offset: [u64; 3]) -> Result<()> {
+        let (name, limit) = (&kernel.device().info().name, kernel.device().info().max_work_items);
+        if product(global) > limit.into() {
+            let global = &self.global;
+            refuse!(Limit, "global size {global:?} is past {name}'s limit of {limit} work-items");
+        }
+        if let Some(d) = (0..3).find(|&d| offset[d].checked_add(global[d]).is_none()) {
+            let (offset, size) = (offset[d], global[d]);
+            refuse!(Range, "offset {offset} plus global size {size} overflows in dimension {d}");
+        }
+        Ok(())
+    }
+
+    fn checked_local(
+        &self,
+        kernel: &Kernel,
+        global: [u64; 3],
+        local: [u64; 3],
+    ) -> Result<[u64; 3]> {
+        let shown = || match &self.local {
+            Some(given) => format!("local size {given:?}"),
+            None => format!("the local size {local:?} that kernel `{}` requires", kernel.name()),
+        };
+        if local.contains(&0) {
+            refuse!(Range, "{} has no work-items", shown());
+        }
+        let (info, limit) = (kernel.device().info(), kernel.max_group_size());
+        if product(local) > limit.into() {
+            let (shown, name) = (shown(), &info.name);
+            refuse!(Limit, "{shown} is past {name}'s limit of {limit} work-items in a group");
+        }
+        if let Some(d) = (0..3).find(|&d| local[d] > info.max_local_size[d]) {
+            let (shown, name, limit) = (shown(), &info.name, info.max_local_size[d]);
+            refuse!(Limit, "{shown} is past {name}'s limit of {limit} in dimension {d}");
+        }
+        if (0..3).any(|d| !global[d].is_multiple_of(local[d])) {
+            refuse!(Range, "{} does not divide global size {:?}", shown(), self.global);
+        }
+        Ok(local)
+    }
+}
+
+fn padded(sizes: &[usize], beyond: u64) -> [u64; 3] {
+    from_fn(|d| sizes.get(d).map_or(beyond, |&size| size as u64))
+}
+
+fn product(sizes: [u64; 3]) -> u128 {
+    sizes.into_iter().fold(1, |product, size| product.saturating_mul(size.into()))
+}
+
+impl From<usize> for NdRange {
+    fn from(global: usize) -> NdRange {
+        NdRange::new([global])
+    }
+}
+
+impl<const DIMS: usize> From<[usize; DIMS]> for NdRange {
+    fn from(global: [usize; DIMS]) -> NdRange {
+        NdRange::new(global)
+    }
+}
+
+impl From<&NdRange> for NdRange {
+    fn from(range: &NdRange) -> NdRange {
+        range.clone()
+    }
+}

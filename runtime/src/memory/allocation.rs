@@ -1,0 +1,142 @@
+//! One allocation, and finding it by address.
+
+use std::{
+    collections::BTreeMap,
+    ptr::NonNull,
+    sync::{Arc, Mutex, Weak},
+};
+
+use bytemuck::Pod;
+
+use crate::{
+    Device, MemoryKind, Result,
+    backend::{HostMemory, HostSpan, Memory},
+    error::refuse,
+    scheduler::{Claim, Lock, lock},
+};
+
+/// Memory that lives as long as any buffer, guard or command refers to it.
+pub(crate) struct Allocation {
+    // Declared first, so that it is dropped before its home.
+    memory: Box<dyn Memory>,
+    pub len: usize,
+    /// Where kernels see it.
+    pub address: Option<u64>,
+    pub lock: Arc<Lock>,
+    /// The span that the backend mapped, and how many guards use it.
+    mapping: Mutex<Option<(HostSpan, usize)>>,
+    home: Home,
+}
+
+enum Home {
+    Device(Device, MemoryKind),
+    Plain { _vec: Box<dyn Send + Sync> },
+}
+
+impl Allocation {
+    pub fn on(
+        device: &Device,
+        kind: MemoryKind,
+        memory: Box<dyn Memory>,
+        len: usize,
+    ) -> Result<Arc<Allocation>> {
+        let address = memory.address();
+        let allocation = Allocation::new(memory, len, address, Home::Device(device.clone(), kind));
+        if allocation.host_span().is_some_and(|span| span.len < len) {
+            refuse!(Device, "the backend allocated fewer than the {len} bytes that were asked for");
+        }
+        if let Some(address) = address {
+            lock(&device.addresses().0).insert(address, Arc::downgrade(&allocation));
+        }
+        Ok(allocation)
+    }
+
+    pub fn plain<T: Pod + Send + Sync>(mut vec: Vec<T>) -> Arc<Allocation> {
+        let len = size_of_val(vec.as_slice());
+        let start = NonNull::new(vec.as_mut_ptr()).unwrap_or(NonNull::dangling()).cast();
+        // SAFETY: a `Pod`'s bytes are initialised, and the vector is kept, untouched, in `home`.
+        let memory = HostMemory::wrapping(unsafe { HostSpan::new(start, len) });
+        Allocation::new(Box::new(memory), len, None, Home::Plain { _vec: Box::new(vec) })
+    }
+
+    fn new(memory: Box<dyn Memory>, len: usize, address: Option<u64>, home: Home) -> Arc<Self> {
+        let (lock, mapping) = (Lock::new(), Mutex::default());
+        Arc::new(Allocation { memory, len, address, lock, mapping, home })
+    }
+
+    pub fn memory(&self) -> &dyn Memory {
+        &*self.memory
+    }
+
+    /// The memory, where it is the host's own.
+    pub fn host_memory(&self) -> Option<&HostMemory> {
+        (self.memory() as &dyn std::any::Any).downcast_ref()
+    }
+
+    pub fn host_span(&self) -> Option<&HostSpan> {
+        self.host_memory().map(HostMemory::span)
+    }
+
+    pub fn device(&self) -> Option<&Device> {
+        if let Home::Device(device, _) = &self.home { Some(device) } else { None }
+    }
+
+    pub fn kind(&self) -> Option<MemoryKind> {
+        if let Home::Device(_, kind) = self.home { Some(kind) } else { None }
+    }
+
+    pub fn claim(&self, writes: bool) -> Claim {
+        Claim { lock: Arc::clone(&self.lock), writes }
+    }
+
+    /// The first byte, if the backend can map it. The caller holds the lock, so guards that
+    /// share a mapping all read.
+    pub fn map(&self, for_writing: bool) -> Result<Option<NonNull<u8>>> {
+        let mut mapping = lock(&self.mapping);
+        if mapping.is_none() {
+            let span = self.memory.map(for_writing)?;
+            if span.as_ref().is_some_and(|span| span.len < self.len) {
+                self.memory.unmap()?;
+                refuse!(Device, "the backend mapped only a part of the allocation");
+            }
+            *mapping = span.map(|span| (span, 0));
+        }
+        let Some((span, users)) = mapping.as_mut() else { return Ok(None) };
+        *users += 1;
+        Ok(Some(span.start))
+    }
+
+    pub fn unmap(&self) -> Result<()> {
+        let mut mapping = lock(&self.mapping);
+        let last = mapping.take_if(|(_, users)| {
+            *users -= 1;
+            *users == 0
+        });
+        last.map_or(Ok(()), |_| self.memory.unmap())
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let (Some(device), Some(address)) = (self.device(), self.address) {
+            lock(&device.addresses().0).remove(&address);
+        }
+    }
+}
+
+/// A device's live allocations, by their first address.
+#[derive(Default)]
+pub(crate) struct AddressMap(Mutex<BTreeMap<u64, Weak<Allocation>>>);
+
+impl AddressMap {
+    /// The allocation that holds `address`, and how far in that is.
+    pub fn find(&self, address: u64) -> Option<(Arc<Allocation>, usize)> {
+        let (base, allocation) = {
+            let map = lock(&self.0);
+            let (&base, allocation) = map.range(..=address).next_back()?;
+            (base, allocation.upgrade()?)
+        };
+        let offset = (address - base) as usize;
+        (offset < allocation.len.max(1)).then_some((allocation, offset))
+    }
+}
