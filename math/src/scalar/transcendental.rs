@@ -8,7 +8,8 @@ use refkern_ir::Op;
 
 #[inline(always)]
 pub(crate) fn unary(format: Format, op: Op, x: f64) -> Option<f64> {
-    let (single, double): (fn(f32) -> f32, fn(f64) -> f64) = match op {
+    type Unary<T> = fn(T) -> T;
+    let (single, double): (Unary<f32>, Unary<f64>) = match op {
         Op::Rsqrt => (cm::rsqrtf, cm::rsqrt),
         Op::Cbrt => (cm::cbrtf, cm::cbrt),
         Op::Exp => (cm::expf, cm::exp),
