@@ -54,18 +54,39 @@ pub enum EmitError {
 
 /// Writes a module's kernels, and all that they need, as OpenCL C 1.2.
 pub fn emit(module: &Verified, options: &EmitOptions) -> Result<String, EmitError> {
+    Ok(translate(module, options, Pointers::Whole)?.text)
+}
+
+/// How kernels take their global and constant pointers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pointers {
+    Whole,
+    /// Each has a `ulong` of bytes to add, after all the other parameters.
+    WithOffsets,
+}
+
+pub(crate) struct Translation {
+    pub text: String,
+    pub extensions: BTreeSet<&'static str>,
+}
+
+pub(crate) fn translate(
+    module: &Verified,
+    options: &EmitOptions,
+    pointers: Pointers,
+) -> Result<Translation, EmitError> {
     let kernels = match options.kernel {
         Some(kernel) => vec![checked_kernel(module, kernel)?],
         None => module.kernels().map(|(id, _)| id).collect(),
     };
-    let survey = Survey::new(module, &kernels);
+    let survey = Survey::new(module, &kernels, pointers);
     let unit = Unit { module, survey, names: FileNames::new(module), needs: RefCell::default() };
     let kernels: HashSet<_> = kernels.into_iter().collect();
     let mut functions = Vec::new();
     for &id in &unit.survey.callees_first {
         functions.push(body::define(&unit, id));
         if unit.survey.is_split(id) && kernels.contains(&id) {
-            functions.push(unit.entry_point(id));
+            functions.push(unit.entry_point(id, pointers));
         }
     }
     let globals = unit.define_globals();
@@ -144,7 +165,7 @@ impl Needs {
         options: &EmitOptions,
         globals: String,
         functions: Vec<String>,
-    ) -> Result<String, EmitError> {
+    ) -> Result<Translation, EmitError> {
         if let Some(what) = self.inexpressible {
             return Err(EmitError::Inexpressible(what));
         }
@@ -158,6 +179,6 @@ impl Needs {
         sections.push(globals);
         sections.extend(functions);
         sections.retain(|section| !section.is_empty());
-        Ok(sections.join("\n"))
+        Ok(Translation { text: sections.join("\n"), extensions: self.extensions })
     }
 }

@@ -3,7 +3,7 @@
 use refkern_ir::{FunctionId, Space, Type, Variable};
 
 use super::{
-    Unit,
+    Pointers, Unit,
     code::{Code, list},
     survey::{LocalVariable, needs_disguise},
     types::{Role, over_aligned, qualifier},
@@ -38,15 +38,24 @@ impl Unit<'_> {
     }
 
     /// A kernel that owns the local variables, unmasks the arguments, and calls the real code.
-    pub(super) fn entry_point(&self, id: FunctionId) -> String {
+    pub(super) fn entry_point(&self, id: FunctionId, pointers: Pointers) -> String {
         let (function, types) = (&self.module.functions[id], &self.module.types);
         let mut namer = self.names.function_scope();
         let (mut params, mut args, mut body) = (Vec::new(), Vec::new(), String::new());
+        let mut offsets = Vec::new();
         for param in &function.params {
             let info = &function.values[param.value];
             let name = namer.fresh(info.name.as_deref().unwrap_or(""), "arg");
             let (ty, arg) = (info.ty, Code::atom(&name));
             let (declaration, arg) = match ty {
+                Type::Pointer(space, _)
+                    if pointers == Pointers::WithOffsets && space != Space::Local =>
+                {
+                    let offset = namer.fresh(&format!("{name}_offset"), "");
+                    offsets.push(format!("ulong {offset}"));
+                    let moved = arg.binary("+", &Code::atom(offset)).cast(&self.type_name(ty));
+                    (format!("{}uchar *{name}", qualifier(space)), moved)
+                }
                 _ if !needs_disguise(types, ty) => (self.declare(ty, Role::Value, "", &name), arg),
                 Type::Pointer(space, _) => {
                     (format!("{}void *{name}", qualifier(space)), arg.cast(&self.type_name(ty)))
@@ -60,6 +69,7 @@ impl Unit<'_> {
             params.push(declaration);
             args.push(arg);
         }
+        params.extend(offsets);
         for &local in self.survey.borrowed(id) {
             let variable = self.local_variable(local);
             let name = namer.fresh(&variable.name, "shared");

@@ -7,6 +7,8 @@ use refkern_ir::{
     VariableId, with_stack,
 };
 
+use super::Pointers;
+
 /// A kernel's variable in local memory.
 pub(super) type LocalVariable = (FunctionId, VariableId);
 
@@ -26,12 +28,13 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn new(module: &Module, kernels: &[FunctionId]) -> Survey {
+    pub fn new(module: &Module, kernels: &[FunctionId], pointers: Pointers) -> Survey {
         let mut survey = Survey::default();
         kernels.iter().for_each(|&kernel| survey.visit(module, kernel));
         let called: HashSet<_> = survey.callees.values().flatten().copied().collect();
         for id in survey.callees_first.clone() {
-            survey.lend_locals(module, id, called.contains(&id));
+            let must_split = called.contains(&id) || pointers == Pointers::WithOffsets;
+            survey.lend_locals(module, id, must_split);
         }
         for global in module.globals.values() {
             survey.pun_constant_pointers(&module.types, global.ty, &mut HashSet::new());
@@ -71,14 +74,14 @@ impl Survey {
     }
 
     /// OpenCL leaves open what a called kernel's local variables are, so entry points own them all.
-    fn lend_locals(&mut self, module: &Module, id: FunctionId, is_called: bool) {
+    fn lend_locals(&mut self, module: &Module, id: FunctionId, must_split: bool) {
         let (function, types) = (&module.functions[id], &module.types);
         let callees = self.callees[&id].iter();
         let mut borrowed: BTreeSet<_> = callees.flat_map(|c| &self.borrowed[c]).copied().collect();
         if function.kernel.is_some() {
             let params = function.params.iter().map(|param| function.type_of(param.value));
             let disguised: Vec<_> = params.filter(|&ty| needs_disguise(types, ty)).collect();
-            if is_called || !borrowed.is_empty() || !disguised.is_empty() {
+            if must_split || !borrowed.is_empty() || !disguised.is_empty() {
                 self.split.insert(id);
                 let locals = function.variables.iter().filter(|(_, v)| v.space == Space::Local);
                 borrowed.extend(locals.map(|(variable, _)| (id, variable)));

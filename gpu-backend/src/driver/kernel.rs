@@ -1,0 +1,180 @@
+//! Building kernels and launching them.
+
+use std::{
+    ffi::CString,
+    ptr::{self, null, null_mut},
+    time::Duration,
+};
+
+use ocl::ffi;
+use refkern_runtime::{Error, ErrorKind, Grid, Result, backend::KernelLimits};
+
+use super::{
+    Session,
+    api::{Owned, call, check, create, query},
+    buffer::{Buffer, Storage},
+};
+use crate::protocol::{Argument, Build, Dispatch};
+
+pub(super) struct Kernel {
+    pub object: Owned,
+    program: Owned,
+    entry: CString,
+}
+
+/// An argument whose buffer was found.
+pub(super) enum Bound<'a> {
+    Value(&'a [u8]),
+    Local(usize),
+    Null,
+    Pointer(&'a Buffer, usize),
+}
+
+fn c_string(text: &str, what: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::new(ErrorKind::Build, format!("a NUL byte is in {what}")))
+}
+
+fn instantiate(program: &Owned, entry: &CString) -> Result<Owned> {
+    // SAFETY: the program is built, and the name ends with NUL.
+    unsafe { create!(clCreateKernel(program.raw(), entry.as_ptr()), clReleaseKernel) }
+}
+
+impl Session {
+    pub(super) fn build(&self, build: &Build) -> Result<Kernel> {
+        let source = c_string(&build.source, "the source")?;
+        let options = c_string(&build.options, "the build options")?;
+        let entry = c_string(&build.entry, "the kernel's name")?;
+        let (context, device) = (self.context.raw(), self.device.device);
+        // SAFETY: there is one string, which ends with NUL.
+        let program = unsafe {
+            create!(
+                clCreateProgramWithSource(context, 1, &source.as_ptr(), null()),
+                clReleaseProgram
+            )
+        }?;
+        // SAFETY: the device is the context's, and with no callback the call blocks.
+        let built = unsafe {
+            call!(clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut()))
+        };
+        let object = built.and_then(|()| instantiate(&program, &entry)).map_err(|error| {
+            // SAFETY: the program is alive.
+            let log = unsafe {
+                query!(clGetProgramBuildInfo(program.raw(), device, ffi::CL_PROGRAM_BUILD_LOG))
+            };
+            let (name, log) =
+                (&self.device.info.name, log.map(|log| log.text()).unwrap_or_default());
+            let message = format!("{name} cannot build `{}`: {error}\n{log}", build.entry);
+            Error::new(ErrorKind::Build, message.trim_end())
+        })?;
+        Ok(Kernel { object, program, entry })
+    }
+
+    pub(super) fn limits(&self, kernel: &Kernel) -> Result<KernelLimits> {
+        let (kernel, device) = (kernel.object.raw(), self.device.device);
+        // SAFETY: the kernel was built for this device.
+        let ask = |what| unsafe { query!(clGetKernelWorkGroupInfo(kernel, device, what)) };
+        let mut limits = KernelLimits::default();
+        limits.max_group_size = Some(ask(ffi::CL_KERNEL_WORK_GROUP_SIZE)?.number());
+        limits.preferred_group_multiple =
+            Some(ask(ffi::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?.number());
+        Ok(limits)
+    }
+
+    /// Runs a kernel to its end, and gives its time by the device's clock.
+    pub(super) fn launch(&self, dispatch: &Dispatch) -> Result<Option<Duration>> {
+        let missing = || Error::new(ErrorKind::NoKernel, "the kernel is not built");
+        let kernel = self.kernels.get(&dispatch.kernel).ok_or_else(missing)?;
+        let args = dispatch.args.iter().map(|arg| {
+            Ok(match *arg {
+                Argument::Value(ref bytes) => Bound::Value(bytes),
+                Argument::Local(bytes) => Bound::Local(bytes),
+                Argument::Null => Bound::Null,
+                Argument::Pointer { memory, offset } => {
+                    Bound::Pointer(self.buffer(memory)?, offset)
+                }
+            })
+        });
+        let args = args.collect::<Result<Vec<_>>>()?;
+        if dispatch.indirect.is_empty() {
+            return self.run(&kernel.object, &dispatch.grid, &args);
+        }
+        let addresses = dispatch.indirect.iter().map(|&id| {
+            let none = || Error::new(ErrorKind::Unsupported, "stored pointers need SVM");
+            self.buffer(id)?.address().ok_or_else(none)
+        });
+        let addresses = addresses.collect::<Result<Vec<u64>>>()?;
+        // A kernel object remembers this list, which may soon name freed memory.
+        let object = instantiate(&kernel.program, &kernel.entry)?;
+        let (what, size) = (ffi::CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(addresses.as_slice()));
+        // SAFETY: the list holds live SVM pointers, which have 64 bits.
+        unsafe { call!(clSetKernelExecInfo(object.raw(), what, size, addresses.as_ptr().cast())) }?;
+        self.run(&object, &dispatch.grid, &args)
+    }
+
+    pub(super) fn run(
+        &self,
+        kernel: &Owned,
+        grid: &Grid,
+        args: &[Bound],
+    ) -> Result<Option<Duration>> {
+        let bound = (0..).zip(args).map(|(index, arg)| self.bind(kernel, index, arg));
+        let _sub_buffers = bound.collect::<Result<Vec<_>>>()?;
+        let [offset, global, local] =
+            [grid.offset, grid.global, grid.local].map(|sizes| sizes.map(|size| size as usize));
+        let (queue, mut event) = (self.queue.raw(), null_mut());
+        let offset = if offset == [0; 3] { null() } else { offset.as_ptr() };
+        // SAFETY: each list has three sizes, and the arguments outlive the wait below. What the
+        // kernel itself does is the driver's to make safe.
+        let event = unsafe {
+            let (kernel, global, local) = (kernel.raw(), global.as_ptr(), local.as_ptr());
+            call!(clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                grid.dims,
+                offset,
+                global,
+                local,
+                0,
+                null(),
+                &mut event
+            ))?;
+            Owned::new(event, ffi::clReleaseEvent)
+        };
+        self.finish(Ok(()))?;
+        // SAFETY: the event is alive.
+        let status =
+            unsafe { query!(clGetEventInfo(event.raw(), ffi::CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
+        check("the kernel", (status.number() as i32).min(0))?;
+        // SAFETY: the event is complete.
+        let clock = |what| unsafe { query!(clGetEventProfilingInfo(event.raw(), what)) }.ok();
+        let times =
+            clock(ffi::CL_PROFILING_COMMAND_START).zip(clock(ffi::CL_PROFILING_COMMAND_END));
+        let nanoseconds = times.and_then(|(start, end)| end.number().checked_sub(start.number()));
+        Ok(nanoseconds.map(Duration::from_nanos))
+    }
+
+    /// Sets one argument, and gives the sub-buffer that it needed, if any.
+    fn bind(&self, kernel: &Owned, index: u32, arg: &Bound) -> Result<Option<Owned>> {
+        // SAFETY: each caller below gives null, or `size` bytes that outlive the call.
+        let set = |size, bytes| unsafe { call!(clSetKernelArg(kernel.raw(), index, size, bytes)) };
+        let set_object = |raw: ffi::cl_mem| set(size_of_val(&raw), ptr::from_ref(&raw).cast());
+        let mut sub_buffer = None;
+        let bound = match *arg {
+            Bound::Value(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
+            Bound::Local(bytes) => set(bytes, null()),
+            Bound::Null => set_object(null_mut()),
+            Bound::Pointer(buffer, offset) => match &buffer.storage {
+                // SAFETY: the pointer is inside a live allocation, or at its end.
+                Storage::Svm(svm) => unsafe {
+                    call!(clSetKernelArgSVMPointer(kernel.raw(), index, svm.at(offset)))
+                },
+                Storage::Object(whole) if offset == 0 => set_object(whole.raw()),
+                Storage::Object(whole) => self
+                    .sub_buffer(whole, offset, buffer.len)
+                    .and_then(|part| set_object(sub_buffer.insert(part).raw())),
+            },
+        };
+        bound.map_err(|error| Error::new(error.kind(), format!("argument {index}: {error}")))?;
+        Ok(sub_buffer)
+    }
+}

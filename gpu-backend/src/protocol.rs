@@ -1,0 +1,110 @@
+//! What the backend asks of a driver, as plain data, so that it can cross to another process.
+
+use std::time::Duration;
+
+use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid, Result, backend::KernelLimits};
+use serde::{Deserialize, Serialize};
+
+/// Names an allocation or a kernel. The backend picks it, and never uses one twice.
+pub(crate) type Id = u64;
+
+/// An OpenCL driver, in this process or in a worker.
+pub(crate) trait Driver: Send {
+    /// Carries out a request. `Write` takes its rows from `input` and `Read` puts them in
+    /// `output`, with no gaps between them.
+    fn call(&mut self, request: &Request, input: &[u8], output: &mut [u8]) -> Result<Reply>;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    List,
+    Open {
+        device: String,
+        use_svm: bool,
+    },
+    Build {
+        kernel: Id,
+        build: Build,
+    },
+    Allocate {
+        memory: Id,
+        bytes: usize,
+    },
+    /// Frees an allocation or a kernel.
+    Release(Id),
+    Write(Region),
+    Read(Region),
+    Copy {
+        to: Region,
+        from: Region,
+    },
+    Fill {
+        to: Region,
+        pattern: Vec<u8>,
+    },
+    Map {
+        memory: Id,
+        for_writing: bool,
+    },
+    Unmap(Id),
+    Launch(Dispatch),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Build {
+    pub source: String,
+    pub options: String,
+    pub entry: String,
+}
+
+/// `height` rows of `width` bytes in an allocation.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Region {
+    pub memory: Id,
+    pub offset: usize,
+    pub pitch: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Region {
+    pub fn bytes(&self) -> usize {
+        self.width * self.height
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Dispatch {
+    pub kernel: Id,
+    pub grid: Grid,
+    pub args: Vec<Argument>,
+    /// Allocations that the kernel reaches only through stored pointers.
+    pub indirect: Vec<Id>,
+    pub time_limit: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Argument {
+    Value(Vec<u8>),
+    Local(usize),
+    Null,
+    Pointer { memory: Id, offset: usize },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Done,
+    Devices(Vec<DeviceInfo>),
+    Opened(Box<DeviceInfo>),
+    Built(KernelLimits),
+    Allocated { address: Option<u64> },
+    Ran { device_time: Option<Duration>, output: Vec<u8> },
+    TimedOut(Duration),
+}
+
+impl Reply {
+    /// The error for a reply that does not fit its request.
+    pub fn unexpected(self) -> Error {
+        Error::new(ErrorKind::Device, format!("the OpenCL driver gave the wrong reply: {self:?}"))
+    }
+}
