@@ -1,0 +1,99 @@
+//! One work-group: its work-items in turn, from barrier to barrier.
+
+use refkern_ir::Span;
+use refkern_runtime::{FindingKind, WorkItem};
+
+use super::{
+    item::{Item, Pause},
+    run::{Log, Run},
+};
+
+/// What a work-item reaches beyond its own state.
+pub(super) struct Group<'g> {
+    pub local_memory: Vec<u8>,
+    pub log: &'g mut Log,
+}
+
+pub(super) fn run(run: &Run, id: u64, log: &mut Log) {
+    let grid = &run.launch.grid;
+    let mut group = Group { local_memory: vec![0; run.objects.local_bytes], log };
+    // Made on demand, so that without a barrier only one work-item exists at a time.
+    let items = (0..grid.group_size()).map(|local| Item::new(run, grid.work_item(id, local)));
+    let mut round = group.advance(items);
+    while group.log.interrupted.is_none() && !round.waiting.is_empty() {
+        if let Some(stray) = round.stray() {
+            round.report_divergence(stray, group.log);
+            break;
+        }
+        round = group.advance(round.waiting);
+    }
+    round.waiting.into_iter().for_each(|item| item.retire(group.log));
+}
+
+impl Group<'_> {
+    /// Runs each work-item until it waits or ends.
+    fn advance<'a>(&mut self, items: impl IntoIterator<Item = Item<'a>>) -> Round<'a> {
+        let mut round = Round { waiting: Vec::new(), finished: 0, first_finished: None };
+        for mut item in items {
+            if self.log.interrupted.is_some() {
+                item.retire(self.log);
+                continue;
+            }
+            match item.resume(self) {
+                Pause::Barrier => round.waiting.push(item),
+                Pause::Finished => {
+                    round.finished += 1;
+                    round.first_finished.get_or_insert(item.id);
+                    item.retire(self.log);
+                }
+                Pause::Interrupted => {
+                    self.log.interrupted = Some(item.interruption());
+                    item.retire(self.log);
+                }
+            }
+        }
+        round
+    }
+}
+
+/// Where a group's work-items are once none can go on.
+struct Round<'a> {
+    waiting: Vec<Item<'a>>,
+    finished: usize,
+    first_finished: Option<WorkItem>,
+}
+
+impl Round<'_> {
+    /// How some work-item fails to meet the first of those that wait.
+    fn stray(&self) -> Option<String> {
+        let first = &self.waiting[0];
+        if let Some(finished) = self.first_finished {
+            return Some(format!("{:?} has finished", finished.local));
+        }
+        let other = self.waiting.iter().find(|item| !item.path().eq(first.path()))?;
+        let statements = |item| Item::path(item).map(|(stmt, _)| stmt);
+        let how = if statements(other).last() != statements(first).last() {
+            "waits at another"
+        } else if statements(other).eq(statements(first)) {
+            "reached it in another iteration of a loop"
+        } else {
+            "reached it by other calls"
+        };
+        Some(format!("{:?} {how}", other.id.local))
+    }
+
+    fn report_divergence(&self, stray: String, log: &mut Log) {
+        let first = &self.waiting[0];
+        let mut barriers: Vec<Span> = Vec::new();
+        for span in self.waiting.iter().map(Item::span) {
+            if !barriers.contains(&span) {
+                barriers.push(span);
+            }
+        }
+        log.findings.add(FindingKind::BarrierDivergence, &barriers, first.id, || {
+            let met = self.waiting.iter().filter(|item| item.path().eq(first.path())).count();
+            let all = self.waiting.len() + self.finished;
+            format!("{met} of {all} work-items met at this barrier; the one with local id {stray}")
+        });
+    }
+}

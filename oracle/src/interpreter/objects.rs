@@ -1,0 +1,200 @@
+//! Everything that a launch's pointers can point to, and where it is.
+//!
+//! Allocations keep their host addresses; the rest get made-up ones, far from those and from one
+//! another. No function is ever under way twice, so each variable needs just one address, which
+//! every work-item and every group uses for its own copy.
+
+use std::{collections::BTreeMap, ops::Index};
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId, limits};
+use refkern_runtime::backend::{Launch, LaunchArg};
+
+use super::value::{Datum, Pointer};
+
+/// Above every address that a host gives out.
+const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
+/// The least distance between made-up objects, and their alignment.
+const GAP: u64 = limits::ALIGNMENT as u64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct ObjectId(u32);
+entity_impl!(ObjectId, "object");
+
+/// The bytes that a pointer may reach.
+pub(super) struct Object {
+    /// As messages call it.
+    pub name: String,
+    pub address: u64,
+    pub size: usize,
+    pub writable: bool,
+    pub store: Store,
+    /// The place of the first byte in `store`.
+    pub start: usize,
+}
+
+/// Who holds an object's bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Store {
+    Private,
+    Local,
+    Constants,
+    /// One of the launch's memories.
+    Allocation(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Objects {
+    pub private_bytes: usize,
+    pub local_bytes: usize,
+    pub constants: Vec<u8>,
+    all: PrimaryMap<ObjectId, Object>,
+    /// What look-up sees: an argument's window counts as its whole allocation.
+    by_address: BTreeMap<u64, ObjectId>,
+    variables: SecondaryMap<FunctionId, SecondaryMap<VariableId, Option<Pointer>>>,
+    globals: PrimaryMap<GlobalId, Pointer>,
+    arguments: Vec<Option<Pointer>>,
+    made_up_bytes: u64,
+}
+
+impl Objects {
+    pub fn new(module: &Module, kernel: FunctionId, launch: &Launch) -> Objects {
+        let mut objects = Objects::default();
+        objects.add_globals(module);
+        module.reachable(kernel).into_iter().for_each(|id| objects.add_variables(module, id));
+        objects.add_arguments(module, kernel, launch);
+        objects
+    }
+
+    /// A pointer to a variable, if that is local or has its address taken.
+    pub fn variable(&self, function: FunctionId, variable: VariableId) -> Option<Pointer> {
+        self.variables[function][variable]
+    }
+
+    pub fn global(&self, id: GlobalId) -> Pointer {
+        self.globals[id]
+    }
+
+    /// The argument at this position, if it points to something.
+    pub fn argument(&self, position: usize) -> Option<Pointer> {
+        self.arguments[position]
+    }
+
+    /// The value that these bytes hold. A pointer finds its object by its address.
+    pub fn decode(&self, ty: Type, bytes: &[u8]) -> Datum {
+        Datum::decode(ty, bytes, |space, address| self.look_up(space, address))
+    }
+
+    /// The object of this space that holds the address, or ends just before it.
+    fn look_up(&self, space: Space, address: u64) -> Option<ObjectId> {
+        let (_, &id) = self.by_address.range(..=address).next_back()?;
+        let object = &self.all[id];
+        let in_space = match object.store {
+            Store::Private => space == Space::Private,
+            Store::Local => space == Space::Local,
+            Store::Constants | Store::Allocation(_) => {
+                matches!(space, Space::Global | Space::Constant)
+            }
+        };
+        (in_space && address - object.address <= object.size as u64).then_some(id)
+    }
+
+    fn add_globals(&mut self, module: &Module) {
+        for global in module.globals.values() {
+            let name = called("constant", &global.name);
+            let pointer = self.make_up(name, Store::Constants, module.types.size(global.ty));
+            self.globals.push(pointer);
+        }
+        let mut rest = &mut self.constants[..];
+        for global in module.globals.values() {
+            let bytes;
+            (bytes, rest) = rest.split_at_mut(module.types.size(global.ty) as usize);
+            global.init.write(&module.types, global.ty, bytes, &|id| self.globals[id].address);
+        }
+    }
+
+    fn add_variables(&mut self, module: &Module, id: FunctionId) {
+        let function = &module.functions[id];
+        function.body.visit(&mut |stmt| {
+            let variable = match stmt.kind {
+                StmtKind::Let(_, Expr::Address(variable)) => variable,
+                StmtKind::Declare(v) if function.variables[v].space == Space::Local => v,
+                _ => return,
+            };
+            if self.variables[id][variable].is_none() {
+                let info = &function.variables[variable];
+                let store = if info.space == Space::Local { Store::Local } else { Store::Private };
+                let name = called(&format!("{} variable", info.space.name()), &info.name);
+                let pointer = self.make_up(name, store, module.types.size(info.ty));
+                self.variables[id][variable] = Some(pointer);
+            }
+        });
+    }
+
+    fn add_arguments(&mut self, module: &Module, kernel: FunctionId, launch: &Launch) {
+        for (index, memory) in launch.memories.iter().enumerate() {
+            let id = self.all.push(Object {
+                name: "the allocation that a stored pointer led to".to_owned(),
+                address: memory.address,
+                size: memory.len,
+                writable: memory.writable,
+                store: Store::Allocation(index),
+                start: 0,
+            });
+            self.by_address.insert(memory.address, id);
+        }
+        let kernel = &module.functions[kernel];
+        for (param, arg) in kernel.params.iter().zip(launch.args) {
+            let name = called("argument", kernel.values[param.value].name.as_deref().unwrap_or(""));
+            let pointer = match arg {
+                LaunchArg::Value(_) | LaunchArg::Null => None,
+                LaunchArg::Local(bytes) => Some(self.make_up(name, Store::Local, *bytes as u64)),
+                LaunchArg::Pointer(arg) => {
+                    let memory = &launch.memories[arg.memory];
+                    let object = Some(self.all.push(Object {
+                        name,
+                        address: memory.address + arg.window.start as u64,
+                        size: arg.window.len(),
+                        writable: arg.writable && memory.writable,
+                        store: Store::Allocation(arg.memory),
+                        start: arg.window.start,
+                    }));
+                    Some(Pointer { address: memory.address + arg.offset as u64, object })
+                }
+            };
+            self.arguments.push(pointer);
+        }
+    }
+
+    /// Adds an object at the end of the private, local or constant bytes.
+    fn make_up(&mut self, name: String, store: Store, size: u64) -> Pointer {
+        let address = FIRST_MADE_UP_ADDRESS + self.made_up_bytes;
+        self.made_up_bytes += size.next_multiple_of(GAP) + GAP;
+        let size = size as usize;
+        let grow = |bytes: &mut usize| std::mem::replace(bytes, *bytes + size);
+        let start = match store {
+            Store::Private => grow(&mut self.private_bytes),
+            Store::Local => grow(&mut self.local_bytes),
+            _ => {
+                self.constants.resize(self.constants.len() + size, 0);
+                self.constants.len() - size
+            }
+        };
+        let writable = store != Store::Constants;
+        let id = self.all.push(Object { name, address, size, writable, store, start });
+        self.by_address.insert(address, id);
+        Pointer { address, object: Some(id) }
+    }
+}
+
+impl Index<ObjectId> for Objects {
+    type Output = Object;
+
+    fn index(&self, id: ObjectId) -> &Object {
+        &self.all[id]
+    }
+}
+
+fn called(kind: &str, name: &str) -> String {
+    if name.is_empty() { format!("an unnamed {kind}") } else { format!("the {kind} `{name}`") }
+}

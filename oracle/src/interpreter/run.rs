@@ -1,0 +1,135 @@
+//! One launch: its work-groups on threads, and their reports put together.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use refkern_ir::{FunctionId, Module, Span};
+use refkern_runtime::backend::{
+    Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, Report, Result, Watchdog,
+    WorkItem,
+};
+
+use super::{
+    group,
+    memory::Locks,
+    objects::Objects,
+    value::{Datum, Pointer},
+};
+
+/// The most that one launch may print.
+const OUTPUT_BYTES: usize = 256 << 20;
+
+/// What all work-items of a launch share.
+pub(super) struct Run<'a> {
+    pub module: &'a Module,
+    pub kernel: FunctionId,
+    pub launch: &'a Launch<'a>,
+    pub objects: Objects,
+    pub args: Vec<Datum>,
+    pub locks: Locks,
+    watchdog: Watchdog,
+    printed: AtomicUsize,
+}
+
+/// What one thread's work-groups have to say.
+#[derive(Default)]
+pub(super) struct Log {
+    pub findings: Findings,
+    /// Each work-item's text, by its global linear id.
+    pub output: Vec<(u64, Vec<u8>)>,
+    pub interrupted: Option<Interruption>,
+}
+
+/// Where a thread was when it had to stop.
+#[derive(Clone, Copy)]
+pub(super) struct Interruption {
+    /// The loop that was running, if any was.
+    pub in_loop: Option<Span>,
+    pub work_item: WorkItem,
+}
+
+pub(super) fn run(module: &Module, kernel: FunctionId, launch: &Launch<'_>) -> Result<Report> {
+    if launch.memories.iter().any(|memory| memory.bytes.len() != memory.len) {
+        return Err(Error::new(ErrorKind::Unsupported, "the interpreter needs host memory"));
+    }
+    let objects = Objects::new(module, kernel, launch);
+    let run = Run {
+        module,
+        kernel,
+        launch,
+        args: arguments(module, kernel, launch, &objects),
+        objects,
+        locks: Locks::new(),
+        watchdog: Watchdog::start(launch.time_limit)?,
+        printed: AtomicUsize::new(0),
+    };
+    let next_group = AtomicU64::new(0);
+    let threads = launch.grid.group_count().min(rayon::current_num_threads() as u64);
+    let logs = (0..threads).into_par_iter().map(|_| run.work(&next_group)).collect();
+    run.report(logs)
+}
+
+fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects) -> Vec<Datum> {
+    let kernel = &module.functions[id];
+    let argument = |(position, arg): (usize, &LaunchArg)| match arg {
+        LaunchArg::Value(bytes) => {
+            objects.decode(kernel.type_of(kernel.params[position].value), bytes)
+        }
+        _ => objects.argument(position).unwrap_or(Pointer::NULL).into(),
+    };
+    launch.args.iter().enumerate().map(argument).collect()
+}
+
+impl Run<'_> {
+    pub fn must_stop(&self) -> bool {
+        self.watchdog.expired()
+    }
+
+    /// Stops the launch if it has printed too much.
+    pub fn count_output(&self, bytes: usize) {
+        if self.printed.fetch_add(bytes, Relaxed) + bytes > OUTPUT_BYTES {
+            self.watchdog.flag().store(true, Relaxed);
+        }
+    }
+
+    fn work(&self, next_group: &AtomicU64) -> Log {
+        let _mode = IeeeMode::enter();
+        let mut log = Log::default();
+        while log.interrupted.is_none() {
+            let group = next_group.fetch_add(1, Relaxed);
+            if group >= self.launch.grid.group_count() {
+                break;
+            }
+            group::run(self, group, &mut log);
+        }
+        log
+    }
+
+    fn report(&self, logs: Vec<Log>) -> Result<Report> {
+        if self.printed.load(Relaxed) > OUTPUT_BYTES {
+            let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let mut findings = Findings::new();
+        let blamed = logs.iter().filter_map(|log| log.interrupted).min_by_key(|at| {
+            let [x, y, z] = at.work_item.global;
+            (at.in_loop.is_none(), [z, y, x])
+        });
+        if let Some(Interruption { in_loop, work_item }) = blamed {
+            let span = in_loop.unwrap_or(self.module.functions[self.kernel].span);
+            let what = if in_loop.is_some() { "this loop" } else { "the kernel" };
+            let limit = self.launch.time_limit.unwrap_or_default();
+            findings.add(FindingKind::Timeout, &[span], work_item, || {
+                format!("{what} was still running at the time limit of {limit:?}")
+            });
+        }
+        let mut output = Vec::new();
+        for log in logs {
+            findings.merge(log.findings);
+            output.extend(log.output);
+        }
+        output.sort_by_key(|&(id, _)| id);
+        let output = output.into_iter().flat_map(|(_, text)| text).collect();
+        Ok(Report::new(findings.finish(&self.module.sources), output))
+    }
+}

@@ -1,0 +1,229 @@
+//! Concrete values, and all that can be done with one. The rest of the interpreter only moves
+//! them about, so that another kind of value can take their place.
+
+mod primitive;
+
+use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Shape, Space, Type, Types};
+use smallvec::{SmallVec, smallvec};
+
+use super::objects::ObjectId;
+use crate::little_endian;
+
+/// A value's memory image.
+pub(super) type Bytes = SmallVec<[u8; 16]>;
+
+/// What an IR value or a variable holds. Its type is the IR's to know.
+#[derive(Clone, Default)]
+pub(super) enum Datum {
+    /// Not defined yet; verified code never reads it.
+    #[default]
+    Unset,
+    /// The bits of a scalar or an event.
+    Scalar(u64),
+    /// The bits of each lane.
+    Vector(Vec<u64>),
+    Pointer(Pointer),
+    /// An array, a struct or a union.
+    Aggregate(Box<[u8]>),
+}
+
+/// An address, and the object that it was derived from.
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub address: u64,
+    pub object: Option<ObjectId>,
+}
+
+impl Pointer {
+    pub const NULL: Pointer = Pointer { address: 0, object: None };
+
+    pub fn plus(self, index: u64, size: u64) -> Pointer {
+        Pointer { address: self.address.wrapping_add(index.wrapping_mul(size)), ..self }
+    }
+
+    pub fn elements_from(self, base: Pointer, size: u64) -> Datum {
+        Datum::scalar((self.address.wrapping_sub(base.address) as i64 / size as i64) as u64)
+    }
+
+    /// Whether this looks like null with an index added.
+    pub fn is_near_null(self) -> bool {
+        (self.address as i64).unsigned_abs() < 1 << 20
+    }
+}
+
+impl From<Pointer> for Datum {
+    fn from(pointer: Pointer) -> Datum {
+        Datum::Pointer(pointer)
+    }
+}
+
+/// One lane makes a scalar.
+impl FromIterator<u64> for Datum {
+    fn from_iter<I: IntoIterator<Item = u64>>(lanes: I) -> Datum {
+        let mut lanes = lanes.into_iter();
+        match (lanes.next(), lanes.next()) {
+            (Some(only), None) => Datum::Scalar(only),
+            (first, second) => {
+                Datum::Vector(first.into_iter().chain(second).chain(lanes).collect())
+            }
+        }
+    }
+}
+
+/// Making values, and looking into them.
+impl Datum {
+    pub fn scalar(bits: u64) -> Datum {
+        Datum::Scalar(bits)
+    }
+
+    pub fn zero(types: &Types, ty: Type) -> Datum {
+        let bytes: Bytes = smallvec![0; types.size(ty) as usize];
+        Datum::decode(ty, &bytes, |_, _| None)
+    }
+
+    /// Reads a memory image; `look_up` finds a pointer's object.
+    pub fn decode(
+        ty: Type,
+        bytes: &[u8],
+        look_up: impl FnOnce(Space, u64) -> Option<ObjectId>,
+    ) -> Datum {
+        match ty {
+            Type::BOOL => Datum::Scalar((bytes[0] != 0).into()),
+            Type::Pointer(space, _) => {
+                let address = little_endian(bytes);
+                Pointer { address, object: look_up(space, address) }.into()
+            }
+            _ if ty.is_aggregate() => Datum::Aggregate(bytes.into()),
+            _ => {
+                let lanes = bytes.chunks_exact(lane_type(ty).size() as usize);
+                lanes.take(ty.lanes().into()).map(little_endian).collect()
+            }
+        }
+    }
+
+    /// The bytes that a store writes.
+    pub fn encode(&self, ty: Type) -> Bytes {
+        if let Datum::Aggregate(bytes) = self {
+            return Bytes::from_slice(bytes);
+        }
+        let size = lane_type(ty).size() as usize;
+        self.lanes().iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
+    }
+
+    /// A pointer has one lane, its address.
+    fn lanes(&self) -> &[u64] {
+        match self {
+            Datum::Scalar(bits) | Datum::Pointer(Pointer { address: bits, .. }) => {
+                std::slice::from_ref(bits)
+            }
+            Datum::Vector(lanes) => lanes,
+            Datum::Unset | Datum::Aggregate(_) => unreachable!("the operand is verified"),
+        }
+    }
+
+    pub fn bits(&self) -> u64 {
+        self.lanes()[0]
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.bits() != 0
+    }
+
+    /// An integer, extended to 64 bits as its type says.
+    pub fn index(&self, ty: Type) -> u64 {
+        primitive::integer(lane_type(ty), self.bits()) as u64
+    }
+
+    pub fn pointer(&self) -> Pointer {
+        let Datum::Pointer(pointer) = self else { unreachable!("the pointer is verified") };
+        *pointer
+    }
+
+    /// The lanes that `printf` is given.
+    pub fn printed(&self) -> Vec<u64> {
+        self.lanes().to_vec()
+    }
+}
+
+/// Computing.
+impl Datum {
+    /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
+    pub fn apply(op: Op, ty: Type, operands: &[&Datum], result: Type) -> Datum {
+        let truth = lane_type(result).mask();
+        let is_comparison = op.info().result == Shape::Truth;
+        let lane = |at: usize| {
+            let bits: SmallVec<[u64; 3]> = operands.iter().map(|datum| datum.lanes()[at]).collect();
+            if is_comparison {
+                truth * u64::from(primitive::compare(op, lane_type(ty), bits[0], bits[1]))
+            } else {
+                primitive::apply(op, lane_type(ty), &bits)
+            }
+        };
+        (0..ty.lanes().into()).map(lane).collect()
+    }
+
+    pub fn choose(&self, yes: &Datum, no: &Datum) -> Datum {
+        if self.is_true() { yes.clone() } else { no.clone() }
+    }
+
+    pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Datum {
+        let (from, to) = (lane_type(from), lane_type(to));
+        self.lanes().iter().map(|&bits| refkern_math::convert(from, to, conversion, bits)).collect()
+    }
+
+    /// What an atomic leaves in place of this value.
+    pub fn updated(
+        &self,
+        op: AtomicOp,
+        ty: Type,
+        operand: &Datum,
+        compare: Option<&Datum>,
+    ) -> Datum {
+        let op = match op {
+            AtomicOp::Add => Op::Add,
+            AtomicOp::Sub => Op::Sub,
+            AtomicOp::Min => Op::Min,
+            AtomicOp::Max => Op::Max,
+            AtomicOp::And => Op::And,
+            AtomicOp::Or => Op::Or,
+            AtomicOp::Xor => Op::Xor,
+            AtomicOp::Exchange | AtomicOp::CompareExchange => {
+                let replaces = compare.is_none_or(|compare| compare.bits() == self.bits());
+                return if replaces { operand.clone() } else { self.clone() };
+            }
+            _ => unreachable!("the interpreter lacks the atomic `{}`", op.name()),
+        };
+        Datum::apply(op, ty, &[self, operand], ty)
+    }
+}
+
+/// Rearranging lanes.
+impl Datum {
+    pub fn splat(&self, lanes: u8) -> Datum {
+        Datum::Vector(vec![self.bits(); lanes.into()])
+    }
+
+    pub fn compose<'a>(parts: impl Iterator<Item = &'a Datum>) -> Datum {
+        parts.flat_map(Datum::lanes).copied().collect()
+    }
+
+    pub fn swizzle(&self, lanes: &[u8]) -> Datum {
+        lanes.iter().map(|&at| self.lanes()[usize::from(at)]).collect()
+    }
+
+    pub fn insert(&self, places: &[u8], part: &Datum) -> Datum {
+        let mut lanes = self.lanes().to_vec();
+        places.iter().zip(part.lanes()).for_each(|(&at, &lane)| lanes[usize::from(at)] = lane);
+        Datum::Vector(lanes)
+    }
+
+    pub fn shuffle(&self, mask: &Datum) -> Datum {
+        let lanes = self.lanes();
+        mask.lanes().iter().map(|&at| lanes[at as usize % lanes.len()]).collect()
+    }
+}
+
+/// Pointers and events count as `u64`.
+fn lane_type(ty: Type) -> Scalar {
+    ty.scalar().unwrap_or(Scalar::U64)
+}
