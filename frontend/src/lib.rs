@@ -2,9 +2,11 @@
 #![forbid(unsafe_code)]
 
 mod diagnostics;
+mod text;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 use refkern_ir::{Sources, Span, Verified};
+pub use text::parse_ir;
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
 /// start from; `options` are those of `clBuildProgram`.

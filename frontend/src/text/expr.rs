@@ -1,0 +1,157 @@
+//! Operations that give a value: `name.options<type>(operands)`.
+
+use refkern_ir::{Access, AtomicOp, Conversion, Expr, Op, Rounding, Type, Value};
+use smallvec::SmallVec;
+
+use super::{
+    Result,
+    function::Body,
+    lexer::{Kind, Token},
+    refuse,
+};
+
+/// The parts after the dots in an operation's name, that nothing has taken yet.
+pub(super) struct Options<'t> {
+    word: Token<'t>,
+    left: Vec<&'t str>,
+}
+
+impl<'t> Options<'t> {
+    pub fn split(word: Token<'t>) -> (&'t str, Options<'t>) {
+        let mut parts = word.text.split('.');
+        (parts.next().unwrap_or_default(), Options { word, left: parts.collect() })
+    }
+
+    fn take_with<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let at = self.left.iter().position(|option| read(option).is_some())?;
+        read(self.left.remove(at))
+    }
+
+    pub fn take(&mut self, name: &str) -> bool {
+        self.take_with(|option| (option == name).then_some(())).is_some()
+    }
+
+    pub fn access(&mut self) -> Access {
+        let mut access = Access::default();
+        access.volatile = self.take("volatile");
+        access.align = self.take_with(|option| option.strip_prefix("align")?.parse().ok());
+        access
+    }
+
+    fn conversion(&mut self) -> Conversion {
+        let rounding = Rounding::ALL.into_iter().find(|rounding| self.take(rounding.name()));
+        Conversion { saturate: self.take("sat"), rounding }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if let Some(option) = self.left.first() {
+            refuse!(self.word.span, "the option `.{option}` has no place here");
+        }
+        Ok(())
+    }
+}
+
+impl<'t> Body<'_, 't, '_> {
+    /// What follows an operation's name.
+    pub(super) fn operation(&mut self, word: Token<'t>) -> Result<Value> {
+        let (name, mut options) = Options::split(word);
+        let mut stated = None;
+        if matches!(name, "zero" | "convert" | "bitcast" | "splat") {
+            self.reader.cursor.expect("<")?;
+            stated = Some(self.reader.ty()?);
+            self.reader.cursor.expect(">")?;
+        }
+        if !self.reader.cursor.eat("(") {
+            refuse!(word.span, "expected an operation and its operands, found {word}");
+        }
+        let expr = match (Op::from_name(name), name) {
+            (Some(op), _) => Expr::Op(op, self.op_operands(op, word)?),
+            (None, "compose") => Expr::Compose(self.parts()?),
+            (None, "printf") => {
+                let format =
+                    self.reader.cursor.kind(Kind::String, "a format in quotes")?.string()?;
+                Expr::Printf { format: format.into(), args: self.typed_values(1)? }
+            }
+            (None, _) => {
+                let expr = self.fixed_form(name, &mut options, stated)?;
+                self.reader.cursor.expect(")")?;
+                expr
+            }
+        };
+        options.finish()?;
+        self.define(word.span, expr, stated)
+    }
+
+    /// The operands of an operation that has a grammar of its own.
+    fn fixed_form(&mut self, name: &str, options: &mut Options, ty: Option<Type>) -> Result<Expr> {
+        const INDEX: Option<Type> = Some(Type::I64);
+        const COUNT: Option<Type> = Some(Type::U64);
+        Ok(match name {
+            "zero" => Expr::Zero,
+            "convert" => Expr::Convert(self.value(None)?, options.conversion()),
+            "bitcast" => Expr::Bitcast(self.value(None)?),
+            "splat" => Expr::Splat(self.value(ty.and_then(Type::scalar).map(Type::Scalar))?),
+            "swizzle" => Expr::Swizzle(self.value(None)?, self.lanes()?),
+            "insert" => {
+                let (vector, lanes) = (self.value(None)?, self.lanes()?);
+                let scalar = self.function.type_of(vector).scalar();
+                let part =
+                    self.next_value(scalar.map(|s| Type::with_lanes(s, lanes.len() as u8)))?;
+                Expr::Insert { vector, lanes, part }
+            }
+            "shuffle" => {
+                let (first, next) = (self.value(None)?, self.next_value(None)?);
+                match self.reader.cursor.eat(",") {
+                    true => Expr::Shuffle { first, second: Some(next), mask: self.value(None)? },
+                    false => Expr::Shuffle { first, second: None, mask: next },
+                }
+            }
+            "offset" => Expr::Offset { pointer: self.value(None)?, index: self.next_value(INDEX)? },
+            "element" => {
+                Expr::Element { pointer: self.value(None)?, index: self.next_value(INDEX)? }
+            }
+            "field" => {
+                let start = self.reader.cursor.here();
+                let pointer = self.value(None)?;
+                let Some(whole) = self.target(pointer) else {
+                    refuse!(self.reader.cursor.since(start), "expected a pointer to a struct");
+                };
+                self.reader.cursor.expect(",")?;
+                Expr::Field { pointer, field: self.reader.field(whole)?.0 }
+            }
+            "load" => Expr::Load { pointer: self.value(None)?, access: options.access() },
+            "atomic" => self.atomic(options)?,
+            "async_copy" => Expr::AsyncCopy {
+                to: self.value(None)?,
+                from: self.next_value(None)?,
+                count: self.next_value(COUNT)?,
+                stride: self.next_value(COUNT)?,
+                event: self.next_value(None)?,
+            },
+            _ => refuse!(options.word.span, "{} is no operation that gives a value", options.word),
+        })
+    }
+
+    fn atomic(&mut self, options: &mut Options) -> Result<Expr> {
+        let Some(op) = AtomicOp::ALL.into_iter().find(|op| options.take(op.name())) else {
+            let names = AtomicOp::ALL.map(AtomicOp::name).join(" .");
+            refuse!(options.word.span, "`atomic` needs one of .{names}");
+        };
+        let pointer = self.value(None)?;
+        let ty = self.target(pointer);
+        let compare = (op == AtomicOp::CompareExchange).then(|| self.next_value(ty)).transpose()?;
+        Ok(Expr::Atomic { op, pointer, compare, value: self.next_value(ty)? })
+    }
+
+    /// A comma and a list of lanes.
+    fn lanes(&mut self) -> Result<SmallVec<[u8; 16]>> {
+        let cursor = &mut self.reader.cursor;
+        cursor.expect(",")?;
+        cursor.expect("[")?;
+        let mut lanes = SmallVec::new();
+        while cursor.has_item("]", lanes.len())? {
+            lanes.push(cursor.count("a lane")?);
+        }
+        Ok(lanes)
+    }
+}
