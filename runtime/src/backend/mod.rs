@@ -4,6 +4,9 @@
 //! request first, and owns queues, events and locking. Calls come from any thread, several at once
 //! where they do not conflict over memory. A backend that computes in host memory implements
 //! [`Backend::info`], [`Backend::compile`] and [`Executable::run`], and needs no `unsafe`.
+//!
+//! A backend that uses threads needs a pool of its own. Every thread of a shared one, such as
+//! rayon's global pool, may be the user's and be waiting for the very launch that needs it.
 
 mod findings;
 mod float_mode;

@@ -235,8 +235,8 @@ fn run_copy(
     let target = match &mut to {
         Operand::Borrowed(bytes) => CopyTarget::Host(bytes),
         Operand::Buffer(view) => match as_slice(view) {
-            // SAFETY: the view keeps it alive, it is locked for writing, and the source is not it.
             Some((start, len)) => {
+                // SAFETY: the view keeps it alive, it is locked for writing, and the source is not it.
                 CopyTarget::Host(unsafe { slice::from_raw_parts_mut(start.as_ptr(), len) })
             }
             None => CopyTarget::Memory(view.allocation.memory()),
@@ -245,8 +245,8 @@ fn run_copy(
     let source = match &from {
         Operand::Borrowed(bytes) => CopySource::Host(bytes),
         Operand::Buffer(view) => match as_slice(view) {
-            // SAFETY: the view keeps it alive, and it is locked for reading.
             Some((start, len)) => {
+                // SAFETY: the view keeps it alive, and it is locked for reading.
                 CopySource::Host(unsafe { slice::from_raw_parts(start.as_ptr(), len) })
             }
             None => CopySource::Memory(view.allocation.memory()),

@@ -72,10 +72,10 @@ fn help(mut locked: Locked, goal: Id) -> Locked {
     while let Some(&id) = path.last() {
         let Some(command) = locked.commands.get(&id) else {
             path.pop();
-            if let Some(dependent) = path.last().and_then(|last| locked.commands.get_mut(last)) {
-                if dependent.after.last() == Some(&id) {
-                    dependent.after.pop();
-                }
+            if let Some(dependent) = path.last().and_then(|last| locked.commands.get_mut(last))
+                && dependent.after.last() == Some(&id)
+            {
+                dependent.after.pop();
             }
             continue;
         };

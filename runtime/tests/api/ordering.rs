@@ -53,7 +53,10 @@ fn readers_and_host_tasks_run_side_by_side() -> Result<()> {
     let launches = [(); 2].map(|()| queue.launch(&kernel, 1, args![&buffer]).unwrap());
     for _ in 0..20 {
         let meeting = Arc::clone(&meeting);
-        queue.host_task(move || Ok(_ = meeting.wait()))?;
+        queue.host_task(move || {
+            meeting.wait();
+            Ok(())
+        })?;
     }
     meeting.wait();
     queue.finish()?;
@@ -70,7 +73,10 @@ fn unordered_writers_never_lose_an_update() -> Result<()> {
         for _ in 0..50 {
             queue.launch(&kernel, 1, args![a, b])?;
             let in_task = a.clone();
-            queue.host_task(move || Ok(in_task.write()?[0] += 1))?;
+            queue.host_task(move || {
+                in_task.write()?[0] += 1;
+                Ok(())
+            })?;
             let mut guard = b.write()?;
             let old = guard[0];
             thread::yield_now();
@@ -176,7 +182,10 @@ fn a_host_task_passes_the_commands_queued_behind_it() -> Result<()> {
     let (queue, buffer) = (device.queue(), device.alloc::<u8>(Shared, 1)?);
     let in_task = buffer.clone();
     queue.after([gate.event()]).launch(&kernel, 1, args![&buffer])?;
-    queue.host_task(move || Ok(in_task.write()?[0] *= 10))?;
+    queue.host_task(move || {
+        in_task.write()?[0] *= 10;
+        Ok(())
+    })?;
     queue.launch(&kernel, 1, args![&buffer])?;
     gate.complete();
     assert_eq!(buffer.to_vec()?, [11]);
@@ -193,7 +202,10 @@ fn circles_through_host_tasks_are_errors() -> Result<()> {
     // Whichever of the two goes to wait last is told.
     let (buffer, refusal) = (device.alloc::<u8>(Shared, 1)?, Arc::new(Mutex::new(None)));
     let (guard, in_task) = (buffer.write()?, Arc::clone(&refusal));
-    let task = queue.host_task(move || Ok(*in_task.lock().unwrap() = buffer.read().err()))?;
+    let task = queue.host_task(move || {
+        *in_task.lock().unwrap() = buffer.read().err();
+        Ok(())
+    })?;
     let waited = task.wait();
     drop(guard);
     task.wait()?;
