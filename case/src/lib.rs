@@ -1,9 +1,14 @@
 //! Case files: one kernel launch as data. `docs/cases.md` describes the format.
+//!
+//! [`Case::read`] reads one, [`Case::compile`] and [`Case::build`] make its kernel for a device,
+//! and [`Case::load`] puts its buffers there, ready to [launch](Loaded::launch).
 #![forbid(unsafe_code)]
 
+mod compile;
 mod contents;
 mod element;
 mod error;
+mod launch;
 mod model;
 mod npy;
 mod read;
@@ -11,8 +16,10 @@ mod read;
 mod tests;
 mod write;
 
+pub use compile::{compile, compile_file};
 pub use contents::Mismatch;
 pub use element::Number;
 pub use error::{Error, Place, Result};
+pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
 pub use npy::SavedResults;

@@ -98,6 +98,11 @@ impl Buffer {
         Buffer { scalar, len, contents, expect: None }
     }
 
+    /// Whether the buffer is a part of another argument.
+    pub fn is_alias(&self) -> bool {
+        matches!(self.contents, Contents::Alias { .. })
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         self.len.saturating_mul(self.scalar.size().into())
     }

@@ -1,0 +1,169 @@
+//! A case in a device's memory: launching it, and reading its results.
+
+use std::{fs::File, path::Path, time::Duration};
+
+use refkern_runtime::{
+    self as runtime, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Queue, ReadGuard,
+    Report,
+};
+
+use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, npy::NpzWriter};
+
+/// A case whose buffers are in a device's memory.
+#[derive(Debug)]
+pub struct Loaded<'a> {
+    case: &'a Case,
+    kernel: Kernel,
+    queue: Queue,
+    args: Vec<runtime::Arg>,
+    /// Each argument's memory, if it is a buffer.
+    memories: Vec<Option<runtime::Buffer<u8>>>,
+}
+
+/// What one launch gave.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launched {
+    /// Its findings and its printed output.
+    pub report: Report,
+    /// How long the device took to make the kernel ready for this launch's sizes.
+    pub prepare_time: Duration,
+    /// How long the kernel then ran.
+    pub run_time: Duration,
+}
+
+impl Case {
+    /// The case's buffers, aliases included, with their positions.
+    pub fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> {
+        self.args.iter().enumerate().filter_map(|(position, arg)| match arg {
+            Arg::Buffer(buffer) => Some((position, buffer)),
+            _ => None,
+        })
+    }
+
+    /// The case's sizes and offset.
+    pub fn range(&self) -> NdRange {
+        let sizes = |sizes: &[u64]| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>();
+        let mut range = NdRange::new(sizes(&self.global));
+        if let Some(local) = &self.local {
+            range = range.local(sizes(local));
+        }
+        if let Some(offset) = &self.offset {
+            range = range.offset(sizes(offset));
+        }
+        range
+    }
+
+    /// Allocates the case's buffers on the kernel's device, and makes their contents there.
+    pub fn load(&self, kernel: &Kernel) -> Result<Loaded<'_>> {
+        let range_place = || self.place_of(&["local", "global"]);
+        kernel.grid(self.range()).map_err(|cause| range_place().refusal(cause))?;
+
+        let mut memories = vec![None; self.args.len()];
+        for (position, buffer) in self.buffers().filter(|(_, buffer)| !buffer.is_alias()) {
+            memories[position] = Some(self.allocate(kernel.device(), position, buffer)?);
+        }
+        let owners = memories.clone();
+        for (position, buffer) in self.buffers() {
+            let Contents::Alias { target, offset } = buffer.contents else { continue };
+            let Some(Some(whole)) = owners.get(target) else {
+                return Err(self.arg_error(position, "`alias` names no buffer of its own"));
+            };
+            let start = offset.saturating_mul(buffer.scalar.size().into());
+            let part = whole.slice(start as usize..start.saturating_add(buffer.bytes()) as usize);
+            memories[position] = Some(part.map_err(|cause| self.arg_refusal(position, cause))?);
+        }
+
+        let args = self.args.iter().zip(&memories).map(|(arg, memory)| match arg {
+            Arg::Buffer(_) => memory.as_ref().map_or_else(runtime::Arg::null, Into::into),
+            Arg::Local(bytes) => runtime::Arg::local_bytes(*bytes as usize),
+            Arg::Value(scalar, elements) => {
+                let image =
+                    |bits: &u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
+                runtime::Arg::bytes(&elements.iter().flat_map(image).collect::<Vec<_>>())
+            }
+        });
+        let (args, queue) = (args.collect(), kernel.device().queue());
+        Ok(Loaded { case: self, kernel: kernel.clone(), queue, args, memories })
+    }
+
+    fn allocate(
+        &self,
+        device: &runtime::Device,
+        position: usize,
+        buffer: &Buffer,
+    ) -> Result<runtime::Buffer<u8>> {
+        let refused = |cause| self.arg_refusal(position, cause);
+        let memory = device.alloc(MemoryKind::Shared, buffer.bytes() as usize).map_err(refused)?;
+        if buffer.contents != Contents::Unwritten {
+            let mut image = memory.write().map_err(refused)?;
+            self.fill(position, buffer, &mut image)
+                .map_err(|cause| self.arg_error(position, cause))?;
+        }
+        Ok(memory)
+    }
+
+    fn arg_error(&self, position: usize, cause: impl std::fmt::Display) -> Error {
+        self.place_of_arg(position).error(format_args!("argument {position}: {cause}"))
+    }
+
+    fn arg_refusal(&self, position: usize, cause: runtime::Error) -> Error {
+        let cause = runtime::Error::new(cause.kind(), format!("argument {position}: {cause}"));
+        self.place_of_arg(position).refusal(cause)
+    }
+
+    /// The error of a launch, at the argument that its message begins with, if any.
+    fn launch_refusal(&self, cause: runtime::Error) -> Error {
+        let is_named = |at: &usize| cause.message().starts_with(&format!("argument {at} "));
+        let place = match (0..self.args.len()).find(is_named) {
+            Some(position) => self.place_of_arg(position),
+            None if cause.kind() == ErrorKind::Argument => self.place_of(&["arg"]),
+            None => self.place_of(&[]),
+        };
+        place.refusal(cause)
+    }
+}
+
+impl Loaded<'_> {
+    /// Launches the kernel and waits for it. The buffers keep what earlier launches left in them.
+    pub fn launch(&self, options: &LaunchOptions) -> Result<Launched> {
+        let refused = |cause| self.case.launch_refusal(cause);
+        let event = self.queue.launch_with(&self.kernel, self.case.range(), &self.args, options);
+        let event = event.map_err(refused)?;
+        let report = event.wait().map_err(refused)?;
+        let times =
+            event.timing().map(|timing| (timing.started - timing.queued, timing.duration()));
+        let (prepare_time, run_time) = times.unwrap_or_default();
+        Ok(Launched { report, prepare_time, run_time })
+    }
+
+    /// The bytes of the buffer at `position`, in place.
+    pub fn read(&self, position: usize) -> Result<ReadGuard<u8>> {
+        let Some(Some(memory)) = self.memories.get(position) else {
+            return Err(self.case.arg_error(position, "it is no buffer"));
+        };
+        memory.read().map_err(|cause| self.case.arg_refusal(position, cause))
+    }
+
+    /// How each buffer differs from its `expect`, if it does.
+    pub fn mismatches(&self) -> Result<Vec<Mismatch>> {
+        let mut mismatches = Vec::new();
+        for (position, buffer) in self.case.buffers().filter(|(_, buffer)| buffer.expect.is_some())
+        {
+            let mismatch = self.case.compare(position, buffer, &self.read(position)?);
+            mismatches.extend(mismatch.map_err(|cause| self.case.arg_error(position, cause))?);
+        }
+        Ok(mismatches)
+    }
+
+    /// Writes every buffer to an `.npz` file, as the arrays `arg0`, `arg1` and so on.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let failed = |cause| Error::in_file(path.as_ref(), cause);
+        let file = File::create(&path).map_err(failed)?;
+        let mut archive = NpzWriter::new(&file);
+        for (position, buffer) in self.case.buffers() {
+            archive.add(position, buffer, &self.read(position)?).map_err(failed)?;
+        }
+        archive.finish().map_err(failed)
+    }
+}
