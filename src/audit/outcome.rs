@@ -1,0 +1,146 @@
+//! What an audit found, and how it is gathered.
+
+use std::collections::HashMap;
+
+use refkern_ir::{Accuracy, Scalar};
+use serde::Serialize;
+
+use super::{
+    Builtin,
+    builtin::c_name,
+    judge::{Judge, Judgement, Verdict},
+    number::{Class, Number, Operands},
+    profile::Profile,
+};
+
+/// The audit of one built-in at one type.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The built-in's name.
+    pub function: &'static str,
+    /// `half`, `float` or `double`.
+    #[serde(rename = "type")]
+    pub type_name: &'static str,
+    /// The largest finite error. A wrong NaN or infinity has no size, and is only a violation.
+    pub max_ulp: f64,
+    /// The error that OpenCL permits: 0.5 for correct rounding, and `None` for any.
+    pub allowed_ulp: Option<f64>,
+    /// The first call with that largest error, unless no call had any.
+    pub worst: Option<Call>,
+    /// How many inputs were tried.
+    pub inputs: u64,
+    /// Whether those were all that there are.
+    pub exhaustive: bool,
+    /// How many results OpenCL does not permit.
+    pub violations: u64,
+    /// The violations where the result is prescribed, by kind.
+    pub broken_exact_cases: Vec<Violation>,
+    /// The other violations, by kind.
+    pub beyond_limit: Vec<Violation>,
+    #[serde(skip)]
+    pub(super) profile: Profile,
+}
+
+/// One output of one call on the device.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// The operands.
+    pub input: Vec<Number>,
+    /// Whether this is what the built-in stores through its pointer, and not what it returns.
+    pub stored: bool,
+    /// The device's result.
+    pub actual: Number,
+    /// The correctly rounded result.
+    pub expected: Number,
+}
+
+/// Wrong results of one kind: their operands and results agree in sign, and in being zero,
+/// subnormal, one, infinite, NaN or none of those.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The first of them.
+    #[serde(flatten)]
+    pub first: Call,
+    /// How many there are.
+    pub count: u64,
+}
+
+/// An [`Outcome`] in the making.
+pub(super) struct Tally {
+    outcome: Outcome,
+    operand_types: Vec<Scalar>,
+    /// Each kind of violation's place in its list, by exactness, output and classes.
+    kinds: HashMap<(bool, bool, Vec<Class>), usize>,
+}
+
+impl Tally {
+    pub fn new(builtin: Builtin, scalar: Scalar, inputs: u64, exhaustive: bool) -> Tally {
+        let allowed_ulp = match builtin.accuracy(scalar) {
+            Accuracy::Exact => Some(0.0),
+            Accuracy::Rounded => Some(0.5),
+            Accuracy::Ulp(limit) => Some(limit),
+            _ => None,
+        };
+        let outcome = Outcome {
+            function: builtin.name(),
+            type_name: c_name(scalar),
+            max_ulp: 0.0,
+            allowed_ulp,
+            worst: None,
+            inputs,
+            exhaustive,
+            violations: 0,
+            broken_exact_cases: Vec::new(),
+            beyond_limit: Vec::new(),
+            profile: Profile::new(scalar),
+        };
+        Tally { outcome, operand_types: builtin.operand_types(scalar), kinds: HashMap::new() }
+    }
+
+    pub fn add(
+        &mut self,
+        judge: &Judge,
+        stored: bool,
+        operands: Operands,
+        result: u64,
+        judgement: Judgement,
+    ) {
+        let (outcome, Judgement { verdict, ulps }) = (&mut self.outcome, judgement);
+        let call = || {
+            let input = self.operand_types.iter().zip(operands);
+            let output = |bits| Number { scalar: judge.result_type(), bits };
+            Call {
+                input: input.map(|(&scalar, bits)| Number { scalar, bits }).collect(),
+                stored,
+                actual: output(result),
+                expected: output(judge.expected(operands)),
+            }
+        };
+        if ulps.is_finite() {
+            outcome.profile.add(operands[0], ulps);
+            if ulps > outcome.max_ulp {
+                (outcome.max_ulp, outcome.worst) = (ulps, Some(call()));
+            }
+        }
+        if verdict == Verdict::Permitted {
+            return;
+        }
+        let (first, is_exact) = (call(), verdict == Verdict::BreaksExactCase);
+        let classes = first.input.iter().chain([&first.actual, &first.expected]).map(|n| n.class());
+        let list =
+            if is_exact { &mut outcome.broken_exact_cases } else { &mut outcome.beyond_limit };
+        let place = *self.kinds.entry((is_exact, stored, classes.collect())).or_insert(list.len());
+        if place == list.len() {
+            list.push(Violation { first, count: 0 });
+        }
+        list[place].count += 1;
+        outcome.violations += 1;
+    }
+
+    pub fn finish(self) -> Outcome {
+        self.outcome
+    }
+}
