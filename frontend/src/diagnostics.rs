@@ -80,7 +80,8 @@ impl fmt::Display for Diagnostic {
             Severity::Note => report::Severity::Note,
         };
         let excerpt = self.location.as_ref().map(Excerpt::new).unwrap_or_default();
-        let label = self.location.as_ref().map(|_| report::Label::primary((), excerpt.marked.clone()));
+        let label =
+            self.location.as_ref().map(|_| report::Label::primary((), excerpt.marked.clone()));
         let report =
             report::Diagnostic::new(severity).with_message(&self.message).with_labels_iter(label);
         let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };

@@ -1,0 +1,57 @@
+//! `convert_` and `as_`.
+
+use refkern_ir::{Conversion, Scalar, Span};
+
+use super::{Builtin, Call, split_rounding};
+use crate::opencl::{
+    check::Checker,
+    report::{Result, fail},
+    tree::{Expr, ExprKind},
+    types::{Kind, numeric_type},
+};
+
+/// Reads what follows `convert_`.
+pub fn from_name(rest: &str) -> Option<Builtin> {
+    let (rest, rounding) = split_rounding(rest);
+    let (name, saturate) = rest.strip_suffix("_sat").map_or((rest, false), |name| (name, true));
+    let to =
+        numeric_type(name).filter(|to| !saturate || to.scalar().is_some_and(Scalar::is_int))?;
+    Some(Builtin::Convert(to, Conversion { saturate, rounding }))
+}
+
+impl Checker<'_> {
+    pub(super) fn explicit_conversion(
+        &mut self,
+        to: Kind,
+        how: Conversion,
+        call: Call,
+    ) -> Result<Expr> {
+        let [value] = self.arguments(call)?;
+        let from = self.kind(value);
+        if from.scalar().is_none() || from.lanes() != to.lanes() {
+            return self.mismatch(call);
+        }
+        Ok(self.converted(value, to, how, call.span))
+    }
+
+    /// Converts numbers to a type of as many lanes.
+    pub fn converted(&mut self, value: Expr, to: Kind, how: Conversion, span: Span) -> Expr {
+        match self.kind(value) == to {
+            true => self.read(value),
+            false => self.value(ExprKind::Convert(value, how), to, span),
+        }
+    }
+
+    pub fn reinterpret(&mut self, value: Expr, to: Kind, span: Span) -> Result<Expr> {
+        let from = self.kind(value);
+        let is_number = |kind: Kind| kind.scalar().is_some_and(|lane| lane != Scalar::Bool);
+        let is_same_size = self.unit.types.size(from) == self.unit.types.size(to);
+        if !(is_same_size && is_number(to) && (is_number(from) || from.is_pointer())) {
+            let (from, to) = (self.describe(from), self.describe(to));
+            let rule = "both must be numbers or vectors of the same size";
+            return fail(span, format!("cannot reinterpret '{from}' as '{to}': {rule}"));
+        }
+        let value = if from.is_pointer() { self.bitcast(value, Kind::ULONG) } else { value };
+        Ok(self.value(ExprKind::Bitcast(value), to, span))
+    }
+}

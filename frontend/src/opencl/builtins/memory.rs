@@ -1,0 +1,133 @@
+//! `vload`, `vstore` and atomics.
+
+use refkern_ir::{AtomicOp, Conversion, Op, Rounding, Scalar, Space};
+
+use super::{Call, split_rounding};
+use crate::opencl::{
+    check::Checker,
+    report::Result,
+    tree::{Expr, Exprs, Intrinsic},
+    types::{Kind, Type},
+};
+
+/// One of the `vload` and `vstore` functions.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    is_store: bool,
+    is_half: bool,
+    is_aligned: bool,
+    lanes: u8,
+    rounding: Option<Rounding>,
+}
+
+impl Transfer {
+    pub fn from_name(name: &str) -> Option<Transfer> {
+        let (name, rounding) = split_rounding(name);
+        let is_store = name.starts_with("vstore");
+        let rest = name.strip_prefix(if is_store { "vstore" } else { "vload" })?;
+        let (count, is_half, is_aligned) = match rest.split_once("_half") {
+            Some((form @ ("" | "a"), count)) => (count, true, form == "a"),
+            _ => (rest, false, false),
+        };
+        let lanes = match count {
+            "" if is_half => 1,
+            "2" | "3" | "4" | "8" | "16" => count.parse().ok()?,
+            _ => return None,
+        };
+        let transfer = Transfer { is_store, is_half, is_aligned, lanes, rounding };
+        (rounding.is_none() || (is_store && is_half)).then_some(transfer)
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn transfer(&mut self, transfer: Transfer, call: Call) -> Result<Expr> {
+        let (data, offset, pointer) = match (transfer.is_store, call.args) {
+            (false, &[offset, pointer]) => (None, offset, pointer),
+            (true, &[data, offset, pointer]) => (Some(data), offset, pointer),
+            _ => return self.mismatch(call),
+        };
+        let place = self.transferred_place(transfer, offset, pointer, call)?;
+        let in_memory = self.kind(place);
+        let Some(data) = data else {
+            let result =
+                if transfer.is_half { in_memory.with_scalar(Scalar::F32) } else { in_memory };
+            return Ok(self.converted(place, result, Conversion::default(), call.span));
+        };
+        let data = match self.kind(data) {
+            Kind::Scalar(lane) if transfer.is_half && !lane.is_float() => {
+                self.widen(data, in_memory.with_scalar(Scalar::F32))
+            }
+            Kind::Scalar(lane) if transfer.is_half => self.widen(data, in_memory.with_scalar(lane)),
+            Kind::Scalar(_) => self.widen(data, in_memory),
+            Kind::Vector(lane, lanes)
+                if transfer.is_half && lane.is_float() && lanes == transfer.lanes =>
+            {
+                data
+            }
+            kind if kind == in_memory => data,
+            _ => return self.mismatch(call),
+        };
+        let how = Conversion { saturate: false, rounding: transfer.rounding };
+        let data = self.converted(data, in_memory, how, call.span);
+        let store = self.store(place, data)?;
+        Ok(self.effects(&[store], call.span))
+    }
+
+    fn transferred_place(
+        &mut self,
+        transfer: Transfer,
+        offset: Expr,
+        pointer: Expr,
+        call: Call,
+    ) -> Result<Expr> {
+        let Some(target) = self.unit.types.target(self.kind(pointer)) else {
+            return self.mismatch(call);
+        };
+        let lane = match target.kind {
+            _ if transfer.is_store && target.space() == Space::Constant => {
+                return self.mismatch(call);
+            }
+            // Clang takes any pointer for a `half *`, with a warning.
+            _ if transfer.is_half => Scalar::F16,
+            Kind::Scalar(lane) if lane != Scalar::Bool => lane,
+            _ => return self.mismatch(call),
+        };
+        let lanes = self.unit.types.pointer_to(Type { kind: Kind::Scalar(lane), ..target });
+        let (pointer, mut index) =
+            (self.convert(pointer, lanes)?, self.convert(offset, Kind::ULONG)?);
+        let stride =
+            if transfer.is_aligned { transfer.lanes.next_power_of_two() } else { transfer.lanes };
+        if stride > 1 {
+            let stride = self.literal(Scalar::U64, stride.into(), call.span);
+            index = self.op(Op::Mul, &[index, stride], Kind::ULONG, call.span);
+        }
+        let first = self.offset(pointer, index, call.span)?;
+        let (kind, align) =
+            (Kind::with_lanes(lane, transfer.lanes), (!transfer.is_aligned).then(|| lane.size()));
+        let whole = self.unit.types.pointer_to(Type { kind, align, ..target });
+        let address = self.bitcast(first, whole);
+        self.deref(address, call.span)
+    }
+
+    pub(super) fn atomic(&mut self, op: AtomicOp, is_step: bool, call: Call) -> Result<Expr> {
+        let [pointer, ref values @ ..] = *call.args else { return self.mismatch(call) };
+        let Some(target) = self.unit.types.target(self.kind(pointer)) else {
+            return self.mismatch(call);
+        };
+        let is_offered = match target.kind {
+            Kind::Scalar(Scalar::F32) => op == AtomicOp::Exchange,
+            kind => matches!(kind, Kind::INT | Kind::UINT | Kind::LONG | Kind::ULONG),
+        };
+        let wanted = usize::from(!is_step) + usize::from(op == AtomicOp::CompareExchange);
+        let is_shared = matches!(target.space(), Space::Global | Space::Local);
+        if !is_offered || !is_shared || values.len() != wanted {
+            return self.mismatch(call);
+        }
+        let one = is_step.then(|| self.literal(Scalar::I32, 1, call.span));
+        let mut args = Exprs::from_slice(&[pointer]);
+        for value in values.iter().copied().chain(one) {
+            args.push(self.convert(value, target.kind)?);
+        }
+        Ok(self.intrinsic(Intrinsic::Atomic(op), &args, target.kind, call.span))
+    }
+}

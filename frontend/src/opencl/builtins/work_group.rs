@@ -1,0 +1,73 @@
+//! Barriers, fences and asynchronous copies.
+
+use refkern_ir::{Scalar, Space};
+
+use super::Call;
+use crate::opencl::{
+    check::Checker,
+    report::Result,
+    tree::{Expr, Intrinsic},
+    types::{Kind, Type},
+};
+
+impl Checker<'_> {
+    /// A barrier or a fence.
+    pub(super) fn ordering(&mut self, intrinsic: Intrinsic, call: Call) -> Result<Expr> {
+        let [flags] = self.arguments(call)?;
+        let flags = self.convert(flags, Kind::UINT)?;
+        Ok(self.intrinsic(intrinsic, &[flags], Kind::Void, call.span))
+    }
+
+    pub(super) fn async_copy(&mut self, is_strided: bool, call: Call) -> Result<Expr> {
+        let (to, from, count, stride, event) = match (is_strided, call.args) {
+            (true, &[to, from, count, stride, event]) => (to, from, count, stride, event),
+            (false, &[to, from, count, event]) => {
+                (to, from, count, self.literal(Scalar::U64, 1, call.span), event)
+            }
+            _ => return self.mismatch(call),
+        };
+        let [Some(target), Some(source)] =
+            [to, from].map(|end| self.unit.types.target(self.kind(end)))
+        else {
+            return self.mismatch(call);
+        };
+        let spaces = (target.space(), source.space());
+        let crosses =
+            matches!(spaces, (Space::Local, Space::Global) | (Space::Global, Space::Local));
+        if !crosses || target.kind != source.kind || target.kind.scalar().is_none() {
+            return self.mismatch(call);
+        }
+        let args = [
+            self.with_padding_lane(to, target),
+            self.with_padding_lane(from, source),
+            self.convert(count, Kind::ULONG)?,
+            self.convert(stride, Kind::ULONG)?,
+            self.convert(event, Kind::Event)?,
+        ];
+        Ok(self.intrinsic(Intrinsic::AsyncCopy, &args, Kind::Event, call.span))
+    }
+
+    /// The specification has 3-vectors copied as 4-vectors.
+    fn with_padding_lane(&mut self, pointer: Expr, target: Type) -> Expr {
+        let Kind::Vector(lane, 3) = target.kind else { return pointer };
+        let wider = self.unit.types.pointer_to(Type { kind: Kind::Vector(lane, 4), ..target });
+        self.bitcast(pointer, wider)
+    }
+
+    pub(super) fn wait_events(&mut self, call: Call) -> Result<Expr> {
+        let [count, events] = self.arguments(call)?;
+        let list = self.unit.types.pointer_to(Kind::Event.into());
+        let args = [self.convert(count, Kind::INT)?, self.convert(events, list)?];
+        Ok(self.intrinsic(Intrinsic::WaitEvents, &args, Kind::Void, call.span))
+    }
+
+    /// A hint, which leaves only the effects of its arguments.
+    pub(super) fn prefetch(&mut self, call: Call) -> Result<Expr> {
+        let [pointer, count] = self.arguments(call)?;
+        if self.unit.types.target(self.kind(pointer)).map(Type::space) != Some(Space::Global) {
+            return self.mismatch(call);
+        }
+        let count = self.convert(count, Kind::ULONG)?;
+        Ok(self.effects(&[pointer, count], call.span))
+    }
+}

@@ -1,0 +1,87 @@
+//! Assignment in all its forms.
+
+use refkern_ir::{Scalar, Space, Span};
+
+use super::Checker;
+use crate::opencl::{
+    lex::Tok,
+    report::{Result, fail},
+    tree::{Expr, ExprKind},
+    types::Kind,
+};
+
+impl Checker<'_> {
+    pub fn assign(&mut self, target: Expr, value: Expr) -> Result<Expr> {
+        self.check_assignable(target)?;
+        self.mark_changeable(target);
+        self.store(target, value)
+    }
+
+    /// Assigns with no regard for `const`, as initialisation does.
+    pub fn store(&mut self, target: Expr, value: Expr) -> Result<Expr> {
+        let value = self.convert(value, self.kind(target))?;
+        Ok(self.value(ExprKind::Assign(target, value), self.kind(target), self.span(target)))
+    }
+
+    /// `target operator= value`. As in clang, `value` is evaluated before `target` is read.
+    pub fn compound_assign(
+        &mut self,
+        operator: Tok,
+        target: Expr,
+        value: Expr,
+        span: Span,
+    ) -> Result<Expr> {
+        self.check_assignable(target)?;
+        self.mark_changeable(target);
+        let value = self.operand(value)?;
+        let (value, target) = (self.read_once(value), self.once(target));
+        let result = self.binary(operator, target, value, span)?;
+        let stored = self.store(target, result)?;
+        Ok(self.sequence(&[value], stored, span))
+    }
+
+    /// `++` or `--`, before or after its operand.
+    pub fn step(
+        &mut self,
+        operator: Tok,
+        target: Expr,
+        is_postfix: bool,
+        span: Span,
+    ) -> Result<Expr> {
+        self.check_assignable(target)?;
+        self.mark_changeable(target);
+        let target = self.once(target);
+        let old = self.read_once(target);
+        let one = self.literal(Scalar::I8, 1, span);
+        let operator = if operator == Tok::Increment { Tok::Plus } else { Tok::Minus };
+        let new = self.binary(operator, old, one, span)?;
+        let stored = self.store(target, new)?;
+        Ok(if is_postfix { self.sequence(&[stored], old, span) } else { stored })
+    }
+
+    fn check_assignable(&self, target: Expr) -> Result<()> {
+        let ty = self.ty(target);
+        let what = match ty.kind {
+            _ if !self.is_lvalue(target) => "a value that is not an lvalue",
+            Kind::Array(..) => "an array",
+            _ if ty.space() == Space::Constant => "memory in the constant address space",
+            _ if ty.qualifiers.is_const => "something that is const",
+            Kind::Record(id) if self.unit.types.records[id].has_const_member => {
+                "a struct or union with a const member"
+            }
+            _ if self.repeats_a_lane(target) => "components that repeat",
+            kind => return self.size(kind, "what is assigned to", self.span(target)).map(drop),
+        };
+        fail(self.span(target), format!("cannot assign to {what}"))
+    }
+
+    fn repeats_a_lane(&self, mut target: Expr) -> bool {
+        while let ExprKind::Lanes(whole, lanes) = &self.unit.nodes[target].kind {
+            if (1..lanes.len()).any(|i| lanes[..i].contains(&lanes[i])) {
+                return true;
+            }
+            target = *whole;
+        }
+        false
+    }
+}

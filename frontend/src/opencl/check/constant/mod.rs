@@ -1,0 +1,228 @@
+//! Constant expressions. Like clang, this takes more than C requires, such as `const` variables.
+
+mod lanes;
+
+use refkern_ir::{Constant, Op, Span, with_stack};
+
+use super::Checker;
+use crate::opencl::{
+    report::{Result, fail},
+    tree::{Expr, ExprKind},
+    types::Kind,
+};
+
+fn not_constant<T>(span: Span) -> Result<T> {
+    fail(span, "this is not a constant expression")
+}
+
+/// The bits of each lane of a number.
+fn lanes_of(constant: &Constant, kind: Kind) -> Option<Vec<u64>> {
+    match constant {
+        Constant::Zero => Some(vec![0; kind.lanes().into()]),
+        Constant::Bits(bits) => Some(vec![*bits]),
+        Constant::List(items) => {
+            items.iter().map(|item| lanes_of(item, Kind::INT)?.pop()).collect()
+        }
+        _ => None,
+    }
+}
+
+fn from_lanes(lanes: Vec<u64>) -> Constant {
+    match lanes[..] {
+        [bits] => Constant::Bits(bits),
+        _ => Constant::List(lanes.into_iter().map(Constant::Bits).collect()),
+    }
+}
+
+fn count_parts(constant: &Constant) -> usize {
+    match constant {
+        Constant::List(items) => items.len() + items.iter().map(count_parts).sum::<usize>(),
+        Constant::Member(_, item) => 1 + count_parts(item),
+        _ => 0,
+    }
+}
+
+/// A pointer made from a number, which is `Zero` where that is null.
+fn pointer_from_number(address: u64) -> Constant {
+    if address == 0 { Constant::Zero } else { Constant::Bits(address) }
+}
+
+impl Checker<'_> {
+    pub fn integer(&mut self, expr: Expr) -> Result<i128> {
+        match self.kind(expr) {
+            Kind::Scalar(scalar) if !scalar.is_float() => {
+                Ok(lanes::value(scalar, self.lanes_at(expr)?[0]))
+            }
+            other => fail(
+                self.span(expr),
+                format!("expected an integer, not '{}'", self.describe(other)),
+            ),
+        }
+    }
+
+    pub fn try_integer(&mut self, expr: Expr) -> Option<i128> {
+        self.kind(expr).is_integer().then(|| self.integer(expr).ok())?
+    }
+
+    /// The bytes of the string that a constant pointer leads to, up to its terminator.
+    pub fn constant_string(&mut self, pointer: Expr) -> Option<Vec<u8>> {
+        let Constant::Address(id, offset) = self.constant(pointer).ok()? else { return None };
+        let global = &self.unit.globals[id];
+        let is_text = self.unit.types.size(self.unit.types.element(global.ty)?.kind) == Some(1);
+        let Constant::List(items) = global.value.as_ref().filter(|_| is_text)? else { return None };
+        let byte = |item: &Constant| lanes_of(item, Kind::INT)?.pop().filter(|&byte| byte != 0);
+        Some(items.iter().skip(offset as usize).map_while(byte).map(|byte| byte as u8).collect())
+    }
+
+    pub fn constant(&mut self, expr: Expr) -> Result<Constant> {
+        with_stack(|| self.evaluate(expr))
+    }
+
+    fn lanes_at(&mut self, expr: Expr) -> Result<Vec<u64>> {
+        let lanes = lanes_of(&self.constant(expr)?, self.kind(expr));
+        lanes.map_or_else(|| not_constant(self.span(expr)), Ok)
+    }
+
+    fn holds(&mut self, condition: Expr) -> Result<bool> {
+        Ok(self.lanes_at(condition)?[0] != 0)
+    }
+
+    fn evaluate(&mut self, expr: Expr) -> Result<Constant> {
+        let (kind, span) = (self.kind(expr), self.span(expr));
+        Ok(match self.unit.nodes[expr].kind {
+            ExprKind::Literal(bits) => Constant::Bits(bits),
+            ExprKind::Zero => Constant::Zero,
+            ExprKind::Value(inner) => self.constant(inner)?,
+            ExprKind::Local(_)
+            | ExprKind::Global(_)
+            | ExprKind::Field(..)
+            | ExprKind::Element(..) => {
+                let value = self.contents(expr)?;
+                self.imply_elements(
+                    if kind.is_aggregate() { count_parts(&value) } else { 0 },
+                    span,
+                )?;
+                value
+            }
+            ExprKind::AddressOf(place) => self.constant_address(place)?,
+            ExprKind::Offset(pointer, index) => {
+                let target = self.unit.types.target(kind).map_or(Kind::Void, |target| target.kind);
+                let base = self.constant(pointer)?;
+                self.element_address(base, target, index)?
+            }
+            ExprKind::Bitcast(inner) if kind.is_pointer() => match self.constant(inner)? {
+                Constant::Bits(address) => pointer_from_number(address),
+                other => other,
+            },
+            ExprKind::Logical { decided_by, left, right } => {
+                let holds =
+                    if self.holds(left)? == decided_by { decided_by } else { self.holds(right)? };
+                Constant::Bits(holds.into())
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                let chosen = if self.holds(condition)? { then } else { otherwise };
+                self.constant(chosen)?
+            }
+            _ => from_lanes(self.evaluate_numbers(expr)?),
+        })
+    }
+
+    fn evaluate_numbers(&mut self, expr: Expr) -> Result<Vec<u64>> {
+        use ExprKind::*;
+        let node = &self.unit.nodes[expr];
+        let (kind, span, operands) = (node.ty.kind, node.span, node.kind.operands());
+        let (
+            Lanes(..) | Convert(..) | Bitcast(_) | Splat(_) | Compose(_) | Op(..),
+            Some(&first),
+            Some(to),
+        ) = (&node.kind, operands.first(), kind.scalar())
+        else {
+            return not_constant(span);
+        };
+        let from = self.kind(first).scalar().unwrap_or(refkern_ir::Scalar::U64);
+        let inputs =
+            operands.iter().map(|&operand| self.lanes_at(operand)).collect::<Result<Vec<_>>>()?;
+        let count = usize::from(kind.lanes());
+        Ok(match self.unit.nodes[expr].kind {
+            Lanes(_, ref lanes) => lanes
+                .iter()
+                .map(|&lane| inputs[0].get(usize::from(lane)).copied().unwrap_or(0))
+                .collect(),
+            Convert(_, how) => {
+                inputs[0].iter().map(|&x| refkern_math::convert(from, to, how, x)).collect()
+            }
+            Bitcast(_) => lanes::reinterpret(&inputs[0], from, to, count),
+            Splat(_) => inputs[0].repeat(count),
+            Op(op, _) => {
+                let lane = |index| {
+                    lanes::apply(op, from, to, inputs.iter().map(|x| x.get(index).copied()))
+                };
+                match (0..count).map(lane).collect() {
+                    Some(lanes) => lanes,
+                    None if matches!(op, self::Op::Div | self::Op::Rem) => {
+                        return fail(span, "division by zero in a constant expression");
+                    }
+                    None => return not_constant(span),
+                }
+            }
+            _ => inputs.concat(),
+        })
+    }
+
+    /// What a constant object, or a part of one, holds.
+    fn contents(&mut self, mut place: Expr) -> Result<Constant> {
+        let span = self.span(place);
+        let mut path = Vec::new();
+        let mut value = loop {
+            let (whole, index) = match self.unit.nodes[place].kind {
+                ExprKind::Local(id) => break self.unit.locals[id].value.as_ref(),
+                ExprKind::Global(id) => break self.unit.globals[id].value.as_ref(),
+                ExprKind::Field(whole, index) => (whole, Some(index)),
+                ExprKind::Element(whole, index) => (whole, self.integer(index)?.try_into().ok()),
+                _ => return not_constant(span),
+            };
+            match index.filter(|&index| self.part_at(self.kind(whole), index).is_some()) {
+                Some(index) => path.push(index),
+                None => return not_constant(span),
+            }
+            place = whole;
+        };
+        for &index in path.iter().rev() {
+            value = match value {
+                Some(Constant::List(items)) => items.get(index as usize).or(Some(&Constant::Zero)),
+                Some(Constant::Member(active, item)) => (*active == index).then_some(&**item),
+                other => other,
+            };
+        }
+        value.cloned().map_or_else(|| not_constant(span), Ok)
+    }
+
+    fn constant_address(&mut self, place: Expr) -> Result<Constant> {
+        match self.unit.nodes[place].kind {
+            ExprKind::Global(id) => Ok(Constant::Address(id, 0)),
+            ExprKind::Deref(pointer) => self.constant(pointer),
+            ExprKind::Element(whole, index) => {
+                let base = with_stack(|| self.constant_address(whole))?;
+                self.element_address(base, self.kind(place), index)
+            }
+            ExprKind::Field(whole, index) if let Kind::Record(id) = self.kind(whole) => {
+                let offset = self.unit.types.records[id].members[index as usize].offset;
+                Ok(moved(with_stack(|| self.constant_address(whole))?, offset.into()))
+            }
+            _ => not_constant(self.span(place)),
+        }
+    }
+
+    fn element_address(&mut self, base: Constant, element: Kind, index: Expr) -> Result<Constant> {
+        let stride = self.unit.types.size(element).unwrap_or(1);
+        Ok(moved(base, stride.wrapping_mul(self.integer(index)? as u64)))
+    }
+}
+
+fn moved(pointer: Constant, bytes: u64) -> Constant {
+    match pointer {
+        Constant::Address(id, offset) => Constant::Address(id, offset.wrapping_add(bytes)),
+        Constant::Bits(address) => pointer_from_number(address.wrapping_add(bytes)),
+        _ => pointer_from_number(bytes),
+    }
+}

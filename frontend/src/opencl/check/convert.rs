@@ -1,0 +1,249 @@
+//! Every conversion: implicit, cast, and the usual arithmetic ones.
+
+use refkern_ir::{Conversion, Op, Scalar, Space, Span};
+
+use super::Checker;
+use crate::opencl::{
+    report::{Result, fail},
+    tree::{Expr, ExprKind},
+    types::{Kind, Type},
+};
+
+/// C's integer promotions.
+pub fn promoted(scalar: Scalar) -> Scalar {
+    if !scalar.is_float() && scalar.size() < 4 { Scalar::I32 } else { scalar }
+}
+
+/// Orders types as OpenCL C does: floats above integers, then by size, then unsigned above signed.
+fn rank(scalar: Scalar) -> impl Ord {
+    (scalar.is_float(), scalar != Scalar::Bool, scalar.size(), !scalar.is_signed())
+}
+
+pub fn higher_ranked(a: Scalar, b: Scalar) -> Scalar {
+    if rank(a) < rank(b) { b } else { a }
+}
+
+impl Checker<'_> {
+    /// An expression as an operand: an array becomes a pointer to its first element.
+    pub fn operand(&mut self, expr: Expr) -> Result<Expr> {
+        let (ty, span) = (self.ty(expr), self.span(expr));
+        match (ty.kind, self.unit.types.element(ty)) {
+            (Kind::Array(..), Some(element)) => {
+                let index = self.literal(Scalar::I32, 0, span);
+                let first = self.place(ExprKind::Element(expr, index), element, span);
+                Ok(self.address(first, span))
+            }
+            (Kind::Record(_), _) => self.size(ty.kind, "this value", span).and(Ok(expr)),
+            _ => Ok(expr),
+        }
+    }
+
+    /// Converts numbers lane by lane. Only a literal is converted here and now, and only where no
+    /// checker could object.
+    pub fn numbers_as(&mut self, expr: Expr, to: Scalar) -> Expr {
+        let (from, span) = (self.kind(expr), self.span(expr));
+        match (from.scalar(), self.unit.literal(expr)) {
+            (Some(from), _) if from == to => expr,
+            (Some(from), Some(bits)) if !(from.is_float() && to.is_int()) => {
+                self.literal(to, refkern_math::convert(from, to, Conversion::default(), bits), span)
+            }
+            _ => self.value(
+                ExprKind::Convert(expr, Conversion::default()),
+                from.with_scalar(to),
+                span,
+            ),
+        }
+    }
+
+    /// Converts a number, and makes a scalar into a vector where `to` is one.
+    pub fn widen(&mut self, expr: Expr, to: Kind) -> Expr {
+        let lanes = to.scalar().map_or(expr, |scalar| self.numbers_as(expr, scalar));
+        match self.kind(lanes) == to {
+            true => lanes,
+            false => self.value(ExprKind::Splat(lanes), to, self.span(expr)),
+        }
+    }
+
+    pub fn promote(&mut self, expr: Expr) -> Expr {
+        match self.kind(expr) {
+            Kind::Scalar(scalar) => self.numbers_as(expr, promoted(scalar)),
+            _ => expr,
+        }
+    }
+
+    pub fn bitcast(&mut self, expr: Expr, to: Kind) -> Expr {
+        match self.kind(expr) == to {
+            true => expr,
+            false => self.value(ExprKind::Bitcast(expr), to, self.span(expr)),
+        }
+    }
+
+    /// A scalar or a pointer as a `bool`.
+    pub fn truth(&mut self, expr: Expr) -> Result<Expr> {
+        let expr = self.operand(expr)?;
+        let (kind, span) = (self.kind(expr), self.span(expr));
+        match self.unit.nodes[expr].kind {
+            ExprKind::Convert(inner, _) if self.kind(inner) == Kind::BOOL => return Ok(inner),
+            ExprKind::Literal(_) => return Ok(self.numbers_as(expr, Scalar::Bool)),
+            _ => {}
+        }
+        match kind {
+            Kind::BOOL => Ok(expr),
+            Kind::Scalar(_) | Kind::Pointer(_) => {
+                let zero = self.zero(kind, span);
+                Ok(self.op(Op::Ne, &[expr, zero], Kind::BOOL, span))
+            }
+            _ => fail(span, format!("a condition must be a scalar, not '{}'", self.describe(kind))),
+        }
+    }
+
+    /// Whether this is a constant 0, or that as a `void *`.
+    pub fn is_null(&mut self, expr: Expr) -> bool {
+        match self.unit.types.target(self.kind(expr)) {
+            Some(target) => {
+                let is_plain = target.kind == Kind::Void && target.space() == Space::Private;
+                is_plain && matches!(self.unit.nodes[expr].kind, ExprKind::Zero)
+            }
+            None => self.try_integer(expr) == Some(0),
+        }
+    }
+
+    /// Converts as assignment does.
+    pub fn convert(&mut self, expr: Expr, to: Kind) -> Result<Expr> {
+        let expr = self.operand(expr)?;
+        let (from, span) = (self.kind(expr), self.span(expr));
+        match (from, to) {
+            _ if from == to && to != Kind::Void => Ok(expr),
+            (Kind::Scalar(_) | Kind::Pointer(_), Kind::BOOL) => self.truth(expr),
+            (Kind::BOOL, Kind::Vector(..)) => {
+                // In a vector, true has every bit set.
+                let one = self.numbers_as(expr, Scalar::I32);
+                let all_bits = self.op(Op::Neg, &[one], Kind::INT, span);
+                Ok(self.widen(all_bits, to))
+            }
+            (Kind::Scalar(_), Kind::Scalar(_) | Kind::Vector(..)) => Ok(self.widen(expr, to)),
+            (_, Kind::Pointer(_) | Kind::Event) if self.is_null(expr) => Ok(self.zero(to, span)),
+            (Kind::Pointer(source), Kind::Pointer(target)) => {
+                let converted = self.cast_pointer(expr, to, span)?;
+                if let Some(doubt) =
+                    self.pointer_doubt(self.unit.types[source], self.unit.types[target])
+                {
+                    let (from, to) = (self.describe(from), self.describe(to));
+                    self.report.warn(span, format!("converting '{from}' to '{to}' {doubt}"));
+                }
+                Ok(converted)
+            }
+            _ => self.refuse_conversion(from, to, span),
+        }
+    }
+
+    fn pointer_doubt(&self, source: Type, target: Type) -> Option<&'static str> {
+        let (from, to) = (source.qualifiers, target.qualifiers);
+        let is_untyped = source.kind == Kind::Void || target.kind == Kind::Void;
+        if !is_untyped && !self.unit.types.are_compatible(source.kind, target.kind) {
+            return Some("changes the type pointed to");
+        }
+        let drops = (from.is_const && !to.is_const) || (from.is_volatile && !to.is_volatile);
+        drops.then_some("drops qualifiers")
+    }
+
+    fn refuse_conversion(&self, from: Kind, to: Kind, span: Span) -> Result<Expr> {
+        let (source, target) = (self.describe(from), self.describe(to));
+        let advice = match (from, to) {
+            (Kind::Vector(_, m), Kind::Vector(_, n)) if m == n => {
+                format!(": vectors convert only by convert_{target}()")
+            }
+            (Kind::Pointer(_), number) | (number, Kind::Pointer(_)) if number.is_integer() => {
+                " without a cast".into()
+            }
+            _ => String::new(),
+        };
+        fail(span, format!("cannot convert '{source}' to '{target}'{advice}"))
+    }
+
+    pub(super) fn cast_pointer(&mut self, expr: Expr, to: Kind, span: Span) -> Result<Expr> {
+        let space = |kind| self.unit.types.target(kind).map(Type::space);
+        if space(self.kind(expr)) != space(to) {
+            let (from, to) = (self.describe_type_of(expr), self.describe(to));
+            return fail(
+                span,
+                format!("cannot convert '{from}' to '{to}': their address spaces differ"),
+            );
+        }
+        Ok(self.bitcast(expr, to))
+    }
+
+    pub fn cast(&mut self, expr: Expr, to: Kind, span: Span) -> Result<Expr> {
+        let expr = self.operand(expr)?;
+        let from = self.kind(expr);
+        let earlier_nodes = self.unit.nodes.len();
+        let result = match (from, to) {
+            (_, Kind::Void) => self.value(ExprKind::Value(expr), to, span),
+            (_, Kind::Pointer(_)) if self.is_null(expr) => self.zero(to, span),
+            (Kind::Pointer(_), Kind::Pointer(_)) => self.cast_pointer(expr, to, span)?,
+            (Kind::Pointer(_), Kind::Scalar(scalar)) if scalar.is_int() => {
+                let address = self.bitcast(expr, Kind::ULONG);
+                self.numbers_as(address, scalar)
+            }
+            (_, Kind::Pointer(_)) if from.is_integer() => {
+                let address = self.numbers_as(expr, Scalar::U64);
+                self.bitcast(address, to)
+            }
+            _ => self.convert(expr, to)?,
+        };
+        if result.as_u32() as usize >= earlier_nodes {
+            self.unit.nodes[result].span = span;
+        }
+        Ok(self.read(result))
+    }
+
+    /// The usual arithmetic conversions, with OpenCL's rules for vectors.
+    pub(super) fn balance(&mut self, a: Expr, b: Expr, span: Span) -> Result<(Expr, Expr)> {
+        let names = |this: &Self| (this.describe_type_of(a), this.describe_type_of(b));
+        let common = match (self.kind(a), self.kind(b)) {
+            (Kind::Scalar(x), Kind::Scalar(y)) => {
+                Kind::Scalar(higher_ranked(promoted(x), promoted(y)))
+            }
+            (vector @ Kind::Vector(lane, _), Kind::Scalar(scalar))
+            | (Kind::Scalar(scalar), vector @ Kind::Vector(lane, _)) => {
+                if higher_ranked(lane, scalar) != lane {
+                    let (a, b) = names(self);
+                    let reason = "the scalar has a greater rank than the vector's components";
+                    return fail(span, format!("cannot combine '{a}' and '{b}': {reason}"));
+                }
+                vector
+            }
+            (x @ Kind::Vector(..), y) if x == y => x,
+            (x, y) => {
+                let (a, b) = names(self);
+                let are_vectors = x.is_vector() && y.is_vector();
+                let reason = if are_vectors { ": vectors do not convert implicitly" } else { "" };
+                return fail(span, format!("cannot combine '{a}' and '{b}'{reason}"));
+            }
+        };
+        Ok((self.widen(a, common), self.widen(b, common)))
+    }
+
+    /// Gives two operands, of which one is a pointer, the same type.
+    pub(super) fn balance_pointers(
+        &mut self,
+        a: Expr,
+        b: Expr,
+        span: Span,
+    ) -> Result<(Expr, Expr)> {
+        let (x, y) = (self.kind(a), self.kind(b));
+        if x.is_pointer() && self.is_null(b) {
+            return Ok((a, self.zero(x, span)));
+        }
+        if y.is_pointer() && self.is_null(a) {
+            return Ok((self.zero(y, span), b));
+        }
+        let types = &mut self.unit.types;
+        let (Some(x), Some(y)) = (types.target(x), types.target(y)) else {
+            return self.balance(a, b, span);
+        };
+        let target = if types.are_compatible(x.kind, y.kind) { x } else { Kind::Void.into() };
+        let common = types.pointer_to(target.qualified(y.qualifiers).qualified(x.qualifiers));
+        Ok((self.bitcast(a, common), self.cast_pointer(b, common, span)?))
+    }
+}

@@ -1,0 +1,237 @@
+//! The state of lowering one function, and the means to emit its statements.
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{self as ir, Op, Scalar, Span, StmtKind, Value, VariableId, limits, with_stack};
+use rustc_hash::FxHashMap;
+
+use super::{data::Data, jumps::Jumps, place::Place, reducible};
+use crate::opencl::{
+    lex::Symbols,
+    report::{Result, fail, past_limit},
+    tree::{BlockId, Body, Expr, Function, FunctionId, LocalId, Position, Unit},
+    types::Kind,
+};
+
+/// Something that a `break` in the IR can leave.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    /// A loop or a `switch`.
+    Break,
+    /// A loop's body.
+    Continue,
+    /// A long chain of `else if` or `?:`.
+    Chain,
+    /// The current segment of a block that has labels.
+    Segment(BlockId),
+    /// One round of the loop that backward jumps to this statement make.
+    Round(Position),
+    /// That loop itself.
+    Rounds,
+}
+
+pub struct BodyLowering<'a, 'm> {
+    pub unit: &'a Unit,
+    pub data: &'m mut Data<'a>,
+    pub function_ids: &'m SecondaryMap<FunctionId, Option<ir::FunctionId>>,
+    pub symbols: &'a Symbols,
+    pub function: ir::Function,
+    pub jumps: Jumps,
+    /// Holds the number of the label that a jump is on its way to, or else 0.
+    pub sought: Option<(VariableId, Span)>,
+    pub locals: FxHashMap<LocalId, Place>,
+    /// What each `Once` gave.
+    pub evaluated: FxHashMap<Expr, Place>,
+    /// The statements of every open block, innermost last.
+    out: Vec<ir::Stmt>,
+    /// Each gets its label when something first leaves by it.
+    exits: Vec<(Exit, Option<ir::Label>)>,
+    depth: usize,
+}
+
+impl<'a, 'm> BodyLowering<'a, 'm> {
+    pub fn new(
+        unit: &'a Unit,
+        symbols: &'a Symbols,
+        data: &'m mut Data<'a>,
+        function_ids: &'m SecondaryMap<FunctionId, Option<ir::FunctionId>>,
+        body: &Body,
+    ) -> Result<Self> {
+        let jumps = Jumps::plan(unit, body)?;
+        if !body.gotos.is_empty() || !body.cases.is_empty() {
+            reducible::check(unit, body)?;
+        }
+        Ok(BodyLowering {
+            unit,
+            data,
+            function_ids,
+            symbols,
+            function: ir::Function::new(""),
+            jumps,
+            sought: None,
+            locals: FxHashMap::default(),
+            evaluated: FxHashMap::default(),
+            out: Vec::new(),
+            exits: Vec::new(),
+            depth: 0,
+        })
+    }
+
+    pub fn function(mut self, function: &Function, body: &Body) -> Result<ir::Function> {
+        self.function.name = self.symbols[function.name].into();
+        self.function.span = function.span;
+        self.function.result =
+            (function.result != Kind::Void).then(|| self.data.ty(function.result));
+        if function.is_kernel {
+            self.function.kernel.insert(ir::Kernel::default()).required_local_size =
+                function.required_local_size;
+        }
+        body.params.iter().for_each(|&param| self.parameter(param));
+        if self.jumps.gotos_seek {
+            let variable = self.temporary("label", ir::Type::U32, function.span);
+            self.sought = Some((variable, function.span));
+            self.seek(0, function.span);
+        }
+        self.block(body.block)?;
+        self.function.body = ir::Block(self.out);
+        Ok(self.function)
+    }
+
+    fn parameter(&mut self, id: LocalId) {
+        let local = &self.unit.locals[id];
+        let value = self.function.new_value(self.data.ty(local.ty.kind));
+        self.function.values[value].name = Some(self.symbols[local.name].into());
+        let mut param = ir::Param::new(value);
+        param.is_const =
+            self.unit.types.target(local.ty.kind).is_some_and(|to| to.qualifiers.is_const);
+        param.is_restrict = local.ty.kind.is_pointer() && local.ty.qualifiers.is_restrict;
+        self.function.params.push(param);
+        if local.may_change || local.ty.kind.is_aggregate() {
+            let variable = self.declare(id);
+            self.emit(StmtKind::Set(variable, value), local.span);
+        } else {
+            self.locals.insert(id, Place::Value(value));
+        }
+    }
+
+    pub fn declare(&mut self, id: LocalId) -> VariableId {
+        let local = &self.unit.locals[id];
+        let mut variable = ir::Variable::new(
+            &self.symbols[local.name],
+            self.data.ty(local.ty.kind),
+            local.ty.space(),
+        );
+        (variable.align, variable.span) = (local.align, local.span);
+        let variable = self.function.variables.push(variable);
+        self.emit(StmtKind::Declare(variable), local.span);
+        self.locals.insert(id, Place::Variable(variable));
+        variable
+    }
+
+    pub fn temporary(&mut self, name: &str, ty: ir::Type, span: Span) -> VariableId {
+        let mut variable = ir::Variable::new(name, ty, ir::Space::Private);
+        variable.span = span;
+        let variable = self.function.variables.push(variable);
+        self.emit(StmtKind::Declare(variable), span);
+        variable
+    }
+
+    pub fn emit(&mut self, kind: StmtKind, span: Span) {
+        self.out.push(ir::Stmt { kind, span });
+    }
+
+    pub fn define(&mut self, expr: ir::Expr, ty: ir::Type, span: Span) -> Value {
+        let value = self.function.new_value(ty);
+        self.emit(StmtKind::Let(value, expr), span);
+        value
+    }
+
+    pub fn constant(&mut self, scalar: Scalar, bits: u64, span: Span) -> Value {
+        self.define(ir::Expr::Const(bits), scalar.into(), span)
+    }
+
+    pub fn get(&mut self, variable: VariableId, span: Span) -> Value {
+        self.define(ir::Expr::Get(variable), self.function.variables[variable].ty, span)
+    }
+
+    /// An op that gives a `bool`.
+    pub fn test(&mut self, op: Op, operands: &[Value], span: Span) -> Value {
+        self.define(ir::Expr::Op(op, operands.into()), ir::Type::BOOL, span)
+    }
+
+    /// The statements that `fill` emits, as a block.
+    pub fn nested(
+        &mut self,
+        span: Span,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<ir::Block> {
+        if self.depth >= limits::NESTING {
+            return past_limit(span, "the nesting of control flow", limits::NESTING);
+        }
+        let start = self.out.len();
+        self.depth += 1;
+        with_stack(|| fill(self))?;
+        self.depth -= 1;
+        Ok(ir::Block(self.out.split_off(start)))
+    }
+
+    pub fn when(
+        &mut self,
+        condition: Value,
+        span: Span,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.either(condition, span, fill, |_| Ok(()))
+    }
+
+    pub fn either(
+        &mut self,
+        condition: Value,
+        span: Span,
+        then: impl FnOnce(&mut Self) -> Result<()>,
+        otherwise: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (then, otherwise) = (self.nested(span, then)?, self.nested(span, otherwise)?);
+        self.emit(StmtKind::If { condition, then, otherwise }, span);
+        Ok(())
+    }
+
+    /// Emits what `fill` does, within a labelled block only if something leaves by `exit`.
+    pub fn leavable(
+        &mut self,
+        exit: Exit,
+        span: Span,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let start = self.out.len();
+        self.exits.push((exit, None));
+        with_stack(|| fill(self))?;
+        if let Some((_, Some(label))) = self.exits.pop() {
+            let body = ir::Block(self.out.split_off(start));
+            self.emit(StmtKind::Block { label, body }, span);
+        }
+        Ok(())
+    }
+
+    pub fn repeat(
+        &mut self,
+        exit: Exit,
+        span: Span,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let label = self.function.labels.push(String::new());
+        self.exits.push((exit, Some(label)));
+        let body = self.nested(span, fill)?;
+        self.exits.pop();
+        self.emit(StmtKind::Loop { label, body }, span);
+        Ok(())
+    }
+
+    pub fn leave(&mut self, exit: Exit, span: Span) -> Result<()> {
+        let Some((_, label)) = self.exits.iter_mut().rfind(|(open, _)| *open == exit) else {
+            return fail(span, "there is nothing here to jump out of");
+        };
+        let label = *label.get_or_insert_with(|| self.function.labels.push(String::new()));
+        self.emit(StmtKind::Break(label), span);
+        Ok(())
+    }
+}

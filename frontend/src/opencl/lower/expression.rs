@@ -1,0 +1,176 @@
+//! Expressions, evaluated from left to right; an assignment's value comes before its target.
+
+use refkern_ir::{self as ir, AtomicOp, Op, Span, StmtKind, Value, Values, VariableId, with_stack};
+
+use super::{body::BodyLowering, statement::Arm};
+use crate::opencl::{
+    report::{Result, fail},
+    tree::{Expr, ExprKind, FunctionId, Intrinsic},
+    types::Kind,
+};
+
+impl BodyLowering<'_, '_> {
+    pub fn value(&mut self, expr: Expr) -> Result<Value> {
+        let place = self.place(expr)?;
+        Ok(self.load(&place, self.unit.nodes[expr].span))
+    }
+
+    fn values(&mut self, exprs: &[Expr]) -> Result<Values> {
+        exprs.iter().map(|&expr| self.value(expr)).collect()
+    }
+
+    /// Evaluates an expression of any type, `void` too, for its effects.
+    pub fn discard(&mut self, expr: Expr) -> Result<()> {
+        let node = &self.unit.nodes[expr];
+        with_stack(|| match node.kind {
+            ExprKind::Literal(_) | ExprKind::Zero | ExprKind::Local(_) => Ok(()),
+            ExprKind::Value(inner) => self.discard(inner),
+            ExprKind::Sequence(ref effects, last) => {
+                effects.iter().chain([&last]).try_for_each(|&effect| self.discard(effect))
+            }
+            _ if node.ty.kind != Kind::Void => self.value(expr).map(drop),
+            ExprKind::Conditional { .. } => self.conditional(expr, None),
+            ExprKind::Call(callee, ref args) => self.call(callee, args, None, node.span),
+            ExprKind::Statements(block) => self.block(block),
+            ExprKind::Intrinsic(ref intrinsic, ref args) => {
+                self.ordering(intrinsic, args, node.span)
+            }
+            ref other => other.operands().iter().try_for_each(|&operand| self.discard(operand)),
+        })
+    }
+
+    /// The value of an expression that names no place.
+    pub fn compute(&mut self, expr: Expr) -> Result<Value> {
+        let node = &self.unit.nodes[expr];
+        let (ty, span) = (self.data.ty(node.ty.kind), node.span);
+        let lowered = match node.kind {
+            ExprKind::Literal(bits) => ir::Expr::Const(bits),
+            ExprKind::Zero => ir::Expr::Zero,
+            ExprKind::Op(op, ref operands) => ir::Expr::Op(op, self.values(operands)?),
+            ExprKind::Convert(inner, how) => ir::Expr::Convert(self.value(inner)?, how),
+            ExprKind::Splat(lane) => ir::Expr::Splat(self.value(lane)?),
+            ExprKind::Compose(ref parts) => ir::Expr::Compose(self.values(parts)?),
+            ExprKind::Offset(pointer, index) => {
+                ir::Expr::Offset { pointer: self.value(pointer)?, index: self.value(index)? }
+            }
+            ExprKind::Intrinsic(ref intrinsic, ref args) => {
+                intrinsic_value(intrinsic, self.values(args)?, span)?
+            }
+            ExprKind::Value(inner) => return self.value(inner),
+            ExprKind::AddressOf(place) => return self.address(place),
+            ExprKind::Bitcast(inner) => {
+                return self.value(inner).map(|value| self.bitcast(value, ty, span));
+            }
+            ExprKind::Sequence(ref effects, last) => {
+                effects.iter().try_for_each(|&effect| self.discard(effect))?;
+                return self.value(last);
+            }
+            ExprKind::Assign(target, value) => {
+                let (value, place) = (self.value(value)?, self.place(target)?);
+                self.store(&place, value, span);
+                return Ok(value);
+            }
+            ExprKind::Call(callee, ref args) => {
+                let result = self.function.new_value(ty);
+                return self.call(callee, args, Some(result), span).and(Ok(result));
+            }
+            ExprKind::Logical { decided_by, left, right } => {
+                ir::Expr::Get(self.logical(decided_by, left, right, span)?)
+            }
+            ExprKind::Conditional { .. } => {
+                let result = self.temporary("", ty, span);
+                self.conditional(expr, Some(result))?;
+                ir::Expr::Get(result)
+            }
+            _ => return fail(span, "this has no value"),
+        };
+        Ok(self.define(lowered, ty, span))
+    }
+
+    pub fn bitcast(&mut self, value: Value, to: ir::Type, span: Span) -> Value {
+        if self.function.type_of(value) == to {
+            value
+        } else {
+            self.define(ir::Expr::Bitcast(value), to, span)
+        }
+    }
+
+    /// Evaluates an expression into a variable, or else for its effects.
+    pub fn evaluate_into(&mut self, result: Option<VariableId>, expr: Expr) -> Result<()> {
+        let Some(result) = result else { return self.discard(expr) };
+        let value = self.value(expr)?;
+        self.emit(StmtKind::Set(result, value), self.unit.nodes[expr].span);
+        Ok(())
+    }
+
+    fn logical(
+        &mut self,
+        decided_by: bool,
+        left: Expr,
+        right: Expr,
+        span: Span,
+    ) -> Result<VariableId> {
+        let first = self.value(left)?;
+        let result = self.temporary("", ir::Type::BOOL, span);
+        self.emit(StmtKind::Set(result, first), span);
+        let is_open = if decided_by { self.test(Op::Not, &[first], span) } else { first };
+        self.when(is_open, span, |this| this.evaluate_into(Some(result), right))?;
+        Ok(result)
+    }
+
+    fn conditional(&mut self, mut expr: Expr, result: Option<VariableId>) -> Result<()> {
+        let mut arms = Vec::new();
+        while let ExprKind::Conditional { condition, then, otherwise } = self.unit.nodes[expr].kind
+        {
+            arms.push((condition, Arm::Expr(then, result)));
+            expr = otherwise;
+        }
+        self.branches(&arms, Some(Arm::Expr(expr, result)))
+    }
+
+    fn call(
+        &mut self,
+        callee: FunctionId,
+        args: &[Expr],
+        result: Option<Value>,
+        span: Span,
+    ) -> Result<()> {
+        let Some(function) = self.function_ids[callee] else {
+            let name = &self.symbols[self.unit.functions[callee].name];
+            return fail(span, format!("'{name}' is declared but never defined"));
+        };
+        let args = self.values(args)?;
+        self.emit(StmtKind::Call { result, function, args }, span);
+        Ok(())
+    }
+
+    fn ordering(&mut self, intrinsic: &Intrinsic, args: &[Expr], span: Span) -> Result<()> {
+        let kind = match (intrinsic, &self.values(args)?[..]) {
+            (Intrinsic::Barrier, &[flags]) => StmtKind::Barrier { flags },
+            (&Intrinsic::Fence { loads, stores }, &[flags]) => {
+                StmtKind::Fence { flags, loads, stores }
+            }
+            (Intrinsic::WaitEvents, &[count, events]) => StmtKind::WaitEvents { count, events },
+            _ => return fail(span, "this is not a statement"),
+        };
+        self.emit(kind, span);
+        Ok(())
+    }
+}
+
+fn intrinsic_value(intrinsic: &Intrinsic, args: Values, span: Span) -> Result<ir::Expr> {
+    Ok(match (intrinsic, &args[..]) {
+        (&Intrinsic::Atomic(op), &[pointer, .., value]) => {
+            let compare = (op == AtomicOp::CompareExchange).then_some(args[1]);
+            ir::Expr::Atomic { op, pointer, value, compare }
+        }
+        (Intrinsic::AsyncCopy, &[to, from, count, stride, event]) => {
+            ir::Expr::AsyncCopy { to, from, count, stride, event }
+        }
+        (Intrinsic::Shuffle, &[first, ref second @ .., mask]) => {
+            ir::Expr::Shuffle { first, second: second.first().copied(), mask }
+        }
+        (Intrinsic::Printf(format), _) => ir::Expr::Printf { format: format.clone(), args },
+        _ => return fail(span, "this has no value"),
+    })
+}

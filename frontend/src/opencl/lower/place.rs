@@ -1,0 +1,241 @@
+//! Where an lvalue lives, and how it is read and written.
+
+use refkern_ir::{
+    self as ir, Access, Scalar, Space, Span, StmtKind, Value, VariableId, with_stack,
+};
+
+use super::body::BodyLowering;
+use crate::opencl::{
+    report::{Result, fail},
+    tree::{Expr, ExprKind, Lanes},
+    types::Type,
+};
+
+#[derive(Clone)]
+pub enum Place {
+    /// A parameter that never changes, or a result that is no lvalue.
+    Value(Value),
+    Variable(VariableId),
+    Memory(Value, Access),
+    /// Some lanes of a vector that has this many.
+    Lanes(Box<Place>, u8, Lanes),
+}
+
+impl BodyLowering<'_, '_> {
+    pub fn place(&mut self, expr: Expr) -> Result<Place> {
+        with_stack(|| self.find_place(expr))
+    }
+
+    fn find_place(&mut self, expr: Expr) -> Result<Place> {
+        let node = &self.unit.nodes[expr];
+        let span = node.span;
+        let address = match node.kind {
+            ExprKind::Local(id) => match self.locals.get(&id).cloned() {
+                Some(place)
+                    if node.ty.qualifiers.is_volatile || node.ty.space() == Space::Local =>
+                {
+                    self.address_of(place, span)?
+                }
+                Some(place) => return Ok(place),
+                None => return fail(span, "this variable is not in scope"),
+            },
+            ExprKind::Global(id) => {
+                let global = self.data.global(id, span)?;
+                let whole = self.data.module.globals[global].ty;
+                let ty = self.data.module.types.pointer(Space::Constant, whole);
+                let address = self.define(ir::Expr::GlobalAddress(global), ty, span);
+                // An `extern` array may have been used before its length was known.
+                let as_used = self.pointer_to(node.ty);
+                self.bitcast(address, as_used, span)
+            }
+            ExprKind::Deref(pointer) => self.value(pointer)?,
+            ExprKind::Field(whole, field) => {
+                let pointer = self.address(whole)?;
+                self.part(ir::Expr::Field { pointer, field }, pointer, node.ty, span)
+            }
+            ExprKind::Element(whole, index) => {
+                let (pointer, index) = (self.address(whole)?, self.value(index)?);
+                self.part(ir::Expr::Element { pointer, index }, pointer, node.ty, span)
+            }
+            ExprKind::Lanes(vector, ref lanes) => return self.lanes_place(vector, lanes),
+            ExprKind::Once(inner) => return self.once(expr, inner),
+            ExprKind::Sequence(ref effects, last) if node.is_lvalue => {
+                effects.iter().try_for_each(|&effect| self.discard(effect))?;
+                return self.place(last);
+            }
+            _ => return Ok(Place::Value(self.compute(expr)?)),
+        };
+        Ok(Place::Memory(address, self.access(node.ty)))
+    }
+
+    fn once(&mut self, key: Expr, inner: Expr) -> Result<Place> {
+        if let Some(place) = self.evaluated.get(&key) {
+            return Ok(place.clone());
+        }
+        let is_lvalue = self.unit.nodes[inner].is_lvalue;
+        let place = if is_lvalue { self.place(inner)? } else { Place::Value(self.value(inner)?) };
+        self.evaluated.insert(key, place.clone());
+        Ok(place)
+    }
+
+    fn lanes_place(&mut self, vector: Expr, lanes: &Lanes) -> Result<Place> {
+        Ok(match self.place(vector)? {
+            Place::Lanes(whole, count, outer) => {
+                let through = |&lane: &u8| outer.get(usize::from(lane)).copied().unwrap_or(count);
+                Place::Lanes(whole, count, lanes.iter().map(through).collect())
+            }
+            whole => {
+                Place::Lanes(whole.into(), self.unit.nodes[vector].ty.kind.lanes(), lanes.clone())
+            }
+        })
+    }
+
+    fn access(&self, ty: Type) -> Access {
+        let mut access = Access::default();
+        access.align = ty.align.filter(|&align| align < self.unit.types.align(ty.kind.into()));
+        access.volatile = ty.qualifiers.is_volatile;
+        access
+    }
+
+    fn pointer_to(&mut self, ty: Type) -> ir::Type {
+        let target = self.data.ty(ty.kind);
+        self.data.module.types.pointer(ty.space(), target)
+    }
+
+    /// Defines the address of a part, in the space of its whole.
+    fn part(&mut self, expr: ir::Expr, whole: Value, ty: Type, span: Span) -> Value {
+        let space =
+            self.data.module.types.pointee(self.function.type_of(whole)).map(|(space, _)| space);
+        let pointer = self.pointer_to(ty.in_space(space.unwrap_or(Space::Private)));
+        self.define(expr, pointer, span)
+    }
+
+    pub fn address(&mut self, expr: Expr) -> Result<Value> {
+        let place = self.place(expr)?;
+        self.address_of(place, self.unit.nodes[expr].span)
+    }
+
+    /// A value that has no place in memory is given one.
+    fn address_of(&mut self, place: Place, span: Span) -> Result<Value> {
+        let variable = match place {
+            Place::Memory(pointer, _) => return Ok(pointer),
+            Place::Variable(variable) => variable,
+            Place::Value(_) | Place::Lanes(..) => {
+                let value = self.load(&place, span);
+                let copy = self.temporary("", self.function.type_of(value), span);
+                self.emit(StmtKind::Set(copy, value), span);
+                copy
+            }
+        };
+        let ir::Variable { space, ty, .. } = self.function.variables[variable];
+        let pointer = self.data.module.types.pointer(space, ty);
+        Ok(self.define(ir::Expr::Address(variable), pointer, span))
+    }
+
+    fn target(&self, pointer: Value) -> (Space, ir::Type) {
+        let ty = self.function.type_of(pointer);
+        self.data.module.types.pointee(ty).unwrap_or((Space::Private, ty))
+    }
+
+    /// One lane of a vector in memory. Lanes are reached one by one, since the others may belong
+    /// to other work-items.
+    fn lane_in_memory(&mut self, vector: Value, mut access: Access, lane: u8, span: Span) -> Place {
+        let (space, ty) = self.target(vector);
+        let scalar = ty.scalar().unwrap_or(Scalar::U8);
+        let index = self.constant(Scalar::I32, lane.into(), span);
+        let pointer = self.data.module.types.pointer(space, scalar);
+        access.align = access.align.filter(|&align| align < scalar.size());
+        Place::Memory(
+            self.define(ir::Expr::Element { pointer: vector, index }, pointer, span),
+            access,
+        )
+    }
+
+    pub fn load(&mut self, place: &Place, span: Span) -> Value {
+        match *place {
+            Place::Value(value) => value,
+            Place::Variable(variable) => self.get(variable, span),
+            Place::Memory(pointer, access) => {
+                self.define(ir::Expr::Load { pointer, access }, self.target(pointer).1, span)
+            }
+            Place::Lanes(ref whole, count, ref lanes) => self.load_lanes(whole, count, lanes, span),
+        }
+    }
+
+    fn load_lanes(&mut self, whole: &Place, count: u8, lanes: &[u8], span: Span) -> Value {
+        let (ty, vector) = match *whole {
+            Place::Memory(pointer, _) => (self.target(pointer).1, pointer),
+            _ => {
+                let vector = self.load(whole, span);
+                if lanes.iter().all(|&lane| lane < count) {
+                    return self.swizzle(vector, lanes, span);
+                }
+                (self.function.type_of(vector), vector)
+            }
+        };
+        let scalar = ty.scalar().unwrap_or(Scalar::U8);
+        let load_lane = |&lane: &u8| match *whole {
+            _ if lane >= count => self.constant(scalar, 0, span),
+            Place::Memory(_, access) => {
+                let place = self.lane_in_memory(vector, access, lane, span);
+                self.load(&place, span)
+            }
+            _ => self.swizzle(vector, &[lane], span),
+        };
+        match lanes.iter().map(load_lane).collect::<ir::Values>() {
+            only if only.len() == 1 => only[0],
+            parts => self.define(
+                ir::Expr::Compose(parts),
+                ir::Type::Vector(scalar, lanes.len() as u8),
+                span,
+            ),
+        }
+    }
+
+    fn swizzle(&mut self, vector: Value, lanes: &[u8], span: Span) -> Value {
+        let ir::Type::Vector(scalar, _) = self.function.type_of(vector) else { return vector };
+        self.define(
+            ir::Expr::Swizzle(vector, lanes.into()),
+            ir::Type::with_lanes(scalar, lanes.len() as u8),
+            span,
+        )
+    }
+
+    pub fn store(&mut self, place: &Place, value: Value, span: Span) {
+        match *place {
+            Place::Value(_) => {}
+            Place::Variable(variable) => self.emit(StmtKind::Set(variable, value), span),
+            Place::Memory(pointer, access) => {
+                self.emit(StmtKind::Store { pointer, value, access }, span)
+            }
+            Place::Lanes(ref whole, count, ref lanes) => {
+                self.store_lanes(whole, count, lanes, value, span)
+            }
+        }
+    }
+
+    fn store_lanes(&mut self, whole: &Place, count: u8, lanes: &[u8], mut part: Value, span: Span) {
+        let pairs = (0..).zip(lanes.iter().copied()).filter(|&(_, lane)| lane < count);
+        if let Place::Memory(vector, access) = *whole {
+            for (from, lane) in pairs {
+                let value = self.swizzle(part, &[from], span);
+                let place = self.lane_in_memory(vector, access, lane, span);
+                self.store(&place, value, span);
+            }
+            return;
+        }
+        let (from, kept): (Lanes, Lanes) = pairs.unzip();
+        if kept.is_empty() {
+            return;
+        } else if kept.len() < lanes.len() {
+            part = self.swizzle(part, &from, span);
+        }
+        let vector = self.load(whole, span);
+        let updated = self.define(
+            ir::Expr::Insert { vector, lanes: kept, part },
+            self.function.type_of(vector),
+            span,
+        );
+        self.store(whole, updated, span);
+    }
+}

@@ -1,0 +1,169 @@
+//! `__attribute__`. Those that do not change what a program computes are passed over.
+
+use refkern_ir::{Span, limits};
+
+use super::Parser;
+use crate::opencl::{
+    lex::{Keyword, Tok},
+    report::{Result, fail, past_limit},
+    types::{Kind, Type},
+};
+
+/// What `aligned` means with no number: the alignment of `long16`.
+const LARGEST_ALIGNMENT: u32 = 128;
+
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    pub aligned: Option<u32>,
+    pub is_packed: bool,
+    pub is_overloadable: bool,
+    pub required_local_size: Option<[u32; 3]>,
+    vector: Option<(VectorSize, Span)>,
+}
+
+#[derive(Clone, Copy)]
+enum VectorSize {
+    Lanes(u32),
+    Bytes(u32),
+}
+
+impl Parser<'_> {
+    pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        while self.eat_keyword(Keyword::Attribute) {
+            self.parenthesized(|this| this.parenthesized(|this| this.attribute_list(attributes)))?;
+        }
+        Ok(())
+    }
+
+    /// Passes attributes where none has a meaning.
+    pub(super) fn skip_attributes(&mut self) -> Result<()> {
+        self.attributes(&mut Attributes::default())
+    }
+
+    fn attribute_list(&mut self, attributes: &mut Attributes) -> Result<()> {
+        loop {
+            if self.at(Tok::Name) {
+                self.attribute(attributes)?;
+            }
+            if !self.eat(Tok::Comma) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
+        let name = self.next();
+        match self.text(name.text).trim_matches('_') {
+            "packed" => attributes.is_packed = true,
+            "overloadable" => attributes.is_overloadable = true,
+            "aligned" => {
+                let is_stated = self.at(Tok::LParen);
+                let bytes = if is_stated {
+                    self.parenthesized(Self::alignment)?
+                } else {
+                    LARGEST_ALIGNMENT
+                };
+                attributes.aligned = attributes.aligned.max(Some(bytes));
+            }
+            "reqd_work_group_size" => {
+                attributes.required_local_size = Some(self.parenthesized(Self::local_size)?);
+            }
+            "ext_vector_type" => {
+                attributes.vector =
+                    Some((VectorSize::Lanes(self.parenthesized(Self::positive)?), name.span));
+            }
+            "vector_size" => {
+                attributes.vector =
+                    Some((VectorSize::Bytes(self.parenthesized(Self::positive)?), name.span));
+            }
+            refused @ ("address_space" | "alias" | "cleanup" | "mode") => {
+                return fail(name.span, format!("the attribute '{refused}' is not supported"));
+            }
+            _ => self.position += self.parenthesized_length(0),
+        }
+        Ok(())
+    }
+
+    /// The number of tokens in the parentheses that start `ahead`, if any do.
+    pub(super) fn parenthesized_length(&self, ahead: usize) -> usize {
+        let (mut length, mut depth) = (0, 0);
+        loop {
+            match self.peek_at(ahead + length).kind {
+                Tok::LParen => depth += 1,
+                _ if depth == 0 => return length,
+                Tok::RParen if depth == 1 => return length + 1,
+                Tok::RParen => depth -= 1,
+                Tok::End => return length,
+                _ => {}
+            }
+            length += 1;
+        }
+    }
+
+    /// How far ahead the first token lies that is no part of an attribute.
+    pub(super) fn past_attributes(&self, mut ahead: usize) -> usize {
+        while self.check.symbols.keyword(self.peek_at(ahead).text) == Some(Keyword::Attribute) {
+            ahead += 1 + self.parenthesized_length(ahead + 1);
+        }
+        ahead
+    }
+
+    fn positive(&mut self) -> Result<u32> {
+        let (value, span) = self.constant_integer()?;
+        match value.try_into() {
+            Ok(value @ 1..) => Ok(value),
+            _ => fail(span, format!("expected a positive 32-bit number, not {value}")),
+        }
+    }
+
+    fn local_size(&mut self) -> Result<[u32; 3]> {
+        let x = self.positive()?;
+        self.expect(Tok::Comma)?;
+        let y = self.positive()?;
+        self.expect(Tok::Comma)?;
+        Ok([x, y, self.positive()?])
+    }
+
+    pub(super) fn alignment(&mut self) -> Result<u32> {
+        let start = self.peek().span;
+        if self.starts_type(0) {
+            let ty = self.type_name()?;
+            return Ok(self.check.unit.types.align(ty));
+        }
+        match self.positive()? {
+            bytes if !bytes.is_power_of_two() => {
+                fail(self.since(start), "an alignment must be a power of two")
+            }
+            bytes if bytes > limits::ALIGNMENT => {
+                past_limit(self.since(start), "this alignment", limits::ALIGNMENT)
+            }
+            bytes => Ok(bytes),
+        }
+    }
+
+    /// Applies `ext_vector_type` or `vector_size`, once.
+    pub(super) fn vectorized(&self, ty: Type, attributes: &mut Attributes) -> Result<Type> {
+        let Some((size, span)) = attributes.vector.take() else { return Ok(ty) };
+        let lane = match ty.kind {
+            Kind::Scalar(lane) if ty.kind != Kind::BOOL => lane,
+            other => {
+                return fail(
+                    span,
+                    format!("there are no vectors of '{}'", self.check.describe(other)),
+                );
+            }
+        };
+        let lanes = match size {
+            VectorSize::Lanes(lanes) => Some(lanes),
+            VectorSize::Bytes(bytes) => {
+                bytes.is_multiple_of(lane.size()).then(|| bytes / lane.size())
+            }
+        };
+        match lanes {
+            Some(lanes @ (2..=4 | 8 | 16)) => {
+                Ok(Type { kind: Kind::Vector(lane, lanes as u8), ..ty })
+            }
+            _ => fail(span, "a vector must have 2, 3, 4, 8 or 16 components"),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Declarations of typedefs and objects, and the rules on address spaces.
+
+use refkern_ir::{GlobalId, Space};
+
+use super::{
+    Parser,
+    declarator::{Context, Declarator},
+    scope::Meaning,
+    specifier::Specifiers,
+};
+use crate::opencl::{
+    check::Initial,
+    lex::{Keyword, Tok},
+    report::{Result, fail},
+    tree::{Global, StmtKind},
+    types::{Kind, Type},
+};
+
+impl Parser<'_> {
+    /// A declaration, or a function's definition.
+    pub(super) fn declaration(&mut self) -> Result<()> {
+        if self.keyword() == Some(Keyword::StaticAssert) {
+            return self.static_assertion();
+        }
+        let specifiers = self.specifiers()?;
+        if self.eat(Tok::Semicolon) {
+            return Ok(());
+        }
+        loop {
+            let mut declarator = self.declarator(&specifiers, Context::Named)?;
+            match declarator.params.take() {
+                Some(_) if specifiers.storage == Some(Keyword::Typedef) => {
+                    return fail(declarator.name.span, "OpenCL C has no function types");
+                }
+                Some(params) if self.at(Tok::LBrace) && self.function.is_none() => {
+                    return self.function_definition(&specifiers, &declarator, params);
+                }
+                Some(params) => self.prototype(&specifiers, &declarator, &params)?,
+                None if specifiers.storage == Some(Keyword::Typedef) => {
+                    self.define_type(&declarator)?
+                }
+                None => self.object(&specifiers, &declarator)?,
+            }
+            if !self.eat(Tok::Comma) {
+                return self.expect(Tok::Semicolon);
+            }
+        }
+    }
+
+    pub(super) fn static_assertion(&mut self) -> Result<()> {
+        self.next();
+        self.parenthesized(|this| {
+            let (value, span) = this.constant_integer()?;
+            let message = if this.eat(Tok::Comma) { this.string_literal()? } else { Vec::new() };
+            match String::from_utf8_lossy(&message) {
+                _ if value != 0 => Ok(()),
+                message if message.is_empty() => fail(span, "static assertion failed"),
+                message => fail(span, format!("static assertion failed: {message}")),
+            }
+        })?;
+        self.expect(Tok::Semicolon)
+    }
+
+    fn define_type(&mut self, &Declarator { name, ty, attributes, .. }: &Declarator) -> Result<()> {
+        if let Kind::Record(id) = ty.kind
+            && self.check.unit.types.records[id].name.is_empty()
+        {
+            self.check.unit.types.records[id].name = self.text(name.text).into();
+        }
+        self.declare(name, Meaning::Typedef(Type { align: attributes.aligned.or(ty.align), ..ty }))
+    }
+
+    fn object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
+        let in_kernel_scope = self.in_outermost_kernel_block();
+        let is_static = self.function.is_none() || specifiers.storage.is_some();
+        let problem = match declarator.ty.space() {
+            _ if specifiers.is_kernel || specifiers.is_inline => {
+                "only a function can be 'kernel' or 'inline'"
+            }
+            Space::Constant if is_static || in_kernel_scope => {
+                return self.constant_object(specifiers, declarator);
+            }
+            _ if is_static => {
+                "a program-scope or static variable must be in the constant address space"
+            }
+            Space::Private => return self.variable(declarator),
+            Space::Local if in_kernel_scope && self.at(Tok::Assign) => {
+                "a variable in the local address space cannot have an initialiser"
+            }
+            Space::Local if in_kernel_scope => return self.variable(declarator),
+            Space::Local => {
+                "the local address space is only for variables in a kernel's outermost block"
+            }
+            Space::Constant => {
+                "the constant address space is only for variables at program scope or in a kernel's outermost block"
+            }
+            _ => "a variable cannot be in the global address space, though it can point there",
+        };
+        // Declared all the same, so that its uses are not reported too.
+        let id = self.check.new_local(declarator.name.text, declarator.ty, declarator.name.span);
+        self.declare(declarator.name, Meaning::Local(id))?;
+        fail(declarator.name.span, problem)
+    }
+
+    fn variable(
+        &mut self,
+        &Declarator { name, mut ty, attributes, .. }: &Declarator,
+    ) -> Result<()> {
+        let id = self.check.new_local(name.text, ty, name.span);
+        self.check.unit.locals[id].align = attributes.aligned.max(ty.align).unwrap_or(1);
+        self.declare(name, Meaning::Local(id))?;
+        self.push(StmtKind::Declare(id), name.span);
+        let initial = if self.eat(Tok::Assign) { Some(self.initializer(&mut ty)?) } else { None };
+        self.check.size(ty.kind, &format!("'{}'", self.text(name.text)), name.span)?;
+        self.check.unit.locals[id].ty = ty;
+        let Some(initial) = initial else { return Ok(()) };
+        if let Initial::Whole(value) = initial
+            && ty.qualifiers.is_const
+            && !ty.qualifiers.is_volatile
+            && !ty.kind.is_aggregate()
+        {
+            self.check.unit.locals[id].value = self.check.constant(value).ok();
+        }
+        let object = self.check.local(id, name.span);
+        let stores = self.check.initialize(object, &initial)?;
+        self.push(StmtKind::Expr(stores), name.span);
+        Ok(())
+    }
+
+    fn constant_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
+        let (name, is_extern) = (declarator.name, specifiers.storage == Some(Keyword::Extern));
+        let id = self.linked_global(declarator, is_extern || self.function.is_none())?;
+        self.declare(name, Meaning::Global(id))?;
+        let is_defined = self.check.unit.globals[id].value.is_some();
+        match self.eat(Tok::Assign) {
+            true if is_defined => {
+                fail(name.span, format!("'{}' is already defined", self.text(name.text)))
+            }
+            true => {
+                let mut ty = self.check.unit.globals[id].ty;
+                let outer = std::mem::replace(&mut self.in_constant_data, true);
+                let initial = self.initializer(&mut ty);
+                self.in_constant_data = outer;
+                let value = self.check.constant_data(ty.kind, &initial?, name.span)?;
+                self.check.size(ty.kind, "this constant", name.span)?;
+                let global = &mut self.check.unit.globals[id];
+                (global.ty, global.value, global.span) = (ty, Some(value), name.span);
+                Ok(())
+            }
+            false if is_extern || is_defined => Ok(()),
+            false => {
+                fail(name.span, "a variable in the constant address space must be initialised")
+            }
+        }
+    }
+
+    /// The global that an earlier declaration made, or else a new one.
+    fn linked_global(&mut self, declarator: &Declarator, has_linkage: bool) -> Result<GlobalId> {
+        let &Declarator { name, ty, attributes, .. } = declarator;
+        let align = attributes.aligned.max(ty.align).unwrap_or(1);
+        let unit = &mut self.check.unit;
+        match self.scopes.linked[name.text].as_ref().filter(|_| has_linkage) {
+            Some(&Meaning::Global(id))
+                if unit.types.are_compatible(unit.globals[id].ty.kind, ty.kind) =>
+            {
+                let global = &mut unit.globals[id];
+                global.align = global.align.max(align);
+                if matches!(global.ty.kind, Kind::Array(_, None)) {
+                    global.ty = ty;
+                }
+                Ok(id)
+            }
+            Some(_) => fail(
+                name.span,
+                format!("'{}' is already declared with another type", self.text(name.text)),
+            ),
+            None => {
+                let id = unit.globals.push(Global {
+                    name: name.text,
+                    ty,
+                    align,
+                    span: name.span,
+                    value: None,
+                });
+                if has_linkage {
+                    self.scopes.linked[name.text] = Some(Meaning::Global(id));
+                }
+                Ok(id)
+            }
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Initialisers, with designators and elided braces.
+
+use std::collections::BTreeMap;
+
+use refkern_ir::{Scalar, Span};
+
+use super::Parser;
+use crate::opencl::{
+    check::Initial,
+    lex::Tok,
+    report::{Result, fail},
+    tree::Expr,
+    types::{Kind, Type},
+};
+
+/// The way from the braces' object to one of its parts: each aggregate, and the index within it.
+type Path = Vec<(Kind, u32)>;
+
+impl Parser<'_> {
+    /// Reads an initialiser, and completes `ty` if it is an array of unknown length.
+    pub(super) fn initializer(&mut self, ty: &mut Type) -> Result<Initial> {
+        let span = self.peek().span;
+        let initial = self.initial_value(ty.kind)?;
+        if let (Kind::Array(_, None), Initial::Parts(parts)) = (ty.kind, &initial)
+            && let Some(element) = self.check.unit.types.element(*ty)
+        {
+            let len = parts.last_key_value().map(|(last, _)| last.saturating_add(1));
+            ty.kind = self.array(element, len, span)?.kind;
+        }
+        Ok(initial)
+    }
+
+    fn initial_value(&mut self, kind: Kind) -> Result<Initial> {
+        if self.at(Tok::LBrace) {
+            return self.nested(|this| this.braced(kind));
+        } else if self.at_string_for(kind) {
+            return self.string_initializer(kind);
+        }
+        let value = self.assignment()?;
+        Ok(Initial::Whole(self.check.convert(value, kind)?))
+    }
+
+    fn braced(&mut self, kind: Kind) -> Result<Initial> {
+        let open = self.next().span;
+        let initial = if self.at(Tok::RBrace) && !kind.is_aggregate() {
+            Initial::Whole(self.check.zero(kind, open))
+        } else if kind.is_vector() {
+            Initial::Whole(self.vector_initializer(kind, open)?)
+        } else if kind.is_aggregate() && !self.at_string_for(kind) {
+            self.aggregate_initializer(kind)?
+        } else {
+            let only = self.initial_value(kind)?;
+            while self.another_item()? {
+                self.excess_item()?;
+            }
+            only
+        };
+        self.expect(Tok::RBrace)?;
+        Ok(initial)
+    }
+
+    /// Passes the comma after an item, and says whether another follows.
+    fn another_item(&mut self) -> Result<bool> {
+        if !self.eat(Tok::Comma) && !self.at(Tok::RBrace) {
+            return self.expected("',' or '}'");
+        }
+        Ok(!self.at(Tok::RBrace))
+    }
+
+    fn excess_item(&mut self) -> Result<()> {
+        self.check.report.warn(self.peek().span, "the initialiser has more items than the object");
+        if !self.eat(Tok::LBrace) {
+            return self.assignment().map(drop);
+        }
+        while !self.eat(Tok::RBrace) {
+            self.nested(Self::excess_item)?;
+            self.another_item()?;
+        }
+        Ok(())
+    }
+
+    fn vector_initializer(&mut self, kind: Kind, open: Span) -> Result<Expr> {
+        let mut parts = Vec::new();
+        loop {
+            let braces = self.eat(Tok::LBrace);
+            parts.push(self.assignment()?);
+            if braces {
+                self.expect(Tok::RBrace)?;
+            }
+            if !self.another_item()? {
+                return self.check.vector(kind, &parts, self.since(open));
+            }
+        }
+    }
+
+    /// Whether `kind` is an array of characters, and the next item is a string and no more.
+    fn at_string_for(&self, kind: Kind) -> bool {
+        let Kind::Array(element, _) = kind else { return false };
+        let is_text =
+            matches!(self.check.unit.types[element].kind, Kind::Scalar(Scalar::I8 | Scalar::U8));
+        let strings = (0..).take_while(|&ahead| self.peek_at(ahead).kind == Tok::String).count();
+        is_text && strings > 0 && self.peek_at(strings).kind != Tok::LBracket
+    }
+
+    fn string_initializer(&mut self, kind: Kind) -> Result<Initial> {
+        let span = self.peek().span;
+        let bytes = self.string_literal()?;
+        if matches!(kind, Kind::Array(_, Some(len)) if bytes.len() > len as usize) {
+            self.check.report.warn(span, "the string is longer than the array");
+        }
+        let mut parts = BTreeMap::new();
+        for (index, byte) in (0..).zip(bytes.into_iter().chain([0])) {
+            let Some(Kind::Scalar(scalar)) = self.check.part_at(kind, index) else { break };
+            parts.insert(index, Initial::Whole(self.check.literal(scalar, byte.into(), span)));
+        }
+        Ok(Initial::Parts(parts))
+    }
+
+    fn aggregate_initializer(&mut self, kind: Kind) -> Result<Initial> {
+        if !kind.is_array() {
+            self.check.size(kind, "what is initialised", self.peek().span)?;
+        }
+        let (mut whole, mut path) = (Initial::default(), vec![(kind, 0)]);
+        while !self.at(Tok::RBrace) {
+            let start = self.peek().span;
+            let mut repeats = 0;
+            if self.at(Tok::Dot) || self.at(Tok::LBracket) {
+                (path, repeats) = self.designation(kind)?;
+            }
+            let designated = path.len() - 1;
+            if self.part_of(&path).is_some() {
+                let item = self.item(&mut path)?;
+                if repeats > 0 {
+                    self.check_repeatable(&path, &item, repeats, start)?;
+                }
+                for _ in 0..repeats {
+                    self.place_item(&mut whole, &path, item.clone());
+                    path[designated].1 += 1;
+                }
+                self.place_item(&mut whole, &path, item);
+                self.advance(&mut path);
+            } else {
+                self.excess_item()?;
+            }
+            self.another_item()?;
+        }
+        Ok(whole)
+    }
+
+    fn check_repeatable(
+        &mut self,
+        path: &Path,
+        item: &Initial,
+        repeats: u32,
+        span: Span,
+    ) -> Result<()> {
+        self.check.constant_data(self.part_of(path).unwrap_or(Kind::Void), item, span)?;
+        self.check.imply_elements((item.count() + path.len() - 1) * repeats as usize, span)
+    }
+
+    fn part_of(&self, path: &Path) -> Option<Kind> {
+        path.last().and_then(|&(whole, index)| self.check.part_at(whole, index))
+    }
+
+    /// Reads one item, and extends the path where its braces are elided.
+    fn item(&mut self, path: &mut Path) -> Result<Initial> {
+        let mut value = None;
+        while let Some(kind) = self.part_of(path) {
+            let takes_string = self.at_string_for(kind) || !kind.is_aggregate();
+            if value.is_none() && (self.at(Tok::LBrace) || takes_string) {
+                return self.initial_value(kind);
+            } else if value.is_none() && !self.at(Tok::String) {
+                value = Some(self.assignment()?);
+            }
+            match value {
+                Some(value)
+                    if !kind.is_aggregate()
+                        || (!kind.is_array() && self.check.kind(value) == kind) =>
+                {
+                    return Ok(Initial::Whole(self.check.convert(value, kind)?));
+                }
+                _ => path.push((kind, 0)),
+            }
+        }
+        fail(self.peek().span, "an empty struct needs braces of its own")
+    }
+
+    fn place_item(&self, mut slot: &mut Initial, path: &Path, item: Initial) {
+        for &(whole, index) in path {
+            let is_replaced = match slot {
+                Initial::Parts(parts) => self.check.is_union(whole) && !parts.contains_key(&index),
+                Initial::Whole(_) => true,
+            };
+            if is_replaced {
+                *slot = Initial::default();
+            }
+            let Initial::Parts(parts) = slot else { return };
+            slot = parts.entry(index).or_default();
+        }
+        *slot = item;
+    }
+
+    /// Moves to the next part, leaving each aggregate with elided braces that is now full.
+    fn advance(&self, path: &mut Path) {
+        while let Some((whole, index)) = path.last_mut() {
+            *index = if self.check.is_union(*whole) { u32::MAX } else { index.saturating_add(1) };
+            if path.len() == 1 || self.part_of(path).is_some() {
+                return;
+            }
+            path.pop();
+        }
+    }
+
+    /// The path that designators name, and how many more elements GNU's `[first ... last]` adds.
+    fn designation(&mut self, kind: Kind) -> Result<(Path, u32)> {
+        let (mut path, mut repeats) = (Path::new(), 0);
+        while !self.eat(Tok::Assign) {
+            let within = self.part_of(&path).unwrap_or(kind);
+            let start = self.peek().span;
+            if repeats > 0 {
+                return fail(start, "a range must be the last designator");
+            } else if self.eat(Tok::Dot) {
+                let name = self.identifier()?;
+                for index in self.check.member_path(within, name.text, name.span)? {
+                    path.push((self.part_of(&path).unwrap_or(kind), index));
+                }
+            } else if self.eat(Tok::LBracket) {
+                let first = self.designated_index(within)?;
+                let last =
+                    if self.eat(Tok::Ellipsis) { self.designated_index(within)? } else { first };
+                self.expect(Tok::RBracket)?;
+                repeats = last.saturating_sub(first);
+                path.push((within, first));
+            } else {
+                return self.expected("'='");
+            }
+            if self.part_of(&path).is_none() {
+                return fail(self.since(start), "a flexible array cannot be initialised");
+            }
+        }
+        Ok((path, repeats))
+    }
+
+    fn designated_index(&mut self, array: Kind) -> Result<u32> {
+        let (value, span) = self.constant_integer()?;
+        let is_there =
+            |&index: &u32| array.is_array() && self.check.part_at(array, index).is_some();
+        match u32::try_from(value).ok().filter(is_there) {
+            Some(index) => Ok(index),
+            None => fail(span, format!("'{}' has no element {value}", self.check.describe(array))),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The words that start a declaration.
+
+use refkern_ir::{Scalar, Span};
+
+use super::{Parser, attribute::Attributes};
+use crate::opencl::{
+    builtins::unsupported,
+    lex::{Keyword, Tok},
+    report::{Result, fail},
+    types::{Kind, Qualifiers, Type},
+};
+
+#[derive(Clone, Copy)]
+pub struct Specifiers {
+    pub ty: Type,
+    /// `Typedef`, `Extern` or `Static`.
+    pub storage: Option<Keyword>,
+    pub is_kernel: bool,
+    pub is_inline: bool,
+    pub attributes: Attributes,
+}
+
+/// The words that make up a type, which C takes in any order.
+#[derive(Default)]
+struct Words {
+    base: Option<Type>,
+    is_signed: Option<bool>,
+    shorts: u32,
+    longs: u32,
+}
+
+impl Words {
+    fn is_empty(&self) -> bool {
+        self.base.is_none() && self.is_signed.is_none() && self.shorts + self.longs == 0
+    }
+
+    fn resolve(&self) -> Option<Type> {
+        let size = match (self.base.map_or(Kind::INT, |base| base.kind), self.shorts, self.longs) {
+            (_, 0, 0) if self.is_signed.is_none() => return self.base,
+            (Kind::Scalar(Scalar::I8), 0, 0) => 1,
+            (Kind::INT, 1, 0) => 2,
+            (Kind::INT, 0, 0) => 4,
+            (Kind::INT, 0, 1 | 2) => 8,
+            _ => return None,
+        };
+        Some(Kind::Scalar(Scalar::int(size, self.is_signed.unwrap_or(true))?).into())
+    }
+}
+
+fn named_by(keyword: Keyword) -> Option<Kind> {
+    Some(match keyword {
+        Keyword::Void => Kind::Void,
+        Keyword::Bool => Kind::BOOL,
+        Keyword::Char => Kind::Scalar(Scalar::I8),
+        Keyword::Int => Kind::INT,
+        Keyword::Half => Kind::Scalar(Scalar::F16),
+        Keyword::Float => Kind::Scalar(Scalar::F32),
+        Keyword::Double => Kind::Scalar(Scalar::F64),
+        _ => return None,
+    })
+}
+
+impl Parser<'_> {
+    /// Whether the token that lies `ahead` starts a type's name or a declaration.
+    pub(super) fn starts_type(&self, ahead: usize) -> bool {
+        use Keyword::*;
+        let token = self.peek_at(ahead);
+        match self.check.symbols.keyword(token.text) {
+            Some(Short | Long | Signed | Unsigned | Struct | Union | Enum | Typeof) => true,
+            Some(Const | Volatile | Restrict | Space(_) | Attribute | Alignas) => true,
+            Some(Typedef | Extern | Static | Automatic | Inline | Noreturn | Kernel) => true,
+            Some(other) => named_by(other).is_some(),
+            None => token.kind == Tok::Name && self.typedef(token.text).is_some(),
+        }
+    }
+
+    /// Reads one qualifier, if one is next.
+    pub(super) fn qualifier(&mut self, qualifiers: &mut Qualifiers) -> Result<bool> {
+        match self.keyword() {
+            Some(Keyword::Const) => qualifiers.is_const = true,
+            Some(Keyword::Volatile) => qualifiers.is_volatile = true,
+            Some(Keyword::Restrict) => qualifiers.is_restrict = true,
+            Some(Keyword::Space(space)) => {
+                let added = Qualifiers { space: Some(space), ..Qualifiers::default() };
+                *qualifiers = merge(*qualifiers, added, self.peek().span)?;
+            }
+            _ => return Ok(false),
+        }
+        self.next();
+        Ok(true)
+    }
+
+    pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
+        let start = self.peek().span;
+        let (mut words, mut qualifiers) = (Words::default(), Qualifiers::default());
+        let mut found = Specifiers {
+            ty: Kind::Void.into(),
+            storage: None,
+            is_kernel: false,
+            is_inline: false,
+            attributes: Attributes::default(),
+        };
+        while self.qualifier(&mut qualifiers)?
+            || self.type_word(&mut words)?
+            || self.other_word(&mut found)?
+        {}
+        if words.is_empty() {
+            return self.missing_type();
+        }
+        let Some(ty) = words.resolve() else {
+            return fail(self.since(start), "these words do not make a type that OpenCL C has");
+        };
+        if ty.kind.scalar() == Some(Scalar::F64) && !self.has_double {
+            return fail(self.since(start), "'double' needs the extension cl_khr_fp64");
+        }
+        let ty = Type { qualifiers: merge(ty.qualifiers, qualifiers, self.since(start))?, ..ty };
+        found.ty = self.vectorized(ty, &mut found.attributes)?;
+        Ok(found)
+    }
+
+    fn missing_type<T>(&self) -> Result<T> {
+        if !self.at_identifier() {
+            return self.expected("a type");
+        }
+        let name = self.text(self.peek().text);
+        fail(
+            self.peek().span,
+            unsupported(name).unwrap_or_else(|| format!("unknown type '{name}'")),
+        )
+    }
+
+    fn type_word(&mut self, words: &mut Words) -> Result<bool> {
+        let token = self.peek();
+        let mut base = None;
+        match self.keyword() {
+            Some(Keyword::Short) => words.shorts += 1,
+            Some(Keyword::Long) => words.longs += 1,
+            Some(sign @ (Keyword::Signed | Keyword::Unsigned)) if words.is_signed.is_none() => {
+                words.is_signed = Some(sign == Keyword::Signed);
+            }
+            Some(Keyword::Struct | Keyword::Union | Keyword::Enum | Keyword::Typeof) => {}
+            Some(keyword) if let Some(kind) = named_by(keyword) => base = Some(kind.into()),
+            None if words.is_empty()
+                && let Some(ty) = self.typedef(token.text) =>
+            {
+                base = Some(ty)
+            }
+            _ => return Ok(false),
+        }
+        self.next();
+        let base = match self.check.symbols.keyword(token.text) {
+            Some(Keyword::Struct) => Some(self.record(false)?.into()),
+            Some(Keyword::Union) => Some(self.record(true)?.into()),
+            Some(Keyword::Enum) => Some(self.enumeration()?.into()),
+            Some(Keyword::Typeof) => Some(self.parenthesized(Self::type_or_type_of)?),
+            _ => base,
+        };
+        if base.is_some() && words.base.is_some() {
+            return fail(token.span, "a declaration can have only one type; is a ';' missing?");
+        }
+        words.base = words.base.or(base);
+        Ok(true)
+    }
+
+    fn type_or_type_of(&mut self) -> Result<Type> {
+        if self.starts_type(0) {
+            return self.type_name();
+        }
+        let expr = self.expression()?;
+        let mut ty = self.check.ty(expr);
+        ty.qualifiers.space =
+            ty.qualifiers.space.filter(|&space| space != refkern_ir::Space::Private);
+        Ok(ty)
+    }
+
+    fn other_word(&mut self, found: &mut Specifiers) -> Result<bool> {
+        match self.keyword() {
+            Some(Keyword::Attribute) => {
+                return self.attributes(&mut found.attributes).and(Ok(true));
+            }
+            Some(Keyword::Alignas) => {
+                self.next();
+                let bytes = self.parenthesized(Self::alignment)?;
+                found.attributes.aligned = found.attributes.aligned.max(Some(bytes));
+                return Ok(true);
+            }
+            Some(storage @ (Keyword::Typedef | Keyword::Extern | Keyword::Static)) => {
+                if found.storage.replace(storage).is_some_and(|old| old != storage) {
+                    return fail(self.peek().span, "a declaration can have only one storage class");
+                }
+            }
+            Some(Keyword::Automatic) => {
+                return fail(self.peek().span, "OpenCL C has no 'auto' or 'register'");
+            }
+            Some(Keyword::Kernel) => found.is_kernel = true,
+            Some(Keyword::Inline) => found.is_inline = true,
+            Some(Keyword::Noreturn | Keyword::Extension) => {}
+            _ => return Ok(false),
+        }
+        self.next();
+        Ok(true)
+    }
+}
+
+fn merge(a: Qualifiers, b: Qualifiers, span: Span) -> Result<Qualifiers> {
+    match (a.space, b.space) {
+        (Some(a), Some(b)) if a != b => fail(
+            span,
+            format!("a type cannot be in two address spaces, {} and {}", a.name(), b.name()),
+        ),
+        _ => Ok(a.union(b)),
+    }
+}

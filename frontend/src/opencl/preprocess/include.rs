@@ -1,0 +1,163 @@
+//! Finding and reading source files.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use refkern_ir::{FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Preprocessor;
+use crate::opencl::{
+    lex::{self, Tok, Token},
+    limits,
+    report::{Result, fail, fatal, past_limit},
+};
+
+#[derive(Default)]
+pub struct Files {
+    /// The tokens of every header read so far.
+    read: FxHashMap<Header, Rc<[Token]>>,
+    /// Those that said `#pragma once`.
+    pub once: FxHashSet<FileId>,
+    /// The length of the group that a file starts with.
+    first_groups: FxHashMap<FileId, usize>,
+    newlines: FxHashMap<FileId, Vec<usize>>,
+    includes: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Header {
+    /// An index into the settings' headers.
+    Given(usize),
+    /// A canonical path.
+    File(PathBuf),
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn load(&mut self, name: &str, mut text: String, site: Span) -> Result<Rc<[Token]>> {
+        check_size(text.len() as u64, site)?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let file = self.sources.add(name, text);
+        let text = self.sources.get(file).map_or("", |file| file.text());
+        Ok(lex::tokenize(file, text, self.symbols)?.into())
+    }
+
+    pub(super) fn physical_line(&mut self, span: Span) -> i64 {
+        let newlines = self.files.newlines.entry(span.file).or_insert_with(|| {
+            let text = self.sources.get(span.file).map_or("", |file| file.text());
+            text.match_indices('\n').map(|(at, _)| at).collect()
+        });
+        newlines.partition_point(|&at| at < span.start as usize) as i64 + 1
+    }
+
+    pub(super) fn has_include(&mut self, operand: &[Token], span: Span) -> Result<bool> {
+        let name = self.header_name(operand, span)?;
+        Ok(self.find_header(&name, span)?.is_some())
+    }
+
+    pub(super) fn include(&mut self, line: &[Token], directive: Span) -> Result<()> {
+        let span = line.iter().map(|token| token.span).reduce(Span::to).unwrap_or(directive);
+        let name = self.header_name(line, span)?;
+        let Some((header, shown)) = self.find_header(&name, span)? else {
+            return fatal(span, format!("cannot find the header '{name}'"));
+        };
+        let tokens = match self.files.read.get(&header).cloned() {
+            Some(tokens) if self.files.once.contains(&tokens[0].span.file) => return Ok(()),
+            Some(tokens) if self.is_guarded(&tokens) => return Ok(()),
+            Some(tokens) => self.charge(tokens.len(), span).map(|()| tokens)?,
+            None => {
+                let text = self.read_header(&header, &shown, span)?;
+                let tokens = self.load(&shown, text, span)?;
+                self.files.read.insert(header, tokens.clone());
+                tokens
+            }
+        };
+        if self.open.len() > limits::INCLUDE_DEPTH {
+            return past_limit(span, "the depth of '#include'", limits::INCLUDE_DEPTH);
+        }
+        self.open_file(tokens);
+        Ok(())
+    }
+
+    /// Whether all of a file lies within `#ifndef` of a macro that is now defined.
+    fn is_guarded(&mut self, tokens: &[Token]) -> bool {
+        let [hash, ifndef, guard, rest @ ..] = tokens else { return false };
+        if hash.kind != Tok::Hash
+            || &self.symbols[ifndef.text] != "ifndef"
+            || self.find_macro(guard.text).is_none()
+        {
+            return false;
+        }
+        let group = match self.files.first_groups.get(&hash.span.file) {
+            Some(&length) => length,
+            None => self.group_length(rest),
+        };
+        self.files.first_groups.insert(hash.span.file, group);
+        matches!(rest[group..], [_, endif, _end] if &self.symbols[endif.text] == "endif")
+    }
+
+    fn header_name(&mut self, tokens: &[Token], span: Span) -> Result<String> {
+        let tokens = match tokens.first() {
+            Some(first) if first.kind == Tok::Name => self.expand_alone(tokens, span)?,
+            _ => tokens.to_vec(),
+        };
+        let length = match tokens.first().map(|first| first.kind) {
+            Some(Tok::String) => Some(0),
+            Some(Tok::Lt) => tokens.iter().position(|token| token.kind == Tok::Gt),
+            _ => None,
+        };
+        let Some(last) = length else { return fail(span, "expected \"FILE\" or <FILE>") };
+        let text = self.spell_expanded(&tokens[..=last], span)?;
+        Ok(text[1..text.len() - 1].to_owned())
+    }
+
+    /// The header, and its name in messages.
+    fn find_header(&mut self, name: &str, site: Span) -> Result<Option<(Header, String)>> {
+        self.files.includes += 1;
+        if self.files.includes > limits::INCLUDES {
+            return past_limit(site, "the number of '#include' directives", limits::INCLUDES);
+        }
+        let includer = self.sources.get(site.file).map_or("", |file| file.name());
+        let beside = Path::new(includer).parent().unwrap_or(Path::new(""));
+        for path in [beside.join(name), name.into()] {
+            let given = self.settings.headers.iter().position(|(name, _)| Path::new(name) == path);
+            if let Some(index) = given {
+                return Ok(Some((Header::Given(index), path.display().to_string())));
+            }
+        }
+        let folders = self.options.include_folders.iter().map(PathBuf::as_path);
+        let mut paths = [beside].into_iter().chain(folders).map(|folder| folder.join(name));
+        let found = paths.find(|path| self.settings.read_files && path.is_file());
+        Ok(found.and_then(|path| {
+            Some((Header::File(path.canonicalize().ok()?), path.display().to_string()))
+        }))
+    }
+
+    fn read_header(&self, header: &Header, shown: &str, site: Span) -> Result<String> {
+        let path = match header {
+            Header::Given(index) => return Ok(self.settings.headers[*index].1.clone()),
+            Header::File(path) => path,
+        };
+        check_size(fs::metadata(path).map_or(0, |metadata| metadata.len()), site)?;
+        match fs::read(path) {
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Err(error) => fatal(site, format!("cannot read '{shown}': {error}")),
+        }
+    }
+}
+
+fn check_size(bytes: u64, site: Span) -> Result<()> {
+    if bytes > limits::FILE_BYTES as u64 {
+        return past_limit(
+            site,
+            "the size of a source file",
+            format!("{} bytes", limits::FILE_BYTES),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! The C99 preprocessor.
+
+mod condition;
+mod define;
+mod directive;
+mod expand;
+mod include;
+mod pragma;
+mod predefined;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{Sources, Span};
+
+use self::{
+    define::Slot, directive::Conditional, expand::Context, include::Files, pragma::Pragmas,
+};
+use super::{
+    lex::{Symbol, Symbols, Tok, Token},
+    limits,
+    options::{BuildOptions, Settings},
+    report::{Report, Result, fail, past_limit},
+};
+
+/// What the parser reads.
+#[derive(Default)]
+pub struct Preprocessed {
+    /// The last is `End`.
+    pub tokens: Vec<Token>,
+    /// From each token index on, the most alignment that `#pragma pack` leaves a struct's members.
+    pub packing: Vec<(usize, Option<u32>)>,
+}
+
+/// A file being read.
+struct OpenFile {
+    tokens: Rc<[Token]>,
+    next: usize,
+    conditionals: Vec<Conditional>,
+    /// The `#line` in force, as an index into the report's marks.
+    line_mark: Option<usize>,
+}
+
+pub struct Preprocessor<'a> {
+    settings: &'a Settings,
+    options: &'a BuildOptions,
+    sources: &'a mut Sources,
+    symbols: &'a mut Symbols,
+    report: &'a mut Report,
+    macros: SecondaryMap<Symbol, Slot>,
+    files: Files,
+    open: Vec<OpenFile>,
+    /// Expansions being read, innermost last. They come before the rest of the open file.
+    contexts: Vec<Context>,
+    pragmas: Pragmas,
+    in_condition: bool,
+    macro_nesting: usize,
+    expanded_tokens: usize,
+    counter: u32,
+    output: Preprocessed,
+}
+
+impl<'a> Preprocessor<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        options: &'a BuildOptions,
+        sources: &'a mut Sources,
+        symbols: &'a mut Symbols,
+        report: &'a mut Report,
+    ) -> Self {
+        Preprocessor {
+            settings,
+            options,
+            sources,
+            symbols,
+            report,
+            macros: SecondaryMap::new(),
+            files: Files::default(),
+            open: Vec::new(),
+            contexts: Vec::new(),
+            pragmas: Pragmas::default(),
+            in_condition: false,
+            macro_nesting: 0,
+            expanded_tokens: 0,
+            counter: 0,
+            output: Preprocessed::default(),
+        }
+    }
+
+    pub fn run(mut self, name: &str, source: &str) -> Result<Preprocessed> {
+        let tokens = self.load(name, source.into(), Span::NONE)?;
+        self.output.tokens.reserve(tokens.len());
+        self.open_file(tokens);
+        for directive in self.options.directives.iter().rev() {
+            let tokens = self.load("<build options>", directive.clone(), Span::NONE)?;
+            self.open_file(tokens);
+        }
+        while !self.open.is_empty() {
+            if let Err(error) = self.step() {
+                self.report.recover(error)?;
+            }
+        }
+        Ok(self.output)
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let token = self.next_expanded()?;
+        if token.kind != Tok::End {
+            self.output.tokens.push(token);
+            return Ok(());
+        }
+        let unclosed = self.open.pop().and_then(|mut file| file.conditionals.pop());
+        if self.open.is_empty() {
+            self.output.tokens.push(token);
+        }
+        unclosed.map_or(Ok(()), |open| fail(open.span, "this conditional has no '#endif'"))
+    }
+
+    fn open_file(&mut self, tokens: Rc<[Token]>) {
+        self.open.push(OpenFile { tokens, next: 0, conditionals: Vec::new(), line_mark: None });
+    }
+
+    fn file(&mut self) -> &mut OpenFile {
+        self.open.last_mut().expect("tokens are read only while a file is open")
+    }
+
+    /// The open file's next token, after carrying out any directives. `End` is never passed.
+    fn next_from_file(&mut self) -> Result<Token> {
+        loop {
+            let file = self.file();
+            let token = file.tokens[file.next];
+            file.next += usize::from(token.kind != Tok::End);
+            if !(token.kind == Tok::Hash && token.starts_line) {
+                return Ok(token);
+            }
+            if let Err(error) = self.directive() {
+                self.report.recover(error)?;
+            }
+        }
+    }
+
+    /// Counts work that the source's length does not bound.
+    fn charge(&mut self, tokens: usize, span: Span) -> Result<()> {
+        self.expanded_tokens += tokens;
+        if self.expanded_tokens > limits::EXPANDED_TOKENS {
+            let limit = format!("{} tokens", limits::EXPANDED_TOKENS);
+            return past_limit(span, "macro expansion", limit);
+        }
+        Ok(())
+    }
+
+    /// The tokens as they were written, with one space wherever there was any.
+    fn spell(&self, tokens: &[Token]) -> String {
+        let mut text = String::new();
+        for token in tokens {
+            if token.follows_space && !text.is_empty() {
+                text.push(' ');
+            }
+            text.push_str(&self.symbols[token.text]);
+        }
+        text
+    }
+
+    /// As `spell`, where macros may have made the text far longer than the source.
+    fn spell_expanded(&mut self, tokens: &[Token], span: Span) -> Result<String> {
+        self.charge(tokens.iter().map(|token| self.symbols[token.text].len()).sum(), span)?;
+        Ok(self.spell(tokens))
+    }
+}

@@ -1,0 +1,73 @@
+//! The pragmas that change what a program means. All others are passed over.
+
+use refkern_ir::Span;
+use rustc_hash::FxHashMap;
+
+use super::{Preprocessor, define::Macro};
+use crate::opencl::{
+    lex::{self, Symbol, Tok, Token},
+    report::{Result, fail},
+};
+
+#[derive(Default)]
+pub struct Pragmas {
+    pushed_packing: Vec<Option<u32>>,
+    pushed_macros: FxHashMap<Symbol, Vec<Option<Macro>>>,
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn pragma_operator(&mut self, operand: &[Token], span: Span) -> Result<()> {
+        let [Token { kind: Tok::String, text, .. }] = self.expand_alone(operand, span)?[..] else {
+            return fail(span, "'_Pragma' takes one string");
+        };
+        let quoted = &self.symbols[text];
+        let text = quoted[1..quoted.len() - 1].replace("\\\"", "\"").replace(r"\\", r"\");
+        self.charge(text.len(), span)?;
+        let mut tokens = lex::tokenize(Span::NONE.file, &text, self.symbols)?;
+        tokens.pop();
+        tokens.iter_mut().for_each(|token| token.span = span);
+        self.pragma(&tokens, span)
+    }
+
+    pub(super) fn pragma(&mut self, line: &[Token], span: Span) -> Result<()> {
+        let [name, rest @ ..] = line else { return Ok(()) };
+        match (&self.symbols[name.text], rest) {
+            ("once", _) => drop(self.files.once.insert(span.file)),
+            ("pack", [_, operands @ .., _]) => self.pack(operands, span)?,
+            (action @ ("push_macro" | "pop_macro"), [_, quoted, _]) => {
+                let is_push = action == "push_macro";
+                let name = self.symbols[quoted.text].trim_matches('"').to_owned();
+                let name = self.symbols.intern(&name);
+                let meaning = self.find_macro(name);
+                let pushed = self.pragmas.pushed_macros.entry(name).or_default();
+                if is_push {
+                    pushed.push(meaning);
+                } else if let Some(meaning) = pushed.pop() {
+                    self.set_macro(name, meaning);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pack(&mut self, operands: &[Token], span: Span) -> Result<()> {
+        let current = self.output.packing.last().and_then(|&(_, packing)| packing);
+        let mut packing = None;
+        for operand in self.expand_alone(operands, span)? {
+            match &self.symbols[operand.text] {
+                "," => {}
+                "push" => {
+                    self.pragmas.pushed_packing.push(current);
+                    packing = current;
+                }
+                "pop" => packing = self.pragmas.pushed_packing.pop().unwrap_or(current),
+                "0" => packing = None,
+                bytes @ ("1" | "2" | "4" | "8" | "16") => packing = bytes.parse().ok(),
+                _ => return fail(span, "'#pragma pack' takes push, pop, 1, 2, 4, 8 or 16"),
+            }
+        }
+        self.output.packing.push((self.output.tokens.len(), packing));
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! The macros that exist before the source is read.
+
+use crate::opencl::options::Settings;
+
+/// A macro whose expansion is computed.
+#[derive(Clone, Copy)]
+pub enum Dynamic {
+    Line,
+    File,
+    Counter,
+    Pragma,
+    HasInclude,
+    HasFeature,
+}
+
+impl Dynamic {
+    pub fn from_name(name: &str) -> Option<Dynamic> {
+        Some(match name {
+            "__LINE__" => Dynamic::Line,
+            "__FILE__" => Dynamic::File,
+            "__COUNTER__" => Dynamic::Counter,
+            "_Pragma" => Dynamic::Pragma,
+            "__has_include" => Dynamic::HasInclude,
+            "__has_attribute" | "__has_builtin" | "__has_extension" | "__has_feature" => {
+                Dynamic::HasFeature
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The answer of `__has_attribute`, `__has_builtin` and their kin.
+pub fn has_feature(name: &str) -> bool {
+    const FEATURES: &str = "aligned always_inline ext_vector_type noinline overloadable packed \
+        reqd_work_group_size c_alignas c_alignof c_generic_selections c_static_assert \
+        builtin_assume builtin_astype builtin_choose_expr builtin_convertvector builtin_expect \
+        builtin_offsetof builtin_types_compatible_p builtin_unreachable";
+    FEATURES.split(' ').any(|feature| feature == name.trim_matches('_'))
+}
+
+/// What follows the name in a predefined macro's definition. As there, a `(` with no space before
+/// it starts a list of parameters.
+pub fn text(name: &str, settings: &Settings) -> Option<&'static str> {
+    let offered = |extension, text: Option<_>| text.filter(|_| settings.has_extension(extension));
+    language(name)
+        .or_else(|| integers(name))
+        .or_else(|| floats(name))
+        .or_else(|| offered("cl_khr_fp64", doubles(name)))
+        .or_else(|| offered("cl_khr_fp16", halves(name)))
+        .or_else(|| offered(name, Some("1")))
+}
+
+fn language(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "__OPENCL_VERSION__" | "__OPENCL_C_VERSION__" | "CL_VERSION_1_2" => "120",
+        "CL_VERSION_1_0" => "100",
+        "CL_VERSION_1_1" => "110",
+        "CL_VERSION_2_0" => "200",
+        "CL_VERSION_3_0" => "300",
+        "__ENDIAN_LITTLE__" | "__REFKERN__" | "__STDC__" | "__opencl_c_int64" => "1",
+        "__STDC_HOSTED__" => "0",
+        "__STDC_VERSION__" => "199901L",
+        // Fixed, so that a source always gives the same program.
+        "__DATE__" => r#""Jan  1 1970""#,
+        "__TIME__" => r#""00:00:00""#,
+        "NULL" => " ((void *)0)",
+        "CLK_LOCAL_MEM_FENCE" => "1",
+        "CLK_GLOBAL_MEM_FENCE" => "2",
+        "__kernel_exec" | "kernel_exec" => {
+            "(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1), vec_type_hint(type)))"
+        }
+        _ => return None,
+    })
+}
+
+fn integers(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "CHAR_BIT" => "8",
+        "CHAR_MAX" | "SCHAR_MAX" => "127",
+        "CHAR_MIN" | "SCHAR_MIN" => " (-128)",
+        "UCHAR_MAX" => "255",
+        "SHRT_MAX" => "32767",
+        "SHRT_MIN" => " (-32768)",
+        "USHRT_MAX" => "65535",
+        "INT_MAX" | "FP_ILOGBNAN" => "2147483647",
+        "INT_MIN" | "FP_ILOGB0" => " (-2147483647 - 1)",
+        "UINT_MAX" => "0xffffffffU",
+        "LONG_MAX" => "0x7fffffffffffffffL",
+        "LONG_MIN" => " (-0x7fffffffffffffffL - 1)",
+        "ULONG_MAX" => "0xffffffffffffffffUL",
+        _ => return None,
+    })
+}
+
+fn floats(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "INFINITY" | "HUGE_VALF" => " (__builtin_inff())",
+        "NAN" => r#" (__builtin_nanf(""))"#,
+        "FLT_DIG" => "6",
+        "FLT_MANT_DIG" => "24",
+        "FLT_MAX_10_EXP" => "+38",
+        "FLT_MAX_EXP" => "+128",
+        "FLT_MIN_10_EXP" => "-37",
+        "FLT_MIN_EXP" => "-125",
+        "FLT_RADIX" => "2",
+        "FLT_MAX" | "MAXFLOAT" => "0x1.fffffep127f",
+        "FLT_MIN" => "0x1p-126f",
+        "FLT_EPSILON" => "0x1p-23f",
+        "M_E_F" => "2.71828182845904f",
+        "M_LOG2E_F" => "1.44269504088896f",
+        "M_LOG10E_F" => "0.43429448190325f",
+        "M_LN2_F" => "0.69314718055994f",
+        "M_LN10_F" => "2.30258509299404f",
+        "M_PI_F" => "3.14159265358979f",
+        "M_PI_2_F" => "1.57079632679489f",
+        "M_PI_4_F" => "0.78539816339744f",
+        "M_1_PI_F" => "0.31830988618379f",
+        "M_2_PI_F" => "0.63661977236758f",
+        "M_2_SQRTPI_F" => "1.12837916709551f",
+        "M_SQRT2_F" => "1.41421356237309f",
+        "M_SQRT1_2_F" => "0.70710678118654f",
+        _ => return None,
+    })
+}
+
+fn doubles(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "__opencl_c_fp64" => "1",
+        "HUGE_VAL" => " (__builtin_inf())",
+        "DBL_DIG" => "15",
+        "DBL_MANT_DIG" => "53",
+        "DBL_MAX_10_EXP" => "+308",
+        "DBL_MAX_EXP" => "+1024",
+        "DBL_MIN_10_EXP" => "-307",
+        "DBL_MIN_EXP" => "-1021",
+        "DBL_RADIX" => "2",
+        "DBL_MAX" => "0x1.fffffffffffffp1023",
+        "DBL_MIN" => "0x1p-1022",
+        "DBL_EPSILON" => "0x1p-52",
+        "M_E" => "2.718281828459045235360287",
+        "M_LOG2E" => "1.442695040888963407359924",
+        "M_LOG10E" => "0.434294481903251827651128",
+        "M_LN2" => "0.693147180559945309417232",
+        "M_LN10" => "2.302585092994045684017991",
+        "M_PI" => "3.141592653589793238462643",
+        "M_PI_2" => "1.570796326794896619231321",
+        "M_PI_4" => "0.785398163397448309615660",
+        "M_1_PI" => "0.318309886183790671537767",
+        "M_2_PI" => "0.636619772367581343075535",
+        "M_2_SQRTPI" => "1.128379167095512573896158",
+        "M_SQRT2" => "1.414213562373095048801688",
+        "M_SQRT1_2" => "0.707106781186547524400844",
+        _ => return None,
+    })
+}
+
+fn halves(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "HALF_DIG" => "3",
+        "HALF_MANT_DIG" => "11",
+        "HALF_MAX_10_EXP" => "+4",
+        "HALF_MAX_EXP" => "+16",
+        "HALF_MIN_10_EXP" => "-4",
+        "HALF_MIN_EXP" => "-13",
+        "HALF_RADIX" => "2",
+        "HALF_MAX" => "0x1.ffcp15h",
+        "HALF_MIN" => "0x1p-14h",
+        "HALF_EPSILON" => "0x1p-10h",
+        "M_E_H" => "2.71828182h",
+        "M_LOG2E_H" => "1.44269504h",
+        "M_LOG10E_H" => "0.43429448h",
+        "M_LN2_H" => "0.69314718h",
+        "M_LN10_H" => "2.30258509h",
+        "M_PI_H" => "3.14159265h",
+        "M_PI_2_H" => "1.57079632h",
+        "M_PI_4_H" => "0.78539816h",
+        "M_1_PI_H" => "0.31830988h",
+        "M_2_PI_H" => "0.63661977h",
+        "M_2_SQRTPI_H" => "1.12837916h",
+        "M_SQRT2_H" => "1.41421356h",
+        "M_SQRT1_2_H" => "0.70710678h",
+        _ => return None,
+    })
+}

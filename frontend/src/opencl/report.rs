@@ -1,0 +1,93 @@
+//! Collects errors and warnings during a compilation.
+
+use std::fmt::Display;
+
+use refkern_ir::{Location, Sources, Span};
+
+use super::{limits, options::Warnings};
+use crate::{Diagnostics, Severity};
+
+pub struct Error {
+    span: Span,
+    message: String,
+    /// Nothing is gained by reading on.
+    is_fatal: bool,
+}
+
+pub type Result<T> = std::result::Result<T, Box<Error>>;
+
+pub fn fail<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Box::new(Error { span, message: message.into(), is_fatal: false }))
+}
+
+pub fn fatal<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Box::new(Error { span, message: message.into(), is_fatal: true }))
+}
+
+pub fn past_limit<T>(span: Span, what: &str, limit: impl Display) -> Result<T> {
+    fatal(span, format!("{what} exceeds the limit of {limit}"))
+}
+
+/// A `#line` directive: what follows `at` is numbered from `line`, in a file called `name`.
+pub struct LineMark {
+    pub at: Span,
+    pub shift: i64,
+    pub name: String,
+}
+
+#[derive(Default)]
+pub struct Report {
+    entries: Vec<(Severity, Span, String)>,
+    errors: usize,
+    pub warnings: Warnings,
+    pub line_marks: Vec<LineMark>,
+}
+
+impl Report {
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// Records an error so that reading can go on, or gives it back if that would be in vain.
+    pub fn recover(&mut self, error: Box<Error>) -> Result<()> {
+        if error.is_fatal || self.errors + 1 >= limits::ERRORS {
+            return Err(error);
+        }
+        self.record(*error);
+        Ok(())
+    }
+
+    pub fn record(&mut self, error: Error) {
+        self.errors += 1;
+        self.entries.push((Severity::Error, error.span, error.message));
+    }
+
+    pub fn warn(&mut self, span: Span, message: impl Into<String>) {
+        match self.warnings {
+            _ if self.entries.len() >= limits::WARNINGS => {}
+            Warnings::Hide => {}
+            Warnings::Show => self.entries.push((Severity::Warning, span, message.into())),
+            Warnings::Refuse => {
+                self.record(Error { span, message: message.into(), is_fatal: false })
+            }
+        }
+    }
+
+    pub fn finish(self, sources: &Sources) -> Diagnostics {
+        let mut diagnostics = Diagnostics::default();
+        for (severity, span, message) in &self.entries {
+            diagnostics.push(*severity, self.locate(sources, *span), message);
+        }
+        diagnostics
+    }
+
+    fn locate(&self, sources: &Sources, span: Span) -> Option<Location> {
+        let mut location = sources.locate(span)?;
+        let applies = |mark: &&LineMark| mark.at.file == span.file && mark.at.end <= span.start;
+        if let Some(mark) = self.line_marks.iter().rfind(applies) {
+            location.line = (i64::from(location.line) + mark.shift) as u32;
+            location.file.clone_from(&mark.name);
+        }
+        Some(location)
+    }
+}

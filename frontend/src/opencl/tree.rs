@@ -1,0 +1,250 @@
+//! The typed tree that the parser builds. Every conversion in it is explicit.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use refkern_ir::{AtomicOp, Constant, Conversion, GlobalId, Op, Span};
+use smallvec::SmallVec;
+
+use super::{
+    lex::Symbol,
+    types::{Kind, Type, Types},
+};
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name);
+    )*};
+}
+
+ids!(Expr, LocalId, FunctionId, BlockId, LabelId, GotoId);
+
+pub type Exprs = SmallVec<[Expr; 4]>;
+pub type Lanes = SmallVec<[u8; 16]>;
+
+/// One translation unit.
+#[derive(Default)]
+pub struct Unit {
+    pub types: Types,
+    pub nodes: PrimaryMap<Expr, Node>,
+    pub locals: PrimaryMap<LocalId, Local>,
+    /// Lowering keeps only those that are used, and so numbers them anew.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    pub labels: PrimaryMap<LabelId, Label>,
+    pub gotos: PrimaryMap<GotoId, Goto>,
+}
+
+pub struct Node {
+    pub kind: ExprKind,
+    pub ty: Type,
+    /// The operator, call or access; not the whole expression.
+    pub span: Span,
+    /// Where a value is wanted, an lvalue is read.
+    pub is_lvalue: bool,
+    pub depth: u32,
+}
+
+/// Where the IR has an expression of the same name, the meaning is the same.
+pub enum ExprKind {
+    Literal(u64),
+    Zero,
+    Local(LocalId),
+    Global(GlobalId),
+    Deref(Expr),
+    Field(Expr, u32),
+    /// Of an array, or of a vector by a computed index.
+    Element(Expr, Expr),
+    /// Lane 3 of a 3-vector, which `.hi` and `.odd` name, reads as zero and is not written.
+    Lanes(Expr, Lanes),
+    AddressOf(Expr),
+    Offset(Expr, Expr),
+    /// The operand's value, which is no longer an lvalue. With type `void`, only its effects.
+    Value(Expr),
+    /// Evaluated where it is first met; later uses give the same value, or the same place.
+    Once(Expr),
+    Convert(Expr, Conversion),
+    Bitcast(Expr),
+    Splat(Expr),
+    Compose(Exprs),
+    Op(Op, Exprs),
+    /// `||` where `decided_by` is true, and `&&` where it is false; on `bool`.
+    Logical {
+        decided_by: bool,
+        left: Expr,
+        right: Expr,
+    },
+    Conditional {
+        condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+    },
+    /// The effects, in order, and then the last expression.
+    Sequence(Exprs, Expr),
+    Assign(Expr, Expr),
+    Call(FunctionId, Exprs),
+    Intrinsic(Intrinsic, Exprs),
+    /// The statements of `({ ... })`.
+    Statements(BlockId),
+}
+
+/// A built-in that is not in the op table. The operands come in the order of the IR's fields.
+pub enum Intrinsic {
+    Barrier,
+    Fence {
+        loads: bool,
+        stores: bool,
+    },
+    WaitEvents,
+    /// Of a pointer, then any value to compare, then the operand.
+    Atomic(AtomicOp),
+    AsyncCopy,
+    Shuffle,
+    Printf(Box<[u8]>),
+}
+
+impl ExprKind {
+    pub fn operands(&self) -> Exprs {
+        use ExprKind::*;
+        let list = Exprs::from_slice;
+        match self {
+            Literal(_) | Zero | Local(_) | Global(_) | Statements(_) => Exprs::new(),
+            Deref(a) | Field(a, _) | Lanes(a, _) | AddressOf(a) | Value(a) | Once(a) => list(&[*a]),
+            Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
+            Element(a, b) | Offset(a, b) | Assign(a, b) => list(&[*a, *b]),
+            Logical { left, right, .. } => list(&[*left, *right]),
+            Conditional { condition, then, otherwise } => list(&[*condition, *then, *otherwise]),
+            Sequence(effects, last) => effects.iter().chain([last]).copied().collect(),
+            Compose(all) | Op(_, all) | Call(_, all) | Intrinsic(_, all) => all.clone(),
+        }
+    }
+}
+
+/// A parameter, or a variable in private or local memory.
+pub struct Local {
+    pub name: Symbol,
+    pub ty: Type,
+    pub align: u32,
+    pub span: Span,
+    /// It is assigned to, or its address is taken.
+    pub may_change: bool,
+    /// The value of a `const` with a constant initialiser, which clang lets stand as a constant.
+    pub value: Option<Constant>,
+}
+
+/// An object in constant memory.
+pub struct Global {
+    pub name: Symbol,
+    pub ty: Type,
+    pub align: u32,
+    pub span: Span,
+    /// Absent while it is only declared.
+    pub value: Option<Constant>,
+}
+
+pub struct Function {
+    pub name: Symbol,
+    pub span: Span,
+    pub result: Kind,
+    pub params: Vec<Type>,
+    pub is_kernel: bool,
+    pub is_overloadable: bool,
+    /// It is `static` or `inline`, and so is dropped unless something calls it.
+    pub is_internal: bool,
+    pub required_local_size: Option<[u32; 3]>,
+    pub body: Option<Body>,
+}
+
+pub struct Body {
+    pub params: Vec<LocalId>,
+    pub block: BlockId,
+    pub callees: Vec<FunctionId>,
+    pub gotos: Vec<GotoId>,
+    /// Each `case` and `default` label, with the body of its `switch`.
+    pub cases: Vec<(BlockId, LabelId)>,
+}
+
+/// A list of statements. The body of an `if`, a loop or a `switch` is always one.
+#[derive(Default)]
+pub struct Block {
+    pub stmts: Vec<Stmt>,
+    /// The statement that holds this block.
+    pub parent: Option<Position>,
+    /// Compound literals, and the values of statement expressions.
+    pub temporaries: Vec<LocalId>,
+    pub is_expression: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub block: BlockId,
+    pub index: usize,
+}
+
+pub struct Label {
+    pub name: Symbol,
+    /// Absent until it is defined.
+    pub position: Option<Position>,
+    /// A function's labels count from 1, in the order that they are written.
+    pub number: u32,
+}
+
+pub struct Goto {
+    pub label: LabelId,
+    pub position: Position,
+    pub span: Span,
+}
+
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+pub enum StmtKind {
+    Expr(Expr),
+    Declare(LocalId),
+    Block(BlockId),
+    /// An `if` with all its `else if`s.
+    If {
+        arms: Vec<(Expr, BlockId)>,
+        otherwise: Option<BlockId>,
+    },
+    Loop(Loop),
+    Switch(Switch),
+    Label(LabelId),
+    Goto(GotoId),
+    Break,
+    Continue,
+    Return(Option<Expr>),
+}
+
+pub struct Loop {
+    /// The condition of a `while` or a `for`.
+    pub before: Option<Expr>,
+    pub body: BlockId,
+    pub step: Option<Expr>,
+    /// The condition of a `do`.
+    pub after: Option<Expr>,
+}
+
+pub struct Switch {
+    pub value: Expr,
+    pub cases: Vec<Case>,
+    pub default: Option<LabelId>,
+    pub body: BlockId,
+}
+
+/// The bits of the first and last value that lead to a label; they differ in `case 1 ... 9`.
+pub struct Case {
+    pub first: u64,
+    pub last: u64,
+    pub label: LabelId,
+}
+
+impl Unit {
+    /// The bits of a literal.
+    pub fn literal(&self, expr: Expr) -> Option<u64> {
+        if let ExprKind::Literal(bits) = self.nodes[expr].kind { Some(bits) } else { None }
+    }
+}

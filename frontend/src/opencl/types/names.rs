@@ -1,0 +1,80 @@
+//! The names of types: those that OpenCL C predefines, and those that messages show.
+
+use refkern_ir::{Scalar, Space};
+
+use super::{Kind, Types};
+
+fn scalar_name(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Bool => "bool",
+        Scalar::I8 => "char",
+        Scalar::U8 => "uchar",
+        Scalar::I16 => "short",
+        Scalar::U16 => "ushort",
+        Scalar::I32 => "int",
+        Scalar::U32 => "uint",
+        Scalar::I64 => "long",
+        Scalar::U64 => "ulong",
+        Scalar::F16 => "half",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+    }
+}
+
+/// The type with a name such as `uint` or `float4`.
+pub fn numeric_type(name: &str) -> Option<Kind> {
+    let lane_name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let lanes = match &name[lane_name.len()..] {
+        "" => 1,
+        count @ ("2" | "3" | "4" | "8" | "16") => count.parse().ok()?,
+        _ => return None,
+    };
+    let scalar = Scalar::ALL.into_iter().find(|&scalar| scalar_name(scalar) == lane_name)?;
+    (scalar != Scalar::Bool).then(|| Kind::with_lanes(scalar, lanes))
+}
+
+pub fn builtin_typedef(name: &str) -> Option<Kind> {
+    match name {
+        "size_t" | "uintptr_t" => Some(Kind::ULONG),
+        "ptrdiff_t" | "intptr_t" => Some(Kind::LONG),
+        "cl_mem_fence_flags" => Some(Kind::UINT),
+        "event_t" => Some(Kind::Event),
+        _ => numeric_type(name),
+    }
+}
+
+impl Types {
+    /// The type as messages show it.
+    pub fn describe(&self, kind: Kind) -> String {
+        match kind {
+            Kind::Void => "void".into(),
+            Kind::Event => "event_t".into(),
+            Kind::Scalar(scalar) => scalar_name(scalar).into(),
+            Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar_name(scalar)),
+            Kind::Record(id) => {
+                let record = &self.records[id];
+                let keyword = if record.is_union { "union" } else { "struct" };
+                format!("{keyword} {}", record.name).trim_end().into()
+            }
+            Kind::Array(..) => {
+                let (mut element, mut dimensions) = (kind, String::new());
+                while let Kind::Array(id, len) = element {
+                    dimensions += &len.map_or("[]".into(), |len| format!("[{len}]"));
+                    element = self[id].kind;
+                }
+                self.describe(element) + &dimensions
+            }
+            Kind::Pointer(id) => {
+                let target = self[id];
+                let space = (target.space() != Space::Private).then(|| target.space().name());
+                let constness = target.qualifiers.is_const.then_some("const");
+                let volatility = target.qualifiers.is_volatile.then_some("volatile");
+                let name = self.describe(target.kind);
+                let mut words: Vec<_> =
+                    [space, constness, volatility].into_iter().flatten().collect();
+                words.insert(if target.kind.is_pointer() { 0 } else { words.len() }, &name);
+                words.join(" ") + " *"
+            }
+        }
+    }
+}
