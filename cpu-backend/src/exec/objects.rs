@@ -1,0 +1,197 @@
+//! Where a launch's objects are, and which of them an address lies in.
+//!
+//! Allocations keep their host addresses. The rest get made-up ones, far from those and from one
+//! another, which every work-item and every group uses for its own copy.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use refkern_ir::Module;
+use refkern_runtime::{
+    Result,
+    backend::{Launch, LaunchArg, LaunchMemory},
+};
+
+use super::worker::Aligned;
+use crate::{
+    abi::ObjectEntry,
+    lanes::{Object, ObjectId, ObjectKind},
+    pipeline::Compiled,
+};
+
+const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
+/// The distance between made-up addresses, far more than any such object's size.
+const SPACING: u64 = 1 << 32;
+
+/// Who holds an object's offset 0.
+#[derive(Clone, Copy)]
+pub enum Home {
+    Shared(*mut u8),
+    /// At this offset of the thread's local memory.
+    Local(usize),
+    Private {
+        offset: u64,
+        granule: u64,
+    },
+}
+
+#[derive(Clone)]
+pub struct Placed {
+    pub home: Home,
+    /// The offsets that lie inside; an argument may point into the middle of its allocation.
+    pub window: Range<i64>,
+    pub writable: bool,
+    pub address: u64,
+}
+
+pub struct Objects {
+    /// The kernel's objects by their ids, and then the launch's allocations, whole.
+    pub placed: Vec<Placed>,
+    pub local_bytes: usize,
+    first_allocation: usize,
+    _constants: Aligned,
+}
+
+// SAFETY: the pointers lead to memory that the launch holds, and that its threads are to share.
+unsafe impl Sync for Objects {}
+
+fn made_up_address(id: ObjectId) -> u64 {
+    FIRST_MADE_UP_ADDRESS + id.index() as u64 * SPACING
+}
+
+impl Placed {
+    const NOTHING: Placed = Placed {
+        home: Home::Shared(std::ptr::null_mut()),
+        window: 0..0,
+        writable: false,
+        address: 0,
+    };
+
+    fn in_allocation(
+        memory: &LaunchMemory<'_>,
+        offset: usize,
+        window: &Range<usize>,
+        writable: bool,
+    ) -> Placed {
+        let relative = |end: usize| end.min(memory.bytes.len()) as i64 - offset as i64;
+        Placed {
+            home: Home::Shared(memory.host_pointer().wrapping_add(offset)),
+            window: relative(window.start)..relative(window.end),
+            writable: writable && memory.writable,
+            address: memory.address + offset as u64,
+        }
+    }
+
+    pub fn entry(&self, local_memory: *mut u8) -> ObjectEntry {
+        let (base, readable) = match self.home {
+            Home::Shared(base) => (base, self.window.end.max(0) as u64),
+            Home::Local(offset) => (local_memory.wrapping_add(offset), self.window.end as u64),
+            Home::Private { .. } => (std::ptr::null_mut(), 0),
+        };
+        ObjectEntry {
+            base,
+            readable,
+            writable: if self.writable { readable } else { 0 },
+            address: self.address,
+        }
+    }
+}
+
+impl Objects {
+    pub fn new(module: &Module, compiled: &Compiled, launch: &Launch<'_>) -> Result<Objects> {
+        let objects = &compiled.tables.objects;
+        let size_of = |object: &Object| object.size.unwrap_or(0) as usize;
+        let is_constant = |object: &&Object| matches!(object.kind, ObjectKind::Constant(_));
+        let constant_bytes =
+            objects.values().filter(is_constant).map(|o| size_of(o).next_multiple_of(16));
+        let mut constants = Aligned::zeroed(constant_bytes.sum())?;
+        let (mut unused, mut local_bytes) = (constants.bytes(), 0);
+        let mut local = |bytes: usize| {
+            let start = local_bytes;
+            local_bytes += bytes.next_multiple_of(64);
+            Home::Local(start)
+        };
+        let mut placed = Vec::with_capacity(objects.len() + launch.memories.len());
+        for (id, object) in objects {
+            let (size, address) = (size_of(object), made_up_address(id));
+            let own = |home, size: usize, writable| Placed {
+                home,
+                window: 0..size as i64,
+                writable,
+                address,
+            };
+            placed.push(match object.kind {
+                ObjectKind::Null | ObjectKind::Unplaced => Placed::NOTHING,
+                ObjectKind::Local => own(local(size), size, true),
+                ObjectKind::Private { offset, granule } => {
+                    own(Home::Private { offset, granule }, size, true)
+                }
+                ObjectKind::Constant(global) => {
+                    let (bytes, global) = (
+                        unused.split_off_mut(..size.next_multiple_of(16)),
+                        &module.globals[global],
+                    );
+                    let bytes = bytes.unwrap_or_default();
+                    global.init.write(&module.types, global.ty, bytes, &|to| {
+                        made_up_address(ObjectId::of_global(to))
+                    });
+                    own(Home::Shared(bytes.as_mut_ptr()), size, false)
+                }
+                ObjectKind::Argument(position, _) | ObjectKind::ByValue(position) => {
+                    match &launch.args[position] {
+                        LaunchArg::Null => Placed::NOTHING,
+                        LaunchArg::Local(bytes) => own(local(*bytes), *bytes, true),
+                        LaunchArg::Value(bytes) => {
+                            own(Home::Shared(bytes.as_ptr().cast_mut()), bytes.len(), false)
+                        }
+                        LaunchArg::Pointer(arg) => Placed::in_allocation(
+                            &launch.memories[arg.memory],
+                            arg.offset,
+                            &arg.window,
+                            arg.writable,
+                        ),
+                    }
+                }
+            });
+        }
+        placed.extend(
+            launch
+                .memories
+                .iter()
+                .map(|memory| Placed::in_allocation(memory, 0, &(0..memory.len), true)),
+        );
+        Ok(Objects { placed, local_bytes, first_allocation: objects.len(), _constants: constants })
+    }
+
+    /// The object that holds the address or ends just before it; null if there is none.
+    pub fn find(&self, address: u64) -> usize {
+        let holds = |&index: &usize| {
+            let object = &self.placed[index];
+            address.wrapping_sub(object.address) <= object.window.end as u64
+        };
+        let found = match address.checked_sub(FIRST_MADE_UP_ADDRESS) {
+            Some(made_up) => Some((made_up / SPACING) as usize)
+                .filter(|&i| i < self.first_allocation)
+                .filter(holds),
+            None => (self.first_allocation..self.placed.len()).find(holds),
+        };
+        found.unwrap_or(ObjectId::NULL.index())
+    }
+}
+
+/// What messages call the object with this index.
+pub fn describe(compiled: &Compiled, index: usize) -> String {
+    let Some(object) = compiled.tables.objects.get(ObjectId::new(index)) else {
+        return "the allocation that a stored pointer led to".to_owned();
+    };
+    let kind = match object.kind {
+        ObjectKind::Argument(..) | ObjectKind::ByValue(_) => "argument",
+        ObjectKind::Constant(_) => "constant",
+        ObjectKind::Local => "local variable",
+        _ => "private variable",
+    };
+    match object.name.as_str() {
+        "" => format!("an unnamed {kind}"),
+        name => format!("the {kind} `{name}`"),
+    }
+}

@@ -1,0 +1,166 @@
+//! What generated code asks of the runtime.
+
+use refkern_ir::{Span, Type};
+use refkern_runtime::{WorkItem, backend::format_printf};
+use smallvec::SmallVec;
+
+use super::{
+    Log, Run,
+    deal::{Record, lanes},
+    operands::Operands,
+    rank,
+};
+use crate::{
+    abi::{Context, Gang, Task},
+    lanes::{Action, Cell, Routine, SiteId},
+};
+
+/// What the services keep for one call of the kernel.
+pub(super) struct State<'a> {
+    pub run: &'a Run<'a>,
+    pub log: &'a mut Log,
+    pub local_memory: *mut u8,
+    pub group: [u64; 3],
+    /// Work-items that came to a barrier without the rest of their gang.
+    pub stranded: Vec<(WorkItem, SiteId)>,
+}
+
+/// One lane's turn at an effect.
+pub(super) struct Turn<'a, 'b> {
+    pub state: &'a mut State<'b>,
+    pub record: Record<'a>,
+    pub frame: *mut u8,
+    pub span: Span,
+    pub lane: usize,
+}
+
+pub(super) fn work_item(
+    run: &Run<'_>,
+    group: [u64; 3],
+    record: Record<'_>,
+    lane: usize,
+) -> WorkItem {
+    let (grid, mut place) = (&run.launch.grid, record.coordinates(lane));
+    if run.compiled.variant.grouped {
+        place = std::array::from_fn(|dim| group[dim] * grid.local[dim] + place[dim]);
+    }
+    grid.work_item_at((place[2] * grid.global[1] + place[1]) * grid.global[0] + place[0])
+}
+
+/// # Safety
+/// Only generated code may call this, with the context that its worker gave it.
+pub unsafe extern "C" fn serve(
+    context: *mut Context,
+    service: u32,
+    mask: u32,
+    area: *mut u8,
+    gang: *const Gang,
+    frame: *mut u8,
+) {
+    // SAFETY: the worker put its `State` in the context, and does not touch it during the call.
+    let state = unsafe { &mut *(*context).services.cast::<State<'_>>() };
+    let compiled = state.run.compiled;
+    let (service, variant) = (&compiled.code.services[service as usize], &compiled.variant);
+    // SAFETY: the code that made `service` laid `area` out, and `gang` is one that was dealt.
+    let (mut operands, record) = unsafe {
+        let words = std::slice::from_raw_parts(gang.cast(), variant.gang_bytes() / 8);
+        (Operands::new(service, area, variant.width), Record(words))
+    };
+    let id = match service.task {
+        Task::Routine(routine) => return apply(state.run, routine, &mut operands, mask),
+        Task::Effect(id) => id,
+    };
+    let site = &compiled.tables.sites[id];
+    if let Action::Barrier = site.action {
+        // SAFETY: generated code is waiting for this call, so nobody else holds the context.
+        unsafe { (*context).diverged = 1 };
+    }
+    let mut turn = Turn { state, record, frame, span: site.span, lane: 0 };
+    let once = matches!(site.action, Action::Clear | Action::Repeat);
+    for lane in lanes(mask).take(if once { 1 } else { usize::MAX }) {
+        turn.lane = lane;
+        turn.perform(id, &site.action, &mut operands);
+    }
+}
+
+fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32) {
+    for lane in lanes(if operands.is_uniform() { 1 } else { mask }) {
+        let x = operands.get(0, lane);
+        let result = match routine {
+            Routine::Math(op, scalar) => {
+                let args: SmallVec<[u64; 3]> =
+                    (0..operands.len()).map(|i| operands.get(i, lane)).collect();
+                refkern_math::evaluate(op, scalar, &args)
+                    .expect("only the library's ops are called")
+            }
+            Routine::Convert(from, to, how) => {
+                Cell::of(to).extend(refkern_math::convert(from, to, how, x & from.mask()))
+            }
+            Routine::FindObject => run.objects.find(x) as u64,
+            // A hoisted call may see lanes that hold no pointer yet.
+            Routine::ObjectAddress => {
+                run.objects.placed.get(x as usize).map_or(0, |object| object.address)
+            }
+        };
+        operands.set(0, lane, result);
+    }
+}
+
+impl Turn<'_, '_> {
+    pub fn work_item(&self) -> WorkItem {
+        work_item(self.state.run, self.state.group, self.record, self.lane)
+    }
+
+    fn perform(&mut self, site: SiteId, action: &Action, operands: &mut Operands<'_>) {
+        let lane = self.lane;
+        let pointer_at = |position: usize| {
+            (operands.get(position, lane) as usize, operands.get(position + 1, lane))
+        };
+        match *action {
+            Action::Load { ref parts, .. } => self.load(parts, action.extent(), operands),
+            Action::Store { ref parts } => self.store(parts, action.extent(), operands),
+            Action::Atomic { op, part, signed } => self.atomic(op, part.cell, signed, operands),
+            Action::Clear => self.clear(operands.get(0, lane) as usize),
+            Action::Copy { bytes } => self.copy(pointer_at(0), pointer_at(2), bytes),
+            Action::AsyncCopy { bytes } => {
+                let (mut to, mut from) = (pointer_at(0), pointer_at(2));
+                for _ in 0..operands.get(4, lane) {
+                    if self.state.run.watchdog.expired() {
+                        return self.interrupt();
+                    }
+                    self.copy(to, from, bytes);
+                    to.1 = to.1.wrapping_add(operands.get(5, lane));
+                    from.1 = from.1.wrapping_add(operands.get(6, lane));
+                }
+            }
+            Action::Printf { ref format, ref types } => self.print(format, types, operands),
+            Action::Barrier => {
+                let item = self.work_item();
+                self.state.stranded.push((item, site));
+            }
+            Action::Repeat => self.interrupt(),
+            Action::Fence => {}
+        }
+    }
+
+    fn interrupt(&mut self) {
+        let blamed = (Some(self.span), self.work_item());
+        self.state.log.interrupted.get_or_insert(blamed);
+    }
+
+    fn print(&mut self, format: &[u8], types: &[Type], operands: &Operands<'_>) {
+        let mut cells = (0..operands.len()).map(|position| operands.get(position, self.lane));
+        let argument = |&ty: &Type| {
+            let mask = ty.scalar().map_or(u64::MAX, |scalar| scalar.mask());
+            (ty, cells.by_ref().take(ty.lanes().into()).map(|bits| bits & mask).collect())
+        };
+        let text = format_printf(format, &types.iter().map(argument).collect::<Vec<_>>());
+        // Even an empty line takes room in the log.
+        self.state.run.count_output(text.len().max(1));
+        let rank = rank(&self.work_item());
+        match self.state.log.output.last_mut() {
+            Some((last, before)) if *last == rank => before.extend(text),
+            _ => self.state.log.output.push((rank, text)),
+        }
+    }
+}

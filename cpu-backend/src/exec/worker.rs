@@ -1,0 +1,160 @@
+//! One thread's part of a launch. It allocates once, and then only calls the compiled kernel.
+
+use bytemuck::{Pod, Zeroable};
+use refkern_runtime::{
+    Error, ErrorKind, Result,
+    backend::{IeeeMode, LaunchArg},
+};
+
+use super::{
+    Log, Run,
+    deal::Gangs,
+    divergence,
+    services::{State, work_item},
+};
+use crate::{
+    abi::{Context, ObjectEntry},
+    variant::Variant,
+};
+
+/// Gangs for one call where they are not a work-group's: few enough to stay in the cache.
+const BATCH: u64 = 128;
+/// Stack for the runtime and the math library, beyond the kernel's own frame.
+const STACK_MARGIN: usize = 256 << 10;
+
+/// Zeroed bytes that start on a cache line.
+pub struct Aligned(Box<[Line]>);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl Aligned {
+    pub fn zeroed(bytes: usize) -> Result<Aligned> {
+        bytemuck::try_zeroed_slice_box(bytes.div_ceil(64)).map(Aligned).map_err(|()| {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format!("no room for the launch's {bytes} bytes of working memory"),
+            )
+        })
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+pub(super) fn work(run: &Run<'_>) -> Result<Log> {
+    let stack = run.compiled.code.stack_bytes + STACK_MARGIN;
+    let Some(first) = run.claim() else { return Ok(Log::default()) };
+    stacker::maybe_grow(stack, 2 * stack, || {
+        let _mode = IeeeMode::enter();
+        let mut worker = Worker::new(run)?;
+        let mut units = first;
+        while worker.run(units).is_some()
+            && let Some(more) = run.claim()
+        {
+            units = more;
+        }
+        Ok(worker.log)
+    })
+}
+
+struct Worker<'a> {
+    run: &'a Run<'a>,
+    /// A [`Context`], and then the by-value arguments.
+    context: Aligned,
+    /// Local memory, and then the frames.
+    memory: Aligned,
+    entries: Vec<ObjectEntry>,
+    gangs: Gangs,
+    log: Log,
+}
+
+impl<'a> Worker<'a> {
+    fn new(run: &'a Run<'a>) -> Result<Worker<'a>> {
+        let (compiled, grid) = (run.compiled, &run.launch.grid);
+        let mut context = Aligned::zeroed(compiled.tables.context_bytes as usize)?;
+        for (arg, place) in run.launch.args.iter().zip(&compiled.tables.argument_places) {
+            if let LaunchArg::Value(bytes) = arg {
+                context.bytes()[place.clone()]
+                    .iter_mut()
+                    .zip(bytes)
+                    .for_each(|(to, from)| *to = *from);
+            }
+        }
+        let mut gangs = Gangs::new(compiled.variant);
+        if compiled.variant.grouped {
+            gangs.deal(grid.local, 0..compiled.variant.gangs_in(grid.local));
+        }
+        let memory = Aligned::zeroed(run.objects.local_bytes + compiled.frames_bytes())?;
+        Ok(Worker { run, context, memory, entries: Vec::new(), gangs, log: Log::default() })
+    }
+
+    /// `None` once the launch is out of time.
+    fn run(&mut self, mut units: std::ops::Range<u64>) -> Option<()> {
+        let (run, grid) = (self.run, &self.run.launch.grid);
+        let (variant, groups) = (run.compiled.variant, grid.groups());
+        let local_memory = self.memory.bytes().as_mut_ptr();
+        self.entries.clear();
+        self.entries.extend(run.objects.placed.iter().map(|object| object.entry(local_memory)));
+        let mut group = if variant.grouped { grid.work_item(units.start, 0).group } else { [0; 3] };
+        while !units.is_empty() {
+            let end =
+                if variant.grouped { units.start + 1 } else { units.end.min(units.start + BATCH) };
+            if !variant.grouped {
+                self.gangs.deal(Variant::extent(false, grid), units.start..end);
+            }
+            if run.watchdog.expired() {
+                let first = self.gangs.records().next()?;
+                self.log.interrupted = Some((None, work_item(run, group, first, 0)));
+            } else {
+                self.call(group, groups, local_memory);
+            }
+            self.log.interrupted.is_none().then_some(())?;
+            units.start = end;
+            for dim in 0..3 {
+                group[dim] = if group[dim] + 1 < groups[dim] { group[dim] + 1 } else { 0 };
+                if group[dim] != 0 {
+                    break;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Runs the gangs that have been dealt.
+    fn call(&mut self, group: [u64; 3], groups: [u64; 3], local_memory: *mut u8) {
+        let (run, grid) = (self.run, &self.run.launch.grid);
+        let mut state =
+            State { run, log: &mut self.log, local_memory, group, stranded: Vec::new() };
+        let gangs = self.gangs.words.as_mut_ptr_range();
+        let context = self.context.bytes().as_mut_ptr().cast::<Context>();
+        // SAFETY: `context` has the room and the alignment, and `local_memory` starts `memory`.
+        // The code was compiled for this variant. It reaches only the context, the gangs, the
+        // frames, and what `entries` and the services bound; all of which outlive the call.
+        let diverged = unsafe {
+            local_memory.write_bytes(0, run.objects.local_bytes);
+            context.write(Context {
+                services: (&raw mut state).cast(),
+                interrupt: run.watchdog.flag(),
+                objects: self.entries.as_ptr(),
+                gangs: gangs.start.cast(),
+                gangs_end: gangs.end.cast(),
+                frames: local_memory.add(run.objects.local_bytes),
+                resume: 0,
+                diverged: 0,
+                dims: grid.dims.into(),
+                global: grid.global,
+                offset: grid.offset,
+                groups,
+                group,
+            });
+            (run.compiled.code.entry)(context);
+            (*context).diverged != 0
+        };
+        if diverged && state.log.interrupted.is_none() {
+            divergence::report(&mut state, &self.gangs);
+        }
+    }
+}

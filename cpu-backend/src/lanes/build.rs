@@ -1,0 +1,233 @@
+//! Builds the lane IR. Each pure value is folded, shared with an equal one, and hoisted out of
+//! every loop that it does not depend on, so that all passes optimise as they rewrite.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Cell, Construct, Effect, Exit, Func, Inst, Label, Node, Pure, Region, SiteId, Ty, Val, ValData,
+    Vals, Values, range,
+};
+
+pub struct Build {
+    pub values: Values,
+    /// The open regions, outermost first: the prelude, the gang's body, and so on.
+    open: Vec<Vec<Inst>>,
+    /// The depths of the open regions that repeat.
+    loops: Vec<usize>,
+    /// For each value, the depth of its region.
+    depths: Vec<usize>,
+    shared: FxHashMap<Node, Val>,
+    labels: usize,
+}
+
+const GANG_DEPTH: usize = 1;
+
+impl Build {
+    pub fn new() -> Build {
+        Build {
+            values: Values::default(),
+            open: vec![Vec::new(), Vec::new()],
+            loops: vec![GANG_DEPTH],
+            depths: Vec::new(),
+            shared: FxHashMap::default(),
+            labels: 0,
+        }
+    }
+
+    pub fn finish(mut self, exit: Exit) -> Func {
+        let body = Region { insts: self.open.pop().unwrap_or_default(), exit };
+        let prelude = Region { insts: self.open.pop().unwrap_or_default(), ..Region::empty() };
+        Func { values: self.values, prelude, body }
+    }
+
+    pub fn ty(&self, val: Val) -> Ty {
+        self.values[val].ty
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label::new(self.labels - 1)
+    }
+
+    fn depth(&self) -> usize {
+        self.open.len() - 1
+    }
+
+    /// Whether a value that was visible in the region just closed still is.
+    pub fn outlives_region(&self, val: Val) -> bool {
+        self.depths[val.index()] <= self.depth()
+    }
+
+    pub fn open(&mut self) {
+        self.open.push(Vec::new());
+    }
+
+    pub fn open_loop(&mut self) {
+        self.open();
+        self.loops.push(self.depth());
+    }
+
+    pub fn close(&mut self, exit: Exit) -> Region {
+        let depth = self.depth();
+        self.loops.pop_if(|innermost| *innermost == depth);
+        let insts = self.open.pop().unwrap_or_default();
+        for inst in &insts {
+            if let Inst::Pure(val) = *inst
+                && let Some(node) = &self.values[val].node
+            {
+                self.shared.remove(node);
+            }
+        }
+        Region { insts, exit }
+    }
+
+    /// Moves the instructions of a closed region into the open one.
+    pub fn splice(&mut self, insts: Vec<Inst>) {
+        let depth = self.depth();
+        for inst in insts {
+            let defined = match &inst {
+                Inst::Pure(val) | Inst::Get(val, _) => std::slice::from_ref(val),
+                Inst::Effect(effect) => &effect.results,
+                Inst::Construct(construct) => &construct.results,
+                Inst::Set(..) => &[],
+            };
+            for &val in defined {
+                self.depths[val.index()] = depth;
+                self.shared.extend(self.values[val].node.clone().map(|node| (node, val)));
+            }
+            self.push(inst);
+        }
+    }
+
+    pub fn push(&mut self, inst: Inst) {
+        let depth = self.depth();
+        self.open[depth].push(inst);
+    }
+
+    pub fn construct(&mut self, construct: Construct) {
+        self.push(Inst::Construct(Box::new(construct)));
+    }
+
+    pub fn effect(&mut self, site: SiteId, args: Vals, results: Vals) {
+        self.push(Inst::Effect(Box::new(Effect { site, args, results, direct: None })));
+    }
+
+    /// A value for an effect or a construct to define in the open region.
+    pub fn opaque(&mut self, ty: Ty, wide: bool, max: u64) -> Val {
+        self.depths.push(self.depth());
+        self.values.0.push(ValData { ty, wide, max, node: None })
+    }
+
+    pub fn unknown(&mut self, ty: Ty) -> Val {
+        self.opaque(ty, false, ty.mask())
+    }
+
+    pub fn pure(&mut self, op: Pure, ty: Ty, args: &[Val]) -> Val {
+        let mut node = Node { op, ty, args: args.into() };
+        if op.commutes() && self.values.constant(args[0]).is_some() {
+            node.args.swap(0, 1);
+        }
+        if let Some(&known) = self.shared.get(&node) {
+            return known;
+        }
+        self.fold(&node).unwrap_or_else(|| self.place(node))
+    }
+
+    fn place(&mut self, node: Node) -> Val {
+        let wide = match node.op {
+            Pure::Splat | Pure::Ramp | Pure::LaneId { .. } => true,
+            Pure::Bits => false,
+            _ => node.args.iter().any(|&arg| self.values[arg].wide),
+        };
+        let max = range::max_of(&self.values, &node).min(node.ty.mask());
+        let needs = match node.op {
+            Pure::GangId { .. } | Pure::LaneId { .. } | Pure::Frame => GANG_DEPTH,
+            _ => node.args.iter().map(|arg| self.depths[arg.index()]).max().unwrap_or(0),
+        };
+        let outermost_loop = self.loops.get(self.loops.partition_point(|&depth| depth <= needs));
+        let depth = outermost_loop.map_or(self.depth(), |depth| depth - 1);
+        let val = self.values.0.push(ValData { ty: node.ty, wide, max, node: Some(node.clone()) });
+        self.depths.push(depth);
+        self.shared.insert(node, val);
+        if self.values.constant(val).is_none() {
+            self.open[depth].push(Inst::Pure(val));
+        }
+        val
+    }
+}
+
+/// Shorthands.
+impl Build {
+    pub fn constant(&mut self, ty: Ty, bits: u64) -> Val {
+        self.pure(Pure::Const(bits & ty.mask()), ty, &[])
+    }
+
+    pub fn int64(&mut self, bits: u64) -> Val {
+        self.constant(Ty::I64, bits)
+    }
+
+    /// A constant of the type and width of `model`.
+    pub fn like(&mut self, model: Val, bits: u64) -> Val {
+        let lane = self.constant(self.ty(model), bits);
+        if self.values[model].wide { self.splat(lane) } else { lane }
+    }
+
+    pub fn splat(&mut self, lane: Val) -> Val {
+        self.unary(Pure::Splat, lane)
+    }
+
+    pub fn unary(&mut self, op: Pure, x: Val) -> Val {
+        self.pure(op, self.ty(x), &[x])
+    }
+
+    pub fn binary(&mut self, op: Pure, x: Val, y: Val) -> Val {
+        self.pure(op, self.ty(x), &[x, y])
+    }
+
+    pub fn with(&mut self, op: Pure, x: Val, bits: u64) -> Val {
+        let y = self.like(x, bits);
+        self.binary(op, x, y)
+    }
+
+    pub fn cast(&mut self, op: Pure, ty: Ty, x: Val) -> Val {
+        if self.ty(x) == ty { x } else { self.pure(op, ty, &[x]) }
+    }
+
+    pub fn compare(&mut self, cc: IntCC, x: Val, y: Val) -> Val {
+        self.pure(Pure::ICmp(cc), Ty::Bool, &[x, y])
+    }
+
+    pub fn compare_with(&mut self, cc: IntCC, x: Val, bits: u64) -> Val {
+        let y = self.like(x, bits);
+        self.compare(cc, x, y)
+    }
+
+    pub fn select(&mut self, condition: Val, x: Val, y: Val) -> Val {
+        self.pure(Pure::Select, self.ty(x), &[condition, x, y])
+    }
+
+    pub fn not(&mut self, x: Val) -> Val {
+        self.with(Pure::Xor, x, u64::MAX)
+    }
+
+    /// `x + y * factor`.
+    pub fn add_scaled(&mut self, x: Val, y: Val, factor: u64) -> Val {
+        let product = self.with(Pure::Mul, y, factor);
+        self.binary(Pure::Add, x, product)
+    }
+
+    /// What `x` would load as, once stored to a cell of its size.
+    pub fn through(&mut self, cell: Cell, x: Val) -> Val {
+        let unused = 32 - u64::from(cell.size().min(4)) * 8;
+        match cell {
+            Cell::U8 | Cell::U16 => self.with(Pure::And, x, cell.max()),
+            Cell::I8 | Cell::I16 if self.values[x].max >> (31 - unused) != 0 => {
+                let top = self.with(Pure::Shl, x, unused);
+                self.with(Pure::SShr, top, unused)
+            }
+            _ => self.cast(Pure::Bitcast, cell.ty(), x),
+        }
+    }
+}

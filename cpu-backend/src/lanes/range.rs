@@ -1,0 +1,29 @@
+//! Upper bounds on integers, which prove conversions exact and accesses in bounds.
+
+use super::{Node, Pure, Values};
+
+/// An upper bound on the node's result read as unsigned. Above its type's range, it says nothing.
+pub fn max_of(values: &Values, node: &Node) -> u64 {
+    use Pure::*;
+    let max = |position: usize| values[node.args[position]].max;
+    let constant = |position: usize| values.constant(node.args[position]);
+    let count = || constant(1).map(|count| count % node.ty.bits());
+    let filled = |bits: u64| u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0);
+    match node.op {
+        Const(bits) => bits,
+        Input { max, .. } | GangId { max, .. } | LaneId { max, .. } | Lane { max } => max,
+        Add => max(0).saturating_add(max(1)),
+        Mul => max(0).saturating_mul(max(1)),
+        And | UMin => max(0).min(max(1)),
+        Or | Xor => filled(max(0) | max(1)),
+        UMax | SMin | SMax => max(0).max(max(1)),
+        Shl => count().map_or(u64::MAX, |count| max(0).saturating_mul(1 << count)),
+        UShr => max(0) >> count().unwrap_or(0),
+        UDiv => max(0) / constant(1).unwrap_or(1).max(1),
+        URem => max(0).min(constant(1).map_or(u64::MAX, |divisor| divisor.wrapping_sub(1))),
+        Clz | Popcount => node.ty.bits(),
+        Select => max(1).max(max(2)),
+        ZeroExtend | Truncate | Splat => max(0),
+        _ => u64::MAX,
+    }
+}

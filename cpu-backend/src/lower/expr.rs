@@ -1,0 +1,134 @@
+//! Expressions: which lanes go where.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use refkern_ir::{Expr, Form, Op, Scalar, Shape, Type, Value};
+
+use super::{Activation, Lowering, Place, memory::Pointer};
+use crate::lanes::{Action, Cell, ObjectId, Pure, Ty, Val, Vals};
+
+impl Activation<'_> {
+    pub(super) fn pointer(&self, value: Value) -> Pointer {
+        [self.values[value][0], self.values[value][1]]
+    }
+
+    pub(super) fn scalar_of(&self, value: Value) -> Scalar {
+        self.function.type_of(value).scalar().unwrap_or(Scalar::U64)
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn expr(&mut self, call: &Activation<'_>, expr: &Expr, ty: Type) -> Vals {
+        let values = &call.values;
+        let scalar = ty.scalar().unwrap_or(Scalar::U64);
+        match *expr {
+            Expr::Const(bits) => {
+                [self.b.constant(Ty::of(scalar), Cell::of(scalar).extend(bits))][..].into()
+            }
+            Expr::Zero => self.zero(ty),
+            Expr::Op(op, ref args) => self.op(call, op, args, ty),
+            Expr::Convert(x, conversion) => {
+                let from = call.scalar_of(x);
+                values[x].iter().map(|&lane| self.convert(lane, from, scalar, conversion)).collect()
+            }
+            Expr::Bitcast(x) => match (call.function.type_of(x), ty) {
+                (Type::Pointer(..), Type::Pointer(..)) => values[x].clone(),
+                (Type::Pointer(..), _) => [self.address_of(call.pointer(x))][..].into(),
+                (_, Type::Pointer(..)) => self.pointer_at(values[x][0])[..].into(),
+                _ => self.reinterpret(&values[x], call.scalar_of(x), scalar, ty.lanes()),
+            },
+            Expr::Splat(x) => Vals::from_elem(values[x][0], ty.lanes().into()),
+            Expr::Compose(ref parts) => parts.iter().flat_map(|&p| &values[p]).copied().collect(),
+            Expr::Swizzle(x, ref lanes) => {
+                lanes.iter().map(|&i| values[x][usize::from(i)]).collect()
+            }
+            Expr::Insert { vector, ref lanes, part } => {
+                let mut result = values[vector].clone();
+                for (&lane, &new) in lanes.iter().zip(&values[part]) {
+                    result[usize::from(lane)] = new;
+                }
+                result
+            }
+            Expr::Shuffle { first, second, mask } => {
+                let sources = std::iter::once(first).chain(second);
+                let lanes: Vals = sources.flat_map(|source| &values[source]).copied().collect();
+                values[mask].iter().map(|&index| self.pick(&lanes, index)).collect()
+            }
+            Expr::Get(id) => self.read(&call.variables[id], ty),
+            Expr::Address(id) => match call.variables[id] {
+                Place::Object(object) => self.start_of(object)[..].into(),
+                Place::Slots(_) => unreachable!("a variable whose address is taken is an object"),
+            },
+            Expr::GlobalAddress(id) => {
+                let object = self.object_value(ObjectId::of_global(id));
+                self.start_of(object)[..].into()
+            }
+            Expr::Printf { ref format, ref args } => {
+                let types: Vec<Type> = args.iter().map(|&arg| call.function.type_of(arg)).collect();
+                let cells =
+                    args.iter().zip(&types).flat_map(|(&arg, &ty)| self.to_cells(ty, &values[arg]));
+                let cells = cells.collect();
+                self.effect(Action::Printf { format: format.clone(), types }, cells, Vals::new());
+                self.zero(ty)
+            }
+            _ => self.memory_expr(call, expr, ty),
+        }
+    }
+
+    pub(super) fn zero(&mut self, ty: Type) -> Vals {
+        match (ty, self.parts(ty)) {
+            (Type::Pointer(..), _) => {
+                let null = self.object_value(ObjectId::NULL);
+                self.start_of(null)[..].into()
+            }
+            (Type::BOOL, _) => [self.b.constant(Ty::Bool, 0)][..].into(),
+            (_, Some(parts)) => {
+                parts.iter().map(|part| self.b.constant(part.cell.ty(), 0)).collect()
+            }
+            (_, None) => [self.cleared_object("temporary", ty)][..].into(),
+        }
+    }
+
+    /// `lanes[index % lanes.len()]`, for a power of two of lanes.
+    fn pick(&mut self, lanes: &[Val], index: Val) -> Val {
+        if let [only] = lanes {
+            return *only;
+        }
+        let (low, high) = lanes.split_at(lanes.len() / 2);
+        let (low_pick, high_pick) = (self.pick(low, index), self.pick(high, index));
+        let bit = self.b.with(Pure::And, index, low.len() as u64);
+        let is_low = self.b.compare_with(IntCC::Equal, bit, 0);
+        self.b.select(is_low, low_pick, high_pick)
+    }
+
+    fn op(&mut self, call: &Activation<'_>, op: Op, args: &[Value], ty: Type) -> Vals {
+        let values = &call.values;
+        if op.info().form == Form::Indexer {
+            let dimension = args.first().map(|&dimension| values[dimension][0]);
+            return [self.indexer(op, dimension)][..].into();
+        }
+        if op == Op::Choose {
+            let pairs = values[args[1]].iter().zip(&values[args[2]]);
+            return pairs.map(|(&x, &y)| self.b.select(values[args[0]][0], x, y)).collect();
+        }
+        if let Some((_, target)) = self.module.types.pointee(call.function.type_of(args[0])) {
+            let [x, y] = [args[0], args[1]].map(|arg| self.address_of(call.pointer(arg)));
+            if op != Op::PtrDiff {
+                return [self.lane_op(op, Scalar::U64, &[x, y])][..].into();
+            }
+            let bytes = self.b.binary(Pure::Sub, x, y);
+            return [self.b.with(Pure::SDiv, bytes, self.module.types.size(target))][..].into();
+        }
+        let lane = |lane: usize| {
+            let operands: Vals = args.iter().map(|&arg| values[arg][lane]).collect();
+            let result = self.lane_op(op, call.scalar_of(args[0]), &operands);
+            match ty {
+                Type::Vector(mask, _) if op.info().result == Shape::Truth => {
+                    let [yes, no] = [u64::MAX, 0].map(|bits| self.b.constant(Ty::of(mask), bits));
+                    self.b.select(result, yes, no)
+                }
+                _ => result,
+            }
+        };
+        (0..ty.lanes().into()).map(lane).collect()
+    }
+}

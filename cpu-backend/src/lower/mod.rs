@@ -1,0 +1,168 @@
+//! From the IR to the lane IR: calls are inlined, and every value becomes a list of scalars.
+//!
+//! A vector is its lanes and a pointer is an object and an offset. A small aggregate is the cells
+//! of its bytes, and a large one is the object that holds a copy of it.
+
+mod arithmetic;
+mod convert;
+mod expr;
+mod indexers;
+mod memory;
+mod statement;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use refkern_ir::{
+    Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    abi::Context,
+    lanes::{
+        Action, Build, Exit, Func, Inst, Label, Object, ObjectId, ObjectKind, Part, Pure, Site,
+        SiteId, Slot, Tables, Ty, Val, Vals,
+    },
+    variant::Variant,
+};
+
+pub fn lower(module: &Module, kernel: FunctionId, variant: &Variant) -> (Func, Tables) {
+    let mut lowering = Lowering {
+        module,
+        variant,
+        b: Build::new(),
+        tables: Tables { context_bytes: size_of::<Context>() as u32, ..Tables::default() },
+        locals: FxHashMap::default(),
+        span: module.functions[kernel].span,
+    };
+    lowering.object("null", ObjectKind::Null, Some(0));
+    for (id, global) in &module.globals {
+        let size = Some(module.types.size(global.ty));
+        lowering.object(&global.name, ObjectKind::Constant(id), size);
+    }
+    let function = &module.functions[kernel];
+    let args = (0..function.params.len()).map(|i| lowering.argument(function, i)).collect();
+    lowering.call(kernel, args);
+    (lowering.b.finish(Exit::Yield(Vals::new())), lowering.tables)
+}
+
+struct Lowering<'a> {
+    module: &'a Module,
+    variant: &'a Variant,
+    b: Build,
+    tables: Tables,
+    locals: FxHashMap<(FunctionId, VariableId), Val>,
+    span: Span,
+}
+
+/// One inlined call.
+struct Activation<'a> {
+    id: FunctionId,
+    function: &'a Function,
+    values: SecondaryMap<Value, Vals>,
+    variables: SecondaryMap<VariableId, Place>,
+    address_taken: SecondaryMap<VariableId, bool>,
+    labels: SecondaryMap<IrLabel, Option<Label>>,
+    end: Label,
+    result: Place,
+}
+
+/// Where a variable lives.
+#[derive(Clone)]
+enum Place {
+    Slots(Vec<(Slot, Ty)>),
+    Object(Val),
+}
+
+impl Default for Place {
+    fn default() -> Place {
+        Place::Slots(Vec::new())
+    }
+}
+
+impl Lowering<'_> {
+    fn object(&mut self, name: &str, kind: ObjectKind, size: Option<u64>) -> Val {
+        let id = self.tables.objects.push(Object { name: name.to_owned(), kind, size });
+        self.object_value(id)
+    }
+
+    fn object_value(&mut self, id: ObjectId) -> Val {
+        self.b.pure(Pure::Object(id), Ty::I32, &[])
+    }
+
+    fn site(&mut self, action: Action) -> SiteId {
+        self.tables.sites.push(Site { span: self.span, action })
+    }
+
+    fn effect(&mut self, action: Action, args: Vals, results: Vals) {
+        let site = self.site(action);
+        self.b.effect(site, args, results);
+    }
+
+    fn argument(&mut self, kernel: &Function, position: usize) -> Vals {
+        let info = &kernel.values[kernel.params[position].value];
+        let name = info.name.as_deref().unwrap_or("");
+        let start = self.tables.context_bytes;
+        self.tables.argument_places.push(0..0);
+        if let Type::Pointer(space, _) = info.ty {
+            let object = self.object(name, ObjectKind::Argument(position, space), None);
+            return self.start_of(object).into_iter().collect();
+        }
+        let size = self.module.types.size(info.ty);
+        let Some(parts) = self.parts(info.ty) else {
+            return [self.object(name, ObjectKind::ByValue(position), Some(size))][..].into();
+        };
+        self.tables.context_bytes += size.next_multiple_of(8) as u32;
+        self.tables.argument_places[position] = start as usize..self.tables.context_bytes as usize;
+        let input = |part: &Part| {
+            let (offset, cell) = (start + part.offset, part.cell);
+            self.b.pure(Pure::Input { offset, cell, max: cell.max() }, cell.ty(), &[])
+        };
+        parts.iter().map(input).collect()
+    }
+
+    /// A new private place of this type, which holds zero.
+    fn place(&mut self, name: &str, ty: Type, in_memory: bool) -> Place {
+        if in_memory || ty.is_aggregate() {
+            return Place::Object(self.cleared_object(name, ty));
+        }
+        let mut slots = Vec::new();
+        for zero in self.zero(ty) {
+            let slot = Slot::new(self.tables.slot_count);
+            self.tables.slot_count += 1;
+            self.b.push(Inst::Set(slot, zero));
+            slots.push((slot, self.b.ty(zero)));
+        }
+        Place::Slots(slots)
+    }
+
+    fn read(&mut self, place: &Place, ty: Type) -> Vals {
+        match place {
+            Place::Object(object) => {
+                let pointer = self.start_of(*object);
+                self.load(pointer, Space::Private, ty)
+            }
+            Place::Slots(slots) => {
+                let get = |&(slot, ty): &(Slot, Ty)| {
+                    let val = self.b.unknown(ty);
+                    self.b.push(Inst::Get(val, slot));
+                    val
+                };
+                slots.iter().map(get).collect()
+            }
+        }
+    }
+
+    fn write(&mut self, place: &Place, ty: Type, value: &[Val]) {
+        match place {
+            Place::Object(object) => {
+                let pointer = self.start_of(*object);
+                self.store(pointer, ty, value);
+            }
+            Place::Slots(slots) => {
+                for (&(slot, _), &val) in slots.iter().zip(value) {
+                    self.b.push(Inst::Set(slot, val));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Statements and calls.
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, VariableId, with_stack};
+
+use super::{Activation, Lowering, Place};
+use crate::lanes::{Action, Construct, ConstructKind, Exit, Label, ObjectKind, Region, Vals};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn call(&mut self, id: FunctionId, args: Vec<Vals>) -> Vals {
+        let function = &self.module.functions[id];
+        let mut call = Activation {
+            id,
+            function,
+            values: SecondaryMap::new(),
+            variables: SecondaryMap::new(),
+            address_taken: SecondaryMap::new(),
+            labels: SecondaryMap::new(),
+            end: self.b.label(),
+            result: function
+                .result
+                .map_or_else(Place::default, |ty| self.place("result", ty, false)),
+        };
+        function.body.visit(&mut |stmt| {
+            if let StmtKind::Let(_, Expr::Address(variable)) = stmt.kind {
+                call.address_taken[variable] = true;
+            }
+        });
+        for (param, arg) in function.params.iter().zip(args) {
+            call.values[param.value] = arg;
+        }
+        let span = self.span;
+        let body = self.region(&mut call, &function.body);
+        self.span = span;
+        self.construct(call.end, ConstructKind::Block, body);
+        function.result.map_or_else(Vals::new, |ty| self.read(&call.result, ty))
+    }
+
+    pub(super) fn construct(&mut self, label: Label, kind: ConstructKind, body: Region) {
+        self.b.construct(Construct::new(label, kind, body, Vals::new()));
+    }
+
+    fn region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
+        self.b.open();
+        let left_for = with_stack(|| {
+            block.0.iter().find_map(|stmt| {
+                self.span = stmt.span;
+                self.statement(call, &stmt.kind)
+            })
+        });
+        self.b.close(left_for.map_or(Exit::Yield(Vals::new()), |to| Exit::Break(to, Vals::new())))
+    }
+
+    /// Gives the label that the statement leaves its block for, if it does.
+    fn statement(&mut self, call: &mut Activation<'a>, kind: &StmtKind) -> Option<Label> {
+        let function = call.function;
+        match *kind {
+            StmtKind::Let(value, ref expr) => {
+                call.values[value] = self.expr(call, expr, function.type_of(value));
+            }
+            StmtKind::Declare(id) => call.variables[id] = self.declare(call, id),
+            StmtKind::Set(id, value) => {
+                self.write(&call.variables[id], function.variables[id].ty, &call.values[value]);
+            }
+            StmtKind::Store { pointer, value, .. } => {
+                self.store(call.pointer(pointer), function.type_of(value), &call.values[value]);
+            }
+            StmtKind::Call { result, function: callee, ref args } => {
+                let args = args.iter().map(|&arg| call.values[arg].clone()).collect();
+                let returned = with_stack(|| self.call(callee, args));
+                if let Some(result) = result {
+                    call.values[result] = returned;
+                }
+            }
+            StmtKind::If { condition, ref then, ref otherwise } => {
+                let (then, otherwise) = (self.region(call, then), self.region(call, otherwise));
+                let (label, condition) = (self.b.label(), call.values[condition][0]);
+                self.construct(label, ConstructKind::If { condition, otherwise }, then);
+            }
+            StmtKind::Block { label, ref body } | StmtKind::Loop { label, ref body } => {
+                let label = *call.labels[label].insert(self.b.label());
+                let kind = match kind {
+                    StmtKind::Block { .. } => ConstructKind::Block,
+                    _ => {
+                        let site = self.site(Action::Repeat);
+                        ConstructKind::Loop { params: Vals::new(), inits: Vals::new(), site }
+                    }
+                };
+                let body = self.region(call, body);
+                self.construct(label, kind, body);
+            }
+            StmtKind::Break(label) => return call.labels[label],
+            StmtKind::Return(value) => {
+                if let Some(value) = value {
+                    self.write(&call.result, function.type_of(value), &call.values[value]);
+                }
+                return Some(call.end);
+            }
+            StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
+                self.effect(Action::Barrier, Vals::new(), Vals::new());
+            }
+            StmtKind::Fence { .. } => self.effect(Action::Fence, Vals::new(), Vals::new()),
+            _ => unreachable!("every statement of the IR is lowered"),
+        }
+        None
+    }
+
+    fn declare(&mut self, call: &Activation<'a>, id: VariableId) -> Place {
+        let variable = &call.function.variables[id];
+        if variable.space == Space::Private {
+            return self.place(&variable.name, variable.ty, call.address_taken[id]);
+        }
+        if !self.locals.contains_key(&(call.id, id)) {
+            let size = Some(self.module.types.size(variable.ty));
+            let object = self.object(&variable.name, ObjectKind::Local, size);
+            self.locals.insert((call.id, id), object);
+        }
+        Place::Object(self.locals[&(call.id, id)])
+    }
+}

@@ -1,0 +1,344 @@
+//! Plans how a gang's access reaches memory: which lanes lie where, and what proves them in bounds.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+
+use super::{
+    frame::is_multiple,
+    shapes::Shape,
+    widen::{Form, Widener},
+};
+use crate::lanes::{Action, Direct, Effect, ObjectField, ObjectKind, Pure, Ty, Val, Vals};
+
+/// The largest stride, in bytes, whose lanes cannot wrap round the address space.
+const MAX_STRIDE: u64 = 1 << 40;
+const MAX_INDEX: u64 = i32::MAX as u64;
+
+/// Lane i's offset is `uniform + i * stride`, plus its index term if there is one.
+struct Offset {
+    uniform: Val,
+    stride: Val,
+    index: Option<Index>,
+}
+
+/// `scale * extend(value)`.
+#[derive(Clone, Copy)]
+struct Index {
+    value: Form,
+    /// The same value before widening, where there is one.
+    source: Option<Val>,
+    signed: bool,
+    scale: u64,
+}
+
+/// What an access is measured against.
+struct Target {
+    base: Val,
+    /// The bytes from `base` that the access may touch.
+    room: Val,
+    extent: u64,
+    /// The offset's range already shows that every lane is in bounds.
+    proven: bool,
+    spread: u32,
+    /// Bytes between the lanes' own copies of a private object.
+    lane_bytes: u64,
+}
+
+impl Widener<'_> {
+    /// The pointer as [`abi::pointer`](crate::abi::pointer) describes it, and its direct form.
+    pub fn address(&mut self, effect: &Effect) -> (Vals, Option<Direct>) {
+        let action = &self.tables.sites[effect.site].action;
+        let (object, whole) = (self.compact(effect.args[0]), effect.args[1]);
+        let target = self.target(object, whole, action);
+        let is_private = target.as_ref().is_some_and(|target| target.lane_bytes != 0);
+        let offset = self.split(whole, is_private);
+        let zero = self.b.int64(0);
+        let mut args = Vals::from_slice(&[object, offset.uniform, offset.stride]);
+        match offset.index {
+            None => args.extend([zero; 4]),
+            Some(Index { value, signed, scale, .. }) => {
+                let (index, stride) = match value {
+                    Form::Linear { base, stride } => (base, stride),
+                    Form::Uniform(index) | Form::Wide(index) => (index, zero),
+                };
+                args.extend([self.b.int64(scale), index, stride, self.b.int64(signed.into())]);
+            }
+        }
+        let direct = target.map(|target| {
+            let mut direct = match offset.index {
+                Some(index @ Index { value: Form::Wide(_), .. }) => {
+                    self.indexed(&target, &offset, index)
+                }
+                _ => self.strided(&target, &offset),
+            };
+            if let Action::Atomic { .. } = action {
+                self.require_alignment(&mut direct, target.extent);
+            }
+            direct.guards.retain(|&mut guard| {
+                self.b.values.def(guard) != Some((Pure::Const(1), &[]))
+                    || self.b.ty(guard) != Ty::Bool
+            });
+            direct.exclusive = is_private || self.is_local(object);
+            direct
+        });
+        (args, direct)
+    }
+
+    fn is_local(&self, object: Val) -> bool {
+        self.b.values.object(object).is_some_and(|id| {
+            let kind = self.tables.objects[id].kind;
+            matches!(kind, ObjectKind::Local | ObjectKind::Argument(_, refkern_ir::Space::Local))
+        })
+    }
+
+    fn target(&mut self, object: Val, offset: Val, action: &Action) -> Option<Target> {
+        if self.b.values[object].wide {
+            return None;
+        }
+        let known = self.b.values.object(object).map(|id| &self.tables.objects[id]);
+        let reads = matches!(action, Action::Load { .. });
+        let (kind, extent) = (known.map(|known| known.kind), action.extent());
+        let mut field = |field| self.b.pure(Pure::Field(field), Ty::I64, &[object]);
+        let mut target = Target {
+            base: field(ObjectField::Base),
+            room: field(if reads { ObjectField::Readable } else { ObjectField::Writable }),
+            extent,
+            proven: false,
+            spread: 1,
+            lane_bytes: 0,
+        };
+        let is_open = reads || matches!(kind, Some(ObjectKind::Local | ObjectKind::Private { .. }));
+        if let Some(size) = known.and_then(|known| known.size).filter(|_| is_open) {
+            target.room = self.b.int64(size);
+            target.proven = self.old[offset].max.saturating_add(extent) <= size;
+            if let Some(ObjectKind::Private { offset: start, granule }) = kind {
+                let frame = self.b.pure(Pure::Frame, Ty::I64, &[]);
+                target.base = self.b.with(Pure::Add, frame, start);
+                target.spread = if granule == size { 1 } else { self.width };
+                target.lane_bytes = granule;
+            }
+        }
+        Some(target)
+    }
+
+    /// Gathers the terms of `factor * val`, looking through the sums that are not linear.
+    fn terms(&self, val: Val, factor: u64, terms: &mut Vec<(Val, u64)>) {
+        let constant = |val| self.old.constant(val);
+        match self.old.def(val).filter(|_| self.shapes.of[val] == Shape::Varying && terms.len() < 8)
+        {
+            Some((op @ (Pure::Add | Pure::Sub), &[x, y])) => {
+                terms.push((y, if op == Pure::Add { factor } else { factor.wrapping_neg() }));
+                terms.push((x, factor));
+            }
+            Some((Pure::Mul, &[x, y])) if constant(y).is_some() => {
+                terms.push((x, factor.wrapping_mul(constant(y).unwrap_or(0))));
+            }
+            Some((Pure::Shl, &[x, y])) if constant(y).is_some() => {
+                terms.push((x, factor << (constant(y).unwrap_or(0) % 64)));
+            }
+            _ => {}
+        }
+    }
+
+    fn split(&mut self, whole: Val, is_private: bool) -> Offset {
+        let zero = self.b.int64(0);
+        let mut offset = Offset { uniform: zero, stride: zero, index: None };
+        let (mut pending, mut varying) = (vec![(whole, 1)], Vec::new());
+        let mut fuel = 32;
+        while let Some((val, factor)) = pending.pop() {
+            let before = pending.len();
+            if fuel > 0 {
+                fuel -= 1;
+                self.terms(val, factor, &mut pending);
+            }
+            if pending.len() > before {
+                continue;
+            }
+            if self.shapes.of[val] == Shape::Varying {
+                varying.push((val, factor));
+            } else {
+                let (base, stride) = self.linear(val);
+                offset.uniform = self.b.add_scaled(offset.uniform, base, factor);
+                offset.stride = self.b.add_scaled(offset.stride, stride, factor);
+            }
+        }
+        let is_flat = offset.stride == zero;
+        match varying[..] {
+            [] if is_flat || !is_private => return offset,
+            [(val, scale)] if (1..=MAX_INDEX).contains(&scale) => {
+                let (source, signed) = match self.old.def(val) {
+                    Some((Pure::SignExtend, &[narrow])) => (narrow, true),
+                    Some((Pure::ZeroExtend, &[narrow])) => (narrow, false),
+                    _ => (val, false),
+                };
+                let value = match self.form(source) {
+                    Form::Linear { .. } if is_private => Form::Wide(self.wide(source)),
+                    form => form,
+                };
+                if is_flat || matches!(value, Form::Linear { .. }) {
+                    offset.index = Some(Index { value, source: Some(source), signed, scale });
+                    return offset;
+                }
+            }
+            _ => {}
+        }
+        let value = match self.old[whole].max <= MAX_INDEX {
+            true => self.low_half(whole, 6),
+            false => self.wide(whole),
+        };
+        let source = (self.old[whole].max <= MAX_INDEX).then_some(whole);
+        let index = Some(Index { value: Form::Wide(value), source, signed: false, scale: 1 });
+        Offset { uniform: zero, stride: zero, index }
+    }
+
+    /// The low 32 bits of a 64-bit value, with its arithmetic done at that width.
+    fn low_half(&mut self, val: Val, depth: u32) -> Val {
+        match (self.form(val), self.old.def(val).filter(|_| depth > 0)) {
+            (Form::Wide(_), Some((op @ (Pure::Add | Pure::Sub | Pure::Mul), &[x, y]))) => {
+                let [x, y] = [x, y].map(|term| self.low_half(term, depth - 1));
+                self.b.binary(op, x, y)
+            }
+            (Form::Wide(_), Some((Pure::Shl, &[x, y])))
+                if self.old.constant(y).is_some_and(|n| n < 32) =>
+            {
+                let (x, count) = (self.low_half(x, depth - 1), self.old.constant(y).unwrap_or(0));
+                let count = self.b.constant(Ty::I32, count);
+                self.b.binary(Pure::Shl, x, count)
+            }
+            (Form::Wide(wide), _) => self.b.cast(Pure::Truncate, Ty::I32, wide),
+            (Form::Uniform(lane), _) => {
+                let lane = self.b.cast(Pure::Truncate, Ty::I32, lane);
+                self.b.splat(lane)
+            }
+            (Form::Linear { base, stride }, _) => {
+                let [base, stride] =
+                    [base, stride].map(|v| self.b.cast(Pure::Truncate, Ty::I32, v));
+                self.b.binary(Pure::Ramp, base, stride)
+            }
+        }
+    }
+
+    /// How many offsets have `span` bytes of room after them.
+    fn starts(&mut self, target: &Target, span: u64) -> Val {
+        let at_least = self.b.with(Pure::UMax, target.room, span - 1);
+        self.b.with(Pure::Sub, at_least, span - 1)
+    }
+
+    fn fits(&mut self, target: &Target, offset: Val, span: u64) -> Val {
+        let starts = self.starts(target, span);
+        self.b.compare(IntCC::UnsignedLessThan, offset, starts)
+    }
+
+    /// Lanes that lie a fixed distance apart.
+    fn strided(&mut self, target: &Target, offset: &Offset) -> Direct {
+        let last_lane = u64::from(self.width) - 1;
+        let (mut first, mut stride, mut guards) = (offset.uniform, offset.stride, Vals::new());
+        if let Some(Index { value: Form::Linear { base, stride: step }, signed, scale, .. }) =
+            offset.index
+        {
+            let constants = [first, stride].map(|val| self.b.values.constant(val));
+            if let ([Some(start @ 0..=MAX_INDEX), Some(0)], Some(step @ 0..=0xffff)) =
+                (constants, self.b.values.constant(step))
+            {
+                return self.counted(target, start, base, step, scale);
+            }
+            let extend = if signed { Pure::SignExtend } else { Pure::ZeroExtend };
+            let base = self.b.cast(extend, Ty::I64, base);
+            let step = self.b.cast(Pure::SignExtend, Ty::I64, step);
+            let last = self.b.add_scaled(base, step, last_lane);
+            let biased = self.b.with(Pure::Add, last, if signed { 1 << 31 } else { 0 });
+            let high = self.b.with(Pure::UShr, biased, 32);
+            guards.push(self.b.compare_with(IntCC::Equal, high, 0));
+            first = self.b.add_scaled(first, base, scale);
+            stride = self.b.add_scaled(stride, step, scale);
+        }
+        match self.b.values.constant(stride) {
+            _ if target.proven => {}
+            Some(bytes @ 0..=MAX_STRIDE) => {
+                guards.push(self.fits(target, first, target.extent + bytes * last_lane));
+            }
+            _ => {
+                let biased = self.b.with(Pure::Add, stride, MAX_STRIDE);
+                guards.push(self.b.compare_with(IntCC::UnsignedLessThan, biased, 2 * MAX_STRIDE));
+                let last = self.b.add_scaled(first, stride, last_lane);
+                guards.extend([first, last].map(|end| self.fits(target, end, target.extent)));
+            }
+        }
+        let address = self.b.add_scaled(target.base, first, target.spread.into());
+        let stride = self.b.with(Pure::Add, stride, target.lane_bytes);
+        Direct { guards, address, stride, index: None, spread: target.spread, exclusive: false }
+    }
+
+    /// The common `buffer[index]`, where one comparison of the first lane's 32-bit index shows
+    /// both that the lanes are in bounds and that their indices have not wrapped.
+    fn counted(
+        &mut self,
+        target: &Target,
+        start: u64,
+        index: Val,
+        step: u64,
+        scale: u64,
+    ) -> Direct {
+        let steps = step * (u64::from(self.width) - 1);
+        let starts = self.starts(target, start + steps * scale + target.extent);
+        let rounded = self.b.with(Pure::Add, starts, scale - 1);
+        let count = self.b.with(Pure::UDiv, rounded, scale);
+        let count = self.b.with(Pure::UMin, count, MAX_INDEX - steps);
+        let count = self.b.cast(Pure::Truncate, Ty::I32, count);
+        let guards = [self.b.compare(IntCC::UnsignedLessThan, index, count)][..].into();
+        let (base, index) = (
+            self.b.with(Pure::Add, target.base, start),
+            self.b.cast(Pure::ZeroExtend, Ty::I64, index),
+        );
+        let (address, stride) = (self.b.add_scaled(base, index, scale), self.b.int64(step * scale));
+        Direct { guards, address, stride, index: None, spread: 1, exclusive: false }
+    }
+
+    /// Lanes that lie anywhere. Idle ones are clamped into the object, so that all can be read.
+    fn indexed(&mut self, target: &Target, offset: &Offset, index: Index) -> Direct {
+        let Form::Wide(mut lanes) = index.value else { unreachable!("the index is wide") };
+        let mut guards = Vals::new();
+        let is_small = index.source.is_some_and(|source| self.old[source].max <= MAX_INDEX);
+        if self.b.ty(lanes) == Ty::I64 {
+            let low = self.b.cast(Pure::Truncate, Ty::I32, lanes);
+            let shift = self.b.int64(32);
+            let high = self.b.binary(Pure::UShr, lanes, shift);
+            let high = self.b.cast(Pure::Truncate, Ty::I32, high);
+            let (is_low, too_far) =
+                (self.b.compare_with(IntCC::Equal, high, 0), self.b.like(low, u64::MAX));
+            lanes = if is_small { low } else { self.b.select(is_low, low, too_far) };
+        }
+        if !(target.proven && is_small) {
+            let starts = self.starts(target, target.extent);
+            guards.push(self.b.compare(IntCC::UnsignedLessThan, offset.uniform, starts));
+            let last_start = self.b.with(Pure::Sub, starts, 1);
+            let rest = self.b.binary(Pure::Sub, last_start, offset.uniform);
+            let last = self.b.with(Pure::UDiv, rest, index.scale);
+            let last = self.b.with(Pure::UMin, last, MAX_INDEX);
+            let last = self.b.cast(Pure::Truncate, Ty::I32, last);
+            let last = self.b.splat(last);
+            let clamped = self.b.binary(Pure::UMin, lanes, last);
+            let inside = self.b.compare(IntCC::Equal, clamped, lanes);
+            guards.push(self.b.pure(Pure::Bits, Ty::I32, &[inside]));
+            lanes = clamped;
+        }
+        Direct {
+            guards,
+            address: self.b.add_scaled(target.base, offset.uniform, target.spread.into()),
+            stride: self.b.int64(target.lane_bytes),
+            index: Some((lanes, index.scale * u64::from(target.spread))),
+            spread: target.spread,
+            exclusive: false,
+        }
+    }
+
+    /// A misaligned atomic is a finding, which only the runtime can make.
+    fn require_alignment(&mut self, direct: &mut Direct, size: u64) {
+        let scale = self.b.int64(direct.index.map_or(0, |(_, scale)| scale));
+        for term in [direct.address, direct.stride, scale] {
+            if !is_multiple(&self.b.values, term, size, 4) {
+                let low = self.b.with(Pure::And, term, size - 1);
+                direct.guards.push(self.b.compare_with(IntCC::Equal, low, 0));
+            }
+        }
+    }
+}

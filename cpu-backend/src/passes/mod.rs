@@ -1,0 +1,34 @@
+//! Transformations of the lane IR, from a lowered kernel to code for one gang.
+//!
+//! No pass removes, merges or reorders an access that could fault.
+
+mod address;
+mod frame;
+mod promote;
+mod prune;
+mod shapes;
+mod simplify;
+mod unroll;
+mod widen;
+
+pub use frame::place_private_objects;
+pub use widen::widen;
+
+use crate::lanes::{Func, Tables};
+
+/// A round uncovers work for the next, such as a pointer that stays in one object through one
+/// more level of loops. What is left after the last is only slower.
+const MAX_ROUNDS: usize = 8;
+
+/// Turns slots and small private objects into SSA values, folding all that follows from it.
+pub fn optimise(mut func: Func, tables: &mut Tables) -> Func {
+    for round in 1..=MAX_ROUNDS {
+        let (simpler, unfinished) = simplify::simplify(&func, tables);
+        func = simpler;
+        prune::prune(&mut func);
+        if round == MAX_ROUNDS || !(promote::promote(&mut func, tables) || unfinished) {
+            break;
+        }
+    }
+    func
+}

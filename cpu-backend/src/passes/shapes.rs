@@ -1,0 +1,191 @@
+//! Finds how each value differs between the lanes of a gang, and where lanes part ways.
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{Space, with_stack};
+use rustc_hash::FxHashMap;
+
+use crate::lanes::{
+    Action, Construct, ConstructKind, Effect, Exit, Flow, Func, Inst, Label, ObjectKind, Pure,
+    Region, Tables, Ty, Val, Vals, Values,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    #[default]
+    Uniform,
+    /// `base + lane * stride`, wrapping; the stride is given where it is a constant.
+    Linear(Option<i64>),
+    Varying,
+}
+
+pub struct Shapes {
+    pub of: SecondaryMap<Val, Shape>,
+    pub flows: FxHashMap<Label, Flow>,
+}
+
+/// Starts from the hope that all is uniform, and repeats until nothing contradicts it.
+pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
+    let mut analysis = Analysis {
+        values: &func.values,
+        tables,
+        shapes: Shapes { of: SecondaryMap::new(), flows: FxHashMap::default() },
+        joined: SecondaryMap::new(),
+        open: Vec::new(),
+        changed: true,
+    };
+    analysis.region(&func.prelude, &[]);
+    while std::mem::take(&mut analysis.changed) {
+        analysis.region(&func.body, &[]);
+    }
+    analysis.shapes
+}
+
+struct Analysis<'a> {
+    values: &'a Values,
+    tables: &'a Tables,
+    shapes: Shapes,
+    /// Whether anything has flowed into a result or a parameter yet.
+    joined: SecondaryMap<Val, bool>,
+    open: Vec<(Label, Vals)>,
+    changed: bool,
+}
+
+impl Analysis<'_> {
+    fn region(&mut self, region: &Region, yields_to: &[Val]) {
+        for inst in &region.insts {
+            match inst {
+                Inst::Pure(val) => self.shapes.of[*val] = self.pure(*val),
+                Inst::Effect(effect) => self.effect(effect),
+                Inst::Construct(construct) => with_stack(|| self.construct(construct)),
+                Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
+            }
+        }
+        match &region.exit {
+            Exit::Yield(args) => self.join(yields_to, args),
+            Exit::Break(label, args) => {
+                let depth = self.open.iter().rposition(|(open, _)| open == label).unwrap_or(0);
+                if (depth..self.open.len()).any(|depth| self.flow(depth).gathers) {
+                    self.update(depth, |flow| flow.gathers = true);
+                    for inner in depth + 1..self.open.len() {
+                        self.update(inner, |flow| flow.loses_lanes = true);
+                    }
+                }
+                self.join(&self.open[depth].1.clone(), args);
+            }
+            Exit::Never => {}
+        }
+    }
+
+    fn flow(&self, depth: usize) -> Flow {
+        self.shapes.flows[&self.open[depth].0]
+    }
+
+    fn update(&mut self, depth: usize, change: impl FnOnce(&mut Flow)) {
+        let flow = self.shapes.flows.entry(self.open[depth].0).or_default();
+        let before = *flow;
+        change(flow);
+        self.changed |= *flow != before;
+    }
+
+    fn join(&mut self, targets: &[Val], args: &[Val]) {
+        for (&target, &arg) in targets.iter().zip(args) {
+            let shape = self.shapes.of[arg];
+            let agrees = !self.joined[target] || self.shapes.of[target] == shape;
+            self.settle(
+                target,
+                if agrees && shape != Shape::Linear(None) { shape } else { Shape::Varying },
+            );
+        }
+    }
+
+    fn settle(&mut self, target: Val, shape: Shape) {
+        self.changed |= self.joined[target] && self.shapes.of[target] != shape;
+        (self.shapes.of[target], self.joined[target]) = (shape, true);
+    }
+
+    fn construct(&mut self, construct: &Construct) {
+        let depth = self.open.len();
+        self.open.push((construct.label, construct.results.clone()));
+        let mut yields_to = &construct.results;
+        let mut diverges = false;
+        match &construct.kind {
+            ConstructKind::Block => {}
+            ConstructKind::If { condition, .. } => {
+                diverges = self.shapes.of[*condition] != Shape::Uniform
+            }
+            ConstructKind::Loop { params, inits, .. } => {
+                self.join(params, inits);
+                yields_to = params;
+            }
+        }
+        self.update(depth, |flow| flow.gathers |= diverges);
+        construct.regions().for_each(|region| self.region(region, yields_to));
+        if self.flow(depth).gathers {
+            construct.results.iter().for_each(|&result| self.settle(result, Shape::Varying));
+        }
+        self.open.pop();
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        let mut shape = Shape::Varying;
+        match self.tables.sites[effect.site].action {
+            Action::Load { space, .. } => {
+                let is_private = match self.values.object(effect.args[0]) {
+                    Some(id) => matches!(self.tables.objects[id].kind, ObjectKind::Private { .. }),
+                    None => space == Space::Private,
+                };
+                if !is_private && self.all_uniform(&effect.args) {
+                    shape = Shape::Uniform;
+                }
+            }
+            Action::Barrier => {
+                // Lanes that come to a barrier without the others go no further.
+                let may_be_partial = (0..self.open.len()).any(|depth| self.flow(depth).gathers);
+                for depth in 0..self.open.len() {
+                    self.update(depth, |flow| {
+                        flow.has_barrier = true;
+                        flow.loses_lanes |= may_be_partial;
+                    });
+                }
+            }
+            _ => {}
+        }
+        effect.results.iter().for_each(|&result| self.shapes.of[result] = shape);
+    }
+
+    fn all_uniform(&self, vals: &[Val]) -> bool {
+        vals.iter().all(|&val| self.shapes.of[val] == Shape::Uniform)
+    }
+
+    fn pure(&self, val: Val) -> Shape {
+        let Some((op, args)) = self.values.def(val) else { return Shape::Varying };
+        let ty = self.values[val].ty;
+        match op {
+            Pure::Lane { .. } => return Shape::Linear(Some(1)),
+            Pure::LaneId { .. } => return Shape::Varying,
+            _ if self.all_uniform(args) => return Shape::Uniform,
+            _ if args.iter().any(|&arg| self.shapes.of[arg] == Shape::Varying) => {
+                return Shape::Varying;
+            }
+            _ => {}
+        }
+        let is_uniform = |position: usize| self.shapes.of[args[position]] == Shape::Uniform;
+        let stride = |position: usize| match self.shapes.of[args[position]] {
+            Shape::Linear(stride) => stride.map(|stride| stride as u64),
+            _ => Some(0),
+        };
+        let constant = |position: usize| self.values.constant(args[position]);
+        let apply = |x: Option<u64>, y: Option<u64>| op.evaluate(ty, &[x?, y?]);
+        let stride = match op {
+            Pure::Add | Pure::Sub => apply(stride(0), stride(1)),
+            Pure::Mul | Pure::Shl if is_uniform(1) => apply(stride(0), constant(1)),
+            Pure::Mul if is_uniform(0) => apply(stride(1), constant(0)),
+            Pure::AddressOf if is_uniform(0) => stride(1),
+            Pure::Truncate => stride(0),
+            // Where no lane reaches the sign bit, the narrow sequence cannot have wrapped.
+            Pure::ZeroExtend if self.values[args[0]].max <= Ty::I32.mask() >> 1 => stride(0),
+            _ => return Shape::Varying,
+        };
+        Shape::Linear(stride.map(|stride| ty.signed(stride)))
+    }
+}

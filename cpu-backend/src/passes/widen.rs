@@ -1,0 +1,247 @@
+//! Rewrites one work-item's code as a gang's. A uniform value stays one scalar and a linear one
+//! becomes two; only the rest, and what they need of the others, become wide.
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::with_stack;
+
+use super::{
+    prune::prune,
+    shapes::{Shape, Shapes, analyse},
+};
+use crate::lanes::{
+    Build, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, ObjectField, Pure, Region,
+    Routine, Tables, Ty, Val, Vals, Values,
+};
+
+pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
+    let mut pass = Widener {
+        old: &func.values,
+        tables,
+        width,
+        shapes: analyse(func, tables),
+        b: Build::new(),
+        forms: SecondaryMap::new(),
+        open: Vec::new(),
+    };
+    pass.inline(&func.prelude, &[]);
+    let exit = pass.inline(&func.body, &[]);
+    let mut widened = pass.b.finish(exit);
+    prune(&mut widened);
+    widened
+}
+
+/// A value, as the gang holds it.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Uniform(Val),
+    Linear { base: Val, stride: Val },
+    Wide(Val),
+}
+
+pub(super) struct Widener<'a> {
+    pub old: &'a Values,
+    pub tables: &'a Tables,
+    pub width: u32,
+    pub shapes: Shapes,
+    pub b: Build,
+    forms: SecondaryMap<Val, Option<Form>>,
+    /// The open constructs, with their results.
+    open: Vec<(Label, Vals)>,
+}
+
+impl Widener<'_> {
+    pub fn form(&mut self, old: Val) -> Form {
+        self.forms[old].unwrap_or_else(|| self.pure(old))
+    }
+
+    pub fn wide(&mut self, old: Val) -> Val {
+        match self.form(old) {
+            Form::Uniform(lane) => self.b.splat(lane),
+            Form::Linear { base, stride } => self.b.binary(Pure::Ramp, base, stride),
+            Form::Wide(val) => val,
+        }
+    }
+
+    /// One scalar where that says it all, and otherwise wide.
+    pub fn compact(&mut self, old: Val) -> Val {
+        match self.form(old) {
+            Form::Uniform(lane) => lane,
+            _ => self.wide(old),
+        }
+    }
+
+    /// The base and the stride of a value that is not varying.
+    pub fn linear(&mut self, old: Val) -> (Val, Val) {
+        match self.form(old) {
+            Form::Linear { base, stride } => (base, stride),
+            Form::Uniform(base) | Form::Wide(base) => (base, self.b.like(base, 0)),
+        }
+    }
+
+    fn pure(&mut self, old: Val) -> Form {
+        let (op, args) = self.old.def(old).expect("a value is defined before its use");
+        let ty = self.old[old].ty;
+        let form = match self.shapes.of[old] {
+            Shape::Uniform => {
+                let args: Vals = args.iter().map(|&arg| self.compact(arg)).collect();
+                Form::Uniform(self.apply(op, ty, &args))
+            }
+            Shape::Linear(_) => self.linear_op(op, ty, args),
+            Shape::Varying => {
+                let takes_scalar = |position: usize| match op {
+                    Pure::Shl | Pure::UShr | Pure::SShr | Pure::Rotl => position == 1,
+                    Pure::AddressOf => position == 0,
+                    _ => false,
+                };
+                let operand =
+                    |(i, &arg)| if takes_scalar(i) { self.compact(arg) } else { self.wide(arg) };
+                let args: Vals = args.iter().enumerate().map(operand).collect();
+                Form::Wide(self.apply(op, ty, &args))
+            }
+        };
+        *self.forms[old].insert(form)
+    }
+
+    fn apply(&mut self, op: Pure, ty: Ty, args: &[Val]) -> Val {
+        if op != Pure::AddressOf {
+            return self.b.pure(op, ty, args);
+        }
+        let is_wide = |b: &Build, val: Val| b.values[val].wide;
+        let find = match is_wide(&self.b, args[0]) {
+            true => Pure::Call(Routine::ObjectAddress),
+            false => Pure::Field(ObjectField::Address),
+        };
+        let mut start = self.b.pure(find, ty, &args[..1]);
+        if is_wide(&self.b, args[1]) && !is_wide(&self.b, start) {
+            start = self.b.splat(start);
+        }
+        self.b.binary(Pure::Add, start, args[1])
+    }
+
+    fn linear_op(&mut self, op: Pure, ty: Ty, args: &[Val]) -> Form {
+        if args.is_empty() {
+            return Form::Linear { base: self.b.constant(ty, 0), stride: self.b.constant(ty, 1) };
+        }
+        let (bases, strides): (Vals, Vals) = args.iter().map(|&arg| self.linear(arg)).unzip();
+        let stride = match op {
+            Pure::Mul if self.shapes.of[args[0]] == Shape::Uniform => {
+                self.b.binary(op, strides[1], bases[0])
+            }
+            Pure::Mul | Pure::Shl => self.b.binary(op, strides[0], bases[1]),
+            Pure::AddressOf => strides[1],
+            Pure::ZeroExtend => self.b.pure(Pure::SignExtend, ty, &strides),
+            _ => self.b.pure(op, ty, &strides),
+        };
+        Form::Linear { base: self.apply(op, ty, &bases), stride }
+    }
+
+    /// New values for results or parameters, in the open region.
+    pub fn define(&mut self, olds: &[Val]) -> Vals {
+        let one = |&old: &Val| {
+            let (data, shape) = (&self.old[old], self.shapes.of[old]);
+            let new = self.b.opaque(data.ty, shape == Shape::Varying, data.max);
+            self.forms[old] = Some(match shape {
+                Shape::Uniform => Form::Uniform(new),
+                Shape::Linear(stride) => {
+                    let stride = self.b.constant(data.ty, stride.unwrap_or(0) as u64);
+                    Form::Linear { base: new, stride }
+                }
+                Shape::Varying => Form::Wide(new),
+            });
+            new
+        };
+        olds.iter().map(one).collect()
+    }
+
+    /// The arguments of an edge, each in the form of the value that it flows into.
+    fn edge(&mut self, targets: &[Val], args: &[Val]) -> Vals {
+        let one = |(&target, &arg)| match self.shapes.of[target] {
+            Shape::Varying => self.wide(arg),
+            _ => self.linear(arg).0,
+        };
+        targets.iter().zip(args).map(one).collect()
+    }
+
+    fn inline(&mut self, region: &Region, yields_to: &[Val]) -> Exit {
+        for inst in &region.insts {
+            match inst {
+                Inst::Pure(val) => drop(self.pure(*val)),
+                Inst::Effect(effect) => self.effect(effect),
+                Inst::Construct(construct) => with_stack(|| self.construct(construct)),
+                Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
+            }
+        }
+        match &region.exit {
+            Exit::Yield(args) => Exit::Yield(self.edge(yields_to, args)),
+            Exit::Break(label, args) => {
+                let target = self.open.iter().rfind(|(open, _)| open == label);
+                let results = target.map(|(_, results)| results.clone()).unwrap_or_default();
+                Exit::Break(*label, self.edge(&results, args))
+            }
+            Exit::Never => Exit::Never,
+        }
+    }
+
+    fn region(&mut self, region: &Region, yields_to: &[Val]) -> Region {
+        self.b.open();
+        let exit = self.inline(region, yields_to);
+        self.b.close(exit)
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        let is_access = !self.tables.sites[effect.site].action.parts().is_empty();
+        let (mut args, direct) = if is_access { self.address(effect) } else { (Vals::new(), None) };
+        let rest = &effect.args[if is_access { 2 } else { 0 }..];
+        args.extend(rest.iter().map(|&arg| self.compact(arg)));
+        let results = self.define(&effect.results);
+        self.b.push(Inst::Effect(Box::new(Effect { site: effect.site, args, results, direct })));
+    }
+
+    fn construct(&mut self, construct: &Construct) {
+        let Construct { label, ref results, .. } = *construct;
+        self.open.push((label, results.clone()));
+        let (kind, body) = match &construct.kind {
+            ConstructKind::Block => (ConstructKind::Block, self.region(&construct.body, results)),
+            ConstructKind::If { condition, otherwise } => {
+                let condition = match self.form(*condition) {
+                    Form::Uniform(condition) => condition,
+                    _ => self.lane_bits(*condition, 8),
+                };
+                let body = self.region(&construct.body, results);
+                (ConstructKind::If { condition, otherwise: self.region(otherwise, results) }, body)
+            }
+            ConstructKind::Loop { params: old_params, inits, site } => {
+                let inits = self.edge(old_params, inits);
+                self.b.open_loop();
+                let params = self.define(old_params);
+                let exit = self.inline(&construct.body, old_params);
+                (ConstructKind::Loop { params, inits, site: *site }, self.b.close(exit))
+            }
+        };
+        self.open.pop();
+        let (results, flow) = (self.define(results), self.shapes.flows[&label]);
+        self.b.construct(Construct { label, kind, body, results, flow });
+    }
+
+    /// A condition as one bit a lane. Its uniform terms, `depth` levels down, stay scalar.
+    fn lane_bits(&mut self, condition: Val, depth: u32) -> Val {
+        if let Form::Uniform(holds) = self.form(condition) {
+            let all = self.b.constant(Ty::I32, u64::MAX >> (64 - self.width));
+            let none = self.b.like(all, 0);
+            return self.b.select(holds, all, none);
+        }
+        match self.old.def(condition) {
+            Some((op @ (Pure::And | Pure::Or | Pure::Xor), &[x, y]))
+                if depth > 0
+                    && [x, y].iter().any(|&term| self.shapes.of[term] == Shape::Uniform) =>
+            {
+                let [x, y] = [x, y].map(|term| self.lane_bits(term, depth - 1));
+                self.b.binary(op, x, y)
+            }
+            _ => {
+                let lanes = self.wide(condition);
+                self.b.pure(Pure::Bits, Ty::I32, &[lanes])
+            }
+        }
+    }
+}

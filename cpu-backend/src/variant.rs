@@ -1,0 +1,112 @@
+//! What a kernel's code is specialised on: how its work-items are dealt to gangs.
+
+use refkern_ir::{Expr, FunctionId, Module, Op, Space, StmtKind, Type};
+use refkern_runtime::backend::Grid;
+
+/// The lane counts that a gang may have.
+pub const WIDTHS: [u32; 4] = [4, 8, 16, 32];
+
+/// Ids, sizes and offsets up to these keep every global id, of idle lanes too, in an `int`.
+pub const SMALL_GLOBAL: u64 = 1 << 30;
+pub const SMALL_OFFSET: u64 = 1 << 29;
+
+/// What a kernel asks of its work-group.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// It has barriers or local memory, so that a gang must stay within one group.
+    pub cooperates: bool,
+    pub observes_groups: bool,
+}
+
+impl Needs {
+    pub fn of(module: &Module, kernel: FunctionId) -> Needs {
+        let mut needs = Needs::default();
+        for id in module.reachable(kernel) {
+            let function = &module.functions[id];
+            let is_local = |ty| matches!(ty, Type::Pointer(Space::Local, _));
+            needs.cooperates |= function.variables.values().any(|v| v.space == Space::Local)
+                || function.params.iter().any(|param| is_local(function.type_of(param.value)));
+            function.body.visit(&mut |stmt| match stmt.kind {
+                StmtKind::Barrier { .. }
+                | StmtKind::WaitEvents { .. }
+                | StmtKind::Let(_, Expr::AsyncCopy { .. }) => needs.cooperates = true,
+                StmtKind::Let(_, Expr::Op(op, _)) => {
+                    needs.observes_groups |=
+                        matches!(op, Op::LocalId | Op::GroupId | Op::LocalSize | Op::LocalLinearId);
+                }
+                _ => {}
+            });
+        }
+        needs
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub width: u32,
+    /// Gangs are dealt from one work-group at a time, rather than from the whole launch.
+    pub grouped: bool,
+    /// Rows are too short for a gang, so its lanes run on across them.
+    pub packed: bool,
+    /// Every lane of every gang holds a work-item.
+    pub full: bool,
+    pub small_ids: bool,
+    /// The local size, or all ones where the kernel cannot tell.
+    pub local: [u64; 3],
+}
+
+impl Variant {
+    pub fn new(needs: Needs, grid: &Grid, width: u32) -> Variant {
+        let extent = Self::extent(needs.cooperates, grid);
+        let small_ids = grid.global.iter().all(|&size| size <= SMALL_GLOBAL)
+            && grid.offset.iter().all(|&offset| offset <= SMALL_OFFSET);
+        let packed = (small_ids || needs.cooperates)
+            && extent[1..] != [1, 1]
+            && extent[0] * 2 <= u64::from(width);
+        let dealt = if packed { extent.iter().product() } else { extent[0] };
+        Variant {
+            width,
+            grouped: needs.cooperates,
+            packed,
+            full: dealt.is_multiple_of(width.into()),
+            small_ids,
+            local: if needs.cooperates || needs.observes_groups { grid.local } else { [1; 3] },
+        }
+    }
+
+    /// The box of work-items that gangs are dealt from.
+    pub fn extent(grouped: bool, grid: &Grid) -> [u64; 3] {
+        if grouped { grid.local } else { grid.global }
+    }
+
+    /// The widest gang that rows of this launch keep busy.
+    pub fn widest_useful(needs: Needs, grid: &Grid) -> u32 {
+        let extent = Self::extent(needs.cooperates, grid);
+        let mut row = extent[0];
+        if row < 4 {
+            row = extent.iter().product::<u64>().min(8);
+        }
+        // A gang within one group knows its group id once, and its local ids are consecutive.
+        if needs.observes_groups && grid.local[0].is_multiple_of(4) {
+            row = row.min(1 << grid.local[0].trailing_zeros());
+        }
+        let fits = |&width: &u32| row.next_multiple_of(width.into()) - row <= row / 4;
+        WIDTHS.into_iter().rev().find(fits).unwrap_or(WIDTHS[0])
+    }
+
+    /// How many gangs the work-items of a box make.
+    pub fn gangs_in(&self, [x, y, z]: [u64; 3]) -> u64 {
+        let width = self.width.into();
+        if self.packed { (x * y * z).div_ceil(width) } else { x.div_ceil(width) * y * z }
+    }
+
+    /// The mask of all lanes.
+    pub fn all_lanes(&self) -> u32 {
+        u32::MAX >> (32 - self.width)
+    }
+
+    /// Bytes from one [`Gang`](crate::abi::Gang) to the next.
+    pub fn gang_bytes(&self) -> usize {
+        size_of::<crate::abi::Gang>() + if self.packed { 3 * 4 * self.width as usize } else { 0 }
+    }
+}
