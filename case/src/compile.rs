@@ -1,52 +1,68 @@
 //! From a case's source to a kernel on a device.
 
-use std::{io, path::Path};
+use std::path::Path;
 
+use refkern_frontend::Diagnostics;
 use refkern_runtime::{Device, ErrorKind, Kernel, Program};
 
 use crate::{Case, Error, Result, Source, read::read_text};
 
+/// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
+/// start from; `options` are those of `clBuildProgram`.
+pub fn compile(name: &str, source: &str, options: &str) -> Result<Program, Diagnostics> {
+    Ok(from_opencl(name, source, options)?.0)
+}
+
 /// Compiles a file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
 pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
     let path = path.as_ref();
-    compile_or(path, options, |cause| Error::in_file(path, cause))
+    let text = read_text(path).map_err(|cause| Error::in_file(path, cause))?;
+    Ok(from_file(path, &text, options)?.0)
 }
 
-fn compile_or(path: &Path, options: &str, unread: impl Fn(io::Error) -> Error) -> Result<Program> {
-    let (name, text) = (path.to_string_lossy(), read_text(path).map_err(unread)?);
-    if path.extension().is_some_and(|extension| extension == "rk") {
-        return Ok(refkern_frontend::parse_ir(&name, &text)?.into());
-    }
-    Ok(compile(&name, &text, options)?)
-}
-
-/// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
-/// start from; `options` are those of `clBuildProgram`.
-pub fn compile(
+fn from_opencl(
     name: &str,
-    source: &str,
+    text: &str,
     options: &str,
-) -> Result<Program, refkern_frontend::Diagnostics> {
-    let module = refkern_frontend::compile(name, source, options)?;
-    Ok(Program::with_source(module, name, source, options))
+) -> Result<(Program, Diagnostics), Diagnostics> {
+    let compiled = refkern_frontend::compile_with(name, text, options, &Default::default())?;
+    Ok((Program::with_source(compiled.module, name, text, options), compiled.warnings))
+}
+
+fn from_file(
+    path: &Path,
+    text: &str,
+    options: &str,
+) -> Result<(Program, Diagnostics), Diagnostics> {
+    let name = path.to_string_lossy();
+    if path.extension().is_some_and(|extension| extension == "rk") {
+        return Ok((refkern_frontend::parse_ir(&name, text)?.into(), Diagnostics::default()));
+    }
+    from_opencl(&name, text, options)
 }
 
 impl Case {
     /// Compiles the case's program.
     pub fn compile(&self) -> Result<Program> {
-        match &self.source {
+        Ok(self.compile_with_warnings()?.0)
+    }
+
+    /// Compiles the case's program, and also says what was doubtful in it.
+    pub fn compile_with_warnings(&self) -> Result<(Program, Diagnostics)> {
+        Ok(match &self.source {
             Source::Inline(text) => {
                 // The name says that lines count from the source, and keeps the case's folder.
-                Ok(compile(&format!("{} (source)", self.path.display()), text, &self.options)?)
+                from_opencl(&format!("{} (source)", self.path.display()), text, &self.options)?
             }
             Source::File(file) => {
                 let path = self.resolve(file);
-                compile_or(&path, &self.options, |cause| {
+                let text = read_text(&path).map_err(|cause| {
                     let place = self.place_of(&["file"]);
                     place.error(format_args!("`file` names {}: {cause}", path.display()))
-                })
+                })?;
+                from_file(&path, &text, &self.options)?
             }
-        }
+        })
     }
 
     /// The name of the kernel of `program` that the case launches.

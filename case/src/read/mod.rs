@@ -16,6 +16,9 @@ use crate::{
 const KEYS: [&str; 9] =
     ["about", "file", "source", "kernel", "options", "global", "local", "offset", "arg"];
 
+/// How much of the text at a syntax error its message quotes.
+const QUOTED_CHARS: usize = 24;
+
 /// A file's text, however an editor saved it. Bytes that are not text become U+FFFD.
 pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
@@ -31,8 +34,12 @@ impl Case {
     /// Reads `text` as if it were the file at `path`.
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Case> {
         let file = Text::new(path.as_ref(), text);
-        let entries =
-            DeTable::parse(text).map_err(|error| file.error(error.span(), error.message()))?;
+        let entries = DeTable::parse(text).map_err(|error| {
+            let rest = error.span().and_then(|span| text.get(span.start..)?.lines().next());
+            let near: String = rest.unwrap_or_default().chars().take(QUOTED_CHARS).collect();
+            let at = if near.is_empty() { near } else { format!(" at {near:?}") };
+            file.error(error.span(), format_args!("not valid TOML{at}: {}", error.message()))
+        })?;
         let top = Table::top(&file, entries.get_ref());
         top.allow_only(&KEYS, |key| match key {
             "step" => "`[[step]]` sequences are not supported yet; a case is one launch".into(),

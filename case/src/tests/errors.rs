@@ -10,7 +10,7 @@ fn errors_name_the_line_and_the_key() {
         ("offset = [-1]", "3: `offset` takes a whole number from 0 to 2^64 - 1, not -1"),
         ("kernel = 1", "3: `kernel` takes a string, not an integer"),
         ("file = 'k.cl'", "3: `file` cannot go with `source`"),
-        ("global = [1]", "3: duplicate key"),
+        ("global = [1]", "3: not valid TOML at \"global = [1]\": duplicate key"),
         ("[[step]]", "3: `[[step]]` sequences are not supported yet"),
         ("[arg]", "3: `arg` is written `[[arg]]`"),
         ("[[arg]]; len = 1", "3: argument 0: `type` is missing"),

@@ -1,0 +1,160 @@
+//! The benchmark's figures, as a Markdown table or JSON lines. Rows appear as they are measured.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::Result;
+use refkern::Device;
+use serde_json::{Value, json};
+
+use super::Times;
+use crate::output::print_line;
+
+/// Something that is timed.
+struct Measure {
+    heading: &'static str,
+    key: &'static str,
+    of: fn(&Times) -> Duration,
+}
+
+const MEASURES: [Measure; 2] = [
+    Measure { heading: "launch", key: "launch", of: |times| times.launch },
+    Measure { heading: "first result", key: "first_result", of: |times| times.first_result },
+];
+
+/// A way to sum up one ratio over all the cases.
+type Summary = fn(Vec<f64>) -> f64;
+
+const SUMMARIES: [(&str, Summary); 2] = [("geometric mean", geometric_mean), ("median", median)];
+
+fn geometric_mean(ratios: Vec<f64>) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+fn median(mut ratios: Vec<f64>) -> f64 {
+    ratios.sort_by(f64::total_cmp);
+    (ratios[(ratios.len() - 1) / 2] + ratios[ratios.len() / 2]) / 2.0
+}
+
+impl Measure {
+    /// The JIT's time over that of the device at `peer`.
+    fn ratio(&self, row: &[Times], peer: usize) -> f64 {
+        (self.of)(&row[0]).div_duration_f64((self.of)(&row[peer]))
+    }
+}
+
+pub(super) struct Report<'a> {
+    /// The devices as the user named them, the JIT first.
+    names: &'a [&'a str],
+    json: bool,
+    /// The widths of the table's columns.
+    widths: Vec<usize>,
+    rows: Vec<Vec<Times>>,
+}
+
+impl<'a> Report<'a> {
+    pub fn begin(names: &'a [&'a str], devices: &[Device], json: bool) -> Result<Report<'a>> {
+        let mut report = Report { names, json, widths: Vec::new(), rows: Vec::new() };
+        if json {
+            return Ok(report);
+        }
+        for (name, info) in names.iter().zip(devices.iter().map(Device::info)) {
+            let (device, platform, driver) = (&info.name, &info.platform, &info.driver);
+            let units = info.compute_units;
+            print_line(format_args!(
+                "- {name}: {device}; {platform} {driver}; {units} compute units"
+            ))?;
+        }
+        print_line("\nTimes are in milliseconds. A ratio is the JIT's time over the peer's.\n")?;
+        let heading = |measure: &Measure, at: usize| {
+            format!("{}: {}", measure.heading, names[at].replace('|', "\\|"))
+        };
+        let headings = report.cells(&format!("{:16}", "case"), heading, |_, _| " ratio".to_owned());
+        report.widths = headings.iter().map(|heading| heading.chars().count()).collect();
+        report.print_row(&headings)?;
+        let rule = |(column, &width): (usize, &usize)| {
+            format!("{:->width$}", if column == 0 { "" } else { ":" })
+        };
+        report.print_row(&report.widths.iter().enumerate().map(rule).collect::<Vec<_>>())?;
+        Ok(report)
+    }
+
+    pub fn add(&mut self, case: &Path, row: Vec<Times>) -> Result<()> {
+        if self.json {
+            let devices = self.objects(0, |object, measure, at| {
+                object[format!("{}_s", measure.key)] = (measure.of)(&row[at]).as_secs_f64().into();
+                if at > 0 {
+                    object[format!("{}_ratio", measure.key)] = measure.ratio(&row, at).into();
+                }
+            });
+            print_line(json!({ "case": case.to_string_lossy(), "devices": devices }))?;
+        } else {
+            self.print_row(&self.cells(
+                &case.file_stem().unwrap_or_default().to_string_lossy().replace('|', "\\|"),
+                |measure, at| three_digits((measure.of)(&row[at]).as_secs_f64() * 1e3),
+                |measure, at| three_digits(measure.ratio(&row, at)),
+            ))?;
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if self.rows.is_empty() || self.names.len() == 1 {
+            return Ok(());
+        }
+        let ratios =
+            |measure: &Measure, at| self.rows.iter().map(|row| measure.ratio(row, at)).collect();
+        let mut line = json!({ "cases": self.rows.len() });
+        for (name, summary) in SUMMARIES {
+            line[name.replace(' ', "_")] = self.objects(1, |object, measure, at| {
+                object[format!("{}_ratio", measure.key)] = summary(ratios(measure, at)).into();
+            });
+            if !self.json {
+                let ratio = |measure: &Measure, at| three_digits(summary(ratios(measure, at)));
+                self.print_row(&self.cells(name, |_, _| String::new(), ratio))?;
+            }
+        }
+        if self.json { print_line(line) } else { Ok(()) }
+    }
+
+    /// One object for each device from `first` on, with what `fill` adds for each measure.
+    fn objects(&self, first: usize, fill: impl Fn(&mut Value, &Measure, usize)) -> Value {
+        let object = |at: usize| {
+            let mut object = json!({ "device": self.names[at] });
+            MEASURES.iter().for_each(|measure| fill(&mut object, measure, at));
+            object
+        };
+        (first..self.names.len()).map(object).collect()
+    }
+
+    /// A row: for each measure, the JIT's time, and then each peer's time and ratio.
+    fn cells(
+        &self,
+        label: &str,
+        time: impl Fn(&Measure, usize) -> String,
+        ratio: impl Fn(&Measure, usize) -> String,
+    ) -> Vec<String> {
+        let mut cells = vec![label.to_owned()];
+        for measure in &MEASURES {
+            cells.push(time(measure, 0));
+            cells.extend(
+                (1..self.names.len()).flat_map(|at| [time(measure, at), ratio(measure, at)]),
+            );
+        }
+        cells
+    }
+
+    fn print_row(&self, cells: &[String]) -> Result<()> {
+        let pad = |(column, (cell, &width)): (usize, (&String, &usize))| match column {
+            0 => format!("{cell:<width$}"),
+            _ => format!("{cell:>width$}"),
+        };
+        let padded: Vec<_> = cells.iter().zip(&self.widths).enumerate().map(pad).collect();
+        print_line(format_args!("| {} |", padded.join(" | ")))
+    }
+}
+
+fn three_digits(number: f64) -> String {
+    let decimals = (2.0 - number.log10().floor()).clamp(0.0, 9.0) as usize;
+    format!("{number:.decimals$}")
+}

@@ -1,0 +1,46 @@
+//! Automatic local sizes differ between devices, and so may the results of a kernel that sees them.
+
+use refkern::{
+    Kernel,
+    case::Case,
+    ir::{Expr, Function, Op, Space, StmtKind, Type},
+};
+
+/// A local size that suits both kernels: the device's own choice if it can be.
+pub fn common_local_size(case: &Case, device: &Kernel, reference: &Kernel) -> Option<Vec<u64>> {
+    let dims = case.global.len();
+    let choice = |kernel: &Kernel| Some(kernel.grid(case.range()).ok()??.local);
+    let suits_both = |local: &[u64; 3]| {
+        let range = case.range().local(&local.map(|size| size as usize)[..dims]);
+        device.grid(&range).and(reference.grid(&range)).is_ok()
+    };
+    let candidates = [choice(device), choice(reference), Some([1; 3])];
+    candidates.into_iter().flatten().find(suits_both).map(|local| local[..dims].to_vec())
+}
+
+/// Whether the kernel can run with several local sizes, and tell them apart.
+pub fn may_vary(kernel: &Kernel) -> bool {
+    let module = kernel.program().module();
+    module.kernel(kernel.name()).is_some_and(|id| {
+        let required = module.functions[id].kernel.as_ref().and_then(|k| k.required_local_size);
+        required.is_none()
+            && module.reachable(id).iter().any(|&id| sees_group(&module.functions[id]))
+    })
+}
+
+fn sees_group(function: &Function) -> bool {
+    let mut sees = function.variables.values().any(|variable| variable.space == Space::Local)
+        || function.values.values().any(|value| matches!(value.ty, Type::Pointer(Space::Local, _)));
+    function.body.visit(&mut |stmt| {
+        use Op::{GroupId, LocalId, LocalLinearId, LocalSize, NumGroups};
+        sees |= matches!(
+            stmt.kind,
+            StmtKind::Barrier { .. }
+                | StmtKind::Let(
+                    _,
+                    Expr::Op(LocalId | LocalLinearId | LocalSize | GroupId | NumGroups, _)
+                )
+        );
+    });
+    sees
+}

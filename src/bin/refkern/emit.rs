@@ -1,0 +1,86 @@
+//! `refkern emit`: shows what a kernel becomes.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use refkern::{
+    Device, Grid, NdRange, Program,
+    case::Case,
+    cpu::{CpuBackend, CpuOptions},
+    opencl::{self, EmitOptions},
+};
+
+use crate::output::{Status, print};
+
+/// The launch whose machine code is shown for a source, which unlike a case has none of its own.
+const TYPICAL_GLOBAL_SIZE: usize = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A case (.toml), IR text (.rk) or OpenCL C
+    #[arg(value_name = "CASE_OR_SOURCE")]
+    input: PathBuf,
+    /// What to show
+    #[arg(long, value_enum)]
+    to: Form,
+    /// Build options, after a case's own
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    options: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// refkern's IR, as text
+    Ir,
+    /// OpenCL C 1.2, with its rounding pinned
+    Opencl,
+    /// The JIT's machine code
+    Asm,
+}
+
+pub fn main(args: &Args) -> Result<Status> {
+    let is_case = args.input.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml"));
+    let mut case = is_case.then(|| Case::read(&args.input)).transpose()?;
+    let program = match &mut case {
+        Some(case) => {
+            case.options = format!("{} {}", case.options, args.options);
+            case.compile()?
+        }
+        None => refkern::compile_file(&args.input, &args.options)?,
+    };
+    print(match args.to {
+        Form::Ir => program.module().to_string(),
+        Form::Opencl => opencl::emit(program.module(), &EmitOptions::default())?,
+        Form::Asm => disassemble(&program, case.as_ref())?,
+    })?;
+    Ok(Status::Well)
+}
+
+/// The machine code of the case's kernel, or without a case of every kernel.
+fn disassemble(program: &Program, case: Option<&Case>) -> Result<String> {
+    let backend = Arc::new(CpuBackend::new(CpuOptions::default())?);
+    let device = Device::from_arc(backend.clone());
+    let only = case.map(|case| case.kernel_name(program)).transpose()?;
+    let mut listings = Vec::new();
+    for (id, function) in program.module().kernels() {
+        let name = &function.name;
+        if only.is_some_and(|only| only != name) {
+            continue;
+        }
+        let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
+        let range = match (case, required) {
+            (Some(case), _) => case.range(),
+            (None, Some(local)) => NdRange::new(local.map(|size| size as usize * 64)),
+            (None, None) => TYPICAL_GLOBAL_SIZE.into(),
+        };
+        let grid = device.kernel(program, name)?.grid(range)?;
+        let grid: Grid = grid.context("a launch of no work-items has no machine code")?;
+        let (global, local) =
+            (&grid.global[..grid.dims as usize], &grid.local[..grid.dims as usize]);
+        let code = backend.disassemble(program, id, &grid)?;
+        listings.push(format!(
+            "; kernel {name:?}, global size {global:?}, local size {local:?}\n{code}"
+        ));
+    }
+    Ok(listings.join("\n"))
+}

@@ -1,0 +1,65 @@
+//! The `refkern` command. `docs/command.md` is its manual.
+#![forbid(unsafe_code)]
+
+mod bench;
+mod devices;
+mod diff;
+mod emit;
+mod findings;
+mod math;
+mod options;
+mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::Status;
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  all is well
+  1  a finding, a mismatch, a time-out or a driver's failure
+  2  the input or the set-up is wrong
+  3  `diff` found no violation, but could not decide every element";
+
+/// Says what an OpenCL C kernel must compute, on any CPU.
+#[derive(Parser)]
+#[command(name = "refkern", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run cases, and report their faults and how they differ from their `expect`
+    Run(run::Args),
+    /// Compare what a device computes with the reference
+    Diff(diff::Args),
+    /// Audit a device's built-ins against their permitted error and exact cases
+    Math(math::Args),
+    /// Time cases on the JIT beside other devices
+    Bench(bench::Args),
+    /// Show what a kernel becomes
+    Emit(emit::Args),
+    /// List devices
+    Devices(devices::Args),
+    /// Drive an OpenCL device for the refkern process that started this one
+    #[command(name = options::WORKER, hide = true)]
+    Worker,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::main(&args),
+        Command::Diff(args) => diff::main(&args),
+        Command::Math(args) => math::main(&args),
+        Command::Bench(args) => bench::main(&args),
+        Command::Emit(args) => emit::main(&args),
+        Command::Devices(args) => devices::main(&args),
+        Command::Worker => refkern::opencl::serve().map(|()| Status::Well).map_err(Into::into),
+    };
+    outcome.unwrap_or_else(|error| output::report_error(&error)).into()
+}

@@ -1,0 +1,59 @@
+//! The flags that subcommands share, and the devices that they describe.
+
+use std::{num::NonZeroU16, time::Duration};
+
+use anyhow::{Context, Result};
+use refkern::{
+    Device, DeviceOptions, LaunchOptions,
+    opencl::{KernelCode, WorkerCommand},
+};
+
+/// The hidden subcommand that drives an OpenCL device for its parent.
+pub const WORKER: &str = "opencl-worker";
+
+pub const DEVICE_HELP: &str =
+    "cpu, interpreter, gpu, opencl, or part of an OpenCL device's or platform's name";
+
+/// Options under which an OpenCL driver runs in a worker, so that its crash or hang is a result.
+pub fn isolated(code: KernelCode) -> Result<DeviceOptions> {
+    let program = std::env::current_exe().context("cannot find refkern's own executable")?;
+    let mut options = DeviceOptions::default();
+    options.opencl.worker = Some(WorkerCommand::new(program, [WORKER]));
+    options.opencl.code = code;
+    Ok(options)
+}
+
+#[derive(clap::Args)]
+pub struct LaunchFlags {
+    /// Threads for the JIT and the interpreter [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+    /// Stop a launch after this long, such as 10s, 500ms or 2m
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
+    timeout: Duration,
+}
+
+fn parse_time(text: &str) -> Result<Duration> {
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    anyhow::ensure!(!time.is_zero(), "a time must be more than zero");
+    Ok(time)
+}
+
+impl LaunchFlags {
+    pub fn launch_options(&self) -> LaunchOptions {
+        LaunchOptions::new().time_limit(self.timeout)
+    }
+
+    /// Opens a device with these flags' threads.
+    pub fn open(&self, name: &str, mut options: DeviceOptions) -> Result<Device> {
+        options.cpu.threads = self.threads.map(|threads| threads.get().into());
+        if let Some(threads) = options.cpu.threads.filter(|_| name == "interpreter") {
+            // The interpreter uses rayon's own pool, which is set only the first time.
+            let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+        }
+        Ok(refkern::open_device_with(name, &options)?)
+    }
+}

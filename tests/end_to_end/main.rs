@@ -1,0 +1,10 @@
+//! Whole cases through the library and through the command. One binary, since each link is slow.
+
+mod bench;
+mod corpus;
+mod diff;
+mod emit;
+mod math;
+mod opencl;
+mod run;
+mod support;

@@ -1,0 +1,62 @@
+//! The command with an OpenCL device, and with none.
+
+use crate::support::{ENDLESS, Ran, Scratch, command, leave_out, opencl_device, refkern};
+
+#[test]
+fn all_but_opencl_works_with_no_platform() {
+    let scratch = Scratch::new();
+    let bare = |args: &[&str]| {
+        Ran::of(
+            command(args).env("OCL_ICD_VENDORS", scratch.path("")).env_remove("OCL_ICD_FILENAMES"),
+        )
+    };
+    let devices = bare(&["devices", "--json"]).exits(0).json::<2>();
+    assert_eq!(
+        devices.each_ref().map(|line| line["device"].as_str().unwrap()),
+        ["cpu", "interpreter"]
+    );
+    bare(&["run", "examples/saxpy.toml"]).exits(0);
+    for device in ["opencl", "gpu"] {
+        bare(&["run", "examples/saxpy.toml", "--device", device]).exits(2).warns("OpenCL");
+    }
+}
+
+#[test]
+fn a_device_runs_and_agrees() {
+    let Some(device) = opencl_device("a_device_runs_and_agrees") else { return };
+    for flags in [&[][..], &["--original"]] {
+        refkern(&[&["run", "examples/saxpy.toml", "--device", &device], flags].concat()).exits(0);
+    }
+    refkern(&["diff", "bench/small/scan.toml", "--device", &device]).exits(0).prints("agrees");
+    refkern(&["diff", "bench/small/gemm_tiled.toml", "--device", &device, "--pinned"]).exits(0);
+    let bench = ["bench", "examples/saxpy.toml", "--device", &device, "--compiles", "1", "--json"];
+    assert!(refkern(&bench).exits(0).json::<2>()[0]["devices"][1]["launch_s"].is_f64());
+}
+
+/// A kernel that hangs or crashes a driver is safe to try only where the device is the CPU.
+fn cpu_driver(test: &str) -> Option<String> {
+    let name = opencl_device(test)?;
+    if refkern::open_device(&name).unwrap().info().kind == refkern::DeviceKind::Cpu {
+        return Some(name);
+    }
+    leave_out(test, "the OpenCL device is no CPU");
+    None
+}
+
+#[test]
+fn a_driver_that_hangs_or_crashes_is_a_result() {
+    let Some(device) = cpu_driver("a_driver_that_hangs_or_crashes_is_a_result") else { return };
+    let scratch = Scratch::new();
+    let keys = "global = [1]; [[arg]]; type = 'int'; data = [0]";
+    let hang = scratch.case("hang.toml", ENDLESS, keys);
+    let wild = "kernel void k(global int *p) { p[(1L << 55) + p[0]] = 1; }";
+    let crash = scratch.case("crash.toml", wild, keys);
+
+    let [hung] =
+        refkern(&["run", &hang, "--device", &device, "--timeout", "1s", "--json"]).exits(1).json();
+    assert_eq!(hung["findings"][0]["kind"], "timeout", "{hung}");
+    let args = ["run", &crash, "examples/saxpy.toml", "--device", &device, "--json"];
+    let [crashed, next] = refkern(&args).exits(1).json();
+    assert_eq!(crashed["failure"], "crash", "{crashed}");
+    assert_eq!(next["mismatches"], 0, "{next}");
+}
