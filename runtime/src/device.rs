@@ -77,6 +77,7 @@ impl Device {
         if !bytes.is_empty() {
             let to = CopyTarget::Memory(buffer.view.allocation.memory());
             self.backend().copy(Copy2d::row(to, 0, CopySource::Host(bytes), 0, bytes.len()))?;
+            buffer.view.allocation.shadow.define_all();
         }
         Ok(buffer)
     }

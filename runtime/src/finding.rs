@@ -38,6 +38,13 @@ pub struct Finding {
     pub locations: Vec<Location>,
     /// The lowest work-item that it happened to, where that is known.
     pub work_item: Option<WorkItem>,
+    /// The calls that led to the main place, innermost first.
+    pub calls: Vec<Location>,
+    /// Who made a race's other access, where that is known.
+    pub other: Option<WorkItem>,
+    /// Whether this race is a hand-off between groups through a fence and an atomic, which many
+    /// devices honour but OpenCL 1.2 does not promise.
+    pub hand_off: bool,
     /// How often it happened.
     pub count: u64,
 }
@@ -45,7 +52,16 @@ pub struct Finding {
 impl Finding {
     /// A fault that happened once, with no place or work-item yet.
     pub fn new(kind: FindingKind, message: impl Into<String>) -> Finding {
-        Finding { kind, message: message.into(), locations: Vec::new(), work_item: None, count: 1 }
+        Finding {
+            kind,
+            message: message.into(),
+            locations: Vec::new(),
+            work_item: None,
+            calls: Vec::new(),
+            other: None,
+            hand_off: false,
+            count: 1,
+        }
     }
 
     /// The lines involved, in order and once each.

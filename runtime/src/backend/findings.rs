@@ -15,12 +15,32 @@ pub struct Findings {
     sites: BTreeMap<(Spans, FindingKind), Site>,
 }
 
+/// What there is to tell of one fault. Build it with `..Details::default()`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Details {
+    /// What happened.
+    pub message: String,
+    /// The calls that led to the main span, innermost first.
+    pub calls: Vec<Span>,
+    /// Who made a race's other access.
+    pub other: Option<WorkItem>,
+    /// Whether a race is a hand-off; see [`Finding::hand_off`].
+    pub hand_off: bool,
+}
+
 #[derive(Clone, Debug)]
 struct Site {
     spans: Spans,
     work_item: WorkItem,
-    message: String,
+    details: Details,
     count: u64,
+}
+
+impl Site {
+    /// Of two faults at a site, the one for which this is less is told.
+    fn precedence(&self) -> (bool, [u64; 3]) {
+        (self.details.hand_off, rank(&self.work_item))
+    }
 }
 
 /// Work-items are ordered by their global linear ids.
@@ -40,8 +60,8 @@ impl Findings {
         self.sites.is_empty()
     }
 
-    /// Records one fault, whose main span is the first. `message` is called only if this is the
-    /// lowest work-item so far; of one work-item's faults at a site, the first is kept.
+    /// Records one fault, whose main span is the first. `message` is called only if this may be
+    /// the one to tell; of one work-item's faults at a site, the first is kept.
     pub fn add(
         &mut self,
         kind: FindingKind,
@@ -61,17 +81,45 @@ impl Findings {
         count: u64,
         message: impl FnOnce() -> String,
     ) {
+        let details = || Details { message: message(), ..Details::default() };
+        self.add_many_detailed(kind, spans, work_item, count, details);
+    }
+
+    /// As [`add`](Self::add), with more to tell. A race that is no hand-off is told before any
+    /// that is one, so that allowing hand-offs hides nothing else.
+    pub fn add_detailed(
+        &mut self,
+        kind: FindingKind,
+        spans: &[Span],
+        work_item: WorkItem,
+        details: impl FnOnce() -> Details,
+    ) {
+        self.add_many_detailed(kind, spans, work_item, 1, details);
+    }
+
+    /// As [`add_many`](Self::add_many), with more to tell.
+    pub fn add_many_detailed(
+        &mut self,
+        kind: FindingKind,
+        spans: &[Span],
+        work_item: WorkItem,
+        count: u64,
+        details: impl FnOnce() -> Details,
+    ) {
         let mut key = Spans::from_slice(spans);
         key.sort_unstable();
         key.dedup();
-        let site = |count| Site { spans: spans.into(), work_item, message: message(), count };
+        let site = |count| Site { spans: spans.into(), work_item, details: details(), count };
         match self.sites.entry((key, kind)) {
             Entry::Vacant(entry) => drop(entry.insert(site(count))),
             Entry::Occupied(entry) => {
                 let known = entry.into_mut();
                 known.count = known.count.saturating_add(count);
-                if rank(&work_item) < rank(&known.work_item) {
-                    *known = site(known.count);
+                if known.details.hand_off || rank(&work_item) < rank(&known.work_item) {
+                    let new = site(known.count);
+                    if new.precedence() < known.precedence() {
+                        *known = new;
+                    }
                 }
             }
         }
@@ -80,12 +128,17 @@ impl Findings {
     /// Adds all that another thread collected.
     pub fn merge(&mut self, other: Findings) {
         for ((_, kind), site) in other.sites {
-            self.add_many(kind, &site.spans, site.work_item, site.count, || site.message);
+            self.add_many_detailed(kind, &site.spans, site.work_item, site.count, || site.details);
         }
     }
 
-    /// The findings, in source order.
-    pub fn finish(self, sources: &Sources) -> Vec<Finding> {
+    /// The findings, in source order. A `same-value-race` is left out where the same spans have a
+    /// `data-race`.
+    pub fn finish(mut self, sources: &Sources) -> Vec<Finding> {
+        let races = self.sites.keys().filter(|(_, kind)| *kind == FindingKind::DataRace);
+        for spans in races.map(|(spans, _)| spans.clone()).collect::<Vec<_>>() {
+            self.sites.remove(&(spans, FindingKind::SameValueRace));
+        }
         let finding = |((_, kind), site): ((Spans, FindingKind), Site)| {
             let mut locations = Vec::new();
             for location in site.spans.iter().filter_map(|&span| sources.locate(span)) {
@@ -93,8 +146,10 @@ impl Findings {
                     locations.push(location);
                 }
             }
-            let Site { message, work_item, count, .. } = site;
-            Finding { kind, message, locations, work_item: Some(work_item), count }
+            let Details { message, calls, other, hand_off } = site.details;
+            let calls = calls.into_iter().filter_map(|span| sources.locate(span)).collect();
+            let (work_item, count) = (Some(site.work_item), site.count);
+            Finding { kind, message, locations, work_item, calls, other, hand_off, count }
         };
         self.sites.into_iter().map(finding).collect()
     }

@@ -2,7 +2,8 @@
 
 use std::{ops::Range, sync::atomic::AtomicU8, time::Duration};
 
-use super::{Grid, Memory};
+use super::{Grid, Memory, Shadow};
+use crate::memory::AddressMap;
 
 /// A validated launch. The runtime holds its memories alive and locked until `run` returns.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +20,15 @@ pub struct Launch<'a> {
     pub memories: &'a [LaunchMemory<'a>],
     /// One for each of the kernel's parameters, of the kind and size that it takes.
     pub args: &'a [LaunchArg],
+    pub(crate) addresses: &'a AddressMap,
+}
+
+impl Launch<'_> {
+    /// Whether `address` lay in one of the last 1,024 allocations that the device freed, and lies
+    /// in no live one.
+    pub fn was_freed(&self, address: u64) -> bool {
+        self.addresses.was_freed(address)
+    }
 }
 
 /// An allocation that a launch may reach.
@@ -36,6 +46,8 @@ pub struct LaunchMemory<'a> {
     pub writable: bool,
     /// The contents, where `memory` is a [`HostMemory`](super::HostMemory); otherwise empty.
     pub bytes: &'a [AtomicU8],
+    /// Which of its bits nobody wrote.
+    pub shadow: &'a Shadow<'a>,
 }
 
 impl LaunchMemory<'_> {

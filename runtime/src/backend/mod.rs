@@ -15,10 +15,11 @@ mod host_memory;
 mod launch;
 mod memory;
 mod printf;
+mod shadow;
 mod transfer;
 mod watchdog;
 
-pub use findings::Findings;
+pub use findings::{Details, Findings};
 pub use float_mode::IeeeMode;
 pub use grid::Grid;
 pub use host_memory::HostMemory;
@@ -26,6 +27,7 @@ pub use launch::{Launch, LaunchArg, LaunchMemory, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::format_printf;
 use refkern_ir::FunctionId;
+pub use shadow::Shadow;
 pub(crate) use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
 pub use watchdog::Watchdog;
@@ -74,9 +76,9 @@ pub trait Executable: Send + Sync {
     }
 
     /// Called before each [`run`](Self::run), outside the event's timing: the place to compile
-    /// code that is specialised for a grid.
-    fn prepare(&self, grid: &Grid) -> Result<()> {
-        let _ = grid;
+    /// code that is specialised for a launch.
+    fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        let _ = launch;
         Ok(())
     }
 

@@ -7,11 +7,12 @@ use std::{
 
 use refkern_ir::{Scalar, Space, Type};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Arg, Kernel, LaunchOptions, arg::Given, check_local_bytes};
 use crate::{
     Error, ErrorKind, Report, Result,
-    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg},
+    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow},
     error::refuse,
     memory::{Allocation, View},
     scheduler::{Claims, Id},
@@ -136,8 +137,19 @@ impl Binding {
 
     /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
     pub fn run(&self, grid: Grid, started: &mut Instant) -> Result<Report> {
-        let memories: Vec<LaunchMemory<'_>> = (self.memories.iter())
-            .map(|(allocation, writable)| LaunchMemory {
+        let shadows: SmallVec<[Shadow<'_>; 8]> =
+            self.memories.iter().map(|(allocation, _)| Shadow::new(&allocation.shadow)).collect();
+        let report = self.execute(grid, &shadows, started);
+        for (shadow, (_, writable)) in shadows.into_iter().zip(&self.memories) {
+            shadow.finish(self.checked, *writable);
+        }
+        report
+    }
+
+    fn execute(&self, grid: Grid, shadows: &[Shadow<'_>], started: &mut Instant) -> Result<Report> {
+        let memories: Vec<LaunchMemory<'_>> = (self.memories.iter().zip(shadows))
+            .map(|((allocation, writable), shadow)| LaunchMemory {
+                shadow,
                 memory: allocation.memory(),
                 address: allocation.address.unwrap_or(0),
                 len: allocation.len,
@@ -146,10 +158,12 @@ impl Binding {
             })
             .collect();
         let executable = &self.kernel.0.executable;
-        executable.prepare(&grid)?;
-        *started = Instant::now();
         let Binding { time_limit, checked, ref args, .. } = *self;
-        executable.run(&Launch { grid, time_limit, checked, memories: &memories, args })
+        let addresses = self.kernel.device().addresses();
+        let launch = Launch { grid, time_limit, checked, memories: &memories, args, addresses };
+        executable.prepare(&launch)?;
+        *started = Instant::now();
+        executable.run(&launch)
     }
 }
 

@@ -1,13 +1,13 @@
-//! One allocation, and finding it by address.
+//! One allocation.
 
 use std::{
-    collections::BTreeMap,
     ptr::NonNull,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex},
 };
 
 use bytemuck::Pod;
 
+use super::Definedness;
 use crate::{
     Device, MemoryKind, Result,
     backend::{HostMemory, HostSpan, Memory},
@@ -23,6 +23,7 @@ pub(crate) struct Allocation {
     /// Where kernels see it.
     pub address: Option<u64>,
     pub lock: Arc<Lock>,
+    pub shadow: Definedness,
     /// The span that the backend mapped, and how many guards use it.
     mapping: Mutex<Option<(HostSpan, usize)>>,
     home: Home,
@@ -46,7 +47,7 @@ impl Allocation {
             refuse!(Device, "the backend allocated fewer than the {len} bytes that were asked for");
         }
         if let Some(address) = address {
-            lock(&device.addresses().0).insert(address, Arc::downgrade(&allocation));
+            device.addresses().insert(address, &allocation);
         }
         Ok(allocation)
     }
@@ -61,7 +62,11 @@ impl Allocation {
 
     fn new(memory: Box<dyn Memory>, len: usize, address: Option<u64>, home: Home) -> Arc<Self> {
         let (lock, mapping) = (Lock::new(), Mutex::default());
-        Arc::new(Allocation { memory, len, address, lock, mapping, home })
+        // Only engines in host memory follow definedness, and the caller's own memory may be
+        // written unseen.
+        let host_memory = (&*memory as &dyn std::any::Any).downcast_ref();
+        let shadow = Definedness::new(len, host_memory.is_some_and(HostMemory::is_owned));
+        Arc::new(Allocation { memory, len, address, lock, shadow, mapping, home })
     }
 
     pub fn memory(&self) -> &dyn Memory {
@@ -119,24 +124,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if let (Some(device), Some(address)) = (self.device(), self.address) {
-            lock(&device.addresses().0).remove(&address);
+            device.addresses().free(address);
         }
-    }
-}
-
-/// A device's live allocations, by their first address.
-#[derive(Default)]
-pub(crate) struct AddressMap(Mutex<BTreeMap<u64, Weak<Allocation>>>);
-
-impl AddressMap {
-    /// The allocation that holds `address`, and how far in that is.
-    pub fn find(&self, address: u64) -> Option<(Arc<Allocation>, usize)> {
-        let (base, allocation) = {
-            let map = lock(&self.0);
-            let (&base, allocation) = map.range(..=address).next_back()?;
-            (base, allocation.upgrade()?)
-        };
-        let offset = (address - base) as usize;
-        (offset < allocation.len.max(1)).then_some((allocation, offset))
     }
 }

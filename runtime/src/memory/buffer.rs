@@ -132,7 +132,8 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// The elements, in place, for the host to change. As [`read`](Self::read), but it waits
-    /// for, and holds off, the commands that only read as well.
+    /// for, and holds off, the commands that only read as well. To the checks, all of the
+    /// elements have now been written; take a [`slice`](Self::slice) first to write only some.
     pub fn write(&self) -> Result<WriteGuard<T>> {
         WriteGuard::new(&self.view, self.len)
     }

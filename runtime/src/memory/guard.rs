@@ -14,6 +14,7 @@ use crate::{
     MemoryKind, Result,
     backend::{Copy2d, CopySource, CopyTarget, HostMemory},
     error::refuse,
+    queue::Region,
     scheduler::HostLock,
 };
 
@@ -49,7 +50,9 @@ impl<T: Pod> WriteGuard<T> {
         if !view.is_writable {
             refuse!(Access, "the buffer is read-only");
         }
-        ReadGuard::open(view, len, true).map(WriteGuard)
+        let guard = ReadGuard::open(view, len, true)?;
+        view.allocation.shadow.define(Region::row(view.bytes.clone()))?;
+        Ok(WriteGuard(guard))
     }
 }
 

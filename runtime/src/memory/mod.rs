@@ -1,10 +1,14 @@
 //! Unified memory: allocations, typed views of them, and the host's access.
 
+mod addresses;
 mod allocation;
 mod buffer;
+mod definedness;
 mod guard;
 
-pub(crate) use allocation::{AddressMap, Allocation};
+pub(crate) use addresses::AddressMap;
+pub(crate) use allocation::Allocation;
 pub use buffer::Buffer;
 pub(crate) use buffer::View;
+pub(crate) use definedness::Definedness;
 pub use guard::{ReadGuard, WriteGuard};

@@ -7,6 +7,7 @@ mod transfer;
 use std::{borrow::Borrow, fmt, sync::Arc};
 
 pub use operand::{Input, Output};
+pub(crate) use region::Region;
 
 use crate::{
     Arg, Device, Error, ErrorKind, Event, Kernel, LaunchOptions, NdRange, Report, Result,

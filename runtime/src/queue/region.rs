@@ -1,6 +1,8 @@
 //! The geometry of copies and fills.
 
-use crate::{Result, error::refuse};
+use std::ops::Range;
+
+use crate::{Result, backend::Rows, error::refuse};
 
 /// The size of a copy or a fill as the caller gave it, in units of `unit` bytes.
 #[derive(Clone, Copy)]
@@ -12,7 +14,7 @@ pub(super) struct Extent {
 
 /// Rows in an allocation or a slice, in bytes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Region {
+pub(crate) struct Region {
     pub offset: usize,
     pub pitch: usize,
     pub width: usize,
@@ -52,6 +54,14 @@ impl Extent {
 }
 
 impl Region {
+    pub fn row(bytes: Range<usize>) -> Region {
+        Region { offset: bytes.start, pitch: bytes.len(), width: bytes.len(), height: 1 }
+    }
+
+    pub fn rows_in<P>(self, place: P) -> Rows<P> {
+        Rows { place, offset: self.offset, pitch: self.pitch }
+    }
+
     pub fn is_contiguous(self) -> bool {
         self.pitch == self.width
     }
@@ -64,7 +74,7 @@ impl Region {
 
     /// The first byte that both regions of one allocation hold.
     pub fn first_shared_byte(self, other: Region) -> Option<usize> {
-        if self.end() <= other.offset || other.end() <= self.offset {
+        if !self.spans_meet(other) {
             return None;
         }
         (0..self.height).map(|row| self.offset + row * self.pitch).find_map(|start| {
@@ -74,6 +84,49 @@ impl Region {
             let other_start = other.offset + row * other.pitch;
             (row < other.height && other_start < start + self.width).then(|| start.max(other_start))
         })
+    }
+
+    /// Whether the two may share a byte, judged by their first and last bytes alone.
+    pub fn spans_meet(self, other: Region) -> bool {
+        other.offset < self.end() && self.offset < other.end()
+    }
+
+    /// Whether every byte of `other` is sure to be one of these.
+    pub fn holds(self, other: Region) -> bool {
+        let is_in_span = self.offset <= other.offset && other.end() <= self.end();
+        let is_in_columns = || {
+            (other.height == 1 || other.pitch.is_multiple_of(self.pitch))
+                && (other.offset - self.offset) % self.pitch + other.width <= self.width
+        };
+        is_in_span && (self.height == 1 || is_in_columns())
+    }
+
+    /// The bytes of both, where it is plain that they make one region.
+    pub fn union(self, next: Region) -> Option<Region> {
+        if self.holds(next) {
+            return Some(self);
+        }
+        let touches = next.offset <= self.end() && self.offset <= next.end();
+        if self.height == 1 && next.height == 1 && touches {
+            return Some(Region::row(self.offset.min(next.offset)..self.end().max(next.end())));
+        }
+        let distance = next.offset.checked_sub(self.offset)?;
+        let pitch = if self.height == 1 { distance } else { self.pitch };
+        let is_next_row = next.height == 1 && next.width == self.width;
+        (is_next_row && distance == pitch * self.height).then_some(Region {
+            pitch,
+            height: self.height + 1,
+            ..self
+        })
+    }
+
+    /// The part of this region in `row`, whose span it meets, where that is plainly one region.
+    pub fn clipped_to(self, row: Region) -> Option<Region> {
+        match (self.height, row.height) {
+            (1, 1) => Some(Region::row(self.offset.max(row.offset)..self.end().min(row.end()))),
+            (_, 1) => row.holds(self).then_some(self),
+            _ => None,
+        }
     }
 
     fn end(self) -> usize {

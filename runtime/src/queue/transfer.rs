@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Device, Event, Report, Result,
-    backend::{Copy2d, CopySource, CopyTarget, Fill2d, Rows, repeat_into},
+    backend::{Copy2d, CopySource, CopyTarget, Fill2d, repeat_into},
     error::refuse,
     memory::View,
     scheduler::{self, Claims, Work},
@@ -226,6 +226,11 @@ fn run_copy(
     from: Source<'_>,
     from_rows: Region,
 ) -> Result<()> {
+    match (to.view().map(|view| &view.allocation.shadow), from.view()) {
+        (Some(shadow), Some(from)) => shadow.copy(to_rows, &from.allocation.shadow, from_rows)?,
+        (Some(shadow), None) => shadow.define(to_rows)?,
+        (None, _) => {}
+    }
     let device = owner(to.view()).or_else(|| owner(from.view()));
     // A backend knows only its own memory, so it sees a plain buffer as a slice.
     let as_slice = |view: &View| {
@@ -254,7 +259,7 @@ fn run_copy(
     };
     let Region { width, height, .. } = to_rows;
     let copy =
-        Copy2d { to: rows_in(target, to_rows), from: rows_in(source, from_rows), width, height };
+        Copy2d { to: to_rows.rows_in(target), from: from_rows.rows_in(source), width, height };
     match &device {
         Some(device) => device.backend().copy(copy),
         None => copy.run_on_host(),
@@ -263,14 +268,11 @@ fn run_copy(
 
 /// The caller holds the write lock.
 fn run_fill(View { allocation, .. }: &View, rows: Region, pattern: &[u8]) -> Result<()> {
+    allocation.shadow.define(rows)?;
     let Region { width, height, .. } = rows;
-    let fill = Fill2d { to: rows_in(allocation.memory(), rows), pattern, width, height };
+    let fill = Fill2d { to: rows.rows_in(allocation.memory()), pattern, width, height };
     match allocation.device() {
         Some(device) => device.backend().fill(fill),
         None => fill.run_on_host(),
     }
-}
-
-fn rows_in<P>(place: P, Region { offset, pitch, .. }: Region) -> Rows<P> {
-    Rows { place, offset, pitch }
 }
