@@ -15,7 +15,7 @@ use refkern_runtime::{
 use crate::{
     exec,
     pipeline::{Compiled, Widened},
-    variant::{Needs, Variant, WIDTHS},
+    variant::{Bindings, Needs, Variant, WIDTHS},
     width,
 };
 
@@ -77,7 +77,7 @@ impl CpuBackend {
         kernel: FunctionId,
         grid: &Grid,
     ) -> Result<String> {
-        let compiled = self.kernel(program, kernel)?.widen(grid, &mut None).compile(true)?;
+        let compiled = self.kernel(program, kernel)?.widen(grid, None, &mut None).compile(true)?;
         let assembly = compiled.code.assembly.as_deref().unwrap_or("");
         Ok(format!("; gangs of {} work-items\n{assembly}", compiled.variant.width))
     }
@@ -126,8 +126,8 @@ struct Kernel {
 
 #[derive(Default)]
 struct Variants {
-    /// What the kernel's own code asks for, once it has been looked at.
-    best_width: Option<u32>,
+    /// What the kernel's fast and checked code ask for, once they have been looked at.
+    best_widths: [Option<u32>; 2],
     /// The most recently used comes last.
     compiled: Vec<Arc<Compiled>>,
 }
@@ -138,23 +138,29 @@ impl Kernel {
         Variant::new(self.needs, grid, self.gang_width.unwrap_or_else(useful))
     }
 
-    fn widen(&self, grid: &Grid, best_width: &mut Option<u32>) -> Widened {
-        let trial = Widened::new(
-            &self.module,
-            self.id,
-            self.variant(grid, best_width.unwrap_or(width::TRIAL)),
-        );
+    fn widen(
+        &self,
+        grid: &Grid,
+        bindings: Option<Bindings>,
+        best_width: &mut Option<u32>,
+    ) -> Widened {
+        let widen = |variant| Widened::new(&self.module, self.id, variant, bindings.clone());
+        let trial = widen(self.variant(grid, best_width.unwrap_or(width::TRIAL)));
         let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&trial)));
-        if chosen == trial.variant { trial } else { Widened::new(&self.module, self.id, chosen) }
+        if chosen == trial.variant { trial } else { widen(chosen) }
     }
 
-    fn compiled(&self, grid: &Grid) -> Result<Arc<Compiled>> {
+    fn compiled(&self, launch: &Launch<'_>) -> Result<Arc<Compiled>> {
+        let (grid, bindings) = (&launch.grid, Bindings::of(launch));
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        let Variants { best_width, compiled } = &mut *variants;
+        let Variants { best_widths, compiled } = &mut *variants;
+        let best_width = &mut best_widths[usize::from(launch.checked)];
         let wanted = best_width.map(|width| self.variant(grid, width));
-        let found = match compiled.iter().position(|known| Some(known.variant) == wanted) {
+        let fits =
+            |known: &Arc<Compiled>| Some(known.variant) == wanted && known.bindings == bindings;
+        let found = match compiled.iter().position(fits) {
             Some(position) => compiled.remove(position),
-            None => Arc::new(self.widen(grid, best_width).compile(false)?),
+            None => Arc::new(self.widen(grid, bindings, best_width).compile(false)?),
         };
         if compiled.len() == CACHED_VARIANTS {
             compiled.remove(0);
@@ -165,12 +171,12 @@ impl Kernel {
 }
 
 impl Executable for Kernel {
-    fn prepare(&self, grid: &Grid) -> Result<()> {
-        self.compiled(grid).map(drop)
+    fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        self.compiled(launch).map(drop)
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let compiled = self.compiled(&launch.grid)?;
+        let compiled = self.compiled(launch)?;
         exec::run(&self.module, self.id, &compiled, launch, self.helpers.as_deref())
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     lanes::{Func, Tables},
     lower::lower,
     passes,
-    variant::Variant,
+    variant::{Bindings, Variant},
 };
 
 /// The most private memory for the work-items that one thread holds at a time: a gang, or the
@@ -18,6 +18,7 @@ const FRAME_BYTES: u64 = 1 << 30;
 
 /// A gang's code, not yet machine code.
 pub struct Widened {
+    bindings: Option<Bindings>,
     pub variant: Variant,
     pub func: Func,
     pub tables: Tables,
@@ -25,26 +26,42 @@ pub struct Widened {
 }
 
 pub struct Compiled {
+    /// Present in checked code.
+    pub bindings: Option<Bindings>,
+    /// How far a private object's shadow lies after it in the frame.
+    pub shadow_distance: usize,
     pub variant: Variant,
     pub tables: Tables,
     pub code: Code,
 }
 
 impl Widened {
-    pub fn new(module: &Module, kernel: FunctionId, variant: Variant) -> Widened {
-        let (func, mut tables) = lower(module, kernel, &variant);
-        let func = passes::optimise(func, &mut tables);
+    pub fn new(
+        module: &Module,
+        kernel: FunctionId,
+        variant: Variant,
+        bindings: Option<Bindings>,
+    ) -> Widened {
+        let (func, mut tables) = lower(module, kernel, &variant, bindings.is_some());
+        let mut func = passes::optimise(func, &mut tables, bindings.is_none());
+        if let Some(bindings) = &bindings {
+            passes::watch(&func, &mut tables, bindings);
+            func = passes::optimise(passes::shadow(&func, &mut tables), &mut tables, true);
+        }
         let private_bytes = passes::place_private_objects(&func, &mut tables, variant.width);
         Widened {
             func: passes::widen(&func, &tables, variant.width),
             variant,
+            bindings,
             tables,
             private_bytes,
         }
     }
 
     pub fn compile(self, keep_assembly: bool) -> Result<Compiled> {
-        let Widened { variant, func, tables, private_bytes } = self;
+        let Widened { variant, bindings, func, tables, private_bytes } = self;
+        let shadow_distance = private_bytes as usize;
+        let private_bytes = private_bytes << u32::from(tables.checked);
         check_frames(private_bytes)?;
         let code = codegen::compile(&Source {
             func: &func,
@@ -54,7 +71,7 @@ impl Widened {
             serve: exec::serve,
             keep_assembly,
         })?;
-        let compiled = Compiled { variant, tables, code };
+        let compiled = Compiled { variant, bindings, shadow_distance, tables, code };
         check_frames(compiled.frames_bytes() as u64)?;
         Ok(compiled)
     }

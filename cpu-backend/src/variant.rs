@@ -1,7 +1,7 @@
 //! What a kernel's code is specialised on: how its work-items are dealt to gangs.
 
 use refkern_ir::{Expr, FunctionId, Module, Op, Space, StmtKind, Type};
-use refkern_runtime::backend::Grid;
+use refkern_runtime::backend::{Grid, Launch, LaunchArg};
 
 /// The lane counts that a gang may have.
 pub const WIDTHS: [u32; 4] = [4, 8, 16, 32];
@@ -38,6 +38,29 @@ impl Needs {
             });
         }
         needs
+    }
+}
+
+/// What checked code takes for granted of a launch's arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bindings {
+    /// The memory that each argument points into.
+    pub memory_of: Vec<Option<usize>>,
+    /// Whether every bit of each memory is initialised.
+    pub is_clean: Vec<bool>,
+}
+
+impl Bindings {
+    /// `None` for a launch in fast mode.
+    pub fn of(launch: &Launch<'_>) -> Option<Bindings> {
+        let memory = |arg: &LaunchArg| match arg {
+            LaunchArg::Pointer(pointer) => Some(pointer.memory),
+            _ => None,
+        };
+        launch.checked.then(|| Bindings {
+            memory_of: launch.args.iter().map(memory).collect(),
+            is_clean: launch.memories.iter().map(|memory| memory.shadow.is_clean()).collect(),
+        })
     }
 }
 

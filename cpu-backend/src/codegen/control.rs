@@ -134,7 +134,7 @@ impl Gen<'_> {
             if flow.loses_lanes { Mask::Some(self.parameter(block, types::I32)) } else { mask };
     }
 
-    fn restrict(&mut self, condition: Val) -> Value {
+    pub(super) fn restrict(&mut self, condition: Val) -> Value {
         let condition = self.one(condition);
         if self.all_lanes_active() {
             return condition;

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 
-use super::{Gen, Regs, UNCHECKED};
+use super::{Gen, Mask, Regs, UNCHECKED};
 use crate::{
     abi::{Task, pointer},
     lanes::{Action, Cell, Direct, Effect, ObjectKind, Part, Ty, Val},
@@ -23,7 +23,12 @@ impl Gen<'_> {
                 self.cursor.ins().fence();
                 Regs::new()
             }
-            (Action::Clear, _) if self.clear_inline(effect.args[0]).is_some() => return,
+            (Action::Check(_), _) => return self.check(effect),
+            (Action::Clear { .. }, _)
+                if !self.tables.checked && self.clear_inline(effect.args[0]).is_some() =>
+            {
+                return;
+            }
             (_, None) => self.service(Task::Effect(effect.site), &effect.args, &effect.results),
             (_, Some(direct)) if direct.guards.is_empty() => self.access(effect, action, direct),
             (_, Some(direct)) => return self.guarded_access(effect, action, direct),
@@ -43,6 +48,22 @@ impl Gen<'_> {
         let zero = self.vector_of(Ty::I32, |_| 0);
         self.put(&Regs::from_elem(zero, bytes.div_ceil(16) as usize), self.at.frame, offset as i32);
         Some(())
+    }
+
+    /// Has the runtime report a fault for the active lanes in which its condition holds.
+    fn check(&mut self, effect: &Effect) {
+        let (mask, mut faulty) = (self.mask, self.one(effect.args[0]));
+        if self.values[effect.args[0]].ty != Ty::Bool {
+            faulty = self.restrict(effect.args[0]);
+            self.mask = Mask::Some(faulty);
+        }
+        let (report, done) = (self.block(), self.block());
+        self.branch(faulty, (report, &[]), (done, &[]));
+        self.enter_cold(report);
+        self.service(Task::Effect(effect.site), &effect.args[1..], &[]);
+        self.jump(done, &[]);
+        self.enter(done);
+        self.mask = mask;
     }
 
     fn guarded_access(&mut self, effect: &Effect, action: &Action, direct: &Direct) {

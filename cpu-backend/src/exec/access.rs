@@ -5,6 +5,7 @@ use std::sync::atomic::{
     Ordering::{Relaxed, SeqCst},
 };
 
+use cranelift_entity::EntityRef;
 use refkern_ir::AtomicOp;
 use refkern_runtime::FindingKind;
 
@@ -15,24 +16,35 @@ use super::{
 };
 use crate::{
     abi::pointer,
-    lanes::{Cell, Part},
+    lanes::{Action, Cell, Fault, ObjectId, Origin, Use},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
     Read,
     Write,
     Atomic,
 }
 
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        ["read", "write", "atomic update"][self as usize]
+    }
+}
+
+/// An atomic's operation, its cell, whether that is signed, and whether it is in global memory.
+pub type Update = (AtomicOp, Cell, bool, bool);
+
 /// Bytes that have been checked to lie in their object.
-struct Checked {
+#[derive(Clone, Copy)]
+pub struct Checked {
+    pub object: usize,
     /// The object's offset 0, for this lane.
-    base: *mut u8,
-    offset: i64,
-    len: u64,
+    pub base: *mut u8,
+    pub offset: i64,
+    pub len: u64,
     /// The size of this lane's cells and the distance between them, where lanes take turns.
-    interleave: Option<(i64, i64)>,
+    pub interleave: Option<(i64, i64)>,
 }
 
 impl Checked {
@@ -56,7 +68,7 @@ impl Checked {
         is_whole.then(|| unsafe { &*place })
     }
 
-    fn read(&self, at: u64, size: u64) -> u64 {
+    pub fn read(&self, at: u64, size: u64) -> u64 {
         match size {
             4 if let Some(word) = self.word::<AtomicU32>(at) => word.load(Relaxed).into(),
             8 if let Some(word) = self.word::<AtomicU64>(at) => word.load(Relaxed),
@@ -74,98 +86,158 @@ impl Checked {
 }
 
 impl Turn<'_, '_> {
-    /// The bytes, or else a finding.
-    fn check(
+    pub fn is_alive(&self, object: usize) -> bool {
+        let object = self.state.run.compiled.tables.objects.get(ObjectId::new(object));
+        object.is_none_or(|object| {
+            object.lifetime.contains(&self.site.as_u32()) || self.state.checker.is_none()
+        })
+    }
+
+    /// This lane's view of bytes that are known to lie in the object.
+    pub fn bytes_at(&self, index: usize, offset: i64, len: u64) -> Checked {
+        let object = &self.state.run.objects.placed[index];
+        let (base, interleave) = match object.home {
+            Home::Shared(base) => (base, None),
+            Home::Local(start) => (self.state.local_memory.wrapping_add(start), None),
+            Home::Private { offset: start, granule } => {
+                let base = self.frame.wrapping_add((start + self.lane as u64 * granule) as usize);
+                let (cell, width) =
+                    (granule as i64, i64::from(self.state.run.compiled.variant.width));
+                (base, (cell != object.window.end).then_some((cell, cell * width)))
+            }
+        };
+        Checked { object: index, base, offset, len, interleave }
+    }
+
+    /// The bytes, unless a fault forbids the access.
+    pub fn check(
         &mut self,
         (index, offset): (usize, u64),
         len: u64,
+        align: u64,
         purpose: Purpose,
     ) -> Option<Checked> {
         let run = self.state.run;
         let (object, offset) = (&run.objects.placed[index], offset as i64);
         let inside = offset >= object.window.start && offset <= object.window.end - len as i64;
         let address = object.address.wrapping_add(offset as u64);
+        let mut fault = |kind| self.report_access(kind, (index, offset), len, align, purpose);
+        if !inside {
+            let was_freed =
+                run.launch.checked && object.address == 0 && run.launch.was_freed(address);
+            fault(if was_freed { FindingKind::UseAfterFree } else { FindingKind::OutOfBounds });
+            return None;
+        }
+        if !address.is_multiple_of(align) {
+            fault(FindingKind::Misaligned);
+            (purpose != Purpose::Atomic).then_some(())?;
+        }
         let kind = match purpose {
-            _ if !inside => FindingKind::OutOfBounds,
-            Purpose::Atomic if !address.is_multiple_of(len) => FindingKind::Misaligned,
+            _ if !self.is_alive(index) => FindingKind::UseAfterFree,
             Purpose::Write | Purpose::Atomic if !object.writable => FindingKind::ConstWrite,
-            _ => {
-                let (base, interleave) = match object.home {
-                    Home::Shared(base) => (base, None),
-                    Home::Local(start) => (self.state.local_memory.wrapping_add(start), None),
-                    Home::Private { offset: start, granule } => {
-                        let base =
-                            self.frame.wrapping_add((start + self.lane as u64 * granule) as usize);
-                        let (cell, width) = (granule as i64, i64::from(run.compiled.variant.width));
-                        (base, (cell != object.window.end).then_some((cell, cell * width)))
-                    }
-                };
-                return Some(Checked { base, offset, len, interleave });
-            }
+            _ => return Some(self.bytes_at(index, offset, len)),
         };
-        self.report(kind, (index, offset), len, purpose);
+        self.report_access(kind, (index, offset), len, align, purpose);
         None
     }
 
     #[cold]
-    fn report(
+    fn report_access(
         &mut self,
         kind: FindingKind,
         (index, offset): (usize, i64),
         len: u64,
+        align: u64,
         purpose: Purpose,
     ) {
-        let (run, item) = (self.state.run, self.work_item());
-        self.state.log.findings.add(kind, &[self.span], item, || {
-            let (object, access) =
-                (&run.objects.placed[index], ["read", "write", "atomic update"][purpose as usize]);
+        let run = self.state.run;
+        self.report(kind, || {
+            let (object, access) = (&run.objects.placed[index], purpose.name());
             if object.address == 0 {
-                let what = if offset.unsigned_abs() < 1 << 16 {
-                    "a null pointer"
-                } else {
-                    "a pointer to no object"
+                let what = match kind {
+                    FindingKind::UseAfterFree => "a pointer to freed memory",
+                    _ if offset.unsigned_abs() < 1 << 16 => "a null pointer",
+                    _ => "a pointer to no object",
                 };
                 return format!("{len}-byte {access} through {what}");
             }
             let (at, name) =
                 (offset.wrapping_sub(object.window.start), describe(run.compiled, index));
+            let (size, unit) = (object.window.end - object.window.start, len as i64);
             let fault = match kind {
-                FindingKind::OutOfBounds => {
-                    format!("which has {} bytes", object.window.end - object.window.start)
+                FindingKind::OutOfBounds if at % unit == 0 && size % unit == 0 => {
+                    format!("which has {size} bytes (index {} of {})", at / unit, size / unit)
                 }
-                FindingKind::Misaligned => format!("not aligned to {len} bytes"),
+                FindingKind::OutOfBounds => format!("which has {size} bytes"),
+                FindingKind::Misaligned => format!("not aligned to {align} bytes"),
+                FindingKind::UseAfterFree => "whose lifetime has ended".to_owned(),
                 _ => "which is read-only".to_owned(),
             };
             format!("{len}-byte {access} at byte {at} of {name}, {fault}")
         });
     }
 
-    pub fn load(&mut self, parts: &[Part], extent: u64, operands: &mut Operands<'_>) {
-        let Some(bytes) = self.check(operands.pointer(self.lane), extent, Purpose::Read) else {
+    pub fn load(&mut self, action: &Action, operands: &mut Operands<'_>) {
+        let (lane, parts) = (self.lane, action.parts());
+        let Some(bytes) =
+            self.check(operands.pointer(lane), action.extent(), action.align(), Purpose::Read)
+        else {
             return;
         };
+        self.observe(&bytes, Purpose::Read);
+        let shadow =
+            self.shadow_of(&bytes, false).filter(|_| operands.result_count() > parts.len());
         for (position, part) in parts.iter().enumerate() {
-            let bits = bytes.read(part.offset.into(), part.cell.size().into());
-            operands.set(position, self.lane, part.cell.extend(bits));
+            let read = |from: &Checked| {
+                part.cell.extend(from.read(part.offset.into(), part.cell.size().into()))
+            };
+            operands.set(position, lane, read(&bytes));
+            if let Some(undefined @ 1..) = shadow.as_ref().map(read) {
+                operands.set(parts.len() + position, lane, undefined);
+                self.note_undefined_load(bytes.object, bytes.offset + i64::from(part.offset));
+            }
         }
     }
 
-    pub fn store(&mut self, parts: &[Part], extent: u64, operands: &Operands<'_>) {
-        let Some(bytes) = self.check(operands.pointer(self.lane), extent, Purpose::Write) else {
+    pub fn store(&mut self, action: &Action, operands: &Operands<'_>) {
+        let (lane, parts) = (self.lane, action.parts());
+        let Some(bytes) =
+            self.check(operands.pointer(lane), action.extent(), action.align(), Purpose::Write)
+        else {
             return;
         };
-        for (position, part) in (pointer::LEN..).zip(parts) {
-            bytes.write(
-                part.offset.into(),
-                part.cell.size().into(),
-                operands.get(position, self.lane),
-            );
+        let shadows = pointer::LEN + parts.len()..operands.len();
+        let shadow = self
+            .shadow_of(&bytes, shadows.clone().any(|position| operands.get(position, lane) != 0));
+        for (to, positions) in [(Some(bytes), pointer::LEN..shadows.start), (shadow, shadows)] {
+            for (position, part) in positions.zip(parts) {
+                to.inspect(|to| {
+                    to.write(
+                        part.offset.into(),
+                        part.cell.size().into(),
+                        operands.get(position, lane),
+                    )
+                });
+            }
+        }
+        self.observe(&bytes, Purpose::Write);
+    }
+
+    pub fn atomic(&mut self, update: Update, operands: &mut Operands<'_>) {
+        let size = update.1.size().into();
+        if let Some(bytes) = self.check(operands.pointer(self.lane), size, size, Purpose::Atomic) {
+            self.update(&bytes, update, operands);
+            self.observe(&bytes, Purpose::Atomic);
         }
     }
 
-    pub fn atomic(&mut self, op: AtomicOp, cell: Cell, signed: bool, operands: &mut Operands<'_>) {
-        let (lane, size) = (self.lane, u64::from(cell.size()));
-        let Some(bytes) = self.check(operands.pointer(lane), size, Purpose::Atomic) else { return };
+    pub fn update(
+        &mut self,
+        bytes: &Checked,
+        (op, cell, signed, publishes): Update,
+        operands: &mut Operands<'_>,
+    ) {
+        let (lane, size) = (self.lane, bytes.len);
         let operand = operands.get(pointer::LEN, lane);
         let order =
             |bits: u64| if signed { i128::from(cell.ty().signed(bits)) } else { bits.into() };
@@ -180,12 +252,14 @@ impl Turn<'_, '_> {
             AtomicOp::CompareExchange if old != operands.get(pointer::LEN + 1, lane) => old,
             _ => operand,
         };
+        let is_shared = matches!(self.state.run.objects.placed[bytes.object].home, Home::Shared(_));
         let old = match size {
-            4 if let Some(word) = bytes.word::<AtomicU32>(0) => {
+            4 if is_shared && let Some(word) = bytes.word::<AtomicU32>(0) => {
                 word.update(SeqCst, SeqCst, |old| update(old.into()) as u32).into()
             }
-            8 if let Some(word) = bytes.word::<AtomicU64>(0) => word.update(SeqCst, SeqCst, update),
-            // Only private memory, reached by a forged pointer, can be aligned and yet not whole.
+            8 if is_shared && let Some(word) = bytes.word::<AtomicU64>(0) => {
+                word.update(SeqCst, SeqCst, update)
+            }
             _ => {
                 let old = bytes.read(0, size);
                 bytes.write(0, size, update(old));
@@ -193,24 +267,72 @@ impl Turn<'_, '_> {
             }
         };
         operands.set(0, lane, old);
-    }
-
-    pub fn copy(&mut self, to: (usize, u64), from: (usize, u64), len: u64) {
-        let from = self.check(from, len, Purpose::Read);
-        let Some(to) = self.check(to, len, Purpose::Write) else { return };
-        for at in (0..len).step_by(8) {
-            let size = (len - at).min(8);
-            to.write(at, size, from.as_ref().map_or(0, |from| from.read(at, size)));
+        if operands.result_count() > 1 {
+            self.update_shadow(bytes, op, publishes, operands);
         }
     }
 
+    fn update_shadow(
+        &mut self,
+        bytes: &Checked,
+        op: AtomicOp,
+        publishes: bool,
+        operands: &mut Operands<'_>,
+    ) {
+        let (lane, size) = (self.lane, bytes.len);
+        let Some(shadow) = self.shadow_of(bytes, false) else { return };
+        let shadows = (pointer::LEN + operands.len()) / 2..operands.len();
+        let (old, given) = (
+            shadow.read(0, size),
+            shadows.fold(0, |all, position| all | operands.get(position, lane)),
+        );
+        if old | given == 0 {
+            return;
+        }
+        if old != 0 {
+            self.note_undefined_load(bytes.object, bytes.offset);
+        }
+        if publishes {
+            shadow.write(0, size, 0);
+            let fault = Fault::Undefined(Use::Output, [Origin::Load(self.site)][..].into());
+            return self.report_fault(&fault, operands);
+        }
+        shadow.write(0, size, if op == AtomicOp::Exchange { given } else { u64::MAX });
+        operands.set(1, lane, old);
+    }
+
+    pub fn copy(&mut self, to: (usize, u64), from: (usize, u64), len: u64, align: u64) {
+        // Of a large aggregate's two sides, one is our own temporary, which is always aligned.
+        let from = self.check(from, len, align, Purpose::Read);
+        from.inspect(|from| self.observe(from, Purpose::Read));
+        let Some(to) = self.check(to, len, align, Purpose::Write) else { return };
+        let from_shadow = from.and_then(|from| self.shadow_of(&from, false));
+        let to_shadow = self.shadow_of(&to, from_shadow.is_some());
+        for (to, from) in [(Some(to), from), (to_shadow, from_shadow)] {
+            for at in (0..len).step_by(8) {
+                let size = (len - at).min(8);
+                to.inspect(|to| to.write(at, size, from.map_or(0, |from| from.read(at, size))));
+            }
+        }
+        self.observe(&to, Purpose::Write);
+    }
+
     /// Clears a private object in every lane.
-    pub fn clear(&mut self, index: usize) {
-        let (run, object) = (self.state.run, &self.state.run.objects.placed[index]);
+    pub fn clear(&mut self, index: usize, defined: bool) {
+        let (compiled, object) = (self.state.run.compiled, &self.state.run.objects.placed[index]);
         if let Home::Private { offset, .. } = object.home {
-            let bytes = object.window.end as usize * run.compiled.variant.width as usize;
-            // SAFETY: the frame holds this many bytes for the object, and is this gang's alone.
-            unsafe { self.frame.add(offset as usize).write_bytes(0, bytes) };
+            let bytes = object.window.end as usize * compiled.variant.width as usize;
+            // SAFETY: the frame holds this many bytes for the object, and in checked code as
+            // many again for its shadow. It is this gang's alone.
+            unsafe {
+                let start = self.frame.add(offset as usize);
+                start.write_bytes(0, bytes);
+                if compiled.tables.checked {
+                    start
+                        .add(compiled.shadow_distance)
+                        .write_bytes(if defined { 0 } else { u8::MAX }, bytes);
+                }
+            }
         }
     }
 }

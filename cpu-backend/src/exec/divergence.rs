@@ -10,7 +10,7 @@ use super::{
 };
 use crate::lanes::SiteId;
 
-pub(super) fn report(state: &mut State<'_>, gangs: &Gangs) {
+pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) {
     let compiled = state.run.compiled;
     let mut stops: Vec<(WorkItem, Option<SiteId>)> = Vec::new();
     for record in gangs.records() {

@@ -1,43 +1,57 @@
 //! Runs a compiled kernel: deals its gangs to threads, and collects what they report.
 
 mod access;
+mod bulk;
+mod check;
 mod deal;
 mod divergence;
 mod objects;
 mod operands;
+mod pages;
 mod services;
 mod worker;
 
 use std::sync::{
-    Mutex, PoisonError,
+    Mutex, OnceLock, PoisonError,
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
 use rayon::ThreadPool;
-use refkern_ir::{FunctionId, Module, Span};
+use refkern_ir::{FunctionId, Module, Sources, Span};
 use refkern_runtime::{
     Error, ErrorKind, FindingKind, Report, Result, WorkItem,
-    backend::{Findings, Launch, Watchdog},
+    backend::{Details, Findings, Launch, Watchdog},
 };
 
-use self::objects::Objects;
 pub use self::services::serve;
-use crate::pipeline::Compiled;
+use self::{
+    check::{Snapshot, Suspicions},
+    objects::Objects,
+};
+use crate::{lanes::Site, pipeline::Compiled};
 
 /// The most that one launch may print.
 const OUTPUT_BYTES: usize = 64 << 20;
+/// A replay has one thread and checks exactly, and so gets this many time limits for each thread
+/// that the launch had.
+const REPLAY_ALLOWANCE: u32 = 30;
 
 /// What the threads of one launch share.
 struct Run<'a> {
     compiled: &'a Compiled,
     launch: &'a Launch<'a>,
-    objects: Objects,
+    sources: &'a Sources,
+    objects: &'a Objects,
+    /// Present in checked mode.
+    suspicions: Option<&'a Suspicions>,
+    is_replay: bool,
     watchdog: Watchdog,
     threads: u64,
     /// What there is to deal out: work-groups if the variant is grouped, and otherwise gangs.
     units: u64,
     next_unit: AtomicU64,
     printed: AtomicUsize,
+    failure: OnceLock<Error>,
 }
 
 /// What one thread has to report.
@@ -48,6 +62,22 @@ struct Log {
     output: Vec<([u64; 3], Vec<u8>)>,
     /// Who was running when time ran out, and in which loop if any.
     interrupted: Option<(Option<Span>, WorkItem)>,
+}
+
+impl Log {
+    fn report(
+        &mut self,
+        site: &Site,
+        kind: FindingKind,
+        item: WorkItem,
+        message: impl FnOnce() -> String,
+    ) {
+        self.findings.add_detailed(kind, &[site.span], item, || {
+            let mut details = Details::default();
+            (details.message, details.calls) = (message(), site.calls.to_vec());
+            details
+        });
+    }
 }
 
 fn rank(item: &WorkItem) -> [u64; 3] {
@@ -64,33 +94,56 @@ pub fn run(
 ) -> Result<Report> {
     let (grid, variant) = (&launch.grid, &compiled.variant);
     let units = if variant.grouped { grid.group_count() } else { variant.gangs_in(grid.global) };
-    let run = Run {
-        compiled,
-        launch,
-        objects: Objects::new(module, compiled, launch)?,
-        watchdog: Watchdog::start(launch.time_limit)?,
-        threads: units.min(1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64),
-        units,
-        next_unit: AtomicU64::new(0),
-        printed: AtomicUsize::new(0),
+    let objects = Objects::new(module, compiled, launch)?;
+    let suspicions = launch.checked.then(|| Suspicions::new(compiled, launch)).transpose()?;
+    let snapshot = Snapshot::take(compiled, launch)?;
+    let threads = units.min(1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64);
+    let start = |is_replay: bool| -> Result<Run<'_>> {
+        let allowance = if is_replay { REPLAY_ALLOWANCE * threads as u32 } else { 1 };
+        Ok(Run {
+            compiled,
+            launch,
+            sources: &module.sources,
+            objects: &objects,
+            suspicions: suspicions.as_ref(),
+            is_replay,
+            watchdog: Watchdog::start(
+                launch.time_limit.map(|limit| limit.saturating_mul(allowance)),
+            )?,
+            threads: if is_replay { 1 } else { threads },
+            units,
+            next_unit: AtomicU64::new(0),
+            printed: AtomicUsize::new(0),
+            failure: OnceLock::new(),
+        })
     };
-    let logs = Mutex::new(Vec::new());
-    let work = || {
-        let log = worker::work(&run);
-        logs.lock().unwrap_or_else(PoisonError::into_inner).push(log);
-    };
-    match helpers.filter(|_| run.threads > 1) {
-        Some(helpers) => helpers.in_place_scope(|scope| {
-            (1..run.threads).for_each(|_| scope.spawn(|_| work()));
-            work();
-        }),
-        None => work(),
+    let mut run = start(false)?;
+    let mut logs = run.on_threads(helpers)?;
+    if suspicions.as_ref().is_some_and(Suspicions::any) && !run.watchdog.expired() {
+        snapshot.restore()?;
+        run = start(true)?;
+        logs = run.on_threads(None)?;
     }
-    let logs = logs.into_inner().unwrap_or_else(PoisonError::into_inner);
-    run.report(logs.into_iter().collect::<Result<_>>()?, module, kernel)
+    run.report(logs, module, kernel)
 }
 
 impl Run<'_> {
+    fn on_threads(&self, helpers: Option<&ThreadPool>) -> Result<Vec<Log>> {
+        let logs = Mutex::new(Vec::new());
+        let work = || {
+            let log = worker::work(self);
+            logs.lock().unwrap_or_else(PoisonError::into_inner).push(log);
+        };
+        match helpers.filter(|_| self.threads > 1) {
+            Some(helpers) => helpers.in_place_scope(|scope| {
+                (1..self.threads).for_each(|_| scope.spawn(|_| work()));
+                work();
+            }),
+            None => work(),
+        }
+        logs.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect()
+    }
+
     /// The next units for a thread: many while many are left, so that threads seldom meet here
     /// and keep to long runs of memory, and few near the end, so that they finish together.
     fn claim(&self) -> Option<std::ops::Range<u64>> {
@@ -100,16 +153,22 @@ impl Run<'_> {
         Some(first..first + share(first))
     }
 
+    /// Stops the launch with an error.
+    fn fail(&self, error: Error) {
+        self.failure.get_or_init(|| error);
+        self.watchdog.flag().store(true, Relaxed);
+    }
+
     fn count_output(&self, bytes: usize) {
         if self.printed.fetch_add(bytes, Relaxed) + bytes > OUTPUT_BYTES {
-            self.watchdog.flag().store(true, Relaxed);
+            let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
+            self.fail(Error::new(ErrorKind::Limit, message));
         }
     }
 
     fn report(&self, logs: Vec<Log>, module: &Module, kernel: FunctionId) -> Result<Report> {
-        if self.printed.load(Relaxed) > OUTPUT_BYTES {
-            let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
-            return Err(Error::new(ErrorKind::Limit, message));
+        if let Some(error) = self.failure.get() {
+            return Err(error.clone());
         }
         let (mut findings, mut output) = (Findings::new(), Vec::new());
         let interrupted = logs.iter().filter_map(|log| log.interrupted);

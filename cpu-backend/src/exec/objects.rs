@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use refkern_ir::Module;
 use refkern_runtime::{
     Result,
-    backend::{Launch, LaunchArg, LaunchMemory},
+    backend::{Launch, LaunchArg},
 };
 
 use super::worker::Aligned;
@@ -42,6 +42,8 @@ pub struct Placed {
     pub window: Range<i64>,
     pub writable: bool,
     pub address: u64,
+    /// The launch's memory that holds it, and where in that its offset 0 lies.
+    pub allocation: Option<(usize, usize)>,
 }
 
 pub struct Objects {
@@ -65,20 +67,24 @@ impl Placed {
         window: 0..0,
         writable: false,
         address: 0,
+        allocation: None,
     };
 
     fn in_allocation(
-        memory: &LaunchMemory<'_>,
+        launch: &Launch<'_>,
+        index: usize,
         offset: usize,
         window: &Range<usize>,
         writable: bool,
     ) -> Placed {
+        let memory = &launch.memories[index];
         let relative = |end: usize| end.min(memory.bytes.len()) as i64 - offset as i64;
         Placed {
             home: Home::Shared(memory.host_pointer().wrapping_add(offset)),
             window: relative(window.start)..relative(window.end),
             writable: writable && memory.writable,
             address: memory.address + offset as u64,
+            allocation: Some((index, offset)),
         }
     }
 
@@ -103,7 +109,7 @@ impl Objects {
         let size_of = |object: &Object| object.size.unwrap_or(0) as usize;
         let is_constant = |object: &&Object| matches!(object.kind, ObjectKind::Constant(_));
         let constant_bytes =
-            objects.values().filter(is_constant).map(|o| size_of(o).next_multiple_of(16));
+            objects.values().filter(is_constant).map(|o| size_of(o).next_multiple_of(128));
         let mut constants = Aligned::zeroed(constant_bytes.sum())?;
         let (mut unused, mut local_bytes) = (constants.bytes(), 0);
         let mut local = |bytes: usize| {
@@ -119,6 +125,7 @@ impl Objects {
                 window: 0..size as i64,
                 writable,
                 address,
+                allocation: None,
             };
             placed.push(match object.kind {
                 ObjectKind::Null | ObjectKind::Unplaced => Placed::NOTHING,
@@ -128,7 +135,7 @@ impl Objects {
                 }
                 ObjectKind::Constant(global) => {
                     let (bytes, global) = (
-                        unused.split_off_mut(..size.next_multiple_of(16)),
+                        unused.split_off_mut(..size.next_multiple_of(128)),
                         &module.globals[global],
                     );
                     let bytes = bytes.unwrap_or_default();
@@ -145,7 +152,8 @@ impl Objects {
                             own(Home::Shared(bytes.as_ptr().cast_mut()), bytes.len(), false)
                         }
                         LaunchArg::Pointer(arg) => Placed::in_allocation(
-                            &launch.memories[arg.memory],
+                            launch,
+                            arg.memory,
                             arg.offset,
                             &arg.window,
                             arg.writable,
@@ -154,12 +162,9 @@ impl Objects {
                 }
             });
         }
-        placed.extend(
-            launch
-                .memories
-                .iter()
-                .map(|memory| Placed::in_allocation(memory, 0, &(0..memory.len), true)),
-        );
+        placed.extend(launch.memories.iter().enumerate().map(|(index, memory)| {
+            Placed::in_allocation(launch, index, 0, &(0..memory.len), true)
+        }));
         Ok(Objects { placed, local_bytes, first_allocation: objects.len(), _constants: constants })
     }
 
@@ -192,6 +197,7 @@ pub fn describe(compiled: &Compiled, index: usize) -> String {
     };
     match object.name.as_str() {
         "" => format!("an unnamed {kind}"),
+        name if name.ends_with("()") => format!("the result of `{name}`"),
         name => format!("the {kind} `{name}`"),
     }
 }

@@ -1,9 +1,13 @@
 //! The operands of one call from generated code.
 
+use super::deal::lanes;
 use crate::{
     abi::{Operand, Service, pointer},
     lanes::Ty,
 };
+
+/// One number for each lane of the widest gang.
+pub type Lanes = [i64; 32];
 
 pub(super) struct Operands<'a> {
     service: &'a Service,
@@ -30,6 +34,10 @@ impl<'a> Operands<'a> {
         self.service.args.len()
     }
 
+    pub fn result_count(&self) -> usize {
+        self.service.results.len()
+    }
+
     /// Whether the results are the same in every lane, so that one lane gives them.
     pub fn is_uniform(&self) -> bool {
         self.service
@@ -44,7 +52,42 @@ impl<'a> Operands<'a> {
 
     /// An argument's bits in one of the gang's lanes.
     pub fn get(&self, position: usize, lane: usize) -> u64 {
-        match self.service.args[position] {
+        self.read(self.service.args[position], lane)
+    }
+
+    pub fn result(&self, position: usize, lane: usize) -> u64 {
+        self.read(self.service.results[position], lane)
+    }
+
+    pub fn is_zero(&self, position: usize, mask: u32) -> bool {
+        matches!(self.service.args[position], Operand::Const(_, 0))
+            || lanes(mask).all(|lane| self.get(position, lane) == 0)
+    }
+
+    /// All `width` lanes of an argument, if it is wide and has 32 bits.
+    pub fn words(&self, position: usize, width: usize) -> Option<&[u32]> {
+        // SAFETY: `new`'s caller vouched for the layout.
+        self.wide_words(self.service.args[position])
+            .map(|start| unsafe { std::slice::from_raw_parts(start, width) })
+    }
+
+    pub fn result_words(&mut self, position: usize, width: usize) -> Option<&mut [u32]> {
+        // SAFETY: as in `words`.
+        self.wide_words(self.service.results[position])
+            .map(|start| unsafe { std::slice::from_raw_parts_mut(start, width) })
+    }
+
+    fn wide_words(&self, operand: Operand) -> Option<*mut u32> {
+        match operand {
+            Operand::Spilled { offset, ty, wide: true } if ty.size() == 4 => {
+                Some(self.place(offset, ty, true, 0).cast())
+            }
+            _ => None,
+        }
+    }
+
+    fn read(&self, operand: Operand, lane: usize) -> u64 {
+        match operand {
             Operand::Const(_, bits) => bits,
             Operand::Spilled { offset, ty, wide } => {
                 let place = self.place(offset, ty, wide, lane);
@@ -63,11 +106,50 @@ impl<'a> Operands<'a> {
     pub fn set(&mut self, position: usize, lane: usize, bits: u64) {
         if let Operand::Spilled { offset, ty, wide } = self.service.results[position] {
             let place = self.place(offset, ty, wide, lane);
-            // SAFETY: as in `get`.
+            // SAFETY: as in `read`.
             unsafe {
                 if ty.size() == 8 { *place.cast() = bits } else { *place.cast() = bits as u32 }
             }
         }
+    }
+
+    /// Fills in every lane's offset, if all point into one object. Gives that object, and the
+    /// distance between the offsets if it is the same throughout.
+    pub fn pointers(&self, offsets: &mut [i64]) -> Option<(usize, Option<i64>)> {
+        let is_wide = |position: usize| {
+            matches!(self.service.args[position], Operand::Spilled { wide: true, .. })
+        };
+        if is_wide(pointer::OBJECT) {
+            return None;
+        }
+        let ((object, first), scale) = (self.pointer(0), self.get(pointer::SCALE, 0));
+        let step = Ty::I32.signed(self.get(pointer::INDEX_STRIDE, 0)) as u64;
+        let stride = self.get(pointer::STRIDE, 0).wrapping_add(step.wrapping_mul(scale));
+        let along = |lane: usize| first.wrapping_add(stride.wrapping_mul(lane as u64));
+        let last = offsets.len() - 1;
+        if !is_wide(pointer::INDEX) && (scale == 0 || self.pointer(last).1 == along(last)) {
+            offsets.iter_mut().enumerate().for_each(|(lane, offset)| *offset = along(lane) as i64);
+            return Some((object, Some(stride as i64)));
+        }
+        let (uniform, signed) = (self.get(pointer::UNIFORM, 0), self.get(pointer::SIGNED, 0) != 0);
+        match self.words(pointer::INDEX, offsets.len()).filter(|_| stride == 0) {
+            Some(indices) => {
+                for (offset, &index) in offsets.iter_mut().zip(indices) {
+                    let index = if signed { index as i32 as u64 } else { index.into() };
+                    *offset = uniform.wrapping_add(index.wrapping_mul(scale)) as i64;
+                }
+            }
+            None => offsets
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lane, offset)| *offset = self.pointer(lane).1 as i64),
+        }
+        Some((object, None))
+    }
+
+    /// An object and an offset that are passed as they are.
+    pub fn plain_pointer(&self, position: usize, lane: usize) -> (usize, u64) {
+        (self.get(position, lane) as usize, self.get(position + 1, lane))
     }
 
     /// The object and the offset of an access's pointer.

@@ -1,11 +1,12 @@
 //! What generated code asks of the runtime.
 
-use refkern_ir::{Span, Type};
-use refkern_runtime::{WorkItem, backend::format_printf};
+use refkern_ir::Type;
+use refkern_runtime::{FindingKind, WorkItem, backend::format_printf};
 use smallvec::SmallVec;
 
 use super::{
     Log, Run,
+    check::Checker,
     deal::{Record, lanes},
     operands::Operands,
     rank,
@@ -16,8 +17,9 @@ use crate::{
 };
 
 /// What the services keep for one call of the kernel.
-pub(super) struct State<'a> {
-    pub run: &'a Run<'a>,
+pub(super) struct State<'a, 'run> {
+    pub run: &'run Run<'run>,
+    pub checker: Option<&'a mut Checker<'run>>,
     pub log: &'a mut Log,
     pub local_memory: *mut u8,
     pub group: [u64; 3],
@@ -26,11 +28,13 @@ pub(super) struct State<'a> {
 }
 
 /// One lane's turn at an effect.
-pub(super) struct Turn<'a, 'b> {
-    pub state: &'a mut State<'b>,
+pub(super) struct Turn<'a, 'run> {
+    pub state: &'a mut State<'a, 'run>,
     pub record: Record<'a>,
     pub frame: *mut u8,
-    pub span: Span,
+    pub site: SiteId,
+    /// All the lanes that take a turn.
+    pub mask: u32,
     pub lane: usize,
 }
 
@@ -58,7 +62,7 @@ pub unsafe extern "C" fn serve(
     frame: *mut u8,
 ) {
     // SAFETY: the worker put its `State` in the context, and does not touch it during the call.
-    let state = unsafe { &mut *(*context).services.cast::<State<'_>>() };
+    let state = unsafe { &mut *(*context).services.cast::<State<'_, '_>>() };
     let compiled = state.run.compiled;
     let (service, variant) = (&compiled.code.services[service as usize], &compiled.variant);
     // SAFETY: the code that made `service` laid `area` out, and `gang` is one that was dealt.
@@ -75,11 +79,14 @@ pub unsafe extern "C" fn serve(
         // SAFETY: generated code is waiting for this call, so nobody else holds the context.
         unsafe { (*context).diverged = 1 };
     }
-    let mut turn = Turn { state, record, frame, span: site.span, lane: 0 };
-    let once = matches!(site.action, Action::Clear | Action::Repeat);
+    let mut turn = Turn { state, record, frame, site: id, mask, lane: 0 };
+    if turn.bulk(&site.action, mask, &mut operands).is_some() {
+        return;
+    }
+    let once = matches!(site.action, Action::Clear { .. } | Action::Repeat);
     for lane in lanes(mask).take(if once { 1 } else { usize::MAX }) {
         turn.lane = lane;
-        turn.perform(id, &site.action, &mut operands);
+        turn.perform(&site.action, &mut operands);
     }
 }
 
@@ -111,40 +118,60 @@ impl Turn<'_, '_> {
         work_item(self.state.run, self.state.group, self.record, self.lane)
     }
 
-    fn perform(&mut self, site: SiteId, action: &Action, operands: &mut Operands<'_>) {
+    pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
+        let (site, item) = (&self.state.run.compiled.tables.sites[self.site], self.work_item());
+        self.state.log.report(site, kind, item, message);
+    }
+
+    fn perform(&mut self, action: &Action, operands: &mut Operands<'_>) {
         let lane = self.lane;
-        let pointer_at = |position: usize| {
-            (operands.get(position, lane) as usize, operands.get(position + 1, lane))
-        };
+        let pointer_at = |position| operands.plain_pointer(position, lane);
         match *action {
-            Action::Load { ref parts, .. } => self.load(parts, action.extent(), operands),
-            Action::Store { ref parts } => self.store(parts, action.extent(), operands),
-            Action::Atomic { op, part, signed } => self.atomic(op, part.cell, signed, operands),
-            Action::Clear => self.clear(operands.get(0, lane) as usize),
-            Action::Copy { bytes } => self.copy(pointer_at(0), pointer_at(2), bytes),
-            Action::AsyncCopy { bytes } => {
-                let (mut to, mut from) = (pointer_at(0), pointer_at(2));
-                for _ in 0..operands.get(4, lane) {
-                    if self.state.run.watchdog.expired() {
-                        return self.interrupt();
-                    }
-                    self.copy(to, from, bytes);
-                    to.1 = to.1.wrapping_add(operands.get(5, lane));
-                    from.1 = from.1.wrapping_add(operands.get(6, lane));
-                }
+            Action::Load { .. } => self.load(action, operands),
+            Action::Store { .. } => self.store(action, operands),
+            Action::Atomic { op, part, signed, publishes } => {
+                self.atomic((op, part.cell, signed, publishes), operands)
             }
+            Action::Clear { defined } => self.clear(operands.get(0, lane) as usize, defined),
+            Action::Copy { bytes, align } => {
+                self.copy(pointer_at(0), pointer_at(2), bytes, align.into())
+            }
+            Action::AsyncCopy { bytes } if self.state.checker.is_some() => {
+                self.checked_async_copy(bytes, operands)
+            }
+            Action::AsyncCopy { bytes } => self.async_copy(bytes, operands),
             Action::Printf { ref format, ref types } => self.print(format, types, operands),
             Action::Barrier => {
                 let item = self.work_item();
-                self.state.stranded.push((item, site));
+                self.state.stranded.push((item, self.site));
             }
             Action::Repeat => self.interrupt(),
-            Action::Fence => {}
+            Action::Check(ref fault) => self.report_fault(fault, operands),
+            Action::Order => self
+                .state
+                .checker
+                .iter_mut()
+                .for_each(|checker| checker.order(operands.get(0, lane))),
+            Action::Await => self.await_copies(pointer_at(0), operands.get(2, lane) as i32),
+            Action::Fence | Action::Require(_) => {}
+        }
+    }
+
+    pub fn async_copy(&mut self, bytes: u64, operands: &Operands<'_>) {
+        let [mut to, mut from] = [0, 2].map(|position| operands.plain_pointer(position, self.lane));
+        let [count, to_stride, from_stride] =
+            [4, 5, 6].map(|position| operands.get(position, self.lane));
+        for _ in 0..count {
+            if self.state.run.watchdog.expired() {
+                return self.interrupt();
+            }
+            self.copy(to, from, bytes, 1);
+            (to.1, from.1) = (to.1.wrapping_add(to_stride), from.1.wrapping_add(from_stride));
         }
     }
 
     fn interrupt(&mut self) {
-        let blamed = (Some(self.span), self.work_item());
+        let blamed = (Some(self.state.run.compiled.tables.sites[self.site].span), self.work_item());
         self.state.log.interrupted.get_or_insert(blamed);
     }
 

@@ -8,6 +8,7 @@ use refkern_runtime::{
 
 use super::{
     Log, Run,
+    check::Checker,
     deal::Gangs,
     divergence,
     services::{State, work_item},
@@ -22,16 +23,16 @@ const BATCH: u64 = 128;
 /// Stack for the runtime and the math library, beyond the kernel's own frame.
 const STACK_MARGIN: usize = 256 << 10;
 
-/// Zeroed bytes that start on a cache line.
+/// Zeroed bytes that are aligned for any vector.
 pub struct Aligned(Box<[Line]>);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([u8; 64]);
+#[repr(C, align(128))]
+struct Line([u8; 128]);
 
 impl Aligned {
     pub fn zeroed(bytes: usize) -> Result<Aligned> {
-        bytemuck::try_zeroed_slice_box(bytes.div_ceil(64)).map(Aligned).map_err(|()| {
+        bytemuck::try_zeroed_slice_box(bytes.div_ceil(128)).map(Aligned).map_err(|()| {
             Error::new(
                 ErrorKind::OutOfMemory,
                 format!("no room for the launch's {bytes} bytes of working memory"),
@@ -69,6 +70,7 @@ struct Worker<'a> {
     entries: Vec<ObjectEntry>,
     gangs: Gangs,
     log: Log,
+    checker: Option<Checker<'a>>,
 }
 
 impl<'a> Worker<'a> {
@@ -88,7 +90,15 @@ impl<'a> Worker<'a> {
             gangs.deal(grid.local, 0..compiled.variant.gangs_in(grid.local));
         }
         let memory = Aligned::zeroed(run.objects.local_bytes + compiled.frames_bytes())?;
-        Ok(Worker { run, context, memory, entries: Vec::new(), gangs, log: Log::default() })
+        Ok(Worker {
+            run,
+            context,
+            memory,
+            entries: Vec::new(),
+            gangs,
+            log: Log::default(),
+            checker: Checker::new(run),
+        })
     }
 
     /// `None` once the launch is out of time.
@@ -109,6 +119,9 @@ impl<'a> Worker<'a> {
                 let first = self.gangs.records().next()?;
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
             } else {
+                if let Some(checker) = self.checker.as_mut().filter(|_| variant.grouped) {
+                    checker.start_group(units.start);
+                }
                 self.call(group, groups, local_memory);
             }
             self.log.interrupted.is_none().then_some(())?;
@@ -126,8 +139,14 @@ impl<'a> Worker<'a> {
     /// Runs the gangs that have been dealt.
     fn call(&mut self, group: [u64; 3], groups: [u64; 3], local_memory: *mut u8) {
         let (run, grid) = (self.run, &self.run.launch.grid);
-        let mut state =
-            State { run, log: &mut self.log, local_memory, group, stranded: Vec::new() };
+        let mut state = State {
+            run,
+            log: &mut self.log,
+            checker: self.checker.as_mut(),
+            local_memory,
+            group,
+            stranded: Vec::new(),
+        };
         let gangs = self.gangs.words.as_mut_ptr_range();
         let context = self.context.bytes().as_mut_ptr().cast::<Context>();
         // SAFETY: `context` has the room and the alignment, and `local_memory` starts `memory`.
@@ -155,6 +174,10 @@ impl<'a> Worker<'a> {
         };
         if diverged && state.log.interrupted.is_none() {
             divergence::report(&mut state, &self.gangs);
+        }
+        if let Some(checker) = &mut self.checker {
+            let is_complete = !diverged && self.log.interrupted.is_none();
+            checker.end_group(run, &mut self.log, is_complete);
         }
     }
 }

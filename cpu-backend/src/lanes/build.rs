@@ -120,6 +120,12 @@ impl Build {
         self.values.0.push(ValData { ty, wide, max, node: None })
     }
 
+    /// Records a bound that the value's own definition no longer shows.
+    pub fn bound(&mut self, val: Val, max: u64) {
+        let data = &mut self.values.0[val];
+        data.max = data.max.min(max);
+    }
+
     pub fn unknown(&mut self, ty: Ty) -> Val {
         self.opaque(ty, false, ty.mask())
     }

@@ -109,7 +109,7 @@ impl Build {
         let sum = self.binary(Pure::Add, half, high);
         let quotient = self.with(Pure::UShr, sum, log - 1);
         let max = self.values[x].max / divisor;
-        self.values.0[quotient].max = self.values[quotient].max.min(max);
+        self.bound(quotient, max);
         quotient
     }
 
@@ -136,7 +136,7 @@ impl Build {
                 let quotient = self.binary(UDiv, x, y);
                 let product = self.binary(Mul, quotient, y);
                 let rest = self.binary(Sub, x, product);
-                self.values.0[rest].max = self.values[rest].max.min(divisor - 1);
+                self.bound(rest, divisor - 1);
                 rest
             }
             _ => return None,
@@ -163,6 +163,13 @@ impl Build {
         // Vector units compare signed numbers more cheaply.
         if signed(cc) != cc && self.is_non_negative(x) && self.is_non_negative(y) {
             return Some(self.compare(signed(cc), x, y));
+        }
+        if cc == IntCC::SignedLessThan
+            && self.values.constant(y) == Some(0)
+            && self.is_non_negative(x)
+        {
+            let no = self.constant(Ty::Bool, 0);
+            return Some(if self.values[x].wide { self.splat(no) } else { no });
         }
         // C turns truth values into numbers and back all the time.
         let bits = self.values.constant(y)?;

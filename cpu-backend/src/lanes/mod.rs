@@ -5,6 +5,7 @@
 //! its region; whatever leaves a construct does so as one of its results.
 
 mod build;
+mod fault;
 mod fold;
 mod pure;
 mod range;
@@ -15,8 +16,9 @@ use refkern_ir::with_stack;
 use smallvec::SmallVec;
 
 pub use build::Build;
+pub use fault::{Fault, Origin, Origins, Use};
 pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
-pub use tables::{Action, Object, ObjectId, ObjectKind, Part, Site, SiteId, Tables};
+pub use tables::{Action, Object, ObjectId, ObjectKind, Part, Site, SiteId, Tables, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Val(u32);

@@ -133,6 +133,8 @@ pub enum Pure {
     Const(u64),
     /// An object's id, kept apart from numbers so that its uses can be told.
     Object(ObjectId),
+    /// What a variable holds before it is set; in checked mode only, until shadows are added.
+    Undefined(ObjectId),
     /// What the context holds at this offset.
     Input {
         offset: u32,

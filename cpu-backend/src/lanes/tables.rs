@@ -1,17 +1,18 @@
 //! What a kernel's code refers to by number: its objects, and the sites of its effects.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use refkern_ir::{AtomicOp, GlobalId, Space, Span, Type};
 
-use super::Cell;
+use super::{Cell, Effect, Fault, Use, Values};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId(u32);
 entity_impl!(ObjectId, "object");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// Sites are numbered in the order of the inlined source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SiteId(u32);
 entity_impl!(SiteId, "site");
 
@@ -23,6 +24,42 @@ pub struct Tables {
     pub argument_places: Vec<Range<usize>>,
     pub context_bytes: u32,
     pub slot_count: usize,
+    pub checked: bool,
+    /// In checked mode, what the kernel does with each of the launch's memories.
+    pub memories: Vec<Usage>,
+    pub local: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub reads: bool,
+    pub writes: bool,
+    /// The sizes of the accesses, or-ed together.
+    sizes: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, bytes: u64, reads: bool, writes: bool) {
+        *self = Usage {
+            reads: self.reads | reads,
+            writes: self.writes | writes,
+            sizes: self.sizes | bytes,
+        };
+    }
+
+    /// The logarithm of a unit, of at most 16 bytes, that no access is likely to split.
+    pub fn granule_log(&self) -> u32 {
+        self.sizes.trailing_zeros().min(4)
+    }
+}
+
+impl Tables {
+    /// Whether this is an access that goes through the checker.
+    pub fn is_watched_access(&self, values: &Values, effect: &Effect) -> bool {
+        self.checked
+            && !self.sites[effect.site].action.parts().is_empty()
+            && values.object(effect.args[0]).is_none_or(|id| self.objects[id].watched)
+    }
 }
 
 /// Something that a pointer can point into. A pointer is an object and an offset.
@@ -32,6 +69,10 @@ pub struct Object {
     pub kind: ObjectKind,
     /// `None` where the launch decides.
     pub size: Option<u64>,
+    /// The sites that lie within a private variable's lifetime.
+    pub lifetime: Range<u32>,
+    /// Its accesses go through the checker.
+    pub watched: bool,
 }
 
 impl ObjectId {
@@ -65,6 +106,8 @@ pub enum ObjectKind {
 #[derive(Debug)]
 pub struct Site {
     pub span: Span,
+    /// The calls that led here, innermost first.
+    pub calls: Arc<[Span]>,
     pub action: Action,
 }
 
@@ -81,23 +124,32 @@ pub enum Action {
     Load {
         parts: Vec<Part>,
         space: Space,
+        align: u32,
     },
+    /// `publishes` if it is a scalar that goes to global memory.
     Store {
         parts: Vec<Part>,
+        align: u32,
+        publishes: bool,
     },
     /// Takes the operand, and then the value to compare.
     Atomic {
         op: AtomicOp,
         part: Part,
         signed: bool,
+        publishes: bool,
     },
     /// Zeroes the private object that it is given.
-    Clear,
+    Clear {
+        defined: bool,
+    },
     /// Takes the target pointer and the source pointer.
     Copy {
         bytes: u64,
+        align: u32,
     },
     /// Takes two pointers as `Copy` does, the count, and the strides in bytes of both sides.
+    /// In checked mode every work-item does so, adds its event, and gets the copy's.
     AsyncCopy {
         bytes: u64,
     },
@@ -109,16 +161,42 @@ pub enum Action {
     Fence,
     /// The back edge of a loop, where a launch can be interrupted.
     Repeat,
+    /// Reports the fault where its first argument holds; the rest are the faulty operands.
+    Check(Fault),
+    /// Its arguments must be defined. Becomes a `Check`, or nothing, once shadows are added.
+    Require(Use),
+    /// Takes the flags of the barrier that the group has just passed.
+    Order,
+    /// Takes a pointer to events and their count: the group has waited for them.
+    Await,
 }
 
 impl Action {
     /// The scalars that an access touches; none for other actions.
     pub fn parts(&self) -> &[Part] {
         match self {
-            Action::Load { parts, .. } | Action::Store { parts } => parts,
+            Action::Load { parts, .. } | Action::Store { parts, .. } => parts,
             Action::Atomic { part, .. } => std::slice::from_ref(part),
             _ => &[],
         }
+    }
+
+    /// The alignment that an access is held to.
+    pub fn align(&self) -> u64 {
+        match *self {
+            Action::Load { align, .. }
+            | Action::Store { align, .. }
+            | Action::Copy { align, .. } => align.into(),
+            Action::Atomic { .. } => self.extent(),
+            _ => 1,
+        }
+    }
+
+    pub fn publishes(&self) -> bool {
+        matches!(
+            self,
+            Action::Store { publishes: true, .. } | Action::Atomic { publishes: true, .. }
+        )
     }
 
     /// The bytes from an access's pointer to the end of its last part.

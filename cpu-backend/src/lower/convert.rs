@@ -69,13 +69,19 @@ impl Lowering<'_> {
         x
     }
 
-    fn float_to_int(&mut self, x: Val, to: Scalar, rounding: Option<Rounding>) -> Val {
-        let whole = match rounding {
-            None | Some(Rounding::Zero) => x,
-            Some(Rounding::Even) => self.b.unary(Pure::RoundToEven, x),
-            Some(Rounding::Up) => self.b.unary(Pure::Ceil, x),
-            Some(Rounding::Down) => self.b.unary(Pure::Floor, x),
+    pub(super) fn round(&mut self, x: Val, rounding: Rounding) -> Val {
+        let op = match rounding {
+            Rounding::Zero => Pure::RoundToZero,
+            Rounding::Even => Pure::RoundToEven,
+            Rounding::Up => Pure::Ceil,
+            Rounding::Down => Pure::Floor,
         };
+        self.b.unary(op, x)
+    }
+
+    fn float_to_int(&mut self, x: Val, to: Scalar, rounding: Option<Rounding>) -> Val {
+        let whole =
+            rounding.filter(|&mode| mode != Rounding::Zero).map_or(x, |mode| self.round(x, mode));
         if to.size() < 4 {
             let int = self.b.pure(Pure::ToSigned, Ty::I32, &[whole]);
             let clamped = self.clamp(int, Scalar::I32, to);

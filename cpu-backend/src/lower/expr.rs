@@ -28,6 +28,9 @@ impl Lowering<'_> {
             Expr::Op(op, ref args) => self.op(call, op, args, ty),
             Expr::Convert(x, conversion) => {
                 let from = call.scalar_of(x);
+                values[x]
+                    .iter()
+                    .for_each(|&lane| self.check_conversion(lane, from, scalar, conversion));
                 values[x].iter().map(|&lane| self.convert(lane, from, scalar, conversion)).collect()
             }
             Expr::Bitcast(x) => match (call.function.type_of(x), ty) {
@@ -84,7 +87,7 @@ impl Lowering<'_> {
             (_, Some(parts)) => {
                 parts.iter().map(|part| self.b.constant(part.cell.ty(), 0)).collect()
             }
-            (_, None) => [self.cleared_object("temporary", ty)][..].into(),
+            (_, None) => [self.cleared_object("temporary", ty, true)][..].into(),
         }
     }
 
@@ -121,6 +124,7 @@ impl Lowering<'_> {
         let lane = |lane: usize| {
             let operands: Vals = args.iter().map(|&arg| values[arg][lane]).collect();
             let result = self.lane_op(op, call.scalar_of(args[0]), &operands);
+            self.check_arithmetic(op, call.scalar_of(args[0]), &operands, result);
             match ty {
                 Type::Vector(mask, _) if op.info().result == Shape::Truth => {
                     let [yes, no] = [u64::MAX, 0].map(|bits| self.b.constant(Ty::of(mask), bits));

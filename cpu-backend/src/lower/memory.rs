@@ -1,7 +1,7 @@
 //! Pointers, and the cells that values have in memory.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use refkern_ir::{Expr, Op, Scalar, Space, Type, Value, with_stack};
+use refkern_ir::{Access, Expr, Op, Scalar, Space, Type, Value, with_stack};
 
 use super::{Activation, Lowering};
 use crate::lanes::{
@@ -34,9 +34,9 @@ impl Lowering<'_> {
         self.object(name, ObjectKind::Unplaced, Some(self.module.types.size(ty)))
     }
 
-    pub(super) fn cleared_object(&mut self, name: &str, ty: Type) -> Val {
+    pub(super) fn cleared_object(&mut self, name: &str, ty: Type, defined: bool) -> Val {
         let object = self.private_object(name, ty);
-        self.effect(Action::Clear, [object][..].into(), Vals::new());
+        self.effect(Action::Clear { defined }, [object][..].into(), Vals::new());
         object
     }
 
@@ -79,16 +79,17 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, from: Pointer, space: Space, ty: Type) -> Vals {
+    pub(super) fn load(&mut self, from: Pointer, space: Space, ty: Type, access: Access) -> Vals {
+        let align = self.alignment(ty, access);
         let Some(parts) = self.parts(ty) else {
             let copy = self.private_object("temporary", ty);
             let to = self.start_of(copy);
-            self.copy(to, from, ty);
+            self.copy(to, from, ty, align);
             return [copy][..].into();
         };
         let cells: Vals =
             parts.iter().map(|p| self.b.opaque(p.cell.ty(), false, p.cell.max())).collect();
-        self.effect(Action::Load { parts, space }, from[..].into(), cells.clone());
+        self.effect(Action::Load { parts, space, align }, from[..].into(), cells.clone());
         match ty {
             Type::Pointer(..) => self.pointer_at(cells[0])[..].into(),
             Type::BOOL => [self.b.compare_with(IntCC::NotEqual, cells[0], 0)][..].into(),
@@ -96,25 +97,41 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn store(&mut self, to: Pointer, ty: Type, value: &[Val]) {
+    pub(super) fn store(
+        &mut self,
+        to: Pointer,
+        space: Space,
+        ty: Type,
+        value: &[Val],
+        access: Access,
+    ) {
+        let align = self.alignment(ty, access);
         let Some(parts) = self.parts(ty) else {
             let from = self.start_of(value[0]);
-            return self.copy(to, from, ty);
+            return self.copy(to, from, ty, align);
         };
         let args = to.into_iter().chain(self.to_cells(ty, value)).collect();
-        self.effect(Action::Store { parts }, args, Vals::new());
+        let publishes = space == Space::Global && matches!(ty, Type::Scalar(_) | Type::Pointer(..));
+        self.effect(Action::Store { parts, align, publishes }, args, Vals::new());
     }
 
-    fn copy(&mut self, to: Pointer, from: Pointer, ty: Type) {
-        let action = Action::Copy { bytes: self.module.types.size(ty) };
+    /// Fast mode lets any load or store be misaligned.
+    fn alignment(&self, ty: Type, access: Access) -> u32 {
+        if self.checked { access.align.unwrap_or_else(|| self.module.types.align(ty)) } else { 1 }
+    }
+
+    pub(super) fn target(&self, call: &Activation<'_>, pointer: Value) -> (Space, Type) {
+        self.module.types.pointee(call.function.type_of(pointer)).expect("the operand is a pointer")
+    }
+
+    fn copy(&mut self, to: Pointer, from: Pointer, ty: Type, align: u32) {
+        let action = Action::Copy { bytes: self.module.types.size(ty), align };
         self.effect(action, to.into_iter().chain(from).collect(), Vals::new());
     }
 
     pub(super) fn memory_expr(&mut self, call: &Activation<'_>, expr: &Expr, ty: Type) -> Vals {
         let types = &self.module.types;
-        let target = |pointer: Value| {
-            types.pointee(call.function.type_of(pointer)).expect("the operand is a pointer")
-        };
+
         let first = |value: Value| call.values[value][0];
         match *expr {
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
@@ -125,10 +142,14 @@ impl Lowering<'_> {
             }
             Expr::Field { pointer, field } => {
                 let [object, offset] = call.pointer(pointer);
-                let start = types.field(target(pointer).1, field).map_or(0, |field| field.offset);
+                let start = types
+                    .field(self.target(call, pointer).1, field)
+                    .map_or(0, |field| field.offset);
                 [object, self.b.with(Pure::Add, offset, start.into())][..].into()
             }
-            Expr::Load { pointer, .. } => self.load(call.pointer(pointer), target(pointer).0, ty),
+            Expr::Load { pointer, access } => {
+                self.load(call.pointer(pointer), self.target(call, pointer).0, ty, access)
+            }
             Expr::Atomic { op, pointer, value, compare } => {
                 // A float is only ever exchanged, and so may travel as its bits.
                 let (scalar, int) = (call.scalar_of(value), call.scalar_of(value).unsigned());
@@ -137,26 +158,36 @@ impl Lowering<'_> {
                     call.pointer(pointer).into_iter().chain([operand]).chain(compare.map(first));
                 let (old, part) =
                     (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
-                let action = Action::Atomic { op, part, signed: scalar.is_signed() };
+                let publishes = self.target(call, pointer).0 == Space::Global;
+                let action = Action::Atomic { op, part, signed: scalar.is_signed(), publishes };
                 self.effect(action, args.collect(), [old][..].into());
                 [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
             }
-            Expr::AsyncCopy { to, from, count, stride, .. } => {
-                let (to_space, element) = target(to);
+            Expr::AsyncCopy { to, from, count, stride, event } => {
+                let (to_space, element) = self.target(call, to);
                 let dense = self.b.int64(types.size(element));
                 let strided = self.b.binary(Pure::Mul, first(stride), dense);
                 let strides =
                     if to_space == Space::Global { [strided, dense] } else { [dense, strided] };
                 let args = [call.pointer(to), call.pointer(from)].concat();
-                let args = args.into_iter().chain([first(count)]).chain(strides).collect();
-                self.for_first_work_item(Action::AsyncCopy { bytes: types.size(element) }, args);
-                [self.b.int64(1)][..].into()
+                let mut args: Vals =
+                    args.into_iter().chain([first(count)]).chain(strides).collect();
+                let action = Action::AsyncCopy { bytes: types.size(element) };
+                if !self.checked {
+                    self.for_first_work_item(action, args);
+                    return [self.b.int64(1)][..].into();
+                }
+                let results = Vals::from_elem(self.b.unknown(Ty::I64), 1);
+                args.push(first(event));
+                self.effect(Action::Barrier, Vals::new(), Vals::new());
+                self.effect(action, args, results.clone());
+                results
             }
             _ => unreachable!("every expression of the IR is lowered"),
         }
     }
 
-    fn for_first_work_item(&mut self, action: Action, args: Vals) {
+    pub(super) fn for_first_work_item(&mut self, action: Action, args: Vals) {
         let id = self.indexer(Op::LocalLinearId, None);
         let (label, condition) = (self.b.label(), self.b.compare_with(IntCC::Equal, id, 0));
         self.b.open();

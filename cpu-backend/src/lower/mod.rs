@@ -4,15 +4,18 @@
 //! of its bytes, and a large one is the object that holds a copy of it.
 
 mod arithmetic;
+mod checks;
 mod convert;
 mod expr;
 mod indexers;
 mod memory;
 mod statement;
 
+use std::sync::Arc;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
-    Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
+    Access, Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -25,12 +28,19 @@ use crate::{
     variant::Variant,
 };
 
-pub fn lower(module: &Module, kernel: FunctionId, variant: &Variant) -> (Func, Tables) {
+pub fn lower(
+    module: &Module,
+    kernel: FunctionId,
+    variant: &Variant,
+    checked: bool,
+) -> (Func, Tables) {
     let mut lowering = Lowering {
         module,
         variant,
+        checked,
+        calls: Arc::new([]),
         b: Build::new(),
-        tables: Tables { context_bytes: size_of::<Context>() as u32, ..Tables::default() },
+        tables: Tables { context_bytes: size_of::<Context>() as u32, checked, ..Tables::default() },
         locals: FxHashMap::default(),
         span: module.functions[kernel].span,
     };
@@ -48,10 +58,12 @@ pub fn lower(module: &Module, kernel: FunctionId, variant: &Variant) -> (Func, T
 struct Lowering<'a> {
     module: &'a Module,
     variant: &'a Variant,
+    checked: bool,
     b: Build,
     tables: Tables,
     locals: FxHashMap<(FunctionId, VariableId), Val>,
     span: Span,
+    calls: Arc<[Span]>,
 }
 
 /// One inlined call.
@@ -81,7 +93,14 @@ impl Default for Place {
 
 impl Lowering<'_> {
     fn object(&mut self, name: &str, kind: ObjectKind, size: Option<u64>) -> Val {
-        let id = self.tables.objects.push(Object { name: name.to_owned(), kind, size });
+        let lifetime = self.tables.sites.len() as u32..u32::MAX;
+        let id = self.tables.objects.push(Object {
+            name: name.to_owned(),
+            kind,
+            size,
+            lifetime,
+            watched: false,
+        });
         self.object_value(id)
     }
 
@@ -90,7 +109,7 @@ impl Lowering<'_> {
     }
 
     fn site(&mut self, action: Action) -> SiteId {
-        self.tables.sites.push(Site { span: self.span, action })
+        self.tables.sites.push(Site { span: self.span, calls: self.calls.clone(), action })
     }
 
     fn effect(&mut self, action: Action, args: Vals, results: Vals) {
@@ -120,13 +139,17 @@ impl Lowering<'_> {
         parts.iter().map(input).collect()
     }
 
-    /// A new private place of this type, which holds zero.
+    /// A new private place of this type, which is zero and undefined.
     fn place(&mut self, name: &str, ty: Type, in_memory: bool) -> Place {
         if in_memory || ty.is_aggregate() {
-            return Place::Object(self.cleared_object(name, ty));
+            return Place::Object(self.cleared_object(name, ty, false));
         }
         let mut slots = Vec::new();
-        for zero in self.zero(ty) {
+        let origin = self.checked.then(|| self.object(name, ObjectKind::Unplaced, None));
+        for mut zero in self.zero(ty) {
+            if let Some(id) = origin.and_then(|origin| self.b.values.object(origin)) {
+                zero = self.b.pure(Pure::Undefined(id), self.b.ty(zero), &[]);
+            }
             let slot = Slot::new(self.tables.slot_count);
             self.tables.slot_count += 1;
             self.b.push(Inst::Set(slot, zero));
@@ -139,7 +162,7 @@ impl Lowering<'_> {
         match place {
             Place::Object(object) => {
                 let pointer = self.start_of(*object);
-                self.load(pointer, Space::Private, ty)
+                self.load(pointer, Space::Private, ty, Access::aligned(1))
             }
             Place::Slots(slots) => {
                 let get = |&(slot, ty): &(Slot, Ty)| {
@@ -156,7 +179,7 @@ impl Lowering<'_> {
         match place {
             Place::Object(object) => {
                 let pointer = self.start_of(*object);
-                self.store(pointer, ty, value);
+                self.store(pointer, Space::Private, ty, value, Access::aligned(1));
             }
             Place::Slots(slots) => {
                 for (&(slot, _), &val) in slots.iter().zip(value) {

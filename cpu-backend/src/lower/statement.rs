@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, VariableId, with_stack};
 
 use super::{Activation, Lowering, Place};
-use crate::lanes::{Action, Construct, ConstructKind, Exit, Label, ObjectKind, Region, Vals};
+use crate::lanes::{Action, Construct, ConstructKind, Exit, Label, ObjectKind, Region, Use, Vals};
 
 impl<'a> Lowering<'a> {
     pub(super) fn call(&mut self, id: FunctionId, args: Vec<Vals>) -> Vals {
@@ -17,9 +17,9 @@ impl<'a> Lowering<'a> {
             address_taken: SecondaryMap::new(),
             labels: SecondaryMap::new(),
             end: self.b.label(),
-            result: function
-                .result
-                .map_or_else(Place::default, |ty| self.place("result", ty, false)),
+            result: function.result.map_or_else(Place::default, |ty| {
+                self.place(&format!("{}()", function.name), ty, false)
+            }),
         };
         function.body.visit(&mut |stmt| {
             if let StmtKind::Let(_, Expr::Address(variable)) = stmt.kind {
@@ -42,12 +42,28 @@ impl<'a> Lowering<'a> {
 
     fn region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
         self.b.open();
+
         let left_for = with_stack(|| {
             block.0.iter().find_map(|stmt| {
                 self.span = stmt.span;
                 self.statement(call, &stmt.kind)
             })
         });
+        let ended = block.0.iter().filter_map(|stmt| match stmt.kind {
+            StmtKind::Declare(id)
+                if self.checked && call.function.variables[id].space == Space::Private =>
+            {
+                Some(id)
+            }
+            _ => None,
+        });
+        for id in ended {
+            if let Place::Object(object) = call.variables[id]
+                && let Some(id) = self.b.values.object(object)
+            {
+                self.tables.objects[id].lifetime.end = self.tables.sites.len() as u32;
+            }
+        }
         self.b.close(left_for.map_or(Exit::Yield(Vals::new()), |to| Exit::Break(to, Vals::new())))
     }
 
@@ -62,17 +78,22 @@ impl<'a> Lowering<'a> {
             StmtKind::Set(id, value) => {
                 self.write(&call.variables[id], function.variables[id].ty, &call.values[value]);
             }
-            StmtKind::Store { pointer, value, .. } => {
-                self.store(call.pointer(pointer), function.type_of(value), &call.values[value]);
+            StmtKind::Store { pointer, value, access } => {
+                let (space, ty) = self.target(call, pointer);
+                self.store(call.pointer(pointer), space, ty, &call.values[value], access);
             }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| call.values[arg].clone()).collect();
+                let calls = [&[self.span], &self.calls[..]].concat().into();
+                let calls = std::mem::replace(&mut self.calls, calls);
                 let returned = with_stack(|| self.call(callee, args));
+                self.calls = calls;
                 if let Some(result) = result {
                     call.values[result] = returned;
                 }
             }
             StmtKind::If { condition, ref then, ref otherwise } => {
+                self.require_defined(Use::Branch, &call.values[condition]);
                 let (then, otherwise) = (self.region(call, then), self.region(call, otherwise));
                 let (label, condition) = (self.b.label(), call.values[condition][0]);
                 self.construct(label, ConstructKind::If { condition, otherwise }, then);
@@ -96,8 +117,12 @@ impl<'a> Lowering<'a> {
                 }
                 return Some(call.end);
             }
-            StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
-                self.effect(Action::Barrier, Vals::new(), Vals::new());
+            StmtKind::Barrier { flags } => self.meet(Action::Order, call.values[flags].clone()),
+            StmtKind::WaitEvents { count, events } => {
+                self.meet(
+                    Action::Await,
+                    call.values[events].iter().chain(&call.values[count]).copied().collect(),
+                );
             }
             StmtKind::Fence { .. } => self.effect(Action::Fence, Vals::new(), Vals::new()),
             _ => unreachable!("every statement of the IR is lowered"),

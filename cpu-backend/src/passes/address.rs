@@ -48,7 +48,8 @@ impl Widener<'_> {
     pub fn address(&mut self, effect: &Effect) -> (Vals, Option<Direct>) {
         let action = &self.tables.sites[effect.site].action;
         let (object, whole) = (self.compact(effect.args[0]), effect.args[1]);
-        let target = self.target(object, whole, action);
+        let is_watched = self.tables.is_watched_access(self.old, effect);
+        let target = if is_watched { None } else { self.target(object, whole, action) };
         let is_private = target.as_ref().is_some_and(|target| target.lane_bytes != 0);
         let offset = self.split(whole, is_private);
         let zero = self.b.int64(0);
@@ -70,9 +71,7 @@ impl Widener<'_> {
                 }
                 _ => self.strided(&target, &offset),
             };
-            if let Action::Atomic { .. } = action {
-                self.require_alignment(&mut direct, target.extent);
-            }
+            self.require_alignment(&mut direct, action.align());
             direct.guards.retain(|&mut guard| {
                 self.b.values.def(guard) != Some((Pure::Const(1), &[]))
                     || self.b.ty(guard) != Ty::Bool
@@ -331,7 +330,7 @@ impl Widener<'_> {
         }
     }
 
-    /// A misaligned atomic is a finding, which only the runtime can make.
+    /// A misaligned access is a finding, which only the runtime can make.
     fn require_alignment(&mut self, direct: &mut Direct, size: u64) {
         let scale = self.b.int64(direct.index.map_or(0, |(_, scale)| scale));
         for term in [direct.address, direct.stride, scale] {

@@ -6,12 +6,16 @@ mod address;
 mod frame;
 mod promote;
 mod prune;
+mod shadow;
 mod shapes;
 mod simplify;
 mod unroll;
+mod watch;
 mod widen;
 
 pub use frame::place_private_objects;
+pub use shadow::shadow;
+pub use watch::watch;
 pub use widen::widen;
 
 use crate::lanes::{Func, Tables};
@@ -21,12 +25,17 @@ use crate::lanes::{Func, Tables};
 const MAX_ROUNDS: usize = 8;
 
 /// Turns slots and small private objects into SSA values, folding all that follows from it.
-pub fn optimise(mut func: Func, tables: &mut Tables) -> Func {
+/// Branches may become selects only if `may_speculate`, since that would taint what they assign.
+pub fn optimise(mut func: Func, tables: &mut Tables, may_speculate: bool) -> Func {
+    // Accesses that carry shadows stay as they are.
+    let may_promote = !(tables.checked && may_speculate);
     for round in 1..=MAX_ROUNDS {
-        let (simpler, unfinished) = simplify::simplify(&func, tables);
+        let (simpler, unfinished) = simplify::simplify(&func, tables, may_speculate);
         func = simpler;
         prune::prune(&mut func);
-        if round == MAX_ROUNDS || !(promote::promote(&mut func, tables) || unfinished) {
+        if round == MAX_ROUNDS
+            || !(may_promote && promote::promote(&mut func, tables) || unfinished)
+        {
             break;
         }
     }

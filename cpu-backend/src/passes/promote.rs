@@ -64,10 +64,13 @@ impl Survey<'_> {
         (object.kind == ObjectKind::Unplaced).then_some(())?;
         let cells = self.cells.entry(id).or_default();
         match action {
-            Action::Clear => Some(()),
-            Action::Load { parts, .. } | Action::Store { parts } => {
+            Action::Clear { .. } => Some(()),
+            Action::Load { parts, .. } | Action::Store { parts, .. } => {
                 let start = self.values.constant(effect.args[1])?;
                 (start.checked_add(action.extent())? <= object.size?).then_some(())?;
+                (start.is_multiple_of(action.align())
+                    && object.lifetime.contains(&effect.site.as_u32()))
+                .then_some(())?;
                 parts.iter().try_for_each(|part| {
                     let (cell, _) =
                         cells.entry(start + u64::from(part.offset)).or_insert_with(|| {
@@ -105,12 +108,15 @@ impl Rewriter<'_> {
     }
 
     fn replace(&mut self, effect: &Effect, out: &mut Vec<Inst>) -> Option<()> {
-        let cells = self.cells.get(&self.values.object(*effect.args.first()?)?)?;
+        let id = self.values.object(*effect.args.first()?)?;
+        let cells = self.cells.get(&id)?;
         let mut code = Code { values: self.values, out };
         let action = &self.tables.sites[effect.site].action;
-        if let Action::Clear = action {
+        if let Action::Clear { defined } = *action {
+            let contents =
+                if self.tables.checked && !defined { Pure::Undefined(id) } else { Pure::Const(0) };
             for &(cell, slot) in cells.values() {
-                let zero = code.pure(Pure::Const(0), cell.ty(), &[]);
+                let zero = code.pure(contents, cell.ty(), &[]);
                 code.out.push(Inst::Set(slot, zero));
             }
             return Some(());

@@ -21,10 +21,16 @@ pub fn prune(func: &mut Func) {
     sweeper.sweep(&mut func.body, &[]);
 }
 
+/// What flows into each result and loop parameter.
+pub fn incoming_values(func: &Func) -> SecondaryMap<Val, Vals> {
+    let mut uses = Uses::default();
+    uses.collect(&func.body, &[]);
+    uses.incoming
+}
+
 #[derive(Default)]
 struct Uses {
     roots: Vec<Val>,
-    /// What flows into each result and loop parameter.
     incoming: SecondaryMap<Val, Vals>,
     results: FxHashMap<Label, Vals>,
 }

@@ -6,15 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::unroll;
 use crate::lanes::{
-    Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables, Val,
-    Vals, Values,
+    Action, Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables,
+    Val, Vals, Values,
 };
 
 /// Up to this cost, running both arms of an `if` beats branching.
 const SPECULATION_BUDGET: u32 = 12;
 
 /// The simpler function, and whether another round would improve it further.
-pub fn simplify(func: &Func, tables: &Tables) -> (Func, bool) {
+pub fn simplify(func: &Func, tables: &Tables, may_speculate: bool) -> (Func, bool) {
     let mut pass = Simplifier {
         old: &func.values,
         tables,
@@ -23,6 +23,7 @@ pub fn simplify(func: &Func, tables: &Tables) -> (Func, bool) {
         slots: SecondaryMap::new(),
         joins: FxHashMap::default(),
         unroll_allowance: unroll::ALLOWANCE,
+        may_speculate,
         unfinished: false,
     };
     pass.inline(&func.prelude);
@@ -47,6 +48,7 @@ struct Simplifier<'a> {
     slots: SecondaryMap<Slot, Option<Val>>,
     joins: FxHashMap<Label, Join>,
     unroll_allowance: usize,
+    may_speculate: bool,
     unfinished: bool,
 }
 
@@ -64,8 +66,7 @@ impl Simplifier<'_> {
         let args = self.vals(&node.args);
         let new = self.b.pure(node.op, node.ty, &args);
         // A bound that a fold has proved cannot be derived again from the folded code.
-        let data = &mut self.b.values.0[new];
-        data.max = data.max.min(self.old[old].max);
+        self.b.bound(new, self.old[old].max);
         *self.renamed[old].insert(new)
     }
 
@@ -85,6 +86,11 @@ impl Simplifier<'_> {
                 Inst::Set(slot, val) => self.slots[slot] = Some(self.val(val)),
                 Inst::Effect(ref effect) => {
                     let args = self.vals(&effect.args);
+                    if matches!(self.tables.sites[effect.site].action, Action::Check(_))
+                        && self.b.values.constant(args[0]) == Some(0)
+                    {
+                        continue;
+                    }
                     let fresh =
                         |&val: &Val| self.b.opaque(self.old[val].ty, false, self.old[val].max);
                     let results: Vals = effect.results.iter().map(fresh).collect();
@@ -218,7 +224,9 @@ impl Simplifier<'_> {
             return otherwise.exit;
         }
         let edges: [Vals; 2] = [then.exit.args().into(), otherwise.exit.args().into()];
-        if self.speculation_cost(&then) + self.speculation_cost(&otherwise) > SPECULATION_BUDGET {
+        if !self.may_speculate
+            || self.speculation_cost(&then) + self.speculation_cost(&otherwise) > SPECULATION_BUDGET
+        {
             return self.join(label, ConstructKind::If { condition, otherwise }, then, &edges);
         }
         self.b.splice(then.insts);

@@ -9,8 +9,8 @@ use super::{
     shapes::{Shape, Shapes, analyse},
 };
 use crate::lanes::{
-    Build, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, ObjectField, Pure, Region,
-    Routine, Tables, Ty, Val, Vals, Values,
+    Action, Build, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, ObjectField, Pure,
+    Region, Routine, Tables, Ty, Val, Vals, Values,
 };
 
 pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
@@ -193,6 +193,9 @@ impl Widener<'_> {
         let (mut args, direct) = if is_access { self.address(effect) } else { (Vals::new(), None) };
         let rest = &effect.args[if is_access { 2 } else { 0 }..];
         args.extend(rest.iter().map(|&arg| self.compact(arg)));
+        if let Action::Check(_) = self.tables.sites[effect.site].action {
+            args[0] = self.condition(rest[0]);
+        }
         let results = self.define(&effect.results);
         self.b.push(Inst::Effect(Box::new(Effect { site: effect.site, args, results, direct })));
     }
@@ -203,10 +206,7 @@ impl Widener<'_> {
         let (kind, body) = match &construct.kind {
             ConstructKind::Block => (ConstructKind::Block, self.region(&construct.body, results)),
             ConstructKind::If { condition, otherwise } => {
-                let condition = match self.form(*condition) {
-                    Form::Uniform(condition) => condition,
-                    _ => self.lane_bits(*condition, 8),
-                };
+                let condition = self.condition(*condition);
                 let body = self.region(&construct.body, results);
                 (ConstructKind::If { condition, otherwise: self.region(otherwise, results) }, body)
             }
@@ -221,6 +221,13 @@ impl Widener<'_> {
         self.open.pop();
         let (results, flow) = (self.define(results), self.shapes.flows[&label]);
         self.b.construct(Construct { label, kind, body, results, flow });
+    }
+
+    fn condition(&mut self, old: Val) -> Val {
+        match self.form(old) {
+            Form::Uniform(condition) => condition,
+            _ => self.lane_bits(old, 8),
+        }
     }
 
     /// A condition as one bit a lane. Its uniform terms, `depth` levels down, stay scalar.

@@ -1,0 +1,223 @@
+//! A whole gang's load or store in one go, where no lane is at fault. Checked mode sends all the
+//! accesses that it watches this way.
+
+use super::{
+    access::{Checked, Purpose},
+    deal::lanes,
+    objects::Home,
+    operands::{Lanes, Operands},
+    services::Turn,
+};
+use crate::{
+    abi::pointer,
+    lanes::{Action, Cell, Part},
+};
+
+/// Where each lane's cell of a part lies.
+#[derive(Clone, Copy)]
+struct Cells<'a> {
+    base: *mut u8,
+    offsets: &'a Lanes,
+    mask: u32,
+    spread: i64,
+    lane_bytes: i64,
+    /// The lanes' common distance, if all are active and have one.
+    stride: Option<i64>,
+    width: usize,
+}
+
+impl Turn<'_, '_> {
+    /// `None`, with nothing done, if the lanes must go one by one.
+    pub fn bulk(&mut self, action: &Action, mask: u32, operands: &mut Operands<'_>) -> Option<()> {
+        let run = self.state.run;
+        let purpose = match action {
+            _ if run.is_replay => return None,
+            Action::Load { .. } => Purpose::Read,
+            Action::Store { .. } => Purpose::Write,
+            Action::Atomic { .. } => Purpose::Atomic,
+            _ => return None,
+        };
+        let (width, len, parts) =
+            (run.compiled.variant.width as usize, action.extent(), action.parts());
+
+        let mut offsets = [0; 32];
+        let (index, stride) = operands.pointers(&mut offsets[..width])?;
+        let object = &run.objects.placed[index];
+        let stride = stride.filter(|_| mask == run.compiled.variant.all_lanes());
+        let room = u64::try_from(object.window.end - object.window.start - len as i64).ok()?;
+        let (mut spread, mut lane_bytes, mut unit) = (1, 0, action.align());
+        if let Home::Private { granule, .. } = object.home {
+            lane_bytes = granule as i64;
+            if lane_bytes != object.window.end {
+                let fits = |part: &Part| {
+                    u64::from(part.cell.size()) == granule && u64::from(part.offset) % granule == 0
+                };
+                parts.iter().all(fits).then_some(())?;
+                (spread, unit) = (width as i64, unit.max(granule));
+            }
+        }
+        let is_faulty = |offset: i64| {
+            offset.wrapping_sub(object.window.start) as u64 > room
+                || object.address.wrapping_add(offset as u64) & (unit - 1) != 0
+        };
+        let any_faulty = match stride {
+            Some(stride) if stride.unsigned_abs() < 1 << 40 => {
+                [0, 1, width - 1].into_iter().any(|lane| is_faulty(offsets[lane]))
+            }
+            _ => lanes(mask).any(|lane| is_faulty(offsets[lane])),
+        };
+        if any_faulty || !self.is_alive(index) || (purpose != Purpose::Read && !object.writable) {
+            return None;
+        }
+        if let Some(checker) = &mut self.state.checker {
+            let first = checker.first_id(run, self.record);
+            let access = |lane: usize| (first + lane as u64, offsets[lane]);
+            match stride {
+                // Two work-items tell the filter as much as more would.
+                Some(0) => {
+                    checker.filter(object, len, purpose, [0, width - 1].into_iter().map(access))
+                }
+                Some(_) => checker.filter(object, len, purpose, (0..width).map(access)),
+                None => checker.filter(object, len, purpose, lanes(mask).map(access)),
+            }
+        }
+        self.lane = 0;
+        let whole = self.bytes_at(index, 0, len);
+        let cells =
+            Cells { base: whole.base, offsets: &offsets, mask, spread, lane_bytes, stride, width };
+        match *action {
+            Action::Atomic { op, part, signed, publishes } => lanes(mask).for_each(|lane| {
+                self.lane = lane;
+                let bytes = self.bytes_at(index, offsets[lane], len);
+                self.update(&bytes, (op, part.cell, signed, publishes), operands);
+            }),
+            Action::Load { .. } => self.load_all(&whole, cells, parts, operands),
+            _ => self.store_all(&whole, cells, parts, operands),
+        }
+        Some(())
+    }
+
+    fn load_all(
+        &mut self,
+        whole: &Checked,
+        mut cells: Cells<'_>,
+        parts: &[Part],
+        operands: &mut Operands<'_>,
+    ) {
+        if operands.is_uniform() {
+            (cells.mask, cells.stride) = (1 << cells.mask.trailing_zeros(), None);
+        }
+        for (position, &part) in parts.iter().enumerate() {
+            cells.load(part, operands, position);
+        }
+        let has_shadows = operands.result_count() > parts.len();
+        let Some(shadow) = has_shadows.then(|| self.shadow_of(whole, false)).flatten() else {
+            return;
+        };
+        for (position, &part) in (parts.len()..).zip(parts) {
+            if (Cells { base: shadow.base, ..cells }).load(part, operands, position) {
+                let active = if operands.is_uniform() { self.mask } else { cells.mask };
+                for lane in lanes(active).filter(|&lane| operands.result(position, lane) != 0) {
+                    self.lane = lane;
+                    self.note_undefined_load(
+                        whole.object,
+                        cells.offsets[lane] + i64::from(part.offset),
+                    );
+                }
+            }
+        }
+    }
+
+    fn store_all(
+        &mut self,
+        whole: &Checked,
+        cells: Cells<'_>,
+        parts: &[Part],
+        operands: &Operands<'_>,
+    ) {
+        for (position, &part) in (pointer::LEN..).zip(parts) {
+            cells.store(part, operands, position);
+        }
+        let shadows = pointer::LEN + parts.len()..operands.len();
+        let any_undefined = shadows.clone().any(|position| !operands.is_zero(position, cells.mask));
+        if let Some(shadow) = self.shadow_of(whole, any_undefined) {
+            shadows.zip(parts).for_each(|(position, &part)| {
+                Cells { base: shadow.base, ..cells }.store(part, operands, position)
+            });
+        }
+    }
+}
+
+impl Cells<'_> {
+    fn place(&self, part: Part, lane: usize) -> *mut u8 {
+        let offset = (self.offsets[lane] + i64::from(part.offset)) * self.spread;
+        self.base.wrapping_offset((offset + lane as i64 * self.lane_bytes) as isize)
+    }
+
+    /// The distance between the lanes' 32-bit cells, if they have one.
+    fn word_stride(&self, part: Part) -> Option<isize> {
+        self.stride
+            .filter(|_| part.cell.size() == 4)
+            .map(|stride| (stride * self.spread + self.lane_bytes) as isize)
+    }
+
+    /// Gives whether any loaded bit is set.
+    fn load(&self, part: Part, operands: &mut Operands<'_>, position: usize) -> bool {
+        let mut any = 0;
+        if let Some(stride) = self.word_stride(part)
+            && let Some(words) = operands.result_words(position, self.width)
+        {
+            let first = self.place(part, 0);
+            // SAFETY: `bulk` has checked that every lane's cell lies in its object.
+            let word = |bytes: isize| unsafe { first.offset(bytes).cast::<u32>().read_unaligned() };
+            match stride {
+                4 => (0..).zip(words.iter_mut()).for_each(|(lane, out)| *out = word(4 * lane)),
+                _ => (0..).zip(words.iter_mut()).for_each(|(lane, out)| *out = word(stride * lane)),
+            }
+            return words.iter().fold(0, |any, word| any | word) != 0;
+        }
+        for lane in lanes(self.mask) {
+            let place = self.place(part, lane);
+            // SAFETY: as above, for the active lanes.
+            let bits = unsafe {
+                match part.cell {
+                    Cell::I8 | Cell::U8 => place.read().into(),
+                    Cell::I16 | Cell::U16 => place.cast::<u16>().read_unaligned().into(),
+                    Cell::I32 | Cell::F32 => place.cast::<u32>().read_unaligned().into(),
+                    Cell::I64 | Cell::F64 => place.cast::<u64>().read_unaligned(),
+                }
+            };
+            operands.set(position, lane, part.cell.extend(bits));
+            any |= bits;
+        }
+        any != 0
+    }
+
+    fn store(&self, part: Part, operands: &Operands<'_>, position: usize) {
+        if self.word_stride(part) == Some(4) {
+            let first = self.place(part, 0).cast::<u32>();
+            // SAFETY: `bulk` has checked that every lane's cell lies in a writable object.
+            let put = |lane: usize, word: u32| unsafe { first.add(lane).write_unaligned(word) };
+            match operands.words(position, self.width) {
+                Some(words) => words.iter().enumerate().for_each(|(lane, &word)| put(lane, word)),
+                None => {
+                    let word = operands.get(position, 0) as u32;
+                    (0..self.width).for_each(|lane| put(lane, word));
+                }
+            }
+            return;
+        }
+        for lane in lanes(self.mask) {
+            let (place, bits) = (self.place(part, lane), operands.get(position, lane));
+            // SAFETY: as above, for the active lanes.
+            unsafe {
+                match part.cell {
+                    Cell::I8 | Cell::U8 => place.write(bits as u8),
+                    Cell::I16 | Cell::U16 => place.cast::<u16>().write_unaligned(bits as u16),
+                    Cell::I32 | Cell::F32 => place.cast::<u32>().write_unaligned(bits as u32),
+                    Cell::I64 | Cell::F64 => place.cast::<u64>().write_unaligned(bits),
+                }
+            }
+        }
+    }
+}

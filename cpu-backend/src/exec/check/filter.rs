@@ -1,0 +1,199 @@
+//! The race filter: a summary, in one word, of the accesses that a granule has had.
+//!
+//! Where it cannot tell, it suspects: different bytes of one granule count as the same, and so do
+//! epochs that agree in their low bits.
+
+use std::{
+    ops::Range,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use refkern_runtime::Result;
+
+use crate::exec::{access::Purpose, pages::Pages};
+
+// A tag, from its lowest bit. The kinds are one bit for each `Purpose`.
+/// The kinds of access in the latest epoch.
+const NOW: u64 = 0b111;
+/// The kinds of access ever.
+const EVER: u64 = NOW << 3;
+const MANY_ITEMS_NOW: u64 = 1 << 6;
+const MANY_GROUPS: u64 = 1 << 7;
+const SUSPECT: u64 = 1 << 8;
+const EPOCH_SHIFT: u32 = 9;
+const EPOCH: u64 = (1 << ID_SHIFT) - (1 << EPOCH_SHIFT);
+/// The rest is a work-item's number, which a launch's limits keep below 2^41.
+const ID_SHIFT: u32 = 23;
+
+pub fn is_suspect(tag: u64) -> bool {
+    tag & SUSPECT != 0
+}
+
+pub fn granules(start: u64, len: u64, granule_log: u32) -> Range<usize> {
+    (start >> granule_log) as usize..((start + len - 1) >> granule_log) as usize + 1
+}
+
+/// What the accesses of one gang have in common.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    kind: u64,
+    conflicts: u64,
+    epoch: u64,
+    group_shift: u32,
+}
+
+impl Visit {
+    pub fn new(purpose: Purpose, epoch: u64, local_id_bits: u32) -> Visit {
+        let kind = 1 << purpose as u32;
+        let conflicts = if purpose == Purpose::Write { NOW } else { NOW & !kind };
+        Visit {
+            kind,
+            conflicts,
+            epoch: (epoch << EPOCH_SHIFT) & EPOCH,
+            group_shift: ID_SHIFT + local_id_bits,
+        }
+    }
+
+    /// The tag after an access, where all before it came from the same group.
+    #[inline]
+    pub fn within_group(self, tag: u64, id: u64) -> u64 {
+        let own = id << ID_SHIFT | self.epoch;
+        if tag & EPOCH != self.epoch || tag & NOW == 0 {
+            return own | self.kind | tag & (EVER | SUSPECT);
+        }
+        if tag & MANY_ITEMS_NOW == 0 && tag >> ID_SHIFT == id {
+            return tag | self.kind;
+        }
+        tag | self.kind | MANY_ITEMS_NOW | if tag & self.conflicts != 0 { SUSPECT } else { 0 }
+    }
+
+    #[inline]
+    fn anywhere(self, tag: u64, id: u64) -> u64 {
+        let is_one_group =
+            tag & MANY_GROUPS == 0 && (tag ^ id << ID_SHIFT) >> self.group_shift == 0;
+        if tag & EVER == 0 || is_one_group {
+            return self.within_group(tag, id) | self.kind << 3;
+        }
+        tag | self.kind << 3
+            | MANY_GROUPS
+            | if tag >> 3 & self.conflicts != 0 { SUSPECT } else { 0 }
+    }
+}
+
+/// The tags of one allocation.
+pub struct SharedTags {
+    pages: Pages,
+    granule_log: u32,
+    locks: Box<[Lock]>,
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Lock(Mutex<()>);
+
+/// Neighbouring tags share a lock, so that a gang takes it once.
+const TAGS_PER_LOCK: usize = 256;
+const MAX_LOCKS: usize = 512;
+
+impl SharedTags {
+    pub fn new(bytes: usize, granule_log: u32) -> Result<SharedTags> {
+        let count = (bytes >> granule_log) + 1;
+        let locks = (count / TAGS_PER_LOCK).next_power_of_two().min(MAX_LOCKS);
+        Ok(SharedTags {
+            pages: Pages::zeroed(count * 8)?,
+            granule_log,
+            locks: (0..locks).map(|_| Lock::default()).collect(),
+        })
+    }
+
+    fn tags(&self) -> &[AtomicU64] {
+        self.pages.words()
+    }
+
+    /// Whether any of these accesses, each by a work-item at a byte, is suspect.
+    pub fn visit(
+        &self,
+        visit: Visit,
+        len: u64,
+        accesses: impl Iterator<Item = (u64, u64)>,
+    ) -> bool {
+        let accesses = accesses.flat_map(|(id, at)| {
+            granules(at, len, self.granule_log).map(move |granule| (id, granule))
+        });
+        self.update(accesses, |tag, id| visit.anywhere(tag, id))
+    }
+
+    pub fn suspect(&self, at: u64, len: u64) {
+        self.update(granules(at, len, self.granule_log).map(|granule| (0, granule)), |tag, _| {
+            tag | SUSPECT
+        });
+    }
+
+    #[inline]
+    fn update(
+        &self,
+        accesses: impl Iterator<Item = (u64, usize)>,
+        next: impl Fn(u64, u64) -> u64,
+    ) -> bool {
+        let (tags, mut held, mut guard, mut all) = (self.tags(), usize::MAX, None, 0);
+        accesses.for_each(|(id, granule)| {
+            let (tag, run) = (&tags[granule], granule / TAGS_PER_LOCK);
+            if run != held {
+                // An access that changes nothing needs no lock: it counts as made at this load.
+                let seen = tag.load(Relaxed);
+                if next(seen, id) == seen {
+                    return;
+                }
+                drop(guard.take());
+                let lock = &self.locks[run & (self.locks.len() - 1)];
+                (held, guard) = (run, Some(lock.0.lock().unwrap_or_else(PoisonError::into_inner)));
+            }
+            let new = next(tag.load(Relaxed), id);
+            tag.store(new, Relaxed);
+            all |= new;
+        });
+        is_suspect(all)
+    }
+
+    pub fn is_suspect(&self, at: u64, len: u64) -> bool {
+        self.tags()[granules(at, len, self.granule_log)]
+            .iter()
+            .any(|tag| is_suspect(tag.load(Relaxed)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every sequence of four accesses by two groups of two, against the definition of a race.
+    #[test]
+    fn suspects_every_race_in_any_order() {
+        let purposes = [Purpose::Read, Purpose::Write, Purpose::Atomic];
+        let (mut races, mut cleared) = (0, 0);
+        for code in 0..24usize.pow(4) {
+            let mut epochs = [0, 0];
+            let accesses = [0, 1, 2, 3].map(|i| {
+                let choice = code / 24usize.pow(i) % 24;
+                let id = choice as u64 % 4;
+                epochs[id as usize / 2] += choice as u64 / 12;
+                (id, purposes[choice / 4 % 3], epochs[id as usize / 2])
+            });
+            let race = |a: &(u64, Purpose, u64), b: &(u64, Purpose, u64)| {
+                a.0 != b.0
+                    && (a.1 != b.1 || a.1 == Purpose::Write)
+                    && (a.0 / 2 != b.0 / 2 || a.2 == b.2)
+            };
+            let has_race = accesses.iter().any(|a| accesses.iter().any(|b| race(a, b)));
+            let tag = accesses.iter().fold(0, |tag, &(id, purpose, epoch)| {
+                Visit::new(purpose, epoch, 1).anywhere(tag, id)
+            });
+            assert_eq!(is_suspect(tag), has_race, "{accesses:?}");
+            (races, cleared) = (races + u32::from(has_race), cleared + u32::from(!has_race));
+        }
+        assert!(races > 0 && cleared > 0);
+    }
+}
