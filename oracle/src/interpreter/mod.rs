@@ -13,6 +13,8 @@ mod objects;
 mod run;
 mod value;
 
+use std::thread;
+
 use refkern_ir::{FunctionId, Space, StmtKind, Verified};
 use refkern_runtime::backend::{
     Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Executable, KernelLimits, Launch, Program,
@@ -22,7 +24,7 @@ use refkern_runtime::backend::{
 /// The device that interprets kernels, one work-item at a time.
 ///
 /// It finds accesses out of bounds, writes to read-only memory, misaligned atomics, divergent
-/// barriers and time-outs. Work-groups run on rayon's threads.
+/// barriers and time-outs. Work-groups run on all of the host's cores.
 #[derive(Clone, Debug)]
 pub struct Interpreter {
     info: DeviceInfo,
@@ -32,7 +34,7 @@ impl Interpreter {
     /// The interpreter, with the limits that refkern's own engines share.
     pub fn new() -> Interpreter {
         let mut info = DeviceInfo::new("interpreter", DeviceKind::Cpu);
-        info.compute_units = rayon::current_num_threads() as u32;
+        info.compute_units = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         Interpreter { info }
     }
 }
@@ -57,7 +59,7 @@ impl Backend for Interpreter {
         let mut limits = KernelLimits::default();
         limits.max_group_size =
             max_group_size(&module, kernel).filter(|&size| size < self.info.max_group_size);
-        Ok(Box::new(Kernel { module, id: kernel, limits }))
+        Ok(Box::new(Kernel { module, id: kernel, limits, threads: self.info.compute_units }))
     }
 }
 
@@ -65,6 +67,7 @@ struct Kernel {
     module: Verified,
     id: FunctionId,
     limits: KernelLimits,
+    threads: u32,
 }
 
 impl Executable for Kernel {
@@ -73,7 +76,7 @@ impl Executable for Kernel {
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        run::run(&self.module, self.id, launch)
+        run::run(&self.module, self.id, launch, self.threads)
     }
 }
 

@@ -1,8 +1,11 @@
 //! One launch: its work-groups on threads, and their reports put together.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::{
+    panic::resume_unwind,
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    thread,
+};
 
-use rayon::prelude::*;
 use refkern_ir::{FunctionId, Module, Span};
 use refkern_runtime::backend::{
     Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, Report, Result, Watchdog,
@@ -48,7 +51,12 @@ pub(super) struct Interruption {
     pub work_item: WorkItem,
 }
 
-pub(super) fn run(module: &Module, kernel: FunctionId, launch: &Launch<'_>) -> Result<Report> {
+pub(super) fn run(
+    module: &Module,
+    kernel: FunctionId,
+    launch: &Launch<'_>,
+    threads: u32,
+) -> Result<Report> {
     if launch.memories.iter().any(|memory| memory.bytes.len() != memory.len) {
         return Err(Error::new(ErrorKind::Unsupported, "the interpreter needs host memory"));
     }
@@ -64,8 +72,18 @@ pub(super) fn run(module: &Module, kernel: FunctionId, launch: &Launch<'_>) -> R
         printed: AtomicUsize::new(0),
     };
     let next_group = AtomicU64::new(0);
-    let threads = launch.grid.group_count().min(rayon::current_num_threads() as u64);
-    let logs = (0..threads).into_par_iter().map(|_| run.work(&next_group)).collect();
+    // The threads are the launch's own. In a pool it could wait behind another launch, or behind
+    // the very task that waits for it, while its time limit ran out.
+    let logs = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || run.work(&next_group)).ok();
+        let helpers: Vec<_> =
+            (1..launch.grid.group_count().min(threads.into())).map_while(spawn).collect();
+        let mut logs = vec![run.work(&next_group)];
+        logs.extend(
+            helpers.into_iter().map(|h| h.join().unwrap_or_else(|panic| resume_unwind(panic))),
+        );
+        logs
+    });
     run.report(logs)
 }
 
