@@ -1,6 +1,6 @@
 //! Prints a tree of statements, in C's own loop forms wherever the shape allows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use refkern_ir::{Function, Label, with_stack};
 
@@ -14,6 +14,7 @@ pub(super) enum Node {
     Effect(String),
     /// `last_use` is given for a variable that may move into a `for`.
     Declaration {
+        name: String,
         text: String,
         last_use: Option<u32>,
     },
@@ -104,7 +105,7 @@ impl Printer<'_> {
             nodes = rest;
             match (node, rest) {
                 (
-                    Node::Declaration { text, last_use: Some(last_use) },
+                    Node::Declaration { text, last_use: Some(last_use), .. },
                     [Node::Loop { label, body, end }, rest @ ..],
                 ) if last_use < end && self.depth < DEEPEST_BRACES => {
                     with_stack(|| self.repeat(*label, body, Some(text), at_end(rest)));
@@ -134,7 +135,7 @@ impl Printer<'_> {
             }
             Node::Block { label, body } => {
                 let exits = Exits { falls_out_of: Some(*label), ..exits };
-                if declares(body) && !is_flat {
+                if declared(body).next().is_some() && !is_flat {
                     self.line("{");
                     self.indented(body, exits);
                     self.line("}");
@@ -216,24 +217,28 @@ impl Printer<'_> {
         };
         let head = body.first().and_then(stays_while);
         let mut body = &body[usize::from(head.is_some())..];
-        let (mut tail, mut steps) = (None, Vec::new());
         // What leaves the braces must not name anything that is declared within them.
-        if !declares(body) {
-            tail = body.last().and_then(stays_while).filter(|_| head.is_none());
-            body = &body[..body.len() - usize::from(tail.is_some())];
-            let most = match body {
-                _ if tail.is_some() => 0,
-                [Node::Block { .. }, rest @ ..] => rest.len(),
-                _ => usize::from(start.is_some() && body.len() > 1),
-            };
-            while let [rest @ .., Node::Effect(step)] = body
-                && steps.len() < most
-            {
-                steps.push(step.as_str());
-                body = rest;
-            }
-            steps.reverse();
+        let inner: HashSet<&str> = declared(body).collect();
+        let may_leave = |code: &str| {
+            !code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|w| inner.contains(w))
+        };
+        let tail =
+            body.last().and_then(stays_while).filter(|tail| head.is_none() && may_leave(tail));
+        body = &body[..body.len() - usize::from(tail.is_some())];
+        let most_steps = match body {
+            _ if tail.is_some() => 0,
+            [Node::Block { .. }, rest @ ..] => rest.len(),
+            _ => usize::from(start.is_some() && body.len() > 1),
+        };
+        let mut steps = Vec::new();
+        while let [rest @ .., Node::Effect(step)] = body
+            && steps.len() < most_steps
+            && may_leave(step)
+        {
+            steps.push(step.as_str());
+            body = rest;
         }
+        steps.reverse();
         let continues = match body.last() {
             Some(Node::Block { label, .. }) => Some(*label),
             _ => None,
@@ -264,6 +269,9 @@ impl Printer<'_> {
     }
 }
 
-fn declares(nodes: &[Node]) -> bool {
-    nodes.iter().any(|node| matches!(node, Node::Declaration { .. }))
+fn declared(nodes: &[Node]) -> impl Iterator<Item = &str> {
+    nodes.iter().filter_map(|node| match node {
+        Node::Declaration { name, .. } => Some(name.as_str()),
+        _ => None,
+    })
 }

@@ -10,6 +10,8 @@ use refkern_ir::{
 
 /// How deep one expression may nest; compilers limit parentheses, and so do readers.
 const DEEPEST_FOLD: u32 = 24;
+/// How often one address may be written out.
+const MOST_REPEATS: u32 = 4;
 const NEVER: u32 = u32::MAX;
 
 /// What becomes of the statement that defines a value.
@@ -39,7 +41,7 @@ struct Uses {
     is_lazy: bool,
     /// A use is written more than once.
     is_repeated: bool,
-    /// Uses as the address of a load or a store.
+    /// Uses as the address of a load or a store, or of the whole whose element is that.
     accesses: u32,
     /// Uses as what a variable is set to.
     sets: u32,
@@ -155,6 +157,11 @@ impl<'f> Plan<'f> {
             }
         }
         self.note_operands(kind, context, is_read);
+        if let StmtKind::Let(lane, Expr::Element { pointer, .. }) = *kind
+            && self.uses[lane].accesses == self.uses[lane].count
+        {
+            self.uses[pointer].accesses += 1;
+        }
         self.note_variable(function, at, context.latest, is_read);
         let (reads, writes) = match *kind {
             StmtKind::Let(_, Expr::Get(id)) => (self.variables[id].is_in_memory, false),
@@ -196,9 +203,10 @@ impl<'f> Plan<'f> {
                 Expr::Load { .. } => memory_holds,
                 Expr::Zero => uses.sets + uses.stores == uses.count,
                 Expr::Insert { .. } => is_once && uses.sets == 1,
-                // Two accesses are usually a compound assignment.
+                // A few accesses are usually one compound assignment, or one swizzle.
                 Expr::Offset { .. } | Expr::Element { .. } | Expr::Field { .. } => {
-                    is_once || (may_move && uses.count == 2 && uses.accesses == 2)
+                    let is_few = uses.count <= MOST_REPEATS && uses.accesses == uses.count;
+                    is_once || (may_move && is_few && !uses.is_repeated)
                 }
                 _ => is_once,
             },

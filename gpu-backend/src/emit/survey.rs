@@ -36,8 +36,9 @@ impl Survey {
             let must_split = called.contains(&id) || pointers == Pointers::WithOffsets;
             survey.lend_locals(module, id, must_split);
         }
+        let mut seen = HashSet::new();
         for global in module.globals.values() {
-            survey.pun_constant_pointers(&module.types, global.ty, &mut HashSet::new());
+            survey.pun_constant_pointers(&module.types, global.ty, &mut seen);
         }
         survey
     }

@@ -81,7 +81,9 @@ impl<'a> Writer<'a> {
             Expr::Convert(value, conversion) => self.convert(value, ty, conversion),
             Expr::Bitcast(value) => self.bitcast(value, ty),
             Expr::Splat(lane) => Code::vector(&unit.type_name(ty), [self.value(lane)]),
-            Expr::Compose(ref parts) => Code::vector(&unit.type_name(ty), self.values(parts)),
+            Expr::Compose(ref parts) => self
+                .loaded_swizzle(parts)
+                .unwrap_or_else(|| Code::vector(&unit.type_name(ty), self.values(parts))),
             Expr::Swizzle(vector, ref lanes) => {
                 swizzle(&self.value(vector), self.ty(vector), lanes)
             }

@@ -16,8 +16,8 @@ pub(super) struct Place {
     assumed_align: u32,
     /// Whether `code` is `*address`.
     is_dereference: bool,
-    /// A vector's lane as `v.x`, which compilers reach by way of the whole vector.
-    component: Option<Code>,
+    /// The vector that this is a lane of, for `v.x`, which compilers reach by way of the whole.
+    component: Option<(Code, Type, u8)>,
     /// The pointer value that this is the target of.
     pointer: Option<Value>,
 }
@@ -90,7 +90,7 @@ impl Writer<'_> {
                     });
                 };
                 let lane = constant.filter(|&lane| lane < lanes.into());
-                let component = lane.map(|lane| swizzle(&whole.code, whole.ty, &[lane as u8]));
+                let component = lane.map(|lane| (whole.code, whole.ty, lane as u8));
                 let lane_type = match self.unit.survey.is_punned(whole.ty) {
                     true => format!("{}{} *", qualifier(space), self.unit.aliasing(ty)),
                     false => self.unit.pointer_to(ty, qualifier(space)),
@@ -176,9 +176,32 @@ impl Writer<'_> {
                 self.three_lanes(place, lane, access, None)
             }
             (Type::BOOL, _) => self.lvalue(place, access).binary("!=", &Code::atom("0")),
-            (_, Some(component)) if access == Access::default() => component.clone(),
+            (_, Some((vector, ty, lane))) if access == Access::default() => {
+                swizzle(vector, *ty, &[*lane])
+            }
             _ => self.lvalue(place, access),
         }
+    }
+
+    /// The swizzle that these values make up, if each is a load of a lane of one vector.
+    pub(super) fn loaded_swizzle(&self, parts: &[Value]) -> Option<Code> {
+        let addresses = parts.iter().map(|&part| match self.folded(part)? {
+            &Expr::Load { pointer, access } if access == Access::default() => Some(pointer),
+            _ => None,
+        });
+        let addresses = addresses.collect::<Option<Vec<_>>>()?;
+        let whole = |&lane: &Value| match self.folded(lane)? {
+            &Expr::Element { pointer, index } => Some((pointer, self.constant(index)?)),
+            _ => None,
+        };
+        let lanes = addresses.iter().map(whole).collect::<Option<Vec<_>>>()?;
+        let (vector, _) = lanes[0];
+        let (_, ty) = self.unit.module.types.pointee(self.ty(vector))?;
+        let is_lane = |&(of, lane): &(Value, u64)| of == vector && lane < ty.lanes().into();
+        (ty.lanes() > 1 && lanes.iter().all(is_lane)).then(|| {
+            let lanes: Vec<u8> = lanes.iter().map(|&(_, lane)| lane as u8).collect();
+            swizzle(&self.place(vector).code, ty, &lanes)
+        })
     }
 
     pub(super) fn store(&self, place: &Place, value: Value, access: Access) -> String {
@@ -200,7 +223,9 @@ impl Writer<'_> {
             (Type::Vector(lane, 3), _) => {
                 self.three_lanes(place, lane, access, Some(value)).to_string()
             }
-            (_, Some(component)) if is_own_vector => component.assign(&value),
+            (_, Some((vector, ty, lane))) if is_own_vector => {
+                swizzle(vector, *ty, &[*lane]).assign(&value)
+            }
             _ => self.lvalue(place, access).assign(&value),
         }
     }

@@ -123,7 +123,8 @@ impl Writer<'_> {
                 if is_borrowed || self.plan.variables[id].is_declared_late {
                     return;
                 }
-                declaration(self.declare(id))
+                let head = self.declare(id);
+                declaration(&self.variable_names[id], head)
             }
             StmtKind::Set(id, value) => return self.set(id, value, out),
             StmtKind::Store { pointer, value, access } => {
@@ -178,11 +179,11 @@ impl Writer<'_> {
         let name = self.fresh_name(wanted);
         let head = self.unit.declare(info.ty, Role::Value, "", &name);
         if let StmtKind::Let(_, Expr::Insert { vector, lanes, part }) = kind {
-            out.push(declaration(format!("{head} = {}", self.value(*vector))));
+            out.push(declaration(&name, format!("{head} = {}", self.value(*vector))));
             let target = expr::swizzle(&Code::atom(&name), info.ty, lanes);
             out.push(Node::Effect(target.assign(&self.value(*part))));
         } else {
-            out.push(declaration(format!("{head} = {}", self.evaluate(kind))));
+            out.push(declaration(&name, format!("{head} = {}", self.evaluate(kind))));
         }
         self.value_names[value] = name;
     }
@@ -190,7 +191,7 @@ impl Writer<'_> {
     /// Declares an aggregate whose bytes are all zero, padding too, and gives its name.
     fn zeroed(&mut self, ty: Type, wanted: &str, out: &mut Vec<Node>) -> String {
         let name = self.fresh_name(wanted);
-        out.push(declaration(self.unit.declare(ty, Role::Value, "", &name)));
+        out.push(declaration(&name, self.unit.declare(ty, Role::Value, "", &name)));
         out.push(Node::Effect(self.clear(&Code::atom(&name).prefix("&"), Space::Private, ty)));
         name
     }
@@ -232,9 +233,10 @@ impl Writer<'_> {
             if is_assignment {
                 let text = format!("{head} = {}", self.value(value));
                 let last_use = (!plan.is_in_memory).then_some(plan.last_use);
-                return out.push(Node::Declaration { text, last_use });
+                let name = self.variable_names[id].clone();
+                return out.push(Node::Declaration { name, text, last_use });
             }
-            out.push(declaration(head));
+            out.push(declaration(&self.variable_names[id], head));
         }
         let place = self.variable(id);
         out.push(Node::Effect(match is_assignment {
@@ -258,6 +260,6 @@ impl Writer<'_> {
     }
 }
 
-fn declaration(text: String) -> Node {
-    Node::Declaration { text, last_use: None }
+fn declaration(name: &str, text: String) -> Node {
+    Node::Declaration { name: name.to_owned(), text, last_use: None }
 }

@@ -1,0 +1,85 @@
+//! The project's case files, and the emitter's own in `tests/cases`, as emitted code.
+
+use std::{fs, path::Path};
+
+use refkern_case::Case;
+use refkern_ir::Scalar;
+use refkern_oracle::compare;
+use refkern_runtime::DeviceKind;
+
+use crate::routes::{Route, left_out, on_both_routes, patiently, reference};
+
+on_both_routes!(cases_give_what_they_expect, benchmarks_agree_with_the_interpreter);
+
+/// Cases that a platform gets wrong from their original source too.
+const PEER_BUGS: &[(&str, &str)] = &[("Portable Computing Language", "barrier_in_ragged_loop")];
+
+fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
+    let root = std::env::var("CARGO_MANIFEST_DIR").unwrap();
+    let files = fs::read_dir(Path::new(&root).join(folder)).unwrap();
+    let mut paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths.retain(|path| suits(route, path.file_stem().unwrap().to_str().unwrap()));
+    paths.iter().map(|path| Case::read(path).unwrap()).collect()
+}
+
+fn suits(route: &Route, case: &str) -> bool {
+    let Route::Device(device) = route else { return true };
+    let info = device.info();
+    let driver = format!("{} {}", info.platform, info.driver);
+    let is_known = |&(peer, name): &(&str, &str)| name == case && driver.starts_with(peer);
+    let reason = match case {
+        "barrier_in_ragged_loop" if info.kind != DeviceKind::Cpu => "it can hang a GPU",
+        _ if PEER_BUGS.iter().any(is_known) => "the driver gets its original source wrong too",
+        _ => return true,
+    };
+    left_out(&format!("{case} on {driver}: {reason}"));
+    false
+}
+
+fn cases_give_what_they_expect(route: &Route) {
+    let folders = ["tests/cases", "../tests/cases/valid", "../tests/cases/clean"];
+    let mut wrong = Vec::new();
+    for case in folders.iter().flat_map(|folder| cases_in(folder, route)) {
+        let program = case.compile().unwrap_or_else(|error| panic!("{error}"));
+        let kernel = route.kernel(program.module(), case.kernel_name(&program).unwrap());
+        let loaded = case.load(&kernel).unwrap();
+        let outcome = loaded.launch(&patiently());
+        let outcome = outcome.map(|launched| (launched.report.findings, loaded.mismatches()));
+        if !matches!(&outcome, Ok((findings, Ok(bad))) if findings.is_empty() && bad.is_empty()) {
+            wrong.push(format!("{}: {outcome:?}", case.path.display()));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+fn benchmarks_agree_with_the_interpreter(route: &Route) {
+    for case in cases_in("../bench/small", route) {
+        let program = case.compile().unwrap_or_else(|error| panic!("{error}"));
+        let (module, name) = (program.module(), case.kernel_name(&program).unwrap());
+        let [wanted, got] = [reference(module, name), route.kernel(module, name)].map(|kernel| {
+            let loaded = case.load(&kernel).unwrap();
+            loaded.launch(&patiently().checked(false)).unwrap();
+            loaded
+        });
+        // These call `exp`, `log`, `cospi` or `dot`, which a device need not round as we do.
+        let is_inexact = ["black_scholes", "five_ops", "nbody"].contains(&name);
+        for (position, buffer) in case.buffers() {
+            let (wanted, got) = (wanted.read(position).unwrap(), got.read(position).unwrap());
+            if is_inexact && matches!(route, Route::Device(_)) && buffer.scalar == Scalar::F32 {
+                expect_close(name, bytemuck::cast_slice(&wanted), bytemuck::cast_slice(&got));
+            } else {
+                assert_eq!(compare(buffer.scalar, &wanted, &got).unwrap().worst, None, "{name}");
+            }
+        }
+    }
+}
+
+fn expect_close(name: &str, wanted: &[f32], got: &[f32]) {
+    let tolerance = 1e-5 * wanted.iter().fold(0.0, |largest: f32, x| largest.max(x.abs()));
+    for (wanted, got) in wanted.iter().zip(got) {
+        assert!((wanted - got).abs() <= tolerance, "{name}: {got} is not {wanted}");
+    }
+}

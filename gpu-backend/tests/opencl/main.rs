@@ -1,0 +1,9 @@
+//! Emitted code, run on an OpenCL device and read back by our own front end; and the backend itself.
+
+mod backend;
+mod cases;
+mod flow;
+mod ops;
+mod routes;
+mod text;
+mod worker;

@@ -1,0 +1,111 @@
+//! The two ways in which emitted code gets run.
+
+use std::{env, io::Write, time::Duration};
+
+use refkern_gpu_backend::{EmitOptions, OpenClBackend, OpenClOptions, emit};
+use refkern_ir::{Scalar, Verified};
+use refkern_oracle::Interpreter;
+use refkern_runtime::{
+    Device, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Program, args,
+};
+
+use crate::worker;
+
+/// Defines two tests of a function that takes a [`Route`].
+macro_rules! on_both_routes {
+    ($($check:ident),*) => {$(
+        mod $check {
+            use $crate::routes::{Route, device};
+
+            #[test]
+            fn on_the_device() {
+                device().into_iter().for_each(|device| super::$check(&Route::Device(device)));
+            }
+
+            #[test]
+            fn through_our_front_end() {
+                super::$check(&Route::FrontEnd);
+            }
+        }
+    )*};
+}
+pub(crate) use on_both_routes;
+
+pub enum Route {
+    Device(Device),
+    /// Compiled again, and interpreted.
+    FrontEnd,
+}
+
+impl Route {
+    pub fn kernel(&self, module: &Verified, name: &str) -> Kernel {
+        let text = emit(module, &EmitOptions::default()).unwrap();
+        let kernel = match self {
+            Route::Device(device) => device.kernel(&Program::new(module.clone()), name),
+            Route::FrontEnd => {
+                let again = refkern_frontend::compile("emitted.cl", &text, "");
+                let again = again.unwrap_or_else(|error| panic!("{text}\n{error}"));
+                let name = refkern_gpu_backend::emitted_name(module, module.kernel(name).unwrap());
+                interpreter().kernel(&Program::new(again), &name.unwrap())
+            }
+        };
+        kernel.unwrap_or_else(|error| panic!("{text}\n{error}"))
+    }
+
+    pub fn computes_with(&self, scalar: Scalar) -> bool {
+        match (self, scalar) {
+            (Route::Device(device), Scalar::F16) => device.info().half.is_some(),
+            (Route::Device(device), Scalar::F64) => device.info().double.is_some(),
+            _ => true,
+        }
+    }
+}
+
+pub fn interpreter() -> Device {
+    Device::new(Interpreter::new())
+}
+
+/// What the interpreter makes of the IR itself.
+pub fn reference(module: &Verified, name: &str) -> Kernel {
+    interpreter().kernel(&Program::new(module.clone()), name).unwrap()
+}
+
+/// Runs a kernel that takes a zeroed output buffer and an input buffer.
+pub fn run(kernel: &Kernel, items: usize, output_bytes: usize, input: &[u8]) -> Vec<u8> {
+    let device = kernel.device();
+    let output = device.alloc_from(MemoryKind::Shared, &vec![0u8; output_bytes]).unwrap();
+    let input = device.alloc_from(MemoryKind::Shared, input).unwrap();
+    let range = NdRange::new([items]).local([1]);
+    let launch =
+        device.queue().launch_with(kernel, range, args![&output, &input], &patiently()).unwrap();
+    assert_eq!(launch.wait().unwrap().findings, []);
+    output.to_vec().unwrap()
+}
+
+/// The device in a worker of its own, so that a driver's crash fails only one test.
+pub fn device() -> Option<Device> {
+    open(&worker::options(worker::command()))
+}
+
+pub fn patiently() -> LaunchOptions {
+    LaunchOptions::new().time_limit(Duration::from_secs(60))
+}
+
+/// The device that `REFKERN_TEST_DEVICE` names, or else the first.
+pub fn open(options: &OpenClOptions) -> Option<Device> {
+    let name = env::var("REFKERN_TEST_DEVICE").unwrap_or("opencl".to_owned());
+    let is_required = env::var_os("REFKERN_REQUIRE_DEVICE").is_some();
+    match OpenClBackend::open(&name, options) {
+        Ok(backend) => Some(Device::new(backend)),
+        Err(error) if error.kind() == ErrorKind::NoDevice && !is_required => {
+            left_out(&format!("tests on an OpenCL device: {error}"));
+            None
+        }
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Says so past the test harness's capture.
+pub fn left_out(what: &str) {
+    writeln!(std::io::stderr(), "Left out {what}").unwrap();
+}
