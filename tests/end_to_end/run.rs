@@ -184,7 +184,8 @@ fn files_read_the_same_however_an_editor_saved_them() {
     let source =
         "#define AT(i) \\\n  p[i]\nkernel void k(global int *p) {\n  AT(0) = 7; AT(1) = 8;\n}\n";
     let arg = "[[arg]]\ntype = 'int'\nlen = 1\nexpect = [7]\n";
-    let savings: [fn(&str, &str) -> Vec<u8>; 4] = [
+    let savings: [fn(&str, &str) -> Vec<u8>; 5] = [
+        |comment, text| format!("{comment}\n{text}").replace('\n', "\r").into(),
         |comment, text| format!("{comment}\n{text}").replace('\n', "\r\n").into(),
         |comment, text| format!("\u{feff}{comment}\n{text}").into(),
         |comment, text| [comment.as_bytes(), b" caf\xe9\n", text.as_bytes()].concat(),

@@ -21,7 +21,7 @@ const QUOTED_CHARS: usize = 24;
 
 /// A file's text, however an editor saved it. Bytes that are not text become U+FFFD.
 pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 impl Case {

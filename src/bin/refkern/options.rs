@@ -25,7 +25,7 @@ pub fn isolated(code: KernelCode) -> Result<DeviceOptions> {
 
 #[derive(clap::Args)]
 pub struct LaunchFlags {
-    /// Threads for the JIT and the interpreter [default: one for each core]
+    /// Threads for the JIT [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroU16>,
     /// Stop a launch after this long, such as 10s, 500ms or 2m
@@ -50,10 +50,6 @@ impl LaunchFlags {
     /// Opens a device with these flags' threads.
     pub fn open(&self, name: &str, mut options: DeviceOptions) -> Result<Device> {
         options.cpu.threads = self.threads.map(|threads| threads.get().into());
-        if let Some(threads) = options.cpu.threads.filter(|_| name == "interpreter") {
-            // The interpreter uses rayon's own pool, which is set only the first time.
-            let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-        }
         Ok(refkern::open_device_with(name, &options)?)
     }
 }
