@@ -93,3 +93,18 @@ fn random_value(scalar: Scalar, choice: u64, bits: i64) -> u64 {
     // A device may treat a signalling NaN either way.
     if decode(scalar, value).is_nan() { encode(scalar, f64::NAN) } else { value }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_narrow_operand_is_covered_in_full() {
+        let floats = Inputs::new(vec![Scalar::F32], 10, true);
+        assert_eq!((floats.count(), floats.get(0xffff_fffe)[0]), (1 << 32, 0xffff_fffe));
+        assert_eq!(Inputs::new(vec![Scalar::F16], 10, false).count(), 1 << 16);
+        assert!(!Inputs::new(vec![Scalar::F32], 10, false).is_exhaustive);
+        assert!(!Inputs::new(vec![Scalar::F32; 2], 10, true).is_exhaustive);
+        assert!(!Inputs::new(vec![Scalar::F64], 10, true).is_exhaustive);
+    }
+}

@@ -25,7 +25,7 @@ use refkern_runtime::{
 };
 
 use inputs::Inputs;
-use judge::{Judge, Judgement};
+use judge::Judge;
 use number::Operands;
 use outcome::Tally;
 
@@ -48,6 +48,12 @@ impl Default for Coverage {
     fn default() -> Coverage {
         Coverage { samples: 1 << 17, exhaustive: false }
     }
+}
+
+/// The inputs of one launch, and the device's results for each output.
+struct Batch {
+    inputs: Vec<Operands>,
+    outputs: Vec<Vec<u64>>,
 }
 
 /// The audit of one built-in at one type on one device, ready to run.
@@ -98,24 +104,40 @@ impl Audit {
         let (kernel, count) = (self.compile()?, self.input_count());
         let judge = |op| Judge::new(self.builtin, op, self.scalar, self.support.subnormals);
         let judges: Vec<Judge> = self.builtin.outputs().map(judge).collect();
-        let mut tally = Tally::new(self.builtin, self.scalar, count, self.inputs.is_exhaustive);
-        for start in (0..count).step_by(BATCH as usize) {
-            let indices = 0..BATCH.min(count - start) as usize;
-            let batch: Vec<Operands> = indices
-                .into_par_iter()
-                .map(|index| self.inputs.get(start + index as u64))
-                .collect();
-            let outputs = self.launch(&kernel, &batch, &judges, options)?;
-            for ((judge, results), stored) in judges.iter().zip(outputs).zip([false, true]) {
-                let calls = batch.par_iter().zip(&results);
-                let judgements: Vec<Judgement> = calls.map(|(&x, &y)| judge.judge(x, y)).collect();
-                for ((&operands, result), judgement) in batch.iter().zip(results).zip(judgements) {
-                    tally.add(judge, stored, operands, result, judgement);
-                }
-            }
-            progress(batch.len() as u64);
+        let launch_from = |start: u64| {
+            let indices = (0..BATCH.min(count - start) as usize).into_par_iter();
+            let inputs: Vec<Operands> =
+                indices.map(|index| self.inputs.get(start + index as u64)).collect();
+            self.launch(&kernel, &inputs, &judges, options).map(|outputs| Batch { inputs, outputs })
+        };
+        let (mut tally, mut next) = (self.empty_tally(), Some(launch_from(0)?));
+        let mut later_starts = (BATCH..count).step_by(BATCH as usize);
+        while let Some(batch) = next {
+            // The device runs the next batch while this one is judged.
+            let mut judged = None;
+            next = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| judged = self.tally(&batch, &judges));
+                later_starts.next().map(launch_from).transpose()
+            })?;
+            tally = judged.into_iter().fold(tally, Tally::followed_by);
+            progress(batch.inputs.len() as u64);
         }
         Ok(tally.finish())
+    }
+
+    fn empty_tally(&self) -> Tally {
+        Tally::new(self.builtin, self.scalar, self.input_count(), self.inputs.is_exhaustive)
+    }
+
+    fn tally(&self, batch: &Batch, judges: &[Judge]) -> Option<Tally> {
+        let add = |mut tally: Tally, (index, &operands): (usize, &Operands)| {
+            for ((judge, results), stored) in judges.iter().zip(&batch.outputs).zip([false, true]) {
+                tally.add(judge, stored, operands, results[index]);
+            }
+            tally
+        };
+        let inputs = batch.inputs.par_iter().enumerate().with_min_len(GROUP);
+        inputs.fold(|| self.empty_tally(), add).reduce_with(Tally::followed_by)
     }
 
     fn compile(&self) -> Result<Kernel> {
@@ -126,7 +148,6 @@ impl Audit {
         self.device.kernel(&Program::with_source(module, &name, &source, ""), "audit")
     }
 
-    /// The device's results for each output.
     fn launch(
         &self,
         kernel: &Kernel,
@@ -139,9 +160,9 @@ impl Audit {
         for (index, ty) in self.builtin.operand_types(self.scalar).into_iter().enumerate() {
             let size = ty.size() as usize;
             let mut bytes = vec![0; padded * size];
-            for (element, operands) in bytes.chunks_exact_mut(size).zip(batch) {
+            bytes.par_chunks_exact_mut(size).zip(batch).for_each(|(element, operands)| {
                 element.copy_from_slice(&operands[index].to_le_bytes()[..size]);
-            }
+            });
             args.push(Arg::from(self.device.alloc_from(MemoryKind::Device, &bytes)?));
         }
         let sizes = judges.iter().map(|judge| judge.result_type().size() as usize);
@@ -157,7 +178,12 @@ impl Audit {
             return Err(Error::new(ErrorKind::Device, finding.message.clone()));
         }
         let read = |(output, size): (&Buffer<u8>, usize)| {
-            Ok(output.to_vec()?.chunks_exact(size).take(batch.len()).map(little_endian).collect())
+            Ok(output
+                .to_vec()?
+                .par_chunks_exact(size)
+                .take(batch.len())
+                .map(little_endian)
+                .collect())
         };
         outputs.iter().zip(sizes).map(read).collect()
     }

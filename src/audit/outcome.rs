@@ -1,6 +1,6 @@
 //! What an audit found, and how it is gathered.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use refkern_ir::{Accuracy, Scalar};
 use serde::Serialize;
@@ -100,15 +100,9 @@ impl Tally {
         Tally { outcome, operand_types: builtin.operand_types(scalar), kinds: HashMap::new() }
     }
 
-    pub fn add(
-        &mut self,
-        judge: &Judge,
-        stored: bool,
-        operands: Operands,
-        result: u64,
-        judgement: Judgement,
-    ) {
-        let (outcome, Judgement { verdict, ulps }) = (&mut self.outcome, judgement);
+    pub fn add(&mut self, judge: &Judge, stored: bool, operands: Operands, result: u64) {
+        let (outcome, Judgement { verdict, ulps }) =
+            (&mut self.outcome, judge.judge(operands, result));
         let call = || {
             let input = self.operand_types.iter().zip(operands);
             let output = |bits| Number { scalar: judge.result_type(), bits };
@@ -125,19 +119,38 @@ impl Tally {
                 (outcome.max_ulp, outcome.worst) = (ulps, Some(call()));
             }
         }
-        if verdict == Verdict::Permitted {
-            return;
+        if verdict != Verdict::Permitted {
+            let violation = Violation { first: call(), count: 1 };
+            self.count(verdict == Verdict::BreaksExactCase, violation);
         }
-        let (first, is_exact) = (call(), verdict == Verdict::BreaksExactCase);
-        let classes = first.input.iter().chain([&first.actual, &first.expected]).map(|n| n.class());
+    }
+
+    fn count(&mut self, is_exact: bool, violation: Violation) {
+        let (outcome, call) = (&mut self.outcome, &violation.first);
+        outcome.violations += violation.count;
+        let classes = call.input.iter().chain([&call.actual, &call.expected]).map(|n| n.class());
         let list =
             if is_exact { &mut outcome.broken_exact_cases } else { &mut outcome.beyond_limit };
-        let place = *self.kinds.entry((is_exact, stored, classes.collect())).or_insert(list.len());
-        if place == list.len() {
-            list.push(Violation { first, count: 0 });
+        match self.kinds.entry((is_exact, call.stored, classes.collect())) {
+            Entry::Occupied(place) => list[*place.get()].count += violation.count,
+            Entry::Vacant(place) => {
+                place.insert(list.len());
+                list.push(violation);
+            }
         }
-        list[place].count += 1;
-        outcome.violations += 1;
+    }
+
+    /// Adds the tally of the inputs that came after these.
+    pub fn followed_by(mut self, later: Tally) -> Tally {
+        let Outcome { max_ulp, worst, broken_exact_cases, beyond_limit, profile, .. } =
+            later.outcome;
+        if max_ulp > self.outcome.max_ulp {
+            (self.outcome.max_ulp, self.outcome.worst) = (max_ulp, worst);
+        }
+        self.outcome.profile.merge(&profile);
+        broken_exact_cases.into_iter().for_each(|violation| self.count(true, violation));
+        beyond_limit.into_iter().for_each(|violation| self.count(false, violation));
+        self
     }
 
     pub fn finish(self) -> Outcome {

@@ -40,12 +40,14 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, outcome: &Outcome) -> Draw
     let mut chart = ChartBuilder::on(panel)
         .caption(format!("{function}, {type_name}: {violations} violations"), ("sans-serif", 16))
         .margin(12)
+        .margin_right(28)
         .x_label_area_size(36)
         .y_label_area_size(52)
-        .build_cartesian_2d(-1.0..1.0, 0.0..top * 1.3)?;
+        .build_cartesian_2d(-1.0..1.0, 0.0..top * 1.4)?;
     chart
         .configure_mesh()
         .max_light_lines(0)
+        .x_labels(5)
         .x_label_formatter(&|&position| {
             format!("2^{}", profile.exponent_at(position).round() + 0.0)
         })

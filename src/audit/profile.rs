@@ -32,6 +32,14 @@ impl Profile {
         *worst = Some(worst.map_or(ulps, |worst| worst.max(ulps)));
     }
 
+    pub fn merge(&mut self, other: &Profile) {
+        for (worst, &ulps) in self.worst.iter_mut().flatten().zip(other.worst.iter().flatten()) {
+            if ulps > *worst {
+                *worst = ulps;
+            }
+        }
+    }
+
     /// Each stretch's position, between -1 and 1, and its worst error.
     pub fn points(&self, negative: bool) -> impl Iterator<Item = (f64, f64)> {
         let position = |stretch| (stretch as f64 + 0.5) / SIDE as f64 - 1.0;

@@ -8,7 +8,7 @@ use refkern::{
     oracle::Interpreter,
 };
 
-use crate::support::{Scratch, opencl_device, refkern};
+use crate::support::{Ran, Scratch, command, opencl_device, refkern};
 
 /// The interpreter, with a definition put before every source.
 struct Faulty {
@@ -122,4 +122,14 @@ fn an_opencl_device_is_audited() {
     let [line] = ran.json();
     assert_eq!((&line["function"], &line["type"]), (&"mul".into(), &"float".into()));
     assert!((0.49..=0.5).contains(&line["max_ulp"].as_f64().unwrap()), "{line}");
+}
+
+#[test]
+fn many_launches_add_up_whatever_the_thread_count() {
+    let args =
+        ["math", "--device", "cpu", "--type", "float", "--samples", "2200000", "--json", "exp"];
+    let [one, three] = ["1", "3"]
+        .map(|threads| Ran::of(command(&args).env("RAYON_NUM_THREADS", threads)).exits(0).stdout);
+    assert!(one.contains("\"inputs\":2200041"), "{one}");
+    assert_eq!(one, three);
 }

@@ -139,7 +139,9 @@ fn heading(title: &str, device: &Device) -> String {
     let types = [("half", info.half), ("float", Some(info.single)), ("double", info.double)];
     let notes = types.into_iter().filter_map(|(name, support)| match support {
         None => Some(format!("It has no {name}.\n")),
-        Some(support) if !support.subnormals => Some(format!("It may flush subnormal {name}s.\n")),
+        Some(support) if !support.subnormals => {
+            Some(format!("It may flush subnormals of {name}.\n"))
+        }
         Some(_) => None,
     });
     let columns = row(["function", "type", "max ulp", "allowed", "violations", "worst input"]);
