@@ -82,6 +82,12 @@ impl fmt::Display for Finding {
         if let Some(work_item) = self.work_item {
             write!(f, "; {work_item}")?;
         }
+        for call in &self.calls {
+            write!(f, "; called at {call}")?;
+        }
+        if let Some(other) = self.other {
+            write!(f, "; the other access is by {other}")?;
+        }
         if self.count > 1 {
             write!(f, "; {} times", self.count)?;
         }

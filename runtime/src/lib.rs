@@ -5,6 +5,7 @@
 //! Commands keep their allocations alive and lock them while they run, so safe code can neither
 //! reach freed memory nor race with a kernel. To add a device, see [`backend`].
 
+mod allow;
 pub mod backend;
 mod device;
 mod error;
@@ -17,6 +18,7 @@ mod program;
 mod queue;
 mod scheduler;
 
+pub use allow::Allow;
 pub use backend::{Grid, MemoryKind};
 pub use bytemuck::Pod;
 pub use device::{Device, PointerInfo};

@@ -133,12 +133,16 @@ impl Findings {
     }
 
     /// The findings, in source order. A `same-value-race` is left out where the same spans have a
-    /// `data-race`.
+    /// `data-race`, unless only that is a hand-off.
     pub fn finish(mut self, sources: &Sources) -> Vec<Finding> {
-        let races = self.sites.keys().filter(|(_, kind)| *kind == FindingKind::DataRace);
-        for spans in races.map(|(spans, _)| spans.clone()).collect::<Vec<_>>() {
-            self.sites.remove(&(spans, FindingKind::SameValueRace));
-        }
+        let races = self.sites.iter().filter(|((_, kind), _)| *kind == FindingKind::DataRace);
+        let races: BTreeMap<Spans, bool> =
+            races.map(|((spans, _), site)| (spans.clone(), site.details.hand_off)).collect();
+        self.sites.retain(|(spans, kind), site| {
+            let is_told =
+                races.get(spans).is_some_and(|&hand_off| !hand_off || site.details.hand_off);
+            *kind != FindingKind::SameValueRace || !is_told
+        });
         let finding = |((_, kind), site): ((Spans, FindingKind), Site)| {
             let mut locations = Vec::new();
             for location in site.spans.iter().filter_map(|&span| sources.locate(span)) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytemuck::Pod;
 use refkern_ir::Scalar;
 
-use crate::{Buffer, memory::View};
+use crate::{Allow, Buffer, memory::View};
 
 /// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
 #[derive(Clone, Debug)]
@@ -79,12 +79,13 @@ macro_rules! args {
 pub struct LaunchOptions {
     pub(super) time_limit: Option<Duration>,
     pub(super) checked: bool,
+    pub(super) allowed: Vec<Allow>,
     pub(super) reached: Vec<View>,
 }
 
 impl Default for LaunchOptions {
     fn default() -> LaunchOptions {
-        LaunchOptions { time_limit: None, checked: true, reached: Vec::new() }
+        LaunchOptions { time_limit: None, checked: true, allowed: Vec::new(), reached: Vec::new() }
     }
 }
 
@@ -104,6 +105,14 @@ impl LaunchOptions {
     #[must_use]
     pub fn checked(self, checked: bool) -> LaunchOptions {
         LaunchOptions { checked, ..self }
+    }
+
+    /// Leaves a kind of finding, or [hand-offs](Allow::HandOff), out of the report. The kernel
+    /// runs as it would otherwise.
+    #[must_use]
+    pub fn allow(mut self, allowed: impl Into<Allow>) -> LaunchOptions {
+        self.allowed.push(allowed.into());
+        self
     }
 
     /// Lets the kernel follow pointers stored in memory into this buffer's allocation.

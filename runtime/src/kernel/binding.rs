@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Arg, Kernel, LaunchOptions, arg::Given, check_local_bytes};
 use crate::{
-    Error, ErrorKind, Report, Result,
+    Allow, Error, ErrorKind, Report, Result,
     backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow},
     error::refuse,
     memory::{Allocation, View},
@@ -27,6 +27,7 @@ pub(crate) struct Binding {
     indices: FxHashMap<Id, usize>,
     time_limit: Option<Duration>,
     checked: bool,
+    allowed: Vec<Allow>,
 }
 
 impl Binding {
@@ -44,6 +45,7 @@ impl Binding {
             indices: FxHashMap::default(),
             time_limit: options.time_limit,
             checked: options.checked,
+            allowed: options.allowed.clone(),
         };
         for (at, (param, Arg(given))) in kernel.function().params.iter().zip(args).enumerate() {
             let arg =
@@ -163,7 +165,9 @@ impl Binding {
         let launch = Launch { grid, time_limit, checked, memories: &memories, args, addresses };
         executable.prepare(&launch)?;
         *started = Instant::now();
-        executable.run(&launch)
+        let mut report = executable.run(&launch)?;
+        report.findings.retain(|finding| !self.allowed.iter().any(|allow| allow.covers(finding)));
+        Ok(report)
     }
 }
 

@@ -1,9 +1,11 @@
 //! The runtime's API, on backends whose kernels are Rust closures.
 
 mod backends;
+mod findings;
 mod launches;
 mod memory;
 mod ordering;
+mod shadow;
 mod transfers;
 
 use std::fmt::Debug;
