@@ -7,16 +7,29 @@ use smallvec::SmallVec;
 use super::{
     group::Group,
     item::Item,
-    value::{Datum, Pointer},
+    value::{
+        Datum, Pointer, Shadowed,
+        faults::{self, Fault},
+    },
 };
 
 impl Item<'_> {
     /// The result, of type `ty`; `None` if the launch had to stop first.
-    pub(super) fn evaluate(&mut self, expr: &Expr, ty: Type, group: &mut Group) -> Option<Datum> {
+    pub(super) fn evaluate(
+        &mut self,
+        expr: &Expr,
+        ty: Type,
+        group: &mut Group,
+    ) -> Option<Shadowed> {
         let (types, objects) = (&self.run.module.types, &self.run.objects);
+        if self.run.launch.checked {
+            for (kind, message) in self.arithmetic_faults(expr, ty) {
+                self.memory(group).report(kind, || message);
+            }
+        }
         Some(match *expr {
-            Expr::Const(bits) => Datum::scalar(bits),
-            Expr::Zero => Datum::zero(types, ty),
+            Expr::Const(bits) => Datum::scalar(bits).into(),
+            Expr::Zero => Shadowed::zero(types, ty, true),
             Expr::Op(op, ref args) => self.op(op, args, ty),
             Expr::Convert(value, conversion) => {
                 self.value(value).convert(self.type_of(value), ty, conversion)
@@ -24,20 +37,21 @@ impl Item<'_> {
             Expr::Bitcast(value) => match (self.type_of(value), ty) {
                 (Type::Pointer(..), Type::Pointer(..)) => self.value(value).clone(),
                 (from, _) => {
-                    let mut bytes = self.value(value).encode(from);
-                    bytes.resize(types.size(ty) as usize, 0);
-                    objects.decode(ty, &bytes)
+                    let mut image = self.value(value).encode(from);
+                    image.bytes.resize(types.size(ty) as usize, 0);
+                    image.shadow.resize(types.size(ty) as usize, 0);
+                    objects.decode(ty, &image)
                 }
             },
-            Expr::Splat(lane) => self.value(lane).splat(ty.lanes()),
-            Expr::Compose(ref parts) => Datum::compose(parts.iter().map(|&part| self.value(part))),
-            Expr::Swizzle(vector, ref lanes) => self.value(vector).swizzle(lanes),
+            Expr::Splat(lane) => self.rearranged(&[lane], |v| v[0].splat(ty.lanes())),
+            Expr::Compose(ref parts) => self.composed(parts),
+            Expr::Swizzle(vector, ref lanes) => self.rearranged(&[vector], |v| v[0].swizzle(lanes)),
             Expr::Insert { vector, ref lanes, part } => {
-                self.value(vector).insert(lanes, self.value(part))
+                self.rearranged(&[vector, part], |v| v[0].insert(lanes, v[1]))
             }
             Expr::Shuffle { first, second, mask } => {
-                let sources = [Some(first), second].into_iter().flatten();
-                Datum::compose(sources.map(|source| self.value(source))).shuffle(self.value(mask))
+                let sources: Vec<Value> = [Some(first), second].into_iter().flatten().collect();
+                self.composed(&sources).shuffle(self.value(mask), ty)
             }
             Expr::Get(id) => self.get(id, group),
             Expr::Address(id) => {
@@ -45,63 +59,82 @@ impl Item<'_> {
             }
             Expr::GlobalAddress(id) => objects.global(id).into(),
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
-                let index = self.value(index).index(self.type_of(index));
-                self.pointer(pointer).plus(index, self.target_size(ty)).into()
+                let steps = self.value(index).datum.index(self.type_of(index));
+                let moved = self.pointer(pointer).plus(steps, self.target_size(ty));
+                Shadowed::derived(moved.into(), ty, &self.values(&[pointer, index]))
             }
             Expr::Field { pointer, field } => {
                 let whole = self.target(self.type_of(pointer)).1;
                 let offset = types.field(whole, field).expect("the field is verified").offset;
-                self.pointer(pointer).plus(offset.into(), 1).into()
+                let moved = self.pointer(pointer).plus(offset.into(), 1);
+                Shadowed::derived(moved.into(), ty, &[self.value(pointer)])
             }
-            Expr::Load { pointer, .. } => {
-                let pointer = self.pointer(pointer);
-                self.memory(group).load(pointer, ty)
+            Expr::Load { pointer, access } => {
+                let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
+                self.memory(group).load(pointer, ty, align)
             }
             Expr::Atomic { op, pointer, value, compare } => {
-                let (pointer, operand) = (self.pointer(pointer), self.value(value).clone());
+                let (pointer, operand) = (self.address(pointer, group), self.value(value).clone());
                 let compare = compare.map(|compare| self.value(compare).clone());
-                let update = |old: &Datum| old.updated(op, ty, &operand, compare.as_ref());
-                self.memory(group).atomic(pointer, ty, update)
+                self.memory(group).atomic(op, pointer, ty, &operand, compare.as_ref())
             }
-            Expr::AsyncCopy { to, from, count, stride, .. } => {
-                if self.local_linear_id() == 0 {
-                    self.copy(
-                        to,
-                        from,
-                        self.value(count).bits(),
-                        self.value(stride).bits(),
-                        group,
-                    )?;
+            // With checks on, the copy is made once the whole group has met here.
+            Expr::AsyncCopy { event, .. } => {
+                if !self.run.launch.checked && self.local_linear_id() == 0 {
+                    self.copy(group)?;
                 }
-                // Nothing is left pending, so one event can stand for every copy.
-                Datum::scalar(1)
+                Datum::scalar(group.copies.next_event(self.bits(event))).into()
             }
             Expr::Printf { ref format, ref args } => {
-                let typed = |&arg: &Value| (self.type_of(arg), self.value(arg).printed());
+                let typed = |&arg: &Value| (self.type_of(arg), self.value(arg).datum.printed());
                 let text = format_printf(format, &args.iter().map(typed).collect::<Vec<_>>());
                 self.run.count_output(text.len());
                 self.output.extend(text);
-                Datum::scalar(0)
+                Datum::scalar(0).into()
             }
             _ => unreachable!("the interpreter lacks {expr:?}"),
         })
     }
 
-    fn op(&self, op: Op, args: &[Value], result: Type) -> Datum {
+    fn arithmetic_faults(&self, expr: &Expr, ty: Type) -> Vec<Fault> {
+        match *expr {
+            Expr::Op(op, ref args) if !args.is_empty() => {
+                faults::of_op(op, self.type_of(args[0]), &self.values(args))
+            }
+            Expr::Convert(value, conversion) => {
+                faults::of_conversion(self.value(value), self.type_of(value), ty, conversion)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn op(&self, op: Op, args: &[Value], result: Type) -> Shadowed {
+        let operands = self.values(args);
         match op {
-            Op::Choose => self.value(args[0]).choose(self.value(args[1]), self.value(args[2])),
+            Op::Choose => operands[0].choose(operands[1], operands[2], result),
             Op::PtrDiff => {
                 let size = self.target_size(self.type_of(args[0]));
-                self.pointer(args[0]).elements_from(self.pointer(args[1]), size)
+                let distance = self.pointer(args[0]).elements_from(self.pointer(args[1]), size);
+                Shadowed::derived(distance, result, &operands)
             }
             _ if op.info().form == Form::Indexer => {
-                Datum::scalar(self.indexer(op, args.first().map_or(0, |&d| self.value(d).bits())))
+                let bits = self.indexer(op, args.first().map_or(0, |&d| self.bits(d)));
+                Shadowed::derived(Datum::scalar(bits), result, &operands)
             }
-            _ => {
-                let operands: SmallVec<[&Datum; 3]> = args.iter().map(|&v| self.value(v)).collect();
-                Datum::apply(op, self.type_of(args[0]), &operands, result)
-            }
+            _ => Shadowed::apply(op, self.type_of(args[0]), &operands, result),
         }
+    }
+
+    fn values(&self, values: &[Value]) -> SmallVec<[&Shadowed; 4]> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn rearranged(&self, sources: &[Value], how: impl Fn(&[&Datum]) -> Datum) -> Shadowed {
+        Shadowed::rearranged(&self.values(sources), how)
+    }
+
+    fn composed(&self, parts: &[Value]) -> Shadowed {
+        self.rearranged(parts, |parts| Datum::compose(parts.iter().copied()))
     }
 
     fn indexer(&self, op: Op, dimension: u64) -> u64 {
@@ -123,41 +156,15 @@ impl Item<'_> {
         }
     }
 
-    /// A 3-vector is copied with its fourth lane, as OpenCL says.
-    fn copy(
-        &mut self,
-        to: Value,
-        from: Value,
-        count: u64,
-        stride: u64,
-        group: &mut Group,
-    ) -> Option<()> {
-        let size = self.target_size(self.type_of(to));
-        let side = |pointer| {
-            let is_global = self.target(self.type_of(pointer)).0 == Space::Global;
-            (self.pointer(pointer), if is_global { stride.wrapping_mul(size) } else { size })
-        };
-        let ((to, to_step), (from, from_step)) = (side(to), side(from));
-        let mut memory = self.memory(group);
-        for index in 0..count {
-            if memory.run.must_stop() {
-                return None;
-            }
-            let element = memory.read(from.plus(index, from_step), size as usize);
-            memory.write(to.plus(index, to_step), &element);
-        }
-        Some(())
-    }
-
     fn pointer(&self, value: Value) -> Pointer {
-        self.value(value).pointer()
+        self.value(value).datum.pointer()
     }
 
-    fn target(&self, pointer: Type) -> (Space, Type) {
+    pub fn target(&self, pointer: Type) -> (Space, Type) {
         self.run.module.types.pointee(pointer).expect("the pointer is verified")
     }
 
-    fn target_size(&self, pointer: Type) -> u64 {
+    pub fn target_size(&self, pointer: Type) -> u64 {
         self.run.module.types.size(self.target(pointer).1)
     }
 }

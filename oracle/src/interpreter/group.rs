@@ -1,22 +1,29 @@
 //! One work-group: its work-items in turn, from barrier to barrier.
 
-use refkern_ir::Span;
+use refkern_ir::{Span, StmtKind};
 use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
+    copies::Copies,
     item::{Item, Pause},
+    memory::Arena,
+    races::Races,
     run::{Log, Run},
 };
 
 /// What a work-item reaches beyond its own state.
-pub(super) struct Group<'g> {
-    pub local_memory: Vec<u8>,
+pub(super) struct Group<'g, 'a> {
+    pub local_memory: Arena,
     pub log: &'g mut Log,
+    /// Present in a checked launch.
+    pub races: Option<&'g mut Races<'a>>,
+    pub copies: Copies,
 }
 
-pub(super) fn run(run: &Run, id: u64, log: &mut Log) {
+pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) {
     let grid = &run.launch.grid;
-    let mut group = Group { local_memory: vec![0; run.objects.local_bytes], log };
+    let local_memory = Arena::new(run.objects.local_bytes, run.launch.checked);
+    let mut group = Group { local_memory, log, races, copies: Copies::default() };
     // Made on demand, so that without a barrier only one work-item exists at a time.
     let items = (0..grid.group_size()).map(|local| Item::new(run, grid.work_item(id, local)));
     let mut round = group.advance(items);
@@ -25,12 +32,37 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log) {
             round.report_divergence(stray, group.log);
             break;
         }
+        if run.launch.checked {
+            group.meet(&mut round.waiting);
+        }
         round = group.advance(round.waiting);
+    }
+    if group.log.interrupted.is_none() && round.waiting.is_empty() {
+        group.report_unawaited_copies(grid.work_item(id, 0));
+    }
+    if let Some(races) = group.races {
+        races.end_group(&mut group.log.findings);
     }
     round.waiting.into_iter().for_each(|item| item.retire(group.log));
 }
 
-impl Group<'_> {
+impl Group<'_, '_> {
+    /// Does what the barrier, wait or copy that all have met at means for the checks.
+    fn meet(&mut self, items: &mut [Item]) {
+        match items[0].stmt().kind {
+            StmtKind::Barrier { flags } => {
+                let common = items.iter().fold(!0, |common, item| common & item.bits(flags));
+                self.races.iter_mut().for_each(|races| races.barrier(common as u32));
+            }
+            StmtKind::WaitEvents { count, events } => items[0].wait(count, events, self),
+            _ => {
+                if items[0].copy(self).is_none() {
+                    self.log.interrupted = Some(items[0].interruption());
+                }
+            }
+        }
+    }
+
     /// Runs each work-item until it waits or ends.
     fn advance<'a>(&mut self, items: impl IntoIterator<Item = Item<'a>>) -> Round<'a> {
         let mut round = Round { waiting: Vec::new(), finished: 0, first_finished: None };
@@ -70,10 +102,12 @@ impl Round<'_> {
         if let Some(finished) = self.first_finished {
             return Some(format!("{:?} has finished", finished.local));
         }
-        let other = self.waiting.iter().find(|item| !item.path().eq(first.path()))?;
+        let other = self.waiting.iter().find(|item| !meets(item, first))?;
         let statements = |item| Item::path(item).map(|(stmt, _)| stmt);
         let how = if statements(other).last() != statements(first).last() {
             "waits at another"
+        } else if other.path().eq(first.path()) {
+            "gave the copy other arguments"
         } else if statements(other).eq(statements(first)) {
             "reached it in another iteration of a loop"
         } else {
@@ -91,9 +125,13 @@ impl Round<'_> {
             }
         }
         log.findings.add(FindingKind::BarrierDivergence, &barriers, first.id, || {
-            let met = self.waiting.iter().filter(|item| item.path().eq(first.path())).count();
+            let met = self.waiting.iter().filter(|item| meets(item, first)).count();
             let all = self.waiting.len() + self.finished;
             format!("{met} of {all} work-items met at this barrier; the one with local id {stray}")
         });
     }
+}
+
+fn meets(item: &Item, other: &Item) -> bool {
+    item.path().eq(other.path()) && item.copy_arguments() == other.copy_arguments()
 }

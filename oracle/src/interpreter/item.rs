@@ -4,15 +4,17 @@ use std::sync::atomic::{Ordering, fence};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
-    Block, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value, VariableId,
+    Access, Block, Expr, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value, VariableId,
 };
-use refkern_runtime::WorkItem;
+use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
     group::Group,
-    memory::Memory,
+    memory::{Arena, Memory},
+    objects::ObjectId,
+    races::Actor,
     run::{Interruption, Log, Run},
-    value::Datum,
+    value::{Image, Pointer, Shadowed},
 };
 
 /// Why a work-item has stopped running.
@@ -27,7 +29,7 @@ pub(super) struct Item<'a> {
     pub id: WorkItem,
     pub output: Vec<u8>,
     /// The private variables whose address is taken.
-    private_memory: Vec<u8>,
+    private_memory: Arena,
     /// The calls under way, the kernel first.
     calls: Vec<Call<'a>>,
     /// The blocks under way in all of those, the outermost first.
@@ -39,26 +41,37 @@ pub(super) struct Item<'a> {
 pub(super) struct Call<'a> {
     pub id: FunctionId,
     pub function: &'a Function,
-    values: Vec<Datum>,
+    values: Vec<Shadowed>,
     /// The variables that are not in memory, where a pointer would lose its object.
-    variables: SecondaryMap<VariableId, Datum>,
+    variables: SecondaryMap<VariableId, Shadowed>,
     /// The index of the scope that is the function's body.
     body: usize,
 }
 
-struct Scope<'a> {
+pub(super) struct Scope<'a> {
     block: &'a Block,
     /// The `if`, block, loop or call that opened it; none for the kernel's body.
     opener: Option<&'a Stmt>,
     next: usize,
     iteration: u64,
     opened_at: u64,
+    /// The private objects that live until the block, or this iteration of it, ends.
+    declared: Vec<ObjectId>,
 }
 
 impl<'a> Scope<'a> {
     /// The statement that was begun last.
     fn current(&self) -> &'a Stmt {
         &self.block.0[self.next - 1]
+    }
+
+    pub fn declares(&self, object: ObjectId) -> bool {
+        self.declared.contains(&object)
+    }
+
+    /// The call that opened it, if it is a function's body.
+    pub fn call(&self) -> Option<Span> {
+        self.opener.filter(|stmt| matches!(stmt.kind, StmtKind::Call { .. })).map(|stmt| stmt.span)
     }
 
     fn is_loop(&self) -> bool {
@@ -72,7 +85,7 @@ impl<'a> Item<'a> {
             run,
             id,
             output: Vec::new(),
-            private_memory: vec![0; run.objects.private_bytes],
+            private_memory: Arena::new(run.objects.private_bytes, run.launch.checked),
             calls: Vec::new(),
             scopes: Vec::new(),
             clock: 0,
@@ -93,13 +106,16 @@ impl<'a> Item<'a> {
                 }
             } else if scope.is_loop() {
                 (scope.next, scope.iteration) = (0, scope.iteration + 1);
+                scope.declared.clear();
                 self.clock += 1;
                 if self.run.must_stop() {
                     return Pause::Interrupted;
                 }
             } else if self.scopes.len() - 1 == self.call().body {
-                let types = &self.run.module.types;
-                self.leave(self.call().function.result.map(|ty| Datum::zero(types, ty)));
+                let (types, checked) = (&self.run.module.types, self.run.launch.checked);
+                self.leave(
+                    self.call().function.result.map(|ty| Shadowed::zero(types, ty, !checked)),
+                );
             } else {
                 self.scopes.pop();
             }
@@ -114,20 +130,20 @@ impl<'a> Item<'a> {
                     return Some(Pause::Interrupted);
                 };
                 self.define(result, datum);
+                if self.run.launch.checked && matches!(expr, Expr::AsyncCopy { .. }) {
+                    return Some(Pause::Barrier);
+                }
             }
             StmtKind::Declare(id) => self.declare(id, group),
             StmtKind::Set(id, value) => self.set(id, self.value(value).clone(), group),
-            StmtKind::Store { pointer, value, .. } => {
-                let (pointer, ty) = (self.value(pointer).pointer(), self.type_of(value));
-                let bytes = self.value(value).encode(ty);
-                self.memory(group).write(pointer, &bytes);
-            }
+            StmtKind::Store { pointer, value, access } => self.store(pointer, value, access, group),
             StmtKind::Call { function, ref args, .. } => {
                 let args = args.iter().map(|&arg| self.value(arg).clone()).collect();
                 self.enter(function, args, Some(stmt));
             }
             StmtKind::If { condition, ref then, ref otherwise } => {
-                let block = if self.value(condition).is_true() { then } else { otherwise };
+                self.require_defined(condition, "decides this branch", group);
+                let block = if self.value(condition).datum.is_true() { then } else { otherwise };
                 self.open(block, Some(stmt));
             }
             StmtKind::Block { ref body, .. } | StmtKind::Loop { ref body, .. } => {
@@ -144,7 +160,11 @@ impl<'a> Item<'a> {
                 }
             }
             StmtKind::Return(value) => self.leave(value.map(|value| self.value(value).clone())),
-            StmtKind::Fence { .. } => fence(Ordering::SeqCst),
+            StmtKind::Fence { flags, .. } => {
+                fence(Ordering::SeqCst);
+                let flags = self.bits(flags) as u32;
+                group.races.iter_mut().for_each(|races| races.fence(self.actor(), flags));
+            }
             // Copies are done by the time that they are waited for.
             StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => return Some(Pause::Barrier),
             _ => unreachable!("the interpreter lacks {:?}", stmt.kind),
@@ -153,18 +173,20 @@ impl<'a> Item<'a> {
     }
 
     fn open(&mut self, block: &'a Block, opener: Option<&'a Stmt>) {
-        self.scopes.push(Scope { block, opener, next: 0, iteration: 0, opened_at: self.clock });
+        let (opened_at, declared) = (self.clock, Vec::new());
+        self.scopes.push(Scope { block, opener, next: 0, iteration: 0, opened_at, declared });
     }
 
-    fn enter(&mut self, id: FunctionId, args: Vec<Datum>, call: Option<&'a Stmt>) {
+    fn enter(&mut self, id: FunctionId, args: Vec<Shadowed>, call: Option<&'a Stmt>) {
         let function = &self.run.module.functions[id];
-        let (values, variables) = (vec![Datum::Unset; function.values.len()], SecondaryMap::new());
+        let (values, variables) =
+            (vec![Shadowed::default(); function.values.len()], SecondaryMap::new());
         self.calls.push(Call { id, function, values, variables, body: self.scopes.len() });
         self.open(&function.body, call);
         function.params.iter().zip(args).for_each(|(param, arg)| self.define(param.value, arg));
     }
 
-    fn leave(&mut self, returned: Option<Datum>) {
+    fn leave(&mut self, returned: Option<Shadowed>) {
         let body = self.call().body;
         let call = self.scopes[body].opener.map(|stmt| &stmt.kind);
         self.scopes.truncate(body);
@@ -190,46 +212,89 @@ impl<'a> Item<'a> {
         self.call().function.type_of(value)
     }
 
-    pub fn value(&self, value: Value) -> &Datum {
+    pub fn value(&self, value: Value) -> &Shadowed {
         &self.call().values[value.index()]
     }
 
-    fn define(&mut self, value: Value, datum: Datum) {
-        self.call_mut().values[value.index()] = datum;
+    pub fn bits(&self, value: Value) -> u64 {
+        self.value(value).datum.bits()
     }
 
-    /// Zeroes a private variable; a local one is zeroed with its group.
-    fn declare(&mut self, id: VariableId, group: &mut Group) {
-        let (types, variable) = (&self.run.module.types, &self.call().function.variables[id]);
-        match self.run.objects.variable(self.call().id, id) {
-            _ if variable.space == Space::Local => {}
-            Some(place) => self.memory(group).write(place, &vec![0; types.size(variable.ty) as _]),
-            None => self.call_mut().variables[id] = Datum::zero(types, variable.ty),
+    /// A pointer that is about to be followed.
+    pub fn address(&mut self, pointer: Value, group: &mut Group) -> Pointer {
+        self.require_defined(pointer, "decides this address", group);
+        self.value(pointer).datum.pointer()
+    }
+
+    fn require_defined(&mut self, value: Value, effect: &str, group: &mut Group) {
+        if !self.value(value).is_defined() {
+            let message = || format!("a value that nobody wrote {effect}");
+            self.memory(group).report(FindingKind::Uninitialized, message);
         }
     }
 
-    pub fn get(&mut self, id: VariableId, group: &mut Group) -> Datum {
+    /// The alignment that a load or a store of this type is held to.
+    pub fn alignment(&self, ty: Type, access: Access) -> u32 {
+        let natural = || self.run.module.types.align(ty);
+        if self.run.launch.checked { access.align.unwrap_or_else(natural) } else { 1 }
+    }
+
+    fn store(&mut self, pointer: Value, value: Value, access: Access, group: &mut Group) {
+        let (ty, space) = (self.type_of(value), self.target(self.type_of(pointer)).0);
+        let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
+        let mut image = self.value(value).encode(ty);
+        if space == Space::Global && ty.lanes() == 1 && !ty.is_aggregate() {
+            self.require_defined(value, "is stored to global memory", group);
+            image.shadow.fill(0);
+        }
+        self.memory(group).write(pointer, &image, align);
+    }
+
+    fn define(&mut self, value: Value, datum: Shadowed) {
+        self.call_mut().values[value.index()] = datum;
+    }
+
+    /// Starts a private variable's life; a local one's starts with its group.
+    fn declare(&mut self, id: VariableId, group: &mut Group) {
+        let (types, variable) = (&self.run.module.types, &self.call().function.variables[id]);
+        let defined = !self.run.launch.checked;
+        match self.run.objects.variable(self.call().id, id) {
+            _ if variable.space == Space::Local => {}
+            Some(place) => {
+                let scope = self.scopes.last_mut().expect("a statement is in a block");
+                scope.declared.extend(place.object);
+                let image = Image::zeros(types.size(variable.ty) as usize, defined);
+                self.memory(group).write(place, &image, 1);
+            }
+            None => self.call_mut().variables[id] = Shadowed::zero(types, variable.ty, defined),
+        }
+    }
+
+    pub fn get(&mut self, id: VariableId, group: &mut Group) -> Shadowed {
         let ty = self.call().function.variables[id].ty;
         match self.run.objects.variable(self.call().id, id) {
-            Some(place) => self.memory(group).load(place, ty),
+            Some(place) => self.memory(group).load(place, ty, 1),
             None => self.call().variables[id].clone(),
         }
     }
 
-    fn set(&mut self, id: VariableId, datum: Datum, group: &mut Group) {
+    fn set(&mut self, id: VariableId, datum: Shadowed, group: &mut Group) {
         let ty = self.call().function.variables[id].ty;
         match self.run.objects.variable(self.call().id, id) {
-            Some(place) => self.memory(group).write(place, &datum.encode(ty)),
+            Some(place) => self.memory(group).write(place, &datum.encode(ty), 1),
             None => self.call_mut().variables[id] = datum,
         }
     }
 
     /// Memory as the current statement sees it.
-    pub fn memory<'m>(&'m mut self, group: &'m mut Group) -> Memory<'m> {
+    pub fn memory<'m, 'r>(&'m mut self, group: &'m mut Group<'_, 'r>) -> Memory<'m, 'r> {
         Memory {
             run: self.run,
             work_item: self.id,
+            actor: self.actor(),
             span: self.span(),
+            scopes: &self.scopes,
+            races: group.races.as_deref_mut(),
             private: &mut self.private_memory,
             local: &mut group.local_memory,
             findings: &mut group.log.findings,
@@ -238,7 +303,16 @@ impl<'a> Item<'a> {
 }
 
 /// Where the work-item is.
-impl Item<'_> {
+impl<'a> Item<'a> {
+    /// The statement that it runs or waits at.
+    pub fn stmt(&self) -> &'a Stmt {
+        self.scopes.last().expect("a running work-item is in a block").current()
+    }
+
+    fn actor(&self) -> Actor {
+        Actor::Item(self.local_linear_id() as u32)
+    }
+
     /// The current statement's.
     pub fn span(&self) -> Span {
         self.scopes.last().map_or(Span::NONE, |scope| scope.current().span)

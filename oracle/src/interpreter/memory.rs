@@ -2,17 +2,22 @@
 
 use std::{
     ops::Range,
-    sync::{Mutex, MutexGuard, PoisonError, atomic::Ordering::Relaxed},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU8, Ordering::Relaxed},
+    },
 };
 
-use refkern_ir::{Span, Type};
-use refkern_runtime::backend::{FindingKind, Findings, WorkItem};
+use refkern_ir::{AtomicOp, Space, Span, Type};
+use refkern_runtime::backend::{Details, FindingKind, Findings, WorkItem};
 use smallvec::smallvec;
 
 use super::{
+    item::Scope,
     objects::{Object, Store},
+    races::{Actor, Races, Touch},
     run::Run,
-    value::{Bytes, Datum, Pointer},
+    value::{Bytes, Image, Pointer, Shadowed},
 };
 
 /// Allocations are shared byte by byte. These locks make an atomic one step, and keep a racing
@@ -34,117 +39,217 @@ impl Locks {
     }
 }
 
+/// A work-item's private memory, or a group's local memory.
+pub(super) struct Arena {
+    bytes: Vec<u8>,
+    /// Present in a checked launch.
+    shadow: Option<Vec<u8>>,
+}
+
+impl Arena {
+    pub fn new(size: usize, checked: bool) -> Arena {
+        Arena { bytes: vec![0; size], shadow: checked.then(|| vec![!0; size]) }
+    }
+
+    fn fetch(&self, range: Range<usize>) -> (Bytes, Option<Bytes>) {
+        (self.bytes[range.clone()].into(), self.shadow.as_ref().map(|all| all[range].into()))
+    }
+
+    fn put(&mut self, range: Range<usize>, image: &Image) {
+        self.bytes[range.clone()].copy_from_slice(&image.bytes);
+        if let Some(shadow) = &mut self.shadow {
+            shadow[range].copy_from_slice(&image.shadow);
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+pub(super) enum Purpose {
     Read,
     Write,
     Atomic,
 }
 
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        ["read", "write", "atomic update"][self as usize]
+    }
+}
+
 /// Memory as one statement of one work-item sees it.
-pub(super) struct Memory<'m> {
+pub(super) struct Memory<'m, 'r> {
     pub run: &'m Run<'m>,
     pub work_item: WorkItem,
+    pub actor: Actor,
     pub span: Span,
-    pub private: &'m mut [u8],
-    pub local: &'m mut [u8],
+    pub scopes: &'m [Scope<'m>],
+    pub private: &'m mut Arena,
+    pub local: &'m mut Arena,
+    pub races: Option<&'m mut Races<'r>>,
     pub findings: &'m mut Findings,
 }
 
-impl<'m> Memory<'m> {
-    pub fn load(&mut self, pointer: Pointer, ty: Type) -> Datum {
-        let bytes = self.read(pointer, self.run.module.types.access_size(ty) as usize);
-        self.run.objects.decode(ty, &bytes)
+impl<'m> Memory<'m, '_> {
+    pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
+        let image = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
+        self.run.objects.decode(ty, &image)
     }
 
-    /// Zeros after a fault.
-    pub fn read(&mut self, pointer: Pointer, size: usize) -> Bytes {
-        let Some((object, range)) = self.check(pointer, size, Purpose::Read) else {
-            return smallvec![0; size];
+    /// Defined zeros after a fault.
+    pub fn read(&mut self, pointer: Pointer, size: usize, align: u32) -> Image {
+        let Some((object, range)) = self.check(pointer, size, align, Purpose::Read) else {
+            return Image::zeros(size, true);
         };
         let _held = self.run.locks.hold(object, pointer.address);
-        self.fetch(object.store, range)
+        let image = self.fetch(object.store, range);
+        self.record(object, pointer, &image, Purpose::Read);
+        image
     }
 
     /// Does nothing after a fault.
-    pub fn write(&mut self, pointer: Pointer, bytes: &[u8]) {
-        if let Some((object, range)) = self.check(pointer, bytes.len(), Purpose::Write) {
+    pub fn write(&mut self, pointer: Pointer, image: &Image, align: u32) {
+        let size = image.bytes.len();
+        if let Some((object, range)) = self.check(pointer, size, align, Purpose::Write) {
             let _held = self.run.locks.hold(object, pointer.address);
-            self.put(object.store, range, bytes);
+            self.put(object.store, range, image);
+            self.record(object, pointer, image, Purpose::Write);
         }
     }
 
     /// Gives the old value.
     pub fn atomic(
         &mut self,
+        op: AtomicOp,
         pointer: Pointer,
         ty: Type,
-        update: impl Fn(&Datum) -> Datum,
-    ) -> Datum {
+        operand: &Shadowed,
+        compare: Option<&Shadowed>,
+    ) -> Shadowed {
         let types = &self.run.module.types;
-        let Some((object, range)) = self.check(pointer, types.size(ty) as usize, Purpose::Atomic)
+        let size = types.size(ty) as u32;
+        let Some((object, range)) = self.check(pointer, size as usize, size, Purpose::Atomic)
         else {
-            return Datum::zero(types, ty);
+            return Shadowed::zero(types, ty, true);
         };
         let _held = self.run.locks.hold(object, pointer.address);
-        let old = self.run.objects.decode(ty, &self.fetch(object.store, range.clone()));
-        self.put(object.store, range, &update(&old).encode(ty));
+        let mut old = self.run.objects.decode(ty, &self.fetch(object.store, range.clone()));
+        let mut new = old.updated(op, ty, operand, compare).encode(ty);
+        let is_defined = [&old, operand].into_iter().chain(compare).all(Shadowed::is_defined);
+        if object.store != Store::Local && !is_defined {
+            self.report(FindingKind::Uninitialized, || {
+                "this atomic on global memory uses a value that nobody wrote".to_owned()
+            });
+            old = old.datum.into();
+            new.shadow.fill(0);
+        }
+        self.put(object.store, range, &new);
+        self.record(object, pointer, &new, Purpose::Atomic);
         old
     }
 
-    /// The object, and the accessed bytes of its store; or else a finding.
+    /// Adds a finding at the statement.
+    pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
+        self.findings.add_detailed(kind, &[self.span], self.work_item, || {
+            let calls = self.scopes.iter().rev().filter_map(Scope::call).collect();
+            Details { message: message(), calls, ..Details::default() }
+        });
+    }
+
+    /// The object and the accessed bytes of its store, unless a fault stops the access.
     fn check(
         &mut self,
         pointer: Pointer,
         size: usize,
+        align: u32,
         purpose: Purpose,
     ) -> Option<(&'m Object, Range<usize>)> {
-        let objects = &self.run.objects;
+        let (run, scopes) = (self.run, self.scopes);
         let mut report = |kind, fault: &dyn Fn() -> String| {
-            let access = ["read", "write", "atomic update"][purpose as usize];
-            let message = || format!("{size}-byte {access} {}", fault());
-            self.findings.add(kind, &[self.span], self.work_item, message);
+            self.report(kind, || format!("{size}-byte {} {}", purpose.name(), fault()));
             None
         };
-        let Some(object) = pointer.object.map(|id| &objects[id]) else {
-            let what =
-                if pointer.is_near_null() { "a null pointer" } else { "a pointer to no object" };
-            return report(FindingKind::OutOfBounds, &|| format!("through {what}"));
+        let Some(id) = pointer.object else {
+            let (kind, what) = if pointer.is_near_null() {
+                (FindingKind::OutOfBounds, "a null pointer")
+            } else if run.launch.checked && run.launch.was_freed(pointer.address) {
+                (FindingKind::UseAfterFree, "a pointer to an allocation that was freed")
+            } else {
+                (FindingKind::OutOfBounds, "a pointer to no object")
+            };
+            return report(kind, &|| format!("through {what}"));
         };
-        let Object { name, size: room, .. } = object;
+        let object @ Object { name, size: room, .. } = &run.objects[id];
         let offset = pointer.address.wrapping_sub(object.address) as usize;
         let place = || format!("at byte {} of {name}", offset as isize);
         if offset.checked_add(size).is_none_or(|end| end > *room) {
-            report(FindingKind::OutOfBounds, &|| format!("{}, which has {room} bytes", place()))
-        } else if purpose == Purpose::Atomic && !pointer.address.is_multiple_of(size as u64) {
-            report(FindingKind::Misaligned, &|| format!("{}, not aligned to {size} bytes", place()))
-        } else if purpose != Purpose::Read && !object.writable {
-            report(FindingKind::ConstWrite, &|| format!("{}, which is read-only", place()))
-        } else {
-            Some((object, object.start + offset..object.start + offset + size))
+            let fault = || format!("{}, which has {room} bytes", place());
+            return report(FindingKind::OutOfBounds, &fault);
         }
+        let can_end = run.launch.checked && object.store == Store::Private;
+        if can_end && !scopes.iter().any(|scope| scope.declares(id)) {
+            return report(FindingKind::UseAfterFree, &|| {
+                format!("{}, whose life is over", place())
+            });
+        }
+        if !pointer.address.is_multiple_of(align.into()) {
+            report(FindingKind::Misaligned, &|| {
+                format!("{}, not aligned to {align} bytes", place())
+            });
+            if purpose == Purpose::Atomic {
+                return None;
+            }
+        }
+        if purpose != Purpose::Read && !object.writable {
+            return report(FindingKind::ConstWrite, &|| format!("{}, which is read-only", place()));
+        }
+        Some((object, object.start + offset..object.start + offset + size))
     }
 
-    fn fetch(&self, store: Store, range: Range<usize>) -> Bytes {
-        match store {
-            Store::Private => Bytes::from_slice(&self.private[range]),
-            Store::Local => Bytes::from_slice(&self.local[range]),
-            Store::Constants => Bytes::from_slice(&self.run.objects.constants[range]),
-            Store::Allocation(index) => self.run.launch.memories[index].bytes[range]
+    /// Tells the race checker of an access to memory that others may write.
+    fn record(&mut self, object: &Object, pointer: Pointer, image: &Image, purpose: Purpose) {
+        let Some(races) = &mut self.races else { return };
+        let space = match object.store {
+            Store::Local => Space::Local,
+            Store::Allocation(index) if self.run.launch.memories[index].writable => Space::Global,
+            _ => return,
+        };
+        let (actor, span, address) = (self.actor, self.span, pointer.address);
+        races.access(
+            Touch { actor, span, purpose, space, address, bytes: &image.bytes },
+            self.findings,
+        );
+        self.run.limit_history(races);
+    }
+
+    fn fetch(&self, store: Store, range: Range<usize>) -> Image {
+        let load = |all: &[AtomicU8]| all[range.clone()].iter().map(|b| b.load(Relaxed)).collect();
+        let (bytes, shadow) = match store {
+            Store::Private => self.private.fetch(range),
+            Store::Local => self.local.fetch(range),
+            Store::Constants => (self.run.objects.constants[range].into(), None),
+            Store::Allocation(index) => {
+                (load(self.run.launch.memories[index].bytes), self.run.shadows[index].map(load))
+            }
+        };
+        Image { shadow: shadow.unwrap_or_else(|| smallvec![0; bytes.len()]), bytes }
+    }
+
+    fn put(&mut self, store: Store, range: Range<usize>, image: &Image) {
+        let put = |all: &[AtomicU8], bytes: &[u8]| {
+            all[range.clone()]
                 .iter()
-                .map(|b| b.load(Relaxed))
-                .collect(),
-        }
-    }
-
-    fn put(&mut self, store: Store, range: Range<usize>, bytes: &[u8]) {
+                .zip(bytes)
+                .for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+        };
         match store {
-            Store::Private => self.private[range].copy_from_slice(bytes),
-            Store::Local => self.local[range].copy_from_slice(bytes),
+            Store::Private => self.private.put(range, image),
+            Store::Local => self.local.put(range, image),
             Store::Constants => unreachable!("constants are not writable"),
             Store::Allocation(index) => {
-                let cells = &self.run.launch.memories[index].bytes[range];
-                cells.iter().zip(bytes).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+                put(self.run.launch.memories[index].bytes, &image.bytes);
+                if let Some(shadow) = self.run.shadows[index] {
+                    put(shadow, &image.shadow);
+                }
             }
         }
     }

@@ -3,19 +3,21 @@
 //! `run` hands work-groups to threads. `group` takes a group's work-items in turn, each as far as
 //! its next barrier. `item` walks one work-item through the statement tree, and `expr` evaluates
 //! its expressions. `objects` gives everything an address, `memory` checks each access, and only
-//! `value` knows what a value is made of.
+//! `value` knows what a value is made of. A checked launch also tells `races` of each access.
 
+mod copies;
 mod expr;
 mod group;
 mod item;
 mod memory;
 mod objects;
+mod races;
 mod run;
 mod value;
 
 use std::thread;
 
-use refkern_ir::{FunctionId, Space, StmtKind, Verified};
+use refkern_ir::{Expr, FunctionId, Space, StmtKind, Verified};
 use refkern_runtime::backend::{
     Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Executable, KernelLimits, Launch, Program,
     Report, Result,
@@ -23,8 +25,10 @@ use refkern_runtime::backend::{
 
 /// The device that interprets kernels, one work-item at a time.
 ///
-/// It finds accesses out of bounds, writes to read-only memory, misaligned atomics, divergent
-/// barriers and time-outs. Work-groups run on all of the host's cores.
+/// It always finds accesses out of bounds, writes to read-only memory, misaligned atomics,
+/// divergent barriers and time-outs. A checked launch finds every other fault too, by the plainest
+/// means: it runs on one core, and keeps a history for each byte that it touches, up to 16 MiB of
+/// them. Otherwise work-groups run on all of the host's cores.
 #[derive(Clone, Debug)]
 pub struct Interpreter {
     info: DeviceInfo,
@@ -86,10 +90,12 @@ fn max_group_size(module: &Verified, kernel: FunctionId) -> Option<u64> {
     let (mut waits, mut item_bytes) = (false, 1);
     for function in module.reachable(kernel).into_iter().map(|id| &module.functions[id]) {
         function.body.visit(&mut |stmt| match stmt.kind {
-            StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => waits = true,
+            StmtKind::Barrier { .. }
+            | StmtKind::WaitEvents { .. }
+            | StmtKind::Let(_, Expr::AsyncCopy { .. }) => waits = true,
             StmtKind::Let(value, _) => {
                 let contents = module.types.size(function.type_of(value));
-                item_bytes += size_of::<value::Datum>() as u64 + contents;
+                item_bytes += size_of::<value::Shadowed>() as u64 + contents;
             }
             StmtKind::Declare(id) if function.variables[id].space == Space::Private => {
                 item_bytes += module.types.size(function.variables[id].ty);

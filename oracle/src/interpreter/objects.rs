@@ -10,7 +10,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId, limits};
 use refkern_runtime::backend::{Launch, LaunchArg};
 
-use super::value::{Datum, Pointer};
+use super::value::{Image, Pointer, Shadowed};
 
 /// Above every address that a host gives out.
 const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
@@ -81,8 +81,17 @@ impl Objects {
     }
 
     /// The value that these bytes hold. A pointer finds its object by its address.
-    pub fn decode(&self, ty: Type, bytes: &[u8]) -> Datum {
-        Datum::decode(ty, bytes, |space, address| self.look_up(space, address))
+    pub fn decode(&self, ty: Type, image: &Image) -> Shadowed {
+        Shadowed::decode(ty, image, |space, address| self.look_up(space, address))
+    }
+
+    /// An accessed byte, as messages call it: by an argument or a variable where one reaches it.
+    pub fn place(&self, address: u64) -> String {
+        let holds = |object: &&Object| address.wrapping_sub(object.address) < object.size as u64;
+        let arguments = self.arguments.iter().filter_map(|pointer| pointer.as_ref()?.object);
+        let object = arguments.map(|id| &self.all[id]).chain(self.all.values()).find(holds);
+        let object = object.expect("the access was in bounds");
+        format!("byte {} of {}", address - object.address, object.name)
     }
 
     /// The object of this space that holds the address, or ends just before it.

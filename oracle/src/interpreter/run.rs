@@ -2,7 +2,7 @@
 
 use std::{
     panic::resume_unwind,
-    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed},
     thread,
 };
 
@@ -16,11 +16,14 @@ use super::{
     group,
     memory::Locks,
     objects::Objects,
-    value::{Datum, Pointer},
+    races::Races,
+    value::{Image, Pointer, Shadowed},
 };
 
 /// The most that one launch may print.
 const OUTPUT_BYTES: usize = 256 << 20;
+/// The most bytes of global memory that a checked launch may keep a history for.
+const HISTORY_BYTES: usize = 16 << 20;
 
 /// What all work-items of a launch share.
 pub(super) struct Run<'a> {
@@ -28,10 +31,13 @@ pub(super) struct Run<'a> {
     pub kernel: FunctionId,
     pub launch: &'a Launch<'a>,
     pub objects: Objects,
-    pub args: Vec<Datum>,
+    pub args: Vec<Shadowed>,
     pub locks: Locks,
+    /// The shadow of each memory that has or may get undefined bits, in a checked launch.
+    pub shadows: Vec<Option<&'a [AtomicU8]>>,
     watchdog: Watchdog,
     printed: AtomicUsize,
+    history_is_full: AtomicBool,
 }
 
 /// What one thread's work-groups have to say.
@@ -61,6 +67,11 @@ pub(super) fn run(
         return Err(Error::new(ErrorKind::Unsupported, "the interpreter needs host memory"));
     }
     let objects = Objects::new(module, kernel, launch);
+    let shadows = launch.memories.iter().map(|memory| {
+        let is_needed = launch.checked && (memory.writable || !memory.shadow.is_clean());
+        is_needed.then(|| memory.shadow.bytes()).transpose()
+    });
+    let threads = if launch.checked { 1 } else { threads };
     let run = Run {
         module,
         kernel,
@@ -68,8 +79,10 @@ pub(super) fn run(
         args: arguments(module, kernel, launch, &objects),
         objects,
         locks: Locks::new(),
+        shadows: shadows.collect::<Result<_>>()?,
         watchdog: Watchdog::start(launch.time_limit)?,
         printed: AtomicUsize::new(0),
+        history_is_full: AtomicBool::new(false),
     };
     let next_group = AtomicU64::new(0);
     // The threads are the launch's own. In a pool it could wait behind another launch, or behind
@@ -87,11 +100,12 @@ pub(super) fn run(
     run.report(logs)
 }
 
-fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects) -> Vec<Datum> {
+fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects) -> Vec<Shadowed> {
     let kernel = &module.functions[id];
     let argument = |(position, arg): (usize, &LaunchArg)| match arg {
         LaunchArg::Value(bytes) => {
-            objects.decode(kernel.type_of(kernel.params[position].value), bytes)
+            let image = Image { bytes: bytes[..].into(), ..Image::zeros(bytes.len(), true) };
+            objects.decode(kernel.type_of(kernel.params[position].value), &image)
         }
         _ => objects.argument(position).unwrap_or(Pointer::NULL).into(),
     };
@@ -110,15 +124,24 @@ impl Run<'_> {
         }
     }
 
+    /// Stops the launch if its history has grown too long.
+    pub fn limit_history(&self, races: &Races) {
+        if races.bytes() > HISTORY_BYTES {
+            self.history_is_full.store(true, Relaxed);
+            self.watchdog.flag().store(true, Relaxed);
+        }
+    }
+
     fn work(&self, next_group: &AtomicU64) -> Log {
         let _mode = IeeeMode::enter();
         let mut log = Log::default();
+        let mut races = self.launch.checked.then(|| Races::new(self.launch.grid, &self.objects));
         while log.interrupted.is_none() {
             let group = next_group.fetch_add(1, Relaxed);
             if group >= self.launch.grid.group_count() {
                 break;
             }
-            group::run(self, group, &mut log);
+            group::run(self, group, &mut log, races.as_mut());
         }
         log
     }
@@ -126,6 +149,13 @@ impl Run<'_> {
     fn report(&self, logs: Vec<Log>) -> Result<Report> {
         if self.printed.load(Relaxed) > OUTPUT_BYTES {
             let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        if self.history_is_full.load(Relaxed) {
+            let message = format!(
+                "the interpreter checks at most {HISTORY_BYTES} bytes of global memory in a \
+                 launch; check it on the JIT, or run it unchecked"
+            );
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let mut findings = Findings::new();

@@ -1,11 +1,14 @@
-//! Concrete values, and all that can be done with one. The rest of the interpreter only moves
-//! them about, so that another kind of value can take their place.
+//! Values, and all that can be done with one; the rest of the interpreter only moves them about.
+//! A [`Datum`] is a value's bits, and a [`Shadowed`] adds which of those are undefined.
 
+pub(super) mod faults;
 mod primitive;
+mod shadowed;
 
-use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Shape, Space, Type, Types};
-use smallvec::{SmallVec, smallvec};
+use refkern_ir::{Conversion, Op, Scalar, Shape, Space, Type};
+use smallvec::SmallVec;
 
+pub(super) use self::shadowed::{Image, Shadowed};
 use super::objects::ObjectId;
 use crate::little_endian;
 
@@ -74,11 +77,6 @@ impl FromIterator<u64> for Datum {
 impl Datum {
     pub fn scalar(bits: u64) -> Datum {
         Datum::Scalar(bits)
-    }
-
-    pub fn zero(types: &Types, ty: Type) -> Datum {
-        let bytes: Bytes = smallvec![0; types.size(ty) as usize];
-        Datum::decode(ty, &bytes, |_, _| None)
     }
 
     /// Reads a memory image; `look_up` finds a pointer's object.
@@ -162,38 +160,9 @@ impl Datum {
         (0..ty.lanes().into()).map(lane).collect()
     }
 
-    pub fn choose(&self, yes: &Datum, no: &Datum) -> Datum {
-        if self.is_true() { yes.clone() } else { no.clone() }
-    }
-
     pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Datum {
         let (from, to) = (lane_type(from), lane_type(to));
         self.lanes().iter().map(|&bits| refkern_math::convert(from, to, conversion, bits)).collect()
-    }
-
-    /// What an atomic leaves in place of this value.
-    pub fn updated(
-        &self,
-        op: AtomicOp,
-        ty: Type,
-        operand: &Datum,
-        compare: Option<&Datum>,
-    ) -> Datum {
-        let op = match op {
-            AtomicOp::Add => Op::Add,
-            AtomicOp::Sub => Op::Sub,
-            AtomicOp::Min => Op::Min,
-            AtomicOp::Max => Op::Max,
-            AtomicOp::And => Op::And,
-            AtomicOp::Or => Op::Or,
-            AtomicOp::Xor => Op::Xor,
-            AtomicOp::Exchange | AtomicOp::CompareExchange => {
-                let replaces = compare.is_none_or(|compare| compare.bits() == self.bits());
-                return if replaces { operand.clone() } else { self.clone() };
-            }
-            _ => unreachable!("the interpreter lacks the atomic `{}`", op.name()),
-        };
-        Datum::apply(op, ty, &[self, operand], ty)
     }
 }
 

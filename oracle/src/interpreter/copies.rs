@@ -1,0 +1,93 @@
+//! Asynchronous copies, and the waits for them.
+
+use refkern_ir::{Expr, Space, Span, StmtKind, Type, Value};
+use refkern_runtime::{FindingKind, WorkItem};
+
+use super::{group::Group, item::Item, races::Actor};
+
+/// A group's copies, in a checked launch.
+#[derive(Default)]
+pub(super) struct Copies {
+    begun: u32,
+    unawaited: Vec<Unawaited>,
+}
+
+struct Unawaited {
+    number: u32,
+    event: u64,
+    span: Span,
+}
+
+impl Copies {
+    /// The event of the next copy, which was given the event `joined`.
+    pub fn next_event(&self, joined: u64) -> u64 {
+        if joined == 0 { u64::from(self.begun) + 1 } else { joined }
+    }
+}
+
+impl Group<'_, '_> {
+    pub fn report_unawaited_copies(&mut self, first: WorkItem) {
+        for copy in &self.copies.unawaited {
+            self.log.findings.add(FindingKind::UnawaitedCopy, &[copy.span], first, || {
+                "the work-group ended without waiting for this copy".to_owned()
+            });
+        }
+    }
+}
+
+impl Item<'_> {
+    /// The arguments, if the current statement is a copy.
+    pub fn copy_arguments(&self) -> Option<[u64; 5]> {
+        let StmtKind::Let(_, Expr::AsyncCopy { to, from, count, stride, event }) = self.stmt().kind
+        else {
+            return None;
+        };
+        Some([to, from, count, stride, event].map(|value| self.bits(value)))
+    }
+
+    /// Carries out the current statement, a copy, for the whole group; `None` if the launch had to
+    /// stop first. A 3-vector is copied with its fourth lane, as OpenCL says.
+    pub fn copy(&mut self, group: &mut Group) -> Option<()> {
+        let StmtKind::Let(_, Expr::AsyncCopy { to, from, count, stride, event }) = self.stmt().kind
+        else {
+            unreachable!("the statement is a copy");
+        };
+        let number = group.copies.begun;
+        if self.run.launch.checked {
+            let event = group.copies.next_event(self.bits(event));
+            group.copies.unawaited.push(Unawaited { number, event, span: self.span() });
+            group.copies.begun = number.wrapping_add(1);
+        }
+        let size = self.target_size(self.type_of(to));
+        let (count, stride) = (self.bits(count), self.bits(stride));
+        let [(to, to_step), (from, from_step)] = [to, from].map(|pointer| {
+            let is_global = self.target(self.type_of(pointer)).0 == Space::Global;
+            (self.address(pointer, group), if is_global { stride.wrapping_mul(size) } else { size })
+        });
+        let mut memory = self.memory(group);
+        memory.actor = Actor::Copy(number);
+        for index in 0..count {
+            if memory.run.must_stop() {
+                return None;
+            }
+            let element = memory.read(from.plus(index, from_step), size as usize, 1);
+            memory.write(to.plus(index, to_step), &element, 1);
+        }
+        Some(())
+    }
+
+    /// Ends the copies that the `count` events at `events` stand for.
+    pub fn wait(&mut self, count: Value, events: Value, group: &mut Group) {
+        let (count, events) = (self.bits(count) as i32, self.address(events, group));
+        let size = self.run.module.types.size(Type::Event);
+        // One event beyond all of private memory is as much out of bounds as any later one.
+        let most = self.run.objects.private_bytes as u64 / size + 1;
+        for index in 0..most.min(count.max(0) as u64) {
+            let event = self.memory(group).load(events.plus(index, size), Type::Event, 1);
+            let is_named = |copy: &mut Unawaited| copy.event == event.datum.bits();
+            for copy in group.copies.unawaited.extract_if(.., is_named) {
+                group.races.iter_mut().for_each(|races| races.end_copy(copy.number));
+            }
+        }
+    }
+}
