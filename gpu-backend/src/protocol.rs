@@ -77,6 +77,8 @@ impl Region {
 pub(crate) struct Dispatch {
     pub kernel: Id,
     pub grid: Grid,
+    /// Whether the driver chooses the local size, in place of the grid's.
+    pub omit_local: bool,
     pub args: Vec<Argument>,
     /// Allocations that the kernel reaches only through stored pointers.
     pub indirect: Vec<Id>,

@@ -98,7 +98,9 @@ impl Executable for DeviceKernel {
         let mut args = args.collect();
         let (kernel, indirect) = (self.choose(&mut args)?, memories.split_off(direct));
         let (grid, time_limit) = (launch.grid, launch.time_limit);
-        let request = Request::Launch(Dispatch { kernel, grid, args, indirect, time_limit });
+        let omit_local = launch.is_local_free && self.recipe.code == KernelCode::Original;
+        let request =
+            Request::Launch(Dispatch { kernel, grid, omit_local, args, indirect, time_limit });
         let mut report = Report::default();
         match self.recipe.link.call(&request)? {
             Reply::Ran { device_time, output } => {

@@ -30,7 +30,7 @@ pub enum KernelCode {
     Pinned,
     /// Emitted code, with all the freedom that OpenCL gives by default.
     Unpinned,
-    /// The program's own source and build options.
+    /// The program's own source and build options. The driver chooses an automatic local size.
     Original,
 }
 

@@ -96,7 +96,7 @@ impl Session {
         });
         let args = args.collect::<Result<Vec<_>>>()?;
         if dispatch.indirect.is_empty() {
-            return self.run(&kernel.object, &dispatch.grid, &args);
+            return self.run(&kernel.object, &dispatch.grid, dispatch.omit_local, &args);
         }
         let addresses = dispatch.indirect.iter().map(|&id| {
             let none = || Error::new(ErrorKind::Unsupported, "stored pointers need SVM");
@@ -108,13 +108,14 @@ impl Session {
         let (what, size) = (ffi::CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(addresses.as_slice()));
         // SAFETY: the list holds live SVM pointers, which have 64 bits.
         unsafe { call!(clSetKernelExecInfo(object.raw(), what, size, addresses.as_ptr().cast())) }?;
-        self.run(&object, &dispatch.grid, &args)
+        self.run(&object, &dispatch.grid, dispatch.omit_local, &args)
     }
 
     pub(super) fn run(
         &self,
         kernel: &Owned,
         grid: &Grid,
+        omit_local: bool,
         args: &[Bound],
     ) -> Result<Option<Duration>> {
         let bound = (0..).zip(args).map(|(index, arg)| self.bind(kernel, index, arg));
@@ -123,10 +124,11 @@ impl Session {
             [grid.offset, grid.global, grid.local].map(|sizes| sizes.map(|size| size as usize));
         let (queue, mut event) = (self.queue.raw(), null_mut());
         let offset = if offset == [0; 3] { null() } else { offset.as_ptr() };
+        let local = if omit_local { null() } else { local.as_ptr() };
         // SAFETY: each list has three sizes, and the arguments outlive the wait below. What the
         // kernel itself does is the driver's to make safe.
         let event = unsafe {
-            let (kernel, global, local) = (kernel.raw(), global.as_ptr(), local.as_ptr());
+            let (kernel, global) = (kernel.raw(), global.as_ptr());
             call!(clEnqueueNDRangeKernel(
                 queue,
                 kernel,

@@ -141,6 +141,6 @@ impl Session {
         let group = self.limits(kernel)?.max_group_size.unwrap_or(1).min(256);
         let global = [(bytes as u64).next_multiple_of(group), 1, 1];
         let grid = Grid { dims: 1, global, local: [group, 1, 1], offset: [0; 3] };
-        self.run(&kernel.object, &grid, &args).map(drop)
+        self.run(&kernel.object, &grid, false, &args).map(drop)
     }
 }

@@ -11,6 +11,8 @@ use crate::memory::AddressMap;
 pub struct Launch<'a> {
     /// The work-items; there is at least one.
     pub grid: Grid,
+    /// Whether the runtime chose the grid's local size, so that any valid one would do.
+    pub is_local_free: bool,
     /// When to stop the kernel with a `timeout` finding.
     pub time_limit: Option<Duration>,
     /// Whether every check is wanted, or only those that keep the host safe.

@@ -138,17 +138,23 @@ impl Binding {
     }
 
     /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
-    pub fn run(&self, grid: Grid, started: &mut Instant) -> Result<Report> {
+    pub fn run(&self, grid: Grid, is_local_free: bool, started: &mut Instant) -> Result<Report> {
         let shadows: SmallVec<[Shadow<'_>; 8]> =
             self.memories.iter().map(|(allocation, _)| Shadow::new(&allocation.shadow)).collect();
-        let report = self.execute(grid, &shadows, started);
+        let report = self.execute(grid, is_local_free, &shadows, started);
         for (shadow, (_, writable)) in shadows.into_iter().zip(&self.memories) {
             shadow.finish(self.checked, *writable);
         }
         report
     }
 
-    fn execute(&self, grid: Grid, shadows: &[Shadow<'_>], started: &mut Instant) -> Result<Report> {
+    fn execute(
+        &self,
+        grid: Grid,
+        is_local_free: bool,
+        shadows: &[Shadow<'_>],
+        started: &mut Instant,
+    ) -> Result<Report> {
         let memories: Vec<LaunchMemory<'_>> = (self.memories.iter().zip(shadows))
             .map(|((allocation, writable), shadow)| LaunchMemory {
                 shadow,
@@ -162,7 +168,15 @@ impl Binding {
         let executable = &self.kernel.0.executable;
         let Binding { time_limit, checked, ref args, .. } = *self;
         let addresses = self.kernel.device().addresses();
-        let launch = Launch { grid, time_limit, checked, memories: &memories, args, addresses };
+        let launch = Launch {
+            grid,
+            is_local_free,
+            time_limit,
+            checked,
+            memories: &memories,
+            args,
+            addresses,
+        };
         executable.prepare(&launch)?;
         *started = Instant::now();
         let mut report = executable.run(&launch)?;

@@ -36,6 +36,11 @@ impl NdRange {
         NdRange { offset: Some(offset.as_ref().into()), ..self }
     }
 
+    /// Whether neither the caller nor the kernel fixes the local size.
+    pub(crate) fn is_local_free(&self, kernel: &Kernel) -> bool {
+        self.local.is_none() && kernel.required_local_size().is_none()
+    }
+
     pub(super) fn resolve(&self, kernel: &Kernel) -> Result<Option<Grid>> {
         let dims = self.global.len();
         if !(1..=3).contains(&dims) {

@@ -72,9 +72,12 @@ impl Queue {
             refuse!(Argument, "kernel `{name}` was compiled for another device, {device}");
         }
         let binding = Binding::new(kernel, args, options)?;
+        let range: NdRange = range.into();
+        let is_local_free = range.is_local_free(kernel);
         let Some(grid) = kernel.grid(range)? else { return self.do_nothing() };
         let claims = binding.claims();
-        self.submit(claims, Work::Device(Box::new(move |started| binding.run(grid, started))))
+        let job = move |started: &mut _| binding.run(grid, is_local_free, started);
+        self.submit(claims, Work::Device(Box::new(job)))
     }
 
     /// Runs `task` on another thread when its turn comes. An error or a panic fails its event.
