@@ -77,7 +77,7 @@ impl CpuBackend {
         kernel: FunctionId,
         grid: &Grid,
     ) -> Result<String> {
-        let compiled = self.kernel(program, kernel)?.widen(grid, None, &mut None).compile(true)?;
+        let compiled = self.kernel(program, kernel)?.widen(grid, None, &mut None)?.compile(true)?;
         let assembly = compiled.code.assembly.as_deref().unwrap_or("");
         Ok(format!("; gangs of {} work-items\n{assembly}", compiled.variant.width))
     }
@@ -143,11 +143,11 @@ impl Kernel {
         grid: &Grid,
         bindings: Option<Bindings>,
         best_width: &mut Option<u32>,
-    ) -> Widened {
+    ) -> Result<Widened> {
         let widen = |variant| Widened::new(&self.module, self.id, variant, bindings.clone());
-        let trial = widen(self.variant(grid, best_width.unwrap_or(width::TRIAL)));
+        let trial = widen(self.variant(grid, best_width.unwrap_or(width::TRIAL)))?;
         let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&trial)));
-        if chosen == trial.variant { trial } else { widen(chosen) }
+        if chosen == trial.variant { Ok(trial) } else { widen(chosen) }
     }
 
     fn compiled(&self, launch: &Launch<'_>) -> Result<Arc<Compiled>> {
@@ -160,7 +160,7 @@ impl Kernel {
             |known: &Arc<Compiled>| Some(known.variant) == wanted && known.bindings == bindings;
         let found = match compiled.iter().position(fits) {
             Some(position) => compiled.remove(position),
-            None => Arc::new(self.widen(grid, bindings, best_width).compile(false)?),
+            None => Arc::new(self.widen(grid, bindings, best_width)?.compile(false)?),
         };
         if compiled.len() == CACHED_VARIANTS {
             compiled.remove(0);

@@ -41,21 +41,21 @@ impl Widened {
         kernel: FunctionId,
         variant: Variant,
         bindings: Option<Bindings>,
-    ) -> Widened {
-        let (func, mut tables) = lower(module, kernel, &variant, bindings.is_some());
+    ) -> Result<Widened> {
+        let (func, mut tables) = lower(module, kernel, &variant, bindings.is_some())?;
         let mut func = passes::optimise(func, &mut tables, bindings.is_none());
         if let Some(bindings) = &bindings {
             passes::watch(&func, &mut tables, bindings);
             func = passes::optimise(passes::shadow(&func, &mut tables), &mut tables, true);
         }
         let private_bytes = passes::place_private_objects(&func, &mut tables, variant.width);
-        Widened {
+        Ok(Widened {
             func: passes::widen(&func, &tables, variant.width),
             variant,
             bindings,
             tables,
             private_bytes,
-        }
+        })
     }
 
     pub fn compile(self, keep_assembly: bool) -> Result<Compiled> {

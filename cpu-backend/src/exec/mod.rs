@@ -16,6 +16,8 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
+use std::time::Instant;
+
 use rayon::ThreadPool;
 use refkern_ir::{FunctionId, Module, Sources, Span};
 use refkern_runtime::{
@@ -32,9 +34,9 @@ use crate::{lanes::Site, pipeline::Compiled};
 
 /// The most that one launch may print.
 const OUTPUT_BYTES: usize = 64 << 20;
-/// A replay has one thread and checks exactly, and so gets this many time limits for each thread
-/// that the launch had.
-const REPLAY_ALLOWANCE: u32 = 30;
+/// A replay has one thread and checks exactly. Where the time limit is less, it may take this
+/// many times as long as the launch's threads took together.
+const REPLAY_ALLOWANCE: u32 = 200;
 
 /// What the threads of one launch share.
 struct Run<'a> {
@@ -98,8 +100,7 @@ pub fn run(
     let suspicions = launch.checked.then(|| Suspicions::new(compiled, launch)).transpose()?;
     let snapshot = Snapshot::take(compiled, launch)?;
     let threads = units.min(1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64);
-    let start = |is_replay: bool| -> Result<Run<'_>> {
-        let allowance = if is_replay { REPLAY_ALLOWANCE * threads as u32 } else { 1 };
+    let start = |is_replay: bool, time_limit| -> Result<Run<'_>> {
         Ok(Run {
             compiled,
             launch,
@@ -107,9 +108,7 @@ pub fn run(
             objects: &objects,
             suspicions: suspicions.as_ref(),
             is_replay,
-            watchdog: Watchdog::start(
-                launch.time_limit.map(|limit| limit.saturating_mul(allowance)),
-            )?,
+            watchdog: Watchdog::start(time_limit)?,
             threads: if is_replay { 1 } else { threads },
             units,
             next_unit: AtomicU64::new(0),
@@ -117,11 +116,12 @@ pub fn run(
             failure: OnceLock::new(),
         })
     };
-    let mut run = start(false)?;
+    let (mut run, started) = (start(false, launch.time_limit)?, Instant::now());
     let mut logs = run.on_threads(helpers)?;
     if suspicions.as_ref().is_some_and(Suspicions::any) && !run.watchdog.expired() {
         snapshot.restore()?;
-        run = start(true)?;
+        let allowance = started.elapsed().saturating_mul(REPLAY_ALLOWANCE * threads as u32);
+        run = start(true, launch.time_limit.map(|limit| limit.max(allowance)))?;
         logs = run.on_threads(None)?;
     }
     run.report(logs, module, kernel)

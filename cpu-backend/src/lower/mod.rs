@@ -17,6 +17,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
     Access, Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
 };
+use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -28,12 +29,15 @@ use crate::{
     variant::Variant,
 };
 
+/// The most scalar values and effects in one kernel, which bounds the time to compile it.
+const MAX_SIZE: usize = 1_000_000;
+
 pub fn lower(
     module: &Module,
     kernel: FunctionId,
     variant: &Variant,
     checked: bool,
-) -> (Func, Tables) {
+) -> Result<(Func, Tables)> {
     let mut lowering = Lowering {
         module,
         variant,
@@ -52,7 +56,14 @@ pub fn lower(
     let function = &module.functions[kernel];
     let args = (0..function.params.len()).map(|i| lowering.argument(function, i)).collect();
     lowering.call(kernel, args);
-    (lowering.b.finish(Exit::Yield(Vals::new())), lowering.tables)
+    if lowering.is_too_large() {
+        let name = &function.name;
+        let message = format!(
+            "`{name}`, with calls inlined and vectors split, is over the JIT's limit of {MAX_SIZE} operations"
+        );
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok((lowering.b.finish(Exit::Yield(Vals::new())), lowering.tables))
 }
 
 struct Lowering<'a> {
@@ -92,6 +103,10 @@ impl Default for Place {
 }
 
 impl Lowering<'_> {
+    fn is_too_large(&self) -> bool {
+        self.b.values.0.len() + self.tables.sites.len() + self.tables.slot_count > MAX_SIZE
+    }
+
     fn object(&mut self, name: &str, kind: ObjectKind, size: Option<u64>) -> Val {
         let lifetime = self.tables.sites.len() as u32..u32::MAX;
         let id = self.tables.objects.push(Object {

@@ -46,7 +46,7 @@ impl<'a> Lowering<'a> {
         let left_for = with_stack(|| {
             block.0.iter().find_map(|stmt| {
                 self.span = stmt.span;
-                self.statement(call, &stmt.kind)
+                if self.is_too_large() { Some(call.end) } else { self.statement(call, &stmt.kind) }
             })
         });
         let ended = block.0.iter().filter_map(|stmt| match stmt.kind {
