@@ -18,8 +18,12 @@
 #![forbid(unsafe_code)]
 
 pub mod audit;
+mod like;
+pub mod profile;
 
-pub use refkern_case::{self as case, compile, compile_file};
+use std::sync::Arc;
+
+pub use refkern_case::{self as case, compile, compile_file, compile_for};
 pub use refkern_cpu_backend as cpu;
 pub use refkern_frontend as frontend;
 pub use refkern_gpu_backend as opencl;
@@ -39,6 +43,9 @@ pub struct DeviceOptions {
     pub cpu: cpu::CpuOptions,
     /// For an OpenCL device.
     pub opencl: opencl::OpenClOptions,
+    /// Another device, or its [`profile`], whose limits and extensions to keep to as well. Use
+    /// [`compile_for`] so that the source sees the same extensions.
+    pub like: Option<DeviceInfo>,
 }
 
 /// Opens `cpu` (the JIT), `interpreter`, `gpu` (the first GPU), `opencl` (the first OpenCL device
@@ -49,10 +56,18 @@ pub fn open_device(name: &str) -> Result<Device> {
 
 /// As [`open_device`], with options.
 pub fn open_device_with(name: &str, options: &DeviceOptions) -> Result<Device> {
+    let backend = open_backend(name, options)?;
+    Ok(match &options.like {
+        Some(model) => Device::new(like::Like::new(backend, model)),
+        None => Device::from_arc(backend),
+    })
+}
+
+fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::Backend>> {
     // Otherwise `CPU` would select a driver with that word in its name.
     Ok(match name.to_ascii_lowercase().as_str() {
-        "cpu" => Device::new(cpu::CpuBackend::new(options.cpu.clone())?),
-        "interpreter" => Device::new(oracle::Interpreter::new()),
-        _ => Device::new(opencl::OpenClBackend::open(name, &options.opencl)?),
+        "cpu" => Arc::new(cpu::CpuBackend::new(options.cpu.clone())?),
+        "interpreter" => Arc::new(oracle::Interpreter::new()),
+        _ => Arc::new(opencl::OpenClBackend::open(name, &options.opencl)?),
     })
 }

@@ -2,30 +2,47 @@
 
 use std::path::Path;
 
-use refkern_frontend::Diagnostics;
-use refkern_runtime::{Device, ErrorKind, Kernel, Program};
+use refkern_frontend::{Diagnostics, Settings};
+use refkern_runtime::{Device, DeviceInfo, ErrorKind, Kernel, Program};
 
 use crate::{Case, Error, Result, Source, read::read_text};
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
 /// start from; `options` are those of `clBuildProgram`.
 pub fn compile(name: &str, source: &str, options: &str) -> Result<Program, Diagnostics> {
-    Ok(from_opencl(name, source, options)?.0)
+    Ok(from_opencl(name, source, options, &Settings::default())?.0)
+}
+
+/// As [`compile`], but the source sees only those of refkern's extensions that `device` has too.
+pub fn compile_for(
+    device: &DeviceInfo,
+    name: &str,
+    source: &str,
+    options: &str,
+) -> Result<Program, Diagnostics> {
+    Ok(from_opencl(name, source, options, &settings_for(device))?.0)
 }
 
 /// Compiles a file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
 pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
     let path = path.as_ref();
     let text = read_text(path).map_err(|cause| Error::in_file(path, cause))?;
-    Ok(from_file(path, &text, options)?.0)
+    Ok(from_file(path, &text, options, &Settings::default())?.0)
+}
+
+fn settings_for(device: &DeviceInfo) -> Settings {
+    let mut settings = Settings::default();
+    settings.extensions.retain(|extension| device.has_extension(extension));
+    settings
 }
 
 fn from_opencl(
     name: &str,
     text: &str,
     options: &str,
+    settings: &Settings,
 ) -> Result<(Program, Diagnostics), Diagnostics> {
-    let compiled = refkern_frontend::compile_with(name, text, options, &Default::default())?;
+    let compiled = refkern_frontend::compile_with(name, text, options, settings)?;
     Ok((Program::with_source(compiled.module, name, text, options), compiled.warnings))
 }
 
@@ -33,12 +50,13 @@ fn from_file(
     path: &Path,
     text: &str,
     options: &str,
+    settings: &Settings,
 ) -> Result<(Program, Diagnostics), Diagnostics> {
     let name = path.to_string_lossy();
     if path.extension().is_some_and(|extension| extension == "rk") {
         return Ok((refkern_frontend::parse_ir(&name, text)?.into(), Diagnostics::default()));
     }
-    from_opencl(&name, text, options)
+    from_opencl(&name, text, options, settings)
 }
 
 impl Case {
@@ -49,10 +67,21 @@ impl Case {
 
     /// Compiles the case's program, and also says what was doubtful in it.
     pub fn compile_with_warnings(&self) -> Result<(Program, Diagnostics)> {
+        self.compile_in(&Settings::default())
+    }
+
+    /// As [`compile_with_warnings`](Self::compile_with_warnings), but the source sees only those
+    /// of refkern's extensions that `device` has too.
+    pub fn compile_for(&self, device: &DeviceInfo) -> Result<(Program, Diagnostics)> {
+        self.compile_in(&settings_for(device))
+    }
+
+    fn compile_in(&self, settings: &Settings) -> Result<(Program, Diagnostics)> {
         Ok(match &self.source {
             Source::Inline(text) => {
                 // The name says that lines count from the source, and keeps the case's folder.
-                from_opencl(&format!("{} (source)", self.path.display()), text, &self.options)?
+                let name = format!("{} (source)", self.path.display());
+                from_opencl(&name, text, &self.options, settings)?
             }
             Source::File(file) => {
                 let path = self.resolve(file);
@@ -60,7 +89,7 @@ impl Case {
                     let place = self.place_of(&["file"]);
                     place.error(format_args!("`file` names {}: {cause}", path.display()))
                 })?;
-                from_file(&path, &text, &self.options)?
+                from_file(&path, &text, &self.options, settings)?
             }
         })
     }

@@ -16,7 +16,7 @@ mod read;
 mod tests;
 mod write;
 
-pub use compile::{compile, compile_file};
+pub use compile::{compile, compile_file, compile_for};
 pub use contents::Mismatch;
 pub use element::Number;
 pub use error::{Error, Place, Result};

@@ -11,5 +11,5 @@ mod protocol;
 mod worker;
 
 pub use backend::{KernelCode, OpenClBackend, OpenClOptions, devices};
-pub use emit::{EmitError, EmitOptions, emit, emitted_name};
+pub use emit::{EmitError, EmitOptions, emit, emitted_name, required_extensions};
 pub use worker::{WorkerCommand, serve};

@@ -2,7 +2,7 @@
 
 use approx::assert_relative_eq;
 
-use crate::support::refkern;
+use crate::support::{Scratch, opencl_device, refkern};
 
 const BENCH: [&str; 7] = ["bench", "--device", "interpreter", "--rounds", "2", "--compiles", "1"];
 const CASES: [&str; 2] = ["examples/saxpy.toml", "tests/cases/clean/vec3_fourth_lane.toml"];
@@ -37,4 +37,35 @@ fn the_table_leaves_out_a_faulty_kernel() {
     let ran = refkern(&[&BENCH[..], &["examples/off_by_one.toml", CASES[0]]].concat());
     let ran = ran.exits(2).warns("cannot be timed").prints("| saxpy ").prints("| geometric mean ");
     assert!(!ran.stdout.contains("off_by_one"), "{}", ran.stdout);
+}
+
+#[test]
+fn checked_mode_is_timed_against_fast_mode() {
+    let racy = Scratch::new();
+    let source = "kernel void k(global int *p) { p[0] = get_global_id(0); }";
+    let racy = racy.case("racy.toml", source, "global = [2]; [[arg]]; type = 'int'; len = 1");
+    refkern(&[&BENCH[..], &[&racy]].concat()).exits(0);
+    let ran = refkern(&[&BENCH[..], &[CASES[0], &racy, "--checked", "--json"]].concat());
+    let [line, refused, _] = ran.exits(2).json();
+    assert!(refused["error"].as_str().unwrap().contains("data-race"), "{refused}");
+    let [checked, fast] = [&line["devices"][0], &line["devices"][1]];
+    assert_eq!([&checked["device"], &fast["device"]], ["checked", "cpu"]);
+    let ratio = checked["launch_s"].as_f64().unwrap() / fast["launch_s"].as_f64().unwrap();
+    assert_relative_eq!(fast["launch_ratio"].as_f64().unwrap(), ratio, max_relative = 1e-9);
+}
+
+#[test]
+fn a_peer_that_fails_loses_only_its_own_figure() {
+    let Some(peer) = opencl_device("a peer's failure") else { return };
+    let scratch = Scratch::new();
+    let source = "#ifndef __REFKERN__\n#error only refkern\n#endif\nkernel void k() {}";
+    let refused = scratch.case("refused.toml", source, "global = [1]");
+    let flags = [&refused, CASES[0], "--device", &peer, "--isolate", "--json"];
+    let [first, second, summary] = refkern(&[&BENCH[..], &flags].concat()).exits(1).json();
+    assert_eq!(first["devices"][2]["failure"], "build");
+    assert!(
+        first["devices"][1]["launch_ratio"].is_f64() && first["devices"][2]["launch_s"].is_null()
+    );
+    assert_eq!([&summary["median"][0]["cases"], &summary["median"][1]["cases"]], [2, 1]);
+    assert_eq!(summary["median"][1]["launch_ratio"], second["devices"][2]["launch_ratio"]);
 }

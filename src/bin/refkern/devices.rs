@@ -1,16 +1,24 @@
-//! `refkern devices`: lists refkern's engines and the installed OpenCL devices.
+//! `refkern devices`: lists refkern's engines and the installed OpenCL devices, and saves profiles.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
 use refkern::{DeviceInfo, DeviceKind, opencl};
 use serde_json::json;
 
 use crate::{
-    options::isolated,
+    check_flags::{self, names_a_profile},
+    options::{DEVICE_HELP, isolated},
     output::{Status, counted, print_line, warn},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[arg(long, value_name = "D", help = format!("Show only this device or profile: {DEVICE_HELP}"))]
+    device: Option<String>,
+    /// Write the device's profile to this file, for --like on any machine
+    #[arg(long, value_name = "OUT.toml", requires = "device")]
+    save: Option<PathBuf>,
     /// Print one JSON object for each device, with all its limits
     #[arg(long)]
     json: bool,
@@ -21,6 +29,19 @@ pub fn main(args: &Args) -> Result<Status> {
         true => print_line(json!({ "device": name, "info": info })),
         false => print_line(format_args!("{name}\n    {}", describe(info))),
     };
+    if let Some(name) = &args.device {
+        let info = check_flags::describe(name)?;
+        if let Some(path) = &args.save {
+            ensure!(
+                names_a_profile(path),
+                "{}: a profile's name must end in .toml",
+                path.display()
+            );
+            refkern::profile::save(&info, path)?;
+        }
+        show(&info.name, &info)?;
+        return Ok(Status::Well);
+    }
     for name in refkern::ENGINES {
         show(name, refkern::open_device(name)?.info())?;
     }

@@ -8,7 +8,7 @@ use codespan_reporting::{
     files::SimpleFiles,
     term::{self, termcolor::Ansi},
 };
-use refkern::{Finding, WorkItem, ir::Location};
+use refkern::{Finding, FindingKind, WorkItem, ir::Location};
 use serde_json::{Value, json};
 
 use crate::output::warn;
@@ -16,30 +16,20 @@ use crate::output::warn;
 /// Shows a finding of a launch with `dims` dimensions on standard error.
 pub fn show(finding: &Finding, dims: usize) -> Result<()> {
     let mut diagnostic = Diagnostic::error().with_code(finding.kind).with_message(&finding.message);
+    let places: Vec<&Location> = finding.locations.iter().chain(&finding.calls).collect();
     let mut files = SimpleFiles::new();
     let mut names: Vec<&str> = Vec::new();
-    for (index, location) in finding.locations.iter().enumerate() {
+    for (index, location) in places.iter().enumerate() {
         if !names.contains(&location.file.as_str()) {
             names.push(&location.file);
-            files.add(&location.file, known_lines(&finding.locations, &location.file));
+            files.add(&location.file, known_lines(&places, &location.file));
         }
         let file = names.iter().position(|name| *name == location.file).unwrap_or(0);
         let style = if index == 0 { LabelStyle::Primary } else { LabelStyle::Secondary };
-        diagnostic.labels.push(Label::new(
-            style,
-            file,
-            marked(location, files.get(file)?.source()),
-        ));
+        let label = Label::new(style, file, marked(location, files.get(file)?.source()));
+        diagnostic.labels.push(label.with_message(caption(finding, index)));
     }
-    if let Some(WorkItem { global, local, group }) = finding.work_item {
-        let [global, local, group] = [&global[..dims], &local[..dims], &group[..dims]];
-        diagnostic
-            .notes
-            .push(format!("work-item {global:?}, which is {local:?} in group {group:?}"));
-    }
-    if finding.count > 1 {
-        diagnostic.notes.push(format!("it happened {} times", finding.count));
-    }
+    diagnostic.notes = notes(finding, dims);
     let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
     let mut text = Ansi::new(Vec::new());
     term::emit_to_write_style(&mut text, &config, &files, &diagnostic)?;
@@ -47,8 +37,37 @@ pub fn show(finding: &Finding, dims: usize) -> Result<()> {
     Ok(())
 }
 
+/// What to write under the place at `index`, of the finding's locations and then its calls.
+fn caption(finding: &Finding, index: usize) -> String {
+    let is_race = matches!(finding.kind, FindingKind::DataRace | FindingKind::SameValueRace);
+    match (index.checked_sub(finding.locations.len()), finding.calls.len()) {
+        (Some(_), 1) => "inside this call".to_owned(),
+        (Some(depth), calls) => format!("inside this call ({} of {calls}, outwards)", depth + 1),
+        (None, _) if is_race && finding.locations.len() == 1 => "both accesses".to_owned(),
+        (None, _) if is_race && index == 0 => "this access".to_owned(),
+        (None, _) if is_race => "the other access".to_owned(),
+        (None, _) => String::new(),
+    }
+}
+
+fn notes(finding: &Finding, dims: usize) -> Vec<String> {
+    let named = |WorkItem { global, local, group }: WorkItem| {
+        let [global, local, group] = [&global[..dims], &local[..dims], &group[..dims]];
+        format!("work-item {global:?}, which is {local:?} in group {group:?}")
+    };
+    let hand_off = "this is a hand-off through a fence and an atomic, which OpenCL 1.2 does not \
+                    promise between groups; `--allow hand-off` accepts it";
+    let notes = [
+        finding.work_item.map(named),
+        finding.other.map(|other| format!("the other access: {}", named(other))),
+        (finding.count > 1).then(|| format!("it happened {} times", finding.count)),
+        finding.hand_off.then(|| hand_off.to_owned()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
 /// As much of a file as its locations quote, with an ellipsis for each line that they do not.
-fn known_lines(locations: &[Location], file: &str) -> String {
+fn known_lines(locations: &[&Location], file: &str) -> String {
     let mut lines = Vec::new();
     for location in locations.iter().filter(|location| location.file == file) {
         let line = location.line.max(1) as usize;
@@ -80,6 +99,9 @@ pub fn to_json(findings: &[Finding]) -> Value {
             "count": finding.count,
             "work_item": finding.work_item,
             "locations": finding.locations.iter().map(place).collect::<Value>(),
+            "calls": finding.calls.iter().map(place).collect::<Value>(),
+            "other_work_item": finding.other,
+            "hand_off": finding.hand_off,
         })
     };
     findings.iter().map(object).collect()

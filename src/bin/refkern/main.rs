@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod check_flags;
 mod devices;
 mod diff;
 mod emit;
@@ -44,7 +45,7 @@ enum Command {
     Bench(bench::Args),
     /// Show what a kernel becomes
     Emit(emit::Args),
-    /// List devices
+    /// List devices, or save the profile of one
     Devices(devices::Args),
     /// Drive an OpenCL device for the refkern process that started this one
     #[command(name = options::WORKER, hide = true)]

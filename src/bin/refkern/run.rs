@@ -14,6 +14,7 @@ use refkern::{
 use serde_json::{Value, json};
 
 use crate::{
+    check_flags::{AllowFlags, LikeFlags},
     findings,
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status, counted, print, print_line, shown, warn},
@@ -32,6 +33,10 @@ pub struct Args {
     /// Run only the checks that keep the host safe
     #[arg(long)]
     no_check: bool,
+    #[command(flatten)]
+    allow: AllowFlags,
+    #[command(flatten)]
+    like: LikeFlags,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Write the buffers to this file, as the arrays arg0, arg1, ...
@@ -64,7 +69,7 @@ pub fn main(args: &Args) -> Result<Status> {
         "--save holds one case's results, not {count} cases'"
     );
     let code = if args.original { KernelCode::Original } else { KernelCode::Pinned };
-    let device = args.launch.open(&args.device, isolated(code)?)?;
+    let device = args.launch.open(&args.device, args.like.apply(isolated(code)?)?)?;
     output::each_case(&args.cases, args.json, |path| {
         let case = Case::read(path)?;
         let outcome = run(&case, &device, args)?;
@@ -80,13 +85,13 @@ pub fn main(args: &Args) -> Result<Status> {
 
 fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
     let started = Instant::now();
-    let (program, warnings) = case.compile_with_warnings()?;
+    let (program, warnings) = args.like.compile(case, device)?;
     let kernel = case.build(&program, device)?;
     let build_time = started.elapsed();
     warnings.iter().for_each(|warning| warn(format_args!("{warning}\n")));
 
     let loaded = case.load(&kernel)?;
-    let options = args.launch.launch_options().checked(!args.no_check);
+    let options = args.allow.apply(args.launch.launch_options()).checked(!args.no_check);
     let first = loaded.launch(&options)?;
     let mut outcome = Outcome {
         report: first.report,

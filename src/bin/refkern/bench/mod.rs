@@ -16,7 +16,8 @@ use refkern::{
 
 use self::report::Report;
 use crate::{
-    options::{DEVICE_HELP, LaunchFlags},
+    check_flags::AllowFlags,
+    options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status},
 };
 
@@ -33,9 +34,14 @@ pub struct Args {
     /// Compilations, each with its first launch, to take the fastest of
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     compiles: u32,
-    /// Time the JIT with every check on, not only those that keep the host safe
+    /// Time the JIT with every check on, and give its ratios to its own fast mode and the peers
     #[arg(long)]
     checked: bool,
+    /// Run OpenCL peers in worker processes, so that a crash or a hang loses only one figure
+    #[arg(long)]
+    isolate: bool,
+    #[command(flatten)]
+    allow: AllowFlags,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Print one JSON object for each case, and a last one of means and medians
@@ -52,44 +58,74 @@ struct Times {
     first_result: Duration,
 }
 
-pub fn main(args: &Args) -> Result<Status> {
-    // A peer runs as its own users run it: in this process, with nothing of refkern's in the way.
-    let mut options = DeviceOptions::default();
-    options.opencl.code = KernelCode::Original;
-    let names: Vec<&str> =
-        ["cpu"].into_iter().chain(args.peers.iter().map(String::as_str)).collect();
-    let devices = names.iter().map(|name| args.launch.open(name, options.clone()));
-    let devices = devices.collect::<Result<Vec<_>, _>>()?;
+/// One column of the benchmark. Ratios are the first one's times over the others'.
+struct Contender {
+    name: String,
+    device: Device,
+    options: LaunchOptions,
+}
 
-    let mut report = Report::begin(&names, &devices, args.json)?;
+/// A contender's times for one case, or why there are none.
+type Outcome = Result<Times>;
+
+pub fn main(args: &Args) -> Result<Status> {
+    let contenders = contenders(args)?;
+    let mut report = Report::begin(&contenders, args.json)?;
     let status = output::each_case(&args.cases, args.json, |path| {
-        report.add(path, measure(&Case::read(path)?, &devices, args)?)?;
-        Ok(Status::Well)
+        let row = measure(&Case::read(path)?, &contenders, args)?;
+        let failures = row.iter().filter_map(|outcome| outcome.as_ref().err());
+        let status = failures.map(output::report_error).max().unwrap_or(Status::Well);
+        report.add(path, row)?;
+        Ok(status)
     })?;
     report.finish()?;
     Ok(status)
 }
 
-/// Takes turns between the devices, so that a drift in the machine's speed touches all alike.
-fn measure(case: &Case, devices: &[Device], args: &Args) -> Result<Vec<Times>> {
-    let options = args.launch.launch_options().checked(args.checked);
-    let mut best =
-        vec![Times { launch: Duration::MAX, first_result: Duration::MAX }; devices.len()];
-    let mut loaded = Vec::new();
-    for _ in 0..args.compiles {
-        loaded.clear();
-        for (device, best) in devices.iter().zip(&mut best) {
-            let (fresh, time) = first_result(case, device, &options)?;
-            best.first_result = best.first_result.min(time);
-            loaded.push(fresh);
+fn contenders(args: &Args) -> Result<Vec<Contender>> {
+    // By default a peer runs as its users run it: with nothing of refkern's in the way.
+    let mut device_options = DeviceOptions::default();
+    device_options.opencl.code = KernelCode::Original;
+    if args.isolate {
+        device_options = isolated(KernelCode::Original)?;
+    }
+    let contender = |name: &str, device: &str, checked| {
+        let device = args.launch.open(device, device_options.clone())?;
+        let options = args.allow.apply(args.launch.launch_options()).checked(checked);
+        Ok(Contender { name: name.to_owned(), device, options })
+    };
+    let checked = args.checked.then(|| contender("checked", "cpu", true));
+    let peers = args.peers.iter().map(|name| contender(name, name, args.checked));
+    checked.into_iter().chain([contender("cpu", "cpu", false)]).chain(peers).collect()
+}
+
+/// Takes turns between the contenders, so that a drift in the machine's speed touches all alike.
+/// One that fails drops out of this case, unless it is the first, which every ratio needs.
+fn measure(case: &Case, contenders: &[Contender], args: &Args) -> Result<Vec<Outcome>> {
+    let untimed = Times { launch: Duration::MAX, first_result: Duration::MAX };
+    let mut row: Vec<Outcome> = contenders.iter().map(|_| Ok(untimed)).collect();
+    let mut loaded: Vec<Option<Loaded<'_>>> = contenders.iter().map(|_| None).collect();
+    for turn in 0..u64::from(args.compiles) + u64::from(args.rounds) {
+        for (at, Contender { name, device, options }) in contenders.iter().enumerate() {
+            let Ok(best) = &mut row[at] else { continue };
+            let timed = match loaded[at].take().filter(|_| turn >= args.compiles.into()) {
+                Some(ready) => launch(case, &ready, options).map(|time| {
+                    best.launch = best.launch.min(time);
+                    ready
+                }),
+                None => first_result(case, device, options).map(|(fresh, time)| {
+                    best.first_result = best.first_result.min(time);
+                    fresh
+                }),
+            };
+            match timed {
+                Ok(ready) => loaded[at] = Some(ready),
+                Err(error) if at == 0 => return Err(error),
+                Err(error) => row[at] = Err(error.context(format!("`{name}` was not timed"))),
+            }
         }
     }
-    for _ in 0..args.rounds {
-        for (loaded, best) in loaded.iter().zip(&mut best) {
-            best.launch = best.launch.min(launch(case, loaded, &options)?);
-        }
-    }
-    Ok(best)
+    Ok(row)
 }
 
 fn first_result<'a>(

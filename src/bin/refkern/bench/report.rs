@@ -3,11 +3,10 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::Result;
-use refkern::Device;
 use serde_json::{Value, json};
 
-use super::Times;
-use crate::output::print_line;
+use super::{Contender, Outcome, Times};
+use crate::output::{add_error, print_line};
 
 /// Something that is timed.
 struct Measure {
@@ -36,39 +35,50 @@ fn median(mut ratios: Vec<f64>) -> f64 {
 }
 
 impl Measure {
-    /// The JIT's time over that of the device at `peer`.
-    fn ratio(&self, row: &[Times], peer: usize) -> f64 {
-        (self.of)(&row[0]).div_duration_f64((self.of)(&row[peer]))
+    fn seconds(&self, row: &[Outcome], at: usize) -> Option<f64> {
+        Some((self.of)(row[at].as_ref().ok()?).as_secs_f64())
+    }
+
+    /// The JIT's time over that of the contender at `peer`.
+    fn ratio(&self, row: &[Outcome], peer: usize) -> Option<f64> {
+        Some(self.seconds(row, 0)? / self.seconds(row, peer)?)
     }
 }
 
 pub(super) struct Report<'a> {
     /// The devices as the user named them, the JIT first.
-    names: &'a [&'a str],
+    names: Vec<&'a str>,
     json: bool,
     /// The widths of the table's columns.
     widths: Vec<usize>,
-    rows: Vec<Vec<Times>>,
+    rows: Vec<Vec<Outcome>>,
 }
 
 impl<'a> Report<'a> {
-    pub fn begin(names: &'a [&'a str], devices: &[Device], json: bool) -> Result<Report<'a>> {
-        let mut report = Report { names, json, widths: Vec::new(), rows: Vec::new() };
+    pub fn begin(contenders: &'a [Contender], json: bool) -> Result<Report<'a>> {
+        let names: Vec<&str> = contenders.iter().map(|contender| &*contender.name).collect();
+        let mut report =
+            Report { names: names.clone(), json, widths: Vec::new(), rows: Vec::new() };
         if json {
             return Ok(report);
         }
-        for (name, info) in names.iter().zip(devices.iter().map(Device::info)) {
+        for Contender { name, device, .. } in contenders {
+            let info = device.info();
             let (device, platform, driver) = (&info.name, &info.platform, &info.driver);
             let units = info.compute_units;
             print_line(format_args!(
                 "- {name}: {device}; {platform} {driver}; {units} compute units"
             ))?;
         }
-        print_line("\nTimes are in milliseconds. A ratio is the JIT's time over the peer's.\n")?;
+        print_line(format_args!(
+            "\nTimes are in milliseconds. A ratio is the time of `{}` over that to its left.\n",
+            names[0]
+        ))?;
         let heading = |measure: &Measure, at: usize| {
             format!("{}: {}", measure.heading, names[at].replace('|', "\\|"))
         };
-        let headings = report.cells(&format!("{:16}", "case"), heading, |_, _| " ratio".to_owned());
+        let headings =
+            report.cells(&format!("{:16}", "case"), heading, |_, _| format!("{:>8}", "ratio"));
         report.widths = headings.iter().map(|heading| heading.chars().count()).collect();
         report.print_row(&headings)?;
         let rule = |(column, &width): (usize, &usize)| {
@@ -78,19 +88,22 @@ impl<'a> Report<'a> {
         Ok(report)
     }
 
-    pub fn add(&mut self, case: &Path, row: Vec<Times>) -> Result<()> {
+    pub fn add(&mut self, case: &Path, row: Vec<Outcome>) -> Result<()> {
         if self.json {
-            let devices = self.objects(0, |object, measure, at| {
-                object[format!("{}_s", measure.key)] = (measure.of)(&row[at]).as_secs_f64().into();
+            let mut devices = self.objects(0, |object, measure, at| {
+                object[format!("{}_s", measure.key)] = measure.seconds(&row, at).into();
                 if at > 0 {
                     object[format!("{}_ratio", measure.key)] = measure.ratio(&row, at).into();
                 }
             });
+            for (at, outcome) in row.iter().enumerate() {
+                outcome.as_ref().err().into_iter().for_each(|why| add_error(&mut devices[at], why));
+            }
             print_line(json!({ "case": case.to_string_lossy(), "devices": devices }))?;
         } else {
             self.print_row(&self.cells(
                 &case.file_stem().unwrap_or_default().to_string_lossy().replace('|', "\\|"),
-                |measure, at| three_digits((measure.of)(&row[at]).as_secs_f64() * 1e3),
+                |measure, at| three_digits(measure.seconds(&row, at).map(|time| time * 1e3)),
                 |measure, at| three_digits(measure.ratio(&row, at)),
             ))?;
         }
@@ -102,19 +115,30 @@ impl<'a> Report<'a> {
         if self.rows.is_empty() || self.names.len() == 1 {
             return Ok(());
         }
-        let ratios =
-            |measure: &Measure, at| self.rows.iter().map(|row| measure.ratio(row, at)).collect();
+        let timed = |at: usize| self.rows.iter().filter(|row| row[at].is_ok()).count();
+        let sum_up = |summary: Summary, measure: &Measure, at| {
+            let ratios = self.rows.iter().filter_map(|row| measure.ratio(row, at));
+            (timed(at) > 0).then(|| summary(ratios.collect()))
+        };
         let mut line = json!({ "cases": self.rows.len() });
         for (name, summary) in SUMMARIES {
             line[name.replace(' ', "_")] = self.objects(1, |object, measure, at| {
-                object[format!("{}_ratio", measure.key)] = summary(ratios(measure, at)).into();
+                object["cases"] = timed(at).into();
+                object[format!("{}_ratio", measure.key)] = sum_up(summary, measure, at).into();
             });
             if !self.json {
-                let ratio = |measure: &Measure, at| three_digits(summary(ratios(measure, at)));
+                let ratio = |measure: &Measure, at| three_digits(sum_up(summary, measure, at));
                 self.print_row(&self.cells(name, |_, _| String::new(), ratio))?;
             }
         }
-        if self.json { print_line(line) } else { Ok(()) }
+        if self.json {
+            return print_line(line);
+        }
+        for at in (1..self.names.len()).filter(|&at| timed(at) < self.rows.len()) {
+            let (name, timed, cases) = (self.names[at], timed(at), self.rows.len());
+            print_line(format_args!("\nThe ratios to `{name}` are of {timed} of {cases} cases."))?;
+        }
+        Ok(())
     }
 
     /// One object for each device from `first` on, with what `fill` adds for each measure.
@@ -154,7 +178,8 @@ impl<'a> Report<'a> {
     }
 }
 
-fn three_digits(number: f64) -> String {
+fn three_digits(number: Option<f64>) -> String {
+    let Some(number) = number else { return "failed".to_owned() };
     let decimals = (2.0 - number.log10().floor()).clamp(0.0, 9.0) as usize;
     format!("{number:.decimals$}")
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use refkern::{
-    Device, Kernel, LaunchOptions,
+    Device, FindingKind, Kernel, LaunchOptions,
     case::{Buffer, Case, Loaded, SavedResults},
     opencl::KernelCode,
     oracle::compare,
@@ -15,6 +15,7 @@ use refkern::{
 
 use self::verdict::{Compared, Judgement};
 use crate::{
+    check_flags::{AllowFlags, LikeFlags},
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status, driver_failure, print_line},
 };
@@ -34,6 +35,10 @@ pub struct Args {
     #[arg(long, conflicts_with = "against")]
     pinned: bool,
     #[command(flatten)]
+    allow: AllowFlags,
+    #[command(flatten)]
+    like: LikeFlags,
+    #[command(flatten)]
     launch: LaunchFlags,
     /// Print one JSON object for each case
     #[arg(long)]
@@ -47,18 +52,21 @@ pub fn main(args: &Args) -> Result<Status> {
         "--against holds one case's results, not {count} cases'"
     );
     let open = |name: &str, code| args.launch.open(name, isolated(code)?);
-    let jit = open("cpu", KernelCode::Pinned)?;
+    let jit = args.launch.open("cpu", args.like.apply(Default::default())?)?;
     let code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
     let device = args
         .device
         .as_ref()
         .map(|name| open(name, code).map(|device| (name, device)))
         .transpose()?;
-    let options = args.launch.launch_options();
+    // These give any value, but leave the rest of the kernel defined.
+    let options = (args.allow.apply(args.launch.launch_options()))
+        .allow(FindingKind::DivideByZero)
+        .allow(FindingKind::InvalidConversion);
 
     output::each_case(&args.cases, args.json, |path| {
         let mut case = Case::read(path)?;
-        let reference = case.build(&case.compile()?, &jit)?;
+        let reference = case.build(&args.like.compile(&case, &jit)?.0, &jit)?;
         let judgement = match (&device, &args.against) {
             (Some((name, _)), _) if reference.program().source().is_none() && !args.pinned => {
                 // IR text has no original that a driver could read.
