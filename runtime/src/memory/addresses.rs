@@ -37,7 +37,10 @@ impl AddressMap {
 
     pub fn free(&self, address: u64) {
         let mut addresses = lock(&self.0);
-        let Some((end, _)) = addresses.live.remove(&address) else { return };
+        // A new worker may have given the address out again, while the dead one's buffer lived on.
+        let Some((end, holder)) = addresses.live.get(&address) else { return };
+        let (end, 0) = (*end, holder.strong_count()) else { return };
+        addresses.live.remove(&address);
         if addresses.freed.len() == REMEMBERED_FREES {
             addresses.freed.pop_front();
         }
