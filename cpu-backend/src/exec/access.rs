@@ -292,7 +292,7 @@ impl Turn<'_, '_> {
         if old != 0 {
             self.note_undefined_load(bytes.object, bytes.offset);
         }
-        if publishes {
+        if publishes && op != AtomicOp::Exchange {
             shadow.write(0, size, 0);
             let fault = Fault::Undefined(Use::Output, [Origin::Load(self.site)][..].into());
             return self.report_fault(&fault, operands);

@@ -173,6 +173,14 @@ impl Shadower<'_> {
                 );
                 b.binary(And, is_open, any)
             }
+            // A truth value as a number: only the bits in which the two differ are in doubt.
+            Select
+                if ty == b.ty(args[1])
+                    && let [Some(x), Some(y)] = [1, 2].map(|i| b.values.constant(args[i])) =>
+            {
+                let [differing, none] = [x ^ y, 0].map(|bits| b.constant(ty, bits));
+                b.select(s[0], differing, none)
+            }
             Select => {
                 let chosen = b.select(args[0], s[1], s[2]);
                 self.spoil(chosen, &olds[..1])

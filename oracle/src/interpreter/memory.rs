@@ -134,7 +134,9 @@ impl<'m> Memory<'m, '_> {
         let _held = self.run.locks.hold(object, pointer.address);
         let mut old = self.run.objects.decode(ty, &self.fetch(object.store, range.clone()));
         let mut new = old.updated(op, ty, operand, compare).encode(ty);
-        let is_defined = [&old, operand].into_iter().chain(compare).all(Shadowed::is_defined);
+        // An exchange only hands the old value on, as a load would.
+        let used = (op != AtomicOp::Exchange).then_some(&old);
+        let is_defined = used.into_iter().chain([operand]).chain(compare).all(Shadowed::is_defined);
         if object.store != Store::Local && !is_defined {
             self.report(FindingKind::Uninitialized, || {
                 "this atomic on global memory uses a value that nobody wrote".to_owned()

@@ -1,6 +1,6 @@
 //! Gathering a launch's faults so that the result does not depend on the schedule.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use refkern_ir::{Sources, Span};
 use smallvec::SmallVec;
@@ -138,10 +138,19 @@ impl Findings {
         let races = self.sites.iter().filter(|((_, kind), _)| *kind == FindingKind::DataRace);
         let races: BTreeMap<Spans, bool> =
             races.map(|((spans, _), site)| (spans.clone(), site.details.hand_off)).collect();
+        let undefined = self.sites.keys().filter(|(_, kind)| *kind == FindingKind::Uninitialized);
+        let undefined: BTreeSet<Spans> = undefined.map(|(spans, _)| spans.clone()).collect();
         self.sites.retain(|(spans, kind), site| {
-            let is_told =
-                races.get(spans).is_some_and(|&hand_off| !hand_off || site.details.hand_off);
-            *kind != FindingKind::SameValueRace || !is_told
+            match kind {
+                FindingKind::SameValueRace => {
+                    races.get(spans).is_none_or(|&hand_off| hand_off && !site.details.hand_off)
+                }
+                // A raced read may come before its write or after it, as the schedule has it.
+                FindingKind::Uninitialized => races.is_empty(),
+                // Where an undefined address leads is no second fault.
+                FindingKind::OutOfBounds => !(races.is_empty() && undefined.contains(spans)),
+                _ => true,
+            }
         });
         let finding = |((_, kind), site): ((Spans, FindingKind), Site)| {
             let mut locations = Vec::new();
