@@ -26,10 +26,12 @@ pub fn best(widened: &Widened) -> u32 {
         }
         Inst::Get(..) | Inst::Set(..) => {}
     });
-    match (work, carried) {
+    let width = match (work, carried) {
         (..=40, ..=1) => 32,
         (..=150, ..=2) => 16,
         (..=800, ..=8) => 8,
         _ => 4,
-    }
+    };
+    // Each watched access calls the runtime, whatever the gang's width.
+    if widened.tables.checked { (2 * width).min(32) } else { width }
 }

@@ -85,6 +85,31 @@ impl Checked {
     }
 }
 
+/// What one lane's atomic leaves in memory.
+#[inline]
+pub(super) fn updated(
+    op: AtomicOp,
+    cell: Cell,
+    signed: bool,
+    old: u64,
+    operands: &Operands<'_>,
+    lane: usize,
+) -> u64 {
+    let operand = operands.get(pointer::LEN, lane);
+    let order = |&bits: &u64| if signed { i128::from(cell.ty().signed(bits)) } else { bits.into() };
+    match op {
+        AtomicOp::Add => old.wrapping_add(operand),
+        AtomicOp::Sub => old.wrapping_sub(operand),
+        AtomicOp::Min => std::cmp::min_by_key(old, operand, order),
+        AtomicOp::Max => std::cmp::max_by_key(old, operand, order),
+        AtomicOp::And => old & operand,
+        AtomicOp::Or => old | operand,
+        AtomicOp::Xor => old ^ operand,
+        AtomicOp::CompareExchange if old != operands.get(pointer::LEN + 1, lane) => old,
+        _ => operand,
+    }
+}
+
 impl Turn<'_, '_> {
     pub fn is_alive(&self, object: usize) -> bool {
         let object = self.state.run.compiled.tables.objects.get(ObjectId::new(object));
@@ -238,20 +263,7 @@ impl Turn<'_, '_> {
         operands: &mut Operands<'_>,
     ) {
         let (lane, size) = (self.lane, bytes.len);
-        let operand = operands.get(pointer::LEN, lane);
-        let order =
-            |bits: u64| if signed { i128::from(cell.ty().signed(bits)) } else { bits.into() };
-        let update = |old: u64| match op {
-            AtomicOp::Add => old.wrapping_add(operand),
-            AtomicOp::Sub => old.wrapping_sub(operand),
-            AtomicOp::Min => std::cmp::min_by_key(old, operand, |&bits| order(bits)),
-            AtomicOp::Max => std::cmp::max_by_key(old, operand, |&bits| order(bits)),
-            AtomicOp::And => old & operand,
-            AtomicOp::Or => old | operand,
-            AtomicOp::Xor => old ^ operand,
-            AtomicOp::CompareExchange if old != operands.get(pointer::LEN + 1, lane) => old,
-            _ => operand,
-        };
+        let update = |old: u64| updated(op, cell, signed, old, operands, lane);
         let is_shared = matches!(self.state.run.objects.placed[bytes.object].home, Home::Shared(_));
         let old = match size {
             4 if is_shared && let Some(word) = bytes.word::<AtomicU32>(0) => {

@@ -1,8 +1,10 @@
 //! A whole gang's load or store in one go, where no lane is at fault. Checked mode sends all the
 //! accesses that it watches this way.
 
+use refkern_ir::AtomicOp;
+
 use super::{
-    access::{Checked, Purpose},
+    access::{Checked, Purpose, updated},
     deal::lanes,
     objects::Home,
     operands::{Lanes, Operands},
@@ -77,6 +79,10 @@ impl Turn<'_, '_> {
                 Some(0) => {
                     checker.filter(object, len, purpose, [0, width - 1].into_iter().map(access))
                 }
+                Some(stride)
+                    if stride == len as i64
+                        && checker.filter_row(object, len, purpose, access(0), width).is_some() => {
+                }
                 Some(_) => checker.filter(object, len, purpose, (0..width).map(access)),
                 None => checker.filter(object, len, purpose, lanes(mask).map(access)),
             }
@@ -86,6 +92,9 @@ impl Turn<'_, '_> {
         let cells =
             Cells { base: whole.base, offsets: &offsets, mask, spread, lane_bytes, stride, width };
         match *action {
+            Action::Atomic { op, part: Part { cell: Cell::I32, .. }, signed, .. }
+                if matches!(object.home, Home::Local(_))
+                    && self.update_all(&whole, cells, op, signed, operands).is_some() => {}
             Action::Atomic { op, part, signed, publishes } => lanes(mask).for_each(|lane| {
                 self.lane = lane;
                 let bytes = self.bytes_at(index, offsets[lane], len);
@@ -93,6 +102,38 @@ impl Turn<'_, '_> {
             }),
             Action::Load { .. } => self.load_all(&whole, cells, parts, operands),
             _ => self.store_all(&whole, cells, parts, operands),
+        }
+        Some(())
+    }
+
+    /// 32-bit atomics on local memory, which only this thread reaches; if no bit is undefined.
+    fn update_all(
+        &mut self,
+        whole: &Checked,
+        cells: Cells<'_>,
+        op: AtomicOp,
+        signed: bool,
+        operands: &mut Operands<'_>,
+    ) -> Option<()> {
+        let part = Part { offset: 0, cell: Cell::I32 };
+        if operands.result_count() > 1 {
+            let shadow = Cells { base: self.shadow_of(whole, false)?.base, ..cells };
+            let mut given = (pointer::LEN + operands.len()) / 2..operands.len();
+            // SAFETY: `bulk` has checked that every active lane's cell lies in the object.
+            let is_defined =
+                |lane| unsafe { shadow.place(part, lane).cast::<u32>().read_unaligned() } == 0;
+            (given.all(|position| operands.is_zero(position, cells.mask))
+                && lanes(cells.mask).all(is_defined))
+            .then_some(())?;
+        }
+        for lane in lanes(cells.mask) {
+            let place = cells.place(part, lane).cast::<u32>();
+            // SAFETY: as above.
+            let old = unsafe { place.read_unaligned() };
+            let new = updated(op, part.cell, signed, old.into(), operands, lane) as u32;
+            // SAFETY: as above; local memory is writable.
+            unsafe { place.write_unaligned(new) };
+            operands.set(0, lane, old.into());
         }
         Some(())
     }

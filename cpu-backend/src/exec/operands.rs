@@ -46,11 +46,13 @@ impl<'a> Operands<'a> {
             .all(|result| matches!(result, Operand::Spilled { wide: false, .. }))
     }
 
+    #[inline]
     fn place(&self, offset: u32, ty: Ty, wide: bool, lane: usize) -> *mut u8 {
         self.area.wrapping_add(offset as usize + if wide { lane * ty.size() as usize } else { 0 })
     }
 
     /// An argument's bits in one of the gang's lanes.
+    #[inline]
     pub fn get(&self, position: usize, lane: usize) -> u64 {
         self.read(self.service.args[position], lane)
     }
@@ -86,6 +88,7 @@ impl<'a> Operands<'a> {
         }
     }
 
+    #[inline]
     fn read(&self, operand: Operand, lane: usize) -> u64 {
         match operand {
             Operand::Const(_, bits) => bits,
@@ -103,6 +106,7 @@ impl<'a> Operands<'a> {
         }
     }
 
+    #[inline]
     pub fn set(&mut self, position: usize, lane: usize, bits: u64) {
         if let Operand::Spilled { offset, ty, wide } = self.service.results[position] {
             let place = self.place(offset, ty, wide, lane);
@@ -153,6 +157,7 @@ impl<'a> Operands<'a> {
     }
 
     /// The object and the offset of an access's pointer.
+    #[inline]
     pub fn pointer(&self, lane: usize) -> (usize, u64) {
         let get = |position| self.get(position, lane);
         let step = |stride| get(stride).wrapping_mul(lane as u64);

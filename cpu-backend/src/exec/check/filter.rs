@@ -6,7 +6,7 @@
 use std::{
     ops::Range,
     sync::{
-        Mutex, PoisonError,
+        Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -83,6 +83,34 @@ impl Visit {
     }
 }
 
+/// Visits a row of tags by consecutive work-items, if all are empty or were last visited that way
+/// too, so that the row's two ends speak for the rest. Gives whether it is suspect.
+#[inline]
+pub fn visit_row(row: &[AtomicU64], first_id: u64, next: impl Fn(u64, u64) -> u64) -> Option<bool> {
+    let (first, last) = (row.first()?.load(Relaxed), row.len() as u64 - 1);
+    let step = if first == 0 { 0 } else { 1 << ID_SHIFT };
+    let irregular = (0..)
+        .zip(row)
+        .fold(0, |any, (i, tag)| any | tag.load(Relaxed) ^ first.wrapping_add(i * step));
+    let new = next(first, first_id);
+    if irregular != 0
+        || next(first.wrapping_add(last * step), first_id + last)
+            != new.wrapping_add(last << ID_SHIFT)
+    {
+        return None;
+    }
+    if new != first {
+        (0..).zip(row).for_each(|(i, tag)| tag.store(new.wrapping_add(i << ID_SHIFT), Relaxed));
+    }
+    Some(is_suspect(new))
+}
+
+/// The granules of `count` accesses that lie side by side, if each is exactly one.
+pub fn row_of(start: u64, len: u64, count: usize, granule_log: u32) -> Option<Range<usize>> {
+    let first = (start >> granule_log) as usize;
+    (len == 1 << granule_log && start & (len - 1) == 0).then_some(first..first + count)
+}
+
 /// The tags of one allocation.
 pub struct SharedTags {
     pages: Pages,
@@ -126,6 +154,26 @@ impl SharedTags {
         self.update(accesses, |tag, id| visit.anywhere(tag, id))
     }
 
+    /// As [`visit_row`], for accesses that lie side by side from the byte `at`.
+    pub fn visit_row(
+        &self,
+        visit: Visit,
+        first_id: u64,
+        at: u64,
+        len: u64,
+        count: usize,
+    ) -> Option<bool> {
+        let row = row_of(at, len, count, self.granule_log)?;
+        let run =
+            Some(row.start / TAGS_PER_LOCK).filter(|&run| run == (row.end - 1) / TAGS_PER_LOCK)?;
+        let _guard = self.lock(run);
+        visit_row(&self.tags()[row], first_id, |tag, id| visit.anywhere(tag, id))
+    }
+
+    fn lock(&self, run: usize) -> MutexGuard<'_, ()> {
+        self.locks[run & (self.locks.len() - 1)].0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn suspect(&self, at: u64, len: u64) {
         self.update(granules(at, len, self.granule_log).map(|granule| (0, granule)), |tag, _| {
             tag | SUSPECT
@@ -148,8 +196,7 @@ impl SharedTags {
                     return;
                 }
                 drop(guard.take());
-                let lock = &self.locks[run & (self.locks.len() - 1)];
-                (held, guard) = (run, Some(lock.0.lock().unwrap_or_else(PoisonError::into_inner)));
+                (held, guard) = (run, Some(self.lock(run)));
             }
             let new = next(tag.load(Relaxed), id);
             tag.store(new, Relaxed);
@@ -168,6 +215,29 @@ impl SharedTags {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_row_is_visited_as_its_granules_would_be() {
+        let (purposes, mut rows) = ([Purpose::Read, Purpose::Write, Purpose::Atomic], 0);
+        for code in 0..54usize.pow(3) {
+            let (row, mut expected) = ([0; 4].map(AtomicU64::new), [0; 4]);
+            for choice in [0, 1, 2].map(|i| code / 54usize.pow(i) % 54) {
+                let (visit, first) = (
+                    Visit::new(purposes[choice % 3], choice as u64 / 27, 3),
+                    choice as u64 / 3 % 9,
+                );
+                // A gang lies within its group of eight.
+                let first = if first > 4 { first + 3 } else { first };
+                (first..).zip(&mut expected).for_each(|(id, tag)| *tag = visit.anywhere(*tag, id));
+                match visit_row(&row, first, |tag, id| visit.anywhere(tag, id)) {
+                    Some(_) => rows += 1,
+                    None => row.iter().zip(expected).for_each(|(tag, new)| tag.store(new, Relaxed)),
+                }
+                assert_eq!(row.each_ref().map(|tag| tag.load(Relaxed)), expected);
+            }
+        }
+        assert!(rows > 0);
+    }
 
     /// Every sequence of four accesses by two groups of two, against the definition of a race.
     #[test]

@@ -11,7 +11,7 @@ pub(super) mod filter;
 mod history;
 mod snapshot;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
 use refkern_runtime::{Result, WorkItem, backend::Launch};
@@ -63,7 +63,7 @@ impl Suspicions {
 pub(super) struct Checker<'a> {
     shared: &'a Suspicions,
     pub local_shadow: Vec<u8>,
-    local_tags: Vec<u64>,
+    local_tags: Vec<AtomicU64>,
     local_granule_log: u32,
     /// Counts the barriers that fenced each space. Local memory's also steps with each group.
     local_epoch: u64,
@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
         Some(Checker {
             shared: run.suspicions?,
             local_shadow: vec![0; local_bytes],
-            local_tags: vec![0; local_bytes >> local_granule_log],
+            local_tags: (0..local_bytes >> local_granule_log).map(|_| AtomicU64::new(0)).collect(),
             local_granule_log,
             local_epoch: 0,
             global_epoch: 0,
@@ -150,7 +150,7 @@ impl<'a> Checker<'a> {
                 for (id, offset) in accesses {
                     let bytes = (start as i64 + offset) as u64;
                     for granule in filter::granules(bytes, len, self.local_granule_log) {
-                        let tag = &mut self.local_tags[granule];
+                        let tag = self.local_tags[granule].get_mut();
                         *tag = visit.within_group(*tag, id & own);
                         suspect |= filter::is_suspect(*tag);
                     }
@@ -164,6 +164,45 @@ impl<'a> Checker<'a> {
             }
             _ => {}
         }
+    }
+
+    /// As [`filter`](Self::filter), for consecutive work-items whose accesses lie side by side.
+    /// `None`, with nothing done, if they must go one by one.
+    pub fn filter_row(
+        &mut self,
+        object: &Placed,
+        len: u64,
+        purpose: Purpose,
+        (first_id, offset): (u64, i64),
+        count: usize,
+    ) -> Option<()> {
+        match (object.home, object.allocation) {
+            (Home::Local(start), _) => {
+                let visit = Visit::new(purpose, self.local_epoch, self.local_id_bits);
+                let row = filter::row_of(
+                    (start as i64 + offset) as u64,
+                    len,
+                    count,
+                    self.local_granule_log,
+                )?;
+                let own_id = first_id & ((1 << self.local_id_bits) - 1);
+                raise(
+                    &self.shared.in_local,
+                    filter::visit_row(&self.local_tags[row], own_id, |tag, id| {
+                        visit.within_group(tag, id)
+                    })?,
+                );
+            }
+            (_, Some((memory, start))) if let Some(tags) = &self.shared.tags[memory] => {
+                let visit = Visit::new(purpose, self.global_epoch, self.local_id_bits);
+                raise(
+                    &self.shared.in_global,
+                    tags.visit_row(visit, first_id, (start as i64 + offset) as u64, len, count)?,
+                );
+            }
+            _ => {}
+        }
+        Some(())
     }
 
     /// Has a replay follow these bytes, whose order the filter cannot judge.
