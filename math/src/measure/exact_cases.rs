@@ -32,7 +32,7 @@ pub fn is_exact_case(op: Op, scalar: Scalar, operands: &[u64]) -> bool {
         Nextafter => x == 0.0 || x == y,
         Acos | Acospi => x == 1.0,
         Atan | Atan2 => special && result == 0.0,
-        Erfc => x.is_infinite(),
+        Erfc | Exp10 => x.is_infinite(),
         Log | Log2 | Log10 | Acosh | Pow => special || x == 1.0,
         Log1p => special || x == -1.0,
         Atanh => special || x.abs() == 1.0,

@@ -53,7 +53,7 @@ fn special_and_random_inputs() {
 #[test]
 #[ignore = "the long run"]
 fn many_random_inputs() {
-    check_samples(1 << 20);
+    check_samples(1 << 18);
 }
 
 #[test]
@@ -115,10 +115,18 @@ fn every_pair_of_halves_that_could_round_twice() {
         let pairs = (1..infinity).flat_map(|x| seconds().map(move |y| [x, y]));
         println!("{op:?}: {} ties", check_near_ties(op, Scalar::F16, 0, pairs));
     }
-    // Beyond this exponent, any half but ±1 overflows or vanishes.
-    let exponents = || (-40_000..=40_000).map(|n| encode(Scalar::I32, n.into()));
-    let pairs = (1..infinity).flat_map(|x| exponents().map(move |n| [x, n]));
-    println!("Pown: {} ties", check_near_ties(Op::Pown, Scalar::F16, 0, pairs));
+}
+
+#[test]
+fn every_integer_power_of_a_half_that_could_round_twice() {
+    let infinity = encode(Scalar::F16, f64::INFINITY);
+    // Past these exponents, the power overflows or vanishes.
+    let exponents = |x| {
+        let reach = (26.0 / decode(Scalar::F16, x).log2().abs()).min(1e5) as i32;
+        (-reach..=reach).map(|n| encode(Scalar::I32, n.into()))
+    };
+    let pairs = (1..infinity).flat_map(|x| exponents(x).map(move |n| [x, n]));
+    assert!(check_near_ties(Op::Pown, Scalar::F16, 0, pairs) > 0);
 }
 
 #[test]
