@@ -51,8 +51,12 @@ pub fn open_device(name: &str) -> Result<Device> {
 pub fn open_device_with(name: &str, options: &DeviceOptions) -> Result<Device> {
     // Otherwise `CPU` would select a driver with that word in its name.
     Ok(match name.to_ascii_lowercase().as_str() {
-        "cpu" => Device::new(cpu::CpuBackend::new(options.cpu.clone())?),
+        "cpu" => Device::new(cpu::CpuBackend::new(options.cpu)?),
         "interpreter" => Device::new(oracle::Interpreter::new()),
         _ => Device::new(opencl::OpenClBackend::open(name, &options.opencl)?),
     })
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryGuide;

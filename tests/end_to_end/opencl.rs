@@ -33,6 +33,34 @@ fn a_device_runs_and_agrees() {
     assert!(refkern(&bench).exits(0).json::<2>()[0]["devices"][1]["launch_s"].is_f64());
 }
 
+#[test]
+fn a_device_is_not_blamed_for_the_extensions_that_it_lacks() {
+    let test = "a_device_is_not_blamed_for_the_extensions_that_it_lacks";
+    let Some(device) = opencl_device(test) else { return };
+    let scratch = Scratch::new();
+    let diff = |body: &str| {
+        let source = format!("kernel void k(global float *p) {{\n{body}\n}}");
+        let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
+        let keys = "global = [1]; [[arg]]; type = 'float'; data = [3.0]";
+        refkern(&["diff", &scratch.case("a.toml", &source, keys), "--device", &device])
+    };
+    diff("#ifdef cl_khr_fp16\np[0] = 1;\n#endif").exits(0);
+    let arithmetic = diff("half x = p[0]; p[0] = x * x;");
+    match refkern::open_device(&device).unwrap().info().half {
+        Some(_) => arithmetic.exits(0),
+        None => arithmetic.exits(2).warns("needs cl_khr_fp16"),
+    };
+}
+
+#[test]
+fn ir_text_reaches_a_device_as_emitted_code() {
+    let Some(device) = opencl_device("ir_text_reaches_a_device_as_emitted_code") else { return };
+    let scratch = Scratch::new();
+    scratch.write("k.rk", "kernel @k(%p: *global u64) {\n store(%p, global_size(0))\n}");
+    let case = "file = 'k.rk'\nglobal = [1]\n[[arg]]\ntype = 'ulong'\nlen = 1";
+    refkern(&["diff", &scratch.write("a.toml", case), "--device", &device]).exits(0);
+}
+
 /// A kernel that hangs or crashes a driver is safe to try only where the device is the CPU.
 fn cpu_driver(test: &str) -> Option<String> {
     let name = opencl_device(test)?;

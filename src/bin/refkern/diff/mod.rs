@@ -1,6 +1,7 @@
 //! `refkern diff`: compares what a device computed with what the JIT computes.
 
 mod grouping;
+mod subject;
 mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -13,9 +14,12 @@ use refkern::{
     oracle::compare,
 };
 
-use self::verdict::{Compared, Judgement};
+use self::{
+    subject::Subject,
+    verdict::{Compared, Judgement},
+};
 use crate::{
-    options::{DEVICE_HELP, LaunchFlags, isolated},
+    options::{DEVICE_HELP, LaunchFlags},
     output::{self, Status, driver_failure, print_line},
 };
 
@@ -46,27 +50,17 @@ pub fn main(args: &Args) -> Result<Status> {
         args.against.is_none() || count == 1,
         "--against holds one case's results, not {count} cases'"
     );
-    let open = |name: &str, code| args.launch.open(name, isolated(code)?);
-    let jit = open("cpu", KernelCode::Pinned)?;
+    let jit = args.launch.open("cpu", Default::default())?;
     let code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
-    let device = args
-        .device
-        .as_ref()
-        .map(|name| open(name, code).map(|device| (name, device)))
-        .transpose()?;
+    let subject = args.device.as_ref().map(|name| Subject::open(name, &args.launch, code));
+    let subject = subject.transpose()?;
     let options = args.launch.launch_options();
 
     output::each_case(&args.cases, args.json, |path| {
         let mut case = Case::read(path)?;
-        let reference = case.build(&case.compile()?, &jit)?;
-        let judgement = match (&device, &args.against) {
-            (Some((name, _)), _) if reference.program().source().is_none() && !args.pinned => {
-                // IR text has no original that a driver could read.
-                let device = open(name, KernelCode::Pinned)?;
-                judge_device(&mut case, &reference, &device, &options)?
-            }
-            (Some((_, device)), _) => judge_device(&mut case, &reference, device, &options)?,
-            (None, Some(saved)) => judge_saved(&case, &reference, saved, &options)?,
+        let judgement = match (&subject, &args.against) {
+            (Some(subject), _) => judge_device(&mut case, &jit, subject, &options)?,
+            (None, Some(saved)) => judge_saved(&case, &jit, saved, &options)?,
             (None, None) => unreachable!("clap requires one of them"),
         };
         match args.json {
@@ -96,12 +90,13 @@ fn own_buffers(case: &Case) -> impl Iterator<Item = (usize, &Buffer)> {
 
 fn judge_device(
     case: &mut Case,
-    reference: &Kernel,
-    device: &Device,
+    jit: &Device,
+    subject: &Subject<'_>,
     options: &LaunchOptions,
 ) -> Result<Judgement> {
+    let reference = &case.build(&subject.compile(case)?, jit)?;
     // A refusal counts against the device only if the kernel proves to be free of faults.
-    let kernel = case.build(reference.program(), device);
+    let kernel = subject.build(case, reference.program());
     if let (None, Ok(kernel)) = (&case.local, &kernel) {
         case.local = grouping::common_local_size(case, kernel, reference);
     }
@@ -128,10 +123,11 @@ fn judge_device(
 
 fn judge_saved(
     case: &Case,
-    reference: &Kernel,
+    jit: &Device,
     path: &Path,
     options: &LaunchOptions,
 ) -> Result<Judgement> {
+    let reference = &case.build(&case.compile()?, jit)?;
     let mut saved = SavedResults::open(path)?;
     ensure!(
         case.local.is_some() || !grouping::may_vary(reference),
