@@ -87,7 +87,8 @@ pub fn with_device(test: &str, property: fn(&[Engine])) {
         say(format_args!("the device under test is {name}"));
         Ok(Engine { name, device, is_own: false })
     });
-    let is_required = env::var_os("REFKERN_REQUIRE_DEVICE").is_some();
+    let is_required =
+        ["REFKERN_REQUIRE_DEVICE", "REFKERN_TEST_DEVICE"].iter().any(|v| env::var_os(v).is_some());
     match &*DEVICE {
         Ok(engine) => property(slice::from_ref(engine)),
         Err(error) if error.kind() == ErrorKind::NoDevice && !is_required => left_out(test, error),

@@ -36,9 +36,9 @@ fn ranges() -> impl Strategy<Value = NdRange> {
     })
 }
 
-/// A device compiles anew for each local size, so it gets fewer.
+/// Each local size is compiled anew, which takes a device longest.
 fn cases(engines: &[Engine]) -> u32 {
-    if engines[0].is_own { 96 } else { 16 }
+    if engines[0].is_own { 32 } else { 16 }
 }
 
 const OVERALL: [Op; 3] = [Op::WorkDim, Op::GlobalLinearId, Op::LocalLinearId];

@@ -1,9 +1,9 @@
 //! Seeded properties that hold on every engine: the interpreter, the JIT at each gang width, and
 //! the OpenCL device that `REFKERN_TEST_DEVICE` names (by default, the first).
 //!
-//! With no such device, its tests say that they were left out; they fail instead if
-//! `REFKERN_REQUIRE_DEVICE` is set. The test binary needs no other file, so it can be carried to
-//! a machine with a GPU.
+//! With no such device, its tests say that they were left out; they fail instead if the device was
+//! named, or `REFKERN_REQUIRE_DEVICE` is set. The test binary needs no other file, so it can be
+//! carried to a machine with a GPU.
 
 /// Makes two tests of each `fn(&[Engine])`: one for refkern's own engines, one for the device.
 macro_rules! on_every_engine {
