@@ -8,14 +8,15 @@ pub const INCLUDE_DEPTH: usize = 200;
 pub const INCLUDES: usize = 20_000;
 /// Depth of macro calls within the arguments of macro calls.
 pub const MACRO_NESTING: usize = 256;
-/// Tokens made by macros and by including a file again. Each pasted or quoted byte counts as one.
+/// Tokens made by macros and by including a file again. Each byte that is pasted, quoted or in a
+/// string counts as one.
 pub const EXPANDED_TOKENS: usize = 4_000_000;
 /// Depth of brackets, prefix operators, declarators and statements.
 pub const NESTING: usize = 1024;
 /// Operators on one path through an expression, as in `a + b + c`.
 pub const OPERATOR_CHAIN: usize = 100_000;
-/// Elements that initialisers skip or repeat by designators, or copy from other constants.
-pub const IMPLIED_ELEMENTS: usize = 1 << 20;
+/// Elements that initialisers skip, repeat or copy from other constants, and bytes in formats.
+pub const IMPLIED_ELEMENTS: usize = 1 << 21;
 /// Errors reported before giving up.
 pub const ERRORS: usize = 20;
 /// Warnings reported; later ones are dropped.

@@ -59,7 +59,7 @@ impl Checker<'_> {
                 "printf takes only strings that are known at compile time",
             );
         };
-        Ok(text)
+        self.imply_elements(text.len(), self.span(pointer)).and(Ok(text))
     }
 
     /// What a `%s` with these flags, width and precision prints, as part of a format.

@@ -65,10 +65,13 @@ impl Checker<'_> {
             return fail(span, format!("'{}' cannot be indexed", self.describe_type_of(base)));
         };
         let index = self.index(index)?;
+        let is_swizzle = matches!(self.unit.nodes[base].kind, ExprKind::Lanes(..));
         match (self.kind(base), self.unit.literal(index)) {
             (Kind::Vector(_, lanes), Some(lane)) if lane < lanes.into() => {
                 Ok(self.lanes(base, Lanes::from_slice(&[lane as u8]), span))
             }
+            // Chosen components are not side by side in memory, so only a copy can be indexed.
+            _ if is_swizzle => Ok(self.value(ExprKind::Element(base, index), element.kind, span)),
             _ => Ok(self.part(ExprKind::Element(base, index), base, element, span)),
         }
     }

@@ -170,7 +170,7 @@ impl<'a> Checker<'a> {
     pub fn imply_elements(&mut self, count: usize, span: Span) -> Result<()> {
         self.implied_elements += count;
         if self.implied_elements > limits::IMPLIED_ELEMENTS {
-            let what = "the number of elements that initialisers skip, repeat or copy";
+            let what = "the number of elements that initialisers and formats skip, repeat or copy";
             return past_limit(span, what, limits::IMPLIED_ELEMENTS);
         }
         Ok(())

@@ -215,7 +215,9 @@ impl Checker<'_> {
             );
         }
         let mask = self.bitcast(mask, signed);
-        Ok(self.op(Op::Select, &[otherwise, then, mask], kind, span))
+        let (mask, then) = (self.read_once(mask), self.read_once(then));
+        let chosen = self.op(Op::Select, &[otherwise, then, mask], kind, span);
+        Ok(self.sequence(&[mask, then], chosen, span))
     }
 
     pub fn comma(&mut self, left: Expr, right: Expr, span: Span) -> Result<Expr> {

@@ -120,7 +120,8 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
             self.data.ty(local.ty.kind),
             local.ty.space(),
         );
-        (variable.align, variable.span) = (local.align, local.span);
+        (variable.align, variable.span) =
+            (self.data.extra_alignment(local.ty.kind, local.align), local.span);
         let variable = self.function.variables.push(variable);
         self.emit(StmtKind::Declare(variable), local.span);
         self.locals.insert(id, Place::Variable(variable));

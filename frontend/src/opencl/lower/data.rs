@@ -58,6 +58,11 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// An object's alignment as the IR states it: 1, unless it is more than the type's own.
+    pub fn extra_alignment(&self, kind: Kind, align: u32) -> u32 {
+        if align > self.unit.types.align(kind.into()) { align } else { 1 }
+    }
+
     pub fn global(&mut self, id: GlobalId, use_site: Span) -> Result<GlobalId> {
         if let Some(lowered) = self.globals[id] {
             return Ok(lowered);
@@ -68,7 +73,8 @@ impl<'a> Data<'a> {
             return fail(use_site, format!("'{name}' is declared but never defined"));
         };
         let mut lowered = ir::Global::new(name, self.ty(global.ty.kind), Constant::Zero);
-        (lowered.align, lowered.span) = (global.align, global.span);
+        (lowered.align, lowered.span) =
+            (self.extra_alignment(global.ty.kind, global.align), global.span);
         let lowered = self.module.globals.push(lowered);
         self.globals[id] = Some(lowered);
         self.unfilled_globals.push((value, lowered));

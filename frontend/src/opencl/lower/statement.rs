@@ -1,10 +1,10 @@
 //! Statements. A jump into one skips its conditions; `jumps` explains how.
 
-use refkern_ir::{self as ir, Op, Scalar, Span, Value, VariableId};
+use refkern_ir::{self as ir, Op, Scalar, Span, Value, VariableId, limits};
 
 use super::body::{BodyLowering, Exit};
 use crate::opencl::{
-    report::Result,
+    report::{Result, past_limit},
     tree::{BlockId, Expr, LabelId, Loop, Stmt, StmtKind, Switch},
     types::Kind,
 };
@@ -23,6 +23,11 @@ pub enum Arm {
 impl BodyLowering<'_, '_> {
     pub fn statement(&mut self, stmt: &Stmt) -> Result<()> {
         let span = stmt.span;
+        // The verifier would say the same, but only after all the work.
+        if self.function.values.len() as u64 > limits::INLINED_STATEMENTS {
+            let limit = format!("{} statements", limits::INLINED_STATEMENTS);
+            return past_limit(self.function.span, "the size of this function", limit);
+        }
         match stmt.kind {
             StmtKind::Expr(expr) => self.discard(expr)?,
             StmtKind::Declare(id) if self.locals.contains_key(&id) => {}

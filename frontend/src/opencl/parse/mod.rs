@@ -181,8 +181,10 @@ impl<'a> Parser<'a> {
         let start = self.position;
         let (mut braces, mut parentheses) = (0usize, 0usize);
         let is_for = self.keyword() == Some(Keyword::For);
-        while !self.at(Tok::End) && !(self.at(Tok::RBrace) && braces == 0 && self.position > start)
-        {
+        while !self.at(Tok::End) {
+            if self.at(Tok::RBrace) && braces == 0 && self.position > start {
+                return;
+            }
             let kind = self.next().kind;
             match kind {
                 Tok::LBrace => braces += 1,

@@ -23,12 +23,14 @@ pub enum Meaning {
     Enumerator(Scalar, u64),
 }
 
+/// A name's meaning, and the depth of the scope that declared it.
+type Binding<T> = Option<(T, usize)>;
+
 /// One of C's name spaces.
 pub struct Names<T: Clone> {
-    /// What each name means now, and at which depth it was declared.
-    visible: SecondaryMap<Symbol, Option<(T, usize)>>,
+    visible: SecondaryMap<Symbol, Binding<T>>,
     /// For each open scope, what its declarations hide.
-    hidden: Vec<Vec<(Symbol, Option<(T, usize)>)>>,
+    hidden: Vec<Vec<(Symbol, Binding<T>)>>,
 }
 
 impl<T: Clone> Default for Names<T> {

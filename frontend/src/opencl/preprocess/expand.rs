@@ -174,7 +174,7 @@ impl Preprocessor<'_> {
                     none => none.insert(self.expand_alone(&args[index], site)?),
                 },
             };
-            self.charge(tokens.len().max(1), site)?;
+            self.charge_copies(tokens, site)?;
             let joins = piece.is_pasted && !left_is_empty;
             left_is_empty = tokens.is_empty() && !joins;
             let is_rest = definition.is_variadic && piece.role == Role::Param(args.len() - 1);

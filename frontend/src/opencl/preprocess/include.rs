@@ -69,7 +69,7 @@ impl Preprocessor<'_> {
         let tokens = match self.files.read.get(&header).cloned() {
             Some(tokens) if self.files.once.contains(&tokens[0].span.file) => return Ok(()),
             Some(tokens) if self.is_guarded(&tokens) => return Ok(()),
-            Some(tokens) => self.charge(tokens.len(), span).map(|()| tokens)?,
+            Some(tokens) => self.charge_copies(&tokens, span).map(|()| tokens)?,
             None => {
                 let text = self.read_header(&header, &shown, span)?;
                 let tokens = self.load(&shown, text, span)?;

@@ -149,6 +149,15 @@ impl<'a> Preprocessor<'a> {
         Ok(())
     }
 
+    /// Counts copies of tokens. Long ones count for more, since later stages read all their bytes.
+    fn charge_copies(&mut self, tokens: &[Token], span: Span) -> Result<()> {
+        let weight = |token: &Token| match self.symbols[token.text].len() {
+            bytes if token.kind == Tok::String => bytes,
+            bytes => 1 + bytes / 32,
+        };
+        self.charge(tokens.iter().map(weight).sum::<usize>().max(1), span)
+    }
+
     /// The tokens as they were written, with one space wherever there was any.
     fn spell(&self, tokens: &[Token]) -> String {
         let mut text = String::new();

@@ -33,6 +33,16 @@ impl Preprocessor<'_> {
         let [name, rest @ ..] = line else { return Ok(()) };
         match (&self.symbols[name.text], rest) {
             ("once", _) => drop(self.files.once.insert(span.file)),
+            ("OPENCL", [word, extension, _, state])
+                if &self.symbols[word.text] == "EXTENSION"
+                    && &self.symbols[state.text] == "enable" =>
+            {
+                let name = &self.symbols[extension.text];
+                if name != "all" && !self.settings.has_extension(name) {
+                    self.report
+                        .warn(extension.span, format!("the extension '{name}' is not supported"));
+                }
+            }
             ("pack", [_, operands @ .., _]) => self.pack(operands, span)?,
             (action @ ("push_macro" | "pop_macro"), [_, quoted, _]) => {
                 let is_push = action == "push_macro";
