@@ -14,6 +14,9 @@ use super::{
     api::{Owned, call, create},
 };
 
+/// SVM's default alignment: the size of the largest vector.
+const SVM_GRAIN: usize = 128;
+
 /// One allocation.
 pub(super) struct Buffer {
     pub storage: Storage,
@@ -67,8 +70,10 @@ impl Session {
             }?;
             return Ok(Buffer { storage: Storage::Object(object), len });
         }
+        // NVIDIA's driver refused 25 bytes.
+        let rounded = len.next_multiple_of(SVM_GRAIN);
         // SAFETY: the context is alive, and its device has SVM.
-        let start = unsafe { ffi::clSVMAlloc(context, flags, len, 0) };
+        let start = unsafe { ffi::clSVMAlloc(context, flags, rounded, 0) };
         if start.is_null() {
             let message = format!("{} cannot allocate {len} bytes", self.device.info.name);
             return Err(Error::new(ErrorKind::OutOfMemory, message));

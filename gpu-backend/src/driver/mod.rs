@@ -6,7 +6,11 @@ mod discover;
 mod kernel;
 mod transfer;
 
-use std::{collections::HashMap, ptr, sync::Arc};
+use std::{
+    collections::HashMap,
+    ptr,
+    sync::{Arc, Mutex},
+};
 
 use ocl::ffi;
 use refkern_runtime::{Error, ErrorKind, Result};
@@ -80,6 +84,9 @@ impl Session {
     }
 
     fn serve(&mut self, request: &Request, input: &[u8], output: &mut [u8]) -> Result<Reply> {
+        // Oclgrind has one counter of work-groups for all the launches of a process.
+        static OCLGRIND: Mutex<()> = Mutex::new(());
+        let _turn = (self.device.info.platform == "Oclgrind").then(|| OCLGRIND.lock());
         match *request {
             Request::Build { kernel: id, ref build } => {
                 let kernel = self.build(build)?;

@@ -5,14 +5,14 @@ use std::{fs, path::Path};
 use refkern_case::Case;
 use refkern_ir::Scalar;
 use refkern_oracle::compare;
-use refkern_runtime::DeviceKind;
+use refkern_runtime::{Device, DeviceKind};
 
-use crate::routes::{Route, left_out, on_both_routes, patiently, reference};
+use crate::{
+    peer_bugs,
+    routes::{Route, left_out, on_both_routes, patiently, reference},
+};
 
 on_both_routes!(cases_give_what_they_expect, benchmarks_agree_with_the_interpreter);
-
-/// Cases that a platform gets wrong from their original source too.
-const PEER_BUGS: &[(&str, &str)] = &[("Portable Computing Language", "barrier_in_ragged_loop")];
 
 fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
     let root = std::env::var("CARGO_MANIFEST_DIR").unwrap();
@@ -26,17 +26,12 @@ fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
 }
 
 fn suits(route: &Route, case: &str) -> bool {
-    let Route::Device(device) = route else { return true };
-    let info = device.info();
-    let driver = format!("{} {}", info.platform, info.driver);
-    let is_known = |&(peer, name): &(&str, &str)| name == case && driver.starts_with(peer);
-    let reason = match case {
-        "barrier_in_ragged_loop" if info.kind != DeviceKind::Cpu => "it can hang a GPU",
-        _ if PEER_BUGS.iter().any(is_known) => "the driver gets its original source wrong too",
-        _ => return true,
-    };
-    left_out(&format!("{case} on {driver}: {reason}"));
-    false
+    let is_cpu = |device: &Device| device.info().kind == DeviceKind::Cpu;
+    if case == "barrier_in_ragged_loop" && matches!(route, Route::Device(d) if !is_cpu(d)) {
+        left_out(&format!("{case}, which can hang a GPU"));
+        return false;
+    }
+    !peer_bugs::affect(route, case)
 }
 
 fn cases_give_what_they_expect(route: &Route) {

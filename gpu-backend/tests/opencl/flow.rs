@@ -6,7 +6,10 @@ use refkern_ir::{
     Verified, limits,
 };
 
-use crate::routes::{Route, on_both_routes, reference, run};
+use crate::{
+    peer_bugs,
+    routes::{Route, on_both_routes, reference, run},
+};
 
 on_both_routes!(generated_programs_mean_the_same, the_deepest_nesting_means_the_same);
 
@@ -236,6 +239,9 @@ fn expect_the_same(route: &Route, module: &Verified, helpers: usize) {
 }
 
 fn generated_programs_mean_the_same(route: &Route) {
+    if peer_bugs::affect(route, "the generated programs") {
+        return;
+    }
     let mut module = Module::default();
     let stir = stir(&mut module);
     let programs: Vec<_> = (0..PROGRAMS).map(|seed| program(&mut module, stir, seed)).collect();

@@ -4,6 +4,7 @@ mod backend;
 mod cases;
 mod flow;
 mod ops;
+mod peer_bugs;
 mod routes;
 mod text;
 mod worker;

@@ -5,7 +5,10 @@ use refkern_ir::{
 };
 use refkern_oracle::compare;
 
-use crate::routes::{Route, left_out, on_both_routes, reference, run};
+use crate::{
+    peer_bugs,
+    routes::{Route, left_out, on_both_routes, reference, run},
+};
 
 on_both_routes!(every_op_means_the_same, every_conversion_means_the_same);
 
@@ -110,7 +113,10 @@ fn write_ops(sheet: &mut Sheet, t: Type, route: &Route) {
     use Op::*;
     let scalar = t.scalar().unwrap();
     for &op in Op::ALL.iter().filter(|op| op.info().class.contains(t)) {
-        if !route.computes_with(op.info().result.resolve(t).unwrap().scalar().unwrap()) {
+        let result = op.info().result.resolve(t).unwrap().scalar().unwrap();
+        if !route.computes_with(result)
+            || peer_bugs::affect(route, &format!("{}({scalar})", op.name()))
+        {
             continue;
         }
         let is_partial = matches!(op, Div | Rem | Clamp | Mul24 | Mad24)

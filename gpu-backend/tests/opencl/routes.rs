@@ -87,8 +87,9 @@ pub fn device() -> Option<Device> {
     open(&worker::options(worker::command()))
 }
 
+/// PoCL compiles during a kernel's first launch, which on a busy machine can take minutes.
 pub fn patiently() -> LaunchOptions {
-    LaunchOptions::new().time_limit(Duration::from_secs(60))
+    LaunchOptions::new().time_limit(Duration::from_secs(300))
 }
 
 /// The device that `REFKERN_TEST_DEVICE` names, or else the first.

@@ -1,0 +1,48 @@
+//! What drivers are known to get wrong. It is left out on them, never compared more loosely.
+
+use crate::routes::{Route, left_out};
+
+/// The start of a platform's name and driver version, and then cases, ops and tests.
+const KNOWN: &[(&str, &[&str])] = &[
+    // These cases fail from their original source too.
+    (
+        "Portable Computing Language",
+        &["barrier_in_ragged_loop", "pown_rootn_fract_edges", "struct_by_value"],
+    ),
+    ("Portable Computing Language 3", &["offset_and_out_of_range_dims"]),
+    ("Intel", &["negated_factor_live_across_barrier", "pown_rootn_fract_edges"]),
+    ("NVIDIA", &["pown_rootn_fract_edges", "saturating_conversions"]),
+    (
+        "Oclgrind",
+        &[
+            "bit_idioms_become_intrinsics",
+            "narrow_switch_with_goto",
+            "offset_and_out_of_range_dims",
+            "pown_rootn_fract_edges",
+            "restrict_helper_inlined",
+            "saturating_conversions",
+        ],
+    ),
+    // Its assembler refuses constants that point to one another.
+    ("NVIDIA", &["constant_ring"]),
+    ("Oclgrind", &["constant_ring"]),
+    // The first does not link; the others come out infinite or negative.
+    ("Intel", &["dot(f16)", "length(f16)", "distance(f16)"]),
+    // The first program comes out right only with `-cl-opt-disable`.
+    ("Portable Computing Language 7", &["the generated programs"]),
+    // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.
+    ("Intel", &["mad_sat(i32)", "mad_sat(u32)", "mad_sat(i64)"]),
+    ("Oclgrind", &["mad_sat(i64)", "sub_sat(i64)"]),
+    ("NVIDIA", &["mad_sat(i64)", "lgamma_sign(f32)", "lgamma_sign(f64)"]),
+];
+
+/// Whether to leave this case or op out; if so, it says so.
+pub fn affect(route: &Route, name: &str) -> bool {
+    let Route::Device(device) = route else { return false };
+    let driver = format!("{} {}", device.info().platform, device.info().driver);
+    let is_known = KNOWN.iter().any(|(peer, all)| driver.starts_with(peer) && all.contains(&name));
+    if is_known {
+        left_out(&format!("{name}, which {driver} is known to get wrong"));
+    }
+    is_known
+}
