@@ -35,7 +35,9 @@ fn suits(route: &Route, case: &str) -> bool {
 }
 
 fn cases_give_what_they_expect(route: &Route) {
-    let folders = ["tests/cases", "../tests/cases/valid", "../tests/cases/clean"];
+    let mut folders = vec!["tests/cases", "../tests/cases/valid", "../tests/cases/clean"];
+    // Each of these checks so much at once that one bug of a driver's would hide the rest.
+    folders.extend(matches!(route, Route::FrontEnd).then_some("../tests/cases/language"));
     let mut wrong = Vec::new();
     for case in folders.iter().flat_map(|folder| cases_in(folder, route)) {
         let program = case.compile().unwrap_or_else(|error| panic!("{error}"));

@@ -108,5 +108,5 @@ pub fn open(options: &OpenClOptions) -> Option<Device> {
 
 /// Says so past the test harness's capture.
 pub fn left_out(what: &str) {
-    writeln!(std::io::stderr(), "Left out {what}").unwrap();
+    std::io::stderr().write_all(format!("Left out {what}\n").as_bytes()).unwrap();
 }
