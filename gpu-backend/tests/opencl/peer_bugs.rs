@@ -26,8 +26,8 @@ const KNOWN: &[(&str, &[&str])] = &[
     // Its assembler refuses constants that point to one another.
     ("NVIDIA", &["constant_ring"]),
     ("Oclgrind", &["constant_ring"]),
-    // The first does not link; the others come out infinite or negative.
-    ("Intel", &["dot(f16)", "length(f16)", "distance(f16)"]),
+    // The first does not link; the others come out infinite, negative or zero.
+    ("Intel", &["dot(f16)", "length(f16)", "distance(f16)", "normalize(f16)"]),
     // The first program comes out right only with `-cl-opt-disable`.
     ("Portable Computing Language 7", &["the generated programs"]),
     // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.
