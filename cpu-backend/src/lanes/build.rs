@@ -20,6 +20,8 @@ pub struct Build {
     depths: Vec<usize>,
     shared: FxHashMap<Node, Val>,
     labels: usize,
+    /// In one work-item's code nothing is wide, not even its own coordinates.
+    is_for_gang: bool,
 }
 
 const GANG_DEPTH: usize = 1;
@@ -33,7 +35,12 @@ impl Build {
             depths: Vec::new(),
             shared: FxHashMap::default(),
             labels: 0,
+            is_for_gang: false,
         }
+    }
+
+    pub fn for_gang() -> Build {
+        Build { is_for_gang: true, ..Build::new() }
     }
 
     pub fn finish(mut self, exit: Exit) -> Func {
@@ -137,7 +144,8 @@ impl Build {
 
     fn place(&mut self, node: Node) -> Val {
         let wide = match node.op {
-            Pure::Splat | Pure::Ramp | Pure::LaneId { .. } => true,
+            Pure::Splat | Pure::Ramp => true,
+            Pure::LaneId { .. } => self.is_for_gang,
             Pure::Bits => false,
             _ => node.args.iter().any(|&arg| self.values[arg].wide),
         };

@@ -273,8 +273,8 @@ impl Simplifier<'_> {
         self.set_slots(carried, &new_params[params.len()..]);
         let exit = self.inline(body);
         let body = self.close(exit, carried);
-        let settled = |(i, &again): (usize, &Val)| again == new_params[i];
-        self.unfinished |= !carried.is_empty() || body.exit.args().iter().enumerate().any(settled);
+        let settled = body.exit.args().iter().zip(&new_params).any(|(again, param)| again == param);
+        self.unfinished |= !carried.is_empty() || !body.yields() || settled;
         let Join { label, edges, .. } = self.take_join(construct);
         self.join(
             label,

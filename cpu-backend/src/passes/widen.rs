@@ -19,7 +19,7 @@ pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
         tables,
         width,
         shapes: analyse(func, tables),
-        b: Build::new(),
+        b: Build::for_gang(),
         forms: SecondaryMap::new(),
         open: Vec::new(),
     };
