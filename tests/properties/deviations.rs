@@ -22,8 +22,21 @@ const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
     }),
     (INTEL, &[LgammaSign], sign_at_a_pole),
     (INTEL, &[Pown], |x, _, got| x[1] == 0.0 && got == 1f32.next_up().into()),
+    (INTEL, &[MadSat], misses_saturation),
     (NVIDIA, &[Fract], wrongly_signed_zero),
 ];
+
+/// Faults of single overloads: part of the platform's name, the starts of the function's name and
+/// of its first operand's type, and the fault.
+const KNOWN_OVERLOAD_DEVIATIONS: &[(&str, &str, &[&str], Fault)] = &[
+    (INTEL, "convert_uint", &["half", "float"], |x, _, got| x[0].is_nan() && got == 2f64.powi(31)),
+    (INTEL, "length(", &["half"], |_, _, got| got.is_infinite()),
+    (INTEL, "shuffle(", &["long4", "ulong4"], |_, _, _| true),
+];
+
+fn misses_saturation(_: &[f64], wanted: f64, _: f64) -> bool {
+    [31, 32, 63, 64].iter().any(|&bits| (wanted.abs() - 2f64.powi(bits)).abs() <= 1.0)
+}
 
 fn wrongly_signed_zero(_: &[f64], wanted: f64, got: f64) -> bool {
     wanted == 0.0 && got == 0.0
@@ -38,4 +51,27 @@ pub fn is_known(engine: &Engine, op: Op, operands: &[f64], wanted: f64, got: f64
         let is_there = engine.device.info().platform.contains(platform);
         is_there && ops.contains(&op) && is_fault(operands, wanted, got)
     })
+}
+
+#[allow(dead_code, reason = "only the differential tests call built-ins by name")]
+pub fn is_known_of_call(
+    engine: &Engine,
+    (code, ty): (&str, &str),
+    operands: &[f64],
+    wanted: f64,
+    got: f64,
+) -> bool {
+    KNOWN_OVERLOAD_DEVIATIONS.iter().any(|(platform, function, types, is_fault)| {
+        engine.device.info().platform.contains(platform)
+            && code.contains(&format!("= {function}"))
+            && types.iter().any(|start| ty.starts_with(start))
+            && is_fault(operands, wanted, got)
+    })
+}
+
+/// Whether the device declares this call, but fails to link it.
+#[allow(dead_code, reason = "only the differential tests call built-ins by name")]
+pub fn cannot_link(engine: &Engine, (code, ty): (&str, &str)) -> bool {
+    let is_there = engine.device.info().platform.contains(INTEL);
+    is_there && code.contains("= shuffle") && ty.starts_with("half")
 }

@@ -19,7 +19,7 @@ const JIT_SETTINGS: [(Option<u32>, Option<usize>); 5] = [
 ];
 
 pub struct Engine {
-    name: String,
+    pub name: String,
     pub device: Device,
     /// Whether it is refkern's, and so must give the reference's very bits.
     pub is_own: bool,
