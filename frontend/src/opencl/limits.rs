@@ -15,7 +15,11 @@ pub const EXPANDED_TOKENS: usize = 4_000_000;
 pub const NESTING: usize = 1024;
 /// Operators on one path through an expression, as in `a + b + c`.
 pub const OPERATOR_CHAIN: usize = 100_000;
-/// Elements that initialisers skip, repeat or copy from other constants, and bytes in formats.
+/// Operands, operators and conversions in all functions together. Macros can make far more in a
+/// moment, and the IR's limit on statements would refuse them only after seconds of work.
+pub const OPERATIONS: usize = 1_500_000;
+/// Elements that initialisers skip, repeat or copy from other constants, and bytes in formats
+/// and `__func__`.
 pub const IMPLIED_ELEMENTS: usize = 1 << 21;
 /// Errors reported before giving up.
 pub const ERRORS: usize = 20;

@@ -3,7 +3,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use refkern_frontend::compile;
 
-use crate::{accepted, assert_refused_for, kernel, run};
+use crate::{accepted, assert_refused_for, kernel, refused, run};
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
@@ -61,6 +61,40 @@ constant char s[] = {};",
     let types =
         doubling("typedef int T0;", |a, b| format!("typedef struct {{ T{b} x, y; }} T{a};"));
     assert_refused_for(&types, "size of this type");
+}
+
+/// Defines `M{n}` as 2^n copies of `text`.
+fn copies(text: &str) -> String {
+    format!("#define M0 {text}\n") + &lines(20, |n| format!("#define M{} M{n} M{n}", n + 1))
+}
+
+#[test]
+fn too_much_code_is_refused_while_it_is_read() {
+    // Reading on would meet the stray `@`.
+    let one = copies("x++;") + "void f(int x) { M19 @ }";
+    let many = copies("x++;") + &lines(8, |n| format!("void f{n}(int x) {{ M16 }}")) + "@";
+    for source in [one, many] {
+        let errors = refused(&source);
+        let messages: Vec<_> = errors.iter().map(|error| error.message.as_str()).collect();
+        assert_eq!(messages, ["the size of this program exceeds the limit of 1500000 operations"]);
+    }
+}
+
+#[test]
+fn copies_of_a_long_function_name_are_refused() {
+    let source = format!("{}void {}(void) {{ M13 }}", copies("__func__;"), "f".repeat(20_000));
+    assert_refused_for(&source, "skip, repeat or copy");
+}
+
+#[test]
+fn constant_data_is_not_code() {
+    accepted(&(copies("-1, -1,") + "constant long table[] = { M18 M16 };"));
+}
+
+#[test]
+fn a_kernel_of_twenty_thousand_lines_is_accepted() {
+    let body = lines(20_000, |i| format!("a = a * 1.5f + out[(n + {i}) % n] - fmax(a, {i}.0f);"));
+    accepted(&kernel(&format!("float a = 0; int n = *out; {body} *out = a;")));
 }
 
 #[test]

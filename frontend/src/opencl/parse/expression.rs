@@ -84,6 +84,7 @@ impl Parser<'_> {
     }
 
     fn cast(&mut self) -> Result<Expr> {
+        self.count_operations()?;
         if !self.at_parenthesized_type() {
             return self.unary();
         }

@@ -33,6 +33,9 @@ pub struct Parser<'a> {
     packing: &'a [(usize, Option<u32>)],
     position: usize,
     depth: usize,
+    /// How many nodes `count_operations` has seen, and how many of them were code.
+    nodes_seen: usize,
+    operations: usize,
     check: Checker<'a>,
     scopes: Scopes,
     /// Present within a function's body.
@@ -58,6 +61,8 @@ impl<'a> Parser<'a> {
             packing: &input.packing,
             position: 0,
             depth: 0,
+            nodes_seen: 0,
+            operations: 0,
             check,
             scopes: Scopes::default(),
             function: None,
@@ -157,6 +162,20 @@ impl<'a> Parser<'a> {
         let result = with_stack(|| rule(self));
         self.depth -= 1;
         result
+    }
+
+    /// Counts the nodes made since the last call, unless they are constant data.
+    fn count_operations(&mut self) -> Result<()> {
+        let nodes = self.check.unit.nodes.len();
+        let made = nodes - std::mem::replace(&mut self.nodes_seen, nodes);
+        if self.function.is_some() && !self.in_constant_data {
+            self.operations += made;
+        }
+        if self.operations > limits::OPERATIONS {
+            let limit = format!("{} operations", limits::OPERATIONS);
+            return past_limit(self.peek().span, "the size of this program", limit);
+        }
+        Ok(())
     }
 
     fn parenthesized<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -77,6 +77,7 @@ impl Parser<'_> {
             None => match &self.function {
                 Some(function) if matches!(text, "__func__" | "__FUNCTION__") => {
                     let name = self.text(self.check.unit.functions[function.id].name);
+                    self.check.imply_elements(name.len(), span)?;
                     Ok(self.check.string(name.as_bytes(), span))
                 }
                 _ => self.undeclared(text, span),
