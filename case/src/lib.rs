@@ -11,6 +11,7 @@ mod error;
 mod launch;
 mod model;
 mod npy;
+mod npy_header;
 mod read;
 #[cfg(test)]
 mod tests;

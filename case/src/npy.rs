@@ -13,6 +13,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::Sim
 use crate::{
     Buffer, Error, Result,
     element::{load, type_name},
+    npy_header,
 };
 
 /// An array whose header has been read.
@@ -38,7 +39,7 @@ impl Array<BufReader<File>> {
 
 impl<R: Read> Array<R> {
     fn new(name: String, mut data: R) -> io::Result<Self> {
-        let header = NpyHeader::from_reader(&mut data)
+        let header = npy_header::read(&mut data)
             .map_err(|cause| named(&name, format_args!("not an .npy file ({cause})")))?;
         let plain = match header.dtype() {
             DType::Plain(dtype) => {
