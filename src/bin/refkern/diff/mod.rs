@@ -1,22 +1,26 @@
 //! `refkern diff`: compares what a device computed with what the JIT computes.
 
 mod grouping;
+mod subject;
 mod verdict;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use refkern::{
-    Device, FindingKind, Kernel, LaunchOptions,
+    Device, FindingKind, Kernel, LaunchOptions, Program,
     case::{Buffer, Case, Loaded, SavedResults},
     opencl::KernelCode,
     oracle::compare,
 };
 
-use self::verdict::{Compared, Judgement};
+use self::{
+    subject::Subject,
+    verdict::{Compared, Judgement},
+};
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
-    options::{DEVICE_HELP, LaunchFlags, isolated},
+    options::{DEVICE_HELP, LaunchFlags},
     output::{self, Status, driver_failure, print_line},
 };
 
@@ -51,14 +55,10 @@ pub fn main(args: &Args) -> Result<Status> {
         args.against.is_none() || count == 1,
         "--against holds one case's results, not {count} cases'"
     );
-    let open = |name: &str, code| args.launch.open(name, isolated(code)?);
     let jit = args.launch.open("cpu", args.like.apply(Default::default())?)?;
     let code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
-    let device = args
-        .device
-        .as_ref()
-        .map(|name| open(name, code).map(|device| (name, device)))
-        .transpose()?;
+    let subject = args.device.as_ref().map(|name| Subject::open(name, &args.launch, code));
+    let subject = subject.transpose()?;
     // These give any value, but leave the rest of the kernel defined.
     let options = (args.allow.apply(args.launch.launch_options()))
         .allow(FindingKind::DivideByZero)
@@ -66,15 +66,12 @@ pub fn main(args: &Args) -> Result<Status> {
 
     output::each_case(&args.cases, args.json, |path| {
         let mut case = Case::read(path)?;
-        let reference = case.build(&args.like.compile(&case, &jit)?.0, &jit)?;
-        let judgement = match (&device, &args.against) {
-            (Some((name, _)), _) if reference.program().source().is_none() && !args.pinned => {
-                // IR text has no original that a driver could read.
-                let device = open(name, KernelCode::Pinned)?;
-                judge_device(&mut case, &reference, &device, &options)?
+        let program = args.like.compile(&case, &jit)?.0;
+        let judgement = match (&subject, &args.against) {
+            (Some(subject), _) => judge_device(&mut case, program, &jit, subject, &options)?,
+            (None, Some(saved)) => {
+                judge_saved(&case, &case.build(&program, &jit)?, saved, &options)?
             }
-            (Some((_, device)), _) => judge_device(&mut case, &reference, device, &options)?,
-            (None, Some(saved)) => judge_saved(&case, &reference, saved, &options)?,
             (None, None) => unreachable!("clap requires one of them"),
         };
         match args.json {
@@ -104,12 +101,14 @@ fn own_buffers(case: &Case) -> impl Iterator<Item = (usize, &Buffer)> {
 
 fn judge_device(
     case: &mut Case,
-    reference: &Kernel,
-    device: &Device,
+    program: Program,
+    jit: &Device,
+    subject: &Subject<'_>,
     options: &LaunchOptions,
 ) -> Result<Judgement> {
+    let reference = &case.build(&subject.reread(program)?, jit)?;
     // A refusal counts against the device only if the kernel proves to be free of faults.
-    let kernel = case.build(reference.program(), device);
+    let kernel = subject.build(case, reference.program());
     if let (None, Ok(kernel)) = (&case.local, &kernel) {
         case.local = grouping::common_local_size(case, kernel, reference);
     }
