@@ -112,7 +112,8 @@ impl<'a> Excerpt<'a> {
         let marked_end = byte(before + (location.width as usize).min(Self::CONTEXT));
         Excerpt {
             file: &location.file,
-            line: location.line as usize,
+            // The renderer panics at 0.
+            line: location.line.max(1) as usize,
             column: location.column as usize,
             text: &text[start..byte(before + Self::CONTEXT)],
             marked: byte(before) - start..marked_end - start,

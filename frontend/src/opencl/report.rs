@@ -85,7 +85,8 @@ impl Report {
         let mut location = sources.locate(span)?;
         let applies = |mark: &&LineMark| mark.at.file == span.file && mark.at.end <= span.start;
         if let Some(mark) = self.line_marks.iter().rfind(applies) {
-            location.line = (i64::from(location.line) + mark.shift) as u32;
+            // Lines count from 1, even after `#line 0`.
+            location.line = (i64::from(location.line) + mark.shift).max(1) as u32;
             location.file.clone_from(&mark.name);
         }
         Some(location)

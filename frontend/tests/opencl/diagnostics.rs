@@ -54,6 +54,15 @@ fn line_directives_and_splices_move_the_place() {
 }
 
 #[test]
+fn no_place_is_before_line_one() {
+    for source in ["#line 0\nmissing x;", "int f(\n#line 1"] {
+        let errors = refused(source);
+        assert!(places(&errors)[0].starts_with("test.cl:1:"), "{errors}");
+        assert!(errors.to_string().contains("test.cl:1:"), "{errors}");
+    }
+}
+
+#[test]
 fn a_very_long_line_is_shown_in_part() {
     let shown = refused(&kernel(&format!("{0} missing; {0}", "1;".repeat(5000)))).to_string();
     assert!(shown.contains("missing;") && shown.len() < 1000, "{shown}");
