@@ -242,7 +242,7 @@ fn every_operation_agrees() {
         let is_probed =
             |probe: &Probe| matches!(probe.operation, Operation::Op(other) if other == op);
         if !probes.iter().any(is_probed) {
-            probes.push(signatures().into_iter().find(is_probed).expect(op.name()));
+            probes.push(signatures().into_iter().find(is_probed).unwrap());
         }
     }
     rng.shuffle(&mut probes);

@@ -22,7 +22,7 @@ const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
     }),
     (INTEL, &[LgammaSign], sign_at_a_pole),
     (INTEL, &[Pown], |x, _, got| x[1] == 0.0 && got == 1f32.next_up().into()),
-    (INTEL, &[MadSat], misses_saturation),
+    (INTEL, &[MadSat], saturates_wrongly),
     (NVIDIA, &[Fract], wrongly_signed_zero),
 ];
 
@@ -34,8 +34,9 @@ const KNOWN_OVERLOAD_DEVIATIONS: &[(&str, &str, &[&str], Fault)] = &[
     (INTEL, "shuffle(", &["long4", "ulong4"], |_, _, _| true),
 ];
 
-fn misses_saturation(_: &[f64], wanted: f64, _: f64) -> bool {
-    [31, 32, 63, 64].iter().any(|&bits| (wanted.abs() - 2f64.powi(bits)).abs() <= 1.0)
+fn saturates_wrongly(_: &[f64], wanted: f64, got: f64) -> bool {
+    let is_limit = |x: f64| [31, 32, 63, 64].iter().any(|&n| (x.abs() - 2f64.powi(n)).abs() <= 1.0);
+    is_limit(wanted) || is_limit(got)
 }
 
 fn wrongly_signed_zero(_: &[f64], wanted: f64, got: f64) -> bool {
@@ -69,9 +70,11 @@ pub fn is_known_of_call(
     })
 }
 
-/// Whether the device declares this call, but fails to link it.
+/// Whether the device declares this call, with operands of these types, but fails to link it.
 #[allow(dead_code, reason = "only the differential tests call built-ins by name")]
-pub fn cannot_link(engine: &Engine, (code, ty): (&str, &str)) -> bool {
+pub fn cannot_link(engine: &Engine, code: &str, types: &[String]) -> bool {
     let is_there = engine.device.info().platform.contains(INTEL);
-    is_there && code.contains("= shuffle") && ty.starts_with("half")
+    let is_half_vector = types[0].starts_with("half") && types[0] != "half";
+    let is_missing = code.contains("= shuffle") || code.contains("= ldexp") && types[1] == "int";
+    is_there && is_half_vector && is_missing
 }

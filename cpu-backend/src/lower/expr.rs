@@ -65,7 +65,7 @@ impl Lowering<'_> {
             Expr::Printf { ref format, ref args } => {
                 let types: Vec<Type> = args.iter().map(|&arg| call.function.type_of(arg)).collect();
                 let cells =
-                    args.iter().zip(&types).flat_map(|(&arg, &ty)| self.to_cells(ty, &values[arg]));
+                    args.iter().zip(&types).flat_map(|(&arg, &ty)| self.cells_of(ty, &values[arg]));
                 let cells = cells.collect();
                 self.effect(Action::Printf { format: format.clone(), types }, cells, Vals::new());
                 self.zero(ty)

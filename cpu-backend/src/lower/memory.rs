@@ -69,7 +69,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn to_cells(&mut self, ty: Type, value: &[Val]) -> Vals {
+    pub(super) fn cells_of(&mut self, ty: Type, value: &[Val]) -> Vals {
         match ty {
             Type::Pointer(..) => [self.address_of([value[0], value[1]])][..].into(),
             Type::BOOL => {
@@ -101,7 +101,7 @@ impl Lowering<'_> {
             let from = self.start_of(value[0]);
             return self.copy(to, from, ty);
         };
-        let args = to.into_iter().chain(self.to_cells(ty, value)).collect();
+        let args = to.into_iter().chain(self.cells_of(ty, value)).collect();
         self.effect(Action::Store { parts }, args, Vals::new());
     }
 

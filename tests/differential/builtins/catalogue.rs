@@ -144,7 +144,7 @@ fn conversions(from: Type, to: Type, calls: &mut Vec<Call>) {
     if table::size(from) == table::size(to) && (from.lanes() != 3 || to.lanes() == 3) {
         calls.push(exact(format!("r = as_{to_name}(a);"), &[from], to));
     }
-    if source == target && from.lanes() % 2 == 0 && to.lanes() % 2 == 0 {
+    if source == target && from.lanes().is_multiple_of(2) && to.lanes().is_multiple_of(2) {
         let mask = to.with_scalar(target.unsigned());
         calls.push(exact("r = shuffle(a, b);".into(), &[from, mask], to));
         calls.push(exact("r = shuffle2(a, b, c);".into(), &[from, from, mask], to));

@@ -209,7 +209,8 @@ fn built_ins_agree_with_the_device() {
         lacks.iter().for_each(|scalar| engines::left_out(scalar, "it lacks the type"));
         let is_offered = |ty: &Type| !lacks.contains(&ty.scalar().unwrap());
         let links = |call: &Call| {
-            !deviations::cannot_link(&engines[0], (&call.code, &name(call.operands[0])))
+            let types = Vec::from_iter(call.operands.iter().copied().map(name));
+            !deviations::cannot_link(&engines[0], &call.code, &types)
         };
         let unlinked = catalogue::calls().iter().filter(|call| !links(call)).count();
         if unlinked > 0 {

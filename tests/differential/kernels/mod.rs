@@ -29,7 +29,7 @@ fn case(seed: u64) -> (String, Launch) {
         let byte = |at: usize| {
             if rng.u8(..16) == 0 {
                 rng.u8(..)
-            } else if at % 4 == 0 {
+            } else if at.is_multiple_of(4) {
                 rng.u8(..40)
             } else {
                 0
