@@ -93,7 +93,7 @@ impl Session {
         }
         // Drivers fill one pattern at a time, so the longest that the rows allow is the fastest.
         let longest = 1 << (to.offset | to.pitch | to.width | LONGEST_PATTERN).trailing_zeros();
-        if longest % pattern.len() == 0 {
+        if longest.is_multiple_of(pattern.len()) {
             let pattern = pattern.repeat(longest / pattern.len());
             let fill_row = |at| self.enqueue_fill(to.buffer, at, to.width, &pattern);
             return self.finish(to.starts().try_for_each(fill_row));
