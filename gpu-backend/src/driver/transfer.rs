@@ -92,7 +92,8 @@ impl Session {
                 .copy_by_kernel(to, &Rows { pitch: 0, ..stage.packed(stage.len, to.height) });
         }
         // Drivers fill one pattern at a time, so the longest that the rows allow is the fastest.
-        let longest = 1 << (to.offset | to.pitch | to.width | LONGEST_PATTERN).trailing_zeros();
+        let longest =
+            1usize << (to.offset | to.pitch | to.width | LONGEST_PATTERN).trailing_zeros();
         if longest.is_multiple_of(pattern.len()) {
             let pattern = pattern.repeat(longest / pattern.len());
             let fill_row = |at| self.enqueue_fill(to.buffer, at, to.width, &pattern);
