@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{self as ir, Op, Scalar, Span, StmtKind, Value, VariableId, limits, with_stack};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{data::Data, jumps::Jumps, place::Place, reducible};
 use crate::opencl::{
@@ -208,6 +208,34 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         if let Some((_, Some(label))) = self.exits.pop() {
             let body = ir::Block(self.out.split_off(start));
             self.emit(StmtKind::Block { label, body }, span);
+        }
+        Ok(())
+    }
+
+    /// Emits what `fill` does, within a block only if a pointer could outlive one of its variables.
+    pub fn scoped(&mut self, span: Span, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let start = self.out.len();
+        fill(self)?;
+        let body = ir::Block(self.out.split_off(start));
+        let declared = body.0.iter().filter_map(|stmt| match stmt.kind {
+            StmtKind::Declare(id) => Some(id),
+            _ => None,
+        });
+        let declared: FxHashSet<VariableId> = declared.collect();
+        let mut may_dangle = false;
+        if !declared.is_empty() {
+            body.visit(&mut |stmt| {
+                if let StmtKind::Let(_, ir::Expr::Address(id)) = stmt.kind {
+                    may_dangle |= declared.contains(&id);
+                }
+            });
+        }
+        let is_private = |&id: &VariableId| self.function.variables[id].space == ir::Space::Private;
+        if may_dangle && declared.iter().all(is_private) {
+            let label = self.function.labels.push(String::new());
+            self.emit(StmtKind::Block { label, body }, span);
+        } else {
+            self.out.extend(body.0);
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ impl BodyLowering<'_, '_> {
             StmtKind::Expr(expr) => self.discard(expr)?,
             StmtKind::Declare(id) if self.locals.contains_key(&id) => {}
             StmtKind::Declare(id) => drop(self.declare(id)),
-            StmtKind::Block(block) => self.block(block)?,
+            StmtKind::Block(block) => self.scoped(span, |this| this.block(block))?,
             StmtKind::If { ref arms, otherwise } => {
                 let arms: Vec<_> =
                     arms.iter().map(|&(test, block)| (test, Arm::Block(block))).collect();
@@ -124,7 +124,7 @@ impl BodyLowering<'_, '_> {
         let body =
             |this: &mut Self| this.leavable(Exit::Continue, span, |this| this.block(repeated.body));
         if repeated.after.is_some_and(|test| self.unit.literal(test) == Some(0)) {
-            return self.leavable(Exit::Break, span, body);
+            return self.scoped(span, |this| this.leavable(Exit::Break, span, body));
         }
         self.repeat(Exit::Break, span, |this| {
             let is_entered = this.jumps.last_entry(repeated.body) > 0;
@@ -157,7 +157,7 @@ impl BodyLowering<'_, '_> {
                 this.dispatch(switch, variable, value_span)
             })?;
             this.sought = Some((variable, value_span));
-            this.block(switch.body)
+            this.scoped(span, |this| this.block(switch.body))
         })?;
         self.sought = outer;
         Ok(())
