@@ -13,7 +13,7 @@ use crate::support::cases_in;
 
 const CORRECT: [&str; 3] = ["tests/cases/valid", "tests/cases/clean", "tests/cases/language"];
 
-/// The faults that are found today.
+/// The faults that fast mode finds.
 const FOUND: [FindingKind; 3] =
     [FindingKind::OutOfBounds, FindingKind::ConstWrite, FindingKind::BarrierDivergence];
 
@@ -91,7 +91,7 @@ fn the_engines_agree_on_the_benchmarks() {
     let [jit, interpreter] = engines();
     check_each(&["bench/small"], |case| {
         let program = case.compile()?;
-        let (expected, report) = launch(case, &program, &interpreter, true)?;
+        let (expected, report) = launch(case, &program, &interpreter, false)?;
         ensure!(report.findings.is_empty(), "interpreter: {}", report.findings[0]);
         for checked in [false, true] {
             let (got, report) = launch(case, &program, &jit, checked)?;
@@ -113,14 +113,13 @@ fn named_finding(case: &Case) -> Result<(FindingKind, Vec<u32>)> {
 }
 
 #[test]
-fn faulty_cases_give_their_finding_and_no_other_kind() {
+fn fast_mode_finds_what_keeps_the_host_safe_and_nothing_else() {
     let engines = engines();
     check_each(&["tests/cases/faulty"], |case| {
         let (kind, lines) = named_finding(case)?;
         let program = case.compile()?;
-        for (device, checked) in engines.iter().flat_map(|device| [(device, false), (device, true)])
-        {
-            let findings = launch(case, &program, device, checked)?.1.findings;
+        for device in &engines {
+            let findings = launch(case, &program, device, false)?.1.findings;
             let found: Vec<_> =
                 findings.iter().map(|finding| (finding.kind, finding.lines())).collect();
             let is_missed = FOUND.contains(&kind) && !found.contains(&(kind, lines.clone()));

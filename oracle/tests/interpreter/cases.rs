@@ -58,17 +58,12 @@ fn correct_cases_give_what_they_expect_before_and_after_that_trip() {
 /// A faulty case's first line is like `# finding: out-of-bounds, line 4`.
 #[test]
 fn faulty_cases_give_their_finding_and_no_other() {
-    use FindingKind::*;
     for case in cases("tests/cases/faulty") {
         let text = fs::read_to_string(&case.path).unwrap();
         let label = text.lines().next().and_then(|line| line.strip_prefix("# finding: ")).unwrap();
         let (kind, lines) = label.split_once(',').unwrap();
         let lines = lines.split([' ', ',']).filter_map(|word| word.parse().ok()).collect();
-        let expected = match kind.parse().unwrap() {
-            kind @ (OutOfBounds | ConstWrite | BarrierDivergence) => vec![(kind, lines)],
-            // The interpreter does not look for the other kinds.
-            _ => vec![],
-        };
+        let expected: Vec<(FindingKind, _)> = vec![(kind.parse().unwrap(), lines)];
         let (report, _) = launch(&case, &compile(&case));
         assert_eq!(crate::faults(&report), expected, "{}", case.path.display());
     }

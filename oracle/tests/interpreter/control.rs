@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refkern_runtime::{FindingKind::Timeout, LaunchOptions, NdRange};
+use refkern_runtime::{FindingKind::Timeout, NdRange};
 
 use crate::{Rig, faults, run, run_clean};
 
@@ -80,7 +80,7 @@ fn output_is_in_the_order_of_global_linear_ids() {
 
 fn time_out(text: &str, range: NdRange) -> refkern_runtime::Report {
     let mut rig = Rig::new(text);
-    rig.options = LaunchOptions::new().time_limit(Duration::from_millis(500));
+    rig.options = rig.options.time_limit(Duration::from_millis(500));
     rig.launch(range, &[])
 }
 

@@ -23,7 +23,9 @@ struct Rig {
 impl Rig {
     fn new(text: &str) -> Rig {
         let module = refkern_frontend::parse_ir("test.rk", text).unwrap_or_else(|e| panic!("{e}"));
-        let (device, options) = (Device::new(Interpreter::new()), LaunchOptions::new());
+        // These kernels lean on what faulty code does; the root's `checks` tests cover checked mode.
+        let (device, options) =
+            (Device::new(Interpreter::new()), LaunchOptions::new().checked(false));
         Rig { device, program: module.into(), options }
     }
 

@@ -1,0 +1,15 @@
+//! Checked mode: each fault is found where it is, and nothing else is, by the interpreter and by
+//! the JIT at every gang width and thread count.
+
+mod corpus;
+mod engines;
+mod library;
+mod random;
+mod twins;
+
+/// Fails with all that went wrong, where the first alone would hide the rest.
+#[track_caller]
+fn expect_none(failures: impl IntoIterator<Item = String>) {
+    let failures: Vec<String> = failures.into_iter().collect();
+    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
+}

@@ -1,0 +1,108 @@
+//! Guilty kernels and their innocent twins, which differ by as little as they can.
+//!
+//! Each `.cl` file here is built with `GUILTY` as 1 and as 0. A comment such as `//! data-race`
+//! marks a line of the guilty twin's finding. Marks belong to the kernel whose closing brace comes
+//! next, and those with the same text make one finding; a further word tells two of a kind apart,
+//! or is `hand-off`. Nothing else may be found. The labels are model-labelled, from the source.
+//!
+//! Three groups of 40 run each kernel, so the last gang of a group is ragged at most widths. A
+//! parameter's name says what it is given; see [`launch`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use refkern::{Arg, Device, Finding, FindingKind, MemoryKind, NdRange, Program};
+
+use crate::{
+    engines::{checked, judge},
+    expect_none,
+};
+
+const GROUP_SIZE: usize = 40;
+const WORK_ITEMS: usize = 3 * GROUP_SIZE;
+/// The `int`s in each buffer.
+const LENGTH: usize = 1024;
+
+/// Each finding's kind and lines, and whether it is a hand-off.
+type Labels = BTreeSet<(FindingKind, Vec<u32>, bool)>;
+
+/// Each kernel's name, and what its guilty twin gives.
+fn labels(source: &str) -> Vec<(&str, Labels)> {
+    let (mut kernels, mut name, mut marks) = (Vec::new(), None, BTreeMap::<_, Vec<u32>>::new());
+    for (number, line) in (1..).zip(source.lines()) {
+        if let Some(rest) = line.strip_prefix("kernel void ") {
+            name = rest.split('(').next();
+        }
+        for mark in line.split_once("//! ").into_iter().flat_map(|(_, marks)| marks.split("; ")) {
+            marks.entry(mark.split_once(' ').unwrap_or((mark, ""))).or_default().push(number);
+        }
+        if let Some(name) = name.take_if(|_| line == "}") {
+            let marks = std::mem::take(&mut marks).into_iter();
+            let labels =
+                marks.map(|((kind, tag), at)| (kind.parse().unwrap(), at, tag == "hand-off"));
+            kernels.push((name, labels.collect()));
+        }
+    }
+    kernels
+}
+
+fn launch(device: &Device, program: &Program, name: &str) -> Result<Vec<Finding>> {
+    let module = program.module();
+    let function = &module.functions[module.kernel(name).unwrap()];
+    let out = device.alloc_from(MemoryKind::Shared, &[0i32; LENGTH])?;
+    let counting = device.alloc_from(MemoryKind::Shared, &Vec::from_iter(0..LENGTH as i32))?;
+    let argument = |name: &str| {
+        Ok(match name {
+            "out" | "also_out" => Arg::from(&out),
+            "in" => Arg::from(&counting),
+            "read_only" => Arg::from(&counting.read_only()),
+            "fresh" => Arg::from(&device.alloc::<i32>(MemoryKind::Shared, LENGTH)?),
+            "scratch" => Arg::local_bytes(4 * GROUP_SIZE),
+            "zero" => Arg::value(0i32),
+            _ => bail!("nothing is given to a parameter called `{name}`"),
+        })
+    };
+    let names = function.params.iter().map(|p| function.values[p.value].name.as_deref().unwrap());
+    let args = names.map(argument).collect::<Result<Vec<Arg>>>()?;
+    let (kernel, range) = (device.kernel(program, name)?, NdRange::new([WORK_ITEMS]));
+    let event =
+        device.queue().launch_with(&kernel, range.local([GROUP_SIZE]), &args, &checked())?;
+    Ok(event.wait()?.findings)
+}
+
+fn check(file: &str) {
+    let source = &std::fs::read_to_string(format!("tests/checks/twins/{file}")).unwrap();
+    let kernels = labels(source);
+    let mut failures = Vec::new();
+    for guilty in [1, 0] {
+        let options = format!(
+            "-DGUILTY={guilty} -DN={GROUP_SIZE} -DALL={WORK_ITEMS} -DLENGTH={LENGTH} \
+             -DG=((int)get_global_id(0)) -DL=((int)get_local_id(0)) -DGROUP=((int)get_group_id(0))"
+        );
+        let program = refkern::compile(file, source, &options).unwrap_or_else(|e| panic!("{e}"));
+        assert_eq!(program.kernel_names().count(), kernels.len());
+        for (name, labels) in &kernels {
+            let wanted = if guilty == 1 { labels } else { &Labels::new() };
+            failures.extend(judge(
+                &format!("{file}: {name} with GUILTY={guilty}"),
+                |device| launch(device, &program, name),
+                |found| {
+                    Labels::from_iter(found.iter().map(|f| (f.kind, f.lines(), f.hand_off)))
+                        == *wanted
+                },
+            ));
+        }
+    }
+    expect_none(failures);
+}
+
+macro_rules! files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check(concat!(stringify!($name), ".cl"));
+        }
+    )*};
+}
+
+files!(arithmetic, groups, memory, races, uninitialized);
