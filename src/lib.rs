@@ -66,7 +66,7 @@ pub fn open_device_with(name: &str, options: &DeviceOptions) -> Result<Device> {
 fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::Backend>> {
     // Otherwise `CPU` would select a driver with that word in its name.
     Ok(match name.to_ascii_lowercase().as_str() {
-        "cpu" => Arc::new(cpu::CpuBackend::new(options.cpu.clone())?),
+        "cpu" => Arc::new(cpu::CpuBackend::new(options.cpu)?),
         "interpreter" => Arc::new(oracle::Interpreter::new()),
         _ => Arc::new(opencl::OpenClBackend::open(name, &options.opencl)?),
     })

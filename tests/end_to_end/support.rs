@@ -37,7 +37,7 @@ pub fn opencl_device(test: &str) -> Option<String> {
 
 pub fn leave_out(test: &str, reason: &str) {
     // Written directly, since the harness hides what a passing test prints.
-    writeln!(std::io::stderr(), "left out {test}: {reason}").unwrap();
+    writeln!(std::io::stderr().lock(), "left out {test}: {reason}").unwrap();
 }
 
 /// A folder of files that lasts as long as this.

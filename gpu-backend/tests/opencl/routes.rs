@@ -107,5 +107,5 @@ pub fn open(options: &OpenClOptions) -> Option<Device> {
 
 /// Says so past the test harness's capture.
 pub fn left_out(what: &str) {
-    writeln!(std::io::stderr(), "Left out {what}").unwrap();
+    writeln!(std::io::stderr().lock(), "Left out {what}").unwrap();
 }
