@@ -214,3 +214,14 @@ kernel void two_readers_and_a_writer(global int *out) {
   if (G == 2) out[2] = out[0]; //! data-race second
   if (G == 3 && GUILTY) out[0] = 1; //! data-race first; data-race second
 }
+
+kernel void one_of_several_writers_reads_back(global uchar *out, global const int *in) {
+  if (G < (GUILTY ? 4 : 1)) out[in[G] / 4] = 1; //! same-value-race; data-race
+  if (G == 0) out[64] = out[0]; //! data-race
+}
+
+kernel void a_read_of_ones_own_byte_after_others_stored_to_it(global uchar *out, global int *in) {
+  out[G] = 1; //! same-value-race own
+  if (GROUP == 0 && G < 5) out[GUILTY ? in[G] / 4 : G] = 1; //! same-value-race own; same-value-race; data-race
+  if (G != 1) out[ALL + G] = out[G]; //! data-race
+}
