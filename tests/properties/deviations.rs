@@ -23,7 +23,12 @@ const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
     (INTEL, &[LgammaSign], sign_at_a_pole),
     (INTEL, &[Pown], |x, _, got| x[1] == 0.0 && got == 1f32.next_up().into()),
     (INTEL, &[MadSat], saturates_wrongly),
-    (NVIDIA, &[Fract], wrongly_signed_zero),
+    (NVIDIA, &[Fract, Tanpi], wrongly_signed_zero),
+    (NVIDIA, &[LgammaSign], |_, wanted, got| got == f64::from(wanted <= 0.0)),
+    // It keeps the third dimension's ids in a signed 32-bit number.
+    (NVIDIA, &[GlobalId, GlobalOffset], |dimension, wanted, got| {
+        dimension[0] == 2.0 && wanted >= 2f64.powi(31) && got == wanted as u64 as i32 as u64 as f64
+    }),
 ];
 
 /// Faults of single overloads: part of the platform's name, the starts of the function's name and

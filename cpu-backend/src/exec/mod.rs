@@ -74,10 +74,10 @@ impl Log {
         item: WorkItem,
         message: impl FnOnce() -> String,
     ) {
-        self.findings.add_detailed(kind, &[site.span], item, || {
-            let mut details = Details::default();
-            (details.message, details.calls) = (message(), site.calls.to_vec());
-            details
+        self.findings.add_detailed(kind, &[site.span], item, || Details {
+            message: message(),
+            calls: site.calls.to_vec(),
+            ..Details::default()
         });
     }
 }

@@ -176,7 +176,7 @@ impl Shadower<'_> {
             // A truth value as a number: only the bits in which the two differ are in doubt.
             Select
                 if ty == b.ty(args[1])
-                    && let [Some(x), Some(y)] = [1, 2].map(|i| b.values.constant(args[i])) =>
+                    && let [Some(x), Some(y)] = [1, 2].map(|i| self.old.constant(olds[i])) =>
             {
                 let [differing, none] = [x ^ y, 0].map(|bits| b.constant(ty, bits));
                 b.select(s[0], differing, none)

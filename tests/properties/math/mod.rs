@@ -52,7 +52,7 @@ fn ops_agree(engines: &[Engine], scalar: Scalar) {
     let suites: Vec<Suite<'_>> =
         ops.chunks(OPS_IN_A_KERNEL).map(|ops| Suite::new(engines, ops, scalar)).collect();
 
-    // All the ops' failures at once, since a run on a borrowed GPU is dear.
+    // All the ops' failures at once, so that one run shows them all.
     let edges = edge_operands(scalar);
     let failures: Vec<String> = suites.iter().flat_map(|s| s.failures(&edges).unwrap()).collect();
     assert!(failures.is_empty(), "on edge values:\n{}", failures.join("\n"));

@@ -1,4 +1,5 @@
-//! The exact race checker of a replay, in which groups run one after another.
+//! The exact race checker of a replay, which has one thread. Without barriers each work-item
+//! counts as a group, and those of one gang take turns; otherwise groups run one after another.
 
 use refkern_runtime::{FindingKind, backend::Details};
 use rustc_hash::FxHashMap;
@@ -100,7 +101,7 @@ fn thin(word: &mut Word, standing: impl Fn(&Past) -> Standing) {
                     && standing(k) == own
             })
         };
-        let same_maker = |k: &&Past| own != Standing::Concurrent || k.has_same_maker(past);
+        let same_maker = |k: &&Past| k.has_same_maker(past);
         let same_value = |k: &&Past| k.value == past.value;
         if !alike().any(|k| same_maker(&k) && same_value(&k))
             && alike().filter(same_maker).count() < 2
@@ -209,15 +210,10 @@ impl Turn<'_, '_> {
                 let value =
                     if kind == FindingKind::SameValueRace { " of the same value" } else { "" };
                 let (name, len) = (describe(run.compiled, bytes.object), bytes.len);
-                let mut details = Details::default();
-                details.message = format!(
-                    "{len}-byte {} at byte {at} of {name} races with the {}{value} by {maker}",
-                    purpose.name(),
-                    past.purpose.name()
-                );
-                (details.calls, details.other, details.hand_off) =
-                    (sites[self.site].calls.to_vec(), Some(other), hand_off);
-                details
+                let (own, theirs) = (purpose.name(), past.purpose.name());
+let message = format!("{len}-byte {own} at byte {at} of {name} races with the {theirs}{value} by {maker}");
+Details { message, calls: sites[self.site].calls.to_vec(), other: Some(other), hand_off }
+
             },
         );
     }
