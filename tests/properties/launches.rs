@@ -211,7 +211,8 @@ fn launches_end_while_the_callers_pool_is_busy() {
     for engine in engines::own() {
         let kernel = engine.kernel(&program, "indexers");
         rayon::broadcast(|_| {
-            let out = engine.device.alloc::<u64>(MemoryKind::Device, 4096 * FIELDS).unwrap();
+            let out =
+                engine.device.alloc_from(MemoryKind::Device, &vec![0u64; 4096 * FIELDS]).unwrap();
             let launch = engine.device.queue().launch(&kernel, 4096, args![&out]).unwrap();
             while launch.status() == Status::Queued {
                 std::thread::yield_now();

@@ -91,7 +91,8 @@ impl Unit<'_> {
     /// A scalar where the declaration already gives its type.
     fn constant_lane(&self, scalar: Scalar, bits: u64) -> String {
         match scalar.is_float() {
-            true => self.literal(scalar, bits).to_string(),
+            // PoCL's `NAN` is no constant expression.
+            true => self.literal(scalar, bits).to_string().replace("NAN", "(0.0f / 0.0f)"),
             false => literal::integer(scalar, bits).to_string(),
         }
     }
