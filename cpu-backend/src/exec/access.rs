@@ -111,6 +111,7 @@ pub(super) fn updated(
 }
 
 impl Turn<'_, '_> {
+    #[inline]
     pub fn is_alive(&self, object: usize) -> bool {
         let object = self.state.run.compiled.tables.objects.get(ObjectId::new(object));
         object.is_none_or(|object| {
@@ -119,6 +120,7 @@ impl Turn<'_, '_> {
     }
 
     /// This lane's view of bytes that are known to lie in the object.
+    #[inline]
     pub fn bytes_at(&self, index: usize, offset: i64, len: u64) -> Checked {
         let object = &self.state.run.objects.placed[index];
         let (base, interleave) = match object.home {

@@ -132,7 +132,10 @@ impl<'a> Operands<'a> {
         let along = |lane: usize| first.wrapping_add(stride.wrapping_mul(lane as u64));
         let last = offsets.len() - 1;
         if !is_wide(pointer::INDEX) && (scale == 0 || self.pointer(last).1 == along(last)) {
-            offsets.iter_mut().enumerate().for_each(|(lane, offset)| *offset = along(lane) as i64);
+            let mut next = first;
+            for offset in offsets {
+                (*offset, next) = (next as i64, next.wrapping_add(stride));
+            }
             return Some((object, Some(stride as i64)));
         }
         let (uniform, signed) = (self.get(pointer::UNIFORM, 0), self.get(pointer::SIGNED, 0) != 0);

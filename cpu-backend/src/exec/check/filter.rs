@@ -164,9 +164,11 @@ impl SharedTags {
         count: usize,
     ) -> Option<bool> {
         let row = row_of(at, len, count, self.granule_log)?;
-        let run =
-            Some(row.start / TAGS_PER_LOCK).filter(|&run| run == (row.end - 1) / TAGS_PER_LOCK)?;
-        let _guard = self.lock(run);
+        // A row is shorter than a run. Of two locks, the lower is taken first.
+        let [first, last] = [row.start, row.end - 1]
+            .map(|granule| (granule / TAGS_PER_LOCK) & (self.locks.len() - 1));
+        let _guards =
+            (self.lock(first.min(last)), (first != last).then(|| self.lock(first.max(last))));
         visit_row(&self.tags()[row], first_id, |tag, id| visit.anywhere(tag, id))
     }
 

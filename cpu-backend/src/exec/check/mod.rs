@@ -118,6 +118,7 @@ impl<'a> Checker<'a> {
 
     /// A number for the work-item in a gang's lane 0; those of its other lanes follow on.
     /// Without barriers each work-item counts as a group of its own.
+    #[inline]
     pub fn first_id(&self, run: &Run<'_>, record: Record<'_>) -> u64 {
         let (grid, [x, y, z]) = (&run.launch.grid, record.gang().id);
         let extent = if run.compiled.variant.grouped { grid.local } else { grid.global };
@@ -260,6 +261,7 @@ impl Turn<'_, '_> {
     }
 
     /// The undefined bits of these bytes; `None` where there are none, unless `create`.
+    #[inline]
     pub(super) fn shadow_of(&mut self, bytes: &Checked, create: bool) -> Option<Checked> {
         let (run, checker) = (self.state.run, self.state.checker.as_mut()?);
         let object = &run.objects.placed[bytes.object];
