@@ -1,13 +1,13 @@
-//! Large zeroed memory straight from the system, which costs nothing until it is touched.
+//! Zeroed memory straight from the system, with as few page faults as can be.
 
 use std::sync::atomic::AtomicU64;
 
-use memmap2::{MmapMut, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 use refkern_runtime::{Error, ErrorKind, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
-/// From here on, clearing a whole huge page is quicker than faulting small ones in.
-const HUGE_FROM: usize = 128 << 10;
+/// From here on, huge pages at most double the memory. Below, all pages are mapped in one call.
+const HUGE_FROM: usize = HUGE_PAGE / 2;
 
 pub struct Pages {
     map: MmapRaw,
@@ -19,7 +19,11 @@ impl Pages {
     pub fn zeroed(bytes: usize) -> Result<Pages> {
         let is_huge = bytes >= HUGE_FROM;
         let mapped = if is_huge { bytes.next_multiple_of(HUGE_PAGE) + HUGE_PAGE } else { bytes };
-        let map = MmapMut::map_anon(mapped).map_err(|error| {
+        let mut options = MmapOptions::new();
+        if !is_huge {
+            options.populate();
+        }
+        let map = options.len(mapped).map_anon().map_err(|error| {
             Error::new(
                 ErrorKind::OutOfMemory,
                 format!("no room for {bytes} bytes of shadow memory: {error}"),

@@ -128,7 +128,7 @@ const MAX_LOCKS: usize = 512;
 
 impl SharedTags {
     pub fn new(bytes: usize, granule_log: u32) -> Result<SharedTags> {
-        let count = (bytes >> granule_log) + 1;
+        let count = bytes.div_ceil(1 << granule_log).max(1);
         let locks = (count / TAGS_PER_LOCK).next_power_of_two().min(MAX_LOCKS);
         Ok(SharedTags {
             pages: Pages::zeroed(count * 8)?,
