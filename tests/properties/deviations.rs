@@ -37,13 +37,20 @@ const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
 /// of its first operand's type, and the fault.
 const KNOWN_OVERLOAD_DEVIATIONS: &[(&str, &str, &[&str], Fault)] = &[
     (INTEL, "convert_uint", &["half", "float"], |x, _, got| x[0].is_nan() && got == 2f64.powi(31)),
-    (INTEL, "length(", &["half"], |_, _, got| got.is_infinite()),
-    (INTEL, "shuffle(", &["long4", "ulong4"], |_, _, _| true),
+    (INTEL, "length(", &["half"], infinite_or_negated),
+    (INTEL, "distance(", &["half"], infinite_or_negated),
+    (INTEL, "normalize(", &["half"], |_, wanted, got| got == 0.0 || got == -wanted),
+    // It joins the halves of different lanes.
+    (INTEL, "shuffle(", &["long4", "ulong4", "double4"], |_, _, _| true),
 ];
 
 fn saturates_wrongly(_: &[f64], wanted: f64, got: f64) -> bool {
     let is_limit = |x: f64| [31, 32, 63, 64].iter().any(|&n| (x.abs() - 2f64.powi(n)).abs() <= 1.0);
     is_limit(wanted) || is_limit(got)
+}
+
+fn infinite_or_negated(_: &[f64], wanted: f64, got: f64) -> bool {
+    got.is_infinite() || got == -wanted
 }
 
 fn wrongly_signed_zero(_: &[f64], wanted: f64, got: f64) -> bool {
@@ -83,5 +90,5 @@ pub fn cannot_link(engine: &Engine, code: &str, types: &[String]) -> bool {
     let is_there = engine.device.info().platform.contains(INTEL);
     let is_half_vector = types[0].starts_with("half") && types[0] != "half";
     let is_missing = code.contains("= shuffle") || code.contains("= ldexp") && types[1] == "int";
-    is_there && is_half_vector && is_missing
+    is_there && (is_half_vector && is_missing || types[0] == "half" && code.contains("= dot("))
 }
