@@ -25,11 +25,9 @@ const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
     (INTEL, &[MadSat], saturates_wrongly),
     (NVIDIA, &[Fract, Tanpi], wrongly_signed_zero),
     (NVIDIA, &[LgammaSign], |_, wanted, got| got == f64::from(wanted <= 0.0)),
-    // It keeps the ids of dimensions 1 and 2 in signed 32-bit numbers.
-    (NVIDIA, &[GlobalId, GlobalOffset], |dimension, wanted, got| {
-        [1.0, 2.0].contains(&dimension[0])
-            && wanted >= 2f64.powi(31)
-            && got == wanted as u64 as i32 as u64 as f64
+    // It keeps global ids and offsets in signed 32-bit numbers.
+    (NVIDIA, &[GlobalId, GlobalOffset], |_, wanted, got| {
+        wanted >= 2f64.powi(31) && got == wanted as u64 as i32 as u64 as f64
     }),
 ];
 
