@@ -66,7 +66,7 @@ pub const RULES: &[(&str, &[&str])] = &[
 /// One-to-one functions of `ID`. `$slot` is 0, 1 or 2.
 #[rustfmt::skip]
 pub const OWN_INDICES: &[&str] = &[
-    "ID", "(int)ID", "(uint)ID", "ID * 3 + $slot", "(int)ID * 3 + $slot", "ID + items * $slot",
+    "ID", "(int)ID", "(uint)ID", "ID * 3 + $slot", "(int)ID * 3 + $slot", "ID + items * ($slot)",
     "items - 1 - ID", "(int)items - 1 - (int)ID", "(int)ID - 3", "(uint)ID - 2u", "ID ^ 5", "(long)ID * 2",
     "(int)ID * (n | 1)", "(ushort)(ID + 65530)", "(int)ID + 2", "(ID * 7 + 3) % (items * 7 + 1)",
     "(long)((int)ID + 0x7ffffff9) - 0x7ffffff9", "(ulong)((uint)ID + 0xfffffffbu) - 0xfffffffbu",
