@@ -3,9 +3,16 @@
 
 mod compare;
 mod interpreter;
+mod latitude;
+mod verdict;
 
 pub use compare::{Comparison, Difference, compare};
 pub use interpreter::Interpreter;
+pub use latitude::Latitude;
+pub use verdict::{
+    BufferVerdict, Counts, Doubt, Element, JudgeOptions, Mark, Permitted, Trial, TrialArg,
+    TrialBuffer, Verdict, judge,
+};
 
 /// The number that up to eight bytes hold.
 fn little_endian(bytes: &[u8]) -> u64 {

@@ -1,0 +1,1 @@
+//! Differential fuzzing of kernel compilers: a generator, a reducer and a campaign.

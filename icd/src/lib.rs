@@ -1,0 +1,1 @@
+//! refkern as an OpenCL platform: a thin C edge over the runtime.

@@ -1,0 +1,78 @@
+//! The freedom that a device has in its arithmetic.
+
+use refkern_ir::{Accuracy, Op};
+use refkern_runtime::{DeviceInfo, Error, ErrorKind, FloatSupport, Result};
+
+/// What a device may do otherwise than the reference, beyond the errors in the op table.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Latitude {
+    /// It may take subnormal `half` numbers as zero.
+    pub flushes_half: bool,
+    /// It may take subnormal `float` numbers as zero.
+    pub flushes_single: bool,
+    /// It may take subnormal `double` numbers as zero.
+    pub flushes_double: bool,
+    /// Its `float` division and square root must be correctly rounded.
+    pub exact_divide_sqrt: bool,
+    /// It may fuse a product with a sum, where no pragma forbids that.
+    pub contracts: bool,
+    /// It may treat a product and a sum as `mad` (`-cl-mad-enable`).
+    pub uses_mad: bool,
+    /// It may give a zero of either sign (`-cl-no-signed-zeros`).
+    pub ignores_zero_signs: bool,
+    /// It may give anything where a NaN or an infinity occurs (`-cl-finite-math-only`).
+    pub assumes_finite: bool,
+    /// It may rearrange arithmetic and use looser built-ins (`-cl-unsafe-math-optimizations`).
+    pub relaxed: bool,
+    stated: Vec<(Op, Accuracy)>,
+}
+
+impl Latitude {
+    /// The latitude of this device, for a program that it built with these options. With no
+    /// device, that of any conforming one.
+    pub fn new(device: Option<&DeviceInfo>, options: &str) -> Latitude {
+        let has = |option| options.split_whitespace().any(|word| word == option);
+        let keeps = |support: Option<FloatSupport>| support.is_some_and(|s| s.subnormals);
+        let fast = has("-cl-fast-relaxed-math");
+        let relaxed = fast || has("-cl-unsafe-math-optimizations");
+        let asked_to_flush = relaxed || has("-cl-denorms-are-zero");
+        Latitude {
+            flushes_half: asked_to_flush || !keeps(device.and_then(|device| device.half)),
+            flushes_single: asked_to_flush || !keeps(device.map(|device| device.single)),
+            flushes_double: asked_to_flush,
+            exact_divide_sqrt: !relaxed
+                && has("-cl-fp32-correctly-rounded-divide-sqrt")
+                && device.is_none_or(|device| device.single.exact_divide_sqrt),
+            contracts: true,
+            uses_mad: relaxed || has("-cl-mad-enable"),
+            ignores_zero_signs: relaxed || has("-cl-no-signed-zeros"),
+            assumes_finite: fast || has("-cl-finite-math-only"),
+            relaxed,
+            stated: Vec::new(),
+        }
+    }
+
+    /// Holds the device to `bound`, an [`Accuracy::Ulp`] or an [`Accuracy::Absolute`], in place of
+    /// what the specification says or leaves open. `name` is a float op's, `native` for every
+    /// `native_` function, or `arithmetic` for `add`, `sub`, `mul` and `fma`.
+    pub fn state_bound(&mut self, name: &str, bound: Accuracy) -> Result<()> {
+        let refuse = |why: String| Err(Error::new(ErrorKind::Argument, why));
+        if !matches!(bound, Accuracy::Ulp(size) | Accuracy::Absolute(size) if size >= 0.0) {
+            return refuse(format!("the bound for `{name}` must be a size of at least 0"));
+        }
+        let is_named = |op: &Op| match name {
+            "native" => op.name().starts_with("native_"),
+            "arithmetic" => matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Fma),
+            _ => op.name() == name && op.accuracy(refkern_ir::Scalar::F32) != Accuracy::Exact,
+        };
+        let before = self.stated.len();
+        self.stated.extend(Op::ALL.iter().copied().filter(is_named).map(|op| (op, bound)));
+        if self.stated.len() == before {
+            return refuse(format!(
+                "`{name}` is not `native`, `arithmetic` or an inexact float operation"
+            ));
+        }
+        Ok(())
+    }
+}
