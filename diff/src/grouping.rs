@@ -1,0 +1,49 @@
+//! Automatic local sizes differ between devices, and so may the results of a kernel that sees them.
+
+use refkern_case::Case;
+use refkern_ir::{Expr, Function, Op, Space, StmtKind, Type};
+use refkern_runtime::Kernel;
+
+/// A local size that suits both kernels: the device's own choice if it can be.
+pub fn common_local_size(case: &Case, device: &Kernel, reference: &Kernel) -> Option<Vec<u64>> {
+    let dims = case.global.len();
+    let choice = |kernel: &Kernel| Some(kernel.grid(case.range()).ok()??.local);
+    let suits_both = |local: &[u64; 3]| {
+        let range = case.range().local(&local.map(|size| size as usize)[..dims]);
+        device.grid(&range).and(reference.grid(&range)).is_ok()
+    };
+    let candidates = [choice(device), choice(reference), Some([1; 3])];
+    candidates.into_iter().flatten().find(suits_both).map(|local| local[..dims].to_vec())
+}
+
+/// Whether the kernel itself fixes its local size.
+pub fn is_required(kernel: &Kernel) -> bool {
+    let module = kernel.program().module();
+    let attributes =
+        module.kernel(kernel.name()).and_then(|id| module.functions[id].kernel.as_ref());
+    attributes.is_some_and(|attributes| attributes.required_local_size.is_some())
+}
+
+/// Whether the kernel can run with several local sizes, and tell them apart.
+pub fn may_vary(kernel: &Kernel) -> bool {
+    let module = kernel.program().module();
+    let reached = module.kernel(kernel.name()).map(|id| module.reachable(id)).unwrap_or_default();
+    !is_required(kernel) && reached.iter().any(|&id| sees_group(&module.functions[id]))
+}
+
+fn sees_group(function: &Function) -> bool {
+    let mut sees = function.variables.values().any(|variable| variable.space == Space::Local)
+        || function.values.values().any(|value| matches!(value.ty, Type::Pointer(Space::Local, _)));
+    function.body.visit(&mut |stmt| {
+        use Op::{GroupId, LocalId, LocalLinearId, LocalSize, NumGroups};
+        sees |= matches!(
+            stmt.kind,
+            StmtKind::Barrier { .. }
+                | StmtKind::Let(
+                    _,
+                    Expr::Op(LocalId | LocalLinearId | LocalSize | GroupId | NumGroups, _)
+                )
+        );
+    });
+    sees
+}
