@@ -18,8 +18,6 @@
 #![forbid(unsafe_code)]
 
 pub mod audit;
-mod like;
-pub mod profile;
 
 use std::sync::Arc;
 
@@ -29,6 +27,7 @@ pub use refkern_diff as diff;
 pub use refkern_frontend as frontend;
 pub use refkern_gpu_backend as opencl;
 pub use refkern_ir as ir;
+pub use refkern_like::profile;
 pub use refkern_math as math;
 pub use refkern_oracle as oracle;
 pub use refkern_runtime::*;
@@ -59,7 +58,7 @@ pub fn open_device(name: &str) -> Result<Device> {
 pub fn open_device_with(name: &str, options: &DeviceOptions) -> Result<Device> {
     let backend = open_backend(name, options)?;
     Ok(match &options.like {
-        Some(model) => Device::new(like::Like::new(backend, model)),
+        Some(model) => Device::new(refkern_like::Like::new(backend, model)),
         None => Device::from_arc(backend),
     })
 }

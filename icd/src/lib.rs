@@ -1,1 +1,4 @@
-//! refkern as an OpenCL platform: a thin C edge over the runtime.
+//! refkern as an OpenCL platform.
+
+pub mod record;
+pub mod settings;

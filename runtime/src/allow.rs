@@ -1,6 +1,6 @@
 //! Findings that the user has chosen not to hear of.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use crate::{Error, Finding, FindingKind, error::refuse};
 
@@ -18,7 +18,8 @@ pub enum Allow {
 }
 
 impl Allow {
-    pub(crate) fn covers(self, finding: &Finding) -> bool {
+    /// Whether this silences `finding`.
+    pub fn covers(self, finding: &Finding) -> bool {
         match self {
             Allow::Kind(kind) => kind == finding.kind && kind != FindingKind::Timeout,
             Allow::HandOff => finding.hand_off,
@@ -29,6 +30,15 @@ impl Allow {
 impl From<FindingKind> for Allow {
     fn from(kind: FindingKind) -> Allow {
         Allow::Kind(kind)
+    }
+}
+
+impl fmt::Display for Allow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Allow::Kind(kind) => kind.name(),
+            Allow::HandOff => HAND_OFF,
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Profiles: a device's limits as a TOML file, for [`DeviceOptions::like`](crate::DeviceOptions)
+//! Profiles: a device's limits as a TOML file, for keeping to them
 //! on a machine that does not have the device. `docs/checks.md` describes the format.
 
 use std::{fmt::Display, fs, path::Path};

@@ -1,4 +1,7 @@
 //! A backend held to another device's limits.
+#![forbid(unsafe_code)]
+
+pub mod profile;
 
 use std::{array::from_fn, sync::Arc};
 
@@ -9,12 +12,13 @@ use refkern_runtime::backend::{
 };
 
 /// Refuses what either device would. It still computes as `inner` does.
-pub(crate) struct Like {
+pub struct Like {
     inner: Arc<dyn Backend>,
     info: DeviceInfo,
 }
 
 impl Like {
+    /// Holds `inner` to the limits and extensions of `model`.
     pub fn new(inner: Arc<dyn Backend>, model: &DeviceInfo) -> Like {
         let mut info = inner.info().clone();
         info.name = format!("{} like {}", info.name, model.name);

@@ -1,0 +1,177 @@
+//! What the platform has to say, as lines of JSON that many processes append to one file.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use refkern_ir::Location;
+use refkern_runtime::{Finding, FindingKind, WorkItem};
+use serde::{Deserialize, Serialize};
+
+/// Raised when a key is removed or changes its meaning.
+const VERSION: u32 = 1;
+
+/// One line of the file. A process tells each fault, and each sort of refusal, only once.
+/// It displays as the platform shows it on standard error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// The version of this format.
+    pub version: u32,
+    /// The process that wrote it.
+    pub pid: u32,
+    /// What happened.
+    #[serde(flatten)]
+    pub news: News,
+}
+
+/// What a [`Record`] tells; its key `record` says which.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "record", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum News {
+    /// A fault of a kernel's or of the host's.
+    Finding(Box<Fault>),
+    /// A call that got an error code, in checked mode. It is no finding: programs probe.
+    Refusal {
+        /// The function, such as `clSetKernelArg`.
+        call: String,
+        /// The code's name, such as `CL_INVALID_ARG_SIZE`.
+        code: String,
+        /// The rule that the call broke.
+        reason: String,
+    },
+    /// A launch was saved as a case.
+    Capture {
+        /// The case file.
+        case: PathBuf,
+    },
+    /// The platform could not do what was asked: start, run a command or save a launch.
+    Trouble {
+        /// Why not.
+        message: String,
+    },
+}
+
+/// A [`Finding`], with the keys that `refkern run --json` gives one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The sort of fault.
+    pub kind: FindingKind,
+    /// The kernel that was launched, if one was.
+    pub kernel: Option<String>,
+    /// The lines involved, in order.
+    pub lines: Vec<u32>,
+    /// What happened.
+    pub message: String,
+    /// How often it happened in the launch that first showed it.
+    pub count: u64,
+    /// The lowest work-item that it happened to.
+    pub work_item: Option<WorkItem>,
+    /// The places involved, the main one first.
+    pub locations: Vec<Place>,
+    /// The calls that led to the main place, innermost first.
+    pub calls: Vec<Place>,
+    /// Who made a race's other access.
+    pub other_work_item: Option<WorkItem>,
+    /// Whether a race is a [hand-off](Finding::hand_off).
+    pub hand_off: bool,
+}
+
+/// A place in a kernel's source. It carries its line, since the source is seldom a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file's name; a program's own text is `<source>`.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The character in the line, from 1.
+    pub column: u32,
+    /// How many characters are meant.
+    pub width: u32,
+    /// The whole line.
+    pub text: String,
+}
+
+impl Record {
+    /// News from this process.
+    pub fn new(news: News) -> Record {
+        Record { version: VERSION, pid: std::process::id(), news }
+    }
+
+    /// Adds the record to a file as one line, under a lock, so that no two writers' lines mix.
+    pub fn append_to(&self, path: &Path) -> io::Result<()> {
+        let line = serde_json::to_string(self)? + "\n";
+        let mut file = File::options().create(true).append(true).open(path)?;
+        file.lock()?;
+        let written = file.write_all(line.as_bytes());
+        // Closing would not unlock it while a forked child has the descriptor too.
+        written.and(file.unlock())
+    }
+}
+
+impl Fault {
+    /// A finding, of a launch of `kernel` or of some other command.
+    pub fn new(finding: &Finding, kernel: Option<&str>) -> Fault {
+        let place = |at: &Location| Place {
+            file: at.file.clone(),
+            line: at.line,
+            column: at.column,
+            width: at.width,
+            text: at.text.clone(),
+        };
+        Fault {
+            kind: finding.kind,
+            kernel: kernel.map(str::to_owned),
+            lines: finding.lines(),
+            message: finding.message.clone(),
+            count: finding.count,
+            work_item: finding.work_item,
+            locations: finding.locations.iter().map(place).collect(),
+            calls: finding.calls.iter().map(place).collect(),
+            other_work_item: finding.other,
+            hand_off: finding.hand_off,
+        }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.news {
+            News::Finding(fault) => write!(f, "refkern: {fault}"),
+            News::Refusal { call, code, reason } => write!(f, "refkern: {call}: {code}: {reason}"),
+            News::Capture { case } => write!(f, "refkern: saved {}", case.display()),
+            News::Trouble { message } => write!(f, "refkern: {message}"),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.kind)?;
+        if let Some(kernel) = &self.kernel {
+            write!(f, " in kernel `{kernel}`")?;
+        }
+        write!(f, ": {}", self.message)?;
+        let places = self.locations.iter().map(|place| ("at", place));
+        for (role, place) in places.chain(self.calls.iter().map(|call| ("called at", call))) {
+            let Place { file, line, column, text, .. } = place;
+            write!(f, "\n  {role} {file}:{line}:{column}: {:.200}", text.trim())?;
+        }
+        if let Some(work_item) = self.work_item {
+            write!(f, "\n  by {work_item}")?;
+        }
+        if let Some(other) = self.other_work_item {
+            write!(f, "\n  and {other}")?;
+        }
+        if self.count > 1 {
+            write!(f, "\n  {} times in this launch", self.count)?;
+        }
+        Ok(())
+    }
+}

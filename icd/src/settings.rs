@@ -1,0 +1,115 @@
+//! The environment variables that configure the platform. `docs/platform.md` lists them.
+//! What it reports back is in [`record`](crate::record).
+
+use std::{env, ffi::OsString, fmt::Display, path::PathBuf, time::Duration};
+
+use refkern_runtime::{Allow, Error, ErrorKind, Result};
+
+const CHECK: &str = "REFKERN_CHECK";
+const AS: &str = "REFKERN_AS";
+const LIKE: &str = "REFKERN_LIKE";
+const ALLOW: &str = "REFKERN_ALLOW";
+const TIMEOUT: &str = "REFKERN_TIMEOUT";
+const THREADS: &str = "REFKERN_THREADS";
+const RECORDS: &str = "REFKERN_RECORDS";
+const QUIET: &str = "REFKERN_QUIET";
+const CAPTURE: &str = "REFKERN_CAPTURE";
+
+/// How the platform behaves. By default every check is on, and findings go to standard error.
+/// Paths should be absolute, since programs change folder.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Whether to run every check, or only those that keep the host safe.
+    pub checked: bool,
+    /// Whether the device says that it is a GPU.
+    pub as_gpu: bool,
+    /// A profile whose limits and extensions the device keeps to.
+    pub like: Option<PathBuf>,
+    /// Findings to leave out.
+    pub allow: Vec<Allow>,
+    /// How long one launch may run.
+    pub time_limit: Option<Duration>,
+    /// Threads for one launch; by default one for each core.
+    pub threads: Option<usize>,
+    /// A file to append [`Record`](crate::record::Record)s to. Many processes may share it.
+    pub records: Option<PathBuf>,
+    /// Whether to keep records off standard error.
+    pub quiet: bool,
+    /// A folder to save launches in, as case files.
+    pub capture: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            checked: true,
+            as_gpu: false,
+            like: None,
+            allow: Vec::new(),
+            time_limit: None,
+            threads: None,
+            records: None,
+            quiet: false,
+            capture: None,
+        }
+    }
+}
+
+impl Settings {
+    /// The settings of this process. An empty variable counts as unset.
+    pub fn from_env() -> Result<Settings> {
+        Settings::read(&|name| env::var_os(name))
+    }
+
+    /// Every variable and its value, for [`Command::envs`](std::process::Command::envs).
+    pub fn to_env(&self) -> Vec<(&'static str, OsString)> {
+        let switch = |on: bool| u8::from(on).to_string().into();
+        let path = |path: &Option<PathBuf>| path.clone().unwrap_or_default().into();
+        let allowed: Vec<String> = self.allow.iter().map(Allow::to_string).collect();
+        let limit = self.time_limit.map(|limit| humantime::format_duration(limit).to_string());
+        vec![
+            (CHECK, switch(self.checked)),
+            (AS, if self.as_gpu { "gpu" } else { "cpu" }.into()),
+            (LIKE, path(&self.like)),
+            (ALLOW, allowed.join(",").into()),
+            (TIMEOUT, limit.unwrap_or_default().into()),
+            (THREADS, self.threads.map(|count| count.to_string()).unwrap_or_default().into()),
+            (RECORDS, path(&self.records)),
+            (QUIET, switch(self.quiet)),
+            (CAPTURE, path(&self.capture)),
+        ]
+    }
+
+    fn read(lookup: &dyn Fn(&str) -> Option<OsString>) -> Result<Settings> {
+        let value = |name| lookup(name).filter(|value| !value.is_empty());
+        let either = |name, [no, yes]: [&str; 2]| {
+            parsed(name, value(name), |text| match text {
+                _ if text == no || text == yes => Ok(text == yes),
+                _ => Err(format!("it must be {no} or {yes}")),
+            })
+        };
+        let list = |text: &str| text.split(',').map(|name| name.trim().parse()).collect();
+        Ok(Settings {
+            checked: either(CHECK, ["0", "1"])?.unwrap_or(true),
+            as_gpu: either(AS, ["cpu", "gpu"])?.unwrap_or(false),
+            like: value(LIKE).map(PathBuf::from),
+            allow: parsed::<Vec<Allow>, Error>(ALLOW, value(ALLOW), list)?.unwrap_or_default(),
+            time_limit: parsed(TIMEOUT, value(TIMEOUT), humantime::parse_duration)?,
+            threads: parsed(THREADS, value(THREADS), str::parse)?,
+            records: value(RECORDS).map(PathBuf::from),
+            quiet: either(QUIET, ["0", "1"])?.unwrap_or(false),
+            capture: value(CAPTURE).map(PathBuf::from),
+        })
+    }
+}
+
+fn parsed<T, Why: Display>(
+    name: &str,
+    value: Option<OsString>,
+    parse: impl Fn(&str) -> Result<T, Why>,
+) -> Result<Option<T>> {
+    let Some(value) = value else { return Ok(None) };
+    let refusal = |why| Error::new(ErrorKind::Argument, format!("{name} is {value:?}: {why}"));
+    parse(&value.to_string_lossy()).map(Some).map_err(refusal)
+}
