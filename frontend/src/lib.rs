@@ -6,5 +6,8 @@ mod opencl;
 mod text;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
-pub use opencl::{Compiled, Settings, compile, compile_with};
+pub use opencl::{
+    Compiled, KernelInfo, Object, ParamInfo, Settings, compile, compile_object, compile_with, link,
+    link_library,
+};
 pub use text::parse_ir;

@@ -36,6 +36,19 @@ pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, Stmt, StmtKind};
 pub use types::{Field, Scalar, Space, Struct, StructId, Type, TypeId, Types};
 pub use verify::{Verified, VerifyError};
 
+/// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.
+pub const EXTENSIONS: &[&str] = &[
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
 /// Runs one level of a recursive walk, moving to a fresh stack when the thread's runs low.
 pub fn with_stack<R>(level: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(256 << 10, 4 << 20, level)

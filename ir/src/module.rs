@@ -154,6 +154,9 @@ pub struct Function {
     pub params: Vec<Param>,
     /// The type returned, never an array. A function that runs off its end returns zero.
     pub result: Option<Type>,
+    /// Whether a device may fuse its float operations, as it may unless `FP_CONTRACT` is off for
+    /// the whole function. refkern's own engines never do.
+    pub contracts: bool,
     /// Every value's type.
     pub values: PrimaryMap<Value, ValueInfo>,
     /// The variables.
@@ -174,6 +177,7 @@ impl Function {
             kernel: None,
             params: Vec::new(),
             result: None,
+            contracts: true,
             values: PrimaryMap::new(),
             variables: PrimaryMap::new(),
             labels: PrimaryMap::new(),

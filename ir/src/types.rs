@@ -37,6 +37,14 @@ impl Scalar {
             [self as usize]
     }
 
+    /// The name in OpenCL C.
+    pub fn opencl_name(self) -> &'static str {
+        [
+            "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half",
+            "float", "double",
+        ][self as usize]
+    }
+
     /// Bytes in memory.
     pub fn size(self) -> u32 {
         use Scalar::*;

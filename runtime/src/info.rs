@@ -73,18 +73,6 @@ impl FloatSupport {
         FloatSupport { subnormals: true, exact_divide_sqrt: true, fma: true };
 }
 
-const REFERENCE_EXTENSIONS: [&str; 9] = [
-    "cl_khr_byte_addressable_store",
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-];
-
 impl DeviceInfo {
     /// A device with the limits and capabilities of refkern's own engines. Change what differs.
     pub fn new(name: impl Into<String>, kind: DeviceKind) -> DeviceInfo {
@@ -102,7 +90,7 @@ impl DeviceInfo {
             max_constant_bytes: 1 << 36,
             max_allocation_bytes: 1 << 36,
             has_addresses: true,
-            extensions: REFERENCE_EXTENSIONS.map(str::to_owned).to_vec(),
+            extensions: refkern_ir::EXTENSIONS.iter().map(|&name| name.to_owned()).collect(),
             half: Some(FloatSupport::FULL),
             single: FloatSupport::FULL,
             double: Some(FloatSupport::FULL),

@@ -1,10 +1,14 @@
-//! OpenCL C 1.2: `lex`, `preprocess`, `parse` (which types the tree through `check`), `lower`.
+//! OpenCL C 1.2: `lex`, `preprocess`, `parse` (which types the tree through `check`), `link`,
+//! `lower`.
 
 mod builtins;
 mod check;
+mod interface;
 mod lex;
 mod limits;
+mod link;
 mod lower;
+mod object;
 mod options;
 mod parse;
 mod preprocess;
@@ -12,17 +16,12 @@ mod report;
 mod tree;
 mod types;
 
+pub use interface::{KernelInfo, ParamInfo};
+pub use object::Object;
 pub use options::Settings;
-use refkern_ir::{Sources, Verified};
+use refkern_ir::Verified;
 
-use self::{
-    check::Checker,
-    lex::Symbols,
-    options::BuildOptions,
-    parse::Parser,
-    preprocess::Preprocessor,
-    report::{Report, Result, fail},
-};
+use self::object::Build;
 use crate::Diagnostics;
 
 /// An accepted program.
@@ -33,6 +32,10 @@ pub struct Compiled {
     pub module: Verified,
     /// What was doubtful in it.
     pub warnings: Diagnostics,
+    /// The declarations of its kernels, in the module's order.
+    pub kernels: Vec<KernelInfo>,
+    /// All that it was made from; [`link`] makes it again.
+    pub object: Object,
 }
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
@@ -44,11 +47,7 @@ pub struct Compiled {
 /// assert!(module.kernel("fill").is_some());
 /// # Ok::<(), refkern_frontend::Diagnostics>(())
 /// ```
-pub fn compile(
-    name: &str,
-    source: &str,
-    options: &str,
-) -> std::result::Result<Verified, Diagnostics> {
+pub fn compile(name: &str, source: &str, options: &str) -> Result<Verified, Diagnostics> {
     compile_with(name, source, options, &Settings::default()).map(|compiled| compiled.module)
 }
 
@@ -58,42 +57,38 @@ pub fn compile_with(
     source: &str,
     options: &str,
     settings: &Settings,
-) -> std::result::Result<Compiled, Diagnostics> {
-    let (mut sources, mut report) = (Sources::default(), Report::default());
-    let module = translate(name, source, options, settings, &mut sources, &mut report)
-        .unwrap_or_else(|error| {
-            report.record(*error);
-            None
-        });
-    let diagnostics = report.finish(&sources);
-    match module {
-        Some(module) => Ok(Compiled { module, warnings: diagnostics }),
-        None => Err(diagnostics),
-    }
+) -> Result<Compiled, Diagnostics> {
+    Build::new().step(|build| build.read(name, source, options, settings, None))?.finish()
 }
 
-/// Gives `None` after a stage that reported errors and read on.
-fn translate(
+/// Compiles a source that may use what it does not define, as `clCompileProgram` does. Gives the
+/// warnings too.
+pub fn compile_object(
     name: &str,
     source: &str,
     options: &str,
     settings: &Settings,
-    sources: &mut Sources,
-    report: &mut Report,
-) -> Result<Option<Verified>> {
-    let (options, mut symbols) = (BuildOptions::parse(options)?, Symbols::new());
-    report.warnings = options.warnings;
-    let input =
-        Preprocessor::new(settings, &options, sources, &mut symbols, report).run(name, source)?;
-    if report.has_errors() {
-        return Ok(None);
-    }
-    let unit = Parser::new(&input, Checker::new(&symbols, report), settings, &options)
-        .translation_unit()?;
-    if report.has_errors() {
-        return Ok(None);
-    }
-    let mut module = lower::lower(&unit, &symbols)?;
-    module.sources = sources.clone();
-    module.verify().map(Some).or_else(|error| fail(error.span, error.message))
+) -> Result<(Object, Diagnostics), Diagnostics> {
+    let build = Build::new().step(|build| build.read(name, source, options, settings, None))?;
+    Ok(build.into_object())
+}
+
+/// Joins objects and libraries into a program, as `clLinkProgram` does.
+///
+/// ```
+/// use refkern_frontend::{Settings, compile_object, link};
+///
+/// let object = |name, source| compile_object(name, source, "", &Settings::default());
+/// let (user, _) = object("a.cl", "int seven(void); kernel void k(global int *p) { *p = seven(); }")?;
+/// let (helper, _) = object("b.cl", "int seven(void) { return 7; }")?;
+/// assert_eq!(link(&[&user, &helper])?.kernels[0].params[0].type_name, "int*");
+/// # Ok::<(), refkern_frontend::Diagnostics>(())
+/// ```
+pub fn link(objects: &[&Object]) -> Result<Compiled, Diagnostics> {
+    Build::join(objects)?.finish()
+}
+
+/// Joins objects and libraries into a library, which may still use what it does not define.
+pub fn link_library(objects: &[&Object]) -> Result<Object, Diagnostics> {
+    Ok(Build::join(objects)?.into_object().0)
 }

@@ -2,21 +2,9 @@
 
 use std::path::PathBuf;
 
-use refkern_ir::Span;
+use refkern_ir::{EXTENSIONS, Span};
 
 use super::report::{Result, fatal};
-
-const EXTENSIONS: [&str; 9] = [
-    "cl_khr_byte_addressable_store",
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-];
 
 /// Options that permit a device something. The source means the same with and without them.
 const PERMISSIONS: [&str; 13] = [
@@ -50,7 +38,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        let extensions = EXTENSIONS.map(String::from).into();
+        let extensions = EXTENSIONS.iter().map(|&name| name.to_owned()).collect();
         Settings { headers: Vec::new(), read_files: true, extensions }
     }
 }

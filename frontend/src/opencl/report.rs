@@ -62,6 +62,13 @@ impl Report {
         self.entries.push((Severity::Error, error.span, error.message));
     }
 
+    /// Records an error that involves a second place.
+    pub fn conflict(&mut self, span: Span, message: String, other: Span, note: &str) -> Result<()> {
+        self.recover(Box::new(Error { span, message, is_fatal: false }))?;
+        self.entries.push((Severity::Note, other, note.into()));
+        Ok(())
+    }
+
     pub fn warn(&mut self, span: Span, message: impl Into<String>) {
         match self.warnings {
             _ if self.entries.len() >= limits::WARNINGS => {}

@@ -22,7 +22,7 @@ ids!(Expr, LocalId, FunctionId, BlockId, LabelId, GotoId);
 pub type Exprs = SmallVec<[Expr; 4]>;
 pub type Lanes = SmallVec<[u8; 16]>;
 
-/// One translation unit.
+/// One translation unit, or all those that are being linked.
 #[derive(Default)]
 pub struct Unit {
     pub types: Types,
@@ -139,6 +139,8 @@ pub struct Global {
     pub ty: Type,
     pub align: u32,
     pub span: Span,
+    /// Other translation units can name it.
+    pub is_external: bool,
     /// Absent while it is only declared.
     pub value: Option<Constant>,
 }
@@ -152,12 +154,18 @@ pub struct Function {
     pub is_overloadable: bool,
     /// It is `static` or `inline`, and so is dropped unless something calls it.
     pub is_internal: bool,
+    pub is_static: bool,
     pub required_local_size: Option<[u32; 3]>,
+    /// Its size and type hints, as they were written.
+    pub attributes: Vec<String>,
     pub body: Option<Body>,
 }
 
 pub struct Body {
     pub params: Vec<LocalId>,
+    /// Each parameter's type as it was written, without qualifiers.
+    pub type_names: Vec<String>,
+    pub contracts: bool,
     pub block: BlockId,
     pub callees: Vec<FunctionId>,
     pub gotos: Vec<GotoId>,

@@ -43,6 +43,7 @@ impl<'t> Reader<'t, '_> {
             }
             kernel.required_local_size = Some(sizes);
         }
+        self.module.functions[id].contracts = !self.cursor.eat("no_contract");
         Ok(names)
     }
 }

@@ -2,7 +2,9 @@
 
 mod diagnostics;
 mod flow;
+mod interface;
 mod limits;
+mod linking;
 mod lowering;
 mod refusals;
 mod sources;

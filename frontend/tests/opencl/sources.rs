@@ -88,3 +88,14 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(accepted(&saved).to_string(), accepted(clean).to_string());
 }
+
+#[test]
+fn a_bare_carriage_return_ends_a_line_of_a_header() {
+    let mut settings = Settings::default();
+    settings.headers.push((
+        "old.h".into(),
+        "// one\r#define A \\\r 1\r#if __LINE__ == 4\rmissing x;\r#endif".into(),
+    ));
+    let errors = compile_with("k.cl", "#include <old.h>", "", &settings).unwrap_err();
+    assert!(errors.to_string().contains("old.h:5:1"), "{errors}");
+}

@@ -80,7 +80,13 @@ pub(crate) fn translate(
         None => module.kernels().map(|(id, _)| id).collect(),
     };
     let survey = Survey::new(module, &kernels, pointers);
-    let unit = Unit { module, survey, names: FileNames::new(module), needs: RefCell::default() };
+    let unit = Unit {
+        module,
+        survey,
+        names: FileNames::new(module),
+        is_pinned: options.pinned,
+        needs: RefCell::default(),
+    };
     let kernels: HashSet<_> = kernels.into_iter().collect();
     let mut functions = Vec::new();
     for &id in &unit.survey.callees_first {
@@ -118,6 +124,7 @@ struct Unit<'m> {
     module: &'m Module,
     survey: Survey,
     names: FileNames,
+    is_pinned: bool,
     needs: RefCell<Needs>,
 }
 

@@ -70,26 +70,12 @@ impl Unit<'_> {
 
     pub(super) fn scalar_name(&self, scalar: Scalar) -> &'static str {
         match scalar {
-            Scalar::Bool => "bool",
-            Scalar::I8 => "char",
-            Scalar::U8 => "uchar",
-            Scalar::I16 => "short",
-            Scalar::U16 => "ushort",
-            Scalar::I32 => "int",
-            Scalar::U32 => "uint",
-            Scalar::I64 => "long",
-            Scalar::U64 => "ulong",
-            Scalar::F16 if self.keeps_as_bits(scalar) => "ushort",
-            Scalar::F16 => {
-                self.enable("cl_khr_fp16");
-                "half"
-            }
-            Scalar::F32 => "float",
-            Scalar::F64 => {
-                self.enable("cl_khr_fp64");
-                "double"
-            }
+            Scalar::F16 if self.keeps_as_bits(scalar) => return Scalar::U16.opencl_name(),
+            Scalar::F16 => self.enable("cl_khr_fp16"),
+            Scalar::F64 => self.enable("cl_khr_fp64"),
+            _ => {}
         }
+        scalar.opencl_name()
     }
 
     /// A name for something of ours that exists once for each type.

@@ -175,3 +175,15 @@ fn odd_addresses_and_bytes_work(route: &Route) {
         [0x1211_0000, 0x1413, 0x1514_1300, 0x18_1716, 1]
     );
 }
+
+#[test]
+fn a_function_that_forbids_contraction_still_does_when_unpinned() {
+    let source = "float fused(float x) { return x * x + x; }
+        #pragma OPENCL FP_CONTRACT OFF
+        kernel void k(global float *x) { *x = fused(*x) * x[1] + x[2]; }";
+    let mut options = EmitOptions::default();
+    options.pinned = false;
+    let text = emit(&refkern_frontend::compile("k.cl", source, "").unwrap(), &options).unwrap();
+    let again = refkern_frontend::compile("k.cl", &text, "").unwrap();
+    assert!(again.functions.values().all(|f| f.contracts == f.kernel.is_none()), "{text}");
+}

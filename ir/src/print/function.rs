@@ -117,10 +117,10 @@ impl<'a> Body<'a> {
         if let Some(result) = function.result {
             write!(f, "-> {} ", self.printer.ty(result))?;
         }
-        match function.kernel.as_ref().and_then(|kernel| kernel.required_local_size) {
-            Some([x, y, z]) => write!(f, "local_size({x}, {y}, {z}) "),
-            None => Ok(()),
+        if let Some([x, y, z]) = function.kernel.as_ref().and_then(|k| k.required_local_size) {
+            write!(f, "local_size({x}, {y}, {z}) ")?;
         }
+        f.write_str(when(!function.contracts, "no_contract "))
     }
 
     fn block(&self, f: &mut Formatter<'_>, block: &Block, depth: usize) -> fmt::Result {

@@ -28,8 +28,8 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(symbols: &'a Symbols, report: &'a mut Report) -> Self {
-        Checker { unit: Unit::default(), symbols, report, implied_elements: 0 }
+    pub fn new(unit: Unit, symbols: &'a Symbols, report: &'a mut Report) -> Self {
+        Checker { unit, symbols, report, implied_elements: 0 }
     }
 
     pub fn ty(&self, expr: Expr) -> Type {
@@ -146,7 +146,14 @@ impl<'a> Checker<'a> {
     /// An object in constant memory that has no name.
     pub fn anonymous_global(&mut self, ty: Type, value: Constant, span: Span) -> Expr {
         let ty = ty.in_space(Space::Constant);
-        let global = Global { name: Symbols::EMPTY, ty, align: 1, span, value: Some(value) };
+        let global = Global {
+            name: Symbols::EMPTY,
+            ty,
+            align: 1,
+            span,
+            is_external: false,
+            value: Some(value),
+        };
         let id = self.unit.globals.push(global);
         self.place(ExprKind::Global(id), ty, span)
     }

@@ -79,6 +79,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
     pub fn function(mut self, function: &Function, body: &Body) -> Result<ir::Function> {
         self.function.name = self.symbols[function.name].into();
         self.function.span = function.span;
+        self.function.contracts = body.contracts;
         self.function.result =
             (function.result != Kind::Void).then(|| self.data.ty(function.result));
         if function.is_kernel {

@@ -5,6 +5,7 @@ use refkern_ir::{self as ir, Constant, GlobalId, Module, Span, StructId};
 
 use crate::opencl::{
     lex::Symbols,
+    link::Links,
     report::{Result, fail},
     tree::Unit,
     types::{Kind, RecordId},
@@ -12,6 +13,7 @@ use crate::opencl::{
 
 pub struct Data<'a> {
     unit: &'a Unit,
+    links: &'a Links,
     symbols: &'a Symbols,
     pub module: Module,
     structs: SecondaryMap<RecordId, Option<StructId>>,
@@ -22,9 +24,10 @@ pub struct Data<'a> {
 }
 
 impl<'a> Data<'a> {
-    pub fn new(unit: &'a Unit, symbols: &'a Symbols) -> Self {
+    pub fn new(unit: &'a Unit, links: &'a Links, symbols: &'a Symbols) -> Self {
         Data {
             unit,
+            links,
             symbols,
             module: Module::default(),
             structs: SecondaryMap::new(),
@@ -49,12 +52,15 @@ impl<'a> Data<'a> {
                 let element = self.ty(types[element].kind);
                 self.module.types.array(element, len.unwrap_or(1))
             }
-            Kind::Record(id) => ir::Type::Struct(*self.structs[id].get_or_insert_with(|| {
-                let record = &types.records[id];
-                let declared = self.module.types.declare_struct(&record.name, record.is_union);
-                self.unfilled_structs.push((id, declared));
-                declared
-            })),
+            Kind::Record(id) => {
+                let id = self.links.record(id);
+                ir::Type::Struct(*self.structs[id].get_or_insert_with(|| {
+                    let record = &types.records[id];
+                    let declared = self.module.types.declare_struct(&record.name, record.is_union);
+                    self.unfilled_structs.push((id, declared));
+                    declared
+                }))
+            }
         }
     }
 
@@ -64,6 +70,7 @@ impl<'a> Data<'a> {
     }
 
     pub fn global(&mut self, id: GlobalId, use_site: Span) -> Result<GlobalId> {
+        let id = self.links.global(id);
         if let Some(lowered) = self.globals[id] {
             return Ok(lowered);
         }

@@ -15,12 +15,13 @@ use refkern_ir::{self as ir, Module};
 use self::{body::BodyLowering, data::Data};
 use super::{
     lex::Symbols,
+    link::Links,
     report::Result,
     tree::{FunctionId, Unit},
 };
 
-pub fn lower(unit: &Unit, symbols: &Symbols) -> Result<Module> {
-    let is_kept = kept_functions(unit);
+pub fn lower(unit: &Unit, links: &Links, symbols: &Symbols) -> Result<Module> {
+    let is_kept = kept_functions(unit, links);
     let kept = || {
         unit.functions
             .iter()
@@ -30,7 +31,10 @@ pub fn lower(unit: &Unit, symbols: &Symbols) -> Result<Module> {
     for (index, (id, ..)) in (0..).zip(kept()) {
         function_ids[id] = Some(ir::FunctionId::from_u32(index));
     }
-    let mut data = Data::new(unit, symbols);
+    for declared in unit.functions.keys() {
+        function_ids[declared] = function_ids[links.function(declared)];
+    }
+    let mut data = Data::new(unit, links, symbols);
     for (_, function, body) in kept() {
         let lowered = BodyLowering::new(unit, symbols, &mut data, &function_ids, body)?
             .function(function, body)?;
@@ -40,12 +44,13 @@ pub fn lower(unit: &Unit, symbols: &Symbols) -> Result<Module> {
 }
 
 /// All but the `static` and `inline` functions that nothing calls.
-fn kept_functions(unit: &Unit) -> SecondaryMap<FunctionId, bool> {
-    let roots =
-        unit.functions.iter().filter(|(_, function)| function.is_kernel || !function.is_internal);
+fn kept_functions(unit: &Unit, links: &Links) -> SecondaryMap<FunctionId, bool> {
+    let roots = unit.functions.iter().filter(|(_, function)| {
+        function.body.is_some() && (function.is_kernel || !function.is_internal)
+    });
     let mut pending: Vec<FunctionId> = roots.map(|(id, _)| id).collect();
     let mut is_kept = SecondaryMap::new();
-    while let Some(id) = pending.pop() {
+    while let Some(id) = pending.pop().map(|id| links.function(id)) {
         if !std::mem::replace(&mut is_kept[id], true) {
             pending.extend(unit.functions[id].body.iter().flat_map(|body| &body.callees));
         }

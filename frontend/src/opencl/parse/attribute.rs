@@ -12,12 +12,17 @@ use crate::opencl::{
 /// What `aligned` means with no number: the alignment of `long16`.
 const LARGEST_ALIGNMENT: u32 = 128;
 
+const KERNEL_ATTRIBUTES: [&str; 3] =
+    ["reqd_work_group_size", "work_group_size_hint", "vec_type_hint"];
+
 #[derive(Clone, Copy, Default)]
 pub struct Attributes {
     pub aligned: Option<u32>,
     pub is_packed: bool,
     pub is_overloadable: bool,
     pub required_local_size: Option<[u32; 3]>,
+    /// Where each of `KERNEL_ATTRIBUTES` starts and ends among the tokens.
+    pub of_kernel: [Option<(u32, u32)>; KERNEL_ATTRIBUTES.len()],
     vector: Option<(VectorSize, Span)>,
 }
 
@@ -52,8 +57,9 @@ impl Parser<'_> {
     }
 
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
-        let name = self.next();
-        match self.text(name.text).trim_matches('_') {
+        let (start, name) = (self.position, self.next());
+        let word = self.text(name.text).trim_matches('_');
+        match word {
             "packed" => attributes.is_packed = true,
             "overloadable" => attributes.is_overloadable = true,
             "aligned" => {
@@ -80,6 +86,9 @@ impl Parser<'_> {
                 return fail(name.span, format!("the attribute '{refused}' is not supported"));
             }
             _ => self.position += self.parenthesized_length(0),
+        }
+        if let Some(index) = KERNEL_ATTRIBUTES.iter().position(|&known| known == word) {
+            attributes.of_kernel[index] = Some((start as u32, self.position as u32));
         }
         Ok(())
     }

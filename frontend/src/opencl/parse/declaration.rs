@@ -129,7 +129,7 @@ impl Parser<'_> {
 
     fn constant_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
         let (name, is_extern) = (declarator.name, specifiers.storage == Some(Keyword::Extern));
-        let id = self.linked_global(declarator, is_extern || self.function.is_none())?;
+        let id = self.linked_global(specifiers, declarator)?;
         self.declare(name, Meaning::Global(id))?;
         let is_defined = self.check.unit.globals[id].value.is_some();
         match self.eat(Tok::Assign) {
@@ -155,7 +155,12 @@ impl Parser<'_> {
     }
 
     /// The global that an earlier declaration made, or else a new one.
-    fn linked_global(&mut self, declarator: &Declarator, has_linkage: bool) -> Result<GlobalId> {
+    fn linked_global(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+    ) -> Result<GlobalId> {
+        let has_linkage = specifiers.storage == Some(Keyword::Extern) || self.function.is_none();
         let &Declarator { name, ty, attributes, .. } = declarator;
         let align = attributes.aligned.max(ty.align).unwrap_or(1);
         let unit = &mut self.check.unit;
@@ -180,6 +185,7 @@ impl Parser<'_> {
                     ty,
                     align,
                     span: name.span,
+                    is_external: has_linkage && specifiers.storage != Some(Keyword::Static),
                     value: None,
                 });
                 if has_linkage {

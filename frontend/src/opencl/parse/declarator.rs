@@ -23,6 +23,7 @@ pub struct Declarator {
 #[derive(Default)]
 pub struct Params {
     pub locals: Vec<LocalId>,
+    pub specifiers: Vec<Specifiers>,
     pub is_variadic: bool,
 }
 
@@ -194,6 +195,7 @@ impl Parser<'_> {
                 break;
             }
             params.locals.push(self.parameter(&specifiers)?);
+            params.specifiers.push(specifiers);
         }
         Ok(params)
     }

@@ -70,8 +70,11 @@ impl Parser<'_> {
             self.check.size(declarator.ty.kind, "the result", name.span)?;
         }
         let block = self.check.unit.blocks.push(Block::default());
+
         let body = Body {
+            type_names: self.spell_types(&params),
             params: params.locals,
+            contracts: true,
             block,
             callees: Vec::new(),
             gotos: Vec::new(),
@@ -87,10 +90,21 @@ impl Parser<'_> {
             switches: Vec::new(),
             loops: 0,
         });
+        let start = self.position;
         let read = self.scoped(Self::function_body);
+        self.function().body.contracts = self.contracts_since(start);
         let function = &mut self.check.unit.functions[id];
         (function.body, function.span) = (self.function.take().map(|state| state.body), name.span);
         read
+    }
+
+    /// Whether any code from this token on was read with contraction allowed.
+    fn contracts_since(&self, start: usize) -> bool {
+        (start..self.position).any(|at| {
+            let changes = self.contraction.partition_point(|&(from, _)| from <= at);
+            !matches!(self.tokens[at].kind, Tok::LBrace | Tok::RBrace)
+                && self.contraction[..changes].last().is_none_or(|&(_, contracts)| contracts)
+        })
     }
 
     fn function_body(&mut self) -> Result<()> {
@@ -123,7 +137,9 @@ impl Parser<'_> {
             is_kernel: specifiers.is_kernel,
             is_overloadable: attributes.is_overloadable,
             is_internal: !is_extern && (specifiers.is_inline || specifiers.storage.is_some()),
+            is_static: specifiers.storage == Some(Keyword::Static),
             required_local_size: attributes.required_local_size,
+            attributes: self.spell_attributes(&attributes),
             body: None,
         };
         let mut overloads = match &self.scopes.linked[name.text] {
@@ -156,6 +172,13 @@ impl Parser<'_> {
                 let old = &mut functions[id];
                 old.is_kernel |= new.is_kernel;
                 old.is_internal |= new.is_internal;
+                old.is_static |= new.is_static;
+                let added: Vec<_> = new
+                    .attributes
+                    .into_iter()
+                    .filter(|text| !old.attributes.contains(text))
+                    .collect();
+                old.attributes.extend(added);
                 old.required_local_size = old.required_local_size.or(new.required_local_size);
                 Ok(id)
             }

@@ -13,6 +13,7 @@ mod primary;
 mod record;
 mod scope;
 mod specifier;
+mod spelling;
 mod statement;
 
 use refkern_ir::{Scalar, Span, with_stack};
@@ -31,6 +32,7 @@ use super::{
 pub struct Parser<'a> {
     tokens: &'a [Token],
     packing: &'a [(usize, Option<u32>)],
+    contraction: &'a [(usize, bool)],
     position: usize,
     depth: usize,
     /// How many nodes `count_operations` has seen, and how many of them were code.
@@ -59,9 +61,10 @@ impl<'a> Parser<'a> {
         Parser {
             tokens: &input.tokens,
             packing: &input.packing,
+            contraction: &input.contraction,
             position: 0,
             depth: 0,
-            nodes_seen: 0,
+            nodes_seen: check.unit.nodes.len(),
             operations: 0,
             check,
             scopes: Scopes::default(),

@@ -13,6 +13,8 @@ use crate::opencl::{
 #[derive(Clone, Copy)]
 pub struct Specifiers {
     pub ty: Type,
+    /// The position of the typedef's name or the keyword that gave the type.
+    pub named_at: Option<usize>,
     /// `Typedef`, `Extern` or `Static`.
     pub storage: Option<Keyword>,
     pub is_kernel: bool,
@@ -24,6 +26,7 @@ pub struct Specifiers {
 #[derive(Default)]
 struct Words {
     base: Option<Type>,
+    base_at: Option<usize>,
     is_signed: Option<bool>,
     shorts: u32,
     longs: u32,
@@ -95,6 +98,7 @@ impl Parser<'_> {
         let (mut words, mut qualifiers) = (Words::default(), Qualifiers::default());
         let mut found = Specifiers {
             ty: Kind::Void.into(),
+            named_at: None,
             storage: None,
             is_kernel: false,
             is_inline: false,
@@ -115,6 +119,7 @@ impl Parser<'_> {
         }
         let ty = Type { qualifiers: merge(ty.qualifiers, qualifiers, self.since(start))?, ..ty };
         found.ty = self.vectorized(ty, &mut found.attributes)?;
+        found.named_at = words.base_at.filter(|_| found.ty.kind == ty.kind);
         Ok(found)
     }
 
@@ -130,7 +135,7 @@ impl Parser<'_> {
     }
 
     fn type_word(&mut self, words: &mut Words) -> Result<bool> {
-        let token = self.peek();
+        let (position, token) = (self.position, self.peek());
         let mut base = None;
         match self.keyword() {
             Some(Keyword::Short) => words.shorts += 1,
@@ -158,7 +163,9 @@ impl Parser<'_> {
         if base.is_some() && words.base.is_some() {
             return fail(token.span, "a declaration can have only one type; is a ';' missing?");
         }
-        words.base = words.base.or(base);
+        if base.is_some() {
+            (words.base, words.base_at) = (base, Some(position));
+        }
         Ok(true)
     }
 

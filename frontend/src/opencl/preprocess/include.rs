@@ -8,6 +8,7 @@ use std::{
 
 use refkern_ir::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::Preprocessor;
 use crate::opencl::{
@@ -16,8 +17,19 @@ use crate::opencl::{
     report::{Result, fail, fatal, past_limit},
 };
 
+/// All that a run learnt of headers, so that another can do without them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Includes {
+    /// What each search found, in order: an index into `texts`, and the name in messages.
+    searches: Vec<Option<(usize, String)>>,
+    /// Empty for a header that was only asked about.
+    texts: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Files {
+    /// Each header's index into the texts of `Includes`.
+    numbers: FxHashMap<Header, usize>,
     /// The tokens of every header read so far.
     read: FxHashMap<Header, Rc<[Token]>>,
     /// Those that said `#pragma once`.
@@ -34,6 +46,8 @@ enum Header {
     Given(usize),
     /// A canonical path.
     File(PathBuf),
+    /// An index into the texts that are being replayed.
+    Replayed(usize),
 }
 
 impl Preprocessor<'_> {
@@ -41,6 +55,9 @@ impl Preprocessor<'_> {
         check_size(text.len() as u64, site)?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let file = self.sources.add(name, text);
         let text = self.sources.get(file).map_or("", |file| file.text());
@@ -72,6 +89,7 @@ impl Preprocessor<'_> {
             Some(tokens) => self.charge_copies(&tokens, span).map(|()| tokens)?,
             None => {
                 let text = self.read_header(&header, &shown, span)?;
+                self.output.includes.texts[self.files.numbers[&header]].clone_from(&text);
                 let tokens = self.load(&shown, text, span)?;
                 self.files.read.insert(header, tokens.clone());
                 tokens
@@ -122,25 +140,50 @@ impl Preprocessor<'_> {
         if self.files.includes > limits::INCLUDES {
             return past_limit(site, "the number of '#include' directives", limits::INCLUDES);
         }
+        let found = match self.replayed {
+            Some(earlier) => earlier
+                .searches
+                .get(self.files.includes - 1)
+                .cloned()
+                .flatten()
+                .map(|(index, shown)| (Header::Replayed(index), shown)),
+            None => self.search(name, site),
+        };
+        let includes = &mut self.output.includes;
+        includes.searches.push(found.clone().map(|(header, shown)| {
+            let number = *self.files.numbers.entry(header).or_insert(includes.texts.len());
+            includes.texts.resize(self.files.numbers.len(), String::new());
+            (number, shown)
+        }));
+        Ok(found)
+    }
+
+    fn search(&self, name: &str, site: Span) -> Option<(Header, String)> {
         let includer = self.sources.get(site.file).map_or("", |file| file.name());
         let beside = Path::new(includer).parent().unwrap_or(Path::new(""));
         for path in [beside.join(name), name.into()] {
             let given = self.settings.headers.iter().position(|(name, _)| Path::new(name) == path);
             if let Some(index) = given {
-                return Ok(Some((Header::Given(index), path.display().to_string())));
+                return Some((Header::Given(index), path.display().to_string()));
             }
         }
         let folders = self.options.include_folders.iter().map(PathBuf::as_path);
         let mut paths = [beside].into_iter().chain(folders).map(|folder| folder.join(name));
         let found = paths.find(|path| self.settings.read_files && path.is_file());
-        Ok(found.and_then(|path| {
+        found.and_then(|path| {
             Some((Header::File(path.canonicalize().ok()?), path.display().to_string()))
-        }))
+        })
     }
 
     fn read_header(&self, header: &Header, shown: &str, site: Span) -> Result<String> {
         let path = match header {
             Header::Given(index) => return Ok(self.settings.headers[*index].1.clone()),
+            Header::Replayed(index) => {
+                return match self.replayed.and_then(|earlier| earlier.texts.get(*index)) {
+                    Some(text) => Ok(text.clone()),
+                    None => fatal(site, format!("the object has lost the header '{shown}'")),
+                };
+            }
             Header::File(path) => path,
         };
         check_size(fs::metadata(path).map_or(0, |metadata| metadata.len()), site)?;

@@ -13,6 +13,7 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{Sources, Span};
 
+pub use self::include::Includes;
 use self::{
     define::Slot, directive::Conditional, expand::Context, include::Files, pragma::Pragmas,
 };
@@ -30,6 +31,9 @@ pub struct Preprocessed {
     pub tokens: Vec<Token>,
     /// From each token index on, the most alignment that `#pragma pack` leaves a struct's members.
     pub packing: Vec<(usize, Option<u32>)>,
+    /// From each token index on, whether float operations may be fused.
+    pub contraction: Vec<(usize, bool)>,
+    pub includes: Includes,
 }
 
 /// A file being read.
@@ -49,6 +53,8 @@ pub struct Preprocessor<'a> {
     report: &'a mut Report,
     macros: SecondaryMap<Symbol, Slot>,
     files: Files,
+    /// What an earlier run found, to be used in place of any search.
+    replayed: Option<&'a Includes>,
     open: Vec<OpenFile>,
     /// Expansions being read, innermost last. They come before the rest of the open file.
     contexts: Vec<Context>,
@@ -64,6 +70,7 @@ impl<'a> Preprocessor<'a> {
     pub fn new(
         settings: &'a Settings,
         options: &'a BuildOptions,
+        replayed: Option<&'a Includes>,
         sources: &'a mut Sources,
         symbols: &'a mut Symbols,
         report: &'a mut Report,
@@ -76,6 +83,7 @@ impl<'a> Preprocessor<'a> {
             report,
             macros: SecondaryMap::new(),
             files: Files::default(),
+            replayed,
             open: Vec::new(),
             contexts: Vec::new(),
             pragmas: Pragmas::default(),
@@ -107,6 +115,7 @@ impl<'a> Preprocessor<'a> {
         let token = self.next_expanded()?;
         if token.kind != Tok::End {
             self.output.tokens.push(token);
+            self.scope_contraction(token.kind);
             return Ok(());
         }
         let unclosed = self.open.pop().and_then(|mut file| file.conditionals.pop());

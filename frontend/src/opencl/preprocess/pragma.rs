@@ -12,6 +12,8 @@ use crate::opencl::{
 #[derive(Default)]
 pub struct Pragmas {
     pushed_packing: Vec<Option<u32>>,
+    /// Whether contraction was allowed at each open brace.
+    outer_contraction: Vec<bool>,
     pushed_macros: FxHashMap<Symbol, Vec<Option<Macro>>>,
 }
 
@@ -43,6 +45,16 @@ impl Preprocessor<'_> {
                         .warn(extension.span, format!("the extension '{name}' is not supported"));
                 }
             }
+            ("OPENCL" | "STDC", [word, state]) if &self.symbols[word.text] == "FP_CONTRACT" => {
+                // OpenCL does not promise that a device obeys C's form.
+                let is_binding = &self.symbols[name.text] == "OPENCL";
+                match &self.symbols[state.text] {
+                    "OFF" if is_binding => self.set_contraction(false),
+                    "OFF" => {}
+                    _ => self.set_contraction(true),
+                }
+            }
+            ("clang", [word, ..]) if &self.symbols[word.text] == "fp" => self.set_contraction(true),
             ("pack", [_, operands @ .., _]) => self.pack(operands, span)?,
             (action @ ("push_macro" | "pop_macro"), [_, quoted, _]) => {
                 let is_push = action == "push_macro";
@@ -59,6 +71,27 @@ impl Preprocessor<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn contracts(&self) -> bool {
+        self.output.contraction.last().is_none_or(|&(_, contracts)| contracts)
+    }
+
+    fn set_contraction(&mut self, contracts: bool) {
+        if contracts != self.contracts() {
+            self.output.contraction.push((self.output.tokens.len(), contracts));
+        }
+    }
+
+    /// Ends the effect of `FP_CONTRACT` with the block that holds it.
+    pub(super) fn scope_contraction(&mut self, token: Tok) {
+        if token == Tok::LBrace {
+            self.pragmas.outer_contraction.push(self.contracts());
+        } else if token == Tok::RBrace
+            && let Some(outer) = self.pragmas.outer_contraction.pop()
+        {
+            self.set_contraction(outer);
+        }
     }
 
     fn pack(&mut self, operands: &[Token], span: Span) -> Result<()> {

@@ -4,23 +4,6 @@ use refkern_ir::{Scalar, Space};
 
 use super::{Kind, Types};
 
-fn scalar_name(scalar: Scalar) -> &'static str {
-    match scalar {
-        Scalar::Bool => "bool",
-        Scalar::I8 => "char",
-        Scalar::U8 => "uchar",
-        Scalar::I16 => "short",
-        Scalar::U16 => "ushort",
-        Scalar::I32 => "int",
-        Scalar::U32 => "uint",
-        Scalar::I64 => "long",
-        Scalar::U64 => "ulong",
-        Scalar::F16 => "half",
-        Scalar::F32 => "float",
-        Scalar::F64 => "double",
-    }
-}
-
 /// The type with a name such as `uint` or `float4`.
 pub fn numeric_type(name: &str) -> Option<Kind> {
     let lane_name = name.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -29,7 +12,7 @@ pub fn numeric_type(name: &str) -> Option<Kind> {
         count @ ("2" | "3" | "4" | "8" | "16") => count.parse().ok()?,
         _ => return None,
     };
-    let scalar = Scalar::ALL.into_iter().find(|&scalar| scalar_name(scalar) == lane_name)?;
+    let scalar = Scalar::ALL.into_iter().find(|&scalar| scalar.opencl_name() == lane_name)?;
     (scalar != Scalar::Bool).then(|| Kind::with_lanes(scalar, lanes))
 }
 
@@ -49,8 +32,8 @@ impl Types {
         match kind {
             Kind::Void => "void".into(),
             Kind::Event => "event_t".into(),
-            Kind::Scalar(scalar) => scalar_name(scalar).into(),
-            Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar_name(scalar)),
+            Kind::Scalar(scalar) => scalar.opencl_name().into(),
+            Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar.opencl_name()),
             Kind::Record(id) => {
                 let record = &self.records[id];
                 let keyword = if record.is_union { "union" } else { "struct" };

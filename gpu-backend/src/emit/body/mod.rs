@@ -61,7 +61,10 @@ pub(super) fn define(unit: &Unit, id: FunctionId) -> String {
         body.push(Node::Return(format!("return {zero}")));
     }
     let is_entry = function.kernel.is_some() && !unit.survey.is_split(id);
-    format!("{} {{\n{}}}\n", unit.signature(id, is_entry, &params), flow::print(function, &body))
+    let is_unfused = !function.contracts && !unit.is_pinned;
+    let pragma = if is_unfused { "    #pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
+    let signature = unit.signature(id, is_entry, &params);
+    format!("{signature} {{\n{pragma}{}}}\n", flow::print(function, &body))
 }
 
 impl Writer<'_> {

@@ -1,0 +1,139 @@
+//! Objects, and the stages that lead from sources to a program.
+
+use std::mem;
+
+use refkern_ir::Sources;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Compiled,
+    check::Checker,
+    interface,
+    lex::Symbols,
+    link::Links,
+    lower,
+    options::{BuildOptions, Settings, Warnings},
+    parse::Parser,
+    preprocess::{Includes, Preprocessor},
+    report::{Report, Result, fail},
+    tree::Unit,
+};
+use crate::Diagnostics;
+
+/// Accepted sources with their options and headers: an object, a library or a whole program.
+///
+/// Its serialised form may change with any release, so store the version beside it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Object {
+    units: Vec<Recipe>,
+}
+
+/// All that it takes to read a translation unit again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Recipe {
+    name: String,
+    source: String,
+    options: String,
+    extensions: Vec<String>,
+    includes: Includes,
+}
+
+pub struct Build {
+    sources: Sources,
+    symbols: Symbols,
+    report: Report,
+    unit: Unit,
+    links: Links,
+    object: Object,
+}
+
+impl Build {
+    pub fn new() -> Build {
+        Build {
+            sources: Sources::default(),
+            symbols: Symbols::new(),
+            report: Report::default(),
+            unit: Unit::default(),
+            links: Links::default(),
+            object: Object::default(),
+        }
+    }
+
+    /// Runs a stage, and ends the build if it reported any error.
+    pub fn step(
+        mut self,
+        stage: impl FnOnce(&mut Build) -> Result<()>,
+    ) -> std::result::Result<Build, Diagnostics> {
+        if let Err(error) = stage(&mut self) {
+            self.report.record(*error);
+        }
+        if self.report.has_errors() { Err(self.report.finish(&self.sources)) } else { Ok(self) }
+    }
+
+    /// Adds a translation unit.
+    pub fn read(
+        &mut self,
+        name: &str,
+        source: &str,
+        options: &str,
+        settings: &Settings,
+        replayed: Option<&Includes>,
+    ) -> Result<()> {
+        let Build { sources, symbols, report, unit, .. } = self;
+        let parsed = BuildOptions::parse(options)?;
+        report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
+        let input = Preprocessor::new(settings, &parsed, replayed, sources, symbols, report)
+            .run(name, source)?;
+        if report.has_errors() {
+            return Ok(());
+        }
+        let checker = Checker::new(mem::take(unit), symbols, report);
+        *unit = Parser::new(&input, checker, settings, &parsed).translation_unit()?;
+        self.object.units.push(Recipe {
+            name: name.into(),
+            source: source.into(),
+            options: options.into(),
+            extensions: settings.extensions.clone(),
+            includes: input.includes,
+        });
+        Ok(())
+    }
+
+    pub fn join(objects: &[&Object]) -> std::result::Result<Build, Diagnostics> {
+        let mut build = Build::new();
+        for recipe in objects.iter().flat_map(|object| &object.units) {
+            let Recipe { name, source, options, extensions, includes } = recipe;
+            let settings = Settings { extensions: extensions.clone(), ..Settings::default() };
+            build = build.step(|b| b.read(name, source, options, &settings, Some(includes)))?;
+        }
+        build.step(|build| {
+            if build.object.units.len() > 1 {
+                build.links = Links::resolve(&build.unit, &build.symbols, &mut build.report)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn into_object(self) -> (Object, Diagnostics) {
+        (self.object, self.report.finish(&self.sources))
+    }
+
+    pub fn finish(mut self) -> std::result::Result<Compiled, Diagnostics> {
+        let lowered =
+            lower::lower(&self.unit, &self.links, &self.symbols).and_then(|mut module| {
+                module.sources = self.sources.clone();
+                module.verify().or_else(|error| fail(error.span, error.message))
+            });
+        match lowered {
+            Ok(module) => {
+                let kernels = interface::kernels(&self.unit, &self.symbols);
+                let (object, warnings) = self.into_object();
+                Ok(Compiled { module, warnings, kernels, object })
+            }
+            Err(error) => {
+                self.report.record(*error);
+                Err(self.report.finish(&self.sources))
+            }
+        }
+    }
+}
