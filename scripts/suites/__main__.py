@@ -1,0 +1,85 @@
+"""Installs other projects' OpenCL suites, and runs them on refkern or on a peer.
+
+A run takes up where the last one stopped. It ends with the counts of all runs so far, and exits
+with 1 if refkern has a failure or a finding that known.toml does not explain.
+"""
+
+import argparse
+import os
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import report
+from catalogue import SUITES
+from model import Job, SetUpError
+from platforms import OURS, PEERS, build_of, open_platform
+from runner import Runner
+from store import Store
+
+TARGET = Path(__file__).resolve().parents[2] / "target"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python3 scripts/suites", description=__doc__)
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="PATTERN", help=f"{', '.join(SUITES)}, or as 'piglit/build/*'")
+    add("--on", nargs="*", choices=OURS + PEERS, default=OURS, help="with none, only report")
+    add("--sample", action="store_true", help="a few tests, which take seconds")
+    add("--again", action="store_true", help="run even the tests that have a result")
+    add("--our-failures", action="store_true", help="only what refkern has run and not passed")
+    add("--jobs", type=int, default=os.cpu_count(), help="tests at once")
+    add("--refkern", type=Path, default=TARGET / "release/refkern", help="the command to test")
+    add("--work", type=Path, default=TARGET / "suites", help="where installations and results go")
+    return parser.parse_args()
+
+
+def select_jobs(patterns: list[str], sample: bool, work: Path) -> list[Job]:
+    jobs: dict[str, Job] = {}
+    for pattern in patterns or [name for name in SUITES if SUITES[name].has_sample or not sample]:
+        name = pattern.split("/")[0]
+        found = SUITES[name].prepare(work / name) if name in SUITES else []
+        found = [job for job in found if pattern == name or fnmatchcase(job.name, pattern)]
+        found = [job for job in found if job.in_sample or not sample]
+        if not found:
+            raise SetUpError(f"no test matches {pattern!r}")
+        jobs |= {job.name: job for job in found}
+    return list(jobs.values())
+
+
+def main() -> int:
+    args = parse_arguments()
+    work, refkern = args.work.resolve(), args.refkern.resolve()
+    stores = {peer: Store(work / "results" / peer) for peer in PEERS}
+    if refkern.exists() or args.our_failures or set(args.on) & set(OURS):
+        build = build_of(refkern)
+        stores = {mode: Store(work / "results" / f"{mode}-{build}") for mode in OURS} | stores
+    jobs = select_jobs(args.patterns, args.sample, work)
+    if args.our_failures:
+        ours = (result for mode in OURS for result in stores[mode].load().values())
+        failed = {result.job for result in ours if set(result.tests.values()) != {"pass"}}
+        jobs = [job for job in jobs if job.name in failed]
+    for name in args.on:
+        done = {} if args.again or args.sample else stores[name].load()
+        runner = Runner(open_platform(name, refkern, work), stores[name])
+        runner.run([job for job in jobs if job.name not in done], args.jobs)
+    wanted = {job.name for job in jobs}
+    results = {
+        name: {job: result for job, result in store.load().items() if job in wanted}
+        for name, store in stores.items()
+    }
+    report.print_counts(results)
+    unexplained = report.print_shortfalls(results)
+    if args.sample:
+        # Everything in the sample can run, so a skip means that no device was found.
+        unexplained += sum("skip" in report.statuses(results[name]).values() for name in args.on)
+    print(f"\nEach test's output is in {work / 'results'}.")
+    return 1 if unexplained else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except SetUpError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,33 @@
+"""clpeak, a benchmark. It checks no result, so a part passes if it prints figures and no error."""
+
+import re
+from pathlib import Path
+
+import install
+from model import Job, Status, Suite, passes_if
+
+PARTS = [
+    "global-bandwidth",
+    "compute-sp",
+    "compute-hp",
+    "compute-dp",
+    "compute-integer",
+    "compute-intfast",
+    "transfer-bandwidth",
+    "kernel-latency",
+]
+
+
+def prepare(_folder: Path) -> list[Job]:
+    install.system_packages("clpeak")
+    return [Job(f"clpeak/{p}", ["clpeak", f"--{p}"], _judge, time_limit_s=1800) for p in PARTS]
+
+
+def _judge(output: str) -> Status:
+    if "support! Skipped" in output:
+        return "skip"
+    last = re.search(r"(\w+16|memcpy to mapped ptr|Kernel launch latency) +: +\d", output)
+    return passes_if(last is not None and "Tests skipped" not in output)
+
+
+SUITE = Suite("clpeak", prepare)

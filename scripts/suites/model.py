@@ -1,0 +1,47 @@
+"""What a suite is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Status = Literal["pass", "fail", "skip"]
+
+
+class SetUpError(Exception):
+    """Something that the run needs is missing, and cannot be installed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One process, which runs one test or many."""
+
+    name: str
+    """`SUITE/GROUP/TEST`. Counts are given for each `SUITE/GROUP`."""
+    command: list[str]
+    judge: Callable[[str], Status | Mapping[str, Status]]
+    """From all that the process printed, its status, or that of each of its tests by full name.
+
+    The exit status is no guide, since a finding changes it.
+    """
+    folder: Path | None = None
+    """Where it runs; by default, in an empty folder."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    time_limit_s: float = 300
+    in_sample: bool = False
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    prepare: Callable[[Path], list[Job]]
+    """Installs the suite in this folder unless it is there, and lists its jobs."""
+    has_sample: bool = False
+
+
+def passes_if(condition: bool) -> Status:
+    return "pass" if condition else "fail"
+
+
+def group_of(test: str) -> str:
+    return "/".join(test.split("/")[:-1][:2])
