@@ -14,7 +14,7 @@ use crate::options::isolated;
 pub struct AllowFlags {
     /// Do not report this kind of finding, or with `hand-off` those races; once for each
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
-    allow: Vec<Allow>,
+    pub allow: Vec<Allow>,
 }
 
 impl AllowFlags {

@@ -6,7 +6,9 @@ mod check_flags;
 mod devices;
 mod diff;
 mod emit;
+mod exec;
 mod findings;
+mod icd;
 mod math;
 mod options;
 mod output;
@@ -39,6 +41,10 @@ enum Command {
     Run(run::Args),
     /// Compare what a device computes with the reference
     Diff(diff::Args),
+    /// Run a program with refkern as its only OpenCL platform, and report its kernels' faults
+    Exec(exec::Args),
+    /// Print or install the .icd file, which lists refkern beside other OpenCL platforms
+    Icd(icd::Args),
     /// Audit a device's built-ins against their permitted error and exact cases
     Math(math::Args),
     /// Time cases on the JIT beside other devices
@@ -56,6 +62,11 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::main(&args),
         Command::Diff(args) => diff::main(&args),
+        Command::Exec(args) => match exec::main(&args) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
+        Command::Icd(args) => icd::main(&args),
         Command::Math(args) => math::main(&args),
         Command::Bench(args) => bench::main(&args),
         Command::Emit(args) => emit::main(&args),

@@ -33,7 +33,7 @@ pub struct LaunchFlags {
     timeout: Duration,
 }
 
-fn parse_time(text: &str) -> Result<Duration> {
+pub fn parse_time(text: &str) -> Result<Duration> {
     let time = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
         Err(_) => humantime::parse_duration(text)?,

@@ -1,0 +1,28 @@
+//! Links the `refkern-icd` target as a shared library.
+//!
+//! Cargo and maturin install only executable targets. Passing the platform off as one puts it
+//! beside the command, for the price of one more link.
+
+use std::{env, fs, io, path::Path};
+
+/// A loader needs no more, and any other OpenCL name would capture the host program's calls.
+const EXPORTS: [&str; 2] = ["clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR"];
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let cfg = |name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
+    if cfg("OS") != "linux" || cfg("ENV") != "gnu" || cfg("FEATURE").contains("crt-static") {
+        return Ok(());
+    }
+    let script = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("exports.map");
+    fs::write(&script, format!("{{ global: {}*; local: *; }};", EXPORTS.join("*; ")))?;
+    let link = |argument: &str| println!("cargo::rustc-link-arg-bin=refkern-icd={argument}");
+    link("-shared");
+    // Its threads outlive any call, so it must stay when a loader closes it.
+    link("-Wl,-z,nodelete");
+    // Unlike `-Wl,`, this leaves the commas in a path alone.
+    link("-Xlinker");
+    link(&format!("--version-script={}", script.display()));
+    EXPORTS.iter().for_each(|name| link(&format!("-Wl,--undefined={name}")));
+    Ok(())
+}

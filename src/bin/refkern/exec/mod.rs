@@ -1,0 +1,100 @@
+//! `refkern exec`: runs a program with refkern as its only OpenCL platform.
+
+mod child;
+mod relay;
+
+use std::{
+    ffi::OsString,
+    fs,
+    num::NonZeroU16,
+    path::{self, Path, PathBuf},
+    process::{Command, ExitCode},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use refkern_icd::settings::Settings;
+
+use self::relay::Relay;
+use crate::{
+    check_flags::{AllowFlags, LikeFlags},
+    icd,
+    options::parse_time,
+    output::warn,
+};
+
+/// The status of a process whose libraries the system could not find.
+const NOT_LOADED: u8 = 127;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check only bounds and barriers, which is faster
+    #[arg(long)]
+    no_check: bool,
+    /// The type that the device says it is
+    #[arg(long = "as", value_name = "TYPE", default_value = "cpu", value_parser = ["cpu", "gpu"])]
+    device_type: String,
+    #[command(flatten)]
+    like: LikeFlags,
+    #[command(flatten)]
+    allow: AllowFlags,
+    /// Stop a launch after this long, such as 10s, 500ms or 2m [default: never]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    timeout: Option<Duration>,
+    /// Threads for a launch [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+    /// Save launches in this folder, as case files
+    #[arg(long, value_name = "DIR")]
+    capture: Option<PathBuf>,
+    /// Write findings to this file as JSON lines, in place of standard error
+    #[arg(long, value_name = "FILE")]
+    findings: Option<PathBuf>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+pub fn main(args: &Args) -> Result<ExitCode> {
+    let temporary = tempfile::Builder::new().prefix("refkern-exec-").tempdir();
+    let temporary = temporary.context("cannot make a temporary folder")?;
+    let scratch = path::absolute(temporary.path())?;
+    // Some loaders join a file's name to the folder's with nothing between.
+    let vendors = scratch.join("vendors/");
+    icd::install(&vendors)?;
+    let records = scratch.join("records.jsonl");
+    let settings = settings(args, &scratch, &records)?;
+    let mut relay = Relay::new(&records, args.findings.as_deref())?;
+
+    let mut command = Command::new(&args.command[0]);
+    command.args(&args.command[1..]).envs(settings.to_env());
+    command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+    let status = child::run(&mut command, || relay.pass_on())?;
+
+    if status == NOT_LOADED && !relay.was_used() {
+        warn(
+            "refkern: if libOpenCL.so.1 is missing, install an OpenCL loader: ocl-icd-libopencl1 on Debian and Ubuntu, ocl-icd on Fedora, Arch and conda-forge",
+        );
+    }
+    let ours = relay.finish(settings.checked)?;
+    Ok(if status == 0 { ours.into() } else { status.into() })
+}
+
+fn settings(args: &Args, scratch: &Path, records: &Path) -> Result<Settings> {
+    let mut settings = Settings::default();
+    settings.checked = !args.no_check;
+    settings.as_gpu = args.device_type == "gpu";
+    settings.allow.clone_from(&args.allow.allow);
+    settings.time_limit = args.timeout;
+    settings.threads = args.threads.map(|threads| threads.get().into());
+    // A test runner would hide what the platform itself wrote to standard error.
+    (settings.records, settings.quiet) = (Some(records.into()), true);
+    if let Some(model) = args.like.apply(Default::default())?.like {
+        refkern::profile::save(&model, settings.like.insert(scratch.join("like.toml")))?;
+    }
+    if let Some(folder) = &args.capture {
+        let made = fs::create_dir_all(folder).and_then(|()| path::absolute(folder));
+        settings.capture = Some(made.with_context(|| format!("--capture {}", folder.display()))?);
+    }
+    Ok(settings)
+}
