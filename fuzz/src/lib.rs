@@ -1,1 +1,7 @@
 //! Differential fuzzing of kernel compilers: a generator, a reducer and a campaign.
+
+mod generate;
+
+pub use generate::{Features, UnknownFeature, generate};
+mod self_check;
+pub use self_check::{Disagreement, SelfCheck};

@@ -1,0 +1,178 @@
+//! What generated cases may hold.
+
+use std::collections::BTreeSet;
+
+use refkern_ir::Op;
+use refkern_runtime::{DeviceInfo, DeviceKind};
+use serde::{Deserialize, Serialize};
+
+use super::kernel::opencl_name;
+
+macro_rules! groups {
+    ($($group:ident $name:literal $percent:literal,)*) => {
+        /// A part of the language that is switched on or off as a whole.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Group { Always, $($group),* }
+
+        /// Each group, its name, and how many kernels in a hundred may use it.
+        pub(super) const GROUPS: &[(Group, &str, u32)] = &[$((Group::$group, $name, $percent)),*];
+    };
+}
+
+groups! {
+    Vectors "vectors" 45,
+    Floats "floats" 50,
+    Doubles "doubles" 60,
+    Halves "halves" 40,
+    FloatEdges "float-edges" 40,
+    InexactMath "inexact-math" 65,
+    HalfStorage "half-storage" 15,
+    Builtins "builtins" 70,
+    Idioms "idioms" 45,
+    Arrays "arrays" 40,
+    Structs "structs" 30,
+    Unions "unions" 15,
+    Pointers "pointers" 35,
+    Volatile "volatile" 10,
+    Calls "calls" 40,
+    Branches "branches" 80,
+    Loops "loops" 65,
+    Switches "switches" 30,
+    Gotos "gotos" 25,
+    Jumps "jumps" 55,
+    WorkGroups "work-groups" 60,
+    Barriers "barriers" 80,
+    RaggedBarriers "ragged-barriers" 20,
+    AsyncCopies "async-copies" 20,
+    Atomics "atomics" 25,
+    WideAtomics "wide-atomics" 40,
+    Offsets "offsets" 30,
+    HugeOffsets "huge-offsets" 10,
+    LinearIds "linear-ids" 20,
+}
+
+/// Built-ins that are no op of the table. A name stands for its suffixed forms too.
+const FAMILIES: &str = "convert vload vstore vloada vstorea atomic atom";
+const OTHER_BUILTINS: &str = "shuffle shuffle2 sincos mem_fence read_mem_fence write_mem_fence \
+    async_work_group_copy async_work_group_strided_copy prefetch";
+
+/// What generated cases may hold. Each seed picks its own mix from that.
+///
+/// The default is everything that refkern's own engines have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Features {
+    groups_off: BTreeSet<String>,
+    builtins_off: BTreeSet<String>,
+    max_local_size: [u64; 3],
+    max_group_size: u64,
+    scale: u32,
+}
+
+/// A name that is neither a group of features nor a built-in that can be left out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{0:?} is no built-in that can be left out, and none of these groups: {groups}",
+    groups = Vec::from_iter(Features::groups()).join(", ")
+)]
+pub struct UnknownFeature(String);
+
+impl Default for Features {
+    fn default() -> Features {
+        Features {
+            groups_off: BTreeSet::new(),
+            builtins_off: BTreeSet::new(),
+            max_local_size: [u64::MAX >> 1; 3],
+            max_group_size: u64::MAX >> 1,
+            scale: 1,
+        }
+    }
+}
+
+impl Features {
+    /// All that `device` has. A device that is no CPU gets no barrier in a loop whose trip count
+    /// differs between work-items, since that can hang it.
+    pub fn for_device(device: &DeviceInfo) -> Features {
+        let wide_atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+        let is_cpu = device.kind == DeviceKind::Cpu;
+        let offered = [
+            ("doubles", device.has_extension("cl_khr_fp64")),
+            ("halves", device.has_extension("cl_khr_fp16")),
+            ("wide-atomics", wide_atomics.iter().all(|name| device.has_extension(name))),
+            ("ragged-barriers", is_cpu),
+            // Ids beyond 32 bits need a 64-bit `size_t` throughout.
+            ("huge-offsets", is_cpu),
+            // These are OpenCL C 2.0's.
+            ("linear-ids", device.platform == "refkern"),
+        ];
+        Features {
+            groups_off: offered.iter().filter(|row| !row.1).map(|row| row.0.to_owned()).collect(),
+            max_local_size: device.max_local_size,
+            max_group_size: device.max_group_size,
+            ..Features::default()
+        }
+    }
+
+    /// The names of the groups of features.
+    pub fn groups() -> impl Iterator<Item = &'static str> {
+        GROUPS.iter().map(|row| row.1)
+    }
+
+    /// Leaves out one of the [groups](Self::groups), or a built-in such as `cospi`.
+    ///
+    /// Conversions, `vload`, `vstore` and atomics are named without a vector's width, and a name
+    /// covers its suffixed forms: `convert_long_sat` covers `convert_long4_sat_rte`.
+    pub fn without(mut self, name: &str) -> Result<Features, UnknownFeature> {
+        let is_builtin = Op::ALL.iter().any(|&op| opencl_name(op) == Some(name))
+            || OTHER_BUILTINS.split(' ').any(|other| other == name)
+            || is_in_family(name) && !name.contains(|c: char| c.is_ascii_digit());
+        if Features::groups().any(|group| group == name) {
+            self.groups_off.insert(name.to_owned());
+        } else if is_builtin {
+            self.builtins_off.insert(name.to_owned());
+        } else {
+            return Err(UnknownFeature(name.to_owned()));
+        }
+        Ok(self)
+    }
+
+    /// Makes kernels about `factor` times as long, from 1 to 100.
+    #[must_use]
+    pub fn scaled(self, factor: u32) -> Features {
+        Features { scale: factor, ..self }
+    }
+
+    pub(super) fn scale(&self) -> u32 {
+        self.scale.clamp(1, 100)
+    }
+
+    pub(super) fn allows_group(&self, name: &str) -> bool {
+        !self.groups_off.contains(name)
+    }
+
+    pub(super) fn allows_builtin(&self, name: &str) -> bool {
+        if self.builtins_off.is_empty() || !is_in_family(name) {
+            return !self.builtins_off.contains(name);
+        }
+        let name = name.replace(|c: char| c.is_ascii_digit(), "");
+        let covers = |off: &String| {
+            name.strip_prefix(off).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+        };
+        !self.builtins_off.iter().any(covers)
+    }
+
+    /// Whether `source` calls no built-in that is left out.
+    pub(super) fn allows_source(&self, source: &str) -> bool {
+        let mut words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        self.builtins_off.is_empty() || words.all(|word| self.allows_builtin(word))
+    }
+
+    pub(super) fn allows_local_size(&self, local: &[u64]) -> bool {
+        local.iter().product::<u64>() <= self.max_group_size
+            && local.iter().zip(self.max_local_size).all(|(&size, most)| size <= most)
+    }
+}
+
+fn is_in_family(name: &str) -> bool {
+    let stem = name.split(|c: char| !c.is_ascii_alphabetic()).next();
+    FAMILIES.split(' ').any(|family| Some(family) == stem)
+}

@@ -1,0 +1,277 @@
+//! Writes one kernel, as text, offering at each point only what is valid there.
+//!
+//! Four rules keep it free of faults and its answer unique:
+//!
+//! - Expressions have no side effects, so their order of evaluation does not matter.
+//! - An operation's operands are first brought into its defined domain.
+//! - A barrier stands only where the whole work-group arrives: see [`scope::Frame::is_divergent`].
+//! - A float that a device may round otherwise is *loose*, and reaches only float outputs.
+
+mod aggregate;
+mod atomic;
+mod builtin;
+mod collective;
+mod control;
+mod expression;
+mod float;
+mod helper;
+mod integer;
+mod interface;
+mod launch;
+mod observe;
+mod scope;
+mod statement;
+mod text;
+mod types;
+mod values;
+
+use std::mem;
+
+use refkern_case::{Case, Source};
+use refkern_ir::Scalar;
+
+use super::{
+    Choices, Features,
+    features::{GROUPS, Group},
+};
+pub(super) use builtin::opencl_name;
+use scope::{Frame, Role, Variable};
+use types::{Num, Ty, UINT};
+
+/// A generated case.
+pub(super) struct Drawn {
+    pub case: Case,
+    /// Whether its results depend on the local size.
+    pub sees_groups: bool,
+}
+
+/// Draws a case whose names end in `tag`. With `dead_code`, the case is the same but for added
+/// statements, drawn from there, that never run.
+pub(super) fn draw<'a>(
+    choices: &mut Choices<'a>,
+    tag: u64,
+    features: &'a Features,
+    dead_code: Option<Choices<'a>>,
+) -> Drawn {
+    // Guards use a few built-ins by name, and it is simplest to try again if one is left out.
+    loop {
+        let mut generator = Generator::new(choices.clone(), tag, features, dead_code.clone());
+        let (source, sees_groups) = (generator.program(), generator.has(Group::WorkGroups));
+        *choices = generator.choices.clone();
+        if features.allows_source(&source) {
+            let source = Source::Inline(source);
+            let mut case = generator.launch.case(format!("seed-{tag}.toml"), source);
+            case.kernel = Some(format!("k_{tag}"));
+            case.args = generator.interface.into_args();
+            return Drawn { case, sees_groups };
+        }
+    }
+}
+
+/// One way to make something: how likely it is, what it needs, and the function, which gives
+/// `None` where it does not apply.
+type Rule<F> = (u32, Group, F);
+
+struct Generator<'a> {
+    choices: Choices<'a>,
+    dead_code: Option<Choices<'a>>,
+    is_dead: bool,
+    features: &'a Features,
+    tag: u64,
+    /// How strongly this kernel favours each group; 0 is off.
+    mix: [u32; GROUPS.len() + 1],
+    /// The scalar types and the vector widths that this kernel mostly uses.
+    lanes: Vec<Scalar>,
+    widths: Vec<u32>,
+    launch: launch::Launch,
+    interface: interface::Interface,
+    /// Types, tables and helpers, as text.
+    file_scope: String,
+    records: Vec<Ty>,
+    tables: Vec<Variable>,
+    helpers: Vec<helper::Helper>,
+    frame: Frame,
+    /// Whether the expression being written must be equal throughout a work-group.
+    wants_uniform: bool,
+    /// How many more statements to write.
+    budget: u32,
+    /// How many names have been made, in live code and in dead code.
+    names: [u32; 2],
+}
+
+impl<'a> Generator<'a> {
+    fn new(
+        mut choices: Choices<'a>,
+        tag: u64,
+        features: &'a Features,
+        dead_code: Option<Choices<'a>>,
+    ) -> Generator<'a> {
+        let mut mix = [2; GROUPS.len() + 1];
+        for &(group, name, percent) in GROUPS {
+            let is_on = choices.chance(percent) && features.allows_group(name);
+            mix[group as usize] = u32::from(is_on) * choices.pick(&[2, 1, 2, 5]);
+        }
+        for (group, needed) in [
+            (Group::Doubles, Group::Floats),
+            (Group::Halves, Group::Floats),
+            (Group::InexactMath, Group::Floats),
+            (Group::HalfStorage, Group::Floats),
+            (Group::Barriers, Group::WorkGroups),
+            (Group::RaggedBarriers, Group::Barriers),
+            (Group::AsyncCopies, Group::Barriers),
+            (Group::WideAtomics, Group::Atomics),
+        ] {
+            mix[group as usize] *= mix[needed as usize].min(1);
+        }
+        let launch = launch::Launch::draw(&mut choices, features, |group| mix[group as usize] > 0);
+        let budget = choices.pick(&[3, 4, 4, 5, 5, 6, 7, 9, 12]) * features.scale();
+        Generator {
+            choices,
+            dead_code,
+            is_dead: false,
+            features,
+            tag,
+            mix,
+            lanes: vec![Scalar::U32],
+            widths: Vec::new(),
+            launch,
+            interface: interface::Interface::default(),
+            file_scope: String::new(),
+            records: Vec::new(),
+            tables: Vec::new(),
+            helpers: Vec::new(),
+            frame: Frame::kernel(),
+            wants_uniform: false,
+            budget,
+            names: [0; 2],
+        }
+    }
+
+    fn program(&mut self) -> String {
+        self.choose_types();
+        self.define_records();
+        self.define_table();
+        self.frame.variables.clone_from(&self.tables);
+        self.declare_inputs();
+        self.begin_function();
+        self.declare_number();
+        // Work-items may leave early only where no barrier follows.
+        let tail = if self.has(Group::Barriers) { self.choices.below(3) } else { u32::MAX };
+        while self.budget > 0 {
+            if self.budget <= tail {
+                self.frame.diverge_for_good();
+            }
+            self.statement();
+        }
+        self.observe_from(0);
+
+        let mut source = String::new();
+        for (group, extension) in [
+            (Group::Doubles, "fp64"),
+            (Group::Halves, "fp16"),
+            (Group::WideAtomics, "int64_base_atomics"),
+            (Group::WideAtomics, "int64_extended_atomics"),
+        ] {
+            if self.has(group) {
+                source += &format!("#pragma OPENCL EXTENSION cl_khr_{extension} : enable\n");
+            }
+        }
+        let frame = mem::take(&mut self.frame);
+        let (attribute, body) = (self.launch.attribute(), self.function_body(&frame));
+        let (file_scope, params) = (&self.file_scope, self.interface.params());
+        source + &format!("{file_scope}{attribute}kernel void k_{}({params}) {body}", self.tag)
+    }
+
+    fn choose_types(&mut self) {
+        use Scalar::*;
+        for _ in 0..self.choices.between(1, 2) {
+            self.lanes.push(self.choices.pick(&[I32, I32, I8, U8, I16, U16, I64, U64]));
+        }
+        if self.has(Group::Floats) {
+            let others = [(Group::Doubles, F64), (Group::Halves, F16)];
+            let others = others.iter().filter(|row| self.mix[row.0 as usize] > 0).map(|row| row.1);
+            let floats = Vec::from_iter([F32, F32].into_iter().chain(others));
+            self.lanes.extend([(); 2].map(|()| self.choices.pick(&floats)));
+        }
+        if self.has(Group::Vectors) {
+            let widths = [2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 8, 16];
+            self.widths = vec![self.choices.pick(&widths), self.choices.pick(&widths[..11])];
+        }
+    }
+
+    fn has(&self, group: Group) -> bool {
+        self.mix[group as usize] > 0
+    }
+
+    /// Picks one of `rules`, by their weights and this kernel's mix.
+    fn rule<F: Copy>(&mut self, rules: &[Rule<F>]) -> F {
+        let weights = rules.iter().map(|rule| rule.0 * self.mix[rule.1 as usize]);
+        rules[self.choices.weighted(weights)].2
+    }
+
+    fn name(&mut self, stem: &str) -> String {
+        let count = &mut self.names[usize::from(self.is_dead)];
+        *count += 1;
+        format!("{}{stem}{count}", if self.is_dead { "dead_" } else { "" })
+    }
+
+    fn file_scope_name(&mut self, stem: &str) -> String {
+        format!("{}_{}", self.name(stem), self.tag)
+    }
+
+    fn any_width(&mut self) -> u32 {
+        if self.widths.is_empty() || !self.choices.chance(55) {
+            return 1;
+        }
+        self.choices.pick(&self.widths)
+    }
+
+    fn any_lane(&mut self, is_wanted: impl Fn(Scalar) -> bool) -> Option<Scalar> {
+        self.choices.pick_any(self.lanes.iter().copied().filter(|&lane| is_wanted(lane)))
+    }
+
+    fn any_integer(&mut self) -> Num {
+        self.any_lane(Scalar::is_int).map_or(UINT, Num::scalar)
+    }
+
+    fn any_number(&mut self) -> Num {
+        Num { lane: self.choices.pick(&self.lanes), lanes: self.any_width() }
+    }
+
+    /// Runs `write` with only values in sight that are equal throughout a work-group, if `uniform`.
+    fn uniformly<T>(&mut self, uniform: bool, write: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.wants_uniform;
+        self.wants_uniform |= uniform;
+        let written = write(self);
+        self.wants_uniform = before;
+        written
+    }
+
+    /// Perhaps writes statements under a condition that the inputs make false. They leave no trace
+    /// on the live code.
+    fn perhaps_dead_code(&mut self) {
+        let Some(mut choices) = self.dead_code.take() else { return };
+        if choices.chance(35) {
+            mem::swap(&mut self.choices, &mut choices);
+            let (frame, helpers, budget) = (self.frame.clone(), self.helpers.len(), self.budget);
+            let (body_end, file_end) = (frame.body.len(), self.file_scope.len());
+            (self.is_dead, self.budget) = (true, 4);
+            let condition = self.false_condition();
+            self.open(format!("if ({condition})"));
+            self.block();
+            self.jump_anywhere();
+            self.close("");
+            let body = mem::replace(&mut self.frame, frame).body;
+            let added = [&body[body_end..], &self.file_scope[file_end..]];
+            if added.iter().all(|text| self.features.allows_source(text)) {
+                self.frame.body = body;
+            } else {
+                self.file_scope.truncate(file_end);
+            }
+            self.helpers.truncate(helpers);
+            (self.is_dead, self.budget) = (false, budget);
+            mem::swap(&mut self.choices, &mut choices);
+        }
+        self.dead_code = Some(choices);
+    }
+}

@@ -1,0 +1,19 @@
+//! Random cases that end, have no faults, and have one right answer. `docs/generator.md` says what
+//! they hold.
+
+mod choices;
+mod features;
+mod kernel;
+
+use refkern_case::Case;
+
+use choices::Choices;
+pub use features::{Features, UnknownFeature};
+
+/// The case with this seed: one launch of a kernel in OpenCL C 1.2, with no build options.
+///
+/// Every name at file scope ends in the seed, so that the sources of several cases can be joined
+/// into one program.
+pub fn generate(seed: u64, features: &Features) -> Case {
+    kernel::draw(&mut Choices::seeded(seed), seed, features, None).case
+}
