@@ -20,9 +20,7 @@ def save(target: str, seed: bytes) -> None:
 def case_with_array() -> bytes:
     case = b'file = "k.cl"\nglobal = [1]\n[[arg]]\ntype = "int"\nfile = "a.npy"\n'
     header = b"{'descr': '<i4', 'fortran_order': False, 'shape': (2, 3), }\n"
-    return (
-        case + b"\0\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + bytes(24)
-    )
+    return case + b"\0\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + bytes(24)
 
 
 def main(refkern: str) -> None:
@@ -44,9 +42,7 @@ def main(refkern: str) -> None:
         else:
             source = (path.parent / case["file"]).read_bytes()
         save("opencl", source + b"\0" + case.get("options", "").encode())
-        ir = subprocess.run(
-            [refkern, "emit", "--to", "ir", path], capture_output=True, check=False
-        )
+        ir = subprocess.run([refkern, "emit", "--to", "ir", path], capture_output=True, check=False)
         if ir.returncode == 0:
             save("ir_text", ir.stdout)
 

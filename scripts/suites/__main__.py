@@ -23,7 +23,12 @@ TARGET = Path(__file__).resolve().parents[2] / "target"
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python3 scripts/suites", description=__doc__)
     add = parser.add_argument
-    add("patterns", nargs="*", metavar="PATTERN", help=f"{', '.join(SUITES)}, or as 'piglit/build/*'")
+    add(
+        "patterns",
+        nargs="*",
+        metavar="PATTERN",
+        help=f"{', '.join(SUITES)}, or as 'piglit/build/*'",
+    )
     add("--on", nargs="*", choices=OURS + PEERS, default=OURS, help="with none, only report")
     add("--sample", action="store_true", help="a few tests, which take seconds")
     add("--again", action="store_true", help="run even the tests that have a result")

@@ -24,7 +24,9 @@ class Platform:
 def open_platform(name: str, refkern: Path, work: Path) -> Platform:
     if name in OURS:
         mode = ["--no-check"] if name == "fast" else []
-        return Platform(name, lambda file: [str(refkern), "exec", *mode, f"--findings={file}", "--"])
+        return Platform(
+            name, lambda file: [str(refkern), "exec", *mode, f"--findings={file}", "--"]
+        )
     if name == "oclgrind":
         install.system_packages("oclgrind")
         return Platform(name, lambda _: ["oclgrind"])

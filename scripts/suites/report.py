@@ -26,9 +26,13 @@ def print_counts(results: Results) -> None:
     tests = {platform: statuses(found) for platform, found in results.items() if found}
     rows = [["tests", *tests], ["---"] * (len(tests) + 1)]
     for group in sorted({group_of(test) for run in tests.values() for test in run}):
-        run = ([s for test, s in each.items() if group_of(test) == group] for each in tests.values())
+        run = (
+            [s for test, s in each.items() if group_of(test) == group] for each in tests.values()
+        )
         rows.append([group, *(f"{s.count('pass')} of {len(s)}" if s else "" for s in run)])
-    rows.append(["CPU seconds", *(f"{sum(r.cpu_s for r in results[p].values()):.0f}" for p in tests)])
+    rows.append(
+        ["CPU seconds", *(f"{sum(r.cpu_s for r in results[p].values()):.0f}" for p in tests)]
+    )
     for row in rows:
         print("| " + " | ".join(row) + " |")
 

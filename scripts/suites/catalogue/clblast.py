@@ -27,7 +27,10 @@ def _status(routine: str, output: str) -> Status:
     sections = [s for s in plain.split("* Starting tests for the ") if s.startswith(f"'{routine}'")]
     if sections and all("All tests skipped" in section for section in sections):
         return "skip"
-    counts = [re.search(r"(\d+) test\(s\) passed.*?(\d+) test\(s\) failed", s, re.DOTALL) for s in sections]
+    counts = [
+        re.search(r"(\d+) test\(s\) passed.*?(\d+) test\(s\) failed", s, re.DOTALL)
+        for s in sections
+    ]
     return passes_if(bool(counts) and all(c and c[1] != "0" and c[2] == "0" for c in counts))
 
 
