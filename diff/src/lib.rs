@@ -13,8 +13,13 @@ mod hang;
 mod judge;
 mod judgement;
 mod options;
+mod plot;
+mod spread;
+mod text;
 
 pub use error::{Error, Result};
 pub use judge::Judge;
 pub use judgement::{Conclusion, Failure, Judgement, Outcome};
 pub use options::{DiffOptions, Progress};
+pub use plot::plot;
+pub use spread::Spread;

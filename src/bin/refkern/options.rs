@@ -27,10 +27,10 @@ pub fn isolated(code: KernelCode) -> Result<DeviceOptions> {
 pub struct LaunchFlags {
     /// Threads for the JIT [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroU16>,
+    pub threads: Option<NonZeroU16>,
     /// Stop a launch after this long, such as 10s, 500ms or 2m
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
-    timeout: Duration,
+    pub timeout: Duration,
 }
 
 pub fn parse_time(text: &str) -> Result<Duration> {

@@ -1,27 +1,30 @@
-//! `refkern diff`: compares what a device computed with what the JIT computes.
+//! `refkern diff`: is what a device computed wrong, or only different?
 
-mod grouping;
-mod subject;
-mod verdict;
+mod bound;
+mod json;
+mod report;
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
-    Device, FindingKind, Kernel, LaunchOptions, Program,
-    case::{Buffer, Case, Loaded, SavedResults},
+    Device,
+    case::{Case, Source},
+    diff::{self, DiffOptions, Judge, Judgement},
     opencl::KernelCode,
-    oracle::compare,
 };
 
-use self::{
-    subject::Subject,
-    verdict::{Compared, Judgement},
-};
+use self::bound::Bound;
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
-    options::{DEVICE_HELP, LaunchFlags},
-    output::{self, Status, driver_failure, print_line},
+    options::{DEVICE_HELP, LaunchFlags, isolated},
+    output::{self, Status, print_line},
 };
 
 #[derive(clap::Args)]
@@ -38,6 +41,15 @@ pub struct Args {
     /// Send the device refkern's pinned code, not the original source
     #[arg(long, conflicts_with = "against")]
     pinned: bool,
+    /// Hold an operation to an error, such as native_sin=1e-3 or exp=16ulp; once for each
+    #[arg(long, value_name = "NAME=SIZE", value_delimiter = ',')]
+    bound: Vec<Bound>,
+    /// Compute the permitted sets even if all bits are equal, and say how much they decide
+    #[arg(long)]
+    sets: bool,
+    /// Draw where the violations lie
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     allow: AllowFlags,
     #[command(flatten)]
@@ -55,119 +67,93 @@ pub fn main(args: &Args) -> Result<Status> {
         args.against.is_none() || count == 1,
         "--against holds one case's results, not {count} cases'"
     );
-    let jit = args.launch.open("cpu", args.like.apply(Default::default())?)?;
-    let code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
-    let subject = args.device.as_ref().map(|name| Subject::open(name, &args.launch, code));
-    let subject = subject.transpose()?;
-    // These give any value, but leave the rest of the kernel defined.
-    let options = (args.allow.apply(args.launch.launch_options()))
-        .allow(FindingKind::DivideByZero)
-        .allow(FindingKind::InvalidConversion);
+    let session = Session::open(args)?;
+    let plot = args.plot.as_deref().map(create).transpose()?;
+    let mut plotted = Vec::new();
+    let status = output::each_case(&args.cases, args.json, |path| {
+        let judgement = session.judge(&Case::read(path)?)?;
+        match args.json {
+            true => print_line(json::line(path, &judgement))?,
+            false => report::show(path, &judgement)?,
+        }
+        let status = report::status(&judgement);
+        if plot.is_some() {
+            plotted.push((path.display().to_string(), judgement));
+        }
+        Ok(status)
+    })?;
+    if let (Some(mut file), Some(path)) = (plot, &args.plot) {
+        let titled: Vec<_> = plotted.iter().map(|(title, judged)| (&title[..], judged)).collect();
+        file.write_all(diff::plot(&titled).as_bytes()).with_context(|| cannot_write(path))?;
+    }
+    Ok(status)
+}
 
-    output::each_case(&args.cases, args.json, |path| {
-        let mut case = Case::read(path)?;
-        let program = args.like.compile(&case, &jit)?.0;
-        let judgement = match (&subject, &args.against) {
-            (Some(subject), _) => judge_device(&mut case, program, &jit, subject, &options)?,
-            (None, Some(saved)) => {
-                judge_saved(&case, &case.build(&program, &jit)?, saved, &options)?
-            }
+/// Done first, so that a wrong path does not cost the whole run.
+fn create(path: &Path) -> Result<File> {
+    File::create(path).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("--plot: cannot write {}", path.display())
+}
+
+/// What the cases of one command share.
+struct Session<'a> {
+    args: &'a Args,
+    reference: Device,
+    device: Option<Device>,
+    options: DiffOptions,
+}
+
+impl<'a> Session<'a> {
+    fn open(args: &'a Args) -> Result<Session<'a>> {
+        let engine = args.like.apply(Default::default())?;
+        let mut options = DiffOptions::default();
+        options.code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
+        options.like = engine.like.clone();
+        options.allow = args.allow.allow.clone();
+        options.time_limit = Some(args.launch.timeout);
+        options.threads = args.launch.threads.map(|threads| threads.get().into());
+        options.always = args.sets;
+        for Bound { name, size } in &args.bound {
+            options.state_bound(name, *size).context("--bound")?;
+        }
+        let device =
+            args.device.as_ref().map(|name| args.launch.open(name, isolated(options.code)?));
+        let device = device.transpose()?;
+        Ok(Session { args, reference: args.launch.open("cpu", engine)?, device, options })
+    }
+
+    fn judge(&self, case: &Case) -> Result<Judgement> {
+        let style = ProgressStyle::with_template("judging {wide_bar} {percent:>3}% {eta:>4}")?;
+        let bar = ProgressBar::no_length().with_style(style);
+        let mut options = self.options.clone();
+        let shown = bar.clone();
+        options.progress = Some(Arc::new(move |done, all| {
+            shown.set_length(all);
+            shown.set_position(done);
+        }));
+        let mut device = self.device.clone();
+        // IR text has no original source to send.
+        if let Some(name) = &self.args.device
+            && options.code == KernelCode::Original
+            && matches!(&case.source, Source::File(file) if file.extension() == Some("rk".as_ref()))
+        {
+            options.code = KernelCode::Pinned;
+            device = Some(self.args.launch.open(name, isolated(options.code)?)?);
+        }
+        let judge = Judge::new(self.reference.clone(), options);
+        let judgement = match (&device, &self.args.against) {
+            (Some(device), _) => judge.device(case, device),
+            (None, Some(saved)) => judge.saved(case, saved),
             (None, None) => unreachable!("clap requires one of them"),
         };
-        match args.json {
-            true => print_line(judgement.to_json(&case))?,
-            false => judgement.show(&case)?,
-        }
-        Ok(judgement.status())
-    })
-}
-
-/// Runs the reference, and if it has no finding, lets `judge` use its results.
-fn judge_with(
-    case: &Case,
-    reference: &Kernel,
-    options: &LaunchOptions,
-    judge: impl FnOnce(&Loaded<'_>) -> Result<Judgement>,
-) -> Result<Judgement> {
-    let results = case.load(reference)?;
-    let findings = results.launch(options)?.report.findings;
-    if findings.is_empty() { judge(&results) } else { Ok(Judgement::Undefined(findings)) }
-}
-
-/// The buffers to compare. An alias is compared as part of its target.
-fn own_buffers(case: &Case) -> impl Iterator<Item = (usize, &Buffer)> {
-    case.buffers().filter(|(_, buffer)| !buffer.is_alias())
-}
-
-fn judge_device(
-    case: &mut Case,
-    program: Program,
-    jit: &Device,
-    subject: &Subject<'_>,
-    options: &LaunchOptions,
-) -> Result<Judgement> {
-    let reference = &case.build(&subject.reread(program)?, jit)?;
-    // A refusal counts against the device only if the kernel proves to be free of faults.
-    let kernel = subject.build(case, reference.program());
-    if let (None, Ok(kernel)) = (&case.local, &kernel) {
-        case.local = grouping::common_local_size(case, kernel, reference);
-    }
-    let case = &*case;
-    let run = |expected: &Loaded<'_>| {
-        let results = case.load(&kernel?)?;
-        let findings = results.launch(options)?.report.findings;
-        if !findings.is_empty() {
-            return Ok(Judgement::Unfinished(findings));
-        }
-        let compared = own_buffers(case).map(|(position, &Buffer { scalar, .. })| {
-            let comparison = compare(scalar, &expected.read(position)?, &results.read(position)?)?;
-            Ok(Compared { position, scalar, comparison })
-        });
-        compared.collect::<Result<_>>().map(Judgement::Compared)
-    };
-    judge_with(case, reference, options, |expected| {
-        run(expected).or_else(|error| match driver_failure(&error) {
-            Some(failure) => Ok(Judgement::Failed(failure.clone())),
-            None => Err(error),
+        bar.finish_and_clear();
+        // A compiler's diagnostics are shown as they are for `run`.
+        judgement.map_err(|error| match error {
+            diff::Error::Case(error) => error.into(),
+            other => other.into(),
         })
-    })
-}
-
-fn judge_saved(
-    case: &Case,
-    reference: &Kernel,
-    path: &Path,
-    options: &LaunchOptions,
-) -> Result<Judgement> {
-    let mut saved = SavedResults::open(path)?;
-    ensure!(
-        case.local.is_some() || !grouping::may_vary(reference),
-        "{}: the kernel's results may depend on its local size, so `local` must give the one that made {}",
-        case.path.display(),
-        path.display()
-    );
-    judge_with(case, reference, options, |expected| {
-        let (mut compared, mut absent) = (Vec::new(), Vec::new());
-        for (position, buffer) in own_buffers(case) {
-            let Some(results) = saved.read(position, buffer)? else {
-                absent.push(position);
-                continue;
-            };
-            let comparison = compare(buffer.scalar, &expected.read(position)?, &results)?;
-            compared.push(Compared { position, scalar: buffer.scalar, comparison });
-        }
-        if !absent.is_empty() {
-            let initial = case.load(reference)?;
-            for position in absent {
-                let is_unchanged = *initial.read(position)? == *expected.read(position)?;
-                let path = path.display();
-                ensure!(
-                    is_unchanged,
-                    "{path}: it has no array arg{position}, which the kernel changes"
-                );
-            }
-            ensure!(!compared.is_empty(), "{}: it has no array for any buffer", path.display());
-        }
-        Ok(Judgement::Compared(compared))
-    })
+    }
 }
