@@ -1,0 +1,192 @@
+//! Expressions.
+
+use refkern::{
+    ir::{AtomicOp, Expr, Form, Op, Scalar, Shape, Space, Type, Value},
+    math::convert,
+};
+
+use super::{Frame, Item, Lanes, from_image, lane_type, to_image};
+use crate::engine::{
+    Fault,
+    number::{Lane, compare, integer, strict},
+};
+
+fn one(bits: u64) -> Lanes {
+    vec![bits.into()]
+}
+
+impl Item<'_> {
+    pub(super) fn evaluate(&mut self, frame: &mut Frame<'_>, value: Value, expr: &Expr) -> Lanes {
+        let code = self.machine.code;
+        let composite = code.composites.get(&(frame.id, value));
+        let is_step =
+            composite.is_some() || !code.original.functions[frame.id].values.is_valid(value);
+        let is_free = code.habits.is_erratic && !is_step;
+        let ty = frame.function.type_of(value);
+        let mut lanes = match expr {
+            Expr::Op(op, args) => self.op(frame, *op, args, lane_type(ty), is_free),
+            other => self.other(frame, other, ty, is_free),
+        };
+        if let Some((op, args)) = composite.filter(|_| code.habits.is_erratic) {
+            let operands: Vec<_> = args.iter().map(|&arg| frame.lanes(arg)).collect();
+            self.machine.dice.borrow_mut().composite(
+                *op,
+                frame.scalar(args[0]),
+                &operands,
+                &mut lanes,
+            );
+        }
+        lanes
+    }
+
+    fn op(
+        &self,
+        frame: &mut Frame<'_>,
+        op: Op,
+        args: &[Value],
+        result: Scalar,
+        is_free: bool,
+    ) -> Lanes {
+        match op {
+            Op::Choose => return frame.lanes(args[2 - frame.bits(args[0]) as usize]).to_vec(),
+            Op::PtrDiff => {
+                let bytes = frame.bits(args[0]).wrapping_sub(frame.bits(args[1])) as i64;
+                return one((bytes / self.size(self.pointee(frame, args[0]).1) as i64) as u64);
+            }
+            _ if op.info().form == Form::Indexer => {
+                return one(self.indexer(op, args.first().map_or(0, |&arg| frame.bits(arg))));
+            }
+            _ => {}
+        }
+        let (scalar, fault) = (frame.scalar(args[0]), self.machine.code.habits.fault);
+        let is_comparison = op.info().result == Shape::Truth;
+        let ends_loop = is_comparison && std::mem::take(&mut frame.is_at_loop_head);
+        let ends_early = ends_loop && op == Op::Lt && fault == Some(Fault::DroppedLastTerm);
+        let mut dice = self.machine.dice.borrow_mut();
+        let lane = |at: usize| {
+            let lanes: Vec<Lane> = args.iter().map(|&arg| frame.lanes(arg)[at]).collect();
+            let bits: Vec<u64> = lanes.iter().map(|lane| lane.bits).collect();
+            let truth = |holds: bool| Lane::from(result.mask() * u64::from(holds));
+            match (is_comparison, is_free) {
+                (true, true) => truth(dice.compare(op, scalar, bits[0], bits[1])),
+                (true, false) if ends_early && scalar.is_int() => {
+                    truth(integer(scalar, bits[0]) + 1 < integer(scalar, bits[1]))
+                }
+                (true, false) => truth(compare(op, scalar, bits[0], bits[1])),
+                (false, true) => dice.apply(op, scalar, &lanes),
+                (false, false) => {
+                    let right = strict(op, scalar, &bits);
+                    let fault = fault.filter(|_| result.is_float());
+                    fault.map_or(right, |fault| fault.spoil(op, scalar, &bits, right)).into()
+                }
+            }
+        };
+        (0..frame.lanes(args[0]).len()).map(lane).collect()
+    }
+
+    fn indexer(&self, op: Op, dimension: u64) -> u64 {
+        let (grid, id) = (self.machine.grid, self.id);
+        let of = |all: [u64; 3], beyond| all.get(dimension as usize).copied().unwrap_or(beyond);
+        let linear = |[x, y, z]: [u64; 3], size: [u64; 3]| (z * size[1] + y) * size[0] + x;
+        match op {
+            Op::WorkDim => grid.dims.into(),
+            Op::GlobalId => of(id.global, 0),
+            Op::LocalId => of(id.local, 0),
+            Op::GroupId => of(id.group, 0),
+            Op::GlobalOffset => of(grid.offset, 0),
+            Op::GlobalSize => of(grid.global, 1),
+            Op::LocalSize => of(grid.local, 1),
+            Op::NumGroups => of(grid.groups(), 1),
+            Op::LocalLinearId => linear(id.local, grid.local),
+            _ => linear([0, 1, 2].map(|d| id.global[d] - grid.offset[d]), grid.global),
+        }
+    }
+
+    fn other(&mut self, frame: &Frame<'_>, expr: &Expr, ty: Type, is_free: bool) -> Lanes {
+        let types = &self.machine.code.module.types;
+        match expr {
+            Expr::Const(bits) => one(*bits),
+            Expr::Zero | Expr::Printf { .. } => self.zero(ty),
+            Expr::Convert(value, how) => {
+                let (from, to) = (frame.scalar(*value), lane_type(ty));
+                let lane = |lane: &Lane| match is_free {
+                    true => self.machine.dice.borrow_mut().convert(from, to, *how, lane.bits),
+                    false => convert(from, to, *how, lane.bits),
+                };
+                frame.lanes(*value).iter().map(lane).map(Lane::from).collect()
+            }
+            Expr::Bitcast(value) => {
+                let mut image = to_image(frame.function.type_of(*value), frame.lanes(*value));
+                image
+                    .extend(self.machine.garbage(self.size(ty).saturating_sub(image.len() as u64)));
+                from_image(ty, &image)
+            }
+            Expr::Splat(value) => frame.lanes(*value).repeat(ty.lanes().into()),
+            Expr::Compose(parts) => {
+                parts.iter().flat_map(|&part| frame.lanes(part)).copied().collect()
+            }
+            Expr::Swizzle(value, picks) => {
+                picks.iter().map(|&at| frame.lanes(*value)[usize::from(at)]).collect()
+            }
+            Expr::Insert { vector, lanes: places, part } => {
+                let mut lanes = frame.lanes(*vector).to_vec();
+                places
+                    .iter()
+                    .zip(frame.lanes(*part))
+                    .for_each(|(&at, &new)| lanes[usize::from(at)] = new);
+                lanes
+            }
+            Expr::Shuffle { first, second, mask } => {
+                let all = [frame.lanes(*first), second.map_or(&[], |s| frame.lanes(s))].concat();
+                frame.lanes(*mask).iter().map(|at| all[at.bits as usize % all.len()]).collect()
+            }
+            Expr::Get(variable) => {
+                let address = self.variable(frame, *variable).0;
+                self.load(address, ty)
+            }
+            Expr::Address(variable) => one(self.variable(frame, *variable).0),
+            Expr::GlobalAddress(id) => one(self.machine.global(*id)),
+            Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
+                let index = integer(frame.scalar(*index), frame.bits(*index)) as u64;
+                let size = self.size(types.pointee(ty).unwrap().1);
+                one(frame.bits(*pointer).wrapping_add(index.wrapping_mul(size)))
+            }
+            Expr::Field { pointer, field } => {
+                let field = types.field(self.pointee(frame, *pointer).1, *field).unwrap();
+                one(frame.bits(*pointer).wrapping_add(field.offset.into()))
+            }
+            Expr::Load { pointer, .. } => self.load(frame.bits(*pointer), ty),
+            Expr::Atomic { op, pointer, value, compare } => {
+                let address = frame.bits(*pointer);
+                let (old, operand) = (self.load(address, ty)[0].bits, frame.bits(*value));
+                let new = match (op, compare) {
+                    (_, Some(expected)) if frame.bits(*expected) != old => old,
+                    (AtomicOp::Exchange | AtomicOp::CompareExchange, _) => operand,
+                    _ => strict(Op::from_name(op.name()).unwrap(), lane_type(ty), &[old, operand]),
+                };
+                self.machine.write(address, &to_image(ty, &one(new)));
+                one(old)
+            }
+            Expr::AsyncCopy { to, from, count, stride, .. } => {
+                self.copies += 1;
+                if self.copies > self.group.copies.get() {
+                    self.group.copies.set(self.copies);
+                    self.copy(frame, [*to, *from], frame.bits(*count), frame.bits(*stride));
+                }
+                self.zero(ty)
+            }
+            other => unimplemented!("{other:?}"),
+        }
+    }
+
+    fn copy(&self, frame: &Frame<'_>, sides: [Value; 2], count: u64, stride: u64) {
+        let size = self.size(self.pointee(frame, sides[0]).1);
+        for index in 0..count {
+            let [to, from] = sides.map(|side| {
+                let stride = if self.pointee(frame, side).0 == Space::Local { 1 } else { stride };
+                frame.bits(side) + index * stride * size
+            });
+            self.machine.write(to, &self.machine.read(from, size));
+        }
+    }
+}

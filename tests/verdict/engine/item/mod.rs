@@ -1,0 +1,215 @@
+//! One work-item's walk through the IR. It is a future, so that it can pause anywhere.
+
+mod expr;
+
+use std::collections::HashMap;
+
+use refkern::{
+    WorkItem,
+    ir::{
+        Block, Expr, Function, FunctionId, Label, Scalar, Space, StmtKind, Type, Value, VariableId,
+    },
+};
+
+use super::{
+    machine::{Group, Machine, pause},
+    number::{Lane, Origin},
+};
+
+/// An aggregate has a lane for each byte.
+type Lanes = Vec<Lane>;
+
+pub struct Item<'a> {
+    machine: &'a Machine<'a>,
+    group: &'a Group,
+    id: WorkItem,
+    variables: HashMap<(FunctionId, VariableId), u64>,
+    /// What private memory holds, by address, where the compiler could see through it.
+    known: HashMap<u64, (Scalar, Lane)>,
+    copies: u64,
+}
+
+struct Frame<'a> {
+    id: FunctionId,
+    function: &'a Function,
+    values: Vec<Lanes>,
+    /// Whether the next comparison is the one that ends a loop.
+    is_at_loop_head: bool,
+}
+
+impl Frame<'_> {
+    fn lanes(&self, value: Value) -> &[Lane] {
+        &self.values[value.as_u32() as usize]
+    }
+
+    fn bits(&self, value: Value) -> u64 {
+        self.lanes(value)[0].bits
+    }
+
+    fn define(&mut self, value: Value, lanes: Lanes) {
+        self.values[value.as_u32() as usize] = lanes;
+    }
+
+    fn scalar(&self, value: Value) -> Scalar {
+        lane_type(self.function.type_of(value))
+    }
+}
+
+enum Exit {
+    Break(Label),
+    Return(Option<Lanes>),
+}
+
+fn lane_type(ty: Type) -> Scalar {
+    ty.scalar().unwrap_or(if ty.is_aggregate() { Scalar::U8 } else { Scalar::U64 })
+}
+
+fn from_image(ty: Type, bytes: &[u8]) -> Lanes {
+    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |n, &byte| n << 8 | u64::from(byte));
+    let count = if ty.is_aggregate() { bytes.len() } else { ty.lanes().into() };
+    bytes.chunks(lane_type(ty).size() as usize).take(count).map(|b| number(b).into()).collect()
+}
+
+fn to_image(ty: Type, lanes: &[Lane]) -> Vec<u8> {
+    let size = lane_type(ty).size() as usize;
+    lanes.iter().flat_map(|lane| lane.bits.to_le_bytes().into_iter().take(size)).collect()
+}
+
+impl<'a> Item<'a> {
+    pub fn new(machine: &'a Machine<'a>, group: &'a Group, id: WorkItem) -> Item<'a> {
+        Item { machine, group, id, variables: HashMap::new(), known: HashMap::new(), copies: 0 }
+    }
+
+    pub async fn run(mut self, images: &[Vec<u8>]) {
+        let code = self.machine.code;
+        let kernel = &code.module.functions[code.kernel];
+        let types = kernel.params.iter().map(|param| kernel.type_of(param.value));
+        let args = types.zip(images).map(|(ty, bytes)| from_image(ty, bytes)).collect();
+        self.call(code.kernel, args).await;
+    }
+
+    async fn call(&mut self, id: FunctionId, args: Vec<Lanes>) -> Option<Lanes> {
+        let function = &self.machine.code.module.functions[id];
+        let values = vec![Vec::new(); function.values.len()];
+        let mut frame = Frame { id, function, values, is_at_loop_head: false };
+        function.params.iter().zip(args).for_each(|(param, arg)| frame.define(param.value, arg));
+        match self.block(&mut frame, &function.body).await {
+            Some(Exit::Return(Some(result))) => Some(result),
+            _ => function.result.map(|ty| self.zero(ty)),
+        }
+    }
+
+    async fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) -> Option<Exit> {
+        for stmt in &block.0 {
+            match &stmt.kind {
+                StmtKind::Let(value, expr) => {
+                    if matches!(expr, Expr::Atomic { .. }) && self.machine.code.habits.is_erratic {
+                        pause().await;
+                    }
+                    let lanes = self.evaluate(frame, *value, expr);
+                    frame.define(*value, lanes);
+                }
+                StmtKind::Set(variable, value) => {
+                    let (address, space) = self.variable(frame, *variable);
+                    self.store(address, space, frame.function.type_of(*value), frame.lanes(*value));
+                }
+                StmtKind::Store { pointer, value, .. } => {
+                    let (address, space) = (frame.bits(*pointer), self.pointee(frame, *pointer).0);
+                    self.store(address, space, frame.function.type_of(*value), frame.lanes(*value));
+                }
+                StmtKind::Call { result, function, args } => {
+                    let args = args.iter().map(|&arg| frame.lanes(arg).to_vec()).collect();
+                    if let Some((lanes, value)) =
+                        Box::pin(self.call(*function, args)).await.zip(*result)
+                    {
+                        frame.define(value, lanes);
+                    }
+                }
+                StmtKind::Break(label) => return Some(Exit::Break(*label)),
+                StmtKind::Return(value) => {
+                    return Some(Exit::Return(value.map(|value| frame.lanes(value).to_vec())));
+                }
+                StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
+                    self.group.barrier().await
+                }
+                StmtKind::Declare(_) | StmtKind::Fence { .. } => {}
+                construct => {
+                    if let Some(exit) = Box::pin(self.construct(frame, construct)).await {
+                        return Some(exit);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    async fn construct(&mut self, frame: &mut Frame<'a>, kind: &'a StmtKind) -> Option<Exit> {
+        let (label, body, repeats) = match kind {
+            StmtKind::If { condition, then, otherwise } => {
+                let side = if frame.bits(*condition) != 0 { then } else { otherwise };
+                return self.block(frame, side).await;
+            }
+            StmtKind::Block { label, body } => (label, body, false),
+            StmtKind::Loop { label, body } => (label, body, true),
+            other => unimplemented!("{other:?}"),
+        };
+        loop {
+            frame.is_at_loop_head |= repeats;
+            match self.block(frame, body).await {
+                Some(Exit::Break(target)) if target == *label => return None,
+                None if repeats && self.machine.fuel.get() == 0 => return Some(Exit::Return(None)),
+                None if repeats => self.machine.fuel.set(self.machine.fuel.get() - 1),
+                other => return other,
+            }
+        }
+    }
+
+    fn size(&self, ty: Type) -> u64 {
+        self.machine.code.module.types.size(ty)
+    }
+
+    fn zero(&self, ty: Type) -> Lanes {
+        from_image(ty, &vec![0; self.size(ty) as usize])
+    }
+
+    fn pointee(&self, frame: &Frame<'_>, pointer: Value) -> (Space, Type) {
+        self.machine.code.module.types.pointee(frame.function.type_of(pointer)).unwrap()
+    }
+
+    /// With no recursion, one object for each variable will do.
+    fn variable(&mut self, frame: &Frame<'_>, id: VariableId) -> (u64, Space) {
+        let variable = &frame.function.variables[id];
+        let (machine, size) = (self.machine, self.size(variable.ty));
+        let mut shared = self.group.variables.borrow_mut();
+        let owner = if variable.space == Space::Local { &mut *shared } else { &mut self.variables };
+        (*owner.entry((frame.id, id)).or_insert_with(|| machine.allocate(size)), variable.space)
+    }
+
+    fn store(&mut self, address: u64, space: Space, ty: Type, lanes: &[Lane]) {
+        self.machine.write(address, &to_image(ty, lanes));
+        let scalar = lane_type(ty);
+        if space == Space::Private && self.machine.code.habits.fuses {
+            for (place, lane) in (address..).step_by(scalar.size() as usize).zip(lanes) {
+                match lane.origin {
+                    Origin::Unknown => self.known.remove(&place),
+                    _ => self.known.insert(place, (scalar, *lane)),
+                };
+            }
+        }
+    }
+
+    fn load(&self, address: u64, ty: Type) -> Lanes {
+        let size = self.machine.code.module.types.access_size(ty);
+        let (mut lanes, scalar) =
+            (from_image(ty, &self.machine.read(address, size)), lane_type(ty));
+        for (place, lane) in (address..).step_by(scalar.size() as usize).zip(&mut lanes) {
+            match self.known.get(&place) {
+                Some(&(stored, known)) if stored == scalar && known.bits == lane.bits => {
+                    *lane = known
+                }
+                _ => {}
+            }
+        }
+        lanes
+    }
+}

@@ -1,0 +1,195 @@
+//! Memory, and the order in which work-items run.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    future::poll_fn,
+    ops::Range,
+    sync::atomic::Ordering::Relaxed,
+    task::{Context, Poll, Waker},
+};
+
+use fastrand::Rng;
+use refkern::{
+    backend::{Finding, FindingKind, Grid, Launch, LaunchArg},
+    ir::{FunctionId, GlobalId, VariableId},
+};
+
+use super::{Code, Fault, item::Item, liberty::Dice};
+
+/// How many groups are interleaved.
+const WAVE: usize = 4;
+
+/// An address is an object's number, from 1, above an offset of 32 bits.
+pub struct Machine<'a> {
+    pub code: &'a Code,
+    pub grid: Grid,
+    pub dice: RefCell<Dice>,
+    objects: RefCell<Vec<Vec<u8>>>,
+    first_global: usize,
+    /// Rounds that loops may still make, since a liberty can make one endless.
+    pub fuel: Cell<u64>,
+    is_astray: Cell<bool>,
+}
+
+#[derive(Default)]
+pub struct Group {
+    pub variables: RefCell<HashMap<(FunctionId, VariableId), u64>>,
+    /// Asynchronous copies made so far.
+    pub copies: Cell<u64>,
+    running: Cell<u64>,
+    waiting: Cell<u64>,
+    barriers: Cell<u64>,
+}
+
+impl Group {
+    pub async fn barrier(&self) {
+        let passed = self.barriers.get();
+        self.waiting.set(self.waiting.get() + 1);
+        poll_fn(|_| {
+            if self.barriers.get() == passed && self.waiting.get() == self.running.get() {
+                self.waiting.set(0);
+                self.barriers.set(passed + 1);
+            }
+            if self.barriers.get() == passed { Poll::Pending } else { Poll::Ready(()) }
+        })
+        .await;
+    }
+}
+
+/// Lets other work-items run.
+pub async fn pause() {
+    let mut has_paused = false;
+    poll_fn(
+        |_| if std::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
+}
+
+fn address_of(object: usize) -> u64 {
+    (object as u64 + 1) << 32
+}
+
+pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
+    let (module, habits) = (&code.module, code.habits);
+    let image =
+        |bytes: &[std::sync::atomic::AtomicU8]| bytes.iter().map(|b| b.load(Relaxed)).collect();
+    let mut objects: Vec<Vec<u8>> =
+        launch.memories.iter().map(|memory| image(memory.bytes)).collect();
+    let first_global = objects.len();
+    for global in module.globals.values() {
+        let mut bytes = vec![0; module.types.size(global.ty) as usize];
+        let place = |id: GlobalId| address_of(first_global + id.as_u32() as usize);
+        global.init.write(&module.types, global.ty, &mut bytes, &place);
+        objects.push(bytes);
+    }
+    let mut grid = launch.grid;
+    if habits.fault == Some(Fault::OffsetIgnored) {
+        grid.offset = [0; 3];
+    }
+    let machine = Machine {
+        code,
+        grid,
+        dice: RefCell::new(Dice { rng: Rng::with_seed(habits.seed), habits }),
+        objects: RefCell::new(objects),
+        first_global,
+        fuel: Cell::new(20_000_000),
+        is_astray: Cell::new(false),
+    };
+    let mut groups: Vec<u64> = (0..grid.group_count()).collect();
+    machine.shuffle(&mut groups);
+    groups
+        .chunks(if habits.is_erratic { WAVE } else { 1 })
+        .for_each(|wave| machine.run_wave(wave, launch));
+    for (memory, bytes) in launch.memories.iter().zip(&*machine.objects.borrow()) {
+        memory.bytes.iter().zip(bytes).for_each(|(place, &byte)| place.store(byte, Relaxed));
+    }
+    let astray = machine.is_astray.get().then(|| Finding::new(FindingKind::OutOfBounds, "astray"));
+    astray.or((machine.fuel.get() == 0).then(|| Finding::new(FindingKind::Timeout, "out of fuel")))
+}
+
+impl Machine<'_> {
+    fn run_wave(&self, ids: &[u64], launch: &Launch<'_>) {
+        let lasting = self.objects.borrow().len();
+        let groups: Vec<Group> = ids.iter().map(|_| Group::default()).collect();
+        let mut tasks = Vec::new();
+        for (&id, group) in ids.iter().zip(&groups) {
+            group.running.set(self.grid.group_size());
+            let args: Vec<Vec<u8>> = launch.args.iter().map(|arg| self.image_of(arg)).collect();
+            for local in 0..self.grid.group_size() {
+                let (item, args) =
+                    (Item::new(self, group, self.grid.work_item(id, local)), args.clone());
+                tasks.push(Box::pin(async move {
+                    item.run(&args).await;
+                    group.running.set(group.running.get() - 1);
+                }));
+            }
+        }
+        let mut context = Context::from_waker(Waker::noop());
+        while !tasks.is_empty() {
+            self.shuffle(&mut tasks);
+            // Some sit a round out, so that others can get far ahead.
+            tasks.retain_mut(|task| {
+                let sits_out = self.code.habits.is_erratic && self.dice.borrow_mut().rng.bool();
+                sits_out || task.as_mut().poll(&mut context).is_pending()
+            });
+        }
+        self.objects.borrow_mut().truncate(lasting);
+    }
+
+    fn shuffle<T>(&self, things: &mut [T]) {
+        if self.code.habits.is_erratic {
+            self.dice.borrow_mut().rng.shuffle(things);
+        }
+    }
+
+    fn image_of(&self, arg: &LaunchArg) -> Vec<u8> {
+        let address = match arg {
+            LaunchArg::Value(bytes) => return bytes.clone(),
+            LaunchArg::Local(bytes) => self.allocate(*bytes as u64),
+            LaunchArg::Null => 0,
+            LaunchArg::Pointer(pointer) => address_of(pointer.memory) + pointer.offset as u64,
+        };
+        address.to_le_bytes().to_vec()
+    }
+
+    pub fn global(&self, id: GlobalId) -> u64 {
+        address_of(self.first_global + id.as_u32() as usize)
+    }
+
+    /// What memory holds that nobody wrote.
+    pub fn garbage(&self, size: u64) -> Vec<u8> {
+        let mut bytes = vec![0; size as usize];
+        if self.code.habits.is_erratic {
+            self.dice.borrow_mut().rng.fill(&mut bytes);
+        }
+        bytes
+    }
+
+    pub fn allocate(&self, size: u64) -> u64 {
+        let mut objects = self.objects.borrow_mut();
+        objects.push(self.garbage(size));
+        address_of(objects.len() - 1)
+    }
+
+    fn place(&self, address: u64, size: usize) -> Option<(usize, Range<usize>)> {
+        let (object, start) = (((address >> 32) as usize).wrapping_sub(1), address as u32 as usize);
+        let fits =
+            self.objects.borrow().get(object).is_some_and(|bytes| start + size <= bytes.len());
+        self.is_astray.set(self.is_astray.get() || !fits);
+        fits.then_some((object, start..start + size))
+    }
+
+    pub fn read(&self, address: u64, size: u64) -> Vec<u8> {
+        match self.place(address, size as usize) {
+            Some((object, range)) => self.objects.borrow()[object][range].to_vec(),
+            None => vec![0; size as usize],
+        }
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) {
+        if let Some((object, range)) = self.place(address, bytes.len()) {
+            self.objects.borrow_mut()[object][range].copy_from_slice(bytes);
+        }
+    }
+}

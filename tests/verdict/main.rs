@@ -1,0 +1,26 @@
+//! The oracle's verdicts: sound for any conforming device, and sharp enough to catch faults.
+
+mod engine;
+mod judging;
+mod sharpness;
+mod soundness;
+mod spread;
+
+use refkern::{
+    case::Case,
+    diff::{DiffOptions, Judge},
+};
+
+/// A case of `keys`, whose lines `; ` separates, and this source.
+fn case(source: &str, keys: &str) -> Case {
+    let text = format!("source = '''\n{source}\n'''\n{}", keys.replace("; ", "\n"));
+    Case::parse("case.toml", &text).unwrap()
+}
+
+/// For small cases the interpreter is the quicker reference, since it compiles nothing.
+fn judge(change: impl FnOnce(&mut DiffOptions)) -> Judge {
+    let mut options = DiffOptions::default();
+    options.threads = Some(1);
+    change(&mut options);
+    Judge::new(refkern::open_device("interpreter").unwrap(), options)
+}

@@ -1,0 +1,172 @@
+//! Whatever a conforming device does, its results lie in the set.
+//!
+//! `REFKERN_TEST_ALL` asks for the long run, and `REFKERN_TEST_SEEDS=7..8` for some seeds only.
+
+mod kernels;
+mod ops;
+mod values;
+
+use std::{env, fs, ops::Range};
+
+use refkern::{
+    Program,
+    case::Case,
+    diff::{Conclusion, Outcome},
+    ir::Accuracy,
+    opencl::KernelCode,
+    oracle::Counts,
+};
+
+use crate::{engine::Habits, judge};
+
+fn seeds(quick: u64, long: u64) -> Range<u64> {
+    match env::var("REFKERN_TEST_SEEDS") {
+        Ok(range) => {
+            range.split_once("..").map(|(a, b)| a.parse().unwrap()..b.parse().unwrap()).unwrap()
+        }
+        Err(_) => 0..if env::var_os("REFKERN_TEST_ALL").is_some() { long } else { quick },
+    }
+}
+
+/// A device, and how it is asked to build.
+#[derive(Clone, Copy, Debug)]
+enum Setting {
+    Plain,
+    WithoutSubnormals,
+    Options(&'static str),
+    Pinned,
+    NativeBound,
+}
+
+impl Setting {
+    const ALL: [Setting; 12] = [
+        Setting::Plain,
+        Setting::WithoutSubnormals,
+        Setting::Pinned,
+        Setting::Options("-cl-denorms-are-zero"),
+        Setting::NativeBound,
+        Setting::Options("-cl-fp32-correctly-rounded-divide-sqrt"),
+        Setting::Plain,
+        Setting::Options("-cl-no-signed-zeros"),
+        Setting::WithoutSubnormals,
+        Setting::Options("-cl-finite-math-only"),
+        Setting::Options("-cl-mad-enable"),
+        Setting::Options("-cl-fast-relaxed-math"),
+    ];
+
+    fn of_seed(seed: u64) -> Setting {
+        Setting::ALL[seed as usize % Setting::ALL.len()]
+    }
+}
+
+/// What many trials came to.
+#[derive(Default)]
+struct Tally {
+    elements: Counts,
+    trials: u64,
+    undefined: u64,
+    false_alarms: Vec<String>,
+}
+
+impl Tally {
+    fn try_case(
+        &mut self,
+        name: &str,
+        case: &Case,
+        program: &Program,
+        setting: Setting,
+        seed: u64,
+    ) {
+        let mut case = case.clone();
+        if let Setting::Options(options) = setting {
+            case.options = format!("{} {options}", case.options);
+        }
+        let mut habits =
+            Habits::erratic(seed, !matches!(setting, Setting::WithoutSubnormals), &case.options);
+        let judge = judge(|options| match setting {
+            Setting::Pinned => {
+                options.code = KernelCode::Pinned;
+                habits = Habits {
+                    fuses: false,
+                    divides_exactly: true,
+                    ..Habits::erratic(seed, true, "")
+                };
+            }
+            Setting::NativeBound => {
+                options.state_bound("native", Accuracy::Ulp(64.0)).unwrap();
+                habits.native_ulps = Some(64.0);
+            }
+            _ => {}
+        });
+        let name = format!("{name}, seed {seed}, {setting:?}");
+        let judgement = judge.program(&case, program, &habits.device()).expect(&name);
+        self.trials += 1;
+        self.elements += judgement.elements();
+        match judgement.outcome {
+            Outcome::Undefined(_) => self.undefined += 1,
+            Outcome::Judged(_) if judgement.conclusion() != Conclusion::Violates => {}
+            _ => {
+                // The few trials of a chosen seed are worth showing whole.
+                let shown = env::var_os("REFKERN_TEST_SEEDS").map(|_| format!("\n{case}"));
+                self.false_alarms.push(format!("{name}: {judgement}{}", shown.unwrap_or_default()));
+            }
+        }
+    }
+
+    /// Asserts that there was no false alarm, and that the test could have raised one: this share
+    /// of the elements with other bits than the reference's was decided, and there were many.
+    #[track_caller]
+    fn is_sound(&self, least_allowed: u64, least_share: f64) {
+        let Tally { elements, trials, undefined, false_alarms } = self;
+        println!("{trials} trials, {undefined} undefined: {elements:?}");
+        assert!(
+            false_alarms.is_empty(),
+            "{}\n{} false alarms",
+            false_alarms.join("\n"),
+            false_alarms.len()
+        );
+        if env::var_os("REFKERN_TEST_SEEDS").is_none() {
+            let share = elements.allowed as f64 / (elements.allowed + elements.undecided) as f64;
+            assert!(elements.allowed >= least_allowed && share >= least_share, "{elements:?}");
+            assert!(undefined * 5 <= *trials, "{undefined} of {trials} were undefined");
+        }
+    }
+}
+
+fn corpus() -> Vec<Case> {
+    let folders = ["tests/cases/valid", "tests/cases/clean", "tests/cases/language"];
+    let entries = folders.into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension() == Some("toml".as_ref()));
+    paths.sort();
+    paths.iter().map(|path| Case::read(path).unwrap()).collect()
+}
+
+#[test]
+fn with_no_liberties_the_engine_is_the_reference() {
+    let device = Habits::default().device();
+    for case in corpus() {
+        let judgement = judge(|_| {}).device(&case, &device).unwrap();
+        let Counts { exact, allowed, .. } = judgement.elements();
+        let is_exact = judgement.conclusion() == Conclusion::Agrees && exact > 0 && allowed == 0;
+        assert!(is_exact, "{}: {judgement}", case.path.display());
+    }
+}
+
+#[test]
+fn the_corpus_stays_in_its_sets() {
+    let mut tally = Tally::default();
+    for case in corpus().iter().chain(&crate::sharpness::suite()) {
+        let program = case.compile().unwrap();
+        for seed in seeds(2, 24) {
+            tally.try_case(
+                &case.path.to_string_lossy(),
+                case,
+                &program,
+                Setting::of_seed(seed),
+                seed,
+            );
+        }
+    }
+    tally.is_sound(1000, 0.7);
+}
