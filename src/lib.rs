@@ -25,6 +25,7 @@ pub use refkern_case::{self as case, compile, compile_file, compile_for};
 pub use refkern_cpu_backend as cpu;
 pub use refkern_diff as diff;
 pub use refkern_frontend as frontend;
+pub use refkern_fuzz as fuzz;
 pub use refkern_gpu_backend as opencl;
 pub use refkern_ir as ir;
 pub use refkern_like::profile;

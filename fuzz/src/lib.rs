@@ -1,6 +1,7 @@
 //! Differential fuzzing of kernel compilers: a generator, a reducer and a campaign.
 
 mod generate;
+pub mod reduce;
 
 pub use generate::{Features, UnknownFeature, generate};
 mod self_check;

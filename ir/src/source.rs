@@ -73,6 +73,11 @@ impl Sources {
         self.files.get(file)
     }
 
+    /// Every file, in the order that they were added.
+    pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.values().map(|file| &**file)
+    }
+
     /// Where a span starts, as people count; `None` for a span with no text.
     pub fn locate(&self, span: Span) -> Option<Location> {
         let file = self.get(span.file)?;

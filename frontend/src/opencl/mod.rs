@@ -13,6 +13,7 @@ mod options;
 mod parse;
 mod preprocess;
 mod report;
+mod tokens;
 mod tree;
 mod types;
 
@@ -20,6 +21,7 @@ pub use interface::{KernelInfo, ParamInfo};
 pub use object::Object;
 pub use options::Settings;
 use refkern_ir::Verified;
+pub use tokens::preprocess;
 
 use self::object::Build;
 use crate::Diagnostics;

@@ -12,6 +12,7 @@ mod icd;
 mod math;
 mod options;
 mod output;
+mod reduce;
 mod run;
 
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ enum Command {
     Icd(icd::Args),
     /// Audit a device's built-ins against their permitted error and exact cases
     Math(math::Args),
+    /// Shrink a case on which a device fails to a few lines
+    Reduce(reduce::Args),
     /// Time cases on the JIT beside other devices
     Bench(bench::Args),
     /// Show what a kernel becomes
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         },
         Command::Icd(args) => icd::main(&args),
         Command::Math(args) => math::main(&args),
+        Command::Reduce(args) => reduce::main(&args),
         Command::Bench(args) => bench::main(&args),
         Command::Emit(args) => emit::main(&args),
         Command::Devices(args) => devices::main(&args),

@@ -35,7 +35,7 @@ pub struct Definition {
     pub params: Option<usize>,
     pub is_variadic: bool,
     pub body: Vec<Piece>,
-    is_predefined: bool,
+    pub is_predefined: bool,
 }
 
 pub struct Piece {

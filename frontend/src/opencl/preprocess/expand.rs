@@ -60,6 +60,11 @@ impl Preprocessor<'_> {
                 return self.defined(token);
             }
             match self.find_macro(token.text) {
+                Some(Macro::Text(text))
+                    if text.is_predefined && self.is_for_others && !self.in_condition =>
+                {
+                    return Ok(token);
+                }
                 Some(Macro::Text(text)) if text.params.is_none() || self.parenthesis_follows() => {
                     self.expand(token, &text)?;
                 }

@@ -63,6 +63,8 @@ pub struct Preprocessor<'a> {
     macro_nesting: usize,
     expanded_tokens: usize,
     counter: u32,
+    /// Whether pragmas and predefined macros stay in the output, for another compiler to read.
+    is_for_others: bool,
     output: Preprocessed,
 }
 
@@ -91,8 +93,13 @@ impl<'a> Preprocessor<'a> {
             macro_nesting: 0,
             expanded_tokens: 0,
             counter: 0,
+            is_for_others: false,
             output: Preprocessed::default(),
         }
+    }
+
+    pub fn for_other_compilers(self) -> Self {
+        Preprocessor { is_for_others: true, ..self }
     }
 
     pub fn run(mut self, name: &str, source: &str) -> Result<Preprocessed> {

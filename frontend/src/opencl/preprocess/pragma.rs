@@ -33,6 +33,9 @@ impl Preprocessor<'_> {
 
     pub(super) fn pragma(&mut self, line: &[Token], span: Span) -> Result<()> {
         let [name, rest @ ..] = line else { return Ok(()) };
+        if self.is_for_others {
+            self.pass_on_pragma(line, span)?;
+        }
         match (&self.symbols[name.text], rest) {
             ("once", _) => drop(self.files.once.insert(span.file)),
             ("OPENCL", [word, extension, _, state])
@@ -92,6 +95,18 @@ impl Preprocessor<'_> {
         {
             self.set_contraction(outer);
         }
+    }
+
+    /// Puts the whole line in the output, as one token.
+    fn pass_on_pragma(&mut self, line: &[Token], span: Span) -> Result<()> {
+        let line = match &self.symbols[line[0].text] {
+            "once" | "push_macro" | "pop_macro" => return Ok(()),
+            "OPENCL" | "STDC" => line.to_vec(),
+            _ => self.expand_alone(line, span)?,
+        };
+        let text = format!("#pragma {}", self.spell_expanded(&line, span)?);
+        self.output.tokens.push(Token::new(Tok::Hash, self.symbols.intern(&text), span));
+        Ok(())
     }
 
     fn pack(&mut self, operands: &[Token], span: Span) -> Result<()> {

@@ -1,0 +1,122 @@
+//! All that a candidate must pass before a device is asked about it.
+
+use std::{collections::HashSet, time::Duration};
+
+use refkern_case::{Arg, Case};
+use refkern_diff::Judge;
+use refkern_ir::{Block, Label, StmtKind, with_stack};
+use refkern_runtime::{Allow, Device, DeviceInfo, FindingKind, Kernel, LaunchOptions};
+
+use super::{ReduceError, Result, ragged::has_ragged_barrier_loop};
+
+/// A candidate may run this many times as long as the original, or else is taken to be endless.
+const SLOWDOWN: u32 = 4;
+const LEAST_TIME: Duration = Duration::from_millis(40);
+/// These spoil one value only, so a kernel that has them can still be judged.
+const TOLERABLE: [FindingKind; 2] = [FindingKind::DivideByZero, FindingKind::InvalidConversion];
+
+pub struct Gate {
+    reference: Device,
+    /// The device whose extensions the source sees.
+    pub reader: DeviceInfo,
+    launch: LaunchOptions,
+    most_doubts: usize,
+    refuses_ragged_loops: bool,
+}
+
+impl Gate {
+    /// A gate that lets through nothing worse than `case`, and that case's reference kernel.
+    pub fn new(case: &Case, judge: &Judge, reader: &DeviceInfo) -> Result<(Gate, Kernel)> {
+        let (program, warnings) = case.compile_for(reader)?;
+        let kernel = case.build(&program, judge.reference())?;
+        let options = judge.options();
+        let mut launch = LaunchOptions::new().time_limit(options.time_limit);
+        launch = options.allow.iter().copied().fold(launch, LaunchOptions::allow);
+        let launched = case.load(&kernel)?.launch(&launch)?;
+        let (tolerated, faults): (Vec<_>, Vec<_>) =
+            launched.report.findings.into_iter().partition(|f| TOLERABLE.contains(&f.kind));
+        if !faults.is_empty() {
+            return Err(ReduceError::Faulty(faults));
+        }
+        launch = tolerated.iter().map(|f| Allow::from(f.kind)).fold(launch, LaunchOptions::allow);
+        let gate = Gate {
+            reference: judge.reference().clone(),
+            reader: reader.clone(),
+            launch: launch.time_limit(LEAST_TIME.max(launched.run_time * SLOWDOWN)),
+            most_doubts: warnings.iter().count() + missing_returns(&kernel),
+            refuses_ragged_loops: false,
+        };
+        Ok((gate, kernel))
+    }
+
+    /// Lets no barrier through in a loop whose trip count differs between work-items, unless the
+    /// original has one. Such a kernel is valid, but can hang a GPU.
+    pub fn protect_gpu(&mut self, original: &Case, kernel: &Kernel) {
+        self.refuses_ragged_loops =
+            has_ragged_barrier_loop(original, kernel, &self.launch) != Some(true);
+    }
+
+    /// The candidate's reference kernel, if it compiles and runs free of findings.
+    pub fn admit(&self, case: &mut Case) -> Option<Kernel> {
+        let (program, warnings) = case.compile_for(&self.reader).ok()?;
+        let kernel = case.build(&program, &self.reference).ok()?;
+        if warnings.iter().count() + missing_returns(&kernel) > self.most_doubts {
+            return None;
+        }
+        fit_values(case, &kernel);
+        let findings = case.load(&kernel).ok()?.launch(&self.launch).ok()?.report.findings;
+        let is_safe = || {
+            !self.refuses_ragged_loops
+                || has_ragged_barrier_loop(case, &kernel, &self.launch) == Some(false)
+        };
+        (findings.is_empty() && is_safe()).then_some(kernel)
+    }
+}
+
+/// Cuts each argument that is passed by value to the size of its parameter, which may have shrunk.
+fn fit_values(case: &mut Case, kernel: &Kernel) {
+    let module = kernel.program().module();
+    let Some(function) = module.kernel(kernel.name()).map(|id| &module.functions[id]) else {
+        return;
+    };
+    for (arg, param) in case.args.iter_mut().zip(&function.params) {
+        let Arg::Value(scalar, list) = arg else { continue };
+        let (size, width) = (module.types.size(function.type_of(param.value)), scalar.size());
+        if size % u64::from(width) == 0 {
+            list.truncate((size / u64::from(width)) as usize);
+        } else {
+            let image =
+                list.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(width as _));
+            *arg =
+                Arg::Value(refkern_ir::Scalar::U8, image.take(size as _).map(u64::from).collect());
+        }
+    }
+}
+
+/// How many functions with a result can run off their end. The reference then returns zero, and
+/// a device anything.
+fn missing_returns(kernel: &Kernel) -> usize {
+    let functions = kernel.program().module().functions.values();
+    functions.filter(|f| f.result.is_some() && can_finish(&f.body, &mut HashSet::new())).count()
+}
+
+fn can_finish(block: &Block, left: &mut HashSet<Label>) -> bool {
+    block.0.iter().all(|stmt| {
+        with_stack(|| match &stmt.kind {
+            StmtKind::Return(_) => false,
+            StmtKind::Break(label) => {
+                left.insert(*label);
+                false
+            }
+            StmtKind::If { then, otherwise, .. } => {
+                can_finish(then, left) | can_finish(otherwise, left)
+            }
+            StmtKind::Block { label, body } => can_finish(body, left) || left.contains(label),
+            StmtKind::Loop { label, body } => {
+                can_finish(body, left);
+                left.contains(label)
+            }
+            _ => true,
+        })
+    })
+}

@@ -1,0 +1,214 @@
+//! Shrinks a failing case to a few lines of OpenCL C. `docs/reducing.md` is the guide.
+//!
+//! [`reduce_on`] keeps a device's failure, and [`reduce`] whatever a function looks for. Either is
+//! asked only about candidates that compile and run free of findings on the reference.
+
+mod draft;
+mod expect;
+mod gate;
+mod names;
+mod passes;
+mod prepare;
+mod ragged;
+mod schedule;
+mod search;
+mod sweep;
+mod symptom;
+mod syntax;
+
+use std::{
+    num::NonZero,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use refkern_case::{Case, Source};
+use refkern_diff::{Conclusion, Judge};
+use refkern_gpu_backend::KernelCode;
+use refkern_runtime::{Device, DeviceInfo, DeviceKind, Finding, Kernel};
+pub use symptom::Symptom;
+
+use self::{
+    gate::Gate,
+    search::{Examiner, Search, Test},
+};
+
+type Result<T> = std::result::Result<T, ReduceError>;
+
+/// How a reduction goes about its work.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct ReduceOptions<'a> {
+    /// When to stop with the best case so far; by default, only when no edit is left.
+    pub time_budget: Option<Duration>,
+    /// Once this is set, the reduction stops with the best case so far.
+    pub stop: Option<&'a AtomicBool>,
+    /// How many candidates [`reduce`] tries at once; by default, one for each core.
+    pub threads: Option<NonZero<usize>>,
+    /// The device that [`reduce`]'s function runs candidates on. They see its extensions, and if
+    /// it is a GPU, they gain no barrier in a loop whose trip count differs between work-items.
+    pub device: Option<&'a DeviceInfo>,
+    /// Told of each candidate that was tested, from any thread.
+    pub progress: Option<&'a (dyn Fn(&Progress<'_>) + Sync)>,
+}
+
+/// How far a reduction has got.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The smallest failing case so far. It needs no other file.
+    pub best: &'a Case,
+    /// Whether it has changed since the last report.
+    pub is_new: bool,
+    /// Its lines of OpenCL C.
+    pub lines: usize,
+    /// Its work-items.
+    pub work_items: u64,
+    /// How many candidates the device or the function has been asked about.
+    pub tests: u64,
+}
+
+/// The outcome of a reduction.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reduced {
+    /// The smallest failing case. It needs no other file, and a buffer that has only one right
+    /// result has it as its `expect`.
+    pub case: Case,
+    /// Its lines of OpenCL C.
+    pub lines: usize,
+    /// How the device fails, after [`reduce_on`].
+    pub symptom: Option<Symptom>,
+    /// How many candidates the device or the function was asked about.
+    pub tests: u64,
+    /// Whether every edit was tried, and neither the budget nor the stop flag came first.
+    pub is_complete: bool,
+}
+
+/// Why a case cannot be reduced.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReduceError {
+    /// The case cannot be read, compiled or launched.
+    #[error(transparent)]
+    Case(#[from] refkern_case::Error),
+    /// The case does not suit the device, or cannot be judged.
+    #[error(transparent)]
+    Judge(#[from] refkern_diff::Error),
+    /// The reference has these findings, so no device can be blamed.
+    #[error("the case is itself faulty, so no device is to blame:{}", listed(.0))]
+    Faulty(Vec<Finding>),
+    /// There is no failure to keep.
+    #[error("the case does not fail, so there is nothing to reduce")]
+    DoesNotFail,
+    /// The oracle cannot tell whether the device's results are wrong.
+    #[error("the device's results differ from the reference's, but none is known to be wrong")]
+    Undecided,
+    /// The failure went away when the case was made into one file, or does not come every time.
+    #[error("the case failed once, but not again as one file; its failure may not come every time")]
+    Unsteady,
+    /// The list of devices is empty.
+    #[error("there is no device to reduce on")]
+    NoDevice,
+}
+
+fn listed(findings: &[Finding]) -> String {
+    findings.iter().map(|finding| format!("\n{finding}")).collect()
+}
+
+/// Shrinks `case` while `still_fails` holds.
+pub fn reduce(
+    case: &Case,
+    still_fails: impl Fn(&Case) -> bool + Sync,
+    options: &ReduceOptions<'_>,
+) -> Result<Reduced> {
+    let judge = Judge::with_defaults()?;
+    let device = options.device.unwrap_or(judge.reference().info());
+    let (gate, kernel) = Gate::new(case, &judge, device)?;
+    if !still_fails(case) {
+        return Err(ReduceError::DoesNotFail);
+    }
+    let threads = options.threads.or(std::thread::available_parallelism().ok());
+    let job = Job { case, kernel, gate, judge: &judge, device, symptom: None };
+    job.run(&|_, case, _| still_fails(case), threads.map_or(1, NonZero::get), options)
+}
+
+/// Shrinks `case` while a device fails on it in the same way.
+///
+/// `devices` are one device, opened once for each candidate to be tried at a time: a driver's
+/// worker process serves one call at a time.
+pub fn reduce_on(
+    case: &Case,
+    judge: &Judge,
+    devices: &[Device],
+    options: &ReduceOptions<'_>,
+) -> Result<Reduced> {
+    let device = devices.first().ok_or(ReduceError::NoDevice)?;
+    let reader =
+        if judge.options().code == KernelCode::Original { device } else { judge.reference() };
+    let (gate, kernel) = Gate::new(case, judge, reader.info())?;
+    let judgement = judge.device(case, device)?;
+    let Some(symptom) = Symptom::of(&judgement) else {
+        return Err(match judgement.conclusion() {
+            Conclusion::Agrees => ReduceError::DoesNotFail,
+            Conclusion::Undefined => ReduceError::Faulty(judgement.findings().to_vec()),
+            _ => ReduceError::Undecided,
+        });
+    };
+    let mut case = case.clone();
+    if let Some(grid) = judgement.grid.filter(|_| judgement.is_local_shared) {
+        case.local = Some(grid.local[..case.global.len()].to_vec());
+    }
+    let test = |thread: usize, case: &Case, reference: &Kernel| {
+        Symptom::on(&devices[thread], judge, case, reference).as_ref() == Some(&symptom)
+    };
+    let job =
+        Job { case: &case, kernel, gate, judge, device: device.info(), symptom: Some(&symptom) };
+    job.run(&test, devices.len(), options)
+}
+
+/// A case that is known to fail.
+struct Job<'a> {
+    case: &'a Case,
+    kernel: Kernel,
+    gate: Gate,
+    judge: &'a Judge,
+    device: &'a DeviceInfo,
+    symptom: Option<&'a Symptom>,
+}
+
+impl Job<'_> {
+    fn run(
+        mut self,
+        test: Test<'_>,
+        threads: usize,
+        options: &ReduceOptions<'_>,
+    ) -> Result<Reduced> {
+        if self.device.kind == DeviceKind::Gpu {
+            self.gate.protect_gpu(self.case, &self.kernel);
+        }
+        let mut drafts = prepare::drafts(self.case, &self.kernel, &self.gate.reader)?;
+        if let Some(symptom) = self.symptom {
+            let DeviceInfo { name, platform, driver, .. } = self.device;
+            let is_original = self.judge.options().code == KernelCode::Original;
+            let code = if is_original { "" } else { ", given refkern's emitted code" };
+            let about = format!("On {name} ({platform}, driver {driver}){code}: {symptom}.");
+            drafts.iter_mut().for_each(|draft| draft.case.about = Some(about.clone()));
+        }
+        let examiner = Examiner::new(self.gate, test, options);
+        let first = drafts.into_iter().find_map(|draft| examiner.accept(draft));
+        let mut search = Search::new(examiner, first.ok_or(ReduceError::Unsteady)?, threads);
+        let may_need_dead_code =
+            self.symptom.is_some_and(|symptom| *symptom != Symptom::WrongResult);
+        let is_complete = schedule::reduce(&mut search, may_need_dead_code);
+
+        let mut case = search.best.case.clone();
+        expect::add_expectations(&mut case, &search.best.kernel, self.judge);
+        let (lines, tests) = (lines(&case), search.examiner.tests.load(Ordering::Relaxed));
+        Ok(Reduced { case, lines, symptom: self.symptom.cloned(), tests, is_complete })
+    }
+}
+
+fn lines(case: &Case) -> usize {
+    if let Source::Inline(text) = &case.source { text.lines().count() } else { 0 }
+}

@@ -1,0 +1,97 @@
+//! Shrinking the arguments.
+
+use refkern_case::{Arg, Buffer, Contents, Elements, Number};
+
+use super::{Edit, launch::below};
+use crate::reduce::draft::Draft;
+
+/// Longer lists are zeroed in runs, and not element by element.
+const MOST_RUNS: usize = 32;
+
+fn set<'a>(
+    position: usize,
+    what: impl std::hash::Hash,
+    new: impl Fn() -> Arg + Sync + 'a,
+) -> Edit<'a> {
+    Edit::new(("argument", position, what), move |draft| draft.case.args[position] = new())
+}
+
+fn list_of(arg: &Arg) -> Option<&Vec<u64>> {
+    match arg {
+        Arg::Buffer(Buffer { contents: Contents::Elements(Elements::List(list)), .. })
+        | Arg::Value(_, list) => Some(list),
+        _ => None,
+    }
+}
+
+/// The shortest come first: one that is too short is out of bounds, and costs the device nothing.
+pub fn shorter(draft: &Draft) -> Vec<Edit<'_>> {
+    let mut edits = Vec::new();
+    let lengths = |size: u64| (1..size.min(32)).chain(below(size).filter(|&len| len >= 32));
+    for (position, arg) in draft.case.args.iter().enumerate() {
+        match arg {
+            Arg::Buffer(buffer) => edits.extend(lengths(buffer.len).map(|len| {
+                set(position, len, move || {
+                    let contents = match list_of(arg) {
+                        Some(list) => {
+                            Contents::Elements(Elements::List(list[..len as usize].to_vec()))
+                        }
+                        None => buffer.contents.clone(),
+                    };
+                    Arg::Buffer(Buffer::new(buffer.scalar, len, contents))
+                })
+            })),
+            Arg::Local(bytes) => edits
+                .extend(below(*bytes).map(|less| set(position, less, move || Arg::Local(less)))),
+            _ => {}
+        }
+    }
+    edits
+}
+
+pub fn plainer(draft: &Draft) -> Vec<Edit<'_>> {
+    let mut edits = Vec::new();
+    for (position, arg) in draft.case.args.iter().enumerate() {
+        let one = |scalar| Number::Integer(1).to_bits(scalar).unwrap_or(1);
+        let forms: Vec<Arg> = match arg {
+            Arg::Buffer(buffer) => {
+                let ends = list_of(arg).into_iter().flat_map(|list| [list.first(), list.last()]);
+                let fills = [0, one(buffer.scalar)].into_iter().chain(ends.flatten().copied());
+                let contents = fills.map(Contents::Fill).chain([Contents::Iota]);
+                contents
+                    .map(|new| Arg::Buffer(Buffer::new(buffer.scalar, buffer.len, new)))
+                    .collect()
+            }
+            Arg::Value(scalar, list) => {
+                [0, one(*scalar)].map(|bits| Arg::Value(*scalar, vec![bits; list.len()])).into()
+            }
+            _ => Vec::new(),
+        };
+        edits.extend(
+            forms.into_iter().map(|new| set(position, format!("{new:?}"), move || new.clone())),
+        );
+    }
+    edits
+}
+
+pub fn zeroed(draft: &Draft) -> Vec<Edit<'_>> {
+    let mut edits = Vec::new();
+    for (position, list) in draft.case.args.iter().map(list_of).enumerate() {
+        let others: Vec<_> =
+            list.iter().flat_map(|list| (0..list.len()).filter(|&i| list[i] != 0)).collect();
+        for run in others.chunks(others.len().div_ceil(MOST_RUNS).max(1)) {
+            let run = run[0]..=run[run.len() - 1];
+            edits.push(Edit::new(("zero", position, run.clone()), move |draft| {
+                if let Arg::Buffer(Buffer {
+                    contents: Contents::Elements(Elements::List(list)),
+                    ..
+                })
+                | Arg::Value(_, list) = &mut draft.case.args[position]
+                {
+                    list[run.clone()].fill(0);
+                }
+            }));
+        }
+    }
+    edits
+}

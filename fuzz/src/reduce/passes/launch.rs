@@ -1,0 +1,84 @@
+//! Shrinking the launch, and dropping build options.
+
+use super::Edit;
+use crate::reduce::{
+    draft::Draft,
+    prepare::{join_options, split_options},
+};
+
+/// The global size, the local size and the offset of one dimension.
+#[derive(Clone, Copy, Hash)]
+struct Axis {
+    global: u64,
+    local: u64,
+    offset: u64,
+}
+
+/// Launches of fewer work-items, but of no fewer than `least`.
+pub fn smaller(draft: &Draft, least: u64) -> Vec<Edit<'_>> {
+    let case = &draft.case;
+    let at = |sizes: &Option<Vec<u64>>, axis: usize| sizes.as_ref()?.get(axis).copied();
+    let axes: Vec<_> = (case.global.iter().enumerate())
+        .map(|(axis, &global)| {
+            let (local, offset) = (at(&case.local, axis), at(&case.offset, axis));
+            Axis { global, local: local.unwrap_or(1).max(1), offset: offset.unwrap_or(0) }
+        })
+        .collect();
+    let each = |change: fn(Axis) -> Axis| axes.iter().copied().map(change).collect::<Vec<_>>();
+    let mut launches = vec![
+        vec![Axis { global: 1, local: 1, offset: 0 }],
+        each(|axis| Axis { global: axis.local, ..axis }),
+        each(|axis| Axis { offset: 0, ..axis }),
+        axes[..axes.len().saturating_sub(1).max(1).min(axes.len())].to_vec(),
+    ];
+    for (index, &axis) in axes.iter().enumerate() {
+        launches
+            .extend(lesser(axis).map(|new| [&axes[..index], &[new], &axes[index + 1..]].concat()));
+    }
+    let items = |axes: &[Axis]| axes.iter().map(|axis| axis.global).fold(1, u64::saturating_mul);
+    launches.retain(|axes| items(axes) >= least);
+    launches.sort_by_key(|axes| items(axes));
+    let edits = launches.into_iter().map(|axes| {
+        Edit::new(axes.clone(), move |draft| {
+            let sizes = |size: fn(&Axis) -> u64| axes.iter().map(size).collect::<Vec<_>>();
+            draft.case.global = sizes(|axis| axis.global);
+            draft.case.local = draft.case.local.as_ref().map(|_| sizes(|axis| axis.local));
+            draft.case.offset =
+                Some(sizes(|axis| axis.offset)).filter(|all| all.iter().any(|&o| o > 0));
+        })
+    });
+    edits.collect()
+}
+
+fn lesser(axis: Axis) -> impl Iterator<Item = Axis> {
+    let Axis { global, local, offset } = axis;
+    let groups = global / local;
+    let later = offset.saturating_add(groups / 2 * local);
+    let fewer_groups = below(groups).map(move |groups| Axis { global: groups * local, ..axis });
+    let smaller_groups =
+        below(local).map(move |local| Axis { global: groups * local, local, offset });
+    let offsets = [0].into_iter().chain(below(offset)).map(move |offset| Axis { offset, ..axis });
+    let others = [
+        Axis { global: 1, local: 1, offset },
+        Axis { global: groups.div_ceil(2) * local, local, offset: later },
+    ];
+    fewer_groups.chain(smaller_groups).chain(others).chain(offsets)
+}
+
+/// A few sizes from 1 to just under `size`, in rising order.
+pub fn below(size: u64) -> impl Iterator<Item = u64> {
+    let powers = (0..64).map(|power| 1 << power).take_while(move |&less| less < size);
+    powers.chain((3..=32).contains(&size).then(|| size - 1))
+}
+
+pub fn without_options(draft: &Draft) -> Vec<Edit<'_>> {
+    let edits =
+        split_options(&draft.case.options).into_iter().enumerate().map(|(index, option)| {
+            Edit::new(option, move |draft| {
+                let mut options = split_options(&draft.case.options);
+                options.remove(index);
+                draft.case.options = join_options(&options);
+            })
+        });
+    edits.collect()
+}

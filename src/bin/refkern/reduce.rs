@@ -1,0 +1,185 @@
+//! `refkern reduce`: shrinks a case on which a device fails.
+
+use std::{
+    fs,
+    io::Write,
+    num::NonZero,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError, atomic::AtomicBool},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Error, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use refkern::{
+    DeviceKind,
+    case::{Case, Source},
+    diff::{DiffOptions, Judge},
+    fuzz::reduce::{Progress, ReduceError, ReduceOptions, Reduced, reduce_on},
+    opencl::KernelCode,
+};
+use serde_json::json;
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
+
+use crate::{
+    check_flags::AllowFlags,
+    options::{DEVICE_HELP, LaunchFlags, isolated, parse_time},
+    output::{Status, counted, print, print_line, shown, warn},
+};
+
+/// Later candidates are wasted whenever an earlier one is kept, so more would gain little.
+const MOST_JOBS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The case file, which is never changed
+    case: PathBuf,
+    #[arg(long, value_name = "D", help = DEVICE_HELP)]
+    device: String,
+    /// Keep the smallest case so far in this file [default: print the last]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Stop with the smallest case so far after this long
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_time)]
+    time: Duration,
+    /// How many candidates to try at once [default: one for each core, up to 8; 2 on a GPU]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<u8>>,
+    /// Send the device refkern's pinned code, not the source itself
+    #[arg(long)]
+    pinned: bool,
+    #[command(flatten)]
+    allow: AllowFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    /// Print one JSON object
+    #[arg(long, requires = "out")]
+    json: bool,
+}
+
+pub fn main(args: &Args) -> Result<Status> {
+    let (case, started) = (Case::read(&args.case)?, Instant::now());
+    let out = args.out.as_deref().map(|out| destination(out, &args.case)).transpose()?;
+    let reduced = reduce(args, &case, out.as_deref())?;
+    match &out {
+        Some(out) => save(&reduced.case, out)?,
+        None => print(reduced.case.to_string())?,
+    }
+    let symptom = reduced.symptom.as_ref().map(ToString::to_string).unwrap_or_default();
+    if args.json {
+        return print_line(json!({
+            "case": args.case.to_string_lossy(),
+            "symptom": symptom,
+            "lines": reduced.lines,
+            "tests": reduced.tests,
+            "complete": reduced.is_complete,
+            "seconds": started.elapsed().as_secs_f64(),
+        }))
+        .map(|()| Status::Well);
+    }
+    warn(format_args!(
+        "{}: {symptom} in {}, after {} in {}{}",
+        args.out.as_ref().unwrap_or(&args.case).display(),
+        counted(reduced.lines as u64, "line"),
+        counted(reduced.tests, "test"),
+        shown(started.elapsed()),
+        if reduced.is_complete { "" } else { "; stopped early, so reduce the result to go on" },
+    ));
+    Ok(Status::Well)
+}
+
+fn reduce(args: &Args, case: &Case, out: Option<&Path>) -> Result<Reduced> {
+    // IR text has no source of its own to send.
+    let is_ir =
+        matches!(&case.source, Source::File(file) if file.extension() == Some("rk".as_ref()));
+    let mut judging = DiffOptions::default();
+    judging.code = if args.pinned || is_ir { KernelCode::Pinned } else { KernelCode::Original };
+    judging.allow.clone_from(&args.allow.allow);
+    judging.time_limit = Some(args.launch.timeout);
+    let open = || args.launch.open(&args.device, isolated(judging.code)?);
+    let mut devices = vec![open()?];
+    let most = if devices[0].info().kind == DeviceKind::Gpu { 2 } else { MOST_JOBS };
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    for _ in 1..args.jobs.map_or(cores.min(most), |jobs| jobs.get().into()) {
+        devices.push(open()?);
+    }
+    let judge = Judge::new(args.launch.open("cpu", Default::default())?, judging);
+
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // The second one ends the process.
+        flag::register_conditional_default(signal, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")?;
+    let bar =
+        ProgressBar::new_spinner().with_style(style).with_message("running the case as it is");
+    bar.enable_steady_tick(Duration::from_millis(200));
+    let has_warned = Mutex::new(false);
+    let follow = |progress: &Progress<'_>| {
+        let lines = counted(progress.lines as u64, "line");
+        let items = counted(progress.work_items, "work-item");
+        bar.set_message(format!("{lines}, {items}, after {}", counted(progress.tests, "test")));
+        if let Some(Err(error)) =
+            out.filter(|_| progress.is_new).map(|out| save(progress.best, out))
+            && !std::mem::replace(
+                &mut has_warned.lock().unwrap_or_else(PoisonError::into_inner),
+                true,
+            )
+        {
+            bar.suspend(|| warn(format_args!("warning: {error:#}")));
+        }
+    };
+    let mut options = ReduceOptions::default();
+    (options.time_budget, options.stop) = (Some(args.time), Some(&*stop));
+    options.progress = Some(&follow);
+    let reduced = reduce_on(case, &judge, &devices, &options);
+    bar.finish_and_clear();
+    reduced.map_err(|error| match error {
+        ReduceError::Case(error) => error.into(),
+        ReduceError::Judge(error) => error.into(),
+        other => Error::new(other).context(format!(
+            "{} on {}",
+            case.path.display(),
+            devices[0].info().name
+        )),
+    })
+}
+
+/// The file to write, which can be neither the case nor its source or data.
+fn destination(out: &Path, case: &Path) -> Result<PathBuf> {
+    let shown = out.display();
+    let real = out.canonicalize().unwrap_or_else(|_| out.to_owned());
+    if let Ok(existing) = fs::metadata(&real) {
+        ensure!(
+            Some(&real) != case.canonicalize().ok().as_ref(),
+            "--out: {shown} is the case itself"
+        );
+        ensure!(
+            existing.is_file() && (existing.len() == 0 || Case::read(&real).is_ok()),
+            "--out: {shown} exists and is no case file, so it is not overwritten"
+        );
+    }
+    temporary_beside(&real)?;
+    Ok(real)
+}
+
+fn temporary_beside(out: &Path) -> Result<tempfile::NamedTempFile> {
+    let folder = out.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path));
+    file.with_context(|| cannot_write(out))
+}
+
+fn cannot_write(out: &Path) -> String {
+    format!("--out: cannot write {}", out.display())
+}
+
+/// Replaces the file in one step, so that a kill leaves a whole case there.
+fn save(case: &Case, out: &Path) -> Result<()> {
+    let mut file = temporary_beside(out)?;
+    file.write_all(case.to_string().as_bytes()).with_context(|| cannot_write(out))?;
+    file.persist(out).map(drop).with_context(|| cannot_write(out))
+}
