@@ -94,6 +94,7 @@ impl<'a> Text<'a> {
 pub(crate) struct Lines {
     pub keys: Vec<(&'static str, usize)>,
     pub args: Vec<usize>,
+    pub steps: Vec<usize>,
 }
 
 impl crate::Case {
@@ -101,6 +102,10 @@ impl crate::Case {
     pub(crate) fn place_of(&self, keys: &[&str]) -> Place {
         let line = |key: &&str| self.lines.keys.iter().find(|(known, _)| known == key);
         Place { file: self.path.clone(), line: keys.iter().find_map(line).map(|&(_, line)| line) }
+    }
+
+    pub(crate) fn place_of_step(&self, position: usize) -> Place {
+        Place { file: self.path.clone(), line: self.lines.steps.get(position).copied() }
     }
 
     pub(crate) fn place_of_arg(&self, position: usize) -> Place {

@@ -12,12 +12,12 @@ use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, npy::NpzWriter
 /// A case whose buffers are in a device's memory.
 #[derive(Debug)]
 pub struct Loaded<'a> {
-    case: &'a Case,
-    kernel: Kernel,
+    pub(crate) case: &'a Case,
+    pub(crate) kernel: Kernel,
     queue: Queue,
-    args: Vec<runtime::Arg>,
+    pub(crate) args: Vec<runtime::Arg>,
     /// Each argument's memory, if it is a buffer.
-    memories: Vec<Option<runtime::Buffer<u8>>>,
+    pub(crate) memories: Vec<Option<runtime::Buffer<u8>>>,
 }
 
 /// What one launch gave.
@@ -32,6 +32,22 @@ pub struct Launched {
     pub run_time: Duration,
 }
 
+pub(crate) fn nd_range(
+    global: &[u64],
+    local: &Option<Vec<u64>>,
+    offset: &Option<Vec<u64>>,
+) -> NdRange {
+    let sizes = |sizes: &[u64]| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>();
+    let mut range = NdRange::new(sizes(global));
+    if let Some(local) = local {
+        range = range.local(sizes(local));
+    }
+    if let Some(offset) = offset {
+        range = range.offset(sizes(offset));
+    }
+    range
+}
+
 impl Case {
     /// The case's buffers, aliases included, with their positions.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> {
@@ -43,19 +59,12 @@ impl Case {
 
     /// The case's sizes and offset.
     pub fn range(&self) -> NdRange {
-        let sizes = |sizes: &[u64]| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>();
-        let mut range = NdRange::new(sizes(&self.global));
-        if let Some(local) = &self.local {
-            range = range.local(sizes(local));
-        }
-        if let Some(offset) = &self.offset {
-            range = range.offset(sizes(offset));
-        }
-        range
+        nd_range(&self.global, &self.local, &self.offset)
     }
 
     /// Allocates the case's buffers on the kernel's device, and makes their contents there.
     pub fn load(&self, kernel: &Kernel) -> Result<Loaded<'_>> {
+        self.check_steps()?;
         let range_place = || self.place_of(&["local", "global"]);
         kernel.grid(self.range()).map_err(|cause| range_place().refusal(cause))?;
 
@@ -100,7 +109,15 @@ impl Case {
             self.fill(position, buffer, &mut image)
                 .map_err(|cause| self.arg_error(position, cause))?;
         }
-        Ok(memory)
+        match buffer.memory {
+            Some(MemoryKind::Shared) => Ok(memory),
+            Some(kind) if buffer.contents == Contents::Unwritten => {
+                device.alloc(kind, memory.len())
+            }
+            Some(kind) => memory.read().and_then(|image| device.alloc_from(kind, &image)),
+            None => memory.to_vec().map(runtime::Buffer::plain),
+        }
+        .map_err(refused)
     }
 
     fn arg_error(&self, position: usize, cause: impl std::fmt::Display) -> Error {
@@ -125,8 +142,12 @@ impl Case {
 }
 
 impl Loaded<'_> {
-    /// Launches the kernel and waits for it. The buffers keep what earlier launches left in them.
+    /// Launches the kernel, or runs the steps, and waits. The buffers keep what earlier launches
+    /// left in them.
     pub fn launch(&self, options: &LaunchOptions) -> Result<Launched> {
+        if !self.case.steps.is_empty() {
+            return self.run_steps(options);
+        }
         let refused = |cause| self.case.launch_refusal(cause);
         let event = self.queue.launch_with(&self.kernel, self.case.range(), &self.args, options);
         let event = event.map_err(refused)?;
@@ -137,12 +158,18 @@ impl Loaded<'_> {
         Ok(Launched { report, prepare_time, run_time })
     }
 
-    /// The bytes of the buffer at `position`, in place.
+    /// The bytes of the buffer at `position`: in place, unless they are in device memory.
     pub fn read(&self, position: usize) -> Result<ReadGuard<u8>> {
         let Some(Some(memory)) = self.memories.get(position) else {
             return Err(self.case.arg_error(position, "it is no buffer"));
         };
-        memory.read().map_err(|cause| self.case.arg_refusal(position, cause))
+        let guard = match memory.kind() {
+            Some(MemoryKind::Device) => {
+                memory.to_vec().and_then(|copy| runtime::Buffer::plain(copy).read())
+            }
+            _ => memory.read(),
+        };
+        guard.map_err(|cause| self.case.arg_refusal(position, cause))
     }
 
     /// How each buffer differs from its `expect`, if it does.

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use refkern_ir::Scalar;
+use refkern_runtime::MemoryKind;
 
-use crate::{Number, error::Lines};
+use crate::{Number, Order, Step, error::Lines};
 
 /// One launch of one kernel, with its arguments and, optionally, its results.
 ///
@@ -30,6 +31,11 @@ pub struct Case {
     pub offset: Option<Vec<u64>>,
     /// The kernel's arguments, in order.
     pub args: Vec<Arg>,
+    /// Copies, fills and launches to run in place of the one launch. `args` then holds all that
+    /// they use.
+    pub steps: Vec<Step>,
+    /// The queues that steps go to.
+    pub queues: Vec<Order>,
     pub(crate) lines: Lines,
 }
 
@@ -46,6 +52,8 @@ impl Case {
             local: None,
             offset: None,
             args: Vec::new(),
+            steps: Vec::new(),
+            queues: vec![Order::InOrder],
             lines: Lines::default(),
         }
     }
@@ -90,12 +98,22 @@ pub struct Buffer {
     pub contents: Contents,
     /// What it should hold afterwards.
     pub expect: Option<Elements>,
+    /// The kind of allocation, shared by default; `None` is plain host memory, which no kernel can
+    /// take. An alias has its target's.
+    pub memory: Option<MemoryKind>,
 }
+
+pub(crate) const MEMORY_NAMES: [(Option<MemoryKind>, &str); 4] = [
+    (Some(MemoryKind::Shared), "shared"),
+    (Some(MemoryKind::Device), "device"),
+    (Some(MemoryKind::Host), "host"),
+    (None, "plain"),
+];
 
 impl Buffer {
     /// A buffer of which nothing is expected.
     pub fn new(scalar: Scalar, len: u64, contents: Contents) -> Buffer {
-        Buffer { scalar, len, contents, expect: None }
+        Buffer { scalar, len, contents, expect: None, memory: Some(MemoryKind::Shared) }
     }
 
     /// Whether the buffer is a part of another argument.

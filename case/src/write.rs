@@ -4,7 +4,10 @@ use std::{fmt, path::Path};
 
 use refkern_ir::Scalar;
 
-use crate::{Arg, Buffer, Case, Contents, Elements, Number, Source, element::type_name};
+use crate::{
+    Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, Step,
+    element::type_name, model::MEMORY_NAMES,
+};
 
 /// How many elements of a long list share a line.
 const ELEMENTS_A_LINE: usize = 8;
@@ -32,6 +35,9 @@ fn list(scalar: Scalar, elements: &[u64]) -> String {
 fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
     let scalar = buffer.scalar;
     writeln!(f, "type = \"{}\"\nlen = {}", type_name(scalar), buffer.len)?;
+    if buffer.memory != MEMORY_NAMES[0].0 && !buffer.is_alias() {
+        writeln!(f, "memory = {:?}", name_of(buffer.memory, &MEMORY_NAMES))?;
+    }
     match &buffer.contents {
         Contents::Unwritten => Ok(()),
         Contents::Fill(bits) => writeln!(f, "fill = {}", Number::from_bits(scalar, *bits)),
@@ -48,6 +54,64 @@ fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
     }
 }
 
+fn name_of<T: PartialEq>(value: T, names: &[(T, &'static str)]) -> &'static str {
+    names.iter().find(|row| row.0 == value).map_or("", |row| row.1)
+}
+
+fn write_sizes(
+    f: &mut fmt::Formatter<'_>,
+    global: &[u64],
+    local: &Option<Vec<u64>>,
+    offset: &Option<Vec<u64>>,
+) -> fmt::Result {
+    writeln!(f, "global = {global:?}")?;
+    for (key, sizes) in [("local", local), ("offset", offset)] {
+        sizes.as_ref().map_or(Ok(()), |sizes| writeln!(f, "{key} = {sizes:?}"))?;
+    }
+    Ok(())
+}
+
+/// Writes a number, unless it is its key's default.
+fn write_count(f: &mut fmt::Formatter<'_>, key: &str, count: u64, default: u64) -> fmt::Result {
+    if count == default { Ok(()) } else { writeln!(f, "{key} = {count}") }
+}
+
+fn write_rows(f: &mut fmt::Formatter<'_>, side: &str, rows: Rows, width: u64) -> fmt::Result {
+    writeln!(f, "{side} = {}", rows.buffer)?;
+    write_count(f, &format!("{side}_offset"), rows.offset, 0)?;
+    write_count(f, &format!("{side}_pitch"), rows.pitch, width)
+}
+
+fn write_step(f: &mut fmt::Formatter<'_>, case: &Case, step: &Step) -> fmt::Result {
+    writeln!(f, "\n[[step]]")?;
+    match step.action {
+        Action::Launch { ref args, ref range } => {
+            writeln!(f, "do = \"launch\"\nargs = {args:?}")?;
+            range
+                .iter()
+                .try_for_each(|own| write_sizes(f, &own.global, &own.local, &own.offset))?;
+        }
+        Action::Copy { from, width, .. } => {
+            writeln!(f, "do = \"copy\"")?;
+            write_rows(f, "from", from, width)?;
+        }
+        Action::Fill { to, bits, .. } => {
+            let buffer = case.buffers().find(|&(position, _)| position == to.buffer);
+            let scalar = buffer.map_or(Scalar::U64, |(_, buffer)| buffer.scalar);
+            writeln!(f, "do = \"fill\"\nvalue = {}", Number::from_bits(scalar, bits))?;
+        }
+    }
+    if let Action::Copy { to, width, height, .. } | Action::Fill { to, width, height, .. } =
+        step.action
+    {
+        write_rows(f, "to", to, width)?;
+        writeln!(f, "width = {width}")?;
+        write_count(f, "height", height, 1)?;
+    }
+    write_count(f, "queue", step.queue as u64, 0)?;
+    if step.after.is_empty() { Ok(()) } else { writeln!(f, "after = {:?}", step.after) }
+}
+
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let options = Some(&self.options).filter(|options| !options.is_empty());
@@ -59,9 +123,10 @@ impl fmt::Display for Case {
         for (key, text) in texts {
             text.map_or(Ok(()), |text| writeln!(f, "{key} = {}", quoted(text)))?;
         }
-        writeln!(f, "global = {:?}", self.global)?;
-        for (key, sizes) in [("local", &self.local), ("offset", &self.offset)] {
-            sizes.as_ref().map_or(Ok(()), |sizes| writeln!(f, "{key} = {sizes:?}"))?;
+        write_sizes(f, &self.global, &self.local, &self.offset)?;
+        if self.queues != [Order::InOrder] {
+            let names = self.queues.iter().map(|&order| name_of(order, &Order::NAMES));
+            writeln!(f, "queues = {:?}", Vec::from_iter(names))?;
         }
         match &self.source {
             Source::File(file) => writeln!(f, "file = {}", quoted_path(file)),
@@ -81,6 +146,6 @@ impl fmt::Display for Case {
                 }
             }?;
         }
-        Ok(())
+        self.steps.iter().try_for_each(|step| write_step(f, self, step))
     }
 }

@@ -23,7 +23,7 @@ const MAX_THREADS: usize = 1024;
 /// Variants kept for one kernel; the one used longest ago makes room.
 const CACHED_VARIANTS: usize = 16;
 
-/// Settings of the CPU device. Neither changes what a correct kernel computes.
+/// Settings of the CPU device. None changes what a correct kernel computes.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct CpuOptions {
@@ -31,12 +31,14 @@ pub struct CpuOptions {
     pub threads: Option<usize>,
     /// Work-items in lock step: 4, 8, 16 or 32. By default it is chosen for each kernel.
     pub gang_width: Option<u32>,
+    /// Compiles several times sooner, to code that is several times slower: for tiny launches.
+    pub quick_compile: bool,
 }
 
 /// The SIMD JIT.
 pub struct CpuBackend {
     info: DeviceInfo,
-    gang_width: Option<u32>,
+    options: CpuOptions,
     /// The threads that help the one which runs a launch.
     helpers: Option<Arc<ThreadPool>>,
 }
@@ -67,7 +69,7 @@ impl CpuBackend {
         })?;
         let mut info = DeviceInfo::new("cpu", DeviceKind::Cpu);
         info.compute_units = threads as u32;
-        Ok(CpuBackend { info, gang_width: options.gang_width, helpers: helpers.map(Arc::new) })
+        Ok(CpuBackend { info, options, helpers: helpers.map(Arc::new) })
     }
 
     /// The assembly that a launch on this grid would run.
@@ -77,7 +79,8 @@ impl CpuBackend {
         kernel: FunctionId,
         grid: &Grid,
     ) -> Result<String> {
-        let compiled = self.kernel(program, kernel)?.widen(grid, None, &mut None)?.compile(true)?;
+        let widened = self.kernel(program, kernel)?.widen(grid, None, &mut None)?;
+        let compiled = widened.compile(self.options.quick_compile, true)?;
         let assembly = compiled.code.assembly.as_deref().unwrap_or("");
         Ok(format!("; gangs of {} work-items\n{assembly}", compiled.variant.width))
     }
@@ -93,12 +96,12 @@ impl CpuBackend {
             .module()
             .expanded()
             .map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        let (gang_width, helpers) = (self.gang_width, self.helpers.clone());
+        let (options, helpers) = (self.options, self.helpers.clone());
         Ok(Kernel {
             needs: Needs::of(&module, id),
             module,
             id,
-            gang_width,
+            options,
             helpers,
             variants: Mutex::default(),
         })
@@ -119,7 +122,7 @@ struct Kernel {
     module: Verified,
     id: FunctionId,
     needs: Needs,
-    gang_width: Option<u32>,
+    options: CpuOptions,
     helpers: Option<Arc<ThreadPool>>,
     variants: Mutex<Variants>,
 }
@@ -135,7 +138,7 @@ struct Variants {
 impl Kernel {
     fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
         let useful = || best_width.min(Variant::widest_useful(self.needs, grid));
-        Variant::new(self.needs, grid, self.gang_width.unwrap_or_else(useful))
+        Variant::new(self.needs, grid, self.options.gang_width.unwrap_or_else(useful))
     }
 
     fn widen(
@@ -160,7 +163,10 @@ impl Kernel {
             |known: &Arc<Compiled>| Some(known.variant) == wanted && known.bindings == bindings;
         let found = match compiled.iter().position(fits) {
             Some(position) => compiled.remove(position),
-            None => Arc::new(self.widen(grid, bindings, best_width)?.compile(false)?),
+            None => {
+                let widened = self.widen(grid, bindings, best_width)?;
+                Arc::new(widened.compile(self.options.quick_compile, false)?)
+            }
         };
         if compiled.len() == CACHED_VARIANTS {
             compiled.remove(0);

@@ -58,7 +58,7 @@ impl Widened {
         })
     }
 
-    pub fn compile(self, keep_assembly: bool) -> Result<Compiled> {
+    pub fn compile(self, quick: bool, keep_assembly: bool) -> Result<Compiled> {
         let Widened { variant, bindings, func, tables, private_bytes } = self;
         let shadow_distance = private_bytes as usize;
         let private_bytes = private_bytes << u32::from(tables.checked);
@@ -69,6 +69,7 @@ impl Widened {
             variant: &variant,
             private_bytes: private_bytes as u32,
             serve: exec::serve,
+            quick,
             keep_assembly,
         })?;
         let compiled = Compiled { variant, bindings, shadow_distance, tables, code };

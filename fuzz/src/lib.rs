@@ -3,6 +3,8 @@
 mod generate;
 pub mod reduce;
 
-pub use generate::{Features, UnknownFeature, generate};
+pub use generate::{
+    Features, Recipe, UnknownFeature, cases, generate, generate_sequence, variants,
+};
 mod self_check;
 pub use self_check::{Disagreement, SelfCheck};

@@ -8,7 +8,10 @@ use refkern_gpu_backend::{EmitOptions, emit};
 use refkern_oracle::{Interpreter, compare};
 use refkern_runtime::{Device, LaunchOptions, Program};
 
-const GANG_WIDTHS: [u32; 4] = [4, 8, 16, 32];
+/// Compiling takes most of the time, and grows with the width, so wide gangs get fewer turns.
+const GANG_WIDTHS: [u32; 16] = [4, 8, 4, 16, 4, 32, 4, 8, 4, 4, 4, 8, 4, 4, 4, 4];
+/// One seed in so many gets Cranelift's slow register allocator.
+const FULL_COMPILE_EVERY: u64 = 67;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Runs cases on the interpreter, on the JIT, and once more after the emitter has written them as
@@ -16,7 +19,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug)]
 pub struct SelfCheck {
     interpreter: Device,
-    jits: Vec<Device>,
+    /// For each turn, with the quick compiler and with the full one.
+    jits: Vec<[Device; 2]>,
 }
 
 /// An engine refused a case, found a fault in it, or gave another result than the interpreter.
@@ -35,12 +39,14 @@ type Results = Vec<Vec<u8>>;
 impl SelfCheck {
     /// Starts the engines.
     pub fn new() -> refkern_runtime::Result<SelfCheck> {
-        let jit = |width| {
+        let jit = |width, quick| {
             let mut options = CpuOptions::default();
             (options.threads, options.gang_width) = (Some(1), Some(width));
+            options.quick_compile = quick;
             CpuBackend::new(options).map(Device::new)
         };
-        let jits = GANG_WIDTHS.into_iter().map(jit).collect::<Result<_, _>>()?;
+        let jits = GANG_WIDTHS.into_iter().map(|width| Ok([jit(width, true)?, jit(width, false)?]));
+        let jits = jits.collect::<refkern_runtime::Result<_>>()?;
         Ok(SelfCheck { interpreter: Device::new(Interpreter::new()), jits })
     }
 
@@ -56,10 +62,11 @@ impl SelfCheck {
             run(case, &program, &self.interpreter, true).map_err(blame("the interpreter"))?;
         let agrees = |got: Results| same(case, &expected, &got);
 
-        let (width, checked) = ((seed / 2 % 4) as usize, seed % 2 == 1);
+        let (turn, checked) = ((seed / 2) as usize % GANG_WIDTHS.len(), seed % 2 == 1);
         let mode = if checked { "checked" } else { "fast" };
-        let jit = format!("the {mode} JIT with gangs of {}", GANG_WIDTHS[width]);
-        run(case, &program, &self.jits[width], checked).and_then(agrees).map_err(blame(&jit))?;
+        let jit = format!("the {mode} JIT with gangs of {}", GANG_WIDTHS[turn]);
+        let device = &self.jits[turn][usize::from(seed.is_multiple_of(FULL_COMPILE_EVERY))];
+        run(case, &program, device, checked).and_then(agrees).map_err(blame(&jit))?;
 
         self.run_emitted(case, &program).and_then(agrees).map_err(blame("the emitter"))
     }

@@ -8,10 +8,11 @@ use super::table::{Item, Table, hint};
 use crate::{
     Arg, Buffer, Case, Contents, Elements, Number, Result,
     element::{integer_range, scalar_named, type_name, type_names},
+    model::MEMORY_NAMES,
     npy::Array,
 };
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "type",
     "len",
     "fill",
@@ -22,6 +23,7 @@ const KEYS: [&str; 12] = [
     "alias",
     "offset",
     "expect",
+    "memory",
     "value",
     "local_bytes",
 ];
@@ -88,7 +90,11 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
     };
     let len =
         len.ok_or_else(|| table.error("`len` is missing (or `value`, if it is no buffer)"))?;
-    with_expect(case, table, Buffer::new(scalar, len, contents))
+    let mut buffer = Buffer::new(scalar, len, contents);
+    if let Some(memory) = table.get("memory") {
+        buffer.memory = memory.named(&MEMORY_NAMES)?;
+    }
+    with_expect(case, table, buffer)
 }
 
 fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {

@@ -1,6 +1,7 @@
 //! Reading a case file.
 
 mod arg;
+mod step;
 mod table;
 
 use std::{fs, path::Path};
@@ -9,12 +10,14 @@ use toml::de::DeTable;
 
 use self::table::{Item, Table, hint};
 use crate::{
-    Case, Error, Result, Source,
+    Case, Error, Order, Result, Sizes, Source,
     error::{Lines, Text},
 };
 
-const KEYS: [&str; 9] =
-    ["about", "file", "source", "kernel", "options", "global", "local", "offset", "arg"];
+const KEYS: [&str; 11] = [
+    "about", "file", "source", "kernel", "options", "global", "local", "offset", "queues", "arg",
+    "step",
+];
 
 /// How much of the text at a syntax error its message quotes.
 const QUOTED_CHARS: usize = 24;
@@ -41,46 +44,61 @@ impl Case {
             file.error(error.span(), format_args!("not valid TOML{at}: {}", error.message()))
         })?;
         let top = Table::top(&file, entries.get_ref());
-        top.allow_only(&KEYS, |key| match key {
-            "step" => "`[[step]]` sequences are not supported yet; a case is one launch".into(),
-            _ => format!("unknown key `{key}`; {}", hint(key, &KEYS)),
-        })?;
+        top.allow_only(&KEYS, |key| format!("unknown key `{key}`; {}", hint(key, &KEYS)))?;
 
         let source = match top.one_of(&["file", "source"])? {
             Some(item) if item.key == "file" => Source::File(item.text()?.into()),
             Some(item) => Source::Inline(item.text()?),
             None => return Err(top.error("`file` or `source` is missing")),
         };
-        let global = top.require("global")?;
-        let mut case = Case::new(path.as_ref(), source, sizes(&global, None)?);
-        let dimensions = Some(case.global.len());
+        let Sizes { global, local, offset } = read_sizes(&top)?;
+        let mut case = Case { local, offset, ..Case::new(path.as_ref(), source, global) };
         case.about = top.optional("about", Item::text)?;
         case.kernel = top.optional("kernel", Item::text)?;
         case.options = top.optional("options", Item::text)?.unwrap_or_default();
-        case.offset = top.optional("offset", |item| sizes(item, dimensions))?;
-        case.local = match top.get("local") {
-            None => None,
-            Some(item) if item.value.as_str() == Some("auto") => None,
-            Some(item) if item.value.is_array() => Some(sizes(&item, dimensions)?),
-            Some(item) => return Err(item.error("takes a list of sizes, or \"auto\"")),
-        };
+        if let Some(queues) = top.get("queues") {
+            case.queues =
+                queues.list()?.map(|queue| queue.named(&Order::NAMES)).collect::<Result<_>>()?;
+        }
 
-        let tables = match top.get("arg") {
-            Some(item) if item.value.is_table() => return Err(item.error("is written `[[arg]]`")),
-            Some(item) => item.list()?.enumerate().map(|(at, item)| item.table(at)).collect(),
-            None => Ok(Vec::new()),
-        }?;
-        case.args = arg::read_all(&case, &tables, &KEYS)?;
+        let (args, steps) = (tables(&top, "arg", "argument")?, tables(&top, "step", "step")?);
+        case.args = arg::read_all(&case, &args, &KEYS)?;
+        case.steps = steps.iter().map(|table| step::read(&case, table)).collect::<Result<_>>()?;
 
         case.lines = Lines {
             keys: KEYS
                 .iter()
                 .filter_map(|&key| Some((key, file.line(&top.get(key)?.span))))
                 .collect(),
-            args: tables.iter().map(|table| file.line(&table.span)).collect(),
+            args: args.iter().map(|table| file.line(&table.span)).collect(),
+            steps: steps.iter().map(|table| file.line(&table.span)).collect(),
         };
+        case.check_steps()?;
         Ok(case)
     }
+}
+
+fn tables<'a>(top: &Table<'a>, key: &'a str, noun: &'static str) -> Result<Vec<Table<'a>>> {
+    match top.get(key) {
+        Some(item) if item.value.is_table() => {
+            Err(item.error(format_args!("is written `[[{key}]]`")))
+        }
+        Some(item) => item.list()?.enumerate().map(|(at, item)| item.table((noun, at))).collect(),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn read_sizes(table: &Table<'_>) -> Result<Sizes> {
+    let global = sizes(&table.require("global")?, None)?;
+    let dimensions = Some(global.len());
+    let offset = table.optional("offset", |item| sizes(item, dimensions))?;
+    let local = match table.get("local") {
+        None => None,
+        Some(item) if item.value.as_str() == Some("auto") => None,
+        Some(item) if item.value.is_array() => Some(sizes(&item, dimensions)?),
+        Some(item) => return Err(item.error("takes a list of sizes, or \"auto\"")),
+    };
+    Ok(Sizes { global, local, offset })
 }
 
 fn sizes(item: &Item<'_>, dimensions: Option<usize>) -> Result<Vec<u64>> {

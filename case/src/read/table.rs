@@ -7,12 +7,15 @@ use toml::de::{DeTable, DeValue};
 
 use crate::{Error, Number, Result, element::type_name, error::Text};
 
+/// "argument" or "step", and which one.
+type Position = (&'static str, usize);
+
 /// A table whose keys are all known.
 pub(super) struct Table<'a> {
     text: &'a Text<'a>,
     entries: &'a DeTable<'a>,
-    /// The argument that this table describes; `None` for the top level.
-    pub position: Option<usize>,
+    /// The argument or the step that this table describes; `None` for the top level.
+    position: Option<Position>,
     pub span: Range<usize>,
 }
 
@@ -20,7 +23,7 @@ pub(super) struct Table<'a> {
 #[derive(Clone)]
 pub(super) struct Item<'a> {
     text: &'a Text<'a>,
-    position: Option<usize>,
+    position: Option<Position>,
     pub key: &'a str,
     pub value: &'a DeValue<'a>,
     pub span: Range<usize>,
@@ -28,12 +31,12 @@ pub(super) struct Item<'a> {
 
 fn error(
     text: &Text<'_>,
-    position: Option<usize>,
+    position: Option<Position>,
     span: Option<Range<usize>>,
     cause: impl Display,
 ) -> Error {
     match position {
-        Some(position) => text.error(span, format_args!("argument {position}: {cause}")),
+        Some((noun, position)) => text.error(span, format_args!("{noun} {position}: {cause}")),
         None => text.error(span, cause),
     }
 }
@@ -123,8 +126,16 @@ impl<'a> Item<'a> {
         Ok(items.iter().map(|item| Item { value: item.get_ref(), span: item.span(), ..*self }))
     }
 
-    /// This value as the table of the argument at `position`.
-    pub fn table(&self, position: usize) -> Result<Table<'a>> {
+    /// The value whose name this string is.
+    pub fn named<T: Copy>(&self, values: &[(T, &str)]) -> Result<T> {
+        let (text, names) = (self.text()?, Vec::from_iter(values.iter().map(|row| row.1)));
+        let found = values.iter().find(|row| row.1 == text).map(|row| row.0);
+        found
+            .ok_or_else(|| self.error(format_args!("{text:?} is unknown; {}", hint(&text, &names))))
+    }
+
+    /// This value as the table of the argument or the step at `position`.
+    pub fn table(&self, position: Position) -> Result<Table<'a>> {
         let entries = self.value.as_table().ok_or_else(|| self.mistyped("tables"))?;
         Ok(Table { text: self.text, entries, position: Some(position), span: self.span.clone() })
     }

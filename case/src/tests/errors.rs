@@ -11,7 +11,17 @@ fn errors_name_the_line_and_the_key() {
         ("kernel = 1", "3: `kernel` takes a string, not an integer"),
         ("file = 'k.cl'", "3: `file` cannot go with `source`"),
         ("global = [1]", "3: not valid TOML at \"global = [1]\": duplicate key"),
-        ("[[step]]", "3: `[[step]]` sequences are not supported yet"),
+        ("[[step]]", "3: step 0: `do` is missing"),
+        ("[[step]]; do = 'coyp'", "4: step 0: `do` \"coyp\" is unknown; did you mean `copy`?"),
+        ("[[step]]; do = 'fill'; to = 0", "5: step 0: `to` names argument 0, which is no buffer"),
+        ("[[step]]; do = 'launch'; after = [0]", "3: step 0: `after` names step 0, which is no"),
+        ("[[step]]; do = 'launch'; queue = 1", "3: step 0: `queue` is 1, but `queues` lists 1"),
+        ("[[step]]; do = 'launch'; args = [0]", "3: step 0: `args` names argument 0, which there"),
+        (
+            "queues = ['out-of-order']; [[arg]]; type = 'int'; len = 4; \
+             [[step]]; do = 'fill'; to = 0; value = 1; [[step]]; do = 'launch'",
+            "11: step 1: it and step 0 both use argument 0, one may write it, and nothing orders",
+        ),
         ("[arg]", "3: `arg` is written `[[arg]]`"),
         ("[[arg]]; len = 1", "3: argument 0: `type` is missing"),
         ("[[arg]]; type = 'int'", "3: argument 0: `len` is missing"),

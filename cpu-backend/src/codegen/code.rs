@@ -33,6 +33,8 @@ pub struct Source<'a> {
     /// The bytes that private objects take at the start of a gang's frame.
     pub private_bytes: u32,
     pub serve: ServiceFn,
+    /// Whether compile time matters more than the code's speed.
+    pub quick: bool,
     pub keep_assembly: bool,
 }
 
@@ -89,7 +91,7 @@ fn host_isa(quick: bool) -> Result<OwnedTargetIsa> {
 }
 
 pub fn compile(source: &Source<'_>) -> Result<Code> {
-    let isa = host_isa(source.func.values.0.len() >= QUICK_ALLOCATION_FROM)?;
+    let isa = host_isa(source.quick || source.func.values.0.len() >= QUICK_ALLOCATION_FROM)?;
     let (native, has_blend) = (isa.default_call_conv(), isa.has_blendv_lowering(types::I32X4));
     let mut memory = Memory(None);
     let module =

@@ -141,6 +141,13 @@ impl Features {
         Features { scale: factor, ..self }
     }
 
+    /// These features, less those whose results may differ in their bits between devices.
+    pub(super) fn for_sequences(&self) -> Features {
+        let mut features = self.clone().scaled(1);
+        features.groups_off.extend(["floats", "atomics"].map(str::to_owned));
+        features
+    }
+
     pub(super) fn scale(&self) -> u32 {
         self.scale.clamp(1, 100)
     }

@@ -4,11 +4,17 @@
 mod choices;
 mod features;
 mod kernel;
+mod sequence;
+mod strategy;
+mod variants;
 
 use refkern_case::Case;
 
 use choices::Choices;
 pub use features::{Features, UnknownFeature};
+pub use sequence::generate_sequence;
+pub use strategy::{Recipe, cases};
+pub use variants::variants;
 
 /// The case with this seed: one launch of a kernel in OpenCL C 1.2, with no build options.
 ///

@@ -233,7 +233,9 @@ impl Generator<'_> {
         if !self.frame.is_kernel {
             self.leave_helper();
         } else {
-            if let Some(position) = self.find(|variable| variable.is_unread) {
+            if let Some(position) =
+                self.find(|variable| variable.is_unread && matches!(variable.ty, Ty::Num(_)))
+            {
                 self.observe(position);
             }
             self.line("return;");

@@ -93,8 +93,10 @@ struct Generator<'a> {
     frame: Frame,
     /// Whether the expression being written must be equal throughout a work-group.
     wants_uniform: bool,
-    /// How many more statements to write.
+    /// How many more statements the present outermost one may hold.
     budget: u32,
+    /// The bytes of live statements so far.
+    written: u32,
     /// How many names have been made, in live code and in dead code.
     names: [u32; 2],
 }
@@ -124,7 +126,6 @@ impl<'a> Generator<'a> {
             mix[group as usize] *= mix[needed as usize].min(1);
         }
         let launch = launch::Launch::draw(&mut choices, features, |group| mix[group as usize] > 0);
-        let budget = choices.pick(&[3, 4, 4, 5, 5, 6, 7, 9, 12]) * features.scale();
         Generator {
             choices,
             dead_code,
@@ -142,7 +143,8 @@ impl<'a> Generator<'a> {
             helpers: Vec::new(),
             frame: Frame::kernel(),
             wants_uniform: false,
-            budget,
+            budget: 0,
+            written: 0,
             names: [0; 2],
         }
     }
@@ -155,12 +157,16 @@ impl<'a> Generator<'a> {
         self.declare_inputs();
         self.begin_function();
         self.declare_number();
+        let length =
+            self.choices.pick(&[40, 350, 400, 450, 450, 500, 500, 500, 550, 550, 600, 700]);
+        let length = length * self.features.scale();
         // Work-items may leave early only where no barrier follows.
-        let tail = if self.has(Group::Barriers) { self.choices.below(3) } else { u32::MAX };
-        while self.budget > 0 {
-            if self.budget <= tail {
+        let tail = if self.has(Group::Barriers) { self.choices.below(3) * 60 } else { u32::MAX };
+        while self.written < length {
+            if length - self.written < tail {
                 self.frame.diverge_for_good();
             }
+            self.budget = self.choices.between(2, 7);
             self.statement();
         }
         self.observe_from(0);
@@ -194,8 +200,8 @@ impl<'a> Generator<'a> {
             self.lanes.extend([(); 2].map(|()| self.choices.pick(&floats)));
         }
         if self.has(Group::Vectors) {
-            let widths = [2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 8, 16];
-            self.widths = vec![self.choices.pick(&widths), self.choices.pick(&widths[..11])];
+            let first = [2, 3, 4, 8, 16][self.choices.weighted([10, 7, 7, 2, 1].into_iter())];
+            self.widths = vec![first, self.choices.pick(&[2, 2, 3, 4])];
         }
     }
 

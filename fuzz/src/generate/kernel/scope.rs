@@ -109,6 +109,7 @@ impl Frame {
 impl Generator<'_> {
     pub fn line(&mut self, line: impl AsRef<str>) {
         self.frame.body.extend(std::iter::repeat_n("  ", self.frame.depth));
+        self.written += if self.is_dead { 0 } else { line.as_ref().len() as u32 };
         self.frame.body.extend([line.as_ref(), "\n"]);
     }
 
