@@ -76,3 +76,7 @@ fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/oracle.md")]
+struct OracleGuide;

@@ -40,25 +40,67 @@ fn a_faulty_kernel_is_undefined() {
     );
 }
 
-#[test]
-fn other_bits_are_undecided_and_measured_in_ulps() {
-    let scratch = Scratch::new();
-    let kernel = |value: &str| {
-        format!("kernel void k(global float *p) {{ int i = get_global_id(0); p[i] = {value}; }}")
+/// A case that stores `value`, and the saved results of one that stores `other`.
+fn case_and_results(scratch: &Scratch, value: &str, other: &str) -> (String, String) {
+    let case = |name, value: &str| {
+        let body = format!("int i = get_global_id(0);\np[i] = {value};");
+        scratch.case(name, &format!("kernel void k(global float *p) {{ {body} }}"), FLOATS)
     };
-    let case = scratch.case("a.toml", &kernel("1.0f"), FLOATS);
-    let other = scratch.case("b.toml", &kernel("1.0f + (i / 2 * i) * FLT_EPSILON"), FLOATS);
     let saved = scratch.path("out.npz");
-    refkern(&["run", &other, "--save", &saved]).exits(0);
+    refkern(&["run", &case("other.toml", other), "--save", &saved]).exits(0);
+    (case("a.toml", value), saved)
+}
 
-    refkern(&["diff", &other, "--against", &saved]).exits(0).prints("agrees");
-    refkern(&["diff", &case, "--against", &saved]).exits(3).prints("undecided").prints("3 ulp");
-    let [line] = refkern(&["diff", &case, "--against", &saved, "--json"]).exits(3).json();
+#[test]
+fn a_violation_is_shown_in_full() {
+    // log2(3) is 1.58496250072..., 0.11 ulp above the reference, and may be 3 ulp off.
+    let scratch = Scratch::new();
+    let off = "log2(3.0f) + (i == 3 ? 5 : i) * FLT_EPSILON";
+    let (case, saved) = case_and_results(&scratch, "log2(p[i] + 3)", off);
+    let [line] = refkern(&["diff", &case, "--against", &saved, "--json"]).exits(1).json();
+    assert_eq!(line["verdict"], "violates");
     assert_eq!(
         line["elements"],
-        json!({ "exact": 2, "allowed": 0, "violating": 0, "undecided": 2 })
+        json!({ "exact": 1, "allowed": 2, "violating": 1, "undecided": 0 })
     );
-    assert_eq!(line["differences"][0]["max_ulp"], 3);
+    let (buffer, violation) = (&line["buffers"][0], &line["buffers"][0]["violations"][0]);
+    assert_eq!((&violation["index"], &violation["ulp"]), (&json!(3), &json!(5)));
+    assert_eq!(
+        (&violation["got"], &violation["reference"]),
+        (&json!("1.5849631"), &json!("1.5849625"))
+    );
+    assert_eq!(
+        (&violation["work_item"]["global"][0], &violation["location"]["line"]),
+        (&json!(3), &json!(2))
+    );
+    assert_eq!(buffer["spread"][0]["kind"], "work-item");
+    assert!((5..=7).contains(&buffer["widest"]["permitted"]["ulp"].as_u64().unwrap()), "{buffer}");
+
+    refkern(&["diff", &case, "--against", &saved, "--bound", "log2=6ulp"])
+        .exits(0)
+        .prints("widest");
+}
+
+#[test]
+fn what_cannot_be_bounded_is_undecided_until_a_bound_is_stated() {
+    let scratch = Scratch::new();
+    let (case, saved) = case_and_results(&scratch, "native_cos(p[i])", "0.9995f");
+    let diff = |flags: &[&str]| refkern(&[&["diff", &case, "--against", &saved], flags].concat());
+    diff(&[]).exits(3).prints("undecided").prints("--bound native_cos=");
+    diff(&["--bound", "native_cos=1e-3"]).exits(0);
+    diff(&["--bound", "native=1e-4"]).exits(1).prints("everywhere");
+    diff(&["--bound", "native_cos"]).exits(2).warns("exp=16ulp");
+    diff(&["--bound", "cosine=1"]).exits(2).warns("`cosine`");
+    diff(&["--bound", "cos=-1"]).exits(2).warns("at least 0");
+    diff(&["--plot", &scratch.path("no/such.svg")]).exits(2).warns("--plot");
+}
+
+#[test]
+fn saved_results_may_flush_unless_a_profile_says_otherwise() {
+    let scratch = Scratch::new();
+    let (case, saved) = case_and_results(&scratch, "i ? (p[i] + FLT_MIN) * 0.5f : 1", "!i");
+    refkern(&["diff", &case, "--against", &saved]).exits(0);
+    refkern(&["diff", &case, "--against", &saved, "--like", "cpu"]).exits(1);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bench;
 mod corpus;
 mod diff;
 mod emit;
+mod guide;
 mod like;
 mod math;
 mod opencl;

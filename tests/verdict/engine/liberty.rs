@@ -155,7 +155,7 @@ impl Dice {
             _ => self.err(op, scalar, bits, bounds::of(op, scalar, x, &self.habits)),
         };
         let origin = match (op, lanes[0].origin) {
-            (Op::Mul, _) => Origin::Product(x, y),
+            (Op::Mul, _) if self.habits.fuses => Origin::Product(x, y),
             (Op::Neg, Origin::Product(a, b)) => Origin::Product(-a, b),
             _ => Origin::Unknown,
         };

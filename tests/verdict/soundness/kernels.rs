@@ -212,6 +212,9 @@ fn generate(seed: u64) -> Case {
     let types = [("float", Scalar::F32), ("double", Scalar::F64), ("half", Scalar::F16)];
     let (name, scalar) = types[[0, 0, 0, 1, 2][rng.usize(..5)]];
     let mut source = format!("#define T {name}\n#define T2 {name}2\n#define T4 {name}4\n{PRELUDE}");
+    if rng.u8(..8) == 0 {
+        source.insert_str(0, "#pragma OPENCL FP_CONTRACT OFF\n");
+    }
     for _ in 0..rng.u8(2..7) {
         let patterns = if rng.u8(..5) == 0 { COLLECTIVES } else { STATEMENTS };
         let (pattern, depth) = (patterns[rng.usize(..patterns.len())], rng.u32(2..4));

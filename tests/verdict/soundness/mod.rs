@@ -1,6 +1,7 @@
 //! Whatever a conforming device does, its results lie in the set.
 //!
-//! `REFKERN_TEST_ALL` asks for the long run, and `REFKERN_TEST_SEEDS=7..8` for some seeds only.
+//! `REFKERN_TEST_ALL` asks for the long run, `REFKERN_TEST_SEEDS=7..8` for some seeds only, and
+//! `REFKERN_TEST_OP=sin` for one op. `REFKERN_TEST_SHOW` prints each failing case whole.
 
 mod kernels;
 mod ops;
@@ -106,8 +107,7 @@ impl Tally {
             Outcome::Undefined(_) => self.undefined += 1,
             Outcome::Judged(_) if judgement.conclusion() != Conclusion::Violates => {}
             _ => {
-                // The few trials of a chosen seed are worth showing whole.
-                let shown = env::var_os("REFKERN_TEST_SEEDS").map(|_| format!("\n{case}"));
+                let shown = env::var_os("REFKERN_TEST_SHOW").map(|_| format!("\n{case}"));
                 self.false_alarms.push(format!("{name}: {judgement}{}", shown.unwrap_or_default()));
             }
         }
@@ -126,7 +126,8 @@ impl Tally {
             false_alarms.len()
         );
         if env::var_os("REFKERN_TEST_SEEDS").is_none() {
-            let share = elements.allowed as f64 / (elements.allowed + elements.undecided) as f64;
+            let differing = (elements.allowed + elements.undecided).max(1);
+            let share = elements.allowed as f64 / differing as f64;
             assert!(elements.allowed >= least_allowed && share >= least_share, "{elements:?}");
             assert!(undefined * 5 <= *trials, "{undefined} of {trials} were undefined");
         }
@@ -169,4 +170,16 @@ fn the_corpus_stays_in_its_sets() {
         }
     }
     tally.is_sound(1000, 0.7);
+}
+
+#[test]
+fn generated_kernels_stay_in_their_sets() {
+    let mut tally = Tally::default();
+    for seed in seeds(8, 1000) {
+        let case = refkern_fuzz::generate(seed, &refkern_fuzz::Features::default());
+        let program = case.compile().unwrap();
+        tally.try_case("a generated kernel", &case, &program, Setting::of_seed(seed), seed);
+    }
+    // They are made to have one right answer, so few elements differ.
+    tally.is_sound(0, 0.0);
 }

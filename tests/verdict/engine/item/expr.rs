@@ -63,6 +63,7 @@ impl Item<'_> {
         let ends_loop = is_comparison && std::mem::take(&mut frame.is_at_loop_head);
         let ends_early = ends_loop && op == Op::Lt && fault == Some(Fault::DroppedLastTerm);
         let mut dice = self.machine.dice.borrow_mut();
+        dice.habits.fuses = self.machine.code.habits.fuses && frame.function.contracts;
         let lane = |at: usize| {
             let lanes: Vec<Lane> = args.iter().map(|&arg| frame.lanes(arg)[at]).collect();
             let bits: Vec<u64> = lanes.iter().map(|lane| lane.bits).collect();
