@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use refkern_case::{self as case, Case};
 use refkern_gpu_backend::{KernelCode, required_extensions};
-use refkern_runtime::{Device, ErrorKind, FindingKind, Kernel, Program};
+use refkern_runtime::{Device, ErrorKind, Kernel, Program};
 
 use crate::{
-    Error, Failure, Judge, Judgement, Outcome, Result, grouping, hang,
-    judge::{ReferenceRun, read_all},
+    Error, Failure, Judge, Judgement, Outcome, Result, grouping,
+    judge::{ReferenceRun, is_timeout},
+    trial::read_all,
 };
 
 impl Judge {
@@ -48,16 +49,16 @@ impl Judge {
     }
 
     fn launch(&self, run: &ReferenceRun<'_>, kernel: &Kernel) -> Result<Outcome> {
-        let results = run.case.load(kernel)?;
+        let (results, info) = (run.case.load(kernel)?, kernel.device().info());
         let findings = results.launch(&self.options.launch(false))?.report.findings;
         Ok(match &findings[..] {
             [] => {
                 let actual = read_all(run.case, &results)?;
                 let actual: Vec<_> = actual.iter().map(|bytes| Some(&bytes[..])).collect();
-                Outcome::Judged(self.hold(run, &actual, Some(kernel.device().info()))?)
+                Outcome::Judged(self.hold(run, &actual, Some(info), self.options.always)?)
             }
-            [only] if only.kind == FindingKind::Timeout => {
-                Outcome::Failed(hang::weigh(run, &self.options, only.clone())?)
+            [first, ..] if findings.iter().all(is_timeout) => {
+                Outcome::Failed(self.weigh_time_out(run, info, first.clone())?)
             }
             _ => Outcome::Failed(Failure::Faulted(findings)),
         })

@@ -5,8 +5,7 @@ use std::path::Path;
 use refkern_case::{Case, SavedResults};
 
 use crate::{
-    Error, Judge, Judgement, Outcome, Result, grouping,
-    judge::{ReferenceRun, own_buffers},
+    Error, Judge, Judgement, Outcome, Result, grouping, judge::ReferenceRun, trial::own_buffers,
 };
 
 impl Judge {
@@ -26,7 +25,7 @@ impl Judge {
         }
         self.after_reference(case, &reference, |run| {
             check_absent(run, &actual)?;
-            Ok(Outcome::Judged(self.hold(run, &actual, like)?))
+            Ok(Outcome::Judged(self.hold(run, &actual, like, self.options.always)?))
         })
     }
 

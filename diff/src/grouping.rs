@@ -26,9 +26,14 @@ pub fn is_required(kernel: &Kernel) -> bool {
 
 /// Whether the kernel can run with several local sizes, and tell them apart.
 pub fn may_vary(kernel: &Kernel) -> bool {
+    !is_required(kernel) && functions(kernel).into_iter().any(sees_group)
+}
+
+/// The kernel and all that it calls.
+pub fn functions(kernel: &Kernel) -> Vec<&Function> {
     let module = kernel.program().module();
     let reached = module.kernel(kernel.name()).map(|id| module.reachable(id)).unwrap_or_default();
-    !is_required(kernel) && reached.iter().any(|&id| sees_group(&module.functions[id]))
+    reached.into_iter().map(|id| &module.functions[id]).collect()
 }
 
 fn sees_group(function: &Function) -> bool {

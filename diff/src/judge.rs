@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use refkern_case::{Arg, Buffer, Case, Contents, Loaded};
+use refkern_case::{Case, Loaded};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_oracle::{BufferVerdict, JudgeOptions, Trial, TrialArg, TrialBuffer, Verdict};
-use refkern_runtime::{Device, DeviceInfo, FindingKind, Grid, Kernel};
+use refkern_ir::{Builder, Module};
+use refkern_oracle::{BufferVerdict, JudgeOptions, Trial, Verdict, compare};
+use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
 
-use crate::{DiffOptions, Error, Judgement, Outcome, Result, grouping};
+use crate::{
+    DiffOptions, Judgement, Outcome, Result, grouping,
+    trial::{self, Images, own_buffers, read_all},
+};
 
 /// Judges cases. It keeps nothing between them, and any thread may use it.
 #[derive(Clone)]
@@ -22,7 +26,8 @@ pub(crate) struct ReferenceRun<'a> {
     pub kernel: &'a Kernel,
     pub results: Loaded<'a>,
     pub time: Duration,
-    grid: Option<Grid>,
+    /// The work-items, where the case is one launch of some.
+    pub grid: Option<Grid>,
 }
 
 impl Judge {
@@ -55,11 +60,11 @@ impl Judge {
         then: impl FnOnce(&ReferenceRun<'_>) -> Result<Outcome>,
     ) -> Result<Judgement> {
         let results = case.load(kernel)?;
-        let grid = kernel.grid(case.range())?;
+        let grid = kernel.grid(case.range())?.filter(|_| case.steps.is_empty());
         let launched = results.launch(&self.options.launch(true))?;
         let outcome = match &launched.report.findings[..] {
             [] => then(&ReferenceRun { case, kernel, results, time: launched.run_time, grid })?,
-            [only] if only.kind == FindingKind::Timeout => Outcome::Unfinished(only.clone()),
+            all @ [first, ..] if all.iter().all(is_timeout) => Outcome::Unfinished(first.clone()),
             _ => Outcome::Undefined(launched.report.findings),
         };
         let is_local_shared = case.local.is_some() || grouping::is_required(kernel);
@@ -72,87 +77,70 @@ impl Judge {
         run: &ReferenceRun<'_>,
         actual: &[Option<&[u8]>],
         device: Option<&DeviceInfo>,
+        always: bool,
     ) -> Result<Verdict> {
-        let buffers: Vec<_> = own_buffers(run.case).collect();
-        let expected = read_all(run.case, &run.results)?;
-        let is_equal = actual
-            .iter()
-            .zip(&expected)
-            .all(|(actual, expected)| actual.is_none_or(|a| *a == **expected));
-        if is_equal && (!self.options.always || run.grid.is_none()) {
-            let judged = buffers.iter().zip(actual).filter(|(_, actual)| actual.is_some());
-            return Ok(all_exact(judged.map(|(&buffer, _)| buffer)));
+        let (case, expected) = (run.case, read_all(run.case, &run.results)?);
+        let mut pairs = actual.iter().zip(&expected);
+        let is_equal =
+            pairs.all(|(actual, expected)| actual.is_none_or(|bytes| *bytes == **expected));
+        if is_equal && !(always && run.grid.is_some()) {
+            return compare_only(case, &expected, actual);
         }
-
-        let module = run.kernel.program().module();
-        let (Some(grid), Some(kernel)) = (run.grid, module.kernel(run.kernel.name())) else {
-            return Err(Error::unsuited(run.case, "it has no work-items, yet a buffer changed"));
-        };
-        let before = run.case.load(run.kernel)?;
-        let initial = read_all(run.case, &before)?;
-        let mut trial = Trial::new(module, kernel, grid);
-        trial.args = trial_args(run.case);
-        for (index, (_, buffer)) in buffers.iter().enumerate() {
-            let initial = (buffer.contents != Contents::Unwritten).then(|| &initial[index][..]);
-            trial.buffers.push(TrialBuffer::new(
-                buffer.scalar,
-                initial,
-                &expected[index],
-                actual[index],
-            ));
+        if let Some(grid) = run.grid {
+            let initial = read_all(case, &case.load(run.kernel)?)?;
+            let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len());
+            trial.buffers = trial::buffers(case, [&initial, &expected], actual);
+            return self.consult(case, &trial, device, always);
         }
+        if !self.has_one_result(run, device)? {
+            return compare_only(case, &expected, actual);
+        }
+        // The one result is what a kernel that does nothing would leave, if it started from there.
+        let mut module = Module::default();
+        let idle = Builder::kernel(&mut module, "idle").finish();
+        let module = module.verify().expect("an empty kernel is valid");
+        let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
+        let mut trial = Trial::new(&module, idle, grid);
+        trial.buffers = trial::buffers(case, [&expected, &expected], actual);
+        self.consult(case, &trial, device, false)
+    }
 
+    pub(crate) fn consult(
+        &self,
+        case: &Case,
+        trial: &Trial<'_>,
+        device: Option<&DeviceInfo>,
+        always: bool,
+    ) -> Result<Verdict> {
         let mut options = JudgeOptions::default();
-        options.always = self.options.always;
+        options.always = always;
         options.threads = self.options.threads;
         options.time_limit = self.options.time_limit;
         options.progress = self.options.progress.as_deref().map(|progress| progress as _);
-        let latitude = self.options.latitude(device, &run.case.options)?;
-        let mut verdict = refkern_oracle::judge(&trial, &latitude, &options)?;
-        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = buffers[judged.buffer].0);
+        let latitude = self.options.latitude(device, &case.options)?;
+        let mut verdict = refkern_oracle::judge(trial, &latitude, &options)?;
+        let positions: Vec<usize> = own_buffers(case).map(|(position, _)| position).collect();
+        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = positions[judged.buffer]);
         Ok(verdict)
     }
 }
 
-/// The buffers to judge, with their positions. An alias is judged as part of its target.
-pub(crate) fn own_buffers(case: &Case) -> impl Iterator<Item = (usize, &Buffer)> {
-    case.buffers().filter(|(_, buffer)| !buffer.is_alias())
+pub(crate) fn is_timeout(finding: &Finding) -> bool {
+    finding.kind == FindingKind::Timeout
 }
 
-/// The bytes of each of [`own_buffers`].
-pub(crate) fn read_all(
-    case: &Case,
-    loaded: &Loaded<'_>,
-) -> refkern_case::Result<Vec<refkern_runtime::ReadGuard<u8>>> {
-    own_buffers(case).map(|(position, _)| loaded.read(position)).collect()
-}
-
-fn all_exact<'a>(buffers: impl Iterator<Item = (usize, &'a Buffer)>) -> Verdict {
+/// The verdict with no sets, in which other bits than the reference's are undecided.
+fn compare_only(case: &Case, expected: &Images, actual: &[Option<&[u8]>]) -> Result<Verdict> {
     let mut verdict = Verdict::default();
-    for (position, buffer) in buffers {
+    for (((position, buffer), expected), actual) in own_buffers(case).zip(expected).zip(actual) {
+        let Some(actual) = *actual else { continue };
         let mut judged = BufferVerdict::default();
-        (judged.buffer, judged.elements.exact) = (position, buffer.len);
+        judged.buffer = position;
+        if *actual != **expected {
+            judged.elements.undecided = compare(buffer.scalar, expected, actual)?.differing as u64;
+        }
+        judged.elements.exact = buffer.len - judged.elements.undecided;
         verdict.buffers.push(judged);
     }
-    verdict
-}
-
-fn trial_args(case: &Case) -> Vec<TrialArg> {
-    let pointer = |target: usize, offset: u64| TrialArg::Pointer {
-        buffer: own_buffers(case).take_while(|&(position, _)| position < target).count(),
-        offset: offset as usize,
-    };
-    let convert = |(position, arg): (usize, &Arg)| match arg {
-        Arg::Buffer(Buffer { contents: Contents::Alias { target, offset }, scalar, .. }) => {
-            pointer(*target, offset * u64::from(scalar.size()))
-        }
-        Arg::Buffer(_) => pointer(position, 0),
-        Arg::Local(bytes) => TrialArg::Local(*bytes as usize),
-        Arg::Value(scalar, elements) => {
-            let image = |bits: &u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
-            TrialArg::Value(elements.iter().flat_map(image).collect())
-        }
-        _ => TrialArg::Null,
-    };
-    case.args.iter().enumerate().map(convert).collect()
+    Ok(verdict)
 }

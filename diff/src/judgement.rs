@@ -11,7 +11,7 @@ use refkern_runtime::{ErrorKind, Finding, Grid};
 pub struct Judgement {
     /// How far the judging got, and what it found.
     pub outcome: Outcome,
-    /// The reference's work-items, unless there were none.
+    /// The reference's work-items, unless there were none or the case is a sequence.
     pub grid: Option<Grid>,
     /// Whether the device had the grid's local size too, and did not choose one itself.
     pub is_local_shared: bool,
@@ -48,7 +48,7 @@ pub enum Failure {
         /// How long the reference ran, with every check on.
         reference_time: Duration,
         /// Whether it counts as a hang: the limit was at least a second and 10,000 times the
-        /// reference's time, and no work-item can be waiting for another's atomic.
+        /// reference's time, and the oracle has no doubt about the kernel.
         is_hang: bool,
     },
 }

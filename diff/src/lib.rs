@@ -14,8 +14,10 @@ mod judge;
 mod judgement;
 mod options;
 mod plot;
+mod sequence;
 mod spread;
 mod text;
+mod trial;
 
 pub use error::{Error, Result};
 pub use judge::Judge;

@@ -28,13 +28,14 @@ struct Map {
 pub fn plot(judgements: &[(&str, &Judgement)]) -> String {
     let mut rows = Vec::new();
     for (title, judgement) in judgements {
-        let (Some(verdict), Some(grid)) = (judgement.verdict(), judgement.grid) else { continue };
+        let Some(verdict) = judgement.verdict() else { continue };
         for buffer in verdict.buffers.iter().filter(|buffer| !buffer.marks.is_empty()) {
             // XML has no way to write most control characters.
             let title = title.replace(char::is_control, " ");
             let title = format!("{title}, arg{}: {} violating", buffer.buffer, buffer.marks.len());
-            let by_item = by_work_item(buffer, &grid, judgement.is_local_shared);
-            rows.push((title, [by_item, by_element(buffer)]));
+            let by_item =
+                judgement.grid.map(|grid| by_work_item(buffer, &grid, judgement.is_local_shared));
+            rows.push((title, by_item.into_iter().chain([by_element(buffer)]).collect()));
         }
     }
     let mut svg = String::new();
@@ -104,7 +105,7 @@ impl Map {
     }
 }
 
-fn draw(svg: &mut String, rows: &[(String, [Map; 2])]) -> Drawn {
+fn draw(svg: &mut String, rows: &[(String, Vec<Map>)]) -> Drawn {
     let font = ("sans-serif", 18);
     let height = if rows.is_empty() { 40 } else { PANEL.1 * rows.len() as u32 };
     let page = SVGBackend::with_string(svg, (2 * PANEL.0, height)).into_drawing_area();

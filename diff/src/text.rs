@@ -5,7 +5,7 @@ use std::fmt;
 use refkern_case::Number;
 use refkern_ir::Location;
 use refkern_oracle::{BufferVerdict, Counts, Doubt, Element};
-use refkern_runtime::{ErrorKind, WorkItem};
+use refkern_runtime::{ErrorKind, Grid, WorkItem};
 
 use crate::{Failure, Judgement, Outcome};
 
@@ -42,6 +42,11 @@ impl Judgement {
         if verdict.doubts.len() > SHOWN_DOUBTS {
             lines.push(format!("and {} more doubts", verdict.doubts.len() - SHOWN_DOUBTS));
         }
+        if self.grid.is_none() && verdict.elements().undecided > 0 {
+            lines.push(
+                "doubt: a sequence is decided only if each step has one possible result".into(),
+            );
+        }
         lines
     }
 
@@ -54,7 +59,7 @@ impl Judgement {
         let mut lines = vec![format!("arg{}: {}", buffer.buffer, counts_text(buffer.elements))];
         for element in &buffer.violations {
             lines.push(format!("  {}", violation_text(element)));
-            lines.push(format!("    {}", self.origin_text(element)));
+            lines.extend(self.grid.map(|grid| format!("    {}", self.origin_text(element, &grid))));
         }
         let spread: Vec<String> = self.spread(buffer).iter().map(ToString::to_string).collect();
         if !spread.is_empty() {
@@ -72,11 +77,11 @@ impl Judgement {
         lines
     }
 
-    fn origin_text(&self, element: &Element) -> String {
+    fn origin_text(&self, element: &Element, grid: &Grid) -> String {
         let Some(WorkItem { global, local, group }) = &element.work_item else {
             return "no work-item stores there".into();
         };
-        let dims = self.grid.map_or(3, |grid| grid.dims as usize);
+        let dims = grid.dims as usize;
         let mut text = format!("stored by work-item {:?}", &global[..dims]);
         if self.is_local_shared {
             text += &format!(", which is {:?} in group {:?}", &local[..dims], &group[..dims]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use refkern::{
     Device,
     backend::*,
-    case::Case,
+    case::{Action, Case, Step},
     diff::{Conclusion, Judgement},
     ir::FunctionId,
 };
@@ -67,7 +67,8 @@ fn a_time_out_violates_only_where_slowness_cannot_explain_it() {
     let conclusion = |body, limit| judged(body, limit, Ok(stopped)).conclusion();
     assert_eq!(conclusion("p[0] = 1;", DAY), Conclusion::Violates);
     assert_eq!(conclusion("p[0] = 1;", Duration::from_millis(900)), Conclusion::Undecided);
-    assert_eq!(conclusion("while (atomic_xchg(p, 1)) {}", DAY), Conclusion::Undecided);
+    let unsure = "while (native_cos((float)p[0]) != 1) {}";
+    assert_eq!(conclusion(unsure, DAY), Conclusion::Undecided);
     let endless = "while (*(volatile global int *)p == 0) {}";
     assert_eq!(conclusion(endless, Duration::from_millis(20)), Conclusion::Undecided);
 }
@@ -104,4 +105,17 @@ fn a_violation_is_named_by_its_argument_even_through_an_alias() {
         (buffer.buffer, violation.index, violation.actual, violation.reference),
         (1, 3, 8, 7)
     );
+}
+
+#[test]
+fn a_sequence_is_decided_where_it_has_one_possible_result() {
+    let conclusion = |value: &str, result: i32| {
+        let mut case = one_int(&format!("p[0] = {value};"));
+        case.steps = vec![Step::new(Action::Launch { args: vec![0], range: None }); 2];
+        judge(|_| {}).results(&case, &[(0, &result.to_le_bytes())]).unwrap().conclusion()
+    };
+    assert_eq!(conclusion("p[0] + 3", 6), Conclusion::Agrees);
+    assert_eq!(conclusion("p[0] + 3", 3), Conclusion::Violates);
+    assert_eq!(conclusion("p[0] ? p[0] : 3 / p[0] | 1", 5), Conclusion::Undecided);
+    assert_eq!(conclusion("(p[0] + 3) / 3.0f", 0), Conclusion::Undecided);
 }
