@@ -58,12 +58,10 @@ pub fn compare(scalar: Scalar, reference: &[u8], actual: &[u8]) -> Result<Compar
         if reference == actual {
             continue;
         }
-        let distance = match (rank(scalar, reference), rank(scalar, actual)) {
-            (None, None) => continue,
-            (Some(reference), Some(actual)) => Some(reference.abs_diff(actual) as u64),
-            _ => None,
-        };
-        comparison.add(Difference { index, reference, actual, distance });
+        if rank(scalar, reference).or(rank(scalar, actual)).is_some() {
+            let distance = distance(scalar, reference, actual);
+            comparison.add(Difference { index, reference, actual, distance });
+        }
     }
     Ok(comparison)
 }
@@ -84,6 +82,11 @@ impl Comparison {
             self.first.push(difference);
         }
     }
+}
+
+/// The steps between two values, unless one is NaN.
+pub(crate) fn distance(scalar: Scalar, x: u64, y: u64) -> Option<u64> {
+    Some(rank(scalar, x)?.abs_diff(rank(scalar, y)?) as u64)
 }
 
 /// A value's place among those of its type; NaN has none.

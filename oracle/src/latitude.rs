@@ -1,7 +1,7 @@
 //! The freedom that a device has in its arithmetic.
 
 use refkern_ir::{Accuracy, Op};
-use refkern_runtime::{DeviceInfo, Error, ErrorKind, FloatSupport, Result};
+use refkern_runtime::{DeviceInfo, Error, ErrorKind, Result};
 
 /// What a device may do otherwise than the reference, beyond the errors in the op table.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Latitude {
     pub flushes_single: bool,
     /// It may take subnormal `double` numbers as zero.
     pub flushes_double: bool,
+    /// It may convert to `half` by rounding toward zero, where no mode is named.
+    pub truncates_half: bool,
     /// Its `float` division and square root must be correctly rounded.
     pub exact_divide_sqrt: bool,
     /// It may fuse a product with a sum, where no pragma forbids that.
@@ -33,13 +35,16 @@ impl Latitude {
     /// device, that of any conforming one.
     pub fn new(device: Option<&DeviceInfo>, options: &str) -> Latitude {
         let has = |option| options.split_whitespace().any(|word| word == option);
-        let keeps = |support: Option<FloatSupport>| support.is_some_and(|s| s.subnormals);
         let fast = has("-cl-fast-relaxed-math");
         let relaxed = fast || has("-cl-unsafe-math-optimizations");
         let asked_to_flush = relaxed || has("-cl-denorms-are-zero");
         Latitude {
-            flushes_half: asked_to_flush || !keeps(device.and_then(|device| device.half)),
-            flushes_single: asked_to_flush || !keeps(device.map(|device| device.single)),
+            flushes_half: device.is_none_or(|device| {
+                device.half.is_some_and(|half| asked_to_flush || !half.subnormals)
+            }),
+            truncates_half: device.is_none_or(|device| device.half.is_some()),
+            flushes_single: asked_to_flush
+                || !device.is_some_and(|device| device.single.subnormals),
             flushes_double: asked_to_flush,
             exact_divide_sqrt: !relaxed
                 && has("-cl-fp32-correctly-rounded-divide-sqrt")
@@ -74,5 +79,16 @@ impl Latitude {
             ));
         }
         Ok(())
+    }
+
+    /// The bound that was stated last for this op.
+    pub(crate) fn stated(&self, op: Op) -> Option<Accuracy> {
+        self.stated.iter().rfind(|(own, _)| *own == op).map(|&(_, bound)| bound)
+    }
+
+    /// Whether sums and products may be other than correctly rounded or fused.
+    #[inline]
+    pub(crate) fn loosens(&self, op: Op) -> bool {
+        self.relaxed || (!self.stated.is_empty() && self.stated(op).is_some())
     }
 }

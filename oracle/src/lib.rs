@@ -1,9 +1,12 @@
-//! refkern's reference [`Interpreter`], and the [comparison](compare()) of results.
+//! refkern's oracle, which [judges](judge()) a device's results against all that a conforming device
+//! may give; the reference [`Interpreter`]; and the plain [comparison](compare()) of results.
 #![forbid(unsafe_code)]
 
 mod compare;
 mod interpreter;
 mod latitude;
+mod padding;
+mod sets;
 mod verdict;
 
 pub use compare::{Comparison, Difference, compare};
@@ -15,6 +18,10 @@ pub use verdict::{
 };
 
 /// The number that up to eight bytes hold.
+#[inline]
 fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+    }
 }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{
     group::Group,
+    indexer::indexer,
     item::Item,
     value::{
         Datum, Pointer, Shadowed,
@@ -118,7 +119,8 @@ impl Item<'_> {
                 Shadowed::derived(distance, result, &operands)
             }
             _ if op.info().form == Form::Indexer => {
-                let bits = self.indexer(op, args.first().map_or(0, |&d| self.bits(d)));
+                let dimension = args.first().map_or(0, |&d| self.bits(d));
+                let bits = indexer(op, dimension, &self.run.launch.grid, self.id);
                 Shadowed::derived(Datum::scalar(bits), result, &operands)
             }
             _ => Shadowed::apply(op, self.type_of(args[0]), &operands, result),
@@ -135,25 +137,6 @@ impl Item<'_> {
 
     fn composed(&self, parts: &[Value]) -> Shadowed {
         self.rearranged(parts, |parts| Datum::compose(parts.iter().copied()))
-    }
-
-    fn indexer(&self, op: Op, dimension: u64) -> u64 {
-        let grid = &self.run.launch.grid;
-        let size = |sizes: [u64; 3]| sizes.get(dimension as usize).copied().unwrap_or(1);
-        let id = |ids: [u64; 3]| ids.get(dimension as usize).copied().unwrap_or(0);
-        match op {
-            Op::WorkDim => grid.dims.into(),
-            Op::GlobalId => id(self.id.global),
-            Op::LocalId => id(self.id.local),
-            Op::GroupId => id(self.id.group),
-            Op::GlobalOffset => id(grid.offset),
-            Op::GlobalSize => size(grid.global),
-            Op::LocalSize => size(grid.local),
-            Op::NumGroups => size(grid.groups()),
-            Op::GlobalLinearId => self.global_linear_id(),
-            Op::LocalLinearId => self.local_linear_id(),
-            _ => unreachable!("the interpreter lacks `{}`", op.name()),
-        }
     }
 
     fn pointer(&self, value: Value) -> Pointer {

@@ -10,6 +10,7 @@ use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
     group::Group,
+    indexer,
     memory::{Arena, Memory},
     objects::ObjectId,
     races::Actor,
@@ -333,12 +334,11 @@ impl<'a> Item<'a> {
     }
 
     pub fn global_linear_id(&self) -> u64 {
-        let grid = &self.run.launch.grid;
-        flatten(std::array::from_fn(|d| self.id.global[d] - grid.offset[d]), grid.global)
+        indexer::global_linear_id(&self.run.launch.grid, self.id)
     }
 
     pub fn local_linear_id(&self) -> u64 {
-        flatten(self.id.local, self.run.launch.grid.local)
+        indexer::local_linear_id(&self.run.launch.grid, self.id)
     }
 
     /// Hands in what the work-item has printed.
@@ -347,8 +347,4 @@ impl<'a> Item<'a> {
             log.output.push((self.global_linear_id(), self.output));
         }
     }
-}
-
-fn flatten([x, y, z]: [u64; 3], size: [u64; 3]) -> u64 {
-    (z * size[1] + y) * size[0] + x
 }

@@ -8,6 +8,7 @@
 mod copies;
 mod expr;
 mod group;
+mod indexer;
 mod item;
 mod memory;
 mod objects;
@@ -21,6 +22,11 @@ use refkern_ir::{Expr, FunctionId, Space, StmtKind, Verified};
 use refkern_runtime::backend::{
     Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Executable, KernelLimits, Launch, Program,
     Report, Result,
+};
+
+pub(crate) use self::{
+    indexer::{global_linear_id, indexer},
+    value::primitive::{apply as apply_primitive, integer},
 };
 
 /// The device that interprets kernels, one work-item at a time.

@@ -1,7 +1,11 @@
 //! What is judged: a launch as plain data, with two sets of results.
 
-use refkern_ir::{FunctionId, Scalar, Verified};
-use refkern_runtime::backend::Grid;
+use std::ops::Range;
+
+use refkern_ir::{FunctionId, Scalar, Space, Type, Verified};
+use refkern_runtime::{Error, ErrorKind, Result, backend::Grid};
+
+use crate::padding::padding;
 
 /// A launch that a checked run found free of faults, and what became of its buffers.
 #[derive(Clone, Debug)]
@@ -23,6 +27,65 @@ impl<'a> Trial<'a> {
     /// A trial with no arguments yet.
     pub fn new(module: &'a Verified, kernel: FunctionId, grid: Grid) -> Trial<'a> {
         Trial { module, kernel, grid, args: Vec::new(), buffers: Vec::new() }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let refuse = |why: String| Err(Error::new(ErrorKind::Argument, why));
+        let Some(kernel) = self.module.functions.get(self.kernel).filter(|f| f.kernel.is_some())
+        else {
+            return refuse(format!("{} is not a kernel", self.kernel));
+        };
+        let Grid { global, local, offset, .. } = self.grid;
+        let is_whole = |d: usize| {
+            global[d] > 0
+                && local[d] > 0
+                && global[d] % local[d] == 0
+                && global[d].checked_add(offset[d]).is_some()
+        };
+        if !(0..3).all(is_whole) || global.into_iter().try_fold(1, u64::checked_mul).is_none() {
+            return refuse(format!("{global:?} work-items do not make groups of {local:?}"));
+        }
+        if kernel.params.len() != self.args.len() {
+            let (name, wanted, given) = (&kernel.name, kernel.params.len(), self.args.len());
+            return refuse(format!("kernel `{name}` takes {wanted} arguments, not {given}"));
+        }
+        for (position, (param, arg)) in kernel.params.iter().zip(&self.args).enumerate() {
+            let fits = match (kernel.type_of(param.value), arg) {
+                (Type::Pointer(Space::Local, _), arg) => matches!(arg, TrialArg::Local(_)),
+                (Type::Pointer(..), TrialArg::Pointer { buffer, .. }) => {
+                    *buffer < self.buffers.len()
+                }
+                (Type::Pointer(..), arg) => *arg == TrialArg::Null,
+                (ty, TrialArg::Value(bytes)) => bytes.len() as u64 == self.module.types.size(ty),
+                _ => false,
+            };
+            if !fits {
+                return refuse(format!("argument {position} does not suit its parameter"));
+            }
+        }
+        for (index, buffer) in self.buffers.iter().enumerate() {
+            let (size, scalar) = (buffer.reference.len(), buffer.scalar);
+            let mut others = buffer.initial.into_iter().chain(buffer.actual);
+            if others.any(|image| image.len() != size)
+                || !size.is_multiple_of(scalar.size() as usize)
+            {
+                return refuse(format!(
+                    "the images of buffer {index} are not one whole number of {scalar} elements"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The size and the padding of the type that a parameter takes a buffer to hold, if it has any.
+    pub(super) fn layout(&self, buffer: usize) -> Option<(usize, Vec<Range<u32>>)> {
+        let (kernel, types) = (&self.module.functions[self.kernel], &self.module.types);
+        kernel.params.iter().zip(&self.args).find_map(|(param, arg)| {
+            let (_, ty) = types.pointee(kernel.type_of(param.value))?;
+            let size = types.size(ty) as usize;
+            let is_whole = matches!(*arg, TrialArg::Pointer { buffer: own, offset } if own == buffer && offset.is_multiple_of(size));
+            is_whole.then(|| (size, padding(types, ty))).filter(|(_, gaps)| !gaps.is_empty())
+        })
     }
 }
 

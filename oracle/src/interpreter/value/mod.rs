@@ -2,7 +2,7 @@
 //! A [`Datum`] is a value's bits, and a [`Shadowed`] adds which of those are undefined.
 
 pub(super) mod faults;
-mod primitive;
+pub(super) mod primitive;
 mod shadowed;
 
 use refkern_ir::{Conversion, Op, Scalar, Shape, Space, Type};

@@ -5,7 +5,8 @@ use std::cmp::Ordering::{self, *};
 use half::f16;
 use refkern_ir::{Op, Scalar};
 
-pub(super) fn integer(scalar: Scalar, bits: u64) -> i128 {
+#[inline]
+pub(crate) fn integer(scalar: Scalar, bits: u64) -> i128 {
     if scalar.is_signed() { scalar.sign_extend(bits).into() } else { bits.into() }
 }
 
@@ -32,7 +33,7 @@ pub(super) fn compare(op: Op, scalar: Scalar, x: u64, y: u64) -> bool {
 }
 
 /// Any op but a comparison.
-pub(super) fn apply(op: Op, scalar: Scalar, operands: &[u64]) -> u64 {
+pub(crate) fn apply(op: Op, scalar: Scalar, operands: &[u64]) -> u64 {
     let operand = |at: usize| operands.get(at).copied().unwrap_or(0);
     let (x, y, z) = (operand(0), operand(1), operand(2));
     let less = |a, b| order(scalar, a, b) == Some(Less);

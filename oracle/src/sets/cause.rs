@@ -1,0 +1,78 @@
+//! Why the oracle loses track of a value.
+
+use refkern_ir::Op;
+
+/// A reason for a set to be wide, or to hold everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    // These leave the whole launch undecided.
+    TimeLimit,
+    TooLarge,
+    Meeting,
+    Unsettled,
+    // These lose a value or an object.
+    StrayStore,
+    Unbounded(Op),
+    Relaxed(Op),
+    OutsideDomain(Op),
+    NotFinite,
+    Division,
+    Overflow,
+    Conversion,
+    StrayLoad,
+    Race,
+    AtomicOrder,
+    AddressSeen,
+    Loop,
+    Irregular(Op),
+    // These only widen.
+    Address,
+    Branch,
+}
+
+impl Cause {
+    pub fn message(self) -> String {
+        match self {
+            Cause::Unbounded(op) => {
+                return format!("the specification sets no bound on the error of `{}`", op.name());
+            }
+            Cause::Relaxed(op) => {
+                return format!("relaxed math sets no bound on the error of `{}` here", op.name());
+            }
+            Cause::OutsideDomain(op) => {
+                return format!("`{}` may get operands for which its result is open", op.name());
+            }
+            Cause::Irregular(op) => {
+                return format!("the operands of `{}` are too uncertain to bound it", op.name());
+            }
+            Cause::TimeLimit => "the time limit ran out before the sets were known",
+            Cause::TooLarge => "the launch has too many work-groups to follow",
+            Cause::Meeting => "whether or how the work-group meets here is undecided",
+            Cause::Unsettled => "each pass over the kernel found more accesses that may race",
+            Cause::StrayStore => "this store may be out of bounds on a conforming device",
+            Cause::StrayLoad => "this load may be out of bounds on a conforming device",
+            Cause::NotFinite => {
+                "a NaN or an infinity may occur, and the build options rule them out"
+            }
+            Cause::Division => "this division may be by zero, or overflow",
+            Cause::Overflow => "this signed arithmetic may overflow on a conforming device",
+            Cause::Conversion => "this conversion may be out of range",
+            Cause::Race => "this access may race with another work-item's",
+            Cause::AtomicOrder => "this depends on the order of atomics",
+            Cause::AddressSeen => "this depends on where an object lies",
+            Cause::Loop => "how often this loop runs is undecided",
+            Cause::Address => "this address differs between conforming devices",
+            Cause::Branch => "conforming devices may take either side of this branch",
+        }
+        .to_owned()
+    }
+
+    /// The name under which a stated bound would remove it.
+    pub fn bound(self) -> Option<&'static str> {
+        match self {
+            Cause::Relaxed(Op::Add | Op::Sub | Op::Mul | Op::Fma) => Some("arithmetic"),
+            Cause::Unbounded(op) | Cause::Relaxed(op) => Some(op.name()),
+            _ => None,
+        }
+    }
+}

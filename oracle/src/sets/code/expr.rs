@@ -1,0 +1,258 @@
+//! Lowering expressions, lane by lane.
+
+use refkern_ir::{Class, Expr, Form, Op, Scalar, Shape, Type, Value};
+use smallvec::smallvec;
+
+use super::{
+    Place, Reg, Step, Test,
+    lower::{Frame, Lowering, Regs, lane_type},
+};
+use crate::sets::value::{Bits, Format, Range, Set};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn expr(&mut self, frame: &Frame<'a>, result: Value, expr: &Expr) -> Regs {
+        let (types, type_of) = (&self.module.types, |value| frame.function.type_of(value));
+        let (ty, regs) = (type_of(result), |value: Value| &frame.values[value]);
+        let scalar = lane_type(ty);
+        match *expr {
+            Expr::Const(bits) => smallvec![match Format::of(scalar) {
+                // The bits of `NAN` are the device's to choose.
+                Some(format) if format.decode(bits).is_nan() => self.nan(format),
+                _ => self.number(scalar, bits),
+            }],
+            Expr::Zero if ty.is_aggregate() => {
+                let object = self.value_object(frame, result);
+                self.emit(Step::Reset { object, to_zero: true });
+                self.room_for(frame, result)
+            }
+            Expr::Zero => smallvec![self.number(scalar, 0); ty.lanes().into()],
+            Expr::Op(op, ref args) => self.op(frame, op, args, ty),
+            Expr::Convert(value, how) => {
+                let from = lane_type(type_of(value));
+                self.each_lane(ty, |to, at| Step::Convert {
+                    from,
+                    into: scalar,
+                    how,
+                    to,
+                    value: regs(value)[at],
+                })
+            }
+            Expr::Bitcast(value) => {
+                let lanes = self.lasting(regs(value).iter().copied());
+                self.bitcast(lanes, lane_type(type_of(value)).size() as u8, ty)
+            }
+            Expr::Splat(lane) => self.lasting([regs(lane)[0]]).repeat(ty.lanes().into()).into(),
+            Expr::Compose(ref parts) => {
+                self.lasting(parts.iter().flat_map(|&part| regs(part)).copied())
+            }
+            Expr::Swizzle(vector, ref lanes) => {
+                self.lasting(lanes.iter().map(|&at| regs(vector)[usize::from(at)]))
+            }
+            Expr::Insert { vector, ref lanes, part } => {
+                let mut all = regs(vector).clone();
+                lanes.iter().zip(regs(part)).for_each(|(&at, &reg)| all[usize::from(at)] = reg);
+                self.lasting(all)
+            }
+            Expr::Shuffle { first, second, mask } => {
+                let lanes: Box<[Reg]> =
+                    [Some(first), second].into_iter().flatten().flat_map(regs).copied().collect();
+                self.each_lane(ty, |to, at| Step::Pick {
+                    scalar,
+                    to,
+                    mask: regs(mask)[at],
+                    lanes: lanes.clone(),
+                })
+            }
+            Expr::Get(id) if frame.survey.is_in_memory(id) => {
+                let place = self.variable_place(frame, id);
+                self.load(frame, result, place)
+            }
+            Expr::Get(id) if frame.survey.outlasts(id, result) => frame.variables[id].clone(),
+            Expr::Get(id) => {
+                self.each_lane(ty, |to, at| Step::Copy { to, from: frame.variables[id][at] })
+            }
+            Expr::Address(id) => smallvec![self.variable_place(frame, id).pointer],
+            Expr::GlobalAddress(id) => smallvec![self.global_address(id)],
+            Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
+                let (scalar, size) = (lane_type(type_of(index)), types.size(self.target(ty).1));
+                let (pointer, index) = (regs(pointer)[0], regs(index)[0]);
+                self.each_lane(ty, |to, _| Step::Offset { to, pointer, index, scalar, size })
+            }
+            Expr::Field { pointer, field } => {
+                let field = types.field(self.target(type_of(pointer)).1, field);
+                let offset = field.expect("the field is verified").offset;
+                let (pointer, index) = (regs(pointer)[0], self.number(Scalar::U32, offset.into()));
+                self.each_lane(ty, |to, _| Step::Offset {
+                    to,
+                    pointer,
+                    index,
+                    scalar: Scalar::U32,
+                    size: 1,
+                })
+            }
+            Expr::Load { pointer, .. } => self.load(frame, result, self.place(frame, pointer)),
+            Expr::Atomic { op, pointer, value, compare } => {
+                let (place, to) = (self.place(frame, pointer), self.fresh(1));
+                let args = [value, compare.unwrap_or(value)].map(|value| regs(value)[0]);
+                let is_used = frame.survey.is_used(result);
+                self.code.observes_atomics |= is_used;
+                self.emit(Step::Atomic { op, scalar, to: is_used.then_some(to[0]), place, args });
+                to
+            }
+            Expr::AsyncCopy { to, from, count, stride, .. } => {
+                let size = types.size(self.target(type_of(to)).1) as u32;
+                let (to, from) = (self.place(frame, to), self.place(frame, from));
+                self.emit(Step::AsyncCopy {
+                    to,
+                    from,
+                    count: regs(count)[0],
+                    stride: regs(stride)[0],
+                    size,
+                });
+                smallvec![self.constant(Set::Any)]
+            }
+            // It gives -1 if the device runs out of room.
+            Expr::Printf { .. } => smallvec![self.constant(Bits::between(4, -1, 0).into())],
+            _ => unreachable!("the oracle lacks {expr:?}"),
+        }
+    }
+
+    fn op(&mut self, frame: &Frame<'a>, op: Op, args: &[Value], ty: Type) -> Regs {
+        use Op::{All, And, Any, Bitselect, Choose, Lt, Nan, Ne, Or, PtrDiff, Select};
+        let regs = |at: usize| &frame.values[args[if at < args.len() { at } else { 0 }]];
+        if op.info().form == Form::Indexer {
+            let dimension = if args.is_empty() { self.number(Scalar::U32, 0) } else { regs(0)[0] };
+            return self.each_lane(ty, |to, _| Step::Indexer { op, to, dimension });
+        }
+        let first = frame.function.type_of(args[0]);
+        let (scalar, result) = (lane_type(first), lane_type(ty));
+        let lane = |at: usize| [0, 1, 2].map(|operand| regs(operand)[at]);
+        match (op, Format::of(scalar)) {
+            (Choose, _) => self.each_lane(ty, |to, at| Step::Choose {
+                scalar: result,
+                to,
+                condition: regs(0)[0],
+                yes: regs(1)[at],
+                no: regs(2)[at],
+            }),
+            (Select, _) => {
+                let conditions =
+                    self.signs(regs(2), scalar.signed(), if ty.lanes() == 1 { Ne } else { Lt });
+                self.each_lane(ty, |to, at| Step::Choose {
+                    scalar,
+                    to,
+                    condition: conditions[at],
+                    yes: regs(1)[at],
+                    no: regs(0)[at],
+                })
+            }
+            (Any | All, _) => {
+                let (op, signs) =
+                    (if op == Any { Or } else { And }, self.signs(regs(0), scalar, Lt));
+                signs[1..].iter().fold(smallvec![signs[0]], |so_far: Regs, &next| {
+                    self.each_lane(ty, |to, _| Step::Integer {
+                        op,
+                        scalar: result,
+                        to,
+                        args: [so_far[0], next, next],
+                    })
+                })
+            }
+            (PtrDiff, _) => {
+                let size = self.module.types.size(self.target(first).1);
+                self.each_lane(ty, |to, _| Step::Distance {
+                    to,
+                    x: regs(0)[0],
+                    y: regs(1)[0],
+                    size,
+                })
+            }
+            (Nan, _) => {
+                smallvec![self.nan(Format::of_size(result.size() as u8)); ty.lanes().into()]
+            }
+            _ if op.info().result == Shape::Truth => self.each_lane(ty, |to, at| Step::Test {
+                test: Test { op, scalar, x: regs(0)[at], y: regs(1)[at] },
+                truth: result,
+                to,
+            }),
+            (_, Some(format))
+                if matches!(op.info().class, Class::Point | Class::Point3 | Class::SinglePoint) =>
+            {
+                let (to, x) = (self.fresh(ty.lanes()), regs(0)[..].into());
+                let y = if args.len() == 2 { regs(1)[..].into() } else { Box::default() };
+                self.emit(Step::Geometric { op, format, to: to[0], count: ty.lanes(), x, y });
+                to
+            }
+            (Bitselect, _) | (_, None) => {
+                let scalar = if scalar.is_float() { scalar.signed() } else { scalar };
+                self.each_lane(ty, |to, at| Step::Integer { op, scalar, to, args: lane(at) })
+            }
+            (_, Some(format)) => {
+                let fuses =
+                    self.latitude.uses_mad || (self.latitude.contracts && frame.function.contracts);
+                self.each_lane(ty, |to, at| Step::Float { op, format, fuses, to, args: lane(at) })
+            }
+        }
+    }
+
+    /// Each lane compared with zero.
+    fn signs(&mut self, lanes: &[Reg], scalar: Scalar, op: Op) -> Regs {
+        let y = self.number(scalar, 0);
+        self.each_lane(Type::with_lanes(scalar, lanes.len() as u8), |to, at| Step::Test {
+            test: Test { op, scalar, x: lanes[at], y },
+            truth: Scalar::Bool,
+            to,
+        })
+    }
+
+    fn nan(&mut self, format: Format) -> Reg {
+        self.constant(Set::floats(format, Range::NAN))
+    }
+
+    /// The same lanes, with a copy in place of each that is a variable's and so may change.
+    fn lasting(&mut self, lanes: impl IntoIterator<Item = Reg>) -> Regs {
+        let lasting = |from: Reg| match self.is_variable(from) {
+            true => self.each_lane(Type::BOOL, |to, _| Step::Copy { to, from })[0],
+            false => from,
+        };
+        lanes.into_iter().map(lasting).collect()
+    }
+
+    /// Lanes of `old_size` bytes as those of another type.
+    fn bitcast(&mut self, mut lanes: Regs, old_size: u8, ty: Type) -> Regs {
+        if lanes.len() == 3 {
+            lanes.push(self.constant(Set::Unwritten));
+        }
+        let size = lane_type(ty).size() as u8;
+        if size == old_size {
+            return lanes[..ty.lanes().into()].into();
+        }
+        self.each_lane(ty, |to, at| {
+            let start = at * usize::from(size);
+            let (first, from) =
+                (start / usize::from(old_size), (start % usize::from(old_size)) as u8);
+            match size < old_size {
+                true => Step::Part { to, value: lanes[first], whole: old_size, from, size },
+                false => {
+                    let parts = lanes[first..][..usize::from(size / old_size)].into();
+                    Step::Concatenate { to, size: old_size, parts }
+                }
+            }
+        })
+    }
+
+    fn load(&mut self, frame: &Frame<'a>, result: Value, place: Place) -> Regs {
+        let ty = frame.function.type_of(result);
+        if ty.is_aggregate() {
+            let room = self.room_for(frame, result);
+            self.copy_aggregate(Place::private(room[0]), place, ty);
+            return room;
+        }
+        let scalar = lane_type(ty);
+        self.each_lane(ty, |to, at| Step::Load {
+            to,
+            place: Place { offset: at as u32 * scalar.size(), ..place },
+            scalar,
+        })
+    }
+}

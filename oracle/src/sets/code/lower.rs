@@ -1,0 +1,411 @@
+//! Lowering functions and statements, and giving out registers and objects.
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{
+    Block, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label, Module, Scalar, Space,
+    Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Code, Home, Object, Place, Reg, Site, Step, Test, survey::Survey};
+use crate::{
+    Latitude, Trial, TrialArg,
+    padding::padding,
+    sets::{
+        memory::Constant,
+        value::{ObjectId, Pointer, Set},
+    },
+};
+
+/// A value's lanes. An aggregate has one, a pointer to the object that holds it.
+pub(super) type Regs = SmallVec<[Reg; 4]>;
+
+/// OpenCL aligns a buffer for its largest type, `long16`.
+const BUFFER_ALIGN: u64 = 128;
+
+pub(crate) fn lower(trial: &Trial<'_>, latitude: &Latitude) -> Code {
+    // The constants come first among the registers, so a first pass counts them.
+    let count = Lowering::run(trial, latitude, Reg::MAX / 2).constants.len();
+    let Lowering { mut code, constants, most_registers, .. } =
+        Lowering::run(trial, latitude, count as Reg);
+    code.constant_count = count;
+    code.registers = vec![Set::Unwritten; most_registers as usize];
+    constants.into_iter().for_each(|(set, reg)| code.registers[reg as usize] = set);
+    code
+}
+
+pub(super) struct Lowering<'a> {
+    pub module: &'a Module,
+    pub latitude: &'a Latitude,
+    pub code: Code,
+    pub span: Span,
+    constants: FxHashMap<Set, Reg>,
+    /// The registers that now hold a variable.
+    variables: FxHashSet<Reg>,
+    /// Registers are given out as a stack, and taken back at the end of each block.
+    height: Reg,
+    most_registers: Reg,
+    surveys: FxHashMap<FunctionId, Rc<Survey<'a>>>,
+    owners: FxHashMap<Owner, ObjectId>,
+}
+
+/// No function is ever under way twice, so each of these needs just one object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Owner {
+    Global(GlobalId),
+    Variable(FunctionId, VariableId),
+    Value(FunctionId, Value),
+}
+
+/// One inlined call.
+pub(super) struct Frame<'a> {
+    pub id: FunctionId,
+    pub function: &'a Function,
+    pub survey: Rc<Survey<'a>>,
+    pub values: SecondaryMap<Value, Regs>,
+    /// The lanes of those that are not in memory.
+    pub variables: SecondaryMap<VariableId, Regs>,
+    /// The jumps that wait to learn where a block, or with `None` the function, ends.
+    exits: FxHashMap<Option<Label>, Vec<Site>>,
+    result: Regs,
+}
+
+impl<'a> Lowering<'a> {
+    fn run(trial: &Trial<'a>, latitude: &'a Latitude, constant_count: Reg) -> Lowering<'a> {
+        let mut this = Lowering {
+            module: trial.module,
+            latitude,
+            code: Code::default(),
+            span: Span::NONE,
+            constants: FxHashMap::default(),
+            variables: FxHashSet::default(),
+            height: constant_count,
+            most_registers: constant_count,
+            surveys: FxHashMap::default(),
+            owners: FxHashMap::default(),
+        };
+        for buffer in &trial.buffers {
+            this.add_object(buffer.reference.len() as u64, BUFFER_ALIGN, Home::Buffer);
+        }
+        this.add_globals();
+        let kernel = &this.module.functions[trial.kernel];
+        let args = kernel.params.iter().zip(&trial.args);
+        let args =
+            args.map(|(param, arg)| this.argument(kernel.type_of(param.value), arg)).collect();
+        this.call(trial.kernel, args, Regs::new());
+        this.emit(Step::End);
+        this
+    }
+
+    fn add_globals(&mut self) {
+        let (module, first) = (self.module, self.code.objects.len() as ObjectId);
+        for (id, global) in &module.globals {
+            let contents = Constant::of_global(&module.types, global, first);
+            let align = module.types.align(global.ty).max(global.align);
+            let object = self.add_object(
+                module.types.size(global.ty),
+                align.into(),
+                Home::Constant(contents),
+            );
+            self.owners.insert(Owner::Global(id), object);
+        }
+    }
+
+    fn argument(&mut self, ty: Type, arg: &TrialArg) -> Regs {
+        let types = &self.module.types;
+        let align = types.align(types.pointee(ty).map_or(ty, |(_, target)| target)).into();
+        let (object, offset) = match *arg {
+            TrialArg::Pointer { buffer, offset } => (buffer as ObjectId, offset as i64),
+            TrialArg::Local(size) => (self.add_variable(Space::Local, size as u64, align), 0),
+            TrialArg::Value(ref bytes) if ty.is_aggregate() => {
+                let home = Home::Constant(Constant::of_bytes(bytes.clone()));
+                (self.add_object(bytes.len() as u64, align, home), 0)
+            }
+            TrialArg::Value(ref bytes) => {
+                let lanes = bytes.chunks(lane_type(ty).size() as usize).take(ty.lanes().into());
+                return lanes.map(|lane| self.constant(Set::of_bytes(lane))).collect();
+            }
+            TrialArg::Null => return smallvec![self.number(Scalar::U64, 0)],
+        };
+        smallvec![self.constant(Pointer::to(object, offset).into())]
+    }
+
+    fn call(&mut self, id: FunctionId, args: Vec<Regs>, result: Regs) {
+        let function = &self.module.functions[id];
+        let survey =
+            self.surveys.entry(id).or_insert_with(|| Rc::new(Survey::of(function))).clone();
+        let (values, variables, exits) = Default::default();
+        let mut frame = Frame { id, function, survey, values, variables, exits, result };
+        function.params.iter().zip(args).for_each(|(param, arg)| frame.values[param.value] = arg);
+        self.block(&mut frame, &function.body);
+        // What a function gives when it runs off its end is up to the device.
+        if let Some(ty) = function.result.filter(|ty| !ty.is_aggregate()) {
+            let any = self.constant(Set::Any);
+            self.assign(ty, &frame.result, &vec![any; frame.result.len()]);
+        }
+        self.land(frame.exits.remove(&None));
+    }
+
+    fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) {
+        let height = self.height;
+        block.0.iter().for_each(|stmt| with_stack(|| self.statement(frame, stmt)));
+        for reg in height..std::mem::replace(&mut self.height, height) {
+            self.variables.remove(&reg);
+        }
+    }
+
+    fn statement(&mut self, frame: &mut Frame<'a>, stmt: &'a Stmt) {
+        self.span = stmt.span;
+        let function = frame.function;
+        match stmt.kind {
+            StmtKind::Let(value, ref expr) => frame.values[value] = self.expr(frame, value, expr),
+            StmtKind::Declare(id) if function.variables[id].space == Space::Local => {}
+            StmtKind::Declare(id) if frame.survey.is_in_memory(id) => {
+                let object = self.variable_object(frame, id);
+                self.emit(Step::Reset { object, to_zero: false });
+            }
+            StmtKind::Declare(id) => {
+                let (ty, unwritten) = (function.variables[id].ty, self.constant(Set::Unwritten));
+                frame.variables[id] =
+                    self.each_lane(ty, |to, _| Step::Copy { to, from: unwritten });
+                self.variables.extend(frame.variables[id].iter().copied());
+            }
+            StmtKind::Set(id, value) if frame.survey.is_in_memory(id) => {
+                let place = self.variable_place(frame, id);
+                self.store(place, function.type_of(value), &frame.values[value], true);
+            }
+            StmtKind::Set(id, value) => {
+                self.assign(function.type_of(value), &frame.variables[id], &frame.values[value]);
+            }
+            StmtKind::Store { pointer, value, access } => {
+                let place = self.place(frame, pointer);
+                self.store(
+                    place,
+                    function.type_of(value),
+                    &frame.values[value],
+                    access.align.is_none(),
+                );
+            }
+            StmtKind::Call { result, function: callee, ref args } => {
+                let args = args.iter().map(|&arg| frame.values[arg].clone()).collect();
+                let regs = result.map_or_else(Regs::new, |result| self.room_for(frame, result));
+                result.into_iter().for_each(|result| frame.values[result] = regs.clone());
+                self.call(callee, args, regs);
+            }
+            StmtKind::If { condition, ref then, ref otherwise } => {
+                let branch = self.branch(frame, condition);
+                self.block(frame, then);
+                let skip = (!otherwise.0.is_empty()).then(|| self.emit(Step::Jump(0)));
+                self.land([[branch]]);
+                self.block(frame, otherwise);
+                self.land([skip]);
+            }
+            StmtKind::Block { label, ref body } => {
+                self.block(frame, body);
+                self.land(frame.exits.remove(&Some(label)));
+            }
+            StmtKind::Loop { label, ref body } => {
+                let first = self.emit(Step::EnterLoop) + 1;
+                self.block(frame, body);
+                self.span = stmt.span;
+                self.emit(Step::Repeat(first));
+                self.land(frame.exits.remove(&Some(label)));
+            }
+            StmtKind::Break(label) => self.leave(frame, Some(label)),
+            StmtKind::Return(value) => {
+                if let Some(value) = value {
+                    self.assign(function.type_of(value), &frame.result, &frame.values[value]);
+                }
+                self.leave(frame, None);
+            }
+            StmtKind::Barrier { flags } => self.barrier(frame.values[flags][0]),
+            StmtKind::WaitEvents { .. } => {
+                let flags = self.number(Scalar::U32, (FENCE_LOCAL | FENCE_GLOBAL).into());
+                self.barrier(flags);
+            }
+            StmtKind::Fence { .. } => {}
+            _ => unreachable!("the oracle lacks {:?}", stmt.kind),
+        }
+    }
+
+    fn branch(&mut self, frame: &Frame<'a>, condition: Value) -> Site {
+        let (condition, expected) = frame.survey.plain_condition(condition);
+        let test = frame.survey.comparison(condition).and_then(|(op, x, y)| {
+            let scalar = frame.function.type_of(x).scalar().filter(|scalar| scalar.is_int())?;
+            Some(Test { op, scalar, x: frame.values[x][0], y: frame.values[y][0] })
+        });
+        self.emit(Step::Branch {
+            condition: frame.values[condition][0],
+            expected,
+            otherwise: 0,
+            test,
+        })
+    }
+
+    fn barrier(&mut self, flags: Reg) {
+        self.code.has_barriers = true;
+        self.emit(Step::Barrier { flags });
+    }
+
+    fn leave(&mut self, frame: &mut Frame<'a>, label: Option<Label>) {
+        let jump = self.emit(Step::Jump(0));
+        frame.exits.entry(label).or_default().push(jump);
+    }
+
+    /// Makes these jumps lead to the next step.
+    fn land(&mut self, jumps: impl IntoIterator<Item = impl IntoIterator<Item = Site>>) {
+        let here = self.code.steps.len() as Site;
+        for site in jumps.into_iter().flatten() {
+            if let Step::Jump(target) | Step::Branch { otherwise: target, .. } =
+                &mut self.code.steps[site as usize]
+            {
+                *target = here;
+            }
+        }
+    }
+
+    fn assign(&mut self, ty: Type, to: &[Reg], from: &[Reg]) {
+        if ty.is_aggregate() {
+            return self.store(Place::private(to[0]), ty, from, true);
+        }
+        for (&to, &from) in to.iter().zip(from) {
+            self.emit(Step::Copy { to, from });
+        }
+    }
+
+    /// `is_whole` says that a 3-vector is stored as one, with its fourth lane, and not by `vstore3`.
+    pub fn store(&mut self, place: Place, ty: Type, value: &[Reg], is_whole: bool) {
+        if ty.is_aggregate() {
+            return self.copy_aggregate(place, Place::private(value[0]), ty);
+        }
+        let scalar = lane_type(ty);
+        let fourth = (is_whole && value.len() == 3).then(|| self.constant(Set::Unwritten));
+        for (lane, value) in (0..).zip(value.iter().copied().chain(fourth)) {
+            self.emit(Step::Store {
+                place: Place { offset: lane * scalar.size(), ..place },
+                value,
+                scalar,
+            });
+        }
+    }
+
+    pub fn copy_aggregate(&mut self, to: Place, from: Place, ty: Type) {
+        let types = &self.module.types;
+        let (size, padding) = (types.size(ty) as u32, padding(types, ty).into());
+        self.emit(Step::CopyBytes { to, from, size, padding });
+    }
+}
+
+/// Registers and objects.
+impl<'a> Lowering<'a> {
+    pub fn emit(&mut self, step: Step) -> Site {
+        self.code.steps.push(step);
+        self.code.spans.push(self.span);
+        self.code.heights.push(self.height);
+        self.code.steps.len() as Site - 1
+    }
+
+    pub fn constant(&mut self, set: Set) -> Reg {
+        let next = self.constants.len() as Reg;
+        *self.constants.entry(set).or_insert(next)
+    }
+
+    pub fn number(&mut self, scalar: Scalar, bits: u64) -> Reg {
+        self.constant(Set::exactly(scalar, bits))
+    }
+
+    pub fn is_variable(&self, reg: Reg) -> bool {
+        self.variables.contains(&reg)
+    }
+
+    pub fn fresh(&mut self, count: u8) -> Regs {
+        self.height += Reg::from(count);
+        self.most_registers = self.most_registers.max(self.height);
+        (self.height - Reg::from(count)..self.height).collect()
+    }
+
+    /// New registers for a value of this type, each set by a step that is given its lane.
+    pub fn each_lane(&mut self, ty: Type, step: impl Fn(Reg, usize) -> Step) -> Regs {
+        let regs = self.fresh(ty.lanes());
+        for (lane, &to) in regs.iter().enumerate() {
+            self.emit(step(to, lane));
+        }
+        regs
+    }
+
+    pub fn room_for(&mut self, frame: &Frame<'a>, value: Value) -> Regs {
+        match frame.function.type_of(value) {
+            ty if ty.is_aggregate() => {
+                let object = self.value_object(frame, value);
+                smallvec![self.constant(Pointer::to(object, 0).into())]
+            }
+            ty => self.fresh(ty.lanes()),
+        }
+    }
+
+    pub fn value_object(&mut self, frame: &Frame<'a>, value: Value) -> ObjectId {
+        self.object(Owner::Value(frame.id, value), Space::Private, frame.function.type_of(value), 1)
+    }
+
+    fn variable_object(&mut self, frame: &Frame<'a>, id: VariableId) -> ObjectId {
+        let variable = &frame.function.variables[id];
+        self.object(Owner::Variable(frame.id, id), variable.space, variable.ty, variable.align)
+    }
+
+    pub fn variable_place(&mut self, frame: &Frame<'a>, id: VariableId) -> Place {
+        let object = self.variable_object(frame, id);
+        let pointer = self.constant(Pointer::to(object, 0).into());
+        Place { pointer, offset: 0, space: frame.function.variables[id].space }
+    }
+
+    pub fn global_address(&mut self, id: GlobalId) -> Reg {
+        self.constant(Pointer::to(self.owners[&Owner::Global(id)], 0).into())
+    }
+
+    pub fn place(&self, frame: &Frame<'a>, pointer: Value) -> Place {
+        let space = self.target(frame.function.type_of(pointer)).0;
+        Place { pointer: frame.values[pointer][0], offset: 0, space }
+    }
+
+    pub fn target(&self, pointer: Type) -> (Space, Type) {
+        self.module.types.pointee(pointer).expect("the pointer is verified")
+    }
+
+    fn object(&mut self, owner: Owner, space: Space, ty: Type, align: u32) -> ObjectId {
+        if let Some(&object) = self.owners.get(&owner) {
+            return object;
+        }
+        let types = &self.module.types;
+        let object = self.add_variable(space, types.size(ty), types.align(ty).max(align).into());
+        self.owners.insert(owner, object);
+        object
+    }
+
+    fn add_variable(&mut self, space: Space, size: u64, align: u64) -> ObjectId {
+        let take = |count: &mut usize| std::mem::replace(count, *count + 1);
+        let home = match space {
+            Space::Local => Home::Local(take(&mut self.code.local_count)),
+            _ => Home::Private(take(&mut self.code.private_count)),
+        };
+        self.add_object(size, align, home)
+    }
+
+    fn add_object(&mut self, size: u64, align: u64, home: Home) -> ObjectId {
+        self.code.objects.push(Object { size, align, home });
+        self.code.objects.len() as ObjectId - 1
+    }
+}
+
+impl Place {
+    pub(super) fn private(pointer: Reg) -> Place {
+        Place { pointer, offset: 0, space: Space::Private }
+    }
+}
+
+/// Pointers and events count as `u64`.
+pub(super) fn lane_type(ty: Type) -> Scalar {
+    ty.scalar().unwrap_or(Scalar::U64)
+}

@@ -1,0 +1,212 @@
+//! A kernel as one flat list of steps on single lanes, with its calls inlined.
+//!
+//! Steps keep the order of the source, so a jump goes backward only at the end of a loop. Of two
+//! paths, the one at the lower step therefore cannot be waited for in vain.
+
+mod expr;
+mod lower;
+mod survey;
+
+use std::ops::Range;
+
+use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Span};
+
+pub(super) use self::lower::lower;
+use super::value::{Format, ObjectId, Set};
+
+/// An index into a path's registers.
+pub(super) type Reg = u32;
+/// An index into [`Code::steps`].
+pub(crate) type Site = u32;
+
+#[derive(Default)]
+pub(crate) struct Code {
+    pub steps: Vec<Step>,
+    pub spans: Vec<Span>,
+    /// At each step, the registers from this one on hold nothing that is needed.
+    pub heights: Vec<Reg>,
+    /// What the registers hold at the start. The first of them never change.
+    pub registers: Vec<Set>,
+    pub constant_count: usize,
+    /// The trial's buffers come first.
+    pub objects: Vec<Object>,
+    pub private_count: usize,
+    pub local_count: usize,
+    pub has_barriers: bool,
+    /// Whether anything uses what an atomic returns.
+    pub observes_atomics: bool,
+}
+
+/// Something that pointers point into.
+pub(crate) struct Object {
+    pub size: u64,
+    /// What its address is surely a multiple of.
+    pub align: u64,
+    pub home: Home,
+}
+
+pub(crate) enum Home {
+    Buffer,
+    /// One of each work-item's objects.
+    Private(usize),
+    /// One of each group's objects.
+    Local(usize),
+    Constant(super::memory::Constant),
+}
+
+pub(crate) enum Step {
+    Copy {
+        to: Reg,
+        from: Reg,
+    },
+    Integer {
+        op: Op,
+        scalar: Scalar,
+        to: Reg,
+        args: [Reg; 3],
+    },
+    Float {
+        op: Op,
+        format: Format,
+        fuses: bool,
+        to: Reg,
+        args: [Reg; 3],
+    },
+    /// A comparison or a classification, whose result has the type `truth`.
+    Test {
+        test: Test,
+        truth: Scalar,
+        to: Reg,
+    },
+    Convert {
+        from: Scalar,
+        into: Scalar,
+        how: Conversion,
+        to: Reg,
+        value: Reg,
+    },
+    Choose {
+        scalar: Scalar,
+        to: Reg,
+        condition: Reg,
+        yes: Reg,
+        no: Reg,
+    },
+    /// One lane of a shuffle.
+    Pick {
+        scalar: Scalar,
+        to: Reg,
+        mask: Reg,
+        lanes: Box<[Reg]>,
+    },
+    /// The result's lanes follow one another from `to` on.
+    Geometric {
+        op: Op,
+        format: Format,
+        to: Reg,
+        count: u8,
+        x: Box<[Reg]>,
+        y: Box<[Reg]>,
+    },
+    /// The `size` bytes from byte `from` on, of a value of `whole` bytes.
+    Part {
+        to: Reg,
+        value: Reg,
+        whole: u8,
+        from: u8,
+        size: u8,
+    },
+    /// One value of parts that have `size` bytes each.
+    Concatenate {
+        to: Reg,
+        size: u8,
+        parts: Box<[Reg]>,
+    },
+    Indexer {
+        op: Op,
+        to: Reg,
+        dimension: Reg,
+    },
+    Offset {
+        to: Reg,
+        pointer: Reg,
+        index: Reg,
+        scalar: Scalar,
+        size: u64,
+    },
+    Distance {
+        to: Reg,
+        x: Reg,
+        y: Reg,
+        size: u64,
+    },
+    Load {
+        to: Reg,
+        place: Place,
+        scalar: Scalar,
+    },
+    Store {
+        place: Place,
+        value: Reg,
+        scalar: Scalar,
+    },
+    /// Copies an aggregate, but for its padding, which may become anything.
+    CopyBytes {
+        to: Place,
+        from: Place,
+        size: u32,
+        padding: Box<[Range<u32>]>,
+    },
+    /// Makes a private object unwritten, or all zeros.
+    Reset {
+        object: ObjectId,
+        to_zero: bool,
+    },
+    /// `to` is absent where nothing uses the old value.
+    Atomic {
+        op: AtomicOp,
+        scalar: Scalar,
+        to: Option<Reg>,
+        place: Place,
+        args: [Reg; 2],
+    },
+    AsyncCopy {
+        to: Place,
+        from: Place,
+        count: Reg,
+        stride: Reg,
+        size: u32,
+    },
+    /// Goes on if the condition is `expected`, and jumps if not. `test` is what gave the condition.
+    Branch {
+        condition: Reg,
+        expected: bool,
+        otherwise: Site,
+        test: Option<Test>,
+    },
+    Jump(Site),
+    /// Comes before a loop's first step.
+    EnterLoop,
+    /// A loop's last step.
+    Repeat(Site),
+    Barrier {
+        flags: Reg,
+    },
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Test {
+    pub op: Op,
+    pub scalar: Scalar,
+    pub x: Reg,
+    pub y: Reg,
+}
+
+/// Some bytes past where a pointer points.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub pointer: Reg,
+    pub offset: u32,
+    pub space: Space,
+}

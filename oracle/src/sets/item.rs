@@ -1,0 +1,272 @@
+//! One work-item's run from one barrier to the next, over all its paths.
+
+use std::mem::take;
+
+use refkern_ir::{Op, Scalar};
+use refkern_runtime::WorkItem;
+use smallvec::SmallVec;
+
+use super::{
+    Cause,
+    code::{Reg, Site, Step, Test},
+    group::Group,
+    memory::Atomic,
+    ops::{
+        Floats, Outcome,
+        compare::{self, Truth},
+        convert, integer, pointer,
+    },
+    path::{Forks, Path},
+    value::{Format, Set},
+};
+
+/// The pass has been stopped, and knows why.
+pub(super) struct Stopped;
+
+pub(super) struct Item<'i, 'p, 'a> {
+    pub group: &'i mut Group<'p, 'a>,
+    pub id: WorkItem,
+    pub local_linear_id: u64,
+    /// The one that runs.
+    pub path: Path,
+    pub forks: Forks,
+}
+
+impl Item<'_, '_, '_> {
+    /// Runs until the work-item ends, or waits at a barrier with the flags that this gives.
+    pub fn run(&mut self) -> Result<Option<u32>, Stopped> {
+        let pass = self.group.pass;
+        let (code, latitude) = (pass.code, pass.latitude);
+        loop {
+            if self.path.site >= self.forks.next_site() {
+                self.forks.park(take(&mut self.path), code);
+                self.resume();
+            }
+            let site = self.path.site;
+            self.path.site += 1;
+            let (to, outcome) = match code.steps[site as usize] {
+                Step::Copy { to, from } => (to, Ok(self.get(from))),
+                Step::Integer { op, scalar, to, args } => (
+                    to,
+                    match args.map(|reg| self.get(reg)) {
+                        [x @ Set::Pointer { .. }, y, _] | [x, y @ Set::Pointer { .. }, _] => {
+                            pointer::integer(op, x, y, &code.objects)
+                        }
+                        args => integer::apply(op, scalar, args),
+                    },
+                ),
+                Step::Float { op, format, fuses, to, args } => {
+                    let sets = args.map(|reg| self.get(reg));
+                    (to, Floats::new(format, latitude).apply(op, sets, args[0] == args[1], fuses))
+                }
+                Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),
+                Step::Convert { from, into, how, to, value } => {
+                    (to, convert::apply(latitude, from, into, how, self.get(value)))
+                }
+                Step::Offset { to, pointer, index, scalar, size } => {
+                    (to, Ok(pointer::offset(self.get(pointer), self.get(index), scalar, size)))
+                }
+                Step::Load { to, place, scalar } => (to, Ok(self.load_as(place, scalar))),
+                Step::Store { place, value, scalar } => {
+                    self.store(place, scalar.size() as u8, Some(scalar), self.get(value))?;
+                    continue;
+                }
+                Step::Branch { condition, expected, otherwise, test } => {
+                    match self.get(condition).exact() {
+                        Some(bits) if (bits != 0) == expected => {}
+                        Some(_) => self.path.site = otherwise,
+                        None => self.fork(condition, expected, otherwise, test),
+                    }
+                    continue;
+                }
+                Step::Jump(target) => {
+                    self.path.site = target;
+                    continue;
+                }
+                Step::Repeat(first) => {
+                    self.repeat(first)?;
+                    continue;
+                }
+                Step::Barrier { flags } => {
+                    return match self.get(flags).exact() {
+                        Some(flags) if !self.forks.any() => Ok(Some(flags as u32)),
+                        _ => Err(self.give_up(Cause::Meeting)),
+                    };
+                }
+                Step::End => return Ok(None),
+                ref step => {
+                    self.rarer_step(step)?;
+                    continue;
+                }
+            };
+            self.define(to, outcome);
+        }
+    }
+
+    fn rarer_step(&mut self, step: &Step) -> Result<(), Stopped> {
+        let sets =
+            |regs: &[Reg]| regs.iter().map(|&reg| self.get(reg)).collect::<SmallVec<[_; 4]>>();
+        match *step {
+            Step::Choose { scalar, to, condition, yes, no } => {
+                let (yes, no) = (self.get(yes), self.get(no));
+                let chosen = match self.get(condition).exact() {
+                    Some(0) => no,
+                    Some(_) => yes,
+                    None => {
+                        self.doubt(Cause::Branch);
+                        yes.join(no, Some(scalar))
+                    }
+                };
+                self.define(to, Ok(chosen));
+            }
+            Step::Pick { scalar, to, mask, ref lanes } => {
+                let picks = self.get(mask).bits(scalar.size() as u8).members().take(lanes.len());
+                let picked = picks.map(|at| self.get(lanes[at as usize % lanes.len()]));
+                self.define(
+                    to,
+                    Ok(picked.reduce(|x, y| x.join(y, Some(scalar))).unwrap_or(Set::Any)),
+                );
+            }
+            Step::Geometric { op, format, to, count, ref x, ref y } => {
+                let lanes =
+                    Floats::new(format, self.group.pass.latitude).geometric(op, &sets(x), &sets(y));
+                for lane in 0..count {
+                    let set = lanes.as_ref().map(|lanes| lanes[usize::from(lane)]);
+                    self.define(to + Reg::from(lane), set.map_err(|&cause| cause));
+                }
+            }
+            Step::Part { to, value, whole, from, size } => {
+                self.define(to, Ok(self.get(value).part(whole, from, size)));
+            }
+            Step::Concatenate { to, size, ref parts } => {
+                self.define(
+                    to,
+                    Ok(Set::concatenate(sets(parts).into_iter().map(|set| (set, size)))),
+                );
+            }
+            Step::Indexer { op, to, dimension } => self.define(to, Ok(self.indexer(op, dimension))),
+            Step::Distance { to, x, y, size } => {
+                self.define(to, pointer::distance(self.get(x), self.get(y), size));
+            }
+            Step::CopyBytes { to, from, size, ref padding } => {
+                self.copy(to, from, size, padding)?
+            }
+            Step::Reset { object, to_zero } => self.reset(object, to_zero),
+            Step::Atomic { op, scalar, to, place, args: [operand, expected] } => {
+                let atomic =
+                    Atomic { op, scalar, operand: self.get(operand), expected: self.get(expected) };
+                let old = self.atomic(place, atomic, to.is_some())?;
+                to.into_iter().for_each(|to| self.define(to, Ok(old)));
+            }
+            Step::AsyncCopy { to, from, count, stride, size } => {
+                match self.get(count).exact().zip(self.get(stride).exact()) {
+                    Some(_) if !self.forks.any() && self.local_linear_id != 0 => {}
+                    Some((count, stride)) if !self.forks.any() => {
+                        self.copy_for_group(to, from, count, stride, size)?;
+                    }
+                    _ => return Err(self.give_up(Cause::Meeting)),
+                }
+            }
+            Step::EnterLoop => self.forks.enter_loop(self.path.site),
+            _ => unreachable!("`run` takes the commoner steps"),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn get(&self, reg: Reg) -> Set {
+        self.path.registers[reg as usize]
+    }
+
+    #[inline]
+    fn define(&mut self, reg: Reg, outcome: Outcome) {
+        self.path.registers[reg as usize] = outcome.unwrap_or_else(|cause| {
+            self.doubt(cause);
+            Set::Any
+        });
+    }
+
+    #[inline]
+    fn test(&mut self, Test { op, scalar, x, y }: Test) -> Truth {
+        let pass = self.group.pass;
+        let outcome = match (Format::of(scalar), self.get(x), self.get(y)) {
+            (Some(format), a, b) => Floats::new(format, pass.latitude).test(op, a, b, x == y),
+            (_, a @ Set::Pointer { .. }, b) | (_, a, b @ Set::Pointer { .. }) => {
+                pointer::compare(op, a, b, &pass.code.objects)
+            }
+            (_, a, b) => Ok(compare::integers(op, scalar, a, b)),
+        };
+        outcome.unwrap_or_else(|cause| {
+            self.doubt(cause);
+            Truth::EITHER
+        })
+    }
+
+    fn indexer(&self, op: Op, dimension: Reg) -> Set {
+        let scalar = if op == Op::WorkDim { Scalar::U32 } else { Scalar::U64 };
+        let at =
+            |dimension| crate::interpreter::indexer(op, dimension, &self.group.pass.grid, self.id);
+        let (low, high) = self.get(dimension).bits(4).unsigned_ends();
+        let sets = (low.min(3)..=high.min(3)).map(|dimension| Set::exactly(scalar, at(dimension)));
+        sets.reduce(|x, y| x.join(y, None)).unwrap_or(Set::Any)
+    }
+
+    /// Lets this path go on as if the condition were `expected`, and a new one jump.
+    #[cold]
+    fn fork(&mut self, condition: Reg, expected: bool, otherwise: Site, test: Option<Test>) {
+        self.doubt(Cause::Branch);
+        let code = self.group.pass.code;
+        let mut other = Path { site: otherwise, ..self.path.clone() };
+        for (path, holds) in [(&mut self.path, expected), (&mut other, !expected)] {
+            let registers = &mut path.registers;
+            let mut learned: SmallVec<[_; 3]> = SmallVec::new();
+            learned.push((condition, Set::exactly(Scalar::Bool, holds.into())));
+            if let Some(Test { op, scalar, x, y }) = test.filter(|test| test.x != test.y) {
+                let (a, b) = (registers[x as usize], registers[y as usize]);
+                learned.extend([x, y].into_iter().zip(compare::narrowed(op, holds, scalar, a, b)));
+            }
+            for (reg, set) in
+                learned.into_iter().filter(|&(reg, _)| reg as usize >= code.constant_count)
+            {
+                registers[reg as usize] = set;
+            }
+        }
+        self.forks.park(other, code);
+    }
+
+    #[inline]
+    fn repeat(&mut self, first: Site) -> Result<(), Stopped> {
+        self.group.pass.poll()?;
+        if self.forks.any() && self.forks.widens() {
+            self.doubt(Cause::Loop);
+        }
+        let last = std::mem::replace(&mut self.path.site, first) - 1;
+        if self.forks.any() && !self.forks.repeat(&mut self.path, last, self.group.pass.code) {
+            self.resume();
+        }
+        Ok(())
+    }
+
+    /// Goes on with the path at the lowest step. If it is the only one, its stores are certain.
+    fn resume(&mut self) {
+        self.path = self.forks.resume();
+        if !self.forks.any() {
+            self.flush();
+        }
+    }
+
+    /// Notes a cause at the step that is being taken.
+    #[cold]
+    pub fn doubt(&mut self, cause: Cause) {
+        self.group.doubts.insert((cause, self.site()));
+    }
+
+    pub fn give_up(&mut self, cause: Cause) -> Stopped {
+        self.group.pass.give_up(cause, self.site())
+    }
+
+    /// The step that is being taken.
+    pub fn site(&self) -> Site {
+        self.path.site.saturating_sub(1)
+    }
+}

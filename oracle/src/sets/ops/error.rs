@@ -1,0 +1,99 @@
+//! How much error an op is permitted, and the results that lie within it.
+
+use std::f64::consts::PI;
+
+use refkern_ir::{Accuracy, Op};
+
+use super::{Floats, Outcome};
+use crate::sets::{
+    Cause,
+    value::{Format, Range, sum_down, sum_up},
+};
+
+impl Floats<'_> {
+    /// The bound on `op` over these operands, under the device's latitude.
+    pub(super) fn accuracy(self, op: Op, operands: &[Range]) -> Outcome<Accuracy> {
+        if let Some(stated) = self.latitude.stated(op) {
+            return Ok(stated);
+        }
+        let is_single = self.format == Format::Single;
+        match op.accuracy(self.format.scalar()) {
+            Accuracy::Unbounded => Err(Cause::Unbounded(op)),
+            accuracy if self.latitude.relaxed => {
+                relaxed(op, accuracy, is_single, operands).ok_or(Cause::Relaxed(op))
+            }
+            _ if is_single
+                && self.latitude.exact_divide_sqrt
+                && matches!(op, Op::Div | Op::Sqrt) =>
+            {
+                Ok(Accuracy::Rounded)
+            }
+            accuracy => Ok(accuracy),
+        }
+    }
+
+    /// The floats within an [`Accuracy::Ulp`] or [`Accuracy::Absolute`] of the `true_values`,
+    /// whose ends are correctly rounded doubles.
+    pub(super) fn widened(self, true_values: Range, accuracy: Accuracy) -> Range {
+        if !true_values.has_numbers() {
+            return true_values;
+        }
+        let low = self.lower_bound(true_values, accuracy);
+        let high = -self.lower_bound(true_values.negated(), accuracy);
+        let permitted = Range::new(low, high);
+        let permitted = if permitted.has_zero() { permitted.hull(Range::ZEROS) } else { permitted };
+        permitted.hull(self.rounded(true_values))
+    }
+
+    fn lower_bound(self, values: Range, accuracy: Accuracy) -> f64 {
+        let format = self.format;
+        // An infinite double may stand for a number that only just overflowed.
+        let low = if format == Format::Double { values.low.min(f64::MAX) } else { values.low };
+        // The ends are themselves rounded: by half a step, or by far less for a narrower format.
+        let doubt = if format == Format::Double { 0.5 } else { 1.0 / 65536.0 };
+        let error = match accuracy {
+            Accuracy::Ulp(ulps) => {
+                let ulps = ulps + doubt;
+                // Just past a power of two the gap doubles, so the error reaches back further.
+                let reach = match ulps * format.epsilon() < 0.25 {
+                    true => values.high.min(low + 2.0 * ulps * format.ulp(low)),
+                    false => values.high,
+                };
+                ulps * format.ulp(low).max(format.ulp(reach))
+            }
+            Accuracy::Absolute(distance) => sum_up(distance, doubt * format.ulp(low)),
+            _ => f64::INFINITY,
+        };
+        // The error is counted as if the format went on, so a result may overflow early.
+        let bound = sum_up(low, -error);
+        let beyond = sum_down(-format.greatest(), -format.ulp(f64::MAX));
+        if bound <= beyond || bound.is_nan() { f64::NEG_INFINITY } else { format.up(bound) }
+    }
+}
+
+/// What holds under `-cl-unsafe-math-optimizations`. Sums and products have no bound there,
+/// since the compiler may reorder them at will.
+fn relaxed(op: Op, usual: Accuracy, is_single: bool, operands: &[Range]) -> Option<Accuracy> {
+    use Op::*;
+    let size = |at: usize| operands.get(at).map_or(Range::ALL, |operand| operand.magnitudes());
+    let is_within = |at, low: f64, high: f64| size(at).low >= low && size(at).high <= high;
+    let is_moderate = |at| is_within(at, 0.5f64.powi(62), 2f64.powi(62));
+    Some(match op {
+        Add | Sub | Mul | Fma | Mad | Mix | Smoothstep | Dot | Cross => return None,
+        _ if matches!(usual, Accuracy::Exact | Accuracy::Rounded) && !matches!(op, Div | Sqrt) => {
+            usual
+        }
+        _ if !is_single => return None,
+        _ if usual == Accuracy::Ulp(8192.0) => usual,
+        Div if is_moderate(0) && is_moderate(1) => usual,
+        Sqrt | Rsqrt => usual,
+        Sin | Cos if is_within(0, 0.0, PI) => Accuracy::Absolute(0.5f64.powi(11)),
+        Sinpi | Cospi if is_within(0, 0.0, 1.0) => Accuracy::Absolute(0.5f64.powi(11)),
+        Exp | Exp2 => Accuracy::Ulp(3.0 + (2.0 * size(0).high).floor()),
+        Log | Log2 | Log10 if is_within(0, 0.5, 2.0) => Accuracy::Absolute(0.5f64.powi(21)),
+        Log | Log2 | Log10 if size(0).high < 0.5 || size(0).low > 2.0 => usual,
+        Log | Log2 | Log10 if is_within(0, 0.25, 4.0) => Accuracy::Absolute(0.5f64.powi(20)),
+        Asin | Acos | Atan => Accuracy::Ulp(4096.0),
+        _ => return None,
+    })
+}

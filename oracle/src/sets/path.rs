@@ -1,0 +1,198 @@
+//! The ways that one work-item may go, and how they come together again.
+//!
+//! At a branch that its sets do not decide, a path forks. The one at the lowest step always runs
+//! next, and two that reach the same step are joined, so they meet as early as they can.
+
+use std::rc::Rc;
+
+use refkern_ir::Scalar;
+
+use super::{
+    code::{Code, Site},
+    memory::Region,
+    value::{ObjectId, Set},
+};
+
+/// A loop is followed exactly for this many iterations that it may or may not run,
+const DOUBTFUL_ITERATIONS: u32 = 64;
+/// and for this many in all while another path waits, since this one might never end.
+const FORKED_ITERATIONS: u32 = 1 << 16;
+
+/// A work-item's own state.
+#[derive(Clone, Default)]
+pub(super) struct Path {
+    /// The next step.
+    pub site: Site,
+    pub registers: Vec<Set>,
+    pub private: Vec<Rc<Region>>,
+    /// Its stores to shared memory since it forked. They wait here, so that a store which every
+    /// path makes replaces the old value.
+    pub stores: Vec<Store>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Store {
+    pub object: ObjectId,
+    pub offset: u64,
+    pub size: u8,
+    pub scalar: Option<Scalar>,
+    pub set: Set,
+    pub site: Site,
+    /// Whether the old value may remain.
+    pub is_weak: bool,
+}
+
+impl Store {
+    pub fn is_at(&self, object: ObjectId, offset: u64, size: u8) -> bool {
+        (self.object, self.offset, self.size) == (object, offset, size)
+    }
+
+    pub fn overlaps(&self, object: ObjectId, offset: u64, size: u8) -> bool {
+        self.object == object
+            && self.offset < offset + u64::from(size)
+            && offset < self.offset + u64::from(self.size)
+    }
+}
+
+impl Path {
+    pub fn new(code: &Code) -> Path {
+        let private = vec![Rc::default(); code.private_count];
+        Path { site: 0, registers: code.registers.clone(), private, stores: Vec::new() }
+    }
+
+    /// Makes it hold what another path at the same step does, and says whether it grew.
+    fn absorb(&mut self, other: &Path, code: &Code, widens: bool) -> bool {
+        let merged = |own: Set, theirs: Set, scalar| {
+            let joined = own.join(theirs, scalar);
+            if widens { own.widen(joined) } else { joined }
+        };
+        let mut grew = false;
+        let live = code.constant_count..code.heights[self.site as usize] as usize;
+        for (own, &theirs) in self.registers[live.clone()].iter_mut().zip(&other.registers[live]) {
+            if *own != theirs {
+                let set = merged(*own, theirs, None);
+                grew |= std::mem::replace(own, set) != set;
+            }
+        }
+        for (own, theirs) in self.private.iter_mut().zip(&other.private) {
+            if !Rc::ptr_eq(own, theirs) {
+                grew |= Rc::make_mut(own).absorb(theirs, widens);
+            }
+        }
+        let before = self.stores.clone();
+        let same = |one: &Store, other: &Store| one.is_at(other.object, other.offset, other.size);
+        for own in &mut self.stores {
+            own.is_weak |= !other.stores.iter().any(|theirs| same(own, theirs));
+        }
+        for theirs in &other.stores {
+            match self.stores.iter_mut().find(|own| same(own, theirs)) {
+                Some(own) => {
+                    own.set = merged(own.set, theirs.set, own.scalar);
+                    own.is_weak |= theirs.is_weak;
+                }
+                None => self.stores.push(Store { is_weak: true, ..*theirs }),
+            }
+        }
+        grew || self.stores != before
+    }
+}
+
+/// The paths of a work-item that wait while another runs.
+#[derive(Default)]
+pub(super) struct Forks {
+    /// From the highest step down.
+    waiting: Vec<Path>,
+    loops: Vec<Loop>,
+    /// How often a store or an atomic has changed shared memory while paths waited.
+    pub changes: u64,
+}
+
+/// A loop that runs while another path waits.
+struct Loop {
+    first: Site,
+    last: Site,
+    /// Whether a path has left it in this iteration.
+    is_left: bool,
+    doubtful: u32,
+    iterations: u32,
+    /// The path at the start of this iteration, and [`Forks::changes`] then.
+    start: Option<(Path, u64)>,
+}
+
+impl Loop {
+    fn widens(&self) -> bool {
+        self.doubtful > DOUBTFUL_ITERATIONS || self.iterations > FORKED_ITERATIONS
+    }
+}
+
+impl Forks {
+    #[inline]
+    pub fn any(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// The step at which the running path must let another catch up, or join it.
+    #[inline]
+    pub fn next_site(&self) -> Site {
+        self.waiting.last().map_or(Site::MAX, |path| path.site)
+    }
+
+    /// Whether whatever still changes must now stop changing.
+    pub fn widens(&self) -> bool {
+        self.loops.iter().any(Loop::widens)
+    }
+
+    pub fn park(&mut self, path: Path, code: &Code) {
+        self.loops.iter_mut().for_each(|each| each.is_left |= path.site > each.last);
+        match self.waiting.binary_search_by(|other| path.site.cmp(&other.site)) {
+            Ok(place) => drop(self.waiting[place].absorb(&path, code, false)),
+            Err(place) => self.waiting.insert(place, path),
+        }
+    }
+
+    /// The path at the lowest step. There must be one.
+    pub fn resume(&mut self) -> Path {
+        let path = self.waiting.pop().expect("a path waits");
+        self.loops.retain(|each| path.site <= each.last && !self.waiting.is_empty());
+        path
+    }
+
+    pub fn enter_loop(&mut self, first: Site) {
+        self.loops.retain(|each| each.first < first && first <= each.last);
+    }
+
+    /// Notes that `path` is back at the start of the loop that ends at `last`, and says whether
+    /// another iteration could show anything new.
+    pub fn repeat(&mut self, path: &mut Path, last: Site, code: &Code) -> bool {
+        let first = path.site;
+        self.loops.retain(|each| each.first <= first && last <= each.last);
+        if self.loops.last().is_none_or(|each| each.last != last) {
+            self.loops.push(Loop {
+                first,
+                last,
+                is_left: true,
+                doubtful: 0,
+                iterations: 0,
+                start: None,
+            });
+        }
+        let this = self.loops.last_mut().expect("it was just added");
+        let is_doubtful = std::mem::take(&mut this.is_left);
+        this.doubtful = this.doubtful.saturating_add(is_doubtful.into());
+        this.iterations = this.iterations.saturating_add(1);
+        if let Some((mut start, changes)) = this.start.take() {
+            let grew = start.absorb(path, code, this.widens());
+            if !grew && changes == self.changes {
+                return false;
+            }
+            if this.widens() {
+                *path = start;
+            }
+        }
+        // A loop whose state does not change, as one that retries an atomic, shows that at once.
+        if this.widens() || (is_doubtful && this.doubtful <= 3) {
+            this.start = Some((path.clone(), self.changes));
+        }
+        true
+    }
+}

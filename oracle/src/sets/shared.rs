@@ -1,0 +1,270 @@
+//! Accesses to local and global memory, which other work-items may reach in any order.
+//!
+//! Work-items run one after another, which is one order among many. It stands for all of them as
+//! long as no load is unordered with a store. Bytes where one is are noted, and in the next pass
+//! they read as anything.
+
+use super::{
+    Cause,
+    access::read_pages,
+    code::Home,
+    item::{Item, Stopped},
+    memory::{Access, Actor, Atomic, Initial, Page, Spot, in_pages},
+    path::Store,
+    value::{ObjectId, Set},
+};
+
+/// A forked path keeps no more stores than this to itself.
+const MOST_WAITING_STORES: usize = 64;
+
+impl Item<'_, '_, '_> {
+    #[inline]
+    fn local_index(&self, object: ObjectId) -> Option<usize> {
+        match self.group.pass.code.objects[object as usize].home {
+            Home::Local(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn actor(&self, object: ObjectId) -> Actor {
+        let is_local = self.local_index(object).is_some();
+        let interval =
+            if is_local { self.group.local_interval } else { self.group.global_interval };
+        Actor { group: self.group.id, interval, item: self.local_linear_id as u16 }
+    }
+
+    #[inline]
+    fn with_page<R>(
+        &mut self,
+        object: ObjectId,
+        page: usize,
+        then: impl FnOnce(&mut Page, Initial<'_>) -> R,
+    ) -> R {
+        match self.local_index(object) {
+            Some(index) => {
+                let (page, initial) = self.group.local[index].page_mut(page);
+                then(page, initial)
+            }
+            None => {
+                let (mut page, initial) = self.group.pass.buffers[object as usize].page(page);
+                then(&mut page, initial)
+            }
+        }
+    }
+
+    /// Whether these bytes may hold anything, whatever was stored there.
+    #[inline]
+    fn is_unknowable(&mut self, object: ObjectId, at: u64, size: u8) -> bool {
+        let pass = self.group.pass;
+        if pass.known.may_race(object, at, size) {
+            self.doubt(Cause::Race);
+            return true;
+        }
+        match self.local_index(object) {
+            Some(index) => self.group.local[index].is_lost,
+            None => {
+                pass.buffers[object as usize].note_read();
+                pass.buffers[object as usize].is_lost()
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn load_shared(&mut self, object: ObjectId, at: u64, size: u8) -> Set {
+        if let Some(buffer) = self.group.pass.buffers.get(object as usize)
+            && !buffer.is_written()
+        {
+            let bytes = buffer.initial.map(|bytes| &bytes[at as usize..][..size.into()]);
+            return bytes.map_or(Set::Unwritten, Set::of_bytes);
+        }
+        if self.is_unknowable(object, at, size) {
+            return Set::Any;
+        }
+        let (actor, mut is_race) = (self.actor(object), false);
+        let set = read_pages(at, size, |page, offset, size| {
+            self.with_page(object, page, |page, initial| match page.cover(offset, size, initial) {
+                [slot] if slot.size == size => {
+                    is_race |= slot.history.read(actor);
+                    slot.set
+                }
+                slots => {
+                    slots.iter_mut().for_each(|slot| is_race |= slot.history.read(actor));
+                    page.read(offset, size, initial)
+                }
+            })
+        });
+        if is_race {
+            self.note_race(object, at, size);
+        }
+        if self.path.stores.is_empty() {
+            set
+        } else {
+            self.under_waiting_stores(set, object, at, size)
+        }
+    }
+
+    /// What this path sees where memory holds `set`.
+    fn under_waiting_stores(&self, set: Set, object: ObjectId, at: u64, size: u8) -> Set {
+        let mut stores = self.path.stores.iter().filter(|store| store.overlaps(object, at, size));
+        match (stores.next(), stores.next()) {
+            (None, _) => set,
+            (Some(store), None)
+                if store.offset <= at
+                    && at + u64::from(size) <= store.offset + u64::from(store.size) =>
+            {
+                let stored = store.set.part(store.size, (at - store.offset) as u8, size);
+                if store.is_weak { set.join(stored, store.scalar) } else { stored }
+            }
+            _ => Set::Any,
+        }
+    }
+
+    #[inline]
+    pub(super) fn store_shared(&mut self, store: Store) -> Result<(), Stopped> {
+        self.group.pass.expect_written(store.object)?;
+        if !self.forks.any() {
+            self.commit(store);
+            return Ok(());
+        }
+        let Store { object, offset, size, .. } = store;
+        let stores = &mut self.path.stores;
+        let is_awkward =
+            |old: &Store| old.overlaps(object, offset, size) && !old.is_at(object, offset, size);
+        if stores.len() >= MOST_WAITING_STORES || stores.iter().any(is_awkward) {
+            self.flush();
+        }
+        match self.path.stores.iter_mut().find(|old| old.is_at(object, offset, size)) {
+            Some(old) if store.is_weak => old.set = old.set.join(store.set, store.scalar),
+            Some(old) => *old = store,
+            None => self.path.stores.push(store),
+        }
+        Ok(())
+    }
+
+    /// Makes the path's waiting stores. While other paths remain, each keeps the old value too.
+    pub(super) fn flush(&mut self) {
+        for store in std::mem::take(&mut self.path.stores) {
+            self.commit(Store { is_weak: store.is_weak || self.forks.any(), ..store });
+        }
+    }
+
+    #[inline]
+    fn commit(&mut self, store: Store) {
+        for part in store.in_pages() {
+            self.update(part, Access::Store, |old, rivals| {
+                match part.is_weak || rivals.is_some() {
+                    true => old.join(part.set, part.scalar),
+                    false => part.set,
+                }
+            });
+        }
+    }
+
+    /// Gives the bytes of `store`, which lie in one page, the value that `new` makes of their old
+    /// one and of the writes that are unordered with this one. Returns the old value.
+    #[inline]
+    fn update(
+        &mut self,
+        store: Store,
+        access: Access,
+        new: impl FnOnce(Set, Option<Access>) -> Set,
+    ) -> Set {
+        let ((page, offset, size), _) = in_pages(store.offset, store.size);
+        let (actor, widens) = (self.actor(store.object), self.forks.any() && self.forks.widens());
+        let item = crate::interpreter::global_linear_id(&self.group.pass.grid, self.id) as u32;
+        let (old, set, is_race) = self.with_page(store.object, page, |page, initial| {
+            let slot = page.claim(offset, size, initial);
+            let meeting = slot.history.write(actor, access);
+            let (old, set) = (slot.set, new(slot.set, meeting.rivals));
+            slot.set = if widens && set != old { Set::Any } else { set };
+            (slot.scalar, slot.store) = (store.scalar, Some((store.site, item)));
+            (old, slot.set, meeting.is_race)
+        });
+        if self.forks.any() && old != set {
+            self.forks.changes += 1;
+        }
+        if is_race {
+            self.note_race(store.object, store.offset, size);
+        }
+        old
+    }
+
+    pub(super) fn atomic_at(
+        &mut self,
+        object: ObjectId,
+        at: u64,
+        atomic: Atomic,
+        is_used: bool,
+        is_weak: bool,
+    ) -> Result<Set, Stopped> {
+        let (pass, size, access) = (self.group.pass, atomic.scalar.size() as u8, atomic.access());
+        let is_shared =
+            matches!(pass.code.objects[object as usize].home, Home::Buffer | Home::Local(_));
+        if !is_shared || !at.is_multiple_of(size.into()) {
+            return Err(self.give_up(Cause::StrayStore));
+        }
+        pass.expect_written(object)?;
+        if self.path.stores.iter().any(|store| store.overlaps(object, at, size)) {
+            self.flush();
+        }
+        let (is_weak, scalar, site) =
+            (is_weak || self.forks.any(), Some(atomic.scalar), self.site());
+        let store = Store { object, offset: at, size, scalar, set: atomic.operand, site, is_weak };
+        let spot = Spot {
+            object,
+            offset: at,
+            actor: self.actor(object),
+            is_global: self.local_index(object).is_none(),
+        };
+        // Held across the update, so that a tally starts from the value before any atomic.
+        let tallies = pass.tallies_to_count();
+        let mut is_order_dependent = false;
+        let old = self.update(store, access, |old, rivals| {
+            let is_alike = rivals.is_none_or(|rivals| rivals == access && access != Access::Mixed);
+            is_order_dependent = !is_alike || rivals == Some(Access::Exchange);
+            match atomic.apply(old) {
+                _ if !is_alike => Set::Any,
+                new if is_weak || is_order_dependent => old.join(new, scalar),
+                new => new,
+            }
+        });
+        if is_order_dependent {
+            self.doubt(Cause::AtomicOrder);
+        }
+        if let Some(mut tallies) = tallies {
+            self.forks.changes += u64::from(tallies.count(spot, atomic, old, self.forks.widens()));
+            return Ok(Set::Any);
+        }
+        if !is_used || self.is_unknowable(object, at, size) {
+            return Ok(Set::Any);
+        }
+        let contested = pass.counted.and_then(|tallies| tallies.contested(spot, atomic));
+        if contested.is_some() {
+            self.doubt(Cause::AtomicOrder);
+        }
+        Ok(contested.unwrap_or(old))
+    }
+
+    pub(super) fn lose_shared(&mut self, object: ObjectId) -> Result<(), Stopped> {
+        let pass = self.group.pass;
+        pass.expect_written(object)?;
+        let is_news = match self.local_index(object) {
+            Some(index) => !std::mem::replace(&mut self.group.local[index].is_lost, true),
+            None => pass.buffers[object as usize].lose(),
+        };
+        if is_news {
+            self.forks.changes += 1;
+            if let Some(mut tallies) = pass.tallies_to_count() {
+                tallies.lost.insert(object);
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn note_race(&mut self, object: ObjectId, at: u64, size: u8) {
+        self.doubt(Cause::Race);
+        self.group.races.extend((at..at + u64::from(size)).map(|byte| (object, byte)));
+    }
+}

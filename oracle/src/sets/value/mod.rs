@@ -1,0 +1,201 @@
+//! Sets of values: all that one lane may hold on a conforming device.
+
+mod bits;
+mod format;
+mod pointer;
+mod range;
+
+use refkern_ir::Scalar;
+
+pub(crate) use self::{
+    bits::Bits,
+    format::{Format, sum_down, sum_up},
+    pointer::{ObjectId, Pointer},
+    range::Range,
+};
+
+/// What a lane or up to eight bytes of memory may hold. Any variant can be read as any type of
+/// its size, so a reinterpretation that is undone loses nothing.
+///
+/// The variants spell out the fields of their views, which keeps a set to three words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Set {
+    /// A [`Bits`].
+    Bits { size: u8, start: u64, span: u64 },
+    /// A [`Range`], by the bits of its ends.
+    Floats { size: u8, nan: bool, unrounded: u8, low: u64, high: u64 },
+    /// A [`Pointer`].
+    Pointer { stride: u16, object: ObjectId, start: i64, span: u64 },
+    /// Padding, or what nobody wrote: the specification allows anything.
+    Unwritten,
+    /// Nothing is known.
+    Any,
+}
+
+// A product that may be fused keeps its unrounded value. A `float` has room for that in its ends.
+// A `double` has these flags, for an end that lies up to one step further out.
+const BELOW: u8 = 1;
+const ABOVE: u8 = 2;
+
+impl Set {
+    #[inline]
+    pub fn exactly(scalar: Scalar, bits: u64) -> Set {
+        Set::Bits { size: scalar.size() as u8, start: bits, span: 0 }
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Set {
+        Set::Bits { size: bytes.len() as u8, start: crate::little_endian(bytes), span: 0 }
+    }
+
+    #[inline]
+    pub fn floats(format: Format, range: Range) -> Set {
+        let (low, high) = (range.low.to_bits(), range.high.to_bits());
+        Set::Floats { size: format.size(), nan: range.nan, unrounded: 0, low, high }
+    }
+
+    /// Numbers that a sum may take from anywhere in `unrounded`, and all else from `rounded`.
+    #[inline]
+    pub fn fusable(format: Format, rounded: Range, unrounded: Range) -> Set {
+        let outer = rounded.hull(unrounded);
+        let (ends, flags) = match format {
+            Format::Half => (rounded, 0),
+            Format::Single => (outer, if outer == rounded { 0 } else { BELOW | ABOVE }),
+            Format::Double => {
+                let flag = |flag, is_set| if is_set { flag } else { 0 };
+                (
+                    rounded,
+                    flag(BELOW, outer.low < rounded.low) | flag(ABOVE, outer.high > rounded.high),
+                )
+            }
+        };
+        let (low, high) = (ends.low.to_bits(), ends.high.to_bits());
+        Set::Floats { size: format.size(), nan: ends.nan, unrounded: flags, low, high }
+    }
+
+    /// The bits, if there is just one pattern.
+    #[inline]
+    pub fn exact(self) -> Option<u64> {
+        match self {
+            Set::Bits { start, span: 0, .. } => Some(start),
+            Set::Floats { size, .. } => self.bits(size).exact(),
+            _ => None,
+        }
+    }
+
+    /// The bit patterns of `size` bytes.
+    #[inline]
+    pub fn bits(self, size: u8) -> Bits {
+        match self {
+            Set::Bits { size: own, start, span } if own == size => Bits { size, start, span },
+            Set::Floats { size: own, .. } if own == size => {
+                let format = Format::of_size(size);
+                self.rounded(format).bits(format)
+            }
+            _ => Bits::all(size),
+        }
+    }
+
+    /// The numbers of this format.
+    #[inline]
+    pub fn rounded(self, format: Format) -> Range {
+        match self {
+            Set::Floats { size, nan, unrounded, low, high } if size == format.size() => {
+                let range = Range { low: f64::from_bits(low), high: f64::from_bits(high), nan };
+                if unrounded == 0 { range } else { range.map_ends(|end| format.nearest(end)) }
+            }
+            Set::Bits { size, start, span: 0 } if size == format.size() => {
+                Range::point(format.decode(start))
+            }
+            _ => Range::of_bits(format, self.bits(format.size())),
+        }
+    }
+
+    /// The numbers that a fused sum may see.
+    #[inline]
+    pub fn unrounded(self, format: Format) -> Range {
+        match self {
+            Set::Floats { size, nan, unrounded, low, high } if size == format.size() => {
+                let (mut low, mut high) = (f64::from_bits(low), f64::from_bits(high));
+                if format == Format::Double {
+                    low = if unrounded & BELOW == 0 { low } else { low.next_down() };
+                    high = if unrounded & ABOVE == 0 { high } else { high.next_up() };
+                }
+                Range { low, high, nan }
+            }
+            _ => self.rounded(format),
+        }
+    }
+
+    #[inline]
+    pub fn pointer(self) -> Option<Pointer> {
+        let Set::Pointer { stride, object, start, span } = self else { return None };
+        Some(Pointer { object, start, span, stride })
+    }
+
+    /// A set that holds both. `scalar` says how to see two bit patterns, where that is known.
+    pub fn join(self, other: Set, scalar: Option<Scalar>) -> Set {
+        let floats = |format| {
+            let rounded = self.rounded(format).hull(other.rounded(format));
+            Set::fusable(format, rounded, self.unrounded(format).hull(other.unrounded(format)))
+        };
+        match (self, other) {
+            _ if self == other => self,
+            (Set::Floats { size, .. }, Set::Floats { .. } | Set::Bits { .. })
+            | (Set::Bits { .. }, Set::Floats { size, .. }) => floats(Format::of_size(size)),
+            (Set::Bits { size, .. }, Set::Bits { .. }) => match scalar.and_then(Format::of) {
+                Some(format) if format.size() == size => floats(format),
+                _ => self.bits(size).hull(other.bits(size)).into(),
+            },
+            _ => match self.pointer().zip(other.pointer()) {
+                Some((one, other)) if one.object == other.object => one.hull(other).into(),
+                _ => Set::Any,
+            },
+        }
+    }
+
+    /// A set that holds `grown`, which holds this one. It can grow only a few more times.
+    pub fn widen(self, grown: Set) -> Set {
+        match (self, grown) {
+            _ if self == grown => self,
+            (Set::Bits { size, .. }, Set::Bits { .. }) => {
+                self.bits(size).widen(grown.bits(size)).into()
+            }
+            _ => Set::Any,
+        }
+    }
+
+    /// The `size` bytes from byte `from` on, of a set of `whole` bytes.
+    pub fn part(self, whole: u8, from: u8, size: u8) -> Set {
+        match self {
+            Set::Unwritten | Set::Any => self,
+            _ if size == whole => self,
+            _ => self.bits(whole).part(from, size).into(),
+        }
+    }
+
+    /// Sets of the given sizes, one after another from the least significant byte on.
+    pub fn concatenate(parts: impl IntoIterator<Item = (Set, u8)>) -> Set {
+        let append = |(low, low_size): (Set, u8), (high, high_size): (Set, u8)| {
+            let whole = match (low, high) {
+                (Set::Unwritten, Set::Unwritten) => low,
+                _ => low.bits(low_size).below(high.bits(high_size)).into(),
+            };
+            (whole, low_size + high_size)
+        };
+        parts.into_iter().reduce(append).map_or(Set::Any, |(whole, _)| whole)
+    }
+}
+
+impl From<Bits> for Set {
+    #[inline]
+    fn from(Bits { size, start, span }: Bits) -> Set {
+        Set::Bits { size, start, span }
+    }
+}
+
+impl From<Pointer> for Set {
+    #[inline]
+    fn from(Pointer { object, start, span, stride }: Pointer) -> Set {
+        Set::Pointer { stride, object, start, span }
+    }
+}

@@ -1,0 +1,265 @@
+//! Holding each element of a buffer against the sets that were stored there.
+
+use std::ops::Range as Bytes;
+
+use refkern_ir::{Scalar, Span};
+
+use super::{BufferVerdict, Element, Mark, Permitted, Trial, TrialBuffer};
+use crate::{
+    compare::distance,
+    little_endian,
+    sets::{Buffer, Format, Initial, Page, Range, Set, Slot},
+};
+
+const LISTED_VIOLATIONS: usize = 8;
+/// A float is decided if its range is narrower than this share of the buffer's largest magnitude.
+const DECIDING_SHARE: f64 = 0.01;
+
+/// The worse orders last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Exact,
+    Allowed,
+    Undecided,
+    Violating,
+}
+
+/// One buffer's judgement, under way.
+pub(super) struct Judging<'j, 'a> {
+    pub trial: &'j Trial<'a>,
+    pub images: &'j TrialBuffer<'a>,
+    pub actual: &'a [u8],
+    pub sets: &'j Buffer<'a>,
+    pub spans: &'j [Span],
+    /// The size of the type that the kernel takes the buffer to hold, and that type's padding.
+    pub layout: Option<(usize, Vec<Bytes<u32>>)>,
+    pub ignores_zero_signs: bool,
+}
+
+/// A slot, with its place and what was found there.
+struct Stored {
+    slot: Slot,
+    scalar: Scalar,
+    start: usize,
+    actual: u64,
+    reference: u64,
+}
+
+impl Judging<'_, '_> {
+    /// Also says whether the reference itself lies outside some set.
+    pub fn run(&self, verdict: &mut BufferVerdict) -> bool {
+        let (size, largest) = (self.images.scalar.size() as usize, self.largest_magnitude());
+        let (mut decided, mut written, mut contradicts) = (0, 0, false);
+        let (mut furthest, mut widest) = (None::<Element>, (0.0, None));
+        self.each_page(|first, page, initial| {
+            let len = Page::BYTES.min(self.actual.len() - first);
+            for offset in (0..len).step_by(size) {
+                let bytes = first + offset..first + offset + size;
+                let is_equal = self.actual[bytes.clone()] == self.images.reference[bytes];
+                let (mut fate, mut culprit) = (Fate::Exact, None);
+                let (mut is_written, mut is_decided) = (self.sets.is_lost(), !self.sets.is_lost());
+                for slot in page.covering(offset as u8, size as u8, initial) {
+                    let stored = self.stored(first, slot);
+                    let is_narrow = stored.is_narrow(largest);
+                    is_written |= slot.store.is_some();
+                    is_decided &= is_narrow;
+                    let own = match () {
+                        _ if is_equal || stored.is_exact() => Fate::Exact,
+                        _ if self.sets.is_lost() => Fate::Undecided,
+                        _ if slot.set == Set::Unwritten
+                            || self.differs_only_in_padding(&stored) =>
+                        {
+                            Fate::Allowed
+                        }
+                        _ if self.permits(&stored, stored.actual) && is_narrow => Fate::Allowed,
+                        _ if self.permits(&stored, stored.actual) => Fate::Undecided,
+                        _ if self.permits(&stored, stored.reference) => Fate::Violating,
+                        _ => Fate::Undecided,
+                    };
+                    contradicts |= !self.sets.is_lost() && !self.permits(&stored, stored.reference);
+                    if own == Fate::Allowed
+                        && slot.set != Set::Unwritten
+                        && stored.width() > widest.0
+                    {
+                        widest = (stored.width(), Some(self.stored(first, slot)));
+                    }
+                    if own > fate {
+                        (fate, culprit) = (own, Some(stored));
+                    }
+                }
+                written += u64::from(is_written);
+                decided += u64::from(is_written && is_decided);
+                let counts = &mut verdict.elements;
+                *match fate {
+                    Fate::Exact => &mut counts.exact,
+                    Fate::Allowed => &mut counts.allowed,
+                    Fate::Undecided => &mut counts.undecided,
+                    Fate::Violating => &mut counts.violating,
+                } += 1;
+                if let Some(stored) = culprit.filter(|_| fate == Fate::Violating) {
+                    self.add_violation(
+                        ((first + offset) / size) as u64,
+                        &stored,
+                        verdict,
+                        &mut furthest,
+                    );
+                }
+            }
+        });
+        let is_listed =
+            |one: &Element| verdict.violations.iter().any(|listed| listed.index == one.index);
+        verdict.violations.extend(furthest.filter(|furthest| !is_listed(furthest)));
+        verdict.widest = widest.1.map(|stored| self.element(&stored));
+        verdict.decided = Some((decided, written));
+        contradicts
+    }
+
+    fn add_violation(
+        &self,
+        index: u64,
+        stored: &Stored,
+        verdict: &mut BufferVerdict,
+        furthest: &mut Option<Element>,
+    ) {
+        verdict
+            .marks
+            .push(Mark { index, work_item: stored.slot.store.map(|(_, item)| item.into()) });
+        // A value that is wider than the buffer's elements is listed once.
+        let starts_in = (stored.start / self.images.scalar.size() as usize) as u64;
+        let is_new = verdict.violations.last().is_none_or(|last| last.index != starts_in);
+        if is_new && verdict.violations.len() < LISTED_VIOLATIONS {
+            verdict.violations.push(self.element(stored));
+        }
+        let severity = |distance: Option<u64>| (distance.is_none(), distance);
+        let own = severity(distance(stored.scalar, stored.reference, stored.actual));
+        if furthest.as_ref().is_none_or(|furthest| own > severity(furthest.distance)) {
+            *furthest = Some(self.element(stored));
+        }
+    }
+
+    /// Calls `each` with every page's first byte.
+    fn each_page(&self, mut each: impl FnMut(usize, &Page, Initial<'_>)) {
+        for index in 0..self.actual.len().div_ceil(Page::BYTES) {
+            let page = self.sets.is_written().then(|| self.sets.page(index).0);
+            let initial = Initial::of_page(self.images.initial, index);
+            each(index * Page::BYTES, page.as_deref().unwrap_or(Page::EMPTY), initial);
+        }
+    }
+
+    fn stored(&self, page_start: usize, slot: Slot) -> Stored {
+        let start = page_start + usize::from(slot.offset);
+        let bits = |image: &[u8]| little_endian(&image[start..][..slot.size.into()]);
+        let own = self.images.scalar;
+        let is_element = own.size() == slot.size.into() && start.is_multiple_of(slot.size.into());
+        let scalar = match slot.set {
+            Set::Floats { size, .. } => Format::of_size(size).scalar(),
+            _ => (slot.scalar.or(is_element.then_some(own)))
+                .or(Scalar::int(slot.size.into(), false))
+                .unwrap_or(Scalar::U64),
+        };
+        Stored {
+            slot,
+            scalar,
+            start,
+            actual: bits(self.actual),
+            reference: bits(self.images.reference),
+        }
+    }
+
+    /// Of the reference's finite floats, each read as the type that it was stored as.
+    fn largest_magnitude(&self) -> f64 {
+        let (size, mut largest) = (self.images.scalar.size() as usize, 0f64);
+        self.each_page(|first, page, initial| {
+            for offset in (0..Page::BYTES.min(self.actual.len() - first)).step_by(size) {
+                for slot in page.covering(offset as u8, size as u8, initial) {
+                    let stored = self.stored(first, slot);
+                    let value = Format::of(stored.scalar)
+                        .map(|format| format.decode(stored.reference).abs());
+                    largest = largest.max(value.filter(|value| value.is_finite()).unwrap_or(0.0));
+                }
+            }
+        });
+        largest
+    }
+
+    fn permits(&self, stored: &Stored, bits: u64) -> bool {
+        match Format::of(stored.scalar) {
+            Some(format) => {
+                let (range, value) = (stored.slot.set.rounded(format), format.decode(bits));
+                range.contains(value)
+                    || (self.ignores_zero_signs && value == 0.0 && range.has_zero())
+            }
+            None => stored.slot.set.bits(stored.slot.size).contains(bits),
+        }
+    }
+
+    /// A store to a member may change the padding around it.
+    fn differs_only_in_padding(&self, stored: &Stored) -> bool {
+        let Some((size, padding)) = &self.layout else { return false };
+        let is_padding = |at: usize| padding.iter().any(|gap| gap.contains(&((at % size) as u32)));
+        let mut bytes = stored.start..stored.start + usize::from(stored.slot.size);
+        self.sets.is_written()
+            && stored.slot.store.is_none()
+            && bytes.all(|at| self.actual[at] == self.images.reference[at] || is_padding(at))
+    }
+
+    fn element(&self, stored: &Stored) -> Element {
+        let Stored { slot, scalar, start, actual, reference } = *stored;
+        let (site, item) = slot.store.unzip();
+        Element {
+            index: (start / self.images.scalar.size() as usize) as u64,
+            scalar,
+            actual,
+            reference,
+            permitted: stored.permitted(),
+            distance: distance(scalar, reference, actual),
+            work_item: item.map(|item| self.trial.grid.work_item_at(item.into())),
+            location: site
+                .and_then(|site| self.trial.module.sources.locate(self.spans[site as usize])),
+        }
+    }
+}
+
+impl Stored {
+    fn range(&self) -> Option<Range> {
+        Format::of(self.scalar).map(|format| self.slot.set.rounded(format))
+    }
+
+    /// Every NaN equals every NaN.
+    fn is_exact(&self) -> bool {
+        let is_nan =
+            |bits| Format::of(self.scalar).is_some_and(|format| format.decode(bits).is_nan());
+        self.actual == self.reference || (is_nan(self.actual) && is_nan(self.reference))
+    }
+
+    fn width(&self) -> f64 {
+        self.range().filter(|range| range.is_finite()).map_or(0.0, |range| range.high - range.low)
+    }
+
+    fn is_narrow(&self, largest: f64) -> bool {
+        match self.range() {
+            _ if self.slot.set == Set::Unwritten => true,
+            Some(range) if range.is_point() || range == Range::ZEROS => true,
+            Some(range) => range.is_finite() && self.width() < DECIDING_SHARE * largest,
+            None => self.slot.set.exact().is_some(),
+        }
+    }
+
+    fn permitted(&self) -> Permitted {
+        let scalar = self.scalar;
+        let Some((format, range)) = Format::of(scalar).zip(self.range()) else {
+            let bits = self.slot.set.bits(self.slot.size);
+            let last = bits.start.wrapping_add(bits.span) & scalar.mask();
+            return Permitted {
+                scalar,
+                range: Some((bits.start, last)),
+                nan: false,
+                steps: bits.span,
+            };
+        };
+        let ends =
+            range.has_numbers().then(|| (format.encode(range.low), format.encode(range.high)));
+        let steps = ends.and_then(|(low, high)| distance(scalar, low, high)).unwrap_or(0);
+        Permitted { scalar, range: ends, nan: range.nan, steps }
+    }
+}
