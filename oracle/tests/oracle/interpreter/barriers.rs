@@ -2,7 +2,7 @@
 
 use refkern_runtime::{Arg, FindingKind::BarrierDivergence, NdRange};
 
-use crate::{Rig, faults, run, run_clean};
+use super::{Rig, faults, run, run_clean};
 
 fn two_groups() -> NdRange {
     NdRange::new([8]).local([4])

@@ -65,6 +65,6 @@ fn faulty_cases_give_their_finding_and_no_other() {
         let lines = lines.split([' ', ',']).filter_map(|word| word.parse().ok()).collect();
         let expected: Vec<(FindingKind, _)> = vec![(kind.parse().unwrap(), lines)];
         let (report, _) = launch(&case, &compile(&case));
-        assert_eq!(crate::faults(&report), expected, "{}", case.path.display());
+        assert_eq!(super::faults(&report), expected, "{}", case.path.display());
     }
 }

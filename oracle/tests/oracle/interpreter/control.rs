@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use refkern_runtime::{FindingKind::Timeout, NdRange};
 
-use crate::{Rig, faults, run, run_clean};
+use super::{Rig, faults, run, run_clean};
 
 #[test]
 fn breaks_returns_and_declarations_do_as_they_say() {

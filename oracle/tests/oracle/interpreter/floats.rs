@@ -3,7 +3,7 @@
 use half::f16;
 use refkern_ir::{Accuracy, Op, Scalar, Type};
 
-use crate::lanes::{apply, combinations};
+use super::lanes::{apply, combinations};
 
 const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
 const INF: f64 = f64::INFINITY;

@@ -3,7 +3,7 @@
 use refkern_ir::{Form, Op, Scalar, Type};
 use refkern_runtime::Arg;
 
-use crate::Rig;
+use super::Rig;
 
 /// The result's lanes. `columns` has each operand's lanes; they are cycled to fill whole vectors.
 pub fn apply(op: Op, t: Type, columns: &[Vec<u64>]) -> Vec<u64> {

@@ -6,7 +6,7 @@ use refkern_runtime::{
     LaunchOptions, NdRange, args,
 };
 
-use crate::{Rig, faults, run, run_clean};
+use super::{Rig, faults, run, run_clean};
 
 #[test]
 fn each_kind_of_object_has_its_bounds() {
