@@ -26,5 +26,5 @@ pub use element::Number;
 pub use error::{Error, Place, Result};
 pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
-pub use npy::SavedResults;
+pub use npy::{SavedResults, write_npy};
 pub use step::{Action, Order, Rows, Sizes, Step};

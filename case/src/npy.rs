@@ -160,24 +160,28 @@ impl<'a> NpzWriter<'a> {
             .compression_method(CompressionMethod::Stored)
             .large_file(image.len() >= 1 << 31);
         self.0.start_file(format!("arg{position}.npy"), options)?;
-        let scalar = buffer.scalar;
-        let kind = if scalar.is_float() {
-            'f'
-        } else if scalar.is_signed() {
-            'i'
-        } else {
-            'u'
-        };
-        let dtype = format!("<{kind}{}", scalar.size()).parse().map_err(io::Error::other)?;
-        WriteOptions::new_header_only()
-            .dtype(DType::Plain(dtype))
-            .shape(&[buffer.len])
-            .writer(&mut self.0)
-            .write_header_only()?;
-        self.0.write_all(image)
+        write_npy(&mut self.0, buffer.scalar, image)
     }
 
     pub(crate) fn finish(self) -> io::Result<()> {
         self.0.finish()?.flush()
     }
+}
+
+/// Writes the memory image of some `scalar`s as an `.npy` file of one dimension.
+pub fn write_npy(mut to: impl Write, scalar: Scalar, image: &[u8]) -> io::Result<()> {
+    let kind = if scalar.is_float() {
+        'f'
+    } else if scalar.is_signed() {
+        'i'
+    } else {
+        'u'
+    };
+    let dtype = format!("<{kind}{}", scalar.size()).parse().map_err(io::Error::other)?;
+    WriteOptions::new_header_only()
+        .dtype(DType::Plain(dtype))
+        .shape(&[image.len() as u64 / u64::from(scalar.size())])
+        .writer(&mut to)
+        .write_header_only()?;
+    to.write_all(image)
 }

@@ -40,7 +40,13 @@ pub struct CpuBackend {
     info: DeviceInfo,
     options: CpuOptions,
     /// The threads that help the one which runs a launch.
-    helpers: Option<Arc<ThreadPool>>,
+    helpers: Option<Arc<Helpers>>,
+}
+
+struct Helpers {
+    pool: ThreadPool,
+    /// A forked child has the pool but not its threads, and so works alone.
+    process: u32,
 }
 
 impl CpuBackend {
@@ -63,6 +69,7 @@ impl CpuBackend {
                 .num_threads(threads - 1)
                 .thread_name(|i| format!("refkern-cpu-{i}"))
                 .build()
+                .map(|pool| Helpers { pool, process: std::process::id() })
         };
         let helpers = (threads > 1).then(pool).transpose().map_err(|error| {
             Error::new(ErrorKind::Limit, format!("could not start {threads} threads: {error}"))
@@ -123,7 +130,7 @@ struct Kernel {
     id: FunctionId,
     needs: Needs,
     options: CpuOptions,
-    helpers: Option<Arc<ThreadPool>>,
+    helpers: Option<Arc<Helpers>>,
     variants: Mutex<Variants>,
 }
 
@@ -183,6 +190,7 @@ impl Executable for Kernel {
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
         let compiled = self.compiled(launch)?;
-        exec::run(&self.module, self.id, &compiled, launch, self.helpers.as_deref())
+        let helpers = self.helpers.as_ref().filter(|own| own.process == std::process::id());
+        exec::run(&self.module, self.id, &compiled, launch, helpers.map(|own| &own.pool))
     }
 }

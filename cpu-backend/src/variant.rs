@@ -46,7 +46,7 @@ impl Needs {
 pub struct Bindings {
     /// The memory that each argument points into.
     pub memory_of: Vec<Option<usize>>,
-    /// Whether every bit of each memory is initialised.
+    /// Whether every bit of each memory is initialised, and nobody asks what is read of it.
     pub is_clean: Vec<bool>,
 }
 
@@ -59,7 +59,7 @@ impl Bindings {
         };
         launch.checked.then(|| Bindings {
             memory_of: launch.args.iter().map(memory).collect(),
-            is_clean: launch.memories.iter().map(|memory| memory.shadow.is_clean()).collect(),
+            is_clean: (launch.memories.iter()).map(|memory| memory.shadow.is_clean() && !memory.is_traced).collect(),
         })
     }
 }

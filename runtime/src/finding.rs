@@ -1,6 +1,6 @@
 //! What a launch has to say: its faults and its printed output.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, ops::Range, str::FromStr, time::Duration};
 
 use refkern_ir::Location;
 use serde::{Deserialize, Serialize};
@@ -17,12 +17,24 @@ pub struct Report {
     pub output: Vec<u8>,
     /// How long the kernel ran by the device's own clock, where it has one.
     pub device_time: Option<Duration>,
+    /// What the kernel read and wrote, where it was [traced](crate::LaunchOptions::trace).
+    pub touches: Vec<Touch>,
+}
+
+/// A run of bytes that a kernel is sure to have read, or written. A report leaves out
+/// asynchronous copies, and all but the first runs of a scattered pattern.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// Where they are.
+    pub addresses: Range<u64>,
+    /// Whether they were written. An atomic both reads and writes.
+    pub writes: bool,
 }
 
 impl Report {
     /// A report of these findings and this output.
     pub fn new(findings: Vec<Finding>, output: Vec<u8>) -> Report {
-        Report { findings, output, device_time: None }
+        Report { findings, output, ..Report::default() }
     }
 }
 

@@ -24,7 +24,7 @@ pub use bytemuck::Pod;
 pub use device::{Device, PointerInfo};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Status, Timing, UserEvent};
-pub use finding::{Finding, FindingKind, Report, WorkItem};
+pub use finding::{Finding, FindingKind, Report, Touch, WorkItem};
 pub use info::{DeviceInfo, DeviceKind, FloatSupport};
 pub use kernel::{Arg, Kernel, LaunchOptions, NdRange};
 pub use memory::{Buffer, ReadGuard, WriteGuard};

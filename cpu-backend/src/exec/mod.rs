@@ -191,6 +191,8 @@ impl Run<'_> {
         }
         output.sort_by_key(|&(rank, _)| rank);
         let output = output.into_iter().flat_map(|(_, text)| text).collect();
-        Ok(Report::new(findings.finish(&module.sources), output))
+        let mut report = Report::new(findings.finish(&module.sources), output);
+        report.touches = self.suspicions.map_or(Vec::new(), |seen| seen.touches(self.launch));
+        Ok(report)
     }
 }

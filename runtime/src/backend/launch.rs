@@ -46,6 +46,8 @@ pub struct LaunchMemory<'a> {
     /// Whether the kernel may write here. If not, others may be reading: a store must be
     /// dropped, however its pointer was come by, and reported as `const-write`.
     pub writable: bool,
+    /// Whether the report should have the [`Touch`](crate::Touch)es here, if the backend can tell.
+    pub is_traced: bool,
     /// The contents, where `memory` is a [`HostMemory`](super::HostMemory); otherwise empty.
     pub bytes: &'a [AtomicU8],
     /// Which of its bits nobody wrote.

@@ -28,8 +28,7 @@ pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::format_printf;
 use refkern_ir::FunctionId;
 pub use shadow::Shadow;
-pub(crate) use transfer::repeat_into;
-pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
+pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows, repeat_into};
 pub use watchdog::Watchdog;
 
 pub use crate::{

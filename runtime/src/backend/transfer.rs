@@ -123,7 +123,7 @@ impl Fill2d<'_> {
 }
 
 /// Fills `row` with `pattern`, again and again.
-pub(crate) fn repeat_into(row: &mut [u8], pattern: &[u8]) {
+pub fn repeat_into(row: &mut [u8], pattern: &[u8]) {
     /// Copies stop doubling at this size, so that their source stays in cache.
     const CACHED: usize = 16 << 10;
 

@@ -1,6 +1,7 @@
 //! Time limits, kept by one thread for the whole process.
 
 use std::{
+    process,
     sync::{
         Arc, Condvar, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -16,11 +17,12 @@ struct Schedule {
     /// When the thread next looks. It stays put when a watchdog is dropped, so that a run of
     /// short launches never wakes the thread.
     next_look: Option<Instant>,
-    has_thread: bool,
+    /// The process that has the thread. A forked child must start its own.
+    watched_process: Option<u32>,
 }
 
 static SCHEDULE: Mutex<Schedule> =
-    Mutex::new(Schedule { armed: Vec::new(), next_look: None, has_thread: false });
+    Mutex::new(Schedule { armed: Vec::new(), next_look: None, watched_process: None });
 static LOOK_SOONER: Condvar = Condvar::new();
 
 /// Sets a flag once a time limit has passed, unless it is dropped first.
@@ -38,11 +40,11 @@ impl Watchdog {
             return Ok(Watchdog { flag, is_armed: false });
         };
         let mut schedule = SCHEDULE.lock().unwrap_or_else(PoisonError::into_inner);
-        if !schedule.has_thread {
+        if schedule.watched_process != Some(process::id()) {
             thread::Builder::new().name("refkern-watchdog".into()).spawn(watch).map_err(|why| {
                 Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {why}"))
             })?;
-            schedule.has_thread = true;
+            schedule.watched_process = Some(process::id());
         }
         schedule.armed.push((deadline, Arc::clone(&flag)));
         if schedule.next_look.is_none_or(|look| deadline < look) {

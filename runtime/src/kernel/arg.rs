@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytemuck::Pod;
 use refkern_ir::Scalar;
 
-use crate::{Allow, Buffer, memory::View};
+use crate::{Allow, Buffer, memory::View, scheduler::Id};
 
 /// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
 #[derive(Clone, Debug)]
@@ -81,11 +81,12 @@ pub struct LaunchOptions {
     pub(super) checked: bool,
     pub(super) allowed: Vec<Allow>,
     pub(super) reached: Vec<View>,
+    pub(super) traced: Vec<Id>,
 }
 
 impl Default for LaunchOptions {
     fn default() -> LaunchOptions {
-        LaunchOptions { time_limit: None, checked: true, allowed: Vec::new(), reached: Vec::new() }
+        LaunchOptions { time_limit: None, checked: true, allowed: Vec::new(), reached: Vec::new(), traced: Vec::new() }
     }
 }
 
@@ -119,6 +120,14 @@ impl LaunchOptions {
     #[must_use]
     pub fn reach<T>(mut self, buffer: &Buffer<T>) -> LaunchOptions {
         self.reached.push(buffer.view.clone());
+        self
+    }
+
+    /// Asks for the launch's [`Touch`](crate::Touch)es in this buffer's allocation. Only the JIT
+    /// gives them, in checked mode, and it then reads that memory more slowly.
+    #[must_use]
+    pub fn trace<T>(mut self, buffer: &Buffer<T>) -> LaunchOptions {
+        self.traced.push(buffer.view.allocation.lock.id);
         self
     }
 }

@@ -28,6 +28,7 @@ pub(crate) struct Binding {
     time_limit: Option<Duration>,
     checked: bool,
     allowed: Vec<Allow>,
+    traced: Vec<Id>,
 }
 
 impl Binding {
@@ -46,6 +47,7 @@ impl Binding {
             time_limit: options.time_limit,
             checked: options.checked,
             allowed: options.allowed.clone(),
+            traced: options.traced.clone(),
         };
         for (at, (param, Arg(given))) in kernel.function().params.iter().zip(args).enumerate() {
             let arg =
@@ -162,6 +164,7 @@ impl Binding {
                 address: allocation.address.unwrap_or(0),
                 len: allocation.len,
                 writable: *writable,
+                is_traced: self.traced.contains(&allocation.lock.id),
                 bytes: allocation.host_memory().map_or(&[], |host| &host.bytes()[..allocation.len]),
             })
             .collect();

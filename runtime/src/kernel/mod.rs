@@ -30,7 +30,6 @@ struct Compiled {
     id: FunctionId,
     max_group_size: u64,
     preferred_group_multiple: u64,
-    /// The size of its `local` variables.
     local_bytes: u64,
 }
 
@@ -75,6 +74,11 @@ impl Kernel {
     /// The most work-items that one of its groups can have on this device.
     pub fn max_group_size(&self) -> u64 {
         self.0.max_group_size
+    }
+
+    /// The size of its `local` variables.
+    pub fn local_bytes(&self) -> u64 {
+        self.0.local_bytes
     }
 
     /// What a launch over `range` would run, with an automatic local size settled. `None` if a

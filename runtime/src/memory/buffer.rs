@@ -76,6 +76,11 @@ impl<T: Pod> Buffer<T> {
         Some(self.view.allocation.address? + self.view.bytes.start as u64)
     }
 
+    /// Whether the checks are sure that nothing in its allocation has been written yet.
+    pub fn is_unwritten(&self) -> bool {
+        self.view.allocation.shadow.is_unwritten()
+    }
+
     /// Some of the elements. Copies, fills and guards stay inside them, but to a kernel this is
     /// a pointer into the allocation, which may step outside as in C.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T>> {

@@ -57,6 +57,11 @@ impl Definedness {
         lock(&self.state).is_all(true)
     }
 
+    /// Whether it is plain that no bit is defined.
+    pub fn is_unwritten(&self) -> bool {
+        lock(&self.state).is_all(false)
+    }
+
     pub fn define_all(&self) {
         *lock(&self.state) = State::all(true);
     }

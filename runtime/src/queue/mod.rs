@@ -27,11 +27,13 @@ pub struct Queue {
     device: Device,
     line: Arc<Line>,
     after: Vec<Arc<Ticket>>,
+    is_blocking: bool,
 }
 
 impl Queue {
     pub(crate) fn new(device: &Device, is_in_order: bool) -> Queue {
-        Queue { device: device.clone(), line: Arc::new(Line::new(is_in_order)), after: Vec::new() }
+        let line = Arc::new(Line::new(is_in_order));
+        Queue { device: device.clone(), line, after: Vec::new(), is_blocking: false }
     }
 
     /// The device that it runs on.
@@ -46,6 +48,13 @@ impl Queue {
         let mut queue = self.clone();
         queue.after.extend(events.into_iter().map(|event| Arc::clone(&event.borrow().0)));
         queue
+    }
+
+    /// The same queue, through which launches, copies and fills run on the calling thread, and
+    /// have ended when the call returns.
+    #[must_use]
+    pub fn blocking(&self) -> Queue {
+        Queue { is_blocking: true, ..self.clone() }
     }
 
     /// Runs a kernel over `range`, with the default [`LaunchOptions`]. Its findings are in the
@@ -106,7 +115,12 @@ impl Queue {
     }
 
     fn submit(&self, claims: Claims, work: Work) -> Result<Event> {
-        scheduler::submit(&self.line, &self.after, claims, work).map(Event)
+        let Queue { line, after, .. } = self;
+        match work {
+            Work::Device(job) if self.is_blocking => scheduler::run_here(line, after, claims, job),
+            work => scheduler::submit(line, after, claims, work),
+        }
+        .map(Event)
     }
 }
 

@@ -210,6 +210,7 @@ impl Queue {
     }
 
     fn transfer_now(&self, claims: Claims, job: impl FnOnce() -> Result<()>) -> Result<Event> {
+        let job = |_: &mut _| job().map(|()| Report::default());
         let event = Event(scheduler::run_here(&self.line, &self.after, claims, job)?);
         event.wait().map(|_| event)
     }

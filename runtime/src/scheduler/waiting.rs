@@ -4,6 +4,7 @@
 use std::{
     marker::PhantomData,
     sync::{Arc, MutexGuard, PoisonError},
+    time::Instant,
 };
 
 use super::{
@@ -29,7 +30,7 @@ pub(crate) fn run_here(
     line: &Arc<Line>,
     after: &[Arc<Ticket>],
     claims: Claims,
-    job: impl FnOnce() -> Result<()>,
+    job: impl FnOnce(&mut Instant) -> Result<Report>,
 ) -> Result<Arc<Ticket>> {
     let mut locked = table();
     locked.locks.refuse_own_conflicts(&claims)?;
@@ -49,7 +50,7 @@ pub(crate) fn run_here(
         locked = sleep(locked);
     }
     locked.end_waiting();
-    run(locked, id, |_, _| job().map(|()| Report::default())).wake_worker();
+    run(locked, id, |_, started| job(started)).wake_worker();
     Ok(ticket)
 }
 

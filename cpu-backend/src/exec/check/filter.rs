@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use refkern_runtime::Result;
+use refkern_runtime::{Result, Touch};
 
 use crate::exec::{access::Purpose, pages::Pages};
 
@@ -205,6 +205,23 @@ impl SharedTags {
             all |= new;
         });
         is_suspect(all)
+    }
+
+    /// The first runs of bytes that were read, and of those written, in memory at `address`.
+    pub fn touches(&self, address: u64) -> impl Iterator<Item = Touch> {
+        const MAX_RUNS: usize = 64;
+        [Purpose::Read, Purpose::Write].into_iter().flat_map(move |purpose| {
+            let ever = (1 << purpose as u32 | 1 << Purpose::Atomic as u32) << 3;
+            let is_touched = move |tag: &AtomicU64| tag.load(Relaxed) & ever != 0;
+            let mut next = address;
+            let runs = self.tags().chunk_by(move |a, b| is_touched(a) == is_touched(b));
+            runs.filter_map(move |run| {
+                let addresses = next..next + ((run.len() as u64) << self.granule_log);
+                next = addresses.end;
+                is_touched(&run[0]).then_some(Touch { addresses, writes: purpose == Purpose::Write })
+            })
+            .take(MAX_RUNS)
+        })
     }
 
     pub fn is_suspect(&self, at: u64, len: u64) -> bool {

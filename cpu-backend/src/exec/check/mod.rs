@@ -14,7 +14,7 @@ mod snapshot;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
-use refkern_runtime::{Result, WorkItem, backend::Launch};
+use refkern_runtime::{Result, Touch, WorkItem, backend::Launch};
 use rustc_hash::FxHashMap;
 
 pub(super) use self::snapshot::Snapshot;
@@ -34,7 +34,7 @@ use crate::{lanes::SiteId, pipeline::Compiled};
 
 /// What the threads of a checked launch share.
 pub(super) struct Suspicions {
-    /// For each memory that the kernel may write.
+    /// For each memory that the kernel may write, or that is traced.
     tags: Vec<Option<SharedTags>>,
     in_global: AtomicBool,
     in_local: AtomicBool,
@@ -43,7 +43,7 @@ pub(super) struct Suspicions {
 impl Suspicions {
     pub fn new(compiled: &Compiled, launch: &Launch<'_>) -> Result<Suspicions> {
         let tags = launch.memories.iter().zip(&compiled.tables.memories).map(|(memory, usage)| {
-            (usage.writes && memory.writable)
+            (usage.writes && memory.writable || usage.reads && memory.is_traced)
                 .then(|| SharedTags::new(memory.len, usage.granule_log()))
                 .transpose()
         });
@@ -52,6 +52,11 @@ impl Suspicions {
             in_global: false.into(),
             in_local: false.into(),
         })
+    }
+
+    pub fn touches(&self, launch: &Launch<'_>) -> Vec<Touch> {
+        let traced = launch.memories.iter().zip(&self.tags).filter(|(memory, _)| memory.is_traced);
+        traced.flat_map(|(memory, tags)| tags.iter().flat_map(|tags| tags.touches(memory.address))).collect()
     }
 
     pub fn any(&self) -> bool {
