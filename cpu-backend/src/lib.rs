@@ -21,3 +21,4 @@ mod variant;
 mod width;
 
 pub use backend::{CpuBackend, CpuOptions};
+pub use exec::OUTPUT_BYTES;

@@ -59,7 +59,9 @@ impl Bindings {
         };
         launch.checked.then(|| Bindings {
             memory_of: launch.args.iter().map(memory).collect(),
-            is_clean: (launch.memories.iter()).map(|memory| memory.shadow.is_clean() && !memory.is_traced).collect(),
+            is_clean: (launch.memories.iter())
+                .map(|memory| memory.shadow.is_clean() && !memory.is_traced)
+                .collect(),
         })
     }
 }

@@ -7,7 +7,7 @@ mod text;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use opencl::{
-    Compiled, KernelInfo, Object, ParamInfo, Settings, compile, compile_object, compile_with, link,
-    link_library, preprocess,
+    Compiled, KernelInfo, Object, ParamInfo, Settings, check_options, compile, compile_object,
+    compile_with, link, link_library, preprocess,
 };
 pub use text::parse_ir;

@@ -1,4 +1,12 @@
-//! refkern as an OpenCL platform.
+//! refkern as an OpenCL platform: an installable client driver with one device.
+//!
+//! `api` is the C edge, which checks arguments; `core` does the work. What is public here is how
+//! other programs configure the platform and read its reports. `docs/platform.md` has the rest.
 
+mod api;
+mod core;
 pub mod record;
 pub mod settings;
+
+#[doc(hidden)]
+pub use api::{clGetExtensionFunctionAddress, clIcdGetPlatformIDsKHR};

@@ -66,6 +66,13 @@ impl Module {
         }
         found
     }
+
+    /// The size of the variables in `space` of `root` and of all that it calls.
+    pub fn variable_bytes(&self, root: FunctionId, space: Space) -> u64 {
+        let functions = self.reachable(root).into_iter().filter_map(|id| self.functions.get(id));
+        let variables = functions.flat_map(|function| function.variables.values());
+        variables.filter(|v| v.space == space).map(|v| self.types.size(v.ty)).sum()
+    }
 }
 
 /// An object in the constant address space.

@@ -33,7 +33,7 @@ use self::{
 use crate::{lanes::Site, pipeline::Compiled};
 
 /// The most that one launch may print.
-const OUTPUT_BYTES: usize = 64 << 20;
+pub const OUTPUT_BYTES: usize = 64 << 20;
 /// A replay has one thread and checks exactly. Where the time limit is less, it may take this
 /// many times as long as the launch's threads took together.
 const REPLAY_ALLOWANCE: u32 = 200;

@@ -63,6 +63,11 @@ pub fn compile_with(
     Build::new().step(|build| build.read(name, source, options, settings, None))?.finish()
 }
 
+/// Refuses build options that no source could be compiled with.
+pub fn check_options(options: &str) -> Result<(), Diagnostics> {
+    Build::new().step(|_| options::BuildOptions::parse(options).map(drop)).map(drop)
+}
+
 /// Compiles a source that may use what it does not define, as `clCompileProgram` does. Gives the
 /// warnings too.
 pub fn compile_object(

@@ -28,6 +28,14 @@ pub struct Object {
     units: Vec<Recipe>,
 }
 
+impl Object {
+    /// Its text and its options, if it is one source that includes nothing.
+    pub fn lone_source(&self) -> Option<(&str, &str)> {
+        let [Recipe { source, options, includes, .. }] = &self.units[..] else { return None };
+        (*includes == Includes::default()).then_some((source, options))
+    }
+}
+
 /// All that it takes to read a translation unit again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Recipe {

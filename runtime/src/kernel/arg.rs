@@ -86,7 +86,13 @@ pub struct LaunchOptions {
 
 impl Default for LaunchOptions {
     fn default() -> LaunchOptions {
-        LaunchOptions { time_limit: None, checked: true, allowed: Vec::new(), reached: Vec::new(), traced: Vec::new() }
+        LaunchOptions {
+            time_limit: None,
+            checked: true,
+            allowed: Vec::new(),
+            reached: Vec::new(),
+            traced: Vec::new(),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc};
 pub use arg::{Arg, LaunchOptions};
 pub(crate) use binding::Binding;
 pub use range::NdRange;
-use refkern_ir::{Function, FunctionId, Module, Space};
+use refkern_ir::{Function, FunctionId, Space};
 
 use crate::{
     Device, Program, Result,
@@ -30,6 +30,7 @@ struct Compiled {
     id: FunctionId,
     max_group_size: u64,
     preferred_group_multiple: u64,
+    /// The size of its `local` variables.
     local_bytes: u64,
 }
 
@@ -40,7 +41,7 @@ impl Kernel {
             let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             refuse!(NoKernel, "the program has no kernel `{name}`; it has {names}");
         };
-        let local_bytes = local_variable_bytes(program.module(), id);
+        let local_bytes = program.module().variable_bytes(id, Space::Local);
         check_local_bytes(device, name, local_bytes)?;
         let executable = device.backend().compile(program, id)?;
         let (limits, info) = (executable.limits(), device.info());
@@ -76,11 +77,6 @@ impl Kernel {
         self.0.max_group_size
     }
 
-    /// The size of its `local` variables.
-    pub fn local_bytes(&self) -> u64 {
-        self.0.local_bytes
-    }
-
     /// What a launch over `range` would run, with an automatic local size settled. `None` if a
     /// global size is zero, so that nothing would.
     pub fn grid(&self, range: impl Into<NdRange>) -> Result<Option<Grid>> {
@@ -100,12 +96,6 @@ impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Kernel").field(&self.name()).field(self.device()).finish()
     }
-}
-
-fn local_variable_bytes(module: &Module, kernel: FunctionId) -> u64 {
-    let functions = module.reachable(kernel).into_iter().map(|id| &module.functions[id]);
-    let variables = functions.flat_map(|function| function.variables.values());
-    variables.filter(|v| v.space == Space::Local).map(|v| module.types.size(v.ty)).sum()
 }
 
 fn check_local_bytes(device: &Device, kernel: &str, bytes: u64) -> Result<()> {

@@ -218,7 +218,8 @@ impl SharedTags {
             runs.filter_map(move |run| {
                 let addresses = next..next + ((run.len() as u64) << self.granule_log);
                 next = addresses.end;
-                is_touched(&run[0]).then_some(Touch { addresses, writes: purpose == Purpose::Write })
+                is_touched(&run[0])
+                    .then_some(Touch { addresses, writes: purpose == Purpose::Write })
             })
             .take(MAX_RUNS)
         })

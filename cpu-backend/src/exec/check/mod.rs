@@ -56,7 +56,9 @@ impl Suspicions {
 
     pub fn touches(&self, launch: &Launch<'_>) -> Vec<Touch> {
         let traced = launch.memories.iter().zip(&self.tags).filter(|(memory, _)| memory.is_traced);
-        traced.flat_map(|(memory, tags)| tags.iter().flat_map(|tags| tags.touches(memory.address))).collect()
+        traced
+            .flat_map(|(memory, tags)| tags.iter().flat_map(|tags| tags.touches(memory.address)))
+            .collect()
     }
 
     pub fn any(&self) -> bool {

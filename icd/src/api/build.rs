@@ -1,0 +1,177 @@
+//! Building, compiling and linking. Each is done before its call returns.
+
+use refkern_frontend::Diagnostics;
+
+use super::{
+    device,
+    edge::{Notify, check_callback},
+    prelude::*,
+};
+use crate::core::program::{self, Binary, Outcome, Program};
+
+/// What a linker may be told besides `-create-library`. None changes a result here.
+const LINK_OPTIONS: [&str; 8] = [
+    "-enable-link-options",
+    "-cl-denorms-are-zero",
+    "-cl-no-signed-zeros",
+    "-cl-no-signed-zeroes",
+    "-cl-unsafe-math-optimizations",
+    "-cl-finite-math-only",
+    "-cl-fast-relaxed-math",
+    "-cl-no-subgroup-ifp",
+];
+
+/// The devices and the callback that all three functions take.
+struct Listener(Notify, *mut c_void);
+
+impl Listener {
+    unsafe fn new(
+        count: cl_uint,
+        devices: *const cl_device_id,
+        notify: Notify,
+        data: *mut c_void,
+    ) -> Result<Listener> {
+        let devices = must_agree("device_list", devices, count)?;
+        check_callback(&notify, data)?;
+        device::lookup_all(devices)?;
+        Ok(Listener(notify, data))
+    }
+
+    /// Keeps the outcome and tells the program. Gives the errors, if there were any.
+    unsafe fn conclude(
+        self,
+        program: &Program,
+        options: &str,
+        outcome: Outcome,
+    ) -> Option<Diagnostics> {
+        let errors = program.record(options, outcome);
+        self.0.inspect(|notify| notify(program.raw(), self.1));
+        errors
+    }
+}
+
+/// The first error in one line; the log has them all.
+fn summary(errors: &Diagnostics) -> String {
+    let mut all = errors.iter().filter(|one| one.severity == refkern_frontend::Severity::Error);
+    all.next().map_or_else(String::new, |first| match &first.location {
+        Some(place) => format!("{place}: {}", first.message),
+        None => first.message.clone(),
+    })
+}
+
+pub unsafe extern "C" fn build(
+    program: cl_program,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    notify: Notify,
+    user_data: *mut c_void,
+) -> cl_int {
+    status("clBuildProgram", || {
+        let (program, options) = (Program::lookup(program)?, text(options));
+        let listener = Listener::new(count, devices, notify, user_data)?;
+        program.must_have_no_kernels()?;
+        let wrong_options = refkern_frontend::check_options(&options).err();
+        let outcome = match (&wrong_options, &program.source, program.last_build().binary) {
+            (Some(errors), ..) => Err(errors.clone()),
+            (_, Some(source), _) => program.build(source, &options),
+            (_, _, Some(binary)) => program::link(&[binary.object()]),
+            _ => refuse!(CL_INVALID_OPERATION, "the program has neither a source nor a binary"),
+        };
+        match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
+            None => Ok(()),
+            Some(why) if wrong_options.is_some() => refuse!(CL_INVALID_BUILD_OPTIONS, "{why}"),
+            Some(why) => refuse!(CL_BUILD_PROGRAM_FAILURE, "{why}"),
+        }
+    })
+}
+
+pub unsafe extern "C" fn compile(
+    program: cl_program,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    header_count: cl_uint,
+    headers: *const cl_program,
+    header_names: *mut *const c_char,
+    notify: Notify,
+    user_data: *mut c_void,
+) -> cl_int {
+    status("clCompileProgram", || {
+        let (program, options) = (Program::lookup(program)?, text(options));
+        let names = must_agree("header_include_names", header_names, header_count)?;
+        let headers = must_agree("input_headers", headers, header_count)?.iter().zip(names);
+        let header = |(&header, &name)| match Program::lookup(header)?.source.clone() {
+            Some(source) => Ok((text(name).into_owned(), source)),
+            None => refuse!(CL_INVALID_OPERATION, "the header {:?} has no source", text(name)),
+        };
+        let headers = headers.map(header).collect::<Result<_>>()?;
+        let listener = Listener::new(count, devices, notify, user_data)?;
+        program.must_have_no_kernels()?;
+        let Some(source) = &program.source else {
+            refuse!(CL_INVALID_OPERATION, "the program has no source");
+        };
+        let outcome = program.compile(source, &options, headers);
+        match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
+            None => Ok(()),
+            Some(why) if refkern_frontend::check_options(&options).is_err() => {
+                refuse!(CL_INVALID_COMPILER_OPTIONS, "{why}")
+            }
+            Some(why) => refuse!(CL_COMPILE_PROGRAM_FAILURE, "{why}"),
+        }
+    })
+}
+
+/// Whether the options ask for a library.
+fn checked_link_options(options: &str) -> Result<bool> {
+    let (mut words, library) = (options.split_whitespace(), "-create-library");
+    if let Some(word) = words.clone().find(|word| *word != library && !LINK_OPTIONS.contains(word))
+    {
+        refuse!(CL_INVALID_LINKER_OPTIONS, "unknown link option '{word}'");
+    }
+    let is_library = words.clone().any(|word| word == library);
+    ensure!(
+        is_library || words.all(|word| word != LINK_OPTIONS[0]),
+        CL_INVALID_LINKER_OPTIONS,
+        "-enable-link-options needs -create-library"
+    );
+    Ok(is_library)
+}
+
+pub unsafe extern "C" fn link(
+    context: cl_context,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    input_count: cl_uint,
+    inputs: *const cl_program,
+    notify: Notify,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_program {
+    // A link that fails still gives a program, for its log.
+    let mut linked = ptr::null_mut();
+    let outcome = status("clLinkProgram", || {
+        let (context, options) = (Context::lookup(context)?, text(options));
+        let listener = Listener::new(count, devices, notify, user_data)?;
+        let input = |&input| match Program::lookup(input)?.last_build().binary {
+            Some(binary) if !matches!(*binary, Binary::Executable(_)) => Ok(binary),
+            _ => {
+                refuse!(CL_INVALID_OPERATION, "an input is neither a compiled object nor a library")
+            }
+        };
+        let inputs = list("input_programs", inputs, input_count as usize)?;
+        let inputs = inputs.iter().map(input).collect::<Result<Vec<_>>>()?;
+        let objects: Vec<_> = inputs.iter().map(|binary| binary.object()).collect();
+        let join =
+            if checked_link_options(&options)? { program::link_library } else { program::link };
+        let program = Program::new(context, None, None);
+        linked = Arc::clone(&program).publish();
+        match listener.conclude(&program, &options, join(&objects)) {
+            None => Ok(()),
+            Some(errors) => refuse!(CL_LINK_PROGRAM_FAILURE, "{}", summary(&errors)),
+        }
+    });
+    store(code, outcome);
+    linked
+}

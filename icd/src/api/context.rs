@@ -1,0 +1,94 @@
+//! Contexts.
+
+use super::{
+    device,
+    edge::{Notify, check_callback, counted, destructor, pairs},
+    platform::{self, DEVICE, PLATFORM},
+    prelude::*,
+};
+
+/// It is never called: errors are told by their codes, and faults as findings.
+type OnError = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+
+counted!(Context, "clRetainContext", "clReleaseContext");
+
+unsafe fn checked_properties(
+    given: *const cl_context_properties,
+) -> Result<Vec<cl_context_properties>> {
+    let given = properties(given);
+    let Some(pairs) = pairs(&given) else { refuse!(CL_INVALID_PROPERTY, "a property is repeated") };
+    for (name, value) in pairs {
+        match name {
+            CL_CONTEXT_PLATFORM => ensure!(
+                value as usize == PLATFORM.raw().addr(),
+                CL_INVALID_PLATFORM,
+                "CL_CONTEXT_PLATFORM is not this platform"
+            ),
+            CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            _ => refuse!(CL_INVALID_PROPERTY, "a context cannot have {name:#x} = {value:#x}"),
+        }
+    }
+    Ok(given)
+}
+
+pub unsafe extern "C" fn create_for_devices(
+    properties: *const cl_context_properties,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    on_error: OnError,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_context {
+    create("clCreateContext", code, || {
+        let properties = checked_properties(properties)?;
+        check_callback(&on_error, user_data)?;
+        device::lookup_all(list("devices", devices, count as usize)?)?;
+        Ok(Context::new(properties)?.publish())
+    })
+}
+
+pub unsafe extern "C" fn create_from_type(
+    properties: *const cl_context_properties,
+    device_type: cl_device_type,
+    on_error: OnError,
+    user_data: *mut c_void,
+    code: *mut cl_int,
+) -> cl_context {
+    create("clCreateContextFromType", code, || {
+        let properties = checked_properties(properties)?;
+        check_callback(&on_error, user_data)?;
+        platform::check_device_type(device_type)?;
+        platform::find_device(Platform::get()?, device_type)?;
+        Ok(Context::new(properties)?.publish())
+    })
+}
+
+pub unsafe extern "C" fn get_info(
+    context: cl_context,
+    name: cl_context_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetContextInfo", Query(room, value, size), || {
+        let context = Context::lookup(context)?;
+        Ok(match name {
+            CL_CONTEXT_REFERENCE_COUNT => Answer::uint(context.references()),
+            CL_CONTEXT_NUM_DEVICES => Answer::uint(1),
+            CL_CONTEXT_DEVICES => Answer::pointer(DEVICE.raw()),
+            CL_CONTEXT_PROPERTIES => Answer::list(&context.properties),
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub unsafe extern "C" fn set_destructor(
+    context: cl_context,
+    callback: Notify,
+    user_data: *mut c_void,
+) -> cl_int {
+    status("clSetContextDestructorCallback", || {
+        Context::lookup(context)?.destructors.add(destructor(context, callback, user_data)?);
+        Ok(())
+    })
+}

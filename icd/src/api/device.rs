@@ -1,0 +1,236 @@
+//! What the device says of itself.
+
+use std::time::Instant;
+
+use refkern_runtime::FloatSupport;
+
+use super::{
+    platform::{self, DEVICE, NAME, PLATFORM, VERSION},
+    prelude::*,
+    query::version,
+};
+use crate::core::memory::ALIGNMENT;
+
+pub const QUEUE_FLAGS: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+/// The JIT's vectors have 128 bits.
+const VECTOR_BYTES: u32 = 16;
+/// Neither is limited, so these are merely more than any GPU offers.
+const PARAMETER_BYTES: usize = 32 << 10;
+const CONSTANT_ARGUMENTS: u32 = 4096;
+
+pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
+    ensure!(device == DEVICE.raw(), CL_INVALID_DEVICE, "{device:?} is not this platform's device");
+    Platform::get()
+}
+
+pub fn lookup_all(devices: &[cl_device_id]) -> Result {
+    devices.iter().try_for_each(|&device| lookup(device).map(drop))
+}
+
+pub unsafe extern "C" fn get_info(
+    device: cl_device_id,
+    name: cl_device_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetDeviceInfo", Query(room, value, size), || {
+        let platform = lookup(device)?;
+        let parts = [identity, execution, numbers, memory];
+        let answer = parts.iter().find_map(|part| part(platform, name));
+        answer.or_else(|| absent(name)).ok_or_else(|| unknown(name))
+    })
+}
+
+fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
+    let info = platform.device.info();
+    Some(match name {
+        CL_DEVICE_TYPE => Answer::ulong(platform::device_type(platform)),
+        CL_DEVICE_PLATFORM => Answer::pointer(PLATFORM.raw()),
+        CL_DEVICE_NAME => Answer::text(&format!("{NAME} {}", info.name)),
+        CL_DEVICE_VENDOR => Answer::text(NAME),
+        CL_DRIVER_VERSION => Answer::text(&info.driver),
+        CL_DEVICE_PROFILE => Answer::text("FULL_PROFILE"),
+        CL_DEVICE_VERSION => Answer::text(VERSION),
+        CL_DEVICE_NUMERIC_VERSION => Answer::uint(version(3, 0)),
+        CL_DEVICE_OPENCL_C_VERSION => Answer::text("OpenCL C 1.2 refkern"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versions(
+            [(1, 0), (1, 1), (1, 2), (3, 0)]
+                .map(|(major, minor)| ("OpenCL C", version(major, minor))),
+        ),
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            let features =
+                ["__opencl_c_int64"].into_iter().chain(info.double.map(|_| "__opencl_c_fp64"));
+            Answer::versions(features.map(|feature| (feature, version(3, 0))))
+        }
+        CL_DEVICE_EXTENSIONS => Answer::text(&platform::extensions(platform).join(" ")),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(platform),
+        // It has passed none.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
+        CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
+            Answer::truth(true)
+        }
+        // It has no vendor's number, and no clock but the host's, which it does not know.
+        CL_DEVICE_VENDOR_ID | CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(0),
+        _ => return None,
+    })
+}
+
+fn execution(platform: &Platform, name: cl_device_info) -> Option<Answer> {
+    let info = platform.device.info();
+    let relaxed = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(info.compute_units),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::list(&info.max_local_size.map(|n| n as usize)),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(info.max_group_size as usize),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            Answer::size(info.preferred_group_multiple as usize)
+        }
+        CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(PARAMETER_BYTES),
+        CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(QUEUE_FLAGS),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(1),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(refkern_cpu_backend::OUTPUT_BYTES),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::truth(true),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(relaxed),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            Answer::ulong(relaxed | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        }
+        _ => return None,
+    })
+}
+
+fn numbers(platform: &Platform, name: cl_device_info) -> Option<Answer> {
+    let info = platform.device.info();
+    let (half, double) = (u32::from(info.half.is_some()), u32::from(info.double.is_some()));
+    let abilities = |support: Option<FloatSupport>, more: cl_device_fp_config| {
+        let usual = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+        Answer::ulong(support.map_or(0, |_| usual | more))
+    };
+    Some(match name {
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            abilities(Some(info.single), CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => abilities(info.double, 0),
+        CL_DEVICE_HALF_FP_CONFIG => abilities(info.half, CL_FP_SOFT_FLOAT),
+        // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => {
+            Answer::uint(1)
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => Answer::uint(double),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            Answer::uint(half)
+        }
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => Answer::uint(VECTOR_BYTES),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => Answer::uint(VECTOR_BYTES / 2),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
+            Answer::uint(VECTOR_BYTES / 4)
+        }
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => Answer::uint(VECTOR_BYTES / 8),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => Answer::uint(double * VECTOR_BYTES / 8),
+        CL_DEVICE_ADDRESS_BITS => Answer::uint(64),
+        CL_DEVICE_ENDIAN_LITTLE => Answer::truth(true),
+        _ => return None,
+    })
+}
+
+fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
+    let (info, largest) = (platform.device.info(), platform.max_allocation_bytes());
+    Some(match name {
+        CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(platform.memory_bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(largest),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(info.max_constant_bytes.min(largest)),
+        CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(CONSTANT_ARGUMENTS),
+        CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(info.max_local_bytes),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(platform.cache_line_bytes as u32),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(platform.cache_bytes),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(8 * ALIGNMENT as u32),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(ALIGNMENT as u32),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::truth(true),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            Answer::ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        }
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => Answer::ulong(
+            CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
+        ),
+        // Zero says that an atomic needs its type's own alignment.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+            ..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Answer::uint(0),
+        _ => return None,
+    })
+}
+
+/// What the specification has a device say of the features that it lacks.
+fn absent(name: cl_device_info) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Answer::truth(false),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS
+        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_SAMPLERS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        | CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(0),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
+        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
+        | CL_DEVICE_PARENT_DEVICE
+        | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => Answer::ulong(0),
+        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => Answer::text(""),
+        CL_DEVICE_PARTITION_TYPE
+        | CL_DEVICE_ILS_WITH_VERSION
+        | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::nothing(),
+        _ => return None,
+    })
+}
+
+/// A root device is not counted.
+pub extern "C" fn retain(device: cl_device_id) -> cl_int {
+    status("clRetainDevice", || lookup(device).map(drop))
+}
+
+pub extern "C" fn release(device: cl_device_id) -> cl_int {
+    status("clReleaseDevice", || lookup(device).map(drop))
+}
+
+pub unsafe extern "C" fn get_both_timers(
+    device: cl_device_id,
+    device_time: *mut cl_ulong,
+    host_time: *mut cl_ulong,
+) -> cl_int {
+    status("clGetDeviceAndHostTimer", || read_clock(device, &[device_time, host_time]))
+}
+
+pub unsafe extern "C" fn get_host_timer(device: cl_device_id, time: *mut cl_ulong) -> cl_int {
+    status("clGetHostTimer", || read_clock(device, &[time]))
+}
+
+unsafe fn read_clock(device: cl_device_id, places: &[*mut cl_ulong]) -> Result {
+    let now = lookup(device)?.time_of(Instant::now());
+    ensure!(!places.contains(&ptr::null_mut()), CL_INVALID_VALUE, "a timestamp's pointer is null");
+    places.iter().for_each(|&place| store(place, now));
+    Ok(())
+}

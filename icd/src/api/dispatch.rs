@@ -1,0 +1,155 @@
+//! How the loader finds our functions.
+//!
+//! Only two symbols are exported. A core name would capture the calls that other libraries in the
+//! process make to the loader.
+
+use std::ffi::CStr;
+
+use opencl_sys::cl_icd::_cl_icd_dispatch;
+
+use super::{
+    absent, buffer, build, context, device, event, kernel, launch, map, platform, prelude::*,
+    program, queue, rect, svm, transfer, usm,
+};
+
+/// Only Direct3D's entries, and those of later versions, are left null.
+pub static DISPATCH: _cl_icd_dispatch = {
+    // SAFETY: every entry is an optional function or a pointer, for which zero is null.
+    let mut table: _cl_icd_dispatch = unsafe { std::mem::zeroed() };
+    table.clGetPlatformIDs = Some(platform::clIcdGetPlatformIDsKHR);
+    table.clGetPlatformInfo = Some(platform::get_info);
+    table.clGetDeviceIDs = Some(platform::get_device_ids);
+    table.clUnloadCompiler = Some(platform::unload_compiler);
+    table.clUnloadPlatformCompiler = Some(platform::unload_platform_compiler);
+    table.clGetExtensionFunctionAddress = Some(clGetExtensionFunctionAddress);
+    table.clGetExtensionFunctionAddressForPlatform = Some(extension_of_platform);
+
+    table.clGetDeviceInfo = Some(device::get_info);
+    table.clRetainDevice = Some(device::retain);
+    table.clRetainDeviceEXT = Some(device::retain);
+    table.clReleaseDevice = Some(device::release);
+    table.clReleaseDeviceEXT = Some(device::release);
+    table.clGetDeviceAndHostTimer = Some(device::get_both_timers);
+    table.clGetHostTimer = Some(device::get_host_timer);
+
+    table.clCreateContext = Some(context::create_for_devices);
+    table.clCreateContextFromType = Some(context::create_from_type);
+    table.clRetainContext = Some(context::retain);
+    table.clReleaseContext = Some(context::release);
+    table.clGetContextInfo = Some(context::get_info);
+    table.clSetContextDestructorCallback = Some(context::set_destructor);
+
+    table.clCreateCommandQueue = Some(queue::create_with_flags);
+    table.clCreateCommandQueueWithProperties = Some(queue::create_with_properties);
+    table.clRetainCommandQueue = Some(queue::retain);
+    table.clReleaseCommandQueue = Some(queue::release);
+    table.clGetCommandQueueInfo = Some(queue::get_info);
+    table.clFlush = Some(queue::flush);
+    table.clFinish = Some(queue::finish);
+    table.clEnqueueMarker = Some(queue::marker);
+    table.clEnqueueMarkerWithWaitList = Some(queue::marker_with_list);
+    table.clEnqueueBarrier = Some(queue::barrier);
+    table.clEnqueueBarrierWithWaitList = Some(queue::barrier_with_list);
+    table.clEnqueueWaitForEvents = Some(queue::wait_for_events);
+
+    table.clCreateUserEvent = Some(event::create_user);
+    table.clSetUserEventStatus = Some(event::set_user_status);
+    table.clRetainEvent = Some(event::retain);
+    table.clReleaseEvent = Some(event::release);
+    table.clWaitForEvents = Some(event::wait);
+    table.clSetEventCallback = Some(event::set_callback);
+    table.clGetEventInfo = Some(event::get_info);
+    table.clGetEventProfilingInfo = Some(event::get_profiling_info);
+
+    table.clCreateBuffer = Some(buffer::create_plain);
+    table.clCreateBufferWithProperties = Some(buffer::create_with_properties);
+    table.clCreateSubBuffer = Some(buffer::create_sub_buffer);
+    table.clRetainMemObject = Some(buffer::retain);
+    table.clReleaseMemObject = Some(buffer::release);
+    table.clGetMemObjectInfo = Some(buffer::get_info);
+    table.clSetMemObjectDestructorCallback = Some(buffer::set_destructor);
+    table.clEnqueueReadBuffer = Some(transfer::read);
+    table.clEnqueueWriteBuffer = Some(transfer::write);
+    table.clEnqueueCopyBuffer = Some(transfer::copy);
+    table.clEnqueueFillBuffer = Some(transfer::fill);
+    table.clEnqueueMigrateMemObjects = Some(transfer::migrate);
+    table.clEnqueueReadBufferRect = Some(rect::read);
+    table.clEnqueueWriteBufferRect = Some(rect::write);
+    table.clEnqueueCopyBufferRect = Some(rect::copy);
+    table.clEnqueueMapBuffer = Some(map::map);
+    table.clEnqueueUnmapMemObject = Some(map::unmap);
+
+    table.clSVMAlloc = Some(svm::allocate);
+    table.clSVMFree = Some(svm::free);
+    table.clEnqueueSVMFree = Some(svm::enqueue_free);
+    table.clEnqueueSVMMemcpy = Some(svm::memcpy);
+    table.clEnqueueSVMMemFill = Some(svm::fill);
+    table.clEnqueueSVMMap = Some(svm::map);
+    table.clEnqueueSVMUnmap = Some(svm::unmap);
+    table.clEnqueueSVMMigrateMem = Some(svm::migrate);
+
+    table.clCreateProgramWithSource = Some(program::create_with_source);
+    table.clCreateProgramWithBinary = Some(program::create_with_binary);
+    table.clRetainProgram = Some(program::retain);
+    table.clReleaseProgram = Some(program::release);
+    table.clGetProgramInfo = Some(program::get_info);
+    table.clGetProgramBuildInfo = Some(program::get_build_info);
+    table.clBuildProgram = Some(build::build);
+    table.clCompileProgram = Some(build::compile);
+    table.clLinkProgram = Some(build::link);
+
+    table.clCreateKernel = Some(kernel::create_one);
+    table.clCreateKernelsInProgram = Some(kernel::create_all);
+    table.clCloneKernel = Some(kernel::duplicate);
+    table.clRetainKernel = Some(kernel::retain);
+    table.clReleaseKernel = Some(kernel::release);
+    table.clGetKernelInfo = Some(kernel::get_info);
+    table.clGetKernelArgInfo = Some(kernel::get_arg_info);
+    table.clGetKernelWorkGroupInfo = Some(kernel::get_work_group_info);
+    table.clSetKernelArg = Some(launch::set_arg);
+    table.clSetKernelArgSVMPointer = Some(launch::set_svm_arg);
+    table.clSetKernelExecInfo = Some(launch::set_exec_info);
+    table.clEnqueueNDRangeKernel = Some(launch::nd_range);
+    table.clEnqueueTask = Some(launch::task);
+
+    table.clGetSupportedImageFormats = Some(absent::get_image_formats);
+    table.clGetGLContextInfoKHR = Some(absent::get_gl_context_info);
+    absent::install(&mut table);
+    table
+};
+
+/// How the loader and programs find a function that is not in the table.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+    if name.is_null() {
+        return ptr::null_mut();
+    }
+    match CStr::from_ptr(name).to_bytes() {
+        b"clIcdGetPlatformIDsKHR" => platform::clIcdGetPlatformIDsKHR as _,
+        b"clGetPlatformInfo" => platform::get_info as _,
+        b"clHostMemAllocINTEL" => usm::allocate_host as _,
+        b"clDeviceMemAllocINTEL" => usm::allocate_device as _,
+        b"clSharedMemAllocINTEL" => usm::allocate_shared as _,
+        b"clMemFreeINTEL" => usm::free as _,
+        b"clMemBlockingFreeINTEL" => usm::blocking_free as _,
+        b"clGetMemAllocInfoINTEL" => usm::get_info as _,
+        b"clSetKernelArgMemPointerINTEL" => launch::set_usm_arg as _,
+        b"clEnqueueMemcpyINTEL" => usm::memcpy as _,
+        b"clEnqueueMemFillINTEL" => usm::fill as _,
+        b"clEnqueueMemsetINTEL" => usm::memset as _,
+        b"clEnqueueMigrateMemINTEL" => usm::migrate as _,
+        b"clEnqueueMemAdviseINTEL" => usm::advise as _,
+        _ => ptr::null_mut(),
+    }
+}
+
+unsafe extern "C" fn extension_of_platform(
+    platform: cl_platform_id,
+    name: *const c_char,
+) -> *mut c_void {
+    if platform == platform::PLATFORM.raw() {
+        clGetExtensionFunctionAddress(name)
+    } else {
+        ptr::null_mut()
+    }
+}

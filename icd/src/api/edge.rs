@@ -1,0 +1,130 @@
+//! Crossing the edge: statuses, panics, lists and strings.
+
+use std::{
+    borrow::Cow,
+    ffi::CStr,
+    panic::{AssertUnwindSafe, catch_unwind},
+    slice,
+};
+
+use super::prelude::*;
+
+/// Does the work of the function `call`. No panic gets out, and a refusal is told.
+fn attempt<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    let told = || {
+        work().map_err(|error| {
+            if let Ok(platform) = Platform::get() {
+                platform.reporter.refusal(call, &error);
+            }
+            error.code
+        })
+    };
+    // A panic is our bug, and its hook has printed it.
+    catch_unwind(AssertUnwindSafe(told)).unwrap_or(Err(CL_OUT_OF_RESOURCES))
+}
+
+/// For a function that returns its status.
+pub fn status(call: &'static str, work: impl FnOnce() -> Result) -> cl_int {
+    attempt(call, work).err().unwrap_or(CL_SUCCESS)
+}
+
+/// For a function that returns a handle or a pointer, and stores its status.
+pub unsafe fn create(
+    call: &'static str,
+    status: *mut cl_int,
+    work: impl FnOnce() -> Result<*mut c_void>,
+) -> *mut c_void {
+    let made = attempt(call, work);
+    store(status, made.err().unwrap_or(CL_SUCCESS));
+    made.unwrap_or(ptr::null_mut())
+}
+
+/// Stores a result that the program may not want.
+pub unsafe fn store<T>(to: *mut T, value: T) {
+    if !to.is_null() {
+        to.write_unaligned(value);
+    }
+}
+
+/// A list that must have elements; `name` is its parameter's.
+pub unsafe fn list<'a, T>(name: &str, start: *const T, len: usize) -> Result<&'a [T]> {
+    ensure!(!start.is_null(), CL_INVALID_VALUE, "{name} is null");
+    ensure!(len > 0, CL_INVALID_VALUE, "{name} has no elements");
+    let is_sound = start.is_aligned() && len <= isize::MAX as usize / size_of::<T>();
+    ensure!(is_sound, CL_INVALID_VALUE, "{name} is misaligned, or too long to be in memory");
+    Ok(slice::from_raw_parts(start, len))
+}
+
+/// A list that may be absent, if it is null and its count is 0.
+pub unsafe fn must_agree<'a, T>(name: &str, start: *const T, len: cl_uint) -> Result<&'a [T]> {
+    if start.is_null() && len == 0 { Ok(&[]) } else { list(name, start, len as usize) }
+}
+
+/// A string; null is empty.
+pub unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
+    if start.is_null() { "".into() } else { CStr::from_ptr(start).to_string_lossy() }
+}
+
+/// Names and values in turn, with the zero that ends them; null is no list at all.
+pub unsafe fn properties<T: Copy + Default + PartialEq>(start: *const T) -> Vec<T> {
+    if start.is_null() {
+        return Vec::new();
+    }
+    let at = |index: usize| start.add(index).read_unaligned();
+    let end = (0..).step_by(2).find(|&index| at(index) == T::default()).unwrap_or(0);
+    (0..=end).map(at).collect()
+}
+
+/// A list's names and values, each name at most once.
+pub fn pairs<T: Copy + PartialEq>(properties: &[T]) -> Option<Vec<(T, T)>> {
+    let pairs: Vec<(T, T)> = properties.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
+    let is_repeated = |at: usize| pairs[..at].iter().any(|earlier| earlier.0 == pairs[at].0);
+    (!(0..pairs.len()).any(is_repeated)).then_some(pairs)
+}
+
+/// A pointer of the program's, which we only hand back.
+#[derive(Clone, Copy)]
+pub struct UserData(usize);
+
+impl UserData {
+    pub fn new(pointer: *mut c_void) -> UserData {
+        UserData(pointer.expose_provenance())
+    }
+
+    pub fn get(self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
+/// The callback of a destructor or a build: it takes a handle and the program's data.
+pub type Notify = Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>;
+
+pub fn check_callback<F>(callback: &Option<F>, user_data: *mut c_void) -> Result {
+    let is_stray = callback.is_none() && !user_data.is_null();
+    ensure!(!is_stray, CL_INVALID_VALUE, "user_data is given without a callback");
+    Ok(())
+}
+
+pub unsafe fn destructor(
+    handle: *mut c_void,
+    callback: Notify,
+    user_data: *mut c_void,
+) -> Result<crate::core::Callback> {
+    let Some(callback) = callback else { refuse!(CL_INVALID_VALUE, "pfn_notify is null") };
+    let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
+    Ok(Box::new(move || callback(handle.get(), user_data.get())))
+}
+
+/// Defines `retain` and `release` for a type of object, given their names in OpenCL.
+macro_rules! counted {
+    ($type:ty, $retain:literal, $release:literal) => {
+        pub extern "C" fn retain(handle: *mut c_void) -> cl_int {
+            status($retain, || <$type>::retain(handle))
+        }
+
+        pub extern "C" fn release(handle: *mut c_void) -> cl_int {
+            status($release, || <$type>::release(handle))
+        }
+    };
+}
+pub(crate) use counted;

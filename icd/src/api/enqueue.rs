@@ -1,0 +1,85 @@
+//! What every `clEnqueue…` function shares: a queue, a wait list and an event.
+
+use super::prelude::*;
+use crate::core::{
+    memory::Mem,
+    order::{Request, Turn},
+};
+
+/// The last three parameters: the wait list's length, the list, and where the event is wanted.
+#[derive(Clone, Copy)]
+pub struct Events(pub cl_uint, pub *const cl_event, pub *mut cl_event);
+
+/// A command whose queue is valid.
+pub struct Enqueue {
+    pub queue: Arc<Queue>,
+    call: &'static str,
+    events: Events,
+    is_blocking: bool,
+}
+
+/// For a function that returns its status.
+pub unsafe fn enqueue(
+    call: &'static str,
+    queue: cl_command_queue,
+    events: Events,
+    work: impl FnOnce(Enqueue) -> Result,
+) -> cl_int {
+    status(call, || work(Enqueue::new(call, queue, events)?))
+}
+
+impl Enqueue {
+    pub unsafe fn new(call: &'static str, queue: cl_command_queue, events: Events) -> Result<Self> {
+        Ok(Enqueue { queue: Queue::lookup(queue)?, call, events, is_blocking: false })
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.queue.context
+    }
+
+    pub fn buffer(&self, mem: cl_mem) -> Result<Arc<Mem>> {
+        let mem = Mem::lookup(mem)?;
+        self.context().must_be(&mem.context, "the memory object")?;
+        Ok(mem)
+    }
+
+    pub fn blocking(self, blocking: cl_bool) -> Enqueue {
+        Enqueue { is_blocking: blocking != CL_FALSE, ..self }
+    }
+
+    /// The events to wait for.
+    pub fn wait_list(&self) -> Result<Vec<Arc<Event>>> {
+        let Events(count, events, _) = self.events;
+        // SAFETY: whoever made this command vouched for the list.
+        let events = unsafe { must_agree("event_wait_list", events, count) };
+        let events = events.and_then(|all| all.iter().map(|&raw| Event::lookup(raw)).collect());
+        let events: Vec<Arc<Event>> =
+            events.map_err(|why| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", why.reason))?;
+        for event in &events {
+            self.context().must_be(&event.context, "an event of the wait list")?;
+        }
+        Ok(events)
+    }
+
+    pub fn submit(
+        self,
+        command_type: cl_command_type,
+        work: impl FnOnce(&mut Turn<'_>) -> Result + Send + 'static,
+    ) -> Result {
+        let (after, call) = (self.wait_list()?, self.call);
+        let event = Request { queue: self.queue, call, command_type, after }.submit(work)?;
+        if self.is_blocking {
+            Event::wait_for(std::slice::from_ref(&event))?;
+        }
+        if !self.events.2.is_null() {
+            // SAFETY: whoever made this command vouched for the pointer.
+            unsafe { store(self.events.2, event.publish()) };
+        }
+        Ok(())
+    }
+
+    /// Submits a command that only keeps its place.
+    pub fn submit_idle(self, command_type: cl_command_type) -> Result {
+        self.submit(command_type, |_| Ok(()))
+    }
+}

@@ -1,0 +1,140 @@
+//! Making and describing kernels.
+
+use refkern_frontend::ParamInfo;
+use refkern_ir::Space;
+
+use super::{device, edge::counted, prelude::*, program::executable};
+use crate::core::{kernel::Kernel, program::Program};
+
+counted!(Kernel, "clRetainKernel", "clReleaseKernel");
+
+pub fn param(kernel: &Kernel, index: cl_uint) -> Result<&ParamInfo> {
+    let info = &kernel.entry.info;
+    info.params.get(index as usize).ok_or_else(|| {
+        let (name, count) = (&info.name, info.params.len());
+        error!(CL_INVALID_ARG_INDEX, "kernel `{name}` has no argument {index}; it takes {count}")
+    })
+}
+
+pub unsafe extern "C" fn create_one(
+    program: cl_program,
+    name: *const c_char,
+    code: *mut cl_int,
+) -> cl_kernel {
+    create("clCreateKernel", code, || {
+        let program = Program::lookup(program)?;
+        ensure!(!name.is_null(), CL_INVALID_VALUE, "kernel_name is null");
+        let (built, name) = (executable(&program)?, text(name));
+        let Some(entry) = built.entries.iter().find(|entry| entry.info.name == name) else {
+            refuse!(CL_INVALID_KERNEL_NAME, "the program has no kernel `{name}`");
+        };
+        Ok(Kernel::new(&program, entry).publish())
+    })
+}
+
+pub unsafe extern "C" fn create_all(
+    program: cl_program,
+    room: cl_uint,
+    kernels: *mut cl_kernel,
+    count: *mut cl_uint,
+) -> cl_int {
+    status("clCreateKernelsInProgram", || {
+        let program = Program::lookup(program)?;
+        let built = executable(&program)?;
+        let needed = built.entries.len() as cl_uint;
+        if !kernels.is_null() {
+            ensure!(
+                room >= needed,
+                CL_INVALID_VALUE,
+                "num_kernels is {room}, and there are {needed}"
+            );
+            for (index, entry) in built.entries.iter().enumerate() {
+                store(kernels.add(index), Kernel::new(&program, entry).publish());
+            }
+        }
+        store(count, needed);
+        Ok(())
+    })
+}
+
+pub unsafe extern "C" fn duplicate(kernel: cl_kernel, code: *mut cl_int) -> cl_kernel {
+    create("clCloneKernel", code, || Ok(Kernel::lookup(kernel)?.duplicate().publish()))
+}
+
+pub unsafe extern "C" fn get_info(
+    kernel: cl_kernel,
+    name: cl_kernel_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetKernelInfo", Query(room, value, size), || {
+        let kernel = Kernel::lookup(kernel)?;
+        let info = &kernel.entry.info;
+        Ok(match name {
+            CL_KERNEL_FUNCTION_NAME => Answer::text(&info.name),
+            CL_KERNEL_NUM_ARGS => Answer::uint(info.params.len() as u32),
+            CL_KERNEL_REFERENCE_COUNT => Answer::uint(kernel.references()),
+            CL_KERNEL_CONTEXT => Answer::pointer(kernel.program.context.raw()),
+            CL_KERNEL_PROGRAM => Answer::pointer(kernel.program.raw()),
+            CL_KERNEL_ATTRIBUTES => Answer::text(&info.attributes),
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub unsafe extern "C" fn get_arg_info(
+    kernel: cl_kernel,
+    index: cl_uint,
+    name: cl_kernel_arg_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetKernelArgInfo", Query(room, value, size), || {
+        let kernel = Kernel::lookup(kernel)?;
+        let param = param(&kernel, index)?;
+        Ok(match name {
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match param.space {
+                Space::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                Space::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                Space::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::uint(CL_KERNEL_ARG_ACCESS_NONE),
+            CL_KERNEL_ARG_TYPE_NAME => Answer::text(&param.type_name),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::ulong(u64::from(
+                u32::from(param.is_const) * CL_KERNEL_ARG_TYPE_CONST
+                    + u32::from(param.is_restrict) * CL_KERNEL_ARG_TYPE_RESTRICT
+                    + u32::from(param.is_volatile) * CL_KERNEL_ARG_TYPE_VOLATILE,
+            )),
+            CL_KERNEL_ARG_NAME => Answer::text(&param.name),
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub unsafe extern "C" fn get_work_group_info(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    name: cl_kernel_work_group_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetKernelWorkGroupInfo", Query(room, value, size), || {
+        let kernel = Kernel::lookup(kernel)?;
+        let platform = if device.is_null() { Platform::get() } else { device::lookup(device) }?;
+        let (info, required) = (platform.device.info(), kernel.entry.required_local_size);
+        Ok(match name {
+            CL_KERNEL_WORK_GROUP_SIZE => Answer::size(info.max_group_size as usize),
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(&required.unwrap_or_default()),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                Answer::size(info.preferred_group_multiple as usize)
+            }
+            CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.local_bytes()),
+            CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(kernel.entry.private_bytes),
+            _ => return Err(unknown(name)),
+        })
+    })
+}

@@ -1,0 +1,241 @@
+//! Setting a kernel's arguments, and launching it.
+
+use refkern_runtime::DeviceInfo;
+
+use super::{kernel::param, prelude::*, svm};
+use crate::core::{
+    kernel::{Kernel, Value},
+    launch::{Launch, Sizes},
+    memory::{Mem, SharedKind},
+    program::ParamKind,
+};
+
+/// Sets an argument to what `choose` makes of its parameter, and names it in a refusal.
+fn set(
+    kernel: cl_kernel,
+    index: cl_uint,
+    choose: impl FnOnce(&Context, ParamKind) -> Result<Value>,
+) -> Result {
+    let kernel = Kernel::lookup(kernel)?;
+    let param = param(&kernel, index)?;
+    let chosen = choose(&kernel.program.context, kernel.entry.params[index as usize]);
+    let value = chosen.map_err(|mut why| {
+        let (ty, name, kernel) = (&param.type_name, &param.name, &kernel.entry.info.name);
+        why.reason =
+            format!("argument {index} (`{ty} {name}`) of kernel `{kernel}`: {}", why.reason);
+        why
+    })?;
+    lock(&kernel.arguments).values[index as usize] = Some(value);
+    Ok(())
+}
+
+pub unsafe extern "C" fn set_arg(
+    kernel: cl_kernel,
+    index: cl_uint,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
+    let choose = |context: &Context, kind| match kind {
+        ParamKind::Local => {
+            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a null arg_value");
+            ensure!(size > 0, CL_INVALID_ARG_SIZE, "local memory needs a size");
+            Ok(Value::Local(size))
+        }
+        ParamKind::Value(_, wanted) => {
+            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
+            ensure!(size == wanted, CL_INVALID_ARG_SIZE, "arg_size is {size}, not {wanted}");
+            Ok(Value::Bytes(list("arg_value", value.cast(), size)?.to_vec()))
+        }
+        ParamKind::Pointer(_) => {
+            ensure!(
+                size == size_of::<cl_mem>(),
+                CL_INVALID_ARG_SIZE,
+                "arg_size is {size}, not that of a cl_mem"
+            );
+            let raw = (!value.is_null()).then(|| value.cast::<cl_mem>().read_unaligned());
+            let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return Ok(Value::Null) };
+            let mem = Mem::lookup(raw)?;
+            let is_ours = ptr::eq(context, &*mem.context);
+            ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer is of another context");
+            Ok(Value::Buffer(Arc::downgrade(&mem)))
+        }
+    };
+    status("clSetKernelArg", || set(kernel, index, choose))
+}
+
+fn set_pointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result {
+    set(kernel, index, |context, kind| {
+        let is_pointer = matches!(kind, ParamKind::Pointer(_));
+        ensure!(is_pointer, CL_INVALID_ARG_VALUE, "it is no global or constant pointer");
+        let address = svm::address(pointer);
+        Ok(match context.shared.find(address) {
+            Some(shared) => Value::Shared(Arc::downgrade(&shared), address),
+            None if pointer.is_null() => Value::Null,
+            None => Value::Stray,
+        })
+    })
+}
+
+pub extern "C" fn set_svm_arg(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int {
+    status("clSetKernelArgSVMPointer", || set_pointer(kernel, index, pointer))
+}
+
+pub extern "C" fn set_usm_arg(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int {
+    status("clSetKernelArgMemPointerINTEL", || set_pointer(kernel, index, pointer))
+}
+
+pub unsafe extern "C" fn set_exec_info(
+    kernel: cl_kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> cl_int {
+    status("clSetKernelExecInfo", || {
+        let kernel = Kernel::lookup(kernel)?;
+        let is_on = || {
+            ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are no cl_bool");
+            Ok(list("param_value", value.cast::<cl_bool>(), 1)?[0] != CL_FALSE)
+        };
+        let allocations = || -> Result<Vec<_>> {
+            let (count, rest) = (size / size_of::<usize>(), size % size_of::<usize>());
+            ensure!(rest == 0, CL_INVALID_VALUE, "{size} bytes are no list of pointers");
+            let pointers = if size == 0 {
+                &[]
+            } else {
+                list("param_value", value.cast::<*const c_void>(), count)?
+            };
+            let given = pointers.iter().filter(|pointer| !pointer.is_null());
+            given
+                .map(|&at| Ok(Arc::downgrade(&svm::allocation(&kernel.program.context, at)?)))
+                .collect()
+        };
+        let arguments = &mut *lock(&kernel.arguments);
+        let mut reach = |kind| -> Result {
+            let wanted = is_on()?.then_some(kind);
+            arguments.indirect_kinds.retain(|&other| other != kind);
+            arguments.indirect_kinds.extend(wanted);
+            Ok(())
+        };
+        match name {
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => reach(SharedKind::Host)?,
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => reach(SharedKind::Device)?,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => reach(SharedKind::Shared)?,
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => arguments.listed_svm = allocations()?,
+            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => arguments.listed_usm = allocations()?,
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+                ensure!(
+                    !is_on()?,
+                    CL_INVALID_OPERATION,
+                    "the device has no fine-grained system SVM"
+                );
+            }
+            _ => refuse!(CL_INVALID_VALUE, "{name:#x} is nothing that a kernel can be told"),
+        }
+        Ok(())
+    })
+}
+
+fn check_sizes(
+    Sizes { global, local, offset }: &Sizes,
+    kernel: &Kernel,
+    device: &DeviceInfo,
+) -> Result {
+    let product =
+        |sizes: &[usize]| sizes.iter().fold(1, |all: u64, &n| all.saturating_mul(n as u64));
+    let limit = device.max_work_items;
+    ensure!(
+        product(global) <= limit,
+        CL_INVALID_GLOBAL_WORK_SIZE,
+        "{global:?} is more than {limit} work-items"
+    );
+    let overflows =
+        global.iter().zip(offset.iter().flatten()).any(|(a, b)| a.checked_add(*b).is_none());
+    ensure!(!overflows, CL_INVALID_GLOBAL_OFFSET, "the offset plus the global size overflows");
+    let required = kernel.entry.required_local_size;
+    let padded = |sizes: &[usize]| std::array::from_fn(|d| sizes.get(d).copied().unwrap_or(1));
+    let Some(local): Option<[usize; 3]> = local.as_deref().map(padded).or(required) else {
+        return Ok(());
+    };
+    if let Some(required) = required.filter(|&required| required != local) {
+        let name = &kernel.entry.info.name;
+        refuse!(
+            CL_INVALID_WORK_GROUP_SIZE,
+            "kernel `{name}` requires the local size {required:?}, not {local:?}"
+        );
+    }
+    let limits = device.max_local_size;
+    let fits = local.iter().zip(limits).all(|(&size, limit)| size as u64 <= limit);
+    ensure!(
+        fits,
+        CL_INVALID_WORK_ITEM_SIZE,
+        "the local size {local:?} is past the limits {limits:?}"
+    );
+    let (count, limit) = (product(&local), device.max_group_size);
+    ensure!(
+        (1..=limit).contains(&count),
+        CL_INVALID_WORK_GROUP_SIZE,
+        "a group has {count} work-items; it must have 1 to {limit}"
+    );
+    let divides = padded(global).iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
+    let shown = &local[..global.len()];
+    ensure!(
+        divides,
+        CL_INVALID_WORK_GROUP_SIZE,
+        "the local size {shown:?} does not divide the global size {global:?}"
+    );
+    Ok(())
+}
+
+fn submit(
+    command: Enqueue,
+    command_type: cl_command_type,
+    kernel: &Kernel,
+    sizes: Sizes,
+) -> Result {
+    command.context().must_be(&kernel.program.context, "the kernel")?;
+    check_sizes(&sizes, kernel, command.context().platform.device.info())?;
+    let launch = Launch::new(kernel, sizes)?;
+    command.submit(command_type, move |turn| launch.run(turn))
+}
+
+pub unsafe extern "C" fn nd_range(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    dims: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueNDRangeKernel", queue, Events(count, after, event), |command| {
+        let kernel = Kernel::lookup(kernel)?;
+        ensure!(
+            (1..=3).contains(&dims),
+            CL_INVALID_WORK_DIMENSION,
+            "work_dim is {dims}, not 1, 2 or 3"
+        );
+        let read = |sizes: *const usize| {
+            (!sizes.is_null())
+                .then(|| (0..dims as usize).map(|d| sizes.add(d).read_unaligned()).collect())
+        };
+        // With no global size there are no work-items, and the command is a marker.
+        let global = read(global).unwrap_or_else(|| vec![0; dims as usize]);
+        let sizes = Sizes { global, local: read(local), offset: read(offset) };
+        submit(command, CL_COMMAND_NDRANGE_KERNEL, &kernel, sizes)
+    })
+}
+
+pub unsafe extern "C" fn task(
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueTask", queue, Events(count, after, event), |command| {
+        let sizes = Sizes { global: vec![1], local: Some(vec![1]), offset: None };
+        submit(command, CL_COMMAND_TASK, &*Kernel::lookup(kernel)?, sizes)
+    })
+}

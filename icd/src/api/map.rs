@@ -1,0 +1,82 @@
+//! Mapping and unmapping.
+
+use std::sync::Mutex;
+
+use super::{
+    prelude::*,
+    transfer::{check_host_access, part},
+};
+use crate::core::memory::{Area, Mapping};
+
+/// What `flags` ask for. No flags at all promise nothing, so the host may write.
+pub fn mapping(area: Area, flags: cl_map_flags) -> Result<Mapping> {
+    let is_valid = flags <= CL_MAP_READ | CL_MAP_WRITE || flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure!(is_valid, CL_INVALID_VALUE, "{flags:#x} are not a mapping's flags");
+    ensure!(area.len() > 0, CL_INVALID_VALUE, "the size to map is 0");
+    Ok(Mapping { area, writes: flags != CL_MAP_READ })
+}
+
+/// Submits a map command, and lists it among those that are `open`.
+pub fn submit_map(
+    command: Enqueue,
+    command_type: cl_command_type,
+    open: &Mutex<Vec<Mapping>>,
+    mapping: Mapping,
+) -> Result {
+    let listed = mapping.clone();
+    command.submit(command_type, move |turn| mapping.open(turn))?;
+    lock(open).push(listed);
+    Ok(())
+}
+
+/// Takes the latest mapping that gave `pointer` off the list, unless the command will be refused.
+pub fn take_mapping(
+    command: &Enqueue,
+    open: &Mutex<Vec<Mapping>>,
+    pointer: *mut c_void,
+) -> Result<Mapping> {
+    command.wait_list()?;
+    let mut open = lock(open);
+    let Some(index) = open.iter().rposition(|mapping| mapping.area.pointer() == pointer) else {
+        refuse!(CL_INVALID_VALUE, "{pointer:?} is not a pointer at which this memory is mapped");
+    };
+    Ok(open.remove(index))
+}
+
+pub unsafe extern "C" fn map(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+    code: *mut cl_int,
+) -> *mut c_void {
+    let call = "clEnqueueMapBuffer";
+    create(call, code, || {
+        let command = Enqueue::new(call, queue, Events(count, after, event))?.blocking(blocking);
+        let mem = command.buffer(buffer)?;
+        let mapping = mapping(part(&mem, offset, size)?, flags)?;
+        check_host_access(&mem, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
+        let pointer = mapping.area.pointer();
+        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping)?;
+        Ok(pointer)
+    })
+}
+
+pub unsafe extern "C" fn unmap(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    pointer: *mut c_void,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueUnmapMemObject", queue, Events(count, after, event), |command| {
+        let mapping = take_mapping(&command, &command.buffer(buffer)?.mappings, pointer)?;
+        command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |turn| mapping.close(turn))
+    })
+}

@@ -1,0 +1,119 @@
+//! The platform, and finding its device.
+
+use super::{prelude::*, query::version};
+use crate::core::handle::Slot;
+
+pub static PLATFORM: Slot = Slot::new();
+pub static DEVICE: Slot = Slot::new();
+
+pub const NAME: &str = "refkern";
+pub const VERSION: &str = concat!("OpenCL 3.0 refkern ", env!("CARGO_PKG_VERSION"));
+/// Those that are not the kernel language's.
+const API_EXTENSIONS: [&str; 2] = ["cl_intel_unified_shared_memory", "cl_khr_icd"];
+
+pub fn extensions(platform: &Platform) -> Vec<&str> {
+    platform.device.info().extensions.iter().map(String::as_str).chain(API_EXTENSIONS).collect()
+}
+
+pub fn extension_versions(platform: &Platform) -> Answer {
+    Answer::versions(extensions(platform).into_iter().map(|name| (name, version(1, 0))))
+}
+
+/// Null stands for this platform, since the loader has already chosen it.
+pub fn lookup(platform: cl_platform_id) -> Result<&'static Platform> {
+    let is_ours = platform.is_null() || platform == PLATFORM.raw();
+    ensure!(is_ours, CL_INVALID_PLATFORM, "{platform:?} is not this platform");
+    Platform::get()
+}
+
+/// Gives the only item that there is, as `clGetPlatformIDs` and `clGetDeviceIDs` do.
+unsafe fn list_one(
+    find: impl FnOnce() -> Result<&'static Slot>,
+    room: cl_uint,
+    items: *mut *mut c_void,
+    count: *mut cl_uint,
+) -> Result {
+    ensure!(items.is_null() || room > 0, CL_INVALID_VALUE, "num_entries is 0, and there is a list");
+    ensure!(!items.is_null() || !count.is_null(), CL_INVALID_VALUE, "list and count are both null");
+    let found = find();
+    store(count, found.is_ok().into());
+    store(items, found?.raw());
+    Ok(())
+}
+
+/// How the loader lists this library's platforms.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
+    room: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    let find = || Platform::get().map(|_| &PLATFORM);
+    status("clGetPlatformIDs", || list_one(find, room, platforms, count))
+}
+
+pub unsafe extern "C" fn get_info(
+    platform: cl_platform_id,
+    name: cl_platform_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetPlatformInfo", Query(room, value, size), || {
+        let platform = lookup(platform)?;
+        Ok(match name {
+            CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
+            CL_PLATFORM_VERSION => Answer::text(VERSION),
+            CL_PLATFORM_NUMERIC_VERSION => Answer::uint(version(3, 0)),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Answer::text(NAME),
+            CL_PLATFORM_EXTENSIONS => Answer::text(&extensions(platform).join(" ")),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(platform),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),
+            CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("REFKERN"),
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub fn device_type(platform: &Platform) -> cl_device_type {
+    if platform.settings.as_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU }
+}
+
+pub fn check_device_type(wanted: cl_device_type) -> Result {
+    let is_valid =
+        wanted == CL_DEVICE_TYPE_ALL || (1..CL_DEVICE_TYPE_CUSTOM << 1).contains(&wanted);
+    ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is no type of device");
+    Ok(())
+}
+
+pub fn find_device(platform: &Platform, wanted: cl_device_type) -> Result<&'static Slot> {
+    let own = match platform.settings.as_gpu {
+        true => "a GPU",
+        false => "a CPU; `refkern exec --as gpu` or REFKERN_AS=gpu presents it as a GPU",
+    };
+    let is_found = wanted & (device_type(platform) | CL_DEVICE_TYPE_DEFAULT) != 0;
+    ensure!(is_found, CL_DEVICE_NOT_FOUND, "the only device is {own}");
+    Ok(&DEVICE)
+}
+
+pub unsafe extern "C" fn get_device_ids(
+    platform: cl_platform_id,
+    wanted: cl_device_type,
+    room: cl_uint,
+    devices: *mut cl_device_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    status("clGetDeviceIDs", || {
+        let platform = lookup(platform)?;
+        check_device_type(wanted)?;
+        list_one(|| find_device(platform, wanted), room, devices, count)
+    })
+}
+
+pub extern "C" fn unload_compiler() -> cl_int {
+    CL_SUCCESS
+}
+
+pub extern "C" fn unload_platform_compiler(platform: cl_platform_id) -> cl_int {
+    status("clUnloadPlatformCompiler", || lookup(platform).map(drop))
+}

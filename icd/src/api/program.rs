@@ -1,0 +1,133 @@
+//! Making and describing programs.
+
+use super::{device, edge::counted, platform::DEVICE, prelude::*};
+use crate::core::program::{Binary, Executable, Program};
+
+counted!(Program, "clRetainProgram", "clReleaseProgram");
+
+pub fn executable(program: &Program) -> Result<Arc<Executable>> {
+    let built = program.last_build().executable;
+    built.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built"))
+}
+
+pub unsafe extern "C" fn create_with_source(
+    context: cl_context,
+    count: cl_uint,
+    strings: *mut *const c_char,
+    lengths: *const usize,
+    code: *mut cl_int,
+) -> cl_program {
+    create("clCreateProgramWithSource", code, || {
+        let (context, mut source) = (Context::lookup(context)?, Vec::new());
+        for (index, &string) in list("strings", strings, count as usize)?.iter().enumerate() {
+            ensure!(!string.is_null(), CL_INVALID_VALUE, "string {index} is null");
+            let bytes =
+                match if lengths.is_null() { 0 } else { lengths.add(index).read_unaligned() } {
+                    0 => std::ffi::CStr::from_ptr(string).to_bytes(),
+                    length => list("a string", string.cast(), length)?,
+                };
+            // Programs often count the terminator in a length.
+            source.extend(bytes.iter().take_while(|&&byte| byte != 0));
+        }
+        Ok(Program::new(context, Some(String::from_utf8_lossy(&source).into_owned()), None)
+            .publish())
+    })
+}
+
+pub unsafe extern "C" fn create_with_binary(
+    context: cl_context,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *mut *const u8,
+    statuses: *mut cl_int,
+    code: *mut cl_int,
+) -> cl_program {
+    create("clCreateProgramWithBinary", code, || {
+        let (context, count) = (Context::lookup(context)?, count as usize);
+        device::lookup_all(list("device_list", devices, count)?)?;
+        let given = list("binaries", binaries, count)?.iter().zip(list("lengths", lengths, count)?);
+        let decode = |(&bytes, &len)| Binary::decode(list("a binary", bytes, len)?);
+        let decoded: Vec<Result<Binary>> = given.map(decode).collect();
+        for (index, binary) in decoded.iter().enumerate().filter(|_| !statuses.is_null()) {
+            store(statuses.add(index), binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
+        }
+        let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.pop();
+        Ok(Program::new(context, None, binary).publish())
+    })
+}
+
+pub unsafe extern "C" fn get_info(
+    program: cl_program,
+    name: cl_program_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetProgramInfo", Query(room, value, size), || {
+        let program = Program::lookup(program)?;
+        let binary =
+            || program.last_build().binary.map_or(Ok(Vec::new()), |binary| binary.encode());
+        Ok(match name {
+            CL_PROGRAM_REFERENCE_COUNT => Answer::uint(program.references()),
+            CL_PROGRAM_CONTEXT => Answer::pointer(program.context.raw()),
+            CL_PROGRAM_NUM_DEVICES => Answer::uint(1),
+            CL_PROGRAM_DEVICES => Answer::pointer(DEVICE.raw()),
+            CL_PROGRAM_SOURCE => Answer::text(program.source.as_deref().unwrap_or("")),
+            CL_PROGRAM_IL => Answer::nothing(),
+            CL_PROGRAM_BINARY_SIZES => Answer::size(binary()?.len()),
+            // The value is a list of places to copy to, which stays as it is.
+            CL_PROGRAM_BINARIES => {
+                let has_place = !value.is_null() && room >= size_of::<*mut u8>();
+                let to = if has_place {
+                    value.cast::<*mut u8>().read_unaligned()
+                } else {
+                    ptr::null_mut()
+                };
+                if !to.is_null() {
+                    let bytes = binary()?;
+                    ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len());
+                }
+                Answer::pointer(to.cast())
+            }
+            CL_PROGRAM_NUM_KERNELS => Answer::size(executable(&program)?.entries.len()),
+            CL_PROGRAM_KERNEL_NAMES => {
+                let built = executable(&program)?;
+                let names: Vec<&str> =
+                    built.entries.iter().map(|entry| &*entry.info.name).collect();
+                Answer::text(&names.join(";"))
+            }
+            CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+                executable(&program).map(|_| Answer::truth(false))?
+            }
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub unsafe extern "C" fn get_build_info(
+    program: cl_program,
+    device: cl_device_id,
+    name: cl_program_build_info,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetProgramBuildInfo", Query(room, value, size), || {
+        let build = Program::lookup(program)?.last_build();
+        device::lookup(device)?;
+        Ok(match name {
+            CL_PROGRAM_BUILD_STATUS => Answer::of(build.status),
+            CL_PROGRAM_BUILD_OPTIONS => Answer::text(&build.options),
+            CL_PROGRAM_BUILD_LOG => Answer::text(&build.log),
+            CL_PROGRAM_BINARY_TYPE => Answer::uint(match build.binary.as_deref() {
+                None => CL_PROGRAM_BINARY_TYPE_NONE,
+                Some(Binary::Object(_)) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                Some(Binary::Library(_)) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
+                Some(Binary::Executable(_)) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+            }),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Answer::size(0),
+            _ => return Err(unknown(name)),
+        })
+    })
+}

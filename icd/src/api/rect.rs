@@ -1,0 +1,154 @@
+//! Reading, writing and copying boxes.
+
+use super::{
+    prelude::*,
+    transfer::{check_host_access, side, submit, submit_copy},
+};
+use crate::core::memory::{HostBytes, Layout, Mem, Side, Transfer};
+
+/// One side as it is given: its origin, its row pitch and its slice pitch.
+struct Given(*const usize, usize, usize);
+
+/// Where a box lies in one side.
+struct Placed {
+    layout: Layout,
+    offset: usize,
+    /// From its first byte to its last.
+    span: usize,
+}
+
+unsafe fn triple(name: &str, values: *const usize) -> Result<[usize; 3]> {
+    list(name, values, 3).map(|values| [values[0], values[1], values[2]])
+}
+
+unsafe fn checked_region(region: *const usize) -> Result<[usize; 3]> {
+    let region = triple("region", region)?;
+    ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} has a size of 0");
+    Ok(region)
+}
+
+impl Given {
+    unsafe fn place(self, [width, height, depth]: [usize; 3]) -> Result<Placed> {
+        let Given(origin, row_pitch, slice_pitch) = self;
+        let origin = triple("an origin", origin)?;
+        let row_pitch = if row_pitch == 0 { width } else { row_pitch };
+        ensure!(
+            row_pitch >= width,
+            CL_INVALID_VALUE,
+            "the row pitch {row_pitch} is less than the width {width}"
+        );
+        let least = row_pitch.saturating_mul(height);
+        let slice_pitch = if slice_pitch == 0 { least } else { slice_pitch };
+        ensure!(
+            slice_pitch >= least && slice_pitch.is_multiple_of(row_pitch),
+            CL_INVALID_VALUE,
+            "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {least}"
+        );
+        // What saturates is refused as an overrun.
+        let byte = |[x, y, z]: [usize; 3]| {
+            x.saturating_add(y.saturating_mul(row_pitch))
+                .saturating_add(z.saturating_mul(slice_pitch))
+        };
+        let layout = Layout { row_pitch, slice_pitch };
+        Ok(Placed { layout, offset: byte(origin), span: byte([width, height - 1, depth - 1]) })
+    }
+}
+
+impl Placed {
+    fn in_buffer(self, mem: &Arc<Mem>) -> Result<(Side, Layout)> {
+        Ok((side(Arc::clone(mem), self.offset, self.span)?, self.layout))
+    }
+
+    unsafe fn in_host(self, host: *const c_void) -> Result<(Side, Layout)> {
+        // The origin must not wrap around.
+        HostBytes::new(host, self.offset)?;
+        Ok((
+            Side::Host(HostBytes::new(host.wrapping_byte_add(self.offset), self.span)?),
+            self.layout,
+        ))
+    }
+}
+
+pub unsafe extern "C" fn read(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: *mut c_void,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueReadBufferRect", queue, Events(count, after, event), |command| {
+        let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
+        let from = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
+        let to = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
+        let transfer = Transfer { to: to.in_host(host)?, from: from.in_buffer(&mem)?, region };
+        check_host_access(&mem, true, false)?;
+        submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER_RECT, transfer)
+    })
+}
+
+pub unsafe extern "C" fn write(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: *const c_void,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueWriteBufferRect", queue, Events(count, after, event), |command| {
+        let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
+        let to = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
+        let from = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
+        let transfer = Transfer { to: to.in_buffer(&mem)?, from: from.in_host(host)?, region };
+        check_host_access(&mem, false, true)?;
+        submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER_RECT, transfer)
+    })
+}
+
+pub unsafe extern "C" fn copy(
+    queue: cl_command_queue,
+    source: cl_mem,
+    target: cl_mem,
+    from_origin: *const usize,
+    to_origin: *const usize,
+    region: *const usize,
+    from_row_pitch: usize,
+    from_slice_pitch: usize,
+    to_row_pitch: usize,
+    to_slice_pitch: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueCopyBufferRect", queue, Events(count, after, event), |command| {
+        let (from_mem, to_mem) = (command.buffer(source)?, command.buffer(target)?);
+        let region = checked_region(region)?;
+        let from = Given(from_origin, from_row_pitch, from_slice_pitch).place(region)?;
+        let to = Given(to_origin, to_row_pitch, to_slice_pitch).place(region)?;
+        let (a, b) = (from.layout, to.layout);
+        ensure!(
+            source != target || a.row_pitch == b.row_pitch || a.slice_pitch == b.slice_pitch,
+            CL_INVALID_VALUE,
+            "a copy within one buffer has both different row pitches and different slice pitches"
+        );
+        let transfer =
+            Transfer { to: to.in_buffer(&to_mem)?, from: from.in_buffer(&from_mem)?, region };
+        submit_copy(command, CL_COMMAND_COPY_BUFFER_RECT, transfer)
+    })
+}

@@ -1,0 +1,223 @@
+//! Shared virtual memory, and the commands that USM has too.
+
+use refkern_runtime::FindingKind;
+
+use super::{
+    buffer::{KERNEL_ACCESS, check_flags, check_size},
+    map::{mapping, submit_map, take_mapping},
+    prelude::*,
+    transfer::{check_migration_flags, pattern, submit_copy},
+};
+use crate::core::memory::{ALIGNMENT, Area, HostBytes, Shared, SharedKind, Side, Transfer};
+
+type FreeFunction = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
+
+pub fn address(pointer: *const c_void) -> u64 {
+    pointer.expose_provenance() as u64
+}
+
+pub fn check_alignment(alignment: cl_uint) -> Result {
+    let is_met = alignment == 0 || alignment.is_power_of_two() && alignment as usize <= ALIGNMENT;
+    ensure!(
+        is_met,
+        CL_INVALID_VALUE,
+        "the alignment {alignment} is no power of two up to {ALIGNMENT}"
+    );
+    Ok(())
+}
+
+pub fn allocation(context: &Context, pointer: *const c_void) -> Result<Arc<Shared>> {
+    let found = context.shared.find(address(pointer));
+    found.ok_or_else(|| {
+        error!(CL_INVALID_VALUE, "{pointer:?} is in no live allocation of the context")
+    })
+}
+
+/// The bytes at `pointer`, which must all lie in `shared`.
+pub fn bytes_in(shared: &Shared, pointer: *const c_void, size: usize) -> Result<Area> {
+    shared.part_at(address(pointer), size).ok_or_else(|| {
+        let (offset, whole) = (address(pointer) - shared.area.addresses.start, shared.area.len());
+        error!(
+            CL_INVALID_VALUE,
+            "{size} bytes at offset {offset} overrun an allocation of {whole} bytes"
+        )
+    })
+}
+
+pub unsafe fn submit_memcpy(
+    command: Enqueue,
+    command_type: cl_command_type,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> Result {
+    let side = |pointer: *const c_void| match command.context().shared.find(address(pointer)) {
+        Some(shared) => bytes_in(&shared, pointer, size).map(Side::Shared),
+        None => HostBytes::new(pointer, size).map(Side::Host),
+    };
+    let transfer = Transfer::row(side(to)?, side(from)?, size);
+    submit_copy(command, command_type, transfer)
+}
+
+pub unsafe fn submit_fill(
+    command: Enqueue,
+    command_type: cl_command_type,
+    to: *mut c_void,
+    (bytes, len): (*const c_void, usize),
+    size: usize,
+) -> Result {
+    let pattern = pattern(bytes, len, to.addr(), size)?;
+    let to = Side::Shared(bytes_in(&*allocation(command.context(), to)?, to, size)?);
+    command.submit(command_type, move |turn| to.fill(turn, &pattern))
+}
+
+/// `clSVMFree` has no status, so a wrong pointer can only be a finding.
+fn free_or_report(context: &Context, address: u64) {
+    if address != 0 && !context.shared.free(address) && context.platform.settings.checked {
+        let topic = "the host frees a pointer that is not the start of live SVM".to_owned();
+        context.platform.reporter.mistake(FindingKind::HostMisuse, None, topic, "");
+    }
+}
+
+pub unsafe extern "C" fn allocate(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> *mut c_void {
+    create("clSVMAlloc", ptr::null_mut(), || {
+        let context = Context::lookup(context)?;
+        ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "the device has no SVM atomics");
+        check_flags(flags, KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER)?;
+        check_size(context.platform, size)?;
+        check_alignment(alignment)?;
+        let is_fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
+        let kind = if is_fine { SharedKind::FineSvm } else { SharedKind::CoarseSvm };
+        Ok(context.shared.allocate(context.platform, kind, flags, false, size)?.pointer())
+    })
+}
+
+pub extern "C" fn free(context: cl_context, pointer: *mut c_void) {
+    status("clSVMFree", || {
+        Context::lookup(context).map(|own| free_or_report(&own, address(pointer)))
+    });
+}
+
+pub unsafe extern "C" fn enqueue_free(
+    queue: cl_command_queue,
+    pointer_count: cl_uint,
+    pointers: *mut *mut c_void,
+    function: Option<FreeFunction>,
+    user_data: *mut c_void,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMFree", queue, Events(count, after, event), |command| {
+        let pointers = must_agree("svm_pointers", pointers, pointer_count)?;
+        let pointers: Vec<UserData> = pointers.iter().copied().map(UserData::new).collect();
+        let (queue, user_data) = (UserData::new(queue), UserData::new(user_data));
+        command.submit(CL_COMMAND_SVM_FREE, move |turn| {
+            let mut pointers: Vec<_> = pointers.into_iter().map(UserData::get).collect();
+            match function {
+                Some(free) => {
+                    free(queue.get(), pointer_count, pointers.as_mut_ptr(), user_data.get())
+                }
+                None => pointers.iter().for_each(|&at| free_or_report(turn.context, address(at))),
+            }
+            Ok(())
+        })
+    })
+}
+
+pub unsafe extern "C" fn memcpy(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMMemcpy", queue, Events(count, after, event), |command| {
+        submit_memcpy(command.blocking(blocking), CL_COMMAND_SVM_MEMCPY, to, from, size)
+    })
+}
+
+pub unsafe extern "C" fn fill(
+    queue: cl_command_queue,
+    to: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMMemFill", queue, Events(count, after, event), |command| {
+        submit_fill(command, CL_COMMAND_SVM_MEMFILL, to, (pattern, pattern_size), size)
+    })
+}
+
+pub unsafe extern "C" fn map(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    pointer: *mut c_void,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMMap", queue, Events(count, after, event), |command| {
+        let (shared, command) =
+            (allocation(command.context(), pointer)?, command.blocking(blocking));
+        let mapping = mapping(bytes_in(&shared, pointer, size)?, flags)?;
+        match shared.kind {
+            SharedKind::CoarseSvm => {
+                submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping)
+            }
+            _ => command.submit_idle(CL_COMMAND_SVM_MAP),
+        }
+    })
+}
+
+pub unsafe extern "C" fn unmap(
+    queue: cl_command_queue,
+    pointer: *mut c_void,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMUnmap", queue, Events(count, after, event), |command| {
+        let shared = allocation(command.context(), pointer)?;
+        if shared.kind != SharedKind::CoarseSvm {
+            return command.submit_idle(CL_COMMAND_SVM_UNMAP);
+        }
+        let mapping = take_mapping(&command, &shared.mappings, pointer)?;
+        command.submit(CL_COMMAND_SVM_UNMAP, move |turn| mapping.close(turn))
+    })
+}
+
+pub unsafe extern "C" fn migrate(
+    queue: cl_command_queue,
+    pointer_count: cl_uint,
+    pointers: *mut *const c_void,
+    sizes: *const usize,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueSVMMigrateMem", queue, Events(count, after, event), |command| {
+        for (index, &pointer) in
+            list("svm_pointers", pointers, pointer_count as usize)?.iter().enumerate()
+        {
+            let size = if sizes.is_null() { 0 } else { sizes.add(index).read_unaligned() };
+            bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
+        }
+        check_migration_flags(flags)?;
+        command.submit_idle(CL_COMMAND_SVM_MIGRATE_MEM)
+    })
+}

@@ -1,0 +1,204 @@
+//! `cl_intel_unified_shared_memory`.
+
+use super::{
+    buffer::check_size,
+    device,
+    edge::pairs,
+    platform::DEVICE,
+    prelude::*,
+    svm::{address, allocation, bytes_in, check_alignment, submit_fill, submit_memcpy},
+    transfer::check_migration_flags,
+};
+use crate::core::memory::SharedKind;
+
+unsafe fn allocate(
+    context: cl_context,
+    kind: SharedKind,
+    device: cl_device_id,
+    given: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    const PLACEMENT: cl_mem_alloc_flags_intel =
+        CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    let context = Context::lookup(context)?;
+    if kind == SharedKind::Device || !device.is_null() {
+        device::lookup(device)?;
+    }
+    let flags = match pairs(&properties(given)).as_deref() {
+        Some([]) => 0,
+        Some(&[(CL_MEM_ALLOC_FLAGS_INTEL, flags)]) => flags,
+        _ => refuse!(CL_INVALID_PROPERTY, "the only property is CL_MEM_ALLOC_FLAGS_INTEL, once"),
+    };
+    let allowed =
+        CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == SharedKind::Shared { PLACEMENT } else { 0 };
+    let is_valid = flags & !allowed == 0 && flags & PLACEMENT != PLACEMENT;
+    ensure!(is_valid, CL_INVALID_PROPERTY, "{flags:#x} are not flags for this kind of allocation");
+    check_alignment(alignment)?;
+    check_size(context.platform, size)?;
+    Ok(context.shared.allocate(context.platform, kind, flags, !device.is_null(), size)?.pointer())
+}
+
+pub unsafe extern "C" fn allocate_host(
+    context: cl_context,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    code: *mut cl_int,
+) -> *mut c_void {
+    create("clHostMemAllocINTEL", code, || {
+        allocate(context, SharedKind::Host, ptr::null_mut(), properties, size, alignment)
+    })
+}
+
+pub unsafe extern "C" fn allocate_device(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    code: *mut cl_int,
+) -> *mut c_void {
+    create("clDeviceMemAllocINTEL", code, || {
+        allocate(context, SharedKind::Device, device, properties, size, alignment)
+    })
+}
+
+pub unsafe extern "C" fn allocate_shared(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    code: *mut cl_int,
+) -> *mut c_void {
+    create("clSharedMemAllocINTEL", code, || {
+        allocate(context, SharedKind::Shared, device, properties, size, alignment)
+    })
+}
+
+fn release(context: cl_context, pointer: *mut c_void) -> Result {
+    let is_freed = Context::lookup(context)?.shared.free(address(pointer)) || pointer.is_null();
+    ensure!(is_freed, CL_INVALID_VALUE, "{pointer:?} is not the start of a live allocation");
+    Ok(())
+}
+
+pub extern "C" fn free(context: cl_context, pointer: *mut c_void) -> cl_int {
+    status("clMemFreeINTEL", || release(context, pointer))
+}
+
+/// It need not block: commands keep their memory until they end.
+pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl_int {
+    status("clMemBlockingFreeINTEL", || release(context, pointer))
+}
+
+pub unsafe extern "C" fn get_info(
+    context: cl_context,
+    pointer: *const c_void,
+    name: cl_mem_info_intel,
+    room: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    query("clGetMemAllocInfoINTEL", Query(room, value, size), || {
+        let (null, at) = (ptr::null_mut(), address(pointer));
+        let found = Context::lookup(context)?.shared.find(at);
+        let found = found.filter(|found| !found.is_svm() && found.area.addresses.contains(&at));
+        Ok(match name {
+            CL_MEM_ALLOC_TYPE_INTEL => Answer::uint(match found.map(|found| found.kind) {
+                Some(SharedKind::Host) => CL_MEM_TYPE_HOST_INTEL,
+                Some(SharedKind::Device) => CL_MEM_TYPE_DEVICE_INTEL,
+                Some(SharedKind::Shared) => CL_MEM_TYPE_SHARED_INTEL,
+                _ => CL_MEM_TYPE_UNKNOWN_INTEL,
+            }),
+            CL_MEM_ALLOC_BASE_PTR_INTEL => {
+                Answer::pointer(found.map_or(null, |f| f.area.pointer()))
+            }
+            CL_MEM_ALLOC_SIZE_INTEL => Answer::size(found.map_or(0, |found| found.area.len())),
+            CL_MEM_ALLOC_DEVICE_INTEL => Answer::pointer(
+                found.filter(|found| found.has_device).map_or(null, |_| DEVICE.raw()),
+            ),
+            _ if CL_MEM_ALLOC_FLAGS_INTEL == u64::from(name) => {
+                Answer::ulong(found.map_or(0, |f| f.flags))
+            }
+            _ => return Err(unknown(name)),
+        })
+    })
+}
+
+pub unsafe extern "C" fn memcpy(
+    queue: cl_command_queue,
+    blocking: cl_bool,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueMemcpyINTEL", queue, Events(count, after, event), |command| {
+        submit_memcpy(command.blocking(blocking), CL_COMMAND_MEMCPY_INTEL, to, from, size)
+    })
+}
+
+pub unsafe extern "C" fn fill(
+    queue: cl_command_queue,
+    to: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueMemFillINTEL", queue, Events(count, after, event), |command| {
+        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, (pattern, pattern_size), size)
+    })
+}
+
+pub unsafe extern "C" fn memset(
+    queue: cl_command_queue,
+    to: *mut c_void,
+    value: cl_int,
+    size: usize,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueMemsetINTEL", queue, Events(count, after, event), |command| {
+        let byte = [value as u8];
+        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, (byte.as_ptr().cast(), 1), size)
+    })
+}
+
+pub unsafe extern "C" fn migrate(
+    queue: cl_command_queue,
+    pointer: *const c_void,
+    size: usize,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueMigrateMemINTEL", queue, Events(count, after, event), |command| {
+        bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
+        check_migration_flags(flags)?;
+        command.submit_idle(CL_COMMAND_MIGRATEMEM_INTEL)
+    })
+}
+
+pub unsafe extern "C" fn advise(
+    queue: cl_command_queue,
+    pointer: *const c_void,
+    size: usize,
+    advice: cl_mem_advice_intel,
+    count: cl_uint,
+    after: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    enqueue("clEnqueueMemAdviseINTEL", queue, Events(count, after, event), |command| {
+        bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
+        ensure!(advice == 0, CL_INVALID_VALUE, "the device knows no advice {advice:#x}");
+        command.submit_idle(CL_COMMAND_MEMADVISE_INTEL)
+    })
+}

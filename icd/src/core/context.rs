@@ -1,0 +1,60 @@
+//! Contexts.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use opencl_sys::cl_context_properties;
+
+use super::{
+    Destructors,
+    error::{Result, ensure},
+    handle::{Handle, object},
+    memory::SharedMemory,
+    platform::Platform,
+};
+
+pub struct Context {
+    handle: Handle<Context>,
+    pub platform: &'static Platform,
+    /// As they were given.
+    pub properties: Vec<cl_context_properties>,
+    pub shared: SharedMemory,
+    has_queue: AtomicBool,
+    has_unordered_commands: AtomicBool,
+    pub destructors: Destructors,
+}
+
+object!(Context, "context", CL_INVALID_CONTEXT);
+
+impl Context {
+    pub fn new(properties: Vec<cl_context_properties>) -> Result<Arc<Context>> {
+        Ok(Arc::new(Context {
+            handle: Handle::new(),
+            platform: Platform::get()?,
+            properties,
+            shared: SharedMemory::default(),
+            has_queue: false.into(),
+            has_unordered_commands: false.into(),
+            destructors: Destructors::default(),
+        }))
+    }
+
+    pub fn note_queue(&self, is_in_order: bool) {
+        if self.has_queue.swap(true, Relaxed) || !is_in_order {
+            self.has_unordered_commands.store(true, Relaxed);
+        }
+    }
+
+    /// Whether two of its commands could lack an order.
+    pub fn has_unordered_commands(&self) -> bool {
+        self.has_unordered_commands.load(Relaxed)
+    }
+
+    /// Refuses a `thing` that belongs to another context.
+    pub fn must_be(&self, owner: &Context, thing: &str) -> Result {
+        ensure!(std::ptr::eq(self, owner), CL_INVALID_CONTEXT, "{thing} is of another context");
+        Ok(())
+    }
+}

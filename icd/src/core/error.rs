@@ -1,0 +1,51 @@
+//! Error codes, each with the reason for it.
+
+use opencl_sys::cl_int;
+use refkern_runtime::ErrorKind;
+
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: cl_int,
+    pub name: &'static str,
+    pub reason: String,
+}
+
+/// The error with this code, and a formatted reason.
+macro_rules! error {
+    ($code:ident, $($reason:tt)*) => {
+        $crate::core::error::Error {
+            code: opencl_sys::$code,
+            name: stringify!($code),
+            reason: format!($($reason)*),
+        }
+    };
+}
+
+/// Returns an [`error!`].
+macro_rules! refuse {
+    ($($error:tt)*) => { return Err($crate::core::error::error!($($error)*)) };
+}
+
+/// Returns an [`error!`] unless the rule holds.
+macro_rules! ensure {
+    ($rule:expr, $($error:tt)*) => {
+        if !$rule {
+            $crate::core::error::refuse!($($error)*)
+        }
+    };
+}
+
+pub(crate) use {ensure, error, refuse};
+
+impl From<refkern_runtime::Error> for Error {
+    fn from(cause: refkern_runtime::Error) -> Error {
+        match cause.kind() {
+            ErrorKind::OutOfMemory => error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"),
+            ErrorKind::Overlap => error!(CL_MEM_COPY_OVERLAP, "{cause}"),
+            ErrorKind::Overrun | ErrorKind::Pitch => error!(CL_INVALID_VALUE, "{cause}"),
+            _ => error!(CL_OUT_OF_RESOURCES, "{cause}"),
+        }
+    }
+}

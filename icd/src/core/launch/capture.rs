@@ -1,0 +1,112 @@
+//! Choosing which launches to save as cases, within bounds that suit any program.
+
+use std::{fs, io, path::PathBuf, process, sync::Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::{Launch, Sizes, to_case::Inputs};
+use crate::{
+    core::{lock, platform::Platform},
+    record::News,
+};
+
+/// How many different sizes of one kernel are saved, besides its launches with new findings.
+const SIZES_OF_A_KERNEL: usize = 4;
+/// The most cases, and the most bytes of their buffers, that one process saves.
+const MAX_CASES: usize = 1000;
+const MAX_BYTES: usize = 1 << 30;
+
+pub struct Capture {
+    folder: PathBuf,
+    saved: Mutex<Saved>,
+}
+
+#[derive(Default)]
+struct Saved {
+    /// By each kernel's fingerprint, since programs build the same one again.
+    sizes: FxHashMap<u64, Vec<Sizes>>,
+    cases: usize,
+    bytes: usize,
+}
+
+/// A launch's inputs, held until it is known whether they are worth saving.
+pub(super) struct Snapshot<'a> {
+    capture: &'a Capture,
+    launch: &'a Launch,
+    inputs: Inputs,
+}
+
+impl Capture {
+    pub fn new(folder: PathBuf) -> Capture {
+        Capture { folder, saved: Mutex::default() }
+    }
+
+    /// Saves the launch if it is of a new sort: now, in case it never ends. Otherwise it copies
+    /// the inputs, in case the launch shows a new fault.
+    pub(super) fn before<'a>(
+        &'a self,
+        launch: &'a Launch,
+        platform: &Platform,
+    ) -> Option<Snapshot<'a>> {
+        let room = {
+            let saved = lock(&self.saved);
+            MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
+        };
+        let Some(room) = room else {
+            platform.reporter.trouble("no more launches are saved: the limit is reached".into());
+            return None;
+        };
+        let inputs =
+            Inputs::copy(launch, room).map_err(|why| complain(launch, &why, platform)).ok()?;
+        let snapshot = Snapshot { capture: self, launch, inputs };
+        if !self.is_new(launch) {
+            return Some(snapshot);
+        }
+        snapshot.after(true, platform);
+        None
+    }
+
+    fn is_new(&self, launch: &Launch) -> bool {
+        let mut saved = lock(&self.saved);
+        let known = saved.sizes.entry(launch.entry.fingerprint).or_default();
+        let is_new = known.len() < SIZES_OF_A_KERNEL && !known.contains(&launch.sizes);
+        if is_new {
+            known.push(launch.sizes.clone());
+        }
+        is_new
+    }
+}
+
+impl Snapshot<'_> {
+    pub fn after(&self, is_worth_saving: bool, platform: &Platform) {
+        if is_worth_saving {
+            match self.save() {
+                Ok(case) => platform.reporter.tell(News::Capture { case }),
+                Err(why) => complain(self.launch, &why, platform),
+            }
+        }
+    }
+
+    fn save(&self) -> io::Result<PathBuf> {
+        let Capture { folder, saved } = self.capture;
+        let mut saved = lock(saved);
+        saved.bytes += self.inputs.len();
+        saved.cases += 1;
+        let in_folder = |why: io::Error| io::Error::other(format!("{}: {why}", folder.display()));
+        fs::create_dir_all(folder).map_err(in_folder)?;
+        let name: String = (self.launch.entry.info.name.chars().take(64))
+            .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
+            .collect();
+        // An earlier run's process may have had this one's id.
+        let paths =
+            (saved.cases..).map(|n| folder.join(format!("{name}-{}-{n}.toml", process::id())));
+        let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
+        self.inputs.write_case(self.launch, &path)?;
+        Ok(path)
+    }
+}
+
+fn complain(launch: &Launch, why: &io::Error, platform: &Platform) {
+    let name = &launch.entry.info.name;
+    platform.reporter.trouble(format!("a launch of `{name}` was not saved: {why}"));
+}

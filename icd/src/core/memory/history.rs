@@ -1,0 +1,108 @@
+//! The host's mistakes with an allocation: commands on mapped bytes, and conflicts between
+//! commands that nothing orders.
+
+use std::{collections::VecDeque, ops::Range};
+
+use refkern_runtime::FindingKind;
+pub use refkern_runtime::Touch as Access;
+
+use super::Storage;
+use crate::core::{
+    lock,
+    order::{Tick, Turn},
+};
+
+/// How many commands an allocation remembers. Forgetting one can only hide a conflict.
+const REMEMBERED: usize = 32;
+
+#[derive(Default)]
+pub(super) struct History {
+    pub mapped: Vec<Access>,
+    /// The commands that the host has not waited for, oldest first.
+    visits: VecDeque<Visit>,
+}
+
+struct Visit {
+    tick: Tick,
+    command: String,
+    accesses: Vec<Access>,
+}
+
+/// A pair of accesses, one a write, and the bytes that they share.
+struct Conflict<'a> {
+    earlier: &'a Access,
+    later: &'a Access,
+    addresses: Range<u64>,
+}
+
+impl Storage {
+    pub fn is_mapped(&self) -> bool {
+        !lock(&self.history).mapped.is_empty()
+    }
+
+    /// Reports a command, of this `kernel` if of any, that uses what the host has mapped.
+    pub fn check_mappings(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
+        let history = lock(&self.history);
+        if let Some(Conflict { earlier, later, addresses }) = conflict(&history.mapped, accesses) {
+            let purpose = if earlier.writes { "writing" } else { "reading" };
+            let (command, verb) = (describe(turn, kernel), verb(later));
+            let topic = format!("{command} {verb} memory that is mapped for {purpose}");
+            self.report(turn, kernel, topic, addresses);
+        }
+    }
+
+    /// Reports a command that conflicts with one that it need not follow, and remembers it.
+    pub fn check_order(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
+        if accesses.is_empty() || !turn.context.has_unordered_commands() {
+            return;
+        }
+        if !turn.context.platform.settings.checked {
+            return;
+        }
+        let command = describe(turn, kernel);
+        let visits = &mut lock(&self.history).visits;
+        visits.retain(|visit| !visit.tick.is_awaited());
+        for visit in visits.iter().filter(|visit| !turn.clock.follows(&visit.tick)) {
+            if let Some(Conflict { earlier, later, addresses }) =
+                conflict(&visit.accesses, accesses)
+            {
+                let (own, other) = (verb(later), verb(earlier));
+                let topic = format!(
+                    "{command} {own} memory that {} {other}, and no event or wait orders the two",
+                    visit.command
+                );
+                self.report(turn, kernel, topic, addresses);
+            }
+        }
+        if visits.len() == REMEMBERED {
+            visits.pop_front();
+        }
+        visits.push_back(Visit { tick: turn.tick.clone(), command, accesses: accesses.to_vec() });
+    }
+
+    fn report(&self, turn: &Turn<'_>, kernel: Option<&str>, topic: String, addresses: Range<u64>) {
+        let platform = turn.context.platform;
+        let [start, end] = [addresses.start, addresses.end].map(|at| at - self.addresses.start);
+        let place = format!(" (bytes {start}..{end} of an allocation of {})", self.bytes.len());
+        if platform.settings.checked {
+            platform.reporter.mistake(FindingKind::HostMisuse, kernel, topic, &place);
+        }
+    }
+}
+
+fn conflict<'a>(earlier: &'a [Access], later: &'a [Access]) -> Option<Conflict<'a>> {
+    let pairs = later.iter().flat_map(|later| earlier.iter().map(move |earlier| (earlier, later)));
+    pairs.filter(|(earlier, later)| earlier.writes || later.writes).find_map(|(earlier, later)| {
+        let (a, b) = (&earlier.addresses, &later.addresses);
+        let addresses = a.start.max(b.start)..a.end.min(b.end);
+        (!addresses.is_empty()).then_some(Conflict { earlier, later, addresses })
+    })
+}
+
+fn describe(turn: &Turn<'_>, kernel: Option<&str>) -> String {
+    kernel.map_or_else(|| turn.call.to_owned(), |name| format!("a launch of `{name}`"))
+}
+
+fn verb(access: &Access) -> &'static str {
+    if access.writes { "writes" } else { "reads" }
+}

@@ -1,0 +1,86 @@
+//! SVM and USM: a context's allocations that the program knows by their addresses.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
+
+use opencl_sys::cl_mem_flags;
+
+use super::{Area, Mapping, Storage};
+use crate::core::{error::Result, lock, platform::Platform};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SharedKind {
+    CoarseSvm,
+    FineSvm,
+    Host,
+    Device,
+    Shared,
+}
+
+pub struct Shared {
+    pub area: Area,
+    pub kind: SharedKind,
+    /// SVM's `cl_svm_mem_flags`, or USM's `cl_mem_alloc_flags_intel`.
+    pub flags: cl_mem_flags,
+    /// Whether a device was named for it.
+    pub has_device: bool,
+    pub mappings: Mutex<Vec<Mapping>>,
+}
+
+impl Shared {
+    pub fn is_svm(&self) -> bool {
+        matches!(self.kind, SharedKind::CoarseSvm | SharedKind::FineSvm)
+    }
+
+    /// What a kernel may do with it, as a buffer's flags would say.
+    pub fn access_flags(&self) -> cl_mem_flags {
+        if self.is_svm() { self.flags } else { 0 }
+    }
+
+    /// `None` unless the bytes lie inside.
+    pub fn part_at(&self, address: u64, len: usize) -> Option<Area> {
+        self.area.part(address.checked_sub(self.area.addresses.start)? as usize, len)
+    }
+}
+
+/// The live allocations, by their first addresses.
+#[derive(Default)]
+pub struct SharedMemory(Mutex<BTreeMap<u64, Arc<Shared>>>);
+
+impl SharedMemory {
+    pub fn allocate(
+        &self,
+        platform: &Platform,
+        kind: SharedKind,
+        flags: cl_mem_flags,
+        has_device: bool,
+        len: usize,
+    ) -> Result<Area> {
+        let area = match kind {
+            SharedKind::CoarseSvm | SharedKind::Device => Storage::tracked(platform, len)?,
+            _ => Storage::untracked(platform, len)?,
+        };
+        let shared =
+            Shared { area: area.clone(), kind, flags, has_device, mappings: Mutex::default() };
+        lock(&self.0).insert(area.addresses.start, Arc::new(shared));
+        Ok(area)
+    }
+
+    /// Gives whether an allocation started there. Commands that use it keep it until they end.
+    pub fn free(&self, address: u64) -> bool {
+        lock(&self.0).remove(&address).is_some()
+    }
+
+    /// The allocation that holds the address or ends at it. None starts where another ends.
+    pub fn find(&self, address: u64) -> Option<Arc<Shared>> {
+        let all = lock(&self.0);
+        let (_, shared) = all.range(..=address).next_back()?;
+        (address <= shared.area.addresses.end).then(|| Arc::clone(shared))
+    }
+
+    pub fn all_of(&self, kinds: &[SharedKind]) -> Vec<Arc<Shared>> {
+        lock(&self.0).values().filter(|shared| kinds.contains(&shared.kind)).cloned().collect()
+    }
+}

@@ -1,0 +1,41 @@
+//! OpenCL's objects, over the runtime.
+//!
+//! A command runs on the thread that makes it ready: as a rule the one that enqueues it. So a
+//! launch costs no thread switch, and no work is under way when a program forks or exits.
+
+pub mod context;
+pub mod error;
+pub mod handle;
+pub mod kernel;
+pub mod launch;
+pub mod memory;
+pub mod order;
+pub mod platform;
+pub mod program;
+pub mod reporter;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Something of the program's to call, once.
+pub type Callback = Box<dyn FnOnce() + Send>;
+
+/// Locks a mutex whose contents no panic can leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Callbacks that run, latest first, when they are dropped.
+#[derive(Default)]
+pub struct Destructors(Mutex<Vec<Callback>>);
+
+impl Destructors {
+    pub fn add(&self, callback: Callback) {
+        lock(&self.0).push(callback);
+    }
+}
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        lock(&self.0).drain(..).rev().for_each(|callback| callback());
+    }
+}

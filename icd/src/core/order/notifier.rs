@@ -1,0 +1,71 @@
+//! Runs events' callbacks on a thread of their own.
+//!
+//! Commands end inside the program's calls, where it may hold a lock that its callback takes.
+
+use std::{
+    cell::Cell,
+    collections::VecDeque,
+    process,
+    sync::{Condvar, Mutex, PoisonError},
+    thread,
+    time::Duration,
+};
+
+use crate::core::{Callback, lock};
+
+/// Programs often expect their callbacks to have run once a wait returns. OpenCL does not promise
+/// it, and a callback may be waiting for the waiter, so the wait for them is short.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+struct Backlog {
+    callbacks: VecDeque<Callback>,
+    /// Those in `callbacks`, and the one that is running.
+    unfinished: usize,
+    /// The process that has the thread. A forked child must start its own.
+    process: Option<u32>,
+}
+
+static BACKLOG: Mutex<Backlog> =
+    Mutex::new(Backlog { callbacks: VecDeque::new(), unfinished: 0, process: None });
+static POSTED: Condvar = Condvar::new();
+static DRAINED: Condvar = Condvar::new();
+thread_local!(static IS_NOTIFIER: Cell<bool> = const { Cell::new(false) });
+
+pub fn post(callback: Callback) {
+    let mut backlog = lock(&BACKLOG);
+    if backlog.process != Some(process::id()) {
+        // As much stack as a C program's threads have.
+        let builder = thread::Builder::new().name("refkern-notify".into()).stack_size(8 << 20);
+        if builder.spawn(serve).is_err() {
+            drop(backlog);
+            return callback();
+        }
+        (backlog.process, backlog.unfinished) = (Some(process::id()), backlog.callbacks.len());
+    }
+    backlog.callbacks.push_back(callback);
+    backlog.unfinished += 1;
+    POSTED.notify_one();
+}
+
+/// Gives the callbacks that are due a moment to run.
+pub fn catch_up() {
+    if !IS_NOTIFIER.get() {
+        let is_behind = |backlog: &mut Backlog| backlog.unfinished > 0;
+        drop(DRAINED.wait_timeout_while(lock(&BACKLOG), PATIENCE, is_behind));
+    }
+}
+
+fn serve() {
+    IS_NOTIFIER.set(true);
+    let mut backlog = lock(&BACKLOG);
+    loop {
+        while let Some(callback) = backlog.callbacks.pop_front() {
+            drop(backlog);
+            callback();
+            backlog = lock(&BACKLOG);
+            backlog.unfinished -= 1;
+        }
+        DRAINED.notify_all();
+        backlog = POSTED.wait(backlog).unwrap_or_else(PoisonError::into_inner);
+    }
+}

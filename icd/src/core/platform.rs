@@ -1,0 +1,96 @@
+//! The platform and its one device, started on first use.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Instant,
+};
+
+use refkern_cpu_backend::{CpuBackend, CpuOptions};
+use refkern_like::{Like, profile};
+use refkern_runtime::{Device, Queue};
+
+use super::{
+    error::{Result, error},
+    launch::Capture,
+    reporter::Reporter,
+};
+use crate::settings::Settings;
+
+pub struct Platform {
+    pub settings: Settings,
+    pub device: Device,
+    /// Runs each command at once. Their order is settled before they get here.
+    pub runner: Queue,
+    pub reporter: Reporter,
+    pub capture: Option<Capture>,
+    /// The host's physical memory.
+    pub memory_bytes: u64,
+    pub cache_bytes: u64,
+    pub cache_line_bytes: u64,
+    started: Instant,
+}
+
+impl Platform {
+    /// The platform, unless its settings are wrong, which it says once.
+    pub fn get() -> Result<&'static Platform> {
+        static PLATFORM: LazyLock<Result<Platform>> = LazyLock::new(|| {
+            let settings = Settings::from_env();
+            let reporter = || Reporter::new(&settings.clone().unwrap_or_default());
+            let started = settings.clone().and_then(|settings| Platform::new(settings, reporter()));
+            started.map_err(|why| {
+                reporter().trouble(format!("the platform cannot start: {why}"));
+                error!(CL_PLATFORM_NOT_FOUND_KHR, "{why}")
+            })
+        });
+        PLATFORM.as_ref().map_err(Clone::clone)
+    }
+
+    fn new(settings: Settings, reporter: Reporter) -> refkern_runtime::Result<Platform> {
+        let mut options = CpuOptions::default();
+        options.threads = settings.threads;
+        let backend = CpuBackend::new(options)?;
+        let device = match &settings.like {
+            Some(path) => Device::new(Like::new(Arc::new(backend), &profile::read(path)?)),
+            None => Device::new(backend),
+        };
+        let [cache_bytes, cache_line_bytes] = cache_sizes();
+        Ok(Platform {
+            runner: device.out_of_order_queue().blocking(),
+            capture: settings.capture.clone().map(Capture::new),
+            memory_bytes: system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE),
+            cache_bytes,
+            cache_line_bytes,
+            started: Instant::now(),
+            settings,
+            device,
+            reporter,
+        })
+    }
+
+    pub fn max_allocation_bytes(&self) -> u64 {
+        // The other half is the host's, and the checks'.
+        self.device.info().max_allocation_bytes.min(self.memory_bytes / 2)
+    }
+
+    /// The clock of host and device alike, in nanoseconds. It never reads zero.
+    pub fn time_of(&self, instant: Instant) -> u64 {
+        instant.duration_since(self.started).as_nanos() as u64 + 1
+    }
+}
+
+/// The sizes of the host's largest cache and of its lines, or 0 where they are unknown.
+fn cache_sizes() -> [u64; 2] {
+    cfg_select! {
+        target_env = "gnu" => {
+            let largest = system_value(libc::_SC_LEVEL3_CACHE_SIZE).max(system_value(libc::_SC_LEVEL2_CACHE_SIZE));
+            [largest, system_value(libc::_SC_LEVEL1_DCACHE_LINESIZE)]
+        }
+        _ => { [0, 0] }
+    }
+}
+
+/// What `sysconf` says, or 0 where it does not know.
+fn system_value(name: libc::c_int) -> u64 {
+    // SAFETY: `sysconf` takes any number.
+    unsafe { libc::sysconf(name) }.try_into().unwrap_or(0)
+}

@@ -1,0 +1,82 @@
+//! A built program's kernels.
+
+use std::{
+    hash::BuildHasher,
+    sync::{Arc, OnceLock},
+};
+
+use refkern_frontend::{Compiled, KernelInfo};
+use refkern_ir::{FunctionId, Space, Type};
+use refkern_runtime as runtime;
+use rustc_hash::FxBuildHasher;
+
+use crate::core::{error::Result, platform::Platform};
+
+pub struct Executable {
+    pub entries: Vec<Arc<Entry>>,
+}
+
+/// One kernel function, which all its kernel objects share.
+pub struct Entry {
+    pub info: KernelInfo,
+    pub program: runtime::Program,
+    pub id: FunctionId,
+    pub params: Vec<ParamKind>,
+    pub required_local_size: Option<[usize; 3]>,
+    /// The sizes of its variables, with those of the functions that it calls.
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+    /// A hash of its name and of all that its program was made from.
+    pub fingerprint: u64,
+    compiled: OnceLock<runtime::Result<runtime::Kernel>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ParamKind {
+    /// A number, a vector or a struct, of this type and size.
+    Value(Type, usize),
+    Local,
+    /// A global or constant pointer to this type.
+    Pointer(Type),
+}
+
+impl Executable {
+    pub(super) fn new(compiled: &Compiled, source_name: &str) -> Executable {
+        let module = &compiled.module;
+        let program = match compiled.object.lone_source() {
+            Some((text, options)) => {
+                runtime::Program::with_source(module.clone(), source_name, text, options)
+            }
+            None => runtime::Program::new(module.clone()),
+        };
+        let object = FxBuildHasher.hash_one(serde_json::to_vec(&compiled.object).ok());
+        let kind = |ty: Type| match module.types.pointee(ty) {
+            None => ParamKind::Value(ty, module.types.size(ty) as usize),
+            Some((Space::Local, _)) => ParamKind::Local,
+            Some((_, pointee)) => ParamKind::Pointer(pointee),
+        };
+        let entries = module.kernels().zip(&compiled.kernels).map(|((id, function), info)| {
+            let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
+            Arc::new(Entry {
+                info: info.clone(),
+                program: program.clone(),
+                id,
+                params: function.params.iter().map(|p| kind(function.type_of(p.value))).collect(),
+                required_local_size: required.map(|sizes| sizes.map(|size| size as usize)),
+                local_bytes: module.variable_bytes(id, Space::Local),
+                private_bytes: module.variable_bytes(id, Space::Private),
+                fingerprint: FxBuildHasher.hash_one((object, &info.name)),
+                compiled: OnceLock::new(),
+            })
+        });
+        Executable { entries: entries.collect() }
+    }
+}
+
+impl Entry {
+    /// The kernel on the device, compiled on first use: libraries build many that they never run.
+    pub fn compiled(&self, platform: &Platform) -> Result<&runtime::Kernel> {
+        let compile = || platform.device.kernel(&self.program, &self.info.name);
+        self.compiled.get_or_init(compile).as_ref().map_err(|why| why.clone().into())
+    }
+}

@@ -1,0 +1,118 @@
+//! Tells findings and refusals, each once however often it happens.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Mutex,
+};
+
+use refkern_ir::Location;
+use refkern_runtime::{Allow, Finding, FindingKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{error::Error, lock};
+use crate::{
+    record::{Fault, News, Record},
+    settings::Settings,
+};
+
+/// How many different reasons are told for one code of one function.
+const REASONS: usize = 4;
+/// How many different troubles are told.
+const TROUBLES: usize = 64;
+
+pub struct Reporter {
+    file: Option<PathBuf>,
+    is_quiet: bool,
+    tells_refusals: bool,
+    allowed: Vec<Allow>,
+    told: Mutex<Told>,
+}
+
+#[derive(Default)]
+struct Told {
+    sites: FxHashSet<Site>,
+    refusals: FxHashMap<(&'static str, &'static str), Vec<String>>,
+    troubles: Vec<String>,
+}
+
+/// What makes two findings the same.
+#[derive(PartialEq, Eq, Hash)]
+struct Site {
+    kind: FindingKind,
+    kernel: Option<String>,
+    locations: Vec<Location>,
+    /// Stands in for locations, where the fault is the host's.
+    topic: String,
+}
+
+impl Reporter {
+    pub fn new(settings: &Settings) -> Reporter {
+        Reporter {
+            file: settings.records.clone(),
+            is_quiet: settings.quiet,
+            tells_refusals: settings.checked,
+            allowed: settings.allow.clone(),
+            told: Mutex::default(),
+        }
+    }
+
+    /// Tells a kernel's fault, and gives whether it is news.
+    pub fn finding(&self, finding: &Finding, kernel: &str) -> bool {
+        self.fault(finding, Some(kernel), String::new())
+    }
+
+    /// Tells a mistake of the host's. `details` follow `topic`, and may differ from time to time.
+    pub fn mistake(&self, kind: FindingKind, kernel: Option<&str>, topic: String, details: &str) {
+        self.fault(&Finding::new(kind, format!("{topic}{details}")), kernel, topic);
+    }
+
+    fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String) -> bool {
+        let (kind, locations) = (finding.kind, finding.locations.clone());
+        let site = Site { kind, kernel: kernel.map(str::to_owned), locations, topic };
+        let is_news = !self.allowed.iter().any(|allow| allow.covers(finding))
+            && lock(&self.told).sites.insert(site);
+        if is_news {
+            self.tell(News::Finding(Box::new(Fault::new(finding, kernel))));
+        }
+        is_news
+    }
+
+    pub fn refusal(&self, call: &'static str, Error { name, reason, .. }: &Error) {
+        let is_news =
+            || note(lock(&self.told).refusals.entry((call, name)).or_default(), reason, REASONS);
+        if self.tells_refusals && is_news() {
+            let (call, code, reason) = (call.to_owned(), (*name).to_owned(), reason.clone());
+            self.tell(News::Refusal { call, code, reason });
+        }
+    }
+
+    pub fn trouble(&self, message: String) {
+        if note(&mut lock(&self.told).troubles, &message, TROUBLES) {
+            self.tell(News::Trouble { message });
+        }
+    }
+
+    pub fn tell(&self, news: News) {
+        let record = Record::new(news);
+        let failure = self.file.as_ref().and_then(|path| {
+            let why = record.append_to(path).err()?;
+            Some(format!("refkern: cannot write to {}: {why}\n", path.display()))
+        });
+        if !self.is_quiet || failure.is_some() {
+            // One write, so that processes do not cut into each other's lines. If it fails, there
+            // is nowhere left to say so.
+            let text = format!("{}{record}\n", failure.unwrap_or_default());
+            io::stderr().write_all(text.as_bytes()).ok();
+        }
+    }
+}
+
+/// Adds `text` if it is new and there is room.
+fn note(known: &mut Vec<String>, text: &String, limit: usize) -> bool {
+    let is_added = known.len() < limit && !known.contains(text);
+    if is_added {
+        known.push(text.clone());
+    }
+    is_added
+}
