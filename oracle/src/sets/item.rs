@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{
     Cause,
-    code::{Reg, Site, Step, Test},
+    code::{Branch, Reg, Site, Step, Test},
     group::Group,
     memory::Atomic,
     ops::{
@@ -71,11 +71,10 @@ impl Item<'_, '_, '_> {
                     self.store(place, scalar.size() as u8, Some(scalar), self.get(value))?;
                     continue;
                 }
-                Step::Branch { condition, expected, otherwise, test } => {
-                    match self.get(condition).exact() {
-                        Some(bits) if (bits != 0) == expected => {}
-                        Some(_) => self.path.site = otherwise,
-                        None => self.fork(condition, expected, otherwise, test),
+                Step::Branch(branch) => {
+                    match self.path.target(site, branch) {
+                        Some(target) => self.path.site = target,
+                        None => self.fork(branch),
                     }
                     continue;
                 }
@@ -213,14 +212,15 @@ impl Item<'_, '_, '_> {
 
     /// Lets this path go on as if the condition were `expected`, and a new one jump.
     #[cold]
-    fn fork(&mut self, condition: Reg, expected: bool, otherwise: Site, test: Option<Test>) {
+    fn fork(&mut self, Branch { condition, expected, otherwise, copy, test }: Branch) {
         self.doubt(Cause::Branch);
         let code = self.group.pass.code;
         let mut other = Path { site: otherwise, ..self.path.clone() };
         for (path, holds) in [(&mut self.path, expected), (&mut other, !expected)] {
             let registers = &mut path.registers;
-            let mut learned: SmallVec<[_; 3]> = SmallVec::new();
-            learned.push((condition, Set::exactly(Scalar::Bool, holds.into())));
+            let truth = Set::exactly(Scalar::Bool, holds.into());
+            let mut learned: SmallVec<[_; 4]> =
+                [condition].into_iter().chain(copy).map(|reg| (reg, truth)).collect();
             if let Some(Test { op, scalar, x, y }) = test.filter(|test| test.x != test.y) {
                 let (a, b) = (registers[x as usize], registers[y as usize]);
                 learned.extend([x, y].into_iter().zip(compare::narrowed(op, holds, scalar, a, b)));

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use refkern_ir::Scalar;
 
 use super::{
-    code::{Code, Site},
+    code::{Branch, Code, Site, Step},
     memory::Region,
     value::{ObjectId, Set},
 };
@@ -58,6 +58,29 @@ impl Path {
     pub fn new(code: &Code) -> Path {
         let private = vec![Rc::default(); code.private_count];
         Path { site: 0, registers: code.registers.clone(), private, stores: Vec::new() }
+    }
+
+    /// Where the branch at this step leads, if that is decided.
+    #[inline]
+    pub fn target(&self, site: Site, branch: Branch) -> Option<Site> {
+        let holds = self.registers[branch.condition as usize].exact()? != 0;
+        Some(if holds == branch.expected { site + 1 } else { branch.otherwise })
+    }
+
+    /// Takes the branches ahead that it decides. Joined before them, the two sides of `&&` would
+    /// lose what each knows.
+    fn run_ahead(&mut self, code: &Code) {
+        loop {
+            self.site = match code.steps[self.site as usize] {
+                Step::Copy { to, from } => {
+                    self.registers[to as usize] = self.registers[from as usize];
+                    self.site + 1
+                }
+                Step::Jump(target) => target,
+                Step::Branch(branch) if let Some(target) = self.target(self.site, branch) => target,
+                _ => return,
+            };
+        }
     }
 
     /// Makes it hold what another path at the same step does, and says whether it grew.
@@ -142,7 +165,8 @@ impl Forks {
         self.loops.iter().any(Loop::widens)
     }
 
-    pub fn park(&mut self, path: Path, code: &Code) {
+    pub fn park(&mut self, mut path: Path, code: &Code) {
+        path.run_ahead(code);
         self.loops.iter_mut().for_each(|each| each.is_left |= path.site > each.last);
         match self.waiting.binary_search_by(|other| path.site.cmp(&other.site)) {
             Ok(place) => drop(self.waiting[place].absorb(&path, code, false)),

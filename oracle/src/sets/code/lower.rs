@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    Block, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label, Module, Scalar, Space,
-    Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
+    Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label, Module, Scalar,
+    Space, Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Code, Home, Object, Place, Reg, Site, Step, Test, survey::Survey};
+use super::{Branch, Code, Home, Object, Place, Reg, Site, Step, Test, survey::Survey};
 use crate::{
     Latitude, Trial, TrialArg,
     padding::padding,
@@ -48,6 +48,8 @@ pub(super) struct Lowering<'a> {
     /// Registers are given out as a stack, and taken back at the end of each block.
     height: Reg,
     most_registers: Reg,
+    /// The last step that a jump leads to.
+    last_landing: Site,
     surveys: FxHashMap<FunctionId, Rc<Survey<'a>>>,
     owners: FxHashMap<Owner, ObjectId>,
 }
@@ -84,6 +86,7 @@ impl<'a> Lowering<'a> {
             variables: FxHashSet::default(),
             height: constant_count,
             most_registers: constant_count,
+            last_landing: 0,
             surveys: FxHashMap::default(),
             owners: FxHashMap::default(),
         };
@@ -161,6 +164,7 @@ impl<'a> Lowering<'a> {
         self.span = stmt.span;
         let function = frame.function;
         match stmt.kind {
+            StmtKind::Let(value, Expr::Op(..)) if !frame.survey.is_used(value) => {}
             StmtKind::Let(value, ref expr) => frame.values[value] = self.expr(frame, value, expr),
             StmtKind::Declare(id) if function.variables[id].space == Space::Local => {}
             StmtKind::Declare(id) if frame.survey.is_in_memory(id) => {
@@ -237,12 +241,12 @@ impl<'a> Lowering<'a> {
             let scalar = frame.function.type_of(x).scalar().filter(|scalar| scalar.is_int())?;
             Some(Test { op, scalar, x: frame.values[x][0], y: frame.values[y][0] })
         });
-        self.emit(Step::Branch {
-            condition: frame.values[condition][0],
-            expected,
-            otherwise: 0,
-            test,
-        })
+        let condition = frame.values[condition][0];
+        let copy = match self.code.steps[self.last_landing as usize..].last() {
+            Some(&Step::Copy { to, from }) if from == condition => Some(to),
+            _ => None,
+        };
+        self.emit(Step::Branch(Branch { condition, expected, otherwise: 0, copy, test }))
     }
 
     fn barrier(&mut self, flags: Reg) {
@@ -259,10 +263,10 @@ impl<'a> Lowering<'a> {
     fn land(&mut self, jumps: impl IntoIterator<Item = impl IntoIterator<Item = Site>>) {
         let here = self.code.steps.len() as Site;
         for site in jumps.into_iter().flatten() {
-            if let Step::Jump(target) | Step::Branch { otherwise: target, .. } =
+            if let Step::Jump(target) | Step::Branch(Branch { otherwise: target, .. }) =
                 &mut self.code.steps[site as usize]
             {
-                *target = here;
+                (*target, self.last_landing) = (here, here);
             }
         }
     }

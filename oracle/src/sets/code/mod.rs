@@ -177,13 +177,7 @@ pub(crate) enum Step {
         stride: Reg,
         size: u32,
     },
-    /// Goes on if the condition is `expected`, and jumps if not. `test` is what gave the condition.
-    Branch {
-        condition: Reg,
-        expected: bool,
-        otherwise: Site,
-        test: Option<Test>,
-    },
+    Branch(Branch),
     Jump(Site),
     /// Comes before a loop's first step.
     EnterLoop,
@@ -193,6 +187,18 @@ pub(crate) enum Step {
         flags: Reg,
     },
     End,
+}
+
+/// Goes on if the condition is `expected`, and jumps if not.
+#[derive(Clone, Copy)]
+pub(crate) struct Branch {
+    pub condition: Reg,
+    pub expected: bool,
+    pub otherwise: Site,
+    /// A variable that was just set to the condition, as `&&` and `||` do.
+    pub copy: Option<Reg>,
+    /// The comparison of integers that gave the condition.
+    pub test: Option<Test>,
 }
 
 #[derive(Clone, Copy)]

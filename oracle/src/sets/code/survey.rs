@@ -68,7 +68,9 @@ impl<'a> Survey<'a> {
 
     fn statement(&mut self, stmt: &'a Stmt) {
         self.count += 1;
-        stmt.kind.operands().into_iter().for_each(|value| self.need(value));
+        if !matches!(stmt.kind, StmtKind::If { .. }) {
+            stmt.kind.operands().into_iter().for_each(|value| self.need(value));
+        }
         match stmt.kind {
             StmtKind::Let(value, ref expr) => {
                 self.definitions[value] = Some((self.count, expr));

@@ -17,7 +17,8 @@ fn a_close_index_reaches_both_elements() {
 #[test]
 fn a_store_that_may_stray_leaves_all_undecided_unless_it_is_guarded() {
     let unguarded = probe(&format!("int i = {CLOSE} - 3; n[i] = 9; f[0] = 1;"), &[9.0]);
-    let guarded = probe(&format!("int i = {CLOSE} - 3; if (i >= 0) n[i] = 9; f[0] = 1;"), &[9.0]);
+    let guarded =
+        probe(&format!("int i = {CLOSE} - 3; if (i >= 0 && i < 9) n[i] = 9; f[0] = 1;"), &[9.0]);
     assert_eq!([unguarded.f(0, 2.0), guarded.f(0, 2.0)], [Undecided, Violating]);
 }
 

@@ -42,7 +42,7 @@ fn stepped(x: f32, steps: i32) -> f32 {
 
 impl Probe {
     fn groups(self, count: usize, size: usize) -> Probe {
-        Probe { range: NdRange::new(count * size).local(size), ..self }
+        Probe { range: NdRange::new([count * size]).local([size]), ..self }
     }
 
     fn options(self, options: &str) -> Probe {
