@@ -52,6 +52,8 @@ pub(crate) enum Request {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Build {
+    /// Builds in a row that give the same name here share one built program.
+    pub program: Option<Id>,
     pub source: String,
     pub options: String,
     pub entry: String,

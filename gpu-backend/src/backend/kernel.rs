@@ -146,7 +146,7 @@ impl Recipe {
         if pinned && info.single.exact_divide_sqrt {
             options += " -cl-fp32-correctly-rounded-divide-sqrt";
         }
-        Ok(Build { source: translation.text, options, entry })
+        Ok(Build { program: None, source: translation.text, options, entry })
     }
 
     fn original(&self) -> Result<Build> {
@@ -154,7 +154,8 @@ impl Recipe {
         let source = source.ok_or_else(|| unsupported("the program has no OpenCL C source"))?;
         let entry = self.program.module().functions[self.kernel].name.clone();
         let options = format!("{} {}", own_folder_option(source)?, source.options);
-        Ok(Build { source: source.text.clone(), options: options.trim().to_owned(), entry })
+        let program = Some(self.link.name_of(&self.program));
+        Ok(Build { program, source: source.text.clone(), options: options.trim().to_owned(), entry })
     }
 }
 

@@ -115,6 +115,8 @@ struct Link {
     driver: Mutex<Box<dyn Driver>>,
     is_in_process: bool,
     next_id: AtomicU64,
+    /// The last program whose own source was built, and what the driver knows it as.
+    last_program: Mutex<Option<(Program, Id)>>,
 }
 
 impl Link {
@@ -124,7 +126,20 @@ impl Link {
             None => Box::new(InProcess::default()),
         };
         let is_in_process = options.worker.is_none();
-        Link { driver: Mutex::new(driver), is_in_process, next_id: AtomicU64::new(0) }
+        let (next_id, last_program) = Default::default();
+        Link { driver: Mutex::new(driver), is_in_process, next_id, last_program }
+    }
+
+    fn new_id(&self) -> Id {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// The same for clones of one program in a row. Equal text would not do: includes may change.
+    fn name_of(&self, program: &Program) -> Id {
+        let mut last = self.last_program.lock().unwrap_or_else(PoisonError::into_inner);
+        let identity = |program: &Program| program.source().map(std::ptr::from_ref);
+        last.take_if(|(last, _)| identity(last) != identity(program));
+        last.get_or_insert_with(|| (program.clone(), self.new_id())).1
     }
 
     fn call(&self, request: &Request) -> Result<Reply> {
@@ -144,7 +159,7 @@ struct Resource {
 
 impl Resource {
     fn new(link: &Arc<Link>) -> Resource {
-        Resource { link: Arc::clone(link), id: link.next_id.fetch_add(1, Ordering::Relaxed) }
+        Resource { link: Arc::clone(link), id: link.new_id() }
     }
 }
 

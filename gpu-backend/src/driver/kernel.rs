@@ -3,6 +3,7 @@
 use std::{
     ffi::CString,
     ptr::{self, null, null_mut},
+    sync::Arc,
     time::Duration,
 };
 
@@ -18,7 +19,7 @@ use crate::protocol::{Argument, Build, Dispatch};
 
 pub(super) struct Kernel {
     pub object: Owned,
-    program: Owned,
+    pub program: Arc<Owned>,
     entry: CString,
 }
 
@@ -41,9 +42,18 @@ fn instantiate(program: &Owned, entry: &CString) -> Result<Owned> {
 
 impl Session {
     pub(super) fn build(&self, build: &Build) -> Result<Kernel> {
+        let entry = c_string(&build.entry, "the kernel's name")?;
+        let program = match &self.last_program {
+            Some((name, program)) if build.program == Some(*name) => Arc::clone(program),
+            _ => Arc::new(self.build_program(build)?),
+        };
+        let object = instantiate(&program, &entry).map_err(|e| self.refusal(&program, build, e))?;
+        Ok(Kernel { object, program, entry })
+    }
+
+    fn build_program(&self, build: &Build) -> Result<Owned> {
         let source = c_string(&build.source, "the source")?;
         let options = c_string(&build.options, "the build options")?;
-        let entry = c_string(&build.entry, "the kernel's name")?;
         let (context, device) = (self.context.raw(), self.device.device);
         // SAFETY: there is one string, which ends with NUL.
         let program = unsafe {
@@ -56,17 +66,19 @@ impl Session {
         let built = unsafe {
             call!(clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut()))
         };
-        let object = built.and_then(|()| instantiate(&program, &entry)).map_err(|error| {
-            // SAFETY: the program is alive.
-            let log = unsafe {
-                query!(clGetProgramBuildInfo(program.raw(), device, ffi::CL_PROGRAM_BUILD_LOG))
-            };
-            let (name, log) =
-                (&self.device.info.name, log.map(|log| log.text()).unwrap_or_default());
-            let message = format!("{name} cannot build `{}`: {error}\n{log}", build.entry);
-            Error::new(ErrorKind::Build, message.trim_end())
-        })?;
-        Ok(Kernel { object, program, entry })
+        built.map_err(|error| self.refusal(&program, build, error))?;
+        Ok(program)
+    }
+
+    /// The error of a failed build, with the compiler's log.
+    fn refusal(&self, program: &Owned, build: &Build, error: Error) -> Error {
+        let (program, device) = (program.raw(), self.device.device);
+        // SAFETY: the program is alive.
+        let log =
+            unsafe { query!(clGetProgramBuildInfo(program, device, ffi::CL_PROGRAM_BUILD_LOG)) };
+        let (name, log) = (&self.device.info.name, log.map(|log| log.text()).unwrap_or_default());
+        let message = format!("{name} cannot build `{}`: {error}\n{log}", build.entry);
+        Error::new(ErrorKind::Build, message.trim_end())
     }
 
     pub(super) fn limits(&self, kernel: &Kernel) -> Result<KernelLimits> {

@@ -30,6 +30,8 @@ pub(crate) struct InProcess {
 /// An open device.
 struct Session {
     kernels: HashMap<Id, Kernel>,
+    /// The last program that was built under a name.
+    last_program: Option<(Id, Arc<Owned>)>,
     /// Our own kernel for copies of many rows, once one was needed.
     row_copier: std::cell::OnceCell<Kernel>,
     buffers: HashMap<Id, Buffer>,
@@ -79,8 +81,9 @@ impl Session {
                 clReleaseCommandQueue
             )
         }?;
-        let (kernels, row_copier, buffers) = Default::default();
-        Ok(Session { kernels, row_copier, buffers, queue, context: Arc::new(context), device })
+        let (kernels, last_program, row_copier, buffers) = Default::default();
+        let context = Arc::new(context);
+        Ok(Session { kernels, last_program, row_copier, buffers, queue, context, device })
     }
 
     fn serve(&mut self, request: &Request, input: &[u8], output: &mut [u8]) -> Result<Reply> {
@@ -91,6 +94,7 @@ impl Session {
             Request::Build { kernel: id, ref build } => {
                 let kernel = self.build(build)?;
                 let limits = self.limits(&kernel)?;
+                self.last_program = build.program.map(|name| (name, Arc::clone(&kernel.program)));
                 self.kernels.insert(id, kernel);
                 return Ok(Reply::Built(limits));
             }

@@ -8,7 +8,7 @@ use std::{
     io::{self, BufReader, Read},
     os::{
         fd::OwnedFd,
-        unix::{fs::FileExt, net::UnixStream},
+        unix::{fs::FileExt, net::UnixStream, process::CommandExt},
     },
     process::{Child, Command, ExitStatus},
     time::Duration,
@@ -38,6 +38,8 @@ impl Process {
         let child = Command::new(&command.program)
             .args(&command.args)
             .envs(command.env.iter().cloned())
+            // Ctrl-C is for the parent; here it would look like a driver's crash.
+            .process_group(0)
             .stdin(OwnedFd::from(theirs))
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?)

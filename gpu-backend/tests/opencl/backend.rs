@@ -153,6 +153,33 @@ fn the_original_source_gets_its_options_and_its_build_log() -> Result<()> {
 }
 
 #[test]
+fn kernels_of_one_program_share_a_build() -> Result<()> {
+    let mut options = OpenClOptions::default();
+    options.code = KernelCode::Original;
+    let Some(device) = open(&options) else { return Ok(()) };
+    let folder = tempfile::tempdir().unwrap();
+    let define = |n: i32| std::fs::write(folder.path().join("n.h"), format!("#define N {n}\n"));
+    let name = folder.path().join("k.cl");
+    let text = "#include \"n.h\"
+        kernel void a(global int *x) { *x = N; }
+        kernel void b(global int *x) { *x = N; }";
+    let compile = || refkern_case::compile(name.to_str().unwrap(), text, "").unwrap();
+    let stored_by = |program: &Program, kernel: &str| -> Result<i32> {
+        let buffer = device.alloc::<i32>(MemoryKind::Shared, 1)?;
+        device.queue().launch(&device.kernel(program, kernel)?, 1, args![&buffer])?.wait()?;
+        Ok(buffer.to_vec()?[0])
+    };
+
+    define(1).unwrap();
+    let program = compile();
+    assert_eq!(stored_by(&program, "a")?, 1);
+    define(2).unwrap();
+    assert_eq!(stored_by(&program, "b")?, 1, "the program was built again");
+    assert_eq!(stored_by(&compile(), "b")?, 2, "another program got the old build");
+    Ok(())
+}
+
+#[test]
 fn devices_are_found_by_part_of_a_name() {
     let open = |name: &str| OpenClBackend::open(name, &OpenClOptions::default()).map(Device::new);
     let error = open("no such maker").unwrap_err();
