@@ -1,5 +1,6 @@
 //! Differential fuzzing of kernel compilers: a generator, a reducer and a campaign.
 
+pub mod campaign;
 mod generate;
 pub mod reduce;
 

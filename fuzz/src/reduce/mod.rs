@@ -9,7 +9,7 @@ mod gate;
 mod names;
 mod passes;
 mod prepare;
-mod ragged;
+pub(crate) mod ragged;
 mod schedule;
 mod search;
 mod sweep;

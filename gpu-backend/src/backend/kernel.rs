@@ -155,7 +155,12 @@ impl Recipe {
         let entry = self.program.module().functions[self.kernel].name.clone();
         let options = format!("{} {}", own_folder_option(source)?, source.options);
         let program = Some(self.link.name_of(&self.program));
-        Ok(Build { program, source: source.text.clone(), options: options.trim().to_owned(), entry })
+        Ok(Build {
+            program,
+            source: source.text.clone(),
+            options: options.trim().to_owned(),
+            entry,
+        })
     }
 }
 

@@ -5,7 +5,11 @@ mod auto_local;
 mod binding;
 mod range;
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 pub use arg::{Arg, LaunchOptions};
 pub(crate) use binding::Binding;
@@ -16,6 +20,7 @@ use crate::{
     Device, Program, Result,
     backend::{Executable, Grid},
     error::refuse,
+    scheduler::panicked,
 };
 
 /// A kernel, compiled for one device. Clones are cheap, and any thread may launch it.
@@ -43,7 +48,8 @@ impl Kernel {
         };
         let local_bytes = program.module().variable_bytes(id, Space::Local);
         check_local_bytes(device, name, local_bytes)?;
-        let executable = device.backend().compile(program, id)?;
+        let compiled = catch_unwind(AssertUnwindSafe(|| device.backend().compile(program, id)));
+        let executable = compiled.map_err(|panic| panicked(&*panic, false))??;
         let (limits, info) = (executable.limits(), device.info());
         let multiple = limits.preferred_group_multiple.unwrap_or(info.preferred_group_multiple);
         Ok(Kernel(Arc::new(Compiled {

@@ -24,6 +24,7 @@ use std::{
 pub(crate) use locks::{Claim, Claims, Lock};
 pub(crate) use outcome::{FailureSlot, Ticket};
 use table::Table;
+pub(crate) use table::panicked;
 pub(crate) use waiting::{HostLock, run_here, wait};
 
 use crate::{Report, Result};

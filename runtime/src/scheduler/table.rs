@@ -247,7 +247,7 @@ pub(super) fn perform_job(work: Work, started: &mut Instant) -> Result<Report> {
     }
 }
 
-fn panicked(payload: &(dyn Any + Send), is_host_task: bool) -> Error {
+pub(crate) fn panicked(payload: &(dyn Any + Send), is_host_task: bool) -> Error {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
     match is_host_task {

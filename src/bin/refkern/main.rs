@@ -8,6 +8,7 @@ mod diff;
 mod emit;
 mod exec;
 mod findings;
+mod fuzz;
 mod icd;
 mod math;
 mod options;
@@ -50,6 +51,8 @@ enum Command {
     Math(math::Args),
     /// Shrink a case on which a device fails to a few lines
     Reduce(reduce::Args),
+    /// Hunt a device's bugs with generated kernels
+    Fuzz(fuzz::Args),
     /// Time cases on the JIT beside other devices
     Bench(bench::Args),
     /// Show what a kernel becomes
@@ -72,6 +75,7 @@ fn main() -> ExitCode {
         Command::Icd(args) => icd::main(&args),
         Command::Math(args) => math::main(&args),
         Command::Reduce(args) => reduce::main(&args),
+        Command::Fuzz(args) => fuzz::main(&args),
         Command::Bench(args) => bench::main(&args),
         Command::Emit(args) => emit::main(&args),
         Command::Devices(args) => devices::main(&args),

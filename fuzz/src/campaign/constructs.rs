@@ -1,0 +1,81 @@
+//! Names for what a kernel is made of. Those that a reduced kernel still has tell its cause.
+
+use std::collections::BTreeSet;
+
+use refkern_ir::{Expr, Form, Function, Module, Op, Space, StmtKind, Type};
+
+/// Whether the name is a built-in's, and so rare enough to recognise a cause by.
+pub(super) fn is_builtin(name: &str) -> bool {
+    let is_family = ["atomic_", "convert_", "shuffle", "async_copy"].map(|f| name.starts_with(f));
+    is_family.contains(&true) || Op::from_name(name).is_some_and(is_called_by_name)
+}
+
+fn is_called_by_name(op: Op) -> bool {
+    use Op::*;
+    let is_named_primitive = matches!(
+        op,
+        MulHi
+            | Rotate
+            | Clz
+            | Popcount
+            | Fabs
+            | Copysign
+            | Fmin
+            | Fmax
+            | Sqrt
+            | Fma
+            | Floor
+            | Ceil
+            | Trunc
+            | Rint
+    );
+    // `?:` on vectors becomes `select`.
+    is_named_primitive
+        || (op != Select && matches!(op.info().form, Form::Library | Form::Composite))
+}
+
+/// The module's built-ins and its control flow, or if it has none of either, its operators.
+pub(super) fn of(module: &Module) -> BTreeSet<String> {
+    let (mut notable, mut operators) = (BTreeSet::new(), BTreeSet::new());
+    for function in module.functions.values() {
+        if function.values.values().any(|value| matches!(value.ty, Type::Pointer(Space::Local, _)))
+        {
+            notable.insert("local".to_owned());
+        }
+        function.body.visit(&mut |stmt| match (name(function, &stmt.kind), &stmt.kind) {
+            (Some(name), _) => _ = notable.insert(name),
+            (None, StmtKind::Let(_, Expr::Op(op, _))) if op.info().form != Form::Indexer => {
+                operators.insert(op.name().trim_end_matches("_nowrap").to_owned());
+            }
+            _ => {}
+        });
+    }
+    // Every loop has a test.
+    if notable.contains("loop") {
+        notable.remove("if");
+    }
+    if notable.is_empty() { operators } else { notable }
+}
+
+fn name(function: &Function, stmt: &StmtKind) -> Option<String> {
+    let plain = match stmt {
+        StmtKind::Call { .. } => "call",
+        StmtKind::If { .. } => "if",
+        StmtKind::Loop { .. } => "loop",
+        StmtKind::Barrier { .. } => "barrier",
+        StmtKind::Let(_, Expr::Op(op, _)) if is_called_by_name(*op) => op.name(),
+        StmtKind::Let(_, Expr::Shuffle { .. }) => "shuffle",
+        StmtKind::Let(_, Expr::AsyncCopy { .. }) => "async_copy",
+        StmtKind::Let(_, Expr::Atomic { op, .. }) => return Some(format!("atomic_{}", op.name())),
+        StmtKind::Let(value, Expr::Convert(_, how)) if *how != Default::default() => {
+            let to_float = function.type_of(*value).scalar().is_some_and(|to| to.is_float());
+            match (how.saturate, to_float) {
+                (true, _) => "convert_sat",
+                (false, true) => "convert_rounded",
+                (false, false) => "convert_to_integer",
+            }
+        }
+        _ => return None,
+    };
+    Some(plain.to_owned())
+}

@@ -1,0 +1,214 @@
+//! Trying seeds on a device, many kernels to a program.
+
+use std::{fmt::Write, slice, sync::atomic::Ordering::Relaxed};
+
+use refkern_case::{Case, compile_for};
+use refkern_cpu_backend::{CpuBackend, CpuOptions};
+use refkern_diff::{self as diff, Conclusion, DiffOptions, Failure, Judge, Judgement};
+use refkern_oracle::Verdict;
+use refkern_runtime::{Device, DeviceInfo, DeviceKind, ErrorKind, LaunchOptions, Program};
+
+use super::{
+    Campaign, case_of,
+    error::Result,
+    record::{FailureKind, Symptom, source_of},
+    subject::{Outcome, Run, Subject},
+};
+use crate::{
+    Features,
+    reduce::{ReduceOptions, Reduced, ragged::has_ragged_barrier_loop, reduce_on},
+};
+
+pub(super) struct DeviceSubject<'a> {
+    device: Device,
+    judge: Judge,
+    features: Features,
+    /// It shrinks while builds fail, since finding the kernel at fault builds the others again.
+    batch_size: usize,
+    campaign: &'a Campaign,
+}
+
+type Seeded = (u64, Case);
+
+impl<'a> DeviceSubject<'a> {
+    pub fn new(device: Device, campaign: &'a Campaign) -> Result<Self> {
+        // The jobs already fill the cores.
+        let (mut cpu, mut options) = (CpuOptions::default(), DiffOptions::default());
+        (cpu.threads, options.threads) = (Some(1), Some(1));
+        cpu.quick_compile = true;
+        options.time_limit = Some(campaign.launch_limit);
+        let judge = Judge::new(Device::new(CpuBackend::new(cpu)?), options);
+        let features = campaign.features_for(device.info());
+        let batch_size = campaign.batch.get();
+        Ok(DeviceSubject { device, judge, features, batch_size, campaign })
+    }
+
+    /// A second guard, after the generator's own, against the one valid shape known to do that.
+    fn may_hang_gpu(&self, case: &Case) -> bool {
+        let is_ragged = || {
+            let program = case.compile_for(self.device.info()).ok()?.0;
+            let kernel = case.build(&program, self.judge.reference()).ok()?;
+            let launch = LaunchOptions::new().time_limit(self.campaign.launch_limit);
+            has_ragged_barrier_loop(case, &kernel, &launch)
+        };
+        self.device.info().kind != DeviceKind::Cpu && is_ragged() != Some(false)
+    }
+
+    /// Tries cases that have the same build options, and says whether any seemed to fail.
+    fn try_together(&mut self, cases: &[Seeded], run: &dyn Run) -> Result<bool> {
+        if cases.is_empty() || run.is_over() {
+            return Ok(false);
+        }
+        let Some(program) = self.build(cases) else { return self.try_halves(cases, run) };
+        let (mut suspects, mut rest) = (Vec::new(), cases);
+        while let Some((seeded @ (seed, case), later)) =
+            rest.split_first().filter(|_| !run.is_over())
+        {
+            rest = later;
+            match self.outcome(case, &program)? {
+                Outcome::Failed(case, symptom) if self.campaign.must_avoid(&symptom) => {
+                    self.campaign.stop.store(true, Relaxed);
+                    run.report(*seed, Outcome::Failed(case, symptom))?;
+                }
+                Outcome::Failed(_, symptom) => {
+                    suspects.push(seeded);
+                    // The driver is gone, and the next need not build what was tried.
+                    if matches!(symptom.kind, FailureKind::Crash | FailureKind::Hang) {
+                        break;
+                    }
+                }
+                outcome => run.report(*seed, outcome)?,
+            }
+        }
+        // Not sooner, since a driver keeps only the program that it built last.
+        for suspect in &suspects {
+            self.confirm(suspect, run)?;
+        }
+        Ok(self.try_together(rest, run)? || !suspects.is_empty())
+    }
+
+    /// One program for all the cases, if the device builds it.
+    fn build(&self, cases: &[Seeded]) -> Option<Program> {
+        let (first, sources) = (&cases.first()?.1, cases.iter().map(|(_, case)| source_of(case)));
+        let text = sources.collect::<Vec<_>>().join("\n");
+        let program = compile_for(self.device.info(), "batch.cl", &text, &first.options).ok()?;
+        first.build(&program, &self.device).is_ok().then_some(program)
+    }
+
+    /// Finds the kernel that keeps a program from being built.
+    fn try_halves(&mut self, cases: &[Seeded], run: &dyn Run) -> Result<bool> {
+        if let [only] = cases {
+            self.batch_size = self.batch_size.div_ceil(2);
+            return self.confirm(only, run).map(|()| true);
+        }
+        let (front, back) = cases.split_at(cases.len() / 2);
+        let is_explained = self.try_together(front, run)? | self.try_together(back, run)?;
+        if !is_explained && !run.is_over() {
+            run.report(cases[0].0, Outcome::Unconfirmed)?;
+        }
+        Ok(true)
+    }
+
+    fn confirm(&self, (seed, case): &Seeded, run: &dyn Run) -> Result<()> {
+        if run.is_over() {
+            return Ok(());
+        }
+        match self.examine(*seed, case)? {
+            Outcome::Agreed | Outcome::Undecided => run.report(*seed, Outcome::Unconfirmed),
+            // Whatever ended the run may have ended the driver too.
+            Outcome::Failed(..) if run.is_over() => Ok(()),
+            outcome => run.report(*seed, outcome),
+        }
+    }
+
+    fn outcome(&self, case: &Case, program: &Program) -> Result<Outcome> {
+        let judgement = match self.judge.program(case, program, &self.device) {
+            Ok(judgement) => judgement,
+            Err(diff::Error::Case(refkern_case::Error::Device { cause, .. }))
+                if cause.kind() == ErrorKind::NoDevice =>
+            {
+                return Err(cause.into());
+            }
+            Err(_) => return Ok(Outcome::Discarded),
+        };
+        Ok(match (symptom(&judgement), judgement.conclusion()) {
+            (Some(symptom), _) => Outcome::Failed(Box::new(case.clone()), symptom),
+            (None, Conclusion::Agrees) => Outcome::Agreed,
+            (None, _) if judgement.verdict().is_some() => Outcome::Undecided,
+            (None, _) => Outcome::Discarded,
+        })
+    }
+}
+
+impl Subject for DeviceSubject<'_> {
+    fn info(&self) -> &DeviceInfo {
+        self.device.info()
+    }
+
+    fn batch_size(&self) -> usize {
+        self.batch_size
+    }
+
+    fn try_seeds(&mut self, seeds: &[u64], run: &dyn Run) -> Result<()> {
+        self.batch_size =
+            (self.batch_size + self.batch_size.div_ceil(4)).min(self.campaign.batch.get());
+        let mut cases: Vec<_> = seeds.iter().map(|&s| (s, case_of(s, &self.features))).collect();
+        for (seed, _) in cases.extract_if(.., |(_, case)| self.may_hang_gpu(case)) {
+            run.report(seed, Outcome::Discarded)?;
+        }
+        cases.sort_by(|(_, a), (_, b)| a.options.cmp(&b.options));
+        for alike in cases.chunk_by(|(_, a), (_, b)| a.options == b.options) {
+            self.try_together(alike, run)?;
+        }
+        Ok(())
+    }
+
+    fn examine(&self, _: u64, case: &Case) -> Result<Outcome> {
+        match case.compile_for(self.device.info()) {
+            Ok((program, _)) => self.outcome(case, &program),
+            Err(_) => Ok(Outcome::Discarded),
+        }
+    }
+
+    fn reduce(&self, _: u64, case: &Case, options: &ReduceOptions<'_>) -> Option<Reduced> {
+        reduce_on(case, &self.judge, slice::from_ref(&self.device), options).ok()
+    }
+}
+
+/// Generated kernels end soon and wait for nobody, so every time-out is a hang.
+fn symptom(judgement: &Judgement) -> Option<Symptom> {
+    let (kind, details) = match &judgement.outcome {
+        diff::Outcome::Judged(verdict) if verdict.elements().violating > 0 => {
+            (FailureKind::WrongResult, violations(verdict))
+        }
+        diff::Outcome::Failed(Failure::Driver(error)) => match error.kind() {
+            ErrorKind::Build => (FailureKind::Refusal, error.to_string()),
+            ErrorKind::Hang => (FailureKind::Hang, error.to_string()),
+            _ => (FailureKind::Crash, error.to_string()),
+        },
+        diff::Outcome::Failed(Failure::TimedOut { finding, .. }) => {
+            (FailureKind::Hang, format!("while running a kernel: {}", finding.message))
+        }
+        diff::Outcome::Failed(_) => {
+            let findings = judgement.findings().iter().map(|f| format!("\nerror: {}", f.message));
+            let heading = "while running a kernel, it reported faults that are not there:";
+            (FailureKind::Refusal, heading.to_owned() + &findings.collect::<String>())
+        }
+        _ => return None,
+    };
+    Some(Symptom { kind, details })
+}
+
+fn violations(verdict: &Verdict) -> String {
+    let mut text =
+        format!("elements that no conforming device may give: {}", verdict.elements().violating);
+    for buffer in &verdict.buffers {
+        for element in &buffer.violations {
+            let mut got = element.permitted;
+            (got.range, got.nan) = (Some((element.actual, element.actual)), false);
+            let (position, index, expected) = (buffer.buffer, element.index, element.permitted);
+            _ = write!(text, "\narg{position}[{index}]: expected {expected}, got {got}");
+        }
+    }
+    text
+}

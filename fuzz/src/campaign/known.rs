@@ -1,0 +1,40 @@
+//! Failures that the user has seen enough of.
+
+use std::{fs, path::Path};
+
+use super::{
+    error::{Error, InFile},
+    record::words,
+};
+use crate::Features;
+
+/// A list of known failures. An entry matches each cause that has all of its words, and one that
+/// is only a name for [`Features::without`] also keeps that out of new kernels.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    entries: Vec<String>,
+}
+
+impl Known {
+    /// One entry a line; `#` starts a comment.
+    pub fn parse(text: &str) -> Known {
+        let uncommented = text.lines().filter_map(|line| line.split('#').next());
+        let entries = uncommented.map(str::trim).filter(|entry| words(entry).next().is_some());
+        Known { entries: entries.map(str::to_owned).collect() }
+    }
+
+    /// Reads a file for [`parse`](Self::parse).
+    pub fn read(path: impl AsRef<Path>) -> Result<Known, Error> {
+        Ok(Known::parse(&fs::read_to_string(&path).in_file(path.as_ref())?))
+    }
+
+    pub(super) fn matches(&self, cause: &str) -> bool {
+        let is_in_cause = |wanted: &str| words(cause).any(|word| word == wanted);
+        self.entries.iter().any(|entry| words(entry).all(is_in_cause))
+    }
+
+    /// A kernel that meets a known failure can tell nothing else.
+    pub(super) fn narrow(&self, features: Features) -> Features {
+        self.entries.iter().fold(features, |all, entry| all.clone().without(entry).unwrap_or(all))
+    }
+}

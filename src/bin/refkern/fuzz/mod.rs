@@ -1,0 +1,168 @@
+//! `refkern fuzz`: a campaign of generated kernels on one device.
+
+mod display;
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use refkern::{
+    DeviceInfo, DeviceOptions,
+    fuzz::{
+        Features,
+        campaign::{Campaign, Known, Shard, Summary},
+    },
+    opencl::KernelCode,
+};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
+
+use crate::{
+    options::{DEVICE_HELP, isolated, parse_time},
+    output::Status,
+};
+use display::Display;
+
+/// No program is built twice, so a driver's cache would only fill the disk.
+const NO_CACHES: [(&str, &str); 5] = [
+    ("POCL_KERNEL_CACHE", "0"),
+    ("CUDA_CACHE_DISABLE", "1"),
+    ("NEO_CACHE_PERSISTENT", "0"),
+    ("AMD_COMGR_CACHE", "0"),
+    ("MESA_SHADER_CACHE_DISABLE", "true"),
+];
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true))]
+pub struct Args {
+    #[arg(long, value_name = "D", group = "subject", help = DEVICE_HELP)]
+    device: Option<String>,
+    /// In place of a device, hold refkern's own engines against one another
+    #[arg(long, group = "subject")]
+    engines: bool,
+    /// Run nothing, and add the results of these folders to --out
+    #[arg(long, value_name = "DIR", group = "subject", num_args = 1.., requires = "out",
+          conflicts_with_all = ["seed", "count", "time", "shard"])]
+    merge: Vec<PathBuf>,
+    /// Keep the results here, and go on from those that are there [default: fuzz-DRIVER]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The first seed
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Try this many seeds, all shards together; with 0, only reduce what was found
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+    /// Stop after this long, such as 60s or 8h [default: at --count, or at Ctrl-C]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    time: Option<Duration>,
+    /// Take one of N equal parts of the seeds, numbered from 0 or from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// A list of known failures, one cause or a few of its words to a line
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+    /// Keep these built-ins or groups of features out of the kernels
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
+    /// How many copies of the driver work at once [default: one for each core]
+    #[arg(long, value_name = "N", alias = "threads")]
+    jobs: Option<NonZeroUsize>,
+    /// The most kernels in one program
+    #[arg(long, value_name = "N", default_value_t = Campaign::new("").batch)]
+    batch: NonZeroUsize,
+    /// A build or a launch that takes longer is a hang
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
+    timeout: Duration,
+    /// End at the first launch that hangs, and never try it again: for a shared GPU
+    #[arg(long)]
+    stop_at_hang: bool,
+    /// Reduce each failure for at most this long
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = parse_time)]
+    reduce_time: Duration,
+    /// Leave failures as they are found
+    #[arg(long, conflicts_with = "reduce_time")]
+    no_reduce: bool,
+    /// Print a JSON line for each cause, and a last one with the counts
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    fn narrow(&self, features: Features) -> Result<Features> {
+        Ok(self.without.iter().try_fold(features, |all, name| all.without(name))?)
+    }
+}
+
+pub fn main(args: &Args) -> Result<Status> {
+    let mut campaign = campaign(args)?;
+    let display = Display::new(args.json, args.time)?;
+    let summary = match &args.device {
+        Some(name) => on_device(name, args, &mut campaign, &display)?,
+        None if args.engines => {
+            campaign.features = Some(args.narrow(Features::default())?);
+            campaign.run_on_engines(|summary| display.update(summary))?
+        }
+        None => campaign.merge(&args.merge)?,
+    };
+    display.finish(&summary, &campaign.folder)?;
+    Ok(if summary.new_failures().next().is_some() { Status::Fault } else { Status::Well })
+}
+
+fn campaign(args: &Args) -> Result<Campaign> {
+    let mut campaign = Campaign::new(args.out.clone().unwrap_or("fuzz-engines".into()));
+    (campaign.first_seed, campaign.count, campaign.time) = (args.seed, args.count, args.time);
+    campaign.shard = args.shard.unwrap_or_default();
+    campaign.jobs = args.jobs.unwrap_or(campaign.jobs);
+    (campaign.batch, campaign.launch_limit) = (args.batch, args.timeout);
+    campaign.reduce_limit = if args.no_reduce { Duration::ZERO } else { args.reduce_time };
+    campaign.stop_at_hang = args.stop_at_hang;
+    campaign.known = args.known.as_ref().map(Known::read).transpose()?.unwrap_or_default();
+    for signal in [SIGINT, SIGTERM] {
+        // The first lets the kernels in hand finish; the second does not wait for a hung driver.
+        flag::register_conditional_default(signal, campaign.stop.clone())?;
+        flag::register(signal, campaign.stop.clone())?;
+    }
+    Ok(campaign)
+}
+
+fn on_device(
+    name: &str,
+    args: &Args,
+    campaign: &mut Campaign,
+    display: &Display,
+) -> Result<Summary> {
+    let scratch = tempfile::tempdir().context("cannot make a folder for the driver's files")?;
+    let options = device_options(args.timeout, scratch.path())?;
+    let open = || refkern::open_device_with(name, &options);
+    let info = open()?.info().clone();
+    campaign.features = Some(args.narrow(Features::for_device(&info))?);
+    campaign.folder = args.out.clone().unwrap_or_else(|| default_folder(&info));
+    Ok(campaign.run(open, |summary| display.update(summary))?)
+}
+
+fn default_folder(device: &DeviceInfo) -> PathBuf {
+    let title = match refkern::ENGINES.contains(&device.name.as_str()) {
+        true => format!("fuzz {}", device.name),
+        false => format!("fuzz {} {}", device.platform, device.driver),
+    };
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().into()
+}
+
+fn device_options(build_limit: Duration, scratch: &Path) -> Result<DeviceOptions> {
+    let mut options = isolated(KernelCode::Original)?;
+    options.cpu.threads = Some(1);
+    if let Some(worker) = &mut options.opencl.worker {
+        worker.build_limit = build_limit;
+        worker.env.extend(NO_CACHES.map(|(name, value)| (name.into(), value.into())));
+        // A driver that crashes leaves its files behind.
+        worker.env.extend(["POCL_CACHE_DIR", "TMPDIR"].map(|name| (name.into(), scratch.into())));
+    }
+    Ok(options)
+}
