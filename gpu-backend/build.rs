@@ -38,9 +38,9 @@ const STORE_STATUS: &str = "CreateContext/6 CreateContextFromType/5 CreateComman
     EnqueueMapBuffer/10 EnqueueMapImage/12 CreateFromGLBuffer/4 CreateFromGLTexture/6
     CreateFromGLRenderbuffer/4 CreateFromGLTexture2D/6 CreateFromGLTexture3D/6";
 
-/// Functions that have no status.
-const NO_STATUS: &str = "SVMAlloc/4 SVMFree/2 GetExtensionFunctionAddress/1
-    GetExtensionFunctionAddressForPlatform/2";
+/// Functions that have no status. `ocl` never calls `clGetExtensionFunctionAddress`, and a hidden
+/// stand-in for it would hide the one that refkern's own platform exports.
+const NO_STATUS: &str = "SVMAlloc/4 SVMFree/2 GetExtensionFunctionAddressForPlatform/2";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=forwarders.c");
