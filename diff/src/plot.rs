@@ -87,9 +87,12 @@ impl Map {
             .margin(16)
             .x_label_area_size(40)
             .y_label_area_size(64)
-            .build_cartesian_2d(0..width, 0..height)?;
+            .build_cartesian_2d(0.0..width as f64, 0.0..height as f64)?;
+        let whole = |at: &f64| if at.fract() == 0.0 { at.to_string() } else { String::new() };
         chart
             .configure_mesh()
+            .x_label_formatter(&whole)
+            .y_label_formatter(&whole)
             .max_light_lines(0)
             .x_desc(self.axes[0])
             .y_desc(self.axes[1])
@@ -99,7 +102,10 @@ impl Map {
             let (x, y) = (column * cell_width, row * cell_height);
             let corner = (width.min(x + cell_width), height.min(y + cell_height));
             let strength = 0.4 + 0.6 * count as f64 / most as f64;
-            Rectangle::new([(x, y), corner], VIOLATION.mix(strength).filled())
+            Rectangle::new(
+                [(x, y), corner].map(|(x, y)| (x as f64, y as f64)),
+                VIOLATION.mix(strength).filled(),
+            )
         }))?;
         Ok(())
     }

@@ -9,6 +9,8 @@ use refkern_runtime::{ErrorKind, Grid, WorkItem};
 
 use crate::{Failure, Judgement, Outcome};
 
+/// The furthest is shown too.
+const SHOWN_VIOLATIONS: usize = 2;
 const SHOWN_DOUBTS: usize = 8;
 
 /// The conclusion and its reason, then the findings, the driver's log and the details.
@@ -57,7 +59,16 @@ impl Judgement {
             return Vec::new();
         }
         let mut lines = vec![format!("arg{}: {}", buffer.buffer, counts_text(buffer.elements))];
-        for element in &buffer.violations {
+        let furthest = buffer
+            .violations
+            .iter()
+            .rev()
+            .max_by_key(|element| element.distance.unwrap_or(u64::MAX));
+        let is_shown = |&(rank, element): &(usize, &Element)| {
+            rank < SHOWN_VIOLATIONS
+                || furthest.is_some_and(|furthest| std::ptr::eq(furthest, element))
+        };
+        for (_, element) in buffer.violations.iter().enumerate().filter(is_shown) {
             lines.push(format!("  {}", violation_text(element)));
             lines.extend(self.grid.map(|grid| format!("    {}", self.origin_text(element, &grid))));
         }

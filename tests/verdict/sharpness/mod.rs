@@ -1,9 +1,9 @@
 //! What the oracle catches, and its false alarms, beside `allclose`. The guide has this table.
 
-use std::{env, fs, io::Write, path::Path};
+use std::{env, fs, io::Write, path::Path, sync::LazyLock};
 
 use refkern::{
-    Device, DeviceOptions, LaunchOptions,
+    Device, DeviceOptions, LaunchOptions, Program,
     case::Case,
     diff::Conclusion,
     opencl::{KernelCode, WorkerCommand},
@@ -58,8 +58,18 @@ pub fn suite() -> Vec<Case> {
     kernels.into_iter().map(case).collect()
 }
 
-fn results(case: &Case, device: &Device) -> Vec<(usize, Vec<u8>)> {
-    let kernel = case.build(&case.compile().unwrap(), device).unwrap();
+type Results = Vec<(usize, Vec<u8>)>;
+
+/// The suite's one program, and each case with the reference's results.
+static REFERENCES: LazyLock<(Program, Vec<(Case, Results)>)> = LazyLock::new(|| {
+    let (cases, judge) = (suite(), judge(|_| {}));
+    let program = cases[0].compile().unwrap();
+    let all = cases.iter().map(|case| (case.clone(), results(case, &program, judge.reference())));
+    (program.clone(), all.collect())
+});
+
+fn results(case: &Case, program: &Program, device: &Device) -> Results {
+    let kernel = case.build(program, device).unwrap();
     let loaded = case.load(&kernel).unwrap();
     assert_eq!(loaded.launch(&LaunchOptions::new().checked(false)).unwrap().report.findings, []);
     case.buffers()
@@ -96,17 +106,26 @@ fn allclose(actual: &[f64], reference: &[f64], tolerance: f64) -> bool {
 fn alarms(device: &Device) -> [u32; 5] {
     let judge = judge(|options| options.like = Some(device.info().clone()));
     let mut counts = [0; 5];
-    for case in suite() {
-        let (actual, reference) = (results(&case, device), results(&case, judge.reference()));
+    let (program, references) = &*REFERENCES;
+    for (case, reference) in references {
+        let actual = results(case, program, device);
+        if actual == *reference {
+            continue;
+        }
         let given: Vec<_> =
             actual.iter().map(|(position, bytes)| (*position, &bytes[..])).collect();
-        let judgement = judge.results(&case, &given).unwrap();
-        let (actual, reference) = (numbers(&case, &actual), numbers(&case, &reference));
+        let judgement = judge.results(case, &given).unwrap();
+        let (actual, reference) = (numbers(case, &actual), numbers(case, reference));
         let differs = judgement.elements().exact < actual.len() as u64;
         let violates = judgement.conclusion() == Conclusion::Violates;
         let [a, b, c] = TOLERANCES.map(|tolerance| !allclose(&actual, &reference, tolerance));
         if differs {
-            println!("  {}: {} {:?}", case.kernel.unwrap(), judgement.conclusion(), [a, b, c]);
+            println!(
+                "  {}: {} {:?}",
+                case.kernel_name(program).unwrap(),
+                judgement.conclusion(),
+                [a, b, c]
+            );
         }
         counts.iter_mut().zip([differs, violates, a, b, c]).for_each(|(n, is)| *n += u32::from(is));
     }

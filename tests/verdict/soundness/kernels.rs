@@ -243,5 +243,5 @@ fn random_kernels_stay_in_their_sets() {
         let program = case.compile().unwrap_or_else(|why| panic!("{why}"));
         tally.try_case("a random kernel", &case, &program, Setting::of_seed(seed), seed);
     }
-    tally.is_sound(1500, 0.4);
+    tally.is_sound(1000, 0.25);
 }

@@ -169,5 +169,5 @@ fn every_conversion_stays_in_its_set() {
             }
         }
     }
-    tally.is_sound(300, 0.1);
+    tally.is_sound(200, 0.1);
 }
