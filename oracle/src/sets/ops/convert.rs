@@ -25,6 +25,7 @@ pub(crate) fn apply(
     let zero = Set::exactly(from, 0);
     let (size, new_size) = (from.size() as u8, to.size() as u8);
     match (floats(from), floats(to)) {
+        (Some(own), _) if from == to => Ok(own.exactly(|view| view(x))),
         _ if from == to => Ok(x),
         (None, _) if to == Scalar::Bool => Ok(compare::integers(Op::Ne, from, x, zero).set(to)),
         (Some(from), _) if to == Scalar::Bool => Ok(from.test(Op::Ne, x, zero, false)?.set(to)),

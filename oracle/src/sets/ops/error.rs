@@ -59,14 +59,15 @@ impl Floats<'_> {
                     true => values.high.min(low + 2.0 * ulps * format.ulp(low)),
                     false => values.high,
                 };
-                ulps * format.ulp(low).max(format.ulp(reach))
+                let overflows = low == f64::MAX || reach.is_infinite();
+                ulps * format.ulp(low).max(format.ulp(reach)) * if overflows { 2.0 } else { 1.0 }
             }
             Accuracy::Absolute(distance) => sum_up(distance, doubt * format.ulp(low)),
             _ => f64::INFINITY,
         };
         // The error is counted as if the format went on, so a result may overflow early.
         let bound = sum_up(low, -error);
-        let beyond = sum_down(-format.greatest(), -format.ulp(f64::MAX));
+        let beyond = sum_down(-format.greatest(), -format.ulp(format.greatest()));
         if bound <= beyond || bound.is_nan() { f64::NEG_INFINITY } else { format.up(bound) }
     }
 }

@@ -56,9 +56,9 @@ impl Format {
         [65504.0, f32::MAX.into(), f64::MAX][self as usize]
     }
 
-    /// The gap between the numbers around `x`, or just further from zero than `x`.
+    /// The gap between the numbers around `x`, or just further from zero, as if the format went on.
     pub fn ulp(self, x: f64) -> f64 {
-        let size = x.abs().clamp(self.least_normal(), self.greatest());
+        let size = x.abs().clamp(self.least_normal(), f64::MAX);
         f64::from_bits(size.to_bits() >> 52 << 52) * self.epsilon()
     }
 
