@@ -107,7 +107,9 @@ impl Dice {
         if self.habits.assumes_finite && !are_finite {
             return self.rng.bool();
         }
-        compare(op, scalar, self.flush(scalar, x), self.flush(scalar, y))
+        // One value is not flushed on one side only, so `x == x` holds for every number.
+        let left = self.flush(scalar, x);
+        compare(op, scalar, left, if x == y { left } else { self.flush(scalar, y) })
     }
 
     pub fn apply(&mut self, op: Op, scalar: Scalar, lanes: &[Lane]) -> Lane {

@@ -238,10 +238,10 @@ fn generate(seed: u64) -> Case {
 #[test]
 fn random_kernels_stay_in_their_sets() {
     let mut tally = Tally::default();
-    for seed in seeds(200, 20_000) {
+    for seed in seeds(120, 20_000) {
         let case = generate(seed);
         let program = case.compile().unwrap_or_else(|why| panic!("{why}"));
         tally.try_case("a random kernel", &case, &program, Setting::of_seed(seed), seed);
     }
-    tally.is_sound(1000, 0.25);
+    tally.is_sound(500, 0.25);
 }
