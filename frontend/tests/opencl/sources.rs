@@ -53,6 +53,7 @@ fn options_define_and_undefine_in_order() {
     assert_eq!(value("-DVALUE=sizeof(1.0)"), 8);
     assert_eq!(value("-DVALUE=sizeof(1.0) -cl-single-precision-constant"), 4);
     assert_eq!(value("-DVALUE=__OPENCL_C_VERSION__ -cl-std=CL1.1"), 110);
+    assert_eq!(value("-DVALUE=__OPENCL_VERSION__ -cl-std=CL1.1"), 300);
     assert_eq!(value("-DVALUE=__FAST_RELAXED_MATH__ -cl-fast-relaxed-math"), 1);
 }
 

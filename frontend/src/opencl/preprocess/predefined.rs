@@ -52,11 +52,12 @@ pub fn text(name: &str, settings: &Settings) -> Option<&'static str> {
 
 fn language(name: &str) -> Option<&'static str> {
     Some(match name {
-        "__OPENCL_VERSION__" | "__OPENCL_C_VERSION__" | "CL_VERSION_1_2" => "120",
+        "__OPENCL_C_VERSION__" | "CL_VERSION_1_2" => "120",
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_2_0" => "200",
-        "CL_VERSION_3_0" => "300",
+        // The first is the device's version of OpenCL, not the language's.
+        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => "300",
         "__ENDIAN_LITTLE__" | "__REFKERN__" | "__STDC__" | "__opencl_c_int64" => "1",
         "__STDC_HOSTED__" => "0",
         "__STDC_VERSION__" => "199901L",
