@@ -1,6 +1,6 @@
 //! Host sequences: copies, fills and launches of a generated kernel, tied by events.
 
-use refkern_case::{Action, Arg, Buffer, Case, Contents, Number, Order, Rows, Step};
+use refkern_case::{Action, Arg, Buffer, Case, Contents, Number, Order, Rows, Sizes, Step};
 use refkern_runtime::MemoryKind;
 
 use super::{Choices, Features, kernel};
@@ -67,7 +67,9 @@ fn launch(choices: &mut Choices, case: &Case, params: usize) -> Action {
             args[position] = other;
         }
     }
-    Action::Launch { args, range: None }
+    let one_group = case.local.clone().filter(|_| choices.chance(30));
+    let range = one_group.map(|global| Sizes { global, local: case.local.clone(), offset: None });
+    Action::Launch { args, range }
 }
 
 /// A width and a height that fit in `len` elements.

@@ -241,13 +241,23 @@ impl Generator<'_> {
         Some(())
     }
 
-    /// A variable that lives in the output.
+    /// A variable that lives in the output, or in local memory.
     pub fn declare_cell(&mut self) -> Option<()> {
         self.may_extend_kernel().then_some(())?;
         let (ty, name) = (self.any_number().with_lanes(1), self.name("p"));
-        let (buffer, start) = self.interface.reserve(ty.lane, self.launch.items(), 1);
-        self.line(format!("global {ty} *{name} = {} + gid;", observe::offset(&buffer, start)));
-        self.show(format!("*{name}"), Ty::Num(ty), Role::Mutable).space = Space::Global;
+        let space = if self.has(Group::WorkGroups) && self.choices.chance(50) {
+            let cells = self.local_array("cells", ty, self.launch.group_size());
+            let value = self.expression(ty, 1);
+            self.line(format!("local {ty} *{name} = {cells} + lid;"));
+            self.line(format!("*{name} = {value};"));
+            Space::Local
+        } else {
+            let (buffer, start) = self.interface.reserve(ty.lane, self.launch.items(), 1);
+            self.line(format!("global {ty} *{name} = {} + gid;", observe::offset(&buffer, start)));
+            Space::Global
+        };
+        let cell = self.show(format!("*{name}"), Ty::Num(ty), Role::Mutable);
+        (cell.space, cell.is_unread) = (space, space == Space::Local);
         self.assign_to_last();
         Some(())
     }

@@ -52,7 +52,8 @@ impl Generator<'_> {
             return self.frame.tiles.pop();
         }
         let element = self.any_number();
-        if element.is_vector() || !self.choices.chance(25) {
+        // Whether work-items may share what a `restrict` pointer reaches is in dispute.
+        if element.is_vector() || self.interface.is_restrict() || !self.choices.chance(25) {
             let name = self.local_array("tile", element, self.launch.group_size());
             return Some(Tile { name, element, space: Space::Local });
         }
@@ -134,6 +135,28 @@ impl Generator<'_> {
         }
         self.barrier(tile.space);
         self.frame.tiles.push(tile);
+        Some(())
+    }
+
+    /// Local memory that only one work-item uses, with no barrier: a load or a store that a
+    /// compiler moves out of its guard is a race.
+    pub fn leader_scratch(&mut self) -> Option<()> {
+        self.may_extend_kernel().then_some(())?;
+        let ty = self.any_number();
+        let (cell, first) = (self.local_array("cell", ty, 1) + "[0]", self.expression(ty, 1));
+        let guard = format!("if (lid == {})", self.choices.below(self.launch.group_size()));
+        self.line(format!("{guard} {cell} = {first};"));
+        self.interlude();
+        let (i, rounds) = (self.name("i"), self.uniformly(true, |this| this.index(4)));
+        self.open(format!("for (int {i} = 0; {i} < {}; {i}++)", text::cast(INT, &rounds)));
+        self.open(&guard);
+        let value = self.expression(ty, 1);
+        self.merge(&cell, ty, &value);
+        self.close("");
+        self.close("");
+        let other = self.second_operand(ty, 0);
+        let name = self.bind(Ty::Num(ty), Role::Mutable, &other);
+        self.line(format!("{guard} {name} = {cell};"));
         Some(())
     }
 

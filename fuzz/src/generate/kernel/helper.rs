@@ -204,7 +204,8 @@ impl Generator<'_> {
         }
         let name = self.name("r");
         self.line(format!("{} = {value};", ty.declare(&name)));
-        if text::mentions(&self.frame.body, "sum") {
+        if self.frame.variables.iter().any(|variable| variable.place == "sum" && variable.is_unread)
+        {
             let (place, part) = self.choices.pick(&ty.leaves(&name));
             let sum = self.coerce("sum", UINT, part);
             self.merge(&place, part, &sum);

@@ -31,6 +31,10 @@ impl Interface {
         (format!("out_{}", Num::scalar(lane)), start)
     }
 
+    pub fn is_restrict(&self) -> bool {
+        !self.restrict.is_empty()
+    }
+
     pub fn params(&self) -> String {
         let outputs = self
             .outputs

@@ -158,7 +158,7 @@ impl<'a> Generator<'a> {
         self.begin_function();
         self.declare_number();
         let length =
-            self.choices.pick(&[40, 350, 400, 450, 450, 500, 500, 500, 550, 550, 600, 700]);
+            self.choices.pick(&[40, 400, 450, 500, 500, 550, 550, 550, 600, 600, 650, 800]);
         let length = length * self.features.scale();
         // Work-items may leave early only where no barrier follows.
         let tail = if self.has(Group::Barriers) { self.choices.below(3) * 60 } else { u32::MAX };

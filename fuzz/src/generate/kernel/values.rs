@@ -70,7 +70,7 @@ impl Generator<'_> {
 
     pub fn literal(&mut self, ty: Num) -> String {
         let count = if ty.lanes <= 4 && self.choices.chance(60) { ty.lanes } else { 1 };
-        let edges = self.edge_percent() / 2;
+        let edges = self.edge_percent() * 2;
         let lanes = (0..count).map(|_| match ty.is_float() {
             true => text::float(ty.lane, float(&mut self.choices, ty.lane, edges)),
             false => text::integer(ty.lane, integer(&mut self.choices, ty.lane) as i64),

@@ -1,0 +1,111 @@
+//! What generated kernels hold, and what they can be told to leave out.
+
+use std::collections::BTreeSet;
+
+use refkern_fuzz::{Features, generate};
+use refkern_ir::{AtomicOp, Expr, Op, StmtKind};
+use refkern_runtime::{DeviceInfo, DeviceKind};
+
+use crate::source;
+
+fn sources(features: &Features, count: u64) -> String {
+    (0..count).map(|seed| source(&generate(seed, features)).to_owned()).collect()
+}
+
+#[test]
+fn every_op_and_every_atomic_is_generated() {
+    let mut ops = BTreeSet::from_iter(Op::ALL.iter().copied());
+    let mut atomics = AtomicOp::ALL.to_vec();
+    for seed in 0..30_000 {
+        let case = generate(seed, &Features::default());
+        // Compiling is dear, so once only rare built-ins are left, it waits for one of them.
+        if seed > 300 && !ops.iter().any(|op| source(&case).contains(stem(*op))) {
+            continue;
+        }
+        for function in case.compile().unwrap().module().functions.values() {
+            function.body.visit(&mut |stmt| match &stmt.kind {
+                StmtKind::Let(_, Expr::Op(op, _)) => _ = ops.remove(op),
+                StmtKind::Let(_, Expr::Atomic { op, .. }) => atomics.retain(|other| other != op),
+                _ => {}
+            });
+        }
+        if ops.is_empty() && atomics.is_empty() {
+            return;
+        }
+    }
+    panic!("never generated: {ops:?} {atomics:?}");
+}
+
+/// A part of the source that has this op.
+fn stem(op: Op) -> &'static str {
+    match op {
+        Op::RemquoQuotient => "remquo",
+        Op::FrexpExponent => "frexp",
+        Op::LgammaSign => "lgamma_r",
+        Op::PtrDiff => "(int)(p",
+        Op::Choose => "?",
+        _ => op.name(),
+    }
+}
+
+#[test]
+fn each_group_is_generated_and_can_be_left_out() {
+    let all = sources(&Features::default(), 400);
+    for (name, sign) in [
+        ("vectors", "uint2"),
+        ("floats", "float"),
+        ("doubles", "double"),
+        ("halves", "cl_khr_fp16"),
+        ("float-edges", "INFINITY"),
+        ("half-storage", "vstore_half"),
+        ("structs", "struct"),
+        ("unions", "union"),
+        ("volatile", "volatile"),
+        ("calls", "noinline"),
+        ("switches", "switch"),
+        ("gotos", "goto"),
+        ("jumps", "continue"),
+        ("work-groups", "get_local"),
+        ("barriers", "barrier"),
+        ("ragged-barriers", "const uint n"),
+        ("async-copies", "async_work_group"),
+        ("atomics", "atom"),
+        ("wide-atomics", "atom_"),
+        ("linear-ids", "linear_id"),
+        ("fmax", "fmax("),
+        ("rotate", "rotate("),
+        ("convert_uint_sat", "convert_uint2_sat"),
+    ] {
+        assert!(all.contains(sign), "no kernel has {sign}");
+        let without = sources(&Features::default().without(name).unwrap(), 400);
+        assert!(!without.contains(sign), "without {name}, a kernel has {sign}");
+    }
+    let error = Features::default().without("cospy").unwrap_err().to_string();
+    assert!(error.contains("\"cospy\"") && error.contains("barriers"), "{error}");
+}
+
+#[test]
+fn a_device_gets_only_what_it_can_take() {
+    let mut gpu = DeviceInfo::new("gpu", DeviceKind::Gpu);
+    gpu.extensions.retain(|name| !name.contains("fp"));
+    (gpu.platform, gpu.max_group_size) = ("other".to_owned(), 4);
+    for seed in 0..400 {
+        let case = generate(seed, &Features::for_device(&gpu));
+        for sign in ["double", "cl_khr_fp", "const uint n", "linear_id"] {
+            assert!(!source(&case).contains(sign), "{sign} in\n{case}");
+        }
+        assert!(case.local.is_none_or(|local| local.iter().product::<u64>() <= 4));
+    }
+}
+
+#[test]
+fn the_median_kernel_has_200_instructions() {
+    let size = |seed| {
+        let (program, mut count) = (generate(seed, &Features::default()).compile().unwrap(), 0);
+        program.module().functions.values().for_each(|f| f.body.visit(&mut |_| count += 1));
+        count
+    };
+    let mut sizes = Vec::from_iter((0..301).map(size));
+    sizes.sort_unstable();
+    assert!(sizes[150] >= 200, "the median is {}", sizes[150]);
+}

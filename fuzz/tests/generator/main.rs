@@ -1,0 +1,24 @@
+//! The generator: what it covers, what it leaves out, and that refkern's engines agree on it.
+
+mod agreement;
+mod coverage;
+mod sequences;
+
+use refkern_case::{Case, Source};
+use refkern_oracle::Interpreter;
+use refkern_runtime::{Device, LaunchOptions};
+
+fn source(case: &Case) -> &str {
+    let Source::Inline(source) = &case.source else { panic!("the source is in a file") };
+    source
+}
+
+/// Every buffer after a checked run on the interpreter, which must find no fault.
+fn results(case: &Case) -> Vec<Vec<u8>> {
+    let program = case.compile().unwrap_or_else(|error| panic!("{error}\n{case}"));
+    let kernel = case.build(&program, &Device::new(Interpreter::new())).unwrap();
+    let loaded = case.load(&kernel).unwrap();
+    let findings = loaded.launch(&LaunchOptions::new()).unwrap().report.findings;
+    assert!(findings.is_empty(), "{findings:?}\n{case}");
+    case.buffers().map(|(position, _)| loaded.read(position).unwrap().to_vec()).collect()
+}
