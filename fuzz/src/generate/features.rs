@@ -141,10 +141,10 @@ impl Features {
         Features { scale: factor, ..self }
     }
 
-    /// These features, less those whose results may differ in their bits between devices.
+    /// These features, less those whose results, or padding, may differ between devices.
     pub(super) fn for_sequences(&self) -> Features {
         let mut features = self.clone().scaled(1);
-        features.groups_off.extend(["floats", "atomics"].map(str::to_owned));
+        features.groups_off.extend(["floats", "atomics", "vectors"].map(str::to_owned));
         features
     }
 

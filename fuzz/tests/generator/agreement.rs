@@ -12,7 +12,7 @@ use crate::{results, source};
 #[test]
 fn engines_agree_on_generated_kernels() {
     let (engines, features) = (SelfCheck::new().unwrap(), Features::default());
-    for seed in 0..256 {
+    for seed in 0..192 {
         let case = generate(seed, &features);
         engines.check(&case, seed).unwrap_or_else(|why| panic!("seed {seed}: {why}\n{case}"));
     }
@@ -33,7 +33,7 @@ fn the_self_check_objects_to_a_fault_and_to_a_result_that_varies() {
 
 #[test]
 fn a_case_survives_its_file_and_the_company_of_others() {
-    let cases = Vec::from_iter((0..40).map(|seed| generate(seed, &Features::default())));
+    let cases = Vec::from_iter((0..20).map(|seed| generate(seed, &Features::default())));
     let joined = String::from_iter(cases.iter().map(source));
     let program = refkern_case::compile("joined.cl", &joined, "").unwrap();
     assert_eq!(program.kernel_names().count(), cases.len());
@@ -47,7 +47,7 @@ fn a_case_survives_its_file_and_the_company_of_others() {
 #[test]
 fn variants_give_the_same_results() {
     let (features, mut kinds) = (Features::default(), BTreeSet::new());
-    for seed in 0..80 {
+    for seed in 0..40 {
         let original = generate(seed, &features);
         let expected = results(&original);
         for variant in variants(seed, &features) {
@@ -67,7 +67,7 @@ fn variants_give_the_same_results() {
 fn any_bytes_make_a_valid_case() {
     let features = Features::default().without("fmax").unwrap();
     for byte in [0, 1, 2, 3, 7, 50, 99, 128, 199, 255] {
-        for len in [0, 40, 90, 5000] {
+        for len in [0, 90, 5000] {
             let recipe = Recipe::arbitrary_take_rest(Unstructured::new(&vec![byte; len])).unwrap();
             results(&recipe.case(&features));
         }

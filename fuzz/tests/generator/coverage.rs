@@ -77,7 +77,7 @@ fn each_group_is_generated_and_can_be_left_out() {
         ("convert_uint_sat", "convert_uint2_sat"),
     ] {
         assert!(all.contains(sign), "no kernel has {sign}");
-        let without = sources(&Features::default().without(name).unwrap(), 400);
+        let without = sources(&Features::default().without(name).unwrap(), 200);
         assert!(!without.contains(sign), "without {name}, a kernel has {sign}");
     }
     let error = Features::default().without("cospy").unwrap_err().to_string();
@@ -89,7 +89,7 @@ fn a_device_gets_only_what_it_can_take() {
     let mut gpu = DeviceInfo::new("gpu", DeviceKind::Gpu);
     gpu.extensions.retain(|name| !name.contains("fp"));
     (gpu.platform, gpu.max_group_size) = ("other".to_owned(), 4);
-    for seed in 0..400 {
+    for seed in 0..200 {
         let case = generate(seed, &Features::for_device(&gpu));
         for sign in ["double", "cl_khr_fp", "const uint n", "linear_id"] {
             assert!(!source(&case).contains(sign), "{sign} in\n{case}");

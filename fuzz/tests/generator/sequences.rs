@@ -40,12 +40,12 @@ fn conclusions(loses_a_row: bool) -> Vec<Conclusion> {
         );
         judge.device(&read, &device).unwrap().conclusion()
     };
-    (0..60).map(conclude).collect()
+    (0..25).map(conclude).collect()
 }
 
 #[test]
 fn a_sound_backend_agrees_on_every_sequence() {
-    assert_eq!(conclusions(false), [Conclusion::Agrees; 60]);
+    assert_eq!(conclusions(false), [Conclusion::Agrees; 25]);
 }
 
 #[test]

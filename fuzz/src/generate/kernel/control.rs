@@ -199,6 +199,7 @@ impl Generator<'_> {
     }
 
     fn jump(&mut self, condition: Option<String>, is_untaken: bool) -> Option<()> {
+        self.has(Group::Jumps).then_some(())?;
         let frame = &self.frame;
         let innermost =
             |exits: &[Exit]| frame.targets.iter().rposition(|t| exits.contains(&t.exit));
