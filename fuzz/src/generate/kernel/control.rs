@@ -42,7 +42,7 @@ impl Generator<'_> {
 
     pub fn branch(&mut self) -> Option<()> {
         let is_collective = self.nest()?;
-        let is_uniform = is_collective || self.choices.chance(15);
+        let is_uniform = is_collective || self.has(Group::WorkGroups) && self.choices.chance(15);
         let condition = self.uniformly(is_uniform, |this| this.condition(1));
         self.open(format!("if ({condition})"));
         self.diverging(!is_collective, |this| {
@@ -128,9 +128,12 @@ impl Generator<'_> {
     pub fn switch(&mut self) -> Option<()> {
         let is_collective = self.nest()?;
         let (ty, count) = (self.any_integer(), self.choices.between(2, 4));
-        let value = self.uniformly(is_collective, |this| this.expression(ty, 1));
-        let (mask, step) = self.choices.pick(&[(3, 1), (7, 2), (0x30, 16), (7, 1)]);
-        self.open(format!("switch ({} & {mask})", operand(&value)));
+        let (value, id) =
+            self.uniformly(is_collective, |this| (this.expression(ty, 1), this.varying_id()));
+        let value = text::binary(&value, "^", id.unwrap_or("0"));
+        let (selector, step) =
+            self.choices.pick(&[("& 3", 1), ("& 3", 1), ("<< 4 & 0x30", 16), ("% 5u", 1)]);
+        self.open(format!("switch ({} {selector})", operand(&value)));
         let (default_at, first) = (self.choices.below(count + 2), self.choices.below(4));
         self.within(Exit::Switch, is_collective, |this| {
             for position in 0..count {
@@ -180,9 +183,11 @@ impl Generator<'_> {
     }
 
     pub fn conditional_jump(&mut self) -> Option<()> {
-        let is_uniform = !self.frame.is_divergent;
+        let is_uniform = self.may_synchronize();
         let condition = self.uniformly(is_uniform, |this| this.condition(1));
-        self.jump(Some(condition), false)
+        let mut jumped = None;
+        self.diverging(!is_uniform, |this| jumped = this.jump(Some(condition), false));
+        jumped
     }
 
     /// A jump that a compiler must allow for, and that no work-item takes.

@@ -41,6 +41,12 @@ impl Generator<'_> {
         if self.choices.chance(30) { self.literal(ty) } else { self.expression(ty, depth) }
     }
 
+    /// As [`second_operand`](Self::second_operand), but not one that would cancel `first`.
+    pub fn other_operand(&mut self, first: &str, ty: Num, depth: u32) -> String {
+        let second = Some(self.second_operand(ty, depth)).filter(|second| second != first);
+        second.unwrap_or_else(|| self.literal(ty))
+    }
+
     pub fn leaf(&mut self, ty: Num) -> String {
         let has_lane = |variable: &Variable| match &variable.ty {
             Ty::Num(num) => num.lane == ty.lane,
@@ -260,19 +266,46 @@ impl Generator<'_> {
             return binary(&masked, self.choices.pick(&["==", "!="]), &value);
         }
         let operator = self.choices.pick(&["<", "<=", ">", ">=", "<", ">", "==", "!="]);
-        let right = Some(self.second_operand(ty, 0)).filter(|right| *right != left);
-        binary(&left, operator, &right.unwrap_or_else(|| self.literal(ty)))
+        binary(&left, operator, &self.other_operand(&left, ty, 0))
     }
 
-    /// A scalar to branch on.
+    /// A scalar to branch on. A random test tends to come out alike everywhere, which would leave
+    /// one side dead, so it is often turned round for some work-items.
     pub fn condition(&mut self, depth: u32) -> String {
+        if !self.wants_uniform && self.choices.chance(20) {
+            return self.guard();
+        }
+        let test = self.test(depth);
+        match self.varying_id() {
+            Some(id) if self.choices.chance(70) => {
+                let shift = if self.wants_uniform { 0 } else { self.choices.below(3) };
+                let bit = match shift {
+                    0 => format!("{id} & 1"),
+                    1 => format!("{id} >> 1 & 1"),
+                    _ => format!("{id} % 3 == 0"),
+                };
+                binary(&test, "!=", &bit)
+            }
+            _ => test,
+        }
+    }
+
+    /// The id that differs most finely, of those that may be read here.
+    pub fn varying_id(&self) -> Option<&'static str> {
+        match self.wants_uniform {
+            true => self.has(Group::WorkGroups).then_some("group"),
+            false => Some("gid"),
+        }
+    }
+
+    /// An `int` that is 0 or 1.
+    fn test(&mut self, depth: u32) -> String {
         match self.choices.below(10) {
             7 if depth > 0 => {
                 let operator = self.choices.pick(&["&&", "||"]);
-                binary(&self.condition(depth - 1), operator, &self.condition(0))
+                binary(&self.test(depth - 1), operator, &self.condition(0))
             }
-            8 if depth > 0 => format!("!{}", primary(&self.condition(depth - 1))),
-            5 | 6 if !self.wants_uniform => self.guard(),
+            8 if depth > 0 => format!("!{}", primary(&self.test(depth - 1))),
             _ => {
                 let ty = self.any_number();
                 let compared = self.comparison(ty, depth.min(1));
@@ -290,13 +323,13 @@ impl Generator<'_> {
             true => ("lid", self.launch.group_size()),
             false => ("gid", self.launch.items()),
         };
-        let bound = self.choices.below(count);
+        let bound = self.choices.below(count - 1);
         match self.choices.below(6) {
             0 => format!("{id} == 0"),
             1 => format!("{id} != {bound}"),
             2 => format!("{id} % {} == 1", self.choices.between(2, 3)),
             3 => format!("{bound} - {} >= 0", cast(INT, id)),
-            4 => format!("{id} >= {bound}"),
+            4 => format!("{id} > {bound}"),
             _ => format!("{id} < {}", bound + 1),
         }
     }

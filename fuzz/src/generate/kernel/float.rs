@@ -13,10 +13,14 @@ impl Generator<'_> {
         match self.choices.below(8) {
             // A device may compute `half` in more bits, or round it toward zero.
             _ if ty.lane == Scalar::F16 => format!("-{}", primary(&left)),
-            0..=4 => binary(&left, self.choices.pick(&["+", "-"]), &self.second_operand(ty, depth)),
+            0..=4 => {
+                binary(&left, self.choices.pick(&["+", "-"]), &self.other_operand(&left, ty, depth))
+            }
             // These products are exact, so that fusing them with a sum changes nothing.
             5 => binary(&left, "*", &text::float(ty.lane, self.choices.pick(&[2.0, -1.0, 4.0]))),
-            6 if ty.lane == Scalar::F64 => binary(&left, "/", &self.second_operand(ty, depth)),
+            6 if ty.lane == Scalar::F64 => {
+                binary(&left, "/", &self.other_operand(&left, ty, depth))
+            }
             6 => binary(&self.finite(ty), "*", &self.finite(ty)),
             _ => format!("-{}", primary(&left)),
         }

@@ -17,12 +17,12 @@ impl Generator<'_> {
         let result = match form {
             0..=5 => {
                 let (operator, right) =
-                    (self.choices.pick(&["+", "-", "*"]), self.second_operand(ty, depth));
+                    (self.choices.pick(&["+", "-", "*"]), self.other_operand(&left, ty, depth));
                 self.without_overflow(ty, &left, operator, &right)
             }
             6..=8 => {
                 let operator = self.choices.pick(&["^", "^", "|", "&"]);
-                binary(&left, operator, &self.second_operand(ty, depth))
+                binary(&left, operator, &self.other_operand(&left, ty, depth))
             }
             9 | 10 => {
                 let count = match self.choices.chance(50) {

@@ -21,7 +21,7 @@ impl Launch {
         let dims = choices.pick(&[1, 1, 1, 1, 2, 2, 3]);
         let rows: &[u64] = match dims {
             1 if choices.chance(6) => &[17, 24, 32, 33, 40, 64],
-            1 => &[1, 2, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 16],
+            1 => &[1, 2, 3, 4, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 12, 16],
             _ => &[1, 2, 2, 3, 4, 5],
         };
         let mut local =
@@ -31,8 +31,9 @@ impl Launch {
             local.fill(1);
         }
         let mut items: u64 = local.iter().product();
-        let count = |_| {
-            let count = Some(choices.between(1, 3).into()).filter(|count| items * count <= 20);
+        let count = |dim| {
+            let count = choices.pick(if dim == 0 { &[2, 2, 2, 3, 3, 4, 2, 1] } else { &[1, 2] });
+            let count = Some(count).filter(|count| items * count <= 24);
             items *= count.unwrap_or(1);
             count.unwrap_or(1)
         };

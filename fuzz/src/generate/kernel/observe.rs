@@ -1,8 +1,6 @@
 //! Making results depend on every value. In the kernel each value gets output elements of its own,
 //! so that one wrong value does not spoil the others.
 
-use refkern_ir::Scalar;
-
 use super::{Generator, Num, Role, Ty, UINT, text};
 
 /// `buffer + start`.
@@ -97,5 +95,5 @@ impl Generator<'_> {
 
 /// An operator that takes in any two values of `ty` without a fault.
 pub fn merging_operator(ty: Num) -> &'static str {
-    if Scalar::is_signed(ty.lane) && !ty.is_float() && !ty.is_promoted() { "^" } else { "+" }
+    if ty.lane.is_signed() && !ty.is_float() && !ty.is_promoted() { "^" } else { "+" }
 }

@@ -225,7 +225,7 @@ impl Generator<'_> {
 
     /// An integer from 0 to below `len`, which is often known only at run time.
     pub fn index(&mut self, len: u32) -> String {
-        if len >= self.launch.items() && !self.wants_uniform && self.choices.chance(55) {
+        if len >= self.launch.items() && !self.wants_uniform && self.choices.chance(70) {
             return "gid".to_owned();
         }
         let is_integer =

@@ -108,7 +108,11 @@ impl Generator<'_> {
             _ if ty.lane == refkern_ir::Scalar::F16 => {
                 return self.line(format!("{place} = maxmag({place}, {value});"));
             }
-            "+" if ty.is_float() => self.choices.pick(&["+", "-"]),
+            // In a loop, a second `^` would undo the first.
+            "^" if self.frame.trips > 1 => {
+                return self.line(format!("{place} = {place} >> 1 ^ {};", text::operand(value)));
+            }
+            "+" if ty.is_float() || self.frame.trips > 1 => self.choices.pick(&["+", "-"]),
             "+" => self.choices.pick(&["+", "-", "^"]),
             other => other,
         };
