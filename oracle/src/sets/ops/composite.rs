@@ -14,7 +14,8 @@ impl Floats<'_> {
         Ok(match op {
             Op::Min | Op::Max if !a.is_finite() || !b.is_finite() => Err(Cause::OutsideDomain(op))?,
             Op::Clamp if b.high > c.low || b.nan || c.nan => Err(Cause::OutsideDomain(op))?,
-            Op::Fabs => self.exactly(|view| view(x).magnitudes()),
+            Op::Fabs => self
+                .exactly(|view| self.with_zeros(view(x).magnitudes(), self.format.least_normal())),
             Op::Fmin | Op::Min => self.exactly(|view| least(view(x), view(y))),
             Op::Fmax | Op::Max => self.exactly(|view| greatest(view(x), view(y))),
             Op::Clamp => self.exactly(|view| least(greatest(view(x), view(y)), view(z))),
@@ -78,17 +79,15 @@ impl Floats<'_> {
         Ok(match accuracy {
             Accuracy::FusedOrNot => usual,
             _ => {
+                // The true value lies within the formula's own rounding errors of the usual one.
                 let usual = self.operand(usual);
-                // The true value lies up to a step beyond the rounded ones.
-                let format = self.format;
-                let real = Range {
-                    low: format.next_down(usual.low),
-                    high: format.next_up(usual.high),
-                    ..usual
+                let scale = match op {
+                    Op::Mix => a.hull(b).magnitudes().high,
+                    _ => usual.magnitudes().high,
                 };
-                self.set(self.flushed(
-                    self.widened(if usual.has_numbers() { real } else { usual }, accuracy),
-                ))
+                let slack = if usual.is_finite() { 4.0 * self.format.ulp(scale) } else { 0.0 };
+                let real = Range { low: usual.low - slack, high: usual.high + slack, ..usual };
+                self.set(self.flushed(self.widened(real, accuracy)))
             }
         })
     }
