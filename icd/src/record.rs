@@ -49,7 +49,12 @@ pub enum News {
         /// The case file.
         case: PathBuf,
     },
-    /// The platform could not do what was asked: start, run a command or save a launch.
+    /// A launch was not saved, since a case cannot express it or a limit is reached.
+    Unsaved {
+        /// Which launch, and why.
+        message: String,
+    },
+    /// The platform could not do what was asked: start, run a command or write a case.
     Trouble {
         /// Why not.
         message: String,
@@ -146,7 +151,9 @@ impl fmt::Display for Record {
             News::Finding(fault) => write!(f, "refkern: {fault}"),
             News::Refusal { call, code, reason } => write!(f, "refkern: {call}: {code}: {reason}"),
             News::Capture { case } => write!(f, "refkern: saved {}", case.display()),
-            News::Trouble { message } => write!(f, "refkern: {message}"),
+            News::Unsaved { message } | News::Trouble { message } => {
+                write!(f, "refkern: {message}")
+            }
         }
     }
 }

@@ -55,15 +55,11 @@ fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_VERSION => Answer::text(VERSION),
         CL_DEVICE_NUMERIC_VERSION => Answer::uint(version(3, 0)),
         CL_DEVICE_OPENCL_C_VERSION => Answer::text("OpenCL C 1.2 refkern"),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versions(
-            [(1, 0), (1, 1), (1, 2), (3, 0)]
-                .map(|(major, minor)| ("OpenCL C", version(major, minor))),
-        ),
-        CL_DEVICE_OPENCL_C_FEATURES => {
-            let features =
-                ["__opencl_c_int64"].into_iter().chain(info.double.map(|_| "__opencl_c_fp64"));
-            Answer::versions(features.map(|feature| (feature, version(3, 0))))
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            Answer::versions([0, 1, 2].map(|minor| ("OpenCL C", version(1, minor))))
         }
+        // Features are OpenCL C 3.0's.
+        CL_DEVICE_OPENCL_C_FEATURES => Answer::nothing(),
         CL_DEVICE_EXTENSIONS => Answer::text(&platform::extensions(platform).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(platform),
         // It has passed none.

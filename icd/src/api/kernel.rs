@@ -94,6 +94,12 @@ pub unsafe extern "C" fn get_arg_info(
     query("clGetKernelArgInfo", Query(room, value, size), || {
         let kernel = Kernel::lookup(kernel)?;
         let param = param(&kernel, index)?;
+        let options = kernel.program.last_build().options;
+        ensure!(
+            kernel.program.source.is_none() || options.contains("-cl-kernel-arg-info"),
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info"
+        );
         Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match param.space {
                 Space::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,

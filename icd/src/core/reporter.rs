@@ -18,8 +18,8 @@ use crate::{
 
 /// How many different reasons are told for one code of one function.
 const REASONS: usize = 4;
-/// How many different troubles are told.
-const TROUBLES: usize = 64;
+/// How many different messages of one sort are told.
+const MESSAGES: usize = 64;
 
 pub struct Reporter {
     file: Option<PathBuf>,
@@ -34,6 +34,7 @@ struct Told {
     sites: FxHashSet<Site>,
     refusals: FxHashMap<(&'static str, &'static str), Vec<String>>,
     troubles: Vec<String>,
+    unsaved: Vec<String>,
 }
 
 /// What makes two findings the same.
@@ -88,8 +89,14 @@ impl Reporter {
     }
 
     pub fn trouble(&self, message: String) {
-        if note(&mut lock(&self.told).troubles, &message, TROUBLES) {
+        if note(&mut lock(&self.told).troubles, &message, MESSAGES) {
             self.tell(News::Trouble { message });
+        }
+    }
+
+    pub fn unsaved(&self, message: String) {
+        if note(&mut lock(&self.told).unsaved, &message, MESSAGES) {
+            self.tell(News::Unsaved { message });
         }
     }
 

@@ -53,11 +53,12 @@ impl Capture {
             MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
         };
         let Some(room) = room else {
-            platform.reporter.trouble("no more launches are saved: the limit is reached".into());
+            platform.reporter.unsaved("no more launches are saved: the limit is reached".into());
             return None;
         };
-        let inputs =
-            Inputs::copy(launch, room).map_err(|why| complain(launch, &why, platform)).ok()?;
+        let inputs = Inputs::copy(launch, room)
+            .map_err(|why| platform.reporter.unsaved(complaint(launch, &why)))
+            .ok()?;
         let snapshot = Snapshot { capture: self, launch, inputs };
         if !self.is_new(launch) {
             return Some(snapshot);
@@ -82,7 +83,7 @@ impl Snapshot<'_> {
         if is_worth_saving {
             match self.save() {
                 Ok(case) => platform.reporter.tell(News::Capture { case }),
-                Err(why) => complain(self.launch, &why, platform),
+                Err(why) => platform.reporter.trouble(complaint(self.launch, &why)),
             }
         }
     }
@@ -106,7 +107,6 @@ impl Snapshot<'_> {
     }
 }
 
-fn complain(launch: &Launch, why: &io::Error, platform: &Platform) {
-    let name = &launch.entry.info.name;
-    platform.reporter.trouble(format!("a launch of `{name}` was not saved: {why}"));
+fn complaint(launch: &Launch, why: &io::Error) -> String {
+    format!("a launch of `{}` was not saved: {why}", launch.entry.info.name)
 }

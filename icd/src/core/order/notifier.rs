@@ -21,12 +21,18 @@ struct Backlog {
     callbacks: VecDeque<Callback>,
     /// Those in `callbacks`, and the one that is running.
     unfinished: usize,
+    /// Whether a wait has already given up on the one that is running.
+    is_stuck: bool,
     /// The process that has the thread. A forked child must start its own.
     process: Option<u32>,
 }
 
-static BACKLOG: Mutex<Backlog> =
-    Mutex::new(Backlog { callbacks: VecDeque::new(), unfinished: 0, process: None });
+static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
+    callbacks: VecDeque::new(),
+    unfinished: 0,
+    is_stuck: false,
+    process: None,
+});
 static POSTED: Condvar = Condvar::new();
 static DRAINED: Condvar = Condvar::new();
 thread_local!(static IS_NOTIFIER: Cell<bool> = const { Cell::new(false) });
@@ -50,8 +56,10 @@ pub fn post(callback: Callback) {
 /// Gives the callbacks that are due a moment to run.
 pub fn catch_up() {
     if !IS_NOTIFIER.get() {
-        let is_behind = |backlog: &mut Backlog| backlog.unfinished > 0;
-        drop(DRAINED.wait_timeout_while(lock(&BACKLOG), PATIENCE, is_behind));
+        let is_behind = |backlog: &mut Backlog| backlog.unfinished > 0 && !backlog.is_stuck;
+        let waited = DRAINED.wait_timeout_while(lock(&BACKLOG), PATIENCE, is_behind);
+        let (mut backlog, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+        backlog.is_stuck |= wait.timed_out();
     }
 }
 
@@ -63,7 +71,7 @@ fn serve() {
             drop(backlog);
             callback();
             backlog = lock(&BACKLOG);
-            backlog.unfinished -= 1;
+            (backlog.unfinished, backlog.is_stuck) = (backlog.unfinished - 1, false);
         }
         DRAINED.notify_all();
         backlog = POSTED.wait(backlog).unwrap_or_else(PoisonError::into_inner);

@@ -1,0 +1,138 @@
+//! Each mistake of the host's beside its innocent twin.
+
+use crate::host::*;
+
+#[test]
+fn a_kernel_on_mapped_bytes() {
+    isolated(&[], || {
+        let host = Host::new();
+        let [to, from] = [(); 2].map(|()| host.buffer(0, &[1; 8]));
+        let kernel = host.kernel(COPY, &[to, from]);
+        let reading = host.map(from, CL_MAP_READ, 0, 32).unwrap();
+        host.map(to, CL_MAP_READ, 16, 16).unwrap();
+        host.launch(kernel, 4);
+        assert_findings(&[]);
+        host.launch(kernel, 5);
+        assert_findings(&["writes memory that is mapped for reading (bytes 16..20 of"]);
+        host.unmap(from, reading);
+        let writing = host.map(from, CL_MAP_WRITE, 0, 4).unwrap();
+        host.launch(kernel, 4);
+        host.read::<i32>(from, 1);
+        assert_findings(&[
+            "`k` reads memory that is mapped for writing",
+            "clEnqueueReadBuffer reads",
+        ]);
+        host.unmap(from, writing);
+        host.fill(from, 0..8, 0, &[]);
+        assert_findings(&[]);
+    });
+}
+
+#[test]
+fn an_overrun_of_a_sub_buffer_inside_its_parent() {
+    isolated(&[], || {
+        let host = Host::new();
+        let whole = host.buffer(0, &[0; 96]);
+        let source = "kernel void k(global int *p) { p[get_global_id(0)] = 1; }";
+        let kernel = host.kernel(source, &[sub_buffer(whole, 0, 128, 128).unwrap()]);
+        host.launch(kernel, 32);
+        assert_findings(&[]);
+        (0..3).for_each(|_| _ = host.launch(kernel, 33));
+        assert_findings(&["out-of-bounds in kernel `k`: 4-byte write at byte 128"]);
+        assert_eq!(host.read::<i32>(whole, 96), [[0; 32], [1; 32], [0; 32]].concat());
+    });
+}
+
+#[test]
+fn access_flags_ignored() {
+    isolated(&[], || {
+        let host = Host::new();
+        let [input, output] =
+            [CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY].map(|flags| host.buffer(flags, &[1]));
+        let source = "kernel void k(global int *to, global int *from, int adds) {
+            *to = adds ? *to + *from : *from; }";
+        let kernel = host.kernel(source, &[output, input]);
+        set_arg(kernel, 2, 0);
+        host.launch(kernel, 1);
+        assert_findings(&[]);
+        set_arg(kernel, 2, 1);
+        host.launch(kernel, 1);
+        assert_findings(&["host-misuse in kernel `k`: the kernel reads `to`"]);
+        host.launch(host.kernel(COPY, &[input, output]), 1);
+        assert_findings(&["const-write", "the kernel reads `from`"]);
+    });
+}
+
+#[test]
+fn a_buffer_released_before_its_launch() {
+    isolated(&[], || {
+        let host = Host::new();
+        let mem = host.buffer(0, &[1]);
+        let kernel = host.kernel("kernel void k(global int *p) {}", &[mem]);
+        ok!(clReleaseMemObject(mem));
+        host.launch(kernel, 1);
+        assert_findings(&["use-after-free in kernel `k`: the memory of argument 0 (`p`)"]);
+    });
+}
+
+#[test]
+fn commands_that_conflict_with_nothing_between_them() {
+    isolated(&[], || {
+        let first = Host::new();
+        let (second, loose) =
+            (first.with_queue(0), first.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+        let fresh = || first.buffer(0, &[0; 8]);
+        let copy = |to, from| first.kernel(COPY, &[to, from]);
+
+        let [a, b, c] = [fresh(), fresh(), fresh()];
+        // Both only read `a`, and what they write lies apart.
+        first.launch(copy(b, a), 4);
+        second.launch(copy(c, a), 8);
+        second.fill(b, 4..8, 1, &[]);
+        second.fill(a, 4..8, 1, &[]);
+        // An event orders all that came before it, even by way of a third queue.
+        let relay = loose.fill(fresh(), 0..1, 1, &[first.fill(fresh(), 0..1, 1, &[])]);
+        second.fill(b, 0..8, 2, &[relay]);
+        // So does anything that tells the host of the end.
+        let ways: [&dyn Fn(cl_event); 4] = [
+            &|_| ok!(clFinish(first.queue)),
+            &|event| ok!(clWaitForEvents(1, &event)),
+            &|event| assert_eq!(status_of(event), CL_COMPLETE),
+            &|_| drop(first.read::<i32>(fresh(), 1)),
+        ];
+        for learn in ways {
+            let mem = fresh();
+            learn(first.fill(mem, 0..8, 1, &[]));
+            second.fill(mem, 0..8, 2, &[]);
+        }
+        let mem = fresh();
+        loose.fill(mem, 0..8, 1, &[]);
+        ok!(clEnqueueBarrier(loose.queue));
+        loose.fill(mem, 0..8, 2, &[]);
+        assert_findings(&[]);
+
+        loose.read::<i32>(mem, 1);
+        assert_findings(&["clEnqueueReadBuffer reads memory that clEnqueueFillBuffer writes"]);
+        let [a, b] = [fresh(), fresh()];
+        first.launch(copy(b, a), 4);
+        second.fill(a, 3..8, 1, &[]);
+        assert_findings(&[
+            "a launch of `k` reads, and no event or wait orders the two (bytes 12..16 ",
+        ]);
+    });
+}
+
+#[test]
+fn fast_mode_checks_only_bounds() {
+    isolated(&[("REFKERN_CHECK", "0")], || {
+        let host = Host::new();
+        let mem = host.buffer(CL_MEM_READ_ONLY, &[1]);
+        let (kernel, mapped) =
+            (host.kernel(INCREMENT, &[mem]), host.map(mem, CL_MAP_READ, 0, 4).unwrap());
+        ok!(clWaitForEvents(1, &host.launch(kernel, 1)));
+        assert_eq!(set_arg(kernel, 9, 0), CL_INVALID_ARG_INDEX);
+        assert_eq!((&*ints(mapped, 1), news()), (&[2][..], vec![]));
+        host.launch(kernel, 2);
+        assert_findings(&["out-of-bounds"]);
+    });
+}
