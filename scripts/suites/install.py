@@ -53,6 +53,14 @@ def unpack_package(name: str, folder: Path, patterns: Sequence[str]) -> None:
         call(["bash", "-o", "pipefail", "-c", script, package, *patterns], folder)
 
 
+def python_packages(environment: Path, *requirements: str) -> list[str | Path]:
+    """Makes a virtual environment with these packages, and gives the command of its pip."""
+    call([sys.executable, "-m", "venv", environment])
+    pip: list[str | Path] = [environment / "bin/python", "-m", "pip"]
+    call([*pip, "install", *requirements])
+    return pip
+
+
 def conda_package(specification: str, prefix: Path) -> None:
     call(["micromamba", "create", "--yes", "-p", prefix, "-c", "conda-forge", specification])
 

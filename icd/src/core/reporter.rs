@@ -82,7 +82,9 @@ impl Reporter {
     pub fn refusal(&self, call: &'static str, Error { name, reason, .. }: &Error) {
         let is_news =
             || note(lock(&self.told).refusals.entry((call, name)).or_default(), reason, REASONS);
-        if self.tells_refusals && is_news() {
+        // Beside other platforms, the loader itself asks each for every type of device.
+        let is_routine = *name == "CL_DEVICE_NOT_FOUND" && self.file.is_none();
+        if self.tells_refusals && !is_routine && is_news() {
             let (call, code, reason) = (call.to_owned(), (*name).to_owned(), reason.clone());
             self.tell(News::Refusal { call, code, reason });
         }

@@ -1,5 +1,6 @@
 """The suites, a module each."""
 
-from . import boost_compute, clblast, clpeak, piglit
+from . import boost_compute, clblast, clinfo, clpeak, dpctl, piglit, pyopencl
 
-SUITES = {module.SUITE.name: module.SUITE for module in (piglit, clblast, clpeak, boost_compute)}
+MODULES = (piglit, pyopencl, clblast, clinfo, clpeak, boost_compute, dpctl)
+SUITES = {module.SUITE.name: module.SUITE for module in MODULES}
