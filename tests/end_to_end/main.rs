@@ -9,6 +9,7 @@ mod guide;
 mod like;
 mod math;
 mod opencl;
+mod reduce;
 mod reports;
 mod run;
 mod support;

@@ -1,6 +1,7 @@
 //! A case in the form that edits change, and the measure that they must lower.
 
-use refkern_case::{Arg, Case, Contents, Elements, Source};
+use refkern_case::{Action, Arg, Case, Contents, Elements, Source, Step};
+use refkern_runtime::MemoryKind;
 
 use super::syntax::{Kind, Node};
 
@@ -11,9 +12,9 @@ pub struct Draft {
     pub case: Case,
 }
 
-/// The code, its numbers, the options, the launch and the data, in order of importance. Each
+/// The steps, the code, its numbers, the options, the launch and the data, in order of importance. Each
 /// accepted edit lowers it, so that the search ends.
-pub type Size = [u64; 9];
+pub type Size = [u64; 11];
 
 impl Draft {
     pub fn to_case(&self) -> Case {
@@ -30,6 +31,7 @@ impl Draft {
         let case = &self.case;
         let numbers = self.unit.all().filter_map(integer);
         [
+            total(case.steps.iter().map(step_weight)) + case.queues.len() as u64,
             weight(&self.unit),
             total(numbers),
             case.options.len() as u64,
@@ -38,6 +40,8 @@ impl Draft {
             total(case.local.iter().flatten().copied()),
             total(case.offset.iter().flatten().map(|offset| offset.saturating_add(1))),
             total(case.args.iter().map(bytes)),
+            case.buffers().filter(|(_, buffer)| buffer.memory != Some(MemoryKind::Shared)).count()
+                as u64,
             total(case.args.iter().map(intricacy)),
         ]
     }
@@ -76,11 +80,23 @@ pub fn weight(node: &Node) -> u64 {
     node.all().map(own).sum()
 }
 
+fn step_weight(step: &Step) -> u64 {
+    let own = match step.action {
+        Action::Copy { width, height, .. } | Action::Fill { width, height, .. } => {
+            width.saturating_mul(height)
+        }
+        Action::Launch { ref range, .. } => range.is_some().into(),
+        _ => 0,
+    };
+    // Deleting a step hands its events on, and must still count as a gain.
+    (1 << 32) + own.min(1 << 24) + step.after.len() as u64
+}
+
 fn bytes(arg: &Arg) -> u64 {
     match arg {
         Arg::Buffer(buffer) => buffer.len.saturating_mul(buffer.scalar.size().into()),
         Arg::Local(bytes) => *bytes,
-        _ => 0,
+        _ => 1,
     }
 }
 

@@ -52,7 +52,8 @@ pub fn add_expectations(case: &mut Case, kernel: &Kernel, judge: &Judge) -> Opti
         |position| before.read(position).ok().as_deref() != after.read(position).ok().as_deref();
     let any_changed = buffers.iter().any(|own| is_changed(own.0));
     for ((position, _, list), is_fixed) in buffers.into_iter().zip(is_fixed) {
-        let is_output = is_changed(position) || !any_changed && !params[position].is_const;
+        let is_output = is_changed(position)
+            || !any_changed && !params.get(position).is_some_and(|param| param.is_const);
         if let (true, Arg::Buffer(buffer)) = (is_fixed && is_output, &mut case.args[position]) {
             buffer.expect = Some(Elements::List(list));
         }

@@ -20,6 +20,8 @@ pub struct Gate {
     /// The device whose extensions the source sees.
     pub reader: DeviceInfo,
     launch: LaunchOptions,
+    /// How long an edited kernel may run.
+    time_limit: Duration,
     most_doubts: usize,
     refuses_ragged_loops: bool,
 }
@@ -42,7 +44,8 @@ impl Gate {
         let gate = Gate {
             reference: judge.reference().clone(),
             reader: reader.clone(),
-            launch: launch.time_limit(LEAST_TIME.max(launched.run_time * SLOWDOWN)),
+            launch,
+            time_limit: LEAST_TIME.max(launched.run_time * SLOWDOWN),
             most_doubts: warnings.iter().count() + missing_returns(&kernel),
             refuses_ragged_loops: false,
         };
@@ -56,15 +59,22 @@ impl Gate {
             has_ragged_barrier_loop(original, kernel, &self.launch) != Some(true);
     }
 
-    /// The candidate's reference kernel, if it compiles and runs free of findings.
-    pub fn admit(&self, case: &mut Case) -> Option<Kernel> {
+    /// The candidate's reference kernel, if it compiles and runs free of findings. One that cannot
+    /// have become endless gets the original's time limit, lest a busy host make it seem so.
+    pub fn admit(&self, case: &mut Case, may_be_endless: bool) -> Option<Kernel> {
+        let launch = match may_be_endless {
+            true => &self.launch.clone().time_limit(self.time_limit),
+            false => &self.launch,
+        };
         let (program, warnings) = case.compile_for(&self.reader).ok()?;
         let kernel = case.build(&program, &self.reference).ok()?;
         if warnings.iter().count() + missing_returns(&kernel) > self.most_doubts {
             return None;
         }
-        fit_values(case, &kernel);
-        let findings = case.load(&kernel).ok()?.launch(&self.launch).ok()?.report.findings;
+        if case.steps.is_empty() {
+            fit_values(case, &kernel);
+        }
+        let findings = case.load(&kernel).ok()?.launch(launch).ok()?.report.findings;
         let is_safe = || {
             !self.refuses_ragged_loops
                 || has_ragged_barrier_loop(case, &kernel, &self.launch) == Some(false)

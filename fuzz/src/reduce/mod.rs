@@ -19,7 +19,7 @@ mod syntax;
 use std::{
     num::NonZero,
     sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use refkern_case::{Case, Source};
@@ -34,6 +34,8 @@ use self::{
 };
 
 type Result<T> = std::result::Result<T, ReduceError>;
+
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How a reduction goes about its work.
 #[derive(Clone, Copy, Default)]
@@ -147,6 +149,7 @@ pub fn reduce_on(
     let reader =
         if judge.options().code == KernelCode::Original { device } else { judge.reference() };
     let (gate, kernel) = Gate::new(case, judge, reader.info())?;
+    let started = Instant::now();
     let judgement = judge.device(case, device)?;
     let Some(symptom) = Symptom::of(&judgement) else {
         return Err(match judgement.conclusion() {
@@ -159,6 +162,13 @@ pub fn reduce_on(
     if let Some(grid) = judgement.grid.filter(|_| judgement.is_local_shared) {
         case.local = Some(grid.local[..case.global.len()].to_vec());
     }
+    // A candidate that hangs the device has failed in another way, and is not waited for long.
+    let mut impatient = judge.options().clone();
+    if symptom != Symptom::Hang {
+        let enough = LEAST_PATIENCE.max(started.elapsed() * 10);
+        impatient.time_limit = Some(impatient.time_limit.map_or(enough, |limit| limit.min(enough)));
+    }
+    let judge = &Judge::new(judge.reference().clone(), impatient);
     let test = |thread: usize, case: &Case, reference: &Kernel| {
         Symptom::on(&devices[thread], judge, case, reference).as_ref() == Some(&symptom)
     };

@@ -2,7 +2,9 @@
 
 use super::{
     names,
-    passes::{data, declarations, expressions, functions, launch, statements, types, values},
+    passes::{
+        data, declarations, expressions, functions, launch, statements, steps, types, values,
+    },
     search::Search,
     sweep::sweep,
 };
@@ -39,7 +41,10 @@ fn to_the_end(search: &mut Search<'_>, may_sweep: bool) {
 }
 
 fn round(search: &mut Search<'_>) -> bool {
-    let mut any = cut(search);
+    let mut any = search.by_halves(steps::deleted);
+    any |= search.one_by_one(steps::plainer);
+    any |= search.by_halves(steps::without_arguments);
+    any |= cut(search);
     any |= search.one_by_one(|draft| launch::smaller(draft, 1));
     any |= search.one_by_one(data::shorter);
     if search.one_by_one(expressions::simpler) {

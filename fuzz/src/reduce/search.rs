@@ -72,17 +72,23 @@ impl<'a> Examiner<'a> {
         self.hasher.hash_one(what)
     }
 
+    /// For a draft that means the same as one that was accepted.
     pub fn accept(&self, draft: Draft) -> Option<Accepted> {
-        self.examine(0, draft).ok()
+        self.examine(0, draft, false).ok()
     }
 
-    fn examine(&self, thread: usize, mut draft: Draft) -> Result<Accepted, Refusal> {
+    fn examine(
+        &self,
+        thread: usize,
+        mut draft: Draft,
+        is_edited: bool,
+    ) -> Result<Accepted, Refusal> {
         let mut case = draft.to_case();
         let hash = self.hash(case.to_string());
         if locked(&self.refused).contains(&hash) {
             return Err(Refusal::Invalid);
         }
-        let admitted = self.gate.admit(&mut case).ok_or(Refusal::Invalid);
+        let admitted = self.gate.admit(&mut case, is_edited).ok_or(Refusal::Invalid);
         let outcome = admitted.and_then(|kernel| {
             self.tests.fetch_add(1, Relaxed);
             // The signal that interrupts us may end a driver's process too, which is no crash.
@@ -190,7 +196,7 @@ impl<'a> Search<'a> {
             let Some(draft) = self.edited(groups[index]).filter(|draft| draft.size() < size) else {
                 continue;
             };
-            match self.examiner.examine(thread, draft) {
+            match self.examiner.examine(thread, draft, true) {
                 Ok(accepted) => {
                     end.fetch_min(index, Relaxed);
                     return Some((index, accepted));

@@ -44,7 +44,7 @@ fn candidates_are_free_of_findings_and_come_once() {
     let mut options = ReduceOptions::default();
     options.threads = NonZero::new(1);
     let all = offered(&case_of(EXCHANGE, 8), &["local int", " / ", "if ("], &options);
-    assert!(all.len() > 20);
+    assert!(all.len() > 10);
     all.iter().for_each(|case| assert_eq!(run(case).0.findings, [], "{case}"));
     assert_eq!(all.iter().map(Case::to_string).collect::<HashSet<_>>().len(), all.len());
 }

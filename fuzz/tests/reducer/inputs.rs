@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, time::Duration};
 
-use refkern_case::Case;
+use refkern_case::{Action, Case, Rows, Step};
 use refkern_fuzz::reduce::{ReduceError, ReduceOptions, reduce};
 use refkern_runtime::FindingKind;
 
@@ -112,4 +112,48 @@ fn a_case_that_is_faulty_or_does_not_fail_is_refused() {
     assert_eq!(findings[0].kind, FindingKind::DataRace);
     let sound = case_of("kernel void f(global int *p) { p[get_global_id(0)] = 1; }", 8);
     assert!(matches!(reduce(&sound, |_| false, &options), Err(ReduceError::DoesNotFail)));
+}
+
+#[test]
+fn steps_that_do_not_matter_are_dropped() {
+    let text = "
+        source = 'kernel void f(global int *p, int n) { p[get_global_id(0)] += n; }'
+        global = [4]
+        queues = ['out-of-order', 'in-order']
+        arg = [
+            { type = 'int', len = 8, fill = 0 },
+            { type = 'int', len = 8, fill = 0 },
+            { type = 'int', len = 8, iota = true },
+            { type = 'int', value = 5 },
+        ]";
+    let mut case = Case::parse("steps.toml", text).unwrap();
+    let rows = |buffer| Rows { buffer, offset: 0, pitch: 4 };
+    let actions = [
+        Action::Launch { args: vec![0, 3], range: None },
+        Action::Fill { to: rows(1), bits: 777, width: 3, height: 2 },
+        Action::Launch { args: vec![0, 3], range: None },
+        Action::Copy { from: rows(1), to: rows(2), width: 4, height: 2 },
+    ];
+    for (position, action) in actions.into_iter().enumerate() {
+        let mut step = Step::new(action);
+        (step.queue, step.after) = (position % 2, Vec::from_iter(position.checked_sub(1)));
+        case.steps.push(step);
+    }
+    let is_copied = |case: &Case| {
+        run(case).1.iter().filter(|all| all.starts_with(&777_i32.to_le_bytes())).count() == 2
+    };
+    let reduced = moved(&reduce(&case, is_copied, &ReduceOptions::default()).unwrap().case);
+    let (fill, copy) = (
+        Action::Fill { to: rows(0), bits: 777, width: 1, height: 1 },
+        Action::Copy { from: rows(0), to: rows(1), width: 1, height: 1 },
+    );
+    let moves = |action: &Action| format!("{action:?}").replace("pitch: 1", "pitch: 4");
+    assert_eq!(
+        Vec::from_iter(reduced.steps.iter().map(|step| moves(&step.action))),
+        [fill, copy].map(|a| moves(&a))
+    );
+    assert!(
+        reduced.args.len() == 2 && reduced.queues.len() == 1 && is_copied(&reduced),
+        "{reduced}"
+    );
 }

@@ -24,6 +24,12 @@ fn list_of(arg: &Arg) -> Option<&Vec<u64>> {
     }
 }
 
+fn refilled(old: &Buffer, len: u64, contents: Contents) -> Arg {
+    let mut new = Buffer::new(old.scalar, len, contents);
+    new.memory = old.memory;
+    Arg::Buffer(new)
+}
+
 /// The shortest come first: one that is too short is out of bounds, and costs the device nothing.
 pub fn shorter(draft: &Draft) -> Vec<Edit<'_>> {
     let mut edits = Vec::new();
@@ -38,7 +44,7 @@ pub fn shorter(draft: &Draft) -> Vec<Edit<'_>> {
                         }
                         None => buffer.contents.clone(),
                     };
-                    Arg::Buffer(Buffer::new(buffer.scalar, len, contents))
+                    refilled(buffer, len, contents)
                 })
             })),
             Arg::Local(bytes) => edits
@@ -58,9 +64,7 @@ pub fn plainer(draft: &Draft) -> Vec<Edit<'_>> {
                 let ends = list_of(arg).into_iter().flat_map(|list| [list.first(), list.last()]);
                 let fills = [0, one(buffer.scalar)].into_iter().chain(ends.flatten().copied());
                 let contents = fills.map(Contents::Fill).chain([Contents::Iota]);
-                contents
-                    .map(|new| Arg::Buffer(Buffer::new(buffer.scalar, buffer.len, new)))
-                    .collect()
+                contents.map(|new| refilled(buffer, buffer.len, new)).collect()
             }
             Arg::Value(scalar, list) => {
                 [0, one(*scalar)].map(|bits| Arg::Value(*scalar, vec![bits; list.len()])).into()

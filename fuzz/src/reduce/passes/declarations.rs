@@ -3,7 +3,7 @@
 use super::{Edit, expressions::literal};
 use crate::reduce::{
     draft::Draft,
-    syntax::{Effects, Kind, Node, Path, is_type_word},
+    syntax::{Effects, Kind, Node, Path, is_type_word, vector_type},
 };
 
 /// Putting a variable's value in its place must leave an expression that fits on a line.
@@ -31,9 +31,13 @@ pub fn with_initializer(declaration: &Node, value: Node) -> Node {
     new
 }
 
+fn is_number(declaration: &Node) -> bool {
+    let words = &declaration.children[0].children;
+    declaration.is_plain() && words.iter().any(|word| is_type_word(&word.text))
+}
+
 pub fn zero_for(declaration: &Node) -> Node {
-    let is_number = declaration.children[0].children.iter().any(|word| is_type_word(&word.text));
-    match is_number && declaration.is_plain() {
+    match is_number(declaration) {
         true => literal("0"),
         false => Node::of(Kind::List, [literal("0")]),
     }
@@ -59,7 +63,8 @@ pub fn merged(draft: &Draft) -> Vec<Edit<'_>> {
         let uses: Vec<Path> = uses.into_iter().map(|(path, _)| path).collect();
         let mut values = Vec::new();
         if let Some(value) = declaration.initializer().filter(|value| value.is_expression()) {
-            values.extend([value.clone(), converted(declaration, value)]);
+            values
+                .extend([Some(value.clone()), converted(declaration, value)].into_iter().flatten());
         }
         let is_alike =
             |other: &&Node| other.is_plain() && other.children[0] == declaration.children[0];
@@ -74,12 +79,14 @@ pub fn merged(draft: &Draft) -> Vec<Edit<'_>> {
     edits
 }
 
-fn converted(declaration: &Node, value: &Node) -> Node {
+/// A cast to a struct is no C.
+fn converted(declaration: &Node, value: &Node) -> Option<Node> {
+    (is_number(declaration) || is_pointer(declaration)).then_some(())?;
     let mut ty = Node::of(Kind::Type, &declaration.children[..]);
     ty.children[1].children.retain(|part| !matches!(part.kind, Kind::Binding | Kind::Initializer));
-    let is_vector = |word: &Node| crate::reduce::syntax::vector_type(&word.text).is_some();
+    let is_vector = |word: &Node| vector_type(&word.text).is_some();
     let is_vector = ty.is_plain() && ty.children[0].children.iter().any(is_vector);
-    Node::of(if is_vector { Kind::Vector } else { Kind::Cast }, [ty, value.clone()])
+    Some(Node::of(if is_vector { Kind::Vector } else { Kind::Cast }, [ty, value.clone()]))
 }
 
 /// Whether `value` may stand at `path` with no doubt about the order of evaluation.

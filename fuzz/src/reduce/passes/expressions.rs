@@ -15,8 +15,16 @@ pub fn operands(unit: &Node) -> Vec<(Path, &Node)> {
     unit.find(|node, parent| {
         node.is_expression()
             && !matches!(parent.kind, Kind::Specifiers | Kind::Tokens | Kind::Statement)
+            && !holds_fence_flags(node, parent)
             && !(parent.is_update() && std::ptr::eq(node, &parent.children[0]))
     })
+}
+
+/// The numbers that these stand for are each implementation's own.
+fn holds_fence_flags(node: &Node, parent: &Node) -> bool {
+    let takes_flags = parent.text.ends_with("barrier") || parent.text.ends_with("mem_fence");
+    let is_flag = |part: &Node| part.kind == Kind::Name && part.text.starts_with("CLK_");
+    parent.kind == Kind::Call && takes_flags || node.kind != Kind::Call && node.all().any(is_flag)
 }
 
 pub fn simpler(draft: &Draft) -> Vec<Edit<'_>> {
@@ -26,8 +34,14 @@ pub fn simpler(draft: &Draft) -> Vec<Edit<'_>> {
             && !matches!(parent.kind, Kind::Specifiers | Kind::Tokens)
     };
     for (path, node) in draft.unit.find(is_candidate) {
-        let is_statement = draft.unit.at(&path[..path.len() - 1]).kind == Kind::Statement;
-        let mut forms = if is_statement { Vec::new() } else { constants(node) };
+        let parent = draft.unit.at(&path[..path.len() - 1]);
+        let is_statement = parent.kind == Kind::Statement;
+        let mut forms = match parent.kind {
+            _ if is_statement || holds_fence_flags(node, parent) => Vec::new(),
+            // C has no empty arrays.
+            Kind::Dimension => vec![literal("1")],
+            _ => constants(node),
+        };
         forms.extend(parts(node).filter(|part| !is_statement || effects.within(part)).cloned());
         forms.extend(shortened(node));
         edits.extend(forms.into_iter().map(|new| Edit::splice(draft, &path, [new])));

@@ -1,10 +1,9 @@
 //! Getting rid of functions, parameters and results.
 
-use refkern_case::{Arg, Case, Contents};
-
 use super::{
     Edit,
     declarations::{with_initializer, zero_for},
+    steps::remove_kernel_argument,
 };
 use crate::reduce::{
     draft::Draft,
@@ -83,7 +82,7 @@ pub fn without_parameters(draft: &Draft) -> Vec<Edit<'_>> {
                     draft.unit.children[index].children[2].children.insert(0, variable);
                 }
                 draft.unit.rewrite(&mut |node| remove_position(node, name, position));
-                if is_kernel { remove_argument(&mut draft.case, position) } else { Some(()) }
+                if is_kernel { remove_kernel_argument(&mut draft.case, position) } else { Some(()) }
             }));
         }
     }
@@ -103,19 +102,6 @@ fn remove_position(node: &mut Node, function: &str, position: usize) {
     if let Some(list) = list.filter(|list| position < list.children.len()) {
         list.children.remove(position);
     }
-}
-
-fn remove_argument(case: &mut Case, position: usize) -> Option<()> {
-    (position < case.args.len()).then(|| case.args.remove(position))?;
-    for arg in &mut case.args {
-        if let Arg::Buffer(buffer) = arg
-            && let Contents::Alias { target, .. } = &mut buffer.contents
-        {
-            (*target != position).then_some(())?;
-            *target -= usize::from(*target > position);
-        }
-    }
-    Some(())
 }
 
 pub fn without_results(draft: &Draft) -> Vec<Edit<'_>> {

@@ -9,6 +9,7 @@ pub mod expressions;
 pub mod functions;
 pub mod launch;
 pub mod statements;
+pub mod steps;
 pub mod types;
 pub mod values;
 

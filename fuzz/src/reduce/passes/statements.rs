@@ -27,6 +27,7 @@ pub fn deleted(draft: &Draft, depth: usize, in_kernel: bool) -> Vec<Edit<'_>> {
     let can_go = |path: &[usize], node: &Node| match node.kind {
         Kind::Function => !draft.is_kernel(node) && is_unused(node, &uses),
         Kind::Declaration => node.parameters().is_some() || is_unused(node, &uses),
+        Kind::Line => !enables_what_is_used(&node.text, unit),
         Kind::Label => uses.of(&node.text) == 0,
         Kind::Jump if depth == 1 && !node.children.is_empty() => {
             path[path.len() - 1] + 1 < unit.at(&path[..path.len() - 1]).children.len()
@@ -39,6 +40,15 @@ pub fn deleted(draft: &Draft, depth: usize, in_kernel: bool) -> Vec<Edit<'_>> {
             && can_go(path, node)
     });
     statements.map(|(path, _)| Edit::splice(draft, &path, [])).collect()
+}
+
+/// Our front end needs no pragma for an extension, but another compiler may.
+fn enables_what_is_used(line: &str, unit: &Node) -> bool {
+    let has = |is_use: fn(&Node) -> bool| unit.all().any(is_use);
+    line.contains("cl_khr_fp16")
+        && has(|node| node.kind == Kind::Word && node.text.starts_with("half"))
+        || line.contains("cl_khr_int64")
+            && has(|node| node.kind == Kind::Call && node.text.starts_with("atom_"))
 }
 
 pub fn unwrapped(draft: &Draft) -> Vec<Edit<'_>> {

@@ -38,6 +38,8 @@ impl Backend for Miscompiler {
 pub enum Frame {
     Branch,
     Block(Label),
+    /// The block that `continue` leaves.
+    Body(Label),
     Loop(Label),
 }
 
@@ -61,14 +63,17 @@ pub struct Site<'a, 'm> {
 }
 
 fn rewritten(b: &mut Builder<'_>, known: &mut Known, block: Block, rule: Rule) -> Block {
+    let outer = b.span;
     let rewrite_all = |b: &mut Builder<'_>| {
         for mut stmt in block.0 {
             known.frames.push(match stmt.kind {
                 StmtKind::Loop { label, .. } => Frame::Loop(label),
+                StmtKind::Block { label, .. } if stmt.span == outer => Frame::Body(label),
                 StmtKind::Block { label, .. } => Frame::Block(label),
                 _ => Frame::Branch,
             });
             for inner in stmt.kind.blocks_mut() {
+                b.span = stmt.span;
                 *inner = rewritten(b, known, std::mem::take(inner), rule);
             }
             known.frames.pop();

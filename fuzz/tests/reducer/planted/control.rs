@@ -31,7 +31,7 @@ pub const PLANTS: &[Plant] = &[
     }),
     Plant("continue_as_break", |site, stmt| {
         let StmtKind::Break(label) = stmt else { return None };
-        let is_body = |pair: &&[Frame]| pair[1] == Frame::Block(*label);
+        let is_body = |pair: &&[Frame]| pair[1] == Frame::Body(*label);
         let Frame::Loop(whole) = site.known.frames.windows(2).find(is_body)?[0] else {
             return None;
         };
