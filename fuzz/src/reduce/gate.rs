@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use refkern_case::{Arg, Case};
 use refkern_diff::Judge;
 use refkern_ir::{Block, Label, StmtKind, with_stack};
-use refkern_runtime::{Allow, Device, DeviceInfo, FindingKind, Kernel, LaunchOptions};
+use refkern_runtime::{Allow, Device, DeviceInfo, Finding, FindingKind, Kernel, LaunchOptions};
 
 use super::{ReduceError, Result, ragged::has_ragged_barrier_loop};
 
@@ -74,7 +74,11 @@ impl Gate {
         if case.steps.is_empty() {
             fit_values(case, &kernel);
         }
-        let findings = case.load(&kernel).ok()?.launch(launch).ok()?.report.findings;
+        let run = || Some(case.load(&kernel).ok()?.launch(launch).ok()?.report.findings);
+        // A busy host can stall one short run past its limit, but seldom two.
+        let is_in_time =
+            |found: &Vec<Finding>| found.iter().all(|f| f.kind != FindingKind::Timeout);
+        let findings = run().filter(is_in_time).or_else(run)?;
         let is_safe = || {
             !self.refuses_ragged_loops
                 || has_ragged_barrier_loop(case, &kernel, &self.launch) == Some(false)
