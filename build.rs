@@ -15,7 +15,7 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
     let script = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("exports.map");
-    fs::write(&script, format!("{{ global: {}*; local: *; }};", EXPORTS.join("*; ")))?;
+    fs::write(&script, format!("{{ global: {}; local: *; }};", EXPORTS.join("; ")))?;
     let link = |argument: &str| println!("cargo::rustc-link-arg-bin=refkern-icd={argument}");
     link("-shared");
     // Its threads outlive any call, so it must stay when a loader closes it.

@@ -75,9 +75,6 @@ def main() -> int:
     }
     report.print_counts(results)
     unexplained = report.print_shortfalls(results)
-    if args.sample:
-        # Everything in the sample can run, so a skip means that no device was found.
-        unexplained += sum("skip" in report.statuses(results[name]).values() for name in args.on)
     print(f"\nEach test's output is in {work / 'results'}.")
     return 1 if unexplained else 0
 

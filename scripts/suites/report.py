@@ -44,7 +44,7 @@ def print_shortfalls(results: Results) -> int:
     for mode in OURS:
         for test, status in sorted(statuses(results.get(mode, {})).items()):
             passing = [peer for peer in PEERS if peers[peer].get(test) == "pass"]
-            if status == "fail" or (status == "skip" and passing):
+            if status != "pass":
                 others = f"; passes on {', '.join(passing)}" if passing else ""
                 lines[_reason(KNOWN["failure"], test)].append(f"{test} ({mode}: {status}{others})")
         for job, result in sorted(results.get(mode, {}).items()):

@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::{Scratch, opencl_device, refkern};
 
 /// Written out in full, since files that users have saved must stay readable.
-const SMALL: &str = r#"refkern_profile = 1
+pub const SMALL: &str = r#"refkern_profile = 1
 name = "Small \"GPU\""
 platform = "Made up"
 driver = "1"

@@ -4,6 +4,7 @@ mod bench;
 mod corpus;
 mod diff;
 mod emit;
+mod exec;
 mod fuzz;
 mod guide;
 mod like;

@@ -27,6 +27,9 @@ def _status(routine: str, output: str) -> Status:
     sections = [s for s in plain.split("* Starting tests for the ") if s.startswith(f"'{routine}'")]
     if sections and all("All tests skipped" in section for section in sections):
         return "skip"
+    # It counts a kernel that does not compile as skipped, and marks it with a backslash.
+    if any(re.search(r"^ +[-:.]*\\[-:.\\]*$", section, re.MULTILINE) for section in sections):
+        return "fail"
     counts = [
         re.search(r"(\d+) test\(s\) passed.*?(\d+) test\(s\) failed", s, re.DOTALL)
         for s in sections

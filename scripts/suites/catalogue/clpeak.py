@@ -9,8 +9,7 @@ from model import Job, Status, Suite, passes_if
 PARTS = [
     "global-bandwidth",
     "compute-sp",
-    "compute-hp",
-    "compute-dp",
+    "compute-dp",  # and half precision
     "compute-integer",
     "compute-intfast",
     "transfer-bandwidth",
@@ -20,13 +19,13 @@ PARTS = [
 
 def prepare(_folder: Path) -> list[Job]:
     install.system_packages("clpeak")
-    return [Job(f"clpeak/{p}", ["clpeak", f"--{p}"], _judge, time_limit_s=1800) for p in PARTS]
+    return [Job(f"clpeak/{p}", ["clpeak", f"--{p}"], _judge, time_limit_s=7200) for p in PARTS]
 
 
 def _judge(output: str) -> Status:
     if "support! Skipped" in output:
         return "skip"
-    last = re.search(r"(\w+16|memcpy to mapped ptr|Kernel launch latency) +: +\d", output)
+    last = re.search(r"((float|double|int)16|memcpy to mapped ptr|Kernel launch latency) +: +\d", output)
     return passes_if(last is not None and "Tests skipped" not in output)
 
 

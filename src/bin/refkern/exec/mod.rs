@@ -71,7 +71,7 @@ pub fn main(args: &Args) -> Result<ExitCode> {
     command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     let status = child::run(&mut command, || relay.pass_on())?;
 
-    if status == NOT_LOADED && !relay.was_used() {
+    if status == NOT_LOADED && !relay.was_loaded() {
         warn(
             "refkern: if libOpenCL.so.1 is missing, install an OpenCL loader: ocl-icd-libopencl1 on Debian and Ubuntu, ocl-icd on Fedora, Arch and conda-forge",
         );

@@ -24,6 +24,7 @@ pub struct Relay {
     /// Every process tells a fault anew.
     seen: HashSet<String>,
     findings_by_kind: BTreeMap<String, u64>,
+    was_loaded: bool,
     captures: u64,
     troubles: u64,
 }
@@ -43,6 +44,7 @@ impl Relay {
             error: None,
             seen: HashSet::new(),
             findings_by_kind: BTreeMap::new(),
+            was_loaded: false,
             captures: 0,
             troubles: 0,
         })
@@ -72,6 +74,7 @@ impl Relay {
     }
 
     fn take(&mut self, record: &Record) {
+        self.was_loaded = true;
         let identity = match &record.news {
             News::Finding(fault) if !fault.locations.is_empty() => {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
@@ -85,6 +88,7 @@ impl Relay {
             News::Finding(fault) => {
                 *self.findings_by_kind.entry(fault.kind.to_string()).or_default() += 1
             }
+            News::Loaded => return,
             News::Capture { .. } => return self.captures += 1,
             News::Trouble { .. } => self.troubles += 1,
             _ => {}
@@ -94,8 +98,8 @@ impl Relay {
         }
     }
 
-    pub fn was_used(&self) -> bool {
-        !self.seen.is_empty()
+    pub fn was_loaded(&self) -> bool {
+        self.was_loaded
     }
 
     /// Prints the summary, and gives the status of a program that itself ended well.
@@ -107,7 +111,9 @@ impl Relay {
             summary += &format!(" ({})", kinds.collect::<Vec<_>>().join(", "));
             summary.extend(self.copy.iter().map(|(_, path)| format!(", in {}", path.display())));
         }
-        if !checked {
+        if !self.was_loaded {
+            summary += "; the program never loaded the platform, so nothing was checked";
+        } else if !checked {
             summary += "; only bounds and barriers were checked";
         }
         if self.captures > 0 {
