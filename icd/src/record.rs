@@ -33,6 +33,8 @@ pub struct Record {
 #[serde(tag = "record", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum News {
+    /// A process has started the platform. It goes only to the file.
+    Loaded,
     /// A fault of a kernel's or of the host's.
     Finding(Box<Fault>),
     /// A call that got an error code, in checked mode. It is no finding: programs probe.
@@ -148,6 +150,7 @@ impl Fault {
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.news {
+            News::Loaded => write!(f, "refkern: loaded"),
             News::Finding(fault) => write!(f, "refkern: {fault}"),
             News::Refusal { call, code, reason } => write!(f, "refkern: {call}: {code}: {reason}"),
             News::Capture { case } => write!(f, "refkern: saved {}", case.display()),

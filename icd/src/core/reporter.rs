@@ -108,7 +108,8 @@ impl Reporter {
             let why = record.append_to(path).err()?;
             Some(format!("refkern: cannot write to {}: {why}\n", path.display()))
         });
-        if !self.is_quiet || failure.is_some() {
+        let is_shown = !self.is_quiet && record.news != News::Loaded;
+        if is_shown || failure.is_some() {
             // One write, so that processes do not cut into each other's lines. If it fails, there
             // is nowhere left to say so.
             let text = format!("{}{record}\n", failure.unwrap_or_default());

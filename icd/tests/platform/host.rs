@@ -104,7 +104,8 @@ pub fn news() -> Vec<News> {
     let (text, mut seen) =
         (fs::read_to_string("records.jsonl").unwrap_or_default(), SEEN.lock().unwrap());
     let fresh = &text[std::mem::replace(&mut *seen, text.len())..];
-    fresh.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().news).collect()
+    let all = fresh.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().news);
+    all.filter(|news| *news != News::Loaded).collect()
 }
 
 /// Asserts that there has been one finding for each of `expected`, whose text holds it.

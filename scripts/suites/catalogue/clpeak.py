@@ -25,7 +25,9 @@ def prepare(_folder: Path) -> list[Job]:
 def _judge(output: str) -> Status:
     if "support! Skipped" in output:
         return "skip"
-    last = re.search(r"((float|double|int)16|memcpy to mapped ptr|Kernel launch latency) +: +\d", output)
+    last = re.search(
+        r"((float|double|int)16|memcpy to mapped ptr|Kernel launch latency) +: +\d", output
+    )
     return passes_if(last is not None and "Tests skipped" not in output)
 
 
