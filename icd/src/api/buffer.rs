@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::{
-    edge::{Notify, counted, destructor},
+    edge::{Notify, counted, destructor, pairs},
     prelude::*,
 };
 use crate::core::memory::{ALIGNMENT, Mem, Origin, Storage};
@@ -73,12 +73,11 @@ unsafe fn new_buffer(
 ) -> Result<cl_mem> {
     let context = Context::lookup(context)?;
     let platform = context.platform;
-    ensure!(
-        properties.len() < 2,
-        CL_INVALID_PROPERTY,
-        "a buffer has no property {:#x}",
-        properties[0]
-    );
+    let has_address = match pairs(&properties).as_deref() {
+        Some([]) => false,
+        Some(&[(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, wanted @ (0 | 1))]) => wanted == 1,
+        _ => refuse!(CL_INVALID_PROPERTY, "the only property is CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"),
+    };
     check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
     check_size(platform, size)?;
     ensure!(
@@ -98,7 +97,7 @@ unsafe fn new_buffer(
         }
         _ => Storage::copy_of(platform, list("host_ptr", host.cast(), size)?)?,
     };
-    let origin = Origin::Buffer { properties, uses_svm: svm.is_some() };
+    let origin = Origin::Buffer { properties, uses_svm: svm.is_some(), has_address };
     let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
     Ok(Mem::new(context, area, flags, origin).publish())
 }
@@ -185,6 +184,10 @@ pub unsafe extern "C" fn get_info(
                 parent.unwrap_or(&mem).origin,
                 Origin::Buffer { uses_svm: true, .. }
             )),
+            CL_MEM_DEVICE_ADDRESS_EXT => match parent.unwrap_or(&mem).origin {
+                Origin::Buffer { has_address: true, .. } => Answer::ulong(mem.area.addresses.start),
+                _ => refuse!(CL_INVALID_OPERATION, "the buffer was not made with an address"),
+            },
             CL_MEM_PROPERTIES => match &mem.origin {
                 Origin::Buffer { properties, .. } => Answer::list(properties),
                 Origin::SubBuffer { .. } => Answer::nothing(),

@@ -127,6 +127,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
     match CStr::from_ptr(name).to_bytes() {
         b"clIcdGetPlatformIDsKHR" => platform::clIcdGetPlatformIDsKHR as _,
         b"clGetPlatformInfo" => platform::get_info as _,
+        b"clSetKernelArgDevicePointerEXT" => launch::set_address_arg as _,
         b"clHostMemAllocINTEL" => usm::allocate_host as _,
         b"clDeviceMemAllocINTEL" => usm::allocate_device as _,
         b"clSharedMemAllocINTEL" => usm::allocate_shared as _,

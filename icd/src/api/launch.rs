@@ -6,7 +6,7 @@ use super::{kernel::param, prelude::*, svm};
 use crate::core::{
     kernel::{Kernel, Value},
     launch::{Launch, Sizes},
-    memory::{Mem, SharedKind},
+    memory::{Mem, SharedKind, SharedMemory},
     program::ParamKind,
 };
 
@@ -63,25 +63,43 @@ pub unsafe extern "C" fn set_arg(
     status("clSetKernelArg", || set(kernel, index, choose))
 }
 
-fn set_pointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result {
+fn set_pointer(
+    kernel: cl_kernel,
+    index: cl_uint,
+    address: u64,
+    among: fn(&Context) -> &SharedMemory,
+) -> Result {
     set(kernel, index, |context, kind| {
         let is_pointer = matches!(kind, ParamKind::Pointer(_));
         ensure!(is_pointer, CL_INVALID_ARG_VALUE, "it is no global or constant pointer");
-        let address = svm::address(pointer);
-        Ok(match context.shared.find(address) {
+        Ok(match among(context).find(address) {
             Some(shared) => Value::Shared(Arc::downgrade(&shared), address),
-            None if pointer.is_null() => Value::Null,
+            None if address == 0 => Value::Null,
             None => Value::Stray,
         })
     })
 }
 
 pub extern "C" fn set_svm_arg(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int {
-    status("clSetKernelArgSVMPointer", || set_pointer(kernel, index, pointer))
+    status("clSetKernelArgSVMPointer", || {
+        set_pointer(kernel, index, svm::address(pointer), |context| &context.shared)
+    })
 }
 
 pub extern "C" fn set_usm_arg(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int {
-    status("clSetKernelArgMemPointerINTEL", || set_pointer(kernel, index, pointer))
+    status("clSetKernelArgMemPointerINTEL", || {
+        set_pointer(kernel, index, svm::address(pointer), |context| &context.shared)
+    })
+}
+
+pub extern "C" fn set_address_arg(
+    kernel: cl_kernel,
+    index: cl_uint,
+    address: cl_mem_device_address_ext,
+) -> cl_int {
+    status("clSetKernelArgDevicePointerEXT", || {
+        set_pointer(kernel, index, address, |context| &context.addressed)
+    })
 }
 
 pub unsafe extern "C" fn set_exec_info(
@@ -96,19 +114,18 @@ pub unsafe extern "C" fn set_exec_info(
             ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are no cl_bool");
             Ok(list("param_value", value.cast::<cl_bool>(), 1)?[0] != CL_FALSE)
         };
-        let allocations = || -> Result<Vec<_>> {
-            let (count, rest) = (size / size_of::<usize>(), size % size_of::<usize>());
+        let allocations = |among: &SharedMemory| -> Result<Vec<_>> {
+            let (count, rest) = (size / size_of::<u64>(), size % size_of::<u64>());
             ensure!(rest == 0, CL_INVALID_VALUE, "{size} bytes are no list of pointers");
-            let pointers = if size == 0 {
-                &[]
-            } else {
-                list("param_value", value.cast::<*const c_void>(), count)?
+            let addresses =
+                if size == 0 { &[] } else { list("param_value", value.cast::<u64>(), count)? };
+            let find = |&address| match among.find(address) {
+                Some(found) => Ok(Arc::downgrade(&found)),
+                None => refuse!(CL_INVALID_VALUE, "{address:#x} is in no live allocation"),
             };
-            let given = pointers.iter().filter(|pointer| !pointer.is_null());
-            given
-                .map(|&at| Ok(Arc::downgrade(&svm::allocation(&kernel.program.context, at)?)))
-                .collect()
+            addresses.iter().filter(|&&address| address != 0).map(find).collect()
         };
+        let Context { shared, addressed, .. } = &*kernel.program.context;
         let arguments = &mut *lock(&kernel.arguments);
         let mut reach = |kind| -> Result {
             let wanted = is_on()?.then_some(kind);
@@ -120,8 +137,11 @@ pub unsafe extern "C" fn set_exec_info(
             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => reach(SharedKind::Host)?,
             CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => reach(SharedKind::Device)?,
             CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => reach(SharedKind::Shared)?,
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => arguments.listed_svm = allocations()?,
-            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => arguments.listed_usm = allocations()?,
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => arguments.listed_svm = allocations(shared)?,
+            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => arguments.listed_usm = allocations(shared)?,
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+                arguments.listed_buffers = allocations(addressed)?
+            }
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
                 ensure!(
                     !is_on()?,

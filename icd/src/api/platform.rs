@@ -9,7 +9,8 @@ pub static DEVICE: Slot = Slot::new();
 pub const NAME: &str = "refkern";
 pub const VERSION: &str = concat!("OpenCL 3.0 refkern ", env!("CARGO_PKG_VERSION"));
 /// Those that are not the kernel language's.
-const API_EXTENSIONS: [&str; 2] = ["cl_intel_unified_shared_memory", "cl_khr_icd"];
+const API_EXTENSIONS: [&str; 3] =
+    ["cl_ext_buffer_device_address", "cl_intel_unified_shared_memory", "cl_khr_icd"];
 
 pub fn extensions(platform: &Platform) -> Vec<&str> {
     platform.device.info().extensions.iter().map(String::as_str).chain(API_EXTENSIONS).collect()

@@ -21,6 +21,8 @@ pub struct Context {
     /// As they were given.
     pub properties: Vec<cl_context_properties>,
     pub shared: SharedMemory,
+    /// The buffers that `cl_ext_buffer_device_address` lets kernels reach by address.
+    pub addressed: SharedMemory,
     has_queue: AtomicBool,
     has_unordered_commands: AtomicBool,
     pub destructors: Destructors,
@@ -35,6 +37,7 @@ impl Context {
             platform: Platform::get()?,
             properties,
             shared: SharedMemory::default(),
+            addressed: SharedMemory::default(),
             has_queue: false.into(),
             has_unordered_commands: false.into(),
             destructors: Destructors::default(),

@@ -23,9 +23,10 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL);
 pub struct Arguments {
     /// One for each parameter.
     pub values: Vec<Option<Value>>,
-    /// The allocations that stored pointers may lead to, as SVM and as USM list them.
+    /// The allocations that stored pointers may lead to, as each of three calls lists them.
     pub listed_svm: Vec<Weak<Shared>>,
     pub listed_usm: Vec<Weak<Shared>>,
+    pub listed_buffers: Vec<Weak<Shared>>,
     /// The kinds of allocation that they may lead to any of.
     pub indirect_kinds: Vec<SharedKind>,
 }

@@ -165,6 +165,46 @@ fn a_kernel_follows_svm_pointers_into_what_is_listed() {
 }
 
 #[test]
+fn a_kernel_follows_the_addresses_of_buffers() {
+    isolated(&[], || {
+        let host = Host::new();
+        let set = extension!(c"clSetKernelArgDevicePointerEXT", clSetKernelArgDevicePointerEXT_t);
+        let node = |mut words: [u64; 2]| {
+            let (wish, from) =
+                ([CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0], words.as_mut_ptr().cast());
+            let mem = make!(clCreateBufferWithProperties(
+                host.context,
+                wish.as_ptr(),
+                CL_MEM_COPY_HOST_PTR,
+                16,
+                from
+            ))
+            .unwrap();
+            (mem, info!(u64, clGetMemObjectInfo(mem, CL_MEM_DEVICE_ADDRESS_EXT))[0])
+        };
+        let (last, tail) = node([0, 30]);
+        let (kernel, sum) = (host.kernel(SUM_LIST, &[]), host.empty(0, 4));
+        let unasked =
+            cl!(clGetMemObjectInfo(sum, CL_MEM_DEVICE_ADDRESS_EXT, 0, null_mut(), null_mut()));
+        assert_eq!(unasked, CL_INVALID_OPERATION);
+        let head = node([tail, 12]).1;
+        assert_eq!([call!(set(kernel, 0, head)), set_arg(kernel, 1, sum)], [CL_SUCCESS; 2]);
+        ok!(clSetKernelExecInfo(
+            kernel,
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
+            8,
+            (&raw const tail).cast()
+        ));
+        host.launch(kernel, 1);
+        assert_eq!(host.read::<i32>(sum, 1), [42]);
+        assert_findings(&[]);
+        ok!(clReleaseMemObject(last));
+        host.launch(kernel, 1);
+        assert_findings(&["use-after-free"; 2]);
+    });
+}
+
+#[test]
 fn usm_of_all_three_kinds() {
     isolated(&[], || {
         let host @ Host { context, device, queue } = Host::new();

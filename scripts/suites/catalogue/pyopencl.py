@@ -44,7 +44,7 @@ def _judge(file: str, output: str) -> dict[str, Status]:
     # Each test has the device among its parameters, and its name must be the same on all.
     output = re.sub(r"<context factory for <pyopencl\.Device .*?>>-?", "", output)
     results = re.findall(
-        r"^\S+::(test_.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)", output, re.M
+        r"^\S+::(test_.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)", output, re.MULTILINE
     )
     return {
         f"pyopencl/{file}.{test.removesuffix('[]')}": STATUSES.get(word, "fail")

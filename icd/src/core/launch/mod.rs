@@ -133,7 +133,11 @@ impl Launch {
                 }
             });
         }
-        let listed = arguments.listed_svm.iter().chain(&arguments.listed_usm);
+        let listed = arguments
+            .listed_svm
+            .iter()
+            .chain(&arguments.listed_usm)
+            .chain(&arguments.listed_buffers);
         let mut reached: Vec<_> = listed.filter_map(Weak::upgrade).collect();
         if !arguments.indirect_kinds.is_empty() {
             reached.extend(context.shared.all_of(&arguments.indirect_kinds));

@@ -17,12 +17,14 @@ pub enum SharedKind {
     Host,
     Device,
     Shared,
+    /// A buffer whose address the program has asked for.
+    Buffer,
 }
 
 pub struct Shared {
     pub area: Area,
     pub kind: SharedKind,
-    /// SVM's `cl_svm_mem_flags`, or USM's `cl_mem_alloc_flags_intel`.
+    /// A buffer's or SVM's `cl_mem_flags`, or USM's `cl_mem_alloc_flags_intel`.
     pub flags: cl_mem_flags,
     /// Whether a device was named for it.
     pub has_device: bool,
@@ -36,7 +38,7 @@ impl Shared {
 
     /// What a kernel may do with it, as a buffer's flags would say.
     pub fn access_flags(&self) -> cl_mem_flags {
-        if self.is_svm() { self.flags } else { 0 }
+        if self.is_svm() || self.kind == SharedKind::Buffer { self.flags } else { 0 }
     }
 
     /// `None` unless the bytes lie inside.
@@ -62,10 +64,13 @@ impl SharedMemory {
             SharedKind::CoarseSvm | SharedKind::Device => Storage::tracked(platform, len)?,
             _ => Storage::untracked(platform, len)?,
         };
-        let shared =
-            Shared { area: area.clone(), kind, flags, has_device, mappings: Mutex::default() };
-        lock(&self.0).insert(area.addresses.start, Arc::new(shared));
+        self.insert(area.clone(), kind, flags, has_device);
         Ok(area)
+    }
+
+    pub fn insert(&self, area: Area, kind: SharedKind, flags: cl_mem_flags, has_device: bool) {
+        let (start, mappings) = (area.addresses.start, Mutex::default());
+        lock(&self.0).insert(start, Arc::new(Shared { area, kind, flags, has_device, mappings }));
     }
 
     /// Gives whether an allocation started there. Commands that use it keep it until they end.
