@@ -38,6 +38,7 @@ impl Item<'_, '_, '_> {
         let pass = self.group.pass;
         let (code, latitude) = (pass.code, pass.latitude);
         loop {
+            self.path.hurry(code, self.forks.next_site());
             if self.path.site >= self.forks.next_site() {
                 self.forks.park(take(&mut self.path), code);
                 self.resume();
@@ -56,7 +57,7 @@ impl Item<'_, '_, '_> {
                     },
                 ),
                 Step::Float { op, format, fuses, to, args } => {
-                    let sets = args.map(|reg| self.get(reg));
+                    let sets = [self.get(args[0]), self.get(args[1]), self.get(args[2])];
                     (to, Floats::new(format, latitude).apply(op, sets, args[0] == args[1], fuses))
                 }
                 Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),

@@ -9,6 +9,7 @@
 
 mod access;
 mod cause;
+mod certain;
 mod code;
 mod group;
 mod item;
