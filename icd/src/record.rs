@@ -171,7 +171,7 @@ impl fmt::Display for Fault {
         let places = self.locations.iter().map(|place| ("at", place));
         for (role, place) in places.chain(self.calls.iter().map(|call| ("called at", call))) {
             let Place { file, line, column, text, .. } = place;
-            write!(f, "\n  {role} {file}:{line}:{column}: {:.200}", text.trim())?;
+            write!(f, "\n  {role} {file}:{line}:{column}: {}", excerpt(text, *column))?;
         }
         if let Some(work_item) = self.work_item {
             write!(f, "\n  by {work_item}")?;
@@ -184,4 +184,14 @@ impl fmt::Display for Fault {
         }
         Ok(())
     }
+}
+
+/// A line, or of a long one the part around `column`. Some programs' sources are one line.
+fn excerpt(line: &str, column: u32) -> String {
+    const WIDTH: usize = 160;
+    let length = line.chars().count();
+    let start = (column as usize).saturating_sub(WIDTH / 3).min(length.saturating_sub(WIDTH));
+    let part: String = line.chars().skip(start).take(WIDTH).collect();
+    let mark = |is_cut: bool| if is_cut { "..." } else { "" };
+    format!("{}{}{}", mark(start > 0), part.trim(), mark(start + WIDTH < length))
 }

@@ -16,17 +16,15 @@ PEERS = ("pocl", "intel", "oclgrind")
 @dataclass(frozen=True)
 class Platform:
     name: str
-    launcher: Callable[[Path], list[str]]
-    """What goes before a job's command, given a file for its findings."""
+    launcher: Callable[[list[str]], list[str]]
+    """What goes before a job's command, given its flags for `refkern exec`."""
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
 def open_platform(name: str, refkern: Path, work: Path) -> Platform:
     if name in OURS:
         mode = ["--no-check"] if name == "fast" else []
-        return Platform(
-            name, lambda file: [str(refkern), "exec", *mode, f"--findings={file}", "--"]
-        )
+        return Platform(name, lambda flags: [str(refkern), "exec", *mode, *flags, "--"])
     if name == "oclgrind":
         install.system_packages("oclgrind")
         return Platform(name, lambda _: ["oclgrind"])

@@ -46,6 +46,13 @@ fn flags_choose_what_is_a_finding() {
 }
 
 #[test]
+fn a_finding_in_a_long_line_shows_its_own_part() {
+    let Some(host) = host("a long line") else { return };
+    let source = format!("/*{0}*/ {OVERRUN} /*{0}*/", "\u{e9}".repeat(500));
+    refkern(&["exec", host, &source]).exits(1).warns("p[get_global_id(0) + 1] = 1;");
+}
+
+#[test]
 fn the_device_poses_as_another() {
     let Some(host) = host("posing") else { return };
     let scratch = Scratch::new();
