@@ -23,7 +23,11 @@ const COUNT: u64 = 10;
 
 /// Small kernels of integers, which are quick to try.
 fn features() -> Features {
-    only(&["builtins", "branches"], Features::default())
+    // With few built-ins to choose from, any ten seeds have the ones that the mock gets wrong.
+    let others = Op::ALL.iter().filter(|op| !matches!(op, Op::Rotate | Op::MulHi));
+    others.fold(only(&["builtins", "branches"], Features::default()), |features, op| {
+        features.clone().without(op.name()).unwrap_or(features)
+    })
 }
 
 fn only(kept: &[&str], all: Features) -> Features {
@@ -147,7 +151,15 @@ fn a_stopped_campaign_goes_on_where_it_was() {
     let resumed = run(&campaign(folder.path()), &mock);
     assert_eq!((resumed.total.agreed, resumed.run.agreed), (COUNT, COUNT - stopped));
     assert_eq!(resumed.run_size, Some(COUNT - stopped));
-    assert_eq!(mock.launches.load(Relaxed) as u64, COUNT, "a seed was tried twice");
+    let launches_of = |seed| {
+        let steps = case_of(seed, &features()).steps.into_iter();
+        steps
+            .filter(|step| matches!(step.action, refkern_case::Action::Launch { .. }))
+            .count()
+            .max(1)
+    };
+    let launches: usize = (0..COUNT).map(launches_of).sum();
+    assert_eq!(mock.launches.load(Relaxed), launches, "a seed was tried twice");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn the_self_check_objects_to_a_fault_and_to_a_result_that_varies() {
         SelfCheck::new().unwrap().check(&Case::parse("k.toml", &text).unwrap(), 0).unwrap_err()
     };
     assert_eq!(check("out[0] = get_global_id(0);").engine, "the interpreter");
-    let address = check("if (get_global_id(0)) out[0] = (ulong)out;");
+    let address = check("int own[9]; if (get_global_id(0)) out[0] = (ulong)own;");
     assert!(address.cause.starts_with("element 0 of argument 0"), "{address}");
 }
 

@@ -56,7 +56,6 @@ fn each_group_is_generated_and_can_be_left_out() {
         ("floats", "float"),
         ("doubles", "double"),
         ("halves", "cl_khr_fp16"),
-        ("float-edges", "INFINITY"),
         ("half-storage", "vstore_half"),
         ("structs", "struct"),
         ("unions", "union"),
@@ -82,6 +81,15 @@ fn each_group_is_generated_and_can_be_left_out() {
     }
     let error = Features::default().without("cospy").unwrap_err().to_string();
     assert!(error.contains("\"cospy\"") && error.contains("barriers"), "{error}");
+}
+
+#[test]
+fn inputs_hold_nans_unless_edges_are_left_out() {
+    let has_nan = |features: Features| {
+        (0..40).any(|seed| generate(seed, &features).to_string().contains(" nan,"))
+    };
+    assert!(has_nan(Features::default()));
+    assert!(!has_nan(Features::default().without("float-edges").unwrap()));
 }
 
 #[test]
