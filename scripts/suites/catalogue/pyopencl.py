@@ -42,7 +42,7 @@ def _install(folder: Path) -> None:
 
 def _judge(file: str, output: str) -> dict[str, Status]:
     # Each test has the device among its parameters, and its name must be the same on all.
-    output = re.sub(r"<context factory for <pyopencl\.Device .*?>>-?", "", output)
+    output = re.sub(r"(<context factory for )?<pyopencl\.(Device|Platform) .*?>+-?", "", output)
     results = re.findall(
         r"^\S+::(test_.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)", output, re.MULTILINE
     )
