@@ -47,10 +47,8 @@ fn a_handle_that_is_released_or_of_another_type_is_refused() {
                 [retain, release, release, release, retain].map(|count| call!(count(handle)));
             assert_eq!(codes, [CL_SUCCESS, CL_SUCCESS, CL_SUCCESS, code, code]);
             // SAFETY: the loader reads this much through any handle that it is given.
-            assert!(std::ptr::eq(
-                unsafe { *handle.cast::<*const cl_icd::_cl_icd_dispatch>() },
-                table
-            ));
+            let read = unsafe { *handle.cast::<*const cl_icd::_cl_icd_dispatch>() };
+            assert!(std::ptr::eq(read, table));
         }
     });
 }
