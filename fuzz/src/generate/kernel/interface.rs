@@ -91,8 +91,8 @@ impl Generator<'_> {
     }
 
     fn declare_record_input(&mut self) {
-        let is_integral = |ty: &Ty| ty.leaves("").iter().all(|leaf| !leaf.1.is_float());
-        let Some(ty) = self.choices.pick_any(self.records.iter().cloned().filter(is_integral))
+        let is_integral = |ty: &&Ty| ty.leaves("").iter().all(|leaf| !leaf.1.is_float());
+        let Some(ty) = self.choices.pick_any(self.records.iter().filter(is_integral).cloned())
         else {
             return;
         };
