@@ -9,9 +9,10 @@ use super::{
 
 /// The longest file name that is made of a cause.
 const NAME_LEN: usize = 120;
-/// A kernel may have a group's constructs and yet fail for another cause, so a group takes members
-/// on trust only when this many have been reduced to it.
-const SAMPLES: usize = 3;
+/// A kernel may have a group's constructs and yet fail for another cause. So the first few members
+/// are reduced, and then one in so many; only the rest are taken on trust.
+const FIRST_SAMPLES: usize = 3;
+const SAMPLE_EVERY: usize = 8;
 
 pub(super) struct Group<'a> {
     pub cause: String,
@@ -95,7 +96,7 @@ impl<'a> Group<'a> {
         let reduced = self.members.iter().filter(|member| member.stage == Stage::Reduced).count();
         let wanted = match self.basis {
             Basis::Complaint => 1,
-            Basis::Constructs => SAMPLES,
+            Basis::Constructs => FIRST_SAMPLES + self.members.len() / SAMPLE_EVERY,
             Basis::Symptom => usize::MAX,
         };
         &self.members[reduced..wanted.clamp(reduced, self.members.len())]
