@@ -11,7 +11,8 @@ use refkern::{
 
 use crate::support::cases_in;
 
-const CORRECT: [&str; 3] = ["tests/cases/valid", "tests/cases/clean", "tests/cases/language"];
+const CORRECT: [&str; 4] =
+    ["tests/cases/valid", "tests/cases/clean", "tests/cases/language", "tests/cases/found"];
 
 /// The faults that fast mode finds.
 const FOUND: [FindingKind; 3] =
