@@ -92,9 +92,8 @@ fn what_does_not_fail_alone_is_only_counted() {
 #[test]
 fn wrong_results_are_reduced_and_grouped_by_what_is_left() {
     let folder = TempDir::new().unwrap();
-    let flaws = [(Op::Rotate, Flaw::Becomes(Op::Add)), (Op::MulHi, Flaw::Becomes(Op::Xor))];
+    let flaws = [(Op::Rotate, Flaw::Becomes(Op::Shl)), (Op::MulHi, Flaw::Becomes(Op::Xor))];
     let (mut campaign, mock) = (campaign(folder.path()), Mock::new(&flaws));
-    campaign.count = Some(3 * COUNT);
     let found = run(&campaign, &mock);
     assert_eq!(found.failures[0].cause, "wrong-result: not yet reduced");
     assert_eq!(found.waiting as u64, found.total.failed);
