@@ -15,13 +15,13 @@ type Fault = fn(&[f64], f64, f64) -> bool;
 /// Part of the platform's name, the ops, and their fault.
 const KNOWN_DEVIATIONS: &[(&str, &[Op], Fault)] = &[
     (POCL, &[Cospi, Sinpi, Tanpi, Atanpi, Fract], wrongly_signed_zero),
-    (POCL, &[Tanh], |x, _, got| x[0].is_infinite() && got.abs() == 1f32.next_down().into()),
+    (POCL, &[Tanh], |x, _, got| x[0].is_infinite() && got.abs() == f64::from(1f32.next_down())),
     (POCL, &[LgammaSign], sign_at_a_pole),
     (POCL, &[GlobalSize, LocalSize, NumGroups], |dimension, _, got| {
         dimension[0] > 2.0 && got == 0.0
     }),
     (INTEL, &[LgammaSign], sign_at_a_pole),
-    (INTEL, &[Pown], |x, _, got| x[1] == 0.0 && got == 1f32.next_up().into()),
+    (INTEL, &[Pown], |x, _, got| x[1] == 0.0 && got == f64::from(1f32.next_up())),
     (INTEL, &[MadSat], saturates_wrongly),
     (NVIDIA, &[Fract, Tanpi], wrongly_signed_zero),
     (NVIDIA, &[LgammaSign], |_, wanted, got| got == f64::from(wanted <= 0.0)),
