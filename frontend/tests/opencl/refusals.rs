@@ -31,6 +31,7 @@ fn address_spaces() {
         ("global int x;", "global address space"),
         ("global local int *p;", "two address spaces"),
         ("local int x = 1;", "cannot have an initialiser"),
+        ("int x[0] = { 1, 2 };", "no elements"),
         ("{ local int x; }", "outermost block"),
         ("static int x;", "constant address space"),
         ("int x; atomic_inc(&x);", "no 'atomic_inc' takes (int *)"),

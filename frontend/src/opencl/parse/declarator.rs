@@ -74,6 +74,9 @@ impl Parser<'_> {
                 Step::Pointer(qualifiers) => {
                     ty = Type::from(self.check.unit.types.pointer_to(ty)).qualified(qualifiers);
                 }
+                Step::Array(Some(0), _) if self.at(Tok::Assign) => {
+                    return fail(name.span, "an array of no elements cannot have an initialiser");
+                }
                 Step::Array(len, qualifiers) => {
                     (ty, in_brackets) = (self.array(ty, len, name.span)?, qualifiers)
                 }
