@@ -32,7 +32,7 @@ impl Judge {
         let is_hang = limit >= LEAST_LIMIT
             && reference_time <= limit / SLOWEST_DEVICE
             && self.must_end(run, device)?;
-        Ok(Failure::TimedOut { finding, reference_time, is_hang })
+        Ok(Failure::TimedOut { finding: Box::new(finding), reference_time, is_hang })
     }
 
     /// On a conforming device a loop may wait for an atomic, or for a float, that never comes.

@@ -44,7 +44,7 @@ pub enum Failure {
     #[non_exhaustive]
     TimedOut {
         /// What the device reported.
-        finding: Finding,
+        finding: Box<Finding>,
         /// How long the reference ran, with every check on.
         reference_time: Duration,
         /// Whether it counts as a hang: the limit was at least a second and 10,000 times the
@@ -107,9 +107,8 @@ impl Judgement {
     pub fn findings(&self) -> &[Finding] {
         match &self.outcome {
             Outcome::Undefined(findings) | Outcome::Failed(Failure::Faulted(findings)) => findings,
-            Outcome::Unfinished(finding) | Outcome::Failed(Failure::TimedOut { finding, .. }) => {
-                std::slice::from_ref(finding)
-            }
+            Outcome::Unfinished(finding) => std::slice::from_ref(finding),
+            Outcome::Failed(Failure::TimedOut { finding, .. }) => std::slice::from_ref(finding),
             _ => &[],
         }
     }

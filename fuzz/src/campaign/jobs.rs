@@ -78,10 +78,9 @@ pub(super) fn run(
             started.in_file(&campaign.folder).inspect_err(|_| jobs.is_broken.store(true, Relaxed))
         };
         let threads = subjects.into_iter().map(start).collect::<Result<Vec<_>>>()?;
-        let ended = threads.into_iter().map(|thread| thread.join());
-        ended
-            .map(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect::<Result<()>>()
+        threads.into_iter().try_for_each(|thread| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     });
     let summary = jobs.state.into_inner().unwrap_or_else(PoisonError::into_inner).ledger.close();
     worked.and(summary)

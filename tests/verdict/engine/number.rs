@@ -112,7 +112,9 @@ pub fn strict(op: Op, scalar: Scalar, operands: &[u64]) -> u64 {
         // These round twice, which is harmless with more than twice the precision.
         _ => match arithmetic(op, [x, y, z].map(|bits| decode(scalar, bits))) {
             Some(number) => encode(scalar, number),
-            None => evaluate(op, scalar, operands).expect(op.name()),
+            None => {
+                evaluate(op, scalar, operands).unwrap_or_else(|| panic!("the library lacks {op:?}"))
+            }
         },
     }
 }

@@ -13,10 +13,11 @@ pub fn literal(text: &str) -> Node {
 /// Every expression that is not the target of an assignment, the outermost first.
 pub fn operands(unit: &Node) -> Vec<(Path, &Node)> {
     unit.find(|node, parent| {
+        let is_target = parent.is_update() && std::ptr::eq(node, &parent.children[0]);
         node.is_expression()
             && !matches!(parent.kind, Kind::Specifiers | Kind::Tokens | Kind::Statement)
             && !holds_fence_flags(node, parent)
-            && !(parent.is_update() && std::ptr::eq(node, &parent.children[0]))
+            && !is_target
     })
 }
 

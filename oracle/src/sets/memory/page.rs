@@ -177,9 +177,12 @@ impl Page {
     }
 }
 
-/// The one or two parts of an access that each lie in a page: its number, an offset and a size.
+/// A page's number, an offset in it and a size.
+type Part = (usize, u8, u8);
+
+/// The one or two parts of an access that each lie in a page.
 #[inline]
-pub(crate) fn in_pages(at: u64, size: u8) -> ((usize, u8, u8), Option<(usize, u8, u8)>) {
+pub(crate) fn in_pages(at: u64, size: u8) -> (Part, Option<Part>) {
     let (page, offset) = (at as usize / Page::BYTES, (at % Page::BYTES as u64) as u8);
     let first = size.min(Page::BYTES as u8 - offset);
     ((page, offset, first), (first < size).then_some((page + 1, 0, size - first)))
