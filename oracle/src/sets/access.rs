@@ -58,7 +58,7 @@ impl Item<'_, '_, '_> {
             Scalar::Bool => {
                 compare::integers(Op::Ne, Scalar::U8, set, Set::exactly(scalar, 0)).set(scalar)
             }
-            _ => set,
+            _ => set.seen_as(scalar),
         }
     }
 

@@ -15,6 +15,8 @@ use super::{
 
 /// A loop is followed exactly for this many iterations that it may or may not run,
 const DOUBTFUL_ITERATIONS: u32 = 64;
+/// or this many within another such loop, since the counts multiply,
+const NESTED_ITERATIONS: u32 = 3;
 /// and for this many in all while another path waits, since this one might never end.
 const FORKED_ITERATIONS: u32 = 1 << 16;
 
@@ -137,6 +139,7 @@ struct Loop {
     /// Whether a path has left it in this iteration.
     is_left: bool,
     doubtful: u32,
+    most_doubtful: u32,
     iterations: u32,
     /// The path at the start of this iteration, and [`Forks::changes`] then.
     start: Option<(Path, u64)>,
@@ -144,7 +147,7 @@ struct Loop {
 
 impl Loop {
     fn widens(&self) -> bool {
-        self.doubtful > DOUBTFUL_ITERATIONS || self.iterations > FORKED_ITERATIONS
+        self.doubtful > self.most_doubtful || self.iterations > FORKED_ITERATIONS
     }
 }
 
@@ -191,9 +194,11 @@ impl Forks {
         let first = path.site;
         self.loops.retain(|each| each.first <= first && last <= each.last);
         if self.loops.last().is_none_or(|each| each.last != last) {
+            let is_nested = self.loops.iter().any(|each| each.doubtful > 1);
             self.loops.push(Loop {
                 first,
                 last,
+                most_doubtful: if is_nested { NESTED_ITERATIONS } else { DOUBTFUL_ITERATIONS },
                 is_left: true,
                 doubtful: 0,
                 iterations: 0,

@@ -39,7 +39,10 @@ pub(super) struct Judging<'j, 'a> {
 /// A slot, with its place and what was found there.
 struct Stored {
     slot: Slot,
+    /// The type to show it as.
     scalar: Scalar,
+    /// Present if the kernel stored a float. All else is compared by its bits.
+    format: Option<Format>,
     start: usize,
     actual: u64,
     reference: u64,
@@ -157,9 +160,11 @@ impl Judging<'_, '_> {
                 .or(Scalar::int(slot.size.into(), false))
                 .unwrap_or(Scalar::U64),
         };
+        let is_typed = slot.scalar.is_some() || matches!(slot.set, Set::Floats { .. });
         Stored {
             slot,
             scalar,
+            format: Format::of(scalar).filter(|_| is_typed),
             start,
             actual: bits(self.actual),
             reference: bits(self.images.reference),
@@ -183,7 +188,7 @@ impl Judging<'_, '_> {
     }
 
     fn permits(&self, stored: &Stored, bits: u64) -> bool {
-        match Format::of(stored.scalar) {
+        match stored.format {
             Some(format) => {
                 let (range, value) = (stored.slot.set.rounded(format), format.decode(bits));
                 range.contains(value)
@@ -204,7 +209,7 @@ impl Judging<'_, '_> {
     }
 
     fn element(&self, stored: &Stored) -> Element {
-        let Stored { slot, scalar, start, actual, reference } = *stored;
+        let Stored { slot, scalar, start, actual, reference, .. } = *stored;
         let (site, item) = slot.store.unzip();
         Element {
             index: (start / self.images.scalar.size() as usize) as u64,
@@ -225,10 +230,9 @@ impl Stored {
         Format::of(self.scalar).map(|format| self.slot.set.rounded(format))
     }
 
-    /// Every NaN equals every NaN.
+    /// Among floats, every NaN equals every NaN.
     fn is_exact(&self) -> bool {
-        let is_nan =
-            |bits| Format::of(self.scalar).is_some_and(|format| format.decode(bits).is_nan());
+        let is_nan = |bits| self.format.is_some_and(|format| format.decode(bits).is_nan());
         self.actual == self.reference || (is_nan(self.actual) && is_nan(self.reference))
     }
 

@@ -14,6 +14,9 @@ pub use self::{
 use crate::{Latitude, compare, sets};
 
 const LISTED_DOUBTS: usize = 64;
+/// With these, a device may rightly compile another program than the reference did.
+const DEVICE_MACROS: [&str; 5] =
+    ["__IMAGE_SUPPORT__", "__OPENCL_C_VERSION__", "__OPENCL_VERSION__", "FP_FAST_FMA", "FP_ILOGB"];
 /// Only a fault that was allowed, or one in refkern, can bring this about.
 const CONTRADICTION: &str = "the reference itself lies outside the permitted set";
 
@@ -79,6 +82,15 @@ pub fn judge(
             }
         }
         verdict.buffers.push(judged);
+    }
+    if verdict.elements().violating > 0 {
+        let is_used =
+            |name: &&str| trial.module.sources.files().any(|file| file.text().contains(name));
+        verdict.doubts.extend(DEVICE_MACROS.into_iter().filter(is_used).map(|name| Doubt {
+            message: format!("the source uses {name}, which the device may define otherwise"),
+            location: None,
+            bound: None,
+        }));
     }
     for (cause, span) in results.into_iter().flat_map(|results| results.doubts) {
         let location = trial.module.sources.locate(span);

@@ -129,7 +129,9 @@ impl<'a> Lowering<'a> {
             }
             TrialArg::Value(ref bytes) => {
                 let lanes = bytes.chunks(lane_type(ty).size() as usize).take(ty.lanes().into());
-                return lanes.map(|lane| self.constant(Set::of_bytes(lane))).collect();
+                return lanes
+                    .map(|lane| self.constant(Set::of_bytes(lane).seen_as(lane_type(ty))))
+                    .collect();
             }
             TrialArg::Null => return smallvec![self.number(Scalar::U64, 0)],
         };
@@ -318,7 +320,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn number(&mut self, scalar: Scalar, bits: u64) -> Reg {
-        self.constant(Set::exactly(scalar, bits))
+        self.constant(Set::exactly(scalar, bits).seen_as(scalar))
     }
 
     pub fn is_variable(&self, reg: Reg) -> bool {

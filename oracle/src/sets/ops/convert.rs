@@ -58,7 +58,11 @@ pub(crate) fn apply(
                 range = range.hull(Range::ZEROS);
             }
             target.require_finite([target.set(range)])?;
-            Ok(target.set(range))
+            // A compiler may narrow the operands of a product instead, and then fuse it.
+            Ok(match new_size < size && how.rounding.is_none() {
+                true => Set::fusable(target.format, range, numbers),
+                false => target.set(range),
+            })
         }
         (Some(source), None) => {
             source.require_finite([x])?;

@@ -61,10 +61,17 @@ impl<'a> Floats<'a> {
         use Op::*;
         let [x, y, _] = args;
         match op {
-            Add | Sub | Mul if self.latitude.loosens(op) => self.library(op, args),
-            Add => Ok(self.add(x, y, fuses)),
-            Sub => Ok(self.add(x, self.negate(y), fuses)),
-            Mul => Ok(self.multiply(x, y, is_square)),
+            Add | Sub | Mul => {
+                let usual = match op {
+                    Add => self.add(x, y, fuses),
+                    Sub => self.add(x, self.negate(y), fuses),
+                    _ => self.multiply(x, y, is_square),
+                };
+                match self.latitude.loosens(op) {
+                    true => Ok(self.library(op, args)?.join(usual, None)),
+                    false => Ok(usual),
+                }
+            }
             Neg => Ok(self.negate(x)),
             Fabs | Copysign | Fmin | Fmax | Min | Max | Clamp | Maxmag | Minmag | Step | Sign => {
                 self.selection(op, args)

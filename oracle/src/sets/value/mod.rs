@@ -53,6 +53,17 @@ impl Set {
         Set::Floats { size: format.size(), nan: range.nan, unrounded: 0, low, high }
     }
 
+    /// The same set, in the form that joins best with others of its type.
+    #[inline]
+    pub fn seen_as(self, scalar: Scalar) -> Set {
+        match (self, Format::of(scalar)) {
+            (Set::Bits { start, span: 0, .. }, Some(format)) if !format.decode(start).is_nan() => {
+                Set::floats(format, Range::point(format.decode(start)))
+            }
+            _ => self,
+        }
+    }
+
     /// Numbers that a sum may take from anywhere in `unrounded`, and all else from `rounded`.
     #[inline]
     pub fn fusable(format: Format, rounded: Range, unrounded: Range) -> Set {

@@ -82,3 +82,23 @@ fn a_value_read_before_a_change_keeps_the_old_contents() {
     let probe = probe(body, &[0.0]);
     assert_eq!([probe.n(0, 2), probe.n(1, 4)], [Violating; 2]);
 }
+
+#[test]
+fn floats_of_either_sign_join_as_numbers() {
+    let probe = probe(&format!("f[0] = {CLOSE} ? x[1] : -1.0f;"), &[9.0, 1.0]);
+    assert_eq!([-1.0, 1e30, f32::NAN].map(|x| probe.f(0, x)), [Undecided, Violating, Violating]);
+}
+
+#[test]
+fn nested_loops_of_unknown_length_end() {
+    let loops = "for (int i = 0; i < count; i++) ".repeat(4);
+    let body =
+        format!("int count = native_exp(x[0]); uint sum = 0; {loops} sum++; n[0] = sum; n[1] = 1;");
+    assert_eq!(probe(&body, &[1.0]).n(1, 2), Violating);
+}
+
+#[test]
+fn a_violation_names_macros_that_the_device_defines() {
+    let probe = probe("#ifndef __IMAGE_SUPPORT__\nn[0] = 1;\n#endif", &[0.0]);
+    assert!(probe.verdict(1, 0, 0).doubts[0].message.contains("__IMAGE_SUPPORT__"));
+}

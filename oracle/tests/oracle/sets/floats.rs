@@ -28,6 +28,7 @@ fn a_product_may_be_fused_however_far_away() {
         "float p[2]; p[(int)x[0]] = -(x[0] * x[0]); f[0] = -1 - p[1];",
         "f[1] = x[0] * x[0]; f[0] = fabs(f[1] * 1.0f) - 1;",
         "f[0] = mad(x[0], x[0], -1);",
+        "float p = (double)x[0] * x[0]; f[0] = p - 1;",
     ];
     for body in bodies {
         let probe = probe(body, &[ROOT]);
@@ -120,6 +121,8 @@ fn nan_is_permitted_only_where_it_may_arise() {
     assert_eq!(probe("f[0] = fmin(x[0], 1);", &[f32::NAN]).f(0, f32::NAN), Violating);
     assert_eq!(probe("f[0] = log(x[0]);", &[-1.0]).f(0, f32::from_bits(0xffc0_1234)), Exact);
     assert_eq!(probe("f[0] = log(x[0]);", &[-1.0]).f(0, 0.0), Violating);
+    let signalling = f32::from_bits(0x7f80_0001);
+    assert_eq!(probe("f[0] = fmin(x[0], 1);", &[signalling]).f(0, f32::NAN), Undecided);
     assert_eq!(probe("f[0] = sqrt(sqrt(x[0]) - 3);", &[9.0]).f(0, f32::NAN), Undecided);
     assert_eq!(probe("n[0] = signbit(log(x[0]));", &[-1.0]).n(0, 1), Undecided);
 }
@@ -146,6 +149,9 @@ fn what_has_no_bound_is_undecided_until_one_is_stated() {
     assert_eq!(relaxed.f(0, 77.0), Undecided);
     relaxed.latitude.state_bound("arithmetic", Accuracy::Ulp(4.0)).unwrap();
     assert_eq!([4, 5].map(|n| relaxed.f(0, stepped(12.0, n))), [Allowed, Violating]);
+    let mut loose = probe("f[0] = x[0] * x[0] - 1;", &[ROOT]);
+    loose.latitude.state_bound("sub", Accuracy::Ulp(4.0)).unwrap();
+    assert_eq!(loose.f(0, FUSED), Allowed);
     assert!(relaxed.latitude.state_bound("shl", Accuracy::Ulp(1.0)).is_err());
 }
 

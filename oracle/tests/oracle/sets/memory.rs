@@ -43,6 +43,8 @@ fn a_set_follows_the_type_that_was_stored() {
     }
     // These are two NaNs, but not as the integers that were stored.
     assert_eq!(probe("((global int *)f)[0] = -1;", &[0.0]).fate(0, 0, !1), Violating);
+    let copy = "typedef struct { int id; } S; *(global S *)f = *(global const S *)x;";
+    assert_eq!(probe(copy, &[f32::from_bits(!0)]).fate(0, 0, !1), Violating);
 }
 
 #[test]
