@@ -126,6 +126,13 @@ impl SavedResults {
         Ok(SavedResults { path: path.to_owned(), archive })
     }
 
+    /// The names of its arrays.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.archive
+            .file_names()
+            .filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned()))
+    }
+
     /// The bytes of the buffer at `position`, or `None` if the file has no array for it.
     /// An array of another type or length than `buffer` is an error.
     pub fn read(&mut self, position: usize, buffer: &Buffer) -> Result<Option<Vec<u8>>> {

@@ -32,6 +32,13 @@ impl Judge {
     /// As [`results`](Self::results), from an `.npz` file with the arrays `arg0`, `arg1` and so on.
     pub fn saved(&self, case: &Case, path: impl AsRef<Path>) -> Result<Judgement> {
         let mut saved = SavedResults::open(path)?;
+        let is_buffer = |name: &str| case.buffers().any(|(at, _)| name == format!("arg{at}"));
+        if let Some(name) = saved.names().find(|name| name.starts_with("arg") && !is_buffer(name)) {
+            return Err(Error::unsuited(
+                case,
+                format!("the results' array {name} names no buffer"),
+            ));
+        }
         let mut arrays = Vec::new();
         for (position, buffer) in own_buffers(case) {
             arrays.extend(saved.read(position, buffer)?.map(|bytes| (position, bytes)));

@@ -93,6 +93,7 @@ fn what_cannot_be_bounded_is_undecided_until_a_bound_is_stated() {
     diff(&["--bound", "cosine=1"]).exits(2).warns("`cosine`");
     diff(&["--bound", "cos=-1"]).exits(2).warns("at least 0");
     diff(&["--plot", &scratch.path("no/such.svg")]).exits(2).warns("--plot");
+    diff(&["--plot", &scratch.path("out.npz")]).exits(2).warns("must end in .svg");
 }
 
 #[test]

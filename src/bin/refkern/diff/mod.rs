@@ -91,6 +91,9 @@ pub fn main(args: &Args) -> Result<Status> {
 
 /// Done first, so that a wrong path does not cost the whole run.
 fn create(path: &Path) -> Result<File> {
+    // It is emptied before the inputs are read, so it must not be one of them.
+    let is_svg = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
+    ensure!(is_svg, "--plot: the name {} must end in .svg", path.display());
     File::create(path).with_context(|| cannot_write(path))
 }
 
