@@ -83,7 +83,10 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Names with digits, such as types' and variables', go with the numbers.
 fn without_numbers(text: &str) -> String {
-    let lasting = words(text).filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    // A driver's temporary files have random names.
+    let pathless = text.split_whitespace().filter(|part| !part.contains('/'));
+    let lasting =
+        pathless.flat_map(words).filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
     lasting.collect::<Vec<_>>().join(" ")
 }
 
