@@ -71,7 +71,8 @@ static REFERENCES: LazyLock<(Program, Vec<(Case, Results)>)> = LazyLock::new(|| 
 fn results(case: &Case, program: &Program, device: &Device) -> Results {
     let kernel = case.build(program, device).unwrap();
     let loaded = case.load(&kernel).unwrap();
-    assert_eq!(loaded.launch(&LaunchOptions::new().checked(false)).unwrap().report.findings, []);
+    // With checks the interpreter uses one thread, so its atomics always come in one order.
+    assert_eq!(loaded.launch(&LaunchOptions::new().checked(true)).unwrap().report.findings, []);
     case.buffers()
         .map(|(position, _)| (position, loaded.read(position).unwrap().to_vec()))
         .collect()
