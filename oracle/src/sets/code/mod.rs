@@ -5,6 +5,7 @@
 
 mod expr;
 mod lower;
+mod storage;
 mod survey;
 
 use std::ops::Range;
