@@ -71,7 +71,7 @@ pub unsafe extern "C" fn build(
         let (program, options) = (Program::lookup(program)?, text(options));
         let listener = Listener::new(count, devices, notify, user_data)?;
         program.must_have_no_kernels()?;
-        let wrong_options = refkern_frontend::check_options(&options).err();
+        let wrong_options = program::check_options(&options).err();
         let outcome = match (&wrong_options, &program.source, program.last_build().binary) {
             (Some(errors), ..) => Err(errors.clone()),
             (_, Some(source), _) => program.build(source, &options),
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn compile(
         let outcome = program.compile(source, &options, headers);
         match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
             None => Ok(()),
-            Some(why) if refkern_frontend::check_options(&options).is_err() => {
+            Some(why) if program::check_options(&options).is_err() => {
                 refuse!(CL_INVALID_COMPILER_OPTIONS, "{why}")
             }
             Some(why) => refuse!(CL_COMPILE_PROGRAM_FAILURE, "{why}"),

@@ -9,6 +9,7 @@ use super::{
     prelude::*,
     query::version,
 };
+use crate::core::error::{Blame, Error};
 use crate::core::memory::ALIGNMENT;
 
 pub const QUEUE_FLAGS: cl_command_queue_properties =
@@ -39,7 +40,9 @@ pub unsafe extern "C" fn get_info(
         let platform = lookup(device)?;
         let parts = [identity, execution, numbers, memory];
         let answer = parts.iter().find_map(|part| part(platform, name));
-        answer.or_else(|| absent(name)).ok_or_else(|| unknown(name))
+        answer
+            .or_else(|| absent(name))
+            .ok_or_else(|| Error { blame: Blame::Nobody, ..unknown(name) })
     })
 }
 

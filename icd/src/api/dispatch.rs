@@ -1,7 +1,8 @@
 //! How the loader finds our functions.
 //!
 //! Only two symbols are exported. A core name would capture the calls that other libraries in the
-//! process make to the loader.
+//! process make to the loader. Nothing here uses the two, since the loader's symbol of the same
+//! name may take their place; what they call is never inlined, lest it be merged with them.
 
 use std::ffi::CStr;
 
@@ -16,12 +17,12 @@ use super::{
 pub static DISPATCH: _cl_icd_dispatch = {
     // SAFETY: every entry is an optional function or a pointer, for which zero is null.
     let mut table: _cl_icd_dispatch = unsafe { std::mem::zeroed() };
-    table.clGetPlatformIDs = Some(platform::clIcdGetPlatformIDsKHR);
+    table.clGetPlatformIDs = Some(platform::get_ids);
     table.clGetPlatformInfo = Some(platform::get_info);
     table.clGetDeviceIDs = Some(platform::get_device_ids);
     table.clUnloadCompiler = Some(platform::unload_compiler);
     table.clUnloadPlatformCompiler = Some(platform::unload_platform_compiler);
-    table.clGetExtensionFunctionAddress = Some(clGetExtensionFunctionAddress);
+    table.clGetExtensionFunctionAddress = Some(extension);
     table.clGetExtensionFunctionAddressForPlatform = Some(extension_of_platform);
 
     table.clGetDeviceInfo = Some(device::get_info);
@@ -121,11 +122,16 @@ pub static DISPATCH: _cl_icd_dispatch = {
 /// How the loader and programs find a function that is not in the table.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+    extension(name)
+}
+
+#[inline(never)]
+unsafe extern "C" fn extension(name: *const c_char) -> *mut c_void {
     if name.is_null() {
         return ptr::null_mut();
     }
     match CStr::from_ptr(name).to_bytes() {
-        b"clIcdGetPlatformIDsKHR" => platform::clIcdGetPlatformIDsKHR as _,
+        b"clIcdGetPlatformIDsKHR" => platform::get_ids as _,
         b"clGetPlatformInfo" => platform::get_info as _,
         b"clSetKernelArgDevicePointerEXT" => launch::set_address_arg as _,
         b"clHostMemAllocINTEL" => usm::allocate_host as _,
@@ -148,9 +154,5 @@ unsafe extern "C" fn extension_of_platform(
     platform: cl_platform_id,
     name: *const c_char,
 ) -> *mut c_void {
-    if platform == platform::PLATFORM.raw() {
-        clGetExtensionFunctionAddress(name)
-    } else {
-        ptr::null_mut()
-    }
+    if platform == platform::PLATFORM.raw() { extension(name) } else { ptr::null_mut() }
 }

@@ -8,19 +8,22 @@ use std::{
 };
 
 use super::prelude::*;
+use crate::core::error::{Blame, Error};
 
 /// Does the work of the function `call`. No panic gets out, and a refusal is told.
 fn attempt<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
-    let told = || {
-        work().map_err(|error| {
-            if let Ok(platform) = Platform::get() {
-                platform.reporter.refusal(call, &error);
-            }
-            error.code
-        })
+    let tell = |error: &Error| match (Platform::get(), error.blame) {
+        (Ok(platform), Blame::Program) => platform.reporter.refusal(call, error),
+        (Ok(platform), Blame::Platform) => {
+            platform.reporter.trouble(format!("{call}: {}", error.reason))
+        }
+        _ => {}
     };
-    // A panic is our bug, and its hook has printed it.
-    catch_unwind(AssertUnwindSafe(told)).unwrap_or(Err(CL_OUT_OF_RESOURCES))
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| {
+        catch_unwind(AssertUnwindSafe(|| tell(&error))).ok();
+        error.code
+    })
 }
 
 /// For a function that returns its status.

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::core::{
-    memory::Mem,
+    memory::{Mem, Storage},
     order::{Request, Turn},
 };
 
@@ -16,6 +16,7 @@ pub struct Enqueue {
     call: &'static str,
     events: Events,
     is_blocking: bool,
+    used: Vec<Arc<Storage>>,
 }
 
 /// For a function that returns its status.
@@ -30,7 +31,13 @@ pub unsafe fn enqueue(
 
 impl Enqueue {
     pub unsafe fn new(call: &'static str, queue: cl_command_queue, events: Events) -> Result<Self> {
-        Ok(Enqueue { queue: Queue::lookup(queue)?, call, events, is_blocking: false })
+        Ok(Enqueue {
+            queue: Queue::lookup(queue)?,
+            call,
+            events,
+            is_blocking: false,
+            used: Vec::new(),
+        })
     }
 
     pub fn context(&self) -> &Context {
@@ -45,6 +52,12 @@ impl Enqueue {
 
     pub fn blocking(self, blocking: cl_bool) -> Enqueue {
         Enqueue { is_blocking: blocking != CL_FALSE, ..self }
+    }
+
+    /// Names the SVM and USM that the command may use, so that a blocking free waits for it.
+    pub fn using<'a>(mut self, used: impl IntoIterator<Item = &'a Arc<Storage>>) -> Enqueue {
+        self.used.extend(used.into_iter().cloned());
+        self
     }
 
     /// The events to wait for.
@@ -68,6 +81,7 @@ impl Enqueue {
     ) -> Result {
         let (after, call) = (self.wait_list()?, self.call);
         let event = Request { queue: self.queue, call, command_type, after }.submit(work)?;
+        self.used.iter().for_each(|storage| storage.users.add(&event));
         if self.is_blocking {
             Event::wait_for(std::slice::from_ref(&event))?;
         }

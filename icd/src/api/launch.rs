@@ -1,5 +1,7 @@
 //! Setting a kernel's arguments, and launching it.
 
+use std::sync::Weak;
+
 use refkern_runtime::DeviceInfo;
 
 use super::{kernel::param, prelude::*, svm};
@@ -75,6 +77,7 @@ fn set_pointer(
         Ok(match among(context).find(address) {
             Some(shared) => Value::Shared(Arc::downgrade(&shared), address),
             None if address == 0 => Value::Null,
+            None if among(context).was_freed(address) => Value::Shared(Weak::new(), address),
             None => Value::Stray,
         })
     })
@@ -215,7 +218,7 @@ fn submit(
     command.context().must_be(&kernel.program.context, "the kernel")?;
     check_sizes(&sizes, kernel, command.context().platform.device.info())?;
     let launch = Launch::new(kernel, sizes)?;
-    command.submit(command_type, move |turn| launch.run(turn))
+    command.using(launch.shared_memory()).submit(command_type, move |turn| launch.run(turn))
 }
 
 pub unsafe extern "C" fn nd_range(

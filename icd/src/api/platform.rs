@@ -49,6 +49,15 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
+    get_ids(room, platforms, count)
+}
+
+#[inline(never)]
+pub unsafe extern "C" fn get_ids(
+    room: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
     let find = || Platform::get().map(|_| &PLATFORM);
     status("clGetPlatformIDs", || list_one(find, room, platforms, count))
 }

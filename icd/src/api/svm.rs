@@ -8,7 +8,10 @@ use super::{
     prelude::*,
     transfer::{check_migration_flags, pattern, submit_copy},
 };
-use crate::core::memory::{ALIGNMENT, Area, HostBytes, Shared, SharedKind, Side, Transfer};
+use crate::core::{
+    memory::{ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer},
+    order::Turn,
+};
 
 type FreeFunction = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
@@ -26,8 +29,20 @@ pub fn check_alignment(alignment: cl_uint) -> Result {
     Ok(())
 }
 
+fn must_not_be_freed(context: &Context, pointer: *const c_void) -> Result {
+    if context.shared.was_freed(address(pointer)) {
+        let topic = "the host gives a command a pointer to freed memory".to_owned();
+        context.platform.reporter.mistake(FindingKind::UseAfterFree, None, topic, "");
+        refuse!(CL_INVALID_VALUE, "{pointer:?} is in an allocation that was freed");
+    }
+    Ok(())
+}
+
 pub fn allocation(context: &Context, pointer: *const c_void) -> Result<Arc<Shared>> {
     let found = context.shared.find(address(pointer));
+    if found.is_none() {
+        must_not_be_freed(context, pointer)?;
+    }
     found.ok_or_else(|| {
         error!(CL_INVALID_VALUE, "{pointer:?} is in no live allocation of the context")
     })
@@ -53,10 +68,14 @@ pub unsafe fn submit_memcpy(
 ) -> Result {
     let side = |pointer: *const c_void| match command.context().shared.find(address(pointer)) {
         Some(shared) => bytes_in(&shared, pointer, size).map(Side::Shared),
-        None => HostBytes::new(pointer, size).map(Side::Host),
+        None => {
+            must_not_be_freed(command.context(), pointer)?;
+            HostBytes::new(pointer, size).map(Side::Host)
+        }
     };
-    let transfer = Transfer::row(side(to)?, side(from)?, size);
-    submit_copy(command, command_type, transfer)
+    let (to, from) = (side(to)?, side(from)?);
+    let command = command.using(to.storage()).using(from.storage());
+    submit_copy(command, command_type, Transfer::row(to, from, size))
 }
 
 pub unsafe fn submit_fill(
@@ -68,7 +87,7 @@ pub unsafe fn submit_fill(
 ) -> Result {
     let pattern = pattern(bytes, len, to.addr(), size)?;
     let to = Side::Shared(bytes_in(&*allocation(command.context(), to)?, to, size)?);
-    command.submit(command_type, move |turn| to.fill(turn, &pattern))
+    command.using(to.storage()).submit(command_type, move |turn| to.fill(turn, &pattern))
 }
 
 /// `clSVMFree` has no status, so a wrong pointer can only be a finding.
@@ -77,6 +96,15 @@ fn free_or_report(context: &Context, address: u64) {
         let topic = "the host frees a pointer that is not the start of live SVM".to_owned();
         context.platform.reporter.mistake(FindingKind::HostMisuse, None, topic, "");
     }
+}
+
+/// Freeing conflicts with other commands as a write of every byte would.
+fn free_in_turn(turn: &Turn<'_>, address: u64) {
+    if let Some(shared) = turn.context.shared.find(address) {
+        let whole = Access { addresses: shared.area.addresses.clone(), writes: true };
+        shared.area.storage.check_order(turn, None, &[whole]);
+    }
+    free_or_report(turn.context, address);
 }
 
 pub unsafe extern "C" fn allocate(
@@ -123,7 +151,7 @@ pub unsafe extern "C" fn enqueue_free(
                 Some(free) => {
                     free(queue.get(), pointer_count, pointers.as_mut_ptr(), user_data.get())
                 }
-                None => pointers.iter().for_each(|&at| free_or_report(turn.context, address(at))),
+                None => pointers.iter().for_each(|&at| free_in_turn(turn, address(at))),
             }
             Ok(())
         })

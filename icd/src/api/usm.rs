@@ -87,9 +87,14 @@ pub extern "C" fn free(context: cl_context, pointer: *mut c_void) -> cl_int {
     status("clMemFreeINTEL", || release(context, pointer))
 }
 
-/// It need not block: commands keep their memory until they end.
 pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl_int {
-    status("clMemBlockingFreeINTEL", || release(context, pointer))
+    status("clMemBlockingFreeINTEL", || {
+        let found = Context::lookup(context)?.shared.find(address(pointer));
+        if let Some(shared) = found.filter(|shared| shared.area.pointer() == pointer) {
+            shared.area.storage.users.wait();
+        }
+        release(context, pointer)
+    })
 }
 
 pub unsafe extern "C" fn get_info(

@@ -1,5 +1,7 @@
 //! Error codes, each with the reason for it.
 
+use std::{any::Any, fmt::Display};
+
 use opencl_sys::cl_int;
 use refkern_runtime::ErrorKind;
 
@@ -10,6 +12,28 @@ pub struct Error {
     pub code: cl_int,
     pub name: &'static str,
     pub reason: String,
+    pub blame: Blame,
+}
+
+/// Whose doing an error is, which decides how it is told.
+#[derive(Clone, Copy, Debug)]
+pub enum Blame {
+    Program,
+    /// The program only asked whether the device knows something.
+    Nobody,
+    Platform,
+}
+
+impl Error {
+    /// What a panic becomes.
+    pub fn bug(what: impl Display) -> Error {
+        Error { blame: Blame::Platform, ..error!(CL_OUT_OF_RESOURCES, "refkern has a bug: {what}") }
+    }
+
+    pub fn panicked(payload: &(dyn Any + Send)) -> Error {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Error::bug(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
+    }
 }
 
 /// The error with this code, and a formatted reason.
@@ -19,6 +43,7 @@ macro_rules! error {
             code: opencl_sys::$code,
             name: stringify!($code),
             reason: format!($($reason)*),
+            blame: $crate::core::error::Blame::Program,
         }
     };
 }
@@ -45,6 +70,7 @@ impl From<refkern_runtime::Error> for Error {
             ErrorKind::OutOfMemory => error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"),
             ErrorKind::Overlap => error!(CL_MEM_COPY_OVERLAP, "{cause}"),
             ErrorKind::Overrun | ErrorKind::Pitch => error!(CL_INVALID_VALUE, "{cause}"),
+            ErrorKind::Crash => Error::bug(cause),
             _ => error!(CL_OUT_OF_RESOURCES, "{cause}"),
         }
     }

@@ -7,7 +7,7 @@ use std::{
 
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
 use refkern_like::{Like, profile};
-use refkern_runtime::{Device, Queue};
+use refkern_runtime::{Device, Queue, backend::IeeeMode};
 
 use super::{
     error::{Result, error},
@@ -46,6 +46,8 @@ impl Platform {
     }
 
     fn new(settings: Settings, reporter: Reporter) -> refkern_runtime::Result<Platform> {
+        // Threads inherit the mode of their maker.
+        let _mode = IeeeMode::enter();
         let mut options = CpuOptions::default();
         options.threads = settings.threads;
         let backend = CpuBackend::new(options)?;

@@ -61,3 +61,15 @@ fn few_launches_are_saved_but_always_one_with_a_new_fault() {
         assert_eq!(kinds, &[FindingKind::SignedOverflow]);
     });
 }
+
+#[test]
+fn a_launch_that_may_reach_behind_its_pointer_is_not_saved() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let svm = cl!(clSVMAlloc(host.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 64, 0));
+        let kernel = host.kernel("kernel void k(global int *p) { p[0] = p[-1]; }", &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, svm.wrapping_byte_add(32)));
+        host.launch(kernel, 1);
+        assert!(matches!(news()[..], [News::Unsaved { .. }]));
+    });
+}

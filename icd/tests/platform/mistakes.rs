@@ -136,3 +136,50 @@ fn fast_mode_checks_only_bounds() {
         assert_findings(&["out-of-bounds"]);
     });
 }
+
+#[test]
+fn a_queue_made_after_a_write_does_not_follow_it() {
+    isolated(&[], || {
+        let host = Host::new();
+        let [awaited, pending] = [(); 2].map(|()| host.buffer(0, &[0]));
+        ok!(clWaitForEvents(1, &host.fill(awaited, 0..1, 1, &[])));
+        host.fill(pending, 0..1, 1, &[]);
+        let late = host.with_queue(0);
+        late.read::<i32>(awaited, 1);
+        assert_findings(&[]);
+        late.read::<i32>(pending, 1);
+        assert_findings(&["clEnqueueReadBuffer reads memory that clEnqueueFillBuffer writes"]);
+    });
+}
+
+#[test]
+fn the_last_row_of_a_long_rect_on_mapped_bytes() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (mem, data, origin) = (host.empty(0, 8000), [0; 1000], [0usize; 3]);
+        host.map(mem, CL_MAP_WRITE, 7988, 12).unwrap();
+        let write = |rows: usize| {
+            let (at, region, from) = (origin.as_ptr(), [4, rows, 1], data.as_ptr().cast());
+            ok!(clEnqueueWriteBufferRect(
+                host.queue,
+                mem,
+                CL_TRUE,
+                at,
+                at,
+                region.as_ptr(),
+                8,
+                0,
+                0,
+                0,
+                from,
+                0,
+                null(),
+                null_mut()
+            ));
+        };
+        write(999);
+        assert_findings(&[]);
+        write(1000);
+        assert_findings(&["mapped for writing (bytes 7992..7996 "]);
+    });
+}

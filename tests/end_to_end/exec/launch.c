@@ -1,5 +1,5 @@
-// Describes the only platform, and runs the kernel `k` of the source in the first argument, with
-// four work-items on a buffer of four zeros.
+// Describes the only platform, which must have USM, and runs the kernel `k` of the source in the
+// first argument, with four work-items on a buffer of four zeros.
 #define CL_TARGET_OPENCL_VERSION 120
 
 #include <CL/cl.h>
@@ -15,6 +15,7 @@ int main(int argc, const char **argv) {
     int data[4] = {0};
     if (argc != 2 || clGetPlatformIDs(1, &platform, &platforms)) return 10;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) return 11;
+    if (!clGetExtensionFunctionAddressForPlatform(platform, "clHostMemAllocINTEL")) return 13;
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
     clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
     clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof size, &group_limit, NULL);

@@ -19,6 +19,12 @@ fn arguments_and_the_status_pass_through() {
 }
 
 #[test]
+fn the_status_survives_a_parent_that_ignores_its_children() {
+    let script = r#"trap '' CHLD; exec "$0" exec sh -c 'exit 7'"#;
+    Ran::of(Command::new("bash").args(["-c", script, env!("CARGO_BIN_EXE_refkern")])).exits(7);
+}
+
+#[test]
 fn a_signal_reaches_the_program() {
     let script =
         "trap 'exit 5' TERM; sleep 0.2; echo ready; for i in $(seq 600); do sleep 0.05; done";

@@ -10,7 +10,9 @@ use std::{
 
 pub use capture::Capture;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
-use refkern_runtime::{Allow, Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch};
+use refkern_runtime::{
+    Allow, Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch, backend::IeeeMode,
+};
 
 use super::{
     error::{Result, ensure, refuse},
@@ -59,23 +61,23 @@ struct Pointer {
     address: u64,
     flags: cl_mem_flags,
     /// Kept, so that its destructor callbacks wait for the launch.
-    _owner: Option<Arc<Mem>>,
+    owner: Option<Arc<Mem>>,
 }
 
 impl Pointer {
     fn to_buffer(mem: Arc<Mem>) -> Pointer {
         let (area, flags) = (mem.area.clone(), mem.flags);
-        Pointer { address: area.addresses.start, area, flags, _owner: Some(mem) }
+        Pointer { address: area.addresses.start, area, flags, owner: Some(mem) }
     }
 
     fn to_shared(shared: &Shared, address: u64) -> Pointer {
-        Pointer { area: shared.area.clone(), address, flags: shared.access_flags(), _owner: None }
+        Pointer { area: shared.area.clone(), address, flags: shared.access_flags(), owner: None }
     }
 
     /// A pointer that is not null, and through which every access is out of bounds.
     fn to_nothing(platform: &Platform) -> Result<Pointer> {
         let area = Storage::tracked(platform, 0)?;
-        Ok(Pointer { address: area.addresses.start, area, flags: 0, _owner: None })
+        Ok(Pointer { address: area.addresses.start, area, flags: 0, owner: None })
     }
 
     fn buffer(&self, platform: &Platform) -> Result<Buffer<u8>> {
@@ -138,6 +140,10 @@ impl Launch {
             .iter()
             .chain(&arguments.listed_usm)
             .chain(&arguments.listed_buffers);
+        if listed.clone().next().is_some() || !arguments.indirect_kinds.is_empty() {
+            // Only the device can tell that a stored pointer leads to freed memory.
+            context.shared.release_freed();
+        }
         let mut reached: Vec<_> = listed.filter_map(Weak::upgrade).collect();
         if !arguments.indirect_kinds.is_empty() {
             reached.extend(context.shared.all_of(&arguments.indirect_kinds));
@@ -149,6 +155,9 @@ impl Launch {
 
     pub fn run(&self, turn: &mut Turn<'_>) -> Result {
         let (platform, name) = (turn.context.platform, &self.entry.info.name);
+        // The kernel is compiled here, and may be written out.
+        let _mode = IeeeMode::enter();
+        self.given().for_each(|pointer| pointer.area.storage.check_live(turn, Some(name)));
         let traced = self.traced(turn);
         let (args, options) = self.lower(platform, &traced)?;
         let snapshot = platform.capture.as_ref().and_then(|capture| capture.before(self, platform));
@@ -172,12 +181,22 @@ impl Launch {
         Ok(())
     }
 
-    fn pointers(&self) -> impl Iterator<Item = &Pointer> {
-        let given = self.args.iter().filter_map(|arg| match arg {
+    /// The allocations that it knows by their addresses.
+    pub fn shared_memory(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        self.pointers()
+            .filter(|pointer| pointer.owner.is_none())
+            .map(|pointer| &pointer.area.storage)
+    }
+
+    fn given(&self) -> impl Iterator<Item = &Pointer> {
+        self.args.iter().filter_map(|arg| match arg {
             Bound::Pointer(pointer) => Some(pointer),
             _ => None,
-        });
-        given.chain(&self.reached)
+        })
+    }
+
+    fn pointers(&self) -> impl Iterator<Item = &Pointer> {
+        self.given().chain(&self.reached)
     }
 
     /// The allocations where a mistake of the host's depends on what the kernel touches.

@@ -52,6 +52,9 @@ impl Inputs {
                 (Bound::Null, _) | (_, None) => {
                     return refusal("points to nothing, which a case cannot say");
                 }
+                (Bound::Pointer(pointer), _) if pointer.address != pointer.area.addresses.start => {
+                    return refusal("points past its allocation's start, which a case cannot say");
+                }
                 (_, Some((_, whole))) if own.start < whole.start || whole.end < own.end => {
                     return refusal("overlaps another in part, which a case cannot say");
                 }

@@ -1,7 +1,7 @@
 //! The host's mistakes with an allocation: commands on mapped bytes, and conflicts between
 //! commands that nothing orders.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{collections::VecDeque, ops::Range, sync::atomic::Ordering::Relaxed};
 
 use refkern_runtime::FindingKind;
 pub use refkern_runtime::Touch as Access;
@@ -14,6 +14,8 @@ use crate::core::{
 
 /// How many commands an allocation remembers. Forgetting one can only hide a conflict.
 const REMEMBERED: usize = 32;
+/// How many runs of bytes it remembers of each.
+const REMEMBERED_RUNS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct History {
@@ -40,6 +42,14 @@ impl Storage {
         !lock(&self.history).mapped.is_empty()
     }
 
+    /// Reports a command that starts after its memory was freed.
+    pub fn check_live(&self, turn: &Turn<'_>, kernel: Option<&str>) {
+        if self.is_freed.load(Relaxed) {
+            let topic = format!("memory was freed before {} could use it", describe(turn, kernel));
+            turn.context.platform.reporter.mistake(FindingKind::UseAfterFree, kernel, topic, "");
+        }
+    }
+
     /// Reports a command, of this `kernel` if of any, that uses what the host has mapped.
     pub fn check_mappings(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
         let history = lock(&self.history);
@@ -53,10 +63,8 @@ impl Storage {
 
     /// Reports a command that conflicts with one that it need not follow, and remembers it.
     pub fn check_order(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
-        if accesses.is_empty() || !turn.context.has_unordered_commands() {
-            return;
-        }
-        if !turn.context.platform.settings.checked {
+        // Even with one queue it is remembered, since a second may be made later.
+        if accesses.is_empty() || !turn.context.platform.settings.checked {
             return;
         }
         let command = describe(turn, kernel);
@@ -77,7 +85,8 @@ impl Storage {
         if visits.len() == REMEMBERED {
             visits.pop_front();
         }
-        visits.push_back(Visit { tick: turn.tick.clone(), command, accesses: accesses.to_vec() });
+        let accesses = accesses.iter().take(REMEMBERED_RUNS).cloned().collect();
+        visits.push_back(Visit { tick: turn.tick.clone(), command, accesses });
     }
 
     fn report(&self, turn: &Turn<'_>, kernel: Option<&str>, topic: String, addresses: Range<u64>) {

@@ -1,14 +1,18 @@
 //! SVM and USM: a context's allocations that the program knows by their addresses.
 
 use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
+    collections::{BTreeMap, VecDeque},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
 };
 
 use opencl_sys::cl_mem_flags;
 
 use super::{Area, Mapping, Storage};
 use crate::core::{error::Result, lock, platform::Platform};
+
+/// The most freed allocations, and the most bytes of them, that are held back from reuse.
+const HELD_ALLOCATIONS: usize = 256;
+const HELD_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SharedKind {
@@ -47,9 +51,13 @@ impl Shared {
     }
 }
 
-/// The live allocations, by their first addresses.
 #[derive(Default)]
-pub struct SharedMemory(Mutex<BTreeMap<u64, Arc<Shared>>>);
+pub struct SharedMemory {
+    /// By their first addresses.
+    live: Mutex<BTreeMap<u64, Arc<Shared>>>,
+    /// Oldest first. While they are held, no memory of the host's can have their addresses.
+    freed: Mutex<VecDeque<Area>>,
+}
 
 impl SharedMemory {
     pub fn allocate(
@@ -70,22 +78,48 @@ impl SharedMemory {
 
     pub fn insert(&self, area: Area, kind: SharedKind, flags: cl_mem_flags, has_device: bool) {
         let (start, mappings) = (area.addresses.start, Mutex::default());
-        lock(&self.0).insert(start, Arc::new(Shared { area, kind, flags, has_device, mappings }));
+        lock(&self.live)
+            .insert(start, Arc::new(Shared { area, kind, flags, has_device, mappings }));
     }
 
     /// Gives whether an allocation started there. Commands that use it keep it until they end.
     pub fn free(&self, address: u64) -> bool {
-        lock(&self.0).remove(&address).is_some()
+        let Some(shared) = lock(&self.live).remove(&address) else { return false };
+        // A buffer, unlike the others, may be released while commands still use it.
+        if shared.kind != SharedKind::Buffer {
+            shared.area.storage.is_freed.store(true, Relaxed);
+            self.hold(&shared.area);
+        }
+        true
+    }
+
+    fn hold(&self, area: &Area) {
+        let Some(room) = HELD_BYTES.checked_sub(area.len()) else { return };
+        let freed = &mut *lock(&self.freed);
+        while freed.len() >= HELD_ALLOCATIONS || freed.iter().map(Area::len).sum::<usize>() > room {
+            freed.pop_front();
+        }
+        freed.push_back(area.clone());
+    }
+
+    /// Whether the address is surely in freed memory.
+    pub fn was_freed(&self, address: u64) -> bool {
+        lock(&self.freed).iter().any(|area| area.addresses.contains(&address))
+    }
+
+    /// Hands freed memory back to the device, which only then knows it for freed.
+    pub fn release_freed(&self) {
+        lock(&self.freed).clear();
     }
 
     /// The allocation that holds the address or ends at it. None starts where another ends.
     pub fn find(&self, address: u64) -> Option<Arc<Shared>> {
-        let all = lock(&self.0);
+        let all = lock(&self.live);
         let (_, shared) = all.range(..=address).next_back()?;
         (address <= shared.area.addresses.end).then(|| Arc::clone(shared))
     }
 
     pub fn all_of(&self, kinds: &[SharedKind]) -> Vec<Arc<Shared>> {
-        lock(&self.0).values().filter(|shared| kinds.contains(&shared.kind)).cloned().collect()
+        lock(&self.live).values().filter(|shared| kinds.contains(&shared.kind)).cloned().collect()
     }
 }

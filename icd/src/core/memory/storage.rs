@@ -3,7 +3,7 @@
 use std::{
     ops::Range,
     ptr::{self, NonNull},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
 use refkern_runtime::{
@@ -12,13 +12,21 @@ use refkern_runtime::{
 };
 
 use super::{Access, history::History};
-use crate::core::{error::Result, lock, order::Turn, platform::Platform};
+use crate::core::{
+    error::Result,
+    lock,
+    order::{Turn, Users},
+    platform::Platform,
+};
 
 /// One allocation.
 pub struct Storage {
     pub bytes: Buffer<u8>,
     /// The addresses of `bytes`.
     pub addresses: Range<u64>,
+    /// The commands that were given it as SVM or USM.
+    pub users: Users,
+    pub(super) is_freed: AtomicBool,
     pub(super) history: Mutex<History>,
     // Declared after `bytes`, which must not outlive it.
     _backing: Option<HostMemory>,
@@ -54,8 +62,15 @@ impl Storage {
     fn of(bytes: Buffer<u8>, backing: Option<HostMemory>) -> Area {
         let start = bytes.address().unwrap_or(0);
         let addresses = start..start + bytes.len() as u64;
-        let history = Mutex::default();
-        let storage = Storage { bytes, addresses: addresses.clone(), history, _backing: backing };
+        let (users, is_freed, history) = Default::default();
+        let storage = Storage {
+            bytes,
+            addresses: addresses.clone(),
+            users,
+            is_freed,
+            history,
+            _backing: backing,
+        };
         Area { storage: Arc::new(storage), addresses }
     }
 }

@@ -4,14 +4,11 @@ use std::{iter, ops::Range, ptr, sync::Arc};
 
 use refkern_runtime::{Input, Output, backend::repeat_into};
 
-use super::{Access, Area, Mem};
+use super::{Access, Area, Mem, Storage};
 use crate::core::{
     error::{Result, ensure, refuse},
     order::Turn,
 };
-
-/// How many rows of a copy the host checks look at.
-const CHECKED_ROWS: usize = 64;
 
 /// The program's own memory.
 pub struct HostBytes(Range<u64>);
@@ -49,6 +46,10 @@ impl Side {
         }
     }
 
+    pub fn storage(&self) -> Option<&Arc<Storage>> {
+        self.area().map(|area| &area.storage)
+    }
+
     fn start(&self) -> u64 {
         match self {
             Side::Host(bytes) => bytes.0.start,
@@ -57,9 +58,12 @@ impl Side {
     }
 
     fn check(&self, turn: &Turn<'_>, rows: impl Iterator<Item = Range<u64>>, writes: bool) {
-        let Some(Area { storage, .. }) = self.area() else { return };
-        let accesses = rows.take(CHECKED_ROWS).map(|addresses| Access { addresses, writes });
-        let accesses: Vec<Access> = accesses.collect();
+        let Some(storage) = self.storage() else { return };
+        storage.check_live(turn, None);
+        if !turn.context.platform.settings.checked {
+            return;
+        }
+        let accesses: Vec<Access> = rows.map(|addresses| Access { addresses, writes }).collect();
         // OpenCL lets copies use SVM that is mapped.
         if matches!(self, Side::Buffer(..)) {
             storage.check_mappings(turn, None, &accesses);

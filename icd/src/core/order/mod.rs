@@ -4,7 +4,9 @@ mod clock;
 mod event;
 mod notifier;
 mod queue;
+mod users;
 
 pub use clock::{Clock, Tick};
 pub use event::Event;
 pub use queue::{Queue, Request, Turn};
+pub use users::Users;

@@ -19,7 +19,7 @@ use opencl_sys::{
 use super::{Clock, Event, Tick, notifier};
 use crate::core::{
     context::Context,
-    error::{Result, error},
+    error::{Error, Result},
     handle::{Handle, object},
     lock,
 };
@@ -190,7 +190,7 @@ impl Command {
             event.advance(CL_RUNNING, None, ready);
             // The event must end whatever happens, or its queue would hang.
             let attempt = catch_unwind(AssertUnwindSafe(|| work(&mut turn)));
-            attempt.unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "refkern has a bug")))
+            attempt.unwrap_or_else(|panic| Err(Error::panicked(&*panic)))
         });
         let status = match &outcome {
             None => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,

@@ -1,4 +1,6 @@
 //! Programs: compiling, linking and binaries.
+//!
+//! The front end reads and folds floats, so it never runs in the host's floating-point mode.
 
 mod binary;
 mod executable;
@@ -9,6 +11,7 @@ pub use binary::Binary;
 pub use executable::{Entry, Executable, ParamKind};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS, cl_build_status};
 use refkern_frontend::{self as frontend, Compiled, Diagnostics, Object, Settings};
+use refkern_runtime::backend::IeeeMode;
 
 use super::{
     context::Context,
@@ -101,11 +104,13 @@ impl Program {
     }
 
     pub fn build(&self, source: &str, options: &str) -> Outcome {
+        let _mode = IeeeMode::enter();
         frontend::compile_with(SOURCE_NAME, source, options, &self.settings()).map(Product::from)
     }
 
     /// `headers` are names and texts.
     pub fn compile(&self, source: &str, options: &str, headers: Vec<(String, String)>) -> Outcome {
+        let _mode = IeeeMode::enter();
         let mut settings = self.settings();
         settings.headers = headers;
         let (object, warnings) = frontend::compile_object(SOURCE_NAME, source, options, &settings)?;
@@ -119,13 +124,20 @@ impl Program {
     }
 }
 
+pub fn check_options(options: &str) -> Result<(), Diagnostics> {
+    let _mode = IeeeMode::enter();
+    frontend::check_options(options).map(drop)
+}
+
 pub fn link(objects: &[&Object]) -> Outcome {
+    let _mode = IeeeMode::enter();
     // Its warnings were in the objects' logs.
     frontend::link(objects)
         .map(|linked| Product { warnings: Diagnostics::default(), ..linked.into() })
 }
 
 pub fn link_library(objects: &[&Object]) -> Outcome {
+    let _mode = IeeeMode::enter();
     let binary = Binary::Library(frontend::link_library(objects)?);
     Ok(Product { binary, executable: None, warnings: Diagnostics::default() })
 }

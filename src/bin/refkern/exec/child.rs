@@ -5,7 +5,7 @@ use std::{os::unix::process::ExitStatusExt, process::Command, thread, time::Dura
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2},
+    consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2},
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
     low_level::signal_name,
 };
@@ -17,6 +17,8 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// Gives the exit status as a shell would. Calls `meanwhile` often, and last after the end.
 pub fn run(command: &mut Command, mut meanwhile: impl FnMut()) -> Result<u8> {
     let program = command.get_program().display().to_string();
+    // If our parent ignored it, so do we, and the system would discard the child's status.
+    signal_hook::flag::register(SIGCHLD, std::sync::Arc::default())?;
     let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     // Only now, so that the child inherits the signals that `nohup` and the like ignore.
     let mut signals =

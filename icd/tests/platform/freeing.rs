@@ -1,0 +1,84 @@
+//! Freeing SVM and USM, in time and too early.
+
+use std::{ffi::c_void, thread, time::Duration};
+
+use crate::host::*;
+
+const SET: &str = "kernel void k(global int *p) { *p = 1; }";
+
+fn svm_with_kernel(host: Host) -> (*mut c_void, cl_kernel) {
+    let (svm, kernel) = (cl!(clSVMAlloc(host.context, 0, 1 << 20, 0)), host.kernel(SET, &[]));
+    ok!(clSetKernelArgSVMPointer(kernel, 0, svm));
+    (svm, kernel)
+}
+
+#[test]
+fn a_blocking_free_waits_for_its_commands_and_orders_them() {
+    isolated(&[], || {
+        let host @ Host { context, device, .. } = Host::new();
+        let allocate = extension!(c"clDeviceMemAllocINTEL", clDeviceMemAllocINTEL_t);
+        let set = extension!(c"clSetKernelArgMemPointerINTEL", clSetKernelArgMemPointerINTEL_t);
+        let free = extension!(c"clMemBlockingFreeINTEL", clMemBlockingFreeINTEL_t);
+        let (other, out) = (host.with_queue(0), host.buffer(0, &[0]));
+        let source = "kernel void k(global int *out, global int *p) { *p = 1; *out += 7; }";
+        let (kernel, gate) = (host.kernel(source, &[out]), host.user_event());
+        let launch_and_free = |after: &[cl_event]| {
+            let usm = call!(allocate(context, device, null(), 4, 0, null_mut()));
+            assert_eq!(call!(set(kernel, 1, usm)), CL_SUCCESS);
+            ok!(clReleaseEvent(host.try_launch(kernel, 1, after).unwrap()));
+            assert_eq!(call!(free(context, usm)), CL_SUCCESS);
+            other.read::<i32>(out, 1)
+        };
+        assert_eq!(launch_and_free(&[]), [7]);
+        let address = gate.expose_provenance();
+        let opener = thread::spawn(move || {
+            thread::sleep(Duration::from_millis(100));
+            ok!(clSetUserEventStatus(std::ptr::with_exposed_provenance_mut(address), CL_COMPLETE));
+        });
+        assert_eq!(launch_and_free(&[gate]), [14]);
+        opener.join().unwrap();
+        assert_findings(&[]);
+    });
+}
+
+#[test]
+fn a_freed_pointer_is_not_taken_for_host_memory() {
+    isolated(&[], || {
+        let host = Host::new();
+        let ((svm, kernel), data) = (svm_with_kernel(host), [1]);
+        let from = data.as_ptr().cast();
+        let copy =
+            || cl!(clEnqueueSVMMemcpy(host.queue, CL_TRUE, svm, from, 4, 0, null(), null_mut()));
+        assert_eq!(copy(), CL_SUCCESS);
+        cl!(clSVMFree(host.context, svm));
+        assert_findings(&[]);
+        assert_eq!(copy(), CL_INVALID_VALUE);
+        assert_findings(&["use-after-free: the host gives a command"]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, svm));
+        host.launch(kernel, 1);
+        assert_findings(&["use-after-free in kernel `k`", "out-of-bounds"]);
+    });
+}
+
+#[test]
+fn a_free_that_does_not_follow_a_launch() {
+    isolated(&[], || {
+        let host = Host::new();
+        let other = host.with_queue(0);
+        let launch_and_free = |queue| {
+            let (mut svm, kernel) = svm_with_kernel(host);
+            host.launch(kernel, 1);
+            ok!(clEnqueueSVMFree(queue, 1, &raw mut svm, None, null_mut(), 0, null(), null_mut()));
+        };
+        launch_and_free(host.queue);
+        assert_findings(&[]);
+        launch_and_free(other.queue);
+        assert_findings(&["clEnqueueSVMFree writes memory that a launch of `k` writes"]);
+
+        let ((svm, kernel), gate) = (svm_with_kernel(host), host.user_event());
+        host.try_launch(kernel, 1, &[gate]).unwrap();
+        cl!(clSVMFree(host.context, svm));
+        ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        assert_findings(&["memory was freed before a launch of `k` could use it"]);
+    });
+}
