@@ -55,7 +55,8 @@ impl Floats<'_> {
     /// way to see its operands.
     #[inline]
     pub(super) fn exactly(self, op: impl Fn(&dyn Fn(Set) -> Range) -> Range) -> Set {
-        let rounded = op(&|set| self.operand(set));
+        // Its result may be flushed too, to a zero of either sign.
+        let rounded = self.with_zeros(op(&|set| self.operand(set)), self.format.least_normal());
         Set::fusable(self.format, rounded, op(&|set| self.fusable_operand(set)))
     }
 

@@ -18,8 +18,7 @@ impl Floats<'_> {
             Op::Fmin | Op::Fmax if [x, y].iter().any(|set| self.is_signalling(*set)) => {
                 self.set(a.hull(b))
             }
-            Op::Fabs => self
-                .exactly(|view| self.with_zeros(view(x).magnitudes(), self.format.least_normal())),
+            Op::Fabs => self.exactly(|view| view(x).magnitudes()),
             Op::Fmin | Op::Min => self.exactly(|view| least(view(x), view(y))),
             Op::Fmax | Op::Max => self.exactly(|view| greatest(view(x), view(y))),
             Op::Clamp => self.exactly(|view| least(greatest(view(x), view(y)), view(z))),

@@ -129,7 +129,12 @@ fn nan_is_permitted_only_where_it_may_arise() {
 
 #[test]
 fn subnormals_are_flushed_only_if_asked() {
-    for body in ["f[0] = x[0] * 1e30f; f[1] = 1;", "f[0] = x[1] * x[1]; f[1] = 1;"] {
+    for body in [
+        "f[0] = x[0] * 1e30f; f[1] = 1;",
+        "f[0] = x[1] * x[1]; f[1] = 1;",
+        "f[0] = fabs(x[0]); f[1] = 1;",
+        "f[0] = copysign(x[0], 1); f[1] = 1;",
+    ] {
         let kept = probe(body, &[1e-40, 1e-20]);
         assert_eq!(kept.f(0, 0.0), Violating, "{body}");
         let flushed = kept.options("-cl-denorms-are-zero");
