@@ -38,6 +38,7 @@ pub enum News {
     /// A fault of a kernel's or of the host's.
     Finding(Box<Fault>),
     /// A call that got an error code, in checked mode. It is no finding: programs probe.
+    #[non_exhaustive]
     Refusal {
         /// The function, such as `clSetKernelArg`.
         call: String,
@@ -47,16 +48,19 @@ pub enum News {
         reason: String,
     },
     /// A launch was saved as a case.
+    #[non_exhaustive]
     Capture {
         /// The case file.
         case: PathBuf,
     },
     /// A launch was not saved, since a case cannot express it or a limit is reached.
+    #[non_exhaustive]
     Unsaved {
         /// Which launch, and why.
         message: String,
     },
     /// The platform could not do what was asked: start, run a command or write a case.
+    #[non_exhaustive]
     Trouble {
         /// Why not.
         message: String,
@@ -107,12 +111,12 @@ pub struct Place {
 
 impl Record {
     /// News from this process.
-    pub fn new(news: News) -> Record {
+    pub(crate) fn new(news: News) -> Record {
         Record { version: VERSION, pid: std::process::id(), news }
     }
 
     /// Adds the record to a file as one line, under a lock, so that no two writers' lines mix.
-    pub fn append_to(&self, path: &Path) -> io::Result<()> {
+    pub(crate) fn append_to(&self, path: &Path) -> io::Result<()> {
         let line = serde_json::to_string(self)? + "\n";
         let mut file = File::options().create(true).append(true).open(path)?;
         file.lock()?;
@@ -124,7 +128,7 @@ impl Record {
 
 impl Fault {
     /// A finding, of a launch of `kernel` or of some other command.
-    pub fn new(finding: &Finding, kernel: Option<&str>) -> Fault {
+    pub(crate) fn new(finding: &Finding, kernel: Option<&str>) -> Fault {
         let place = |at: &Location| Place {
             file: at.file.clone(),
             line: at.line,

@@ -57,11 +57,6 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The settings of this process. An empty variable counts as unset.
-    pub fn from_env() -> Result<Settings> {
-        Settings::read(&|name| env::var_os(name))
-    }
-
     /// Every variable and its value, for [`Command::envs`](std::process::Command::envs).
     pub fn to_env(&self) -> Vec<(&'static str, OsString)> {
         let switch = |on: bool| u8::from(on).to_string().into();
@@ -81,8 +76,9 @@ impl Settings {
         ]
     }
 
-    fn read(lookup: &dyn Fn(&str) -> Option<OsString>) -> Result<Settings> {
-        let value = |name| lookup(name).filter(|value| !value.is_empty());
+    /// The settings of this process. An empty variable counts as unset.
+    pub fn from_env() -> Result<Settings> {
+        let value = |name| env::var_os(name).filter(|value| !value.is_empty());
         let either = |name, [no, yes]: [&str; 2]| {
             parsed(name, value(name), |text| match text {
                 _ if text == no || text == yes => Ok(text == yes),

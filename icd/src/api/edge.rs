@@ -131,3 +131,41 @@ macro_rules! counted {
     };
 }
 pub(crate) use counted;
+
+/// No call is known to panic, so this cannot be tested from outside, as all else is.
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    use super::*;
+    use crate::{
+        core::order::Request,
+        record::{News, Record},
+    };
+
+    #[test]
+    fn a_panic_is_trouble() -> Result {
+        let records = tempfile::NamedTempFile::new().unwrap();
+        // SAFETY: this is the only test in its process.
+        unsafe { env::set_var("REFKERN_RECORDS", records.path()) };
+        assert_eq!(status("clFlush", || panic!("in a call")), CL_OUT_OF_RESOURCES);
+
+        let context = Context::new(Vec::new())?;
+        let (queue, gate) = (Queue::new(context.clone(), 0, Vec::new()), Event::user(&context));
+        let (call, command_type) = ("clEnqueueTask", CL_COMMAND_TASK);
+        let request = Request { queue, call, command_type, after: vec![gate.clone()] };
+        let event = request.submit(|_| panic!("in a command"))?;
+        gate.settle(CL_COMPLETE)?;
+        assert_eq!(event.poll(), CL_OUT_OF_RESOURCES);
+
+        let text = fs::read_to_string(&records).unwrap();
+        let news = text.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().news);
+        let troubles = [
+            "clFlush: refkern has a bug: in a call",
+            "a command of clEnqueueTask failed: refkern has a bug: in a command",
+        ];
+        let troubles = troubles.map(|message| News::Trouble { message: message.into() });
+        assert_eq!(news.skip(1).collect::<Vec<_>>(), troubles);
+        Ok(())
+    }
+}

@@ -13,7 +13,7 @@ const SAVING: &[(&str, &str)] = &[("REFKERN_CAPTURE", "cases")];
 fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
     let device = Device::new(CpuBackend::new(Default::default()).unwrap());
     let replay = |news| {
-        let News::Capture { case } = news else { return None };
+        let News::Capture { case, .. } = news else { return None };
         let case = Case::read(case).unwrap();
         let kernel = case.build(&case.compile().unwrap(), &device).unwrap();
         let loaded = case.load(&kernel).unwrap();

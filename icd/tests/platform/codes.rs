@@ -86,7 +86,7 @@ fn arguments_and_launches() {
         for _ in 0..2 {
             assert_eq!(set_arg(kernel, 2, [0f32; 3]), CL_INVALID_ARG_SIZE);
         }
-        let [News::Refusal { call, code, reason }] = &news()[..] else { panic!("one refusal") };
+        let [News::Refusal { call, code, reason, .. }] = &news()[..] else { panic!("one refusal") };
         assert_eq!((&**call, &**code), ("clSetKernelArg", "CL_INVALID_ARG_SIZE"));
         assert_eq!(reason, "argument 2 (`float3 v`) of kernel `k`: arg_size is 12, not 16");
 

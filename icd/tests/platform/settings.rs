@@ -96,7 +96,7 @@ fn a_profile_that_cannot_be_read_is_recorded() {
         let (mut count, list) = (1, refkern_icd::clIcdGetPlatformIDsKHR);
         call!(list(0, null_mut(), &raw mut count));
         assert!(
-            matches!(&news()[..], [News::Trouble { message }] if message.contains("missing.toml"))
+            matches!(&news()[..], [News::Trouble { message, .. }] if message.contains("missing.toml"))
         );
     });
 }

@@ -69,20 +69,8 @@ impl Findings {
         work_item: WorkItem,
         message: impl FnOnce() -> String,
     ) {
-        self.add_many(kind, spans, work_item, 1, message);
-    }
-
-    /// Records `count` faults at once, of which `work_item`'s is the lowest.
-    pub fn add_many(
-        &mut self,
-        kind: FindingKind,
-        spans: &[Span],
-        work_item: WorkItem,
-        count: u64,
-        message: impl FnOnce() -> String,
-    ) {
         let details = || Details { message: message(), ..Details::default() };
-        self.add_many_detailed(kind, spans, work_item, count, details);
+        self.add_many_detailed(kind, spans, work_item, 1, details);
     }
 
     /// As [`add`](Self::add), with more to tell. A race that is no hand-off is told before any
@@ -97,7 +85,7 @@ impl Findings {
         self.add_many_detailed(kind, spans, work_item, 1, details);
     }
 
-    /// As [`add_many`](Self::add_many), with more to tell.
+    /// Records `count` faults at once, of which `work_item`'s is the lowest.
     pub fn add_many_detailed(
         &mut self,
         kind: FindingKind,

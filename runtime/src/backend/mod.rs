@@ -28,7 +28,9 @@ pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::format_printf;
 use refkern_ir::FunctionId;
 pub use shadow::Shadow;
-pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows, repeat_into};
+#[doc(hidden)]
+pub use transfer::repeat_into;
+pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
 pub use watchdog::Watchdog;
 
 pub use crate::{
