@@ -67,7 +67,7 @@ impl Device {
     pub fn alloc<T: Pod>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T>> {
         let bytes = self.checked_size::<T>(len)?;
         let memory = self.backend().allocate(kind, bytes.max(1))?;
-        Ok(Buffer::whole(Allocation::on(self, kind, memory, bytes)?, len))
+        Ok(Buffer::whole(Allocation::on(self, kind, memory, bytes, true)?, len))
     }
 
     /// Allocates a copy of `data`.
@@ -89,13 +89,37 @@ impl Device {
     /// buffer and guard made from them is dropped and every command on them has ended. They must
     /// not be touched from outside while a command or a guard is using them, nor wrapped twice.
     pub unsafe fn wrap<T: Pod>(&self, start: NonNull<T>, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller vouches for the bytes.
+        unsafe { self.wrap_as(start, len, false) }
+    }
+
+    /// As [`wrap`](Self::wrap), for memory that only commands and guards will write. It counts as
+    /// unwritten until they do, as a new allocation does.
+    ///
+    /// # Safety
+    /// As for [`wrap`](Self::wrap).
+    pub unsafe fn wrap_unwritten<T: Pod>(
+        &self,
+        start: NonNull<T>,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        // SAFETY: the caller vouches for the bytes.
+        unsafe { self.wrap_as(start, len, true) }
+    }
+
+    unsafe fn wrap_as<T: Pod>(
+        &self,
+        start: NonNull<T>,
+        len: usize,
+        is_tracked: bool,
+    ) -> Result<Buffer<T>> {
         let bytes = self.checked_size::<T>(len)?;
         if bytes == 0 {
             return self.alloc(MemoryKind::Host, len);
         }
         // SAFETY: the caller vouches for the bytes.
         let memory = self.backend().wrap(unsafe { HostSpan::new(start.cast(), bytes) })?;
-        Ok(Buffer::whole(Allocation::on(self, MemoryKind::Host, memory, bytes)?, len))
+        Ok(Buffer::whole(Allocation::on(self, MemoryKind::Host, memory, bytes, is_tracked)?, len))
     }
 
     /// Describes the live allocation of this device's that holds `address`, if one does.

@@ -8,7 +8,7 @@ use super::{kernel::param, prelude::*, svm};
 use crate::core::{
     kernel::{Kernel, Value},
     launch::{Launch, Sizes},
-    memory::{Mem, SharedKind, SharedMemory},
+    memory::{Mem, SharedKind, SharedMemory, was_freed},
     program::ParamKind,
 };
 
@@ -77,7 +77,7 @@ fn set_pointer(
         Ok(match among(context).find(address) {
             Some(shared) => Value::Shared(Arc::downgrade(&shared), address),
             None if address == 0 => Value::Null,
-            None if among(context).was_freed(address) => Value::Shared(Weak::new(), address),
+            None if was_freed(address) => Value::Shared(Weak::new(), address),
             None => Value::Stray,
         })
     })

@@ -9,7 +9,7 @@ use super::{
     transfer::{check_migration_flags, pattern, submit_copy},
 };
 use crate::core::{
-    memory::{ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer},
+    memory::{ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer, was_freed},
     order::Turn,
 };
 
@@ -30,7 +30,7 @@ pub fn check_alignment(alignment: cl_uint) -> Result {
 }
 
 fn must_not_be_freed(context: &Context, pointer: *const c_void) -> Result {
-    if context.shared.was_freed(address(pointer)) {
+    if was_freed(address(pointer)) {
         let topic = "the host gives a command a pointer to freed memory".to_owned();
         context.platform.reporter.mistake(FindingKind::UseAfterFree, None, topic, "");
         refuse!(CL_INVALID_VALUE, "{pointer:?} is in an allocation that was freed");

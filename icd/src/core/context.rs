@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use opencl_sys::cl_context_properties;
@@ -15,6 +15,10 @@ use super::{
     platform::Platform,
 };
 
+/// What a context with one queue may spend on traces, in bytes, and the least that each takes.
+const FORESIGHT: u64 = 1 << 28;
+const LEAST_FORESIGHT: u64 = FORESIGHT / 64;
+
 pub struct Context {
     handle: Handle<Context>,
     pub platform: &'static Platform,
@@ -25,6 +29,7 @@ pub struct Context {
     pub addressed: SharedMemory,
     has_queue: AtomicBool,
     has_unordered_commands: AtomicBool,
+    foresight_left: AtomicU64,
     pub destructors: Destructors,
 }
 
@@ -40,6 +45,7 @@ impl Context {
             addressed: SharedMemory::default(),
             has_queue: false.into(),
             has_unordered_commands: false.into(),
+            foresight_left: FORESIGHT.into(),
             destructors: Destructors::default(),
         }))
     }
@@ -53,6 +59,13 @@ impl Context {
     /// Whether two of its commands could lack an order.
     pub fn has_unordered_commands(&self) -> bool {
         self.has_unordered_commands.load(Relaxed)
+    }
+
+    /// Whether to trace a launch in case a second queue is made before it is waited for. Tracing
+    /// all would make every program with one queue many times slower.
+    pub fn affords_foresight(&self, cost: u64) -> bool {
+        let spend = |left: u64| left.checked_sub(cost.max(LEAST_FORESIGHT));
+        self.foresight_left.fetch_update(Relaxed, Relaxed, spend).is_ok()
     }
 
     /// Refuses a `thing` that belongs to another context.

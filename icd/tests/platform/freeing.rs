@@ -61,6 +61,53 @@ fn a_freed_pointer_is_not_taken_for_host_memory() {
 }
 
 #[test]
+fn a_copy_into_memory_that_was_freed_long_ago() {
+    isolated(&[], || {
+        let host = Host::new();
+        let allocate = |size| cl!(clSVMAlloc(host.context, 0, size, 0));
+        let copy = |to, from: &[u8]| {
+            let (from, len) = (from.as_ptr().cast(), from.len());
+            cl!(clEnqueueSVMMemcpy(host.queue, CL_TRUE, to, from, len, 0, null(), null_mut()))
+        };
+        for size in [40, 100_000, 100 << 20] {
+            let stale = allocate(size);
+            cl!(clSVMFree(host.context, stale));
+            for other in (1..600).flat_map(|step| [step * 8, size]) {
+                cl!(clSVMFree(host.context, allocate(other)));
+            }
+            // The heap would give the same addresses again, and those are the host's to copy to.
+            let mut own = vec![0u8; size];
+            assert_eq!(copy(own.as_mut_ptr().cast(), &[7; 40]), CL_SUCCESS);
+            assert_eq!((copy(stale, &[9; 40]), own[0]), (CL_INVALID_VALUE, 7));
+        }
+        assert_findings(&["use-after-free: the host gives a command"]);
+    });
+}
+
+#[test]
+fn memory_that_is_given_out_again_is_live_and_zero() {
+    isolated(&[], || {
+        let host = Host::new();
+        for size in [16, 1 << 16] {
+            let mut seen = std::collections::HashSet::new();
+            for _ in 0..600 {
+                let svm = cl!(clSVMAlloc(host.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0));
+                assert_eq!(std::mem::replace(&mut ints(svm, 4)[3], 5), 0);
+                // Another context takes it for host memory.
+                let (queue, mut got) = (Host::new().queue, [0; 4]);
+                let to = got.as_mut_ptr().cast();
+                ok!(clEnqueueSVMMemcpy(queue, CL_TRUE, to, svm, 16, 0, null(), null_mut()));
+                assert_eq!(got, [0, 0, 0, 5]);
+                cl!(clSVMFree(host.context, svm));
+                seen.insert(svm);
+            }
+            assert!(seen.len() < 300, "{} addresses", seen.len());
+        }
+        assert_findings(&[]);
+    });
+}
+
+#[test]
 fn a_free_that_does_not_follow_a_launch() {
     isolated(&[], || {
         let host = Host::new();

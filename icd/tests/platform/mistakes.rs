@@ -153,6 +153,24 @@ fn a_queue_made_after_a_write_does_not_follow_it() {
 }
 
 #[test]
+fn a_queue_made_after_a_launch_does_not_follow_it() {
+    isolated(&[], || {
+        let host = Host::new();
+        let [to, from] = [(); 2].map(|()| host.buffer(0, &[0; 2048]));
+        host.launch(host.kernel(COPY, &[to, from]), 1024);
+        let late = host.with_queue(0);
+        late.read::<i32>(from, 2048);
+        late.fill(to, 1024..2048, 1, &[]);
+        late.fill(from, 1024..2048, 1, &[]);
+        assert_findings(&[]);
+        late.fill(from, 1023..1024, 1, &[]);
+        assert_findings(&["clEnqueueFillBuffer writes memory that a launch of `k` reads"]);
+        late.read::<i32>(to, 1);
+        assert_findings(&["clEnqueueReadBuffer reads memory that a launch of `k` writes"]);
+    });
+}
+
+#[test]
 fn the_last_row_of_a_long_rect_on_mapped_bytes() {
     isolated(&[], || {
         let host = Host::new();

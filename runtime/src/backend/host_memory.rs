@@ -55,10 +55,6 @@ impl HostMemory {
         unsafe { slice::from_raw_parts_mut(self.bytes.start.as_ptr(), self.bytes.len) }
     }
 
-    pub(crate) fn is_owned(&self) -> bool {
-        self.block.is_some()
-    }
-
     pub(crate) fn span(&self) -> &HostSpan {
         &self.bytes
     }

@@ -35,14 +35,17 @@ enum Home {
 }
 
 impl Allocation {
+    /// Unless it `is_tracked` it may be written unseen, so all its bits count as defined.
     pub fn on(
         device: &Device,
         kind: MemoryKind,
         memory: Box<dyn Memory>,
         len: usize,
+        is_tracked: bool,
     ) -> Result<Arc<Allocation>> {
         let address = memory.address();
-        let allocation = Allocation::new(memory, len, address, Home::Device(device.clone(), kind));
+        let home = Home::Device(device.clone(), kind);
+        let allocation = Allocation::new(memory, len, address, home, is_tracked);
         if allocation.host_span().is_some_and(|span| span.len < len) {
             refuse!(Device, "the backend allocated fewer than the {len} bytes that were asked for");
         }
@@ -57,15 +60,20 @@ impl Allocation {
         let start = NonNull::new(vec.as_mut_ptr()).unwrap_or(NonNull::dangling()).cast();
         // SAFETY: a `Pod`'s bytes are initialised, and the vector is kept, untouched, in `home`.
         let memory = HostMemory::wrapping(unsafe { HostSpan::new(start, len) });
-        Allocation::new(Box::new(memory), len, None, Home::Plain { _vec: Box::new(vec) })
+        Allocation::new(Box::new(memory), len, None, Home::Plain { _vec: Box::new(vec) }, false)
     }
 
-    fn new(memory: Box<dyn Memory>, len: usize, address: Option<u64>, home: Home) -> Arc<Self> {
+    fn new(
+        memory: Box<dyn Memory>,
+        len: usize,
+        address: Option<u64>,
+        home: Home,
+        is_tracked: bool,
+    ) -> Arc<Self> {
         let (lock, mapping) = (Lock::new(), Mutex::default());
-        // Only engines in host memory follow definedness, and the caller's own memory may be
-        // written unseen.
-        let host_memory = (&*memory as &dyn std::any::Any).downcast_ref();
-        let shadow = Definedness::new(len, host_memory.is_some_and(HostMemory::is_owned));
+        // Only engines in host memory follow definedness.
+        let is_on_host = (&*memory as &dyn std::any::Any).is::<HostMemory>();
+        let shadow = Definedness::new(len, is_tracked && is_on_host);
         Arc::new(Allocation { memory, len, address, lock, shadow, mapping, home })
     }
 

@@ -140,10 +140,6 @@ impl Launch {
             .iter()
             .chain(&arguments.listed_usm)
             .chain(&arguments.listed_buffers);
-        if listed.clone().next().is_some() || !arguments.indirect_kinds.is_empty() {
-            // Only the device can tell that a stored pointer leads to freed memory.
-            context.shared.release_freed();
-        }
         let mut reached: Vec<_> = listed.filter_map(Weak::upgrade).collect();
         if !arguments.indirect_kinds.is_empty() {
             reached.extend(context.shared.all_of(&arguments.indirect_kinds));
@@ -201,17 +197,29 @@ impl Launch {
 
     /// The allocations where a mistake of the host's depends on what the kernel touches.
     fn traced(&self, turn: &Turn<'_>) -> Vec<&Arc<Storage>> {
+        let context = turn.context;
+        if !context.platform.settings.checked {
+            return Vec::new();
+        }
+        let may_conflict =
+            context.has_unordered_commands() || context.affords_foresight(self.tracing_cost());
         let is_wanted = |pointer: &&Pointer| {
-            turn.context.platform.settings.checked
-                && (turn.context.has_unordered_commands()
-                    || pointer.is_write_only()
-                    || pointer.area.storage.is_mapped())
+            may_conflict || pointer.is_write_only() || pointer.area.storage.is_mapped()
         };
         let mut traced: Vec<_> =
             self.pointers().filter(is_wanted).map(|p| &p.area.storage).collect();
         traced.sort_by_key(|storage| Arc::as_ptr(storage));
         traced.dedup_by_key(|storage| Arc::as_ptr(storage));
         traced
+    }
+
+    /// A guess at the bytes that a trace would go through. With a loop, each work-item may read all.
+    fn tracing_cost(&self) -> u64 {
+        const STRAIGHT_LINE_BYTES: u64 = 32;
+        let bytes = self.pointers().map(|pointer| pointer.area.storage.bytes.len() as u64).sum();
+        let each = if self.entry.has_loops { bytes } else { STRAIGHT_LINE_BYTES };
+        let by_items = self.sizes.global.iter().fold(each, |all, &n| all.saturating_mul(n as u64));
+        by_items.saturating_add(bytes)
     }
 
     fn lower(
@@ -251,7 +259,8 @@ impl Launch {
         };
         let reads = touches.iter().filter(|touch| !touch.writes).filter(is_forbidden);
         for (arg, param) in self.args.iter().zip(&self.entry.info.params) {
-            if let Bound::Pointer(Pointer { area, .. }) = arg
+            if let Bound::Pointer(pointer @ Pointer { area, .. }) = arg
+                && pointer.is_write_only()
                 && let Some(read) = reads.clone().find(|read| area.overlaps(&read.addresses))
             {
                 let topic = format!(

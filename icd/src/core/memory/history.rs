@@ -14,8 +14,8 @@ use crate::core::{
 
 /// How many commands an allocation remembers. Forgetting one can only hide a conflict.
 const REMEMBERED: usize = 32;
-/// How many runs of bytes it remembers of each.
-const REMEMBERED_RUNS: usize = 256;
+/// How many runs of bytes it remembers of all but the last.
+const REMEMBERED_RUNS: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct History {
@@ -82,10 +82,12 @@ impl Storage {
                 self.report(turn, kernel, topic, addresses);
             }
         }
-        if visits.len() == REMEMBERED {
+        let runs =
+            |visits: &VecDeque<Visit>| visits.iter().map(|v| v.accesses.len()).sum::<usize>();
+        while visits.len() == REMEMBERED || runs(visits) > REMEMBERED_RUNS {
             visits.pop_front();
         }
-        let accesses = accesses.iter().take(REMEMBERED_RUNS).cloned().collect();
+        let accesses = accesses.to_vec();
         visits.push_back(Visit { tick: turn.tick.clone(), command, accesses });
     }
 
@@ -99,13 +101,35 @@ impl Storage {
     }
 }
 
+/// The conflict at the lowest address. Either list may be long, so both are swept together.
 fn conflict<'a>(earlier: &'a [Access], later: &'a [Access]) -> Option<Conflict<'a>> {
-    let pairs = later.iter().flat_map(|later| earlier.iter().map(move |earlier| (earlier, later)));
-    pairs.filter(|(earlier, later)| earlier.writes || later.writes).find_map(|(earlier, later)| {
-        let (a, b) = (&earlier.addresses, &later.addresses);
-        let addresses = a.start.max(b.start)..a.end.min(b.end);
-        (!addresses.is_empty()).then_some(Conflict { earlier, later, addresses })
-    })
+    if earlier.is_empty() {
+        return None;
+    }
+    let of_side = |side: usize| [earlier, later][side].iter().map(move |access| (side, access));
+    let mut all: Vec<_> = of_side(0).chain(of_side(1)).collect();
+    all.retain(|(_, access)| !access.addresses.is_empty());
+    all.sort_by_key(|(_, access)| access.addresses.start);
+    // For each side, the read and the write so far that reach farthest.
+    let mut farthest: [[Option<&Access>; 2]; 2] = Default::default();
+    for (side, access) in all {
+        let Range { start, end } = access.addresses;
+        let clashes =
+            |other: &&Access| (other.writes || access.writes) && start < other.addresses.end;
+        if let Some(other) = farthest[1 - side].into_iter().flatten().find(clashes) {
+            let (earlier, later) = if side == 0 { (access, other) } else { (other, access) };
+            return Some(Conflict {
+                earlier,
+                later,
+                addresses: start..end.min(other.addresses.end),
+            });
+        }
+        let own = &mut farthest[side][usize::from(access.writes)];
+        if own.is_none_or(|own| own.addresses.end < end) {
+            *own = Some(access);
+        }
+    }
+    None
 }
 
 fn describe(turn: &Turn<'_>, kernel: Option<&str>) -> String {

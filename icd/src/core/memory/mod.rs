@@ -2,12 +2,14 @@
 
 mod buffer;
 mod history;
+mod pool;
 mod shared;
 mod storage;
 mod transfer;
 
 pub use buffer::{Mem, Origin};
 pub use history::Access;
+pub use pool::was_freed;
 pub use shared::{Shared, SharedKind, SharedMemory};
 pub use storage::{Area, Mapping, Storage};
 pub use transfer::{HostBytes, Layout, Side, Transfer};

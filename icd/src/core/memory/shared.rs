@@ -1,18 +1,14 @@
 //! SVM and USM: a context's allocations that the program knows by their addresses.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
 };
 
 use opencl_sys::cl_mem_flags;
 
 use super::{Area, Mapping, Storage};
 use crate::core::{error::Result, lock, platform::Platform};
-
-/// The most freed allocations, and the most bytes of them, that are held back from reuse.
-const HELD_ALLOCATIONS: usize = 256;
-const HELD_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SharedKind {
@@ -55,8 +51,6 @@ impl Shared {
 pub struct SharedMemory {
     /// By their first addresses.
     live: Mutex<BTreeMap<u64, Arc<Shared>>>,
-    /// Oldest first. While they are held, no memory of the host's can have their addresses.
-    freed: Mutex<VecDeque<Area>>,
 }
 
 impl SharedMemory {
@@ -68,10 +62,8 @@ impl SharedMemory {
         has_device: bool,
         len: usize,
     ) -> Result<Area> {
-        let area = match kind {
-            SharedKind::CoarseSvm | SharedKind::Device => Storage::tracked(platform, len)?,
-            _ => Storage::untracked(platform, len)?,
-        };
+        let is_tracked = matches!(kind, SharedKind::CoarseSvm | SharedKind::Device);
+        let area = Storage::pooled(platform, len, is_tracked)?;
         self.insert(area.clone(), kind, flags, has_device);
         Ok(area)
     }
@@ -87,29 +79,9 @@ impl SharedMemory {
         let Some(shared) = lock(&self.live).remove(&address) else { return false };
         // A buffer, unlike the others, may be released while commands still use it.
         if shared.kind != SharedKind::Buffer {
-            shared.area.storage.is_freed.store(true, Relaxed);
-            self.hold(&shared.area);
+            shared.area.storage.note_freed();
         }
         true
-    }
-
-    fn hold(&self, area: &Area) {
-        let Some(room) = HELD_BYTES.checked_sub(area.len()) else { return };
-        let freed = &mut *lock(&self.freed);
-        while freed.len() >= HELD_ALLOCATIONS || freed.iter().map(Area::len).sum::<usize>() > room {
-            freed.pop_front();
-        }
-        freed.push_back(area.clone());
-    }
-
-    /// Whether the address is surely in freed memory.
-    pub fn was_freed(&self, address: u64) -> bool {
-        lock(&self.freed).iter().any(|area| area.addresses.contains(&address))
-    }
-
-    /// Hands freed memory back to the device, which only then knows it for freed.
-    pub fn release_freed(&self) {
-        lock(&self.freed).clear();
     }
 
     /// The allocation that holds the address or ends at it. None starts where another ends.

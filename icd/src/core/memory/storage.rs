@@ -3,15 +3,15 @@
 use std::{
     ops::Range,
     ptr::{self, NonNull},
-    sync::{Arc, Mutex, atomic::AtomicBool},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
-use refkern_runtime::{
-    Buffer, MemoryKind,
-    backend::{HostMemory, Memory},
-};
+use refkern_runtime::{Buffer, MemoryKind};
 
-use super::{Access, history::History};
+use super::{Access, history::History, pool::Block};
 use crate::core::{
     error::Result,
     lock,
@@ -29,7 +29,7 @@ pub struct Storage {
     pub(super) is_freed: AtomicBool,
     pub(super) history: Mutex<History>,
     // Declared after `bytes`, which must not outlive it.
-    _backing: Option<HostMemory>,
+    block: Option<Block>,
 }
 
 impl Storage {
@@ -42,14 +42,17 @@ impl Storage {
         Ok(Storage::of(platform.device.alloc_from(MemoryKind::Shared, data)?, None))
     }
 
-    /// Memory that the host may write unseen, and that therefore counts as written.
-    pub fn untracked(platform: &Platform, len: usize) -> Result<Area> {
-        let backing = HostMemory::zeroed(len)?;
-        let start = ptr::with_exposed_provenance_mut(backing.address().unwrap_or(0) as usize);
-        let start = NonNull::new(start).unwrap_or(NonNull::dangling());
+    /// SVM or USM. Unless it `is_tracked` the host may write it unseen, so it counts as written.
+    pub fn pooled(platform: &Platform, len: usize, is_tracked: bool) -> Result<Area> {
+        let (block, device) = (Block::new(len)?, &platform.device);
         // SAFETY: the storage owns the bytes, and drops them last; commands hold the storage.
-        let bytes = unsafe { platform.device.wrap(start, len) }?;
-        Ok(Storage::of(bytes, Some(backing)))
+        let bytes = unsafe {
+            match is_tracked {
+                true => device.wrap_unwritten(block.start(), len),
+                false => device.wrap(block.start(), len),
+            }
+        }?;
+        Ok(Storage::of(bytes, Some(block)))
     }
 
     /// # Safety
@@ -59,18 +62,17 @@ impl Storage {
         Ok(Storage::of(unsafe { platform.device.wrap(start, len) }?, None))
     }
 
-    fn of(bytes: Buffer<u8>, backing: Option<HostMemory>) -> Area {
+    pub(super) fn note_freed(&self) {
+        self.is_freed.store(true, Relaxed);
+        self.block.iter().for_each(Block::note_freed);
+    }
+
+    fn of(bytes: Buffer<u8>, block: Option<Block>) -> Area {
         let start = bytes.address().unwrap_or(0);
         let addresses = start..start + bytes.len() as u64;
         let (users, is_freed, history) = Default::default();
-        let storage = Storage {
-            bytes,
-            addresses: addresses.clone(),
-            users,
-            is_freed,
-            history,
-            _backing: backing,
-        };
+        let storage =
+            Storage { bytes, addresses: addresses.clone(), users, is_freed, history, block };
         Area { storage: Arc::new(storage), addresses }
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use refkern_frontend::{Compiled, KernelInfo};
-use refkern_ir::{FunctionId, Space, Type};
+use refkern_ir::{FunctionId, Space, StmtKind, Type};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
 
@@ -26,6 +26,7 @@ pub struct Entry {
     /// The sizes of its variables, with those of the functions that it calls.
     pub local_bytes: u64,
     pub private_bytes: u64,
+    pub has_loops: bool,
     /// A hash of its name and of all that its program was made from.
     pub fingerprint: u64,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
@@ -57,6 +58,11 @@ impl Executable {
         };
         let entries = module.kernels().zip(&compiled.kernels).map(|((id, function), info)| {
             let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
+            let mut has_loops = false;
+            for reached in module.reachable(id) {
+                let body = &module.functions[reached].body;
+                body.visit(&mut |stmt| has_loops |= matches!(stmt.kind, StmtKind::Loop { .. }));
+            }
             Arc::new(Entry {
                 info: info.clone(),
                 program: program.clone(),
@@ -65,6 +71,7 @@ impl Executable {
                 required_local_size: required.map(|sizes| sizes.map(|size| size as usize)),
                 local_bytes: module.variable_bytes(id, Space::Local),
                 private_bytes: module.variable_bytes(id, Space::Private),
+                has_loops,
                 fingerprint: FxBuildHasher.hash_one((object, &info.name)),
                 compiled: OnceLock::new(),
             })
