@@ -1,7 +1,7 @@
 //! How far somebody else's result lies from the true one.
 
 mod exact_cases;
-mod unrounded;
+pub(crate) mod unrounded;
 
 pub use exact_cases::is_exact_case;
 

@@ -7,7 +7,7 @@ use crate::wide::{
 use refkern_ir::Op;
 
 /// The true value, or `None` where the correctly rounded one, which is no NaN, must stand for it.
-pub(super) fn value(op: Op, operands: [f64; 3], rounded: f64) -> Option<Wide> {
+pub(crate) fn value(op: Op, operands: [f64; 3], rounded: f64) -> Option<Wide> {
     let [x, y, _] = operands;
     let at_pole_or_root = match op {
         Op::Div | Op::Atan2 | Op::Atan2pi => x == 0.0 || y == 0.0,

@@ -27,7 +27,7 @@ pub fn evaluate(op: Op, scalar: Scalar, operands: &[u64]) -> Option<u64> {
 
 // Inlined so that each format gets code of its own.
 #[inline(always)]
-fn evaluate_in(format: Format, op: Op, operands: &[u64]) -> Option<u64> {
+pub(crate) fn evaluate_in(format: Format, op: Op, operands: &[u64]) -> Option<u64> {
     match *operands {
         [x] => unary(format, op, x),
         [x, y] => binary(format, op, x, y),

@@ -8,7 +8,7 @@ mod meaning;
 use binding::*;
 use inputs::{FLOATS, decode, encode, sample, type_of};
 use refkern_ir::{Accuracy, Op, Scalar, Shape};
-use refkern_math::{evaluate, ulp_error};
+use refkern_math::{evaluate, lane_fns, ulp_error};
 
 /// All that `evaluate` offers, less the ops that only pick or move bits.
 fn ops() -> impl Iterator<Item = Op> {
@@ -35,6 +35,14 @@ fn check(op: Op, scalar: Scalar, operands: &[u64]) {
     let actual = decode(type_of(op.info().result, scalar), result);
     let expected = meaning::expected(op, scalar, values);
     assert!(same(actual, expected), "{op:?} {scalar} of {values:?}: {actual:?}, not {expected:?}");
+    for form in lane_fns(op, scalar) {
+        let size = scalar.bits() as usize / 8;
+        let lanes = |bits: u64| bits.to_le_bytes()[..size].repeat(4);
+        let (mut out, x, y) = (lanes(0), lanes(operands[0]), lanes(operands[operands.len() - 1]));
+        // SAFETY: each array has four elements.
+        unsafe { form(out.as_mut_ptr(), x.as_ptr(), y.as_ptr(), 4) };
+        assert_eq!(out, lanes(result), "a vector form of {op:?} {scalar} of {values:?}");
+    }
 }
 
 fn check_samples(count: usize) {
