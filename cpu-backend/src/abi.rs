@@ -48,6 +48,8 @@ pub struct ObjectEntry {
     pub readable: u64,
     pub writable: u64,
     pub address: u64,
+    /// In checked mode, from the bytes to their shadow, if they have one.
+    pub shadow_distance: usize,
 }
 
 /// The work-items that run in lock step. A packed gang is followed by its lanes' own

@@ -15,7 +15,7 @@ use refkern_runtime::{
 use crate::{
     exec,
     pipeline::{Compiled, Widened},
-    variant::{Bindings, Needs, Variant, WIDTHS},
+    variant::{Needs, Variant, WIDTHS},
     width,
 };
 
@@ -151,27 +151,26 @@ impl Kernel {
     fn widen(
         &self,
         grid: &Grid,
-        bindings: Option<Bindings>,
+        checked: Option<&Launch<'_>>,
         best_width: &mut Option<u32>,
     ) -> Result<Widened> {
-        let widen = |variant| Widened::new(&self.module, self.id, variant, bindings.clone());
+        let widen = |variant| Widened::new(&self.module, self.id, variant, checked);
         let trial = widen(self.variant(grid, best_width.unwrap_or(width::TRIAL)))?;
         let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&trial)));
         if chosen == trial.variant { Ok(trial) } else { widen(chosen) }
     }
 
     fn compiled(&self, launch: &Launch<'_>) -> Result<Arc<Compiled>> {
-        let (grid, bindings) = (&launch.grid, Bindings::of(launch));
+        let grid = &launch.grid;
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
         let Variants { best_widths, compiled } = &mut *variants;
         let best_width = &mut best_widths[usize::from(launch.checked)];
         let wanted = best_width.map(|width| self.variant(grid, width));
-        let fits =
-            |known: &Arc<Compiled>| Some(known.variant) == wanted && known.bindings == bindings;
+        let fits = |known: &Arc<Compiled>| Some(known.variant) == wanted && known.suits(launch);
         let found = match compiled.iter().position(fits) {
             Some(position) => compiled.remove(position),
             None => {
-                let widened = self.widen(grid, bindings, best_width)?;
+                let widened = self.widen(grid, launch.checked.then_some(launch), best_width)?;
                 Arc::new(widened.compile(self.options.quick_compile, false)?)
             }
         };

@@ -46,23 +46,20 @@ impl Needs {
 pub struct Bindings {
     /// The memory that each argument points into.
     pub memory_of: Vec<Option<usize>>,
-    /// Whether every bit of each memory is initialised, and nobody asks what is read of it.
+    /// Whether every bit of each memory is initialised.
     pub is_clean: Vec<bool>,
 }
 
 impl Bindings {
-    /// `None` for a launch in fast mode.
-    pub fn of(launch: &Launch<'_>) -> Option<Bindings> {
+    pub fn of(launch: &Launch<'_>) -> Bindings {
         let memory = |arg: &LaunchArg| match arg {
             LaunchArg::Pointer(pointer) => Some(pointer.memory),
             _ => None,
         };
-        launch.checked.then(|| Bindings {
+        Bindings {
             memory_of: launch.args.iter().map(memory).collect(),
-            is_clean: (launch.memories.iter())
-                .map(|memory| memory.shadow.is_clean() && !memory.is_traced)
-                .collect(),
-        })
+            is_clean: launch.memories.iter().map(|memory| memory.shadow.is_clean()).collect(),
+        }
     }
 }
 

@@ -1,37 +1,68 @@
 //! Picks the gang width. More lanes spread the cost of uniform work, branches and latency; but
 //! each needs registers, and compile time grows with them.
 
+use refkern_ir::with_stack;
+
 use crate::{
-    lanes::{ConstructKind, Inst},
+    lanes::{Action, ConstructKind, Inst, Region, Val},
     pipeline::Widened,
 };
 
 /// The width at which a kernel is first looked at.
 pub const TRIAL: u32 = 16;
 
+/// What the code holds when all goes well. Sizes are in vectors, at four lanes.
+#[derive(Default)]
+struct Load {
+    work: usize,
+    /// The most that a loop carries from round to round.
+    carried: usize,
+    barriers: usize,
+    /// Whether lanes walk through memory far apart, each a stream for the caches to follow.
+    has_streams: bool,
+}
+
 pub fn best(widened: &Widened) -> u32 {
-    let values = &widened.func.values;
-    // In vectors, at four lanes.
-    let size = |val| if values[val].wide { values[val].ty.size() as usize / 4 } else { 0 };
-    let (mut work, mut carried) = (0, 0);
-    widened.func.body.visit(&mut |inst| match inst {
-        Inst::Pure(val) => work += size(*val),
-        Inst::Effect(effect) => {
-            work += 2 * effect.args.iter().chain(&effect.results).map(|&v| size(v)).sum::<usize>()
-        }
-        Inst::Construct(construct) => {
-            if let ConstructKind::Loop { params, .. } = &construct.kind {
-                carried = carried.max(params.iter().map(|&param| size(param)).sum());
-            }
-        }
-        Inst::Get(..) | Inst::Set(..) => {}
-    });
-    let width = match (work, carried) {
-        (..=40, ..=1) => 32,
+    let mut load = Load::default();
+    load.add(widened, &widened.func.body, false);
+    // Little outlives a barrier, so that only compile time minds the whole.
+    let width = match ((load.work / (1 + load.barriers)).max(load.work / 8), load.carried) {
+        (..=48, ..=1) if !load.has_streams => 32,
         (..=150, ..=2) => 16,
         (..=800, ..=8) => 8,
         _ => 4,
     };
-    // Each watched access calls the runtime, whatever the gang's width.
-    if widened.tables.checked { (2 * width).min(32) } else { width }
+    // Each filtered access calls the runtime, whatever the gang's width.
+    if widened.tables.filters_anything() { (2 * width).min(32) } else { width }
+}
+
+impl Load {
+    fn add(&mut self, widened: &Widened, region: &Region, repeats: bool) {
+        let values = &widened.func.values;
+        let size =
+            |&val: &Val| if values[val].wide { values[val].ty.size() as usize / 4 } else { 0 };
+        for inst in &region.insts {
+            match inst {
+                Inst::Pure(val) => self.work += size(val),
+                Inst::Effect(effect) => {
+                    self.work +=
+                        2 * effect.args.iter().chain(&effect.results).map(size).sum::<usize>();
+                    let action = &widened.tables.sites[effect.site].action;
+                    self.barriers += usize::from(matches!(action, Action::Barrier { .. }));
+                    let stride =
+                        effect.direct.as_ref().map(|direct| values.constant(direct.stride));
+                    self.has_streams |= repeats && stride == Some(None);
+                }
+                Inst::Construct(construct) => with_stack(|| match &construct.kind {
+                    ConstructKind::Loop { params, .. } => {
+                        self.carried = self.carried.max(params.iter().map(size).sum());
+                        self.add(widened, &construct.body, true);
+                    }
+                    ConstructKind::Attempt { .. } => self.add(widened, &construct.body, repeats),
+                    _ => construct.regions().for_each(|inner| self.add(widened, inner, repeats)),
+                }),
+                _ => {}
+            }
+        }
+    }
 }

@@ -21,8 +21,7 @@ pub struct Report {
     pub touches: Vec<Touch>,
 }
 
-/// A run of bytes that a kernel is sure to have read, or written. A report leaves out
-/// asynchronous copies, and all but the first runs of a scattered pattern.
+/// A run of bytes that a kernel is sure to have read, or written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Touch {
     /// Where they are.

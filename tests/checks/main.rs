@@ -4,6 +4,7 @@
 mod corpus;
 mod engines;
 mod library;
+mod proofs;
 mod random;
 mod twins;
 

@@ -14,6 +14,7 @@ mod kernels;
 mod launch;
 mod operations;
 mod regressions;
+mod shortcuts;
 mod table;
 
 use std::{

@@ -30,8 +30,7 @@ pub struct Source<'a> {
     pub func: &'a Func,
     pub tables: &'a Tables,
     pub variant: &'a Variant,
-    /// The bytes that private objects take at the start of a gang's frame.
-    pub private_bytes: u32,
+
     pub serve: ServiceFn,
     /// Whether compile time matters more than the code's speed.
     pub quick: bool,

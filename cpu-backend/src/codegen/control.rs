@@ -4,10 +4,10 @@
 use cranelift_codegen::ir::{Block, InstBuilder, Value, types};
 use refkern_ir::with_stack;
 
-use super::{Gen, Mask, UNCHECKED};
+use super::{Gen, Mask, Regs, UNCHECKED};
 use crate::{
     abi::Task,
-    lanes::{Construct, ConstructKind, Exit, Inst, Label, Region, SiteId, Val},
+    lanes::{Construct, ConstructKind, Exit, Inst, Label, Region, SiteId, Ty, Val},
 };
 
 /// The end of an open construct.
@@ -34,6 +34,7 @@ impl Gen<'_> {
                 Inst::Pure(val) => self.define(*val),
                 Inst::Effect(effect) => self.effect(effect),
                 Inst::Construct(construct) => with_stack(|| self.construct(construct)),
+                Inst::Guard(holds) => self.guard(*holds),
                 Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
             }
         }
@@ -63,7 +64,7 @@ impl Gen<'_> {
         self.jump(self.resort, &[]);
     }
 
-    fn edge(&mut self, args: &[Val], with_mask: bool) -> super::Regs {
+    fn edge(&mut self, args: &[Val], with_mask: bool) -> Regs {
         let mut regs = self.all(args);
         regs.extend(with_mask.then(|| self.mask_bits(self.mask)));
         regs
@@ -91,6 +92,16 @@ impl Gen<'_> {
         }
     }
 
+    fn guard(&mut self, guard: Val) {
+        let holds = self.one(guard);
+        if self.values[guard].ty == Ty::Bool {
+            return self.require(holds, self.fallback);
+        }
+        let active = self.mask_bits(self.mask);
+        let failing = self.cursor.ins().band_not(active, holds);
+        self.unless(failing, self.fallback);
+    }
+
     fn construct(&mut self, construct: &Construct) {
         let frame_top = self.frame.top;
         match &construct.kind {
@@ -102,6 +113,11 @@ impl Gen<'_> {
                     && construct.results.is_empty() =>
             {
                 self.some_leave(*condition, &construct.body);
+            }
+            ConstructKind::If { condition, otherwise }
+                if !construct.flow.loses_lanes && construct.regions().all(Region::yields) =>
+            {
+                self.all_come_back(*condition, [&construct.body, otherwise], &construct.results);
             }
             _ => self.gather(construct),
         }
@@ -127,6 +143,14 @@ impl Gen<'_> {
             }
             ConstructKind::Loop { params, inits, site } => {
                 self.repeat(construct, params, inits, *site)
+            }
+            ConstructKind::Attempt { fallback } => {
+                self.fallback = self.block();
+                self.arm(body, label, mask);
+                self.is_cold = true;
+                self.enter(self.fallback);
+                self.arm(fallback, label, mask);
+                self.is_cold = false;
             }
         }
         self.enter(block);
@@ -160,6 +184,59 @@ impl Gen<'_> {
         self.mask = Mask::Some(self.parameter(rest, types::I32));
     }
 
+    /// A divergent `if` that no lane leaves. Its results stay in registers, and are blended only
+    /// where lanes have in fact parted ways.
+    fn all_come_back(&mut self, condition: Val, [then, otherwise]: [&Region; 2], results: &[Val]) {
+        let (mask, active, first) =
+            (self.mask, self.mask_bits(self.mask), self.restrict(condition));
+        let second = self.cursor.ins().bxor(active, first);
+        let regs = if otherwise.insts.is_empty() {
+            let unchanged = self.all(otherwise.exit.args());
+            self.arm_for([first, second], then, &unchanged, true)
+        } else {
+            let zeros = self.zeros_like(results);
+            let so_far = self.arm_for([first, second], then, &zeros, false);
+            self.arm_for([second, first], otherwise, &so_far, true)
+        };
+        self.bind(results, regs);
+        self.mask = mask;
+    }
+
+    /// Runs an arm for its lanes, if it has any. Gives its results, or else `so_far`; which, if
+    /// `blends`, the other lanes keep.
+    fn arm_for(
+        &mut self,
+        [lanes, others]: [Value; 2],
+        arm: &Region,
+        so_far: &[Value],
+        blends: bool,
+    ) -> Regs {
+        let (start, end) = (self.block(), self.block());
+        self.branch(lanes, (start, &[]), (end, so_far));
+        self.enter(start);
+        self.mask = Mask::Some(lanes);
+        self.instructions(arm);
+        let mut regs = self.all(arm.exit.args());
+        if blends && !regs.is_empty() {
+            let parted = self.block();
+            self.branch(others, (parted, &[]), (end, &regs));
+            self.enter(parted);
+            let (lanes, mut rest) = (self.lanes_of(lanes), so_far);
+            regs.clear();
+            for &arg in arm.exit.args() {
+                let own = self.get(arg);
+                regs.extend(self.blend(
+                    &lanes,
+                    &own,
+                    rest.split_off(..own.len()).unwrap_or_default(),
+                ));
+            }
+        }
+        self.jump(end, &regs);
+        self.enter(end);
+        so_far.iter().map(|&reg| self.parameter(end, self.type_of(reg))).collect()
+    }
+
     fn gather(&mut self, construct: &Construct) {
         let Construct { label, ref body, flow, .. } = *construct;
         let (end, mask, frame) = (self.block(), self.mask, self.at.frame);
@@ -180,7 +257,7 @@ impl Gen<'_> {
         );
         let resort = std::mem::replace(&mut self.resort, end);
         match &construct.kind {
-            ConstructKind::Block => self.arm(body, label, mask),
+            ConstructKind::Block | ConstructKind::Attempt { .. } => self.arm(body, label, mask),
             ConstructKind::If { condition, otherwise } => {
                 self.both_arms(label, *condition, [body, otherwise])
             }

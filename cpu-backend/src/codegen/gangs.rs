@@ -12,7 +12,7 @@ use cranelift_codegen::{
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{Area, Gen, Mask, UNCHECKED, Whereabouts, code::Source, demote};
+use super::{Area, Gen, Mask, UNCHECKED, Whereabouts, code::Source, demote, schedule::schedule};
 use crate::{
     abi::{Context, Gang, Service},
     lanes::{Func, SiteId},
@@ -40,6 +40,7 @@ pub fn generate(
     let [interrupt, gang, frame] =
         [offset_of!(Context, interrupt), offset_of!(Context, gangs), offset_of!(Context, frames)]
             .map(|field| cursor.ins().load(types::I64, UNCHECKED, context, field as i32));
+    let private_bytes = source.tables.frame_start() as u32;
     let mut generator = Gen {
         cursor,
         values: &source.func.values,
@@ -50,11 +51,13 @@ pub fn generate(
         at: Whereabouts { context, interrupt, gang, frame, entry_mask: None },
         mask: Mask::Entry,
         resort: finish,
+        fallback: finish,
+        is_cold: false,
         targets: FxHashMap::default(),
         loops: Vec::new(),
         stop,
         barriers: Vec::new(),
-        frame: Area { top: source.private_bytes, size: source.private_bytes },
+        frame: Area { top: private_bytes, size: private_bytes },
         scratch: Area { top: 0, size: 0 },
         scratch_slot,
         trampoline,
@@ -63,6 +66,7 @@ pub fn generate(
     let frame_bytes = generator.kernel(source.func);
     let Gen { services, barriers, scratch, .. } = generator;
     out.sized_stack_slots[scratch_slot].size = scratch.size;
+    schedule(out);
     Generated {
         services,
         barriers: barriers.into_iter().map(|(site, _)| site).collect(),

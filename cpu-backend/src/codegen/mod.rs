@@ -8,12 +8,12 @@ mod barrier;
 mod code;
 mod control;
 mod demote;
+mod effect;
 mod gangs;
-mod load;
 mod memory;
 mod scalar;
+mod schedule;
 mod service;
-mod store;
 mod vector;
 
 use cranelift_codegen::{
@@ -69,6 +69,10 @@ struct Gen<'a> {
     mask: Mask,
     /// Where to go when no lane is left: the next place at which others may be waiting.
     resort: Block,
+    /// Where a guard that fails goes, within an attempt.
+    fallback: Block,
+    /// Whether the blocks now being written are seldom run.
+    is_cold: bool,
     targets: FxHashMap<Label, control::Target>,
     /// For each open loop, its iteration count's place in the frame if a barrier needs that.
     loops: Vec<Option<i32>>,
@@ -164,6 +168,21 @@ impl Gen<'_> {
         vals.iter().flat_map(|&val| self.get(val)).collect()
     }
 
+    fn bind(&mut self, vals: &[Val], regs: Regs) {
+        let mut regs = regs.into_iter();
+        for &val in vals {
+            self.regs[val] = regs.by_ref().take(self.layout(val).1).collect();
+        }
+    }
+
+    /// Registers for these wide values, all zero.
+    fn zeros_like(&mut self, vals: &[Val]) -> Regs {
+        let one = |&val: &Val| {
+            Regs::from_elem(self.vector_of(self.values[val].ty, |_| 0), self.layout(val).1)
+        };
+        vals.iter().flat_map(one).collect()
+    }
+
     fn vector_of(&mut self, ty: Ty, lane: impl Fn(u64) -> u64) -> Value {
         let size = ty.size() as usize;
         let bytes =
@@ -206,6 +225,15 @@ impl Gen<'_> {
         matches!((self.mask, self.at.entry_mask), (Mask::Entry, None))
     }
 
+    /// Goes on here if every lane is active.
+    fn require_all_lanes(&mut self, otherwise: Block) {
+        if !self.all_lanes_active() {
+            let (active, all) = (self.mask_bits(self.mask), self.int32(self.variant.all_lanes()));
+            let is_full = self.cursor.ins().icmp(ir::condcodes::IntCC::Equal, active, all);
+            self.require(is_full, otherwise);
+        }
+    }
+
     /// Stores registers one after another.
     fn put(&mut self, regs: &[Value], base: Value, offset: i32) {
         for (at, &reg) in (offset..).step_by(16).zip(regs) {
@@ -217,6 +245,12 @@ impl Gen<'_> {
     fn fetch(&mut self, val: Val, base: Value, offset: i32) -> Regs {
         let (ty, count) = self.layout(val);
         let offsets = (offset..).step_by(16).take(count);
+        offsets.map(|at| self.cursor.ins().load(ty, UNCHECKED, base, at)).collect()
+    }
+
+    /// Loads registers like these.
+    fn fetch_like(&mut self, regs: &[Value], base: Value, offset: i32) -> Regs {
+        let (ty, offsets) = (self.type_of(regs[0]), (offset..).step_by(16).take(regs.len()));
         offsets.map(|at| self.cursor.ins().load(ty, UNCHECKED, base, at)).collect()
     }
 
@@ -249,6 +283,9 @@ impl Gen<'_> {
     fn enter(&mut self, block: Block) {
         self.cursor.func.layout.append_block(block);
         self.cursor.goto_bottom(block);
+        if self.is_cold {
+            self.cursor.func.layout.set_cold(block);
+        }
     }
 
     fn enter_cold(&mut self, block: Block) {

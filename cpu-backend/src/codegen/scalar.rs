@@ -37,6 +37,7 @@ impl Gen<'_> {
             ObjectField::Readable => offset_of!(ObjectEntry, readable),
             ObjectField::Writable => offset_of!(ObjectEntry, writable),
             ObjectField::Address => offset_of!(ObjectEntry, address),
+            ObjectField::ShadowDistance => offset_of!(ObjectEntry, shadow_distance),
         };
         if let Some(index) = self.values.constant(object) {
             let offset = index as usize * size_of::<ObjectEntry>() + offset;

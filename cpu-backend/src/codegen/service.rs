@@ -21,6 +21,10 @@ impl Gen<'_> {
     /// The start of the scratch area, all of which is then free to take.
     pub(super) fn fresh_scratch(&mut self) -> Value {
         self.scratch.top = 0;
+        self.scratch_address()
+    }
+
+    pub(super) fn scratch_address(&mut self) -> Value {
         self.cursor.ins().stack_addr(types::I64, self.scratch_slot, 0)
     }
 

@@ -29,6 +29,10 @@ impl Gen<'_> {
         let (x, vector) = (&operands[0], vector_type(ty));
         let by_lane_counts = args.len() == 2 && self.values[args[1]].wide;
         match (op, from, ty) {
+            (Pure::Splat, ..) if let Some(bits) = self.values.constant(args[0]) => {
+                let bits = if ty == Ty::Bool { bits.wrapping_neg() } else { bits };
+                Regs::from_elem(self.vector_of(ty, |_| bits), self.vectors(ty))
+            }
             (Pure::Splat, ..) => Regs::from_elem(self.splat(ty, x[0]), self.vectors(ty)),
             (Pure::Ramp, ..) => self.ramp(ty, x[0], args[1]),
             (Pure::Bits, ..) => [self.bits_of(x)][..].into(),
@@ -55,6 +59,10 @@ impl Gen<'_> {
             (Pure::FromSigned, Ty::I32, _) => self.spread_pairs(x, |g, low| {
                 let long = g.cursor.ins().swiden_low(low);
                 g.cursor.ins().fcvt_from_sint(vector, long)
+            }),
+            (Pure::FromUnsigned, Ty::I32, _) => self.spread_pairs(x, |g, low| {
+                let long = g.cursor.ins().uwiden_low(low);
+                g.cursor.ins().fcvt_from_uint(vector, long)
             }),
             (Pure::Resize, Ty::F32, _) => {
                 self.spread_pairs(x, |g, low| g.cursor.ins().fvpromote_low(low))
@@ -109,11 +117,15 @@ impl Gen<'_> {
 
     fn by_lane(&mut self, op: Pure, ty: Ty, args: &[Val], operands: &[Regs]) -> Regs {
         let second = args.get(1).and_then(|&second| self.values.signed_constant(second));
-        self.assemble(ty, |generator, lane| {
-            let args: SmallVec<[Value; 3]> =
-                operands.iter().map(|regs| generator.lane(regs, lane)).collect();
-            generator.scalar_op(op, scalar_type(ty), &args, second)
-        })
+        let (count, vectors) = (16 / ty.size() as usize, self.vectors(ty));
+        let one = |i: usize| {
+            self.vector_from(ty, |generator, lane| {
+                let args: SmallVec<[Value; 3]> =
+                    operands.iter().map(|regs| generator.lane(regs, i * count + lane)).collect();
+                generator.scalar_op(op, scalar_type(ty), &args, second)
+            })
+        };
+        (0..vectors).map(one).collect()
     }
 
     /// One lane of a wide value; a scalar stands for all of its lanes.
@@ -124,23 +136,18 @@ impl Gen<'_> {
         }
     }
 
-    pub(super) fn assemble(
+    /// One vector, from its lanes.
+    pub(super) fn vector_from(
         &mut self,
         ty: Ty,
         mut lane: impl FnMut(&mut Self, usize) -> Value,
-    ) -> Regs {
-        let (count, vectors) = (16 / ty.size() as usize, self.vectors(ty));
-        let one = |i: usize| {
-            let first = lane(self, i * count);
-            (1..count).fold(
-                self.cursor.ins().scalar_to_vector(vector_type(ty), first),
-                |vector, at| {
-                    let next = lane(self, i * count + at);
-                    self.cursor.ins().insertlane(vector, next, at as u8)
-                },
-            )
-        };
-        (0..vectors).map(one).collect()
+    ) -> Value {
+        let first = lane(self, 0);
+        let first = self.cursor.ins().scalar_to_vector(vector_type(ty), first);
+        (1..16 / ty.size() as usize).fold(first, |vector, at| {
+            let next = lane(self, at);
+            self.cursor.ins().insertlane(vector, next, at as u8)
+        })
     }
 
     pub(super) fn splat(&mut self, ty: Ty, mut lane: Value) -> Value {

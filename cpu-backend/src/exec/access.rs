@@ -16,21 +16,8 @@ use super::{
 };
 use crate::{
     abi::pointer,
-    lanes::{Action, Cell, Fault, ObjectId, Origin, Use},
+    lanes::{Action, Cell, Fault, ObjectId, Origin, Purpose, Use},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    Read,
-    Write,
-    Atomic,
-}
-
-impl Purpose {
-    pub fn name(self) -> &'static str {
-        ["read", "write", "atomic update"][self as usize]
-    }
-}
 
 /// An atomic's operation, its cell, whether that is signed, and whether it is in global memory.
 pub type Update = (AtomicOp, Cell, bool, bool);
@@ -343,7 +330,7 @@ impl Turn<'_, '_> {
                 start.write_bytes(0, bytes);
                 if compiled.tables.checked {
                     start
-                        .add(compiled.shadow_distance)
+                        .add(compiled.tables.private_bytes as usize)
                         .write_bytes(if defined { 0 } else { u8::MAX }, bytes);
                 }
             }

@@ -4,7 +4,7 @@
 use refkern_ir::AtomicOp;
 
 use super::{
-    access::{Checked, Purpose, updated},
+    access::{Checked, updated},
     deal::lanes,
     objects::Home,
     operands::{Lanes, Operands},
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     abi::pointer,
-    lanes::{Action, Cell, Part},
+    lanes::{Action, Cell, Part, Purpose},
 };
 
 /// Where each lane's cell of a part lies.
@@ -23,29 +23,27 @@ struct Cells<'a> {
     mask: u32,
     spread: i64,
     lane_bytes: i64,
-    /// The lanes' common distance, if all are active and have one.
+    /// The lanes' common distance, if they have one and the active ones are neighbours.
     stride: Option<i64>,
     width: usize,
+    /// The first active lane, and the last.
+    low: usize,
+    high: usize,
 }
 
 impl Turn<'_, '_> {
     /// `None`, with nothing done, if the lanes must go one by one.
     pub fn bulk(&mut self, action: &Action, mask: u32, operands: &mut Operands<'_>) -> Option<()> {
         let run = self.state.run;
-        let purpose = match action {
-            _ if run.is_replay => return None,
-            Action::Load { .. } => Purpose::Read,
-            Action::Store { .. } => Purpose::Write,
-            Action::Atomic { .. } => Purpose::Atomic,
-            _ => return None,
-        };
+        let purpose = action.purpose()?;
         let (width, len, parts) =
             (run.compiled.variant.width as usize, action.extent(), action.parts());
 
         let mut offsets = [0; 32];
-        let (index, stride) = operands.pointers(&mut offsets[..width])?;
+        let (low, high) = (mask.trailing_zeros() as usize, mask.checked_ilog2()? as usize);
+        let (index, stride) = operands.pointers(low..=high, &mut offsets)?;
         let object = &run.objects.placed[index];
-        let stride = stride.filter(|_| mask == run.compiled.variant.all_lanes());
+        let stride = stride.filter(|_| high - low + 1 == mask.count_ones() as usize);
         let room = u64::try_from(object.window.end - object.window.start - len as i64).ok()?;
         let (mut spread, mut lane_bytes, mut unit) = (1, 0, action.align());
         if let Home::Private { granule, .. } = object.home {
@@ -64,33 +62,47 @@ impl Turn<'_, '_> {
         };
         let any_faulty = match stride {
             Some(stride) if stride.unsigned_abs() < 1 << 40 => {
-                [0, 1, width - 1].into_iter().any(|lane| is_faulty(offsets[lane]))
+                [low, high.min(low + 1), high].into_iter().any(|lane| is_faulty(offsets[lane]))
             }
             _ => lanes(mask).any(|lane| is_faulty(offsets[lane])),
         };
         if any_faulty || !self.is_alive(index) || (purpose != Purpose::Read && !object.writable) {
             return None;
         }
-        if let Some(checker) = &mut self.state.checker {
+        if let Some(checker) = &mut self.state.checker
+            && run.compiled.tables.sites[self.site].is_filtered
+        {
             let first = checker.first_id(run, self.record);
             let access = |lane: usize| (first + lane as u64, offsets[lane]);
             match stride {
+                _ if run.is_replay => lanes(mask)
+                    .all(|lane| checker.followed(object, offsets[lane], len).is_none())
+                    .then_some(())?,
                 // Two work-items tell the filter as much as more would.
                 Some(0) => {
-                    checker.filter(object, len, purpose, [0, width - 1].into_iter().map(access))
+                    checker.filter(object, len, purpose, [low, high].into_iter().map(access))
                 }
                 Some(stride)
                     if stride == len as i64
-                        && checker.filter_row(object, len, purpose, access(0), width).is_some() => {
-                }
-                Some(_) => checker.filter(object, len, purpose, (0..width).map(access)),
-                None => checker.filter(object, len, purpose, lanes(mask).map(access)),
+                        && checker
+                            .filter_row(object, len, purpose, access(low), high + 1 - low)
+                            .is_some() => {}
+                _ => checker.filter(object, len, purpose, lanes(mask).map(access)),
             }
         }
         self.lane = 0;
         let whole = self.bytes_at(index, 0, len);
-        let cells =
-            Cells { base: whole.base, offsets: &offsets, mask, spread, lane_bytes, stride, width };
+        let cells = Cells {
+            base: whole.base,
+            offsets: &offsets,
+            mask,
+            spread,
+            lane_bytes,
+            stride,
+            width,
+            low,
+            high,
+        };
         match *action {
             Action::Atomic { op, part: Part { cell: Cell::I32, .. }, signed, .. }
                 if matches!(object.home, Home::Local(_))
@@ -208,8 +220,8 @@ impl Cells<'_> {
         if let Some(stride) = self.word_stride(part)
             && let Some(words) = operands.result_words(position, self.width)
         {
-            let first = self.place(part, 0);
-            // SAFETY: `bulk` has checked that every lane's cell lies in its object.
+            let (first, words) = (self.place(part, self.low), &mut words[self.low..=self.high]);
+            // SAFETY: `bulk` has checked that every active lane's cell lies in its object.
             let word = |bytes: isize| unsafe { first.offset(bytes).cast::<u32>().read_unaligned() };
             match stride {
                 4 => (0..).zip(words.iter_mut()).for_each(|(lane, out)| *out = word(4 * lane)),
@@ -236,14 +248,17 @@ impl Cells<'_> {
 
     fn store(&self, part: Part, operands: &Operands<'_>, position: usize) {
         if self.word_stride(part) == Some(4) {
-            let first = self.place(part, 0).cast::<u32>();
-            // SAFETY: `bulk` has checked that every lane's cell lies in a writable object.
+            let first = self.place(part, self.low).cast::<u32>();
+            // SAFETY: `bulk` has checked that every active lane's cell lies in a writable object.
             let put = |lane: usize, word: u32| unsafe { first.add(lane).write_unaligned(word) };
             match operands.words(position, self.width) {
-                Some(words) => words.iter().enumerate().for_each(|(lane, &word)| put(lane, word)),
+                Some(words) => words[self.low..=self.high]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(lane, &word)| put(lane, word)),
                 None => {
                     let word = operands.get(position, 0) as u32;
-                    (0..self.width).for_each(|lane| put(lane, word));
+                    (0..=self.high - self.low).for_each(|lane| put(lane, word));
                 }
             }
             return;

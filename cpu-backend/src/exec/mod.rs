@@ -153,6 +153,17 @@ impl Run<'_> {
         Some(first..first + share(first))
     }
 
+    /// Where the frames start in a thread's memory.
+    fn frames_offset(&self) -> usize {
+        self.objects.local_bytes << u32::from(self.launch.checked)
+    }
+
+    /// The work-item at this place in the launch, given with the slowest dimension first.
+    fn ranked(&self, [z, y, x]: [u64; 3]) -> WorkItem {
+        let grid = &self.launch.grid;
+        grid.work_item_at((z * grid.global[1] + y) * grid.global[0] + x)
+    }
+
     /// Stops the launch with an error.
     fn fail(&self, error: Error) {
         self.failure.get_or_init(|| error);

@@ -44,11 +44,14 @@ pub struct Placed {
     pub address: u64,
     /// The launch's memory that holds it, and where in that its offset 0 lies.
     pub allocation: Option<(usize, usize)>,
+    /// From the bytes to their shadow, where generated code reaches that.
+    shadow_distance: usize,
 }
 
 pub struct Objects {
     /// The kernel's objects by their ids, and then the launch's allocations, whole.
     pub placed: Vec<Placed>,
+    /// In checked mode, local memory's shadow follows it.
     pub local_bytes: usize,
     first_allocation: usize,
     _constants: Aligned,
@@ -68,6 +71,7 @@ impl Placed {
         writable: false,
         address: 0,
         allocation: None,
+        shadow_distance: 0,
     };
 
     fn in_allocation(
@@ -85,6 +89,7 @@ impl Placed {
             writable: writable && memory.writable,
             address: memory.address + offset as u64,
             allocation: Some((index, offset)),
+            shadow_distance: 0,
         }
     }
 
@@ -99,6 +104,7 @@ impl Placed {
             readable,
             writable: if self.writable { readable } else { 0 },
             address: self.address,
+            shadow_distance: self.shadow_distance,
         }
     }
 }
@@ -126,6 +132,7 @@ impl Objects {
                 writable,
                 address,
                 allocation: None,
+                shadow_distance: 0,
             };
             placed.push(match object.kind {
                 ObjectKind::Null | ObjectKind::Unplaced => Placed::NOTHING,
@@ -161,6 +168,22 @@ impl Objects {
                     }
                 }
             });
+        }
+        for (_, placed) in
+            objects.values().zip(&mut placed).filter(|(object, _)| object.is_shadowed)
+        {
+            placed.shadow_distance = match placed.allocation {
+                Some((memory, _)) => {
+                    let memory = &launch.memories[memory];
+                    memory
+                        .shadow
+                        .bytes()?
+                        .as_ptr()
+                        .expose_provenance()
+                        .wrapping_sub(memory.host_pointer().addr())
+                }
+                None => local_bytes,
+            };
         }
         placed.extend(launch.memories.iter().enumerate().map(|(index, memory)| {
             Placed::in_allocation(launch, index, 0, &(0..memory.len), true)

@@ -1,5 +1,7 @@
 //! The operands of one call from generated code.
 
+use std::ops::RangeInclusive;
+
 use super::deal::lanes;
 use crate::{
     abi::{Operand, Service, pointer},
@@ -117,40 +119,36 @@ impl<'a> Operands<'a> {
         }
     }
 
-    /// Fills in every lane's offset, if all point into one object. Gives that object, and the
+    /// Fills in the offsets of these lanes, if all point into one object. Gives that object, and the
     /// distance between the offsets if it is the same throughout.
-    pub fn pointers(&self, offsets: &mut [i64]) -> Option<(usize, Option<i64>)> {
+    pub fn pointers(
+        &self,
+        lanes: RangeInclusive<usize>,
+        offsets: &mut Lanes,
+    ) -> Option<(usize, Option<i64>)> {
         let is_wide = |position: usize| {
             matches!(self.service.args[position], Operand::Spilled { wide: true, .. })
         };
         if is_wide(pointer::OBJECT) {
             return None;
         }
-        let ((object, first), scale) = (self.pointer(0), self.get(pointer::SCALE, 0));
-        let step = Ty::I32.signed(self.get(pointer::INDEX_STRIDE, 0)) as u64;
-        let stride = self.get(pointer::STRIDE, 0).wrapping_add(step.wrapping_mul(scale));
-        let along = |lane: usize| first.wrapping_add(stride.wrapping_mul(lane as u64));
-        let last = offsets.len() - 1;
-        if !is_wide(pointer::INDEX) && (scale == 0 || self.pointer(last).1 == along(last)) {
-            let mut next = first;
-            for offset in offsets {
-                (*offset, next) = (next as i64, next.wrapping_add(stride));
-            }
-            return Some((object, Some(stride as i64)));
+        let (low, high, terms) = (*lanes.start(), *lanes.end(), self.terms());
+        let (object, offsets) = (self.get(pointer::OBJECT, 0) as usize, &mut offsets[lanes]);
+        let at = |lane: usize| terms.offset(lane, self.get(pointer::INDEX, lane)) as i64;
+        let (first, stride) = (
+            at(low),
+            terms
+                .stride
+                .wrapping_add((Ty::I32.signed(terms.index_stride) as u64).wrapping_mul(terms.scale))
+                as i64,
+        );
+        let along = |steps: usize| first.wrapping_add(stride.wrapping_mul(steps as i64));
+        // An index that has wrapped cannot catch up again.
+        if !is_wide(pointer::INDEX) && at(high) == along(high - low) {
+            offsets.iter_mut().enumerate().for_each(|(steps, offset)| *offset = along(steps));
+            return Some((object, Some(stride)));
         }
-        let (uniform, signed) = (self.get(pointer::UNIFORM, 0), self.get(pointer::SIGNED, 0) != 0);
-        match self.words(pointer::INDEX, offsets.len()).filter(|_| stride == 0) {
-            Some(indices) => {
-                for (offset, &index) in offsets.iter_mut().zip(indices) {
-                    let index = if signed { index as i32 as u64 } else { index.into() };
-                    *offset = uniform.wrapping_add(index.wrapping_mul(scale)) as i64;
-                }
-            }
-            None => offsets
-                .iter_mut()
-                .enumerate()
-                .for_each(|(lane, offset)| *offset = self.pointer(lane).1 as i64),
-        }
+        offsets.iter_mut().zip(low..).for_each(|(offset, lane)| *offset = at(lane));
         Some((object, None))
     }
 
@@ -162,16 +160,44 @@ impl<'a> Operands<'a> {
     /// The object and the offset of an access's pointer.
     #[inline]
     pub fn pointer(&self, lane: usize) -> (usize, u64) {
-        let get = |position| self.get(position, lane);
-        let step = |stride| get(stride).wrapping_mul(lane as u64);
-        let (Operand::Const(ty, _) | Operand::Spilled { ty, .. }) =
-            self.service.args[pointer::INDEX];
-        let index = get(pointer::INDEX).wrapping_add(step(pointer::INDEX_STRIDE)) & ty.mask();
-        let index = if get(pointer::SIGNED) != 0 { ty.signed(index) as u64 } else { index };
-        let linear = get(pointer::UNIFORM).wrapping_add(step(pointer::STRIDE));
         (
-            get(pointer::OBJECT) as usize,
-            linear.wrapping_add(index.wrapping_mul(get(pointer::SCALE))),
+            self.get(pointer::OBJECT, lane) as usize,
+            self.terms().offset(lane, self.get(pointer::INDEX, lane)),
         )
+    }
+
+    #[inline]
+    fn terms(&self) -> Terms {
+        let get = |position| self.get(position, 0);
+        let (Operand::Const(index_type, _) | Operand::Spilled { ty: index_type, .. }) =
+            self.service.args[pointer::INDEX];
+        Terms {
+            uniform: get(pointer::UNIFORM),
+            stride: get(pointer::STRIDE),
+            scale: get(pointer::SCALE),
+            index_stride: get(pointer::INDEX_STRIDE),
+            index_type,
+            signed: get(pointer::SIGNED) != 0,
+        }
+    }
+}
+
+/// What the lanes' offsets have in common; see [`pointer`](mod@pointer).
+struct Terms {
+    uniform: u64,
+    stride: u64,
+    scale: u64,
+    index_stride: u64,
+    index_type: Ty,
+    signed: bool,
+}
+
+impl Terms {
+    #[inline]
+    fn offset(&self, lane: usize, index: u64) -> u64 {
+        let step = |stride: u64| stride.wrapping_mul(lane as u64);
+        let index = index.wrapping_add(step(self.index_stride)) & self.index_type.mask();
+        let index = if self.signed { self.index_type.signed(index) as u64 } else { index };
+        self.uniform.wrapping_add(step(self.stride)).wrapping_add(index.wrapping_mul(self.scale))
     }
 }

@@ -38,17 +38,19 @@ pub(super) struct Turn<'a, 'run> {
     pub lane: usize,
 }
 
+/// A lane's place in the launch, with the slowest dimension first.
+fn place(run: &Run<'_>, group: [u64; 3], record: Record<'_>, lane: usize) -> [u64; 3] {
+    let (local, own) = (run.launch.grid.local, record.coordinates(lane));
+    [2, 1, 0].map(|dim| group[dim] * local[dim] + own[dim])
+}
+
 pub(super) fn work_item(
     run: &Run<'_>,
     group: [u64; 3],
     record: Record<'_>,
     lane: usize,
 ) -> WorkItem {
-    let (grid, mut place) = (&run.launch.grid, record.coordinates(lane));
-    if run.compiled.variant.grouped {
-        place = std::array::from_fn(|dim| group[dim] * grid.local[dim] + place[dim]);
-    }
-    grid.work_item_at((place[2] * grid.global[1] + place[1]) * grid.global[0] + place[0])
+    run.ranked(place(run, group, record, lane))
 }
 
 /// # Safety
@@ -75,7 +77,7 @@ pub unsafe extern "C" fn serve(
         Task::Effect(id) => id,
     };
     let site = &compiled.tables.sites[id];
-    if let Action::Barrier = site.action {
+    if let Action::Barrier { .. } = site.action {
         // SAFETY: generated code is waiting for this call, so nobody else holds the context.
         unsafe { (*context).diverged = 1 };
     }
@@ -83,7 +85,7 @@ pub unsafe extern "C" fn serve(
     if turn.bulk(&site.action, mask, &mut operands).is_some() {
         return;
     }
-    let once = matches!(site.action, Action::Clear { .. } | Action::Repeat);
+    let once = matches!(site.action, Action::Clear { .. } | Action::Repeat | Action::Check(_));
     for lane in lanes(mask).take(if once { 1 } else { usize::MAX }) {
         turn.lane = lane;
         turn.perform(&site.action, &mut operands);
@@ -141,12 +143,21 @@ impl Turn<'_, '_> {
             }
             Action::AsyncCopy { bytes } => self.async_copy(bytes, operands),
             Action::Printf { ref format, ref types } => self.print(format, types, operands),
-            Action::Barrier => {
+            Action::Barrier { .. } => {
                 let item = self.work_item();
                 self.state.stranded.push((item, self.site));
             }
             Action::Repeat => self.interrupt(),
-            Action::Check(ref fault) => self.report_fault(fault, operands),
+            Action::Check(ref fault) => {
+                let State { run, group, ref mut checker, .. } = *self.state;
+                let (rank, faults) = (place(run, group, self.record, lane), self.mask.count_ones());
+                if checker
+                    .as_mut()
+                    .is_some_and(|checker| checker.tallies.count(self.site, rank, faults))
+                {
+                    self.report_fault(fault, operands);
+                }
+            }
             Action::Order => self
                 .state
                 .checker

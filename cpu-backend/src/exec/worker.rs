@@ -57,6 +57,7 @@ pub(super) fn work(run: &Run<'_>) -> Result<Log> {
         {
             units = more;
         }
+        worker.checker.into_iter().for_each(|checker| checker.tallies.finish(run, &mut worker.log));
         Ok(worker.log)
     })
 }
@@ -65,7 +66,7 @@ struct Worker<'a> {
     run: &'a Run<'a>,
     /// A [`Context`], and then the by-value arguments.
     context: Aligned,
-    /// Local memory, and then the frames.
+    /// Local memory, its shadow in checked mode, and then the frames.
     memory: Aligned,
     entries: Vec<ObjectEntry>,
     gangs: Gangs,
@@ -89,7 +90,7 @@ impl<'a> Worker<'a> {
         if compiled.variant.grouped {
             gangs.deal(grid.local, 0..compiled.variant.gangs_in(grid.local));
         }
-        let memory = Aligned::zeroed(run.objects.local_bytes + compiled.frames_bytes())?;
+        let memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
         Ok(Worker {
             run,
             context,
@@ -153,14 +154,16 @@ impl<'a> Worker<'a> {
         // The code was compiled for this variant. It reaches only the context, the gangs, the
         // frames, and what `entries` and the services bound; all of which outlive the call.
         let diverged = unsafe {
-            local_memory.write_bytes(0, run.objects.local_bytes);
+            let local_bytes = run.objects.local_bytes;
+            local_memory.write_bytes(0, local_bytes);
+            local_memory.add(local_bytes).write_bytes(u8::MAX, run.frames_offset() - local_bytes);
             context.write(Context {
                 services: (&raw mut state).cast(),
                 interrupt: run.watchdog.flag(),
                 objects: self.entries.as_ptr(),
                 gangs: gangs.start.cast(),
                 gangs_end: gangs.end.cast(),
-                frames: local_memory.add(run.objects.local_bytes),
+                frames: local_memory.add(run.frames_offset()),
                 resume: 0,
                 diverged: 0,
                 dims: grid.dims.into(),

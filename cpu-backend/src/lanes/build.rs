@@ -22,6 +22,8 @@ pub struct Build {
     labels: usize,
     /// In one work-item's code nothing is wide, not even its own coordinates.
     is_for_gang: bool,
+    /// Whether values leave the loops that they do not depend on.
+    pub hoists: bool,
 }
 
 const GANG_DEPTH: usize = 1;
@@ -36,6 +38,7 @@ impl Build {
             shared: FxHashMap::default(),
             labels: 0,
             is_for_gang: false,
+            hoists: true,
         }
     }
 
@@ -65,6 +68,10 @@ impl Build {
     /// Whether a value that was visible in the region just closed still is.
     pub fn outlives_region(&self, val: Val) -> bool {
         self.depths[val.index()] <= self.depth()
+    }
+
+    pub fn is_same_for_all_gangs(&self, val: Val) -> bool {
+        self.depths[val.index()] < GANG_DEPTH
     }
 
     pub fn open(&mut self) {
@@ -98,7 +105,7 @@ impl Build {
                 Inst::Pure(val) | Inst::Get(val, _) => std::slice::from_ref(val),
                 Inst::Effect(effect) => &effect.results,
                 Inst::Construct(construct) => &construct.results,
-                Inst::Set(..) => &[],
+                Inst::Set(..) | Inst::Guard(_) => &[],
             };
             for &val in defined {
                 self.depths[val.index()] = depth;
@@ -118,7 +125,19 @@ impl Build {
     }
 
     pub fn effect(&mut self, site: SiteId, args: Vals, results: Vals) {
-        self.push(Inst::Effect(Box::new(Effect { site, args, results, direct: None })));
+        self.push(Inst::Effect(Box::new(Effect {
+            site,
+            args,
+            results,
+            direct: None,
+            suspicion: None,
+        })));
+    }
+
+    pub fn guard(&mut self, holds: Val) {
+        if self.values.constant(holds) != Some(self.ty(holds).mask()) {
+            self.push(Inst::Guard(holds));
+        }
     }
 
     /// A value for an effect or a construct to define in the open region.
@@ -161,11 +180,17 @@ impl Build {
             _ => node.args.iter().map(|arg| self.depths[arg.index()]).max().unwrap_or(0),
         };
         let outermost_loop = self.loops.get(self.loops.partition_point(|&depth| depth <= needs));
-        let depth = outermost_loop.map_or(self.depth(), |depth| depth - 1);
+        let is_constant = match node.op {
+            Pure::Splat => self.values.constant(node.args[0]).is_some(),
+            op => matches!(op, Pure::Const(_) | Pure::Object(_)),
+        };
+        let depth = outermost_loop
+            .filter(|_| self.hoists || is_constant)
+            .map_or(self.depth(), |depth| depth - 1);
         let val = self.values.0.push(ValData { ty: node.ty, wide, max, node: Some(node.clone()) });
         self.depths.push(depth);
         self.shared.insert(node, val);
-        if self.values.constant(val).is_none() {
+        if !is_constant {
             self.open[depth].push(Inst::Pure(val));
         }
         val

@@ -45,6 +45,7 @@ impl Build {
         match op {
             SignExtend if self.is_non_negative(x) => return Some(self.pure(ZeroExtend, ty, &[x])),
             Bitcast if self.ty(x) == ty => return Some(x),
+            Bits if self.values.constant(x) == Some(0) => return Some(self.constant(ty, 0)),
             Reload(cell) => return Some(self.through(cell, x)),
             _ => {}
         }
@@ -70,6 +71,7 @@ impl Build {
             And if bits & bits.wrapping_add(1) == 0 && max <= bits => x,
             Or if bits == ty.mask() => y,
             UMin | URem if max < bits => x,
+            UMin if max == bits => x,
             Sub => self.with(Add, x, bits.wrapping_neg()),
             Mul if bits.is_power_of_two() => self.with(Shl, x, log),
             UDiv if bits.is_power_of_two() => self.with(UShr, x, log),
@@ -116,7 +118,9 @@ impl Build {
     fn fold_binary(&mut self, op: Pure, x: Val, y: Val) -> Option<Val> {
         use Pure::*;
         let non_negative = self.is_non_negative(x) && self.is_non_negative(y);
-        let fits_32_bits = (self.values[x].max | self.values[y].max) >> 32 == 0;
+        const MAX_32: u64 = u32::MAX as u64;
+        let fits_32_bits =
+            self.values[x].max < MAX_32 || (self.values[x].max | self.values[y].max) <= MAX_32;
         Some(match op {
             And | Or if x == y => x,
             Sub => {
@@ -127,6 +131,8 @@ impl Build {
             SDiv if non_negative => self.binary(UDiv, x, y),
             SRem if non_negative => self.binary(URem, x, y),
             UDiv | URem if self.ty(x) == Ty::I64 && fits_32_bits => {
+                // All divisors beyond the dividend give the same.
+                let y = self.with(UMin, y, MAX_32);
                 let [x, y] = [x, y].map(|val| self.cast(Truncate, Ty::I32, val));
                 let narrow = self.binary(op, x, y);
                 self.cast(ZeroExtend, Ty::I64, narrow)

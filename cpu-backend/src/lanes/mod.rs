@@ -1,6 +1,6 @@
 //! The lane IR: one kernel, inlined and scalarised, in structured SSA form.
 //!
-//! It describes a single work-item until [`widen`](crate::passes::widen) makes it describe a gang,
+//! It describes a single work-item until [`widen`](crate::passes::gang::widen) makes it describe a gang,
 //! where each value is either one scalar for all lanes or *wide*. A value is visible to the end of
 //! its region; whatever leaves a construct does so as one of its results.
 
@@ -18,7 +18,9 @@ use smallvec::SmallVec;
 pub use build::Build;
 pub use fault::{Fault, Origin, Origins, Use};
 pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
-pub use tables::{Action, Object, ObjectId, ObjectKind, Part, Site, SiteId, Tables, Usage};
+pub use tables::{
+    Action, Object, ObjectId, ObjectKind, Part, Purpose, Site, SiteId, Tables, Usage,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Val(u32);
@@ -32,6 +34,11 @@ entity_impl!(Slot, "slot");
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Label(u32);
 entity_impl!(Label, "label");
+
+impl Label {
+    /// Attempts share one label, as none lies in another and no break leads to one.
+    pub const ATTEMPT: Label = Label(u32::MAX - 1);
+}
 
 pub type Vals = SmallVec<[Val; 4]>;
 
@@ -112,6 +119,8 @@ pub enum Inst {
     Get(Val, Slot),
     Set(Slot, Val),
     Effect(Box<Effect>),
+    /// Leaves the attempt that it is in unless a `Bool` holds, or the active lanes' bits are set.
+    Guard(Val),
     Construct(Box<Construct>),
 }
 
@@ -122,6 +131,8 @@ pub struct Effect {
     pub results: Vals,
     /// How a gang's access reaches memory with no help from the runtime.
     pub direct: Option<Direct>,
+    /// For a check, a cheaper condition that holds whenever any lane is at fault.
+    pub suspicion: Option<Val>,
 }
 
 /// Lane i's first byte is at `address + i * stride + index[i] * scale`, once all guards hold.
@@ -131,8 +142,12 @@ pub struct Direct {
     /// read, idle or not.
     pub guards: Vals,
     pub address: Val,
+    /// Stands for `address` in the shadow, where the memory has one.
+    pub shadow: Option<Val>,
     pub stride: Val,
     pub index: Option<(Val, u64)>,
+    /// The indices are computed from ids alone, and so may well be consecutive.
+    pub may_be_row: bool,
     /// Multiplies the offsets of the access's parts.
     pub spread: u32,
     /// No other thread can touch this memory.
@@ -161,6 +176,10 @@ pub enum ConstructKind {
         inits: Vals,
         site: SiteId,
     },
+    /// `body` has no effect before its last guard. If one fails, `fallback` runs in its place.
+    Attempt {
+        fallback: Region,
+    },
 }
 
 /// How a gang's lanes pass through a construct; known once it is widened.
@@ -179,12 +198,12 @@ impl Inst {
         match self {
             Inst::Pure(val) => each(values.def(*val).map_or(&[], |(_, args)| args)),
             Inst::Get(..) => {}
-            Inst::Set(_, val) => each(&[*val]),
+            Inst::Set(_, val) | Inst::Guard(val) => each(&[*val]),
             Inst::Effect(effect) => each(&effect.operands().collect::<Vals>()),
             Inst::Construct(construct) => {
                 construct.regions().for_each(|region| each(region.exit.args()));
                 match &construct.kind {
-                    ConstructKind::Block => {}
+                    ConstructKind::Block | ConstructKind::Attempt { .. } => {}
                     ConstructKind::If { condition, .. } => each(&[*condition]),
                     ConstructKind::Loop { inits, .. } => each(inits),
                 }
@@ -193,13 +212,40 @@ impl Inst {
     }
 }
 
+impl Direct {
+    pub fn new(
+        guards: Vals,
+        address: Val,
+        stride: Val,
+        index: Option<(Val, u64)>,
+        spread: u32,
+    ) -> Direct {
+        Direct {
+            guards,
+            address,
+            shadow: None,
+            stride,
+            index,
+            may_be_row: false,
+            spread,
+            exclusive: false,
+        }
+    }
+}
+
 impl Effect {
     pub fn operands(&self) -> impl Iterator<Item = Val> {
         let direct = self.direct.iter().flat_map(|direct| {
             let index = direct.index.map(|(index, _)| index);
-            direct.guards.iter().copied().chain([direct.address, direct.stride]).chain(index)
+            direct
+                .guards
+                .iter()
+                .copied()
+                .chain([direct.address, direct.stride])
+                .chain(index)
+                .chain(direct.shadow)
         });
-        self.args.iter().copied().chain(direct)
+        self.args.iter().copied().chain(direct).chain(self.suspicion)
     }
 }
 
@@ -210,7 +256,8 @@ impl Construct {
 
     pub fn regions(&self) -> impl Iterator<Item = &Region> {
         let otherwise = match &self.kind {
-            ConstructKind::If { otherwise, .. } => Some(otherwise),
+            ConstructKind::If { otherwise: other, .. }
+            | ConstructKind::Attempt { fallback: other } => Some(other),
             _ => None,
         };
         std::iter::once(&self.body).chain(otherwise)
@@ -218,7 +265,8 @@ impl Construct {
 
     pub fn regions_mut(&mut self) -> impl Iterator<Item = &mut Region> {
         let otherwise = match &mut self.kind {
-            ConstructKind::If { otherwise, .. } => Some(otherwise),
+            ConstructKind::If { otherwise: other, .. }
+            | ConstructKind::Attempt { fallback: other } => Some(other),
             _ => None,
         };
         std::iter::once(&mut self.body).chain(otherwise)

@@ -88,6 +88,15 @@ impl Cell {
         }
     }
 
+    /// The integer cell of the same size.
+    pub fn int(self) -> Cell {
+        match self {
+            Cell::F32 => Cell::I32,
+            Cell::F64 => Cell::I64,
+            _ => self,
+        }
+    }
+
     /// The largest value that a load gives, read as unsigned.
     pub fn max(self) -> u64 {
         match self {
@@ -125,6 +134,8 @@ pub enum ObjectField {
     Readable,
     Writable,
     Address,
+    /// From the object's bytes to their shadow.
+    ShadowDistance,
 }
 
 /// None of these can trap. Integer ops mean what the IR's do, and shifts wrap their counts.

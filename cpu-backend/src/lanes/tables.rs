@@ -25,26 +25,45 @@ pub struct Tables {
     pub context_bytes: u32,
     pub slot_count: usize,
     pub checked: bool,
+    /// The bytes that a gang's private objects take. In checked mode their shadows follow them.
+    pub private_bytes: u64,
     /// In checked mode, what the kernel does with each of the launch's memories.
     pub memories: Vec<Usage>,
     pub local: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Write,
+    Atomic,
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        ["read", "write", "atomic update"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub reads: bool,
     pub writes: bool,
+    /// Whether any access to it goes through the race filter.
+    pub is_filtered: bool,
     /// The sizes of the accesses, or-ed together.
     sizes: u64,
 }
 
 impl Usage {
-    pub fn add(&mut self, bytes: u64, reads: bool, writes: bool) {
-        *self = Usage {
-            reads: self.reads | reads,
-            writes: self.writes | writes,
-            sizes: self.sizes | bytes,
-        };
+    pub fn new(is_filtered: bool) -> Usage {
+        Usage { is_filtered, ..Usage::default() }
+    }
+
+    pub fn add(&mut self, bytes: u64, purpose: Purpose) {
+        self.reads |= purpose != Purpose::Write;
+        self.writes |= purpose != Purpose::Read;
+        self.sizes |= bytes;
     }
 
     /// The logarithm of a unit, of at most 16 bytes, that no access is likely to split.
@@ -54,11 +73,37 @@ impl Usage {
 }
 
 impl Tables {
-    /// Whether this is an access that goes through the checker.
-    pub fn is_watched_access(&self, values: &Values, effect: &Effect) -> bool {
+    /// Whether this is an access whose values have shadows.
+    pub fn is_shadowed_access(&self, values: &Values, effect: &Effect) -> bool {
         self.checked
             && !self.sites[effect.site].action.parts().is_empty()
-            && values.object(effect.args[0]).is_none_or(|id| self.objects[id].watched)
+            && values.object(effect.args[0]).is_none_or(|id| self.objects[id].is_shadowed)
+    }
+
+    /// The bytes of a gang's frame that private objects and their shadows take.
+    pub fn frame_start(&self) -> u64 {
+        self.private_bytes << u32::from(self.checked)
+    }
+
+    pub fn filters_anything(&self) -> bool {
+        self.memories.iter().chain([&self.local]).any(|usage| usage.is_filtered)
+    }
+
+    /// A new site for another action at the place of this one.
+    pub fn site_beside(&mut self, site: SiteId, action: Action) -> SiteId {
+        let Site { span, ref calls, .. } = self.sites[site];
+        self.sites.push(Site { span, calls: calls.clone(), action, is_filtered: false })
+    }
+
+    /// A new site that reads or writes the shadow of an access.
+    pub fn shadow_site(&mut self, access: SiteId, purpose: Purpose) -> SiteId {
+        let parts = self.sites[access].action.parts().iter();
+        let parts = parts.map(|&part| Part { cell: part.cell.int(), ..part }).collect();
+        let action = match purpose {
+            Purpose::Write => Action::Store { parts, align: 1, publishes: false },
+            _ => Action::Load { parts, space: Space::Private, align: 1 },
+        };
+        self.site_beside(access, action)
     }
 }
 
@@ -71,8 +116,8 @@ pub struct Object {
     pub size: Option<u64>,
     /// The sites that lie within a private variable's lifetime.
     pub lifetime: Range<u32>,
-    /// Its accesses go through the checker.
-    pub watched: bool,
+    /// It may hold undefined bits.
+    pub is_shadowed: bool,
 }
 
 impl ObjectId {
@@ -109,6 +154,8 @@ pub struct Site {
     /// The calls that led here, innermost first.
     pub calls: Arc<[Span]>,
     pub action: Action,
+    /// Its accesses go through the race filter.
+    pub is_filtered: bool,
 }
 
 /// One scalar of a load or a store.
@@ -157,7 +204,10 @@ pub enum Action {
         format: Box<[u8]>,
         types: Vec<Type>,
     },
-    Barrier,
+    /// Has its flags where they are a constant.
+    Barrier {
+        flags: Option<u64>,
+    },
     Fence,
     /// The back edge of a loop, where a launch can be interrupted.
     Repeat,
@@ -178,6 +228,15 @@ impl Action {
             Action::Load { parts, .. } | Action::Store { parts, .. } => parts,
             Action::Atomic { part, .. } => std::slice::from_ref(part),
             _ => &[],
+        }
+    }
+
+    pub fn purpose(&self) -> Option<Purpose> {
+        match self {
+            Action::Load { .. } => Some(Purpose::Read),
+            Action::Store { .. } => Some(Purpose::Write),
+            Action::Atomic { .. } => Some(Purpose::Atomic),
+            _ => None,
         }
     }
 

@@ -116,6 +116,22 @@ impl Lowering<'_> {
             }
             Op::Neg if scalar == Scalar::F16 => return self.b.with(Pure::Xor, x, sign_bit),
             Op::Fabs if scalar == Scalar::F16 => return self.b.with(Pure::And, x, sign_bit - 1),
+            // A `float` has enough bits that rounding these twice does no harm.
+            Op::Add
+            | Op::Sub
+            | Op::Mul
+            | Op::Div
+            | Op::Sqrt
+            | Op::Floor
+            | Op::Ceil
+            | Op::Trunc
+            | Op::Rint
+                if scalar == Scalar::F16 =>
+            {
+                let singles: Vec<Val> = args.iter().map(|&arg| self.half_to_single(arg)).collect();
+                let single = self.float_op(op, Scalar::F32, &singles);
+                return self.single_to_half(single);
+            }
             _ if scalar == Scalar::F16 => Pure::Call(Routine::Math(op, scalar)),
             Op::Add => Pure::FAdd,
             Op::Sub => Pure::FSub,

@@ -104,7 +104,8 @@ impl Lowering<'_> {
 
     /// A barrier, after which the checker is told what it has ordered.
     pub(super) fn meet(&mut self, ordered: Action, args: Vals) {
-        self.effect(Action::Barrier, Vals::new(), Vals::new());
+        let flags = self.b.values.constant(args[0]).filter(|_| matches!(ordered, Action::Order));
+        self.effect(Action::Barrier { flags }, Vals::new(), Vals::new());
         if self.checked {
             self.for_first_work_item(ordered, args);
         }

@@ -1,6 +1,5 @@
 //! Conversions and reinterpretations.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Conversion, Op, Rounding, Scalar};
 
 use super::Lowering;
@@ -35,6 +34,10 @@ impl Lowering<'_> {
             self.resize_int(x, from, to)
         } else if to.is_int() {
             self.float_to_int(x, to, how.rounding)
+        } else if to == Scalar::F16 && rounds_natively && from != Scalar::F64 {
+            // An integer that a `float` cannot hold is far beyond any `half`.
+            let single = self.convert(x, from, Scalar::F32, how);
+            self.single_to_half(single)
         } else if to == Scalar::F16 || (!rounds_natively && from.size() >= to.size()) {
             self.b.pure(Pure::Call(Routine::Convert(from, to, how)), ty, &[x])
         } else if from.is_float() {
@@ -89,22 +92,6 @@ impl Lowering<'_> {
         }
         let op = if to.is_signed() { Pure::ToSigned } else { Pure::ToUnsigned };
         self.b.pure(op, Ty::of(to), &[whole])
-    }
-
-    fn half_to_single(&mut self, half: Val) -> Val {
-        const REBIAS: u64 = 0x7780_0000; // 2^112, which also normalises subnormals
-        let b = &mut self.b;
-        let magnitude = b.with(Pure::And, half, 0x7fff);
-        let aligned = b.with(Pure::Shl, magnitude, 13);
-        let tiny = b.cast(Pure::Bitcast, Ty::F32, aligned);
-        let scaled = b.with(Pure::FMul, tiny, REBIAS);
-        let finite = b.cast(Pure::Bitcast, Ty::I32, scaled);
-        let special = b.with(Pure::Or, aligned, 0x7f80_0000);
-        let is_special = b.compare_with(IntCC::UnsignedGreaterThanOrEqual, magnitude, 0x7c00);
-        let unsigned = b.select(is_special, special, finite);
-        let sign = b.with(Pure::And, half, 0x8000);
-        let bits = b.add_scaled(unsigned, sign, 1 << 16);
-        b.cast(Pure::Bitcast, Ty::F32, bits)
     }
 
     /// The bytes of `lanes`, as `count` lanes of another scalar.

@@ -52,7 +52,14 @@ impl Lowering<'_> {
         let types = &self.module.types;
         pad(parts, offset)?;
         match ty {
-            Type::Struct(id) if types[id].is_union => pad(parts, offset + types.size(ty)),
+            // A union whose members agree on their cells can then live in registers.
+            Type::Struct(id) if types[id].is_union => {
+                let largest =
+                    types[id].fields.iter().rev().max_by_key(|field| types.size(field.ty));
+                largest
+                    .into_iter()
+                    .try_for_each(|field| with_stack(|| self.add_parts(field.ty, offset, parts)))
+            }
             Type::Struct(id) => types[id].fields.iter().try_for_each(|field| {
                 with_stack(|| self.add_parts(field.ty, offset + u64::from(field.offset), parts))
             }),
@@ -179,7 +186,7 @@ impl Lowering<'_> {
                 }
                 let results = Vals::from_elem(self.b.unknown(Ty::I64), 1);
                 args.push(first(event));
-                self.effect(Action::Barrier, Vals::new(), Vals::new());
+                self.effect(Action::Barrier { flags: None }, Vals::new(), Vals::new());
                 self.effect(action, args, results.clone());
                 results
             }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod checks;
 mod convert;
 mod expr;
+mod half;
 mod indexers;
 mod memory;
 mod statement;
@@ -114,7 +115,7 @@ impl Lowering<'_> {
             kind,
             size,
             lifetime,
-            watched: false,
+            is_shadowed: false,
         });
         self.object_value(id)
     }
@@ -124,7 +125,12 @@ impl Lowering<'_> {
     }
 
     fn site(&mut self, action: Action) -> SiteId {
-        self.tables.sites.push(Site { span: self.span, calls: self.calls.clone(), action })
+        self.tables.sites.push(Site {
+            span: self.span,
+            calls: self.calls.clone(),
+            action,
+            is_filtered: false,
+        })
     }
 
     fn effect(&mut self, action: Action, args: Vals, results: Vals) {

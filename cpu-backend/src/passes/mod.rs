@@ -2,21 +2,13 @@
 //!
 //! No pass removes, merges or reorders an access that could fault.
 
-mod address;
-mod frame;
+pub mod check;
+pub mod gang;
 mod promote;
 mod prune;
-mod shadow;
-mod shapes;
+mod rewrite;
 mod simplify;
 mod unroll;
-mod watch;
-mod widen;
-
-pub use frame::place_private_objects;
-pub use shadow::shadow;
-pub use watch::watch;
-pub use widen::widen;
 
 use crate::lanes::{Func, Tables};
 

@@ -41,13 +41,13 @@ impl Uses {
         for inst in &region.insts {
             match inst {
                 Inst::Pure(_) | Inst::Get(..) => {}
-                Inst::Set(_, val) => self.roots.push(*val),
+                Inst::Set(_, val) | Inst::Guard(val) => self.roots.push(*val),
                 Inst::Effect(effect) => self.roots.extend(effect.operands()),
                 Inst::Construct(construct) => {
                     self.results.insert(construct.label, construct.results.clone());
                     let mut targets = &construct.results;
                     match &construct.kind {
-                        ConstructKind::Block => {}
+                        ConstructKind::Block | ConstructKind::Attempt { .. } => {}
                         ConstructKind::If { condition, .. } => self.roots.push(*condition),
                         ConstructKind::Loop { params, inits, .. } => {
                             flow(&mut self.incoming, params, inits);
@@ -86,7 +86,7 @@ impl Sweeper {
     fn sweep(&self, region: &mut Region, yields_to: &[Val]) {
         region.insts.retain_mut(|inst| match inst {
             Inst::Pure(val) | Inst::Get(val, _) => self.live.contains(*val),
-            Inst::Set(..) | Inst::Effect(_) => true,
+            Inst::Set(..) | Inst::Effect(_) | Inst::Guard(_) => true,
             Inst::Construct(construct) => {
                 let mut targets = construct.results.clone();
                 construct.results.retain(|val| self.live.contains(*val));

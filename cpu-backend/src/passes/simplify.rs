@@ -84,6 +84,7 @@ impl Simplifier<'_> {
                     self.renamed[val] = Some(self.slots[slot].unwrap_or_else(zero));
                 }
                 Inst::Set(slot, val) => self.slots[slot] = Some(self.val(val)),
+                Inst::Guard(_) => unreachable!("guards come later"),
                 Inst::Effect(ref effect) => {
                     let args = self.vals(&effect.args);
                     if matches!(self.tables.sites[effect.site].action, Action::Check(_))
@@ -147,6 +148,7 @@ impl Simplifier<'_> {
             ConstructKind::Loop { params, inits, site } => {
                 self.repeat(construct, params, inits, *site, &carried)
             }
+            ConstructKind::Attempt { .. } => unreachable!("attempts come later"),
         };
         inner.iter().for_each(|&slot| self.slots[slot] = None);
         if let Exit::Yield(results) = &mut exit {

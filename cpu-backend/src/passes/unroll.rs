@@ -3,13 +3,15 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::lanes::{Construct, ConstructKind, Inst, ObjectKind, Tables, Val, Values};
+use crate::lanes::{Action, Construct, ConstructKind, Inst, ObjectKind, Tables, Val, Values};
 
 /// Instructions that unrolling may add to a function in one round.
 pub const ALLOWANCE: usize = 2048;
 const BUDGET: usize = 160;
 /// Constant indices let a private array live in registers, which is worth much more code.
 const PRIVATE_ARRAY_BUDGET: usize = 1024;
+/// Constant steps show which accesses between barriers cannot race, and spare counting the rounds.
+const BARRIER_BUDGET: usize = 512;
 const MAX_ROUNDS: usize = 33;
 
 pub struct Loop<'a> {
@@ -44,7 +46,18 @@ impl Loop<'_> {
         let (mut size, mut budget) = (0, BUDGET);
         self.construct.body.visit(&mut |inst| {
             size += match inst {
+                Inst::Effect(effect)
+                    if matches!(
+                        tables.sites[effect.site].action,
+                        Action::Check(_) | Action::Require(_)
+                    ) =>
+                {
+                    0
+                }
                 Inst::Effect(effect) => {
+                    if matches!(tables.sites[effect.site].action, Action::Barrier { .. }) {
+                        budget = budget.max(BARRIER_BUDGET);
+                    }
                     let object = effect.args.first().and_then(|&arg| self.values.object(arg));
                     if object.is_some_and(|id| tables.objects[id].kind == ObjectKind::Unplaced) {
                         budget = PRIVATE_ARRAY_BUDGET;
@@ -100,7 +113,7 @@ impl Loop<'_> {
                         known.extend(effect.results.iter().map(|&val| (val, None)));
                     }
                     Inst::Get(val, _) => drop(known.insert(*val, None)),
-                    Inst::Set(..) => {}
+                    Inst::Set(..) | Inst::Guard(_) => {}
                 }
             }
             current = body.exit.args().iter().map(|&val| look_up(&known, val)).collect();

@@ -4,8 +4,10 @@ use std::{
     alloc::{self, Layout},
     ptr::NonNull,
     slice,
-    sync::atomic::AtomicU8,
+    sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed},
 };
+
+use memmap2::{MmapOptions, MmapRaw};
 
 use super::{HostSpan, Memory};
 use crate::{Result, error::refuse};
@@ -14,18 +16,29 @@ use crate::{Result, error::refuse};
 const ALIGNMENT: usize = 128;
 /// Unused bytes after each allocation, so that an address just past its end is nobody else's.
 const GAP: usize = 128;
+/// From this size on, memory comes straight from the system, in huge pages if it has them.
+const MAPPED_FROM: usize = 4 << 20;
 
 /// Memory that host and kernels see at the same address. It is what backends get by default.
 #[derive(Debug)]
 pub struct HostMemory {
     bytes: HostSpan,
-    /// The heap block around `bytes`, unless they are the caller's.
-    block: Option<(HostSpan, Layout)>,
+    /// What holds `bytes`, unless they are the caller's.
+    block: Option<Block>,
+}
+
+#[derive(Debug)]
+enum Block {
+    Heap(HostSpan, Layout),
+    Mapped { _pages: MmapRaw },
 }
 
 impl HostMemory {
     /// `len` zero bytes, aligned to 128. Pages that nobody touches cost nothing.
     pub fn zeroed(len: usize) -> Result<HostMemory> {
+        if let Some(memory) = (len >= MAPPED_FROM).then(|| HostMemory::mapped(len)).flatten() {
+            return Ok(memory);
+        }
         // Aligned by hand, since the system allocator zeroes over-aligned blocks eagerly.
         let layout = Layout::array::<u8>(len.saturating_add(ALIGNMENT + GAP)).ok();
         // SAFETY: the layout's size is not zero.
@@ -36,7 +49,23 @@ impl HostMemory {
         let padding = start.addr().get().wrapping_neg() % ALIGNMENT;
         // SAFETY: the block has room for the padding, which is less than `ALIGNMENT`.
         let bytes = HostSpan { start: unsafe { start.add(padding) }, len };
-        Ok(HostMemory { bytes, block: Some((HostSpan { start, len: layout.size() }, layout)) })
+        Ok(HostMemory {
+            bytes,
+            block: Some(Block::Heap(HostSpan { start, len: layout.size() }, layout)),
+        })
+    }
+
+    fn mapped(len: usize) -> Option<HostMemory> {
+        // Buffers that are walked side by side would otherwise compete for the same cache sets.
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let skipped = COUNT.fetch_add(1, Relaxed) % 16 * 37 * ALIGNMENT;
+        let pages =
+            MmapRaw::from(MmapOptions::new().len(len.checked_add(skipped + GAP)?).map_anon().ok()?);
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        let bytes =
+            HostSpan { start: NonNull::new(pages.as_mut_ptr().wrapping_add(skipped))?, len };
+        Some(HostMemory { bytes, block: Some(Block::Mapped { _pages: pages }) })
     }
 
     /// The caller's own memory, which is not freed.
@@ -68,7 +97,7 @@ impl Memory for HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        if let Some((block, layout)) = &self.block {
+        if let Some(Block::Heap(block, layout)) = &self.block {
             // SAFETY: `zeroed` allocated this block with this layout.
             unsafe { alloc::dealloc(block.start.as_ptr(), *layout) }
         }

@@ -3,8 +3,8 @@
 use refkern_runtime::{FindingKind, WorkItem};
 
 use crate::{
-    exec::{Log, Run, access::Purpose, operands::Operands, services::Turn},
-    lanes::SiteId,
+    exec::{Log, Run, operands::Operands, services::Turn},
+    lanes::{Purpose, SiteId},
 };
 
 /// The two pointers, the count, the two strides and the event.

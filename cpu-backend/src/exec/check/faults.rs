@@ -46,13 +46,13 @@ impl Turn<'_, '_> {
     pub(in crate::exec) fn report_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
         let lane = self.lane;
         match *fault {
-            Fault::Overflow(op, scalar) => self.report(FindingKind::SignedOverflow, || {
+            Fault::Overflow(op, scalar) => self.report(fault.kind(), || {
                 format!("{} overflows {}", expression(op, scalar, operands, lane), range_of(scalar))
             }),
-            Fault::DivideByZero(op, scalar) => self.report(FindingKind::DivideByZero, || {
+            Fault::DivideByZero(op, scalar) => self.report(fault.kind(), || {
                 format!("{} divides by zero", expression(op, scalar, operands, lane))
             }),
-            Fault::Conversion(from, to) => self.report(FindingKind::InvalidConversion, || {
+            Fault::Conversion(from, to) => self.report(fault.kind(), || {
                 format!(
                     "{} is out of range for {}",
                     number(from, operands.get(0, lane)),

@@ -13,7 +13,7 @@ use std::{
 
 use refkern_runtime::{Result, Touch};
 
-use crate::exec::{access::Purpose, pages::Pages};
+use crate::{exec::pages::Pages, lanes::Purpose};
 
 // A tag, from its lowest bit. The kinds are one bit for each `Purpose`.
 /// The kinds of access in the latest epoch.
@@ -207,9 +207,8 @@ impl SharedTags {
         is_suspect(all)
     }
 
-    /// The first runs of bytes that were read, and of those written, in memory at `address`.
+    /// The runs of bytes that were read, and those written, in memory at `address`.
     pub fn touches(&self, address: u64) -> impl Iterator<Item = Touch> {
-        const MAX_RUNS: usize = 64;
         [Purpose::Read, Purpose::Write].into_iter().flat_map(move |purpose| {
             let ever = (1 << purpose as u32 | 1 << Purpose::Atomic as u32) << 3;
             let is_touched = move |tag: &AtomicU64| tag.load(Relaxed) & ever != 0;
@@ -221,7 +220,6 @@ impl SharedTags {
                 is_touched(&run[0])
                     .then_some(Touch { addresses, writes: purpose == Purpose::Write })
             })
-            .take(MAX_RUNS)
         })
     }
 

@@ -7,12 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Checker, copies::Copies};
 use crate::{
-    exec::{
-        access::{Checked, Purpose},
-        objects::describe,
-        services::Turn,
-    },
-    lanes::{Action, SiteId, Tables},
+    exec::{access::Checked, objects::describe, services::Turn},
+    lanes::{Action, Purpose, SiteId, Tables},
 };
 
 /// One access's part in a four-byte word.

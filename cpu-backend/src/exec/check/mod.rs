@@ -10,6 +10,7 @@ mod faults;
 pub(super) mod filter;
 mod history;
 mod snapshot;
+mod tally;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -22,19 +23,23 @@ use self::{
     copies::Copies,
     filter::{SharedTags, Visit},
     history::History,
+    tally::Tallies,
 };
 use super::{
     Log, Run,
-    access::{Checked, Purpose},
+    access::Checked,
     deal::Record,
     objects::{Home, Placed},
     services::Turn,
 };
-use crate::{lanes::SiteId, pipeline::Compiled};
+use crate::{
+    lanes::{Purpose, SiteId},
+    pipeline::Compiled,
+};
 
 /// What the threads of a checked launch share.
 pub(super) struct Suspicions {
-    /// For each memory that the kernel may write, or that is traced.
+    /// For each memory whose accesses are filtered.
     tags: Vec<Option<SharedTags>>,
     in_global: AtomicBool,
     in_local: AtomicBool,
@@ -43,7 +48,7 @@ pub(super) struct Suspicions {
 impl Suspicions {
     pub fn new(compiled: &Compiled, launch: &Launch<'_>) -> Result<Suspicions> {
         let tags = launch.memories.iter().zip(&compiled.tables.memories).map(|(memory, usage)| {
-            (usage.writes && memory.writable || usage.reads && memory.is_traced)
+            (usage.is_filtered && (memory.writable || memory.is_traced))
                 .then(|| SharedTags::new(memory.len, usage.granule_log()))
                 .transpose()
         });
@@ -69,7 +74,7 @@ impl Suspicions {
 /// One thread's state in a checked launch.
 pub(super) struct Checker<'a> {
     shared: &'a Suspicions,
-    pub local_shadow: Vec<u8>,
+    pub tallies: Tallies,
     local_tags: Vec<AtomicU64>,
     local_granule_log: u32,
     /// Counts the barriers that fenced each space. Local memory's also steps with each group.
@@ -87,14 +92,17 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(run: &Run<'a>) -> Option<Checker<'a>> {
-        let (local_bytes, local_granule_log) =
-            (run.objects.local_bytes, run.compiled.tables.local.granule_log());
+        let local = run.compiled.tables.local;
+        let (filtered_bytes, local_granule_log) =
+            (if local.is_filtered { run.objects.local_bytes } else { 0 }, local.granule_log());
         let group_size =
             if run.compiled.variant.grouped { run.launch.grid.group_size() } else { 1 };
         Some(Checker {
             shared: run.suspicions?,
-            local_shadow: vec![0; local_bytes],
-            local_tags: (0..local_bytes >> local_granule_log).map(|_| AtomicU64::new(0)).collect(),
+            tallies: Tallies::default(),
+            local_tags: (0..filtered_bytes >> local_granule_log)
+                .map(|_| AtomicU64::new(0))
+                .collect(),
             local_granule_log,
             local_epoch: 0,
             global_epoch: 0,
@@ -109,7 +117,7 @@ impl<'a> Checker<'a> {
     pub fn start_group(&mut self, linear_id: u64) {
         (self.group, self.global_epoch) = (linear_id, 0);
         self.local_epoch += 1;
-        self.local_shadow.fill(u8::MAX);
+
         self.history.iter_mut().for_each(History::forget_local_memory);
     }
 
@@ -150,7 +158,7 @@ impl<'a> Checker<'a> {
     ) {
         let mut suspect = false;
         match (object.home, object.allocation) {
-            (Home::Local(start), _) => {
+            (Home::Local(start), _) if !self.local_tags.is_empty() => {
                 let (visit, own) = (
                     Visit::new(purpose, self.local_epoch, self.local_id_bits),
                     (1 << self.local_id_bits) - 1,
@@ -185,7 +193,7 @@ impl<'a> Checker<'a> {
         count: usize,
     ) -> Option<()> {
         match (object.home, object.allocation) {
-            (Home::Local(start), _) => {
+            (Home::Local(start), _) if !self.local_tags.is_empty() => {
                 let visit = Visit::new(purpose, self.local_epoch, self.local_id_bits);
                 let row = filter::row_of(
                     (start as i64 + offset) as u64,
@@ -226,7 +234,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Where the history keeps these bytes, if they are under suspicion: a memory and an offset.
-    fn followed(&self, object: &Placed, offset: i64, len: u64) -> Option<(Option<usize>, u64)> {
+    pub fn followed(&self, object: &Placed, offset: i64, len: u64) -> Option<(Option<usize>, u64)> {
         match (object.home, object.allocation) {
             (Home::Local(start), _) => {
                 self.shared.in_local.load(Relaxed).then_some((None, (start as i64 + offset) as u64))
@@ -251,7 +259,8 @@ impl Turn<'_, '_> {
     /// Notes this lane's access, just after it was made.
     pub(super) fn observe(&mut self, bytes: &Checked, purpose: Purpose) {
         let run = self.state.run;
-        let Some(checker) = &mut self.state.checker else { return };
+        let is_filtered = run.compiled.tables.sites[self.site].is_filtered;
+        let Some(checker) = self.state.checker.as_mut().filter(|_| is_filtered) else { return };
         let (object, id) = (
             &run.objects.placed[bytes.object],
             checker.first_id(run, self.record) + self.lane as u64,
@@ -260,21 +269,24 @@ impl Turn<'_, '_> {
             if let Some(place) = checker.followed(object, bytes.offset, bytes.len) {
                 self.follow(bytes, purpose, id, place);
             }
-        } else if checker.copies.current().is_some() {
+            return;
+        }
+        checker.filter(object, bytes.len, purpose, std::iter::once((id, bytes.offset)));
+        if checker.copies.current().is_some() {
             checker.suspect(object, bytes.offset, bytes.len);
-        } else {
-            checker.filter(object, bytes.len, purpose, std::iter::once((id, bytes.offset)));
         }
     }
 
     /// The undefined bits of these bytes; `None` where there are none, unless `create`.
     #[inline]
     pub(super) fn shadow_of(&mut self, bytes: &Checked, create: bool) -> Option<Checked> {
-        let (run, checker) = (self.state.run, self.state.checker.as_mut()?);
+        let run = self.state.checker.as_ref().map(|_| self.state.run)?;
         let object = &run.objects.placed[bytes.object];
         let base = match (object.home, object.allocation) {
-            (Home::Private { .. }, _) => bytes.base.wrapping_add(run.compiled.shadow_distance),
-            (Home::Local(start), _) => checker.local_shadow.as_mut_ptr().wrapping_add(start),
+            (Home::Private { .. }, _) => {
+                bytes.base.wrapping_add(run.compiled.tables.private_bytes as usize)
+            }
+            (Home::Local(_), _) => bytes.base.wrapping_add(run.objects.local_bytes),
             (_, allocation) => {
                 let (memory, start) = allocation?;
                 let shadow = run.launch.memories[memory].shadow;

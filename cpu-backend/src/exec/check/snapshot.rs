@@ -33,10 +33,11 @@ fn restore(copy: &Pages, bytes: &[AtomicU8]) {
 impl<'a> Snapshot<'a> {
     /// What the kernel only reads stays as it is, and what it only writes is written again.
     pub fn take(compiled: &Compiled, launch: &Launch<'a>) -> Result<Snapshot<'a>> {
+        let may_replay = compiled.tables.filters_anything();
         let used = launch.memories.iter().zip(&compiled.tables.memories);
         let saved = used
             .filter(|(memory, usage)| {
-                usage.reads && usage.writes && memory.writable && memory.len > 0
+                may_replay && usage.reads && usage.writes && memory.writable && memory.len > 0
             })
             .map(|(memory, _)| {
                 let shadow = (!memory.shadow.is_clean())

@@ -57,7 +57,7 @@ impl Analysis<'_> {
                 Inst::Pure(val) => self.shapes.of[*val] = self.pure(*val),
                 Inst::Effect(effect) => self.effect(effect),
                 Inst::Construct(construct) => with_stack(|| self.construct(construct)),
-                Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
+                _ => unreachable!("slots are simplified away, and guards come later"),
             }
         }
         match &region.exit {
@@ -109,7 +109,7 @@ impl Analysis<'_> {
         let mut yields_to = &construct.results;
         let mut diverges = false;
         match &construct.kind {
-            ConstructKind::Block => {}
+            ConstructKind::Block | ConstructKind::Attempt { .. } => {}
             ConstructKind::If { condition, .. } => {
                 diverges = self.shapes.of[*condition] != Shape::Uniform
             }
@@ -138,7 +138,7 @@ impl Analysis<'_> {
                     shape = Shape::Uniform;
                 }
             }
-            Action::Barrier => {
+            Action::Barrier { .. } => {
                 // Lanes that come to a barrier without the others go no further.
                 let may_be_partial = (0..self.open.len()).any(|depth| self.flow(depth).gathers);
                 for depth in 0..self.open.len() {

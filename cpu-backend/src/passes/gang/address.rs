@@ -48,8 +48,8 @@ impl Widener<'_> {
     pub fn address(&mut self, effect: &Effect) -> (Vals, Option<Direct>) {
         let action = &self.tables.sites[effect.site].action;
         let (object, whole) = (self.compact(effect.args[0]), effect.args[1]);
-        let is_watched = self.tables.is_watched_access(self.old, effect);
-        let target = if is_watched { None } else { self.target(object, whole, action) };
+        let target =
+            if self.needs_checker(effect) { None } else { self.target(object, whole, action) };
         let is_private = target.as_ref().is_some_and(|target| target.lane_bytes != 0);
         let offset = self.split(whole, is_private);
         let zero = self.b.int64(0);
@@ -71,15 +71,45 @@ impl Widener<'_> {
                 }
                 _ => self.strided(&target, &offset),
             };
-            self.require_alignment(&mut direct, action.align());
+            self.require_alignment(&mut direct, effect, &offset);
             direct.guards.retain(|&mut guard| {
                 self.b.values.def(guard) != Some((Pure::Const(1), &[]))
                     || self.b.ty(guard) != Ty::Bool
             });
             direct.exclusive = is_private || self.is_local(object);
+            if self.tables.is_shadowed_access(self.old, effect) {
+                let distance = match is_private {
+                    true => self.b.int64(self.tables.private_bytes),
+                    false => {
+                        self.b.pure(Pure::Field(ObjectField::ShadowDistance), Ty::I64, &[object])
+                    }
+                };
+                direct.shadow = Some(self.b.binary(Pure::Add, direct.address, distance));
+            }
+            direct.may_be_row = !is_private
+                && offset.index.is_some_and(|index| index.scale <= 16)
+                && self.follows_from_ids(whole, &mut 64);
             direct
         });
         (args, direct)
+    }
+
+    /// Whether checked mode has more to see of an access than its bounds, alignment and shadow.
+    fn needs_checker(&self, effect: &Effect) -> bool {
+        let is_alive = |id| self.tables.objects[id].lifetime.contains(&effect.site.as_u32());
+        self.tables.checked
+            && (self.tables.sites[effect.site].is_filtered
+                || !self.old.object(effect.args[0]).is_some_and(is_alive))
+    }
+
+    /// Whether nothing that is loaded or carried makes a value vary, as far as `fuel` steps show.
+    fn follows_from_ids(&self, val: Val, fuel: &mut u32) -> bool {
+        if self.shapes.of[val] != Shape::Varying {
+            return true;
+        }
+        let Some((_, args)) = self.old.def(val).filter(|_| *fuel > 0) else { return false };
+        *fuel -= 1;
+        args.iter().all(|&arg| self.follows_from_ids(arg, fuel))
     }
 
     fn is_local(&self, object: Val) -> bool {
@@ -264,7 +294,7 @@ impl Widener<'_> {
         }
         let address = self.b.add_scaled(target.base, first, target.spread.into());
         let stride = self.b.with(Pure::Add, stride, target.lane_bytes);
-        Direct { guards, address, stride, index: None, spread: target.spread, exclusive: false }
+        Direct::new(guards, address, stride, None, target.spread)
     }
 
     /// The common `buffer[index]`, where one comparison of the first lane's 32-bit index shows
@@ -289,7 +319,7 @@ impl Widener<'_> {
             self.b.cast(Pure::ZeroExtend, Ty::I64, index),
         );
         let (address, stride) = (self.b.add_scaled(base, index, scale), self.b.int64(step * scale));
-        Direct { guards, address, stride, index: None, spread: 1, exclusive: false }
+        Direct::new(guards, address, stride, None, 1)
     }
 
     /// Lanes that lie anywhere. Idle ones are clamped into the object, so that all can be read.
@@ -320,20 +350,25 @@ impl Widener<'_> {
             guards.push(self.b.pure(Pure::Bits, Ty::I32, &[inside]));
             lanes = clamped;
         }
-        Direct {
-            guards,
-            address: self.b.add_scaled(target.base, offset.uniform, target.spread.into()),
-            stride: self.b.int64(target.lane_bytes),
-            index: Some((lanes, index.scale * u64::from(target.spread))),
-            spread: target.spread,
-            exclusive: false,
-        }
+        let address = self.b.add_scaled(target.base, offset.uniform, target.spread.into());
+        let index = Some((lanes, index.scale * u64::from(target.spread)));
+        Direct::new(guards, address, self.b.int64(target.lane_bytes), index, target.spread)
     }
 
     /// A misaligned access is a finding, which only the runtime can make.
-    fn require_alignment(&mut self, direct: &mut Direct, size: u64) {
-        let scale = self.b.int64(direct.index.map_or(0, |(_, scale)| scale));
-        for term in [direct.address, direct.stride, scale] {
+    fn require_alignment(&mut self, direct: &mut Direct, effect: &Effect, offset: &Offset) {
+        let (size, object) =
+            (self.tables.sites[effect.site].action.align(), self.compact(effect.args[0]));
+        let mut terms = Vals::new();
+        // Made-up addresses are aligned for anything.
+        if self.b.values.object(object).is_none_or(|id| self.tables.objects[id].size.is_none()) {
+            terms.push(self.b.pure(Pure::Field(ObjectField::Address), Ty::I64, &[object]));
+        }
+        if !is_multiple(self.old, effect.args[1], size, 8) {
+            let scale = self.b.int64(offset.index.map_or(0, |index| index.scale));
+            terms.extend([offset.uniform, offset.stride, scale]);
+        }
+        for term in terms {
             if !is_multiple(&self.b.values, term, size, 4) {
                 let low = self.b.with(Pure::And, term, size - 1);
                 direct.guards.push(self.b.compare_with(IntCC::Equal, low, 0));

@@ -2,15 +2,15 @@
 //! becomes two; only the rest, and what they need of the others, become wide.
 
 use cranelift_entity::SecondaryMap;
-use refkern_ir::with_stack;
+use rustc_hash::FxHashMap;
 
-use super::{
-    prune::prune,
-    shapes::{Shape, Shapes, analyse},
-};
-use crate::lanes::{
-    Action, Build, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, ObjectField, Pure,
-    Region, Routine, Tables, Ty, Val, Vals, Values,
+use super::shapes::{Shape, Shapes, analyse};
+use crate::{
+    lanes::{
+        Action, Build, Construct, Effect, Flow, Func, Inst, Label, ObjectField, Pure, Routine,
+        Tables, Ty, Val, Vals, Values,
+    },
+    passes::{prune::prune, rewrite::Rewrite},
 };
 
 pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
@@ -21,10 +21,9 @@ pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
         shapes: analyse(func, tables),
         b: Build::for_gang(),
         forms: SecondaryMap::new(),
-        open: Vec::new(),
+        results: FxHashMap::default(),
     };
-    pass.inline(&func.prelude, &[]);
-    let exit = pass.inline(&func.body, &[]);
+    let exit = pass.rewrite(func);
     let mut widened = pass.b.finish(exit);
     prune(&mut widened);
     widened
@@ -45,13 +44,12 @@ pub(super) struct Widener<'a> {
     pub shapes: Shapes,
     pub b: Build,
     forms: SecondaryMap<Val, Option<Form>>,
-    /// The open constructs, with their results.
-    open: Vec<(Label, Vals)>,
+    results: FxHashMap<Label, Vals>,
 }
 
 impl Widener<'_> {
     pub fn form(&mut self, old: Val) -> Form {
-        self.forms[old].unwrap_or_else(|| self.pure(old))
+        self.forms[old].unwrap_or_else(|| self.derive(old))
     }
 
     pub fn wide(&mut self, old: Val) -> Val {
@@ -78,7 +76,7 @@ impl Widener<'_> {
         }
     }
 
-    fn pure(&mut self, old: Val) -> Form {
+    fn derive(&mut self, old: Val) -> Form {
         let (op, args) = self.old.def(old).expect("a value is defined before its use");
         let ty = self.old[old].ty;
         let form = match self.shapes.of[old] {
@@ -96,7 +94,12 @@ impl Widener<'_> {
                 let operand =
                     |(i, &arg)| if takes_scalar(i) { self.compact(arg) } else { self.wide(arg) };
                 let args: Vals = args.iter().enumerate().map(operand).collect();
-                Form::Wide(self.apply(op, ty, &args))
+                Form::Wide(match op {
+                    Pure::UDiv | Pure::SDiv | Pure::URem | Pure::SRem if ty == Ty::I32 => {
+                        self.divide_as_doubles(op, args[0], args[1])
+                    }
+                    _ => self.apply(op, ty, &args),
+                })
             }
         };
         *self.forms[old].insert(form)
@@ -135,8 +138,64 @@ impl Widener<'_> {
         Form::Linear { base: self.apply(op, ty, &bases), stride }
     }
 
-    /// New values for results or parameters, in the open region.
-    pub fn define(&mut self, olds: &[Val]) -> Vals {
+    /// A condition as one bit a lane. Its terms stay scalar where they can, `depth` levels down.
+    fn lane_bits(&mut self, condition: Val, depth: u32) -> Val {
+        if let Form::Uniform(holds) = self.form(condition) {
+            let all = self.b.constant(Ty::I32, u64::MAX >> (64 - self.width));
+            let none = self.b.like(all, 0);
+            return self.b.select(holds, all, none);
+        }
+        match self.old.def(condition) {
+            Some((op @ (Pure::And | Pure::Or | Pure::Xor), &[x, y]))
+                if depth > 0 && [x, y].iter().any(|&term| self.has_scalar_term(term, 3)) =>
+            {
+                let [x, y] = [x, y].map(|term| self.lane_bits(term, depth - 1));
+                self.b.binary(op, x, y)
+            }
+            Some((Pure::ICmp(cc), &[x, y]))
+                if let Some(lanes) = self.lanes_of_comparison(cc, x, y) =>
+            {
+                lanes
+            }
+            _ => {
+                let lanes = self.wide(condition);
+                self.b.pure(Pure::Bits, Ty::I32, &[lanes])
+            }
+        }
+    }
+
+    fn has_scalar_term(&self, condition: Val, depth: u32) -> bool {
+        match self.old.def(condition) {
+            _ if self.shapes.of[condition] == Shape::Uniform => true,
+            Some((Pure::ICmp(_), args)) => {
+                args.iter().all(|&arg| self.shapes.of[arg] != Shape::Varying)
+            }
+            Some((Pure::And | Pure::Or | Pure::Xor, args)) if depth > 0 => {
+                args.iter().any(|&term| self.has_scalar_term(term, depth - 1))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Rewrite for Widener<'_> {
+    fn build(&mut self) -> &mut Build {
+        &mut self.b
+    }
+
+    fn results(&mut self) -> &mut FxHashMap<Label, Vals> {
+        &mut self.results
+    }
+
+    fn pure(&mut self, old: Val) {
+        self.derive(old);
+    }
+
+    fn flow(&self, construct: &Construct) -> Flow {
+        self.shapes.flows[&construct.label]
+    }
+
+    fn define(&mut self, olds: &[Val]) -> Vals {
         let one = |&old: &Val| {
             let (data, shape) = (&self.old[old], self.shapes.of[old]);
             let new = self.b.opaque(data.ty, shape == Shape::Varying, data.max);
@@ -162,93 +221,30 @@ impl Widener<'_> {
         targets.iter().zip(args).map(one).collect()
     }
 
-    fn inline(&mut self, region: &Region, yields_to: &[Val]) -> Exit {
-        for inst in &region.insts {
-            match inst {
-                Inst::Pure(val) => drop(self.pure(*val)),
-                Inst::Effect(effect) => self.effect(effect),
-                Inst::Construct(construct) => with_stack(|| self.construct(construct)),
-                Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
-            }
-        }
-        match &region.exit {
-            Exit::Yield(args) => Exit::Yield(self.edge(yields_to, args)),
-            Exit::Break(label, args) => {
-                let target = self.open.iter().rfind(|(open, _)| open == label);
-                let results = target.map(|(_, results)| results.clone()).unwrap_or_default();
-                Exit::Break(*label, self.edge(&results, args))
-            }
-            Exit::Never => Exit::Never,
-        }
-    }
-
-    fn region(&mut self, region: &Region, yields_to: &[Val]) -> Region {
-        self.b.open();
-        let exit = self.inline(region, yields_to);
-        self.b.close(exit)
-    }
-
     fn effect(&mut self, effect: &Effect) {
         let is_access = !self.tables.sites[effect.site].action.parts().is_empty();
         let (mut args, direct) = if is_access { self.address(effect) } else { (Vals::new(), None) };
         let rest = &effect.args[if is_access { 2 } else { 0 }..];
         args.extend(rest.iter().map(|&arg| self.compact(arg)));
-        if let Action::Check(_) = self.tables.sites[effect.site].action {
+        let mut suspicion = None;
+        if let Action::Check(fault) = &self.tables.sites[effect.site].action {
             args[0] = self.condition(rest[0]);
+            suspicion = self.suspect_overflow(fault, &rest[1..]);
         }
         let results = self.define(&effect.results);
-        self.b.push(Inst::Effect(Box::new(Effect { site: effect.site, args, results, direct })));
-    }
-
-    fn construct(&mut self, construct: &Construct) {
-        let Construct { label, ref results, .. } = *construct;
-        self.open.push((label, results.clone()));
-        let (kind, body) = match &construct.kind {
-            ConstructKind::Block => (ConstructKind::Block, self.region(&construct.body, results)),
-            ConstructKind::If { condition, otherwise } => {
-                let condition = self.condition(*condition);
-                let body = self.region(&construct.body, results);
-                (ConstructKind::If { condition, otherwise: self.region(otherwise, results) }, body)
-            }
-            ConstructKind::Loop { params: old_params, inits, site } => {
-                let inits = self.edge(old_params, inits);
-                self.b.open_loop();
-                let params = self.define(old_params);
-                let exit = self.inline(&construct.body, old_params);
-                (ConstructKind::Loop { params, inits, site: *site }, self.b.close(exit))
-            }
-        };
-        self.open.pop();
-        let (results, flow) = (self.define(results), self.shapes.flows[&label]);
-        self.b.construct(Construct { label, kind, body, results, flow });
+        self.b.push(Inst::Effect(Box::new(Effect {
+            site: effect.site,
+            args,
+            results,
+            direct,
+            suspicion,
+        })));
     }
 
     fn condition(&mut self, old: Val) -> Val {
         match self.form(old) {
             Form::Uniform(condition) => condition,
             _ => self.lane_bits(old, 8),
-        }
-    }
-
-    /// A condition as one bit a lane. Its uniform terms, `depth` levels down, stay scalar.
-    fn lane_bits(&mut self, condition: Val, depth: u32) -> Val {
-        if let Form::Uniform(holds) = self.form(condition) {
-            let all = self.b.constant(Ty::I32, u64::MAX >> (64 - self.width));
-            let none = self.b.like(all, 0);
-            return self.b.select(holds, all, none);
-        }
-        match self.old.def(condition) {
-            Some((op @ (Pure::And | Pure::Or | Pure::Xor), &[x, y]))
-                if depth > 0
-                    && [x, y].iter().any(|&term| self.shapes.of[term] == Shape::Uniform) =>
-            {
-                let [x, y] = [x, y].map(|term| self.lane_bits(term, depth - 1));
-                self.b.binary(op, x, y)
-            }
-            _ => {
-                let lanes = self.wide(condition);
-                self.b.pure(Pure::Bits, Ty::I32, &[lanes])
-            }
         }
     }
 }

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::lanes::{Func, ObjectId, ObjectKind, Pure, Tables, Val, Values};
 
-/// Gives the bytes that the objects take for a whole gang.
-///
 /// An object that is only accessed in aligned cells of one size has its lanes' cells side by side,
 /// so that the same element of every lane is one vector. In any other, each lane has its own run.
-pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) -> u64 {
+pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) {
     let values = &func.values;
     let mut granules: BTreeMap<ObjectId, Option<u64>> = BTreeMap::new();
     let mut mention = |vals: &[Val]| {
@@ -39,7 +37,7 @@ pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) -> u6
             end += (size * u64::from(width)).next_multiple_of(64);
         }
     }
-    end
+    tables.private_bytes = end;
 }
 
 /// Whether `val` is sure to be a multiple of the power of two `unit`, looking `depth` levels down.

@@ -1,22 +1,21 @@
 //! Follows undefined bits. Each value that may have any gets a *shadow*, an integer of its size
 //! in which they are set; all other values cost nothing.
 //!
-//! Afterwards a watched load also gives its parts' shadows, a watched store takes them, and an
+//! Afterwards a shadowed load also gives its parts' shadows, a shadowed store takes them, and an
 //! atomic does both; each after its values.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::SecondaryMap;
-use refkern_ir::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::prune::incoming_values;
-use crate::lanes::{
-    Action, Build, Construct, ConstructKind, Effect, Exit, Fault, Func, Inst, Label, Origin,
-    Origins, Pure, Region, Site, SiteId, Tables, Ty, Use, Val, Vals, Values,
+use super::origins::origins;
+use crate::{
+    lanes::{
+        Action, Build, Effect, Fault, Func, Label, Origins, Pure, SiteId, Tables, Ty, Use, Val,
+        Vals, Values,
+    },
+    passes::rewrite::Rewrite,
 };
-
-/// A report names no more candidates than this.
-const MAX_ORIGINS: usize = 8;
 
 pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
     let mut pass = Shadower {
@@ -28,48 +27,8 @@ pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
         shadows: SecondaryMap::new(),
         results: FxHashMap::default(),
     };
-    pass.inline(&func.prelude, &[]);
-    let exit = pass.inline(&func.body, &[]);
+    let exit = pass.rewrite(func);
     pass.b.finish(exit)
-}
-
-/// Where each value's undefined bits may come from; empty for a value that can have none.
-fn origins(func: &Func, tables: &Tables) -> SecondaryMap<Val, Origins> {
-    let (values, incoming) = (&func.values, incoming_values(func));
-    let mut origins: SecondaryMap<Val, Origins> = SecondaryMap::new();
-    let mut users: SecondaryMap<Val, Vals> = SecondaryMap::new();
-    for val in values.0.keys() {
-        let def = values.def(val);
-        if let Some((Pure::Undefined(variable), _)) = def {
-            origins[val].push(Origin::Variable(variable));
-        }
-        def.map_or(&incoming[val][..], |(_, args)| args)
-            .iter()
-            .for_each(|&source| users[source].push(val));
-    }
-    func.body.visit_effects(|effect| {
-        if tables.is_watched_access(values, effect) {
-            effect
-                .results
-                .iter()
-                .for_each(|&result| origins[result].push(Origin::Load(effect.site)));
-        }
-    });
-    let mut pending: Vec<Val> = values.0.keys().filter(|&val| !origins[val].is_empty()).collect();
-    while let Some(val) = pending.pop() {
-        let own = origins[val].clone();
-        for &user in &users[val] {
-            let known = &mut origins[user];
-            let before = known.len();
-            for origin in &own {
-                if known.len() < MAX_ORIGINS && !known.contains(origin) {
-                    known.push(*origin);
-                }
-            }
-            pending.extend((known.len() > before).then_some(user));
-        }
-    }
-    origins
 }
 
 struct Shadower<'a> {
@@ -86,10 +45,9 @@ fn shadow_type(ty: Ty) -> Ty {
     if ty == Ty::Bool { ty } else { ty.int() }
 }
 
-/// Values.
 impl Shadower<'_> {
     fn val(&mut self, old: Val) -> Val {
-        self.renamed[old].unwrap_or_else(|| self.pure(old))
+        self.renamed[old].unwrap_or_else(|| self.derive(old))
     }
 
     fn shadow(&mut self, old: Val) -> Val {
@@ -117,7 +75,7 @@ impl Shadower<'_> {
         self.b.select(any, all, shadow)
     }
 
-    fn pure(&mut self, old: Val) -> Val {
+    fn derive(&mut self, old: Val) -> Val {
         let (op, olds) = self.old.def(old).expect("a value is defined before its use");
         let ty = self.old[old].ty;
         let args: Vals = olds.iter().map(|&arg| self.val(arg)).collect();
@@ -192,7 +150,36 @@ impl Shadower<'_> {
         }
     }
 
-    /// New values for results or parameters, and then the shadows of the suspect ones.
+    fn require(&mut self, at: SiteId, usage: Use, olds: &[Val]) {
+        let mut origins: Origins = olds.iter().flat_map(|&old| self.origins[old].clone()).collect();
+        origins.sort_unstable();
+        origins.dedup();
+        if !origins.is_empty() {
+            let site = self.tables.site_beside(at, Action::Check(Fault::Undefined(usage, origins)));
+            let any = self.any_undefined(olds);
+            self.b.effect(site, [any][..].into(), Vals::new());
+        }
+    }
+}
+
+impl Rewrite for Shadower<'_> {
+    fn build(&mut self) -> &mut Build {
+        &mut self.b
+    }
+
+    fn results(&mut self) -> &mut FxHashMap<Label, Vals> {
+        &mut self.results
+    }
+
+    fn pure(&mut self, old: Val) {
+        self.derive(old);
+    }
+
+    fn condition(&mut self, old: Val) -> Val {
+        self.val(old)
+    }
+
+    /// The shadows of the suspect values come after all the values.
     fn define(&mut self, olds: &[Val]) -> Vals {
         let mut news: Vals = olds
             .iter()
@@ -216,78 +203,11 @@ impl Shadower<'_> {
         }
         news
     }
-}
-
-/// Instructions.
-impl Shadower<'_> {
-    fn inline(&mut self, region: &Region, yields_to: &[Val]) -> Exit {
-        for inst in &region.insts {
-            match inst {
-                Inst::Pure(val) => drop(self.pure(*val)),
-                Inst::Effect(effect) => self.effect(effect),
-                Inst::Construct(construct) => with_stack(|| self.construct(construct)),
-                Inst::Get(..) | Inst::Set(..) => unreachable!("slots are simplified away"),
-            }
-        }
-        match &region.exit {
-            Exit::Yield(args) => Exit::Yield(self.edge(yields_to, args)),
-            Exit::Break(label, args) => {
-                Exit::Break(*label, self.edge(&self.results[label].clone(), args))
-            }
-            Exit::Never => Exit::Never,
-        }
-    }
-
-    fn region(&mut self, region: &Region, yields_to: &[Val]) -> Region {
-        self.b.open();
-        let exit = self.inline(region, yields_to);
-        self.b.close(exit)
-    }
-
-    fn construct(&mut self, construct: &Construct) {
-        let Construct { label, ref results, ref body, .. } = *construct;
-        self.results.insert(label, results.clone());
-        let (body, kind) = match &construct.kind {
-            ConstructKind::Block => (self.region(body, results), ConstructKind::Block),
-            ConstructKind::If { condition, otherwise } => {
-                let condition = self.val(*condition);
-                (
-                    self.region(body, results),
-                    ConstructKind::If { condition, otherwise: self.region(otherwise, results) },
-                )
-            }
-            ConstructKind::Loop { params: old_params, inits, site } => {
-                let inits = self.edge(old_params, inits);
-                self.b.open_loop();
-                let params = self.define(old_params);
-                let exit = self.inline(body, old_params);
-                (self.b.close(exit), ConstructKind::Loop { params, inits, site: *site })
-            }
-        };
-        let results = self.define(results);
-        self.b.construct(Construct::new(label, kind, body, results));
-    }
-
-    fn require(&mut self, at: SiteId, usage: Use, olds: &[Val]) {
-        let mut origins: Origins = olds.iter().flat_map(|&old| self.origins[old].clone()).collect();
-        origins.sort_unstable();
-        origins.dedup();
-        if !origins.is_empty() {
-            let Site { span, ref calls, .. } = self.tables.sites[at];
-            let site = Site {
-                span,
-                calls: calls.clone(),
-                action: Action::Check(Fault::Undefined(usage, origins)),
-            };
-            let (site, any) = (self.tables.sites.push(site), self.any_undefined(olds));
-            self.b.effect(site, [any][..].into(), Vals::new());
-        }
-    }
-
     fn effect(&mut self, effect: &Effect) {
         let (site, olds) = (effect.site, &effect.args[..]);
         let mut args: Vals = olds.iter().map(|&arg| self.val(arg)).collect();
         match self.tables.sites[site].action {
+            Action::Order if !self.tables.filters_anything() => return,
             Action::Require(usage) => return self.require(site, usage, olds),
             Action::Check(_) => {
                 let undefined = self.any_undefined(&olds[1..]);
@@ -303,7 +223,7 @@ impl Shadower<'_> {
                 if publishes {
                     self.require(site, Use::Output, &olds[2..]);
                 }
-                if self.tables.is_watched_access(self.old, effect) {
+                if self.tables.is_shadowed_access(self.old, effect) {
                     for &old in &olds[2..] {
                         let shadow = self.shadow(old);
                         args.push(if publishes { self.b.like(shadow, 0) } else { shadow });

@@ -1,0 +1,13 @@
+//! Checked mode's passes: what must be watched, and the code that follows undefined bits.
+
+mod affine;
+mod origins;
+mod races;
+mod shadow;
+mod survey;
+mod watch;
+
+pub use races::{Filtered, filtered};
+pub use shadow::shadow;
+pub use survey::Survey;
+pub use watch::watch;

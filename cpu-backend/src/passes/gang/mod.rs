@@ -1,0 +1,13 @@
+//! From one work-item's code to a gang's.
+
+mod address;
+mod attempt;
+mod frame;
+mod shapes;
+mod shortcuts;
+mod uses;
+mod widen;
+
+pub use attempt::gather_guards;
+pub use frame::place_private_objects;
+pub use widen::widen;

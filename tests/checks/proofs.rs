@@ -1,0 +1,174 @@
+//! The JIT leaves unwatched what it proves safe from a launch's ids and arguments. These kernels
+//! lie close to the edge of such proofs, on both sides.
+//!
+//! `REFKERN_TEST_ALL` tries forty times as many.
+
+use fastrand::Rng;
+use refkern::{Finding, FindingKind, MemoryKind, NdRange, args};
+
+use crate::{
+    engines::{Engine, INTERPRETER, JITS, checked},
+    expect_none,
+};
+
+const WORDS: usize = 1 << 13;
+
+fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
+    choices[rng.usize(..choices.len())]
+}
+
+/// Launches each body three times with other arguments, and wants what `key` makes of the
+/// findings to be the same on the interpreter and a JIT. Many launches must have some, and many none.
+fn agree<K: PartialEq + std::fmt::Debug>(
+    count: u64,
+    body: fn(&mut Rng) -> String,
+    key: fn(&Finding) -> K,
+) {
+    let count = if std::env::var_os("REFKERN_TEST_ALL").is_some() { 40 * count } else { count };
+    let (mut failures, mut clean) = (Vec::new(), 0);
+    for seed in 0..count {
+        let mut rng = Rng::with_seed(seed);
+        let source = format!(
+            "kernel void k(global int *a, global int *b, int n) {{ local int t[512];
+            int x = get_global_id(0), y = get_global_id(1), lx = get_local_id(0), ly = get_local_id(1), s = 0;\n{} }}",
+            body(&mut rng)
+        );
+        let program = refkern::compile("k.cl", &source, "").unwrap_or_else(|e| panic!("{e}"));
+        let local = [[4, 2], [8, 1], [6, 2], [20, 1], [1, 3]][rng.usize(..5)];
+        let global = [2 * local[0], rng.usize(1..3) * local[1]];
+        let launches = [(); 3].map(|()| {
+            let n = [local[0], global[0], global[0]][rng.usize(..3)] as i32 + rng.i32(-1..=1);
+            (n, [0, 1, 200, 2000][rng.usize(..4)])
+        });
+        let find = |engine: &Engine| {
+            let (device, range) =
+                (&engine.device, NdRange::new(global).local(local).offset([seed as usize % 2, 0]));
+            let kernel = device.kernel(&program, "k").unwrap();
+            launches.map(|(n, shift)| {
+                let a = device.alloc_from(MemoryKind::Shared, &vec![0i32; WORDS]).unwrap();
+                let args = args![&a, &a.slice(shift..).unwrap(), n];
+                let event = device.queue().launch_with(&kernel, &range, args, &checked()).unwrap();
+                event.wait().unwrap().findings.iter().map(key).collect::<Vec<K>>()
+            })
+        };
+        let jit = &JITS[seed as usize % JITS.len()];
+        let (wanted, got) = (find(&INTERPRETER), find(jit));
+        clean += wanted.iter().filter(|found| found.is_empty()).count() as u64;
+        if got != wanted {
+            failures.push(format!("seed {seed}, {global:?} by {local:?}, {launches:?}\n{source}\n{} found {got:?}, not {wanted:?}", jit.name));
+        }
+    }
+    expect_none(failures);
+    assert!(
+        (count / 2..=count * 5 / 2).contains(&clean),
+        "{clean} of {} launches were clean",
+        3 * count
+    );
+}
+
+fn races(rng: &mut Rng) -> String {
+    const GLOBAL: &[&str] = &[
+        "y * n + x",
+        "y * n + x",
+        "2 * (y * n + x)",
+        "x * n + y",
+        "900 - y * n - x",
+        "y * get_global_size(0) + x",
+        "x",
+        "get_group_id(0) + 2 * y",
+        "(uchar)(y * 255 + x)",
+        "(y * 41 + x) * 0x40000000u / 0x40000000u",
+        "y * 64 + (x << 30 >> 30) + 2",
+        "(x * 0x40000000u + y) % 4096",
+    ];
+    const LOCAL: &[&str] = &[
+        "ly * n + lx",
+        "ly * 20 + lx",
+        "2 * (ly * n + lx)",
+        "lx",
+        "ly * n + x",
+        "lx * 3 + ly",
+        "60 - lx - ly * n",
+    ];
+    const CONDITIONS: &[&str] = &[
+        "1",
+        "1",
+        "1",
+        "x < n",
+        "x <= n",
+        "n > x & y < 1",
+        "lx == 0",
+        "lx < 2",
+        "lx >= 2",
+        "!(ly > 0 | x >= n)",
+        "lx != 1",
+        "(uint)(lx - 1) < 1",
+        "x + y < n",
+    ];
+    const BETWEEN: &[&str] = &[
+        "",
+        "",
+        "barrier(CLK_LOCAL_MEM_FENCE);",
+        "barrier(CLK_GLOBAL_MEM_FENCE);",
+        "if (n & 1) barrier(CLK_LOCAL_MEM_FENCE);",
+        "barrier(n & 1);",
+    ];
+    let is_local = rng.bool();
+    let (arrays, indices) =
+        if is_local { (&["t"][..], LOCAL) } else { (&["a", "a", "b"][..], GLOBAL) };
+    let (usual, has_barriers) = (pick(rng, indices), is_local || rng.bool());
+    let mut text = String::new();
+    for step in 0..rng.u32(1..4) {
+        let index = if rng.u32(..5) == 0 { pick(rng, indices) } else { usual };
+        let place = format!(
+            "{}[{index} + {}]",
+            pick(rng, arrays),
+            pick(rng, &["0", "0", "0", "1", "2", "n", "200"])
+        );
+        let access = match rng.u32(..5) {
+            0 | 1 => format!("s ^= {place};"),
+            2 => format!("atomic_inc(&{place});"),
+            _ => format!("{place} = 1000 * {step} + 100 * y + x + 1;"),
+        };
+        text += &format!(
+            "if ({}) {access}\n{}\n",
+            pick(rng, CONDITIONS),
+            if has_barriers { pick(rng, BETWEEN) } else { "" }
+        );
+    }
+    match rng.u32(..4) {
+        0 => format!("for (int k = 0; k < n % 2 + 1; k++) {{\n{text}}}"),
+        1 if !has_barriers => format!("if (x >= n) return;\n{text}"),
+        _ => text,
+    }
+}
+
+#[test]
+fn no_race_is_proved_away() {
+    agree(400, races, |finding| (finding.kind, finding.lines()));
+}
+
+#[test]
+fn overflows_of_ids_are_found_and_counted() {
+    fn body(rng: &mut Rng) -> String {
+        const FORMS: &[&str] = &[
+            "x + (INT_MAX - n)",
+            "(INT_MIN + n) - x",
+            "x * (INT_MAX / (n + 1))",
+            "(n - x) * (INT_MAX / 9)",
+            "(int)(x + 0x7ffffff8u) + -n",
+            "(int)(x * 0x10000000u) - n",
+            "x + (y + 1) * (lx + INT_MAX / 4 - n)",
+            "(int)(x + 0x7ffffff8u) * (n % 2 - 1)",
+        ];
+        format!(
+            "for (int k = 0; k < n % 3; k++) if ({}) s ^= {};",
+            pick(rng, &["1", "1", "x < n"]),
+            pick(rng, FORMS)
+        )
+    }
+    agree(40, body, |finding| {
+        assert_eq!(finding.kind, FindingKind::SignedOverflow);
+        (finding.lines(), finding.count, finding.work_item)
+    });
+}
