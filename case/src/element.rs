@@ -38,6 +38,17 @@ pub(crate) fn load(image: &[u8]) -> u64 {
     image.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
+/// The image in memory of elements that have these bits.
+pub fn bytes_of(scalar: Scalar, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
+    let image = |bits: u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
+    elements.into_iter().flat_map(image).collect()
+}
+
+/// The bits of each whole element in an image of memory; the inverse of [`bytes_of`].
+pub fn elements_of(scalar: Scalar, image: &[u8]) -> Vec<u64> {
+    image.chunks_exact(scalar.size() as usize).map(load).collect()
+}
+
 /// The least value of an integer type, and one more than the greatest.
 pub(crate) fn integer_range(scalar: Scalar) -> std::ops::Range<i128> {
     let count = 1i128 << scalar.bits();

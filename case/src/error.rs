@@ -17,6 +17,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file is missing, or something in it is wrong.
     #[error("{place}: {message}")]
+    #[non_exhaustive]
     Input {
         /// Where.
         place: Place,
@@ -28,6 +29,7 @@ pub enum Error {
     Compile(#[from] Diagnostics),
     /// The device refused the case, or failed.
     #[error("{place}: {cause}")]
+    #[non_exhaustive]
     Device {
         /// The part of the case that the device was given.
         place: Place,

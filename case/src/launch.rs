@@ -7,7 +7,7 @@ use refkern_runtime::{
     Report,
 };
 
-use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, npy::NpzWriter};
+use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, bytes_of, npy::NpzWriter};
 
 /// A case whose buffers are in a device's memory.
 #[derive(Debug)]
@@ -87,9 +87,7 @@ impl Case {
             Arg::Buffer(_) => memory.as_ref().map_or_else(runtime::Arg::null, Into::into),
             Arg::Local(bytes) => runtime::Arg::local_bytes(*bytes as usize),
             Arg::Value(scalar, elements) => {
-                let image =
-                    |bits: &u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
-                runtime::Arg::bytes(&elements.iter().flat_map(image).collect::<Vec<_>>())
+                runtime::Arg::bytes(&bytes_of(*scalar, elements.iter().copied()))
             }
         });
         let (args, queue) = (args.collect(), kernel.device().queue());

@@ -22,9 +22,11 @@ mod write;
 
 pub use compile::{compile, compile_file, compile_for};
 pub use contents::Mismatch;
-pub use element::Number;
+pub use element::{Number, bytes_of, elements_of};
 pub use error::{Error, Place, Result};
 pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
+// For refkern's other crates, and no part of the API.
+#[doc(hidden)]
 pub use npy::{SavedResults, write_npy};
 pub use step::{Action, Order, Rows, Sizes, Step};

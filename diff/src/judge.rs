@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use refkern_case::{Case, Loaded};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_ir::{Builder, Module};
+use refkern_ir::{Builder, Module, Scalar};
 use refkern_oracle::{BufferVerdict, JudgeOptions, Trial, Verdict, compare};
 use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
 
 use crate::{
     DiffOptions, Judgement, Outcome, Result, grouping,
-    trial::{self, Images, own_buffers, read_all},
+    trial::{self, own_buffers, read_all},
 };
 
 /// Judges cases. It keeps nothing between them, and any thread may use it.
@@ -80,20 +80,23 @@ impl Judge {
         always: bool,
     ) -> Result<Verdict> {
         let (case, expected) = (run.case, read_all(run.case, &run.results)?);
-        let mut pairs = actual.iter().zip(&expected);
-        let is_equal =
-            pairs.all(|(actual, expected)| actual.is_none_or(|bytes| *bytes == **expected));
-        if is_equal && !(always && run.grid.is_some()) {
-            return compare_only(case, &expected, actual);
+        let is_equal = || {
+            let mut pairs = actual.iter().zip(&expected);
+            pairs.all(|(actual, expected)| actual.is_none_or(|bytes| *bytes == **expected))
+        };
+        if !(always && run.grid.is_some()) && is_equal() {
+            return without_sets(case, actual, |_, _, _| Ok(0));
         }
         if let Some(grid) = run.grid {
             let initial = read_all(case, &case.load(run.kernel)?)?;
             let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len());
             trial.buffers = trial::buffers(case, [&initial, &expected], actual);
-            return self.consult(case, &trial, device, always);
+            return self.consult(case, &trial, device);
         }
         if !self.has_one_result(run, device)? {
-            return compare_only(case, &expected, actual);
+            return without_sets(case, actual, |index, scalar, actual| {
+                Ok(compare(scalar, &expected[index], actual)?.differing as u64)
+            });
         }
         // The one result is what a kernel that does nothing would leave, if it started from there.
         let mut module = Module::default();
@@ -102,18 +105,18 @@ impl Judge {
         let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
         let mut trial = Trial::new(&module, idle, grid);
         trial.buffers = trial::buffers(case, [&expected, &expected], actual);
-        self.consult(case, &trial, device, false)
+        self.consult(case, &trial, device)
     }
 
+    /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
     pub(crate) fn consult(
         &self,
         case: &Case,
         trial: &Trial<'_>,
         device: Option<&DeviceInfo>,
-        always: bool,
     ) -> Result<Verdict> {
         let mut options = JudgeOptions::default();
-        options.always = always;
+        options.always = true;
         options.threads = self.options.threads;
         options.time_limit = self.options.time_limit;
         options.progress = self.options.progress.as_deref().map(|progress| progress as _);
@@ -129,16 +132,18 @@ pub(crate) fn is_timeout(finding: &Finding) -> bool {
     finding.kind == FindingKind::Timeout
 }
 
-/// The verdict with no sets, in which other bits than the reference's are undecided.
-fn compare_only(case: &Case, expected: &Images, actual: &[Option<&[u8]>]) -> Result<Verdict> {
+/// The verdict in which each buffer's `differing` elements are undecided, and the rest exact.
+fn without_sets(
+    case: &Case,
+    actual: &[Option<&[u8]>],
+    differing: impl Fn(usize, Scalar, &[u8]) -> Result<u64>,
+) -> Result<Verdict> {
     let mut verdict = Verdict::default();
-    for (((position, buffer), expected), actual) in own_buffers(case).zip(expected).zip(actual) {
+    for (index, ((position, buffer), actual)) in own_buffers(case).zip(actual).enumerate() {
         let Some(actual) = *actual else { continue };
         let mut judged = BufferVerdict::default();
         judged.buffer = position;
-        if *actual != **expected {
-            judged.elements.undecided = compare(buffer.scalar, expected, actual)?.differing as u64;
-        }
+        judged.elements.undecided = differing(index, buffer.scalar, actual)?;
         judged.elements.exact = buffer.len - judged.elements.undecided;
         verdict.buffers.push(judged);
     }

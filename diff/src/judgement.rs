@@ -116,7 +116,7 @@ impl Judgement {
 
 impl Failure {
     /// Whether the device is to blame, and may not merely be slow.
-    pub fn is_breach(&self) -> bool {
+    fn is_breach(&self) -> bool {
         match self {
             Failure::Driver(error) => error.kind() != ErrorKind::Hang,
             Failure::Faulted(_) => true,

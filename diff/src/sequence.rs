@@ -41,7 +41,7 @@ impl Judge {
             let actual: Vec<_> = opposites.iter().map(|bytes| Some(&bytes[..])).collect();
             let mut trial = trial::launch(run.case, run.kernel, grid, args.iter().copied());
             trial.buffers = trial::buffers(run.case, [&before, &after], &actual);
-            let verdict = self.consult(run.case, &trial, device, true)?;
+            let verdict = self.consult(run.case, &trial, device)?;
             let mut decided = verdict.buffers.iter().filter_map(|buffer| buffer.decided);
             is_fixed = verdict.doubts.is_empty()
                 && verdict.elements().allowed + verdict.elements().undecided == 0

@@ -1,6 +1,6 @@
 //! A case's launch as the oracle takes it.
 
-use refkern_case::{Arg, Buffer, Case, Contents, Loaded};
+use refkern_case::{Arg, Buffer, Case, Contents, Loaded, bytes_of};
 use refkern_oracle::{Trial, TrialArg, TrialBuffer};
 use refkern_runtime::{Grid, Kernel, ReadGuard};
 
@@ -54,8 +54,7 @@ fn trial_arg(case: &Case, position: usize) -> TrialArg {
         Arg::Buffer(_) => pointer(position, 0),
         Arg::Local(bytes) => TrialArg::Local(*bytes as usize),
         Arg::Value(scalar, elements) => {
-            let image = |bits: &u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
-            TrialArg::Value(elements.iter().flat_map(image).collect())
+            TrialArg::Value(bytes_of(*scalar, elements.iter().copied()))
         }
         _ => TrialArg::Null,
     }

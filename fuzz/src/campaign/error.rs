@@ -13,6 +13,7 @@ pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file of the campaign's cannot be read or written, or does not fit this campaign.
     #[error("{}: {message}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file or folder.
         path: PathBuf,

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use refkern_ir::Op;
 use refkern_runtime::{DeviceInfo, DeviceKind};
-use serde::{Deserialize, Serialize};
 
 use super::kernel::opencl_name;
 
@@ -59,7 +58,7 @@ const OTHER_BUILTINS: &str = "shuffle shuffle2 sincos mem_fence read_mem_fence w
 /// What generated cases may hold. Each seed picks its own mix from that.
 ///
 /// The default is everything that refkern's own engines have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Features {
     groups_off: BTreeSet<String>,
     builtins_off: BTreeSet<String>,

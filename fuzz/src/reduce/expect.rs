@@ -1,11 +1,9 @@
 //! Stating what a reduced case must compute.
 
-use refkern_case::{Arg, Case, Elements};
+use refkern_case::{Arg, Case, Elements, bytes_of, elements_of};
 use refkern_diff::Judge;
 use refkern_ir::Scalar;
 use refkern_runtime::{Kernel, LaunchOptions};
-
-use super::prepare::elements;
 
 /// A longer list would bury the kernel.
 const LONGEST: u64 = 4096;
@@ -20,7 +18,7 @@ pub fn add_expectations(case: &mut Case, kernel: &Kernel, judge: &Judge) -> Opti
         buffers.push((
             position,
             buffer.scalar,
-            elements(buffer.scalar, &after.read(position).ok()?),
+            elements_of(buffer.scalar, &after.read(position).ok()?),
         ));
     }
 
@@ -30,10 +28,7 @@ pub fn add_expectations(case: &mut Case, kernel: &Kernel, judge: &Judge) -> Opti
     for side in 0..4 {
         let images: Vec<Vec<u8>> = (buffers.iter())
             .map(|&(_, scalar, ref list)| {
-                let image = |&bits| neighbour(scalar, bits, side).to_le_bytes();
-                list.iter()
-                    .flat_map(|bits| image(bits).into_iter().take(scalar.size() as _))
-                    .collect()
+                bytes_of(scalar, list.iter().map(|&bits| neighbour(scalar, bits, side)))
             })
             .collect();
         let results: Vec<_> =

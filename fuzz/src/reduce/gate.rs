@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use refkern_case::{Arg, Case};
+use refkern_case::{Arg, Case, bytes_of};
 use refkern_diff::Judge;
 use refkern_ir::{Block, Label, StmtKind, with_stack};
 use refkern_runtime::{Allow, Device, DeviceInfo, Finding, FindingKind, Kernel, LaunchOptions};
@@ -99,8 +99,7 @@ fn fit_values(case: &mut Case, kernel: &Kernel) {
         if size % u64::from(width) == 0 {
             list.truncate((size / u64::from(width)) as usize);
         } else {
-            let image =
-                list.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(width as _));
+            let image = bytes_of(*scalar, list.iter().copied()).into_iter();
             *arg =
                 Arg::Value(refkern_ir::Scalar::U8, image.take(size as _).map(u64::from).collect());
         }

@@ -38,7 +38,7 @@ type Result<T> = std::result::Result<T, ReduceError>;
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How a reduction goes about its work.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct ReduceOptions<'a> {
     /// When to stop with the best case so far; by default, only when no edit is left.

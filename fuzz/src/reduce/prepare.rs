@@ -1,6 +1,6 @@
 //! From a user's case to drafts that need no other file.
 
-use refkern_case::{Arg, Buffer, Case, Contents, Elements, Number, Source};
+use refkern_case::{Arg, Buffer, Case, Contents, Elements, Number, Source, elements_of};
 use refkern_frontend::{Settings, preprocess};
 use refkern_gpu_backend::{EmitOptions, emit, emitted_name};
 use refkern_ir::{Module, Scalar};
@@ -125,11 +125,6 @@ fn with_directives(lines: &[String], tree: impl Fn(&str) -> Option<Node>) -> Opt
     Some(unit)
 }
 
-pub fn elements(scalar: Scalar, bytes: &[u8]) -> Vec<u64> {
-    let bits = |image: &[u8]| image.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    bytes.chunks(scalar.size() as usize).map(bits).collect()
-}
-
 /// The case with its data in lists, and with nothing expected.
 fn with_own_data(case: &Case, kernel: &Kernel) -> Result<Case> {
     let (loaded, mut own) = (case.load(kernel)?, case.clone());
@@ -140,7 +135,7 @@ fn with_own_data(case: &Case, kernel: &Kernel) -> Result<Case> {
         match buffer.contents {
             Contents::Random(..) if buffer.len > LISTED_RANDOM => {}
             Contents::Random(..) | Contents::Elements(_) => {
-                set_list(buffer, elements(buffer.scalar, &loaded.read(position)?));
+                set_list(buffer, elements_of(buffer.scalar, &loaded.read(position)?));
             }
             _ => {}
         }
