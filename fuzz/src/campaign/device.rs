@@ -19,6 +19,10 @@ use crate::{
     reduce::{ReduceOptions, Reduced, ragged::has_ragged_barrier_loop, reduce_on},
 };
 
+/// A program that fails to build is cut in so many parts. A build costs by the kernel, and halves
+/// would build each kernel twice more on average, where quarters build it 1.3 times more.
+const PARTS: usize = 4;
+
 pub(super) struct DeviceSubject<'a> {
     device: Device,
     judge: Judge,
@@ -59,7 +63,7 @@ impl<'a> DeviceSubject<'a> {
         if cases.is_empty() || run.is_over() {
             return Ok(false);
         }
-        let Some(program) = self.build(cases) else { return self.try_halves(cases, run) };
+        let Some(program) = self.build(cases) else { return self.try_parts(cases, run) };
         let (mut suspects, mut rest) = (Vec::new(), cases);
         while let Some((seeded @ (seed, case), later)) =
             rest.split_first().filter(|_| !run.is_over())
@@ -96,13 +100,15 @@ impl<'a> DeviceSubject<'a> {
     }
 
     /// Finds the kernel that keeps a program from being built.
-    fn try_halves(&mut self, cases: &[Seeded], run: &dyn Run) -> Result<bool> {
+    fn try_parts(&mut self, cases: &[Seeded], run: &dyn Run) -> Result<bool> {
         if let [only] = cases {
             self.batch_size = self.batch_size.div_ceil(2);
             return self.confirm(only, run).map(|()| true);
         }
-        let (front, back) = cases.split_at(cases.len() / 2);
-        let is_explained = self.try_together(front, run)? | self.try_together(back, run)?;
+        let mut is_explained = false;
+        for part in cases.chunks(cases.len().div_ceil(PARTS)) {
+            is_explained |= self.try_together(part, run)?;
+        }
         if !is_explained && !run.is_over() {
             run.report(cases[0].0, Outcome::Unconfirmed)?;
         }

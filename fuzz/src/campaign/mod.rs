@@ -70,7 +70,7 @@ pub struct Campaign {
     pub shard: Shard,
     /// How many threads work, each with a device of its own; by default, one for each core.
     pub jobs: NonZeroUsize,
-    /// The most kernels in one program; 32 by default.
+    /// The most kernels in one program; 16 by default.
     pub batch: NonZeroUsize,
     /// After how long a launch counts as a hang; 60 s by default.
     pub launch_limit: Duration,
@@ -97,7 +97,7 @@ impl Campaign {
             time: None,
             shard: Shard::default(),
             jobs: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
-            batch: const { NonZeroUsize::new(32).unwrap() },
+            batch: const { NonZeroUsize::new(16).unwrap() },
             launch_limit: Duration::from_secs(60),
             reduce_limit: Duration::from_secs(120),
             stop_at_hang: false,

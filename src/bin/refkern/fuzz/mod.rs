@@ -3,6 +3,7 @@
 mod display;
 
 use std::{
+    env,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
@@ -36,6 +37,13 @@ const NO_CACHES: [(&str, &str); 5] = [
     ("AMD_COMGR_CACHE", "0"),
     ("MESA_SHADER_CACHE_DISABLE", "true"),
 ];
+
+/// Compilers free and allocate small blocks all the time, and glibc keeps only 7 of each size at
+/// hand. Other C libraries ignore this.
+const QUICK_MALLOC: (&str, &str) = (
+    "GLIBC_TUNABLES",
+    "glibc.malloc.tcache_count=4000:glibc.malloc.top_pad=16777216:glibc.malloc.hugetlb=1",
+);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subject").required(true))]
@@ -161,6 +169,8 @@ fn device_options(build_limit: Duration, scratch: &Path) -> Result<DeviceOptions
     if let Some(worker) = &mut options.opencl.worker {
         worker.build_limit = build_limit;
         worker.env.extend(NO_CACHES.map(|(name, value)| (name.into(), value.into())));
+        let (name, value) = QUICK_MALLOC;
+        worker.env.push((name.into(), env::var_os(name).unwrap_or(value.into())));
         // A driver that crashes leaves its files behind.
         worker.env.extend(["POCL_CACHE_DIR", "TMPDIR"].map(|name| (name.into(), scratch.into())));
     }
