@@ -16,6 +16,7 @@ use tempfile::NamedTempFile;
 
 use super::{
     error::{Error, InFile, Result},
+    journal::History,
     record::{Record, Stage},
 };
 
@@ -45,7 +46,7 @@ impl Manifest {
 
     pub fn read(root: &Path) -> Result<Manifest> {
         let path = root.join(MANIFEST);
-        let text = fs::read_to_string(&path).in_file(&path)?;
+        let text = read_text(&path)?;
         let Versioned::<toml::Table> { format, rest } = toml::from_str(&text).in_file(&path)?;
         if format != FORMAT {
             let cause = format!("its format is {format}, and this release knows only {FORMAT}");
@@ -112,8 +113,7 @@ impl Folder {
 
     pub fn records(&self) -> Result<BTreeMap<u64, Record>> {
         let read = |path: PathBuf| {
-            let bytes = fs::read(&path).in_file(&path)?;
-            let record: Record = serde_json::from_slice(&bytes).in_file(&path)?;
+            let record: Record = serde_json::from_str(&read_text(&path)?).in_file(&path)?;
             Ok((record.seed, record))
         };
         files_in(&self.found(), "json")?.into_iter().map(read).collect()
@@ -131,6 +131,8 @@ impl Folder {
 
     /// Takes in all that `other` has and this folder lacks.
     pub fn absorb(&self, other: &Folder) -> Result<()> {
+        // A damaged journal must not get in, or this folder would be refused from then on.
+        History::read(&other.journals())?;
         let ours = self.records()?;
         for record in other.records()?.values() {
             if ours.get(&record.seed).is_none_or(|known| known.stage < record.stage) {
@@ -164,6 +166,12 @@ pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut paths = paths.collect::<std::io::Result<Vec<_>>>().in_file(folder)?;
     paths.retain(|path| path.extension().is_some_and(|found| found == extension));
     Ok(paths)
+}
+
+/// A file's text, however an editor saved it.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).in_file(path)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A file whose name no run on any machine will choose again.

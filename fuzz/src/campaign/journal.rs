@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs::{self, File},
+    fs::File,
     io::Write,
     path::{Path, PathBuf},
 };
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     error::{Error, InFile, Result},
-    folder::{files_in, new_file},
+    folder::{files_in, new_file, read_text},
 };
 
 /// What became of one seed.
@@ -76,12 +76,16 @@ impl History {
     pub fn read(folder: &Path) -> Result<History> {
         let mut history = History::default();
         for path in files_in(folder, "jsonl")? {
-            let (text, mut seconds) = (fs::read_to_string(&path).in_file(&path)?, 0.0);
-            // A kill may have cut the last line short; its seeds are tried again.
-            let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-            for (number, line) in (1..).zip(whole) {
-                let line: Line = serde_json::from_str(line)
-                    .map_err(|cause| Error::in_file(&path, format!("line {number}: {cause}")))?;
+            let (text, mut seconds) = (read_text(&path)?, 0.0);
+            for (number, text) in (1..).zip(text.split_inclusive('\n')) {
+                let line: Line = match serde_json::from_str(text) {
+                    Ok(line) => line,
+                    // A kill may have cut the last line short; its seeds are tried again.
+                    Err(_) if !text.ends_with('\n') || text.trim().is_empty() => continue,
+                    Err(cause) => {
+                        return Err(Error::in_file(&path, format!("line {number}: {cause}")));
+                    }
+                };
                 seconds = line.seconds;
                 for (fate, seeds) in line.seeds {
                     seeds.into_iter().for_each(|seed| history.note(seed, fate));

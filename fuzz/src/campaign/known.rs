@@ -1,11 +1,8 @@
 //! Failures that the user has seen enough of.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use super::{
-    error::{Error, InFile},
-    record::words,
-};
+use super::{error::Error, folder::read_text, record::words};
 use crate::Features;
 
 /// A list of known failures. An entry matches each cause that has all of its words, and one that
@@ -25,7 +22,7 @@ impl Known {
 
     /// Reads a file for [`parse`](Self::parse).
     pub fn read(path: impl AsRef<Path>) -> Result<Known, Error> {
-        Ok(Known::parse(&fs::read_to_string(&path).in_file(path.as_ref())?))
+        Ok(Known::parse(&read_text(path.as_ref())?))
     }
 
     pub(super) fn matches(&self, cause: &str) -> bool {

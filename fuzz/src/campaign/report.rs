@@ -3,8 +3,8 @@
 use std::{collections::HashMap, fs, path::PathBuf};
 
 use super::{
-    error::{InFile, Result},
-    folder::{Folder, files_in, write_whole},
+    error::Result,
+    folder::{Folder, files_in, read_text, write_whole},
     group::{Basis, Group, file_name},
     known::Known,
     record::{FailureKind, Record, Stage},
@@ -64,7 +64,7 @@ impl Reports {
             let state = (example.seed, example.stage, group.members.len());
             if self.written.insert(failure.report.clone(), state) != Some(state) {
                 let path = folder.case_path(example.seed, example.stage);
-                let case = fs::read_to_string(&path).in_file(&path)?;
+                let case = read_text(&path)?;
                 write_whole(&failure.report, text(group, &case))?;
                 write_whole(&failure.case, case)?;
             }
@@ -80,7 +80,7 @@ impl Reports {
     /// Removes the reports of earlier runs whose causes have since been told apart or joined.
     pub fn sweep(&self, folder: &Folder) -> Result<()> {
         for path in files_in(&folder.failures(), "md")? {
-            let text = fs::read_to_string(&path).unwrap_or_default();
+            let text = read_text(&path).unwrap_or_default();
             let is_ours = text.lines().last().is_some_and(|line| line.starts_with(SIGNATURE));
             if is_ours && !self.written.contains_key(&path) {
                 remove(path);

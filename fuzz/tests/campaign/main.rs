@@ -138,6 +138,27 @@ fn known_failures_are_no_news() {
 }
 
 #[test]
+fn files_are_read_however_an_editor_saved_them() {
+    let mock = Mock::new(&[(Op::Rotate, Flaw::BuildFails(ErrorKind::Build))]);
+    let folder = TempDir::new().unwrap();
+    let (mut campaign, list) = (campaign(folder.path()), folder.path().join("known.txt"));
+    let total = run(&campaign, &mock).total;
+
+    fs::write(&list, "# Reported.\nrefusal: cannot select\n").unwrap();
+    let inside = |part| fs::read_dir(folder.path().join(part)).unwrap().map(|e| e.unwrap().path());
+    let at_top = [list.clone(), folder.path().join("campaign.toml")];
+    for path in inside("journal").chain(inside("found")).chain(at_top) {
+        let text = fs::read_to_string(&path).unwrap().trim_end().replace('\n', "\r\n");
+        let wide = format!("\u{feff}{text}");
+        fs::write(path, Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    }
+    campaign.known = Known::read(&list).unwrap();
+    let again = run(&campaign, &mock);
+    assert_eq!((again.total, again.run.compared()), (total, 0));
+    assert_eq!((again.failures.len(), again.new_failures().count()), (1, 0));
+}
+
+#[test]
 fn a_stopped_campaign_goes_on_where_it_was() {
     let (folder, mock) = (TempDir::new().unwrap(), Mock::new(&[]));
     let first = campaign(folder.path());
@@ -184,6 +205,9 @@ fn shards_split_the_seeds_and_their_folders_merge() {
         (again.total, again.total_time.as_millis()),
         (merged.total, merged.total_time.as_millis())
     );
+    fs::write(folders[0].join("journal/damaged.jsonl"), "?\n").unwrap();
+    let error = all.merge(&folders).unwrap_err().to_string();
+    assert!(error.contains("1/journal/damaged.jsonl: line 1"), "{error}");
     folders.iter().for_each(|folder| fs::remove_dir_all(folder).unwrap());
     let resumed = run(&all, &mock);
     assert_eq!((resumed.run.compared(), resumed.failures), (0, merged.failures));
