@@ -29,7 +29,7 @@ const SAMPLE: [&str; 4] = [
     "barrier_in_loop_dropped",
     "crash_on_atomic_in_loop",
 ];
-const MOST_SEEDS: u64 = 10_000;
+const MOST_SEEDS: u64 = 20_000;
 
 /// The process's user and system time in seconds, where Linux tells it.
 fn cpu_time() -> f64 {
