@@ -69,3 +69,28 @@ fn a_peer_that_fails_loses_only_its_own_figure() {
     assert_eq!([&summary["median"][0]["cases"], &summary["median"][1]["cases"]], [2, 1]);
     assert_eq!(summary["median"][1]["launch_ratio"], second["devices"][2]["launch_ratio"]);
 }
+
+#[test]
+fn scaling_is_timed_and_drawn() {
+    let scratch = Scratch::new();
+    let chart = scratch.path("chart.svg");
+    let flags = ["--scaling", "--json", "--plot", chart.to_str().unwrap()];
+    let [line, _] = refkern(&[&BENCH[..], &CASES[..1], &flags].concat()).exits(0).json();
+    assert_eq!(line["devices"][1]["device"], "one thread");
+    let svg = std::fs::read_to_string(chart).unwrap();
+    assert!(["saxpy", "one thread", "interpreter"].iter().all(|name| svg.contains(name)), "{svg}");
+}
+
+#[test]
+fn emitted_code_is_timed_against_its_source() {
+    refkern(&[&BENCH[..], &CASES, &["--emitted", "--device", "cpu"]].concat())
+        .exits(2)
+        .warns("one --device");
+    let Some(device) = opencl_device("emitted_code_is_timed_against_its_source") else { return };
+    let args = ["bench", CASES[0], "--emitted", "--device", &device, "--compiles", "1", "--json"];
+    let [line, _] = refkern(&args).exits(0).json();
+    assert_eq!(
+        [0, 1].map(|at| line["devices"][at]["device"].as_str().unwrap()),
+        ["emitted", &device]
+    );
+}

@@ -1,5 +1,6 @@
 //! `refkern bench`: times cases on the JIT beside other devices, interleaved in one run.
 
+mod plot;
 mod report;
 
 use std::{
@@ -37,6 +38,15 @@ pub struct Args {
     /// Time the JIT with every check on, and give its ratios to its own fast mode and the peers
     #[arg(long)]
     checked: bool,
+    /// Time the JIT on one thread too, in the same mode
+    #[arg(long)]
+    scaling: bool,
+    /// In place of the JIT, time refkern's emitted code, unpinned, on the one peer, by its clock
+    #[arg(long, requires = "peers", conflicts_with_all = ["checked", "scaling"])]
+    emitted: bool,
+    /// Draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     /// Run OpenCL peers in worker processes, so that a crash or a hang loses only one figure
     #[arg(long)]
     isolate: bool,
@@ -63,6 +73,8 @@ struct Contender {
     name: String,
     device: Device,
     options: LaunchOptions,
+    /// Whether launches are timed by the device's own clock, which leaves out the driver's overhead.
+    by_device_clock: bool,
 }
 
 /// A contender's times for one case, or why there are none.
@@ -79,24 +91,56 @@ pub fn main(args: &Args) -> Result<Status> {
         Ok(status)
     })?;
     report.finish()?;
+    if let Some(path) = &args.plot {
+        std::fs::write(path, plot::plot(&report)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
     Ok(status)
 }
 
 fn contenders(args: &Args) -> Result<Vec<Contender>> {
-    // By default a peer runs as its users run it: with nothing of refkern's in the way.
-    let mut device_options = DeviceOptions::default();
-    device_options.opencl.code = KernelCode::Original;
-    if args.isolate {
-        device_options = isolated(KernelCode::Original)?;
-    }
-    let contender = |name: &str, device: &str, checked| {
-        let device = args.launch.open(device, device_options.clone())?;
+    let contender = |name: &str, device: &str, code, checked| {
+        // By default a peer runs as its users run it: with nothing of refkern's in the way.
+        let mut options = if args.isolate { isolated(code)? } else { DeviceOptions::default() };
+        options.opencl.code = code;
+        let device = args.launch.open(device, options)?;
         let options = args.allow.apply(args.launch.launch_options()).checked(checked);
-        Ok(Contender { name: name.to_owned(), device, options })
+        anyhow::Ok(Contender {
+            name: name.to_owned(),
+            device,
+            options,
+            by_device_clock: args.emitted,
+        })
     };
-    let checked = args.checked.then(|| contender("checked", "cpu", true));
-    let peers = args.peers.iter().map(|name| contender(name, name, args.checked));
-    checked.into_iter().chain([contender("cpu", "cpu", false)]).chain(peers).collect()
+    let (mut contenders, original) = (Vec::new(), KernelCode::Original);
+    match &args.peers[..] {
+        [peer] if args.emitted => {
+            contenders.push(contender("emitted", peer, KernelCode::Unpinned, false)?)
+        }
+        _ if args.emitted => bail!("--emitted takes one --device, not {}", args.peers.len()),
+        _ => {
+            contenders.extend(
+                args.checked.then(|| contender("checked", "cpu", original, true)).transpose()?,
+            );
+            contenders.push(contender("cpu", "cpu", original, false)?);
+        }
+    }
+    if args.scaling {
+        let mut alone = DeviceOptions::default();
+        alone.cpu.threads = Some(1);
+        let (device, options) =
+            (refkern::open_device_with("cpu", &alone)?, contenders[0].options.clone());
+        contenders.push(Contender {
+            name: "one thread".to_owned(),
+            device,
+            options,
+            by_device_clock: false,
+        });
+    }
+    for name in &args.peers {
+        contenders.push(contender(name, name, original, args.checked)?);
+    }
+    Ok(contenders)
 }
 
 /// Takes turns between the contenders, so that a drift in the machine's speed touches all alike.
@@ -106,11 +150,13 @@ fn measure(case: &Case, contenders: &[Contender], args: &Args) -> Result<Vec<Out
     let mut row: Vec<Outcome> = contenders.iter().map(|_| Ok(untimed)).collect();
     let mut loaded: Vec<Option<Loaded<'_>>> = contenders.iter().map(|_| None).collect();
     for turn in 0..u64::from(args.compiles) + u64::from(args.rounds) {
-        for (at, Contender { name, device, options }) in contenders.iter().enumerate() {
+        for (at, Contender { name, device, options, by_device_clock }) in
+            contenders.iter().enumerate()
+        {
             let Ok(best) = &mut row[at] else { continue };
             let timed = match loaded[at].take().filter(|_| turn >= args.compiles.into()) {
-                Some(ready) => launch(case, &ready, options).map(|time| {
-                    best.launch = best.launch.min(time);
+                Some(ready) => launch(case, &ready, options).map(|(wall, device)| {
+                    best.launch = best.launch.min(if *by_device_clock { device } else { wall });
                     ready
                 }),
                 None => first_result(case, device, options).map(|(fresh, time)| {
@@ -143,7 +189,7 @@ fn first_result<'a>(
     let kernel = case.build(&program, device)?;
     let build_time = started.elapsed();
     let loaded = case.load(&kernel)?;
-    let time = build_time + launch(case, &loaded, options)?;
+    let time = build_time + launch(case, &loaded, options)?.0;
     Ok((loaded, time))
 }
 
@@ -155,12 +201,17 @@ fn never_cached(program: &Program) -> Result<Program> {
     Ok(Program::with_source(program.module().clone(), &source.name, &text, &source.options))
 }
 
-fn launch(case: &Case, loaded: &Loaded<'_>, options: &LaunchOptions) -> Result<Duration> {
+/// The time by the wall clock, and by the device's.
+fn launch(
+    case: &Case,
+    loaded: &Loaded<'_>,
+    options: &LaunchOptions,
+) -> Result<(Duration, Duration)> {
     let started = Instant::now();
     let launched = loaded.launch(options)?;
     let time = started.elapsed();
     if let Some(finding) = launched.report.findings.first() {
         bail!("{}: a kernel with a finding cannot be timed: {finding}", case.path.display());
     }
-    Ok(time)
+    Ok((time, launched.run_time))
 }

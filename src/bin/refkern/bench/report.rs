@@ -9,13 +9,13 @@ use super::{Contender, Outcome, Times};
 use crate::output::{add_error, print_line};
 
 /// Something that is timed.
-struct Measure {
-    heading: &'static str,
+pub(super) struct Measure {
+    pub heading: &'static str,
     key: &'static str,
     of: fn(&Times) -> Duration,
 }
 
-const MEASURES: [Measure; 2] = [
+pub(super) const MEASURES: [Measure; 2] = [
     Measure { heading: "launch", key: "launch", of: |times| times.launch },
     Measure { heading: "first result", key: "first_result", of: |times| times.first_result },
 ];
@@ -40,18 +40,23 @@ impl Measure {
     }
 
     /// The JIT's time over that of the contender at `peer`.
-    fn ratio(&self, row: &[Outcome], peer: usize) -> Option<f64> {
+    pub fn ratio(&self, row: &[Outcome], peer: usize) -> Option<f64> {
         Some(self.seconds(row, 0)? / self.seconds(row, peer)?)
     }
 }
 
 pub(super) struct Report<'a> {
     /// The devices as the user named them, the JIT first.
-    names: Vec<&'a str>,
+    pub names: Vec<&'a str>,
     json: bool,
     /// The widths of the table's columns.
     widths: Vec<usize>,
-    rows: Vec<Vec<Outcome>>,
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Row {
+    pub case: String,
+    pub outcomes: Vec<Outcome>,
 }
 
 impl<'a> Report<'a> {
@@ -89,6 +94,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn add(&mut self, case: &Path, row: Vec<Outcome>) -> Result<()> {
+        let name = case.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if self.json {
             let mut devices = self.objects(0, |object, measure, at| {
                 object[format!("{}_s", measure.key)] = measure.seconds(&row, at).into();
@@ -102,22 +108,22 @@ impl<'a> Report<'a> {
             print_line(json!({ "case": case.to_string_lossy(), "devices": devices }))?;
         } else {
             self.print_row(&self.cells(
-                &case.file_stem().unwrap_or_default().to_string_lossy().replace('|', "\\|"),
+                &name.replace('|', "\\|"),
                 |measure, at| three_digits(measure.seconds(&row, at).map(|time| time * 1e3)),
                 |measure, at| three_digits(measure.ratio(&row, at)),
             ))?;
         }
-        self.rows.push(row);
+        self.rows.push(Row { case: name, outcomes: row });
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         if self.rows.is_empty() || self.names.len() == 1 {
             return Ok(());
         }
-        let timed = |at: usize| self.rows.iter().filter(|row| row[at].is_ok()).count();
+        let timed = |at: usize| self.rows.iter().filter(|row| row.outcomes[at].is_ok()).count();
         let sum_up = |summary: Summary, measure: &Measure, at| {
-            let ratios = self.rows.iter().filter_map(|row| measure.ratio(row, at));
+            let ratios = self.rows.iter().filter_map(|row| measure.ratio(&row.outcomes, at));
             (timed(at) > 0).then(|| summary(ratios.collect()))
         };
         let mut line = json!({ "cases": self.rows.len() });
