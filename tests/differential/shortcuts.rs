@@ -198,3 +198,32 @@ fn atomics_on_one_cell_take_turns() {
         )
     });
 }
+
+#[test]
+fn a_counter_that_passes_its_array_is_caught() {
+    agree(30, |rng| {
+        let (ty, start, step) =
+            (pick(rng, &["int", "uint", "long"]), rng.i32(-1..3), rng.u32(1..4));
+        let test = pick(
+            rng,
+            &[
+                "k < 60",
+                "k <= 60",
+                "k < 61",
+                "61 > k",
+                "k < (n | 32) % 64",
+                "k <= (l & 63)",
+                "k < n",
+            ],
+        );
+        let body = pick(
+            rng,
+            &["sum += table[k] / 8;", "sum += table[k + 1];", "sum += (k - 2) / 4 + k % 8;"],
+        );
+        format!(
+            "local int table[61]; int sum = 0; {ty} k = {start};
+            for (; {test}; k += {step}) {{ {body} }}
+            ((global int *)out)[i] = sum + table[k] + k / 2;"
+        )
+    });
+}

@@ -72,6 +72,7 @@ impl Build {
             Or if bits == ty.mask() => y,
             UMin | URem if max < bits => x,
             UMin if max == bits => x,
+            UShr if max >> (bits % ty.bits()) == 0 => self.like(x, 0),
             Sub => self.with(Add, x, bits.wrapping_neg()),
             Mul if bits.is_power_of_two() => self.with(Shl, x, log),
             UDiv if bits.is_power_of_two() => self.with(UShr, x, log),

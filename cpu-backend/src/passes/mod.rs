@@ -3,6 +3,7 @@
 //! No pass removes, merges or reorders an access that could fault.
 
 pub mod check;
+mod counter;
 pub mod gang;
 mod promote;
 mod prune;

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::unroll;
+use super::{counter, unroll};
 use crate::lanes::{
     Action, Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables,
     Val, Vals, Values,
@@ -277,6 +277,12 @@ impl Simplifier<'_> {
         self.b.open_loop();
         let new_params: Vals = next.iter().map(|&val| self.b.unknown(self.b.ty(val))).collect();
         for (i, (&param, &again)) in params.iter().zip(body.exit.args()).enumerate() {
+            let start = self.b.values.constant(next[i]);
+            if let Some(max) =
+                start.and_then(|start| counter::bound(self.old, body, param, start, again))
+            {
+                self.b.bound(new_params[i], max);
+            }
             let is_invariant = again == param || again == inits[i];
             self.renamed[param] = Some(if is_invariant { next[i] } else { new_params[i] });
         }

@@ -133,6 +133,8 @@ impl Gen<'_> {
     }
 
     fn load_cells(&mut self, cell: Cell, places: &[Place], start: i32) -> Value {
+        // Only an integer is inserted straight from memory.
+        let cell = if cell == Cell::F32 { cell.int() } else { cell };
         self.vector_from(cell.ty(), |g, lane| {
             g.load_cell(cell, places[lane].0, places[lane].1 + start)
         })
