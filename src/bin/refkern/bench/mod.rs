@@ -213,5 +213,5 @@ fn launch(
     if let Some(finding) = launched.report.findings.first() {
         bail!("{}: a kernel with a finding cannot be timed: {finding}", case.path.display());
     }
-    Ok((time, launched.run_time))
+    Ok((time, launched.report.device_time.unwrap_or(launched.run_time)))
 }
