@@ -15,6 +15,7 @@ mod host_memory;
 mod launch;
 mod memory;
 mod printf;
+mod row_copy;
 mod shadow;
 mod transfer;
 mod watchdog;

@@ -7,7 +7,10 @@
 
 use std::{ptr, slice};
 
-use super::{HostMemory, Memory};
+use super::{
+    HostMemory, Memory,
+    row_copy::{Side, copy_rows},
+};
 use crate::{Result, error::refuse};
 
 /// Where the rows of one side lie: row `r` starts `offset + r * pitch` bytes into `place`.
@@ -100,10 +103,9 @@ impl<'a> Copy2d<'a> {
         };
         let source = first_row(source, from.offset, from.pitch, width, height)?;
         let target = first_row(target, to.offset, to.pitch, width, height)?;
-        for row in 0..height {
-            // SAFETY: `first_row` checked the bounds, and the runtime holds both sides' locks.
-            unsafe { ptr::copy(source.add(row * from.pitch), target.add(row * to.pitch), width) }
-        }
+        let to = Side { first: target, pitch: to.pitch };
+        // SAFETY: `first_row` checked the bounds, and the runtime holds both sides' locks.
+        unsafe { copy_rows(to, Side { first: source, pitch: from.pitch }, width, height) };
         Ok(())
     }
 }

@@ -22,6 +22,26 @@ fn rows_move_between_every_sort_of_memory_and_padding_stays() -> Result<()> {
 }
 
 #[test]
+fn wide_rows_are_copied_exactly_at_any_alignment_and_size() -> Result<()> {
+    let queue = idle().queue();
+    let source = Vec::from_iter((0..=250).map(|byte: u8| byte + 1)).repeat(36_000);
+    // The last two are large enough to bypass the cache.
+    let small = (255..=321).chain([1024, 5000]).map(|width| (width, 65));
+    for (width, height) in small.chain([(1000, 8400), (70_001, 120)]) {
+        // An odd pitch gives the rows every alignment.
+        let (to_pitch, from_pitch) = ((width + 1) | 1, width + 6);
+        let mut actual = vec![0u8; to_pitch * height];
+        let mut expected = actual.clone();
+        for (to, from) in expected.chunks_mut(to_pitch).zip(source.chunks(from_pitch)) {
+            to[..width].copy_from_slice(&from[..width]);
+        }
+        queue.memcpy2d(&mut actual, to_pitch, &source, from_pitch, width, height)?;
+        assert!(actual == expected, "{height} rows of {width} bytes");
+    }
+    Ok(())
+}
+
+#[test]
 fn fills_repeat_patterns_of_any_size() -> Result<()> {
     for device in [idle(), remote()] {
         let (queue, width) = (device.queue(), 20_001);
