@@ -155,3 +155,16 @@ fn one_operand_forms_match_on_every_float() {
         println!("{}: one input in {stride} matches", op.name());
     }
 }
+
+#[test]
+#[ignore = "the long run: all 2^32 inputs of each function"]
+fn first_attempts_match_the_general_form_on_every_float() {
+    for op in fast_ops(Scalar::F32) {
+        let [_, general, first] = lane_fns(op, Scalar::F32)[..] else { continue };
+        for high in 0..1 << 22 {
+            let x: Vec<u32> = (0..1 << 10).map(|low| high << 10 | low).collect();
+            assert!(run(first, &x, &x, 1024) == run(general, &x, &x, 1024), "{op:?} {:#x}", x[0]);
+        }
+        println!("{}: all inputs match", op.name());
+    }
+}
