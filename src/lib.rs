@@ -29,9 +29,14 @@ pub use refkern_fuzz as fuzz;
 pub use refkern_gpu_backend as opencl;
 pub use refkern_ir as ir;
 pub use refkern_like::profile;
-pub use refkern_math as math;
+
 pub use refkern_oracle as oracle;
 pub use refkern_runtime::*;
+
+/// Correctly rounded built-ins and conversions, on the bits of a [`Scalar`](ir::Scalar).
+pub mod math {
+    pub use refkern_math::{convert, evaluate, ulp_error};
+}
 
 /// The names of refkern's own devices: the JIT and the interpreter.
 pub const ENGINES: [&str; 2] = ["cpu", "interpreter"];

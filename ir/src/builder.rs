@@ -358,20 +358,6 @@ impl Builder<'_> {
         (label, body)
     }
 
-    /// `for (i = start; i < end; i++) body(i)`.
-    pub fn for_range(&mut self, start: Value, end: Value, body: impl FnOnce(&mut Self, Value)) {
-        let counter = self.variable("i", start);
-        self.repeat(|b, exit| {
-            let i = b.get(counter);
-            let done = b.op(Op::Ge, &[i, end]);
-            b.break_if(done, exit);
-            body(b, i);
-            let one = b.bits(b.type_of(i), 1);
-            let next = b.op(Op::Add, &[i, one]);
-            b.set(counter, next);
-        });
-    }
-
     /// Leaves a loop or a block.
     pub fn break_to(&mut self, label: Label) {
         self.push(StmtKind::Break(label));

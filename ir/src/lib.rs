@@ -19,6 +19,7 @@ pub mod limits;
 mod module;
 mod op;
 mod print;
+mod scalar;
 mod source;
 mod stmt;
 mod types;
@@ -31,9 +32,10 @@ pub use module::{
     ValueInfo, Variable, VariableId,
 };
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
+pub use scalar::Scalar;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, Stmt, StmtKind};
-pub use types::{Field, Scalar, Space, Struct, StructId, Type, TypeId, Types};
+pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
 pub use verify::{Verified, VerifyError};
 
 /// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.

@@ -21,6 +21,8 @@ mod scalar;
 mod wide;
 
 pub use convert::convert;
+// Only the JIT calls these.
+#[doc(hidden)]
 pub use lanes::{LaneFn, lane_fn, lane_fns};
 pub use measure::{is_exact_case, ulp_error};
 pub use scalar::evaluate;

@@ -74,7 +74,7 @@ fn a_peer_that_fails_loses_only_its_own_figure() {
 fn scaling_is_timed_and_drawn() {
     let scratch = Scratch::new();
     let chart = scratch.path("chart.svg");
-    let flags = ["--scaling", "--json", "--plot", chart.to_str().unwrap()];
+    let flags = ["--scaling", "--json", "--plot", &chart];
     let [line, _] = refkern(&[&BENCH[..], &CASES[..1], &flags].concat()).exits(0).json();
     assert_eq!(line["devices"][1]["device"], "one thread");
     let svg = std::fs::read_to_string(chart).unwrap();

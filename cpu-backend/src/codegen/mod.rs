@@ -8,6 +8,7 @@ mod barrier;
 mod code;
 mod control;
 mod demote;
+mod divergence;
 mod effect;
 mod gangs;
 mod memory;

@@ -109,20 +109,11 @@ fn expand(s: &Sequence, op: Op, args: &[Value]) -> Value {
         Distance | FastDistance => geometric::distance(s, x, y()),
         Normalize | FastNormalize => geometric::normalize(s, x),
 
-        HalfCos | NativeCos => s.op(Cos, [x]),
-        HalfSin | NativeSin => s.op(Sin, [x]),
-        HalfTan | NativeTan => s.op(Tan, [x]),
-        HalfExp | NativeExp => s.op(Exp, [x]),
-        HalfExp2 | NativeExp2 => s.op(Exp2, [x]),
-        HalfExp10 | NativeExp10 => s.op(Exp10, [x]),
-        HalfLog | NativeLog => s.op(Log, [x]),
-        HalfLog2 | NativeLog2 => s.op(Log2, [x]),
-        HalfLog10 | NativeLog10 => s.op(Log10, [x]),
-        HalfPowr | NativePowr => s.op(Powr, [x, y()]),
-        HalfDivide | NativeDivide => s.op(Div, [x, y()]),
         HalfRecip | NativeRecip => s.op(Div, [s.float(x, 1.0), x]),
-        HalfSqrt | NativeSqrt => s.op(Sqrt, [x]),
-        HalfRsqrt | NativeRsqrt => s.op(Rsqrt, [x]),
+        _ if let Some(accurate) = op.accurate_form() => match *args {
+            [x, y] => s.op(accurate, [x, y]),
+            _ => s.op(accurate, [x]),
+        },
 
         _ => unreachable!("`{}` is composite and has no expansion", op.name()),
     }

@@ -54,6 +54,27 @@ impl Op {
         self.info().name
     }
 
+    /// The function behind a `half_` or a `native_` one. A reciprocal's is a division of 1.
+    pub fn accurate_form(self) -> Option<Op> {
+        use Op::*;
+        Some(match self {
+            HalfCos | NativeCos => Cos,
+            HalfSin | NativeSin => Sin,
+            HalfTan | NativeTan => Tan,
+            HalfExp | NativeExp => Exp,
+            HalfExp2 | NativeExp2 => Exp2,
+            HalfExp10 | NativeExp10 => Exp10,
+            HalfLog | NativeLog => Log,
+            HalfLog2 | NativeLog2 => Log2,
+            HalfLog10 | NativeLog10 => Log10,
+            HalfPowr | NativePowr => Powr,
+            HalfDivide | NativeDivide | HalfRecip | NativeRecip => Div,
+            HalfSqrt | NativeSqrt => Sqrt,
+            HalfRsqrt | NativeRsqrt => Rsqrt,
+            _ => return None,
+        })
+    }
+
     /// The error that OpenCL's full profile permits a device, on operands of this type.
     pub fn accuracy(self, scalar: Scalar) -> Accuracy {
         let [half, float, double] = self.info().accuracy;

@@ -3,9 +3,10 @@
 mod address;
 mod attempt;
 mod frame;
+mod offset;
 mod shapes;
 mod shortcuts;
-mod uses;
+
 mod widen;
 
 pub use attempt::gather_guards;

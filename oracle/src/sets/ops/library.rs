@@ -19,7 +19,7 @@ struct Rule {
 
 impl Floats<'_> {
     pub(super) fn library(mut self, op: Op, args: [Set; 3]) -> Outcome {
-        let accurate = accurate_form(op);
+        let accurate = op.accurate_form();
         self.flushes |= accurate.is_some();
         let operand = |(&shape, set): (&Shape, Set)| match shape {
             Shape::Ints => {
@@ -111,25 +111,4 @@ impl Floats<'_> {
             false => self.flushed(range),
         }
     }
-}
-
-/// The function behind a `half_` or a `native_` one.
-fn accurate_form(op: Op) -> Option<Op> {
-    use Op::*;
-    Some(match op {
-        HalfCos | NativeCos => Cos,
-        HalfSin | NativeSin => Sin,
-        HalfTan | NativeTan => Tan,
-        HalfExp | NativeExp => Exp,
-        HalfExp2 | NativeExp2 => Exp2,
-        HalfExp10 | NativeExp10 => Exp10,
-        HalfLog | NativeLog => Log,
-        HalfLog2 | NativeLog2 => Log2,
-        HalfLog10 | NativeLog10 => Log10,
-        HalfPowr | NativePowr => Powr,
-        HalfDivide | NativeDivide | HalfRecip | NativeRecip => Div,
-        HalfSqrt | NativeSqrt => Sqrt,
-        HalfRsqrt | NativeRsqrt => Rsqrt,
-        _ => return None,
-    })
 }
