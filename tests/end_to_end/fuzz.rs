@@ -118,6 +118,8 @@ fn bad_input_is_named() {
     fuzz(&["--device", "cpu", "--shard", "3/2"]).warns("a shard is I/N");
     fuzz(&["--device", "cpu", "--known", "nowhere.txt"]).warns("nowhere.txt");
     fuzz(&["--device", "cpu", "--without", "nothing"]).warns("\"nothing\" is no built-in");
+    fuzz(&["--device", "cpu", "--without", "convert_banana"]).warns("is no built-in");
+    fuzz(&["--device", "cpu", "--count", "0"]).warns("there is no campaign");
     fuzz(&["--merge", &scratch.path("missing")]).warns("campaign.toml");
     assert!(!Path::new(&scratch.path("out")).exists());
 }

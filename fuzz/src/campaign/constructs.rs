@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use refkern_ir::{Expr, Form, Function, Module, Op, Space, StmtKind, Type};
 
-/// Whether the name is a built-in's, and so rare enough to recognise a cause by.
-pub(super) fn is_builtin(name: &str) -> bool {
-    let is_family = ["atomic_", "convert_", "shuffle", "async_copy"].map(|f| name.starts_with(f));
-    is_family.contains(&true) || Op::from_name(name).is_some_and(is_called_by_name)
+/// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions, `any`
+/// and `all` are in a good part of all kernels.
+pub(super) fn is_rare(name: &str) -> bool {
+    let is_family = ["atomic_", "shuffle", "async_copy"].map(|f| name.starts_with(f));
+    let is_rare = |op| is_called_by_name(op) && !matches!(op, Op::Any | Op::All);
+    is_family.contains(&true) || Op::from_name(name).is_some_and(is_rare)
 }
 
 fn is_called_by_name(op: Op) -> bool {

@@ -12,7 +12,7 @@ use super::{
     Campaign, case_of,
     error::Result,
     record::{FailureKind, Symptom, source_of},
-    subject::{Outcome, Run, Subject},
+    subject::{Outcome, Run, Subject, TRIES},
 };
 use crate::{
     Features,
@@ -63,7 +63,11 @@ impl<'a> DeviceSubject<'a> {
         if cases.is_empty() || run.is_over() {
             return Ok(false);
         }
-        let Some(program) = self.build(cases) else { return self.try_parts(cases, run) };
+        let text = cases.iter().map(|(_, case)| source_of(case)).collect::<Vec<_>>().join("\n");
+        let program = match self.build(&cases[0].1, &text) {
+            Ok(program) => program,
+            Err(symptom) => return self.try_parts(cases, Outcome::Unconfirmed(symptom, text), run),
+        };
         let (mut suspects, mut rest) = (Vec::new(), cases);
         while let Some((seeded @ (seed, case), later)) =
             rest.split_first().filter(|_| !run.is_over())
@@ -71,13 +75,13 @@ impl<'a> DeviceSubject<'a> {
             rest = later;
             match self.outcome(case, &program)? {
                 Outcome::Failed(case, symptom) if self.campaign.must_avoid(&symptom) => {
-                    self.campaign.stop.store(true, Relaxed);
                     run.report(*seed, Outcome::Failed(case, symptom))?;
                 }
                 Outcome::Failed(_, symptom) => {
-                    suspects.push(seeded);
-                    // The driver is gone, and the next need not build what was tried.
-                    if matches!(symptom.kind, FailureKind::Crash | FailureKind::Hang) {
+                    let is_gone = matches!(symptom.kind, FailureKind::Crash | FailureKind::Hang);
+                    suspects.push((seeded, Outcome::Unconfirmed(symptom, text.clone())));
+                    // The next driver need not build what was tried.
+                    if is_gone {
                         break;
                     }
                 }
@@ -85,46 +89,54 @@ impl<'a> DeviceSubject<'a> {
             }
         }
         // Not sooner, since a driver keeps only the program that it built last.
-        for suspect in &suspects {
-            self.confirm(suspect, run)?;
+        let has_suspects = !suspects.is_empty();
+        for (suspect, otherwise) in suspects {
+            self.confirm(suspect, otherwise, run)?;
         }
-        Ok(self.try_together(rest, run)? || !suspects.is_empty())
+        Ok(self.try_together(rest, run)? || has_suspects)
     }
 
     /// One program for all the cases, if the device builds it.
-    fn build(&self, cases: &[Seeded]) -> Option<Program> {
-        let (first, sources) = (&cases.first()?.1, cases.iter().map(|(_, case)| source_of(case)));
-        let text = sources.collect::<Vec<_>>().join("\n");
-        let program = compile_for(self.device.info(), "batch.cl", &text, &first.options).ok()?;
-        first.build(&program, &self.device).is_ok().then_some(program)
+    fn build(&self, first: &Case, text: &str) -> Result<Program, Symptom> {
+        let failed = |details: String| Symptom { kind: FailureKind::Refusal, details };
+        let program = compile_for(self.device.info(), "batch.cl", text, &first.options)
+            .map_err(|error| failed(error.to_string()))?;
+        first.build(&program, &self.device).map_err(|error| failed(error.to_string()))?;
+        Ok(program)
     }
 
     /// Finds the kernel that keeps a program from being built.
-    fn try_parts(&mut self, cases: &[Seeded], run: &dyn Run) -> Result<bool> {
+    fn try_parts(&mut self, cases: &[Seeded], otherwise: Outcome, run: &dyn Run) -> Result<bool> {
         if let [only] = cases {
             self.batch_size = self.batch_size.div_ceil(2);
-            return self.confirm(only, run).map(|()| true);
+            return self.confirm(only, otherwise, run).map(|()| true);
         }
         let mut is_explained = false;
         for part in cases.chunks(cases.len().div_ceil(PARTS)) {
             is_explained |= self.try_together(part, run)?;
         }
         if !is_explained && !run.is_over() {
-            run.report(cases[0].0, Outcome::Unconfirmed)?;
+            run.report(cases[0].0, otherwise)?;
         }
         Ok(true)
     }
 
-    fn confirm(&self, (seed, case): &Seeded, run: &dyn Run) -> Result<()> {
-        if run.is_over() {
-            return Ok(());
+    /// Reports how a suspect fails alone, or `otherwise` if it never does.
+    fn confirm(&self, (seed, case): &Seeded, otherwise: Outcome, run: &dyn Run) -> Result<()> {
+        for _ in 0..TRIES {
+            if run.is_over() {
+                return Ok(());
+            }
+            match self.examine(*seed, case)? {
+                Outcome::Agreed | Outcome::Undecided => {}
+                // Whatever ended the run may have ended the driver too.
+                Outcome::Failed(_, seen) if run.is_over() && !self.campaign.must_avoid(&seen) => {
+                    return Ok(());
+                }
+                outcome => return run.report(*seed, outcome),
+            }
         }
-        match self.examine(*seed, case)? {
-            Outcome::Agreed | Outcome::Undecided => run.report(*seed, Outcome::Unconfirmed),
-            // Whatever ended the run may have ended the driver too.
-            Outcome::Failed(..) if run.is_over() => Ok(()),
-            outcome => run.report(*seed, outcome),
-        }
+        run.report(*seed, otherwise)
     }
 
     fn outcome(&self, case: &Case, program: &Program) -> Result<Outcome> {
@@ -138,7 +150,10 @@ impl<'a> DeviceSubject<'a> {
             Err(_) => return Ok(Outcome::Discarded),
         };
         Ok(match (symptom(&judgement), judgement.conclusion()) {
-            (Some(symptom), _) => Outcome::Failed(Box::new(case.clone()), symptom),
+            (Some(symptom), _) => {
+                self.campaign.stop.fetch_or(self.campaign.must_avoid(&symptom), Relaxed);
+                Outcome::Failed(Box::new(case.clone()), symptom)
+            }
             (None, Conclusion::Agrees) => Outcome::Agreed,
             (None, _) if judgement.verdict().is_some() => Outcome::Undecided,
             (None, _) => Outcome::Discarded,

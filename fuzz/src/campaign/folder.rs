@@ -27,8 +27,6 @@ const PARTIAL: &str = ".part";
 /// What all the runs in one folder must have in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    /// Another release may give another case for a seed.
-    generator: String,
     subject: String,
 }
 
@@ -41,7 +39,7 @@ struct Versioned<T> {
 
 impl Manifest {
     pub fn new(subject: String) -> Manifest {
-        Manifest { generator: env!("CARGO_PKG_VERSION").to_owned(), subject }
+        Manifest { subject }
     }
 
     pub fn read(root: &Path) -> Result<Manifest> {
@@ -58,8 +56,7 @@ impl Manifest {
     /// Refuses a folder of another campaign.
     pub fn expect_in(&self, root: &Path) -> Result<()> {
         let found = Manifest::read(root)?;
-        let shown = |of: &Manifest| format!("on {} by refkern {}", of.subject, of.generator);
-        let cause = format!("it holds a campaign {}, not {}", shown(&found), shown(self));
+        let cause = format!("it holds a campaign on {}, not on {}", found.subject, self.subject);
         if found == *self { Ok(()) } else { Err(Error::in_file(root, cause)) }
     }
 }
@@ -78,7 +75,7 @@ impl Folder {
             write_whole(&path, text.in_file(&path)?)?;
         }
         manifest.expect_in(root)?;
-        for part in [folder.journals(), folder.found(), folder.failures()] {
+        for part in [folder.journals(), folder.found(), folder.failures(), folder.unconfirmed()] {
             fs::create_dir_all(&part).in_file(&part)?;
         }
         Ok(folder)
@@ -94,6 +91,10 @@ impl Folder {
 
     pub fn failures(&self) -> PathBuf {
         self.root.join("failures")
+    }
+
+    fn unconfirmed(&self) -> PathBuf {
+        self.root.join("unconfirmed")
     }
 
     fn found(&self) -> PathBuf {
@@ -129,6 +130,10 @@ impl Folder {
         write_whole(&path, serde_json::to_string_pretty(record).in_file(&path)? + "\n")
     }
 
+    pub fn keep_unconfirmed(&self, seed: u64, report: &str) -> Result<()> {
+        write_whole(&self.unconfirmed().join(format!("{seed}.md")), report)
+    }
+
     /// Takes in all that `other` has and this folder lacks.
     pub fn absorb(&self, other: &Folder) -> Result<()> {
         // A damaged journal must not get in, or this folder would be refused from then on.
@@ -144,6 +149,9 @@ impl Folder {
                 }
                 self.keep_record(record)?;
             }
+        }
+        for theirs in files_in(&other.unconfirmed(), "md")? {
+            copy(&theirs, &self.unconfirmed().join(theirs.file_name().unwrap_or_default()))?;
         }
         // A journal only grows, so of two with one name the longer is the later.
         let len = |path: &Path| fs::metadata(path).map_or(0, |about| about.len());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    constructs::is_builtin,
+    constructs::is_rare,
     record::{Record, Stage, words},
 };
 
@@ -48,8 +48,7 @@ pub(super) fn by_cause<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<Gro
             };
             if let Some((_, _, founded)) = founders.iter().find(fits) {
                 (cause, basis) = (founded.clone(), Basis::Constructs);
-            } else if basis == Basis::Constructs && record.constructs.iter().any(|c| is_builtin(c))
-            {
+            } else if basis == Basis::Constructs && record.constructs.iter().any(|c| is_rare(c)) {
                 // Loops and barriers are in most kernels, so they would draw in every other cause.
                 founders.push((symptom, &record.constructs, cause.clone()));
             }
@@ -92,11 +91,14 @@ impl<'a> Group<'a> {
     }
 
     /// The members whose reduction may tell something new.
-    pub fn to_reduce(&self) -> &[&'a Record] {
+    pub fn to_reduce(&self, is_known: bool) -> &[&'a Record] {
         let reduced = self.members.iter().filter(|member| member.stage == Stage::Reduced).count();
         let wanted = match self.basis {
-            Basis::Complaint => 1,
+            Basis::Complaint => usize::from(!is_known),
+            // One that is taken on trust here would never be looked at.
+            Basis::Constructs if is_known => usize::MAX,
             Basis::Constructs => FIRST_SAMPLES + self.members.len() / SAMPLE_EVERY,
+            Basis::Symptom if is_known => 0,
             Basis::Symptom => usize::MAX,
         };
         &self.members[reduced..wanted.clamp(reduced, self.members.len())]

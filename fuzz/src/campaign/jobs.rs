@@ -18,9 +18,10 @@ use super::{
     folder::Folder,
     journal::Fate,
     ledger::{Ledger, Summary},
-    record::{Record, Stage},
+    record::{FailureKind, Record, Stage},
+    report,
     seeds::Seeds,
-    subject::{Outcome, Run, Subject},
+    subject::{Outcome, Run, Subject, TRIES},
 };
 use crate::reduce::{ReduceOptions, Reduced};
 
@@ -63,6 +64,7 @@ pub(super) fn run(
 ) -> Result<Summary> {
     let mut ledger = Ledger::read(folder, &campaign.known, started)?;
     let seeds = Seeds::new(campaign.first_seed, campaign.count, campaign.shard);
+    ledger.forget_discarded(|seed| seeds.holds(seed));
     let untried = || seeds.left() - ledger.tried().filter(|&seed| seeds.holds(seed)).count() as u64;
     ledger.summary.run_size = campaign.count.map(|_| untried());
     progress(&ledger.summary);
@@ -159,6 +161,7 @@ impl<'a> Jobs<'a> {
         let options = ReduceOptions {
             time_budget: Some(left.min(*reduce_limit)),
             stop: Some(stop),
+            stop_at_hang: self.campaign.stop_at_hang,
             threads: Some(NonZeroUsize::MIN),
             ..ReduceOptions::default()
         };
@@ -169,14 +172,18 @@ impl<'a> Jobs<'a> {
         else {
             return Ok(());
         };
-        let stage =
-            if !is_complete && self.is_over() { Stage::Interrupted } else { Stage::Reduced };
-        // The report must describe the very case that it holds.
-        let seen = subject.examine(seed, &smaller)?.into_symptom();
+        let stage = if is_complete { Stage::Reduced } else { Stage::Interrupted };
+        // The report must describe the very case that it holds, and that must fail steadily.
+        let mut seen = subject.examine(seed, &smaller)?.into_symptom();
+        for _ in 1..TRIES {
+            if seen.as_ref().is_some_and(|seen| seen.kind != FailureKind::Hang) {
+                seen = subject.examine(seed, &smaller)?.into_symptom();
+            }
+        }
         let Some(symptom) = seen.filter(|seen| seen.kind == record.symptom.kind) else {
             return Ok(());
         };
-        let record = Record::new(seed, stage, &smaller, symptom, &self.device);
+        let record = record.reduced(stage, &smaller, symptom);
         let ledger = &mut self.lock().ledger;
         ledger.keep(record, &smaller)?;
         (self.progress)(&ledger.summary);
@@ -206,9 +213,21 @@ impl Run for Jobs<'_> {
             Outcome::Agreed => Fate::Agreed,
             Outcome::Undecided => Fate::Undecided,
             Outcome::Discarded => Fate::Discarded,
-            Outcome::Unconfirmed => Fate::Unconfirmed,
+            Outcome::Unconfirmed(symptom, program) => {
+                self.folder.keep_unconfirmed(
+                    seed,
+                    &report::unconfirmed(&symptom, &program, &self.device),
+                )?;
+                Fate::Unconfirmed
+            }
             Outcome::Failed(case, symptom) => {
-                let record = Record::new(seed, Stage::Found, &case, symptom, &self.device);
+                let record = Record::new(
+                    seed,
+                    &case,
+                    symptom,
+                    &self.device,
+                    &self.campaign.features_for(&self.device),
+                );
                 self.lock().ledger.keep(record, &case)?;
                 self.task_ended.notify_all();
                 Fate::Failed

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{error::Error, folder::read_text, record::words};
 use crate::Features;
 
-/// A list of known failures. An entry matches each cause that has all of its words, and one that
-/// is only a name for [`Features::without`] also keeps that out of new kernels.
+/// A list of known failures. An entry with a colon matches the very cause that it is, and any other
+/// each cause that has all of its words. One that is only a name for [`Features::without`] also keeps that out of new kernels.
 #[derive(Clone, Debug, Default)]
 pub struct Known {
     entries: Vec<String>,
@@ -27,7 +27,10 @@ impl Known {
 
     pub(super) fn matches(&self, cause: &str) -> bool {
         let is_in_cause = |wanted: &str| words(cause).any(|word| word == wanted);
-        self.entries.iter().any(|entry| words(entry).all(is_in_cause))
+        self.entries.iter().any(|entry| match entry.contains(':') {
+            true => words(entry).eq(words(cause)),
+            false => words(entry).all(is_in_cause),
+        })
     }
 
     /// A kernel that meets a known failure can tell nothing else.

@@ -92,6 +92,12 @@ impl<'a> Ledger<'a> {
         Ok(ledger)
     }
 
+    /// Lets this run try the discarded seeds again, since a time limit may have been the cause.
+    pub fn forget_discarded(&mut self, is_ours: impl Fn(u64) -> bool) {
+        self.history.fates.retain(|&seed, fate| *fate != Fate::Discarded || !is_ours(seed));
+        self.summary.total = self.history.tally();
+    }
+
     pub fn tried(&self) -> impl Iterator<Item = u64> {
         self.history.fates.keys().copied()
     }
@@ -159,13 +165,14 @@ impl<'a> Ledger<'a> {
     fn regroup(&mut self) -> Result<()> {
         let groups = by_cause(self.records.values());
         self.summary.failures = self.reports.update(self.folder, &groups, self.known)?;
-        let new = groups.iter().filter(|group| !self.known.matches(&group.cause));
+
         // Those like no known cause come first, and each group gets a turn before any gets two.
         let mut waiting = Vec::new();
-        for group in new {
-            let mut members = group.to_reduce().to_vec();
+        for group in &groups {
+            let is_known = self.known.matches(&group.cause);
+            let mut members = group.to_reduce(is_known).to_vec();
             members.sort_by_key(|member| (member.stage != Stage::Interrupted, member.source_bytes));
-            let is_check = group.basis == Basis::Constructs;
+            let is_check = (is_known, group.basis == Basis::Constructs);
             waiting.extend((0..).zip(members).map(|(turn, member)| (is_check, turn, member.seed)));
         }
         waiting.sort_unstable();

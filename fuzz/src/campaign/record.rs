@@ -7,6 +7,7 @@ use refkern_runtime::DeviceInfo;
 use serde::{Deserialize, Serialize};
 
 use super::constructs;
+use crate::Features;
 
 /// The most characters of a driver's line that go into a cause.
 const GIST_LEN: usize = 100;
@@ -85,9 +86,21 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 fn without_numbers(text: &str) -> String {
     // A driver's temporary files have random names.
     let pathless = text.split_whitespace().filter(|part| !part.contains('/'));
-    let lasting =
-        pathless.flat_map(words).filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    let lasting = pathless
+        .flat_map(words)
+        .map(unmangled)
+        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
     lasting.collect::<Vec<_>>().join(" ")
+}
+
+/// The function's own name in a symbol such as `_Z3dotDhDh`.
+fn unmangled(word: &str) -> &str {
+    let name = || {
+        let rest = word.strip_prefix("_Z")?;
+        let (length, name) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        name.get(..length.parse().ok()?)
+    };
+    name().unwrap_or(word)
 }
 
 /// How far a failure's reduction has come.
@@ -95,7 +108,7 @@ fn without_numbers(text: &str) -> String {
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Stage {
     Found,
-    /// The run ended first; the next one goes on from here.
+    /// Time ran out first; the next run goes on from here.
     Interrupted,
     Reduced,
 }
@@ -107,6 +120,9 @@ pub(super) struct Record {
     pub stage: Stage,
     pub device: String,
     pub driver: String,
+    /// The release, and what it was to leave out: with other ones, the seed gives another case.
+    pub generator: String,
+    pub without: Vec<String>,
     #[serde(flatten)]
     pub symptom: Symptom,
     pub constructs: BTreeSet<String>,
@@ -114,18 +130,40 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn new(seed: u64, stage: Stage, case: &Case, symptom: Symptom, on: &DeviceInfo) -> Record {
-        let constructs = case.compile().map(|program| constructs::of(program.module()));
+    pub fn new(
+        seed: u64,
+        case: &Case,
+        symptom: Symptom,
+        on: &DeviceInfo,
+        features: &Features,
+    ) -> Record {
         Record {
             seed,
-            stage,
+            stage: Stage::Found,
+            generator: env!("CARGO_PKG_VERSION").to_owned(),
+            without: features.left_out().map(str::to_owned).collect(),
             device: on.name.clone(),
             driver: format!("{} {}", on.platform, on.driver),
             symptom,
-            constructs: constructs.unwrap_or_default(),
+            constructs: constructs_of(case),
             source_bytes: source_of(case).len(),
         }
     }
+
+    /// The same failure, with a smaller case.
+    pub fn reduced(&self, stage: Stage, case: &Case, symptom: Symptom) -> Record {
+        Record {
+            stage,
+            symptom,
+            constructs: constructs_of(case),
+            source_bytes: source_of(case).len(),
+            ..self.clone()
+        }
+    }
+}
+
+fn constructs_of(case: &Case) -> BTreeSet<String> {
+    case.compile().map(|program| constructs::of(program.module())).unwrap_or_default()
 }
 
 /// Generated and reduced cases hold their own source.

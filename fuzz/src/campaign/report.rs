@@ -2,12 +2,14 @@
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
+use refkern_runtime::DeviceInfo;
+
 use super::{
     error::Result,
     folder::{Folder, files_in, read_text, write_whole},
     group::{Basis, Group, file_name},
     known::Known,
-    record::{FailureKind, Record, Stage},
+    record::{FailureKind, Record, Stage, Symptom},
 };
 
 /// How many seeds a report names.
@@ -111,16 +113,31 @@ fn text(group: &Group, case: &str) -> String {
         true => String::new(),
         false => format!("- Seeds that have the same built-ins, not reduced: {}\n", seeds(&likely)),
     };
+    let without = match example.without.join(", ") {
+        names if names.is_empty() => names,
+        names => format!(", without {names}"),
+    };
     format!(
         "# {}\n\n- Device: {}\n- Driver: {}\n- Seeds: {}\n{likely}\n{}\n{}\n\
-         {SIGNATURE} {}. `refkern diff CASE --device D` shows it again.\n",
+         Save the case as `case.toml`, and `refkern diff case.toml --device opencl` shows it again.\n\
+         Read it first: a reduced kernel may stray outside the specification where compilers let it.\n\n\
+         {SIGNATURE} {}{without}. The next run writes this file anew.\n",
         group.cause,
         example.device,
         example.driver,
         seeds(&sure),
         fenced("", &example.symptom.details),
         fenced("toml", case),
-        env!("CARGO_PKG_VERSION"),
+        example.generator,
+    )
+}
+
+/// What is kept of a failure that did not come again.
+pub(super) fn unconfirmed(symptom: &Symptom, program: &str, on: &DeviceInfo) -> String {
+    let (details, program) = (fenced("", &symptom.details), fenced("c", program));
+    format!(
+        "# Seen once\n\n- Device: {}\n- Driver: {} {}\n\n{details}\n{program}",
+        on.name, on.platform, on.driver
     )
 }
 

@@ -6,12 +6,16 @@ use refkern_runtime::DeviceInfo;
 use super::{error::Result, record::Symptom};
 use crate::reduce::{ReduceOptions, Reduced};
 
+/// How often a case is tried, to tell whether it fails always, or never.
+pub(super) const TRIES: usize = 3;
+
 /// What one try of a case showed.
 pub(super) enum Outcome {
     Agreed,
     Undecided,
     Discarded,
-    Unconfirmed,
+    /// With what was seen, and the whole program in which it was.
+    Unconfirmed(Symptom, String),
     Failed(Box<Case>, Symptom),
 }
 

@@ -52,6 +52,8 @@ groups! {
 
 /// Built-ins that are no op of the table. A name stands for its suffixed forms too.
 const FAMILIES: &str = "convert vload vstore vloada vstorea atomic atom";
+const SUFFIXES: &str = "char uchar short ushort int uint long ulong half float double sat rte rtz rtp rtn \
+    add sub inc dec min max and or xor xchg cmpxchg";
 const OTHER_BUILTINS: &str = "shuffle shuffle2 sincos mem_fence read_mem_fence write_mem_fence \
     async_work_group_copy async_work_group_strided_copy prefetch";
 
@@ -119,11 +121,16 @@ impl Features {
     /// Leaves out one of the [groups](Self::groups), or a built-in such as `cospi`.
     ///
     /// Conversions, `vload`, `vstore` and atomics are named without a vector's width, and a name
-    /// covers its suffixed forms: `convert_long_sat` covers `convert_long4_sat_rte`.
+    /// covers its longer forms: `convert_long` and `convert_sat` cover `convert_long4_sat_rte`.
     pub fn without(mut self, name: &str) -> Result<Features, UnknownFeature> {
         let is_builtin = Op::ALL.iter().any(|&op| opencl_name(op) == Some(name))
             || OTHER_BUILTINS.split(' ').any(|other| other == name)
-            || is_in_family(name) && !name.contains(|c: char| c.is_ascii_digit());
+            || is_in_family(name)
+                && name.split('_').all(|piece| {
+                    [FAMILIES, SUFFIXES]
+                        .iter()
+                        .any(|all| all.split(' ').any(|known| known == piece))
+                });
         if Features::groups().any(|group| group == name) {
             self.groups_off.insert(name.to_owned());
         } else if is_builtin {
@@ -147,6 +154,10 @@ impl Features {
         features
     }
 
+    pub(crate) fn left_out(&self) -> impl Iterator<Item = &str> {
+        self.groups_off.iter().chain(&self.builtins_off).map(String::as_str)
+    }
+
     pub(super) fn scale(&self) -> u32 {
         self.scale.clamp(1, 100)
     }
@@ -161,9 +172,10 @@ impl Features {
         }
         let name = name.replace(|c: char| c.is_ascii_digit(), "");
         let covers = |off: &String| {
-            name.strip_prefix(off).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+            let mut pieces = name.split('_');
+            off.split('_').all(|wanted| pieces.any(|piece| piece == wanted))
         };
-        !self.builtins_off.iter().any(covers)
+        !self.builtins_off.iter().filter(|off| is_in_family(off)).any(covers)
     }
 
     /// Whether `source` calls no built-in that is left out.

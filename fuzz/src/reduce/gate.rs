@@ -4,7 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use refkern_case::{Arg, Case, bytes_of};
 use refkern_diff::Judge;
-use refkern_ir::{Block, Label, StmtKind, with_stack};
+use refkern_ir::{Block, Expr, Label, StmtKind, Type, with_stack};
 use refkern_runtime::{Allow, Device, DeviceInfo, Finding, FindingKind, Kernel, LaunchOptions};
 
 use super::{ReduceError, Result, ragged::has_ragged_barrier_loop};
@@ -46,7 +46,9 @@ impl Gate {
             reader: reader.clone(),
             launch,
             time_limit: LEAST_TIME.max(launched.run_time * SLOWDOWN),
-            most_doubts: warnings.iter().count() + missing_returns(&kernel),
+            most_doubts: warnings.iter().count()
+                + missing_returns(&kernel)
+                + null_pointers(&kernel),
             refuses_ragged_loops: false,
         };
         Ok((gate, kernel))
@@ -68,7 +70,9 @@ impl Gate {
         };
         let (program, warnings) = case.compile_for(&self.reader).ok()?;
         let kernel = case.build(&program, &self.reference).ok()?;
-        if warnings.iter().count() + missing_returns(&kernel) > self.most_doubts {
+        if warnings.iter().count() + missing_returns(&kernel) + null_pointers(&kernel)
+            > self.most_doubts
+        {
             return None;
         }
         if case.steps.is_empty() {
@@ -111,6 +115,22 @@ fn fit_values(case: &mut Case, kernel: &Kernel) {
 fn missing_returns(kernel: &Kernel) -> usize {
     let functions = kernel.program().module().functions.values();
     functions.filter(|f| f.result.is_some() && can_finish(&f.body, &mut HashSet::new())).count()
+}
+
+/// How many pointers are made of numbers. Even in dead code, a reader would blame those first.
+fn null_pointers(kernel: &Kernel) -> usize {
+    let mut count = 0;
+    for function in kernel.program().module().functions.values() {
+        let is_pointer = |value| matches!(function.type_of(value), Type::Pointer(..));
+        function.body.visit(&mut |stmt| {
+            count += usize::from(match stmt.kind {
+                StmtKind::Let(value, Expr::Zero) => is_pointer(value),
+                StmtKind::Let(value, Expr::Bitcast(from)) => is_pointer(value) && !is_pointer(from),
+                _ => false,
+            })
+        });
+    }
+    count
 }
 
 fn can_finish(block: &Block, left: &mut HashSet<Label>) -> bool {

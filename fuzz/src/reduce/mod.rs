@@ -45,6 +45,8 @@ pub struct ReduceOptions<'a> {
     pub time_budget: Option<Duration>,
     /// Once this is set, the reduction stops with the best case so far.
     pub stop: Option<&'a AtomicBool>,
+    /// Sets [`stop`](Self::stop) as soon as the device hangs, in [`reduce_on`].
+    pub stop_at_hang: bool,
     /// How many candidates [`reduce`] tries at once; by default, one for each core.
     pub threads: Option<NonZero<usize>>,
     /// The device that [`reduce`]'s function runs candidates on. They see its extensions, and if
@@ -158,6 +160,14 @@ pub fn reduce_on(
             _ => ReduceError::Undecided,
         });
     };
+    let heed = |seen: Option<&Symptom>| {
+        if let Some(stop) =
+            options.stop.filter(|_| options.stop_at_hang && seen == Some(&Symptom::Hang))
+        {
+            stop.store(true, Ordering::Relaxed);
+        }
+    };
+    heed(Some(&symptom));
     let mut case = case.clone();
     if let Some(grid) = judgement.grid.filter(|_| judgement.is_local_shared) {
         case.local = Some(grid.local[..case.global.len()].to_vec());
@@ -170,7 +180,9 @@ pub fn reduce_on(
     }
     let judge = &Judge::new(judge.reference().clone(), impatient);
     let test = |thread: usize, case: &Case, reference: &Kernel| {
-        Symptom::on(&devices[thread], judge, case, reference).as_ref() == Some(&symptom)
+        let seen = Symptom::on(&devices[thread], judge, case, reference);
+        heed(seen.as_ref());
+        seen.as_ref() == Some(&symptom)
     };
     let job =
         Job { case: &case, kernel, gate, judge, device: device.info(), symptom: Some(&symptom) };

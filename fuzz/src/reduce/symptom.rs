@@ -6,6 +6,8 @@ use refkern_case::{self as case, Case};
 use refkern_diff::{Failure, Judge, Judgement, Outcome};
 use refkern_runtime::{Device, Error, ErrorKind, FindingKind, Kernel};
 
+use crate::campaign::FailureKind;
+
 /// How a device fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,6 +36,16 @@ impl Symptom {
             }
             Outcome::Failed(Failure::TimedOut { .. }) => Some(Symptom::Hang),
             _ => (judgement.elements().violating > 0).then_some(Symptom::WrongResult),
+        }
+    }
+
+    /// What a campaign calls it.
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            Symptom::WrongResult => FailureKind::WrongResult,
+            Symptom::Refusal(_) | Symptom::FalseFinding(_) => FailureKind::Refusal,
+            Symptom::Error(_) | Symptom::Crash(_) => FailureKind::Crash,
+            Symptom::Hang => FailureKind::Hang,
         }
     }
 

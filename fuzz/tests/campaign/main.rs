@@ -81,12 +81,18 @@ fn the_kernel_at_fault_is_found_in_its_batch() {
 }
 
 #[test]
-fn what_does_not_fail_alone_is_only_counted() {
+fn what_does_not_fail_alone_is_kept_aside() {
     let folder = TempDir::new().unwrap();
     let mock = Mock::new(&[(Op::Rotate, Flaw::BuildFailsInCompany)]);
     let summary = run(&campaign(folder.path()), &mock);
     assert!(summary.failures.is_empty() && summary.total.unconfirmed > 0, "{summary:?}");
     assert_eq!(summary.total.compared(), COUNT);
+    let kept = fs::read_dir(folder.path().join("unconfirmed")).unwrap().next().unwrap().unwrap();
+    let text = fs::read_to_string(kept.path()).unwrap();
+    assert!(
+        text.contains("cannot select rotate") && text.matches("kernel void").count() > 1,
+        "{text}"
+    );
 }
 
 #[test]
@@ -98,7 +104,10 @@ fn wrong_results_are_reduced_and_grouped_by_what_is_left() {
     assert_eq!(found.failures[0].cause, "wrong-result: not yet reduced");
     assert_eq!(found.waiting as u64, found.total.failed);
 
-    (campaign.count, campaign.reduce_limit) = (Some(0), Duration::from_secs(600));
+    (campaign.count, campaign.reduce_limit) = (Some(0), Duration::from_nanos(1));
+    assert!(run(&campaign, &mock).failures.iter().all(|failure| !failure.is_reduced));
+
+    campaign.reduce_limit = Duration::from_secs(600);
     let summary = run(&campaign, &mock);
     let names: Vec<_> = causes(&summary).into_iter().map(|(cause, _)| cause).collect();
     assert_eq!(names, ["wrong-result: mul_hi", "wrong-result: rotate"]);
@@ -133,7 +142,13 @@ fn known_failures_are_no_news() {
         (summary.failures.len(), summary.new_failures().count(), summary.waiting)
     };
     assert_eq!(with("# Another's.\n\nrefusal clz\n"), (1, 1, 1));
-    assert_eq!(with("refusal: cannot select  # Reported.\n"), (1, 0, 0));
+    assert_eq!(with("refusal cannot select  # Reported.\n"), (1, 0, 0));
+    assert_eq!(with("refusal building: error cannot select rotate"), (1, 0, 0));
+    assert_eq!(
+        with("refusal building: error cannot select"),
+        (1, 1, 1),
+        "a cause is matched whole"
+    );
     assert_eq!(with("rotate"), (0, 0, 0), "the built-in is kept out of the kernels");
 }
 
@@ -144,7 +159,7 @@ fn files_are_read_however_an_editor_saved_them() {
     let (mut campaign, list) = (campaign(folder.path()), folder.path().join("known.txt"));
     let total = run(&campaign, &mock).total;
 
-    fs::write(&list, "# Reported.\nrefusal: cannot select\n").unwrap();
+    fs::write(&list, "# Reported.\nrefusal cannot select\n").unwrap();
     let inside = |part| fs::read_dir(folder.path().join(part)).unwrap().map(|e| e.unwrap().path());
     let at_top = [list.clone(), folder.path().join("campaign.toml")];
     for path in inside("journal").chain(inside("found")).chain(at_top) {
@@ -266,4 +281,17 @@ fn a_gpu_gets_no_barrier_in_a_ragged_loop() {
     };
     assert!(discarded(Features::default()) > 0, "the campaign's own guard let them through");
     assert_eq!(discarded(Features::for_device(gpu.info())), 0, "the generator made one");
+}
+
+#[test]
+fn discarded_seeds_are_tried_again() {
+    let (folder, mock) = (TempDir::new().unwrap(), Mock::new(&[]));
+    let mut again = campaign(folder.path());
+    again.count = Some(0);
+    run(&again, &mock);
+    let line = "{\"seconds\":1.0,\"seeds\":{\"discarded\":[0,7],\"agreed\":[1]}}\n";
+    fs::write(folder.path().join("journal/earlier.jsonl"), line).unwrap();
+    again.count = Some(2);
+    let Summary { total, run, .. } = run(&again, &mock);
+    assert_eq!((run.agreed, total.agreed, total.discarded), (1, 2, 1));
 }

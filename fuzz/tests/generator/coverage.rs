@@ -74,6 +74,7 @@ fn each_group_is_generated_and_can_be_left_out() {
         ("fmax", "fmax("),
         ("rotate", "rotate("),
         ("convert_uint_sat", "convert_uint2_sat"),
+        ("convert_sat", "convert_uint2_sat"),
     ] {
         assert!(all.contains(sign), "no kernel has {sign}");
         let without = sources(&Features::default().without(name).unwrap(), 200);

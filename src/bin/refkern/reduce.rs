@@ -15,7 +15,7 @@ use refkern::{
     DeviceKind,
     case::{Case, Source},
     diff::{DiffOptions, Judge},
-    fuzz::reduce::{Progress, ReduceError, ReduceOptions, Reduced, reduce_on},
+    fuzz::reduce::{Progress, ReduceError, ReduceOptions, Reduced, Symptom, reduce_on},
     opencl::KernelCode,
 };
 use serde_json::json;
@@ -72,7 +72,9 @@ pub fn main(args: &Args) -> Result<Status> {
     if args.json {
         return print_line(json!({
             "case": args.case.to_string_lossy(),
-            "symptom": symptom,
+            "out": args.out.as_deref().map(Path::to_string_lossy),
+        "kind": reduced.symptom.as_ref().map(Symptom::kind),
+        "symptom": symptom,
             "lines": reduced.lines,
             "tests": reduced.tests,
             "complete": reduced.is_complete,

@@ -68,6 +68,12 @@ impl Display {
             print_line(format_args!("{cause} ({seeds}{known})\n    {}", report.display()))?;
         }
         print_line(counts(summary))?;
+        if summary.total.unconfirmed > 0 {
+            print_line(format_args!(
+                "What failed only once is in {}.",
+                folder.join("unconfirmed").display()
+            ))?;
+        }
         if summary.waiting > 0 {
             let waiting = counted(summary.waiting as u64, "failing seed");
             print_line(format_args!("Left to reduce: {waiting}. `--count 0` does only that."))?;

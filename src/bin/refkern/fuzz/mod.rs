@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use refkern::{
     DeviceInfo, DeviceOptions,
     fuzz::{
@@ -55,7 +55,7 @@ pub struct Args {
     engines: bool,
     /// Run nothing, and add the results of these folders to --out
     #[arg(long, value_name = "DIR", group = "subject", num_args = 1.., requires = "out",
-          conflicts_with_all = ["seed", "count", "time", "shard"])]
+          conflicts_with_all = ["seed", "count", "time", "shard", "without", "jobs", "batch", "timeout", "stop_at_hang", "reduce_time", "no_reduce"])]
     merge: Vec<PathBuf>,
     /// Keep the results here, and go on from those that are there [default: fuzz-DRIVER]
     #[arg(long, value_name = "DIR")]
@@ -79,7 +79,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     without: Vec<String>,
     /// How many copies of the driver work at once [default: one for each core]
-    #[arg(long, value_name = "N", alias = "threads")]
+    #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// The most kernels in one program
     #[arg(long, value_name = "N", default_value_t = Campaign::new("").batch)]
@@ -114,11 +114,17 @@ pub fn main(args: &Args) -> Result<Status> {
         Some(name) => on_device(name, args, &mut campaign, &display)?,
         None if args.engines => {
             campaign.features = Some(args.narrow(Features::default())?);
+            require_work(&campaign)?;
             campaign.run_on_engines(|summary| display.update(summary))?
         }
         None => campaign.merge(&args.merge)?,
     };
     display.finish(&summary, &campaign.folder)?;
+    let run = summary.run;
+    ensure!(
+        run.compared() > 0 || run.discarded == 0,
+        "every kernel was discarded; is --timeout too short?"
+    );
     Ok(if summary.new_failures().next().is_some() { Status::Fault } else { Status::Well })
 }
 
@@ -151,7 +157,18 @@ fn on_device(
     let info = open()?.info().clone();
     campaign.features = Some(args.narrow(Features::for_device(&info))?);
     campaign.folder = args.out.clone().unwrap_or_else(|| default_folder(&info));
+    require_work(campaign)?;
     Ok(campaign.run(open, |summary| display.update(summary))?)
+}
+
+fn require_work(campaign: &Campaign) -> Result<()> {
+    let folder = &campaign.folder;
+    ensure!(
+        campaign.count != Some(0) || folder.exists(),
+        "--count 0: there is no campaign in {}",
+        folder.display()
+    );
+    Ok(())
 }
 
 fn default_folder(device: &DeviceInfo) -> PathBuf {
