@@ -157,3 +157,28 @@ fn a_stored_pointer_dangles_once_its_allocation_is_freed() {
         Ok(())
     });
 }
+
+#[test]
+fn a_replay_leaves_nothing_of_the_first_run() {
+    // The copy brings a replay about, in which another work-item may come first.
+    let source = "kernel void k(global int *count, global int *won, global const int *in) {
+        local int t[4];
+        event_t copy = async_work_group_copy(t, in, 4, 0);
+        wait_group_events(1, &copy);
+        int x = t[0];
+        for (int i = 0; i < (get_group_id(0) ? 0 : 300000); i++) x = x * x & 1;
+        if (atomic_inc(count) == x) won[get_global_id(0)] = 1;
+    }";
+    let program = refkern::compile("k.cl", source, "").unwrap();
+    for engine in &*crate::engines::JITS {
+        let device = &engine.device;
+        let [count, won, input] =
+            [(); 3].map(|()| device.alloc_from(MemoryKind::Shared, &[0i32; 256]).unwrap());
+        let (kernel, range) =
+            (device.kernel(&program, "k").unwrap(), refkern::NdRange::new([256]).local([4]));
+        let launch =
+            device.queue().launch_with(&kernel, range, args![&count, &won, &input], &checked());
+        assert!(launch.unwrap().wait().unwrap().findings.is_empty());
+        assert_eq!(won.to_vec().unwrap().iter().sum::<i32>(), 1, "{}", engine.name);
+    }
+}

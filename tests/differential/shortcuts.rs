@@ -57,6 +57,7 @@ fn lanes_load_and_store_in_any_layout() {
         "struct { char a, b, c; }",
         "struct { int a[3]; }",
         "struct { int a[5]; }",
+        "struct { int a[40]; }",
         "struct { float a[6]; }",
         "struct { float a[3]; int b[4]; }",
         "struct { short a; char b, c; long d, e, f; }",
@@ -81,6 +82,11 @@ fn lanes_load_and_store_in_any_layout() {
         "END - 127 + i",
         "END - 256 + 2 * i",
         "END - 1 - i",
+        "(long)(i ^ n) - 40",
+        "(size_t)(i ^ 5) + (long)n",
+        "200L - n + -(i ^ 3)",
+        "(uint)((i ^ 3) - 9) + (long)n",
+        "((i ^ 3) + INT_MIN) + (-1L << 30) - n",
     ];
     const CONDITIONS: &[&str] = &["1", "1", "1", "i >= 5", "l < n", "i % 3"];
     agree(120, |rng| {
@@ -96,7 +102,9 @@ fn lanes_load_and_store_in_any_layout() {
                 barrier(CLK_LOCAL_MEM_FENCE); {to} = own[get_local_size(0) - 1 - l];"
             ),
             1 if !ty.contains(['2', '4', '8', '{']) => format!("if ({condition}) ((global long *)out)[i] = {from};"),
-            _ => format!("if ({condition}) {to} = {from};"),
+            2 => format!("global const T *p = (global const T *)(i % 3 ? in : in + 64 * sizeof(T)), *q = i & 2 ? p : (global const T *)(out + 16384);
+                if ({condition} && sizeof(T) <= 16) ((global T *)out)[i] = q[i - 2];"),
+_ => format!("if ({condition}) {to} = {from};"),
         };
         format!("typedef {ty} T; {copy}")
     });

@@ -1,5 +1,5 @@
-//! A whole gang's load or store in one go, where no lane is at fault. Checked mode sends all the
-//! accesses that it watches this way.
+//! A whole gang's access in one go, where no lane is at fault: for the race filter, and where an
+//! attempt has failed.
 
 use refkern_ir::AtomicOp;
 
@@ -32,7 +32,7 @@ struct Cells<'a> {
 }
 
 impl Turn<'_, '_> {
-    /// `None`, with nothing done, if the lanes must go one by one.
+    /// The lanes point into one object. `None`, with nothing done, if they must go one by one.
     pub fn bulk(&mut self, action: &Action, mask: u32, operands: &mut Operands<'_>) -> Option<()> {
         let run = self.state.run;
         let purpose = action.purpose()?;
@@ -41,7 +41,10 @@ impl Turn<'_, '_> {
 
         let mut offsets = [0; 32];
         let (low, high) = (mask.trailing_zeros() as usize, mask.checked_ilog2()? as usize);
-        let (index, stride) = operands.pointers(low..=high, &mut offsets)?;
+        let (index, stride) = (
+            operands.get(pointer::OBJECT, low) as usize,
+            operands.offsets(low..=high, &mut offsets),
+        );
         let object = &run.objects.placed[index];
         let stride = stride.filter(|_| high - low + 1 == mask.count_ones() as usize);
         let room = u64::try_from(object.window.end - object.window.start - len as i64).ok()?;

@@ -119,21 +119,24 @@ impl<'a> Operands<'a> {
         }
     }
 
-    /// Fills in the offsets of these lanes, if all point into one object. Gives that object, and the
-    /// distance between the offsets if it is the same throughout.
-    pub fn pointers(
-        &self,
-        lanes: RangeInclusive<usize>,
-        offsets: &mut Lanes,
-    ) -> Option<(usize, Option<i64>)> {
+    /// Those of these lanes that point into the same object as the lowest.
+    pub fn same_object(&self, mask: u32) -> u32 {
+        if !matches!(self.service.args[pointer::OBJECT], Operand::Spilled { wide: true, .. }) {
+            return mask;
+        }
+        let object = |lane| self.get(pointer::OBJECT, lane);
+        let first = object(mask.trailing_zeros() as usize);
+        lanes(mask).filter(|&lane| object(lane) == first).map(|lane| 1 << lane).sum()
+    }
+
+    /// Fills in the offsets of these lanes, and gives the distance between them if it is the same throughout.
+    pub fn offsets(&self, lanes: RangeInclusive<usize>, offsets: &mut Lanes) -> Option<i64> {
         let is_wide = |position: usize| {
             matches!(self.service.args[position], Operand::Spilled { wide: true, .. })
         };
-        if is_wide(pointer::OBJECT) {
-            return None;
-        }
+
         let (low, high, terms) = (*lanes.start(), *lanes.end(), self.terms());
-        let (object, offsets) = (self.get(pointer::OBJECT, 0) as usize, &mut offsets[lanes]);
+        let offsets = &mut offsets[lanes];
         let at = |lane: usize| terms.offset(lane, self.get(pointer::INDEX, lane)) as i64;
         let (first, stride) = (
             at(low),
@@ -146,10 +149,10 @@ impl<'a> Operands<'a> {
         // An index that has wrapped cannot catch up again.
         if !is_wide(pointer::INDEX) && at(high) == along(high - low) {
             offsets.iter_mut().enumerate().for_each(|(steps, offset)| *offset = along(steps));
-            return Some((object, Some(stride)));
+            return Some(stride);
         }
         offsets.iter_mut().zip(low..).for_each(|(offset, lane)| *offset = at(lane));
-        Some((object, None))
+        None
     }
 
     /// An object and an offset that are passed as they are.

@@ -82,13 +82,19 @@ pub unsafe extern "C" fn serve(
         unsafe { (*context).diverged = 1 };
     }
     let mut turn = Turn { state, record, frame, site: id, mask, lane: 0 };
-    if turn.bulk(&site.action, mask, &mut operands).is_some() {
-        return;
+    let mut pending = mask;
+    if matches!(site.action, Action::Clear { .. } | Action::Repeat | Action::Check(_)) {
+        pending &= mask.wrapping_neg();
     }
-    let once = matches!(site.action, Action::Clear { .. } | Action::Repeat | Action::Check(_));
-    for lane in lanes(mask).take(if once { 1 } else { usize::MAX }) {
-        turn.lane = lane;
-        turn.perform(&site.action, &mut operands);
+    while pending != 0 {
+        let together = site.action.purpose().map_or(pending, |_| operands.same_object(pending));
+        pending ^= together;
+        if turn.bulk(&site.action, together, &mut operands).is_none() {
+            for lane in lanes(together) {
+                turn.lane = lane;
+                turn.perform(&site.action, &mut operands);
+            }
+        }
     }
 }
 

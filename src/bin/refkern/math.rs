@@ -1,6 +1,6 @@
 //! `refkern math`: audits a device's built-ins.
 
-use std::{fs::OpenOptions, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{
@@ -70,12 +70,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let audits = plan(args, &device)?;
     let info = device.info();
     let title = format!("{} ({} {})", info.name, info.platform, info.driver);
-    // Opened now, so that a bad path costs no long run; emptied only once there is a plot.
-    let open = |path: &PathBuf| {
-        let file = OpenOptions::new().append(true).create(true).open(path);
-        file.with_context(|| format!("cannot write {}", path.display()))
-    };
-    args.plot.as_ref().map(open).transpose()?;
+    args.plot.as_deref().map(output::require_writable).transpose()?;
     if !args.json {
         print_line(heading(&title, &device))?;
     }

@@ -108,3 +108,9 @@ pub fn counted(count: u64, noun: &str) -> String {
 pub fn shown(time: Duration) -> String {
     format!("{time:.1?}")
 }
+
+/// Tries a file now, so that a bad path costs no long run. It is not emptied.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let file = std::fs::OpenOptions::new().append(true).create(true).open(path);
+    file.map(drop).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -31,13 +31,15 @@ fn restore(copy: &Pages, bytes: &[AtomicU8]) {
 }
 
 impl<'a> Snapshot<'a> {
-    /// What the kernel only reads stays as it is, and what it only writes is written again.
+    /// A kernel that reads nothing that it writes makes the same writes again. Any other may take
+    /// another course, as where an atomic picks a winner.
     pub fn take(compiled: &Compiled, launch: &Launch<'a>) -> Result<Snapshot<'a>> {
-        let may_replay = compiled.tables.filters_anything();
+        let sees_itself = compiled.tables.memories.iter().any(|usage| usage.reads && usage.writes);
+        let must_restore = sees_itself && compiled.tables.filters_anything();
         let used = launch.memories.iter().zip(&compiled.tables.memories);
         let saved = used
             .filter(|(memory, usage)| {
-                may_replay && usage.reads && usage.writes && memory.writable && memory.len > 0
+                must_restore && usage.writes && memory.writable && memory.len > 0
             })
             .map(|(memory, _)| {
                 let shadow = (!memory.shadow.is_clean())

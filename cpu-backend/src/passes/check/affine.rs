@@ -28,6 +28,14 @@ pub struct Affine {
     /// The first coordinate is the gang's plus the lane's. This counts the lane's, and the first
     /// factor the gang's: only where they agree is the value a function of the ids.
     lane_factor: i64,
+    /// One more term, which must cancel out, as in `x / n * n + x % n`.
+    unknown: Option<(Unknown, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Unknown {
+    Value(Val),
+    Quotient { dividend: Val, divisor: i64, signed: bool },
 }
 
 impl Affine {
@@ -37,7 +45,11 @@ impl Affine {
 
     fn id(index: usize) -> Affine {
         let factors = std::array::from_fn(|i| (i == index).into());
-        Affine { constant: 0, factors, lane_factor: factors[0] }
+        Affine { constant: 0, factors, lane_factor: factors[0], unknown: None }
+    }
+
+    fn unknown(unknown: Unknown) -> Affine {
+        Affine { unknown: Some((unknown, 1)), ..Affine::default() }
     }
 
     fn as_number(self) -> Option<i64> {
@@ -52,6 +64,12 @@ impl Affine {
         {
             *own = own.checked_add(other.checked_mul(factor)?)?;
         }
+        if let Some((unknown, times)) = other.unknown {
+            let (own, own_times) = self.unknown.unwrap_or((unknown, 0));
+            let sum =
+                own_times.checked_add(times.checked_mul(factor)?).filter(|_| own == unknown)?;
+            self.unknown = (sum != 0).then_some((unknown, sum));
+        }
         Some(self)
     }
 
@@ -62,7 +80,7 @@ impl Affine {
             let (a, b) = (factor.checked_mul(first)?, factor.checked_mul(last)?);
             (least, most) = (least.checked_add(a.min(b))?, most.checked_add(a.max(b))?);
         }
-        (self.lane_factor == self.factors[0]).then_some((least, most))
+        (self.lane_factor == self.factors[0] && self.unknown.is_none()).then_some((least, most))
     }
 }
 
@@ -72,7 +90,7 @@ pub struct Evaluator<'a> {
     variant: Variant,
     launch: &'a Launch<'a>,
     ranges: Ranges,
-    known: FxHashMap<Val, Option<Affine>>,
+    known: FxHashMap<Val, Affine>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -90,7 +108,7 @@ impl<'a> Evaluator<'a> {
 
     /// The value's form, if that gives it exactly, read with or without its sign.
     pub fn exact(&mut self, val: Val, signed: bool) -> Option<Affine> {
-        let (form, ty) = (self.form(val)?, self.values[val].ty);
+        let (form, ty) = (self.form(val), self.values[val].ty);
         let highest = (ty.mask() >> u32::from(signed || ty == Ty::I64)) as i64;
         let (least, most) = form.bounds(&self.ranges)?;
         (least >= if signed { !highest } else { 0 } && most <= highest).then_some(form)
@@ -153,11 +171,11 @@ impl<'a> Evaluator<'a> {
         Some(())
     }
 
-    fn form(&mut self, val: Val) -> Option<Affine> {
+    fn form(&mut self, val: Val) -> Affine {
         if let Some(&known) = self.known.get(&val) {
             return known;
         }
-        let form = with_stack(|| self.derive(val));
+        let form = with_stack(|| self.derive(val)).unwrap_or(Affine::unknown(Unknown::Value(val)));
         self.known.insert(val, form);
         form
     }
@@ -178,8 +196,7 @@ impl<'a> Evaluator<'a> {
             Pure::GangId { dim, .. } => Affine { lane_factor: 0, ..Affine::id(dim.into()) },
             Pure::LaneId { dim, .. } => Affine::id(dim.into()),
             _ => {
-                let forms: Vec<_> =
-                    args.iter().map(|&arg| self.form(arg)).collect::<Option<_>>()?;
+                let forms: Vec<_> = args.iter().map(|&arg| self.form(arg)).collect();
                 let bits = |(form, &arg): (&Affine, &Val)| {
                     Some(form.as_number()? as u64 & self.values[arg].ty.mask())
                 };
@@ -193,7 +210,12 @@ impl<'a> Evaluator<'a> {
     }
 
     fn combine(&mut self, op: Pure, ty: Ty, args: &[Val], forms: &[Affine]) -> Option<Affine> {
-        let zero = Affine::default();
+        let (zero, signed) = (Affine::default(), matches!(op, Pure::SDiv | Pure::SRem));
+        let power =
+            |count: Affine| 2i64.checked_pow((count.as_number()? as u64 % ty.bits()) as u32);
+        let quotient =
+            |divisor| Affine::unknown(Unknown::Quotient { dividend: args[0], divisor, signed });
+        let remainder = |x: Affine, divisor: i64| x.plus(quotient(divisor), divisor.checked_neg()?);
         match (op, forms) {
             (Pure::Add, &[x, y]) => x.plus(y, 1),
             (Pure::Sub, &[x, y]) => x.plus(y, -1),
@@ -201,8 +223,12 @@ impl<'a> Evaluator<'a> {
                 Some(factor) => zero.plus(x, factor),
                 None => zero.plus(y, x.as_number()?),
             },
-            (Pure::Shl, &[x, y]) => {
-                zero.plus(x, 2i64.checked_pow((y.as_number()? as u64 % ty.bits()) as u32)?)
+            (Pure::Shl, &[x, y]) => zero.plus(x, power(y)?),
+            (Pure::UDiv | Pure::SDiv, &[_, y]) => Some(quotient(y.as_number()?)),
+            (Pure::URem | Pure::SRem, &[x, y]) => remainder(x, y.as_number()?),
+            (Pure::UShr, &[_, y]) => Some(quotient(power(y)?)),
+            (Pure::And, &[x, y]) => {
+                remainder(x, y.as_number()?.checked_add(1).filter(|&n| n > 0 && n & (n - 1) == 0)?)
             }
             (Pure::Truncate, &[x]) => Some(x),
             (Pure::SignExtend | Pure::ZeroExtend, _) => self.exact(args[0], op == Pure::SignExtend),

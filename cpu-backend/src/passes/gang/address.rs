@@ -13,6 +13,9 @@ use crate::lanes::{Action, Direct, Effect, ObjectField, ObjectKind, Pure, Ty, Va
 /// The largest stride, in bytes, whose lanes cannot wrap round the address space.
 const MAX_STRIDE: u64 = 1 << 40;
 
+/// The most elements that move from the uniform part of an offset to its indices.
+const MAX_BIAS: u64 = 1 << 30;
+
 /// What an access is measured against.
 struct Target {
     base: Val,
@@ -213,6 +216,28 @@ impl Widener<'_> {
         let Form::Wide(mut lanes) = index.value else { unreachable!("the index is wide") };
         let mut guards = Vals::new();
         let is_small = index.source.is_some_and(|source| self.old[source].max <= MAX_INDEX);
+        let (is_proven, mut uniform, mut most) =
+            (target.proven && is_small, offset.uniform, self.b.int64(MAX_INDEX));
+        if is_small {
+            lanes = self.b.cast(Pure::Truncate, Ty::I32, lanes);
+        }
+        // In `(p - 1)[i]` and `(p + n)[-i]`, neither term is in bounds alone.
+        if !is_proven
+            && index.scale.is_power_of_two()
+            && self.b.values.constant(uniform).is_none_or(|bytes| bytes >= index.scale)
+        {
+            let elements = self.b.with(Pure::SShr, uniform, index.scale.ilog2().into());
+            let may_grow = index.signed || is_small || self.b.ty(lanes) == Ty::I64;
+            let elements = self.b.with(Pure::SMin, elements, if may_grow { MAX_BIAS } else { 0 });
+            let bias = self.b.with(Pure::SMax, elements, MAX_BIAS.wrapping_neg());
+            uniform = self.b.add_scaled(uniform, bias, index.scale.wrapping_neg());
+            // A sum that wraps round must not pass.
+            let below_zero = self.b.with(Pure::SMin, bias, 0);
+            most = self.b.binary(Pure::Add, most, below_zero);
+            let bias = self.b.cast(Pure::Truncate, self.b.ty(lanes), bias);
+            let bias = self.b.splat(bias);
+            lanes = self.b.binary(Pure::Add, lanes, bias);
+        }
         if self.b.ty(lanes) == Ty::I64 {
             let low = self.b.cast(Pure::Truncate, Ty::I32, lanes);
             let shift = self.b.int64(32);
@@ -220,15 +245,15 @@ impl Widener<'_> {
             let high = self.b.cast(Pure::Truncate, Ty::I32, high);
             let (is_low, too_far) =
                 (self.b.compare_with(IntCC::Equal, high, 0), self.b.like(low, u64::MAX));
-            lanes = if is_small { low } else { self.b.select(is_low, low, too_far) };
+            lanes = self.b.select(is_low, low, too_far);
         }
-        if !(target.proven && is_small) {
+        if !is_proven {
             let starts = self.starts(target, target.extent);
-            guards.push(self.b.compare(IntCC::UnsignedLessThan, offset.uniform, starts));
+            guards.push(self.b.compare(IntCC::UnsignedLessThan, uniform, starts));
             let last_start = self.b.with(Pure::Sub, starts, 1);
-            let rest = self.b.binary(Pure::Sub, last_start, offset.uniform);
+            let rest = self.b.binary(Pure::Sub, last_start, uniform);
             let last = self.b.with(Pure::UDiv, rest, index.scale);
-            let last = self.b.with(Pure::UMin, last, MAX_INDEX);
+            let last = self.b.binary(Pure::UMin, last, most);
             let last = self.b.cast(Pure::Truncate, Ty::I32, last);
             let last = self.b.splat(last);
             let clamped = self.b.binary(Pure::UMin, lanes, last);
@@ -236,7 +261,7 @@ impl Widener<'_> {
             guards.push(self.b.pure(Pure::Bits, Ty::I32, &[inside]));
             lanes = clamped;
         }
-        let address = self.b.add_scaled(target.base, offset.uniform, target.spread.into());
+        let address = self.b.add_scaled(target.base, uniform, target.spread.into());
         let index = Some((lanes, index.scale * u64::from(target.spread)));
         Direct::new(guards, address, self.b.int64(target.lane_bytes), index, target.spread)
     }

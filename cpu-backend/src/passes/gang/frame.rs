@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::lanes::{Func, ObjectId, ObjectKind, Pure, Tables, Val, Values};
+use crate::lanes::{Action, Func, ObjectId, ObjectKind, Pure, Tables, Val, Values};
 
 /// An object that is only accessed in aligned cells of one size has its lanes' cells side by side,
 /// so that the same element of every lane is one vector. In any other, each lane has its own run.
@@ -18,6 +18,12 @@ pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) {
         region.visit(&mut |inst| inst.for_each_operand(values, &mut mention));
     }
     func.body.visit_effects(|effect| {
+        if let Action::Copy { .. } = tables.sites[effect.site].action {
+            for id in [0, 2].into_iter().filter_map(|position| values.object(effect.args[position]))
+            {
+                granules.insert(id, tables.objects[id].size);
+            }
+        }
         for part in tables.sites[effect.site].action.parts() {
             let Some(id) = values.object(effect.args[0]) else { return };
             let (size, whole) = (u64::from(part.cell.size()), tables.objects[id].size.unwrap_or(0));

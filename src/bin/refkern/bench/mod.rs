@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use refkern::{
     Device, DeviceOptions, LaunchOptions, Program,
     case::{Case, Loaded},
@@ -82,6 +82,13 @@ type Outcome = Result<Times>;
 
 pub fn main(args: &Args) -> Result<Status> {
     let contenders = contenders(args)?;
+    if let Some(path) = &args.plot {
+        ensure!(
+            contenders.len() > 1,
+            "--plot draws ratios, and needs --device, --checked or --scaling"
+        );
+        output::require_writable(path)?;
+    }
     let mut report = Report::begin(&contenders, args.json)?;
     let status = output::each_case(&args.cases, args.json, |path| {
         let row = measure(&Case::read(path)?, &contenders, args)?;
@@ -91,7 +98,7 @@ pub fn main(args: &Args) -> Result<Status> {
         Ok(status)
     })?;
     report.finish()?;
-    if let Some(path) = &args.plot {
+    if let Some(path) = args.plot.as_ref().filter(|_| !report.rows.is_empty()) {
         std::fs::write(path, plot::plot(&report)?)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
@@ -114,6 +121,9 @@ fn contenders(args: &Args) -> Result<Vec<Contender>> {
     };
     let (mut contenders, original) = (Vec::new(), KernelCode::Original);
     match &args.peers[..] {
+        [peer] if args.emitted && refkern::ENGINES.contains(&&*peer.to_ascii_lowercase()) => {
+            bail!("--emitted needs an OpenCL device, not `{peer}`")
+        }
         [peer] if args.emitted => {
             contenders.push(contender("emitted", peer, KernelCode::Unpinned, false)?)
         }

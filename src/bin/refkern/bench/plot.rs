@@ -44,12 +44,14 @@ fn draw_panel(
         .caption(measure.heading, ("sans-serif", 16))
         .margin(10)
         .x_label_area_size(40)
-        .y_label_area_size(100)
+        .y_label_area_size(110)
         .build_cartesian_2d((low..high).log_scale(), -1..count)?;
     let case_at = |&y: &i32| report.rows.iter().rev().nth(usize::try_from(y).ok()?);
     chart
         .configure_mesh()
-        .y_max_light_lines(0)
+        .max_light_lines(0)
+        .x_labels(6)
+        .label_style(("sans-serif", 13))
         .y_labels(report.rows.len() + 2)
         .y_label_formatter(&|y| case_at(y).map_or_else(String::new, |row| text(&row.case)))
         .x_label_formatter(&|&ratio| format!("{}", ratio as f32))
