@@ -49,7 +49,7 @@ fn draw_panel(
     let case_at = |&y: &i32| report.rows.iter().rev().nth(usize::try_from(y).ok()?);
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .x_labels(6)
         .label_style(("sans-serif", 13))
         .y_labels(report.rows.len() + 2)
