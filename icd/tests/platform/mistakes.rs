@@ -171,6 +171,34 @@ fn a_queue_made_after_a_launch_does_not_follow_it() {
 }
 
 #[test]
+fn the_last_of_many_strided_writes_and_an_asynchronous_copy_conflict() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (other, mem) = (host.with_queue(0), host.buffer(0, &[0; 4096]));
+        let strided = "kernel void k(global int *p) { p[2 * get_global_id(0)] = 1; }";
+        host.launch(host.kernel(strided, &[mem]), 2048);
+        other.fill(mem, 4095..4096, 1, &[]);
+        assert_findings(&[]);
+        other.fill(mem, 4094..4095, 1, &[]);
+        assert_findings(&[
+            "a launch of `k` writes, and no event or wait orders the two (bytes 16376..16380 ",
+        ]);
+
+        let copying = "kernel void k(global int *p) {
+            local int tile[8];
+            event_t copied = async_work_group_copy(tile, p, 8, 0);
+            wait_group_events(1, &copied);
+        }";
+        let mem = host.buffer(0, &[0; 9]);
+        host.launch(host.kernel(copying, &[mem]), 1);
+        other.fill(mem, 8..9, 1, &[]);
+        assert_findings(&[]);
+        other.fill(mem, 7..8, 1, &[]);
+        assert_findings(&["clEnqueueFillBuffer writes memory that a launch of `k` reads"]);
+    });
+}
+
+#[test]
 fn the_last_row_of_a_long_rect_on_mapped_bytes() {
     isolated(&[], || {
         let host = Host::new();

@@ -1,5 +1,7 @@
 //! What a host program may do around its calls.
 
+use std::{cell::OnceCell, thread};
+
 use crate::host::*;
 
 #[test]
@@ -26,5 +28,31 @@ fn a_probe_of_the_device_is_refused_in_silence() {
     isolated(&[], || {
         let code = cl!(clGetDeviceInfo(Host::new().device, 0x7777, 0, null_mut(), null_mut()));
         assert_eq!((code, news()), (CL_INVALID_VALUE, vec![]));
+    });
+}
+
+/// As in an `atexit` handler, the thread's other variables are destroyed by then.
+#[test]
+fn a_kernel_is_compiled_in_a_threads_last_destructor() {
+    struct Late;
+    impl Drop for Late {
+        fn drop(&mut self) {
+            launch();
+        }
+    }
+    thread_local!(static LATE: OnceCell<Late> = const { OnceCell::new() });
+    fn launch() {
+        let host = Host::new();
+        let counter = host.buffer(0, &[41]);
+        host.launch(host.kernel(INCREMENT, &[counter]), 1);
+        assert_eq!(host.read::<i32>(counter, 1), [42]);
+    }
+    isolated(&[], || {
+        let work = || {
+            LATE.with(|late| _ = late.get_or_init(|| Late));
+            launch();
+        };
+        thread::spawn(work).join().unwrap();
+        assert_eq!(news(), []);
     });
 }
