@@ -1,6 +1,6 @@
 """What a suite is made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -27,8 +27,6 @@ class Job:
     folder: Path | None = None
     """Where it runs; by default, in an empty folder."""
     environment: Mapping[str, str] = field(default_factory=dict)
-    exec_flags: Sequence[str] = ()
-    """For `refkern exec`; a peer does without."""
     time_limit_s: float = 300
     in_sample: bool = False
 

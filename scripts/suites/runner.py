@@ -40,7 +40,7 @@ class Runner:
         findings.unlink(missing_ok=True)
         with log.open("wb") as output, tempfile.TemporaryDirectory() as scratch:
             process = subprocess.Popen(
-                self._platform.launcher([f"--findings={findings}", *job.exec_flags]) + job.command,
+                self._platform.launcher([f"--findings={findings}"]) + job.command,
                 cwd=job.folder or scratch,
                 env={**os.environ, **self._platform.environment, **job.environment},
                 stdin=subprocess.DEVNULL,

@@ -19,11 +19,8 @@ PARTS = [
 
 def prepare(_folder: Path) -> list[Job]:
     install.system_packages("clpeak")
-    # Its work grows with the device's limits. At refkern's own, the half part takes about an hour.
-    small = ["--threads=1", f"--like={Path(__file__).with_name('clpeak_device.toml')}"]
     return [
-        Job(f"clpeak/{part}", ["clpeak", f"--{part}"], _judge, exec_flags=small, time_limit_s=1800)
-        for part in PARTS
+        Job(f"clpeak/{part}", ["clpeak", f"--{part}"], _judge, time_limit_s=1800) for part in PARTS
     ]
 
 
