@@ -74,10 +74,8 @@ impl Log {
         item: WorkItem,
         message: impl FnOnce() -> String,
     ) {
-        self.findings.add_detailed(kind, &[site.span], item, || Details {
-            message: message(),
-            calls: site.calls.to_vec(),
-            ..Details::default()
+        self.findings.add_detailed(kind, &[site.span], item, || {
+            Details::new(message(), site.calls.to_vec())
         });
     }
 }

@@ -153,7 +153,7 @@ impl<'m> Memory<'m, '_> {
     pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
         self.findings.add_detailed(kind, &[self.span], self.work_item, || {
             let calls = self.scopes.iter().rev().filter_map(Scope::call).collect();
-            Details { message: message(), calls, ..Details::default() }
+            Details::new(message(), calls)
         });
     }
 

@@ -15,8 +15,9 @@ pub struct Findings {
     sites: BTreeMap<(Spans, FindingKind), Site>,
 }
 
-/// What there is to tell of one fault. Build it with `..Details::default()`.
+/// What there is to tell of one fault.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Details {
     /// What happened.
     pub message: String,
@@ -26,6 +27,19 @@ pub struct Details {
     pub other: Option<WorkItem>,
     /// Whether a race is a hand-off; see [`Finding::hand_off`].
     pub hand_off: bool,
+}
+
+impl Details {
+    /// A fault of one work-item's.
+    pub fn new(message: String, calls: Vec<Span>) -> Details {
+        Details { message, calls, ..Details::default() }
+    }
+
+    /// The same, as a race with another work-item.
+    #[must_use]
+    pub fn racing(self, other: WorkItem, hand_off: bool) -> Details {
+        Details { other: Some(other), hand_off, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +83,7 @@ impl Findings {
         work_item: WorkItem,
         message: impl FnOnce() -> String,
     ) {
-        let details = || Details { message: message(), ..Details::default() };
+        let details = || Details::new(message(), Vec::new());
         self.add_many_detailed(kind, spans, work_item, 1, details);
     }
 

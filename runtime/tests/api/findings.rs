@@ -23,7 +23,11 @@ fn gathered(races: &[(FindingKind, u64, bool)]) -> Vec<Finding> {
     for &(kind, id, hand_off) in races {
         let (mut thread, calls, other) =
             (Findings::new(), vec![inner, outer], Some(item(id + 100)));
-        let details = || Details { calls, other, hand_off, ..Details::default() };
+        let details = || {
+            let mut details = Details::new(String::new(), calls);
+            (details.other, details.hand_off) = (other, hand_off);
+            details
+        };
         thread.add_detailed(kind, &[access, access], item(id), details);
         all.merge(thread);
     }

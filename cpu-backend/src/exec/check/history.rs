@@ -207,9 +207,9 @@ impl Turn<'_, '_> {
                     if kind == FindingKind::SameValueRace { " of the same value" } else { "" };
                 let (name, len) = (describe(run.compiled, bytes.object), bytes.len);
                 let (own, theirs) = (purpose.name(), past.purpose.name());
-let message = format!("{len}-byte {own} at byte {at} of {name} races with the {theirs}{value} by {maker}");
-Details { message, calls: sites[self.site].calls.to_vec(), other: Some(other), hand_off }
-
+                let access = format!("{len}-byte {own} at byte {at} of {name}");
+                let message = format!("{access} races with the {theirs}{value} by {maker}");
+                Details::new(message, sites[self.site].calls.to_vec()).racing(other, hand_off)
             },
         );
     }

@@ -168,7 +168,7 @@ impl<'a> Races<'a> {
                 let (this, that, place) =
                     (what(&access), what(&other), self.objects.place(address));
                 let message = format!("nothing orders this {this} of {place} and another's {that}");
-                Details { message, other: Some(work_item(&other)), hand_off, ..Details::default() }
+                Details::new(message, Vec::new()).racing(work_item(&other), hand_off)
             });
         }
     }
