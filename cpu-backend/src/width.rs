@@ -4,7 +4,7 @@
 use refkern_ir::with_stack;
 
 use crate::{
-    lanes::{Action, ConstructKind, Inst, Region, Val},
+    lanes::{Action, ConstructKind, Inst, Pure, Region, Val},
     pipeline::Widened,
 };
 
@@ -20,6 +20,8 @@ struct Load {
     barriers: usize,
     /// Whether lanes walk through memory far apart, each a stream for the caches to follow.
     has_streams: bool,
+    /// Whether it calls the math library, which costs less a lane the more lanes there are.
+    calls: bool,
 }
 
 pub fn best(widened: &Widened) -> u32 {
@@ -28,6 +30,7 @@ pub fn best(widened: &Widened) -> u32 {
     // Little outlives a barrier, so that only compile time minds the whole.
     let width = match ((load.work / (1 + load.barriers)).max(load.work / 8), load.carried) {
         (..=48, ..=1) if !load.has_streams => 32,
+        (..=150, 0) if load.calls => 32,
         (..=150, ..=2) => 16,
         (..=800, ..=8) => 8,
         _ => 4,
@@ -43,7 +46,11 @@ impl Load {
             |&val: &Val| if values[val].wide { values[val].ty.size() as usize / 4 } else { 0 };
         for inst in &region.insts {
             match inst {
-                Inst::Pure(val) => self.work += size(val),
+                Inst::Pure(val) => {
+                    self.work += size(val);
+                    self.calls |=
+                        size(val) > 0 && matches!(values.def(*val), Some((Pure::Call(_), _)));
+                }
                 Inst::Effect(effect) => {
                     self.work +=
                         2 * effect.args.iter().chain(&effect.results).map(size).sum::<usize>();

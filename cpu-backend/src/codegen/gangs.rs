@@ -12,7 +12,10 @@ use cranelift_codegen::{
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{Area, Gen, Mask, UNCHECKED, Whereabouts, code::Source, demote, schedule::schedule};
+use super::{
+    Area, Gen, Mask, UNCHECKED, Whereabouts, code::Source, demote, schedule::schedule,
+    slices::Slices,
+};
 use crate::{
     abi::{Context, Gang, Service},
     lanes::{Func, SiteId},
@@ -62,10 +65,14 @@ pub fn generate(
         scratch_slot,
         trampoline,
         services: Vec::new(),
+        slices: Slices::new(),
     };
     let frame_bytes = generator.kernel(source.func);
-    let Gen { services, barriers, scratch, .. } = generator;
+    let Gen { services, barriers, scratch, slices, .. } = generator;
     out.sized_stack_slots[scratch_slot].size = scratch.size;
+    if source.variant.width > 8 {
+        slices.reorder(out);
+    }
     schedule(out);
     Generated {
         services,

@@ -15,6 +15,7 @@ mod memory;
 mod scalar;
 mod schedule;
 mod service;
+mod slices;
 mod vector;
 
 use cranelift_codegen::{
@@ -86,6 +87,7 @@ struct Gen<'a> {
     scratch_slot: StackSlot,
     trampoline: FuncRef,
     services: Vec<Service>,
+    slices: slices::Slices,
 }
 
 /// Memory that is handed out and taken back in stack order.
@@ -173,6 +175,9 @@ impl Gen<'_> {
         let mut regs = regs.into_iter();
         for &val in vals {
             self.regs[val] = regs.by_ref().take(self.layout(val).1).collect();
+            if self.values[val].wide {
+                self.slices.note(&self.regs[val], self.variant.width as usize);
+            }
         }
     }
 
@@ -206,13 +211,14 @@ impl Gen<'_> {
 
     fn define(&mut self, val: Val) {
         let Some((op, args)) = self.values.def(val) else { return };
-        self.regs[val] = match op {
+        let regs = match op {
             Pure::Call(routine) => self.call(routine, args, val),
             _ if self.values[val].wide || op == Pure::Bits => {
                 self.wide_op(op, self.values[val].ty, args)
             }
             _ => [self.scalar_node(op, self.values[val].ty, args)][..].into(),
         };
+        self.bind(&[val], regs);
     }
 
     fn mask_bits(&mut self, mask: Mask) -> Value {

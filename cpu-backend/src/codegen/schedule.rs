@@ -51,14 +51,16 @@ fn operands(func: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
     func.dfg.inst_values(inst).filter_map(|value| func.dfg.value_def(value).inst())
 }
 
+/// Whether nothing that loads may move past this instruction.
+pub fn is_fixed(func: &Function, inst: Inst) -> bool {
+    let opcode = func.dfg.insts[inst].opcode();
+    opcode.can_store() || opcode.is_call() || opcode.is_terminator() || opcode.other_side_effects()
+}
+
 impl Order {
     fn add(&mut self, func: &Function, inst: Inst, is_used_once: bool) {
         let opcode = func.dfg.insts[inst].opcode();
-        if opcode.can_store()
-            || opcode.is_call()
-            || opcode.is_terminator()
-            || opcode.other_side_effects()
-        {
+        if is_fixed(func, inst) {
             self.flush(func);
             return self.insts.push(inst);
         }

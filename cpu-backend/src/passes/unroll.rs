@@ -7,7 +7,7 @@ use crate::lanes::{Action, Construct, ConstructKind, Inst, ObjectKind, Tables, V
 
 /// Instructions that unrolling may add to a function in one round.
 pub const ALLOWANCE: usize = 2048;
-const BUDGET: usize = 160;
+const BUDGET: usize = 256;
 /// Constant indices let a private array live in registers, which is worth much more code.
 const PRIVATE_ARRAY_BUDGET: usize = 1024;
 /// Constant steps show which accesses between barriers cannot race, and spare counting the rounds.
