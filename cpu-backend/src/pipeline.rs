@@ -60,6 +60,7 @@ impl Widened {
             Assumptions { bindings, survey, filtered }
         });
         gang::place_private_objects(&func, &mut tables, variant.width);
+        tables.always_meets = gang::always_meets(&func, &tables);
         let func = gang::gather_guards(&gang::widen(&func, &tables, variant.width), &mut tables);
         Ok(Widened { func, variant, assumptions, tables })
     }

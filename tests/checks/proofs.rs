@@ -179,3 +179,25 @@ fn overflows_of_ids_are_found_and_counted() {
         (finding.lines(), finding.count, finding.work_item)
     });
 }
+
+#[test]
+fn no_missed_barrier_is_proved_away() {
+    fn body(rng: &mut Rng) -> String {
+        // The last three may be the same within each gang, and yet differ within a group.
+        const NUMBERS: &[&str] = &["n", "get_group_id(0)", "ly", "y", "lx / 4"];
+        const SHAPES: &[&str] = &[
+            "if (N & 1) B",
+            "for (int k = 0; k < N % 3; k++) B",
+            "if (N == 1) return; B",
+            "for (int k = 0; k < N % 3; k++) if (n > 0) return; B",
+            "for (int k = 0; k < N % 3; k++) s++; if (s) B",
+            "if (N & 1) a[y * 64 + x] = s = 1; if (s) B",
+            "for (int k = 0; k < 2 + n % 2; k++) { if (k % 2 == N % 2) continue; B }",
+            "for (int k = 0; k < N % 3; k++) a[y * 64 + x] = k; B",
+        ];
+        pick(rng, SHAPES)
+            .replace('N', pick(rng, NUMBERS))
+            .replace('B', "barrier(CLK_LOCAL_MEM_FENCE);")
+    }
+    agree(80, body, |finding| (finding.kind, finding.lines()));
+}

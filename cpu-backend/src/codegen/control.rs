@@ -134,7 +134,7 @@ impl Gen<'_> {
     ) {
         let (flow, frame) = (construct.flow, self.at.frame);
         let mask_changes = flow.gathers || flow.loses_lanes;
-        let counter = flow.has_barrier.then(|| self.frame.take(8));
+        let counter = (flow.has_barrier && !self.tables.always_meets).then(|| self.frame.take(8));
         if let Some(offset) = counter {
             let zero = self.cursor.ins().iconst(types::I64, 0);
             self.put(&[zero], frame, offset);

@@ -136,10 +136,12 @@ impl Gen<'_> {
         let (leave, stop_field) = (self.block(), offset_of!(Gang, stop) as i32);
         self.enter(self.stop);
         let stop = self.parameter(self.stop, types::I32);
-        self.cursor.ins().store(UNCHECKED, stop, self.at.gang, stop_field);
-        let first = self.context_field(types::I64, offset_of!(Context, gangs));
-        let first_stop = self.cursor.ins().load(types::I32, UNCHECKED, first, stop_field);
-        self.diverge_unless_equal(stop, first_stop);
+        if !self.tables.always_meets {
+            self.cursor.ins().store(UNCHECKED, stop, self.at.gang, stop_field);
+            let first = self.context_field(types::I64, offset_of!(Context, gangs));
+            let first_stop = self.cursor.ins().load(types::I32, UNCHECKED, first, stop_field);
+            self.diverge_unless_equal(stop, first_stop);
+        }
         let stride = self.cursor.ins().iconst(types::I64, 0);
         let frame = self.cursor.ins().iadd(self.at.frame, stride);
         self.next_gang(dispatch, frame);
@@ -152,6 +154,7 @@ impl Gen<'_> {
             self.at.context,
             offset_of!(Context, resume) as i32,
         );
+        let first = self.context_field(types::I64, offset_of!(Context, gangs));
         let frames = self.context_field(types::I64, offset_of!(Context, frames));
         self.jump(dispatch, &[first, frames]);
         self.enter(leave);

@@ -25,6 +25,8 @@ pub struct Tables {
     pub context_bytes: u32,
     pub slot_count: usize,
     pub checked: bool,
+    /// A work-group is sure to meet at every barrier, so that the code need not check it.
+    pub always_meets: bool,
     /// The bytes that a gang's private objects take. In checked mode their shadows follow them.
     pub private_bytes: u64,
     /// In checked mode, what the kernel does with each of the launch's memories.

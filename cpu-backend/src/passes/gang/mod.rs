@@ -11,4 +11,5 @@ mod widen;
 
 pub use attempt::gather_guards;
 pub use frame::place_private_objects;
+pub use shapes::always_meets;
 pub use widen::widen;

@@ -23,8 +23,20 @@ pub struct Shapes {
     pub flows: FxHashMap<Label, Flow>,
 }
 
-/// Starts from the hope that all is uniform, and repeats until nothing contradicts it.
 pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
+    solve(func, tables, false)
+}
+
+/// Whether nothing that differs within a work-group decides which barriers are reached, or how often.
+pub fn always_meets(func: &Func, tables: &Tables) -> bool {
+    let has_barrier =
+        tables.sites.values().any(|site| matches!(site.action, Action::Barrier { .. }));
+    !has_barrier
+        || solve(func, tables, true).flows.values().all(|flow| !(flow.has_barrier && flow.gathers))
+}
+
+/// Starts from the hope that all is uniform, and repeats until nothing contradicts it.
+fn solve(func: &Func, tables: &Tables, across_gangs: bool) -> Shapes {
     let mut analysis = Analysis {
         values: &func.values,
         tables,
@@ -32,6 +44,7 @@ pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
         joined: SecondaryMap::new(),
         open: Vec::new(),
         changed: true,
+        across_gangs,
     };
     analysis.region(&func.prelude, &[]);
     while std::mem::take(&mut analysis.changed) {
@@ -48,6 +61,8 @@ struct Analysis<'a> {
     joined: SecondaryMap<Val, bool>,
     open: Vec<(Label, Vals)>,
     changed: bool,
+    /// Compares all the work-items of a group, which load at different times.
+    across_gangs: bool,
 }
 
 impl Analysis<'_> {
@@ -134,7 +149,7 @@ impl Analysis<'_> {
                     Some(id) => matches!(self.tables.objects[id].kind, ObjectKind::Private { .. }),
                     None => space == Space::Private,
                 };
-                if !is_private && self.all_uniform(&effect.args) {
+                if !is_private && !self.across_gangs && self.all_uniform(&effect.args) {
                     shape = Shape::Uniform;
                 }
             }
@@ -161,6 +176,7 @@ impl Analysis<'_> {
         let Some((op, args)) = self.values.def(val) else { return Shape::Varying };
         let ty = self.values[val].ty;
         match op {
+            Pure::GangId { .. } if self.across_gangs => return Shape::Varying,
             Pure::Lane { .. } => return Shape::Linear(Some(1)),
             Pure::LaneId { .. } => return Shape::Varying,
             _ if self.all_uniform(args) => return Shape::Uniform,
