@@ -21,4 +21,5 @@ mod variant;
 mod width;
 
 pub use backend::{CpuBackend, CpuOptions};
+#[doc(hidden)]
 pub use exec::OUTPUT_BYTES;

@@ -52,6 +52,7 @@ pub const EXTENSIONS: &[&str] = &[
 ];
 
 /// Runs one level of a recursive walk, moving to a fresh stack when the thread's runs low.
+#[doc(hidden)]
 pub fn with_stack<R>(level: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(256 << 10, 4 << 20, level)
 }

@@ -85,6 +85,7 @@ unsafe fn new_buffer(
         CL_INVALID_HOST_PTR,
         "host_ptr must be given exactly when CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR is"
     );
+    super::svm::must_not_be_freed(&context, host)?;
     let address = host.expose_provenance() as u64;
     let svm = context.shared.find(address).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
     let area = match (NonNull::new(host), &svm) {

@@ -59,11 +59,11 @@ impl Placed {
         Ok((side(Arc::clone(mem), self.offset, self.span)?, self.layout))
     }
 
-    unsafe fn in_host(self, host: *const c_void) -> Result<(Side, Layout)> {
+    unsafe fn in_host(self, context: &Context, host: *const c_void) -> Result<(Side, Layout)> {
         // The origin must not wrap around.
         HostBytes::new(host, self.offset)?;
         Ok((
-            Side::Host(HostBytes::new(host.wrapping_byte_add(self.offset), self.span)?),
+            super::svm::side_at(context, host.wrapping_byte_add(self.offset), self.span)?,
             self.layout,
         ))
     }
@@ -89,7 +89,11 @@ pub unsafe extern "C" fn read(
         let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
         let from = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
         let to = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
-        let transfer = Transfer { to: to.in_host(host)?, from: from.in_buffer(&mem)?, region };
+        let transfer = Transfer {
+            to: to.in_host(command.context(), host)?,
+            from: from.in_buffer(&mem)?,
+            region,
+        };
         check_host_access(&mem, true, false)?;
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER_RECT, transfer)
     })
@@ -115,7 +119,11 @@ pub unsafe extern "C" fn write(
         let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
         let to = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
         let from = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
-        let transfer = Transfer { to: to.in_buffer(&mem)?, from: from.in_host(host)?, region };
+        let transfer = Transfer {
+            to: to.in_buffer(&mem)?,
+            from: from.in_host(command.context(), host)?,
+            region,
+        };
         check_host_access(&mem, false, true)?;
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER_RECT, transfer)
     })

@@ -9,7 +9,10 @@ use super::{
     transfer::{check_migration_flags, pattern, submit_copy},
 };
 use crate::core::{
-    memory::{ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer, was_freed},
+    memory::{
+        ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer,
+        is_past_an_allocation, was_freed,
+    },
     order::Turn,
 };
 
@@ -29,7 +32,7 @@ pub fn check_alignment(alignment: cl_uint) -> Result {
     Ok(())
 }
 
-fn must_not_be_freed(context: &Context, pointer: *const c_void) -> Result {
+pub fn must_not_be_freed(context: &Context, pointer: *const c_void) -> Result {
     if was_freed(address(pointer)) {
         let topic = "the host gives a command a pointer to freed memory".to_owned();
         context.platform.reporter.mistake(FindingKind::UseAfterFree, None, topic, "");
@@ -59,6 +62,20 @@ pub fn bytes_in(shared: &Shared, pointer: *const c_void, size: usize) -> Result<
     })
 }
 
+/// The bytes that a program names by a pointer, which may be SVM or USM wherever it may be the host's.
+pub unsafe fn side_at(context: &Context, pointer: *const c_void, size: usize) -> Result<Side> {
+    if let Some(shared) = context.shared.find(address(pointer)) {
+        return bytes_in(&shared, pointer, size).map(Side::Shared);
+    }
+    must_not_be_freed(context, pointer)?;
+    ensure!(
+        !is_past_an_allocation(address(pointer)),
+        CL_INVALID_VALUE,
+        "{pointer:?} is past the end of an allocation"
+    );
+    HostBytes::new(pointer, size).map(Side::Host)
+}
+
 pub unsafe fn submit_memcpy(
     command: Enqueue,
     command_type: cl_command_type,
@@ -66,14 +83,8 @@ pub unsafe fn submit_memcpy(
     from: *const c_void,
     size: usize,
 ) -> Result {
-    let side = |pointer: *const c_void| match command.context().shared.find(address(pointer)) {
-        Some(shared) => bytes_in(&shared, pointer, size).map(Side::Shared),
-        None => {
-            must_not_be_freed(command.context(), pointer)?;
-            HostBytes::new(pointer, size).map(Side::Host)
-        }
-    };
-    let (to, from) = (side(to)?, side(from)?);
+    let (to, from) =
+        (side_at(command.context(), to, size)?, side_at(command.context(), from, size)?);
     let command = command.using(to.storage()).using(from.storage());
     submit_copy(command, command_type, Transfer::row(to, from, size))
 }

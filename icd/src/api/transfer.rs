@@ -1,7 +1,7 @@
 //! Reading, writing, copying, filling and migrating buffers.
 
-use super::prelude::*;
-use crate::core::memory::{ALIGNMENT, Area, HostBytes, Mem, Side, Transfer};
+use super::{prelude::*, svm::side_at};
+use crate::core::memory::{ALIGNMENT, Area, Mem, Side, Transfer};
 
 pub fn part(mem: &Mem, offset: usize, size: usize) -> Result<Area> {
     mem.area.part(offset, size).ok_or_else(|| {
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn read(
     enqueue("clEnqueueReadBuffer", queue, Events(count, after, event), |command| {
         let mem = command.buffer(buffer)?;
         let (from, to) =
-            (side(Arc::clone(&mem), offset, size)?, Side::Host(HostBytes::new(host, size)?));
+            (side(Arc::clone(&mem), offset, size)?, side_at(command.context(), host, size)?);
         check_host_access(&mem, true, false)?;
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER, Transfer::row(to, from, size))
     })
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn write(
     enqueue("clEnqueueWriteBuffer", queue, Events(count, after, event), |command| {
         let mem = command.buffer(buffer)?;
         let (to, from) =
-            (side(Arc::clone(&mem), offset, size)?, Side::Host(HostBytes::new(host, size)?));
+            (side(Arc::clone(&mem), offset, size)?, side_at(command.context(), host, size)?);
         check_host_access(&mem, false, true)?;
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER, Transfer::row(to, from, size))
     })

@@ -129,3 +129,32 @@ fn a_free_that_does_not_follow_a_launch() {
         assert_findings(&["memory was freed before a launch of `k` could use it"]);
     });
 }
+
+#[test]
+fn a_buffer_command_knows_svm_for_what_it_is() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (buffer, svm) = (host.buffer(0, &[7; 2048]), cl!(clSVMAlloc(host.context, 0, 4096, 0)));
+        let read = |offset: usize, size: usize| {
+            let to = svm.wrapping_byte_add(offset);
+            cl!(clEnqueueReadBuffer(
+                host.queue,
+                buffer,
+                CL_TRUE,
+                0,
+                size,
+                to,
+                0,
+                null(),
+                null_mut()
+            ))
+        };
+        assert_eq!(
+            [read(0, 4096), read(0, 8192), read(4100, 4)],
+            [CL_SUCCESS, CL_INVALID_VALUE, CL_INVALID_VALUE]
+        );
+        cl!(clSVMFree(host.context, svm));
+        assert_eq!(read(0, 4), CL_INVALID_VALUE);
+        assert_findings(&["use-after-free"]);
+    });
+}

@@ -207,8 +207,9 @@ impl SharedTags {
         is_suspect(all)
     }
 
-    /// The runs of bytes that were read, and those written, in memory at `address`.
+    /// The first runs of bytes that were read, and of those written, in memory at `address`.
     pub fn touches(&self, address: u64) -> impl Iterator<Item = Touch> {
+        const MAX_RUNS: usize = 1 << 18;
         [Purpose::Read, Purpose::Write].into_iter().flat_map(move |purpose| {
             let ever = (1 << purpose as u32 | 1 << Purpose::Atomic as u32) << 3;
             let is_touched = move |tag: &AtomicU64| tag.load(Relaxed) & ever != 0;
@@ -220,6 +221,7 @@ impl SharedTags {
                 is_touched(&run[0])
                     .then_some(Touch { addresses, writes: purpose == Purpose::Write })
             })
+            .take(MAX_RUNS)
         })
     }
 

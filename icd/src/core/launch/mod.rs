@@ -215,7 +215,7 @@ impl Launch {
 
     /// A guess at the bytes that a trace would go through. With a loop, each work-item may read all.
     fn tracing_cost(&self) -> u64 {
-        const STRAIGHT_LINE_BYTES: u64 = 32;
+        const STRAIGHT_LINE_BYTES: u64 = 128;
         let bytes = self.pointers().map(|pointer| pointer.area.storage.bytes.len() as u64).sum();
         let each = if self.entry.has_loops { bytes } else { STRAIGHT_LINE_BYTES };
         let by_items = self.sizes.global.iter().fold(each, |all, &n| all.saturating_mul(n as u64));

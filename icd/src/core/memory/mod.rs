@@ -9,7 +9,7 @@ mod transfer;
 
 pub use buffer::{Mem, Origin};
 pub use history::Access;
-pub use pool::was_freed;
+pub use pool::{is_past_an_allocation, was_freed};
 pub use shared::{Shared, SharedKind, SharedMemory};
 pub use storage::{Area, Mapping, Storage};
 pub use transfer::{HostBytes, Layout, Side, Transfer};

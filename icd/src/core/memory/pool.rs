@@ -18,19 +18,22 @@ use crate::core::{
 
 /// Of each size, this many freed blocks are held back from reuse, or this many bytes of addresses.
 const HELD_BLOCKS: usize = 256;
-const HELD_BYTES: usize = 1 << 30;
+const HELD_BYTES: usize = 64 << 20;
 /// Smaller blocks are cut from mappings of this size.
 const MAPPING_BYTES: usize = 1 << 20;
 /// A multiple of any page size. Blocks from this size on give their pages back when freed.
 const PAGED_BYTES: usize = 64 << 10;
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: BTreeMap::new(), freed: BTreeMap::new() });
+static POOL: Mutex<Pool> =
+    Mutex::new(Pool { shelves: BTreeMap::new(), freed: BTreeMap::new(), spare: BTreeMap::new() });
 
 struct Pool {
     /// By the size of their blocks, a power of two.
     shelves: BTreeMap<usize, Shelf>,
     /// The starts and sizes of the blocks that the program has freed.
     freed: BTreeMap<usize, usize>,
+    /// By the start of each block, the addresses at its end that were not asked for.
+    spare: BTreeMap<usize, Range<usize>>,
 }
 
 #[derive(Default)]
@@ -53,6 +56,7 @@ impl Block {
         let Some(block) = size.and_then(|size| lock(&POOL).take(size)) else {
             refuse!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the host cannot allocate {len} bytes");
         };
+        lock(&POOL).spare.insert(block.start, block.start + len..block.start + block.size);
         Ok(block)
     }
 
@@ -89,7 +93,7 @@ impl Drop for Block {
 impl Pool {
     fn take(&mut self, size: usize) -> Option<Block> {
         let shelf = self.shelves.entry(size).or_default();
-        if shelf.returned.len() <= HELD_BLOCKS.min(HELD_BYTES / size)
+        if shelf.returned.len() <= (HELD_BYTES / size).clamp(1, HELD_BLOCKS)
             && let Some(start) = shelf.take_unused(size)
         {
             return Some(Block { start, size });
@@ -119,6 +123,11 @@ impl Shelf {
 pub fn was_freed(address: u64) -> bool {
     let (pool, address) = (lock(&POOL), address as usize);
     pool.freed.range(..=address).next_back().is_some_and(|(start, size)| address - start < *size)
+}
+
+pub fn is_past_an_allocation(address: u64) -> bool {
+    let (pool, address) = (lock(&POOL), address as usize);
+    pool.spare.range(..=address).next_back().is_some_and(|(_, spare)| spare.contains(&address))
 }
 
 /// Zero pages, which cost nothing until they are touched.
