@@ -165,6 +165,7 @@ impl Objects {
                             &arg.window,
                             arg.writable,
                         ),
+                        _ => unreachable!("refkern's own backends know every sort of argument"),
                     }
                 }
             });

@@ -94,6 +94,7 @@ impl Executable for DeviceKernel {
                 direct = direct.max(pointer.memory + 1);
                 Argument::Pointer { memory: memories[pointer.memory], offset: pointer.offset }
             }
+            _ => unreachable!("refkern's own backends know every sort of argument"),
         });
         let mut args = args.collect();
         let (kernel, indirect) = (self.choose(&mut args)?, memories.split_off(direct));

@@ -170,6 +170,7 @@ impl Objects {
                     }));
                     Some(Pointer { address: memory.address + arg.offset as u64, object })
                 }
+                _ => unreachable!("refkern's own backends know every sort of argument"),
             };
             self.arguments.push(pointer);
         }

@@ -63,6 +63,7 @@ impl LaunchMemory<'_> {
 
 /// One argument of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LaunchArg {
     /// The memory image of a number, a vector or a struct: exactly `sizeof` bytes.
     Value(Vec<u8>),
