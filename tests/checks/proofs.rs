@@ -9,13 +9,10 @@ use refkern::{Finding, FindingKind, MemoryKind, NdRange, args};
 use crate::{
     engines::{Engine, INTERPRETER, JITS, checked},
     expect_none,
+    random::pick,
 };
 
 const WORDS: usize = 1 << 13;
-
-fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[rng.usize(..choices.len())]
-}
 
 /// Launches each body three times with other arguments, and wants what `key` makes of the
 /// findings to be the same on the interpreter and a JIT. Many launches must have some, and many none.

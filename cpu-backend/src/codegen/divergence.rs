@@ -80,7 +80,8 @@ impl Gen<'_> {
             let unchanged = self.all(otherwise.exit.args());
             self.arm_for([first, second], then, &unchanged, true)
         } else {
-            let zeros = self.zeros_like(results);
+            let zero = |&val: &Val| self.wide_constant(self.values[val].ty, 0);
+            let zeros: Regs = results.iter().flat_map(zero).collect();
             let so_far = self.arm_for([first, second], then, &zeros, false);
             self.arm_for([second, first], otherwise, &so_far, true)
         };

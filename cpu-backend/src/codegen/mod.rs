@@ -152,15 +152,19 @@ impl Gen<'_> {
     /// Constants are made where they are used, so that they hold no register meanwhile.
     fn get(&mut self, val: Val) -> Regs {
         let Some(bits) = self.values.constant(val) else { return self.regs[val].clone() };
-        let (ty, (_, count)) = (self.values[val].ty, self.layout(val));
+        let ty = self.values[val].ty;
         let reg = match ty {
-            Ty::Bool if self.values[val].wide => self.vector_of(ty, |_| bits.wrapping_neg()),
-            _ if self.values[val].wide => self.vector_of(ty, |_| bits),
+            _ if self.values[val].wide => return self.wide_constant(ty, bits),
             Ty::F32 => self.cursor.ins().f32const(f32::from_bits(bits as u32)),
             Ty::F64 => self.cursor.ins().f64const(f64::from_bits(bits)),
             _ => self.cursor.ins().iconst(scalar_type(ty), bits as i64),
         };
-        Regs::from_elem(reg, count)
+        Regs::from_elem(reg, 1)
+    }
+
+    fn wide_constant(&mut self, ty: Ty, bits: u64) -> Regs {
+        let bits = if ty == Ty::Bool { bits.wrapping_neg() } else { bits };
+        Regs::from_elem(self.vector_of(ty, |_| bits), self.vectors(ty))
     }
 
     fn one(&mut self, val: Val) -> Value {
@@ -179,14 +183,6 @@ impl Gen<'_> {
                 self.slices.note(&self.regs[val], self.variant.width as usize);
             }
         }
-    }
-
-    /// Registers for these wide values, all zero.
-    fn zeros_like(&mut self, vals: &[Val]) -> Regs {
-        let one = |&val: &Val| {
-            Regs::from_elem(self.vector_of(self.values[val].ty, |_| 0), self.layout(val).1)
-        };
-        vals.iter().flat_map(one).collect()
     }
 
     fn vector_of(&mut self, ty: Ty, lane: impl Fn(u64) -> u64) -> Value {
@@ -250,14 +246,11 @@ impl Gen<'_> {
 
     /// Loads what [`put`](Self::put) stored of a value laid out as `val` is.
     fn fetch(&mut self, val: Val, base: Value, offset: i32) -> Regs {
-        let (ty, count) = self.layout(val);
-        let offsets = (offset..).step_by(16).take(count);
-        offsets.map(|at| self.cursor.ins().load(ty, UNCHECKED, base, at)).collect()
+        self.fetch_as(self.layout(val), base, offset)
     }
 
-    /// Loads registers like these.
-    fn fetch_like(&mut self, regs: &[Value], base: Value, offset: i32) -> Regs {
-        let (ty, offsets) = (self.type_of(regs[0]), (offset..).step_by(16).take(regs.len()));
+    fn fetch_as(&mut self, (ty, count): (Type, usize), base: Value, offset: i32) -> Regs {
+        let offsets = (offset..).step_by(16).take(count);
         offsets.map(|at| self.cursor.ins().load(ty, UNCHECKED, base, at)).collect()
     }
 

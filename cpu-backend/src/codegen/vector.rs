@@ -30,8 +30,7 @@ impl Gen<'_> {
         let by_lane_counts = args.len() == 2 && self.values[args[1]].wide;
         match (op, from, ty) {
             (Pure::Splat, ..) if let Some(bits) = self.values.constant(args[0]) => {
-                let bits = if ty == Ty::Bool { bits.wrapping_neg() } else { bits };
-                Regs::from_elem(self.vector_of(ty, |_| bits), self.vectors(ty))
+                self.wide_constant(ty, bits)
             }
             (Pure::Splat, ..) => Regs::from_elem(self.splat(ty, x[0]), self.vectors(ty)),
             (Pure::Ramp, ..) => self.ramp(ty, x[0], args[1]),

@@ -119,9 +119,13 @@ impl<'a> Operands<'a> {
         }
     }
 
+    fn is_wide(&self, position: usize) -> bool {
+        matches!(self.service.args[position], Operand::Spilled { wide: true, .. })
+    }
+
     /// Those of these lanes that point into the same object as the lowest.
     pub fn same_object(&self, mask: u32) -> u32 {
-        if !matches!(self.service.args[pointer::OBJECT], Operand::Spilled { wide: true, .. }) {
+        if !self.is_wide(pointer::OBJECT) {
             return mask;
         }
         let object = |lane| self.get(pointer::OBJECT, lane);
@@ -129,12 +133,9 @@ impl<'a> Operands<'a> {
         lanes(mask).filter(|&lane| object(lane) == first).map(|lane| 1 << lane).sum()
     }
 
-    /// Fills in the offsets of these lanes, and gives the distance between them if it is the same throughout.
+    /// Fills in the offsets of these lanes, and gives the distance between them if it is the same
+    /// throughout.
     pub fn offsets(&self, lanes: RangeInclusive<usize>, offsets: &mut Lanes) -> Option<i64> {
-        let is_wide = |position: usize| {
-            matches!(self.service.args[position], Operand::Spilled { wide: true, .. })
-        };
-
         let (low, high, terms) = (*lanes.start(), *lanes.end(), self.terms());
         let offsets = &mut offsets[lanes];
         let at = |lane: usize| terms.offset(lane, self.get(pointer::INDEX, lane)) as i64;
@@ -147,7 +148,7 @@ impl<'a> Operands<'a> {
         );
         let along = |steps: usize| first.wrapping_add(stride.wrapping_mul(steps as i64));
         // An index that has wrapped cannot catch up again.
-        if !is_wide(pointer::INDEX) && at(high) == along(high - low) {
+        if !self.is_wide(pointer::INDEX) && at(high) == along(high - low) {
             offsets.iter_mut().enumerate().for_each(|(steps, offset)| *offset = along(steps));
             return Some(stride);
         }

@@ -9,7 +9,6 @@ use super::{
     check::Checker,
     deal::{Record, lanes},
     operands::Operands,
-    rank,
 };
 use crate::{
     abi::{Context, Gang, Task},
@@ -201,7 +200,7 @@ impl Turn<'_, '_> {
         let text = format_printf(format, &types.iter().map(argument).collect::<Vec<_>>());
         // Even an empty line takes room in the log.
         self.state.run.count_output(text.len().max(1));
-        let rank = rank(&self.work_item());
+        let rank = place(self.state.run, self.state.group, self.record, self.lane);
         match self.state.log.output.last_mut() {
             Some((last, before)) if *last == rank => before.extend(text),
             _ => self.state.log.output.push((rank, text)),

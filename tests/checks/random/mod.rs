@@ -10,6 +10,7 @@ use std::{collections::BTreeMap, env, ops::Range};
 use anyhow::Result;
 use refkern::{FindingKind, MemoryKind, NdRange, Program, args};
 
+pub use self::patterns::pick;
 use self::patterns::{SLOT_BYTES, Sample};
 use crate::{
     engines::{Engine, INTERPRETER, JITS, Sites, checked, sites},

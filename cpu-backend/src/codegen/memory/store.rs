@@ -75,7 +75,7 @@ impl Gen<'_> {
         let lanes = self.lanes_of(active);
         for (part, &value) in parts.iter().zip(values) {
             let (new, start) = (self.widened(value), part.offset as i32);
-            let old = self.fetch_like(&new, address, start);
+            let old = self.fetch_as((self.type_of(new[0]), new.len()), address, start);
             let blended = self.blend(&lanes, &new, &old);
             self.put(&blended, address, start);
         }
