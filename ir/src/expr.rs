@@ -101,12 +101,14 @@ pub struct Access {
     pub align: Option<u32>,
     /// C's `volatile`.
     pub volatile: bool,
+    /// It moves bytes as `memcpy` does, so a store of bytes that nobody wrote is no fault.
+    pub raw: bool,
 }
 
 impl Access {
     /// An access that needs only `align` bytes of alignment.
     pub fn aligned(align: u32) -> Access {
-        Access { align: Some(align), volatile: false }
+        Access { align: Some(align), ..Access::default() }
     }
 }
 

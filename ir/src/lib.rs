@@ -34,7 +34,7 @@ pub use module::{
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
 pub use scalar::Scalar;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
-pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, Stmt, StmtKind};
+pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
 pub use verify::{Verified, VerifyError};
 

@@ -1,5 +1,7 @@
 //! Modules, their functions and their data.
 
+use std::ops::Range;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::{Block, Sources, Space, Span, Type, Types};
@@ -87,6 +89,9 @@ pub struct Global {
     pub align: u32,
     /// The contents.
     pub init: Constant,
+    /// The bytes that another compiler may fill otherwise, as by fusing `a * b + c`, each with the
+    /// expression that gives them. Like spans, they are left out of IR text.
+    pub unspecified: Vec<(Range<u64>, Span)>,
     /// The declaration.
     pub span: Span,
 }
@@ -94,7 +99,7 @@ pub struct Global {
 impl Global {
     /// A naturally aligned object.
     pub fn new(name: impl Into<String>, ty: Type, init: Constant) -> Global {
-        Global { name: name.into(), ty, align: 1, init, span: Span::NONE }
+        Global { name: name.into(), ty, align: 1, init, unspecified: Vec::new(), span: Span::NONE }
     }
 }
 

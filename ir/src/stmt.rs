@@ -7,7 +7,7 @@ pub const FENCE_LOCAL: u32 = 1;
 /// The bit of a barrier's or a fence's flags that orders global memory.
 pub const FENCE_GLOBAL: u32 = 2;
 
-/// Statements, run in order. Those after a `Break` or a `Return` are allowed, and never run.
+/// Statements, run in order. Those after a `Break`, a `Return` or a `Trap` are allowed, and never run.
 #[derive(Clone, Debug, Default)]
 pub struct Block(pub Vec<Stmt>);
 
@@ -57,6 +57,23 @@ pub enum StmtKind {
     /// Waits for the `count` (`i32`) events at `events`, a private pointer. The work-group must
     /// meet here as at a barrier.
     WaitEvents { count: Value, events: Value },
+    /// Ends the work-item with a `trap` finding that has this message.
+    Trap { message: Box<str> },
+    /// Does nothing. It marks operands that another compiler may evaluate in any order, and like a
+    /// span it is left out of IR text. The marks of one operation lie in one block, and nest as
+    /// brackets do.
+    Unsequenced(OperandMark),
+}
+
+/// A boundary among the operands of one operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandMark {
+    /// The first operand starts. The statement's span is the whole operation's.
+    First,
+    /// One operand ends, and the next starts.
+    Next,
+    /// The last operand ends.
+    End,
 }
 
 impl StmtKind {
@@ -65,7 +82,9 @@ impl StmtKind {
         use StmtKind::*;
         match self {
             Let(_, expr) => expr.operands(),
-            Declare(_) | Block { .. } | Loop { .. } | Break(_) => Values::new(),
+            Declare(_) | Block { .. } | Loop { .. } | Break(_) | Trap { .. } | Unsequenced(_) => {
+                Values::new()
+            }
             Set(_, value)
             | If { condition: value, .. }
             | Barrier { flags: value }

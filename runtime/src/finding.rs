@@ -173,6 +173,8 @@ finding_kinds! {
     DivideByZero "divide-by-zero";
     /// A float converted to an integer that cannot hold it.
     InvalidConversion "invalid-conversion";
+    /// A work-item reached a trap, or a place that it was promised never to reach.
+    Trap "trap";
     /// A mistake of the host program's.
     HostMisuse "host-misuse";
     /// The launch passed its time limit.

@@ -34,6 +34,8 @@ pub struct Compiled {
     pub module: Verified,
     /// What was doubtful in it.
     pub warnings: Diagnostics,
+    /// What a conforming driver may refuse it for. Unless `-w` is given, these are among the warnings.
+    pub unportable: Diagnostics,
     /// The declarations of its kernels, in the module's order.
     pub kernels: Vec<KernelInfo>,
     /// All that it was made from; [`link`] makes it again.

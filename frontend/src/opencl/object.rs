@@ -135,8 +135,9 @@ impl Build {
         match lowered {
             Ok(module) => {
                 let kernels = interface::kernels(&self.unit, &self.symbols);
+                let unportable = self.report.unportable_notes(&self.sources);
                 let (object, warnings) = self.into_object();
-                Ok(Compiled { module, warnings, kernels, object })
+                Ok(Compiled { module, warnings, unportable, kernels, object })
             }
             Err(error) => {
                 self.report.record(*error);

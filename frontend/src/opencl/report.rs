@@ -39,6 +39,8 @@ pub struct LineMark {
 pub struct Report {
     entries: Vec<(Severity, Span, String)>,
     errors: usize,
+    /// What is accepted here though it is not OpenCL C, once for each message.
+    unportable: Vec<(Span, String)>,
     pub warnings: Warnings,
     pub line_marks: Vec<LineMark>,
 }
@@ -78,6 +80,28 @@ impl Report {
                 self.record(Error { span, message: message.into(), is_fatal: false })
             }
         }
+    }
+
+    /// Notes something that refkern accepts and a conforming driver may refuse. `-Werror` does not
+    /// refuse it, because the drivers that accept it give no warning.
+    pub fn unportable(&mut self, span: Span, what: impl Display) {
+        let message = format!("not portable: {what}");
+        let is_new = self.unportable.iter().all(|(_, known)| *known != message);
+        if is_new && self.unportable.len() < limits::WARNINGS {
+            if self.warnings != Warnings::Hide {
+                self.entries.push((Severity::Warning, span, message.clone()));
+            }
+            self.unportable.push((span, message));
+        }
+    }
+
+    /// The notes of [`unportable`](Self::unportable), which `-w` does not hide.
+    pub fn unportable_notes(&self, sources: &Sources) -> Diagnostics {
+        let mut diagnostics = Diagnostics::default();
+        for (span, message) in &self.unportable {
+            diagnostics.push(Severity::Warning, self.locate(sources, *span), message);
+        }
+        diagnostics
     }
 
     pub fn finish(self, sources: &Sources) -> Diagnostics {

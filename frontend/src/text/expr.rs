@@ -34,6 +34,7 @@ impl<'t> Options<'t> {
     pub fn access(&mut self) -> Access {
         let mut access = Access::default();
         access.volatile = self.take("volatile");
+        access.raw = self.take("raw");
         access.align = self.take_with(|option| option.strip_prefix("align")?.parse().ok());
         access
     }

@@ -223,7 +223,7 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
     /// The operations that give no value; `None` if `word` is not one.
     fn effect(&mut self, word: Token<'t>) -> Result<Option<StmtKind>> {
         let (name, mut options) = Options::split(word);
-        if !matches!(name, "store" | "barrier" | "fence" | "wait_events") {
+        if !matches!(name, "store" | "barrier" | "fence" | "wait_events" | "trap") {
             return Ok(None);
         }
         self.reader.cursor.expect("(")?;
@@ -234,6 +234,11 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
                 StmtKind::Store { pointer, value, access: options.access() }
             }
             "barrier" => StmtKind::Barrier { flags: self.flags()? },
+            "trap" => {
+                let text =
+                    self.reader.cursor.kind(Kind::String, "a message in quotes")?.string()?;
+                StmtKind::Trap { message: String::from_utf8_lossy(&text).into() }
+            }
             "fence" => {
                 let (loads, stores) = (options.take("loads"), options.take("stores"));
                 StmtKind::Fence { flags: self.flags()?, loads, stores }

@@ -88,7 +88,9 @@ pub(super) struct Plan<'f> {
 
 /// The statements of a block that can run.
 pub(super) fn live(block: &Block) -> &[Stmt] {
-    let leaves = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Break(_) | StmtKind::Return(_));
+    let leaves = |stmt: &Stmt| {
+        matches!(stmt.kind, StmtKind::Break(_) | StmtKind::Return(_) | StmtKind::Trap { .. })
+    };
     block.0.iter().position(leaves).map_or(&block.0, |last| &block.0[..=last])
 }
 
@@ -168,9 +170,9 @@ impl<'f> Plan<'f> {
             StmtKind::Let(_, Expr::Load { access, .. }) => (true, access.volatile),
             StmtKind::Let(..) => (false, has_effect(kind)),
             StmtKind::Set(id, _) => (true, self.variables[id].is_in_memory),
-            StmtKind::Declare(_) => (false, false),
+            StmtKind::Declare(_) | StmtKind::Unsequenced(_) => (false, false),
             StmtKind::If { .. } | StmtKind::Block { .. } | StmtKind::Loop { .. } => (true, false),
-            StmtKind::Break(_) | StmtKind::Return(_) => (true, false),
+            StmtKind::Break(_) | StmtKind::Return(_) | StmtKind::Trap { .. } => (true, false),
             _ => (true, true),
         };
         if writes {

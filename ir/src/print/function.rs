@@ -137,7 +137,11 @@ impl<'a> Body<'a> {
     /// The statements that get a line.
     fn written<'b>(&self, block: &'b Block) -> impl Iterator<Item = &'b StmtKind> {
         let kinds = block.0.iter().map(|stmt| &stmt.kind);
-        kinds.filter(|kind| !matches!(kind, StmtKind::Let(v, _) if self.in_place.contains_key(v)))
+        kinds.filter(|kind| match kind {
+            StmtKind::Let(value, _) => !self.in_place.contains_key(value),
+            StmtKind::Unsequenced(_) => false,
+            _ => true,
+        })
     }
 
     fn stmt(&self, f: &mut Formatter<'_>, kind: &StmtKind, depth: usize) -> fmt::Result {
@@ -188,6 +192,8 @@ impl<'a> Body<'a> {
                 write!(f, "fence{loads}{stores}({})", self.flags(flags))
             }
             StmtKind::WaitEvents { .. } => write!(f, "wait_events({})", operands()),
+            StmtKind::Trap { ref message } => write!(f, "trap({})", Quoted(message.as_bytes())),
+            StmtKind::Unsequenced(_) => Ok(()),
         }
     }
 
@@ -237,7 +243,7 @@ impl<'a> Body<'a> {
 
 fn options(access: Access) -> String {
     let align = access.align.map(|align| format!(".align{align}")).unwrap_or_default();
-    format!("{}{align}", when(access.volatile, ".volatile"))
+    format!("{}{}{align}", when(access.volatile, ".volatile"), when(access.raw, ".raw"))
 }
 
 fn when(holds: bool, text: &str) -> &str {

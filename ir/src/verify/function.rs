@@ -185,6 +185,7 @@ impl Checker<'_> {
                 ensure!(is_list, "the events to wait for must be in private memory");
                 typing.expect(count, Type::I32, "the count")
             }
+            StmtKind::Trap { .. } | StmtKind::Unsequenced(_) => Ok(()),
         }
     }
 

@@ -168,6 +168,7 @@ impl<'a> Item<'a> {
             }
             // Copies are done by the time that they are waited for.
             StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => return Some(Pause::Barrier),
+            StmtKind::Unsequenced(_) => {}
             _ => unreachable!("the interpreter lacks {:?}", stmt.kind),
         }
         None

@@ -46,6 +46,9 @@ pub struct LaunchMemory<'a> {
     /// Whether the kernel may write here. If not, others may be reading: a store must be
     /// dropped, however its pointer was come by, and reported as `const-write`.
     pub writable: bool,
+    /// Whether a store through a pointer that was found by its address is to be reported as
+    /// `const-write`, and then carried out.
+    pub reports_stores: bool,
     /// Whether the report should have the [`Touch`](crate::Touch)es here, if the backend can tell.
     pub is_traced: bool,
     /// The contents, where `memory` is a [`HostMemory`](super::HostMemory); otherwise empty.
@@ -87,4 +90,6 @@ pub struct PointerArg {
     pub window: Range<usize>,
     /// Whether the kernel may write through it. Never for a `constant` parameter.
     pub writable: bool,
+    /// Whether a store through it is to be reported as `const-write`, and then carried out.
+    pub reports_stores: bool,
 }

@@ -22,13 +22,20 @@ use crate::{
 pub(crate) struct Binding {
     kernel: Kernel,
     args: Vec<LaunchArg>,
-    /// Each allocation, and whether the kernel may write it.
-    memories: Vec<(Arc<Allocation>, bool)>,
+    memories: Vec<BoundMemory>,
     indices: FxHashMap<Id, usize>,
     time_limit: Option<Duration>,
     checked: bool,
     allowed: Vec<Allow>,
     traced: Vec<Id>,
+}
+
+struct BoundMemory {
+    allocation: Arc<Allocation>,
+    /// Whether any view of it lets the kernel write.
+    writable: bool,
+    /// Whether a checked launch has it only through views that do not expect stores.
+    reports_stores: bool,
 }
 
 impl Binding {
@@ -116,10 +123,12 @@ impl Binding {
     fn pointer(&mut self, view: &View, writable: bool) -> Result<LaunchArg> {
         let memory = self.memory_index(view, writable)?;
         let (offset, window) = (view.bytes.start, view.window.clone());
-        Ok(LaunchArg::Pointer(PointerArg { memory, offset, window, writable }))
+        let reports_stores = self.checked && view.reports_stores;
+        Ok(LaunchArg::Pointer(PointerArg { memory, offset, window, writable, reports_stores }))
     }
 
-    fn memory_index(&mut self, View { allocation, .. }: &View, writable: bool) -> Result<usize> {
+    fn memory_index(&mut self, view: &View, writable: bool) -> Result<usize> {
+        let allocation = &view.allocation;
         match allocation.device() {
             None => refuse!(Argument, "is plain host memory, which kernels cannot reach"),
             Some(owner) if owner != self.kernel.device() => {
@@ -128,24 +137,26 @@ impl Binding {
             Some(_) => {}
         }
         let index = *self.indices.entry(allocation.lock.id).or_insert_with(|| {
-            self.memories.push((Arc::clone(allocation), false));
+            let (allocation, reports_stores) = (Arc::clone(allocation), self.checked);
+            self.memories.push(BoundMemory { allocation, writable: false, reports_stores });
             self.memories.len() - 1
         });
-        self.memories[index].1 |= writable;
+        self.memories[index].writable |= writable;
+        self.memories[index].reports_stores &= view.reports_stores || !writable;
         Ok(index)
     }
 
     pub fn claims(&self) -> Claims {
-        self.memories.iter().map(|(allocation, writes)| allocation.claim(*writes)).collect()
+        self.memories.iter().map(|bound| bound.allocation.claim(bound.writable)).collect()
     }
 
     /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
     pub fn run(&self, grid: Grid, is_local_free: bool, started: &mut Instant) -> Result<Report> {
         let shadows: SmallVec<[Shadow<'_>; 8]> =
-            self.memories.iter().map(|(allocation, _)| Shadow::new(&allocation.shadow)).collect();
+            self.memories.iter().map(|bound| Shadow::new(&bound.allocation.shadow)).collect();
         let report = self.execute(grid, is_local_free, &shadows, started);
-        for (shadow, (_, writable)) in shadows.into_iter().zip(&self.memories) {
-            shadow.finish(self.checked, *writable);
+        for (shadow, bound) in shadows.into_iter().zip(&self.memories) {
+            shadow.finish(self.checked, bound.writable);
         }
         report
     }
@@ -158,12 +169,13 @@ impl Binding {
         started: &mut Instant,
     ) -> Result<Report> {
         let memories: Vec<LaunchMemory<'_>> = (self.memories.iter().zip(shadows))
-            .map(|((allocation, writable), shadow)| LaunchMemory {
+            .map(|(BoundMemory { allocation, writable, reports_stores }, shadow)| LaunchMemory {
                 shadow,
                 memory: allocation.memory(),
                 address: allocation.address.unwrap_or(0),
                 len: allocation.len,
                 writable: *writable,
+                reports_stores: *reports_stores,
                 is_traced: self.traced.contains(&allocation.lock.id),
                 bytes: allocation.host_memory().map_or(&[], |host| &host.bytes()[..allocation.len]),
             })

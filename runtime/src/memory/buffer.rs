@@ -31,12 +31,19 @@ pub(crate) struct View {
     /// The bytes that a kernel may reach from it.
     pub window: Range<usize>,
     pub is_writable: bool,
+    pub reports_stores: bool,
 }
 
 impl<T: Pod> Buffer<T> {
     pub(crate) fn whole(allocation: Arc<Allocation>, len: usize) -> Buffer<T> {
         let bytes = 0..allocation.len;
-        let view = View { allocation, window: bytes.clone(), bytes, is_writable: true };
+        let view = View {
+            allocation,
+            window: bytes.clone(),
+            bytes,
+            is_writable: true,
+            reports_stores: false,
+        };
         Buffer { view, len, element: PhantomData }
     }
 
@@ -102,7 +109,8 @@ impl<T: Pod> Buffer<T> {
         Ok(Buffer { view, len: (end - start) as usize, element: PhantomData })
     }
 
-    /// A slice that kernels must stay inside too.
+    /// A slice that kernels must stay inside too. An access elsewhere in the allocation is an
+    /// `out-of-bounds` finding, and is carried out.
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T>> {
         let mut part = self.slice(range)?;
         part.view.window = part.view.bytes.clone();
@@ -113,6 +121,12 @@ impl<T: Pod> Buffer<T> {
     /// together, and beside the host's read guards.
     pub fn read_only(&self) -> Buffer<T> {
         Buffer { view: View { is_writable: false, ..self.view.clone() }, ..*self }
+    }
+
+    /// The same elements, which kernels must not write, as with `CL_MEM_READ_ONLY`. In a checked
+    /// launch a store is a `const-write` finding, and is carried out.
+    pub fn reporting_stores(&self) -> Buffer<T> {
+        Buffer { view: View { reports_stores: true, ..self.view.clone() }, ..*self }
     }
 
     /// The same bytes as elements of another type.

@@ -53,12 +53,8 @@ pub(super) fn define(unit: &Unit, id: FunctionId) -> String {
     let mut params: Vec<_> = function.params.iter().map(|param| writer.param(param)).collect();
     params.extend(unit.survey.borrowed(id).iter().map(|&local| writer.borrow(local)));
     let mut body = writer.block(&function.body);
-    if let Some(ty) = function.result.filter(|_| flow::falls_through(&body)) {
-        let zero = match ty.is_aggregate() {
-            true => Code::atom(writer.zeroed(ty, "", &mut body)),
-            false => unit.zero(ty),
-        };
-        body.push(Node::Return(format!("return {zero}")));
+    if function.result.is_some() && flow::falls_through(&body) {
+        writer.return_zero(&mut body);
     }
     let is_entry = function.kernel.is_some() && !unit.survey.is_split(id);
     let is_unfused = !function.contracts && !unit.is_pinned;
@@ -155,9 +151,21 @@ impl Writer<'_> {
             StmtKind::WaitEvents { count, events } => {
                 effect(Code::call("wait_group_events", [self.value(count), self.value(events)]))
             }
+            // OpenCL C cannot end a work-item, and a kernel that gets here has no defined result.
+            StmtKind::Trap { .. } => return self.return_zero(out),
+            StmtKind::Unsequenced(_) => return,
             _ => Node::Effect(self.unit.refuse(format!("the statement {kind:?}"))),
         };
         out.push(node);
+    }
+
+    fn return_zero(&mut self, out: &mut Vec<Node>) {
+        let text = match self.function.result {
+            None => "return".to_owned(),
+            Some(ty) if ty.is_aggregate() => format!("return {}", self.zeroed(ty, "", out)),
+            Some(ty) => format!("return {}", self.unit.zero(ty)),
+        };
+        out.push(Node::Return(text));
     }
 
     fn branch(&mut self, test: Value, then: &Block, otherwise: &Block, out: &mut Vec<Node>) {

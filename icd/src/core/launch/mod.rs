@@ -10,9 +10,7 @@ use std::{
 
 pub use capture::Capture;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
-use refkern_runtime::{
-    Allow, Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch, backend::IeeeMode,
-};
+use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch, backend::IeeeMode};
 
 use super::{
     error::{Result, ensure, refuse},
@@ -80,14 +78,10 @@ impl Pointer {
         Ok(Pointer { address: area.addresses.start, area, flags: 0, owner: None })
     }
 
-    fn buffer(&self, platform: &Platform) -> Result<Buffer<u8>> {
+    fn buffer(&self) -> Result<Buffer<u8>> {
         let buffer =
             self.area.buffer()?.slice((self.address - self.area.addresses.start) as usize..)?;
-        // A store that is refused is dropped, so refuse only where that will be told.
-        let is_enforced = platform.settings.checked
-            && !platform.settings.allow.contains(&Allow::Kind(FindingKind::ConstWrite));
-        let is_read_only = is_enforced && self.flags & CL_MEM_READ_ONLY != 0;
-        Ok(if is_read_only { buffer.read_only() } else { buffer })
+        Ok(if self.flags & CL_MEM_READ_ONLY != 0 { buffer.reporting_stores() } else { buffer })
     }
 
     fn is_write_only(&self) -> bool {
@@ -231,7 +225,7 @@ impl Launch {
         let mut options =
             LaunchOptions::new().checked(settings.checked).time_limit(settings.time_limit);
         for pointer in &self.reached {
-            options = options.reach(&pointer.buffer(platform)?);
+            options = options.reach(&pointer.buffer()?);
         }
         options = traced.iter().fold(options, |options, storage| options.trace(&storage.bytes));
         let args = self.args.iter().map(|arg| {
@@ -239,7 +233,7 @@ impl Launch {
                 Bound::Bytes(bytes) => Arg::bytes(bytes),
                 Bound::Local(bytes) => Arg::local_bytes(*bytes),
                 Bound::Null => Arg::null(),
-                Bound::Pointer(pointer) => pointer.buffer(platform)?.into(),
+                Bound::Pointer(pointer) => pointer.buffer()?.into(),
             })
         });
         Ok((args.collect::<Result<_>>()?, options))

@@ -232,7 +232,7 @@ impl<'a> Lowering<'a> {
                 let flags = self.number(Scalar::U32, (FENCE_LOCAL | FENCE_GLOBAL).into());
                 self.barrier(flags);
             }
-            StmtKind::Fence { .. } => {}
+            StmtKind::Fence { .. } | StmtKind::Unsequenced(_) => {}
             _ => unreachable!("the oracle lacks {:?}", stmt.kind),
         }
     }

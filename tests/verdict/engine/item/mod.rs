@@ -132,7 +132,7 @@ impl<'a> Item<'a> {
                 StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
                     self.group.barrier().await
                 }
-                StmtKind::Declare(_) | StmtKind::Fence { .. } => {}
+                StmtKind::Declare(_) | StmtKind::Fence { .. } | StmtKind::Unsequenced(_) => {}
                 construct => {
                     if let Some(exit) = Box::pin(self.construct(frame, construct)).await {
                         return Some(exit);
