@@ -103,6 +103,9 @@ pub struct Access {
     pub volatile: bool,
     /// It moves bytes as `memcpy` does, so a store of bytes that nobody wrote is no fault.
     pub raw: bool,
+    /// It is a `vload_half` or a `vstore_half`. On every device their conversions keep subnormals,
+    /// and by default round to nearest. Like a span, this is left out of IR text.
+    pub converts_half: bool,
 }
 
 impl Access {

@@ -18,6 +18,8 @@ pub(super) struct Survey {
     pub callees_first: Vec<FunctionId>,
     /// Whether `half` is computed with, which needs `cl_khr_fp16`. Otherwise it is kept as its bits.
     pub half_arithmetic: bool,
+    /// Whether the source has a `vload_half` or a `vstore_half`, which is stricter than a cast.
+    pub half_transfers: bool,
     /// Types by which memory of another type may be reached, against C's aliasing rule.
     punned: HashSet<Type>,
     /// Kernels that are written as a helper and an entry point that calls it.
@@ -63,6 +65,9 @@ impl Survey {
         let mut callees = BTreeSet::new();
         function.body.visit(&mut |stmt| match &stmt.kind {
             StmtKind::Call { function, .. } => callees.extend([*function]),
+            StmtKind::Let(_, Expr::Load { access, .. }) | StmtKind::Store { access, .. } => {
+                self.half_transfers |= access.converts_half;
+            }
             StmtKind::Let(value, expr) => {
                 self.half_arithmetic |= computes_with_half(function, *value, expr);
             }

@@ -15,13 +15,15 @@ fn rounding_suffix(rounding: Option<Rounding>) -> String {
 }
 
 impl Writer<'_> {
-    fn is_stored_half(&self, ty: Type) -> bool {
-        ty.scalar().is_some_and(|scalar| self.unit.keeps_as_bits(scalar))
+    /// Whether it is made of halves that are converted by `vload_half` and `vstore_half`.
+    fn converts_in_memory(&self, ty: Type) -> bool {
+        let survey = &self.unit.survey;
+        ty.scalar() == Some(Scalar::F16) && (survey.half_transfers || !survey.half_arithmetic)
     }
 
     pub(super) fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Code {
         let from = self.ty(value);
-        match (self.is_stored_half(from), self.is_stored_half(to)) {
+        match (self.converts_in_memory(from), self.is_stored_half(to)) {
             (true, true) => self.value(value),
             (true, false) => {
                 self.convert_code(self.widen(value), from.with_scalar(Scalar::F32), to, conversion)
@@ -89,7 +91,7 @@ impl Writer<'_> {
     /// The `vstore_half` that is this store, if it is one.
     pub(super) fn store_half(&self, place: &Place, value: Value, access: Access) -> Option<Code> {
         let &Expr::Convert(wide, conversion) = self.folded(value)? else { return None };
-        let narrows = self.is_stored_half(place.ty) && !self.is_stored_half(self.ty(wide));
+        let narrows = self.converts_in_memory(place.ty) && !self.is_stored_half(self.ty(wide));
         (narrows && self.suits_half_access(place.ty, access)).then(|| {
             let (lanes, rounding) = (lanes_suffix(place.ty), rounding_suffix(conversion.rounding));
             let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(place));
