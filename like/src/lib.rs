@@ -27,6 +27,8 @@ impl Like {
         info.max_local_size = from_fn(|d| info.max_local_size[d].min(model.max_local_size[d]));
         info.max_local_bytes = info.max_local_bytes.min(model.max_local_bytes);
         info.max_constant_bytes = info.max_constant_bytes.min(model.max_constant_bytes);
+        info.max_constant_args = info.max_constant_args.min(model.max_constant_args);
+        info.max_parameter_bytes = info.max_parameter_bytes.min(model.max_parameter_bytes);
         info.max_allocation_bytes = info.max_allocation_bytes.min(model.max_allocation_bytes);
         info.extensions.retain(|extension| model.has_extension(extension));
         info.half = info.half.filter(|_| model.has_extension("cl_khr_fp16"));
@@ -48,6 +50,7 @@ impl Backend for Like {
             let message = format!("kernel `{kernel}` needs {lacking}, which {device} lacks");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
+        self.info.check_parameters(program.module(), kernel)?;
         self.inner.compile(program, kernel)
     }
 

@@ -1,6 +1,9 @@
 //! What a device is, and what it can do.
 
+use refkern_ir::{FunctionId, Module, Space};
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, Result};
 
 /// A device's identity, limits and capabilities. The runtime checks every call against them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,10 +31,19 @@ pub struct DeviceInfo {
     pub max_local_bytes: u64,
     /// The largest buffer that is sure to work as a `constant` argument.
     pub max_constant_bytes: u64,
+    /// The most `constant` pointers that a kernel is sure to be able to take.
+    #[serde(default = "unlimited")]
+    pub max_constant_args: u64,
+    /// The most bytes that a kernel's parameters may have together.
+    #[serde(default = "unlimited")]
+    pub max_parameter_bytes: u64,
     /// The largest allocation.
     pub max_allocation_bytes: u64,
     /// Whether allocations have addresses, so that pointers to them can be stored in memory.
     pub has_addresses: bool,
+    /// Whether it keeps only to OpenCL's embedded profile, whose arithmetic is looser.
+    #[serde(default)]
+    pub is_embedded: bool,
     /// The OpenCL extensions on offer.
     pub extensions: Vec<String>,
     /// What `half` arithmetic does, where the device has it.
@@ -40,6 +52,11 @@ pub struct DeviceInfo {
     pub single: FloatSupport,
     /// What `double` arithmetic does, where the device has it.
     pub double: Option<FloatSupport>,
+}
+
+/// More than any kernel has.
+fn unlimited() -> u64 {
+    u32::MAX.into()
 }
 
 /// A sort of hardware.
@@ -65,12 +82,23 @@ pub struct FloatSupport {
     pub exact_divide_sqrt: bool,
     /// `fma` is done in hardware.
     pub fma: bool,
+    /// Results are rounded to nearest. If not, they may be rounded toward zero.
+    #[serde(default)]
+    pub rounds_to_nearest: bool,
+    /// Infinities and NaN are computed as IEEE 754 says.
+    #[serde(default)]
+    pub infinities_and_nan: bool,
 }
 
 impl FloatSupport {
     /// All of IEEE 754.
-    pub const FULL: FloatSupport =
-        FloatSupport { subnormals: true, exact_divide_sqrt: true, fma: true };
+    pub const FULL: FloatSupport = FloatSupport {
+        subnormals: true,
+        exact_divide_sqrt: true,
+        fma: true,
+        rounds_to_nearest: true,
+        infinities_and_nan: true,
+    };
 }
 
 impl DeviceInfo {
@@ -88,8 +116,11 @@ impl DeviceInfo {
             preferred_group_multiple: 32,
             max_local_bytes: 4 << 20,
             max_constant_bytes: 1 << 36,
+            max_constant_args: unlimited(),
+            max_parameter_bytes: unlimited(),
             max_allocation_bytes: 1 << 36,
             has_addresses: true,
+            is_embedded: false,
             extensions: refkern_ir::EXTENSIONS.iter().map(|&name| name.to_owned()).collect(),
             half: Some(FloatSupport::FULL),
             single: FloatSupport::FULL,
@@ -100,5 +131,31 @@ impl DeviceInfo {
     /// Whether the device offers this OpenCL extension.
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|offered| offered == name)
+    }
+
+    /// Fails with [`ErrorKind::Limit`] if the kernel takes more `constant` pointers, or more bytes
+    /// of parameters, than the device promises to pass.
+    pub fn check_parameters(&self, module: &Module, kernel: FunctionId) -> Result<()> {
+        let (kernel, types) = (&module.functions[kernel], &module.types);
+        let (mut constants, mut bytes) = (0, 0);
+        for param in &kernel.params {
+            let ty = kernel.type_of(param.value);
+            constants += u64::from(matches!(types.pointee(ty), Some((Space::Constant, _))));
+            bytes += types.size(ty);
+        }
+        let needs = [
+            (constants, "constant arguments", self.max_constant_args),
+            (bytes, "bytes of parameters", self.max_parameter_bytes),
+        ];
+        for (count, what, limit) in needs {
+            if count > limit {
+                let (kernel, device) = (&kernel.name, &self.name);
+                let message = format!(
+                    "kernel `{kernel}` has {count} {what}, past {device}'s limit of {limit}"
+                );
+                return Err(Error::new(ErrorKind::Limit, message));
+            }
+        }
+        Ok(())
     }
 }

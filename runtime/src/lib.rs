@@ -17,6 +17,7 @@ mod memory;
 mod program;
 mod queue;
 mod scheduler;
+mod text;
 
 pub use allow::Allow;
 pub use backend::{Grid, MemoryKind};
@@ -30,3 +31,4 @@ pub use kernel::{Arg, Kernel, LaunchOptions, NdRange};
 pub use memory::{Buffer, ReadGuard, WriteGuard};
 pub use program::{Program, Source};
 pub use queue::{Input, Output, Queue};
+pub use text::read_text;

@@ -52,6 +52,59 @@ fn each_limit_of_a_profile_holds_exactly() {
 }
 
 #[test]
+fn the_limits_on_parameters_hold_exactly() {
+    let scratch = Scratch::new();
+    let limits = "max_constant_args = 2\nmax_parameter_bytes = 40\nhas_addresses";
+    let profile = scratch.write("small.toml", SMALL.replace("has_addresses", limits));
+    let silent = scratch.write("silent.toml", SMALL);
+    for (space, limit, told) in [("constant", 2, "limit of 2"), ("global", 5, "limit of 40")] {
+        let case = |count: usize| {
+            let params: Vec<_> = (0..count).map(|n| format!("{space} int *p{n}")).collect();
+            let args = "; [[arg]]; type = 'int'; data = [0]".repeat(count);
+            let source = format!("kernel void k({}) {{}}", params.join(", "));
+            scratch.case("case.toml", &source, &format!("global = [1]{args}"))
+        };
+        refkern(&["run", &case(limit), "--like", &profile]).exits(0);
+        refkern(&["run", &case(limit + 1), "--like", &silent]).exits(0);
+        refkern(&["run", &case(limit + 1), "--like", &profile]).exits(2).warns(told);
+    }
+}
+
+#[test]
+fn what_a_profile_does_not_say_is_not_promised() {
+    let scratch = Scratch::new();
+    let read = |text: &str| refkern::profile::read(scratch.write("p.toml", text)).unwrap();
+    let small = read(SMALL);
+    assert!(small.is_embedded && !small.single.rounds_to_nearest);
+    assert!(!small.single.infinities_and_nan);
+    assert!(
+        !read(&SMALL.replace("has_addresses", "is_embedded = false\nhas_addresses")).is_embedded
+    );
+    let doubles =
+        format!("{SMALL}[double]\nsubnormals = true\nexact_divide_sqrt = true\nfma = true");
+    assert!(!read(&doubles).is_embedded);
+    assert!(read(&doubles.replace("cl_made_up", "cles_khr_int64")).is_embedded);
+}
+
+#[test]
+fn a_profile_reads_however_an_editor_saved_it() {
+    let scratch = Scratch::new();
+    let marked = format!("\u{feff}{}", SMALL.replace('\n', "\r\n"));
+    let forms: [Vec<u8>; 4] = [
+        marked.clone().into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        SMALL.replace('\n', "\r").into(),
+    ];
+    for bytes in forms {
+        let profile = scratch.write("SMALL.TOML", bytes);
+        let [shown] = refkern(&["devices", "--device", &profile, "--json"]).exits(0).json();
+        assert_eq!(shown["info"]["name"], "Small \"GPU\"");
+        assert_eq!(shown["info"]["max_local_bytes"], 1024);
+    }
+}
+
+#[test]
 fn the_source_sees_only_extensions_that_both_have() {
     let scratch = Scratch::new();
     let profile = scratch.write("small.toml", SMALL);

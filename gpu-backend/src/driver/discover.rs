@@ -105,6 +105,9 @@ fn describe(platform: ffi::cl_platform_id, device: ffi::cl_device_id) -> Result<
     info.max_local_size = std::array::from_fn(|d| sizes.get(d).copied().unwrap_or(1));
     info.max_local_bytes = number(ffi::CL_DEVICE_LOCAL_MEM_SIZE)?;
     info.max_constant_bytes = number(ffi::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?;
+    info.max_constant_args = number(ffi::CL_DEVICE_MAX_CONSTANT_ARGS)?;
+    info.max_parameter_bytes = number(ffi::CL_DEVICE_MAX_PARAMETER_SIZE)?;
+    info.is_embedded = ask(device, ffi::CL_DEVICE_PROFILE)?.text() == "EMBEDDED_PROFILE";
     info.max_allocation_bytes = number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
     // Before OpenCL 2.0 the question itself is an error.
     let svm = number(ffi::CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0);
@@ -130,5 +133,7 @@ fn float_support(bits: u64) -> FloatSupport {
     support.subnormals = bits & ffi::CL_FP_DENORM != 0;
     support.exact_divide_sqrt = bits & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     support.fma = bits & ffi::CL_FP_FMA != 0;
+    support.rounds_to_nearest = bits & ffi::CL_FP_ROUND_TO_NEAREST != 0;
+    support.infinities_and_nan = bits & ffi::CL_FP_INF_NAN != 0;
     support
 }
