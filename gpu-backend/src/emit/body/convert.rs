@@ -23,7 +23,7 @@ impl Writer<'_> {
 
     pub(super) fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Code {
         let from = self.ty(value);
-        match (self.converts_in_memory(from), self.is_stored_half(to)) {
+        match (self.converts_in_memory(from), self.converts_in_memory(to)) {
             (true, true) => self.value(value),
             (true, false) => {
                 self.convert_code(self.widen(value), from.with_scalar(Scalar::F32), to, conversion)
@@ -91,7 +91,7 @@ impl Writer<'_> {
     /// The `vstore_half` that is this store, if it is one.
     pub(super) fn store_half(&self, place: &Place, value: Value, access: Access) -> Option<Code> {
         let &Expr::Convert(wide, conversion) = self.folded(value)? else { return None };
-        let narrows = self.converts_in_memory(place.ty) && !self.is_stored_half(self.ty(wide));
+        let narrows = self.converts_in_memory(place.ty) && !self.converts_in_memory(self.ty(wide));
         (narrows && self.suits_half_access(place.ty, access)).then(|| {
             let (lanes, rounding) = (lanes_suffix(place.ty), rounding_suffix(conversion.rounding));
             let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(place));
