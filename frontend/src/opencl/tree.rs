@@ -5,6 +5,7 @@ use refkern_ir::{AtomicOp, Constant, Conversion, GlobalId, Op, Span};
 use smallvec::SmallVec;
 
 use super::{
+    check::Unspecified,
     lex::Symbol,
     types::{Kind, Type, Types},
 };
@@ -53,6 +54,8 @@ pub enum ExprKind {
     Local(LocalId),
     Global(GlobalId),
     Deref(Expr),
+    /// As `Deref`, for the memory that `vload_half` and `vstore_half` convert from and to.
+    DerefHalves(Expr),
     Field(Expr, u32),
     /// Of an array, or of a vector by a computed index.
     Element(Expr, Expr),
@@ -82,7 +85,11 @@ pub enum ExprKind {
     },
     /// The effects, in order, and then the last expression.
     Sequence(Exprs, Expr),
+    /// The effects, in an order that C leaves open.
+    Unsequenced(Exprs),
     Assign(Expr, Expr),
+    /// Gives a part of a new object its value. It has type `void`.
+    Initialize(Expr, Expr),
     Call(FunctionId, Exprs),
     Intrinsic(Intrinsic, Exprs),
     /// The statements of `({ ... })`.
@@ -102,6 +109,8 @@ pub enum Intrinsic {
     AsyncCopy,
     Shuffle,
     Printf(Box<[u8]>),
+    /// With the finding's message.
+    Trap(&'static str),
 }
 
 impl ExprKind {
@@ -111,12 +120,13 @@ impl ExprKind {
         match self {
             Literal(_) | Zero | Local(_) | Global(_) | Statements(_) => Exprs::new(),
             Deref(a) | Field(a, _) | Lanes(a, _) | AddressOf(a) | Value(a) | Once(a) => list(&[*a]),
-            Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
-            Element(a, b) | Offset(a, b) | Assign(a, b) => list(&[*a, *b]),
+            DerefHalves(a) | Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
+            Element(a, b) | Offset(a, b) | Assign(a, b) | Initialize(a, b) => list(&[*a, *b]),
             Logical { left, right, .. } => list(&[*left, *right]),
             Conditional { condition, then, otherwise } => list(&[*condition, *then, *otherwise]),
             Sequence(effects, last) => effects.iter().chain([last]).copied().collect(),
             Compose(all) | Op(_, all) | Call(_, all) | Intrinsic(_, all) => all.clone(),
+            Unsequenced(all) => all.clone(),
         }
     }
 }
@@ -131,6 +141,7 @@ pub struct Local {
     pub may_change: bool,
     /// The value of a `const` with a constant initialiser, which clang lets stand as a constant.
     pub value: Option<Constant>,
+    pub unspecified: Unspecified,
 }
 
 /// An object in constant memory.
@@ -143,6 +154,7 @@ pub struct Global {
     pub is_external: bool,
     /// Absent while it is only declared.
     pub value: Option<Constant>,
+    pub unspecified: Unspecified,
 }
 
 pub struct Function {

@@ -72,3 +72,23 @@ fn printf_takes_strings_and_promotes_its_arguments() {
     let (_, report) = run(accepted(&kernel(call)), &[0]);
     assert_eq!(String::from_utf8_lossy(&report.output), "[5%|ab  |   xy] -3% q 0.5 1,-2\n");
 }
+
+#[test]
+fn traps_are_statements_even_within_expressions() {
+    let module =
+        accepted(&kernel("*out = *out ? 1 : (__builtin_trap(), 0); __builtin_unreachable();"));
+    let traps = statements(&module, |kind| matches!(kind, StmtKind::Trap { .. }).then_some("trap"));
+    assert_eq!(traps, ["trap __builtin_trap()", "trap __builtin_unreachable()"]);
+}
+
+#[test]
+fn an_array_member_decays_to_its_first_element() {
+    let module = accepted(&kernel("struct { int a[2], b; } s; int *p = s.a;"));
+    let steps = statements(&module, |kind| match kind {
+        StmtKind::Let(_, Expr::Field { .. }) => Some("field"),
+        StmtKind::Let(_, Expr::Element { .. }) => Some("element"),
+        StmtKind::Let(_, Expr::Bitcast(_)) => Some("bitcast"),
+        _ => None,
+    });
+    assert_eq!(steps, ["field s.a", "element s.a"]);
+}

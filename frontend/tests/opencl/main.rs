@@ -6,6 +6,7 @@ mod interface;
 mod limits;
 mod linking;
 mod lowering;
+mod open_readings;
 mod refusals;
 mod sources;
 

@@ -6,7 +6,7 @@ use super::Call;
 use crate::opencl::{
     check::Checker,
     report::Result,
-    tree::{Expr, ExprKind, Lanes},
+    tree::{Expr, ExprKind, Intrinsic, Lanes},
     types::Kind,
 };
 
@@ -15,6 +15,8 @@ pub enum Clang {
     Expect,
     /// It tells an optimiser something, and evaluates nothing.
     Hint,
+    /// With the finding's message.
+    Trap(&'static str),
     IsConstant,
     Literal(Scalar, u64),
     /// Counts bits of an unsigned integer of this type.
@@ -24,9 +26,14 @@ pub enum Clang {
 
 impl Clang {
     pub fn from_name(name: &str) -> Option<Clang> {
-        Some(match name.strip_prefix("__builtin_")? {
+        // The predefined macros spell their built-ins so, since to use those macros is portable.
+        let name = name.strip_prefix("__builtin_").or_else(|| name.strip_prefix("__refkern_"))?;
+        Some(match name {
             "expect" => Clang::Expect,
-            "assume" | "unreachable" => Clang::Hint,
+            "assume" => Clang::Hint,
+            "trap" => Clang::Trap("`__builtin_trap` was reached"),
+            "debugtrap" => Clang::Trap("`__builtin_debugtrap` was reached"),
+            "unreachable" => Clang::Trap("`__builtin_unreachable` was reached"),
             "constant_p" => Clang::IsConstant,
             "inff" | "huge_valf" => Clang::Literal(Scalar::F32, f32::INFINITY.to_bits().into()),
             "inf" | "huge_val" => Clang::Literal(Scalar::F64, f64::INFINITY.to_bits()),
@@ -53,6 +60,10 @@ impl Checker<'_> {
                 Ok(if is_constant { value } else { self.sequence(&[expected], value, span) })
             }
             Clang::Hint => Ok(self.effects(&[], span)),
+            Clang::Trap(message) => {
+                let [] = self.arguments(call)?;
+                Ok(self.intrinsic(Intrinsic::Trap(message), &[], Kind::Void, span))
+            }
             Clang::IsConstant => {
                 let [value] = self.arguments(call)?;
                 let is_constant = self.constant(value).is_ok();
@@ -89,6 +100,6 @@ impl Checker<'_> {
         }
         let result = Kind::Vector(lane, parts.len() as u8);
         let composed = self.value(ExprKind::Compose(parts.into()), result, call.span);
-        Ok(self.sequence(&vectors, composed, call.span))
+        Ok(self.after_operands(&vectors, composed, call.span))
     }
 }

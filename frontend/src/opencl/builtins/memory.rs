@@ -6,7 +6,7 @@ use super::{Call, split_rounding};
 use crate::opencl::{
     check::Checker,
     report::Result,
-    tree::{Expr, Exprs, Intrinsic},
+    tree::{Expr, ExprKind, Exprs, Intrinsic},
     types::{Kind, Type},
 };
 
@@ -69,7 +69,7 @@ impl Checker<'_> {
         };
         let how = Conversion { saturate: false, rounding: transfer.rounding };
         let data = self.converted(data, in_memory, how, call.span);
-        let store = self.store(place, data)?;
+        let store = self.value(ExprKind::Assign(place, data), in_memory, call.span);
         Ok(self.effects(&[store], call.span))
     }
 
@@ -104,9 +104,11 @@ impl Checker<'_> {
         let first = self.offset(pointer, index, call.span)?;
         let (kind, align) =
             (Kind::with_lanes(lane, transfer.lanes), (!transfer.is_aligned).then(|| lane.size()));
-        let whole = self.unit.types.pointer_to(Type { kind, align, ..target });
+        let ty = Type { kind, align, ..target };
+        let whole = self.unit.types.pointer_to(ty);
         let address = self.bitcast(first, whole);
-        self.deref(address, call.span)
+        let deref = if transfer.is_half { ExprKind::DerefHalves } else { ExprKind::Deref };
+        Ok(self.place(deref(address), ty, call.span))
     }
 
     pub(super) fn atomic(&mut self, op: AtomicOp, is_step: bool, call: Call) -> Result<Expr> {

@@ -14,6 +14,7 @@ pub use unsupported::unsupported;
 use self::{clang::Clang, memory::Transfer};
 use super::{
     check::Checker,
+    parse::Parser,
     report::Result,
     tree::{Expr, Intrinsic},
     types::{Kind, numeric_type},
@@ -90,6 +91,12 @@ impl Builtin {
             },
         })
     }
+}
+
+/// The answer of `__has_builtin`.
+pub fn is_known(name: &str) -> bool {
+    name.starts_with("__builtin_")
+        && (Clang::from_name(name).is_some() || Parser::is_special_form(name))
 }
 
 /// Splits a suffix such as `_rtz` from a name.

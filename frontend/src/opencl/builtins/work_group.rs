@@ -68,6 +68,6 @@ impl Checker<'_> {
             return self.mismatch(call);
         }
         let count = self.convert(count, Kind::ULONG)?;
-        Ok(self.effects(&[pointer, count], call.span))
+        Ok(self.unsequenced(&[pointer, count], call.span))
     }
 }

@@ -6,15 +6,48 @@ use super::Checker;
 use crate::opencl::{
     lex::Tok,
     report::{Result, fail},
-    tree::{Expr, ExprKind},
+    tree::{Expr, ExprKind, Exprs},
     types::Kind,
 };
 
 impl Checker<'_> {
     pub fn assign(&mut self, target: Expr, value: Expr) -> Result<Expr> {
         self.check_assignable(target)?;
+        let stores_twice = self.is_still_storing(value, target);
         self.mark_changeable(target);
-        self.store(target, value)
+        if !stores_twice {
+            return self.store(target, value);
+        }
+        let value = self.convert(value, self.kind(target))?;
+        let value = self.read_once(value);
+        let stored = self.store(target, value)?;
+        Ok(self.after_operands(&[value, stored], value, self.span(target)))
+    }
+
+    /// Whether `value` stores to the variable `target` with no sequence point after, as in `i = i++`.
+    fn is_still_storing(&self, value: Expr, target: Expr) -> bool {
+        use ExprKind::*;
+        let nodes = &self.unit.nodes;
+        let variable = match nodes[target].kind {
+            Local(id) if self.unit.locals[id].may_change => id,
+            _ => return false,
+        };
+        let mut pending = Exprs::from_slice(&[value]);
+        while let Some(expr) = pending.pop() {
+            match nodes[expr].kind {
+                Assign(to, _) if matches!(nodes[to].kind, Local(id) if id == variable) => {
+                    return true;
+                }
+                // This is a postfix step. Any other sequence is done with its effects.
+                Sequence(ref effects, last) if matches!(nodes[last].kind, Once(_)) => {
+                    pending.extend_from_slice(effects)
+                }
+                Sequence(_, last) => pending.push(last),
+                Once(_) | Call(..) | Intrinsic(..) | Logical { .. } | Conditional { .. } => {}
+                ref other => pending.extend(other.operands()),
+            }
+        }
+        false
     }
 
     /// Assigns with no regard for `const`, as initialisation does.
@@ -35,9 +68,10 @@ impl Checker<'_> {
         self.mark_changeable(target);
         let value = self.operand(value)?;
         let (value, target) = (self.read_once(value), self.once(target));
-        let result = self.binary(operator, target, value, span)?;
+        let old = self.read_once(target);
+        let result = self.binary(operator, old, value, span)?;
         let stored = self.store(target, result)?;
-        Ok(self.sequence(&[value], stored, span))
+        Ok(self.after_operands(&[value, old], stored, span))
     }
 
     /// `++` or `--`, before or after its operand.

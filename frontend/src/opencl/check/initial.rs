@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use refkern_ir::{Constant, Scalar, Span, with_stack};
 
-use super::Checker;
+use super::{Checker, Unspecified};
 use crate::opencl::{
     report::Result,
     tree::{Expr, ExprKind},
@@ -42,9 +42,11 @@ impl Checker<'_> {
         }
         let (kind, span) = (self.kind(object), self.span(object));
         let zero = self.zero(kind, span);
-        let mut stores = vec![self.value(ExprKind::Assign(object, zero), kind, span)];
+        let cleared = self.value(ExprKind::Initialize(object, zero), Kind::Void, span);
+        let mut stores = Vec::new();
         self.store_parts(object, initial, &mut stores)?;
-        Ok(self.effects(&stores, span))
+        let filled = self.unsequenced(&stores, span);
+        Ok(self.sequence(&[cleared], filled, span))
     }
 
     fn store_parts(
@@ -55,7 +57,9 @@ impl Checker<'_> {
     ) -> Result<()> {
         let parts = match initial {
             Initial::Whole(value) => {
-                return self.store(place, *value).map(|store| stores.push(store));
+                let store = ExprKind::Initialize(place, *value);
+                stores.push(self.value(store, Kind::Void, self.span(place)));
+                return Ok(());
             }
             Initial::Parts(parts) => parts,
         };
@@ -90,15 +94,46 @@ impl Checker<'_> {
         matches!(kind, Kind::Record(id) if self.unit.types.records[id].is_union)
     }
 
-    pub fn constant_data(&mut self, kind: Kind, initial: &Initial, span: Span) -> Result<Constant> {
+    /// Where an element or a member starts.
+    pub fn part_offset(&self, whole: Kind, index: u32) -> u64 {
+        let types = &self.unit.types;
+        match whole {
+            Kind::Array(element, _) => {
+                types.size(types[element].kind).unwrap_or(0) * u64::from(index)
+            }
+            Kind::Record(id) => types.records[id].members[index as usize].offset.into(),
+            _ => 0,
+        }
+    }
+
+    pub fn constant_data(
+        &mut self,
+        kind: Kind,
+        initial: &Initial,
+        span: Span,
+    ) -> Result<(Constant, Unspecified)> {
+        let mut unspecified = Unspecified::new();
+        Ok((self.constant_part(kind, initial, 0, &mut unspecified, span)?, unspecified))
+    }
+
+    fn constant_part(
+        &mut self,
+        kind: Kind,
+        initial: &Initial,
+        offset: u64,
+        unspecified: &mut Unspecified,
+        span: Span,
+    ) -> Result<Constant> {
         let parts = match initial {
-            Initial::Whole(value) => return self.constant(*value),
+            Initial::Whole(value) => return self.constant_item(*value, offset, unspecified),
             Initial::Parts(parts) => parts,
         };
         let mut items = Vec::with_capacity(parts.len());
         for (&index, part) in parts {
             let part_kind = self.part_at(kind, index).unwrap_or(Kind::Void);
-            let item = with_stack(|| self.constant_data(part_kind, part, span))?;
+            let offset = offset + self.part_offset(kind, index);
+            let item =
+                with_stack(|| self.constant_part(part_kind, part, offset, unspecified, span))?;
             if self.is_union(kind) {
                 return Ok(Constant::Member(index, item.into()));
             }

@@ -9,6 +9,7 @@ mod initial;
 mod operators;
 
 pub use call::{Rank, best_candidate};
+pub use constant::Unspecified;
 pub use initial::Initial;
 use refkern_ir::{Constant, Op, Scalar, Space, Span};
 
@@ -24,12 +25,22 @@ pub struct Checker<'a> {
     pub unit: Unit,
     pub symbols: &'a Symbols,
     pub report: &'a mut Report,
+    /// Whether float operations may be fused in the declaration being read.
+    pub contracts: bool,
+    evaluation: constant::Evaluation,
     implied_elements: usize,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(unit: Unit, symbols: &'a Symbols, report: &'a mut Report) -> Self {
-        Checker { unit, symbols, report, implied_elements: 0 }
+        Checker {
+            unit,
+            symbols,
+            report,
+            contracts: true,
+            evaluation: Default::default(),
+            implied_elements: 0,
+        }
     }
 
     pub fn ty(&self, expr: Expr) -> Type {
@@ -107,6 +118,17 @@ impl<'a> Checker<'a> {
         self.sequence(effects, nothing, span)
     }
 
+    /// Only the effects, in an order that C leaves open.
+    pub fn unsequenced(&mut self, effects: &[Expr], span: Span) -> Expr {
+        self.value(ExprKind::Unsequenced(effects.into()), Kind::Void, span)
+    }
+
+    /// Evaluates operands in an order that C leaves open, and then `last`.
+    pub fn after_operands(&mut self, operands: &[Expr], last: Expr, span: Span) -> Expr {
+        let evaluated = self.unsequenced(operands, span);
+        self.sequence(&[evaluated], last, span)
+    }
+
     /// Makes a value, or an lvalue's place, fit to be used twice.
     pub fn once(&mut self, expr: Expr) -> Expr {
         match self.unit.nodes[expr].kind {
@@ -136,7 +158,15 @@ impl<'a> Checker<'a> {
 
     pub fn new_local(&mut self, name: Symbol, ty: Type, span: Span) -> LocalId {
         let align = ty.align.unwrap_or(1);
-        self.unit.locals.push(Local { name, ty, align, span, may_change: false, value: None })
+        self.unit.locals.push(Local {
+            name,
+            ty,
+            align,
+            span,
+            may_change: false,
+            value: None,
+            unspecified: Vec::new(),
+        })
     }
 
     pub fn local(&mut self, id: LocalId, span: Span) -> Expr {
@@ -144,7 +174,13 @@ impl<'a> Checker<'a> {
     }
 
     /// An object in constant memory that has no name.
-    pub fn anonymous_global(&mut self, ty: Type, value: Constant, span: Span) -> Expr {
+    pub fn anonymous_global(
+        &mut self,
+        ty: Type,
+        value: Constant,
+        unspecified: Unspecified,
+        span: Span,
+    ) -> Expr {
         let ty = ty.in_space(Space::Constant);
         let global = Global {
             name: Symbols::EMPTY,
@@ -153,6 +189,7 @@ impl<'a> Checker<'a> {
             span,
             is_external: false,
             value: Some(value),
+            unspecified,
         };
         let id = self.unit.globals.push(global);
         self.place(ExprKind::Global(id), ty, span)
@@ -162,7 +199,7 @@ impl<'a> Checker<'a> {
         let len = u32::try_from(bytes.len() + 1).unwrap_or(u32::MAX);
         let ty = self.unit.types.array_of(Kind::Scalar(Scalar::I8).into(), Some(len));
         let value = Constant::List(bytes.iter().map(|&byte| Constant::Bits(byte.into())).collect());
-        self.anonymous_global(ty, value, span)
+        self.anonymous_global(ty, value, Vec::new(), span)
     }
 
     /// C's `sizeof`, or an error that says what `use_` needed it.

@@ -215,9 +215,10 @@ impl Checker<'_> {
             );
         }
         let mask = self.bitcast(mask, signed);
-        let (mask, then) = (self.read_once(mask), self.read_once(then));
+        let [mask, then, otherwise] = [mask, then, otherwise].map(|side| self.read_once(side));
         let chosen = self.op(Op::Select, &[otherwise, then, mask], kind, span);
-        Ok(self.sequence(&[mask, then], chosen, span))
+        let sides = self.unsequenced(&[then, otherwise], span);
+        Ok(self.sequence(&[mask, sides], chosen, span))
     }
 
     pub fn comma(&mut self, left: Expr, right: Expr, span: Span) -> Result<Expr> {

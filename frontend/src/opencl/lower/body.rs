@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::{self as ir, Op, Scalar, Span, StmtKind, Value, VariableId, limits, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{data::Data, jumps::Jumps, place::Place, reducible};
+use super::{data::Data, jumps::Jumps, operands::Activity, place::Place, reducible};
 use crate::opencl::{
     lex::Symbols,
     report::{Result, fail, past_limit},
@@ -41,8 +41,11 @@ pub struct BodyLowering<'a, 'm> {
     pub locals: FxHashMap<LocalId, Place>,
     /// What each `Once` gave.
     pub evaluated: FxHashMap<Expr, Place>,
-    /// The statements of every open block, innermost last.
-    out: Vec<ir::Stmt>,
+    /// The source's variables that are assigned to, or whose address is taken.
+    pub changeable: FxHashSet<VariableId>,
+    pub activity: Activity,
+    /// The statements of every open block, innermost last, and the slots reserved among them.
+    out: Vec<Option<ir::Stmt>>,
     /// Each gets its label when something first leaves by it.
     exits: Vec<(Exit, Option<ir::Label>)>,
     depth: usize,
@@ -70,6 +73,8 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
             sought: None,
             locals: FxHashMap::default(),
             evaluated: FxHashMap::default(),
+            changeable: FxHashSet::default(),
+            activity: Activity::default(),
             out: Vec::new(),
             exits: Vec::new(),
             depth: 0,
@@ -93,7 +98,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
             self.seek(0, function.span);
         }
         self.block(body.block)?;
-        self.function.body = ir::Block(self.out);
+        self.function.body = self.take_from(0);
         Ok(self.function)
     }
 
@@ -126,6 +131,9 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         let variable = self.function.variables.push(variable);
         self.emit(StmtKind::Declare(variable), local.span);
         self.locals.insert(id, Place::Variable(variable));
+        if local.may_change {
+            self.changeable.insert(variable);
+        }
         variable
     }
 
@@ -138,7 +146,23 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
     }
 
     pub fn emit(&mut self, kind: StmtKind, span: Span) {
-        self.out.push(ir::Stmt { kind, span });
+        self.count_activity(&kind);
+        self.out.push(Some(ir::Stmt { kind, span }));
+    }
+
+    /// Keeps a slot for a statement that may turn out to be needed here.
+    pub fn reserve(&mut self) -> usize {
+        self.out.push(None);
+        self.out.len() - 1
+    }
+
+    /// Puts a statement in a slot of a block that is still open.
+    pub fn fill(&mut self, slot: usize, kind: StmtKind, span: Span) {
+        self.out[slot] = Some(ir::Stmt { kind, span });
+    }
+
+    fn take_from(&mut self, start: usize) -> ir::Block {
+        ir::Block(self.out.drain(start..).flatten().collect())
     }
 
     pub fn define(&mut self, expr: ir::Expr, ty: ir::Type, span: Span) -> Value {
@@ -173,7 +197,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         self.depth += 1;
         with_stack(|| fill(self))?;
         self.depth -= 1;
-        Ok(ir::Block(self.out.split_off(start)))
+        Ok(self.take_from(start))
     }
 
     pub fn when(
@@ -208,7 +232,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         self.exits.push((exit, None));
         with_stack(|| fill(self))?;
         if let Some((_, Some(label))) = self.exits.pop() {
-            let body = ir::Block(self.out.split_off(start));
+            let body = self.take_from(start);
             self.emit(StmtKind::Block { label, body }, span);
         }
         Ok(())
@@ -218,7 +242,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
     pub fn scoped(&mut self, span: Span, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let start = self.out.len();
         fill(self)?;
-        let body = ir::Block(self.out.split_off(start));
+        let body = self.take_from(start);
         let declared = body.0.iter().filter_map(|stmt| match stmt.kind {
             StmtKind::Declare(id) => Some(id),
             _ => None,
@@ -237,7 +261,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
             let label = self.function.labels.push(String::new());
             self.emit(StmtKind::Block { label, body }, span);
         } else {
-            self.out.extend(body.0);
+            self.out.extend(body.0.into_iter().map(Some));
         }
         Ok(())
     }

@@ -82,6 +82,7 @@ impl<'a> Data<'a> {
         let mut lowered = ir::Global::new(name, self.ty(global.ty.kind), Constant::Zero);
         (lowered.align, lowered.span) =
             (self.extra_alignment(global.ty.kind, global.align), global.span);
+        lowered.unspecified.clone_from(&global.unspecified);
         let lowered = self.module.globals.push(lowered);
         self.globals[id] = Some(lowered);
         self.unfilled_globals.push((value, lowered));

@@ -15,10 +15,6 @@ impl BodyLowering<'_, '_> {
         Ok(self.load(&place, self.unit.nodes[expr].span))
     }
 
-    fn values(&mut self, exprs: &[Expr]) -> Result<Values> {
-        exprs.iter().map(|&expr| self.value(expr)).collect()
-    }
-
     /// Evaluates an expression of any type, `void` too, for its effects.
     pub fn discard(&mut self, expr: Expr) -> Result<()> {
         let node = &self.unit.nodes[expr];
@@ -32,8 +28,10 @@ impl BodyLowering<'_, '_> {
             ExprKind::Conditional { .. } => self.conditional(expr, None),
             ExprKind::Call(callee, ref args) => self.call(callee, args, None, node.span),
             ExprKind::Statements(block) => self.block(block),
+            ExprKind::Unsequenced(ref effects) => self.discard_all(effects, node.span),
+            ExprKind::Initialize(part, value) => self.initialize(part, value, node.span),
             ExprKind::Intrinsic(ref intrinsic, ref args) => {
-                self.ordering(intrinsic, args, node.span)
+                self.intrinsic_statement(intrinsic, args, node.span)
             }
             ref other => other.operands().iter().try_for_each(|&operand| self.discard(operand)),
         })
@@ -46,15 +44,16 @@ impl BodyLowering<'_, '_> {
         let lowered = match node.kind {
             ExprKind::Literal(bits) => ir::Expr::Const(bits),
             ExprKind::Zero => ir::Expr::Zero,
-            ExprKind::Op(op, ref operands) => ir::Expr::Op(op, self.values(operands)?),
+            ExprKind::Op(op, ref operands) => ir::Expr::Op(op, self.values(operands, span)?),
             ExprKind::Convert(inner, how) => ir::Expr::Convert(self.value(inner)?, how),
             ExprKind::Splat(lane) => ir::Expr::Splat(self.value(lane)?),
-            ExprKind::Compose(ref parts) => ir::Expr::Compose(self.values(parts)?),
+            ExprKind::Compose(ref parts) => ir::Expr::Compose(self.values(parts, span)?),
             ExprKind::Offset(pointer, index) => {
-                ir::Expr::Offset { pointer: self.value(pointer)?, index: self.value(index)? }
+                let operands = self.values(&[pointer, index], span)?;
+                ir::Expr::Offset { pointer: operands[0], index: operands[1] }
             }
             ExprKind::Intrinsic(ref intrinsic, ref args) => {
-                intrinsic_value(intrinsic, self.values(args)?, span)?
+                intrinsic_value(intrinsic, self.values(args, span)?, span)?
             }
             ExprKind::Value(inner) => return self.value(inner),
             ExprKind::AddressOf(place) => return self.address(place),
@@ -66,7 +65,8 @@ impl BodyLowering<'_, '_> {
                 return self.value(last);
             }
             ExprKind::Assign(target, value) => {
-                let (value, place) = (self.value(value)?, self.place(target)?);
+                let (value, place) =
+                    self.both(span, |this| this.value(value), |this| this.place(target))?;
                 self.store(&place, value, span);
                 return Ok(value);
             }
@@ -139,13 +139,19 @@ impl BodyLowering<'_, '_> {
             let name = &self.symbols[self.unit.functions[callee].name];
             return fail(span, format!("'{name}' is declared but never defined"));
         };
-        let args = self.values(args)?;
+        let args = self.values(args, span)?;
         self.emit(StmtKind::Call { result, function, args }, span);
         Ok(())
     }
 
-    fn ordering(&mut self, intrinsic: &Intrinsic, args: &[Expr], span: Span) -> Result<()> {
-        let kind = match (intrinsic, &self.values(args)?[..]) {
+    fn intrinsic_statement(
+        &mut self,
+        intrinsic: &Intrinsic,
+        args: &[Expr],
+        span: Span,
+    ) -> Result<()> {
+        let kind = match (intrinsic, &self.values(args, span)?[..]) {
+            (&Intrinsic::Trap(message), []) => StmtKind::Trap { message: message.into() },
             (Intrinsic::Barrier, &[flags]) => StmtKind::Barrier { flags },
             (&Intrinsic::Fence { loads, stores }, &[flags]) => {
                 StmtKind::Fence { flags, loads, stores }

@@ -5,6 +5,7 @@ mod data;
 mod expression;
 mod flow;
 mod jumps;
+mod operands;
 mod place;
 mod reducible;
 mod statement;

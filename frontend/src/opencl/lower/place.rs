@@ -49,12 +49,18 @@ impl BodyLowering<'_, '_> {
                 self.bitcast(address, as_used, span)
             }
             ExprKind::Deref(pointer) => self.value(pointer)?,
+            ExprKind::DerefHalves(pointer) => {
+                let mut access = self.access(node.ty);
+                access.converts_half = true;
+                return Ok(Place::Memory(self.value(pointer)?, access));
+            }
             ExprKind::Field(whole, field) => {
                 let pointer = self.address(whole)?;
                 self.part(ir::Expr::Field { pointer, field }, pointer, node.ty, span)
             }
             ExprKind::Element(whole, index) => {
-                let (pointer, index) = (self.address(whole)?, self.value(index)?);
+                let (pointer, index) =
+                    self.both(span, |this| this.address(whole), |this| this.value(index))?;
                 self.part(ir::Expr::Element { pointer, index }, pointer, node.ty, span)
             }
             ExprKind::Lanes(vector, ref lanes) => return self.lanes_place(vector, lanes),
@@ -132,7 +138,7 @@ impl BodyLowering<'_, '_> {
         Ok(self.define(ir::Expr::Address(variable), pointer, span))
     }
 
-    fn target(&self, pointer: Value) -> (Space, ir::Type) {
+    pub fn target(&self, pointer: Value) -> (Space, ir::Type) {
         let ty = self.function.type_of(pointer);
         self.data.module.types.pointee(ty).unwrap_or((Space::Private, ty))
     }

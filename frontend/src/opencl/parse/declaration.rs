@@ -9,7 +9,6 @@ use super::{
     specifier::Specifiers,
 };
 use crate::opencl::{
-    check::Initial,
     lex::{Keyword, Tok},
     report::{Result, fail},
     tree::{Global, StmtKind},
@@ -22,6 +21,7 @@ impl Parser<'_> {
         if self.keyword() == Some(Keyword::StaticAssert) {
             return self.static_assertion();
         }
+        self.check.contracts = self.contracts_at(self.position);
         let specifiers = self.specifiers()?;
         if self.eat(Tok::Semicolon) {
             return Ok(());
@@ -114,12 +114,13 @@ impl Parser<'_> {
         self.check.size(ty.kind, &format!("'{}'", self.text(name.text)), name.span)?;
         self.check.unit.locals[id].ty = ty;
         let Some(initial) = initial else { return Ok(()) };
-        if let Initial::Whole(value) = initial
-            && ty.qualifiers.is_const
+        if ty.qualifiers.is_const
             && !ty.qualifiers.is_volatile
             && !ty.kind.is_aggregate()
+            && let Ok((value, unspecified)) = self.check.constant_data(ty.kind, &initial, name.span)
         {
-            self.check.unit.locals[id].value = self.check.constant(value).ok();
+            let local = &mut self.check.unit.locals[id];
+            (local.value, local.unspecified) = (Some(value), unspecified);
         }
         let object = self.check.local(id, name.span);
         let stores = self.check.initialize(object, &initial)?;
@@ -141,10 +142,12 @@ impl Parser<'_> {
                 let outer = std::mem::replace(&mut self.in_constant_data, true);
                 let initial = self.initializer(&mut ty);
                 self.in_constant_data = outer;
-                let value = self.check.constant_data(ty.kind, &initial?, name.span)?;
+                let (value, unspecified) =
+                    self.check.constant_data(ty.kind, &initial?, name.span)?;
                 self.check.size(ty.kind, "this constant", name.span)?;
                 let global = &mut self.check.unit.globals[id];
                 (global.ty, global.value, global.span) = (ty, Some(value), name.span);
+                global.unspecified = unspecified;
                 Ok(())
             }
             false if is_extern || is_defined => Ok(()),
@@ -187,6 +190,7 @@ impl Parser<'_> {
                     span: name.span,
                     is_external: has_linkage && specifiers.storage != Some(Keyword::Static),
                     value: None,
+                    unspecified: Vec::new(),
                 });
                 if has_linkage {
                     self.scopes.linked[name.text] = Some(Meaning::Global(id));

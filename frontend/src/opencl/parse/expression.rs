@@ -111,8 +111,8 @@ impl Parser<'_> {
         let initial = self.initializer(&mut ty)?;
         self.check.size(ty.kind, "this literal", span)?;
         if self.function.is_none() || self.in_constant_data || ty.space() == Space::Constant {
-            let value = self.check.constant_data(ty.kind, &initial, span)?;
-            return Ok(self.check.anonymous_global(ty, value, span));
+            let (value, unspecified) = self.check.constant_data(ty.kind, &initial, span)?;
+            return Ok(self.check.anonymous_global(ty, value, unspecified, span));
         }
         ty.qualifiers.space = None;
         let id = self.temporary(ty, span);

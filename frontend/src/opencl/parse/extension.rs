@@ -25,6 +25,10 @@ impl<'a> Parser<'a> {
         })
     }
 
+    pub fn is_special_form(name: &str) -> bool {
+        Self::special_form(name).is_some()
+    }
+
     fn then_comma<T>(&mut self, rule: fn(&mut Self) -> Result<T>) -> Result<T> {
         let item = rule(self)?;
         self.expect(Tok::Comma).and(Ok(item))

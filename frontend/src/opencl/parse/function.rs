@@ -101,10 +101,13 @@ impl Parser<'_> {
     /// Whether any code from this token on was read with contraction allowed.
     fn contracts_since(&self, start: usize) -> bool {
         (start..self.position).any(|at| {
-            let changes = self.contraction.partition_point(|&(from, _)| from <= at);
-            !matches!(self.tokens[at].kind, Tok::LBrace | Tok::RBrace)
-                && self.contraction[..changes].last().is_none_or(|&(_, contracts)| contracts)
+            !matches!(self.tokens[at].kind, Tok::LBrace | Tok::RBrace) && self.contracts_at(at)
         })
+    }
+
+    pub(super) fn contracts_at(&self, token: usize) -> bool {
+        let changes = self.contraction.partition_point(|&(from, _)| from <= token);
+        self.contraction[..changes].last().is_none_or(|&(_, contracts)| contracts)
     }
 
     fn function_body(&mut self) -> Result<()> {

@@ -1,9 +1,11 @@
 //! Constant expressions. Like clang, this takes more than C requires, such as `const` variables.
 
 mod lanes;
+mod unspecified;
 
 use refkern_ir::{Constant, Op, Span, with_stack};
 
+pub use self::unspecified::{Evaluation, Unspecified};
 use super::Checker;
 use crate::opencl::{
     report::{Result, fail},
@@ -143,7 +145,7 @@ impl Checker<'_> {
         let inputs =
             operands.iter().map(|&operand| self.lanes_at(operand)).collect::<Result<Vec<_>>>()?;
         let count = usize::from(kind.lanes());
-        Ok(match self.unit.nodes[expr].kind {
+        let result: Vec<u64> = match self.unit.nodes[expr].kind {
             Lanes(_, ref lanes) => lanes
                 .iter()
                 .map(|&lane| inputs[0].get(usize::from(lane)).copied().unwrap_or(0))
@@ -166,13 +168,16 @@ impl Checker<'_> {
                 }
             }
             _ => inputs.concat(),
-        })
+        };
+        self.note_result(expr, from, inputs, &result);
+        Ok(result)
     }
 
     /// What a constant object, or a part of one, holds.
     fn contents(&mut self, mut place: Expr) -> Result<Constant> {
         let span = self.span(place);
-        let mut path = Vec::new();
+        let size = self.unit.types.size(self.kind(place)).unwrap_or(0);
+        let (mut path, mut offset) = (Vec::new(), 0);
         let mut value = loop {
             let (whole, index) = match self.unit.nodes[place].kind {
                 ExprKind::Local(id) => break self.unit.locals[id].value.as_ref(),
@@ -181,10 +186,13 @@ impl Checker<'_> {
                 ExprKind::Element(whole, index) => (whole, self.integer(index)?.try_into().ok()),
                 _ => return not_constant(span),
             };
-            match index.filter(|&index| self.part_at(self.kind(whole), index).is_some()) {
-                Some(index) => path.push(index),
-                None => return not_constant(span),
-            }
+            let Some(index) =
+                index.filter(|&index| self.part_at(self.kind(whole), index).is_some())
+            else {
+                return not_constant(span);
+            };
+            path.push(index);
+            offset += self.part_offset(self.kind(whole), index);
             place = whole;
         };
         for &index in path.iter().rev() {
@@ -194,7 +202,9 @@ impl Checker<'_> {
                 other => other,
             };
         }
-        value.cloned().map_or_else(|| not_constant(span), Ok)
+        let Some(value) = value.cloned() else { return not_constant(span) };
+        self.note_read(place, offset..offset + size);
+        Ok(value)
     }
 
     fn constant_address(&mut self, place: Expr) -> Result<Constant> {
