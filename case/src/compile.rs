@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use refkern_frontend::{Diagnostics, Settings};
-use refkern_runtime::{Device, DeviceInfo, ErrorKind, Kernel, Program};
+use refkern_runtime::{self as runtime, Device, DeviceInfo, ErrorKind, Kernel, Program};
 
 use crate::{Case, Error, Result, Source, read::read_text};
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
 /// start from; `options` are those of `clBuildProgram`.
 pub fn compile(name: &str, source: &str, options: &str) -> Result<Program, Diagnostics> {
-    Ok(from_opencl(name, source, options, &Settings::default())?.0)
+    Ok(from_opencl(runtime::Source::new(name, source, options), &Settings::default())?.0)
 }
 
 /// As [`compile`], but the source sees only those of refkern's extensions that `device` has too.
@@ -20,43 +20,47 @@ pub fn compile_for(
     source: &str,
     options: &str,
 ) -> Result<Program, Diagnostics> {
-    Ok(from_opencl(name, source, options, &settings_for(device))?.0)
+    Ok(from_opencl(runtime::Source::new(name, source, options), &settings_for(device))?.0)
 }
 
 /// Compiles a file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
 pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
     let path = path.as_ref();
     let text = read_text(path).map_err(|cause| Error::in_file(path, cause))?;
-    Ok(from_file(path, &text, options, &Settings::default())?.0)
+    let source = runtime::Source::new(&path.to_string_lossy(), &text, options);
+    Ok(from_either(source, &Settings::default())?.0)
 }
 
-fn settings_for(device: &DeviceInfo) -> Settings {
+/// The settings under which a source sees only those of refkern's extensions that `device` has too.
+pub fn settings_for(device: &DeviceInfo) -> Settings {
     let mut settings = Settings::default();
     settings.extensions.retain(|extension| device.has_extension(extension));
     settings
 }
 
 fn from_opencl(
-    name: &str,
-    text: &str,
-    options: &str,
+    mut source: runtime::Source,
     settings: &Settings,
 ) -> Result<(Program, Diagnostics), Diagnostics> {
-    let compiled = refkern_frontend::compile_with(name, text, options, settings)?;
-    Ok((Program::with_source(compiled.module, name, text, options), compiled.warnings))
+    let compiled =
+        refkern_frontend::compile_with(&source.name, &source.text, &source.options, settings)?;
+    source.may_ask_compiler = !compiled.questions.is_empty();
+    Ok((Program::from_source(compiled.module, source), compiled.warnings))
 }
 
-fn from_file(
-    path: &Path,
-    text: &str,
-    options: &str,
+fn from_either(
+    source: runtime::Source,
     settings: &Settings,
 ) -> Result<(Program, Diagnostics), Diagnostics> {
-    let name = path.to_string_lossy();
-    if path.extension().is_some_and(|extension| extension == "rk") {
-        return Ok((refkern_frontend::parse_ir(&name, text)?.into(), Diagnostics::default()));
+    if is_ir_text(&source) {
+        let module = refkern_frontend::parse_ir(&source.name, &source.text)?;
+        return Ok((module.into(), Diagnostics::default()));
     }
-    from_opencl(&name, text, options, settings)
+    from_opencl(source, settings)
+}
+
+fn is_ir_text(source: &runtime::Source) -> bool {
+    Path::new(&source.name).extension().is_some_and(|extension| extension == "rk")
 }
 
 impl Case {
@@ -76,12 +80,21 @@ impl Case {
         self.compile_in(&settings_for(device))
     }
 
+    /// The case's OpenCL C, unless its program is IR text.
+    pub fn opencl_source(&self) -> Result<Option<runtime::Source>> {
+        Ok(Some(self.read_source()?).filter(|source| !is_ir_text(source)))
+    }
+
     fn compile_in(&self, settings: &Settings) -> Result<(Program, Diagnostics)> {
+        Ok(from_either(self.read_source()?, settings)?)
+    }
+
+    fn read_source(&self) -> Result<runtime::Source> {
         Ok(match &self.source {
             Source::Inline(text) => {
                 // The name says that lines count from the source, and keeps the case's folder.
                 let name = format!("{} (source)", self.path.display());
-                from_opencl(&name, text, &self.options, settings)?
+                runtime::Source::new(&name, text, &self.options)
             }
             Source::File(file) => {
                 let path = self.resolve(file);
@@ -89,7 +102,7 @@ impl Case {
                     let place = self.place_of(&["file"]);
                     place.error(format_args!("`file` names {}: {cause}", path.display()))
                 })?;
-                from_file(&path, &text, &self.options, settings)?
+                runtime::Source::new(&path.to_string_lossy(), &text, &self.options)
             }
         })
     }

@@ -20,7 +20,7 @@ mod step;
 mod tests;
 mod write;
 
-pub use compile::{compile, compile_file, compile_for};
+pub use compile::{compile, compile_file, compile_for, settings_for};
 pub use contents::Mismatch;
 pub use element::{Number, bytes_of, elements_of};
 pub use error::{Error, Place, Result};

@@ -21,6 +21,7 @@ mod op;
 mod print;
 mod scalar;
 mod source;
+mod source_bytes;
 mod stmt;
 mod types;
 mod verify;
@@ -34,6 +35,7 @@ pub use module::{
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
 pub use scalar::Scalar;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use source_bytes::{decode_source, encode_source, is_stand_in};
 pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
 pub use verify::{Verified, VerifyError};

@@ -55,6 +55,8 @@ pub enum ErrorKind {
     Crash,
     /// The driver did not answer in time.
     Hang,
+    /// The driver says that the device lacks the resources, which OpenCL lets it say of any call.
+    OutOfResources,
 }
 
 impl Error {

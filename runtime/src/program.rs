@@ -17,10 +17,21 @@ pub struct Program {
 pub struct Source {
     /// The file's path, which relative includes start from.
     pub name: String,
-    /// The OpenCL C.
+    /// The OpenCL C. A driver is sent the bytes that [`refkern_ir::encode_source`] makes of it.
     pub text: String,
     /// The build options.
     pub options: String,
+    /// False if it is known to test no macro but those that it and its options define, so that
+    /// every compiler reads the same program.
+    pub may_ask_compiler: bool,
+}
+
+impl Source {
+    /// A source of which nothing more is known.
+    pub fn new(name: &str, text: &str, options: &str) -> Source {
+        let (name, text, options) = (name.into(), text.into(), options.into());
+        Source { name, text, options, may_ask_compiler: true }
+    }
 }
 
 impl Program {
@@ -31,7 +42,11 @@ impl Program {
 
     /// A program that was compiled from this OpenCL C with these build options.
     pub fn with_source(module: Verified, name: &str, text: &str, options: &str) -> Program {
-        let source = Source { name: name.into(), text: text.into(), options: options.into() };
+        Program::from_source(module, Source::new(name, text, options))
+    }
+
+    /// A program that was compiled from this source.
+    pub fn from_source(module: Verified, source: Source) -> Program {
         Program { module, source: Some(Arc::new(source)) }
     }
 

@@ -9,9 +9,11 @@ mod limits;
 mod link;
 mod lower;
 mod object;
+mod option_words;
 mod options;
 mod parse;
 mod preprocess;
+mod question;
 mod report;
 mod tokens;
 mod tree;
@@ -19,7 +21,9 @@ mod types;
 
 pub use interface::{KernelInfo, ParamInfo};
 pub use object::Object;
+pub use option_words::{option_flags, split_options};
 pub use options::Settings;
+pub use question::{Answer, Answers, Question, questions};
 use refkern_ir::Verified;
 pub use tokens::preprocess;
 
@@ -36,6 +40,8 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     /// What a conforming driver may refuse it for. Unless `-w` is given, these are among the warnings.
     pub unportable: Diagnostics,
+    /// What its sources asked of the compiler.
+    pub questions: Vec<Question>,
     /// The declarations of its kernels, in the module's order.
     pub kernels: Vec<KernelInfo>,
     /// All that it was made from; [`link`] makes it again.
@@ -43,7 +49,8 @@ pub struct Compiled {
 }
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
-/// start from; `options` are those of `clBuildProgram`.
+/// start from; `options` are those of `clBuildProgram`. For a source that may not be UTF-8, pass
+/// what [`decode_source`](refkern_ir::decode_source) makes of it.
 ///
 /// ```
 /// let source = "kernel void fill(global int *out) { out[get_global_id(0)] = VALUE; }";
@@ -82,7 +89,8 @@ pub fn compile_object(
     Ok(build.into_object())
 }
 
-/// Joins objects and libraries into a program, as `clLinkProgram` does.
+/// Joins objects and libraries into a program, as `clLinkProgram` does. Of the objects' warnings,
+/// those on what is not portable are given again.
 ///
 /// ```
 /// use refkern_frontend::{Settings, compile_object, link};
@@ -94,7 +102,11 @@ pub fn compile_object(
 /// # Ok::<(), refkern_frontend::Diagnostics>(())
 /// ```
 pub fn link(objects: &[&Object]) -> Result<Compiled, Diagnostics> {
-    Build::join(objects)?.finish()
+    let mut linked = Build::join(objects)?.finish()?;
+    if !objects.iter().all(|object| object.hides_warnings()) {
+        linked.warnings = linked.unportable.clone();
+    }
+    Ok(linked)
 }
 
 /// Joins objects and libraries into a library, which may still use what it does not define.

@@ -2,11 +2,11 @@
 
 use std::mem;
 
-use refkern_ir::Sources;
+use refkern_ir::{Sources, Span};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Compiled,
+    Answers, Compiled, Question,
     check::Checker,
     interface,
     lex::Symbols,
@@ -34,6 +34,11 @@ impl Object {
         let [Recipe { source, options, includes, .. }] = &self.units[..] else { return None };
         (*includes == Includes::default()).then_some((source, options))
     }
+
+    pub(super) fn hides_warnings(&self) -> bool {
+        let parsed = self.units.iter().filter_map(|unit| BuildOptions::parse(&unit.options).ok());
+        parsed.map(|options| options.warnings).all(|warnings| warnings == Warnings::Hide)
+    }
 }
 
 /// All that it takes to read a translation unit again.
@@ -43,6 +48,8 @@ struct Recipe {
     source: String,
     options: String,
     extensions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Answers::is_empty")]
+    answers: Answers,
     includes: Includes,
 }
 
@@ -53,6 +60,7 @@ pub struct Build {
     unit: Unit,
     links: Links,
     object: Object,
+    questions: Vec<Question>,
 }
 
 impl Build {
@@ -64,6 +72,7 @@ impl Build {
             unit: Unit::default(),
             links: Links::default(),
             object: Object::default(),
+            questions: Vec::new(),
         }
     }
 
@@ -90,6 +99,7 @@ impl Build {
         let Build { sources, symbols, report, unit, .. } = self;
         let parsed = BuildOptions::parse(options)?;
         report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
+        parsed.unportable.iter().for_each(|what| report.unportable(Span::NONE, what));
         let input = Preprocessor::new(settings, &parsed, replayed, sources, symbols, report)
             .run(name, source)?;
         if report.has_errors() {
@@ -102,16 +112,19 @@ impl Build {
             source: source.into(),
             options: options.into(),
             extensions: settings.extensions.clone(),
+            answers: settings.answers.clone(),
             includes: input.includes,
         });
+        self.questions.extend(input.questions);
         Ok(())
     }
 
     pub fn join(objects: &[&Object]) -> std::result::Result<Build, Diagnostics> {
         let mut build = Build::new();
         for recipe in objects.iter().flat_map(|object| &object.units) {
-            let Recipe { name, source, options, extensions, includes } = recipe;
-            let settings = Settings { extensions: extensions.clone(), ..Settings::default() };
+            let Recipe { name, source, options, extensions, answers, includes } = recipe;
+            let (extensions, answers) = (extensions.clone(), answers.clone());
+            let settings = Settings { extensions, answers, ..Settings::default() };
             build = build.step(|b| b.read(name, source, options, &settings, Some(includes)))?;
         }
         build.step(|build| {
@@ -136,8 +149,9 @@ impl Build {
             Ok(module) => {
                 let kernels = interface::kernels(&self.unit, &self.symbols);
                 let unportable = self.report.unportable_notes(&self.sources);
+                let questions = mem::take(&mut self.questions);
                 let (object, warnings) = self.into_object();
-                Ok(Compiled { module, warnings, unportable, kernels, object })
+                Ok(Compiled { module, warnings, unportable, questions, kernels, object })
             }
             Err(error) => {
                 self.report.record(*error);

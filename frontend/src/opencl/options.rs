@@ -1,27 +1,28 @@
 //! What the caller chooses: settings, and the options of `clBuildProgram`.
 
-use std::path::PathBuf;
-
 use refkern_ir::{EXTENSIONS, Span};
 
-use super::report::{Result, fatal};
+use super::{
+    Answers,
+    option_words::{self, Written},
+    report::{Result, fatal},
+};
 
 /// Options that permit a device something. The source means the same with and without them.
-const PERMISSIONS: [&str; 13] = [
+const PERMISSIONS: [&str; 8] = [
     "-cl-denorms-are-zero",
     "-cl-finite-math-only",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
     "-cl-no-signed-zeros",
-    "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
-    "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
     "-cl-unsafe-math-optimizations",
-    "-g",
-    "-O",
 ];
+/// More such options, which came with OpenCL 2.0 and 2.1.
+const LATER: [&str; 3] = ["-cl-no-subgroup-ifp", "-cl-uniform-work-group-size", "-g"];
+/// More such options, which are clang's own or were dropped after OpenCL 1.0.
+const FOREIGN: [&str; 6] = ["-cl-strict-aliasing", "-O", "-O0", "-O1", "-O2", "-O3"];
 
 /// The surroundings of a compilation.
 #[derive(Clone, Debug)]
@@ -34,12 +35,15 @@ pub struct Settings {
     /// The extensions whose macros are defined; by default, all that refkern offers. Without
     /// `cl_khr_fp64`, `double` is refused and `1.0` is a `float`.
     pub extensions: Vec<String>,
+    /// Another compiler's answers to the source's [questions](crate::Question), to be given in
+    /// place of refkern's own.
+    pub answers: Answers,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
         let extensions = EXTENSIONS.iter().map(|&name| name.to_owned()).collect();
-        Settings { headers: Vec::new(), read_files: true, extensions }
+        Settings { headers: Vec::new(), read_files: true, extensions, answers: Answers::new() }
     }
 }
 
@@ -61,35 +65,42 @@ pub enum Warnings {
 pub struct BuildOptions {
     /// `-D` and `-U` in order, each as a directive.
     pub directives: Vec<String>,
-    pub include_folders: Vec<PathBuf>,
+    pub include_folders: Vec<String>,
     pub warnings: Warnings,
     pub single_precision_constants: bool,
+    pub fast_relaxed_math: bool,
+    /// The version of OpenCL C, as 120 for 1.2.
+    pub version: u32,
+    /// Whether `-cl-std` gave it.
+    pub is_version_stated: bool,
+    /// What a conforming driver may refuse them for, or read otherwise.
+    pub unportable: Vec<String>,
 }
 
 impl BuildOptions {
     pub fn parse(text: &str) -> Result<BuildOptions> {
-        let Some(words) = shlex::split(text) else {
-            return fatal(Span::NONE, "the build options end within quotes or after a backslash");
-        };
-        let mut options = BuildOptions::default();
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            match word.split_at_checked(2) {
-                Some((flag @ ("-D" | "-U" | "-I"), attached)) => {
-                    let value =
-                        if attached.is_empty() { words.next() } else { Some(attached.into()) };
-                    let Some(value) = value else {
-                        return fatal(
-                            Span::NONE,
-                            format!("the build option '{flag}' needs a value"),
-                        );
-                    };
-                    options.take_value(flag, &value);
-                }
-                _ => options.take_flag(&word)?,
+        let (written, is_open) = option_words::split(text);
+        if is_open {
+            return fatal(Span::NONE, "the build options end within quotes");
+        }
+        let mut options = BuildOptions { version: 120, ..BuildOptions::default() };
+        for Written { flag, value, .. } in &written {
+            match value {
+                Some(value) => options.take_value(flag, value),
+                None => options.take_flag(flag)?,
             }
         }
+        options.unportable = written.iter().filter_map(|one| options.objection(one)).collect();
         Ok(options)
+    }
+
+    /// Whether the language is OpenCL C 3.0, which only a device of OpenCL 3.0 has.
+    pub fn is_version_3(&self) -> bool {
+        self.version == 300
+    }
+
+    fn state_version(&mut self, version: u32) {
+        (self.version, self.is_version_stated) = (version, true);
     }
 
     fn take_value(&mut self, flag: &str, value: &str) {
@@ -99,35 +110,59 @@ impl BuildOptions {
             "-U" => self.directives.push(format!("#undef {line}")),
             _ => {
                 let (name, body) = line.split_once('=').unwrap_or((line, "1"));
-                self.define(name, body);
+                self.directives.push(format!("#define {name} {body}"));
             }
         }
     }
 
-    fn define(&mut self, name: &str, body: &str) {
-        self.directives.push(format!("#define {name} {body}"));
-    }
-
     fn take_flag(&mut self, flag: &str) -> Result<()> {
         match flag {
+            "-D" | "-U" | "-I" => {
+                return fatal(Span::NONE, format!("the build option '{flag}' needs a value"));
+            }
             "-w" => self.warnings = Warnings::Hide,
             "-Werror" if self.warnings == Warnings::Hide => {}
             "-Werror" => self.warnings = Warnings::Refuse,
             "-cl-single-precision-constant" => self.single_precision_constants = true,
-            "-cl-fast-relaxed-math" => self.define("__FAST_RELAXED_MATH__", "1"),
-            "-O0" | "-O1" | "-O2" | "-O3" => {}
-            _ if PERMISSIONS.contains(&flag) => {}
+            "-cl-fast-relaxed-math" => self.fast_relaxed_math = true,
+            // An empty pair of quotes.
+            "" => {}
+            _ if [&PERMISSIONS[..], &LATER, &FOREIGN].iter().any(|list| list.contains(&flag)) => {}
             _ => match flag.strip_prefix("-cl-std=").map(str::to_ascii_uppercase).as_deref() {
-                Some("CL1.0") => self.define("__OPENCL_C_VERSION__", "100"),
-                Some("CL1.1") => self.define("__OPENCL_C_VERSION__", "110"),
-                Some("CL1.2") => self.define("__OPENCL_C_VERSION__", "120"),
-                Some("CL3.0") => self.define("__OPENCL_C_VERSION__", "300"),
+                Some("CL1.0") => self.state_version(100),
+                Some("CL1.1") => self.state_version(110),
+                Some("CL1.2") => self.state_version(120),
+                Some("CL3.0") => self.state_version(300),
                 Some("CL2.0") => {
                     return fatal(Span::NONE, format!("OpenCL C 2.0 ('{flag}') is not supported"));
                 }
-                _ => return fatal(Span::NONE, format!("unknown build option '{flag}'")),
+                _ => {
+                    let hint =
+                        if flag.ends_with('\'') { "; only double quotes join words" } else { "" };
+                    return fatal(Span::NONE, format!("unknown build option '{flag}'{hint}"));
+                }
             },
         }
         Ok(())
+    }
+
+    /// Why a driver need not take an option as it is taken here.
+    fn objection(&self, option: &Written<'_>) -> Option<String> {
+        let (text, flag) = (option.text, option.flag.as_str());
+        let is_odd_version = flag
+            .strip_prefix("-cl-std=")
+            .is_some_and(|version| !["CL1.1", "CL1.2", "CL3.0"].contains(&version));
+        // The specification has quotes only around the folder of `-I`.
+        let has_odd_quotes = text.contains('"') && (flag != "-I" || text.starts_with('"'));
+        let has_escapes = [r#"\""#, r"\ ", r"\\"].iter().any(|escape| text.contains(escape));
+        if flag == "-U" || FOREIGN.contains(&flag) || is_odd_version {
+            Some(format!("OpenCL has no build option '{flag}'"))
+        } else if LATER.contains(&flag) && !self.is_version_3() {
+            Some(format!("OpenCL 1.2 has no build option '{flag}'"))
+        } else if has_odd_quotes || has_escapes {
+            Some(format!("drivers differ on quotes and backslashes in the build option '{text}'"))
+        } else {
+            None
+        }
     }
 }

@@ -7,6 +7,7 @@ mod limits;
 mod linking;
 mod lowering;
 mod open_readings;
+mod preprocessor;
 mod refusals;
 mod sources;
 

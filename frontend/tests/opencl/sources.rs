@@ -27,7 +27,7 @@ fn headers_are_found_beside_their_includer_and_then_by_option() {
         kernel("*out = a + B + C;")
     );
     let name = root.path().join("k.cl").display().to_string();
-    let module = compile(&name, &source, &format!("-I '{}'", library.display())).unwrap();
+    let module = compile(&name, &source, &format!("-I \"{}\"", library.display())).unwrap();
     assert_eq!(run(module, &[0]).0, [321]);
 
     let mut settings = Settings::default();
@@ -49,12 +49,30 @@ fn options_define_and_undefine_in_order() {
     let source = format!("#ifdef GONE\n#error\n#endif\n{}", kernel("*out = VALUE;"));
     let value = |options| run(compile("k.cl", &source, options).unwrap(), &[0]).0[0];
     assert_eq!(value("-D GONE -DVALUE -U GONE -cl-mad-enable"), 1);
-    assert_eq!(value("-D 'VALUE=2 + 3'"), 5);
+    assert_eq!(value(r#"-D "VALUE=2 + 3""#), 5);
     assert_eq!(value("-DVALUE=sizeof(1.0)"), 8);
     assert_eq!(value("-DVALUE=sizeof(1.0) -cl-single-precision-constant"), 4);
     assert_eq!(value("-DVALUE=__OPENCL_C_VERSION__ -cl-std=CL1.1"), 110);
     assert_eq!(value("-DVALUE=__OPENCL_VERSION__ -cl-std=CL1.1"), 300);
     assert_eq!(value("-DVALUE=__FAST_RELAXED_MATH__ -cl-fast-relaxed-math"), 1);
+}
+
+/// The values are those that PoCL 7.1 or Intel's runtime gives, and both where both accept it.
+#[test]
+fn options_are_split_as_drivers_split_them() {
+    for (options, expected) in [
+        ("-DVALUE='A'", 65),
+        (r"-DVALUE='\n' -w", 10),
+        (r"-DVALUE='\\' -w", 92),
+        (r"-D VALUE='\''", 39),
+        (r#"-DVALUE="2 + 3""#, 5),
+        (r#"-DVALUE=2" + "3"#, 5),
+        (r#"-DVALUE=sizeof(\"abc\")"#, 4),
+        ("-DOTHER=1\n\t-DVALUE=7", 7),
+    ] {
+        let module = compile("k.cl", &kernel("*out = VALUE;"), options).unwrap();
+        assert_eq!(run(module, &[0]).0, [expected], "{options}");
+    }
 }
 
 #[test]
@@ -63,7 +81,8 @@ fn a_bad_option_is_named() {
         ("-cl-fast-math", "'-cl-fast-math'"),
         ("-cl-std=CL2.0", "OpenCL C 2.0"),
         ("-I", "needs a value"),
-        ("-D 'open", "quotes"),
+        ("-D \"open", "quotes"),
+        ("-DX='a b'", "only double quotes"),
         ("-D 1x", "macro's name"),
     ];
     for (options, reason) in cases {

@@ -172,7 +172,7 @@ fn own_folder_option(source: &Source) -> Result<String> {
     }
     match Path::new(&source.name).parent().and_then(Path::to_str).unwrap_or_default() {
         "" => Ok("-I .".to_owned()),
-        folder if folder.contains('"') => {
+        folder if folder.contains('"') || folder.ends_with('\\') || folder.contains("\\ ") => {
             Err(unsupported(format!("no build option can name the folder `{folder}`")))
         }
         // Not every driver knows quotes.

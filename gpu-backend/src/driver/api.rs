@@ -18,6 +18,8 @@ pub(super) fn check(function: &str, status: cl_int) -> Result<()> {
         ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE | ffi::CL_OUT_OF_HOST_MEMORY => {
             ErrorKind::OutOfMemory
         }
+        ffi::CL_OUT_OF_RESOURCES => ErrorKind::OutOfResources,
+        ffi::CL_COMPILER_NOT_AVAILABLE => ErrorKind::Unsupported,
         ffi::CL_BUILD_PROGRAM_FAILURE | ffi::CL_INVALID_BUILD_OPTIONS => ErrorKind::Build,
         _ => ErrorKind::Device,
     };

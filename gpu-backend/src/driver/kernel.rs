@@ -8,6 +8,7 @@ use std::{
 };
 
 use ocl::ffi;
+use refkern_ir::encode_source;
 use refkern_runtime::{Error, ErrorKind, Grid, Result, backend::KernelLimits};
 
 use super::{
@@ -32,7 +33,8 @@ pub(super) enum Bound<'a> {
 }
 
 fn c_string(text: &str, what: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::new(ErrorKind::Build, format!("a NUL byte is in {what}")))
+    let has_nul = |_| Error::new(ErrorKind::Unsupported, format!("a NUL byte is in {what}"));
+    CString::new(encode_source(text)).map_err(has_nul)
 }
 
 fn instantiate(program: &Owned, entry: &CString) -> Result<Owned> {
@@ -78,7 +80,8 @@ impl Session {
             unsafe { query!(clGetProgramBuildInfo(program, device, ffi::CL_PROGRAM_BUILD_LOG)) };
         let (name, log) = (&self.device.info.name, log.map(|log| log.text()).unwrap_or_default());
         let message = format!("{name} cannot build `{}`: {error}\n{log}", build.entry);
-        Error::new(ErrorKind::Build, message.trim_end())
+        let kind = if error.kind() == ErrorKind::Device { ErrorKind::Build } else { error.kind() };
+        Error::new(kind, message.trim_end())
     }
 
     pub(super) fn limits(&self, kernel: &Kernel) -> Result<KernelLimits> {

@@ -87,6 +87,11 @@ impl Driver for Supervisor {
     }
 }
 
+/// NVIDIA's driver reports a kernel's fault as a lack of resources.
+fn may_be_fault(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Device | ErrorKind::OutOfResources)
+}
+
 impl Supervisor {
     pub fn new(command: WorkerCommand) -> Supervisor {
         let (process, opening, builds, built) = Default::default();
@@ -104,7 +109,7 @@ impl Supervisor {
         let is_launch = matches!(request, Request::Launch(_));
         let (kind, message) = match (process.exchange(request, (input, output), limit), limit) {
             // After a kernel's fault a GPU's context refuses everything, so this worker ends too.
-            (Ok(Err(error)), _) if is_launch && error.kind() == ErrorKind::Device => {
+            (Ok(Err(error)), _) if is_launch && may_be_fault(&error) => {
                 (error.kind(), error.to_string())
             }
             (Ok(reply), _) => {

@@ -22,6 +22,8 @@ pub struct Token {
     pub follows_space: bool,
     /// It named a macro within that macro's own expansion, so it is never expanded.
     pub is_painted: bool,
+    /// It comes from `__FILE__` or a fence flag, whose values are the compiler's choice.
+    pub is_opaque: bool,
 }
 
 macro_rules! tokens {
@@ -117,7 +119,8 @@ impl Tok {
 
 impl Token {
     pub fn new(kind: Tok, text: Symbol, span: Span) -> Token {
-        Token { kind, text, span, starts_line: false, follows_space: false, is_painted: false }
+        let (starts_line, follows_space, is_painted, is_opaque) = Default::default();
+        Token { kind, text, span, starts_line, follows_space, is_painted, is_opaque }
     }
 
     pub fn end(span: Span) -> Token {

@@ -14,6 +14,7 @@ impl Preprocessor<'_> {
         self.in_condition = true;
         let tokens = self.expand_alone(line, span);
         self.in_condition = false;
+        self.note_condition(tokens.as_deref().unwrap_or(line));
         let end = Token::end(line.last().map_or(span, |last| last.span));
         let mut reader = Reader { rest: &tokens?, end, symbols: self.symbols, depth: 0 };
         let value = reader.comma(true)?;

@@ -8,9 +8,11 @@ use rustc_hash::FxHashMap;
 use super::{
     Preprocessor,
     predefined::{self, Dynamic},
+    variation,
 };
 use crate::opencl::{
     lex::{self, Symbol, Tok, Token},
+    options::Warnings,
     report::{Result, fail},
 };
 
@@ -20,6 +22,10 @@ pub struct Slot {
     meaning: Option<Macro>,
     /// Predefined macros are looked up when first named, so that none costs anything until then.
     is_resolved: bool,
+    /// The source or an option has defined or undefined it, so no compiler has a say.
+    pub is_own: bool,
+    /// Its uses outside conditions are noted too.
+    pub is_watched: bool,
     /// Its expansion is being read.
     pub is_active: bool,
 }
@@ -35,6 +41,8 @@ pub struct Definition {
     pub params: Option<usize>,
     pub is_variadic: bool,
     pub body: Vec<Piece>,
+    /// What each `__VA_OPT__` in the body holds.
+    pub optional: Vec<Vec<Piece>>,
     pub is_predefined: bool,
 }
 
@@ -50,12 +58,19 @@ pub enum Role {
     Plain,
     Param(usize),
     Quoted(usize),
+    /// A `__VA_OPT__`, as an index into [`Definition::optional`].
+    Optional(usize),
+    QuotedOptional(usize),
 }
 
 impl Definition {
     fn is_same(&self, other: &Definition) -> bool {
         let key = |piece: &Piece| (piece.token.text, piece.role, piece.is_pasted);
-        self.params == other.params && self.body.iter().map(key).eq(other.body.iter().map(key))
+        self.params == other.params && self.pieces().map(key).eq(other.pieces().map(key))
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.body.iter().chain(self.optional.iter().flatten())
     }
 }
 
@@ -65,23 +80,33 @@ impl Preprocessor<'_> {
     pub(super) fn find_macro(&mut self, name: Symbol) -> Option<Macro> {
         if !self.macros[name].is_resolved {
             let meaning = self.predefined(name);
-            self.set_macro(name, meaning);
+            let is_watched = self.is_worth_noting(&self.symbols[name]);
+            self.macros[name] = Slot { meaning, is_resolved: true, is_watched, ..Slot::default() };
         }
         self.macros[name].meaning.clone()
     }
 
     pub(super) fn set_macro(&mut self, name: Symbol, meaning: Option<Macro>) {
         let slot = &mut self.macros[name];
-        (slot.meaning, slot.is_resolved) = (meaning, true);
+        (slot.meaning, slot.is_resolved, slot.is_own) = (meaning, true, true);
     }
 
     fn predefined(&mut self, name: Symbol) -> Option<Macro> {
         let name = &self.symbols[name];
-        if let Some(dynamic) = Dynamic::from_name(name) {
-            return Some(Macro::Dynamic(dynamic));
-        }
-        let text = predefined::text(name, self.settings)?;
-        let tokens = lex::tokenize(Span::NONE.file, text, self.symbols).ok()?;
+        let text = match (self.settings.answers.get(name), Dynamic::from_name(name)) {
+            (Some(None), _) => return None,
+            (_, Some(dynamic)) => return Some(Macro::Dynamic(dynamic)),
+            (None, None) => predefined::text(name, self.settings, self.options)?.to_owned(),
+            // A driver's macro for a built-in leads to names that only that driver knows.
+            (Some(_), None) if variation::is_in_language(name) => name.to_owned(),
+            (Some(_), None) if name.starts_with("__has_") || name.starts_with("__is_") => {
+                return Some(Macro::Dynamic(Dynamic::HasFeature));
+            }
+            (Some(Some(theirs)), None) => {
+                format!(" {}", predefined::optional(name).unwrap_or(theirs))
+            }
+        };
+        let tokens = lex::tokenize(Span::NONE.file, &text, self.symbols).ok()?;
         let mut definition = self.definition(&tokens[..tokens.len() - 1]).ok()?;
         definition.is_predefined = true;
         Some(Macro::Text(definition.into()))
@@ -101,14 +126,44 @@ impl Preprocessor<'_> {
             return fail(line[0].span, "'defined' cannot be a macro's name");
         }
         let definition = self.definition(&line[1..])?;
-        if let Some(Macro::Text(old)) = &self.macros[name].meaning
-            && !old.is_predefined
+        self.note_unportable_definition(line, &definition);
+        if let Some(Macro::Text(old)) = self.find_macro(name)
             && !old.is_same(&definition)
         {
-            self.report.warn(line[0].span, format!("macro '{}' is redefined", &self.symbols[name]));
+            let (text, span) = (&self.symbols[name], line[0].span);
+            let message = format!("macro '{text}' is redefined");
+            if !old.is_predefined && self.report.warnings == Warnings::Refuse {
+                self.report.warn(span, message);
+            } else if !old.is_predefined || predefined::is_promised(text, self.settings) {
+                self.report.unportable(span, message);
+            }
         }
         self.set_macro(name, Some(Macro::Text(definition.into())));
         Ok(())
+    }
+
+    fn note_unportable_definition(&mut self, line: &[Token], definition: &Definition) {
+        if !definition.is_variadic {
+            return;
+        }
+        let is_named_rest =
+            |[name, dots]: &[Token; 2]| name.kind == Tok::Name && dots.kind == Tok::Ellipsis;
+        let rest = definition.params.map(|count| Role::Param(count - 1));
+        let drops_comma = |[comma, next]: &[Piece; 2]| {
+            comma.token.kind == Tok::Comma && next.is_pasted && Some(next.role) == rest
+        };
+        let what = if !definition.optional.is_empty() {
+            "'__VA_OPT__'"
+        } else if line.array_windows().any(is_named_rest) {
+            "a name for a macro's variable arguments"
+        } else if definition.body.array_windows().any(drops_comma) {
+            "', ## __VA_ARGS__'"
+        } else if !self.options.is_version_3() {
+            "OpenCL C 1.2 has no variadic macros"
+        } else {
+            return;
+        };
+        self.report.unportable(line[0].span, what);
     }
 
     /// Reads what follows a macro's name.
@@ -125,8 +180,11 @@ impl Preprocessor<'_> {
             is_variadic = rest[close - 1].kind == Tok::Ellipsis;
             rest = &rest[close + 1..];
         }
-        let body = pieces(rest, params.as_ref())?;
-        Ok(Definition { params: params.map(|p| p.len()), is_variadic, body, is_predefined: false })
+        let va_opt = if is_variadic { Some(self.symbols.intern("__VA_OPT__")) } else { None };
+        let mut reader = BodyReader { params: params.as_ref(), va_opt, optional: Vec::new() };
+        let (body, optional) = (reader.pieces(rest)?, reader.optional);
+        let params = params.map(|params| params.len());
+        Ok(Definition { params, is_variadic, body, optional, is_predefined: false })
     }
 
     fn macro_params(&mut self, list: &[Token], open: Span) -> Result<Params> {
@@ -155,29 +213,64 @@ impl Preprocessor<'_> {
     }
 }
 
-fn pieces(body: &[Token], params: Option<&Params>) -> Result<Vec<Piece>> {
-    if let Some(edge) =
-        [body.first(), body.last()].iter().flatten().find(|t| t.kind == Tok::HashHash)
-    {
-        return fail(edge.span, "'##' cannot be at either end of a macro");
+struct BodyReader<'a> {
+    params: Option<&'a Params>,
+    /// The name `__VA_OPT__`, where it may be used.
+    va_opt: Option<Symbol>,
+    optional: Vec<Vec<Piece>>,
+}
+
+impl BodyReader<'_> {
+    fn pieces(&mut self, mut body: &[Token]) -> Result<Vec<Piece>> {
+        if let Some(edge) =
+            [body.first(), body.last()].iter().flatten().find(|t| t.kind == Tok::HashHash)
+        {
+            return fail(edge.span, "'##' cannot be at either end of a macro");
+        }
+        let mut pieces = Vec::with_capacity(body.len());
+        let mut is_pasted = false;
+        while let Some(&token) = body.split_off_first() {
+            let role = match token.kind {
+                Tok::HashHash => {
+                    is_pasted = true;
+                    continue;
+                }
+                Tok::Hash if self.params.is_some() => {
+                    let operand = body.split_off_first().copied().unwrap_or(token);
+                    match self.role(operand, &mut body)? {
+                        Role::Param(index) => Role::Quoted(index),
+                        Role::Optional(index) => Role::QuotedOptional(index),
+                        _ => return fail(token.span, "'#' must be followed by a macro parameter"),
+                    }
+                }
+                _ => self.role(token, &mut body)?,
+            };
+            pieces.push(Piece { token, role, is_pasted: std::mem::take(&mut is_pasted) });
+        }
+        Ok(pieces)
     }
-    let param = |token: &Token| params?.get(&token.text).copied();
-    let mut pieces = Vec::with_capacity(body.len());
-    let mut is_pasted = false;
-    let mut tokens = body.iter();
-    while let Some(&token) = tokens.next() {
-        let role = match token.kind {
-            Tok::HashHash => {
-                is_pasted = true;
-                continue;
-            }
-            Tok::Hash if params.is_some() => match tokens.next().and_then(param) {
-                Some(index) => Role::Quoted(index),
-                None => return fail(token.span, "'#' must be followed by a macro parameter"),
-            },
-            _ => param(&token).map_or(Role::Plain, Role::Param),
+
+    /// Takes the operand of a `__VA_OPT__` from `rest`.
+    fn role(&mut self, token: Token, rest: &mut &[Token]) -> Result<Role> {
+        if Some(token.text) != self.va_opt {
+            let param = self.params.and_then(|params| params.get(&token.text));
+            return Ok(param.map_or(Role::Plain, |&index| Role::Param(index)));
+        }
+        let mut depth = 0;
+        let close = rest.iter().position(|token| {
+            depth += i32::from(token.kind == Tok::LParen) - i32::from(token.kind == Tok::RParen);
+            depth <= 0
+        });
+        let Some(close @ 1..) = close else {
+            return fail(token.span, "'__VA_OPT__' needs an operand in parentheses");
         };
-        pieces.push(Piece { token, role, is_pasted: std::mem::take(&mut is_pasted) });
+        let operand = &rest[1..close];
+        if let Some(inner) = operand.iter().find(|inner| inner.text == token.text) {
+            return fail(inner.span, "'__VA_OPT__' cannot lie within another");
+        }
+        *rest = &rest[close + 1..];
+        let pieces = self.pieces(operand)?;
+        self.optional.push(pieces);
+        Ok(Role::Optional(self.optional.len() - 1))
     }
-    Ok(pieces)
 }

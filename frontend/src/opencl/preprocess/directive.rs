@@ -32,6 +32,7 @@ impl Preprocessor<'_> {
         let whole = &tokens[self.rest_of_line()];
         let [name, line @ ..] = whole else { return Ok(()) };
         let span = name.span;
+        self.note_extensions(*name, line);
         match &self.symbols[name.text] {
             "define" => self.define(line, span),
             "undef" => self.macro_name(line, span).map(|name| self.set_macro(name, None)),
@@ -45,7 +46,7 @@ impl Preprocessor<'_> {
                 });
                 self.group(*name, line)
             }
-            "elif" | "else" => self.group(*name, line),
+            "elif" | "elifdef" | "elifndef" | "else" => self.group(*name, line),
             "endif" => match self.file().conditionals.pop() {
                 Some(_) => Ok(()),
                 None => fail(span, "'#endif' has no '#if'"),
@@ -59,6 +60,26 @@ impl Preprocessor<'_> {
             _ if name.kind == Tok::Number => self.line(whole, span),
             "ident" => Ok(()),
             other => fail(span, format!("unknown directive '#{other}'")),
+        }
+    }
+
+    /// Notes a directive that C99 does not have, or not in this form.
+    fn note_extensions(&mut self, name: Token, line: &[Token]) {
+        let text = &self.symbols[name.text];
+        let operands = match text {
+            "else" | "endif" => 0,
+            "ifdef" | "ifndef" | "undef" => 1,
+            "include" if line.first().is_some_and(|first| first.kind == Tok::String) => 1,
+            "warning" | "ident" | "elifdef" | "elifndef" => {
+                return self.report.unportable(name.span, format_args!("the directive '#{text}'"));
+            }
+            _ if name.kind == Tok::Number => {
+                return self.report.unportable(name.span, "a line marker in place of '#line'");
+            }
+            _ => return,
+        };
+        if let Some(extra) = line.get(operands) {
+            self.report.unportable(extra.span, format_args!("extra text after '#{text}'"));
         }
     }
 
@@ -86,9 +107,9 @@ impl Preprocessor<'_> {
             "else" => Ok(true),
             "if" | "elif" => self.condition(line, name.span),
             directive => {
-                let wants_defined = directive == "ifdef";
-                let name = self.macro_name(line, name.span)?;
-                Ok(self.find_macro(name).is_some() == wants_defined)
+                let wants_defined = directive.ends_with("ifdef");
+                self.macro_name(line, name.span)?;
+                Ok(self.is_defined(line[0]) == wants_defined)
             }
         }
     }
@@ -105,7 +126,9 @@ impl Preprocessor<'_> {
             if hash.kind == Tok::Hash && hash.starts_line && !name.starts_line {
                 match &self.symbols[name.text] {
                     "if" | "ifdef" | "ifndef" => depth += 1,
-                    "elif" | "else" | "endif" if depth == 0 => return index,
+                    "elif" | "elifdef" | "elifndef" | "else" | "endif" if depth == 0 => {
+                        return index;
+                    }
                     "endif" => depth -= 1,
                     _ => {}
                 }

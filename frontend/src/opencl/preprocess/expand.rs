@@ -4,11 +4,13 @@ use refkern_ir::{Span, with_stack};
 
 use super::{
     Preprocessor,
-    define::{Definition, Macro, Role},
+    ask::is_opaque,
+    define::{Definition, Macro},
     predefined::{self, Dynamic},
+    substitute::escaped,
 };
 use crate::opencl::{
-    lex::{self, Symbol, Tok, Token},
+    lex::{Symbol, Tok, Token},
     limits,
     report::{Result, fail, past_limit},
 };
@@ -59,7 +61,12 @@ impl Preprocessor<'_> {
             if self.in_condition && &self.symbols[token.text] == "defined" {
                 return self.defined(token);
             }
-            match self.find_macro(token.text) {
+            let meaning = self.find_macro(token.text);
+            let slot = &self.macros[token.text];
+            if !slot.is_own && (slot.is_watched || self.in_condition) {
+                self.note_use(token);
+            }
+            match meaning {
                 Some(Macro::Text(text))
                     if text.is_predefined && self.is_for_others && !self.in_condition =>
                 {
@@ -108,6 +115,9 @@ impl Preprocessor<'_> {
             None => Vec::new(),
         };
         let mut tokens = self.substitute(definition, &args, name.span)?;
+        if definition.is_predefined && is_opaque(&self.symbols[name.text]) {
+            tokens.iter_mut().for_each(|token| token.is_opaque = true);
+        }
         if let Some(first) = tokens.first_mut() {
             first.follows_space = false;
         }
@@ -124,6 +134,7 @@ impl Preprocessor<'_> {
         is_variadic: bool,
     ) -> Result<Vec<Vec<Token>>> {
         self.next_unexpanded()?;
+        let directives = self.directives;
         let (mut args, mut arg, mut depth) = (Vec::new(), Vec::new(), 0);
         loop {
             let token = self.next_unexpanded()?;
@@ -145,10 +156,14 @@ impl Preprocessor<'_> {
             }
             arg.push(token);
         }
+        if self.directives != directives {
+            self.report.unportable(name.span, "a directive among a macro's arguments");
+        }
         if count > 0 || !arg.is_empty() || !args.is_empty() {
             args.push(arg);
         }
         if is_variadic && args.len() + 1 == count {
+            self.report.unportable(name.span, "a call of a macro with no argument for its '...'");
             args.push(Vec::new());
         }
         if args.len() != count {
@@ -158,75 +173,8 @@ impl Preprocessor<'_> {
         Ok(args)
     }
 
-    fn substitute(
-        &mut self,
-        definition: &Definition,
-        args: &[Vec<Token>],
-        site: Span,
-    ) -> Result<Vec<Token>> {
-        let mut expanded: Vec<Option<Vec<Token>>> = vec![None; args.len()];
-        let mut out: Vec<Token> = Vec::with_capacity(definition.body.len());
-        let mut left_is_empty = true;
-        for (position, piece) in definition.body.iter().enumerate() {
-            let next_is_pasted =
-                definition.body.get(position + 1).is_some_and(|next| next.is_pasted);
-            let mut tokens: &[Token] = match piece.role {
-                Role::Plain => &[Token { span: site, ..piece.token }],
-                Role::Quoted(index) => &[self.quote(&args[index], site)?],
-                Role::Param(index) if piece.is_pasted || next_is_pasted => &args[index],
-                Role::Param(index) => match &mut expanded[index] {
-                    Some(tokens) => tokens,
-                    none => none.insert(self.expand_alone(&args[index], site)?),
-                },
-            };
-            self.charge_copies(tokens, site)?;
-            let joins = piece.is_pasted && !left_is_empty;
-            left_is_empty = tokens.is_empty() && !joins;
-            let is_rest = definition.is_variadic && piece.role == Role::Param(args.len() - 1);
-            if joins && is_rest && out.last().is_some_and(|left| left.kind == Tok::Comma) {
-                // GNU's `, ## __VA_ARGS__` drops the comma before an empty list.
-                left_is_empty = out.pop_if(|_| tokens.is_empty()).is_some();
-            } else if let [first, rest @ ..] = tokens {
-                let first = match out.pop_if(|_| joins) {
-                    Some(left) => self.paste(left, *first, site)?,
-                    None => Token {
-                        follows_space: piece.token.follows_space && !piece.is_pasted,
-                        ..*first
-                    },
-                };
-                out.push(first);
-                tokens = rest;
-            }
-            out.extend(tokens);
-        }
-        Ok(out)
-    }
-
-    fn paste(&mut self, left: Token, right: Token, site: Span) -> Result<Token> {
-        let text = [&self.symbols[left.text], &self.symbols[right.text]].concat();
-        self.charge(text.len(), site)?;
-        let Some(kind) = lex::single_token(&text) else {
-            return fail(site, format!("pasting gives '{text}', which is not one token"));
-        };
-        Ok(self.made(kind, &text, Token { span: site, ..left }))
-    }
-
-    fn quote(&mut self, tokens: &[Token], site: Span) -> Result<Token> {
-        let mut text = String::from('"');
-        for (index, token) in tokens.iter().enumerate() {
-            self.charge(self.symbols[token.text].len(), site)?;
-            text.extend((index > 0 && token.follows_space).then_some(' '));
-            match token.kind {
-                Tok::String | Tok::Character => text.push_str(&escaped(&self.symbols[token.text])),
-                _ => text.push_str(&self.symbols[token.text]),
-            }
-        }
-        text.push('"');
-        Ok(Token::new(Tok::String, self.symbols.intern(&text), site))
-    }
-
     /// A new token in the place of `old`.
-    fn made(&mut self, kind: Tok, text: &str, old: Token) -> Token {
+    pub(super) fn made(&mut self, kind: Tok, text: &str, old: Token) -> Token {
         Token { kind, text: self.symbols.intern(text), is_painted: false, ..old }
     }
 
@@ -235,14 +183,17 @@ impl Preprocessor<'_> {
     }
 
     fn defined(&mut self, keyword: Token) -> Result<Token> {
+        if self.contexts.last().is_some_and(|context| context.owner.is_some()) {
+            self.report.unportable(keyword.span, "a macro that expands to 'defined'");
+        }
         let name = match self.parenthesis_follows() {
             true => self.arguments(keyword, 1, false)?.concat(),
             false => vec![self.next_unexpanded()?],
         };
-        let [Token { kind: Tok::Name, text, .. }] = name[..] else {
+        let [name @ Token { kind: Tok::Name, .. }] = name[..] else {
             return fail(keyword.span, "'defined' needs a macro's name");
         };
-        let is_defined = self.find_macro(text).is_some();
+        let is_defined = self.is_defined(name);
         Ok(self.truth(is_defined, keyword))
     }
 
@@ -265,22 +216,23 @@ impl Preprocessor<'_> {
             Dynamic::File => {
                 let text = format!("\"{}\"", escaped(&self.presumed_name(name.span)));
                 self.charge(text.len(), name.span)?;
-                self.made(Tok::String, &text, name)
+                Token { is_opaque: true, ..self.made(Tok::String, &text, name) }
             }
             Dynamic::Counter => {
                 self.counter += 1;
                 self.made(Tok::Number, &(self.counter - 1).to_string(), name)
             }
             Dynamic::HasInclude => {
-                let exists = self.has_include(&operand, name.span)?;
+                let exists = self.has_include(name, &operand)?;
                 self.truth(exists, name)
             }
-            Dynamic::HasFeature => self.truth(predefined::has_feature(&self.spell(&operand)), name),
+            Dynamic::HasFeature => {
+                let operand = self.spell_expanded(&operand, name.span)?;
+                let ours = predefined::has_feature(&self.symbols[name.text], &operand);
+                let holds = self.ask_call(name, &operand, ours);
+                self.truth(holds, name)
+            }
             Dynamic::Pragma => return self.pragma_operator(&operand, name.span).map(|()| None),
         }))
     }
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('\\', r"\\").replace('"', "\\\"")
 }

@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use refkern_ir::{FileId, Span};
+use refkern_ir::{FileId, Span, decode_source};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +61,11 @@ impl Preprocessor<'_> {
         }
         let file = self.sources.add(name, text);
         let text = self.sources.get(file).map_or("", |file| file.text());
-        Ok(lex::tokenize(file, text, self.symbols)?.into())
+        let tokens = lex::tokenize(file, text, self.symbols)?;
+        if let Some(span) = loose_splice(text, &tokens) {
+            self.report.unportable(span, "blanks between a backslash and the end of its line");
+        }
+        Ok(tokens.into())
     }
 
     pub(super) fn physical_line(&mut self, span: Span) -> i64 {
@@ -72,9 +76,11 @@ impl Preprocessor<'_> {
         newlines.partition_point(|&at| at < span.start as usize) as i64 + 1
     }
 
-    pub(super) fn has_include(&mut self, operand: &[Token], span: Span) -> Result<bool> {
-        let name = self.header_name(operand, span)?;
-        Ok(self.find_header(&name, span)?.is_some())
+    pub(super) fn has_include(&mut self, call: Token, operand: &[Token]) -> Result<bool> {
+        let name = self.header_name(operand, call.span)?;
+        // A driver may have headers of its own.
+        Ok(self.find_header(&name, call.span)?.is_some()
+            || self.ask_call(call, &format!("<{name}>"), false))
     }
 
     pub(super) fn include(&mut self, line: &[Token], directive: Span) -> Result<()> {
@@ -167,12 +173,11 @@ impl Preprocessor<'_> {
                 return Some((Header::Given(index), path.display().to_string()));
             }
         }
-        let folders = self.options.include_folders.iter().map(PathBuf::as_path);
-        let mut paths = [beside].into_iter().chain(folders).map(|folder| folder.join(name));
-        let found = paths.find(|path| self.settings.read_files && path.is_file());
-        found.and_then(|path| {
-            Some((Header::File(path.canonicalize().ok()?), path.display().to_string()))
-        })
+        let folders = self.options.include_folders.iter().map(Path::new);
+        let paths = [beside].into_iter().chain(folders).map(|folder| folder.join(name));
+        let mut names = paths.map(|path| path.display().to_string());
+        let found = names.find(|name| self.settings.read_files && file_named(name).is_file())?;
+        Some((Header::File(file_named(&found).canonicalize().ok()?), found))
     }
 
     fn read_header(&self, header: &Header, shown: &str, site: Span) -> Result<String> {
@@ -188,10 +193,32 @@ impl Preprocessor<'_> {
         };
         check_size(fs::metadata(path).map_or(0, |metadata| metadata.len()), site)?;
         match fs::read(path) {
-            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Ok(bytes) => Ok(decode_source(&bytes).into_owned()),
             Err(error) => fatal(site, format!("cannot read '{shown}': {error}")),
         }
     }
+}
+
+/// The path that a source or an option means by `name`, which need not be UTF-8.
+fn file_named(name: &str) -> PathBuf {
+    #[cfg(unix)]
+    let name: std::ffi::OsString =
+        std::os::unix::ffi::OsStringExt::from_vec(refkern_ir::encode_source(name).into_owned());
+    name.into()
+}
+
+/// The first backslash after a token that only blanks keep from the end of its line.
+fn loose_splice(text: &str, tokens: &[Token]) -> Option<Span> {
+    const BLANKS: [char; 2] = [' ', '\t'];
+    text.match_indices('\\').find_map(|(at, _)| {
+        let after = text[at + 1..].strip_prefix(BLANKS)?;
+        if !after.trim_start_matches(BLANKS).starts_with('\n') {
+            return None;
+        }
+        let end = text[..at].trim_end_matches(BLANKS).len() as u32;
+        let before = tokens.binary_search_by_key(&end, |token| token.span.end).ok()?;
+        Some(Span { start: at as u32, end: at as u32 + 1, ..tokens[before].span })
+    })
 }
 
 fn check_size(bytes: u64, site: Span) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The C99 preprocessor.
 
+mod ask;
 mod condition;
 mod define;
 mod directive;
@@ -7,6 +8,8 @@ mod expand;
 mod include;
 mod pragma;
 mod predefined;
+mod substitute;
+mod variation;
 
 use std::rc::Rc;
 
@@ -15,9 +18,11 @@ use refkern_ir::{Sources, Span};
 
 pub use self::include::Includes;
 use self::{
-    define::Slot, directive::Conditional, expand::Context, include::Files, pragma::Pragmas,
+    ask::Asked, define::Slot, directive::Conditional, expand::Context, include::Files,
+    pragma::Pragmas,
 };
 use super::{
+    Question,
     lex::{Symbol, Symbols, Tok, Token},
     limits,
     options::{BuildOptions, Settings},
@@ -33,7 +38,11 @@ pub struct Preprocessed {
     pub packing: Vec<(usize, Option<u32>)>,
     /// From each token index on, whether float operations may be fused.
     pub contraction: Vec<(usize, bool)>,
+    /// From each token index on, whether an extension, or `all`, is enabled.
+    #[allow(dead_code)]
+    pub extension_pragmas: Vec<(usize, Symbol, bool)>,
     pub includes: Includes,
+    pub questions: Vec<Question>,
 }
 
 /// A file being read.
@@ -59,6 +68,9 @@ pub struct Preprocessor<'a> {
     /// Expansions being read, innermost last. They come before the rest of the open file.
     contexts: Vec<Context>,
     pragmas: Pragmas,
+    asked: Asked,
+    /// How many directives have been carried out.
+    directives: usize,
     in_condition: bool,
     macro_nesting: usize,
     expanded_tokens: usize,
@@ -89,6 +101,8 @@ impl<'a> Preprocessor<'a> {
             open: Vec::new(),
             contexts: Vec::new(),
             pragmas: Pragmas::default(),
+            asked: Asked::default(),
+            directives: 0,
             in_condition: false,
             macro_nesting: 0,
             expanded_tokens: 0,
@@ -103,6 +117,17 @@ impl<'a> Preprocessor<'a> {
     }
 
     pub fn run(mut self, name: &str, source: &str) -> Result<Preprocessed> {
+        self.read(name, source)?;
+        Ok(Preprocessed { questions: self.questions(), ..self.output })
+    }
+
+    /// What the source asks, as far as it can be read.
+    pub fn only_questions(mut self, name: &str, source: &str) -> Vec<Question> {
+        _ = self.read(name, source);
+        self.questions()
+    }
+
+    fn read(&mut self, name: &str, source: &str) -> Result<()> {
         let tokens = self.load(name, source.into(), Span::NONE)?;
         self.output.tokens.reserve(tokens.len());
         self.open_file(tokens);
@@ -115,12 +140,13 @@ impl<'a> Preprocessor<'a> {
                 self.report.recover(error)?;
             }
         }
-        Ok(self.output)
+        Ok(())
     }
 
     fn step(&mut self) -> Result<()> {
         let token = self.next_expanded()?;
         if token.kind != Tok::End {
+            self.note_output(token);
             self.output.tokens.push(token);
             self.scope_contraction(token.kind);
             return Ok(());
@@ -149,6 +175,7 @@ impl<'a> Preprocessor<'a> {
             if !(token.kind == Tok::Hash && token.starts_line) {
                 return Ok(token);
             }
+            self.directives += 1;
             if let Err(error) = self.directive() {
                 self.report.recover(error)?;
             }

@@ -36,16 +36,15 @@ impl Preprocessor<'_> {
         if self.is_for_others {
             self.pass_on_pragma(line, span)?;
         }
+        self.note_unportable_pragma(line, span);
         match (&self.symbols[name.text], rest) {
             ("once", _) => drop(self.files.once.insert(span.file)),
-            ("OPENCL", [word, extension, _, state])
-                if &self.symbols[word.text] == "EXTENSION"
-                    && &self.symbols[state.text] == "enable" =>
-            {
-                let name = &self.symbols[extension.text];
-                if name != "all" && !self.settings.has_extension(name) {
-                    self.report
-                        .warn(extension.span, format!("the extension '{name}' is not supported"));
+            ("OPENCL", [word, extension, _, state]) if &self.symbols[word.text] == "EXTENSION" => {
+                let (from, enables) =
+                    (self.output.tokens.len(), &self.symbols[state.text] == "enable");
+                self.output.extension_pragmas.push((from, extension.text, enables));
+                if enables {
+                    self.enable(*extension);
                 }
             }
             ("OPENCL" | "STDC", [word, state]) if &self.symbols[word.text] == "FP_CONTRACT" => {
@@ -74,6 +73,34 @@ impl Preprocessor<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Notes a pragma that another compiler may refuse, or give another meaning.
+    fn note_unportable_pragma(&mut self, line: &[Token], span: Span) {
+        let words: Vec<&str> = line.iter().take(6).map(|token| &self.symbols[token.text]).collect();
+        let what = match words[..] {
+            ["OPENCL", "EXTENSION", "all", ":", "enable"] => "enabling all extensions".into(),
+            ["OPENCL", "EXTENSION", _, ":", "enable" | "disable"]
+            | ["OPENCL", "FP_CONTRACT", "ON" | "OFF" | "DEFAULT"] => return,
+            ["OPENCL", ..] => "this form of '#pragma OPENCL'".into(),
+            ["clang", "fp", ..] => "'#pragma clang fp'".into(),
+            [name @ ("once" | "pack" | "push_macro" | "pop_macro"), ..] => {
+                format!("'#pragma {name}'")
+            }
+            _ => return,
+        };
+        self.report.unportable(span, what);
+    }
+
+    /// The specification has a compiler refuse to enable an extension that it lacks.
+    fn enable(&mut self, extension: Token) {
+        let name = &self.symbols[extension.text];
+        if name == "all" || self.settings.has_extension(name) || self.is_defined(extension) {
+            return;
+        }
+        let name = &self.symbols[extension.text];
+        let what = format_args!("the extension '{name}' is not supported");
+        self.report.unportable(extension.span, what);
     }
 
     fn contracts(&self) -> bool {

@@ -1,6 +1,9 @@
 //! The macros that exist before the source is read.
 
-use crate::opencl::options::Settings;
+use crate::opencl::{
+    builtins,
+    options::{BuildOptions, Settings},
+};
 
 /// A macro whose expansion is computed.
 #[derive(Clone, Copy)]
@@ -27,49 +30,108 @@ impl Dynamic {
             _ => return None,
         })
     }
+
+    /// Whether C99 does not have it.
+    pub fn is_extension(self) -> bool {
+        matches!(self, Dynamic::Counter | Dynamic::HasInclude | Dynamic::HasFeature)
+    }
 }
 
-/// The answer of `__has_attribute`, `__has_builtin` and their kin.
-pub fn has_feature(name: &str) -> bool {
-    const FEATURES: &str = "aligned always_inline ext_vector_type noinline overloadable packed \
-        reqd_work_group_size c_alignas c_alignof c_generic_selections c_static_assert \
-        builtin_assume builtin_astype builtin_choose_expr builtin_convertvector builtin_expect \
-        builtin_offsetof builtin_types_compatible_p builtin_unreachable";
-    FEATURES.split(' ').any(|feature| feature == name.trim_matches('_'))
+/// refkern's answer to `question(name)`, where that is `__has_builtin` or one of its kin.
+pub fn has_feature(question: &str, name: &str) -> bool {
+    let known = match question {
+        "__has_builtin" => return builtins::is_known(name),
+        "__has_attribute" => {
+            "aligned always_inline ext_vector_type noinline overloadable packed \
+             reqd_work_group_size vec_type_hint vector_size work_group_size_hint"
+        }
+        "__has_extension" | "__has_feature" => {
+            "c_alignas c_alignof c_generic_selections c_static_assert"
+        }
+        _ => return false,
+    };
+    known.split(' ').any(|feature| feature == name.trim_matches('_'))
 }
 
 /// What follows the name in a predefined macro's definition. As there, a `(` with no space before
 /// it starts a list of parameters.
-pub fn text(name: &str, settings: &Settings) -> Option<&'static str> {
+pub fn text(name: &str, settings: &Settings, options: &BuildOptions) -> Option<&'static str> {
+    match name {
+        "__OPENCL_C_VERSION__" => Some(match options.version {
+            100 => "100",
+            110 => "110",
+            300 => "300",
+            _ => "120",
+        }),
+        "__FAST_RELAXED_MATH__" if options.fast_relaxed_math => Some("1"),
+        _ => universal(name)
+            .or_else(|| later(name))
+            .or_else(|| chosen(name))
+            .or_else(|| of_extensions(name, settings)),
+    }
+}
+
+/// Whether the specification has every compiler with these extensions define the macro.
+pub fn is_promised(name: &str, settings: &Settings) -> bool {
+    universal(name).or_else(|| of_extensions(name, settings)).is_some()
+}
+
+/// The macros that every compiler has, with the same meaning.
+pub fn universal(name: &str) -> Option<&'static str> {
+    language(name).or_else(|| integers(name)).or_else(|| floats(name))
+}
+
+/// The macros that mean the same in every compiler that has them.
+pub fn optional(name: &str) -> Option<&'static str> {
+    later(name).or_else(|| doubles(name)).or_else(|| halves(name))
+}
+
+fn of_extensions(name: &str, settings: &Settings) -> Option<&'static str> {
     let offered = |extension, text: Option<_>| text.filter(|_| settings.has_extension(extension));
-    language(name)
-        .or_else(|| integers(name))
-        .or_else(|| floats(name))
-        .or_else(|| offered("cl_khr_fp64", doubles(name)))
+    offered("cl_khr_fp64", doubles(name))
         .or_else(|| offered("cl_khr_fp16", halves(name)))
         .or_else(|| offered(name, Some("1")))
 }
 
 fn language(name: &str) -> Option<&'static str> {
     Some(match name {
-        "__OPENCL_C_VERSION__" | "CL_VERSION_1_2" => "120",
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
+        "CL_VERSION_1_2" => "120",
+        "__ENDIAN_LITTLE__" => "1",
+        "__kernel_exec" | "kernel_exec" => {
+            "(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1), vec_type_hint(type)))"
+        }
+        _ => return None,
+    })
+}
+
+/// Those of versions after OpenCL C 1.2.
+fn later(name: &str) -> Option<&'static str> {
+    Some(match name {
         "CL_VERSION_2_0" => "200",
-        // The first is the device's version of OpenCL, not the language's.
-        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => "300",
-        "__ENDIAN_LITTLE__" | "__REFKERN__" | "__STDC__" | "__opencl_c_int64" => "1",
+        "CL_VERSION_3_0" => "300",
+        "NULL" => " ((void *)0)",
+        "__opencl_c_int64" => "1",
+        _ => return None,
+    })
+}
+
+/// Those whose values are refkern's choice.
+fn chosen(name: &str) -> Option<&'static str> {
+    Some(match name {
+        // The device's version of OpenCL, not the language's.
+        "__OPENCL_VERSION__" => "300",
+        "__REFKERN__" | "__STDC__" => "1",
         "__STDC_HOSTED__" => "0",
         "__STDC_VERSION__" => "199901L",
         // Fixed, so that a source always gives the same program.
         "__DATE__" => r#""Jan  1 1970""#,
         "__TIME__" => r#""00:00:00""#,
-        "NULL" => " ((void *)0)",
         "CLK_LOCAL_MEM_FENCE" => "1",
         "CLK_GLOBAL_MEM_FENCE" => "2",
-        "__kernel_exec" | "kernel_exec" => {
-            "(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1), vec_type_hint(type)))"
-        }
+        "FP_ILOGB0" => " (-2147483647 - 1)",
+        "FP_ILOGBNAN" => "2147483647",
         _ => return None,
     })
 }
@@ -83,8 +145,8 @@ fn integers(name: &str) -> Option<&'static str> {
         "SHRT_MAX" => "32767",
         "SHRT_MIN" => " (-32768)",
         "USHRT_MAX" => "65535",
-        "INT_MAX" | "FP_ILOGBNAN" => "2147483647",
-        "INT_MIN" | "FP_ILOGB0" => " (-2147483647 - 1)",
+        "INT_MAX" => "2147483647",
+        "INT_MIN" => " (-2147483647 - 1)",
         "UINT_MAX" => "0xffffffffU",
         "LONG_MAX" => "0x7fffffffffffffffL",
         "LONG_MIN" => " (-0x7fffffffffffffffL - 1)",
@@ -95,8 +157,8 @@ fn integers(name: &str) -> Option<&'static str> {
 
 fn floats(name: &str) -> Option<&'static str> {
     Some(match name {
-        "INFINITY" | "HUGE_VALF" => " (__builtin_inff())",
-        "NAN" => r#" (__builtin_nanf(""))"#,
+        "INFINITY" | "HUGE_VALF" => " (__refkern_inff())",
+        "NAN" => r#" (__refkern_nanf(""))"#,
         "FLT_DIG" => "6",
         "FLT_MANT_DIG" => "24",
         "FLT_MAX_10_EXP" => "+38",
@@ -127,7 +189,7 @@ fn floats(name: &str) -> Option<&'static str> {
 fn doubles(name: &str) -> Option<&'static str> {
     Some(match name {
         "__opencl_c_fp64" => "1",
-        "HUGE_VAL" => " (__builtin_inf())",
+        "HUGE_VAL" => " (__refkern_inf())",
         "DBL_DIG" => "15",
         "DBL_MANT_DIG" => "53",
         "DBL_MAX_10_EXP" => "+308",
