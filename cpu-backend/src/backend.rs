@@ -8,8 +8,11 @@ use std::{
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use refkern_ir::{FunctionId, Verified};
 use refkern_runtime::{
-    DeviceInfo, DeviceKind, Error, ErrorKind, Program, Report, Result,
-    backend::{Backend, Executable, Grid, Launch},
+    DeviceInfo, DeviceKind, Error, ErrorKind, FindingKind, Program, Report, Result,
+    backend::{
+        Backend, Compilation, Executable, Findings, Grid, IeeeMode, Launch, LaunchOutline,
+        compile_limit,
+    },
 };
 
 use crate::{
@@ -72,7 +75,7 @@ impl CpuBackend {
                 .map(|pool| Helpers { pool, process: std::process::id() })
         };
         let helpers = (threads > 1).then(pool).transpose().map_err(|error| {
-            Error::new(ErrorKind::Limit, format!("could not start {threads} threads: {error}"))
+            Error::new(ErrorKind::OutOfMemory, format!("cannot start {threads} threads: {error}"))
         })?;
         let mut info = DeviceInfo::new("cpu", DeviceKind::Cpu);
         info.compute_units = threads as u32;
@@ -86,7 +89,7 @@ impl CpuBackend {
         kernel: FunctionId,
         grid: &Grid,
     ) -> Result<String> {
-        let widened = self.kernel(program, kernel)?.widen(grid, None, &mut None)?;
+        let widened = self.kernel(program, kernel)?.recipe.widen(grid, None, &mut None)?;
         let compiled = widened.compile(self.options.quick_compile, true)?;
         let assembly = compiled.code.assembly.as_deref().unwrap_or("");
         Ok(format!("; gangs of {} work-items\n{assembly}", compiled.variant.width))
@@ -103,15 +106,8 @@ impl CpuBackend {
             .module()
             .expanded()
             .map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        let (options, helpers) = (self.options, self.helpers.clone());
-        Ok(Kernel {
-            needs: Needs::of(&module, id),
-            module,
-            id,
-            options,
-            helpers,
-            variants: Mutex::default(),
-        })
+        let recipe = Recipe { needs: Needs::of(&module, id), module, id, options: self.options };
+        Ok(Kernel { recipe, helpers: self.helpers.clone(), variants: Mutex::default() })
     }
 }
 
@@ -126,12 +122,25 @@ impl Backend for CpuBackend {
 }
 
 struct Kernel {
+    recipe: Recipe,
+    helpers: Option<Arc<Helpers>>,
+    variants: Mutex<Variants>,
+}
+
+/// All that a variant is compiled from, but for the launch.
+#[derive(Clone)]
+struct Recipe {
     module: Verified,
     id: FunctionId,
     needs: Needs,
     options: CpuOptions,
-    helpers: Option<Arc<Helpers>>,
-    variants: Mutex<Variants>,
+}
+
+/// A variant that has just been compiled.
+struct Fresh {
+    compiled: Compiled,
+    checked: bool,
+    best_width: Option<u32>,
 }
 
 #[derive(Default)]
@@ -140,9 +149,23 @@ struct Variants {
     best_widths: [Option<u32>; 2],
     /// The most recently used comes last.
     compiled: Vec<Arc<Compiled>>,
+    /// One that outlasted a launch's time limit. No other is started beside it.
+    overdue: Option<Compilation<Result<Fresh>>>,
 }
 
-impl Kernel {
+impl Variants {
+    fn add(&mut self, fresh: Fresh) -> Arc<Compiled> {
+        self.best_widths[usize::from(fresh.checked)] = fresh.best_width;
+        if self.compiled.len() == CACHED_VARIANTS {
+            self.compiled.remove(0);
+        }
+        let compiled = Arc::new(fresh.compiled);
+        self.compiled.push(compiled.clone());
+        compiled
+    }
+}
+
+impl Recipe {
     fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
         let useful = || best_width.min(Variant::widest_useful(self.needs, grid));
         Variant::new(self.needs, grid, self.options.gang_width.unwrap_or_else(useful))
@@ -160,25 +183,62 @@ impl Kernel {
         if chosen == trial.variant { Ok(trial) } else { widen(chosen) }
     }
 
-    fn compiled(&self, launch: &Launch<'_>) -> Result<Arc<Compiled>> {
-        let grid = &launch.grid;
+    fn compile(&self, launch: &Launch<'_>, mut best_width: Option<u32>) -> Result<Fresh> {
+        let checked = launch.checked;
+        let widened = self.widen(&launch.grid, checked.then_some(launch), &mut best_width)?;
+        let compiled = widened.compile(self.options.quick_compile, false)?;
+        Ok(Fresh { compiled, checked, best_width })
+    }
+}
+
+impl Kernel {
+    /// The code for a launch, unless compiling it takes longer than the launch's time limit.
+    fn compiled(&self, launch: &Launch<'_>) -> Result<Option<Arc<Compiled>>> {
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        let Variants { best_widths, compiled } = &mut *variants;
-        let best_width = &mut best_widths[usize::from(launch.checked)];
-        let wanted = best_width.map(|width| self.variant(grid, width));
-        let fits = |known: &Arc<Compiled>| Some(known.variant) == wanted && known.suits(launch);
-        let found = match compiled.iter().position(fits) {
-            Some(position) => compiled.remove(position),
-            None => {
-                let widened = self.widen(grid, launch.checked.then_some(launch), best_width)?;
-                Arc::new(widened.compile(self.options.quick_compile, false)?)
+        loop {
+            let best_width = variants.best_widths[usize::from(launch.checked)];
+            let wanted = best_width.map(|width| self.recipe.variant(&launch.grid, width));
+            let fits = |known: &Arc<Compiled>| Some(known.variant) == wanted && known.suits(launch);
+            if let Some(position) = variants.compiled.iter().position(fits) {
+                variants.compiled[position..].rotate_left(1);
+                return Ok(variants.compiled.last().cloned());
             }
-        };
-        if compiled.len() == CACHED_VARIANTS {
-            compiled.remove(0);
+            let is_for_this_launch = variants.overdue.is_none();
+            let compilation = match variants.overdue.take() {
+                Some(overdue) => overdue,
+                None if launch.time_limit.is_none() => {
+                    return Ok(Some(variants.add(self.recipe.compile(launch, best_width)?)));
+                }
+                None => {
+                    let (recipe, outline) = (self.recipe.clone(), LaunchOutline::of(launch));
+                    Compilation::start(move || {
+                        let _mode = IeeeMode::enter();
+                        recipe.compile(&outline.launch(), best_width)
+                    })?
+                }
+            };
+            match compilation.wait(launch.time_limit) {
+                Ok(fresh) if is_for_this_launch => return Ok(Some(variants.add(fresh?))),
+                Ok(Ok(fresh)) => _ = variants.add(fresh),
+                // The error is an earlier launch's, which has been reported as a time-out.
+                Ok(Err(_)) => {}
+                Err(overdue) => {
+                    variants.overdue = Some(overdue);
+                    return Ok(None);
+                }
+            }
         }
-        compiled.push(found.clone());
-        Ok(found)
+    }
+
+    fn still_compiling(&self, launch: &Launch<'_>) -> Report {
+        let Recipe { module, id, .. } = &self.recipe;
+        let (limit, first) = (launch.time_limit.unwrap_or_default(), launch.grid.work_item_at(0));
+        let mut findings = Findings::new();
+        findings.add(FindingKind::Timeout, &[module.functions[*id].span], first, || {
+            let limit = compile_limit(limit);
+            format!("the kernel was still being compiled at the time limit of {limit:?}")
+        });
+        Report::new(findings.finish(&module.sources), Vec::new())
     }
 }
 
@@ -188,8 +248,11 @@ impl Executable for Kernel {
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let compiled = self.compiled(launch)?;
+        let Some(compiled) = self.compiled(launch)? else {
+            return Ok(self.still_compiling(launch));
+        };
+        let Recipe { module, id, .. } = &self.recipe;
         let helpers = self.helpers.as_ref().filter(|own| own.process == std::process::id());
-        exec::run(&self.module, self.id, &compiled, launch, helpers.map(|own| &own.pool))
+        exec::run(module, *id, &compiled, launch, helpers.map(|own| &own.pool))
     }
 }

@@ -57,6 +57,8 @@ pub enum ErrorKind {
     Hang,
     /// The driver says that the device lacks the resources, which OpenCL lets it say of any call.
     OutOfResources,
+    /// refkern itself has a bug.
+    Internal,
 }
 
 impl Error {

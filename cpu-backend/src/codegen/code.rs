@@ -1,19 +1,20 @@
-//! Machine code: setting Cranelift up, and owning what it makes.
+//! Machine code: having Cranelift make it, and owning it.
 
-use std::{fmt::Display, sync::OnceLock};
+use std::fmt::Display;
 
 use cranelift_codegen::{
+    CodegenError,
     cursor::{Cursor, FuncCursor},
     ir::{Function, InstBuilder, Type, types},
-    isa::{CallConv, OwnedTargetIsa},
-    settings::{self, Configurable},
+    isa::CallConv,
 };
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module, default_libcall_names};
+use cranelift_module::{FuncId, Module, ModuleError, default_libcall_names};
 use refkern_runtime::{Error, ErrorKind, Result};
 
 use super::{
     gangs::{Generated, generate},
+    isa,
     service::signature,
 };
 use crate::{
@@ -63,38 +64,34 @@ impl Drop for Memory {
     }
 }
 
-fn failure(cause: impl Display) -> Error {
-    Error::new(ErrorKind::Build, format!("the JIT could not compile the kernel: {cause}"))
+pub(super) fn failure(cause: impl Display) -> Error {
+    Error::new(ErrorKind::Internal, format!("the JIT could not compile the kernel: {cause}"))
 }
 
-fn host_isa(quick: bool) -> Result<OwnedTargetIsa> {
-    static ISAS: [OnceLock<Result<OwnedTargetIsa>>; 2] = [OnceLock::new(), OnceLock::new()];
-    let build = || {
-        let mut flags = settings::builder();
-        let chosen = [
-            // Our own passes have folded, shared and hoisted, knowing what is uniform.
-            ("opt_level", "none"),
-            ("regalloc_algorithm", if quick { "single_pass" } else { "backtracking" }),
-            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-            ("enable_probestack", "true"),
-            ("probestack_strategy", "inline"),
-            ("unwind_info", "false"),
-        ];
-        chosen.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(failure)?;
-        cranelift_native::builder()
-            .map_err(failure)?
-            .finish(settings::Flags::new(flags))
-            .map_err(failure)
-    };
-    ISAS[usize::from(quick)].get_or_init(build).clone()
+fn module_failure(cause: ModuleError) -> Error {
+    use CodegenError::{CodeTooLarge, ImplLimitExceeded};
+    match cause {
+        ModuleError::Allocation { .. } => {
+            Error::new(ErrorKind::OutOfMemory, "the host has no memory for the kernel's code")
+        }
+        ModuleError::Compilation(CodeTooLarge | ImplLimitExceeded) => {
+            Error::new(ErrorKind::Limit, "the kernel is too large for the JIT")
+        }
+        ModuleError::Backend(why) => {
+            Error::new(ErrorKind::Unsupported, format!("the host refuses the JIT's code: {why:#}"))
+        }
+        other => failure(format_args!("{other:?}")),
+    }
 }
 
 pub fn compile(source: &Source<'_>) -> Result<Code> {
-    let isa = host_isa(source.quick || source.func.values.0.len() >= QUICK_ALLOCATION_FROM)?;
+    let isa = isa::host(source.quick || source.func.values.0.len() >= QUICK_ALLOCATION_FROM)?;
     let (native, has_blend) = (isa.default_call_conv(), isa.has_blendv_lowering(types::I32X4));
     let mut memory = Memory(None);
-    let module =
-        memory.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
+    let (mut builder, name_of) =
+        (JITBuilder::with_isa(isa, default_libcall_names()), default_libcall_names());
+    builder.symbols(isa::routines().map(|(routine, address)| (name_of(routine), address)));
+    let module = memory.0.insert(JITModule::new(builder));
     let mut context = module.make_context();
 
     write_trampoline(&mut context.func, native, source.serve);
@@ -104,10 +101,12 @@ pub fn compile(source: &Source<'_>) -> Result<Code> {
     context.func.signature = signature(native, &[types::I64]);
     context.set_disasm(source.keep_assembly);
     let trampoline = module.declare_func_in_func(trampoline, &mut context.func);
+    // The system may map the two any distance apart, so the call takes a whole address.
+    context.func.dfg.ext_funcs[trampoline].colocated = false;
     let Generated { services, barriers, frame_bytes } =
         generate(&mut context.func, source, trampoline, has_blend);
     let kernel = define(module, &mut context)?;
-    module.finalize_definitions().map_err(failure)?;
+    module.finalize_definitions().map_err(module_failure)?;
 
     let compiled = context.take_compiled_code().ok_or_else(|| failure("no code"))?;
     let stack_bytes =
@@ -128,7 +127,7 @@ pub fn compile(source: &Source<'_>) -> Result<Code> {
 
 fn define(module: &mut JITModule, context: &mut cranelift_codegen::Context) -> Result<FuncId> {
     let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
-    module.define_function(id, context).map_err(|error| failure(format_args!("{error:?}")))?;
+    module.define_function(id, context).map_err(module_failure)?;
     Ok(id)
 }
 

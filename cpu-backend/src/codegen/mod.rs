@@ -11,6 +11,7 @@ mod demote;
 mod divergence;
 mod effect;
 mod gangs;
+mod isa;
 mod memory;
 mod scalar;
 mod schedule;
