@@ -8,6 +8,7 @@
 //! A backend that uses threads needs a pool of its own. Every thread of a shared one, such as
 //! rayon's global pool, may be the user's and be waiting for the very launch that needs it.
 
+mod compilation;
 mod findings;
 mod float_mode;
 mod grid;
@@ -20,13 +21,15 @@ mod shadow;
 mod transfer;
 mod watchdog;
 
+#[doc(hidden)]
+pub use compilation::{Compilation, LaunchOutline, compile_limit};
 pub use findings::{Details, Findings};
 pub use float_mode::IeeeMode;
 pub use grid::Grid;
 pub use host_memory::HostMemory;
 pub use launch::{Launch, LaunchArg, LaunchMemory, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
-pub use printf::format_printf;
+pub use printf::{PrintLog, format_printf};
 use refkern_ir::FunctionId;
 pub use shadow::Shadow;
 #[doc(hidden)]

@@ -1,10 +1,12 @@
 //! OpenCL's `printf`.
 
 mod float;
+mod log;
 mod spec;
 #[cfg(test)]
 mod tests;
 
+pub use log::PrintLog;
 use refkern_ir::{Scalar, Type};
 use spec::Spec;
 
