@@ -1,6 +1,6 @@
 //! Making a buffer's contents, and comparing them with what is expected, both in place.
 
-use std::io;
+use std::{io, ops::Range};
 
 use refkern_ir::Scalar;
 
@@ -86,6 +86,27 @@ impl Case {
             }
         }
         Ok(())
+    }
+
+    /// The ranges of bytes that `buffer` lists as unwritten.
+    pub(crate) fn unwritten(&self, buffer: &Buffer) -> io::Result<Vec<Range<usize>>> {
+        let ends = match &buffer.unwritten {
+            None => Vec::new(),
+            Some(Elements::List(ends)) => ends.clone(),
+            Some(Elements::File(file)) => {
+                let array = Array::open(&self.resolve(file))?;
+                let pairs = Buffer::new(Scalar::U64, array.len_of(Scalar::U64)?, Contents::Iota);
+                // A corrupt header may claim any length, so the list grows only as it is read.
+                let mut stored = Vec::new();
+                array.visit(&pairs, |index, end| stored.push((index, end)))?;
+                stored.sort_unstable();
+                stored.into_iter().map(|(_, end)| end).collect()
+            }
+        };
+        let (pairs, []) = ends.as_chunks::<2>() else {
+            return Err(io::Error::other("`unwritten` has an odd count of numbers"));
+        };
+        Ok(pairs.iter().map(|&[first, end]| first as usize..end as usize).collect())
     }
 
     /// Compares `image` with what is expected of the buffer at `position`.

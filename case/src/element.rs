@@ -21,6 +21,7 @@ const NAMES: [(Scalar, &str, &str); 11] = [
 ];
 
 pub(crate) fn scalar_named(name: &str) -> Option<Scalar> {
+    let name = name.to_ascii_lowercase();
     NAMES.iter().find(|row| row.1 == name || row.2 == name).map(|row| row.0)
 }
 

@@ -4,6 +4,7 @@ use std::{
     fmt::{self, Display},
     ops::Range,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use refkern_frontend::Diagnostics;
@@ -35,6 +36,15 @@ pub enum Error {
         place: Place,
         /// What the device said.
         cause: refkern_runtime::Error,
+    },
+    /// Compiling took longer than the case's [`compile_limit`](crate::Case::compile_limit).
+    #[error("{place}: the program was still being compiled at the time limit of {limit:?}")]
+    #[non_exhaustive]
+    Timeout {
+        /// Where the case gives its program.
+        place: Place,
+        /// How long it had.
+        limit: Duration,
     },
 }
 

@@ -1,8 +1,14 @@
 //! Steps that nothing orders, and that would give a sequence more than one result.
+//!
+//! Order is transitive. So it is enough that each step comes after the last writer of its bytes,
+//! and before the next.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
-use crate::{Action, Arg, Case, Contents, Order, Result, Rows};
+use crate::{Action, Arg, Case, Contents, Result, Rows, precedence::Precedence};
 
 /// The bytes that a step may reach in the buffer at a position.
 struct Touch {
@@ -15,34 +21,28 @@ impl Case {
     /// Checks that each step names only what there is, and is ordered after every earlier one
     /// that it conflicts with.
     pub(crate) fn check_steps(&self) -> Result<()> {
-        let mut earlier: Vec<(Vec<Touch>, BTreeSet<usize>)> = Vec::new();
+        let (mut precedence, mut touches) = (Precedence::new(&self.queues), Vec::new());
         for (position, step) in self.steps.iter().enumerate() {
             let refuse = |cause: String| self.step_error(position, cause);
-            let Some(&order) = self.queues.get(step.queue) else {
-                let (queue, count) = (step.queue, self.queues.len());
-                return Err(refuse(format!("`queue` is {queue}, but `queues` lists {count}")));
-            };
-            let previous = self.steps[..position].iter().rposition(|s| s.queue == step.queue);
-            let mut awaited = BTreeSet::new();
-            for &other in step.after.iter().chain(&previous.filter(|_| order == Order::InOrder)) {
-                let Some((_, before)) = earlier.get(other) else {
-                    return Err(refuse(format!("`after` names step {other}, which is no earlier")));
-                };
-                awaited.extend(before.iter().chain([&other]));
-            }
-            let touches = self.touches(&step.action).map_err(refuse)?;
-            for (other, (theirs, _)) in earlier.iter().enumerate() {
-                let clash = touches.iter().find(|ours| theirs.iter().any(|t| t.clashes_with(ours)));
-                if let Some(Touch { buffer, .. }) = clash.filter(|_| !awaited.contains(&other)) {
-                    return Err(refuse(format!(
-                        "it and step {other} both use argument {buffer}, one may write it, and \
-                         nothing orders them; add `after = [{other}]`"
-                    )));
-                }
-            }
-            earlier.push((touches, awaited));
+            precedence.add(step).map_err(refuse)?;
+            touches.push(self.touches(&step.action).map_err(refuse)?);
         }
-        Ok(())
+        if precedence.is_total() {
+            return Ok(());
+        }
+        let steps = touches.iter().map(Vec::as_slice).enumerate();
+        for_each_last_writer(steps.clone(), |step, writer| precedence.require(writer, step));
+        for_each_last_writer(steps.rev(), |step, writer| precedence.require(step, writer));
+        let Some((other, position)) = precedence.first_unmet() else { return Ok(()) };
+        let clashes = |ours: &&Touch| touches[other].iter().any(|theirs| theirs.clashes_with(ours));
+        let buffer = touches[position].iter().find(clashes).map_or(0, |touch| touch.buffer);
+        Err(self.step_error(
+            position,
+            format_args!(
+                "it and step {other} both use argument {buffer}, one may write it, and nothing \
+                 orders them; add `after = [{other}]`"
+            ),
+        ))
     }
 
     fn touches(&self, action: &Action) -> Result<Vec<Touch>, String> {
@@ -94,5 +94,29 @@ impl Touch {
     fn clashes_with(&self, other: &Touch) -> bool {
         let overlaps = self.bytes.start < other.bytes.end && other.bytes.start < self.bytes.end;
         self.buffer == other.buffer && overlaps && (self.writes || other.writes)
+    }
+}
+
+/// Goes through `steps`, and gives `each` every step with those that last wrote its bytes.
+fn for_each_last_writer<'a>(
+    steps: impl Iterator<Item = (usize, &'a [Touch])>,
+    mut each: impl FnMut(usize, usize),
+) {
+    // In each buffer, the writer of the bytes from one key up to the next.
+    let mut writers: HashMap<usize, BTreeMap<u64, Option<usize>>> = HashMap::new();
+    for (step, touches) in steps {
+        for Touch { buffer, bytes, writes } in touches.iter().filter(|t| !t.bytes.is_empty()) {
+            let runs = writers.entry(*buffer).or_default();
+            let writer_at = |byte: u64| runs.range(..=byte).next_back().and_then(|run| *run.1);
+            let (first, past_the_end) = (writer_at(bytes.start), writer_at(bytes.end));
+            let others = runs.range(bytes.start + 1..bytes.end).filter_map(|run| *run.1);
+            for writer in first.into_iter().chain(others).filter(|&writer| writer != step) {
+                each(step, writer);
+            }
+            if *writes {
+                runs.extract_if(bytes.clone(), |_, _| true).for_each(drop);
+                runs.extend([(bytes.start, Some(step)), (bytes.end, past_the_end)]);
+            }
+        }
     }
 }

@@ -1,20 +1,22 @@
 //! A case in a device's memory: launching it, and reading its results.
 
-use std::{fs::File, path::Path, time::Duration};
+use std::{fs::File, io, path::Path, time::Duration};
 
 use refkern_runtime::{
     self as runtime, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Queue, ReadGuard,
     Report,
 };
 
-use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, bytes_of, npy::NpzWriter};
+use crate::{
+    Arg, Buffer, Case, Contents, Error, Mismatch, Result, bytes_of, npy::NpzWriter, replace_file,
+};
 
 /// A case whose buffers are in a device's memory.
 #[derive(Debug)]
 pub struct Loaded<'a> {
     pub(crate) case: &'a Case,
     pub(crate) kernel: Kernel,
-    queue: Queue,
+    pub(crate) queue: Queue,
     pub(crate) args: Vec<runtime::Arg>,
     /// Each argument's memory, if it is a buffer.
     pub(crate) memories: Vec<Option<runtime::Buffer<u8>>>,
@@ -48,6 +50,21 @@ pub(crate) fn nd_range(
     range
 }
 
+/// What the kernel gets for `buffer`, which is `whole` or a part of it.
+fn pointer(whole: &runtime::Buffer<u8>, buffer: &Buffer) -> runtime::Result<runtime::Arg> {
+    let byte = |elements: u64| buffer.bytes_in(elements) as usize;
+    let at = buffer.pointer_offset() as usize;
+    let pointer = match &buffer.bounds {
+        Some(bounds) => {
+            let window = whole.sub_buffer(byte(bounds.start)..byte(bounds.end))?;
+            window.slice(at.wrapping_sub(byte(bounds.start))..)?
+        }
+        None if buffer.is_alias() => whole.slice(at..at.saturating_add(byte(buffer.len)))?,
+        None => whole.slice(at..)?,
+    };
+    Ok(if buffer.read_only { pointer.reporting_stores() } else { pointer }.into())
+}
+
 impl Case {
     /// The case's buffers, aliases included, with their positions.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> {
@@ -72,25 +89,31 @@ impl Case {
         for (position, buffer) in self.buffers().filter(|(_, buffer)| !buffer.is_alias()) {
             memories[position] = Some(self.allocate(kernel.device(), position, buffer)?);
         }
-        let owners = memories.clone();
-        for (position, buffer) in self.buffers() {
-            let Contents::Alias { target, offset } = buffer.contents else { continue };
-            let Some(Some(whole)) = owners.get(target) else {
-                return Err(self.arg_error(position, "`alias` names no buffer of its own"));
-            };
-            let start = offset.saturating_mul(buffer.scalar.size().into());
-            let part = whole.slice(start as usize..start.saturating_add(buffer.bytes()) as usize);
-            memories[position] = Some(part.map_err(|cause| self.arg_refusal(position, cause))?);
-        }
-
-        let args = self.args.iter().zip(&memories).map(|(arg, memory)| match arg {
-            Arg::Buffer(_) => memory.as_ref().map_or_else(runtime::Arg::null, Into::into),
+        let args = self.args.iter().map(|arg| match arg {
+            Arg::Buffer(_) | Arg::Null => runtime::Arg::null(),
             Arg::Local(bytes) => runtime::Arg::local_bytes(*bytes as usize),
             Arg::Value(scalar, elements) => {
                 runtime::Arg::bytes(&bytes_of(*scalar, elements.iter().copied()))
             }
         });
-        let (args, queue) = (args.collect(), kernel.device().queue());
+        let (mut args, owners) = (Vec::from_iter(args), memories.clone());
+        for (position, buffer) in self.buffers() {
+            let refused = |cause| self.arg_refusal(position, cause);
+            let target = match buffer.contents {
+                Contents::Alias { target, .. } => target,
+                _ => position,
+            };
+            let Some(Some(whole)) = owners.get(target) else {
+                return Err(self.arg_error(position, "`alias` names no buffer of its own"));
+            };
+            args[position] = pointer(whole, buffer).map_err(refused)?;
+            if buffer.is_alias() {
+                let start = buffer.pointer_offset();
+                let bytes = start as usize..start.saturating_add(buffer.bytes()) as usize;
+                memories[position] = Some(whole.slice(bytes).map_err(refused)?);
+            }
+        }
+        let queue = kernel.device().queue();
         Ok(Loaded { case: self, kernel: kernel.clone(), queue, args, memories })
     }
 
@@ -107,7 +130,7 @@ impl Case {
             self.fill(position, buffer, &mut image)
                 .map_err(|cause| self.arg_error(position, cause))?;
         }
-        match buffer.memory {
+        let memory = match buffer.memory {
             Some(MemoryKind::Shared) => Ok(memory),
             Some(kind) if buffer.contents == Contents::Unwritten => {
                 device.alloc(kind, memory.len())
@@ -115,7 +138,11 @@ impl Case {
             Some(kind) => memory.read().and_then(|image| device.alloc_from(kind, &image)),
             None => memory.to_vec().map(runtime::Buffer::plain),
         }
-        .map_err(refused)
+        .map_err(refused)?;
+        for bytes in self.unwritten(buffer).map_err(|cause| self.arg_error(position, cause))? {
+            memory.slice(bytes).map_err(refused)?;
+        }
+        Ok(memory)
     }
 
     fn arg_error(&self, position: usize, cause: impl std::fmt::Display) -> Error {
@@ -181,14 +208,19 @@ impl Loaded<'_> {
         Ok(mismatches)
     }
 
-    /// Writes every buffer to an `.npz` file, as the arrays `arg0`, `arg1` and so on.
+    /// Writes every buffer to an `.npz` file, as the arrays `arg0`, `arg1` and so on. If that
+    /// fails, an earlier file stays as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let failed = |cause| Error::in_file(path.as_ref(), cause);
-        let file = File::create(&path).map_err(failed)?;
-        let mut archive = NpzWriter::new(&file);
-        for (position, buffer) in self.case.buffers() {
-            archive.add(position, buffer, &self.read(position)?).map_err(failed)?;
-        }
-        archive.finish().map_err(failed)
+        let saved = replace_file(path.as_ref(), |draft| {
+            let file = File::create(draft)?;
+            let mut archive = NpzWriter::new(&file);
+            for (position, buffer) in self.case.buffers() {
+                archive.add(position, buffer, &self.read(position).map_err(io::Error::other)?)?;
+            }
+            archive.finish()
+        });
+        saved.map_err(|cause| {
+            cause.downcast().unwrap_or_else(|cause| Error::in_file(path.as_ref(), cause))
+        })
     }
 }

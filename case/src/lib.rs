@@ -13,11 +13,14 @@ mod launch;
 mod model;
 mod npy;
 mod npy_header;
+mod precedence;
 mod read;
+mod replace;
 mod sequence;
 mod step;
 #[cfg(test)]
 mod tests;
+mod time_limit;
 mod write;
 
 pub use compile::{compile, compile_file, compile_for, settings_for};
@@ -29,4 +32,6 @@ pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
 // For refkern's other crates, and no part of the API.
 #[doc(hidden)]
 pub use npy::{SavedResults, write_npy};
+#[doc(hidden)]
+pub use replace::{check_replaceable, replace_file};
 pub use step::{Action, Order, Rows, Sizes, Step};

@@ -1,6 +1,10 @@
 //! A case as data.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use refkern_ir::Scalar;
 use refkern_runtime::MemoryKind;
@@ -36,6 +40,9 @@ pub struct Case {
     pub steps: Vec<Step>,
     /// The queues that steps go to.
     pub queues: Vec<Order>,
+    /// How long compiling the program may take, though it always gets a second. It is no part of
+    /// the file. A compiler that is late runs on to its end, on a thread of its own.
+    pub compile_limit: Option<Duration>,
     pub(crate) lines: Lines,
 }
 
@@ -54,8 +61,29 @@ impl Case {
             args: Vec::new(),
             steps: Vec::new(),
             queues: vec![Order::InOrder],
+            compile_limit: None,
             lines: Lines::default(),
         }
+    }
+
+    /// The case file, and every file that it names.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.path.clone()];
+        if let Source::File(file) = &self.source {
+            files.push(self.resolve(file));
+        }
+        for (_, buffer) in self.buffers() {
+            let given = match &buffer.contents {
+                Contents::Elements(elements) => Some(elements),
+                _ => None,
+            };
+            for elements in given.into_iter().chain(&buffer.expect).chain(&buffer.unwritten) {
+                if let Elements::File(file) = elements {
+                    files.push(self.resolve(file));
+                }
+            }
+        }
+        files
     }
 
     /// Where a file that the case names is.
@@ -84,6 +112,8 @@ pub enum Arg {
     Local(u64),
     /// A scalar, a vector or a struct, as the bits of each of its elements.
     Value(Scalar, Vec<u64>),
+    /// A null pointer to global or constant memory.
+    Null,
 }
 
 /// A buffer argument.
@@ -101,6 +131,17 @@ pub struct Buffer {
     /// The kind of allocation, shared by default; `None` is plain host memory, which no kernel can
     /// take. An alias has its target's.
     pub memory: Option<MemoryKind>,
+    /// The element that the kernel's pointer points to; those before it can still be reached. An
+    /// alias has its `offset` instead.
+    pub start: u64,
+    /// The elements that the kernel must stay inside, as with a sub-buffer. They count from the
+    /// start of the allocation, which for an alias is its target's.
+    pub bounds: Option<Range<u64>>,
+    /// Whether a store through the kernel's pointer is a finding, as with `CL_MEM_READ_ONLY`.
+    pub read_only: bool,
+    /// The bytes that nobody wrote, although `contents` gives them values: the first byte and the
+    /// end of each range of them, as `uint64`.
+    pub unwritten: Option<Elements>,
 }
 
 pub(crate) const MEMORY_NAMES: [(Option<MemoryKind>, &str); 4] = [
@@ -113,7 +154,17 @@ pub(crate) const MEMORY_NAMES: [(Option<MemoryKind>, &str); 4] = [
 impl Buffer {
     /// A buffer of which nothing is expected.
     pub fn new(scalar: Scalar, len: u64, contents: Contents) -> Buffer {
-        Buffer { scalar, len, contents, expect: None, memory: Some(MemoryKind::Shared) }
+        Buffer {
+            scalar,
+            len,
+            contents,
+            expect: None,
+            memory: Some(MemoryKind::Shared),
+            start: 0,
+            bounds: None,
+            read_only: false,
+            unwritten: None,
+        }
     }
 
     /// Whether the buffer is a part of another argument.
@@ -121,8 +172,20 @@ impl Buffer {
         matches!(self.contents, Contents::Alias { .. })
     }
 
+    /// How many bytes into its allocation the kernel's pointer points.
+    pub fn pointer_offset(&self) -> u64 {
+        match self.contents {
+            Contents::Alias { offset, .. } => self.bytes_in(offset),
+            _ => self.bytes_in(self.start),
+        }
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
-        self.len.saturating_mul(self.scalar.size().into())
+        self.bytes_in(self.len)
+    }
+
+    pub(crate) fn bytes_in(&self, elements: u64) -> u64 {
+        elements.saturating_mul(self.scalar.size().into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use refkern_runtime::{self as runtime, Event, LaunchOptions, Queue, Report};
 
-use crate::{Action, Arg, Launched, Loaded, Order, Result, Rows, launch::nd_range};
+use crate::{Action, Arg, Error, Launched, Loaded, Order, Result, Rows, launch::nd_range};
 
 impl Loaded<'_> {
     /// Submits every step, and only then waits, so that the device orders them.
@@ -13,10 +13,7 @@ impl Loaded<'_> {
             Order::OutOfOrder => device.out_of_order_queue(),
         };
         let queues = Vec::from_iter(case.queues.iter().map(queue));
-        let refused = |position, cause: runtime::Error| {
-            let cause = runtime::Error::new(cause.kind(), format!("step {position}: {cause}"));
-            case.place_of_step(position).refusal(cause)
-        };
+        let refused = |position, cause| self.step_refusal(position, cause);
         let mut events: Vec<Event> = Vec::new();
         for (position, step) in case.steps.iter().enumerate() {
             let queue = queues[step.queue].after(step.after.iter().map(|&other| &events[other]));
@@ -33,6 +30,21 @@ impl Loaded<'_> {
             all.run_time += event.timing().map(|timing| timing.duration()).unwrap_or_default();
         }
         Ok(all)
+    }
+
+    /// Runs only the step at `position`, and waits. Steps that are run so, first to last, give the
+    /// sequence's results.
+    pub fn run_step(&self, position: usize, options: &LaunchOptions) -> Result<Report> {
+        let Some(step) = self.case.steps.get(position) else {
+            return Err(self.case.step_error(position, "there is no such step"));
+        };
+        let event = self.submit(&self.queue.blocking(), &step.action, options);
+        event.and_then(|event| event.wait()).map_err(|cause| self.step_refusal(position, cause))
+    }
+
+    fn step_refusal(&self, position: usize, cause: runtime::Error) -> Error {
+        let cause = runtime::Error::new(cause.kind(), format!("step {position}: {cause}"));
+        self.case.place_of_step(position).refusal(cause)
     }
 
     fn submit(

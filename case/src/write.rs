@@ -47,6 +47,18 @@ fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
         Contents::Elements(Elements::File(file)) => writeln!(f, "file = {}", quoted_path(file)),
         Contents::Alias { target, offset } => writeln!(f, "alias = {target}\noffset = {offset}"),
     }?;
+    write_count(f, "start", buffer.start, 0)?;
+    if let Some(bounds) = &buffer.bounds {
+        writeln!(f, "bounds = [{}, {}]", bounds.start, bounds.end)?;
+    }
+    if buffer.read_only {
+        writeln!(f, "read_only = true")?;
+    }
+    match &buffer.unwritten {
+        None => Ok(()),
+        Some(Elements::List(ends)) => writeln!(f, "unwritten = {:?}", ends.as_chunks::<2>().0),
+        Some(Elements::File(file)) => writeln!(f, "unwritten = {}", quoted_path(file)),
+    }?;
     match &buffer.expect {
         None => Ok(()),
         Some(Elements::List(data)) => writeln!(f, "expect = {}", list(scalar, data)),
@@ -96,8 +108,10 @@ fn write_step(f: &mut fmt::Formatter<'_>, case: &Case, step: &Step) -> fmt::Resu
             write_rows(f, "from", from, width)?;
         }
         Action::Fill { to, bits, .. } => {
-            let buffer = case.buffers().find(|&(position, _)| position == to.buffer);
-            let scalar = buffer.map_or(Scalar::U64, |(_, buffer)| buffer.scalar);
+            let scalar = match case.args.get(to.buffer) {
+                Some(Arg::Buffer(buffer)) => buffer.scalar,
+                _ => Scalar::U64,
+            };
             writeln!(f, "do = \"fill\"\nvalue = {}", Number::from_bits(scalar, bits))?;
         }
     }
@@ -136,6 +150,7 @@ impl fmt::Display for Case {
             writeln!(f, "\n[[arg]]")?;
             match arg {
                 Arg::Buffer(buffer) => write_buffer(f, buffer),
+                Arg::Null => writeln!(f, "null = true"),
                 Arg::Local(bytes) => writeln!(f, "local_bytes = {bytes}"),
                 Arg::Value(scalar, elements) => {
                     let value = match elements[..] {

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use refkern_ir::Scalar;
 
-use super::table::{Item, Table, hint};
+use super::{
+    pointer::{read_access, unwritten},
+    table::{Item, Table, hint},
+};
 use crate::{
     Arg, Buffer, Case, Contents, Elements, Number, Result,
     element::{integer_range, scalar_named, type_name, type_names},
@@ -12,7 +15,7 @@ use crate::{
     npy::Array,
 };
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 18] = [
     "type",
     "len",
     "fill",
@@ -26,6 +29,11 @@ const KEYS: [&str; 13] = [
     "memory",
     "value",
     "local_bytes",
+    "null",
+    "start",
+    "bounds",
+    "read_only",
+    "unwritten",
 ];
 
 /// Reads every argument of `case`. `top_keys` are the keys of the file's top level.
@@ -59,6 +67,11 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
         allow_beside(table, &["local_bytes"])?;
         return Ok(Arg::Local(bytes.count()?));
     }
+    if table.optional("null", Item::switch)? == Some(true) {
+        allow_beside(table, &["null", "type"])?;
+        table.optional("type", scalar)?;
+        return Ok(Arg::Null);
+    }
     let scalar = scalar(&table.require("type")?)?;
     if let Some(value) = table.get("value") {
         allow_beside(table, &["value", "type"])?;
@@ -69,9 +82,10 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
         return Ok(Arg::Value(scalar, elements));
     }
     if let Some(offset) = table.get("offset") {
-        return Err(
-            offset.error("needs `alias`; a global offset belongs above the first `[[arg]]`")
-        );
+        return Err(offset.error(
+            "needs `alias`; a global offset belongs above the first `[[arg]]`, and `start` moves \
+             the pointer within this buffer",
+        ));
     }
 
     let mut len = table.optional("len", Item::count)?;
@@ -79,7 +93,7 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
         None => Contents::Unwritten,
         Some(item) => match item.key {
             "fill" => Contents::Fill(item.element(scalar)?),
-            "iota" => match item.value.as_bool().ok_or_else(|| item.mistyped("true or false"))? {
+            "iota" => match item.switch()? {
                 true => Contents::Iota,
                 false => Contents::Unwritten,
             },
@@ -94,11 +108,19 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
     if let Some(memory) = table.get("memory") {
         buffer.memory = memory.named(&MEMORY_NAMES)?;
     }
+    let start = table.optional("start", |item| match item.count()? {
+        start if start <= len => Ok(start),
+        _ => Err(item.error(format_args!("lies past the buffer's {len} elements"))),
+    })?;
+    let start = start.unwrap_or(0);
+    buffer.start = start;
+    read_access(table, &mut buffer, start, len)?;
+    buffer.unwritten = table.optional("unwritten", |item| unwritten(case, item, &buffer))?;
     with_expect(case, table, buffer)
 }
 
 fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {
-    allow_beside(table, &["alias", "offset", "type", "len", "expect"])?;
+    allow_beside(table, &["alias", "offset", "type", "len", "expect", "bounds", "read_only"])?;
     let target = to.count()? as usize;
     let whole = match owners.get(target) {
         Some(Some(Arg::Buffer(whole))) => whole,
@@ -121,7 +143,9 @@ fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) 
     };
     let offset = table.optional("offset", |item| at_most(item, room))?.unwrap_or(0);
     let len = table.optional("len", |item| at_most(item, room - offset))?.unwrap_or(room - offset);
-    with_expect(case, table, Buffer::new(scalar, len, Contents::Alias { target, offset }))
+    let mut buffer = Buffer::new(scalar, len, Contents::Alias { target, offset });
+    read_access(table, &mut buffer, offset, room)?;
+    with_expect(case, table, buffer)
 }
 
 fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg> {

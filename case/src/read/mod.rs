@@ -1,11 +1,13 @@
 //! Reading a case file.
 
 mod arg;
+mod pointer;
 mod step;
 mod table;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
+pub(crate) use refkern_runtime::read_text;
 use toml::de::DeTable;
 
 use self::table::{Item, Table, hint};
@@ -21,11 +23,6 @@ const KEYS: [&str; 11] = [
 
 /// How much of the text at a syntax error its message quotes.
 const QUOTED_CHARS: usize = 24;
-
-/// A file's text, however an editor saved it. Bytes that are not text become U+FFFD.
-pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n").replace('\r', "\n"))
-}
 
 impl Case {
     /// Reads a case file, and the headers of the `.npy` files that it names.
@@ -94,7 +91,7 @@ fn read_sizes(table: &Table<'_>) -> Result<Sizes> {
     let offset = table.optional("offset", |item| sizes(item, dimensions))?;
     let local = match table.get("local") {
         None => None,
-        Some(item) if item.value.as_str() == Some("auto") => None,
+        Some(item) if item.named(&[((), "auto")]).is_ok() => None,
         Some(item) if item.value.is_array() => Some(sizes(&item, dimensions)?),
         Some(item) => return Err(item.error("takes a list of sizes, or \"auto\"")),
     };

@@ -121,6 +121,10 @@ impl<'a> Item<'a> {
         self.value.as_str().map(str::to_owned).ok_or_else(|| self.mistyped("a string"))
     }
 
+    pub fn switch(&self) -> Result<bool> {
+        self.value.as_bool().ok_or_else(|| self.mistyped("true or false"))
+    }
+
     pub fn list(&self) -> Result<impl ExactSizeIterator<Item = Item<'a>>> {
         let items = self.value.as_array().ok_or_else(|| self.mistyped("a list in [brackets]"))?;
         Ok(items.iter().map(|item| Item { value: item.get_ref(), span: item.span(), ..*self }))
@@ -129,7 +133,7 @@ impl<'a> Item<'a> {
     /// The value whose name this string is.
     pub fn named<T: Copy>(&self, values: &[(T, &str)]) -> Result<T> {
         let (text, names) = (self.text()?, Vec::from_iter(values.iter().map(|row| row.1)));
-        let found = values.iter().find(|row| row.1 == text).map(|row| row.0);
+        let found = values.iter().find(|row| row.1.eq_ignore_ascii_case(&text)).map(|row| row.0);
         found
             .ok_or_else(|| self.error(format_args!("{text:?} is unknown; {}", hint(&text, &names))))
     }
