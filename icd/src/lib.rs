@@ -4,7 +4,10 @@
 //! other programs configure the platform and read its reports. `docs/platform.md` has the rest.
 
 mod api;
+#[doc(hidden)]
+pub mod channel;
 mod core;
+mod file_limit;
 pub mod record;
 pub mod settings;
 

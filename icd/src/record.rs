@@ -4,12 +4,14 @@ use std::{
     fmt,
     fs::File,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use refkern_ir::Location;
 use refkern_runtime::{Finding, FindingKind, WorkItem};
 use serde::{Deserialize, Serialize};
+
+use crate::file_limit;
 
 /// Raised when a key is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -53,13 +55,20 @@ pub enum News {
         /// The case file.
         case: PathBuf,
     },
-    /// A launch was not saved, since a case cannot express it or a limit is reached.
+    /// A launch was not saved whole: its files could not be written, a limit is reached, or it
+    /// depends on stored pointers.
     #[non_exhaustive]
     Unsaved {
         /// Which launch, and why.
         message: String,
     },
-    /// The platform could not do what was asked: start, run a command or write a case.
+    /// A check of the host's calls gave up, so that a mistake may have gone unseen.
+    #[non_exhaustive]
+    Unchecked {
+        /// What was not checked, and why.
+        message: String,
+    },
+    /// The platform could not do what was asked: start, or run a command.
     #[non_exhaustive]
     Trouble {
         /// Why not.
@@ -116,11 +125,15 @@ impl Record {
     }
 
     /// Adds the record to a file as one line, under a lock, so that no two writers' lines mix.
-    pub(crate) fn append_to(&self, path: &Path) -> io::Result<()> {
+    pub(crate) fn append(&self, mut file: File) -> io::Result<()> {
         let line = serde_json::to_string(self)? + "\n";
-        let mut file = File::options().create(true).append(true).open(path)?;
         file.lock()?;
-        let written = file.write_all(line.as_bytes());
+        let written = file.metadata().and_then(|found| {
+            if found.is_file() {
+                file_limit::check(found.len() + line.len() as u64)?;
+            }
+            file.write_all(line.as_bytes())
+        });
         // Closing would not unlock it while a forked child has the descriptor too.
         written.and(file.unlock())
     }
@@ -158,7 +171,7 @@ impl fmt::Display for Record {
             News::Finding(fault) => write!(f, "refkern: {fault}"),
             News::Refusal { call, code, reason } => write!(f, "refkern: {call}: {code}: {reason}"),
             News::Capture { case } => write!(f, "refkern: saved {}", case.display()),
-            News::Unsaved { message } | News::Trouble { message } => {
+            News::Unsaved { message } | News::Unchecked { message } | News::Trouble { message } => {
                 write!(f, "refkern: {message}")
             }
         }

@@ -28,7 +28,7 @@ pub struct Settings {
     pub like: Option<PathBuf>,
     /// Findings to leave out.
     pub allow: Vec<Allow>,
-    /// How long one launch may run.
+    /// How long one launch may run, and how long the JIT may compile for it.
     pub time_limit: Option<Duration>,
     /// Threads for one launch; by default one for each core.
     pub threads: Option<usize>,

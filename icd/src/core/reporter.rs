@@ -1,6 +1,7 @@
 //! Tells findings and refusals, each once however often it happens.
 
 use std::{
+    fs::File,
     io::{self, Write},
     path::PathBuf,
     sync::Mutex,
@@ -12,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{error::Error, lock};
 use crate::{
+    channel::Sender,
     record::{Fault, News, Record},
     settings::Settings,
 };
@@ -23,6 +25,8 @@ const MESSAGES: usize = 64;
 
 pub struct Reporter {
     file: Option<PathBuf>,
+    /// The way to `refkern exec`.
+    channel: Option<Sender>,
     is_quiet: bool,
     tells_refusals: bool,
     allowed: Vec<Allow>,
@@ -35,6 +39,7 @@ struct Told {
     refusals: FxHashMap<(&'static str, &'static str), Vec<String>>,
     troubles: Vec<String>,
     unsaved: Vec<String>,
+    unchecked: Vec<String>,
 }
 
 /// What makes two findings the same.
@@ -51,6 +56,7 @@ impl Reporter {
     pub fn new(settings: &Settings) -> Reporter {
         Reporter {
             file: settings.records.clone(),
+            channel: Sender::from_env(),
             is_quiet: settings.quiet,
             tells_refusals: settings.checked,
             allowed: settings.allow.clone(),
@@ -83,7 +89,8 @@ impl Reporter {
         let is_news =
             || note(lock(&self.told).refusals.entry((call, name)).or_default(), reason, REASONS);
         // Beside other platforms, the loader itself asks each for every type of device.
-        let is_routine = *name == "CL_DEVICE_NOT_FOUND" && self.file.is_none();
+        let is_routine =
+            *name == "CL_DEVICE_NOT_FOUND" && self.file.is_none() && self.channel.is_none();
         if self.tells_refusals && !is_routine && is_news() {
             let (call, code, reason) = (call.to_owned(), (*name).to_owned(), reason.clone());
             self.tell(News::Refusal { call, code, reason });
@@ -102,17 +109,30 @@ impl Reporter {
         }
     }
 
+    pub fn unchecked(&self, message: String) {
+        if note(&mut lock(&self.told).unchecked, &message, MESSAGES) {
+            self.tell(News::Unchecked { message });
+        }
+    }
+
     pub fn tell(&self, news: News) {
-        let record = Record::new(news);
-        let failure = self.file.as_ref().and_then(|path| {
-            let why = record.append_to(path).err()?;
-            Some(format!("refkern: cannot write to {}: {why}\n", path.display()))
-        });
+        let (record, mut failures) = (Record::new(news), String::new());
+        if let Some(channel) = &self.channel
+            && let Err(why) = channel.send(&record)
+        {
+            failures += &format!("refkern: cannot reach `refkern exec`: {why}\n");
+        }
+        if let Some(path) = &self.file
+            && let Err(why) =
+                File::options().create(true).append(true).open(path).and_then(|f| record.append(f))
+        {
+            failures += &format!("refkern: cannot write to {}: {why}\n", path.display());
+        }
         let is_shown = !self.is_quiet && record.news != News::Loaded;
-        if is_shown || failure.is_some() {
+        if is_shown || !failures.is_empty() {
             // One write, so that processes do not cut into each other's lines. If it fails, there
             // is nowhere left to say so.
-            let text = format!("{}{record}\n", failure.unwrap_or_default());
+            let text = format!("{failures}{record}\n");
             io::stderr().write_all(text.as_bytes()).ok();
         }
     }

@@ -4,7 +4,7 @@ use std::{fs, io, path::PathBuf, process, sync::Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::{Launch, Sizes, to_case::Inputs};
+use super::{Launch, Sizes, inputs::Inputs, to_case::write_case};
 use crate::{
     core::{lock, platform::Platform},
     record::News,
@@ -33,7 +33,8 @@ struct Saved {
 pub(super) struct Snapshot<'a> {
     capture: &'a Capture,
     launch: &'a Launch,
-    inputs: Inputs,
+    /// A failure to copy them matters only if they are.
+    inputs: io::Result<Inputs>,
 }
 
 impl Capture {
@@ -52,13 +53,10 @@ impl Capture {
             let saved = lock(&self.saved);
             MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
         };
-        let Some(room) = room else {
-            platform.reporter.unsaved("no more launches are saved: the limit is reached".into());
-            return None;
+        let inputs = match room {
+            Some(room) => Inputs::copy(launch, room),
+            None => Err(io::Error::other("the limit on saved launches is reached")),
         };
-        let inputs = Inputs::copy(launch, room)
-            .map_err(|why| platform.reporter.unsaved(complaint(launch, &why)))
-            .ok()?;
         let snapshot = Snapshot { capture: self, launch, inputs };
         if !self.is_new(launch) {
             return Some(snapshot);
@@ -80,18 +78,30 @@ impl Capture {
 
 impl Snapshot<'_> {
     pub fn after(&self, is_worth_saving: bool, platform: &Platform) {
-        if is_worth_saving {
-            match self.save() {
-                Ok(case) => platform.reporter.tell(News::Capture { case }),
-                Err(why) => platform.reporter.trouble(complaint(self.launch, &why)),
-            }
+        if !is_worth_saving {
+            return;
+        }
+        let (reporter, kernel) = (&platform.reporter, &self.launch.entry.info.name);
+        let complain = |why: &io::Error| {
+            reporter.unsaved(format!("a launch of `{kernel}` was not saved: {why}"));
+        };
+        let Ok(inputs) = self.inputs.as_ref().map_err(complain) else { return };
+        match self.save(inputs) {
+            Ok(case) => reporter.tell(News::Capture { case }),
+            Err(why) => return complain(&why),
+        }
+        if inputs.hold_pointers(self.launch) {
+            reporter.unsaved(format!(
+                "a launch of `{kernel}` was saved only in part: its memory holds pointers, which \
+                 lead nowhere in a case"
+            ));
         }
     }
 
-    fn save(&self) -> io::Result<PathBuf> {
+    fn save(&self, inputs: &Inputs) -> io::Result<PathBuf> {
         let Capture { folder, saved } = self.capture;
         let mut saved = lock(saved);
-        saved.bytes += self.inputs.len();
+        saved.bytes += inputs.len();
         saved.cases += 1;
         let in_folder = |why: io::Error| io::Error::other(format!("{}: {why}", folder.display()));
         fs::create_dir_all(folder).map_err(in_folder)?;
@@ -102,11 +112,7 @@ impl Snapshot<'_> {
         let paths =
             (saved.cases..).map(|n| folder.join(format!("{name}-{}-{n}.toml", process::id())));
         let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
-        self.inputs.write_case(self.launch, &path)?;
+        write_case(self.launch, inputs, &path).map_err(in_folder)?;
         Ok(path)
     }
-}
-
-fn complaint(launch: &Launch, why: &io::Error) -> String {
-    format!("a launch of `{}` was not saved: {why}", launch.entry.info.name)
 }

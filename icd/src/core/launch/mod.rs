@@ -1,6 +1,7 @@
 //! Launching a kernel, and reporting what it did.
 
 mod capture;
+mod inputs;
 mod to_case;
 
 use std::{

@@ -8,16 +8,17 @@ use std::{
     fs,
     num::NonZeroU16,
     path::{self, Path, PathBuf},
-    process::{Command, ExitCode},
+    process::Command,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
-use refkern_icd::settings::Settings;
+use refkern_icd::{channel::Receiver, settings::Settings};
 
 use self::relay::Relay;
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
+    destination::Destination,
     icd,
     options::parse_time,
     output::warn,
@@ -38,7 +39,7 @@ pub struct Args {
     like: LikeFlags,
     #[command(flatten)]
     allow: AllowFlags,
-    /// Stop a launch after this long, such as 10s, 500ms or 2m [default: never]
+    /// Stop a launch, or compiling for it, after this long, such as 10s or 2m [default: never]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
     /// Threads for a launch [default: one for each core]
@@ -55,19 +56,21 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn main(args: &Args) -> Result<ExitCode> {
+/// Gives the exit status.
+pub fn main(args: &Args) -> Result<u8> {
     let temporary = tempfile::Builder::new().prefix("refkern-exec-").tempdir();
     let temporary = temporary.context("cannot make a temporary folder")?;
     let scratch = path::absolute(temporary.path())?;
     // Some loaders join a file's name to the folder's with nothing between.
     let vendors = scratch.join("vendors/");
     icd::install(&vendors)?;
-    let records = scratch.join("records.jsonl");
-    let settings = settings(args, &scratch, &records)?;
-    let mut relay = Relay::new(&records, args.findings.as_deref())?;
+    let settings = settings(args, &scratch)?;
+    let findings = args.findings.as_deref().map(|path| findings_file(args, path)).transpose()?;
+    let channel = Receiver::new(&scratch).context("cannot listen for the platform's records")?;
 
     let mut command = Command::new(&args.command[0]);
-    command.args(&args.command[1..]).envs(settings.to_env());
+    command.args(&args.command[1..]).envs(settings.to_env()).envs([channel.to_env()]);
+    let mut relay = Relay::new(channel, findings);
     command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     let status = child::run(&mut command, || relay.pass_on())?;
 
@@ -76,11 +79,18 @@ pub fn main(args: &Args) -> Result<ExitCode> {
             "refkern: if libOpenCL.so.1 is missing, install an OpenCL loader: ocl-icd-libopencl1 on Debian and Ubuntu, ocl-icd on Fedora, Arch and conda-forge",
         );
     }
-    let ours = relay.finish(settings.checked)?;
-    Ok(if status == 0 { ours.into() } else { status.into() })
+    let ours = relay.finish(settings.checked);
+    Ok(if status == 0 || status == 1 && ours.has_failed { ours.status.code() } else { status })
 }
 
-fn settings(args: &Args, scratch: &Path, records: &Path) -> Result<Settings> {
+fn findings_file(args: &Args, path: &Path) -> Result<Destination> {
+    let destination = Destination::new("--findings", path)?;
+    destination.spare(args.like.profile())?;
+    destination.spare(&args.command)?;
+    Ok(destination)
+}
+
+fn settings(args: &Args, scratch: &Path) -> Result<Settings> {
     let mut settings = Settings::default();
     settings.checked = !args.no_check;
     settings.as_gpu = args.device_type == "gpu";
@@ -88,7 +98,7 @@ fn settings(args: &Args, scratch: &Path, records: &Path) -> Result<Settings> {
     settings.time_limit = args.timeout;
     settings.threads = args.threads.map(|threads| threads.get().into());
     // A test runner would hide what the platform itself wrote to standard error.
-    (settings.records, settings.quiet) = (Some(records.into()), true);
+    settings.quiet = true;
     if let Some(model) = args.like.apply(Default::default())?.like {
         refkern::profile::save(&model, settings.like.insert(scratch.join("like.toml")))?;
     }

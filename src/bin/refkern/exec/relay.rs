@@ -1,24 +1,26 @@
 //! Passes on what the platform records in any process, and sums it up.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    fs::File,
-    io::{BufRead, BufReader, Write},
-    mem,
-    path::{Path, PathBuf},
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Error, Result, anyhow};
+use refkern_icd::{
+    channel::Receiver,
+    record::{News, Record},
 };
 
-use anyhow::{Context, Error, Result};
-use refkern_icd::record::{News, Record};
-
-use crate::output::{Status, counted, warn};
+use crate::{
+    destination::Destination,
+    output::{Status, counted, report_error, warn},
+};
 
 pub struct Relay {
-    records: BufReader<File>,
-    /// As much of a line as has been written.
-    line: Vec<u8>,
-    /// The file that the user asked for.
-    copy: Option<(File, PathBuf)>,
+    channel: Receiver,
+    tally: Tally,
+}
+
+#[derive(Default)]
+struct Tally {
+    file: Option<FindingsFile>,
     /// Kept until the program ends, which it should not have to do early.
     error: Option<Error>,
     /// Every process tells a fault anew.
@@ -26,55 +28,83 @@ pub struct Relay {
     findings_by_kind: BTreeMap<String, u64>,
     was_loaded: bool,
     captures: u64,
-    troubles: u64,
+    has_unsaved: bool,
+    has_trouble: bool,
+}
+
+/// The file that the user asked for. It is written at the end, whatever the program did to it.
+struct FindingsFile {
+    destination: Destination,
+    lines: Vec<u8>,
+    /// What standard error gets after all, if the file cannot be written.
+    withheld: Vec<Record>,
+}
+
+/// What the platform's records mean for the exit status.
+pub struct Conclusion {
+    /// The status of a program that itself ended well.
+    pub status: Status,
+    /// Whether refkern failed, so that the program's own failure may not be its fault.
+    pub has_failed: bool,
 }
 
 impl Relay {
-    pub fn new(records: &Path, copy: Option<&Path>) -> Result<Relay> {
-        let create = |path: &Path| {
-            let file =
-                File::create(path).with_context(|| format!("cannot write {}", path.display()));
-            file.map(|file| (file, path.to_owned()))
-        };
-        create(records)?;
-        Ok(Relay {
-            records: BufReader::new(File::open(records)?),
-            line: Vec::new(),
-            copy: copy.map(create).transpose()?,
-            error: None,
-            seen: HashSet::new(),
-            findings_by_kind: BTreeMap::new(),
-            was_loaded: false,
-            captures: 0,
-            troubles: 0,
-        })
+    pub fn new(channel: Receiver, findings: Option<Destination>) -> Relay {
+        let file = findings.map(|destination| FindingsFile {
+            destination,
+            lines: Vec::new(),
+            withheld: Vec::new(),
+        });
+        Relay { channel, tally: Tally { file, ..Tally::default() } }
     }
 
     /// Deals with every record that is complete.
     pub fn pass_on(&mut self) {
-        if let Err(error) = self.read_lines() {
-            self.error.get_or_insert(error);
+        if let Err(error) = self.channel.receive(|line| self.tally.take(line)) {
+            self.tally.fail(Error::new(error).context("cannot receive the platform's records"));
         }
     }
 
-    fn read_lines(&mut self) -> Result<()> {
-        while self.records.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
-            let line = mem::take(&mut self.line);
-            if let Some((file, path)) = &mut self.copy
-                && let Err(error) = file.write_all(&line)
-            {
-                self.error =
-                    Some(Error::new(error).context(format!("cannot write {}", path.display())));
-                // The rest goes to standard error, so that nothing is lost.
-                self.copy = None;
-            }
-            self.take(&serde_json::from_slice(&line).context("cannot read the platform's record")?);
-        }
-        Ok(())
+    pub fn was_loaded(&self) -> bool {
+        self.tally.was_loaded
     }
 
-    fn take(&mut self, record: &Record) {
+    /// Writes the file of findings, and prints the summary.
+    pub fn finish(self, checked: bool) -> Conclusion {
+        let Relay { channel, mut tally } = self;
+        if channel.has_lost_records().unwrap_or(true) {
+            tally.fail(anyhow!("the platform could not pass on all its records"));
+        }
+        if let Err(error) = tally.write_file() {
+            tally.fail(error);
+        }
+        warn(tally.summary(checked));
+        let has_failed = tally.error.is_some() || tally.has_trouble;
+        let status = match &tally.error {
+            Some(error) => report_error(error),
+            None if tally.has_trouble => Status::BadInput,
+            None if !tally.findings_by_kind.is_empty() => Status::Fault,
+            None if tally.has_unsaved => Status::BadInput,
+            None => Status::Well,
+        };
+        Conclusion { status, has_failed }
+    }
+}
+
+impl Tally {
+    fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    fn take(&mut self, line: &[u8]) {
         self.was_loaded = true;
+        let record: Record = match serde_json::from_slice(line) {
+            Ok(record) => record,
+            Err(why) => return self.fail(Error::new(why).context("cannot read a record")),
+        };
+        if let Some(file) = &mut self.file {
+            file.lines.extend_from_slice(line);
+        }
         let identity = match &record.news {
             News::Finding(fault) if !fault.locations.is_empty() => {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
@@ -90,26 +120,35 @@ impl Relay {
             }
             News::Loaded => return,
             News::Capture { .. } => return self.captures += 1,
-            News::Trouble { .. } => self.troubles += 1,
+            News::Unsaved { .. } => self.has_unsaved = true,
+            News::Trouble { .. } => self.has_trouble = true,
             _ => {}
         }
-        if self.copy.is_none() || matches!(record.news, News::Trouble { .. }) {
-            warn(record);
+        match (&mut self.file, &record.news) {
+            (Some(file), News::Finding(_) | News::Refusal { .. }) => file.withheld.push(record),
+            _ => warn(record),
         }
     }
 
-    pub fn was_loaded(&self) -> bool {
-        self.was_loaded
+    fn write_file(&mut self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let written = file.destination.write(&file.lines);
+        if written.is_err() {
+            file.withheld.iter().for_each(warn);
+            self.file = None;
+        }
+        written
     }
 
-    /// Prints the summary, and gives the status of a program that itself ended well.
-    pub fn finish(self, checked: bool) -> Result<Status> {
+    fn summary(&self, checked: bool) -> String {
         let findings: u64 = self.findings_by_kind.values().sum();
         let mut summary = format!("refkern: {}", counted(findings, "finding"));
         if findings > 0 {
             let kinds = self.findings_by_kind.iter().map(|(kind, count)| format!("{count} {kind}"));
             summary += &format!(" ({})", kinds.collect::<Vec<_>>().join(", "));
-            summary.extend(self.copy.iter().map(|(_, path)| format!(", in {}", path.display())));
+            if let Some(file) = &self.file {
+                summary += &format!(", in {}", file.destination.path().display());
+            }
         }
         if !self.was_loaded {
             summary += "; the program never loaded the platform, so nothing was checked";
@@ -119,12 +158,9 @@ impl Relay {
         if self.captures > 0 {
             summary += &format!("; {} saved", counted(self.captures, "case"));
         }
-        warn(summary);
-        match self.error {
-            Some(error) => Err(error),
-            None if findings > 0 => Ok(Status::Fault),
-            None if self.troubles > 0 => Ok(Status::BadInput),
-            None => Ok(Status::Well),
+        if self.has_unsaved {
+            summary += "; not every launch was saved";
         }
+        summary
     }
 }

@@ -1,0 +1,172 @@
+//! A copy of what a launch's arguments held before it ran.
+
+use std::{io, ops::Range};
+
+use opencl_sys::CL_MEM_READ_ONLY;
+
+use super::{Bound, Launch, Pointer};
+use crate::core::program::ParamKind;
+
+/// How much of a sub-buffer's parent is kept on each side, for the accesses that leave the
+/// sub-buffer. The whole parent may be a program's only, and huge, allocation.
+const MARGIN: u64 = 1 << 20;
+/// The alignment of the buffers of a case.
+const ALIGNMENT: u64 = 128;
+
+pub(super) struct Inputs {
+    /// In order of address. They do not overlap, and each pointer argument points into one.
+    pub images: Vec<Image>,
+    /// One for each argument.
+    pub args: Vec<Input>,
+}
+
+/// A run of memory that holds one argument's bytes, or those of several that overlap.
+pub(super) struct Image {
+    pub addresses: Range<u64>,
+    /// The first argument that points into it.
+    pub owner: usize,
+    /// `None` if nobody has written any of it.
+    pub bytes: Option<Vec<u8>>,
+    pub unwritten: Vec<Range<usize>>,
+}
+
+pub(super) enum Input {
+    Value(Vec<u8>),
+    Local(usize),
+    Null,
+    /// `offset` and `bounds` are bytes of the image.
+    Pointer {
+        image: usize,
+        offset: usize,
+        bounds: Range<usize>,
+        is_read_only: bool,
+    },
+}
+
+/// A pointer argument, and the addresses to keep for it.
+struct Member<'a> {
+    position: usize,
+    pointer: &'a Pointer,
+    kept: Range<u64>,
+}
+
+impl Inputs {
+    /// `room` is the most bytes that may be copied.
+    pub fn copy(launch: &Launch, mut room: usize) -> io::Result<Inputs> {
+        let (mut args, mut members) = (Vec::new(), Vec::new());
+        for (position, arg) in launch.args.iter().enumerate() {
+            args.push(match arg {
+                Bound::Bytes(bytes) => Input::Value(bytes.clone()),
+                Bound::Local(bytes) => Input::Local(*bytes),
+                Bound::Null => Input::Null,
+                Bound::Pointer(pointer) => {
+                    let (own, whole) = (&pointer.area.addresses, &pointer.area.storage.addresses);
+                    let kept = own.start.saturating_sub(MARGIN).max(whole.start)
+                        ..(own.end + MARGIN).min(whole.end);
+                    members.push(Member { position, pointer, kept });
+                    // Until its image is known.
+                    Input::Null
+                }
+            });
+        }
+        members.sort_by_key(|member| member.kept.start);
+
+        let (mut images, mut rest) = (Vec::new(), &members[..]);
+        while !rest.is_empty() {
+            let group;
+            (group, rest) = rest.split_at(count_overlapping(rest));
+            let image = Image::copy(launch, group, room)?;
+            room -= image.bytes.as_ref().map_or(0, Vec::len);
+            for Member { position, pointer, .. } in group {
+                args[*position] = Input::Pointer {
+                    image: images.len(),
+                    offset: (pointer.address - image.addresses.start) as usize,
+                    bounds: within(&pointer.area.addresses, image.addresses.start),
+                    is_read_only: pointer.flags & CL_MEM_READ_ONLY != 0,
+                };
+            }
+            images.push(image);
+        }
+        Ok(Inputs { images, args })
+    }
+
+    pub fn len(&self) -> usize {
+        self.images.iter().filter_map(|image| image.bytes.as_ref()).map(Vec::len).sum()
+    }
+
+    /// Whether a value or a buffer holds the address of memory that the launch knows by address.
+    pub fn hold_pointers(&self, launch: &Launch) -> bool {
+        let mut targets: Vec<_> = launch.shared_memory().map(|own| own.addresses.clone()).collect();
+        targets.extend(launch.reached.iter().map(|pointer| pointer.area.addresses.clone()));
+        if targets.is_empty() {
+            return false;
+        }
+        targets.sort_by_key(|target| target.start);
+        let is_address = |word: &[u8; 8]| {
+            let address = u64::from_le_bytes(*word);
+            let before = &targets[..targets.partition_point(|target| target.start <= address)];
+            before.last().is_some_and(|target| address <= target.end)
+        };
+        let values = self.args.iter().filter_map(|arg| match arg {
+            Input::Value(bytes) => Some(bytes),
+            _ => None,
+        });
+        let mut all = values.chain(self.images.iter().filter_map(|image| image.bytes.as_ref()));
+        all.any(|bytes| bytes.as_chunks().0.iter().any(is_address))
+    }
+}
+
+/// How many of these, which are sorted, overlap the first or one that does.
+fn count_overlapping(members: &[Member<'_>]) -> usize {
+    let mut end = members[0].kept.end;
+    for (count, member) in members.iter().enumerate().skip(1) {
+        if member.kept.start >= end {
+            return count;
+        }
+        end = end.max(member.kept.end);
+    }
+    members.len()
+}
+
+fn within(addresses: &Range<u64>, base: u64) -> Range<usize> {
+    (addresses.start - base) as usize..(addresses.end - base) as usize
+}
+
+impl Image {
+    fn copy(launch: &Launch, group: &[Member<'_>], room: usize) -> io::Result<Image> {
+        let owner = group.iter().map(|member| member.position).min().unwrap_or(0);
+        let end = group.iter().map(|member| member.kept.end).max().unwrap_or(0);
+        let mut start = group[0].kept.start;
+        // A host pointer may be misaligned, and must then be so in the case too.
+        let types = &launch.entry.program.module().types;
+        let is_misaligned = |member: &Member<'_>| match launch.entry.params[member.position] {
+            ParamKind::Pointer(ty) => !start.is_multiple_of(types.align(ty).max(1).into()),
+            _ => false,
+        };
+        if group.iter().any(is_misaligned) {
+            start -= start % ALIGNMENT;
+        }
+        let mut image = Image { addresses: start..end, owner, bytes: None, unwritten: Vec::new() };
+        if group.iter().all(|member| member.pointer.area.storage.bytes.is_unwritten()) {
+            return Ok(image);
+        }
+        let len = (end - start) as usize;
+        if len > room {
+            return Err(io::Error::other(format!(
+                "argument {owner} would pass the limit on saved bytes"
+            )));
+        }
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(len)?;
+        bytes.resize((group[0].kept.start - start) as usize, 0);
+        for Member { pointer, kept, .. } in group {
+            let (storage, copied) = (&pointer.area.storage, bytes.len());
+            let missing = (start + copied as u64).min(kept.end)..kept.end;
+            let part = storage.bytes.slice(within(&missing, storage.addresses.start));
+            let part = part.map_err(io::Error::other)?;
+            bytes.extend_from_slice(&part.read().map_err(io::Error::other)?);
+        }
+        image.bytes = Some(bytes);
+        Ok(image)
+    }
+}
