@@ -12,4 +12,4 @@ mod worker;
 
 pub use backend::{KernelCode, OpenClBackend, OpenClOptions, devices};
 pub use emit::{EmitError, EmitOptions, emit, emitted_name, required_extensions};
-pub use worker::{WorkerCommand, serve};
+pub use worker::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED, WorkerCommand, serve};

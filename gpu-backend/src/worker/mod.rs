@@ -2,6 +2,7 @@
 
 mod process;
 mod serve;
+mod status;
 mod wire;
 
 use std::{
@@ -17,6 +18,7 @@ use refkern_runtime::{Error, ErrorKind, Result};
 use crate::protocol::{Driver, Id, Reply, Request};
 use process::Process;
 pub use serve::serve;
+pub use status::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED};
 
 /// How to start a worker: a program that calls [`serve`].
 #[derive(Clone, Debug)]

@@ -36,6 +36,11 @@ impl LikeFlags {
         Ok(options)
     }
 
+    /// The file that `--like` names, if it names one.
+    pub fn profile(&self) -> Option<&Path> {
+        self.like.as_deref().map(Path::new).filter(|path| names_a_profile(path))
+    }
+
     /// Compiles a case for a device that was opened with these flags.
     pub fn compile(&self, case: &Case, device: &Device) -> Result<(Program, Diagnostics)> {
         Ok(match self.like {

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::{
     check_flags::{self, names_a_profile},
+    destination::Destination,
     options::{DEVICE_HELP, isolated},
     output::{Status, counted, print_line, warn},
 };
@@ -37,7 +38,9 @@ pub fn main(args: &Args) -> Result<Status> {
                 "{}: a profile's name must end in .toml",
                 path.display()
             );
-            refkern::profile::save(&info, path)?;
+            let destination = Destination::new("--save", path)?;
+            destination.spare(Some(name).filter(|name| names_a_profile(name.as_ref())))?;
+            destination.write_with(|draft| Ok(refkern::profile::save(&info, draft)?))?;
         }
         show(&info.name, &info)?;
         return Ok(Status::Well);

@@ -29,7 +29,7 @@ pub fn main(args: &Args) -> Result<Status> {
 pub fn install(folder: &Path) -> Result<PathBuf> {
     let (file, contents) = (folder.join("refkern.icd"), contents()?);
     fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&file, contents))
+        .and_then(|()| refkern::case::replace_file(&file, |draft| fs::write(draft, contents)))
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(file)
 }

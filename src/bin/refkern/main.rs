@@ -1,8 +1,9 @@
 //! The `refkern` command. `docs/command.md` is its manual.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod bench;
 mod check_flags;
+mod destination;
 mod devices;
 mod diff;
 mod emit;
@@ -10,24 +11,32 @@ mod exec;
 mod findings;
 mod fuzz;
 mod icd;
+mod last_resort;
 mod math;
 mod options;
 mod output;
 mod reduce;
 mod run;
 
-use std::process::ExitCode;
+use std::{
+    io::ErrorKind::{OutOfMemory, WouldBlock},
+    panic::AssertUnwindSafe,
+    process::ExitCode,
+};
 
 use clap::{Parser, Subcommand};
+use refkern::opencl::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED};
 
+use last_resort::Endings;
 use output::Status;
 
 const EXIT_STATUS: &str = "\
 Exit status:
   0  all is well
   1  a finding, a mismatch, a time-out or a driver's failure
-  2  the input or the set-up is wrong
-  3  `diff` found no violation, but could not decide every element";
+  2  the input or the set-up is wrong, or memory ran out
+  3  `diff` found no violation, but could not decide every element
+  4  refkern itself has a bug";
 
 /// Says what an OpenCL C kernel must compute, on any CPU.
 #[derive(Parser)]
@@ -65,7 +74,26 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    let endings = match command {
+        Command::Worker => Endings {
+            bug: WORKER_PANICKED,
+            out_of_memory: WORKER_OUT_OF_MEMORY,
+            survives_panics: false,
+        },
+        _ => Endings {
+            bug: Status::Bug.code(),
+            out_of_memory: Status::BadInput.code(),
+            // A campaign records the seed, and goes on to the others.
+            survives_panics: matches!(command, Command::Fuzz(_)),
+        },
+    };
+    last_resort::guard(endings, AssertUnwindSafe(|| dispatch(command))).into()
+}
+
+/// Gives the exit status.
+fn dispatch(command: Command) -> u8 {
+    let outcome = match command {
         Command::Run(args) => run::main(&args),
         Command::Diff(args) => diff::main(&args),
         Command::Exec(args) => match exec::main(&args) {
@@ -79,7 +107,14 @@ fn main() -> ExitCode {
         Command::Bench(args) => bench::main(&args),
         Command::Emit(args) => emit::main(&args),
         Command::Devices(args) => devices::main(&args),
-        Command::Worker => refkern::opencl::serve().map(|()| Status::Well).map_err(Into::into),
+        Command::Worker => match refkern::opencl::serve() {
+            // That is how a thread fails to start.
+            Err(error) if matches!(error.kind(), WouldBlock | OutOfMemory) => {
+                output::report_error(&error.into());
+                return WORKER_OUT_OF_MEMORY;
+            }
+            served => served.map(|()| Status::Well).map_err(Into::into),
+        },
     };
-    outcome.unwrap_or_else(|error| output::report_error(&error)).into()
+    outcome.unwrap_or_else(|error| output::report_error(&error)).code()
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{
     ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -17,6 +17,7 @@ use refkern::{
 use serde_json::json;
 
 use crate::{
+    destination::Destination,
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status, counted, print_line},
 };
@@ -70,7 +71,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let audits = plan(args, &device)?;
     let info = device.info();
     let title = format!("{} ({} {})", info.name, info.platform, info.driver);
-    args.plot.as_deref().map(output::require_writable).transpose()?;
+    let plot = args.plot.as_deref().map(|path| Destination::new("--plot", path)).transpose()?;
     if !args.json {
         print_line(heading(&title, &device))?;
     }
@@ -108,9 +109,8 @@ pub fn main(args: &Args) -> Result<Status> {
     if !args.json {
         print_line(format_args!("\n{} audited, {failing} with violations", outcomes.len()))?;
     }
-    if let Some(path) = &args.plot {
-        std::fs::write(path, audit::plot(&title, &outcomes))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+    if let Some(plot) = plot {
+        plot.write(audit::plot(&title, &outcomes))?;
     }
     Ok(status.max(if failing > 0 { Status::Fault } else { Status::Well }))
 }

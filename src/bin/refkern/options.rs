@@ -1,15 +1,19 @@
 //! The flags that subcommands share, and the devices that they describe.
 
-use std::{num::NonZeroU16, time::Duration};
+use std::{num::NonZeroU16, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use refkern::{
     Device, DeviceOptions, LaunchOptions,
+    case::Case,
     opencl::{KernelCode, WorkerCommand},
 };
 
 /// The hidden subcommand that drives an OpenCL device for its parent.
 pub const WORKER: &str = "opencl-worker";
+
+/// Drivers' compilers take seconds to start on a busy host.
+const LEAST_BUILD_LIMIT: Duration = Duration::from_secs(5);
 
 pub const DEVICE_HELP: &str =
     "cpu, interpreter, gpu, opencl, or part of an OpenCL device's or platform's name";
@@ -28,7 +32,7 @@ pub struct LaunchFlags {
     /// Threads for the JIT [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroU16>,
-    /// Stop a launch after this long, such as 10s, 500ms or 2m
+    /// Stop compiling, or a launch, after this long, such as 10s, 500ms or 2m
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
     pub timeout: Duration,
 }
@@ -47,9 +51,19 @@ impl LaunchFlags {
         LaunchOptions::new().time_limit(self.timeout)
     }
 
-    /// Opens a device with these flags' threads.
+    /// Reads a case, which will be compiled under these flags' time limit.
+    pub fn read_case(&self, path: &Path) -> Result<Case> {
+        let mut case = Case::read(path)?;
+        case.compile_limit = Some(self.timeout);
+        Ok(case)
+    }
+
+    /// Opens a device with these flags' threads and time limit.
     pub fn open(&self, name: &str, mut options: DeviceOptions) -> Result<Device> {
         options.cpu.threads = self.threads.map(|threads| threads.get().into());
+        if let Some(worker) = &mut options.opencl.worker {
+            worker.build_limit = self.timeout.max(LEAST_BUILD_LIMIT);
+        }
         Ok(refkern::open_device_with(name, &options)?)
     }
 }

@@ -3,12 +3,11 @@
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},
-    process::ExitCode,
     time::Duration,
 };
 
 use anyhow::{Context, Error, Result};
-use refkern::{ErrorKind, case};
+use refkern::{ErrorKind, case, diff};
 use serde_json::{Value, json};
 
 /// How a command ended. Of several cases' statuses, the greatest is the command's.
@@ -18,16 +17,18 @@ pub enum Status {
     Undecided,
     Fault,
     BadInput,
+    Bug,
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> ExitCode {
-        ExitCode::from(match status {
+impl Status {
+    pub fn code(self) -> u8 {
+        match self {
             Status::Well => 0,
             Status::Fault => 1,
             Status::BadInput => 2,
             Status::Undecided => 3,
-        })
+            Status::Bug => 4,
+        }
     }
 }
 
@@ -51,12 +52,18 @@ pub fn warn(line: impl std::fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
+fn runtime_cause(error: &Error) -> Option<&refkern::Error> {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(case::Error::Device { cause, .. }), _) | (_, Some(diff::Error::Runtime(cause))) => {
+            Some(cause)
+        }
+        _ => error.downcast_ref(),
+    }
+}
+
 /// The runtime's error behind `error`, if it is the device's doing and not the input's.
 pub fn driver_failure(error: &Error) -> Option<&refkern::Error> {
-    let cause = match error.downcast_ref() {
-        Some(case::Error::Device { cause, .. }) => cause,
-        _ => error.downcast_ref::<refkern::Error>()?,
-    };
+    let cause = runtime_cause(error)?;
     let failures = [ErrorKind::Build, ErrorKind::Device, ErrorKind::Crash, ErrorKind::Hang];
     failures.contains(&cause.kind()).then_some(cause)
 }
@@ -67,7 +74,14 @@ pub fn report_error(error: &Error) -> Status {
         Some(case::Error::Compile(diagnostics)) => warn(diagnostics),
         _ => warn(format_args!("error: {error:#}")),
     }
-    if driver_failure(error).is_some() { Status::Fault } else { Status::BadInput }
+    let is_late = matches!(error.downcast_ref(), Some(case::Error::Timeout { .. }));
+    if runtime_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::Internal) {
+        Status::Bug
+    } else if is_late || driver_failure(error).is_some() {
+        Status::Fault
+    } else {
+        Status::BadInput
+    }
 }
 
 /// Gives each case to `handle`, so that one case's error does not lose the others' results.
@@ -107,10 +121,4 @@ pub fn counted(count: u64, noun: &str) -> String {
 /// A time in a unit that suits it.
 pub fn shown(time: Duration) -> String {
     format!("{time:.1?}")
-}
-
-/// Tries a file now, so that a bad path costs no long run. It is not emptied.
-pub fn require_writable(path: &Path) -> Result<()> {
-    let file = std::fs::OpenOptions::new().append(true).create(true).open(path);
-    file.map(drop).with_context(|| format!("cannot write {}", path.display()))
 }

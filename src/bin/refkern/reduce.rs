@@ -2,14 +2,13 @@
 
 use std::{
     fs,
-    io::Write,
     num::NonZero,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError, atomic::AtomicBool},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Error, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
     DeviceKind,
@@ -26,6 +25,7 @@ use signal_hook::{
 
 use crate::{
     check_flags::AllowFlags,
+    destination::Destination,
     options::{DEVICE_HELP, LaunchFlags, isolated, parse_time},
     output::{Status, counted, print, print_line, shown, warn},
 };
@@ -61,11 +61,11 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Status> {
-    let (case, started) = (Case::read(&args.case)?, Instant::now());
-    let out = args.out.as_deref().map(|out| destination(out, &args.case)).transpose()?;
-    let reduced = reduce(args, &case, out.as_deref())?;
+    let (case, started) = (args.launch.read_case(&args.case)?, Instant::now());
+    let out = args.out.as_deref().map(|out| destination(out, &case)).transpose()?;
+    let reduced = reduce(args, &case, out.as_ref())?;
     match &out {
-        Some(out) => save(&reduced.case, out)?,
+        Some(out) => out.write(reduced.case.to_string())?,
         None => print(reduced.case.to_string())?,
     }
     let symptom = reduced.symptom.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -93,7 +93,7 @@ pub fn main(args: &Args) -> Result<Status> {
     Ok(Status::Well)
 }
 
-fn reduce(args: &Args, case: &Case, out: Option<&Path>) -> Result<Reduced> {
+fn reduce(args: &Args, case: &Case, out: Option<&Destination>) -> Result<Reduced> {
     // IR text has no source of its own to send.
     let is_ir =
         matches!(&case.source, Source::File(file) if file.extension() == Some("rk".as_ref()));
@@ -126,7 +126,7 @@ fn reduce(args: &Args, case: &Case, out: Option<&Path>) -> Result<Reduced> {
         let items = counted(progress.work_items, "work-item");
         bar.set_message(format!("{lines}, {items}, after {}", counted(progress.tests, "test")));
         if let Some(Err(error)) =
-            out.filter(|_| progress.is_new).map(|out| save(progress.best, out))
+            out.filter(|_| progress.is_new).map(|out| out.write(progress.best.to_string()))
             && !std::mem::replace(
                 &mut has_warned.lock().unwrap_or_else(PoisonError::into_inner),
                 true,
@@ -142,6 +142,7 @@ fn reduce(args: &Args, case: &Case, out: Option<&Path>) -> Result<Reduced> {
     bar.finish_and_clear();
     reduced.map_err(|error| match error {
         ReduceError::Case(error) => error.into(),
+        ReduceError::Judge(refkern::diff::Error::Case(error)) => error.into(),
         ReduceError::Judge(error) => error.into(),
         other => Error::new(other).context(format!(
             "{} on {}",
@@ -152,36 +153,15 @@ fn reduce(args: &Args, case: &Case, out: Option<&Path>) -> Result<Reduced> {
 }
 
 /// The file to write, which can be neither the case nor its source or data.
-fn destination(out: &Path, case: &Path) -> Result<PathBuf> {
-    let shown = out.display();
-    let real = out.canonicalize().unwrap_or_else(|_| out.to_owned());
-    if let Ok(existing) = fs::metadata(&real) {
+fn destination(out: &Path, case: &Case) -> Result<Destination> {
+    let destination = Destination::new("--out", out)?;
+    destination.spare_cases(std::slice::from_ref(&case.path), |_| Ok(case.clone()))?;
+    if let Ok(existing) = fs::metadata(out) {
         ensure!(
-            Some(&real) != case.canonicalize().ok().as_ref(),
-            "--out: {shown} is the case itself"
-        );
-        ensure!(
-            existing.is_file() && (existing.len() == 0 || Case::read(&real).is_ok()),
-            "--out: {shown} exists and is no case file, so it is not overwritten"
+            existing.is_file() && (existing.len() == 0 || Case::read(out).is_ok()),
+            "--out: {} exists and is no case file, so it is not overwritten",
+            out.display()
         );
     }
-    temporary_beside(&real)?;
-    Ok(real)
-}
-
-fn temporary_beside(out: &Path) -> Result<tempfile::NamedTempFile> {
-    let folder = out.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path));
-    file.with_context(|| cannot_write(out))
-}
-
-fn cannot_write(out: &Path) -> String {
-    format!("--out: cannot write {}", out.display())
-}
-
-/// Replaces the file in one step, so that a kill leaves a whole case there.
-fn save(case: &Case, out: &Path) -> Result<()> {
-    let mut file = temporary_beside(out)?;
-    file.write_all(case.to_string().as_bytes()).with_context(|| cannot_write(out))?;
-    file.persist(out).map(drop).with_context(|| cannot_write(out))
+    Ok(destination)
 }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
+    destination::Destination,
     findings,
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status, counted, print, print_line, shown, warn},
@@ -71,7 +72,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let code = if args.original { KernelCode::Original } else { KernelCode::Pinned };
     let device = args.launch.open(&args.device, args.like.apply(isolated(code)?)?)?;
     output::each_case(&args.cases, args.json, |path| {
-        let case = Case::read(path)?;
+        let case = args.launch.read_case(path)?;
         let outcome = run(&case, &device, args)?;
         match args.json {
             true => print_line(outcome.to_json(path, &device))?,
@@ -89,6 +90,13 @@ fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
     let kernel = case.build(&program, device)?;
     let build_time = started.elapsed();
     warnings.iter().for_each(|warning| warn(format_args!("{warning}\n")));
+
+    // A path that cannot be written is reported after the results, which are still worth having.
+    if let Some(Ok(destination)) = args.save.as_ref().map(|path| Destination::new("--save", path)) {
+        destination.spare(case.files())?;
+        destination.spare(args.like.profile())?;
+        destination.spare_sources(&program)?;
+    }
 
     let loaded = case.load(&kernel)?;
     let options = args.allow.apply(args.launch.launch_options()).checked(!args.no_check);

@@ -1,5 +1,6 @@
 //! `refkern bench`: times cases on the JIT beside other devices, interleaved in one run.
 
+mod markdown;
 mod plot;
 mod report;
 
@@ -18,6 +19,7 @@ use refkern::{
 use self::report::Report;
 use crate::{
     check_flags::AllowFlags,
+    destination::Destination,
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status},
 };
@@ -82,25 +84,25 @@ type Outcome = Result<Times>;
 
 pub fn main(args: &Args) -> Result<Status> {
     let contenders = contenders(args)?;
-    if let Some(path) = &args.plot {
+    let plot = args.plot.as_deref().map(|path| Destination::new("--plot", path)).transpose()?;
+    if let Some(plot) = &plot {
         ensure!(
             contenders.len() > 1,
             "--plot draws ratios, and needs --device, --checked or --scaling"
         );
-        output::require_writable(path)?;
+        plot.spare_cases(&args.cases, |path| args.launch.read_case(path))?;
     }
     let mut report = Report::begin(&contenders, args.json)?;
     let status = output::each_case(&args.cases, args.json, |path| {
-        let row = measure(&Case::read(path)?, &contenders, args)?;
+        let row = measure(&args.launch.read_case(path)?, &contenders, args)?;
         let failures = row.iter().filter_map(|outcome| outcome.as_ref().err());
         let status = failures.map(output::report_error).max().unwrap_or(Status::Well);
         report.add(path, row)?;
         Ok(status)
     })?;
     report.finish()?;
-    if let Some(path) = args.plot.as_ref().filter(|_| !report.rows.is_empty()) {
-        std::fs::write(path, plot::plot(&report)?)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+    if let Some(plot) = plot.filter(|_| !report.rows.is_empty()) {
+        plot.write(plot::plot(&report)?)?;
     }
     Ok(status)
 }

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Contender, Outcome, Times};
+use super::{Contender, Outcome, Times, markdown};
 use crate::output::{add_error, print_line};
 
 /// Something that is timed.
@@ -69,18 +69,19 @@ impl<'a> Report<'a> {
         }
         for Contender { name, device, .. } in contenders {
             let info = device.info();
-            let (device, platform, driver) = (&info.name, &info.platform, &info.driver);
+            let [name, device, platform, driver] =
+                [name, &info.name, &info.platform, &info.driver].map(|name| markdown::text(name));
             let units = info.compute_units;
             print_line(format_args!(
                 "- {name}: {device}; {platform} {driver}; {units} compute units"
             ))?;
         }
         print_line(format_args!(
-            "\nTimes are in milliseconds. A ratio is the time of `{}` over that to its left.\n",
-            names[0]
+            "\nTimes are in milliseconds. A ratio is the time of {} over that to its left.\n",
+            markdown::code(names[0])
         ))?;
         let heading = |measure: &Measure, at: usize| {
-            format!("{}: {}", measure.heading, names[at].replace('|', "\\|"))
+            format!("{}: {}", measure.heading, markdown::text(names[at]))
         };
         let headings =
             report.cells(&format!("{:16}", "case"), heading, |_, _| format!("{:>8}", "ratio"));
@@ -108,7 +109,7 @@ impl<'a> Report<'a> {
             print_line(json!({ "case": case.to_string_lossy(), "devices": devices }))?;
         } else {
             self.print_row(&self.cells(
-                &name.replace('|', "\\|"),
+                &markdown::text(&name),
                 |measure, at| three_digits(measure.seconds(&row, at).map(|time| time * 1e3)),
                 |measure, at| three_digits(measure.ratio(&row, at)),
             ))?;
@@ -141,8 +142,8 @@ impl<'a> Report<'a> {
             return print_line(line);
         }
         for at in (1..self.names.len()).filter(|&at| timed(at) < self.rows.len()) {
-            let (name, timed, cases) = (self.names[at], timed(at), self.rows.len());
-            print_line(format_args!("\nThe ratios to `{name}` are of {timed} of {cases} cases."))?;
+            let (name, timed, cases) = (markdown::code(self.names[at]), timed(at), self.rows.len());
+            print_line(format_args!("\nThe ratios to {name} are of {timed} of {cases} cases."))?;
         }
         Ok(())
     }
