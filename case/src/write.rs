@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path};
 
-use refkern_ir::Scalar;
+use refkern_ir::{Scalar, is_stand_in};
 
 use crate::{
     Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, Step,
@@ -12,11 +12,26 @@ use crate::{
 /// How many elements of a long list share a line.
 const ELEMENTS_A_LINE: usize = 8;
 
-fn quoted(text: &str) -> toml::Value {
-    toml::Value::String(text.to_owned())
+fn quoted(text: &str) -> String {
+    if !text.contains(is_stand_in) {
+        return toml::Value::from(text).to_string();
+    }
+    // Unless it is escaped, the stand-in for a byte would be read back as its own four bytes.
+    let mut quoted = String::from("\"\"\"\n");
+    for letter in text.chars() {
+        match letter {
+            '"' | '\\' => quoted.extend(['\\', letter]),
+            '\n' | '\t' => quoted.push(letter),
+            _ if letter.is_control() || is_stand_in(letter) => {
+                quoted += &format!("\\U{:08X}", u32::from(letter));
+            }
+            _ => quoted.push(letter),
+        }
+    }
+    quoted + "\"\"\""
 }
 
-fn quoted_path(path: &Path) -> toml::Value {
+fn quoted_path(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 

@@ -64,8 +64,8 @@ fn runtime_cause(error: &Error) -> Option<&refkern::Error> {
 /// The runtime's error behind `error`, if it is the device's doing and not the input's.
 pub fn driver_failure(error: &Error) -> Option<&refkern::Error> {
     let cause = runtime_cause(error)?;
-    let failures = [ErrorKind::Build, ErrorKind::Device, ErrorKind::Crash, ErrorKind::Hang];
-    failures.contains(&cause.kind()).then_some(cause)
+    use ErrorKind::{Build, Crash, Device, Hang, OutOfResources};
+    matches!(cause.kind(), Build | Device | OutOfResources | Crash | Hang).then_some(cause)
 }
 
 /// Shows an error, and gives the status that it deserves.
