@@ -107,6 +107,19 @@ impl Device {
         unsafe { self.wrap_as(start, len, true) }
     }
 
+    /// Makes the caller's own bytes a stand-in for the memory at `address`: kernels see them there,
+    /// and [`pointer_info`](Self::pointer_info) does not know them. It is for the engines that
+    /// compute in host memory, and the bytes may be those of other wrapped buffers.
+    ///
+    /// # Safety
+    /// As for [`wrap`](Self::wrap), and no guard of another buffer may hold the bytes meanwhile.
+    /// `start` and `address` must be equal modulo 128, so that what is aligned for a kernel is aligned.
+    pub unsafe fn stand_in(&self, start: NonNull<u8>, len: usize, address: u64) -> Buffer<u8> {
+        // SAFETY: the caller vouches for the bytes.
+        let span = unsafe { HostSpan::new(start, len) };
+        Buffer::whole(Allocation::stand_in(self, span, address), len)
+    }
+
     unsafe fn wrap_as<T: Pod>(
         &self,
         start: NonNull<T>,

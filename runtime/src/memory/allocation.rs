@@ -31,6 +31,7 @@ pub(crate) struct Allocation {
 
 enum Home {
     Device(Device, MemoryKind),
+    StandIn(Device),
     Plain { _vec: Box<dyn Send + Sync> },
 }
 
@@ -53,6 +54,13 @@ impl Allocation {
             device.addresses().insert(address, &allocation);
         }
         Ok(allocation)
+    }
+
+    /// Host memory that kernels see at `address`. The device does not list it, so it may stand in
+    /// for allocations that are listed there.
+    pub fn stand_in(device: &Device, span: HostSpan, address: u64) -> Arc<Allocation> {
+        let (len, home) = (span.len, Home::StandIn(device.clone()));
+        Allocation::new(Box::new(HostMemory::wrapping(span)), len, Some(address), home, false)
     }
 
     pub fn plain<T: Pod + Send + Sync>(mut vec: Vec<T>) -> Arc<Allocation> {
@@ -91,11 +99,18 @@ impl Allocation {
     }
 
     pub fn device(&self) -> Option<&Device> {
-        if let Home::Device(device, _) = &self.home { Some(device) } else { None }
+        match &self.home {
+            Home::Device(device, _) | Home::StandIn(device) => Some(device),
+            Home::Plain { .. } => None,
+        }
     }
 
     pub fn kind(&self) -> Option<MemoryKind> {
-        if let Home::Device(_, kind) = self.home { Some(kind) } else { None }
+        match self.home {
+            Home::Device(_, kind) => Some(kind),
+            Home::StandIn(_) => Some(MemoryKind::Host),
+            Home::Plain { .. } => None,
+        }
     }
 
     pub fn claim(&self, writes: bool) -> Claim {
@@ -131,7 +146,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let (Some(device), Some(address)) = (self.device(), self.address) {
+        if let (Home::Device(device, _), Some(address)) = (&self.home, self.address) {
             device.addresses().free(address);
         }
     }

@@ -11,7 +11,7 @@ use std::{
 use bytemuck::Pod;
 
 use super::{Allocation, ReadGuard, WriteGuard, guard};
-use crate::{Device, MemoryKind, Result, error::refuse};
+use crate::{Device, MemoryKind, Result, error::refuse, queue::Region};
 
 /// A run of `T`s in an allocation: a pointer with a length. Clones and slices share the
 /// allocation, which is freed when the last of them, and the last command on it, is gone.
@@ -86,6 +86,28 @@ impl<T: Pod> Buffer<T> {
     /// Whether the checks are sure that nothing in its allocation has been written yet.
     pub fn is_unwritten(&self) -> bool {
         self.view.allocation.shadow.is_unwritten()
+    }
+
+    /// Makes the elements count as unwritten to the checks. They keep their values. Memory that
+    /// was [wrapped](Device::wrap) forgets this once a launch has used it, and a device whose memory
+    /// is not the host's does not follow what is written. It waits as [`write`](Self::write) does.
+    pub fn mark_unwritten(&self) -> Result<()> {
+        let View { allocation, bytes, is_writable, .. } = &self.view;
+        if !is_writable {
+            refuse!(Access, "the buffer is read-only");
+        }
+        let _lock = guard::take_lock(&self.view, true)?;
+        if allocation.host_memory().is_none() || allocation.device().is_none() {
+            return Ok(());
+        }
+        allocation.shadow.undefine(Region::row(bytes.clone()))
+    }
+
+    /// The runs of bytes that the checks count as unwritten, in whole or in part. They rise, and
+    /// are counted from the first element. It waits as [`read`](Self::read) does.
+    pub fn unwritten_bytes(&self) -> Result<Vec<Range<usize>>> {
+        let _lock = guard::take_lock(&self.view, false)?;
+        self.view.allocation.shadow.undefined_runs(self.view.bytes.clone())
     }
 
     /// Some of the elements. Copies, fills and guards stay inside them, but to a kernel this is

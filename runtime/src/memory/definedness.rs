@@ -3,11 +3,18 @@
 //! The host's writes are only listed. A byte for each byte is made when a checked launch asks for
 //! it, or when a list no longer serves, so that a program that never checks does not pay.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::Range,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU8, Ordering::Relaxed},
+    },
+};
 
 use crate::{
     Result,
     backend::{Copy2d, CopySource, CopyTarget, Fill2d, HostMemory, Memory},
+    error::refuse,
     queue::Region,
     scheduler::lock,
 };
@@ -69,6 +76,35 @@ impl Definedness {
     /// Records that the host wrote `rows`.
     pub fn define(&self, rows: Region) -> Result<()> {
         self.mark(Mark { rows, defined: true })
+    }
+
+    /// Records that the contents of `rows` were given up.
+    pub fn undefine(&self, rows: Region) -> Result<()> {
+        self.mark(Mark { rows, defined: false })
+    }
+
+    /// The runs of `range` that have an undefined bit in each byte, counted from its start.
+    pub fn undefined_runs(&self, range: Range<usize>) -> Result<Vec<Range<usize>>> {
+        let mut runs = Vec::new();
+        if self.is_clean() || range.is_empty() {
+            return Ok(runs);
+        }
+        if self.is_unwritten() {
+            runs.push(0..range.len());
+            return Ok(runs);
+        }
+        let (shadow, mut start) = (self.bytes()?, 0);
+        let is_defined = |byte: &AtomicU8| byte.load(Relaxed) == 0;
+        for run in shadow.bytes()[range].chunk_by(|a, b| is_defined(a) == is_defined(b)) {
+            if !is_defined(&run[0]) {
+                if runs.try_reserve(1).is_err() {
+                    refuse!(OutOfMemory, "the host cannot list {} runs of bytes", runs.len());
+                }
+                runs.push(start..start + run.len());
+            }
+            start += run.len();
+        }
+        Ok(runs)
     }
 
     /// Records a copy of `from_rows` in `from`, which may be this shadow, to `rows`.
@@ -218,7 +254,7 @@ mod tests {
         }
         assert!(has_bytes(&shadow));
         for (at, byte) in shadow.bytes()?.bytes().iter().enumerate() {
-            assert_eq!(byte.load(std::sync::atomic::Ordering::Relaxed) == 0, written(at));
+            assert_eq!(byte.load(Relaxed) == 0, written(at));
         }
         Ok(())
     }

@@ -148,7 +148,7 @@ pub(super) fn copy_out(view: &View, to: &mut [u8]) -> Result<()> {
     download(view, to)
 }
 
-fn take_lock(view: &View, writes: bool) -> Result<HostLock> {
+pub(super) fn take_lock(view: &View, writes: bool) -> Result<HostLock> {
     let lock = HostLock::take(view.allocation.claim(writes))?;
     view.allocation.lock.failure.deliver()?;
     Ok(lock)

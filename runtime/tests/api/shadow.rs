@@ -199,3 +199,18 @@ fn an_address_that_is_in_use_again_is_not_freed() -> Result<()> {
     assert!(!probe.was_freed(&live, address));
     Ok(())
 }
+
+#[test]
+fn contents_that_are_given_up_keep_their_values_and_count_as_unwritten() -> Result<()> {
+    let buffer = Probe::new().device.alloc_from(MemoryKind::Shared, &[1u16, 2, 3, 4, 5, 6])?;
+    assert_eq!(buffer.unwritten_bytes()?, []);
+    for elements in [0..1, 3..4, 4..5] {
+        buffer.slice(elements)?.mark_unwritten()?;
+    }
+    assert_eq!(buffer.unwritten_bytes()?, [0..2, 6..10]);
+    buffer.slice(4..)?.write()?[0] = 9;
+    buffer.slice(1..2)?.mark_unwritten()?;
+    assert_eq!(buffer.slice(1..)?.unwritten_bytes()?, [0..2, 4..6]);
+    assert_eq!(buffer.to_vec()?, [1, 2, 3, 4, 9, 6]);
+    Ok(())
+}
