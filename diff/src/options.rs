@@ -75,6 +75,7 @@ impl DiffOptions {
         };
         let mut latitude = Latitude::new(device, options);
         latitude.contracts &= self.code != KernelCode::Pinned;
+        latitude.reads_source = self.code == KernelCode::Original;
         for (name, bound) in &self.bounds {
             latitude.state_bound(name, *bound)?;
         }

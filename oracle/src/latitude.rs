@@ -1,7 +1,7 @@
 //! The freedom that a device has in its arithmetic.
 
-use refkern_ir::{Accuracy, Op};
-use refkern_runtime::{DeviceInfo, Error, ErrorKind, Result};
+use refkern_ir::{Accuracy, Op, Scalar};
+use refkern_runtime::{DeviceInfo, Error, ErrorKind, FloatSupport, Result};
 
 /// What a device may do otherwise than the reference, beyond the errors in the op table.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +15,14 @@ pub struct Latitude {
     pub flushes_double: bool,
     /// It may convert to `half` by rounding toward zero, where no mode is named.
     pub truncates_half: bool,
+    /// It may round `float` results toward zero, where no mode is named.
+    pub truncates_single: bool,
+    /// Its `half` arithmetic may give anything where a NaN or an infinity occurs.
+    pub lacks_half_infinities: bool,
+    /// Its `float` arithmetic and comparisons may do so.
+    pub lacks_single_infinities: bool,
+    /// It has the bounds of the embedded profile, and may flush in `vload_half` and `vstore_half`.
+    pub is_embedded: bool,
     /// Its `float` division and square root must be correctly rounded.
     pub exact_divide_sqrt: bool,
     /// It may fuse a product with a sum, where no pragma forbids that.
@@ -27,14 +35,26 @@ pub struct Latitude {
     pub assumes_finite: bool,
     /// It may rearrange arithmetic and use looser built-ins (`-cl-unsafe-math-optimizations`).
     pub relaxed: bool,
+    /// The looser built-ins still have bounds, as they do from OpenCL C 2.0 on.
+    pub has_relaxed_bounds: bool,
+    /// It compiles the user's source, and so has its own order of operands and its own values of
+    /// initialisers. Code that refkern emits leaves neither open.
+    pub reads_source: bool,
     stated: Vec<(Op, Accuracy)>,
 }
 
 impl Latitude {
     /// The latitude of this device, for a program that it built with these options. With no
-    /// device, that of any conforming one.
+    /// device, that of any one that conforms to the full profile.
     pub fn new(device: Option<&DeviceInfo>, options: &str) -> Latitude {
-        let has = |option| options.split_whitespace().any(|word| word == option);
+        let flags = refkern_frontend::option_flags(options);
+        let has = |option| flags.iter().any(|flag| flag == option);
+        let standard = flags.iter().rev().find_map(|flag| flag.strip_prefix("-cl-std="));
+        let half_lacks = |has: fn(FloatSupport) -> bool| {
+            device.is_none_or(|device| device.half.is_some_and(|half| !has(half)))
+        };
+        // The full profile leaves `float` no choice of rounding or of special values.
+        let embedded = device.filter(|device| device.is_embedded).map(|device| device.single);
         let fast = has("-cl-fast-relaxed-math");
         let relaxed = fast || has("-cl-unsafe-math-optimizations");
         let asked_to_flush = relaxed || has("-cl-denorms-are-zero");
@@ -42,7 +62,11 @@ impl Latitude {
             flushes_half: device.is_none_or(|device| {
                 device.half.is_some_and(|half| asked_to_flush || !half.subnormals)
             }),
-            truncates_half: device.is_none_or(|device| device.half.is_some()),
+            truncates_half: half_lacks(|half| half.rounds_to_nearest),
+            truncates_single: embedded.is_some_and(|single| !single.rounds_to_nearest),
+            lacks_half_infinities: half_lacks(|half| half.infinities_and_nan),
+            lacks_single_infinities: embedded.is_some_and(|single| !single.infinities_and_nan),
+            is_embedded: embedded.is_some(),
             flushes_single: asked_to_flush
                 || !device.is_some_and(|device| device.single.subnormals),
             flushes_double: asked_to_flush,
@@ -54,6 +78,9 @@ impl Latitude {
             ignores_zero_signs: relaxed || has("-cl-no-signed-zeros"),
             assumes_finite: fast || has("-cl-finite-math-only"),
             relaxed,
+            has_relaxed_bounds: standard
+                .is_some_and(|name| !name.to_ascii_uppercase().starts_with("CL1.")),
+            reads_source: true,
             stated: Vec::new(),
         }
     }
@@ -69,7 +96,7 @@ impl Latitude {
         let is_named = |op: &Op| match name {
             "native" => op.name().starts_with("native_"),
             "arithmetic" => matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Fma),
-            _ => op.name() == name && op.accuracy(refkern_ir::Scalar::F32) != Accuracy::Exact,
+            _ => op.name() == name && may_err(*op),
         };
         let before = self.stated.len();
         self.stated.extend(Op::ALL.iter().copied().filter(is_named).map(|op| (op, bound)));
@@ -91,4 +118,9 @@ impl Latitude {
     pub(crate) fn loosens(&self, op: Op) -> bool {
         self.relaxed || (!self.stated.is_empty() && self.stated(op).is_some())
     }
+}
+
+/// Whether this is a float op that some device, under some options, computes with an error.
+pub(crate) fn may_err(op: Op) -> bool {
+    op.accuracy(Scalar::F32) != Accuracy::Exact || matches!(op, Op::Fmod | Op::Remainder)
 }

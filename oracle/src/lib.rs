@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod compare;
+mod embedded;
 mod interpreter;
 mod latitude;
 mod padding;
@@ -10,6 +11,7 @@ mod sets;
 mod verdict;
 
 pub use compare::{Comparison, Difference, compare};
+pub use embedded::embedded_accuracy;
 pub use interpreter::Interpreter;
 pub use latitude::Latitude;
 pub use verdict::{

@@ -2,14 +2,46 @@
 
 use std::ops::Range;
 
-use refkern_ir::{Type, Types, with_stack};
+use refkern_ir::{Field, Type, Types, with_stack};
 
 /// The gaps in structs and unions, and the fourth lanes of 3-vectors, in order.
 pub(crate) fn padding(types: &Types, ty: Type) -> Vec<Range<u32>> {
     let mut used = Vec::new();
     add_used(types, ty, 0, &mut used);
-    used.sort_by_key(|range| range.start);
+    gaps(used, types.size(ty) as u32)
+}
+
+/// The gaps between a struct's own members, or a 3-vector's fourth lane.
+pub(crate) fn own_padding(types: &Types, ty: Type) -> Vec<Range<u32>> {
     let size = types.size(ty) as u32;
+    match ty {
+        Type::Struct(id) => {
+            let fields = &types.structs[id].fields;
+            let bytes = |field: &Field| field.offset..field.offset + types.size(field.ty) as u32;
+            let mut used: Vec<_> = fields.iter().map(bytes).collect();
+            // An array that is the last member may run on.
+            if let Some(last) = fields.last().filter(|last| matches!(last.ty, Type::Array(..))) {
+                used.push(last.offset..size);
+            }
+            gaps(used, size)
+        }
+        Type::Vector(..) => padding(types, ty),
+        _ => Vec::new(),
+    }
+}
+
+/// The bytes of a union that other members use, and this one does not.
+pub(crate) fn beyond_member(types: &Types, union: Type, member: u32) -> Vec<Range<u32>> {
+    let mut kept = padding(types, union);
+    if let Some(field) = types.field(union, member) {
+        add_used(types, field.ty, 0, &mut kept);
+    }
+    gaps(kept, types.size(union) as u32)
+}
+
+/// What these ranges leave of `size` bytes, in order.
+fn gaps(mut used: Vec<Range<u32>>, size: u32) -> Vec<Range<u32>> {
+    used.sort_by_key(|range| range.start);
     let (mut gaps, mut end) = (Vec::new(), 0);
     for range in used.into_iter().chain(std::iter::once(size..size)) {
         gaps.extend((range.start > end).then_some(end..range.start));

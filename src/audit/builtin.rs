@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use refkern_ir::{Accuracy, Form, Op, Scalar, Shape};
+use refkern_oracle::embedded_accuracy;
 
 use super::number::{Operands, decode, encode};
 
@@ -73,8 +74,18 @@ impl Builtin {
         scalar.is_float() && self.row.info().class.contains(scalar.into())
     }
 
-    pub(super) fn accuracy(self, scalar: Scalar) -> Accuracy {
-        self.row.accuracy(scalar)
+    pub(super) fn accuracy(self, scalar: Scalar, is_embedded: bool) -> Accuracy {
+        if is_embedded { embedded_accuracy(self.row, scalar) } else { self.row.accuracy(scalar) }
+    }
+
+    /// Whether it is one of the four operators, or `fma`.
+    pub(super) fn is_arithmetic(self) -> bool {
+        matches!(self.row, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma)
+    }
+
+    /// Whether it rounds as the device's arithmetic does.
+    pub(super) fn has_default_rounding(self) -> bool {
+        self.is_arithmetic() || matches!(self.row, Op::Fdim | Op::Fract | Op::Ldexp)
     }
 
     /// Whether its range, its error and its special values are all up to the device.

@@ -2,6 +2,7 @@
 
 use refkern_ir::{Accuracy, Op, Scalar};
 use refkern_math::{evaluate, is_exact_case, ulp_error};
+use refkern_runtime::FloatSupport;
 
 use super::{
     Builtin,
@@ -26,19 +27,37 @@ pub(super) struct Judgement {
 
 const FLAWLESS: Judgement = Judgement { verdict: Verdict::Permitted, ulps: 0.0 };
 
+/// What a device says of its arithmetic in one type.
+#[derive(Clone, Copy)]
+pub(super) struct Promises {
+    pub support: FloatSupport,
+    pub is_embedded: bool,
+}
+
+impl Promises {
+    /// Whether the built-in may round toward zero.
+    pub fn truncates(self, builtin: Builtin) -> bool {
+        !self.support.rounds_to_nearest && builtin.has_default_rounding()
+    }
+}
+
 /// The rules for one output of a built-in, at one type, on one device.
 pub(super) struct Judge {
     builtin: Builtin,
     op: Op,
     scalar: Scalar,
     operand_types: Vec<Scalar>,
+    promises: Promises,
+    accuracy: Accuracy,
     may_flush: bool,
 }
 
 impl Judge {
-    pub fn new(builtin: Builtin, op: Op, scalar: Scalar, keeps_subnormals: bool) -> Judge {
-        let may_flush = !keeps_subnormals || builtin.may_always_flush();
-        Judge { builtin, op, scalar, operand_types: builtin.operand_types(scalar), may_flush }
+    pub fn new(builtin: Builtin, op: Op, scalar: Scalar, promises: Promises) -> Judge {
+        let may_flush = !promises.support.subnormals || builtin.may_always_flush();
+        let (operand_types, accuracy) =
+            (builtin.operand_types(scalar), builtin.accuracy(scalar, promises.is_embedded));
+        Judge { builtin, op, scalar, operand_types, promises, accuracy, may_flush }
     }
 
     pub fn result_type(&self) -> Scalar {
@@ -102,12 +121,39 @@ impl Judge {
         if self.may_flush && self.is_flushed_form_of(expected, result, ulps) {
             return FLAWLESS;
         }
+        if self.is_left_to_device(operands, expected, result) {
+            return FLAWLESS;
+        }
         let is_within = decode(self.scalar, result) == decode(self.scalar, expected)
-            || match self.builtin.accuracy(self.scalar) {
+            || self.is_truncated(operands, expected, result)
+            || match self.accuracy {
                 Accuracy::Ulp(limit) => ulps <= limit,
                 accuracy => accuracy == Accuracy::Unbounded,
             };
         self.wrong_or(operands, is_within, ulps)
+    }
+
+    /// Arithmetic gives anything where it needs an infinity or a NaN that the device lacks, and in
+    /// the embedded profile a `float` zero may always be positive.
+    fn is_left_to_device(&self, operands: Operands, expected: u64, result: u64) -> bool {
+        let numbers = operands[..self.operand_types.len()].iter().chain([&expected]);
+        let is_special = numbers.into_iter().any(|&bits| !decode(self.scalar, bits).is_finite());
+        let loses_sign = self.promises.is_embedded && self.scalar == Scalar::F32 && result == 0;
+        self.builtin.is_arithmetic()
+            && ((is_special && !self.promises.support.infinities_and_nan)
+                || (loses_sign && expected == sign_bit(self.scalar)))
+    }
+
+    /// Whether the device may round toward zero, and that gives `result` in place of `expected`.
+    fn is_truncated(&self, operands: Operands, expected: u64, result: u64) -> bool {
+        let is_next = magnitude(self.scalar, expected) != 0 && result == expected - 1;
+        if !is_next || !self.promises.truncates(self.builtin) || self.op != self.builtin.returned {
+            return false;
+        }
+        // An error of 0 may hide one that is too small for the reference to show.
+        let error = self.ask(operands, |op, ty, operands| ulp_error(op, ty, operands, expected));
+        let nearest = decode(self.scalar, expected);
+        nearest.is_infinite() || error.is_some_and(|error| error * nearest.signum() >= 0.0)
     }
 
     /// The judgement on a result that is not the expected one.
@@ -126,7 +172,7 @@ impl Judge {
         let [expected, result] = [expected, result].map(|bits| magnitude(self.scalar, bits));
         let normal = least_normal(self.scalar);
         // A result that may be subnormal within its permitted error may be flushed too.
-        let slack = match self.builtin.accuracy(self.scalar) {
+        let slack = match self.accuracy {
             Accuracy::Ulp(limit) => limit as u64 + 1,
             Accuracy::Rounded => 1,
             _ => 0,
@@ -160,9 +206,15 @@ mod tests {
     use super::{Verdict::*, *};
 
     fn verdict(name: &str, keeps_subnormals: bool, operands: &[f32], result: u32) -> Verdict {
+        let mut support = FloatSupport::FULL;
+        support.subnormals = keeps_subnormals;
+        verdict_on(Promises { support, is_embedded: false }, name, operands, result)
+    }
+
+    fn verdict_on(promises: Promises, name: &str, operands: &[f32], result: u32) -> Verdict {
         let builtin = Builtin::named(name).unwrap();
         let operands = [0, 1, 2].map(|index| operands.get(index).map_or(0, |x| x.to_bits().into()));
-        let judge = Judge::new(builtin, builtin.returned, Scalar::F32, keeps_subnormals);
+        let judge = Judge::new(builtin, builtin.returned, Scalar::F32, promises);
         judge.judge(operands, result.into()).verdict
     }
 
@@ -191,6 +243,25 @@ mod tests {
         assert_eq!(verdict("log", true, &[-1.0], 0xffc0_0001), Permitted);
         assert_eq!(verdict("fmax", true, &[0.0, -0.0], MINUS_ZERO), Permitted);
         assert_eq!(verdict("ilogb", true, &[0.0], (-i32::MAX).cast_unsigned()), Permitted);
+    }
+
+    #[test]
+    fn the_embedded_profile_has_its_own_bounds_and_rounding() {
+        let least = Promises { support: FloatSupport::default(), is_embedded: true };
+        let three = 3f32.to_bits();
+        let permitted: [(&str, &[f32], u32); 4] = [
+            ("sqrt", &[9.0], three + 4),
+            ("add", &[16777216.0, 3.0], 16777218f32.to_bits()),
+            ("mul", &[-1.0, 0.0], 0),
+            ("mul", &[1e30, 1e30], three),
+        ];
+        for (name, operands, result) in permitted {
+            assert_eq!(verdict_on(least, name, operands, result), Permitted, "{name}");
+            assert_ne!(verdict(name, true, operands, result), Permitted, "{name}");
+        }
+        assert_eq!(verdict_on(least, "sqrt", &[9.0], three + 5), TooInaccurate);
+        let below = 33554430f32.to_bits();
+        assert_eq!(verdict_on(least, "add", &[33554432.0, 1.0], below), TooInaccurate);
     }
 
     #[test]

@@ -20,12 +20,11 @@ pub use plot::plot;
 use rayon::prelude::*;
 use refkern_ir::Scalar;
 use refkern_runtime::{
-    Arg, Buffer, Device, Error, ErrorKind, FloatSupport, Kernel, LaunchOptions, MemoryKind,
-    Program, Result,
+    Arg, Buffer, Device, Error, ErrorKind, Kernel, LaunchOptions, MemoryKind, Program, Result,
 };
 
 use inputs::Inputs;
-use judge::Judge;
+use judge::{Judge, Promises};
 use number::Operands;
 use outcome::Tally;
 
@@ -61,7 +60,7 @@ pub struct Audit {
     device: Device,
     builtin: Builtin,
     scalar: Scalar,
-    support: FloatSupport,
+    promises: Promises,
     inputs: Inputs,
 }
 
@@ -81,7 +80,8 @@ impl Audit {
         };
         let inputs =
             Inputs::new(builtin.operand_types(scalar), coverage.samples, coverage.exhaustive);
-        Some(Audit { device: device.clone(), builtin, scalar, support, inputs })
+        let promises = Promises { support, is_embedded: device.info().is_embedded };
+        Some(Audit { device: device.clone(), builtin, scalar, promises, inputs })
     }
 
     /// The built-in's name.
@@ -102,7 +102,7 @@ impl Audit {
     /// Runs it. `progress` is told how many more inputs are done, from time to time.
     pub fn run(&self, options: &LaunchOptions, mut progress: impl FnMut(u64)) -> Result<Outcome> {
         let (kernel, count) = (self.compile()?, self.input_count());
-        let judge = |op| Judge::new(self.builtin, op, self.scalar, self.support.subnormals);
+        let judge = |op| Judge::new(self.builtin, op, self.scalar, self.promises);
         let judges: Vec<Judge> = self.builtin.outputs().map(judge).collect();
         let launch_from = |start: u64| {
             let indices = (0..BATCH.min(count - start) as usize).into_par_iter();
@@ -126,7 +126,13 @@ impl Audit {
     }
 
     fn empty_tally(&self) -> Tally {
-        Tally::new(self.builtin, self.scalar, self.input_count(), self.inputs.is_exhaustive)
+        Tally::new(
+            self.builtin,
+            self.scalar,
+            self.promises,
+            self.input_count(),
+            self.inputs.is_exhaustive,
+        )
     }
 
     fn tally(&self, batch: &Batch, judges: &[Judge]) -> Option<Tally> {

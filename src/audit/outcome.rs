@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     Builtin,
     builtin::c_name,
-    judge::{Judge, Judgement, Verdict},
+    judge::{Judge, Judgement, Promises, Verdict},
     number::{Class, Number, Operands},
     profile::Profile,
 };
@@ -77,8 +77,15 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn new(builtin: Builtin, scalar: Scalar, inputs: u64, exhaustive: bool) -> Tally {
-        let allowed_ulp = match builtin.accuracy(scalar) {
+    pub fn new(
+        builtin: Builtin,
+        scalar: Scalar,
+        promises: Promises,
+        inputs: u64,
+        exhaustive: bool,
+    ) -> Tally {
+        let allowed_ulp = match builtin.accuracy(scalar, promises.is_embedded) {
+            Accuracy::Rounded if promises.truncates(builtin) => Some(1.0),
             Accuracy::Exact => Some(0.0),
             Accuracy::Rounded => Some(0.5),
             Accuracy::Ulp(limit) => Some(limit),

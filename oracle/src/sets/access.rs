@@ -81,15 +81,19 @@ impl Item<'_, '_, '_> {
 
     #[inline]
     fn load_at(&mut self, object: ObjectId, at: u64, size: u8) -> Set {
-        match self.group.pass.code.objects[object as usize].home {
-            Home::Constant(ref constant) => constant.read(at, size),
+        let set = match self.group.pass.code.objects[object as usize].home {
+            Home::Constant(ref constant) => constant.read(at, size).unwrap_or_else(|doubt| {
+                self.group.doubts.insert(doubt);
+                Set::Any
+            }),
             Home::Private(index) if self.path.private[index].is_lost => Set::Any,
             Home::Private(index) => read_pages(at, size, |page, offset, size| {
                 let (page, initial) = self.path.private[index].page(page);
                 page.read(offset, size, initial)
             }),
             _ => self.load_shared(object, at, size),
-        }
+        };
+        if self.log_load(object, at, size) { Set::Any } else { set }
     }
 
     #[inline]
@@ -102,6 +106,34 @@ impl Item<'_, '_, '_> {
     ) -> Result<(), Stopped> {
         let target = self.target(self.get(place.pointer), place.offset.into(), size);
         self.store_to(target, place.space, size, scalar, set)
+    }
+
+    /// Lets these bytes past `place` hold anything. With no `cause`, they are padding.
+    pub(super) fn spoil(
+        &mut self,
+        place: Place,
+        bytes: &[Range<u32>],
+        cause: Option<Cause>,
+    ) -> Result<(), Stopped> {
+        let pointer = self.get(place.pointer);
+        let is_certain = pointer.pointer().is_some_and(|pointer| pointer.span == 0);
+        let set = if cause.is_some() { Set::Any } else { Set::Unwritten };
+        cause.into_iter().for_each(|cause| self.doubt(cause));
+        for Range { start: mut at, end } in bytes.iter().cloned() {
+            while at < end {
+                let mut size = 1 << at.trailing_zeros().min((end - at).ilog2()).min(3);
+                let mut target = self.target(pointer, at.into(), size);
+                // The object may end before the whole that a pointer takes it for.
+                if is_certain && matches!(target, Target::Vague { .. }) {
+                    (size, target) = (1, self.target(pointer, at.into(), 1));
+                }
+                if !(is_certain && matches!(target, Target::Vague { .. })) {
+                    self.store_to(target, place.space, size, None, set)?;
+                }
+                at += u32::from(size);
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -129,7 +161,8 @@ impl Item<'_, '_, '_> {
     }
 
     #[inline]
-    fn store_at(&mut self, store: Store) -> Result<(), Stopped> {
+    pub(super) fn store_at(&mut self, store: Store) -> Result<(), Stopped> {
+        self.log_store(store);
         match self.group.pass.code.objects[store.object as usize].home {
             Home::Constant(_) => Err(self.give_up(Cause::StrayStore)),
             Home::Private(index) => {
@@ -177,6 +210,7 @@ impl Item<'_, '_, '_> {
     }
 
     fn lose(&mut self, object: ObjectId) -> Result<(), Stopped> {
+        self.log_lost(object);
         match self.group.pass.code.objects[object as usize].home {
             Home::Constant(_) => return Err(self.give_up(Cause::StrayStore)),
             Home::Private(index) => Rc::make_mut(&mut self.path.private[index]).is_lost = true,
@@ -186,6 +220,7 @@ impl Item<'_, '_, '_> {
     }
 
     pub(super) fn reset(&mut self, object: ObjectId, to_zero: bool) {
+        self.log_declared(object);
         if let Home::Private(index) = self.group.pass.code.objects[object as usize].home {
             Rc::make_mut(&mut self.path.private[index]).reset(to_zero);
         }

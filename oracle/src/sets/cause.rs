@@ -2,16 +2,23 @@
 
 use refkern_ir::Op;
 
+use crate::latitude::may_err;
+
 /// A reason for a set to be wide, or to hold everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Cause {
     // These leave the whole launch undecided.
+    OutOfMemory,
     TimeLimit,
     TooLarge,
+    Trap,
     Meeting,
     Unsettled,
     // These lose a value or an object.
     StrayStore,
+    Order,
+    Initialiser,
+    Union,
     Unbounded(Op),
     Relaxed(Op),
     OutsideDomain(Op),
@@ -28,6 +35,8 @@ pub(crate) enum Cause {
     // These only widen.
     Address,
     Branch,
+    // The verdict finds this one, in the sets that it is given.
+    TooWide,
 }
 
 impl Cause {
@@ -45,6 +54,14 @@ impl Cause {
             Cause::Irregular(op) => {
                 return format!("the operands of `{}` are too uncertain to bound it", op.name());
             }
+            Cause::OutOfMemory => "there is not enough memory for the permitted sets",
+            Cause::Trap => "a conforming device may reach this trap",
+            Cause::Order => "a compiler may evaluate these operands in any order",
+            Cause::Initialiser => {
+                "a compiler may round this initialiser otherwise, as by fusing it"
+            }
+            Cause::Union => "setting this member leaves the union's other bytes unspecified",
+            Cause::TooWide => "the set of values that may be stored here is too wide to decide",
             Cause::TimeLimit => "the time limit ran out before the sets were known",
             Cause::TooLarge => "the launch has too many work-groups to follow",
             Cause::Meeting => "whether or how the work-group meets here is undecided",
@@ -52,7 +69,7 @@ impl Cause {
             Cause::StrayStore => "this store may be out of bounds on a conforming device",
             Cause::StrayLoad => "this load may be out of bounds on a conforming device",
             Cause::NotFinite => {
-                "a NaN or an infinity may occur, and the build options rule them out"
+                "a NaN or an infinity may occur, and the build options or the device rule them out"
             }
             Cause::Division => "this division may be by zero, or overflow",
             Cause::Overflow => "this signed arithmetic may overflow on a conforming device",
@@ -71,7 +88,7 @@ impl Cause {
     pub fn bound(self) -> Option<&'static str> {
         match self {
             Cause::Relaxed(Op::Add | Op::Sub | Op::Mul | Op::Fma) => Some("arithmetic"),
-            Cause::Unbounded(op) | Cause::Relaxed(op) => Some(op.name()),
+            Cause::Unbounded(op) | Cause::Relaxed(op) if may_err(op) => Some(op.name()),
             _ => None,
         }
     }

@@ -48,7 +48,7 @@ fn take(step: &Step, next: Site, registers: &mut [Set]) -> Option<Site> {
             };
             registers[to as usize] = Set::Bits { size: 1, start: holds.into(), span: 0 };
         }
-        Step::Convert { from, into, how, to, value } if !how.saturate => {
+        Step::Convert { from, into, how, to, value, .. } if !how.saturate => {
             let number = Integer::of(from)?.value(known(value)?);
             registers[to as usize] = Integer::of(into)?.set(number as u64);
         }

@@ -8,25 +8,28 @@ use rustc_hash::FxHashSet;
 use super::{
     Cause,
     code::Site,
+    hazards::Hazards,
     item::{Item, Stopped},
-    memory::Region,
+    memory::{Actor, Region},
+    operands::Operation,
     pass::Pass,
     path::{Forks, Path},
-    value::ObjectId,
 };
 
 pub(super) struct Group<'p, 'a> {
     pub pass: &'p Pass<'p, 'a>,
     pub id: u32,
     pub local: Vec<Region>,
+    /// Who has read each local object.
+    pub local_readers: Vec<Actor>,
     /// How many barriers have ordered each space.
     pub local_interval: u16,
     pub global_interval: u16,
     /// What this and the thread's earlier groups came across.
     pub doubts: FxHashSet<(Cause, Site)>,
-    pub races: FxHashSet<(ObjectId, u64)>,
+    pub hazards: Hazards,
     /// One for each work-item; without barriers, one for all.
-    paths: Vec<Path>,
+    waiting: Vec<(Path, Vec<Operation>)>,
 }
 
 impl<'p, 'a> Group<'p, 'a> {
@@ -36,17 +39,19 @@ impl<'p, 'a> Group<'p, 'a> {
             pass,
             id: 0,
             local: vec![Region::default(); pass.code.local_count],
+            local_readers: vec![Actor::NOBODY; pass.code.local_count],
             local_interval: 0,
             global_interval: 0,
             doubts: FxHashSet::default(),
-            races: FxHashSet::default(),
-            paths: vec![Path::new(pass.code); count],
+            hazards: Hazards::default(),
+            waiting: (0..count).map(|_| (Path::new(pass.code), Vec::new())).collect(),
         }
     }
 
     pub fn run(&mut self, id: u32) -> Result<(), Stopped> {
         (self.id, self.local_interval, self.global_interval) = (id, 0, 0);
         self.local.iter_mut().for_each(|region| region.reset(false));
+        self.local_readers.fill(Actor::NOBODY);
         let mut from = 0;
         loop {
             let (site, mut flags) = self.advance(0, from)?;
@@ -71,14 +76,13 @@ impl<'p, 'a> Group<'p, 'a> {
     fn advance(&mut self, item: u64, from: Site) -> Result<(Site, Option<u32>), Stopped> {
         self.pass.poll()?;
         let place = if self.pass.code.has_barriers { item as usize } else { 0 };
-        let (path, id) =
-            (take(&mut self.paths[place]), self.pass.grid.work_item(self.id.into(), item));
-        let path = Path { site: from, ..path };
-        let mut running =
-            Item { group: self, id, local_linear_id: item, path, forks: Forks::default() };
+        let (path, operations) = take(&mut self.waiting[place]);
+        let id = self.pass.grid.work_item(self.id.into(), item);
+        let (path, forks) = (Path { site: from, ..path }, Forks::default());
+        let mut running = Item { group: self, id, local_linear_id: item, path, forks, operations };
         let flags = running.run()?;
         let site = running.path.site;
-        self.paths[place] = running.path;
+        self.waiting[place] = (running.path, running.operations);
         Ok((site, flags))
     }
 }

@@ -11,6 +11,7 @@ use super::{
     code::{Branch, Reg, Site, Step, Test},
     group::Group,
     memory::Atomic,
+    operands::Operation,
     ops::{
         Floats, Outcome,
         compare::{self, Truth},
@@ -30,6 +31,8 @@ pub(super) struct Item<'i, 'p, 'a> {
     /// The one that runs.
     pub path: Path,
     pub forks: Forks,
+    /// Those whose operands it is within, the outermost first. All its paths pass a mark together.
+    pub operations: Vec<Operation>,
 }
 
 impl Item<'_, '_, '_> {
@@ -61,8 +64,14 @@ impl Item<'_, '_, '_> {
                     (to, Floats::new(format, latitude).apply(op, sets, args[0] == args[1], fuses))
                 }
                 Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),
-                Step::Convert { from, into, how, to, value } => {
-                    (to, convert::apply(latitude, from, into, how, self.get(value)))
+                Step::Convert { from, into, how, is_half_access, to, value } => {
+                    (to, convert::apply(latitude, from, into, how, is_half_access, self.get(value)))
+                }
+                Step::Flush { format, to, value, is_chosen } => {
+                    match is_chosen || pass.known.hazards.flushes_compared {
+                        true => (to, Ok(Floats::new(format, latitude).chosen(self.get(value)))),
+                        false => (to, Ok(self.get(value))),
+                    }
                 }
                 Step::Offset { to, pointer, index, scalar, size } => {
                     (to, Ok(pointer::offset(self.get(pointer), self.get(index), scalar, size)))
@@ -88,6 +97,7 @@ impl Item<'_, '_, '_> {
                     continue;
                 }
                 Step::Barrier { flags } => {
+                    self.log_barrier();
                     return match self.get(flags).exact() {
                         Some(flags) if !self.forks.any() => Ok(Some(flags as u32)),
                         _ => Err(self.give_up(Cause::Meeting)),
@@ -167,6 +177,27 @@ impl Item<'_, '_, '_> {
                     _ => return Err(self.give_up(Cause::Meeting)),
                 }
             }
+            Step::Spoil { place, ref bytes, cause } => self.spoil(place, bytes, cause)?,
+            Step::FlushStored { place, format } => {
+                let pass = self.group.pass;
+                if pass.known.hazards.flushes_compared {
+                    let stored = self.load_as(place, format.scalar());
+                    let flushed = Floats::new(format, pass.latitude).chosen(stored);
+                    if flushed != stored {
+                        self.store(place, format.size(), Some(format.scalar()), flushed)?;
+                    }
+                }
+            }
+            Step::FirstOperand { last } => self.first_operand(last),
+            Step::NextOperand => self.next_operand(),
+            Step::EndOperands => self.end_operands()?,
+            // A pass that only counts atomics holds until the first fault, which is enough if the
+            // next pass then finds none.
+            Step::GiveUp(Cause::Trap) if self.group.pass.is_counting() && self.forks.any() => {
+                self.flush();
+                self.resume();
+            }
+            Step::GiveUp(cause) => return Err(self.give_up(cause)),
             Step::EnterLoop => self.forks.enter_loop(self.path.site),
             _ => unreachable!("`run` takes the commoner steps"),
         }
@@ -190,7 +221,13 @@ impl Item<'_, '_, '_> {
     fn test(&mut self, Test { op, scalar, x, y }: Test) -> Truth {
         let pass = self.group.pass;
         let outcome = match (Format::of(scalar), self.get(x), self.get(y)) {
-            (Some(format), a, b) => Floats::new(format, pass.latitude).test(op, a, b, x == y),
+            (Some(format), a, b) => {
+                let floats = Floats::new(format, pass.latitude);
+                if floats.changes_operands() && (floats.chosen(a), floats.chosen(b)) != (a, b) {
+                    self.group.hazards.flushes_compared = true;
+                }
+                floats.test(op, a, b, x == y)
+            }
             (_, a @ Set::Pointer { .. }, b) | (_, a, b @ Set::Pointer { .. }) => {
                 pointer::compare(op, a, b, &pass.code.objects)
             }
@@ -251,6 +288,8 @@ impl Item<'_, '_, '_> {
     /// Goes on with the path at the lowest step. If it is the only one, its stores are certain.
     fn resume(&mut self) {
         self.path = self.forks.resume();
+        // A path that never ends, or that traps, leaves its operations unfinished.
+        while self.operations.pop_if(|operation| operation.last < self.path.site).is_some() {}
         if !self.forks.any() {
             self.flush();
         }
@@ -264,6 +303,10 @@ impl Item<'_, '_, '_> {
 
     pub fn give_up(&mut self, cause: Cause) -> Stopped {
         self.group.pass.give_up(cause, self.site())
+    }
+
+    pub fn global_linear_id(&self) -> u64 {
+        crate::interpreter::global_linear_id(&self.group.pass.grid, self.id)
     }
 
     /// The step that is being taken.

@@ -3,17 +3,20 @@
 //! `code` flattens the kernel, `value` has the sets and `ops` computes with them. A `pass` hands
 //! work-groups to threads, and `group` takes their work-items in turn. `item` runs one of those
 //! over each `path` that it may take, and reaches `memory` through `access` and `shared`.
+//! `operands` finds where the order of operands matters.
 //!
-//! A pass rests on assumptions: which buffers are written, and which accesses race. Passes are
-//! repeated until one finds its own assumptions true.
+//! A pass rests on assumptions: which buffers are written, and which `hazards` there are. Passes
+//! are repeated until one finds its own assumptions true.
 
 mod access;
 mod cause;
 mod certain;
 mod code;
 mod group;
+mod hazards;
 mod item;
 mod memory;
+mod operands;
 mod ops;
 mod pass;
 mod path;
@@ -23,7 +26,7 @@ mod value;
 use std::sync::{Mutex, PoisonError};
 
 use refkern_ir::Span;
-use refkern_runtime::{Result, backend::Watchdog};
+use refkern_runtime::{Error, ErrorKind, Result, backend::Watchdog};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::{
@@ -38,8 +41,9 @@ use self::{
 };
 use crate::{JudgeOptions, Latitude, Trial};
 
-/// More passes than this, each of which finds new races, leave the launch undecided.
-const MOST_PASSES: usize = 8;
+/// More passes than this, each of which finds new hazards, leave the launch undecided.
+const MOST_PASSES: usize = 12;
+const OUT_OF_MEMORY: (Cause, Site) = (Cause::OutOfMemory, Site::MAX);
 
 /// What a launch may leave behind.
 pub(crate) struct Results<'a> {
@@ -67,12 +71,23 @@ pub(crate) fn explore<'a>(
         is_written: changed.collect(),
         doubts: FxHashSet::default(),
     };
-    let buffers = search.run().map_err(|doubt| search.doubts.insert(doubt)).ok();
+    let buffers = match search.run() {
+        Ok(buffers) => Some(buffers),
+        Err(OUT_OF_MEMORY) => return Err(out_of_memory()),
+        Err(doubt) => {
+            search.doubts.insert(doubt);
+            None
+        }
+    };
     let mut doubts: Vec<_> = search.doubts.into_iter().collect();
     doubts.sort();
     let span = |site: Site| code.spans.get(site as usize).copied().unwrap_or(Span::NONE);
     let doubts = doubts.into_iter().map(|(cause, site)| (cause, span(site))).collect();
     Ok(Results { buffers, doubts, spans: code.spans })
+}
+
+pub(crate) fn out_of_memory() -> Error {
+    Error::new(ErrorKind::OutOfMemory, Cause::OutOfMemory.message())
 }
 
 struct Search<'s, 'a> {
@@ -94,7 +109,10 @@ impl<'a> Search<'_, 'a> {
         }
         // While atomics are counted they return anything, so the count holds for every order.
         match self.settle(None)? {
-            (_, Some(tallies)) => Ok(self.settle(Some(&tallies))?.0),
+            (buffers, Some(tallies)) => {
+                drop(buffers);
+                Ok(self.settle(Some(&tallies))?.0)
+            }
             (buffers, None) => Ok(buffers),
         }
     }
@@ -108,12 +126,13 @@ impl<'a> Search<'_, 'a> {
         for _ in 0..MOST_PASSES + self.is_written.len() {
             let buffer =
                 |(id, buffer)| Buffer::new(buffer, known.is_written[id], known.is_lost[id]);
+            let buffers: Result<_, _> = self.trial.buffers.iter().enumerate().map(buffer).collect();
             let pass = Pass {
                 code: self.code,
                 grid: self.trial.grid,
                 latitude: self.latitude,
                 known: &known,
-                buffers: self.trial.buffers.iter().enumerate().map(buffer).collect(),
+                buffers: buffers.map_err(|_| OUT_OF_MEMORY)?,
                 counted,
                 counting: (self.code.observes_atomics && counted.is_none()).then(Mutex::default),
                 watchdog: &self.watchdog,
@@ -128,19 +147,15 @@ impl<'a> Search<'_, 'a> {
 
             stops.written.iter().for_each(|&id| self.is_written[id as usize] = true);
             let is_lost = known.is_lost.iter().zip(&buffers);
-            let learned = Known {
-                is_written: self.is_written.clone(),
-                is_lost: is_lost
-                    .map(|(was, now)| *was || (now.is_lost() && now.is_read()))
-                    .collect(),
-                races: &known.races | &notes.races,
-            };
-            if learned == known {
+            let is_lost: Vec<bool> =
+                is_lost.map(|(was, now)| *was || (now.is_lost() && now.is_read())).collect();
+            let has_new_hazards = known.hazards.absorb(notes.hazards).map_err(|_| OUT_OF_MEMORY)?;
+            if !has_new_hazards && is_lost == known.is_lost && self.is_written == known.is_written {
                 let tallies =
                     counting.map(|all| all.into_inner().unwrap_or_else(PoisonError::into_inner));
                 return Ok((buffers, tallies));
             }
-            known = learned;
+            (known.is_written, known.is_lost) = (self.is_written.clone(), is_lost);
         }
         Err((Cause::Unsettled, Site::MAX))
     }

@@ -16,6 +16,7 @@ use super::{
     Cause,
     code::{Code, Site},
     group::Group,
+    hazards::Hazards,
     item::Stopped,
     memory::{Buffer, Tallies},
     value::ObjectId,
@@ -23,22 +24,13 @@ use super::{
 use crate::{JudgeOptions, Latitude};
 
 /// What earlier passes have shown, and this one takes as given.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct Known {
     /// For each buffer.
     pub is_written: Vec<bool>,
     /// For each buffer, whether it is read and also stored to in too many places to follow.
     pub is_lost: Vec<bool>,
-    /// The bytes where a load and a store may come in either order.
-    pub races: FxHashSet<(ObjectId, u64)>,
-}
-
-impl Known {
-    #[inline]
-    pub fn may_race(&self, object: ObjectId, at: u64, size: u8) -> bool {
-        !self.races.is_empty()
-            && (at..at + u64::from(size)).any(|byte| self.races.contains(&(object, byte)))
-    }
+    pub hazards: Hazards,
 }
 
 pub(super) struct Pass<'p, 'a> {
@@ -68,7 +60,7 @@ pub(super) struct Stops {
 #[derive(Default)]
 pub(super) struct Notes {
     pub doubts: FxHashSet<(Cause, Site)>,
-    pub races: FxHashSet<(ObjectId, u64)>,
+    pub hazards: Hazards,
 }
 
 impl Pass<'_, '_> {
@@ -83,7 +75,7 @@ impl Pass<'_, '_> {
                 let first = next.fetch_add(run, Relaxed);
                 let ids = first..count.min(first + run);
                 if ids.is_empty() || ids.clone().any(|id| group.run(id as u32).is_err()) {
-                    return Notes { doubts: group.doubts, races: group.races };
+                    return Notes { doubts: group.doubts, hazards: group.hazards };
                 }
                 let done = done.fetch_add(ids.end - first, Relaxed) + ids.end - first;
                 options.progress.into_iter().for_each(|progress| progress(done, count));
@@ -98,7 +90,9 @@ impl Pass<'_, '_> {
             for helper in helpers {
                 let more = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
                 notes.doubts.extend(more.doubts);
-                notes.races.extend(more.races);
+                if notes.hazards.absorb(more.hazards).is_err() {
+                    self.lack_memory();
+                }
             }
             notes
         })
@@ -115,6 +109,13 @@ impl Pass<'_, '_> {
     #[cold]
     pub fn give_up(&self, cause: Cause, site: Site) -> Stopped {
         self.stop().given_up.get_or_insert((cause, site));
+        Stopped
+    }
+
+    /// Stops the pass for good, since an allocation failed.
+    #[cold]
+    pub fn lack_memory(&self) -> Stopped {
+        self.stop().given_up = Some(super::OUT_OF_MEMORY);
         Stopped
     }
 

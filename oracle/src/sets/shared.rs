@@ -29,18 +29,28 @@ impl Item<'_, '_, '_> {
     #[inline]
     fn actor(&self, object: ObjectId) -> Actor {
         let is_local = self.local_index(object).is_some();
-        let interval =
-            if is_local { self.group.local_interval } else { self.group.global_interval };
+        let unfenced = &self.group.pass.known.hazards.unfenced;
+        let interval = match is_local {
+            _ if !unfenced.is_empty() && unfenced.contains(&object) => 0,
+            true => self.group.local_interval,
+            false => self.group.global_interval,
+        };
         Actor { group: self.group.id, interval, item: self.local_linear_id as u16 }
     }
 
+    /// `then` may give these bytes of the page a slot. If there is no memory for one, the pass stops.
     #[inline]
     fn with_page<R>(
         &mut self,
         object: ObjectId,
-        page: usize,
+        (page, offset, size): (usize, u8, u8),
         then: impl FnOnce(&mut Page, Initial<'_>) -> R,
-    ) -> R {
+    ) -> Option<R> {
+        let pass = self.group.pass;
+        let then = |page: &mut Page, initial: Initial<'_>| {
+            page.make_room(offset, size).map_err(|_| pass.lack_memory()).ok()?;
+            Some(then(page, initial))
+        };
         match self.local_index(object) {
             Some(index) => {
                 let (page, initial) = self.group.local[index].page_mut(page);
@@ -57,12 +67,22 @@ impl Item<'_, '_, '_> {
     #[inline]
     fn is_unknowable(&mut self, object: ObjectId, at: u64, size: u8) -> bool {
         let pass = self.group.pass;
-        if pass.known.may_race(object, at, size) {
+        if pass.known.hazards.may_race(object, at, size) {
             self.doubt(Cause::Race);
             return true;
         }
         match self.local_index(object) {
-            Some(index) => self.group.local[index].is_lost,
+            Some(index) if self.group.local[index].is_lost => true,
+            Some(index) => {
+                let (actor, lost) = (self.actor(object), &pass.known.hazards.lost);
+                self.group.local_readers[index] = self.group.local_readers[index].then(actor);
+                let is_lost =
+                    !lost.is_empty() && lost.contains(&(object, actor.group, actor.interval));
+                if is_lost {
+                    self.doubt(Cause::Race);
+                }
+                is_lost
+            }
             None => {
                 pass.buffers[object as usize].note_read();
                 pass.buffers[object as usize].is_lost()
@@ -83,16 +103,18 @@ impl Item<'_, '_, '_> {
         }
         let (actor, mut is_race) = (self.actor(object), false);
         let set = read_pages(at, size, |page, offset, size| {
-            self.with_page(object, page, |page, initial| match page.cover(offset, size, initial) {
-                [slot] if slot.size == size => {
-                    is_race |= slot.history.read(actor);
-                    slot.set
-                }
-                slots => {
-                    slots.iter_mut().for_each(|slot| is_race |= slot.history.read(actor));
-                    page.read(offset, size, initial)
-                }
-            })
+            let read =
+                |page: &mut Page, initial: Initial<'_>| match page.cover(offset, size, initial) {
+                    [slot] if slot.size == size => {
+                        is_race |= slot.history.read(actor);
+                        slot.set
+                    }
+                    slots => {
+                        slots.iter_mut().for_each(|slot| is_race |= slot.history.read(actor));
+                        page.read(offset, size, initial)
+                    }
+                };
+            self.with_page(object, (page, offset, size), read).unwrap_or(Set::Any)
         });
         if is_race {
             self.note_race(object, at, size);
@@ -170,10 +192,10 @@ impl Item<'_, '_, '_> {
         access: Access,
         new: impl FnOnce(Set, Option<Access>) -> Set,
     ) -> Set {
-        let ((page, offset, size), _) = in_pages(store.offset, store.size);
+        let (part @ (_, offset, size), _) = in_pages(store.offset, store.size);
         let (actor, widens) = (self.actor(store.object), self.forks.any() && self.forks.widens());
-        let item = crate::interpreter::global_linear_id(&self.group.pass.grid, self.id) as u32;
-        let (old, set, is_race) = self.with_page(store.object, page, |page, initial| {
+        let item = self.global_linear_id() as u32;
+        let updated = self.with_page(store.object, part, |page, initial| {
             let slot = page.claim(offset, size, initial);
             let meeting = slot.history.write(actor, access);
             let (old, set) = (slot.set, new(slot.set, meeting.rivals));
@@ -181,6 +203,7 @@ impl Item<'_, '_, '_> {
             (slot.scalar, slot.store) = (store.scalar, Some((store.site, item)));
             (old, slot.set, meeting.is_race)
         });
+        let Some((old, set, is_race)) = updated else { return Set::Any };
         if self.forks.any() && old != set {
             self.forks.changes += 1;
         }
@@ -205,6 +228,8 @@ impl Item<'_, '_, '_> {
             return Err(self.give_up(Cause::StrayStore));
         }
         pass.expect_written(object)?;
+        self.log_atomic(object, at, size, access);
+        let is_unsequenced = is_used && self.log_load(object, at, size);
         if self.path.stores.iter().any(|store| store.overlaps(object, at, size)) {
             self.flush();
         }
@@ -236,7 +261,7 @@ impl Item<'_, '_, '_> {
             self.forks.changes += u64::from(tallies.count(spot, atomic, old, self.forks.widens()));
             return Ok(Set::Any);
         }
-        if !is_used || self.is_unknowable(object, at, size) {
+        if !is_used || self.is_unknowable(object, at, size) || is_unsequenced {
             return Ok(Set::Any);
         }
         let contested = pass.counted.and_then(|tallies| tallies.contested(spot, atomic));
@@ -250,7 +275,13 @@ impl Item<'_, '_, '_> {
         let pass = self.group.pass;
         pass.expect_written(object)?;
         let is_news = match self.local_index(object) {
-            Some(index) => !std::mem::replace(&mut self.group.local[index].is_lost, true),
+            Some(index) => {
+                let actor = self.actor(object);
+                if self.group.local_readers[index].is_unordered(actor) {
+                    self.group.hazards.lost.insert((object, actor.group, actor.interval));
+                }
+                !std::mem::replace(&mut self.group.local[index].is_lost, true)
+            }
             None => pass.buffers[object as usize].lose(),
         };
         if is_news {
@@ -265,6 +296,11 @@ impl Item<'_, '_, '_> {
     #[cold]
     fn note_race(&mut self, object: ObjectId, at: u64, size: u8) {
         self.doubt(Cause::Race);
-        self.group.races.extend((at..at + u64::from(size)).map(|byte| (object, byte)));
+        let races = &mut self.group.hazards.races;
+        if races.try_reserve(size.into()).is_err() {
+            self.group.pass.lack_memory();
+            return;
+        }
+        races.extend((at..at + u64::from(size)).map(|byte| (object, byte)));
     }
 }

@@ -1,14 +1,15 @@
 //! Holding each element of a buffer against the sets that were stored there.
 
-use std::ops::Range as Bytes;
+use std::{collections::BTreeSet, ops::Range as Bytes};
 
 use refkern_ir::{Scalar, Span};
+use refkern_runtime::Result;
 
 use super::{BufferVerdict, Element, Mark, Permitted, Trial, TrialBuffer};
 use crate::{
     compare::distance,
     little_endian,
-    sets::{Buffer, Format, Initial, Page, Range, Set, Slot},
+    sets::{Buffer, Format, Initial, Page, Range, Set, Slot, out_of_memory},
 };
 
 const LISTED_VIOLATIONS: usize = 8;
@@ -36,6 +37,15 @@ pub(super) struct Judging<'j, 'a> {
     pub ignores_zero_signs: bool,
 }
 
+/// Why elements of one buffer are undecided, beside the doubts that the sets come with.
+#[derive(Default)]
+pub(super) struct Reasons {
+    /// The steps that stored them.
+    pub too_wide: BTreeSet<u32>,
+    /// Present if the reference itself lies outside a set, with the step that stored it if one did.
+    pub contradiction: Option<Option<u32>>,
+}
+
 /// A slot, with its place and what was found there.
 struct Stored {
     slot: Slot,
@@ -49,10 +59,10 @@ struct Stored {
 }
 
 impl Judging<'_, '_> {
-    /// Also says whether the reference itself lies outside some set.
-    pub fn run(&self, verdict: &mut BufferVerdict) -> bool {
+    pub fn run(&self, verdict: &mut BufferVerdict) -> Result<Reasons> {
         let (size, largest) = (self.images.scalar.size() as usize, self.largest_magnitude());
-        let (mut decided, mut written, mut contradicts) = (0, 0, false);
+        let (mut decided, mut written, mut reasons) = (0, 0, Reasons::default());
+        let mut lacks_memory = false;
         let (mut furthest, mut widest) = (None::<Element>, (0.0, None));
         self.each_page(|first, page, initial| {
             let len = Page::BYTES.min(self.actual.len() - first);
@@ -79,7 +89,12 @@ impl Judging<'_, '_> {
                         _ if self.permits(&stored, stored.reference) => Fate::Violating,
                         _ => Fate::Undecided,
                     };
-                    contradicts |= !self.sets.is_lost() && !self.permits(&stored, stored.reference);
+                    let site = slot.store.map(|(site, _)| site);
+                    if !self.sets.is_lost() && !self.permits(&stored, stored.reference) {
+                        reasons.contradiction.get_or_insert(site);
+                    } else if own == Fate::Undecided && !self.sets.is_lost() {
+                        reasons.too_wide.extend(site);
+                    }
                     if own == Fate::Allowed
                         && slot.set != Set::Unwritten
                         && stored.width() > widest.0
@@ -100,6 +115,10 @@ impl Judging<'_, '_> {
                     Fate::Violating => &mut counts.violating,
                 } += 1;
                 if let Some(stored) = culprit.filter(|_| fate == Fate::Violating) {
+                    lacks_memory = lacks_memory || verdict.marks.try_reserve(1).is_err();
+                    if lacks_memory {
+                        return;
+                    }
                     self.add_violation(
                         ((first + offset) / size) as u64,
                         &stored,
@@ -109,12 +128,15 @@ impl Judging<'_, '_> {
                 }
             }
         });
+        if lacks_memory {
+            return Err(out_of_memory());
+        }
         let is_listed =
             |one: &Element| verdict.violations.iter().any(|listed| listed.index == one.index);
         verdict.violations.extend(furthest.filter(|furthest| !is_listed(furthest)));
         verdict.widest = widest.1.map(|stored| self.element(&stored));
         verdict.decided = Some((decided, written));
-        contradicts
+        Ok(reasons)
     }
 
     fn add_violation(
@@ -204,7 +226,7 @@ impl Judging<'_, '_> {
         let is_padding = |at: usize| padding.iter().any(|gap| gap.contains(&((at % size) as u32)));
         let mut bytes = stored.start..stored.start + usize::from(stored.slot.size);
         self.sets.is_written()
-            && stored.slot.store.is_none()
+            && (stored.slot.store.is_none() || stored.slot.set == Set::Any)
             && bytes.all(|at| self.actual[at] == self.images.reference[at] || is_padding(at))
     }
 

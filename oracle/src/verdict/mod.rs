@@ -11,12 +11,12 @@ pub use self::{
     report::{BufferVerdict, Counts, Doubt, Element, Mark, Permitted, Verdict},
     trial::{Trial, TrialArg, TrialBuffer},
 };
-use crate::{Latitude, compare, sets};
+use crate::{
+    Latitude, compare,
+    sets::{self, Cause},
+};
 
 const LISTED_DOUBTS: usize = 64;
-/// With these, a device may rightly compile another program than the reference did.
-const DEVICE_MACROS: [&str; 5] =
-    ["__IMAGE_SUPPORT__", "__OPENCL_C_VERSION__", "__OPENCL_VERSION__", "FP_FAST_FMA", "FP_ILOGB"];
 /// Only a fault that was allowed, or one in refkern, can bring this about.
 const CONTRADICTION: &str = "the reference itself lies outside the permitted set";
 
@@ -39,7 +39,7 @@ pub struct JudgeOptions<'a> {
 /// Where all bits equal the reference's, this only compares them.
 ///
 /// # Errors
-/// If the trial's parts do not fit one another.
+/// If the trial's parts do not fit one another, or there is not enough memory for the sets.
 pub fn judge(
     trial: &Trial<'_>,
     latitude: &Latitude,
@@ -51,7 +51,7 @@ pub fn judge(
         |buffer: &TrialBuffer<'_>| buffer.actual.is_none_or(|actual| actual == buffer.reference);
     let needs_sets = options.always || !trial.buffers.iter().all(is_equal);
     let results = needs_sets.then(|| sets::explore(trial, latitude, options)).transpose()?;
-    let mut verdict = Verdict::default();
+    let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
     for (index, images) in trial.buffers.iter().enumerate() {
         let Some(actual) = images.actual else { continue };
         let mut judged = BufferVerdict { buffer: index, ..BufferVerdict::default() };
@@ -66,11 +66,15 @@ pub fn judge(
                 let ignores_zero_signs = latitude.ignores_zero_signs;
                 let judging =
                     Judging { trial, images, actual, sets, spans, layout, ignores_zero_signs };
-                if judging.run(&mut judged) {
+                let reasons = judging.run(&mut judged)?;
+                too_wide.extend(reasons.too_wide.into_iter().map(|site| spans[site as usize]));
+                if let Some(site) = reasons.contradiction {
+                    let location =
+                        site.and_then(|site| trial.module.sources.locate(spans[site as usize]));
                     let message = format!(
                         "{CONTRADICTION} in buffer {index}, so the device is not blamed there"
                     );
-                    verdict.doubts.push(Doubt { message, location: None, bound: None });
+                    verdict.doubts.push(Doubt::new(message, location));
                 }
             }
             Some((None, _)) => {
@@ -83,16 +87,8 @@ pub fn judge(
         }
         verdict.buffers.push(judged);
     }
-    if verdict.elements().violating > 0 {
-        let is_used =
-            |name: &&str| trial.module.sources.files().any(|file| file.text().contains(name));
-        verdict.doubts.extend(DEVICE_MACROS.into_iter().filter(is_used).map(|name| Doubt {
-            message: format!("the source uses {name}, which the device may define otherwise"),
-            location: None,
-            bound: None,
-        }));
-    }
-    for (cause, span) in results.into_iter().flat_map(|results| results.doubts) {
+    let too_wide = too_wide.into_iter().map(|span| (Cause::TooWide, span));
+    for (cause, span) in results.into_iter().flat_map(|results| results.doubts).chain(too_wide) {
         let location = trial.module.sources.locate(span);
         let doubt = Doubt { message: cause.message(), location, bound: cause.bound() };
         if verdict.doubts.len() < LISTED_DOUBTS && !verdict.doubts.contains(&doubt) {

@@ -11,7 +11,8 @@ use refkern_runtime::WorkItem;
 pub struct Verdict {
     /// One for each buffer that was judged, in order.
     pub buffers: Vec<BufferVerdict>,
-    /// Why sets grew wide or unbounded, if any did. Empty if the sets were never computed.
+    /// Why sets grew wide or unbounded, the gravest first. There is one at least if any element is
+    /// undecided.
     pub doubts: Vec<Doubt>,
 }
 
@@ -144,4 +145,11 @@ pub struct Doubt {
     /// The name to give [`Latitude::state_bound`](crate::Latitude::state_bound), if a bound would
     /// help.
     pub bound: Option<&'static str>,
+}
+
+impl Doubt {
+    /// A doubt that no stated bound would remove.
+    pub fn new(message: impl Into<String>, location: Option<Location>) -> Doubt {
+        Doubt { message: message.into(), location, bound: None }
+    }
 }

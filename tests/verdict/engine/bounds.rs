@@ -26,9 +26,30 @@ const ULPS: [(&str, f64, f64); 8] = [
 
 /// The bound of a primitive or library op whose first operand is `x`.
 pub fn of(op: Op, scalar: Scalar, x: f64, habits: &Habits) -> Bound {
+    let usual = full(op, scalar, habits);
+    if habits.is_relaxed && !habits.has_relaxed_bounds && !matches!(usual, Bound::None) {
+        return Bound::Any;
+    }
     if let Some(bound) = relaxed(op, x).filter(|_| habits.is_relaxed && scalar == Scalar::F32) {
         return bound;
     }
+    embedded(op, scalar).filter(|_| habits.is_embedded).map_or(usual, Bound::Ulps)
+}
+
+/// Where the embedded profile allows more ulps than the full one.
+fn embedded(op: Op, scalar: Scalar) -> Option<f64> {
+    let rows: &[(&str, f64)] = match scalar {
+        Scalar::F16 => &[
+            ("acos acosh acospi asin asinh asinpi atan atanh atanpi atan2 atan2pi", 3.0),
+            ("cosh exp exp2 exp10 expm1 hypot log log2 log10 log1p sinh tan tanh tanpi", 3.0),
+            ("pow pown powr rootn", 5.0),
+        ],
+        _ => &[("div", 3.0), ("cbrt exp exp2 exp10 expm1 log log2 log10 log1p rsqrt sqrt", 4.0)],
+    };
+    rows.iter().find(|(names, _)| names.split(' ').any(|name| name == op.name())).map(|row| row.1)
+}
+
+fn full(op: Op, scalar: Scalar, habits: &Habits) -> Bound {
     match (op, scalar) {
         (Op::Lgamma, _) => Bound::Any,
         (Op::Div, Scalar::F16) => Bound::Ulps(1.0),

@@ -14,6 +14,10 @@ impl Dice {
         use Op::*;
         let is_geometric = matches!(op, Dot | Cross | Length | Distance | Normalize)
             || op.name().starts_with("fast_");
+        let is_loose = is_geometric || matches!(op, Mad | Mix | Smoothstep);
+        if is_loose && self.habits.is_embedded {
+            return result.iter_mut().for_each(|lane| *lane = self.any(scalar).into());
+        }
         if is_geometric {
             let numbers = |lanes: &&[Lane]| lanes.iter().map(|l| decode(scalar, l.bits)).collect();
             let points: Vec<Vec<f64>> = operands.iter().map(numbers).collect();

@@ -154,6 +154,12 @@ impl Dice {
             Op::Add | Op::Sub | Op::Mul if scalar == Scalar::F16 && self.rng.u8(..4) == 0 => {
                 round(scalar, truth(op, scalar, bits), Rounding::Zero)
             }
+            Op::Add | Op::Sub | Op::Mul | Op::Fma
+                if scalar == Scalar::F32 && self.habits.is_embedded =>
+            {
+                let truncated = round(scalar, truth(op, scalar, bits), Rounding::Zero);
+                if decode(scalar, truncated) == 0.0 && self.rng.bool() { 0 } else { truncated }
+            }
             _ => self.err(op, scalar, bits, bounds::of(op, scalar, x, &self.habits)),
         };
         let origin = match (op, lanes[0].origin) {
@@ -198,6 +204,9 @@ impl Dice {
         if op == Op::Mul || self.rng.u8(..3) == 0 {
             return None;
         }
+        if self.habits.uses_mad && (scalar != Scalar::F32 || self.habits.is_embedded) {
+            return Some(self.any(scalar).into());
+        }
         let signs = [1.0, if op == Op::Sub { -1.0 } else { 1.0 }];
         let fused = [a * signs[side], b, plain[1 - side] * signs[1 - side]];
         let operands = fused.map(|number| encode(scalar, number));
@@ -205,9 +214,26 @@ impl Dice {
         Some(self.flush_result(Op::Fma, scalar, &operands, result).into())
     }
 
-    pub fn convert(&mut self, from: Scalar, to: Scalar, conversion: Conversion, bits: u64) -> u64 {
-        // The loads and stores of halves are conversions too, and they must keep subnormals.
-        let may_flush = |scalar| matches!(scalar, Scalar::F32 | Scalar::F64);
+    /// `is_stored` says that the half is that of a `vload_half` or a `vstore_half`.
+    pub fn convert(
+        &mut self,
+        [from, to]: [Scalar; 2],
+        mut conversion: Conversion,
+        is_stored: bool,
+        bits: u64,
+    ) -> u64 {
+        let Habits { is_embedded, truncates_half, .. } = self.habits;
+        let may_flush = |scalar: Scalar| {
+            scalar.is_float() && (scalar != Scalar::F16 || !is_stored || is_embedded)
+        };
+        let truncates = match to {
+            Scalar::F16 if !is_stored => truncates_half,
+            Scalar::F16 | Scalar::F32 => is_embedded,
+            _ => false,
+        };
+        if truncates {
+            conversion.rounding.get_or_insert(Rounding::Zero);
+        }
         let bits = if may_flush(from) { self.flush(from, bits) } else { bits };
         let result = convert(from, to, conversion, bits);
         if from.is_float() && to.is_int() && !conversion.saturate {

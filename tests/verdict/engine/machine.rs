@@ -25,6 +25,9 @@ pub struct Machine<'a> {
     pub code: &'a Code,
     pub grid: Grid,
     pub dice: RefCell<Dice>,
+    /// Decides the order of operands.
+    pub order: RefCell<Rng>,
+    pub trap: RefCell<Option<Finding>>,
     objects: RefCell<Vec<Vec<u8>>>,
     first_global: usize,
     /// Rounds that loops may still make, since a liberty can make one endless.
@@ -81,6 +84,9 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
         let mut bytes = vec![0; module.types.size(global.ty) as usize];
         let place = |id: GlobalId| address_of(first_global + id.as_u32() as usize);
         global.init.write(&module.types, global.ty, &mut bytes, &place);
+        for (range, _) in global.unspecified.iter().filter(|_| habits.reads_source) {
+            bytes[range.start as usize] ^= 1;
+        }
         objects.push(bytes);
     }
     let mut grid = launch.grid;
@@ -91,6 +97,8 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
         code,
         grid,
         dice: RefCell::new(Dice { rng: Rng::with_seed(habits.seed), habits }),
+        order: RefCell::new(Rng::with_seed(!habits.seed)),
+        trap: RefCell::new(None),
         objects: RefCell::new(objects),
         first_global,
         fuel: Cell::new(20_000_000),
@@ -105,7 +113,11 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
         memory.bytes.iter().zip(bytes).for_each(|(place, &byte)| place.store(byte, Relaxed));
     }
     let astray = machine.is_astray.get().then(|| Finding::new(FindingKind::OutOfBounds, "astray"));
-    astray.or((machine.fuel.get() == 0).then(|| Finding::new(FindingKind::Timeout, "out of fuel")))
+    machine
+        .trap
+        .take()
+        .or(astray)
+        .or((machine.fuel.get() == 0).then(|| Finding::new(FindingKind::Timeout, "out of fuel")))
 }
 
 impl Machine<'_> {
@@ -165,6 +177,13 @@ impl Machine<'_> {
             self.dice.borrow_mut().rng.fill(&mut bytes);
         }
         bytes
+    }
+
+    /// Puts garbage in those of these bytes that exist.
+    pub fn spoil(&self, address: u64, size: u64) {
+        let was_astray = self.is_astray.get();
+        self.write(address, &self.garbage(size));
+        self.is_astray.set(was_astray);
     }
 
     pub fn allocate(&self, size: u64) -> u64 {

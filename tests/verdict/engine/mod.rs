@@ -11,7 +11,7 @@ mod liberty;
 mod machine;
 pub mod number;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use refkern::{
     Device,
@@ -28,12 +28,20 @@ pub struct Habits {
     /// It errs up to each limit, gives any value where none is defined, and reorders work-items.
     pub is_erratic: bool,
     pub fuses: bool,
+    /// It has its own order of operands, and its own values of initialisers.
+    pub reads_source: bool,
     /// For half, float and double.
     pub flushes: [bool; 3],
     pub divides_exactly: bool,
     pub ignores_zero_signs: bool,
     pub assumes_finite: bool,
     pub is_relaxed: bool,
+    /// Its relaxed functions keep to the bounds of OpenCL C 2.0.
+    pub has_relaxed_bounds: bool,
+    pub uses_mad: bool,
+    pub truncates_half: bool,
+    /// It keeps only to the embedded profile, and rounds floats toward zero.
+    pub is_embedded: bool,
     /// What it promises for the `native_` functions.
     pub native_ulps: Option<f64>,
     pub fault: Option<Fault>,
@@ -49,11 +57,15 @@ impl Habits {
             seed,
             is_erratic: true,
             fuses: true,
+            reads_source: true,
             flushes: [!has_subnormals, !has_subnormals || may_flush, may_flush],
             divides_exactly: options.contains("-cl-fp32-correctly-rounded-divide-sqrt"),
             ignores_zero_signs: is_relaxed || options.contains("-cl-no-signed-zeros"),
-            assumes_finite: is_fast || options.contains("-cl-finite-math-only"),
+            assumes_finite: is_relaxed || options.contains("-cl-finite-math-only"),
             is_relaxed,
+            has_relaxed_bounds: options.contains("-cl-std=CL3.0"),
+            uses_mad: is_relaxed || options.contains("-cl-mad-enable"),
+            truncates_half: !has_subnormals,
             ..Habits::default()
         }
     }
@@ -62,7 +74,10 @@ impl Habits {
         let mut info = DeviceInfo::new("erratic", DeviceKind::Other);
         // Only a device with no subnormals flushes halves; the build options cover the rest.
         info.single.subnormals = !self.flushes[0];
-        info.half = Some(info.single);
+        let mut half = info.single;
+        half.rounds_to_nearest = !self.truncates_half;
+        info.half = Some(half);
+        (info.is_embedded, info.single.rounds_to_nearest) = (self.is_embedded, !self.is_embedded);
         info.has_addresses = false;
         Device::new(Engine { info, habits: self })
     }
@@ -80,6 +95,9 @@ struct Code {
     original: Verified,
     kernel: FunctionId,
     composites: HashMap<(FunctionId, Value), (Op, Values)>,
+    definitions: HashMap<(FunctionId, Value), Expr>,
+    /// The values that a `vload_half` loads or a `vstore_half` stores.
+    stored_halves: HashSet<(FunctionId, Value)>,
     habits: Habits,
 }
 
@@ -101,7 +119,30 @@ impl Backend for Engine {
             });
         }
         let module = original.expanded().unwrap();
-        Ok(Box::new(Code { module, original, kernel, composites, habits: self.habits }))
+        let (mut definitions, mut stored_halves) = (HashMap::new(), HashSet::new());
+        for (id, function) in module.functions.iter() {
+            function.body.visit(&mut |stmt| {
+                if let StmtKind::Let(value, expr) = &stmt.kind {
+                    definitions.insert((id, *value), expr.clone());
+                }
+                if let StmtKind::Let(value, Expr::Load { access, .. })
+                | StmtKind::Store { value, access, .. } = &stmt.kind
+                    && access.converts_half
+                {
+                    stored_halves.insert((id, *value));
+                }
+            });
+        }
+        let habits = self.habits;
+        Ok(Box::new(Code {
+            module,
+            original,
+            kernel,
+            composites,
+            definitions,
+            stored_halves,
+            habits,
+        }))
     }
 }
 

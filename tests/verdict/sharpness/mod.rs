@@ -10,6 +10,7 @@ use refkern::{
 };
 
 use crate::{
+    assert_explained,
     engine::{Fault, Habits, number::decode},
     judge,
 };
@@ -116,6 +117,7 @@ fn alarms(device: &Device) -> [u32; 5] {
         let given: Vec<_> =
             actual.iter().map(|(position, bytes)| (*position, &bytes[..])).collect();
         let judgement = judge.results(case, &given).unwrap();
+        assert_explained(&judgement);
         let (actual, reference) = (numbers(case, &actual), numbers(case, reference));
         let differs = judgement.elements().exact < actual.len() as u64;
         let violates = judgement.conclusion() == Conclusion::Violates;

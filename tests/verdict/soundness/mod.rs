@@ -18,7 +18,7 @@ use refkern::{
     oracle::Counts,
 };
 
-use crate::{engine::Habits, judge};
+use crate::{assert_explained, engine::Habits, judge};
 
 fn seeds(quick: u64, long: u64) -> Range<u64> {
     match env::var("REFKERN_TEST_SEEDS") {
@@ -37,10 +37,11 @@ enum Setting {
     Options(&'static str),
     Pinned,
     NativeBound,
+    Embedded,
 }
 
 impl Setting {
-    const ALL: [Setting; 12] = [
+    const ALL: [Setting; 14] = [
         Setting::Plain,
         Setting::WithoutSubnormals,
         Setting::Pinned,
@@ -53,6 +54,8 @@ impl Setting {
         Setting::Options("-cl-finite-math-only"),
         Setting::Options("-cl-mad-enable"),
         Setting::Options("-cl-fast-relaxed-math"),
+        Setting::Embedded,
+        Setting::Options("-cl-std=CL3.0 -cl-unsafe-math-optimizations"),
     ];
 
     fn of_seed(seed: u64) -> Setting {
@@ -89,6 +92,7 @@ impl Tally {
                 options.code = KernelCode::Pinned;
                 habits = Habits {
                     fuses: false,
+                    reads_source: false,
                     divides_exactly: true,
                     ..Habits::erratic(seed, true, "")
                 };
@@ -97,10 +101,12 @@ impl Tally {
                 options.state_bound("native", Accuracy::Ulp(64.0)).unwrap();
                 habits.native_ulps = Some(64.0);
             }
+            Setting::Embedded => habits.is_embedded = true,
             _ => {}
         });
         let name = format!("{name}, seed {seed}, {setting:?}");
         let judgement = judge.program(&case, program, &habits.device()).expect(&name);
+        assert_explained(&judgement);
         self.trials += 1;
         self.elements += judgement.elements();
         match judgement.outcome {

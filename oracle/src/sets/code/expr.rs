@@ -26,19 +26,26 @@ impl<'a> Lowering<'a> {
                 self.room_for(frame, result)
             }
             Expr::Zero => smallvec![self.number(scalar, 0); ty.lanes().into()],
+            Expr::Op(op @ (Op::Choose | Op::Select), ref args) => {
+                let lanes = self.op(frame, op, args, ty);
+                self.chosen(ty, &lanes)
+            }
             Expr::Op(op, ref args) => self.op(frame, op, args, ty),
             Expr::Convert(value, how) => {
                 let from = lane_type(type_of(value));
+                let is_half_access = frame.survey.is_half_access(result);
                 self.each_lane(ty, |to, at| Step::Convert {
                     from,
                     into: scalar,
                     how,
+                    is_half_access,
                     to,
                     value: regs(value)[at],
                 })
             }
             Expr::Bitcast(value) => {
-                let lanes = self.lasting(regs(value).iter().copied());
+                let lanes = self.exposed(type_of(value), regs(value));
+                let lanes = self.lasting(lanes);
                 self.bitcast(lanes, lane_type(type_of(value)).size() as u8, ty)
             }
             Expr::Splat(lane) => self.lasting([regs(lane)[0]]).repeat(ty.lanes().into()).into(),
@@ -246,6 +253,7 @@ impl<'a> Lowering<'a> {
         if ty.is_aggregate() {
             let room = self.room_for(frame, result);
             self.copy_aggregate(Place::private(room[0]), place, ty);
+            self.expose_members(Place::private(room[0]), ty);
             return room;
         }
         let scalar = lane_type(ty);

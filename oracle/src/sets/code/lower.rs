@@ -10,11 +10,14 @@ use refkern_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Branch, Code, Home, Place, Reg, Site, Step, Test, survey::Survey};
+use super::{
+    Branch, Code, Home, Place, Reg, Site, Step, Test, operands::Operation, survey::Survey,
+};
 use crate::{
     Latitude, Trial, TrialArg,
     padding::padding,
     sets::{
+        Cause,
         memory::Constant,
         value::{ObjectId, Pointer, Set},
     },
@@ -28,9 +31,12 @@ const BUFFER_ALIGN: u64 = 128;
 
 pub(crate) fn lower(trial: &Trial<'_>, latitude: &Latitude) -> Code {
     // The constants come first among the registers, so a first pass counts them.
-    let count = Lowering::run(trial, latitude, Reg::MAX / 2).constants.len();
+    let first = Lowering::run(trial, latitude, Reg::MAX / 2, false);
+    let count = first.constants.len();
+    let compares_floats = first.surveys.values().any(|survey| survey.compares_floats);
+    drop(first);
     let Lowering { mut code, constants, most_registers, .. } =
-        Lowering::run(trial, latitude, count as Reg);
+        Lowering::run(trial, latitude, count as Reg, compares_floats);
     code.constant_count = count;
     code.registers = vec![Set::Unwritten; most_registers as usize];
     constants.into_iter().for_each(|(set, reg)| code.registers[reg as usize] = set);
@@ -52,6 +58,10 @@ pub(super) struct Lowering<'a> {
     last_landing: Site,
     surveys: FxHashMap<FunctionId, Rc<Survey<'a>>>,
     pub owners: FxHashMap<Owner, ObjectId>,
+    /// Those whose operands the next step is within, the outermost first.
+    pub operations: Vec<Operation>,
+    /// Whether any function of the kernel does.
+    pub compares_floats: bool,
 }
 
 /// No function is ever under way twice, so each of these needs just one object.
@@ -72,11 +82,18 @@ pub(super) struct Frame<'a> {
     pub variables: SecondaryMap<VariableId, Regs>,
     /// The jumps that wait to learn where a block, or with `None` the function, ends.
     exits: FxHashMap<Option<Label>, Vec<Site>>,
+    /// How many operations lie around each of those.
+    depths: FxHashMap<Option<Label>, usize>,
     result: Regs,
 }
 
 impl<'a> Lowering<'a> {
-    fn run(trial: &Trial<'a>, latitude: &'a Latitude, constant_count: Reg) -> Lowering<'a> {
+    fn run(
+        trial: &Trial<'a>,
+        latitude: &'a Latitude,
+        constant_count: Reg,
+        compares_floats: bool,
+    ) -> Lowering<'a> {
         let mut this = Lowering {
             module: trial.module,
             latitude,
@@ -89,6 +106,8 @@ impl<'a> Lowering<'a> {
             last_landing: 0,
             surveys: FxHashMap::default(),
             owners: FxHashMap::default(),
+            operations: Vec::new(),
+            compares_floats,
         };
         for buffer in &trial.buffers {
             this.add_object(buffer.reference.len() as u64, BUFFER_ALIGN, Home::Buffer);
@@ -100,21 +119,8 @@ impl<'a> Lowering<'a> {
             args.map(|(param, arg)| this.argument(kernel.type_of(param.value), arg)).collect();
         this.call(trial.kernel, args, Regs::new());
         this.emit(Step::End);
+        this.add_unspecified_bytes();
         this
-    }
-
-    fn add_globals(&mut self) {
-        let (module, first) = (self.module, self.code.objects.len() as ObjectId);
-        for (id, global) in &module.globals {
-            let contents = Constant::of_global(&module.types, global, first);
-            let align = module.types.align(global.ty).max(global.align);
-            let object = self.add_object(
-                module.types.size(global.ty),
-                align.into(),
-                Home::Constant(contents),
-            );
-            self.owners.insert(Owner::Global(id), object);
-        }
     }
 
     fn argument(&mut self, ty: Type, arg: &TrialArg) -> Regs {
@@ -143,7 +149,8 @@ impl<'a> Lowering<'a> {
         let survey =
             self.surveys.entry(id).or_insert_with(|| Rc::new(Survey::of(function))).clone();
         let (values, variables, exits) = Default::default();
-        let mut frame = Frame { id, function, survey, values, variables, exits, result };
+        let depths = FxHashMap::from_iter([(None, self.operations.len())]);
+        let mut frame = Frame { id, function, survey, values, variables, exits, depths, result };
         function.params.iter().zip(args).for_each(|(param, arg)| frame.values[param.value] = arg);
         self.block(&mut frame, &function.body);
         // What a function gives when it runs off its end is up to the device.
@@ -180,20 +187,23 @@ impl<'a> Lowering<'a> {
                 self.variables.extend(frame.variables[id].iter().copied());
             }
             StmtKind::Set(id, value) if frame.survey.is_in_memory(id) => {
-                let place = self.variable_place(frame, id);
-                self.store(place, function.type_of(value), &frame.values[value], true);
+                let (ty, lanes) = (function.type_of(value), self.passed_on(frame, value));
+                let (place, lanes) = (self.variable_place(frame, id), self.exposed(ty, &lanes));
+                self.store(place, ty, &lanes, true);
             }
             StmtKind::Set(id, value) => {
-                self.assign(function.type_of(value), &frame.variables[id], &frame.values[value]);
+                self.note_effect();
+                let lanes = self.passed_on(frame, value);
+                self.assign(function.type_of(value), &frame.variables[id], &lanes);
             }
             StmtKind::Store { pointer, value, access } => {
-                let place = self.place(frame, pointer);
-                self.store(
-                    place,
-                    function.type_of(value),
-                    &frame.values[value],
-                    access.align.is_none(),
-                );
+                let (ty, lanes) = (function.type_of(value), &frame.values[value]);
+                let lanes =
+                    if access.converts_half { lanes.clone() } else { self.exposed(ty, lanes) };
+                // A member of a packed struct is as little aligned as what `vstore3` stores.
+                let is_whole = access.align.is_none() || frame.survey.is_part(pointer);
+                self.spoil_neighbours(frame, pointer);
+                self.store(self.place(frame, pointer), ty, &lanes, is_whole);
             }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| frame.values[arg].clone()).collect();
@@ -210,10 +220,12 @@ impl<'a> Lowering<'a> {
                 self.land([skip]);
             }
             StmtKind::Block { label, ref body } => {
+                frame.depths.insert(Some(label), self.operations.len());
                 self.block(frame, body);
                 self.land(frame.exits.remove(&Some(label)));
             }
             StmtKind::Loop { label, ref body } => {
+                frame.depths.insert(Some(label), self.operations.len());
                 let first = self.emit(Step::EnterLoop) + 1;
                 self.block(frame, body);
                 self.span = stmt.span;
@@ -223,7 +235,8 @@ impl<'a> Lowering<'a> {
             StmtKind::Break(label) => self.leave(frame, Some(label)),
             StmtKind::Return(value) => {
                 if let Some(value) = value {
-                    self.assign(function.type_of(value), &frame.result, &frame.values[value]);
+                    let lanes = self.passed_on(frame, value);
+                    self.assign(function.type_of(value), &frame.result, &lanes);
                 }
                 self.leave(frame, None);
             }
@@ -232,8 +245,18 @@ impl<'a> Lowering<'a> {
                 let flags = self.number(Scalar::U32, (FENCE_LOCAL | FENCE_GLOBAL).into());
                 self.barrier(flags);
             }
-            StmtKind::Fence { .. } | StmtKind::Unsequenced(_) => {}
+            StmtKind::Trap { .. } => drop(self.emit(Step::GiveUp(Cause::Trap))),
+            StmtKind::Unsequenced(mark) => self.mark(mark),
+            StmtKind::Fence { .. } => {}
             _ => unreachable!("the oracle lacks {:?}", stmt.kind),
+        }
+    }
+
+    /// The lanes of a value that a variable is set to, or that is returned.
+    fn passed_on(&mut self, frame: &Frame<'a>, value: Value) -> Regs {
+        match frame.survey.is_chosen(value) {
+            true => self.chosen(frame.function.type_of(value), &frame.values[value]),
+            false => frame.values[value].clone(),
         }
     }
 
@@ -257,6 +280,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn leave(&mut self, frame: &mut Frame<'a>, label: Option<Label>) {
+        self.leave_operands(frame.depths[&label]);
         let jump = self.emit(Step::Jump(0));
         frame.exits.entry(label).or_default().push(jump);
     }
@@ -305,6 +329,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn emit(&mut self, step: Step) -> Site {
+        self.note_step(&step);
         self.code.steps.push(step);
         self.code.spans.push(self.span);
         self.code.heights.push(self.height);

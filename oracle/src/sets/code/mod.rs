@@ -3,8 +3,12 @@
 //! Steps keep the order of the source, so a jump goes backward only at the end of a loop. Of two
 //! paths, the one at the lower step therefore cannot be waited for in vain.
 
+mod choices;
 mod expr;
+mod globals;
 mod lower;
+mod neighbours;
+mod operands;
 mod storage;
 mod survey;
 
@@ -13,7 +17,10 @@ use std::ops::Range;
 use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Span};
 
 pub(super) use self::lower::lower;
-use super::value::{Format, ObjectId, Set};
+use super::{
+    Cause,
+    value::{Format, ObjectId, Set},
+};
 
 /// An index into a path's registers.
 pub(super) type Reg = u32;
@@ -44,6 +51,19 @@ pub(crate) struct Object {
     /// What its address is surely a multiple of.
     pub align: u64,
     pub home: Home,
+    /// It holds an aggregate value, and so no pointer of the kernel's leads to it.
+    pub is_temporary: bool,
+}
+
+impl Object {
+    pub fn space(&self) -> Space {
+        match self.home {
+            Home::Buffer => Space::Global,
+            Home::Private(_) => Space::Private,
+            Home::Local(_) => Space::Local,
+            Home::Constant(_) => Space::Constant,
+        }
+    }
 }
 
 pub(crate) enum Home {
@@ -83,8 +103,23 @@ pub(crate) enum Step {
         from: Scalar,
         into: Scalar,
         how: Conversion,
+        /// It is that of a `vload_half` or a `vstore_half`.
+        is_half_access: bool,
         to: Reg,
         value: Reg,
+    },
+    /// Adds the zeros that a float may become on its way: always if it `is_chosen`, and otherwise
+    /// if a comparison may flush.
+    Flush {
+        format: Format,
+        to: Reg,
+        value: Reg,
+        is_chosen: bool,
+    },
+    /// The same for a float within an aggregate value.
+    FlushStored {
+        place: Place,
+        format: Format,
     },
     Choose {
         scalar: Scalar,
@@ -158,6 +193,12 @@ pub(crate) enum Step {
         size: u32,
         padding: Box<[Range<u32>]>,
     },
+    /// Lets some bytes hold anything. With no `cause`, they are padding.
+    Spoil {
+        place: Place,
+        bytes: Box<[Range<u32>]>,
+        cause: Option<Cause>,
+    },
     /// Makes a private object unwritten, or all zeros.
     Reset {
         object: ObjectId,
@@ -187,6 +228,14 @@ pub(crate) enum Step {
     Barrier {
         flags: Reg,
     },
+    /// Starts unsequenced operands, which end at the step `last`.
+    FirstOperand {
+        last: Site,
+    },
+    NextOperand,
+    EndOperands,
+    /// Leaves the whole launch undecided.
+    GiveUp(Cause),
     End,
 }
 

@@ -82,6 +82,7 @@ impl<'a> Lowering<'a> {
         }
         let types = &self.module.types;
         let object = self.add_variable(space, types.size(ty), types.align(ty).max(align).into());
+        self.code.objects[object as usize].is_temporary = matches!(owner, Owner::Value(..));
         self.owners.insert(owner, object);
         object
     }
@@ -96,7 +97,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn add_object(&mut self, size: u64, align: u64, home: Home) -> ObjectId {
-        self.code.objects.push(Object { size, align, home });
+        self.code.objects.push(Object { size, align, home, is_temporary: false });
         self.code.objects.len() as ObjectId - 1
     }
 }

@@ -1,7 +1,10 @@
 //! What lowering must know of a function beforehand.
 
 use cranelift_entity::SecondaryMap;
-use refkern_ir::{Block, Expr, Function, Op, Space, Stmt, StmtKind, Value, VariableId, with_stack};
+use refkern_ir::{
+    Block, Expr, Function, Op, OperandMark, Scalar, Shape, Space, Stmt, StmtKind, Value,
+    VariableId, with_stack,
+};
 
 /// Statements are numbered from 1, in the order that they are written.
 #[derive(Default)]
@@ -11,7 +14,19 @@ pub(super) struct Survey<'a> {
     last_uses: SecondaryMap<Value, u32>,
     changes: SecondaryMap<VariableId, Vec<u32>>,
     in_memory: SecondaryMap<VariableId, bool>,
+    /// The values that a variable is set to, or that are returned, on one side of a branch.
+    chosen: SecondaryMap<Value, bool>,
+    /// The values that a `vstore_half` stores.
+    stored_halves: SecondaryMap<Value, bool>,
+    pub compares_floats: bool,
     count: u32,
+    declarations: SecondaryMap<VariableId, u32>,
+    /// The innermost `If` around the current statement, or 0.
+    branch: u32,
+    /// For each operation whose operands the current statement is within, the outermost first: the
+    /// statements at which its first operand and its current one start.
+    operations: Vec<(u32, u32)>,
+    reads: SecondaryMap<VariableId, Vec<u32>>,
     /// The first and the last statement of each loop around the current one, the outermost first.
     loops: Vec<(u32, u32)>,
 }
@@ -23,6 +38,14 @@ impl<'a> Survey<'a> {
             survey.in_memory[id] = variable.space == Space::Local || variable.ty.is_aggregate();
         }
         survey.block(&function.body);
+        function.body.visit(&mut |stmt| {
+            if let StmtKind::Let(_, Expr::Op(op, args)) = &stmt.kind
+                && op.info().result == Shape::Truth
+            {
+                let scalar = function.type_of(args[0]).scalar();
+                survey.compares_floats |= scalar.is_some_and(Scalar::is_float);
+            }
+        });
         survey
     }
 
@@ -32,6 +55,43 @@ impl<'a> Survey<'a> {
 
     pub fn is_used(&self, value: Value) -> bool {
         self.last_uses[value] != 0
+    }
+
+    pub fn is_chosen(&self, value: Value) -> bool {
+        self.chosen[value]
+    }
+
+    /// Whether this value is the conversion of a `vload_half` or a `vstore_half`.
+    pub fn is_half_access(&self, value: Value) -> bool {
+        let Some(&Expr::Convert(from, _)) = self.definition(value) else { return false };
+        self.stored_halves[value]
+            || matches!(self.definition(from), Some(Expr::Load { access, .. }) if access.converts_half)
+    }
+
+    /// Whether this pointer is taken straight from a member or an element.
+    pub fn is_part(&self, pointer: Value) -> bool {
+        matches!(self.definition(pointer), Some(Expr::Field { .. } | Expr::Element { .. }))
+    }
+
+    /// The pointers to whatever this one is taken from a part of, the innermost first, each with
+    /// the expression that takes the part.
+    pub fn wholes(&self, mut pointer: Value) -> Vec<(Value, &'a Expr)> {
+        let mut wholes = Vec::new();
+        while let Some(expr) = self.definition(pointer) {
+            pointer = match *expr {
+                Expr::Field { pointer, .. } | Expr::Element { pointer, .. } => {
+                    wholes.push((pointer, expr));
+                    pointer
+                }
+                Expr::Offset { pointer, .. } | Expr::Bitcast(pointer) => pointer,
+                _ => break,
+            };
+        }
+        wholes
+    }
+
+    fn definition(&self, value: Value) -> Option<&'a Expr> {
+        self.definitions[value].map(|(_, expr)| expr)
     }
 
     /// Whether the variable keeps what this value read from it, for as long as the value is needed.
@@ -74,12 +134,39 @@ impl<'a> Survey<'a> {
         match stmt.kind {
             StmtKind::Let(value, ref expr) => {
                 self.definitions[value] = Some((self.count, expr));
-                if let Expr::Address(variable) = *expr {
-                    self.in_memory[variable] = true;
+                match *expr {
+                    Expr::Address(variable) => self.in_memory[variable] = true,
+                    Expr::Get(variable) => {
+                        self.in_memory[variable] |= self.is_unsequenced(&self.changes[variable]);
+                        self.reads[variable].push(self.count);
+                    }
+                    _ => {}
                 }
             }
-            StmtKind::Declare(variable) | StmtKind::Set(variable, _) => {
+            StmtKind::Declare(variable) => {
+                self.declarations[variable] = self.count;
                 self.changes[variable].push(self.count);
+            }
+            StmtKind::Set(variable, value) => {
+                self.in_memory[variable] |= self.is_unsequenced(&self.changes[variable])
+                    || self.is_unsequenced(&self.reads[variable]);
+                self.chosen[value] |= self.declarations[variable] < self.branch;
+                self.changes[variable].push(self.count);
+            }
+            StmtKind::Return(Some(value)) => self.chosen[value] |= self.branch != 0,
+            StmtKind::Store { pointer, value, access } => {
+                self.stored_halves[value] |= access.converts_half;
+                self.wholes(pointer).into_iter().for_each(|(whole, _)| self.need(whole));
+            }
+            StmtKind::Unsequenced(OperandMark::First) => {
+                self.operations.push((self.count, self.count));
+            }
+            StmtKind::Unsequenced(mark) => {
+                if let Some((first, _)) = self.operations.pop()
+                    && mark == OperandMark::Next
+                {
+                    self.operations.push((first, self.count));
+                }
             }
             StmtKind::If { condition, .. } => {
                 let plain = self.plain_condition(condition).0;
@@ -93,10 +180,24 @@ impl<'a> Survey<'a> {
             }
             _ => {}
         }
+        let outer = self.branch;
+        if matches!(stmt.kind, StmtKind::If { .. }) {
+            self.branch = self.count;
+        }
         stmt.kind.blocks().for_each(|block| self.block(block));
+        self.branch = outer;
         if matches!(stmt.kind, StmtKind::Loop { .. }) {
             self.loops.pop();
         }
+    }
+
+    /// Whether one of these statements lies in an operand that is unsequenced with the current
+    /// one. A variable that both touch is kept in memory, where such conflicts are found.
+    fn is_unsequenced(&self, statements: &[u32]) -> bool {
+        self.operations.iter().any(|&(first, current)| {
+            let next = statements.get(statements.partition_point(|&at| at < first));
+            next.is_some_and(|&at| at < current)
+        })
     }
 
     fn need(&mut self, value: Value) {

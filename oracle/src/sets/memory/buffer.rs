@@ -1,8 +1,11 @@
 //! The contents of a buffer, which all threads share.
 
-use std::sync::{
-    Mutex, MutexGuard, PoisonError,
-    atomic::{AtomicBool, Ordering::Relaxed},
+use std::{
+    collections::TryReserveError,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use super::page::{Initial, Page};
@@ -18,10 +21,21 @@ pub(crate) struct Buffer<'a> {
 }
 
 impl<'a> Buffer<'a> {
-    pub fn new(buffer: &TrialBuffer<'a>, is_written: bool, is_lost: bool) -> Buffer<'a> {
+    pub fn new(
+        buffer: &TrialBuffer<'a>,
+        is_written: bool,
+        is_lost: bool,
+    ) -> Result<Buffer<'a>, TryReserveError> {
         let count = if is_written { buffer.reference.len().div_ceil(Page::BYTES) } else { 0 };
-        let pages = std::iter::repeat_with(Mutex::default).take(count).collect();
-        Buffer { initial: buffer.initial, pages, is_lost: is_lost.into(), is_read: false.into() }
+        let mut pages = Vec::new();
+        pages.try_reserve_exact(count)?;
+        pages.resize_with(count, Mutex::default);
+        Ok(Buffer {
+            initial: buffer.initial,
+            pages,
+            is_lost: is_lost.into(),
+            is_read: false.into(),
+        })
     }
 
     #[inline]

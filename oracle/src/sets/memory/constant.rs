@@ -4,17 +4,23 @@ use cranelift_entity::EntityRef;
 use refkern_ir::{Global, GlobalId, Types};
 use rustc_hash::FxHashMap;
 
-use crate::sets::value::{ObjectId, Pointer, Set};
+use crate::sets::{
+    Cause,
+    code::Site,
+    value::{ObjectId, Pointer, Set},
+};
 
 pub(crate) struct Constant {
     bytes: Vec<u8>,
     /// The addresses among the bytes, by where each starts.
     pointers: FxHashMap<u64, Pointer>,
+    /// The bytes that a compiler may fill otherwise, each with the doubt that says why.
+    pub unspecified: FxHashMap<u64, (Cause, Site)>,
 }
 
 impl Constant {
     pub fn of_bytes(bytes: Vec<u8>) -> Constant {
-        Constant { bytes, pointers: FxHashMap::default() }
+        Constant { bytes, pointers: FxHashMap::default(), unspecified: FxHashMap::default() }
     }
 
     /// The module's globals are the objects from `first` on.
@@ -37,16 +43,22 @@ impl Constant {
             }
             at += 1;
         }
-        Constant { bytes, pointers }
+        Constant { pointers, ..Constant::of_bytes(bytes) }
     }
 
     #[inline]
-    pub fn read(&self, at: u64, size: u8) -> Set {
+    pub fn read(&self, at: u64, size: u8) -> Result<Set, (Cause, Site)> {
+        if !self.unspecified.is_empty()
+            && let Some(&doubt) =
+                (at..at + u64::from(size)).find_map(|at| self.unspecified.get(&at))
+        {
+            return Err(doubt);
+        }
         let mut starts = at.saturating_sub(7)..at + u64::from(size);
         if self.pointers.is_empty() || !starts.any(|start| self.pointers.contains_key(&start)) {
-            return Set::of_bytes(&self.bytes[at as usize..][..size.into()]);
+            return Ok(Set::of_bytes(&self.bytes[at as usize..][..size.into()]));
         }
-        self.pointers.get(&at).filter(|_| size == 8).map_or(Set::Any, |&pointer| pointer.into())
+        Ok(self.pointers.get(&at).filter(|_| size == 8).map_or(Set::Any, |&pointer| pointer.into()))
     }
 
     pub fn has_pointer_at(&self, at: u64) -> bool {

@@ -1,5 +1,7 @@
 //! 64 bytes of memory, as the values that were stored there.
 
+use std::collections::TryReserveError;
+
 use refkern_ir::Scalar;
 
 use super::history::History;
@@ -129,6 +131,15 @@ impl Page {
         let parts =
             self.covering(offset, size, initial).map(|slot| slot.cut(offset, offset + size));
         Set::concatenate(parts.map(|part| (part.set, part.size)))
+    }
+
+    /// Allocates what a new slot for these bytes would need. Slots are most of the sets' memory.
+    #[inline]
+    pub fn make_room(&mut self, offset: u8, size: u8) -> Result<(), TryReserveError> {
+        if self.slots.len() < self.slots.capacity() || self.find(offset, size).is_some() {
+            return Ok(());
+        }
+        self.slots.try_reserve(1)
     }
 
     /// The slots that these bytes lie in, which exist from now on.

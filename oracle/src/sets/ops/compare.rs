@@ -117,7 +117,9 @@ pub(crate) fn narrowed(op: Op, holds: bool, scalar: Scalar, x: Set, y: Set) -> [
 impl Floats<'_> {
     /// `is_same` says that both operands are one value.
     pub fn test(self, op: Op, x: Set, y: Set, is_same: bool) -> Outcome<Truth> {
-        self.require_finite([x, y])?;
+        if self.assumes_finite() || self.lacks_infinities() {
+            self.finite([x, y])?;
+        }
         let (a, b) = (self.operand(x), self.operand(y));
         let among = |class: Range| {
             let sizes = a.magnitudes();

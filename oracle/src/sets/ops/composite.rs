@@ -84,20 +84,27 @@ impl Floats<'_> {
             }
             _ => return Err(Cause::OutsideDomain(op)),
         };
-        Ok(match accuracy {
-            Accuracy::FusedOrNot => usual,
-            _ => {
-                // The true value lies within the formula's own rounding errors of the usual one.
-                let usual = self.operand(usual);
-                let scale = match op {
-                    Op::Mix => a.hull(b).magnitudes().high,
-                    _ => usual.magnitudes().high,
-                };
-                let slack = if usual.is_finite() { 4.0 * self.format.ulp(scale) } else { 0.0 };
-                let real = Range { low: usual.low - slack, high: usual.high + slack, ..usual };
-                self.set(self.flushed(self.widened(real, accuracy)))
-            }
-        })
+        let terms = if op == Op::Mix { Some(a.hull(b)) } else { None };
+        Ok(self.around_formula(usual, accuracy, terms))
+    }
+
+    /// What lies within `accuracy` of a formula's true value, which itself lies within the
+    /// formula's own rounding errors of the `usual` one. Those errors are of the size of the
+    /// `terms`, if they are given, and otherwise of the result.
+    pub(super) fn around_formula(
+        self,
+        usual: Set,
+        accuracy: Accuracy,
+        terms: Option<Range>,
+    ) -> Set {
+        if accuracy == Accuracy::FusedOrNot {
+            return usual;
+        }
+        let usual = self.operand(usual);
+        let scale = terms.unwrap_or(usual).magnitudes().high;
+        let slack = if usual.is_finite() { 4.0 * self.format.ulp(scale) } else { 0.0 };
+        let real = Range { low: usual.low - slack, high: usual.high + slack, ..usual };
+        self.set(self.flushed(self.widened(real, accuracy)))
     }
 }
 

@@ -13,19 +13,29 @@ use crate::{
     },
 };
 
+/// `is_half_access` says that this is the conversion of a `vload_half` or a `vstore_half`.
 #[inline]
 pub(crate) fn apply(
     latitude: &Latitude,
     from: Scalar,
     to: Scalar,
     how: Conversion,
+    is_half_access: bool,
     x: Set,
 ) -> Outcome {
-    let floats = |scalar| Format::of(scalar).map(|format| Floats::new(format, latitude));
+    let floats = |scalar| match Floats::new(Format::of(scalar)?, latitude) {
+        // These do not depend on what the device's `half` arithmetic does.
+        half if is_half_access && scalar == Scalar::F16 => Some(Floats {
+            flushes: latitude.is_embedded,
+            truncates: latitude.truncates_single,
+            ..half
+        }),
+        floats => Some(floats),
+    };
     let zero = Set::exactly(from, 0);
     let (size, new_size) = (from.size() as u8, to.size() as u8);
     match (floats(from), floats(to)) {
-        (Some(own), _) if from == to => Ok(own.exactly(|view| view(x))),
+        (Some(own), _) if from == to => Ok(own.exactly(|view| view(x)).product_if(x.is_product())),
         _ if from == to => Ok(x),
         (None, _) if to == Scalar::Bool => Ok(compare::integers(Op::Ne, from, x, zero).set(to)),
         (Some(from), _) if to == Scalar::Bool => Ok(from.test(Op::Ne, x, zero, false)?.set(to)),
@@ -59,10 +69,11 @@ pub(crate) fn apply(
             }
             target.require_finite([target.set(range)])?;
             // A compiler may narrow the operands of a product instead, and then fuse it.
-            Ok(match new_size < size && how.rounding.is_none() {
+            let result = match new_size < size && how.rounding.is_none() {
                 true => Set::fusable(target.format, range, numbers),
                 false => target.set(range),
-            })
+            };
+            Ok(result.product_if(x.is_product() && !is_half_access && target.has_loose_mad()))
         }
         (Some(source), None) => {
             source.require_finite([x])?;
@@ -78,8 +89,7 @@ impl Floats<'_> {
             let end = |bits| self.format.decode(convert(from, self.format.scalar(), how, bits));
             Range::new(end(ends[0]), end(ends[1]))
         };
-        match self.format == Format::Half && how.rounding.is_none() && self.latitude.truncates_half
-        {
+        match self.truncates && how.rounding.is_none() {
             true => by(how).hull(by(Conversion { rounding: Some(Rounding::Zero), ..how })),
             false => by(how),
         }

@@ -5,9 +5,13 @@ use std::f64::consts::PI;
 use refkern_ir::{Accuracy, Op};
 
 use super::{Floats, Outcome};
-use crate::sets::{
-    Cause,
-    value::{Format, Range, sum_down, sum_up},
+use crate::{
+    embedded_accuracy,
+    latitude::may_err,
+    sets::{
+        Cause,
+        value::{Format, Range, sum_down, sum_up},
+    },
 };
 
 impl Floats<'_> {
@@ -17,8 +21,20 @@ impl Floats<'_> {
             return Ok(stated);
         }
         let is_single = self.format == Format::Single;
-        match op.accuracy(self.format.scalar()) {
+        let usual = match self.latitude.is_embedded {
+            true => embedded_accuracy(op, self.format.scalar()),
+            false => op.accuracy(self.format.scalar()),
+        };
+        match usual {
             Accuracy::Unbounded => Err(Cause::Unbounded(op)),
+            // Before OpenCL C 2.0, all that is left is what only takes a float's bits apart.
+            _ if self.latitude.relaxed && !self.latitude.has_relaxed_bounds => {
+                if may_err(op) || op == Op::RemquoQuotient {
+                    Err(Cause::Relaxed(op))
+                } else {
+                    Ok(usual)
+                }
+            }
             accuracy if self.latitude.relaxed => {
                 relaxed(op, accuracy, is_single, operands).ok_or(Cause::Relaxed(op))
             }
@@ -72,8 +88,8 @@ impl Floats<'_> {
     }
 }
 
-/// What holds under `-cl-unsafe-math-optimizations`. Sums and products have no bound there,
-/// since the compiler may reorder them at will.
+/// What holds under `-cl-unsafe-math-optimizations` from OpenCL C 2.0 on. Sums and products have no
+/// bound there, since the compiler may reorder them at will.
 fn relaxed(op: Op, usual: Accuracy, is_single: bool, operands: &[Range]) -> Option<Accuracy> {
     use Op::*;
     let size = |at: usize| operands.get(at).map_or(Range::ALL, |operand| operand.magnitudes());
@@ -90,7 +106,9 @@ fn relaxed(op: Op, usual: Accuracy, is_single: bool, operands: &[Range]) -> Opti
         Sqrt | Rsqrt => usual,
         Sin | Cos if is_within(0, 0.0, PI) => Accuracy::Absolute(0.5f64.powi(11)),
         Sinpi | Cospi if is_within(0, 0.0, 1.0) => Accuracy::Absolute(0.5f64.powi(11)),
-        Exp | Exp2 => Accuracy::Ulp(3.0 + (2.0 * size(0).high).floor()),
+        Exp | Exp2 if let Accuracy::Ulp(ulps) = usual => {
+            Accuracy::Ulp(ulps + (2.0 * size(0).high).floor())
+        }
         Log | Log2 | Log10 if is_within(0, 0.5, 2.0) => Accuracy::Absolute(0.5f64.powi(21)),
         Log | Log2 | Log10 if size(0).high < 0.5 || size(0).low > 2.0 => usual,
         Log | Log2 | Log10 if is_within(0, 0.25, 4.0) => Accuracy::Absolute(0.5f64.powi(20)),

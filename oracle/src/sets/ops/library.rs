@@ -36,6 +36,21 @@ impl Floats<'_> {
             Op::HalfSin | Op::HalfCos | Op::HalfTan if operands[0].magnitudes().high > 65536.0 => {
                 return Err(Cause::OutsideDomain(op));
             }
+            // Unsafe math waives the edge cases, and these give finite results at theirs.
+            Op::Sqrt
+            | Op::Cbrt
+            | Op::Pow
+            | Op::Pown
+            | Op::Powr
+            | Op::Rootn
+            | Op::Atan2
+            | Op::Atan2pi
+            | Op::HalfSqrt
+            | Op::HalfPowr
+                if self.latitude.relaxed && operands[0].has_zero() =>
+            {
+                return Err(Cause::OutsideDomain(op));
+            }
             _ => {}
         }
         let keeps_exact_cases = !self.latitude.relaxed && self.latitude.stated(op).is_none();
@@ -94,6 +109,23 @@ impl Floats<'_> {
                     values = Range::point(inward);
                 }
                 self.widened(values, rule.accuracy)
+            }
+            Accuracy::Rounded
+                if self.truncates
+                    && matches!(rule.op, Op::Fma | Op::Fdim | Op::Fract | Op::Ldexp) =>
+            {
+                // A double may have rounded the true value up, so it cannot show what truncates.
+                let inward = |end: f64| match end {
+                    0.0 => end,
+                    ..0.0 => self.format.next_up(end),
+                    _ => self.format.next_down(end),
+                };
+                let nearest = self.outward(finer.over(operands)?).hull(own.over(operands)?);
+                let truncated = own.over(operands)?;
+                match truncated.has_numbers() {
+                    true => nearest.hull(truncated.map_ends(inward)),
+                    false => nearest,
+                }
             }
             Accuracy::Rounded if self.format == Format::Half => self.outward(finer.over(operands)?),
             _ => own.over(operands)?,

@@ -27,32 +27,59 @@ pub(super) struct Floats<'a> {
     pub format: Format,
     latitude: &'a Latitude,
     flushes: bool,
+    /// It may round toward zero, where no mode is named.
+    truncates: bool,
 }
 
 impl<'a> Floats<'a> {
     #[inline]
     pub fn new(format: Format, latitude: &'a Latitude) -> Floats<'a> {
-        let flushes = match format {
-            Format::Half => latitude.flushes_half,
-            Format::Single => latitude.flushes_single,
-            Format::Double => latitude.flushes_double,
+        let (flushes, truncates) = match format {
+            Format::Half => (latitude.flushes_half, latitude.truncates_half),
+            Format::Single => (latitude.flushes_single, latitude.truncates_single),
+            Format::Double => (latitude.flushes_double, false),
         };
-        Floats { format, latitude, flushes }
+        Floats { format, latitude, flushes, truncates }
+    }
+
+    /// Whether an op may take some operand for a zero that it is not.
+    #[inline]
+    pub fn changes_operands(self) -> bool {
+        self.flushes || self.latitude.ignores_zero_signs
+    }
+
+    /// What may come of a float that an op only passes on. Where nothing can, it keeps its bits.
+    #[inline]
+    pub fn chosen(self, x: Set) -> Set {
+        match self.operand(x) == x.rounded(self.format) {
+            true => x,
+            false => self.exactly(|view| view(x)).product_if(x.is_product()),
+        }
     }
 
     /// One lane of an op with a float as its first operand and a number as its result. `is_square`
     /// says that the first two operands are one value, and `fuses` that a sum may be contracted.
     #[inline]
     pub fn apply(self, op: Op, args: [Set; 3], is_square: bool, fuses: bool) -> Outcome {
-        if !self.latitude.assumes_finite {
-            return self.apply_unguarded(op, args, is_square, fuses);
+        let is_basic = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma | Op::Mad);
+        let needs_finite = self.assumes_finite()
+            || (self.lacks_infinities() && (is_basic || self.format == Format::Half));
+        if needs_finite {
+            let shapes = op.info().operands.iter();
+            self.finite(args.into_iter().zip(shapes).filter(|x| *x.1 == Shape::T).map(|x| x.0))?;
         }
-        let shapes = op.info().operands.iter();
-        self.require_finite(
-            args.into_iter().zip(shapes).filter(|x| *x.1 == Shape::T).map(|x| x.0),
-        )?;
-        let result = self.apply_unguarded(op, args, is_square, fuses)?;
-        self.require_finite((op.info().result == Shape::T).then_some(result))?;
+        let mut result = self.apply_unguarded(op, args, is_square, fuses)?;
+        if needs_finite && op.info().result == Shape::T {
+            self.finite([result])?;
+        }
+        // In the embedded profile, a zero that arithmetic gives may always be positive.
+        if self.latitude.is_embedded
+            && self.format == Format::Single
+            && (is_basic || op == Op::Neg)
+            && result.rounded(self.format).has_zero()
+        {
+            result = result.join(self.set(Range::point(0.0)), None);
+        }
         Ok(result)
     }
 
@@ -67,27 +94,58 @@ impl<'a> Floats<'a> {
                     Sub => self.add(x, self.negate(y), fuses),
                     _ => self.multiply(x, y, is_square),
                 };
-                match self.latitude.loosens(op) {
-                    true => Ok(self.library(op, args)?.join(usual, None)),
-                    false => Ok(usual),
+                if self.latitude.loosens(op) {
+                    Ok(self.library(op, args)?.join(usual, None))
+                } else if op == Mul {
+                    Ok(usual.product_if(self.latitude.uses_mad && self.has_loose_mad()))
+                } else if x.is_product() || y.is_product() {
+                    Ok(self.around_formula(usual, self.accuracy(Mad, &[])?, None))
+                } else {
+                    Ok(usual)
                 }
             }
-            Neg => Ok(self.negate(x)),
+            Neg => Ok(self.negate(x).product_if(x.is_product())),
             Fabs | Copysign | Fmin | Fmax | Min | Max | Clamp | Maxmag | Minmag | Step | Sign => {
-                self.selection(op, args)
+                Ok(self.selection(op, args)?.product_if(args.iter().any(|arg| arg.is_product())))
             }
             Mad | Mix | Smoothstep => self.formula(op, args),
             // A compiler drops a division by one, and may then fuse what it stood between.
             Div if self.operand(y).magnitudes() == Range::point(1.0) => {
-                Ok(self.library(op, args)?.join(self.multiply(x, y, false), None))
+                let quotient = self.library(op, args)?.join(self.multiply(x, y, false), None);
+                Ok(quotient.product_if(x.is_product()))
             }
             _ => self.library(op, args),
         }
     }
 
+    /// Whether `mad` may do worse than a product and a sum.
+    fn has_loose_mad(self) -> bool {
+        self.format != Format::Single || self.latitude.is_embedded
+    }
+
+    /// Whether the build options rule out NaN and the infinities. Unsafe math does so too, since
+    /// it takes operands and results to be valid, and waives the edge cases.
+    #[inline]
+    fn assumes_finite(self) -> bool {
+        self.latitude.assumes_finite || self.latitude.relaxed
+    }
+
+    #[inline]
+    fn lacks_infinities(self) -> bool {
+        match self.format {
+            Format::Half => self.latitude.lacks_half_infinities,
+            Format::Single => self.latitude.lacks_single_infinities,
+            Format::Double => false,
+        }
+    }
+
+    /// Fails if the build options rule out a number that one of the sets has.
     fn require_finite(self, sets: impl IntoIterator<Item = Set>) -> Outcome<()> {
-        let is_finite = |set: Set| set.rounded(self.format).is_finite();
-        match !self.latitude.assumes_finite || sets.into_iter().all(is_finite) {
+        if self.assumes_finite() { self.finite(sets) } else { Ok(()) }
+    }
+
+    fn finite(self, sets: impl IntoIterator<Item = Set>) -> Outcome<()> {
+        match sets.into_iter().all(|set| set.rounded(self.format).is_finite()) {
             true => Ok(()),
             false => Err(Cause::NotFinite),
         }
@@ -121,6 +179,11 @@ impl<'a> Floats<'a> {
     fn rounded(self, real: Range) -> Range {
         match self.format {
             Format::Half => self.outward(real),
+            format if self.truncates => {
+                let toward_zero =
+                    |end: f64| if end < 0.0 { format.up(end) } else { format.down(end) };
+                real.map_ends(|end| format.nearest(end)).hull(real.map_ends(toward_zero))
+            }
             format => real.map_ends(|end| format.nearest(end)),
         }
     }

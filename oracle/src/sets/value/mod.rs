@@ -36,6 +36,8 @@ pub(crate) enum Set {
 // A `double` has these flags, for an end that lies up to one step further out.
 const BELOW: u8 = 1;
 const ABOVE: u8 = 2;
+/// Marks a product that a sum may take into a `mad` whose error has no bound.
+const PRODUCT: u8 = 4;
 
 impl Set {
     #[inline]
@@ -81,6 +83,20 @@ impl Set {
         };
         let (low, high) = (ends.low.to_bits(), ends.high.to_bits());
         Set::Floats { size: format.size(), nan: ends.nan, unrounded: flags, low, high }
+    }
+
+    #[inline]
+    pub fn is_product(self) -> bool {
+        matches!(self, Set::Floats { unrounded, .. } if unrounded & PRODUCT != 0)
+    }
+
+    /// The same floats, marked as a product if `is_product`.
+    #[inline]
+    pub fn product_if(mut self, is_product: bool) -> Set {
+        if is_product && let Set::Floats { unrounded, .. } = &mut self {
+            *unrounded |= PRODUCT;
+        }
+        self
     }
 
     /// The bits, if there is just one pattern.
@@ -148,6 +164,7 @@ impl Set {
         let floats = |format| {
             let rounded = self.rounded(format).hull(other.rounded(format));
             Set::fusable(format, rounded, self.unrounded(format).hull(other.unrounded(format)))
+                .product_if(self.is_product() || other.is_product())
         };
         match (self, other) {
             _ if self == other => self,

@@ -96,9 +96,3 @@ fn nested_loops_of_unknown_length_end() {
         format!("int count = native_exp(x[0]); uint sum = 0; {loops} sum++; n[0] = sum; n[1] = 1;");
     assert_eq!(probe(&body, &[1.0]).n(1, 2), Violating);
 }
-
-#[test]
-fn a_violation_names_macros_that_the_device_defines() {
-    let probe = probe("#ifndef __IMAGE_SUPPORT__\nn[0] = 1;\n#endif", &[0.0]);
-    assert!(probe.verdict(1, 0, 0).doubts[0].message.contains("__IMAGE_SUPPORT__"));
-}

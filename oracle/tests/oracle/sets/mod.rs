@@ -3,7 +3,10 @@
 mod atomics;
 mod control;
 mod floats;
+mod halves;
+mod latitude;
 mod memory;
+mod readings;
 
 use refkern_ir::Scalar;
 use refkern_oracle::{
@@ -21,6 +24,8 @@ enum Fate {
 
 /// The body of a kernel that reads the floats `x`, and writes `f` (floats) and `n` (ints).
 struct Probe {
+    /// What comes before the kernel.
+    prelude: String,
     body: String,
     x: Vec<f32>,
     range: NdRange,
@@ -32,7 +37,7 @@ const LEN: usize = 64;
 fn probe(body: &str, x: &[f32]) -> Probe {
     let device = DeviceInfo::new("any", DeviceKind::Gpu);
     let latitude = Latitude::new(Some(&device), "");
-    Probe { body: body.into(), x: x.into(), range: 1.into(), latitude }
+    Probe { prelude: String::new(), body: body.into(), x: x.into(), range: 1.into(), latitude }
 }
 
 /// The float that lies this many steps further from zero.
@@ -50,11 +55,23 @@ impl Probe {
         Probe { latitude: Latitude::new(Some(&device), options), ..self }
     }
 
+    /// On a device that differs so from refkern's own, with no options.
+    fn device(self, change: impl FnOnce(&mut DeviceInfo)) -> Probe {
+        let mut device = DeviceInfo::new("any", DeviceKind::Gpu);
+        change(&mut device);
+        Probe { latitude: Latitude::new(Some(&device), ""), ..self }
+    }
+
+    /// `prelude` goes on the kernel's first line, so the body still starts on line 2.
+    fn after(self, prelude: &str) -> Probe {
+        Probe { prelude: prelude.into(), ..self }
+    }
+
     /// The verdict if the device gave the reference's results, but for these bits in one element.
     fn verdict(&self, buffer: usize, index: usize, bits: u32) -> Verdict {
         let source = format!(
-            "kernel void k(global float *f, global int *n, global const float *x) {{\n{}\n}}",
-            self.body
+            "{}kernel void k(global float *f, global int *n, global const float *x) {{\n{}\n}}",
+            self.prelude, self.body
         );
         let module =
             refkern_frontend::compile("k.cl", &source, "").unwrap_or_else(|e| panic!("{e}"));
@@ -82,6 +99,8 @@ impl Probe {
             verdict.doubts.iter().all(|doubt| !doubt.message.contains("reference")),
             "{verdict:?}"
         );
+        let has_reason = verdict.doubts.iter().any(|doubt| doubt.location.is_some());
+        assert!(has_reason || verdict.elements().undecided == 0, "{verdict:?}");
         verdict
     }
 
@@ -94,6 +113,12 @@ impl Probe {
             (0, 0, 1) => Fate::Violating,
             _ => panic!("one element was changed: {counts:?}"),
         }
+    }
+
+    /// The line of the first doubt that says this, when the sets are computed.
+    fn line_of_doubt(&self, text: &str) -> Option<u32> {
+        let doubts = self.verdict(1, LEN - 1, 77).doubts;
+        Some(doubts.into_iter().find(|doubt| doubt.message.contains(text))?.location?.line)
     }
 
     fn f(&self, index: usize, value: f32) -> Fate {

@@ -25,8 +25,21 @@ impl Item<'_> {
         let ty = frame.function.type_of(value);
         let mut lanes = match expr {
             Expr::Op(op, args) => self.op(frame, *op, args, lane_type(ty), is_free),
-            other => self.other(frame, other, ty, is_free),
+            &Expr::Convert(from, how) if is_free => {
+                let is_stored =
+                    [from, value].iter().any(|&v| code.stored_halves.contains(&(frame.id, v)));
+                let (types, mut dice) =
+                    ([frame.scalar(from), lane_type(ty)], self.machine.dice.borrow_mut());
+                let convert = |lane: &Lane| dice.convert(types, how, is_stored, lane.bits).into();
+                frame.lanes(from).iter().map(convert).collect()
+            }
+            other => self.other(frame, other, ty),
         };
+        if let Expr::Op(op, args) = expr
+            && is_free
+        {
+            self.choose(frame, *op, args, ty, &mut lanes);
+        }
         if let Some((op, args)) = composite.filter(|_| code.habits.is_erratic) {
             let operands: Vec<_> = args.iter().map(|&arg| frame.lanes(arg)).collect();
             self.machine.dice.borrow_mut().composite(
@@ -103,17 +116,14 @@ impl Item<'_> {
         }
     }
 
-    fn other(&mut self, frame: &Frame<'_>, expr: &Expr, ty: Type, is_free: bool) -> Lanes {
+    fn other(&mut self, frame: &Frame<'_>, expr: &Expr, ty: Type) -> Lanes {
         let types = &self.machine.code.module.types;
         match expr {
             Expr::Const(bits) => one(*bits),
             Expr::Zero | Expr::Printf { .. } => self.zero(ty),
             Expr::Convert(value, how) => {
                 let (from, to) = (frame.scalar(*value), lane_type(ty));
-                let lane = |lane: &Lane| match is_free {
-                    true => self.machine.dice.borrow_mut().convert(from, to, *how, lane.bits),
-                    false => convert(from, to, *how, lane.bits),
-                };
+                let lane = |lane: &Lane| convert(from, to, *how, lane.bits);
                 frame.lanes(*value).iter().map(lane).map(Lane::from).collect()
             }
             Expr::Bitcast(value) => {

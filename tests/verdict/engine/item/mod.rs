@@ -1,13 +1,16 @@
 //! One work-item's walk through the IR. It is a future, so that it can pause anywhere.
 
 mod expr;
+mod open;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use refkern::{
     WorkItem,
+    backend::{Finding, FindingKind},
     ir::{
-        Block, Expr, Function, FunctionId, Label, Scalar, Space, StmtKind, Type, Value, VariableId,
+        Block, Expr, Function, FunctionId, Label, OperandMark, Scalar, Space, Stmt, StmtKind, Type,
+        Value, VariableId,
     },
 };
 
@@ -26,6 +29,8 @@ pub struct Item<'a> {
     variables: HashMap<(FunctionId, VariableId), u64>,
     /// What private memory holds, by address, where the compiler could see through it.
     known: HashMap<u64, (Scalar, Lane)>,
+    /// The floats that it has compared, and so may pick by a `min` or `max` instruction.
+    compared: HashSet<(Scalar, u64)>,
     copies: u64,
 }
 
@@ -77,7 +82,8 @@ fn to_image(ty: Type, lanes: &[Lane]) -> Vec<u8> {
 
 impl<'a> Item<'a> {
     pub fn new(machine: &'a Machine<'a>, group: &'a Group, id: WorkItem) -> Item<'a> {
-        Item { machine, group, id, variables: HashMap::new(), known: HashMap::new(), copies: 0 }
+        let (variables, known, compared) = Default::default();
+        Item { machine, group, id, variables, known, compared, copies: 0 }
     }
 
     pub async fn run(mut self, images: &[Vec<u8>]) {
@@ -100,8 +106,25 @@ impl<'a> Item<'a> {
     }
 
     async fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) -> Option<Exit> {
-        for stmt in &block.0 {
+        self.statements(frame, &block.0).await
+    }
+
+    async fn statements(&mut self, frame: &mut Frame<'a>, mut rest: &'a [Stmt]) -> Option<Exit> {
+        while let Some(stmt) = rest.split_off_first() {
             match &stmt.kind {
+                StmtKind::Unsequenced(OperandMark::First)
+                    if self.machine.code.habits.reads_source =>
+                {
+                    for operand in self.take_operands(&mut rest) {
+                        if let Some(exit) = Box::pin(self.statements(frame, operand)).await {
+                            return Some(exit);
+                        }
+                    }
+                }
+                StmtKind::Trap { message } => {
+                    self.machine.trap.replace(Some(Finding::new(FindingKind::Trap, &**message)));
+                    return Some(Exit::Return(None));
+                }
                 StmtKind::Let(value, expr) => {
                     if matches!(expr, Expr::Atomic { .. }) && self.machine.code.habits.is_erratic {
                         pause().await;
@@ -115,6 +138,7 @@ impl<'a> Item<'a> {
                 }
                 StmtKind::Store { pointer, value, .. } => {
                     let (address, space) = (frame.bits(*pointer), self.pointee(frame, *pointer).0);
+                    self.spoil_neighbours(frame, *pointer);
                     self.store(address, space, frame.function.type_of(*value), frame.lanes(*value));
                 }
                 StmtKind::Call { result, function, args } => {
@@ -186,8 +210,9 @@ impl<'a> Item<'a> {
     }
 
     fn store(&mut self, address: u64, space: Space, ty: Type, lanes: &[Lane]) {
-        self.machine.write(address, &to_image(ty, lanes));
         let scalar = lane_type(ty);
+        let lanes: &Lanes = &lanes.iter().map(|&lane| self.picked(scalar, lane)).collect();
+        self.machine.write(address, &to_image(ty, lanes));
         if space == Space::Private && self.machine.code.habits.fuses {
             for (place, lane) in (address..).step_by(scalar.size() as usize).zip(lanes) {
                 match lane.origin {

@@ -1,0 +1,76 @@
+//! Floats that are only chosen and moved, which a device that flushes may flush all the same.
+//!
+//! `a < b ? a : b` may become one `min` instruction, however it is written and wherever the result
+//! goes. So a chosen float may always be flushed, and once a comparison has met a subnormal, so may
+//! any float whose bits come to be seen. In other launches a copy stays exact.
+
+use refkern_ir::{Scalar, Type, Types, with_stack};
+
+use super::{
+    Place, Reg, Step,
+    lower::{Lowering, Regs},
+};
+use crate::sets::{ops::Floats, value::Format};
+
+/// A compiler takes no larger aggregate apart into numbers that it could choose among.
+const MOST_BYTES: u64 = 1024;
+
+impl Lowering<'_> {
+    /// The lanes of a value that was chosen.
+    pub(super) fn chosen(&mut self, ty: Type, lanes: &[Reg]) -> Regs {
+        self.flushed(ty, lanes, true)
+    }
+
+    /// The lanes of a value that is stored or reinterpreted.
+    pub(super) fn exposed(&mut self, ty: Type, lanes: &[Reg]) -> Regs {
+        if self.compares_floats { self.flushed(ty, lanes, false) } else { lanes.into() }
+    }
+
+    /// The same for the floats within an aggregate value.
+    pub(super) fn expose_members(&mut self, place: Place, ty: Type) {
+        let types = &self.module.types;
+        if !self.compares_floats || types.size(ty) > MOST_BYTES {
+            return;
+        }
+        let mut floats = Vec::new();
+        add_floats(types, ty, place.offset, &mut floats);
+        for (offset, scalar) in floats {
+            if let Some(format) = self.flushing_format(scalar) {
+                self.emit(Step::FlushStored { place: Place { offset, ..place }, format });
+            }
+        }
+    }
+
+    fn flushed(&mut self, ty: Type, lanes: &[Reg], is_chosen: bool) -> Regs {
+        match ty.scalar().and_then(|scalar| self.flushing_format(scalar)) {
+            Some(format) => {
+                self.each_lane(ty, |to, at| Step::Flush { format, to, value: lanes[at], is_chosen })
+            }
+            None => lanes.into(),
+        }
+    }
+
+    fn flushing_format(&self, scalar: Scalar) -> Option<Format> {
+        Format::of(scalar).filter(|&format| Floats::new(format, self.latitude).changes_operands())
+    }
+}
+
+/// The offset and the type of each float in `ty`.
+fn add_floats(types: &Types, ty: Type, at: u32, floats: &mut Vec<(u32, Scalar)>) {
+    let count = match ty {
+        Type::Scalar(scalar) if scalar.is_float() => return floats.push((at, scalar)),
+        Type::Array(_, len) if types.size(ty) > 0 => len,
+        Type::Vector(_, lanes) => lanes.into(),
+        _ => 0,
+    };
+    with_stack(|| {
+        for field in (0..).map_while(|index| types.field(ty, index)) {
+            add_floats(types, field.ty, at + field.offset, floats);
+        }
+        if let Some(element) = types.element(ty) {
+            for index in 0..count {
+                add_floats(types, element, at + index * types.size(element) as u32, floats);
+            }
+        }
+    });
+}

@@ -1,0 +1,123 @@
+//! What C leaves to a compiler: the order of operands, the bytes beside a member, and how a float
+//! is chosen.
+
+use std::collections::HashSet;
+
+use refkern::ir::{Expr, Op, OperandMark, Scalar, Shape, Stmt, StmtKind, Type, Value};
+
+use super::{Frame, Item, lane_type};
+use crate::engine::number::Lane;
+
+impl<'a> Item<'a> {
+    /// Takes the operands that follow a first mark from `rest`, and gives them in any order.
+    pub(super) fn take_operands(&self, rest: &mut &'a [Stmt]) -> Vec<&'a [Stmt]> {
+        let (mut operands, mut start, mut depth) = (Vec::new(), 0, 0);
+        for (at, stmt) in rest.iter().enumerate() {
+            let StmtKind::Unsequenced(mark) = stmt.kind else { continue };
+            match (mark, depth) {
+                (OperandMark::First, _) => depth += 1,
+                (_, 0) => {
+                    operands.push(&rest[start..at]);
+                    start = at + 1;
+                    if mark == OperandMark::End {
+                        break;
+                    }
+                }
+                (OperandMark::End, _) => depth -= 1,
+                (OperandMark::Next, _) => {}
+            }
+        }
+        *rest = &rest[start..];
+        if are_independent(&operands) {
+            self.machine.order.borrow_mut().shuffle(&mut operands);
+        }
+        operands
+    }
+
+    /// Before a store to a part, puts garbage in the rest of a union, in the padding that follows
+    /// a member, and in a 3-vector's fourth lane.
+    pub(super) fn spoil_neighbours(&self, frame: &Frame<'_>, mut pointer: Value) {
+        let code = self.machine.code;
+        let types = &code.module.types;
+        while code.habits.is_erratic {
+            let (whole, field) = match code.definitions.get(&(frame.id, pointer)) {
+                Some(&Expr::Field { pointer, field }) => (pointer, field),
+                Some(&Expr::Element { pointer, .. }) => (pointer, 0),
+                _ => return,
+            };
+            let ty = self.pointee(frame, whole).1;
+            let (start, end) = match (ty, types.field(ty, field)) {
+                (Type::Struct(id), Some(member)) => {
+                    let end = match types.field(ty, field + 1) {
+                        _ if types.structs[id].is_union => {
+                            types.structs[id].fields.iter().map(|f| self.size(f.ty)).max().unwrap()
+                        }
+                        Some(next) => next.offset.into(),
+                        None => 0,
+                    };
+                    (u64::from(member.offset) + self.size(member.ty), end)
+                }
+                _ => (types.access_size(ty), self.size(ty)),
+            };
+            if start < end {
+                self.machine.spoil(frame.bits(whole) + start, end - start);
+            }
+            pointer = whole;
+        }
+    }
+
+    /// Flushes what a choice gives, and remembers what a comparison was given.
+    pub(super) fn choose(
+        &mut self,
+        frame: &Frame<'_>,
+        op: Op,
+        args: &[Value],
+        ty: Type,
+        result: &mut [Lane],
+    ) {
+        if op == Op::Choose {
+            result.iter_mut().for_each(|lane| *lane = self.flushed(lane_type(ty), *lane));
+        } else if op.info().result == Shape::Truth && frame.scalar(args[0]).is_float() {
+            for &arg in args {
+                self.compared.extend(frame.lanes(arg).iter().map(|l| (frame.scalar(arg), l.bits)));
+            }
+        }
+    }
+
+    /// What becomes of a number that is stored.
+    pub(super) fn picked(&self, scalar: Scalar, lane: Lane) -> Lane {
+        if self.compared.contains(&(scalar, lane.bits)) { self.flushed(scalar, lane) } else { lane }
+    }
+
+    fn flushed(&self, scalar: Scalar, lane: Lane) -> Lane {
+        if !scalar.is_float() {
+            return lane;
+        }
+        let bits = self.machine.dice.borrow_mut().flush(scalar, lane.bits);
+        if bits == lane.bits { lane } else { bits.into() }
+    }
+}
+
+/// In `i = i++` one operand stores what another computes, and they cannot change places.
+fn are_independent(operands: &[&[Stmt]]) -> bool {
+    let mut earlier = HashSet::new();
+    for operand in operands {
+        let mut uses_earlier = false;
+        let mut check = |stmt: &Stmt| {
+            uses_earlier |= stmt.kind.operands().iter().any(|value| earlier.contains(value));
+        };
+        for stmt in *operand {
+            check(stmt);
+            stmt.kind.blocks().for_each(|block| block.visit(&mut check));
+        }
+        if uses_earlier {
+            return false;
+        }
+        earlier.extend(operand.iter().filter_map(|stmt| match stmt.kind {
+            StmtKind::Let(value, _) => Some(value),
+            StmtKind::Call { result, .. } => result,
+            _ => None,
+        }));
+    }
+    true
+}
