@@ -2,6 +2,7 @@
 
 mod engine;
 mod judging;
+mod memory;
 mod readings;
 mod sharpness;
 mod soundness;
