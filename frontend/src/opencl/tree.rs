@@ -51,6 +51,8 @@ pub struct Node {
 pub enum ExprKind {
     Literal(u64),
     Zero,
+    /// A value that nobody wrote, with the name that findings give it.
+    Undefined(&'static str),
     Local(LocalId),
     Global(GlobalId),
     Deref(Expr),
@@ -70,6 +72,7 @@ pub enum ExprKind {
     Convert(Expr, Conversion),
     Bitcast(Expr),
     Splat(Expr),
+    /// A vector of these lanes, or a 128-bit integer of these halves.
     Compose(Exprs),
     Op(Op, Exprs),
     /// `||` where `decided_by` is true, and `&&` where it is false; on `bool`.
@@ -91,6 +94,13 @@ pub enum ExprKind {
     /// Gives a part of a new object its value. It has type `void`.
     Initialize(Expr, Expr),
     Call(FunctionId, Exprs),
+    /// A call through a prototype that repeats a built-in's. It is `call` if the program defines
+    /// the function, and otherwise `builtin`.
+    Redeclared {
+        function: FunctionId,
+        call: Expr,
+        builtin: Expr,
+    },
     Intrinsic(Intrinsic, Exprs),
     /// The statements of `({ ... })`.
     Statements(BlockId),
@@ -111,6 +121,27 @@ pub enum Intrinsic {
     Printf(Box<[u8]>),
     /// With the finding's message.
     Trap(&'static str),
+    /// Prints the string that a pointer leads to.
+    PrintString(StringLayout),
+    /// Of the destination, the source or the byte to set, and the size.
+    Bytes(ByteOp),
+}
+
+/// The flags, width and precision of a `%s`.
+#[derive(Clone, Copy)]
+pub struct StringLayout {
+    pub width: u32,
+    pub precision: Option<u32>,
+    /// The padding comes after the text.
+    pub is_left: bool,
+}
+
+/// `memcpy`, `memmove` or `memset`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ByteOp {
+    Copy,
+    Move,
+    Set,
 }
 
 impl ExprKind {
@@ -118,7 +149,8 @@ impl ExprKind {
         use ExprKind::*;
         let list = Exprs::from_slice;
         match self {
-            Literal(_) | Zero | Local(_) | Global(_) | Statements(_) => Exprs::new(),
+            Literal(_) | Zero | Undefined(_) | Local(_) | Global(_) | Statements(_) => Exprs::new(),
+            Redeclared { call, builtin, .. } => list(&[*call, *builtin]),
             Deref(a) | Field(a, _) | Lanes(a, _) | AddressOf(a) | Value(a) | Once(a) => list(&[*a]),
             DerefHalves(a) | Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
             Element(a, b) | Offset(a, b) | Assign(a, b) | Initialize(a, b) => list(&[*a, *b]),
@@ -179,7 +211,12 @@ pub struct Body {
     pub type_names: Vec<String>,
     pub contracts: bool,
     pub block: BlockId,
-    pub callees: Vec<FunctionId>,
+    /// Each function called, with the statement that calls it.
+    pub calls: Vec<(FunctionId, Position)>,
+    /// The statements that have a barrier, an asynchronous copy or a wait.
+    pub meetings: Vec<Position>,
+    /// Some loop can be entered at more than one place.
+    pub is_irreducible: bool,
     pub gotos: Vec<GotoId>,
     /// Each `case` and `default` label, with the body of its `switch`.
     pub cases: Vec<(BlockId, LabelId)>,
@@ -257,8 +294,8 @@ pub struct Switch {
 
 /// The bits of the first and last value that lead to a label; they differ in `case 1 ... 9`.
 pub struct Case {
-    pub first: u64,
-    pub last: u64,
+    pub first: u128,
+    pub last: u128,
     pub label: LabelId,
 }
 

@@ -6,7 +6,7 @@ use proptest::{
     prelude::Rng,
     test_runner::{RngAlgorithm, TestRng},
 };
-use refkern_frontend::compile;
+use refkern_frontend::{Settings, compile_with};
 
 use crate::run;
 
@@ -226,25 +226,19 @@ fn is_reducible(next: &[Vec<usize>]) -> bool {
 }
 
 #[test]
-fn reducible_flow_runs_as_plain_jumps_do_and_the_rest_is_refused() {
+fn all_flow_runs_as_plain_jumps_do_and_irreducible_flow_is_noted() {
     let inputs: Vec<u32> = (0..32).collect();
-    let (mut compared, mut irreducible) = (0, 0);
+    let mut irreducible = 0;
     for seed in 0..600 {
         let (source, steps) = program(seed);
         let next = successors(&steps);
-        match compile("flow.cl", &source, "") {
-            Ok(module) => {
-                assert!(is_reducible(&next), "{source}");
-                let expected: Vec<u32> = inputs.iter().map(|&x| model(&steps, &next, x)).collect();
-                assert_eq!(run(module, &inputs).0, expected, "{source}");
-                compared += 1;
-            }
-            Err(errors) => {
-                let is_right = errors.to_string().contains("irreducible") && !is_reducible(&next);
-                assert!(is_right, "{errors}\n{source}");
-                irreducible += 1;
-            }
-        }
+        let compiled = compile_with("flow.cl", &source, "", &Settings::default())
+            .unwrap_or_else(|errors| panic!("{errors}\n{source}"));
+        let is_noted = compiled.unportable.iter().any(|note| note.message.contains("irreducible"));
+        assert_eq!(is_noted, !is_reducible(&next), "{source}");
+        let expected: Vec<u32> = inputs.iter().map(|&x| model(&steps, &next, x)).collect();
+        assert_eq!(run(compiled.module, &inputs).0, expected, "{source}");
+        irreducible += u32::from(is_noted);
     }
-    assert!(compared >= 200 && irreducible >= 50, "{compared} compared, {irreducible} irreducible");
+    assert!((50..400).contains(&irreducible), "{irreducible} are irreducible");
 }

@@ -107,7 +107,7 @@ fn an_object_keeps_its_options_and_headers() {
         "#if !__has_include(<absent.h>)\n#include \"given.h\"\n#include <disk.h>\n#endif\n{}",
         kernel("*out = OPTION + disk + GIVEN;")
     );
-    let options = format!("-D OPTION=1 -I '{}'", folder.path().display());
+    let options = format!("-D OPTION=1 -I \"{}\"", folder.path().display());
     let (object, _) = compile_object("k.cl", &source, &options, &settings).unwrap();
     folder.close().unwrap();
     let program = link(&[&object]).unwrap();

@@ -31,7 +31,6 @@ fn address_spaces() {
         ("global int x;", "global address space"),
         ("global local int *p;", "two address spaces"),
         ("local int x = 1;", "cannot have an initialiser"),
-        ("int x[0] = { 1, 2 };", "no elements"),
         ("{ local int x; }", "outermost block"),
         ("static int x;", "constant address space"),
         ("int x; atomic_inc(&x);", "no 'atomic_inc' takes (int *)"),
@@ -85,7 +84,13 @@ fn types_and_declarations() {
         ("1.0f % 2;", "'%' does not take"),
         ("max(1, 2u);", "ambiguous"),
         ("out = 5;", "without a cast"),
-        ("99999999999999999999;", "too large"),
+        ("0x100000000000000000000000000000000;", "too large"),
+        ("ulong2 v = 0; v + 1LL;", "cannot combine"),
+        ("__auto_type x;", "an initialiser"),
+        ("__auto_type x = x;", "undeclared name 'x'"),
+        ("__builtin_memset(\"text\", 0, 1);", "no '__builtin_memset' takes"),
+        ("__builtin_add_overflow(1, 2.0f, out);", "no '__builtin_add_overflow' takes"),
+        ("printf(\"%s\", 1);", "takes a string"),
         ("08;", "not a valid integer"),
         ("add(1, 2);", "undeclared name 'add'"),
         ("printf(\"%d\");", "more arguments"),
@@ -100,9 +105,17 @@ fn control_flow() {
         ("switch (1) { case 1: case 2 - 1:; }", "already has this case"),
         ("goto nowhere;", "no label 'nowhere'"),
         ("goto in; ({ in:; });", "outside an expression"),
-        ("if (*out) goto in; while (*out) { --*out; in: ++*out; }", "irreducible"),
-        ("switch (*out) { case 0: do { ++*out; case 1:; } while (*out); }", "irreducible"),
+        ("if (*out) goto in; while (*out) { barrier(0); in: ++*out; }", "irreducible"),
+        ("if (*out) goto in; while (barrier(0), *out) { in: ++*out; }", "irreducible"),
+        ("if (*out) goto b; a: ({ barrier(0); }); b: if (--*out) goto a;", "irreducible"),
+        (
+            "switch (*out) { case 0: do { event_t e; wait_group_events(1, &e); case 1:; } while (*out); }",
+            "irreducible",
+        ),
     ]);
+    let body = "if (*out) goto b; a: for (;*out;) outer(); b: if (--*out) goto a;";
+    let helpers = "void inner(void) { barrier(0); } void outer(void) { inner(); }";
+    assert_refused_for(&format!("{helpers} {}", kernel(body)), "irreducible");
 }
 
 #[test]

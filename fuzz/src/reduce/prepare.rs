@@ -1,7 +1,7 @@
 //! From a user's case to drafts that need no other file.
 
 use refkern_case::{Arg, Buffer, Case, Contents, Elements, Number, Source, elements_of};
-use refkern_frontend::{Settings, preprocess};
+use refkern_frontend::{Settings, preprocess, split_options};
 use refkern_gpu_backend::{EmitOptions, emit, emitted_name};
 use refkern_ir::{Module, Scalar};
 use refkern_runtime::{DeviceInfo, Kernel};
@@ -54,30 +54,12 @@ pub fn drafts(case: &Case, kernel: &Kernel, device: &DeviceInfo) -> Result<Vec<D
     Ok(forms.into_iter().flatten().collect())
 }
 
-/// Each build option, as its words: a flag, and its value if that stands apart.
-pub fn split_options(options: &str) -> Vec<Vec<String>> {
-    let (mut words, mut split) = (shlex::Shlex::new(options), Vec::new());
-    while let Some(word) = words.next() {
-        let value = matches!(&*word, "-D" | "-U" | "-I").then(|| words.next()).flatten();
-        split.push([word].into_iter().chain(value).collect());
-    }
-    split
-}
-
-pub fn join_options(options: &[Vec<String>]) -> String {
-    let quoted =
-        |word: &String| match word.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {
-            // Drivers know double quotes only, and want none around an ordinary `-DN=1`.
-            true => format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\"")),
-            false => word.clone(),
-        };
-    options.iter().flatten().map(quoted).collect::<Vec<_>>().join(" ")
-}
-
 fn without_options(options: &str, flags: &[&str]) -> String {
     let mut options = split_options(options);
-    options.retain(|words| !flags.iter().any(|flag| words[0].starts_with(flag)));
-    join_options(&options)
+    options.retain(|option| {
+        !flags.iter().any(|flag| option.trim_start_matches('"').starts_with(flag))
+    });
+    options.join(" ")
 }
 
 /// The text with each header that was read in the place of its `#include`.
@@ -131,7 +113,7 @@ fn with_own_data(case: &Case, kernel: &Kernel) -> Result<Case> {
     own.about = None;
     for (position, arg) in own.args.iter_mut().enumerate() {
         let Arg::Buffer(buffer) = arg else { continue };
-        buffer.expect = None;
+        (buffer.expect, buffer.unwritten) = (None, None);
         match buffer.contents {
             Contents::Random(..) if buffer.len > LISTED_RANDOM => {}
             Contents::Random(..) | Contents::Elements(_) => {

@@ -69,7 +69,10 @@ impl Symptom {
     ) -> Option<Symptom> {
         match case.build(reference.program(), device) {
             Ok(kernel) => Symptom::of(&judge.kernels(case, reference, &kernel).ok()?),
-            Err(case::Error::Device { cause, .. }) => Symptom::of_error(&cause),
+            // The judge knows which refusals are the device's right.
+            Err(case::Error::Device { .. }) => {
+                Symptom::of(&judge.program(case, reference.program(), device).ok()?)
+            }
             Err(_) => None,
         }
     }

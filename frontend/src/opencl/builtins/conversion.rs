@@ -42,16 +42,20 @@ impl Checker<'_> {
         }
     }
 
-    pub fn reinterpret(&mut self, value: Expr, to: Kind, span: Span) -> Result<Expr> {
+    pub fn reinterpret(&mut self, mut value: Expr, to: Kind, span: Span) -> Result<Expr> {
         let from = self.kind(value);
-        let is_number = |kind: Kind| kind.scalar().is_some_and(|lane| lane != Scalar::Bool);
+        let is_number =
+            |kind: Kind| kind.has_floats() || (kind.has_integers() && kind != Kind::BOOL);
         let is_same_size = self.unit.types.size(from) == self.unit.types.size(to);
         if !(is_same_size && is_number(to) && (is_number(from) || from.is_pointer())) {
             let (from, to) = (self.describe(from), self.describe(to));
             let rule = "both must be numbers or vectors of the same size";
             return fail(span, format!("cannot reinterpret '{from}' as '{to}': {rule}"));
         }
-        let value = if from.is_pointer() { self.bitcast(value, Kind::ULONG) } else { value };
+        if from.is_pointer() {
+            self.extension(span, "reinterpreting a pointer");
+            value = self.bitcast(value, Kind::ULONG);
+        }
         Ok(self.value(ExprKind::Bitcast(value), to, span))
     }
 }

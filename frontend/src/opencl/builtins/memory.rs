@@ -53,6 +53,9 @@ impl Checker<'_> {
                 if transfer.is_half { in_memory.with_scalar(Scalar::F32) } else { in_memory };
             return Ok(self.converted(place, result, Conversion::default(), call.span));
         };
+        if self.kind(data).lanes() < transfer.lanes {
+            self.note_widening(call);
+        }
         let data = match self.kind(data) {
             Kind::Scalar(lane) if transfer.is_half && !lane.is_float() => {
                 self.widen(data, in_memory.with_scalar(Scalar::F32))
@@ -92,6 +95,10 @@ impl Checker<'_> {
             Kind::Scalar(lane) if lane != Scalar::Bool => lane,
             _ => return self.mismatch(call),
         };
+        self.note_qualifiers(target, transfer.is_store, call);
+        if !transfer.is_half {
+            self.require_type(Kind::with_lanes(lane, transfer.lanes), call.span);
+        }
         let lanes = self.unit.types.pointer_to(Type { kind: Kind::Scalar(lane), ..target });
         let (pointer, mut index) =
             (self.convert(pointer, lanes)?, self.convert(offset, Kind::ULONG)?);
@@ -125,6 +132,7 @@ impl Checker<'_> {
         if !is_offered || !is_shared || values.len() != wanted {
             return self.mismatch(call);
         }
+        self.note_atomic(op, target, call);
         let one = is_step.then(|| self.literal(Scalar::I32, 1, call.span));
         let mut args = Exprs::from_slice(&[pointer]);
         for value in values.iter().copied().chain(one) {

@@ -3,6 +3,7 @@
 mod clang;
 mod conversion;
 mod memory;
+mod portability;
 mod printf;
 mod table;
 mod unsupported;
@@ -59,6 +60,11 @@ pub struct Call<'a> {
 }
 
 impl Builtin {
+    /// Whether the whole work-group must call it together.
+    pub fn is_meeting(self) -> bool {
+        matches!(self, Builtin::Barrier | Builtin::AsyncCopy { .. } | Builtin::WaitEvents)
+    }
+
     pub fn from_name(name: &str) -> Option<Builtin> {
         use Builtin::*;
         Some(match name {
@@ -108,6 +114,16 @@ fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
 
 impl Checker<'_> {
     pub fn call_builtin(&mut self, builtin: Builtin, call: Call) -> Result<Expr> {
+        let first_version = builtin.first_version(call.name);
+        self.require_version(first_version, call.span, format_args!("'{}'", call.name));
+        let result = self.builtin_result(builtin, call)?;
+        if !matches!(builtin, Builtin::Clang(_)) {
+            self.folding.calls.insert(result);
+        }
+        Ok(result)
+    }
+
+    fn builtin_result(&mut self, builtin: Builtin, call: Call) -> Result<Expr> {
         match builtin {
             Builtin::Op(op) => self.table_op(op, op.info().class, call),
             Builtin::Relation(op) => self.table_op(op, refkern_ir::Class::Float, call),

@@ -95,6 +95,9 @@ impl Checker<'_> {
         };
         let choice = best_candidate(generics.filter(is_offered).filter_map(rank).collect());
         let (generic, params) = self.chosen(choice, call.name, call.args, call.span)?;
+        if let Some(kind) = resolve(Shape::T, generic) {
+            self.note_form(op, kind, args, call);
+        }
         Ok((generic, args.iter().zip(params).map(|(&arg, param)| self.widen(arg, param)).collect()))
     }
 
@@ -127,6 +130,9 @@ impl Checker<'_> {
             && target.kind.scalar().is_some_and(Scalar::is_float)
             && matches!(self.kind(*value), Kind::Scalar(_))
         {
+            if target.kind.is_vector() {
+                self.note_widening(call);
+            }
             *value = self.widen(*value, target.kind);
         }
         let (generic, args) = self.instantiate(returned, Class::Float, &args, call)?;
@@ -145,6 +151,11 @@ impl Checker<'_> {
                 != Some(target.kind)
         {
             return self.mismatch(call);
+        }
+        self.note_qualifiers(target, true, call);
+        if target.kind != kind {
+            let message = format!("'{}' takes a pointer to signed integers", call.name);
+            self.report.unportable(call.span, message);
         }
         let (second, place) = (self.bitcast(second, target.kind), self.deref(*pointer, call.span)?);
         let store = self.store(place, second)?;

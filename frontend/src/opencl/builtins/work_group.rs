@@ -37,6 +37,8 @@ impl Checker<'_> {
         if !crosses || target.kind != source.kind || target.kind.scalar().is_none() {
             return self.mismatch(call);
         }
+        self.note_qualifiers(target, true, call);
+        self.note_qualifiers(source, false, call);
         let args = [
             self.with_padding_lane(to, target),
             self.with_padding_lane(from, source),

@@ -65,6 +65,9 @@ impl Checker<'_> {
             return fail(span, format!("'{}' cannot be indexed", self.describe_type_of(base)));
         };
         let index = self.index(index)?;
+        if self.kind(base).is_vector() {
+            self.extension(span, "an index into a vector");
+        }
         let is_swizzle = matches!(self.unit.nodes[base].kind, ExprKind::Lanes(..));
         match (self.kind(base), self.unit.literal(index)) {
             (Kind::Vector(_, lanes), Some(lane)) if lane < lanes.into() => {
@@ -80,6 +83,9 @@ impl Checker<'_> {
     pub fn member(&mut self, mut base: Expr, name: Symbol, span: Span) -> Result<Expr> {
         let (whole, text) = (self.kind(base), &self.symbols[name]);
         if let Kind::Vector(_, count) = whole {
+            if text.starts_with(['r', 'g', 'b', 'a']) {
+                self.require_version(300, span, "a component named 'r', 'g', 'b' or 'a'");
+            }
             return match components(text, count) {
                 Some(lanes) => Ok(self.lanes(base, lanes, span)),
                 None => {
@@ -116,15 +122,15 @@ impl Checker<'_> {
         let Kind::Record(id) = whole.kind else { return fail(span, "this is no struct or union") };
         let member = self.unit.types.records[id].members[index as usize];
         let ty = self.unit.types.part(whole, member.ty, member.offset);
-        if !matches!(ty.kind, Kind::Array(_, None)) {
+        if !self.unit.types.is_empty(ty.kind) {
             return Ok(self.part(ExprKind::Field(base, index), base, ty, span));
         }
-        // The IR has no flexible arrays, so one is reached by its offset.
+        // The IR has no member that takes no room, so one is reached by its offset.
         let start = self.address(base, span);
         let bytes = self.unit.types.pointer_to(Type { kind: Kind::Void, ..whole });
         let (start, offset) =
             (self.bitcast(start, bytes), self.literal(Scalar::U32, member.offset.into(), span));
-        let address = self.offset(start, offset, span)?;
+        let address = self.value(ExprKind::Offset(start, offset), bytes, span);
         let pointer = self.unit.types.pointer_to(ty);
         let address = self.bitcast(address, pointer);
         self.deref(address, span)

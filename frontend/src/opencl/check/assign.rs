@@ -84,6 +84,9 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         self.check_assignable(target)?;
         self.mark_changeable(target);
+        if self.kind(target).has_floats() {
+            self.extension(span, "'++' or '--' on floats");
+        }
         let target = self.once(target);
         let old = self.read_once(target);
         let one = self.literal(Scalar::I8, 1, span);
@@ -93,8 +96,16 @@ impl Checker<'_> {
         Ok(if is_postfix { self.sequence(&[stored], old, span) } else { stored })
     }
 
-    fn check_assignable(&self, target: Expr) -> Result<()> {
+    fn check_assignable(&mut self, target: Expr) -> Result<()> {
         let ty = self.ty(target);
+        let is_in_memory = matches!(
+            self.unit.nodes[target].kind,
+            ExprKind::Deref(_) | ExprKind::Element(..) | ExprKind::Field(..)
+        );
+        if self.dialect.version < 110 && is_in_memory && self.unit.types.size(ty.kind) < Some(4) {
+            let what = "a store of fewer than 32 bits";
+            self.require_pragma("cl_khr_byte_addressable_store", self.span(target), what);
+        }
         let what = match ty.kind {
             _ if !self.is_lvalue(target) => "a value that is not an lvalue",
             Kind::Array(..) => "an array",

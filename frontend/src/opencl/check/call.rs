@@ -53,8 +53,9 @@ impl Checker<'_> {
             _ if from == param => Rank::Exact,
             (Kind::Scalar(Scalar::F32), Kind::Scalar(Scalar::F64)) => Rank::Promotion,
             (Kind::Scalar(from), Kind::Scalar(to)) if promoted(from) == to => Rank::Promotion,
-            (Kind::Scalar(_), Kind::Scalar(_)) | (Kind::Pointer(_), Kind::BOOL) => Rank::Conversion,
-            (Kind::Scalar(_), Kind::Vector(..)) => Rank::Splat,
+            (Kind::Scalar(_) | Kind::Int128 { .. }, Kind::Scalar(_) | Kind::Int128 { .. })
+            | (Kind::Pointer(_), Kind::BOOL) => Rank::Conversion,
+            (Kind::Scalar(_) | Kind::Int128 { .. }, Kind::Vector(..)) => Rank::Splat,
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(arg) => Rank::Conversion,
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 let types = &self.unit.types;

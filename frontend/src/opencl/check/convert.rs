@@ -23,10 +23,21 @@ pub fn higher_ranked(a: Scalar, b: Scalar) -> Scalar {
     if rank(a) < rank(b) { b } else { a }
 }
 
+/// The type that a 128-bit integer and another operand are converted to, if there is one.
+fn common_with_int128(wide: Kind, other: Kind) -> Option<Kind> {
+    match other {
+        _ if other.has_floats() => Some(other),
+        Kind::Scalar(_) | Kind::Int128 { is_signed: true } => Some(wide),
+        Kind::Int128 { is_signed: false } => Some(other),
+        _ => None,
+    }
+}
+
 impl Checker<'_> {
     /// An expression as an operand: an array becomes a pointer to its first element.
     pub fn operand(&mut self, expr: Expr) -> Result<Expr> {
         let (ty, span) = (self.ty(expr), self.span(expr));
+        self.require_type(ty.kind, span);
         match (ty.kind, self.unit.types.element(ty)) {
             (Kind::Array(..), Some(element)) => {
                 let index = self.literal(Scalar::I32, 0, span);
@@ -57,6 +68,9 @@ impl Checker<'_> {
 
     /// Converts a number, and makes a scalar into a vector where `to` is one.
     pub fn widen(&mut self, expr: Expr, to: Kind) -> Expr {
+        if to.is_int128() {
+            return self.converted(expr, to, Conversion::default(), self.span(expr));
+        }
         let lanes = to.scalar().map_or(expr, |scalar| self.numbers_as(expr, scalar));
         match self.kind(lanes) == to {
             true => lanes,
@@ -89,7 +103,7 @@ impl Checker<'_> {
         }
         match kind {
             Kind::BOOL => Ok(expr),
-            Kind::Scalar(_) | Kind::Pointer(_) => {
+            Kind::Scalar(_) | Kind::Int128 { .. } | Kind::Pointer(_) => {
                 let zero = self.zero(kind, span);
                 Ok(self.op(Op::Ne, &[expr, zero], Kind::BOOL, span))
             }
@@ -104,7 +118,8 @@ impl Checker<'_> {
                 let is_plain = target.kind == Kind::Void && target.space() == Space::Private;
                 is_plain && matches!(self.unit.nodes[expr].kind, ExprKind::Zero)
             }
-            None => self.try_integer(expr) == Some(0),
+            None if self.try_integer(expr) == Some(0) => self.required_integer(expr).is_ok(),
+            None => false,
         }
     }
 
@@ -114,14 +129,19 @@ impl Checker<'_> {
         let (from, span) = (self.kind(expr), self.span(expr));
         match (from, to) {
             _ if from == to && to != Kind::Void => Ok(expr),
-            (Kind::Scalar(_) | Kind::Pointer(_), Kind::BOOL) => self.truth(expr),
+            (Kind::Scalar(_) | Kind::Int128 { .. } | Kind::Pointer(_), Kind::BOOL) => {
+                self.truth(expr)
+            }
             (Kind::BOOL, Kind::Vector(..)) => {
                 // In a vector, true has every bit set.
                 let one = self.numbers_as(expr, Scalar::I32);
                 let all_bits = self.op(Op::Neg, &[one], Kind::INT, span);
                 Ok(self.widen(all_bits, to))
             }
-            (Kind::Scalar(_), Kind::Scalar(_) | Kind::Vector(..)) => Ok(self.widen(expr, to)),
+            (
+                Kind::Scalar(_) | Kind::Int128 { .. },
+                Kind::Scalar(_) | Kind::Int128 { .. } | Kind::Vector(..),
+            ) => Ok(self.widen(expr, to)),
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(expr) => Ok(self.zero(to, span)),
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 let converted = self.cast_pointer(expr, to, span)?;
@@ -129,7 +149,7 @@ impl Checker<'_> {
                     self.pointer_doubt(self.unit.types[source], self.unit.types[target])
                 {
                     let (from, to) = (self.describe(from), self.describe(to));
-                    self.report.warn(span, format!("converting '{from}' to '{to}' {doubt}"));
+                    self.violation(span, format!("converting '{from}' to '{to}' {doubt}"));
                 }
                 Ok(converted)
             }
@@ -140,11 +160,21 @@ impl Checker<'_> {
     fn pointer_doubt(&self, source: Type, target: Type) -> Option<&'static str> {
         let (from, to) = (source.qualifiers, target.qualifiers);
         let is_untyped = source.kind == Kind::Void || target.kind == Kind::Void;
-        if !is_untyped && !self.unit.types.are_compatible(source.kind, target.kind) {
+        if !is_untyped && !self.are_same_target(source.kind, target.kind) {
             return Some("changes the type pointed to");
         }
         let drops = (from.is_const && !to.is_const) || (from.is_volatile && !to.is_volatile);
         drops.then_some("drops qualifiers")
+    }
+
+    /// Whether C takes pointers to these types for pointers to one type.
+    fn are_same_target(&self, a: Kind, b: Kind) -> bool {
+        match (self.unit.types.target(a), self.unit.types.target(b)) {
+            (Some(a), Some(b)) => {
+                a.qualifiers == b.qualifiers && self.are_same_target(a.kind, b.kind)
+            }
+            _ => self.unit.types.are_compatible(a, b),
+        }
     }
 
     fn refuse_conversion(&self, from: Kind, to: Kind, span: Span) -> Result<Expr> {
@@ -181,9 +211,13 @@ impl Checker<'_> {
             (_, Kind::Void) => self.value(ExprKind::Value(expr), to, span),
             (_, Kind::Pointer(_)) if self.is_null(expr) => self.zero(to, span),
             (Kind::Pointer(_), Kind::Pointer(_)) => self.cast_pointer(expr, to, span)?,
-            (Kind::Pointer(_), Kind::Scalar(scalar)) if scalar.is_int() => {
+            (Kind::Pointer(_), _) if to.is_integer() && to != Kind::BOOL => {
                 let address = self.bitcast(expr, Kind::ULONG);
-                self.numbers_as(address, scalar)
+                self.widen(address, to)
+            }
+            (_, Kind::Record(_)) if from == to => {
+                self.extension(span, "a cast to a struct or a union");
+                expr
             }
             (_, Kind::Pointer(_)) if from.is_integer() => {
                 let address = self.numbers_as(expr, Scalar::U64);
@@ -214,6 +248,8 @@ impl Checker<'_> {
                 vector
             }
             (x @ Kind::Vector(..), y) if x == y => x,
+            (x @ Kind::Int128 { .. }, y) if let Some(common) = common_with_int128(x, y) => common,
+            (x, y @ Kind::Int128 { .. }) if let Some(common) = common_with_int128(y, x) => common,
             (x, y) => {
                 let (a, b) = names(self);
                 let are_vectors = x.is_vector() && y.is_vector();
@@ -244,6 +280,9 @@ impl Checker<'_> {
         };
         let target = if types.are_compatible(x.kind, y.kind) { x } else { Kind::Void.into() };
         let common = types.pointer_to(target.qualified(y.qualifiers).qualified(x.qualifiers));
+        if x.kind != Kind::Void && y.kind != Kind::Void && !self.are_same_target(x.kind, y.kind) {
+            self.extension(span, "this operator on pointers to different types");
+        }
         Ok((self.bitcast(a, common), self.cast_pointer(b, common, span)?))
     }
 }

@@ -37,10 +37,12 @@ impl Initial {
 impl Checker<'_> {
     /// The expression that initialises `object`.
     pub fn initialize(&mut self, object: Expr, initial: &Initial) -> Result<Expr> {
+        let (kind, span) = (self.kind(object), self.span(object));
         if let Initial::Whole(value) = *initial {
             return self.store(object, value);
+        } else if self.unit.types.is_empty(kind) {
+            return Ok(self.effects(&[], span));
         }
-        let (kind, span) = (self.kind(object), self.span(object));
         let zero = self.zero(kind, span);
         let cleared = self.value(ExprKind::Initialize(object, zero), Kind::Void, span);
         let mut stores = Vec::new();

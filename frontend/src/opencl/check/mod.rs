@@ -7,10 +7,13 @@ mod constant;
 mod convert;
 mod initial;
 mod operators;
+mod portability;
+mod reducible;
 
 pub use call::{Rank, best_candidate};
 pub use constant::Unspecified;
 pub use initial::Initial;
+pub use reducible::irreducible_loop;
 use refkern_ir::{Constant, Op, Scalar, Space, Span};
 
 use super::{
@@ -27,6 +30,8 @@ pub struct Checker<'a> {
     pub report: &'a mut Report,
     /// Whether float operations may be fused in the declaration being read.
     pub contracts: bool,
+    pub dialect: portability::Dialect<'a>,
+    pub folding: portability::Folding,
     evaluation: constant::Evaluation,
     implied_elements: usize,
 }
@@ -38,6 +43,8 @@ impl<'a> Checker<'a> {
             symbols,
             report,
             contracts: true,
+            dialect: Default::default(),
+            folding: Default::default(),
             evaluation: Default::default(),
             implied_elements: 0,
         }
@@ -90,6 +97,15 @@ impl<'a> Checker<'a> {
 
     pub fn literal(&mut self, scalar: Scalar, bits: u64, span: Span) -> Expr {
         self.value(ExprKind::Literal(bits & scalar.mask()), Kind::Scalar(scalar), span)
+    }
+
+    /// An integer of any type, with the low `bits`.
+    pub fn integer_literal(&mut self, kind: Kind, bits: u128, span: Span) -> Expr {
+        if let Kind::Scalar(scalar) = kind {
+            return self.literal(scalar, bits as u64, span);
+        }
+        let halves = [bits, bits >> 64].map(|half| self.literal(Scalar::U64, half as u64, span));
+        self.value(ExprKind::Compose(halves[..].into()), kind, span)
     }
 
     pub fn zero(&mut self, ty: Kind, span: Span) -> Expr {

@@ -19,23 +19,27 @@ impl Checker<'_> {
         }
         let operand = self.promote(operand);
         let kind = self.kind(operand);
-        let Some(scalar) = kind.scalar().filter(|lane| operator != Tok::Tilde || lane.is_int())
-        else {
+        if !kind.has_integers() && (operator == Tok::Tilde || !kind.has_floats()) {
             let (operator, name) = (operator.spelling(), self.describe(kind));
             return fail(span, format!("'{operator}' does not take '{name}'"));
-        };
-        let sign_bit = 1 << (scalar.bits() - 1);
-        Ok(match (operator, self.unit.literal(operand)) {
+        }
+        let sign_bit = |scalar: Scalar| 1 << (scalar.bits() - 1);
+        Ok(match (operator, kind.scalar().zip(self.unit.literal(operand))) {
             (Tok::Plus, _) => self.read(operand),
             (Tok::Tilde, _) => self.op(Op::Not, &[operand], kind, span),
-            (_, Some(bits)) if scalar.is_float() => self.literal(scalar, bits ^ sign_bit, span),
-            (_, Some(bits)) if bits != sign_bit => self.literal(scalar, bits.wrapping_neg(), span),
-            _ if scalar.is_signed() => self.op(Op::NegNowrap, &[operand], kind, span),
+            (_, Some((scalar, bits))) if scalar.is_float() => {
+                self.literal(scalar, bits ^ sign_bit(scalar), span)
+            }
+            (_, Some((scalar, bits))) if bits != sign_bit(scalar) => {
+                self.literal(scalar, bits.wrapping_neg(), span)
+            }
+            _ if kind.is_signed() => self.op(Op::NegNowrap, &[operand], kind, span),
             _ => self.op(Op::Neg, &[operand], kind, span),
         })
     }
 
     fn not(&mut self, operand: Expr, span: Span) -> Result<Expr> {
+        self.note_logical_operand(operand, span);
         if self.kind(operand).is_vector() {
             return Ok(self.compare_with_zero(Op::Eq, operand, span));
         }
@@ -44,10 +48,16 @@ impl Checker<'_> {
         Ok(self.promote(opposite))
     }
 
+    fn note_logical_operand(&mut self, operand: Expr, span: Span) {
+        if self.kind(operand).has_floats() {
+            self.require_version(120, span, "a logical operator on floats");
+        }
+    }
+
     pub fn binary(&mut self, operator: Tok, left: Expr, right: Expr, span: Span) -> Result<Expr> {
         let (left, right) = (self.operand(left)?, self.operand(right)?);
         let (x, y) = (self.kind(left), self.kind(right));
-        let are_integers = [x, y].iter().all(|k| k.scalar().is_some_and(|lane| !lane.is_float()));
+        let are_integers = x.has_integers() && y.has_integers();
         let (op, signed_op) = match operator {
             Tok::AndAnd | Tok::OrOr => {
                 return self.logical(operator == Tok::OrOr, left, right, span);
@@ -89,7 +99,7 @@ impl Checker<'_> {
         };
         let (left, right) = self.balance(left, right, span)?;
         let kind = self.kind(left);
-        let op = if kind.scalar().is_some_and(Scalar::is_signed) { signed_op } else { op };
+        let op = if kind.is_signed() { signed_op } else { op };
         Ok(self.op(op, &[left, right], kind, span))
     }
 
@@ -105,13 +115,20 @@ impl Checker<'_> {
             let name = self.describe_type_of(index);
             return fail(self.span(index), format!("an index must be an integer, not '{name}'"));
         }
-        Ok(self.promote(index))
+        Ok(if self.kind(index).is_int128() {
+            self.numbers_as(index, Scalar::I64)
+        } else {
+            self.promote(index)
+        })
     }
 
     /// As in clang, a `void *` moves by bytes.
-    fn check_stride(&self, pointer: Expr, span: Span) -> Result<()> {
+    fn check_stride(&mut self, pointer: Expr, span: Span) -> Result<()> {
         match self.unit.types.target(self.kind(pointer)).map(|target| target.kind) {
-            None | Some(Kind::Void) => Ok(()),
+            None | Some(Kind::Void) => {
+                self.extension(span, "arithmetic on a pointer to 'void'");
+                Ok(())
+            }
             Some(target) => self.size(target, "what this points to", span).map(drop),
         }
     }
@@ -130,6 +147,11 @@ impl Checker<'_> {
     }
 
     fn comparison(&mut self, op: Op, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        let targets = [left, right].map(|side| self.unit.types.target(self.kind(side)));
+        let [x, y] = targets.map(|target| target.map(|target| target.kind == Kind::Void));
+        if x != y && !matches!(op, Op::Eq | Op::Ne) {
+            self.extension(span, "ordering a pointer against 0 or a pointer to 'void'");
+        }
         let (left, right) = self.balance_pointers(left, right, span)?;
         Ok(self.compare(op, left, right, span))
     }
@@ -150,6 +172,8 @@ impl Checker<'_> {
     }
 
     fn logical(&mut self, is_or: bool, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        self.note_logical_operand(left, span);
+        self.note_logical_operand(right, span);
         if self.kind(left).is_vector() || self.kind(right).is_vector() {
             let (left, right) = self.balance(left, right, span)?;
             let masks = [left, right].map(|side| self.compare_with_zero(Op::Ne, side, span));
@@ -176,6 +200,12 @@ impl Checker<'_> {
         let (then, otherwise) = (self.operand(then)?, self.operand(otherwise)?);
         if let Kind::Vector(lane, lanes) = self.kind(test) {
             return self.select(test, (lane, lanes), then, otherwise, span);
+        }
+        if self.kind(test).has_floats() {
+            self.extension(span, "a float as the condition of '?:'");
+        }
+        if (self.kind(then) == Kind::Void) != (self.kind(otherwise) == Kind::Void) {
+            self.extension(span, "a '?:' of which only one side is 'void'");
         }
         let condition = self.truth(test)?;
         let (then, otherwise) = match (self.kind(then), self.kind(otherwise)) {

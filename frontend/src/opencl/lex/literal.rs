@@ -1,16 +1,17 @@
 //! The values of numbers, characters and strings.
 
-use refkern_ir::{Conversion, Scalar, Span};
+use refkern_ir::{Conversion, Scalar, Span, encode_source};
 
 use crate::opencl::report::{Result, fail};
 
 /// A number's type and bits. A float with no suffix has the type `plain_float`.
 pub fn number(text: &str, plain_float: Scalar, span: Span) -> Result<(Scalar, u64)> {
-    let hex = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
-    let is_float = text.contains(if hex.is_some() { ['.', 'p', 'P'] } else { ['.', 'e', 'E'] });
-    if !is_float {
-        return integer(text, span);
+    if !is_float(text) {
+        let literal = integer(text, span)?;
+        let Ok(value) = literal.value.try_into() else { return too_large(text, span) };
+        return Ok((literal.scalar().unwrap_or(Scalar::U64), value));
     }
+    let hex = hex_digits(text);
     let (digits, scalar) = match hex.unwrap_or(text) {
         all if all.ends_with(['f', 'F']) => (&all[..all.len() - 1], Scalar::F32),
         all if all.ends_with(['h', 'H']) => (&all[..all.len() - 1], Scalar::F16),
@@ -23,7 +24,56 @@ pub fn number(text: &str, plain_float: Scalar, span: Span) -> Result<(Scalar, u6
     }
 }
 
-fn integer(text: &str, span: Span) -> Result<(Scalar, u64)> {
+/// Whether an integer is signed, and its value, if its type has 128 bits.
+pub fn int128(text: &str, span: Span) -> Result<Option<(bool, u128)>> {
+    if is_float(text) {
+        return Ok(None);
+    }
+    let literal = integer(text, span)?;
+    if literal.longs < 2 && literal.scalar().is_some() {
+        return Ok(None);
+    }
+    Ok(Some((!literal.is_unsigned && literal.value >> 127 == 0, literal.value)))
+}
+
+fn hex_digits(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
+}
+
+fn is_float(text: &str) -> bool {
+    text.contains(if hex_digits(text).is_some() { ['.', 'p', 'P'] } else { ['.', 'e', 'E'] })
+}
+
+fn too_large<T>(text: &str, span: Span) -> Result<T> {
+    fail(span, format!("'{text}' is too large for any integer type"))
+}
+
+/// An integer as it is written.
+struct Integer {
+    value: u128,
+    is_decimal: bool,
+    is_unsigned: bool,
+    /// The number of `l`s in its suffix.
+    longs: usize,
+}
+
+impl Integer {
+    /// The first type of up to 64 bits that C offers it and that holds it.
+    fn scalar(&self) -> Option<Scalar> {
+        let fits = |scalar: &Scalar| {
+            let is_offered = if scalar.is_signed() {
+                !self.is_unsigned
+            } else {
+                self.is_unsigned || !self.is_decimal
+            };
+            let largest = scalar.mask() >> u32::from(scalar.is_signed());
+            is_offered && self.value <= largest.into() && (self.longs == 0 || scalar.size() == 8)
+        };
+        [Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64].into_iter().find(fits)
+    }
+}
+
+fn integer(text: &str, span: Span) -> Result<Integer> {
     let body = text.trim_end_matches(['u', 'U', 'l', 'L']);
     let (radix, digits) = match body.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &body[2..]),
@@ -38,16 +88,8 @@ fn integer(text: &str, span: Span) -> Result<(Scalar, u64)> {
     if !is_valid || !matches!(length, "" | "l" | "L" | "ll" | "LL") {
         return fail(span, format!("'{text}' is not a valid integer"));
     }
-    let Ok(value) = u64::from_str_radix(digits, radix) else {
-        return fail(span, format!("'{text}' is too large for any integer type"));
-    };
-    let fits = |scalar: &Scalar| {
-        let is_offered = if scalar.is_signed() { !is_unsigned } else { is_unsigned || radix != 10 };
-        let largest = scalar.mask() >> u32::from(scalar.is_signed());
-        is_offered && value <= largest && (length.is_empty() || scalar.size() == 8)
-    };
-    let scalar = [Scalar::I32, Scalar::U32, Scalar::I64].into_iter().find(fits);
-    Ok((scalar.unwrap_or(Scalar::U64), value))
+    let Ok(value) = u128::from_str_radix(digits, radix) else { return too_large(text, span) };
+    Ok(Integer { value, is_decimal: radix == 10, is_unsigned, longs: length.len() })
 }
 
 fn decimal_float(digits: &str, scalar: Scalar) -> Option<u64> {
@@ -115,14 +157,25 @@ pub fn string(text: &str, span: Span) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut rest = &text[1..text.len() - 1];
     while let Some((plain, escaped)) = rest.split_once('\\') {
-        bytes.extend(plain.bytes());
+        bytes.extend_from_slice(&encode_source(plain));
         let Some(length) = escape(escaped, &mut bytes) else {
             return fail(span, "an escape sequence here is malformed or out of range");
         };
         rest = &escaped[length..];
     }
-    bytes.extend(rest.bytes());
+    bytes.extend_from_slice(&encode_source(rest));
     Ok(bytes)
+}
+
+/// Whether a quoted text has an escape sequence that C lacks, such as `\e`.
+pub fn has_unknown_escape(text: &str) -> bool {
+    let mut characters = text.chars();
+    while characters.any(|character| character == '\\') {
+        if characters.next().is_some_and(|next| !"'\"?\\abfnrtvxuU01234567".contains(next)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Appends what the text after a backslash stands for, and gives the length that it used.

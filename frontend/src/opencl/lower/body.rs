@@ -3,8 +3,9 @@
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{self as ir, Op, Scalar, Span, StmtKind, Value, VariableId, limits, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::{data::Data, jumps::Jumps, operands::Activity, place::Place, reducible};
+use super::{data::Data, jumps::Jumps, operands::Activity, place::Place};
 use crate::opencl::{
     lex::Symbols,
     report::{Result, fail, past_limit},
@@ -27,6 +28,8 @@ pub enum Exit {
     Round(Position),
     /// That loop itself.
     Rounds,
+    /// The loop that a built-in becomes.
+    Counting,
 }
 
 pub struct BodyLowering<'a, 'm> {
@@ -60,9 +63,6 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         body: &Body,
     ) -> Result<Self> {
         let jumps = Jumps::plan(unit, body)?;
-        if !body.gotos.is_empty() || !body.cases.is_empty() {
-            reducible::check(unit, body)?;
-        }
         Ok(BodyLowering {
             unit,
             data,
@@ -121,13 +121,9 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
 
     pub fn declare(&mut self, id: LocalId) -> VariableId {
         let local = &self.unit.locals[id];
-        let mut variable = ir::Variable::new(
-            &self.symbols[local.name],
-            self.data.ty(local.ty.kind),
-            local.ty.space(),
-        );
-        (variable.align, variable.span) =
-            (self.data.extra_alignment(local.ty.kind, local.align), local.span);
+        let (ty, align) = self.data.object(local.ty.kind, local.align);
+        let mut variable = ir::Variable::new(&self.symbols[local.name], ty, local.ty.space());
+        (variable.align, variable.span) = (align, local.span);
         let variable = self.function.variables.push(variable);
         self.emit(StmtKind::Declare(variable), local.span);
         self.locals.insert(id, Place::Variable(variable));
@@ -179,9 +175,22 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         self.define(ir::Expr::Get(variable), self.function.variables[variable].ty, span)
     }
 
-    /// An op that gives a `bool`.
-    pub fn test(&mut self, op: Op, operands: &[Value], span: Span) -> Value {
-        self.define(ir::Expr::Op(op, operands.into()), ir::Type::BOOL, span)
+    /// The verifier reports operands that the op does not take.
+    pub fn op(&mut self, op: Op, operands: &[Value], span: Span) -> Value {
+        let types: SmallVec<[_; 3]> = operands.iter().map(|&x| self.function.type_of(x)).collect();
+        let ty = op.result_type(&types).unwrap_or(ir::Type::BOOL);
+        self.define(ir::Expr::Op(op, operands.into()), ty, span)
+    }
+
+    pub fn convert(&mut self, scalar: Value, to: Scalar, span: Span) -> Value {
+        if self.function.type_of(scalar) == to.into() {
+            return scalar;
+        }
+        self.define(ir::Expr::Convert(scalar, ir::Conversion::default()), to.into(), span)
+    }
+
+    pub fn offset(&mut self, pointer: Value, index: Value, span: Span) -> Value {
+        self.define(ir::Expr::Offset { pointer, index }, self.function.type_of(pointer), span)
     }
 
     /// The statements that `fill` emits, as a block.

@@ -20,7 +20,7 @@ pub struct Data<'a> {
     globals: SecondaryMap<GlobalId, Option<GlobalId>>,
     /// These have their ids but not yet their contents, which may lead back to them.
     unfilled_structs: Vec<(RecordId, StructId)>,
-    unfilled_globals: Vec<(&'a Constant, GlobalId)>,
+    unfilled_globals: Vec<(&'a Constant, Kind, GlobalId)>,
 }
 
 impl<'a> Data<'a> {
@@ -43,6 +43,7 @@ impl<'a> Data<'a> {
             Kind::Void => ir::Type::U8,
             Kind::Event => ir::Type::Event,
             Kind::Scalar(scalar) => ir::Type::Scalar(scalar),
+            Kind::Int128 { .. } => super::int128::TYPE,
             Kind::Vector(scalar, lanes) => ir::Type::Vector(scalar, lanes),
             Kind::Pointer(target) => {
                 let pointee = self.ty(types[target].kind);
@@ -50,7 +51,7 @@ impl<'a> Data<'a> {
             }
             Kind::Array(element, len) => {
                 let element = self.ty(types[element].kind);
-                self.module.types.array(element, len.unwrap_or(1))
+                self.module.types.array(element, len.unwrap_or(1).max(1))
             }
             Kind::Record(id) => {
                 let id = self.links.record(id);
@@ -64,9 +65,16 @@ impl<'a> Data<'a> {
         }
     }
 
-    /// An object's alignment as the IR states it: 1, unless it is more than the type's own.
-    pub fn extra_alignment(&self, kind: Kind, align: u32) -> u32 {
-        if align > self.unit.types.align(kind.into()) { align } else { 1 }
+    /// An object's type, and its alignment as the IR states it: 1, unless it is more than the type's
+    /// own. An object that takes no room lies at the end of some padding, so that any access to it
+    /// is out of bounds.
+    pub fn object(&mut self, kind: Kind, align: u32) -> (ir::Type, u32) {
+        let natural = self.unit.types.align(kind.into());
+        if self.unit.types.is_empty(kind) {
+            let align = align.max(natural);
+            return (self.module.types.array(ir::Type::U8, align), align);
+        }
+        (self.ty(kind), if align > natural { align } else { 1 })
     }
 
     pub fn global(&mut self, id: GlobalId, use_site: Span) -> Result<GlobalId> {
@@ -79,38 +87,57 @@ impl<'a> Data<'a> {
         let Some(value) = &global.value else {
             return fail(use_site, format!("'{name}' is declared but never defined"));
         };
-        let mut lowered = ir::Global::new(name, self.ty(global.ty.kind), Constant::Zero);
-        (lowered.align, lowered.span) =
-            (self.extra_alignment(global.ty.kind, global.align), global.span);
+        let (ty, align) = self.object(global.ty.kind, global.align);
+        let mut lowered = ir::Global::new(name, ty, Constant::Zero);
+        (lowered.align, lowered.span) = (align, global.span);
         lowered.unspecified.clone_from(&global.unspecified);
         let lowered = self.module.globals.push(lowered);
         self.globals[id] = Some(lowered);
-        self.unfilled_globals.push((value, lowered));
+        self.unfilled_globals.push((value, global.ty.kind, lowered));
         Ok(lowered)
     }
 
-    fn constant(&mut self, constant: &Constant, span: Span) -> Result<Constant> {
-        Ok(match constant {
-            Constant::Address(id, offset) => Constant::Address(self.global(*id, span)?, *offset),
-            Constant::Member(index, item) => {
-                Constant::Member(*index, self.constant(item, span)?.into())
+    /// The constant with the IR's numbers for globals and members.
+    fn constant(&mut self, constant: &Constant, kind: Kind, span: Span) -> Result<Constant> {
+        let types = &self.unit.types;
+        Ok(match (constant, kind) {
+            (Constant::Address(id, offset), _) => {
+                Constant::Address(self.global(*id, span)?, *offset)
             }
-            Constant::List(items) => Constant::List(
-                items.iter().map(|item| self.constant(item, span)).collect::<Result<_>>()?,
-            ),
-            other => other.clone(),
+            (Constant::Member(index, item), Kind::Record(id)) => {
+                let member = types.records[id].members[*index as usize];
+                if types.is_empty(member.ty.kind) {
+                    return Ok(Constant::Zero);
+                }
+                Constant::Member(member.field, self.constant(item, member.ty.kind, span)?.into())
+            }
+            (Constant::List(items), Kind::Record(id)) => {
+                let kinds = types.records[id].members.iter().map(|member| member.ty.kind);
+                let kept = items.iter().zip(kinds).filter(|&(_, kind)| !types.is_empty(kind));
+                Constant::List(
+                    kept.map(|(item, kind)| self.constant(item, kind, span))
+                        .collect::<Result<_>>()?,
+                )
+            }
+            (Constant::List(_), _) if types.is_empty(kind) => Constant::Zero,
+            (Constant::List(items), Kind::Array(element, _)) => {
+                let lower = |item| self.constant(item, types[element].kind, span);
+                Constant::List(items.iter().map(lower).collect::<Result<_>>()?)
+            }
+            (other, _) => other.clone(),
         })
     }
 
     pub fn finish(mut self) -> Result<Module> {
-        while let Some((value, id)) = self.unfilled_globals.pop() {
-            self.module.globals[id].init = self.constant(value, self.module.globals[id].span)?;
+        while let Some((value, kind, id)) = self.unfilled_globals.pop() {
+            self.module.globals[id].init =
+                self.constant(value, kind, self.module.globals[id].span)?;
         }
         let (types, symbols) = (&self.unit.types, self.symbols);
         while let Some((record, id)) = self.unfilled_structs.pop() {
             let record = &types.records[record];
             let Some(layout) = record.layout else { continue };
-            let sized = record.members.iter().filter(|member| types.size(member.ty.kind).is_some());
+            let sized = record.members.iter().filter(|member| !types.is_empty(member.ty.kind));
             let fields = sized
                 .map(|m| ir::Field::new(&symbols[m.name], self.ty(m.ty.kind), m.offset))
                 .collect();

@@ -24,12 +24,21 @@ impl BodyLowering<'_, '_> {
             ExprKind::Sequence(ref effects, last) => {
                 effects.iter().chain([&last]).try_for_each(|&effect| self.discard(effect))
             }
+            ExprKind::Redeclared { function, call, builtin } => {
+                self.discard(if self.function_ids[function].is_some() { call } else { builtin })
+            }
             _ if node.ty.kind != Kind::Void => self.value(expr).map(drop),
             ExprKind::Conditional { .. } => self.conditional(expr, None),
             ExprKind::Call(callee, ref args) => self.call(callee, args, None, node.span),
             ExprKind::Statements(block) => self.block(block),
             ExprKind::Unsequenced(ref effects) => self.discard_all(effects, node.span),
             ExprKind::Initialize(part, value) => self.initialize(part, value, node.span),
+            ExprKind::Intrinsic(Intrinsic::Bytes(op), ref args) => {
+                self.write_bytes(op, args, node.span)
+            }
+            ExprKind::Intrinsic(Intrinsic::PrintString(layout), ref args) => {
+                self.print_string(args[0], layout, node.span)
+            }
             ExprKind::Intrinsic(ref intrinsic, ref args) => {
                 self.intrinsic_statement(intrinsic, args, node.span)
             }
@@ -41,7 +50,28 @@ impl BodyLowering<'_, '_> {
     pub fn compute(&mut self, expr: Expr) -> Result<Value> {
         let node = &self.unit.nodes[expr];
         let (ty, span) = (self.data.ty(node.ty.kind), node.span);
+        let kind_of = |operand: Expr| self.unit.nodes[operand].ty.kind;
         let lowered = match node.kind {
+            ExprKind::Op(op, ref operands)
+                if let Some(kind @ Kind::Int128 { .. }) = operands.first().map(|&x| kind_of(x)) =>
+            {
+                let operands = self.values(operands, span)?;
+                return Ok(self.operation(op, kind, &operands, span));
+            }
+            ExprKind::Convert(inner, _)
+                if node.ty.kind.is_int128() || kind_of(inner).is_int128() =>
+            {
+                let (from, value) = (kind_of(inner), self.value(inner)?);
+                return Ok(self.convert_int128(value, from, node.ty.kind, span));
+            }
+            ExprKind::Redeclared { function, call, builtin } => {
+                return self.value(if self.function_ids[function].is_some() {
+                    call
+                } else {
+                    builtin
+                });
+            }
+            ExprKind::Undefined(name) => ir::Expr::Get(self.temporary(name, ty, span)),
             ExprKind::Literal(bits) => ir::Expr::Const(bits),
             ExprKind::Zero => ir::Expr::Zero,
             ExprKind::Op(op, ref operands) => ir::Expr::Op(op, self.values(operands, span)?),
@@ -113,7 +143,7 @@ impl BodyLowering<'_, '_> {
         let first = self.value(left)?;
         let result = self.temporary("", ir::Type::BOOL, span);
         self.emit(StmtKind::Set(result, first), span);
-        let is_open = if decided_by { self.test(Op::Not, &[first], span) } else { first };
+        let is_open = if decided_by { self.op(Op::Not, &[first], span) } else { first };
         self.when(is_open, span, |this| this.evaluate_into(Some(result), right))?;
         Ok(result)
     }

@@ -91,6 +91,6 @@ impl BodyLowering<'_, '_> {
             return self.constant(Scalar::Bool, 1, Span::NONE);
         };
         let operands = [self.get(variable, span), self.constant(Scalar::U32, label.into(), span)];
-        self.test(if label == 0 { Op::Eq } else { Op::Le }, &operands, span)
+        self.op(if label == 0 { Op::Eq } else { Op::Le }, &operands, span)
     }
 }

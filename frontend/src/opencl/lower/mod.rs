@@ -1,13 +1,15 @@
 //! The typed tree to the IR. Nothing is optimised, and no code is copied.
 
 mod body;
+mod bytes;
 mod data;
 mod expression;
 mod flow;
+mod int128;
 mod jumps;
+mod meetings;
 mod operands;
 mod place;
-mod reducible;
 mod statement;
 
 use cranelift_entity::SecondaryMap;
@@ -28,6 +30,7 @@ pub fn lower(unit: &Unit, links: &Links, symbols: &Symbols) -> Result<Module> {
             .iter()
             .filter_map(|(id, f)| Some((id, f, f.body.as_ref().filter(|_| is_kept[id])?)))
     };
+    meetings::check(unit, links, kept().map(|(.., body)| body))?;
     let mut function_ids = SecondaryMap::new();
     for (index, (id, ..)) in (0..).zip(kept()) {
         function_ids[id] = Some(ir::FunctionId::from_u32(index));
@@ -53,7 +56,8 @@ fn kept_functions(unit: &Unit, links: &Links) -> SecondaryMap<FunctionId, bool> 
     let mut is_kept = SecondaryMap::new();
     while let Some(id) = pending.pop().map(|id| links.function(id)) {
         if !std::mem::replace(&mut is_kept[id], true) {
-            pending.extend(unit.functions[id].body.iter().flat_map(|body| &body.callees));
+            let calls = unit.functions[id].body.iter().flat_map(|body| &body.calls);
+            pending.extend(calls.map(|&(callee, _)| callee));
         }
     }
     is_kept

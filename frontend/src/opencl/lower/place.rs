@@ -8,7 +8,7 @@ use super::body::BodyLowering;
 use crate::opencl::{
     report::{Result, fail},
     tree::{Expr, ExprKind, Lanes},
-    types::Type,
+    types::{Kind, Type},
 };
 
 #[derive(Clone)]
@@ -31,6 +31,10 @@ impl BodyLowering<'_, '_> {
         let span = node.span;
         let address = match node.kind {
             ExprKind::Local(id) => match self.locals.get(&id).cloned() {
+                Some(place) if self.unit.types.is_empty(node.ty.kind) => {
+                    let padding = self.address_of(place, span)?;
+                    self.object_at(padding, node.ty, span)
+                }
                 Some(place)
                     if node.ty.qualifiers.is_volatile || node.ty.space() == Space::Local =>
                 {
@@ -44,9 +48,7 @@ impl BodyLowering<'_, '_> {
                 let whole = self.data.module.globals[global].ty;
                 let ty = self.data.module.types.pointer(Space::Constant, whole);
                 let address = self.define(ir::Expr::GlobalAddress(global), ty, span);
-                // An `extern` array may have been used before its length was known.
-                let as_used = self.pointer_to(node.ty);
-                self.bitcast(address, as_used, span)
+                self.object_at(address, node.ty, span)
             }
             ExprKind::Deref(pointer) => self.value(pointer)?,
             ExprKind::DerefHalves(pointer) => {
@@ -54,7 +56,10 @@ impl BodyLowering<'_, '_> {
                 access.converts_half = true;
                 return Ok(Place::Memory(self.value(pointer)?, access));
             }
-            ExprKind::Field(whole, field) => {
+            ExprKind::Field(whole, index)
+                if let Kind::Record(id) = self.unit.nodes[whole].ty.kind =>
+            {
+                let field = self.unit.types.records[id].members[index as usize].field;
                 let pointer = self.address(whole)?;
                 self.part(ir::Expr::Field { pointer, field }, pointer, node.ty, span)
             }
@@ -72,6 +77,17 @@ impl BodyLowering<'_, '_> {
             _ => return Ok(Place::Value(self.compute(expr)?)),
         };
         Ok(Place::Memory(address, self.access(node.ty)))
+    }
+
+    /// The address of an object as the source uses it, from the address of what the IR declares.
+    fn object_at(&mut self, mut address: Value, ty: Type, span: Span) -> Value {
+        if self.unit.types.size(ty.kind) == Some(0) {
+            let one = self.constant(Scalar::I32, 1, span);
+            address = self.offset(address, one, span);
+        }
+        // An `extern` array may have been used before its length was known.
+        let as_used = self.pointer_to(ty);
+        self.bitcast(address, as_used, span)
     }
 
     fn once(&mut self, key: Expr, inner: Expr) -> Result<Place> {
@@ -198,7 +214,7 @@ impl BodyLowering<'_, '_> {
         }
     }
 
-    fn swizzle(&mut self, vector: Value, lanes: &[u8], span: Span) -> Value {
+    pub fn swizzle(&mut self, vector: Value, lanes: &[u8], span: Span) -> Value {
         let ir::Type::Vector(scalar, _) = self.function.type_of(vector) else { return vector };
         self.define(
             ir::Expr::Swizzle(vector, lanes.into()),

@@ -145,7 +145,7 @@ impl BodyLowering<'_, '_> {
             return Ok(());
         };
         let (holds, span) = (self.value(test)?, self.unit.nodes[test].span);
-        let fails = self.test(Op::Not, &[holds], span);
+        let fails = self.op(Op::Not, &[holds], span);
         self.when(fails, span, |this| this.leave(Exit::Break, span))
     }
 
@@ -171,35 +171,31 @@ impl BodyLowering<'_, '_> {
     /// Sets `sought` to the label that the value picks, or else leaves the `switch`.
     fn dispatch(&mut self, switch: &Switch, sought: VariableId, span: Span) -> Result<()> {
         let value = self.value(switch.value)?;
-        let scalar = self.function.type_of(value).scalar().unwrap_or(Scalar::I32);
         let unit = self.unit;
+        let kind = unit.nodes[switch.value].ty.kind;
         let number = |label: LabelId| u64::from(unit.labels[label].number);
         let default = self.constant(Scalar::U32, switch.default.map_or(0, number), span);
         let mut chosen = default;
         for case in &switch.cases {
-            let first = self.constant(scalar, case.first, span);
+            let first = self.integer(kind, case.first, span);
             let matches = if case.first == case.last {
-                self.test(Op::Eq, &[value, first], span)
+                self.operation(Op::Eq, kind, &[value, first], span)
             } else {
-                let last = self.constant(scalar, case.last, span);
+                let last = self.integer(kind, case.last, span);
                 let bounds = [
-                    self.test(Op::Ge, &[value, first], span),
-                    self.test(Op::Le, &[value, last], span),
+                    self.operation(Op::Ge, kind, &[value, first], span),
+                    self.operation(Op::Le, kind, &[value, last], span),
                 ];
-                self.test(Op::And, &bounds, span)
+                self.op(Op::And, &bounds, span)
             };
             let label = self.constant(Scalar::U32, number(case.label), span);
-            chosen = self.define(
-                ir::Expr::Op(Op::Choose, [matches, label, chosen][..].into()),
-                ir::Type::U32,
-                span,
-            );
+            chosen = self.op(Op::Choose, &[matches, label, chosen], span);
         }
         self.emit(ir::StmtKind::Set(sought, chosen), span);
         if switch.default.is_some() {
             return Ok(());
         }
-        let has_no_case = self.test(Op::Eq, &[chosen, default], span);
+        let has_no_case = self.op(Op::Eq, &[chosen, default], span);
         self.when(has_no_case, span, |this| this.leave(Exit::Break, span))
     }
 }

@@ -9,8 +9,8 @@ use crate::opencl::{
     types::{Kind, Type},
 };
 
-/// What `aligned` means with no number: the alignment of `long16`.
-const LARGEST_ALIGNMENT: u32 = 128;
+/// What `aligned` means with no number, as in clang.
+const DEFAULT_ALIGNMENT: u32 = 16;
 
 const KERNEL_ATTRIBUTES: [&str; 3] =
     ["reqd_work_group_size", "work_group_size_hint", "vec_type_hint"];
@@ -59,6 +59,9 @@ impl Parser<'_> {
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         let (start, name) = (self.position, self.next());
         let word = self.text(name.text).trim_matches('_');
+        if matches!(word, "overloadable" | "ext_vector_type" | "vector_size") {
+            self.check.extension(name.span, format_args!("the attribute '{word}'"));
+        }
         match word {
             "packed" => attributes.is_packed = true,
             "overloadable" => attributes.is_overloadable = true,
@@ -67,7 +70,7 @@ impl Parser<'_> {
                 let bytes = if is_stated {
                     self.parenthesized(Self::alignment)?
                 } else {
-                    LARGEST_ALIGNMENT
+                    DEFAULT_ALIGNMENT
                 };
                 attributes.aligned = attributes.aligned.max(Some(bytes));
             }

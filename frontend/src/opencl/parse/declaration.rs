@@ -22,8 +22,14 @@ impl Parser<'_> {
             return self.static_assertion();
         }
         self.check.contracts = self.contracts_at(self.position);
+        let start = self.peek().span;
         let specifiers = self.specifiers()?;
         if self.eat(Tok::Semicolon) {
+            let keyword =
+                specifiers.named_at.and_then(|at| self.check.symbols.keyword(self.tokens[at].text));
+            if !matches!(keyword, Some(Keyword::Struct | Keyword::Union | Keyword::Enum)) {
+                self.check.extension(self.since(start), "a declaration that declares nothing");
+            }
             return Ok(());
         }
         loop {
@@ -37,7 +43,7 @@ impl Parser<'_> {
                 }
                 Some(params) => self.prototype(&specifiers, &declarator, &params)?,
                 None if specifiers.storage == Some(Keyword::Typedef) => {
-                    self.define_type(&declarator)?
+                    self.define_type(&specifiers, &declarator)?
                 }
                 None => self.object(&specifiers, &declarator)?,
             }
@@ -61,13 +67,18 @@ impl Parser<'_> {
         self.expect(Tok::Semicolon)
     }
 
-    fn define_type(&mut self, &Declarator { name, ty, attributes, .. }: &Declarator) -> Result<()> {
+    fn define_type(
+        &mut self,
+        specifiers: &Specifiers,
+        &Declarator { name, ty, attributes, .. }: &Declarator,
+    ) -> Result<()> {
         if let Kind::Record(id) = ty.kind
             && self.check.unit.types.records[id].name.is_empty()
         {
             self.check.unit.types.records[id].name = self.text(name.text).into();
         }
-        self.declare(name, Meaning::Typedef(Type { align: attributes.aligned.or(ty.align), ..ty }))
+        let ty = Type { align: attributes.aligned.or(ty.align), ..ty };
+        self.declare(name, Meaning::Typedef { ty, is_address_sized: specifiers.is_address_sized })
     }
 
     fn object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
@@ -83,11 +94,15 @@ impl Parser<'_> {
             _ if is_static => {
                 "a program-scope or static variable must be in the constant address space"
             }
-            Space::Private => return self.variable(declarator),
+            Space::Private => return self.variable(specifiers, declarator),
             Space::Local if in_kernel_scope && self.at(Tok::Assign) => {
                 "a variable in the local address space cannot have an initialiser"
             }
-            Space::Local if in_kernel_scope => return self.variable(declarator),
+            Space::Local if in_kernel_scope => {
+                let kernel = self.function().id;
+                self.local_variables.push((kernel, declarator.name.span));
+                return self.variable(specifiers, declarator);
+            }
             Space::Local => {
                 "the local address space is only for variables in a kernel's outermost block"
             }
@@ -104,13 +119,21 @@ impl Parser<'_> {
 
     fn variable(
         &mut self,
+        specifiers: &Specifiers,
         &Declarator { name, mut ty, attributes, .. }: &Declarator,
     ) -> Result<()> {
         let id = self.check.new_local(name.text, ty, name.span);
         self.check.unit.locals[id].align = attributes.aligned.max(ty.align).unwrap_or(1);
-        self.declare(name, Meaning::Local(id))?;
         self.push(StmtKind::Declare(id), name.span);
-        let initial = if self.eat(Tok::Assign) { Some(self.initializer(&mut ty)?) } else { None };
+        // A name whose type is inferred is not yet in scope in its own initialiser.
+        let mut initial = None;
+        if specifiers.is_inferred {
+            initial = Some(self.inferring_initializer(&mut ty)?);
+        }
+        self.declare(name, Meaning::Local(id))?;
+        if initial.is_none() && self.eat(Tok::Assign) {
+            initial = Some(self.initializer(&mut ty)?);
+        }
         self.check.size(ty.kind, &format!("'{}'", self.text(name.text)), name.span)?;
         self.check.unit.locals[id].ty = ty;
         let Some(initial) = initial else { return Ok(()) };
@@ -130,7 +153,17 @@ impl Parser<'_> {
 
     fn constant_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
         let (name, is_extern) = (declarator.name, specifiers.storage == Some(Keyword::Extern));
-        let id = self.linked_global(specifiers, declarator)?;
+        if self.function.is_some() && specifiers.storage == Some(Keyword::Static) {
+            self.check.require_version(200, name.span, "a 'static' variable in a function");
+        }
+        let mut ty = declarator.ty;
+        if specifiers.is_inferred {
+            // The initialiser is read twice: first for its type alone.
+            let start = self.position;
+            self.in_constant_data(|this| this.inferring_initializer(&mut ty))?;
+            self.position = start;
+        }
+        let id = self.linked_global(specifiers, &Declarator { ty, params: None, ..*declarator })?;
         self.declare(name, Meaning::Global(id))?;
         let is_defined = self.check.unit.globals[id].value.is_some();
         match self.eat(Tok::Assign) {
@@ -139,11 +172,10 @@ impl Parser<'_> {
             }
             true => {
                 let mut ty = self.check.unit.globals[id].ty;
-                let outer = std::mem::replace(&mut self.in_constant_data, true);
-                let initial = self.initializer(&mut ty);
-                self.in_constant_data = outer;
-                let (value, unspecified) =
-                    self.check.constant_data(ty.kind, &initial?, name.span)?;
+                let initial = self.in_constant_data(|this| this.initializer(&mut ty))?;
+                let (value, unspecified) = self
+                    .check
+                    .required_constant(|check| check.constant_data(ty.kind, &initial, name.span))?;
                 self.check.size(ty.kind, "this constant", name.span)?;
                 let global = &mut self.check.unit.globals[id];
                 (global.ty, global.value, global.span) = (ty, Some(value), name.span);
@@ -155,6 +187,13 @@ impl Parser<'_> {
                 fail(name.span, "a variable in the constant address space must be initialised")
             }
         }
+    }
+
+    fn in_constant_data<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.in_constant_data, true);
+        let result = rule(self);
+        self.in_constant_data = outer;
+        result
     }
 
     /// The global that an earlier declaration made, or else a new one.

@@ -74,9 +74,6 @@ impl Parser<'_> {
                 Step::Pointer(qualifiers) => {
                     ty = Type::from(self.check.unit.types.pointer_to(ty)).qualified(qualifiers);
                 }
-                Step::Array(Some(0), _) if self.at(Tok::Assign) => {
-                    return fail(name.span, "an array of no elements cannot have an initialiser");
-                }
                 Step::Array(len, qualifiers) => {
                     (ty, in_brackets) = (self.array(ty, len, name.span)?, qualifiers)
                 }
@@ -89,6 +86,14 @@ impl Parser<'_> {
         {
             ty = Type::from(self.check.unit.types.pointer_to(element)).qualified(in_brackets);
         }
+        let is_plain_name = count == 0 && context == Context::Named;
+        if specifiers.is_inferred && !(is_plain_name && self.at(Tok::Assign)) {
+            return fail(
+                name.span,
+                "'__auto_type' takes a variable's plain name and an initialiser",
+            );
+        }
+        self.note_declarator(specifiers, context, ty, name.span);
         Ok(Declarator { name, ty, params, attributes })
     }
 
@@ -101,8 +106,10 @@ impl Parser<'_> {
                 format!("{} bytes", limits::TYPE_BYTES),
             );
         }
-        // An array of no elements is GNU's way to write a flexible one.
-        Ok(self.check.unit.types.array_of(element, len.filter(|&len| len > 0)))
+        if len == Some(0) {
+            self.check.extension(span, "an array of no elements");
+        }
+        Ok(self.check.unit.types.array_of(element, len))
     }
 
     /// The name, and the steps in the order that they apply to the specifiers' type.
@@ -172,7 +179,7 @@ impl Parser<'_> {
         let start = self.peek().span;
         let expr = self.assignment()?;
         let span = self.since(start);
-        match self.check.try_integer(expr) {
+        match self.check.required_integer(expr).ok() {
             Some(..0) => fail(span, "an array's length cannot be negative"),
             Some(len) => Ok(len.try_into().unwrap_or(u32::MAX)),
             None => fail(

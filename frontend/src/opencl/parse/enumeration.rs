@@ -45,6 +45,7 @@ impl Parser<'_> {
             return fail(start.span, "no integer type holds all the values of this enum");
         };
         for &(name, value) in enumerators.iter().filter(|&&(_, value)| !holds(Scalar::I32, value)) {
+            self.check.extension(name.span, "an enumerator that no 'int' can hold");
             self.scopes.ordinary.set(name.text, Meaning::Enumerator(scalar, value as u64));
         }
         if let Some(tag) = tag {
@@ -65,7 +66,7 @@ impl Parser<'_> {
                 [Scalar::I32, Scalar::U32, Scalar::I64].into_iter().find(|&s| holds(s, value));
             self.declare(name, Meaning::Enumerator(scalar.unwrap_or(Scalar::U64), value as u64))?;
             enumerators.push((name, value));
-            value += 1;
+            value = value.saturating_add(1);
             if !self.eat(Tok::Comma) || self.at(Tok::RBrace) {
                 return self.expect(Tok::RBrace).and(Ok(enumerators));
             }

@@ -41,7 +41,7 @@ impl Parser<'_> {
     pub(super) fn constant_integer(&mut self) -> Result<(i128, Span)> {
         let start = self.peek().span;
         let expr = self.conditional()?;
-        Ok((self.check.integer(expr)?, self.since(start)))
+        Ok((self.check.required_integer(expr)?, self.since(start)))
     }
 
     /// A chain of `?:` is read in a loop, so that its length does not count as nesting.
@@ -51,6 +51,7 @@ impl Parser<'_> {
         while self.at(Tok::Question) {
             let span = self.next().span;
             let then = if self.at(Tok::Colon) {
+                self.check.extension(span, "'?:' with no middle operand");
                 last = self.check.operand(last)?;
                 last = self.check.read_once(last);
                 last
@@ -85,6 +86,7 @@ impl Parser<'_> {
 
     fn cast(&mut self) -> Result<Expr> {
         self.count_operations()?;
+        self.follow_pragmas();
         if !self.at_parenthesized_type() {
             return self.unary();
         }
@@ -111,7 +113,9 @@ impl Parser<'_> {
         let initial = self.initializer(&mut ty)?;
         self.check.size(ty.kind, "this literal", span)?;
         if self.function.is_none() || self.in_constant_data || ty.space() == Space::Constant {
-            let (value, unspecified) = self.check.constant_data(ty.kind, &initial, span)?;
+            let (value, unspecified) = self
+                .check
+                .required_constant(|check| check.constant_data(ty.kind, &initial, span))?;
             return Ok(self.check.anonymous_global(ty, value, unspecified, span));
         }
         ty.qualifiers.space = None;
@@ -165,6 +169,7 @@ impl Parser<'_> {
         };
         let span = self.since(start);
         let size = if ty.kind == Kind::Void {
+            self.check.extension(span, "the size of 'void'");
             1
         } else {
             self.check.size(ty.kind, "the operand", span)?

@@ -11,6 +11,7 @@ use super::{
     specifier::Specifiers,
 };
 use crate::opencl::{
+    check::irreducible_loop,
     lex::{Keyword, Symbol, Symbols, Tok, Token},
     limits,
     report::{Result, fail, past_limit},
@@ -51,6 +52,8 @@ impl Parser<'_> {
     ) -> Result<()> {
         // Some kernels declare `printf` for themselves.
         if params.is_variadic && self.text(declarator.name.text) == "printf" {
+            self.check
+                .extension(declarator.name.span, "another declaration of the built-in 'printf'");
             return Ok(());
         }
         self.declare_function(specifiers, declarator, params).map(drop)
@@ -76,7 +79,9 @@ impl Parser<'_> {
             params: params.locals,
             contracts: true,
             block,
-            callees: Vec::new(),
+            calls: Vec::new(),
+            meetings: Vec::new(),
+            is_irreducible: false,
             gotos: Vec::new(),
             cases: Vec::new(),
         };
@@ -115,12 +120,22 @@ impl Parser<'_> {
             let local = &self.check.unit.locals[id];
             let name = Token::new(Tok::Name, local.name, local.span);
             self.check.size(local.ty.kind, "this parameter", name.span)?;
-            if name.text != Symbols::EMPTY {
+            if name.text == Symbols::EMPTY {
+                self.check.extension(name.span, "a parameter with no name in a definition");
+            } else {
                 self.declare(name, Meaning::Local(id))?;
             }
         }
         self.braced_statements()?;
-        self.check_labels()
+        self.check_labels()?;
+        if let Some(FunctionState { body, .. }) = &mut self.function
+            && let Some(span) = irreducible_loop(&self.check.unit, body, None)
+        {
+            body.is_irreducible = true;
+            let what = "a driver may refuse a loop that can be entered at more than one place";
+            self.check.report.unportable(span, format_args!("irreducible control flow; {what}"));
+        }
+        Ok(())
     }
 
     fn declare_function(
@@ -131,6 +146,12 @@ impl Parser<'_> {
     ) -> Result<FunctionId> {
         let &Declarator { name, ty, attributes, .. } = declarator;
         self.check_signature(specifiers, declarator, params)?;
+        if specifiers.is_kernel {
+            self.note_kernel_parameters(params);
+        }
+        if self.function.is_some() && specifiers.storage == Some(Keyword::Static) {
+            self.check.extension(name.span, "a 'static' function within a function");
+        }
         let is_extern = specifiers.storage == Some(Keyword::Extern);
         let function = Function {
             name: name.text,
@@ -173,6 +194,10 @@ impl Parser<'_> {
         match same {
             Some(id) if functions[id].result == new.result => {
                 let old = &mut functions[id];
+                if new.is_static && !old.is_static {
+                    let what = "this 'static' declaration follows one that is not";
+                    self.check.report.unportable(new.span, what);
+                }
                 old.is_kernel |= new.is_kernel;
                 old.is_internal |= new.is_internal;
                 old.is_static |= new.is_static;

@@ -30,6 +30,15 @@ impl Parser<'_> {
         Ok(initial)
     }
 
+    /// Reads the `=` and the value that give an `__auto_type` variable its type.
+    pub(super) fn inferring_initializer(&mut self, ty: &mut Type) -> Result<Initial> {
+        self.expect(Tok::Assign)?;
+        let value = self.assignment()?;
+        let value = self.check.operand(value)?;
+        ty.kind = self.check.kind(value);
+        Ok(Initial::Whole(value))
+    }
+
     fn initial_value(&mut self, kind: Kind) -> Result<Initial> {
         if self.at(Tok::LBrace) {
             return self.nested(|this| this.braced(kind));
@@ -42,6 +51,9 @@ impl Parser<'_> {
 
     fn braced(&mut self, kind: Kind) -> Result<Initial> {
         let open = self.next().span;
+        if self.at(Tok::RBrace) {
+            self.check.extension(open, "an empty initialiser");
+        }
         let initial = if self.at(Tok::RBrace) && !kind.is_aggregate() {
             Initial::Whole(self.check.zero(kind, open))
         } else if kind.is_vector() {
@@ -68,7 +80,7 @@ impl Parser<'_> {
     }
 
     fn excess_item(&mut self) -> Result<()> {
-        self.check.report.warn(self.peek().span, "the initialiser has more items than the object");
+        self.check.violation(self.peek().span, "the initialiser has more items than the object");
         if !self.eat(Tok::LBrace) {
             return self.assignment().map(drop);
         }
@@ -80,6 +92,7 @@ impl Parser<'_> {
     }
 
     fn vector_initializer(&mut self, kind: Kind, open: Span) -> Result<Expr> {
+        self.check.extension(open, "braces in place of a vector literal");
         let mut parts = Vec::new();
         loop {
             let braces = self.eat(Tok::LBrace);
@@ -106,7 +119,7 @@ impl Parser<'_> {
         let span = self.peek().span;
         let bytes = self.string_literal()?;
         if matches!(kind, Kind::Array(_, Some(len)) if bytes.len() > len as usize) {
-            self.check.report.warn(span, "the string is longer than the array");
+            self.check.violation(span, "the string is longer than the array");
         }
         let mut parts = BTreeMap::new();
         for (index, byte) in (0..).zip(bytes.into_iter().chain([0])) {
@@ -182,7 +195,7 @@ impl Parser<'_> {
                 _ => path.push((kind, 0)),
             }
         }
-        fail(self.peek().span, "an empty struct needs braces of its own")
+        fail(self.peek().span, "an empty struct or array needs braces of its own")
     }
 
     fn place_item(&self, mut slot: &mut Initial, path: &Path, item: Initial) {
@@ -226,8 +239,11 @@ impl Parser<'_> {
                 }
             } else if self.eat(Tok::LBracket) {
                 let first = self.designated_index(within)?;
-                let last =
-                    if self.eat(Tok::Ellipsis) { self.designated_index(within)? } else { first };
+                let mut last = first;
+                if self.eat(Tok::Ellipsis) {
+                    self.check.extension(start, "a range in a designator");
+                    last = self.designated_index(within)?;
+                }
                 self.expect(Tok::RBracket)?;
                 repeats = last.saturating_sub(first);
                 path.push((within, first));

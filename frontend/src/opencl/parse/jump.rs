@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use refkern_ir::{Scalar, Span};
+use refkern_ir::Span;
 
 use super::Parser;
 use crate::opencl::{
@@ -14,12 +14,22 @@ use crate::opencl::{
 
 /// A `switch` whose body is being read.
 pub struct OpenSwitch {
-    scalar: Scalar,
+    kind: Kind,
     body: BlockId,
-    /// The first value of each case, and its last.
+    /// The first value of each case and its last, each by its `order`.
     covered: BTreeMap<i128, i128>,
     cases: Vec<Case>,
     default: Option<LabelId>,
+}
+
+/// A case's value converted to `kind`, as a number that sorts as that type does.
+fn order(value: i128, kind: Kind) -> i128 {
+    match kind {
+        Kind::Scalar(scalar) if scalar.is_signed() => scalar.sign_extend(value as u64).into(),
+        Kind::Scalar(scalar) => value & i128::from(scalar.mask()),
+        _ if kind.is_signed() => value,
+        _ => value ^ i128::MIN,
+    }
 }
 
 impl Parser<'_> {
@@ -78,44 +88,44 @@ impl Parser<'_> {
     fn case_label(&mut self) -> Result<()> {
         let is_default = self.keyword() == Some(Keyword::Default);
         let span = self.next().span;
-        let Some(scalar) = self.function().switches.last().map(|switch| switch.scalar) else {
+        let Some(kind) = self.function().switches.last().map(|switch| switch.kind) else {
             return fail(span, "this label is not within a 'switch'");
         };
-        let range = if is_default { None } else { Some(self.case_range(scalar)?) };
+        let range = if is_default { None } else { Some(self.case_range()?) };
         let (label, span) = (self.label_here(span), self.since(span));
         let function = self.function();
         let Some(switch) = function.switches.last_mut() else { return Ok(()) };
         function.body.cases.push((switch.body, label));
         let is_repeated = match range {
             None => switch.default.replace(label).is_some(),
-            Some((first, last)) if first > last => false,
-            Some((first, last)) => {
+            Some([first, last]) if order(first, kind) > order(last, kind) => false,
+            Some(range) => {
+                let [first, last] = range.map(i128::cast_unsigned);
+                switch.cases.push(Case { first, last, label });
+                let [first, last] = range.map(|value| order(value, kind));
                 let below = switch.covered.range(..=last).next_back().map(|(_, &end)| end);
                 switch.covered.insert(first, last);
-                let bits = |value: i128| value as u64 & scalar.mask();
-                switch.cases.push(Case { first: bits(first), last: bits(last), label });
                 below.is_some_and(|end| end >= first)
             }
         };
         if is_repeated { fail(span, "the 'switch' already has this case") } else { Ok(()) }
     }
 
-    fn case_range(&mut self, scalar: Scalar) -> Result<(i128, i128)> {
-        let first = self.constant_integer()?.0;
-        let last = if self.eat(Tok::Ellipsis) { self.constant_integer()?.0 } else { first };
-        let converted = |value: i128| match scalar.is_signed() {
-            true => i128::from(scalar.sign_extend(value as u64)),
-            false => i128::from(value as u64 & scalar.mask()),
-        };
-        Ok((converted(first), converted(last)))
+    fn case_range(&mut self) -> Result<[i128; 2]> {
+        let (first, span) = self.constant_integer()?;
+        if !self.eat(Tok::Ellipsis) {
+            return Ok([first; 2]);
+        }
+        self.check.extension(span, "a range in a 'case'");
+        Ok([first, self.constant_integer()?.0])
     }
 
     pub(super) fn switch_statement(&mut self) -> Result<StmtKind> {
         self.next();
         let value = self.parenthesized(Self::expression)?;
         let value = self.check.promote(value);
-        let scalar = match self.check.kind(value) {
-            Kind::Scalar(scalar) if scalar.is_int() => scalar,
+        let kind = match self.check.kind(value) {
+            kind if kind.is_integer() => kind,
             other => {
                 let name = self.check.describe(other);
                 return fail(
@@ -128,7 +138,7 @@ impl Parser<'_> {
         let body = self.block(|this| {
             let body = this.function().block;
             let open = OpenSwitch {
-                scalar,
+                kind,
                 body,
                 covered: BTreeMap::new(),
                 cases: Vec::new(),
@@ -179,7 +189,10 @@ impl Parser<'_> {
         Ok(StmtKind::Return(match (value, result) {
             (None, Kind::Void) => None,
             (None, _) => return fail(span, "this function must return a value"),
-            (Some(value), Kind::Void) if self.check.kind(value) == Kind::Void => Some(value),
+            (Some(value), Kind::Void) if self.check.kind(value) == Kind::Void => {
+                self.check.extension(span, "an expression after 'return' in a 'void' function");
+                Some(value)
+            }
             (Some(_), Kind::Void) => return fail(span, "this function returns no value"),
             (Some(value), _) => Some(self.check.convert(value, result)?),
         }))

@@ -1,6 +1,7 @@
 //! The grammar of OpenCL C, a function for each rule.
 
 mod attribute;
+mod call;
 mod declaration;
 mod declarator;
 mod enumeration;
@@ -9,6 +10,7 @@ mod extension;
 mod function;
 mod initializer;
 mod jump;
+mod portability;
 mod primary;
 mod record;
 mod scope;
@@ -26,13 +28,15 @@ use super::{
     options::{BuildOptions, Settings},
     preprocess::Preprocessed,
     report::{Result, fail, past_limit},
-    tree::Unit,
+    tree::{FunctionId, Unit},
 };
 
 pub struct Parser<'a> {
     tokens: &'a [Token],
     packing: &'a [(usize, Option<u32>)],
     contraction: &'a [(usize, bool)],
+    /// Those that are still to be followed.
+    extension_pragmas: &'a [(usize, Symbol, bool)],
     position: usize,
     depth: usize,
     /// How many nodes `count_operations` has seen, and how many of them were code.
@@ -44,6 +48,8 @@ pub struct Parser<'a> {
     function: Option<FunctionState>,
     /// An initialiser of constant memory is being read.
     in_constant_data: bool,
+    /// Each variable in the local address space, with its kernel.
+    local_variables: Vec<(FunctionId, Span)>,
     has_double: bool,
     /// The type of `1.0`.
     plain_float: Scalar,
@@ -52,13 +58,16 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(
         input: &'a Preprocessed,
-        check: Checker<'a>,
+        mut check: Checker<'a>,
         settings: &Settings,
         options: &BuildOptions,
     ) -> Self {
         let has_double = settings.has_extension("cl_khr_fp64");
         let is_double = has_double && !options.single_precision_constants;
+        check.dialect.version = options.version;
         Parser {
+            extension_pragmas: &input.extension_pragmas,
+            local_variables: Vec::new(),
             tokens: &input.tokens,
             packing: &input.packing,
             contraction: &input.contraction,
@@ -78,11 +87,21 @@ impl<'a> Parser<'a> {
     pub fn translation_unit(mut self) -> Result<Unit> {
         self.check.unit.nodes.reserve(self.tokens.len());
         while !self.at(Tok::End) {
-            self.recovering(
-                |this| if this.eat(Tok::Semicolon) { Ok(()) } else { this.declaration() },
-            )?;
+            if !self.eat_stray_semicolon() {
+                self.recovering(Self::declaration)?;
+            }
         }
+        self.note_keywords();
+        self.note_called_kernels();
         Ok(self.check.unit)
+    }
+
+    /// Passes a `;` where a declaration should start.
+    fn eat_stray_semicolon(&mut self) -> bool {
+        if self.at(Tok::Semicolon) {
+            self.check.extension(self.peek().span, "a ';' that ends no declaration");
+        }
+        self.eat(Tok::Semicolon)
     }
 
     fn peek_at(&self, ahead: usize) -> Token {

@@ -1,14 +1,14 @@
-//! Names, literals and calls.
+//! Names and literals.
 
 use refkern_ir::{Scalar, Span};
 
 use super::{Parser, scope::Meaning};
 use crate::opencl::{
-    builtins::{Builtin, Call, unsupported},
-    check::{Rank, best_candidate},
+    builtins::unsupported,
     lex::{Keyword, Tok, Token, literal},
     report::{Result, fail},
-    tree::{Expr, ExprKind, FunctionId},
+    tree::{Expr, ExprKind},
+    types::Kind,
 };
 
 impl Parser<'_> {
@@ -17,8 +17,11 @@ impl Parser<'_> {
         let (text, span) = (self.text(token.text), token.span);
         let (scalar, bits) = match (token.kind, self.keyword()) {
             (Tok::Name, None) => return self.name(),
-            (Tok::Number, _) => literal::number(text, self.plain_float, span)?,
-            (Tok::Character, _) => (Scalar::I32, literal::character(text, span)? as u64),
+            (Tok::Number, _) => return self.number(),
+            (Tok::Character, _) => {
+                self.note_escapes(token);
+                (Scalar::I32, literal::character(text, span)? as u64)
+            }
             (_, Some(Keyword::True)) => (Scalar::Bool, 1),
             (_, Some(Keyword::False)) => (Scalar::Bool, 0),
             (_, Some(Keyword::Generic)) => return self.generic_selection(),
@@ -40,6 +43,26 @@ impl Parser<'_> {
         Ok(self.check.literal(scalar, bits, span))
     }
 
+    fn number(&mut self) -> Result<Expr> {
+        let token = self.next();
+        let (text, span) = (self.text(token.text), token.span);
+        if text.starts_with("0b") || text.starts_with("0B") {
+            self.check.extension(span, "a binary literal");
+        }
+        if let Some((is_signed, bits)) = literal::int128(text, span)? {
+            self.check.extension(span, "a literal of type 'long long', which has 128 bits");
+            return Ok(self.check.integer_literal(Kind::Int128 { is_signed }, bits, span));
+        }
+        let (scalar, bits) = literal::number(text, self.plain_float, span)?;
+        Ok(self.check.literal(scalar, bits, span))
+    }
+
+    fn note_escapes(&mut self, quoted: Token) {
+        if literal::has_unknown_escape(self.text(quoted.text)) {
+            self.check.extension(quoted.span, "an escape sequence that C99 lacks");
+        }
+    }
+
     /// Whether `(name)(` is next, which is how C calls a function past a macro of its name.
     fn at_parenthesized_function(&self) -> bool {
         [1, 2, 3].map(|ahead| self.peek_at(ahead).kind) == [Tok::Name, Tok::RParen, Tok::LParen]
@@ -53,6 +76,7 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         while self.at(Tok::String) {
             let token = self.next();
+            self.note_escapes(token);
             bytes.extend(literal::string(self.text(token.text), token.span)?);
         }
         Ok(bytes)
@@ -77,6 +101,10 @@ impl Parser<'_> {
             None => match &self.function {
                 Some(function) if matches!(text, "__func__" | "__FUNCTION__") => {
                     let name = self.text(self.check.unit.functions[function.id].name);
+                    match text {
+                        "__func__" => self.check.require_version(120, span, "'__func__'"),
+                        _ => self.check.extension(span, "'__FUNCTION__'"),
+                    }
                     self.check.imply_elements(name.len(), span)?;
                     Ok(self.check.string(name.as_bytes(), span))
                 }
@@ -85,56 +113,8 @@ impl Parser<'_> {
         }
     }
 
-    fn undeclared<T>(&self, name: &str, span: Span) -> Result<T> {
+    pub(super) fn undeclared<T>(&self, name: &str, span: Span) -> Result<T> {
         let what = if self.at(Tok::Name) { "unknown type" } else { "undeclared name" };
         fail(span, unsupported(name).unwrap_or_else(|| format!("{what} '{name}'")))
-    }
-
-    fn call(&mut self, name: Token) -> Result<Expr> {
-        let text = self.text(name.text);
-        let overloads = match self.scopes.ordinary.get(name.text) {
-            Some(Meaning::Functions(overloads)) => overloads.clone(),
-            Some(_) => return fail(name.span, format!("'{text}' is not a function")),
-            None => return self.builtin_call(name),
-        };
-        let args = self.arguments()?;
-        let call = Call { name: text, args: &args, span: self.since(name.span) };
-        if let [only] = overloads[..]
-            && !self.check.unit.functions[only].is_overloadable
-        {
-            return self.call_function(only, call);
-        }
-        // Overloads of a built-in's name add to it.
-        let viable = self.check.viable(&overloads, &args);
-        let is_close =
-            viable.iter().any(|(_, ranks)| ranks.iter().all(|&r| r <= Rank::Qualification));
-        if !is_close && let Some(builtin) = Builtin::from_name(text) {
-            let result = self.check.call_builtin(builtin, call);
-            if result.is_ok() || viable.is_empty() {
-                return result;
-            }
-        }
-        let chosen = self.check.chosen(best_candidate(viable), text, &args, call.span)?;
-        self.call_function(chosen, call)
-    }
-
-    fn call_function(&mut self, id: FunctionId, call: Call) -> Result<Expr> {
-        if let Some(caller) = &mut self.function {
-            caller.body.callees.push(id);
-        }
-        self.check.call(id, call.args, call.span)
-    }
-
-    fn builtin_call(&mut self, name: Token) -> Result<Expr> {
-        let text = self.text(name.text);
-        if let Some(rule) = Self::special_form(text) {
-            return self.parenthesized(|this| rule(this, name.span));
-        }
-        let Some(builtin) = Builtin::from_name(text) else {
-            return self.undeclared(text, name.span);
-        };
-        let args = self.arguments()?;
-        self.check
-            .call_builtin(builtin, Call { name: text, args: &args, span: self.since(name.span) })
     }
 }

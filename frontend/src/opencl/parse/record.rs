@@ -31,7 +31,8 @@ impl Parser<'_> {
                     format!("'{}' is already defined", self.check.describe(Kind::Record(id))),
                 );
             }
-            let members = self.nested(Self::members)?;
+            let members = self.nested(|this| this.members(id))?;
+            self.note_members(&members, span);
             self.attributes(&mut attributes)?;
             self.lay_out(id, &members, attributes, packing.and_then(|&(_, bytes)| bytes), span)?;
             self.index_members(id, &members)?;
@@ -65,22 +66,29 @@ impl Parser<'_> {
         }
     }
 
-    fn members(&mut self) -> Result<Vec<Declarator>> {
+    fn members(&mut self, id: RecordId) -> Result<Vec<Declarator>> {
         let mut members = Vec::new();
         while !self.eat(Tok::RBrace) {
             if self.keyword() == Some(Keyword::StaticAssert) {
                 self.static_assertion()?;
-            } else if !self.eat(Tok::Semicolon) {
-                self.member_declaration(&mut members)?;
+            } else if !self.eat_stray_semicolon() {
+                let earlier = members.len();
+                let specifiers = self.member_declaration(&mut members)?;
+                let found = members[earlier..]
+                    .iter()
+                    .find_map(|member| self.unpassable(&specifiers, member.ty));
+                let record = &mut self.check.unit.types.records[id];
+                record.unpassable = record.unpassable.or(found);
             }
         }
         Ok(members)
     }
 
-    fn member_declaration(&mut self, members: &mut Vec<Declarator>) -> Result<()> {
+    fn member_declaration(&mut self, members: &mut Vec<Declarator>) -> Result<Specifiers> {
         let (span, earlier_records) = (self.peek().span, self.check.unit.types.records.len());
         let specifiers = self.specifiers()?;
         if self.eat(Tok::Semicolon) {
+            self.check.extension(span, "a member with no name");
             if let Kind::Record(id) = specifiers.ty.kind
                 && id.as_u32() as usize >= earlier_records
                 && self.check.unit.types.records[id].name.is_empty()
@@ -93,12 +101,15 @@ impl Parser<'_> {
                     attributes: specifiers.attributes,
                 });
             }
-            return Ok(());
+            return Ok(specifiers);
         }
         loop {
             members.push(self.member(&specifiers)?);
-            if !self.eat(Tok::Comma) {
-                return if self.at(Tok::RBrace) { Ok(()) } else { self.expect(Tok::Semicolon) };
+            if self.at(Tok::RBrace) {
+                self.check.extension(self.peek().span, "a last member with no ';'");
+                return Ok(specifiers);
+            } else if !self.eat(Tok::Comma) {
+                return self.expect(Tok::Semicolon).and(Ok(specifiers));
             }
         }
     }
@@ -151,7 +162,7 @@ impl Parser<'_> {
         let types = &self.check.unit.types;
         let is_union = types.records[id].is_union;
         let (mut size, mut align, mut depth) = (0u64, attributes.aligned.unwrap_or(1), 0);
-        let mut members = Vec::with_capacity(declared.len());
+        let (mut members, mut field) = (Vec::with_capacity(declared.len()), 0);
         for (index, &Declarator { name, ty, attributes: own, .. }) in declared.iter().enumerate() {
             let may_be_flexible = !is_union && index > 0 && index + 1 == declared.len();
             let bytes = match ty.kind {
@@ -161,7 +172,8 @@ impl Parser<'_> {
             let natural = if attributes.is_packed || own.is_packed { 1 } else { types.align(ty) };
             let placed = natural.max(own.aligned.unwrap_or(1)).min(packing.unwrap_or(u32::MAX));
             let offset = if is_union { 0 } else { size.next_multiple_of(placed.into()) };
-            members.push(Member { name: name.text, ty, offset: offset as u32 });
+            members.push(Member { name: name.text, ty, offset: offset as u32, field });
+            field += u32::from(bytes > 0);
             (size, align) = (size.max(offset + bytes), align.max(placed));
             depth = depth.max(if ty.kind.is_pointer() { 0 } else { types.depth(ty.kind) });
         }

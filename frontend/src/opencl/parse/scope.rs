@@ -10,7 +10,7 @@ use crate::opencl::{
     lex::{Symbol, Token},
     report::{Result, fail},
     tree::{FunctionId, LocalId},
-    types::{Kind, Type, builtin_typedef},
+    types::{Kind, Type, builtin_typedef, is_address_sized},
 };
 
 #[derive(Clone)]
@@ -19,7 +19,11 @@ pub enum Meaning {
     Global(GlobalId),
     /// More than one only where they are `overloadable`.
     Functions(Rc<[FunctionId]>),
-    Typedef(Type),
+    Typedef {
+        ty: Type,
+        /// It stands for `size_t` or its kin, which the type itself has forgotten.
+        is_address_sized: bool,
+    },
     Enumerator(Scalar, u64),
 }
 
@@ -47,6 +51,10 @@ impl<T: Clone> Names<T> {
     /// As `get`, in the innermost scope alone.
     pub fn get_here(&self, name: Symbol) -> Option<&T> {
         self.visible[name].as_ref().filter(|(_, depth)| *depth == self.hidden.len()).map(|(m, _)| m)
+    }
+
+    pub fn is_at_file_scope(&self) -> bool {
+        self.hidden.is_empty()
     }
 
     pub fn set(&mut self, name: Symbol, meaning: T) {
@@ -83,10 +91,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn declare(&mut self, name: Token, meaning: Meaning) -> Result<()> {
+        self.note_name(name, &meaning);
         let is_allowed = match (self.scopes.ordinary.get_here(name.text), &meaning) {
             (None, _) | (Some(Meaning::Functions(_)), Meaning::Functions(_)) => true,
             (Some(Meaning::Global(old)), Meaning::Global(new)) => old == new,
-            (Some(Meaning::Typedef(old)), Meaning::Typedef(new)) => old == new,
+            (Some(Meaning::Typedef { ty: old, .. }), Meaning::Typedef { ty: new, .. }) => {
+                self.check.extension(name.span, "a repeated typedef");
+                old == new
+            }
             _ => false,
         };
         if !is_allowed {
@@ -96,10 +108,17 @@ impl Parser<'_> {
         Ok(())
     }
 
+    pub(super) fn is_address_sized(&self, name: Symbol) -> bool {
+        match self.scopes.ordinary.get(name) {
+            Some(meaning) => matches!(meaning, Meaning::Typedef { is_address_sized: true, .. }),
+            None => is_address_sized(self.text(name)),
+        }
+    }
+
     /// The type that a typedef's name stands for.
     pub(super) fn typedef(&self, name: Symbol) -> Option<Type> {
         match self.scopes.ordinary.get(name) {
-            Some(Meaning::Typedef(ty)) => Some(*ty),
+            Some(Meaning::Typedef { ty, .. }) => Some(*ty),
             Some(_) => None,
             None => builtin_typedef(self.text(name)).map(Type::from),
         }

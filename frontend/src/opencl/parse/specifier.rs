@@ -17,6 +17,10 @@ pub struct Specifiers {
     pub named_at: Option<usize>,
     /// `Typedef`, `Extern` or `Static`.
     pub storage: Option<Keyword>,
+    /// The type is `size_t` or one of its kin.
+    pub is_address_sized: bool,
+    /// The type is `__auto_type`, and stands here as `void`.
+    pub is_inferred: bool,
     pub is_kernel: bool,
     pub is_inline: bool,
     pub attributes: Attributes,
@@ -43,7 +47,10 @@ impl Words {
             (Kind::Scalar(Scalar::I8), 0, 0) => 1,
             (Kind::INT, 1, 0) => 2,
             (Kind::INT, 0, 0) => 4,
-            (Kind::INT, 0, 1 | 2) => 8,
+            (Kind::INT, 0, 1) => 8,
+            (Kind::INT, 0, 2) | (Kind::Int128 { .. }, 0, 0) => {
+                return Some(Kind::Int128 { is_signed: self.is_signed.unwrap_or(true) }.into());
+            }
             _ => return None,
         };
         Some(Kind::Scalar(Scalar::int(size, self.is_signed.unwrap_or(true))?).into())
@@ -52,7 +59,8 @@ impl Words {
 
 fn named_by(keyword: Keyword) -> Option<Kind> {
     Some(match keyword {
-        Keyword::Void => Kind::Void,
+        Keyword::Void | Keyword::AutoType => Kind::Void,
+        Keyword::Int128 => Kind::Int128 { is_signed: true },
         Keyword::Bool => Kind::BOOL,
         Keyword::Char => Kind::Scalar(Scalar::I8),
         Keyword::Int => Kind::INT,
@@ -95,11 +103,14 @@ impl Parser<'_> {
 
     pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
         let start = self.peek().span;
+        self.follow_pragmas();
         let (mut words, mut qualifiers) = (Words::default(), Qualifiers::default());
         let mut found = Specifiers {
             ty: Kind::Void.into(),
             named_at: None,
             storage: None,
+            is_address_sized: false,
+            is_inferred: false,
             is_kernel: false,
             is_inline: false,
             attributes: Attributes::default(),
@@ -120,6 +131,11 @@ impl Parser<'_> {
         let ty = Type { qualifiers: merge(ty.qualifiers, qualifiers, self.since(start))?, ..ty };
         found.ty = self.vectorized(ty, &mut found.attributes)?;
         found.named_at = words.base_at.filter(|_| found.ty.kind == ty.kind);
+        if let Some(word) = found.named_at.map(|at| self.tokens[at].text) {
+            found.is_address_sized = self.is_address_sized(word);
+            found.is_inferred = self.check.symbols.keyword(word) == Some(Keyword::AutoType);
+        }
+        self.note_specifiers(&found, self.since(start));
         Ok(found)
     }
 

@@ -45,7 +45,12 @@ impl Parser<'_> {
 
     /// The body of an `if`, a loop or a `switch`.
     pub(super) fn body(&mut self) -> Result<()> {
-        if self.at(Tok::LBrace) { self.braced_statements() } else { self.statement() }
+        if self.at(Tok::LBrace) {
+            return self.braced_statements();
+        } else if self.at_declaration() {
+            self.check.extension(self.peek().span, "a declaration as the body of a statement");
+        }
+        self.statement()
     }
 
     fn at_declaration(&self) -> bool {
@@ -55,6 +60,9 @@ impl Parser<'_> {
     /// A statement or a declaration, with its labels.
     fn statement(&mut self) -> Result<()> {
         while self.label()? {
+            if self.at(Tok::RBrace) || self.at_declaration() {
+                self.check.extension(self.peek().span, "a label with no statement after it");
+            }
             if self.at(Tok::RBrace) {
                 return Ok(());
             }

@@ -39,7 +39,6 @@ pub struct Preprocessed {
     /// From each token index on, whether float operations may be fused.
     pub contraction: Vec<(usize, bool)>,
     /// From each token index on, whether an extension, or `all`, is enabled.
-    #[allow(dead_code)]
     pub extension_pragmas: Vec<(usize, Symbol, bool)>,
     pub includes: Includes,
     pub questions: Vec<Question>,

@@ -6,7 +6,7 @@ mod record;
 use std::ops::Index;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-pub use names::{builtin_typedef, numeric_type};
+pub use names::{builtin_typedef, is_address_sized, numeric_type};
 pub use record::{Layout, Member, Record, RecordId};
 use refkern_ir::{Scalar, Space};
 use rustc_hash::FxHashMap;
@@ -20,6 +20,10 @@ entity_impl!(TypeId);
 pub enum Kind {
     Void,
     Scalar(Scalar),
+    /// `long long` or `__int128`. The IR has no such scalar, so it is no `Scalar` here either.
+    Int128 {
+        is_signed: bool,
+    },
     Vector(Scalar, u8),
     /// The target always has an address space.
     Pointer(TypeId),
@@ -58,7 +62,26 @@ impl Kind {
 
     /// Whether this is a scalar integer or `bool`.
     pub fn is_integer(self) -> bool {
-        matches!(self, Kind::Scalar(scalar) if !scalar.is_float())
+        self.is_int128() || matches!(self, Kind::Scalar(scalar) if !scalar.is_float())
+    }
+
+    pub fn is_int128(self) -> bool {
+        matches!(self, Kind::Int128 { .. })
+    }
+
+    /// Whether this is a signed integer, or a vector of those.
+    pub fn is_signed(self) -> bool {
+        self == Kind::Int128 { is_signed: true } || self.scalar().is_some_and(Scalar::is_signed)
+    }
+
+    /// Whether this is an integer or `bool`, or a vector of integers.
+    pub fn has_integers(self) -> bool {
+        self.is_int128() || self.scalar().is_some_and(|lane| !lane.is_float())
+    }
+
+    /// Whether this is a float, or a vector of those.
+    pub fn has_floats(self) -> bool {
+        self.scalar().is_some_and(Scalar::is_float)
     }
 
     pub fn is_vector(self) -> bool {
@@ -173,6 +196,20 @@ impl Types {
         Some(self.part(whole, element, 0))
     }
 
+    /// What is left of a type under all its array dimensions.
+    pub fn innermost(&self, mut kind: Kind) -> Kind {
+        while let Kind::Array(element, _) = kind {
+            kind = self[element].kind;
+        }
+        kind
+    }
+
+    /// Whether this takes no room, as an array of no elements or of unknown length does. The IR has
+    /// no such types.
+    pub fn is_empty(&self, kind: Kind) -> bool {
+        self.size(kind).is_none_or(|size| size == 0)
+    }
+
     /// The type of a part at `offset`, which has the whole's qualifiers and no more alignment than
     /// its place gives it.
     pub fn part(&self, whole: Type, part: Type, offset: u32) -> Type {
@@ -196,6 +233,7 @@ impl Types {
             Kind::Void => 1,
             Kind::Scalar(scalar) => scalar.size(),
             Kind::Vector(scalar, lanes) => scalar.size() * u32::from(lanes).next_power_of_two(),
+            Kind::Int128 { .. } => 16,
             Kind::Pointer(_) | Kind::Event => 8,
             Kind::Array(id, _) => self.align(self[id]),
             Kind::Record(id) => self.records[id].layout.map_or(1, |layout| layout.align),

@@ -20,10 +20,17 @@ pub fn builtin_typedef(name: &str) -> Option<Kind> {
     match name {
         "size_t" | "uintptr_t" => Some(Kind::ULONG),
         "ptrdiff_t" | "intptr_t" => Some(Kind::LONG),
+        "__int128_t" => Some(Kind::Int128 { is_signed: true }),
+        "__uint128_t" => Some(Kind::Int128 { is_signed: false }),
         "cl_mem_fence_flags" => Some(Kind::UINT),
         "event_t" => Some(Kind::Event),
         _ => numeric_type(name),
     }
+}
+
+/// Whether a predefined type has the size of an address, which differs between devices.
+pub fn is_address_sized(name: &str) -> bool {
+    matches!(name, "size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t")
 }
 
 impl Types {
@@ -32,6 +39,8 @@ impl Types {
         match kind {
             Kind::Void => "void".into(),
             Kind::Event => "event_t".into(),
+            Kind::Int128 { is_signed: true } => "long long".into(),
+            Kind::Int128 { is_signed: false } => "unsigned long long".into(),
             Kind::Scalar(scalar) => scalar.opencl_name().into(),
             Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar.opencl_name()),
             Kind::Record(id) => {

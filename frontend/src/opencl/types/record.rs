@@ -23,6 +23,8 @@ pub struct Record {
     /// The definition has begun.
     pub is_defined: bool,
     pub has_const_member: bool,
+    /// Something within it that a kernel's parameter may not hold.
+    pub unpassable: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,4 +41,6 @@ pub struct Member {
     /// Only the last member's may be incomplete, as a flexible array.
     pub ty: Type,
     pub offset: u32,
+    /// Its index in the IR, which leaves out the members that take no room.
+    pub field: u32,
 }

@@ -26,7 +26,7 @@ fn list_of(arg: &Arg) -> Option<&Vec<u64>> {
 
 fn refilled(old: &Buffer, len: u64, contents: Contents) -> Arg {
     let mut new = Buffer::new(old.scalar, len, contents);
-    new.memory = old.memory;
+    (new.memory, new.start) = (old.memory, old.start.min(len));
     Arg::Buffer(new)
 }
 

@@ -1,10 +1,9 @@
 //! Shrinking the launch, and dropping build options.
 
+use refkern_frontend::split_options;
+
 use super::Edit;
-use crate::reduce::{
-    draft::Draft,
-    prepare::{join_options, split_options},
-};
+use crate::reduce::draft::Draft;
 
 /// The global size, the local size and the offset of one dimension.
 #[derive(Clone, Copy, Hash)]
@@ -77,7 +76,7 @@ pub fn without_options(draft: &Draft) -> Vec<Edit<'_>> {
             Edit::new(option, move |draft| {
                 let mut options = split_options(&draft.case.options);
                 options.remove(index);
-                draft.case.options = join_options(&options);
+                draft.case.options = options.join(" ");
             })
         });
     edits.collect()

@@ -43,6 +43,14 @@ pub fn apply(
     Some(if holds { to.mask() } else { 0 })
 }
 
+/// Whether this is signed arithmetic whose result does not fit.
+pub fn overflows(op: Op, scalar: Scalar, x: u64, y: u64) -> bool {
+    matches!(op, Op::AddNowrap | Op::SubNowrap | Op::MulNowrap | Op::NegNowrap | Op::Div)
+        && scalar.is_signed()
+        && integer(op, scalar, value(scalar, x), value(scalar, y))
+            .is_some_and(|exact| exact != value(scalar, exact as u64))
+}
+
 fn compare(scalar: Scalar, x: u64, y: u64) -> Option<Ordering> {
     if !scalar.is_float() {
         return Some(value(scalar, x).cmp(&value(scalar, y)));
@@ -52,7 +60,7 @@ fn compare(scalar: Scalar, x: u64, y: u64) -> Option<Ordering> {
 }
 
 fn integer(op: Op, scalar: Scalar, x: i128, y: i128) -> Option<i128> {
-    let shift = y as u32 % scalar.bits();
+    let (shift, bits) = (y as u32 % scalar.bits(), x & i128::from(scalar.mask()));
     Some(match op {
         Op::Add | Op::AddNowrap => x + y,
         Op::Sub | Op::SubNowrap => x - y,
@@ -66,6 +74,9 @@ fn integer(op: Op, scalar: Scalar, x: i128, y: i128) -> Option<i128> {
         Op::Not => !x,
         Op::Shl => x << shift,
         Op::Shr => x >> shift,
+        Op::Rotate => bits << shift | bits >> (scalar.bits() - shift),
+        Op::Clz => (bits.leading_zeros() + scalar.bits() - i128::BITS).into(),
+        Op::Popcount => bits.count_ones().into(),
         _ => return None,
     })
 }

@@ -1,5 +1,6 @@
 //! Constant expressions. Like clang, this takes more than C requires, such as `const` variables.
 
+mod int128;
 mod lanes;
 mod unspecified;
 
@@ -17,9 +18,14 @@ fn not_constant<T>(span: Span) -> Result<T> {
     fail(span, "this is not a constant expression")
 }
 
+fn division_by_zero<T>(span: Span) -> Result<T> {
+    fail(span, "division by zero in a constant expression")
+}
+
 /// The bits of each lane of a number.
 fn lanes_of(constant: &Constant, kind: Kind) -> Option<Vec<u64>> {
     match constant {
+        Constant::Zero if kind.is_int128() => Some(vec![0; 2]),
         Constant::Zero => Some(vec![0; kind.lanes().into()]),
         Constant::Bits(bits) => Some(vec![*bits]),
         Constant::List(items) => {
@@ -50,11 +56,10 @@ fn pointer_from_number(address: u64) -> Constant {
 }
 
 impl Checker<'_> {
+    /// An unsigned value of 2^127 or more wraps.
     pub fn integer(&mut self, expr: Expr) -> Result<i128> {
         match self.kind(expr) {
-            Kind::Scalar(scalar) if !scalar.is_float() => {
-                Ok(lanes::value(scalar, self.lanes_at(expr)?[0]))
-            }
+            kind if kind.is_integer() => Ok(self.extended_bits(expr)?.cast_signed()),
             other => fail(
                 self.span(expr),
                 format!("expected an integer, not '{}'", self.describe(other)),
@@ -91,7 +96,16 @@ impl Checker<'_> {
 
     fn evaluate(&mut self, expr: Expr) -> Result<Constant> {
         let (kind, span) = (self.kind(expr), self.span(expr));
+        self.note_folding(expr);
+        let is_int128 = |operand: Expr| self.kind(operand).is_int128();
         Ok(match self.unit.nodes[expr].kind {
+            ExprKind::Compose(_) if kind.is_int128() => from_lanes(self.evaluate_int128(expr)?),
+            ExprKind::Convert(inner, _) if kind.is_int128() || is_int128(inner) => {
+                from_lanes(self.evaluate_int128(expr)?)
+            }
+            ExprKind::Op(_, ref operands) if operands.first().copied().is_some_and(is_int128) => {
+                from_lanes(self.evaluate_int128(expr)?)
+            }
             ExprKind::Literal(bits) => Constant::Bits(bits),
             ExprKind::Zero => Constant::Zero,
             ExprKind::Value(inner) => self.constant(inner)?,
@@ -129,6 +143,31 @@ impl Checker<'_> {
         })
     }
 
+    /// Notes an expression that is evaluated here although C does not take it for a constant.
+    fn note_folding(&mut self, expr: Expr) {
+        let node = &self.unit.nodes[expr];
+        let what = match node.kind {
+            _ if self.folding.calls.contains(&expr) => "a call",
+            ExprKind::Local(_)
+            | ExprKind::Global(_)
+            | ExprKind::Field(..)
+            | ExprKind::Element(..) => "the value of a variable",
+            ExprKind::Bitcast(inner)
+                if self.kind(inner).is_pointer() && !node.ty.kind.is_pointer() =>
+            {
+                "a pointer's address as a number"
+            }
+            ExprKind::Op(_, ref operands)
+                if operands.iter().any(|&x| self.kind(x).has_floats()) =>
+            {
+                self.folding.float_operation.get_or_insert(node.span);
+                return;
+            }
+            _ => return,
+        };
+        self.folding.extension.get_or_insert((node.span, what));
+    }
+
     fn evaluate_numbers(&mut self, expr: Expr) -> Result<Vec<u64>> {
         use ExprKind::*;
         let node = &self.unit.nodes[expr];
@@ -156,13 +195,17 @@ impl Checker<'_> {
             Bitcast(_) => lanes::reinterpret(&inputs[0], from, to, count),
             Splat(_) => inputs[0].repeat(count),
             Op(op, _) => {
+                let mut pairs = inputs[0].iter().zip(&inputs[inputs.len() - 1]);
+                if pairs.any(|(&x, &y)| lanes::overflows(op, from, x, y)) {
+                    self.folding.extension.get_or_insert((span, "an overflow"));
+                }
                 let lane = |index| {
                     lanes::apply(op, from, to, inputs.iter().map(|x| x.get(index).copied()))
                 };
                 match (0..count).map(lane).collect() {
                     Some(lanes) => lanes,
                     None if matches!(op, self::Op::Div | self::Op::Rem) => {
-                        return fail(span, "division by zero in a constant expression");
+                        return division_by_zero(span);
                     }
                     None => return not_constant(span),
                 }

@@ -1,33 +1,39 @@
-//! Refuses irreducible control flow: a cycle that can be entered at more than one place.
+//! Finds irreducible control flow: a cycle that can be entered at more than one place.
 //!
-//! OpenCL leaves it to the implementation, and it gives no meaning to "the same iteration", which
-//! barriers need. The test is Tarjan's, on a graph of the statements.
+//! The search is Havlak's form of Tarjan's test, on a graph of the statements.
 
 use refkern_ir::{Span, with_stack};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::opencl::{
-    report::{Result, fail},
-    tree::{BlockId, Body, Expr, LabelId, Loop, Stmt, StmtKind, Unit},
-};
+use crate::opencl::tree::{BlockId, Body, Expr, LabelId, Loop, Position, Stmt, StmtKind, Unit};
 
 type Node = usize;
 
-pub fn check(unit: &Unit, body: &Body) -> Result<()> {
-    let mut graph = Graph { unit, nodes: Vec::new(), labels: FxHashMap::default() };
+/// An irreducible loop; if statements are given, one that evaluates an expression of one of them.
+pub fn irreducible_loop(
+    unit: &Unit,
+    body: &Body,
+    sought: Option<&FxHashSet<Position>>,
+) -> Option<Span> {
+    if body.gotos.is_empty() && body.cases.is_empty() {
+        return None;
+    }
+    let mut graph = Graph {
+        unit,
+        sought,
+        sought_nodes: Vec::new(),
+        nodes: Vec::new(),
+        labels: FxHashMap::default(),
+    };
     let entry = graph.node(Span::NONE);
     graph.block(body.block, entry, Targets::default());
-    match graph.second_entry() {
-        Some(span) => fail(
-            span,
-            "irreducible control flow is not supported: this loop can be entered at more than one place",
-        ),
-        None => Ok(()),
-    }
+    graph.second_entry()
 }
 
 struct Graph<'a> {
     unit: &'a Unit,
+    sought: Option<&'a FxHashSet<Position>>,
+    sought_nodes: Vec<Node>,
     /// Each one's place in the source, and its successors.
     nodes: Vec<(Span, Vec<Node>)>,
     labels: FxHashMap<LabelId, Node>,
@@ -58,11 +64,22 @@ impl Graph<'_> {
 
     /// Adds a block that starts at `from`, and gives the node at its end.
     fn block(&mut self, id: BlockId, from: Node, targets: Targets) -> Node {
-        let stmts = self.unit.blocks[id].stmts.iter();
-        with_stack(|| stmts.fold(from, |at, stmt| self.statement(stmt, at, targets)))
+        let stmts = self.unit.blocks[id].stmts.iter().enumerate();
+        let add = |at, (index, stmt)| {
+            let is_sought =
+                self.sought.is_some_and(|all| all.contains(&Position { block: id, index }));
+            self.statement(stmt, is_sought, at, targets)
+        };
+        with_stack(|| stmts.fold(from, add))
     }
 
-    fn statement(&mut self, stmt: &Stmt, at: Node, targets: Targets) -> Node {
+    fn statement(&mut self, stmt: &Stmt, is_sought: bool, mut at: Node, targets: Targets) -> Node {
+        if is_sought && !matches!(stmt.kind, StmtKind::Loop(_)) {
+            let own = self.node(stmt.span);
+            self.edge(at, own);
+            self.sought_nodes.push(own);
+            at = own;
+        }
         let after = match stmt.kind {
             StmtKind::Expr(_) | StmtKind::Declare(_) => return at,
             StmtKind::Block(block) => return self.block(block, at, targets),
@@ -77,7 +94,13 @@ impl Graph<'_> {
                 }
                 (otherwise.map_or(at, |arm| self.block(arm, at, targets)), Some(after))
             }
-            StmtKind::Loop(ref repeated) => (at, Some(self.repeated(repeated, after, stmt.span))),
+            StmtKind::Loop(ref repeated) => {
+                let [head, tail] = self.repeated(repeated, after, stmt.span);
+                if is_sought {
+                    self.sought_nodes.extend([head, tail]);
+                }
+                (at, Some(head))
+            }
             StmtKind::Switch(ref switch) => {
                 for label in switch.cases.iter().map(|case| case.label).chain(switch.default) {
                     let case = self.label(label, stmt.span);
@@ -101,15 +124,15 @@ impl Graph<'_> {
         after
     }
 
-    /// Adds a loop, and gives the node that it starts at.
-    fn repeated(&mut self, repeated: &Loop, after: Node, span: Span) -> Node {
+    /// Adds a loop, and gives the nodes that its rounds start and end at.
+    fn repeated(&mut self, repeated: &Loop, after: Node, span: Span) -> [Node; 2] {
         let [head, start, tail] = [span; 3].map(|span| self.node(span));
         let end =
             self.block(repeated.body, start, Targets { exit: Some(after), next_round: Some(tail) });
         self.edge(end, tail);
         self.branch(head, repeated.before, start, after);
         self.branch(tail, repeated.after, head, after);
-        head
+        [head, tail]
     }
 
     fn branch(&mut self, from: Node, test: Option<Expr>, then: Node, otherwise: Node) {
@@ -139,7 +162,8 @@ impl Graph<'_> {
         (order, subtree)
     }
 
-    /// Collapses each cycle into its head, innermost first, until one has a way in past its head.
+    /// Collapses each cycle into its head, innermost first, until one that is sought has a way in
+    /// past its head.
     fn second_entry(&self) -> Option<Span> {
         let (order, subtree) = self.depth_first();
         let is_within = |node: Node, head: Node| subtree[head].contains(&subtree[node].start);
@@ -148,7 +172,10 @@ impl Graph<'_> {
             self.nodes[node].1.iter().for_each(|&next| predecessors[next].push(node));
         }
         let mut collapsed_into: Vec<Node> = (0..self.nodes.len()).collect();
+        let mut is_sought = vec![self.sought.is_none(); self.nodes.len()];
+        self.sought_nodes.iter().for_each(|&node| is_sought[node] = true);
         for &head in order.iter().rev() {
+            let mut other_entries = Vec::new();
             let mut pending: Vec<Node> =
                 predecessors[head].extract_if(.., |&mut from| is_within(from, head)).collect();
             while let Some(mut node) = pending.pop() {
@@ -157,12 +184,19 @@ impl Graph<'_> {
                     node = collapsed_into[node];
                 }
                 if !is_within(node, head) {
-                    return Some(self.nodes[head].0);
+                    other_entries.push(node);
                 } else if node != head {
                     collapsed_into[node] = head;
+                    is_sought[head] |= is_sought[node];
                     pending.append(&mut predecessors[node]);
                 }
             }
+            if is_sought[head] && !other_entries.is_empty() {
+                return Some(self.nodes[head].0);
+            }
+            other_entries.sort_unstable();
+            other_entries.dedup();
+            predecessors[head].append(&mut other_entries);
         }
         None
     }

@@ -1,0 +1,89 @@
+//! The means to note what refkern accepts beyond the specification. A driver may refuse a program
+//! that has such a note.
+
+use std::fmt::Display;
+
+use refkern_ir::{Scalar, Span};
+use rustc_hash::FxHashSet;
+
+use super::Checker;
+use crate::opencl::{options::Warnings, report::Result, tree::Expr, types::Kind};
+
+/// The language as it stands at the token being read.
+#[derive(Default)]
+pub struct Dialect<'a> {
+    /// As `__OPENCL_C_VERSION__` gives it.
+    pub version: u32,
+    /// The extensions that a pragma has enabled.
+    pub extensions: FxHashSet<&'a str>,
+}
+
+/// What the evaluation of a constant has met that C does not allow there.
+#[derive(Default)]
+pub struct Folding {
+    /// The first thing that no constant expression may have.
+    pub extension: Option<(Span, &'static str)>,
+    /// The first operation on floats, which an integer constant expression may not have.
+    pub float_operation: Option<Span>,
+    /// Every call of a built-in, since some look like operators in the tree.
+    pub calls: FxHashSet<Expr>,
+}
+
+impl Checker<'_> {
+    pub fn extension(&mut self, span: Span, what: impl Display) {
+        self.report.unportable(span, format_args!("OpenCL C does not allow {what}"));
+    }
+
+    /// Notes a breach of C's constraints that clang only warns of, and so refuses under `-Werror`.
+    pub fn violation(&mut self, span: Span, message: impl Into<String>) {
+        match self.report.warnings {
+            Warnings::Refuse => self.report.warn(span, message),
+            _ => self.report.unportable(span, message.into()),
+        }
+    }
+
+    pub fn require_version(&mut self, version: u32, span: Span, what: impl Display) {
+        if self.dialect.version < version {
+            let (major, minor) = (version / 100, version / 10 % 10);
+            self.report.unportable(span, format_args!("{what} needs OpenCL C {major}.{minor}"));
+        }
+    }
+
+    pub fn require_pragma(&mut self, extension: &str, span: Span, what: impl Display) {
+        if !self.dialect.extensions.contains(extension) {
+            let pragma = format!("#pragma OPENCL EXTENSION {extension} : enable");
+            self.report.unportable(span, format_args!("{what} needs '{pragma}'"));
+        }
+    }
+
+    /// Notes a type of value that the dialect lacks.
+    pub fn require_type(&mut self, kind: Kind, span: Span) {
+        if kind.scalar() == Some(Scalar::F16) {
+            self.require_pragma("cl_khr_fp16", span, "a value of type 'half'");
+        }
+        if kind.lanes() == 3 {
+            self.require_version(110, span, "a vector of three components");
+        }
+    }
+
+    /// Evaluates what C requires to be constant.
+    pub fn required_constant<T>(
+        &mut self,
+        evaluate: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        (self.folding.extension, self.folding.float_operation) = (None, None);
+        let value = evaluate(self)?;
+        if let Some((span, what)) = self.folding.extension {
+            self.extension(span, format_args!("{what} in a constant expression"));
+        }
+        Ok(value)
+    }
+
+    pub fn required_integer(&mut self, expr: Expr) -> Result<i128> {
+        let value = self.required_constant(|this| this.integer(expr))?;
+        if let Some(span) = self.folding.float_operation {
+            self.extension(span, "an operation on floats in an integer constant expression");
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,172 @@
+//! Declarations that refkern accepts and the specification does not.
+
+use refkern_ir::{Scalar, Space, Span};
+use rustc_hash::FxHashSet;
+
+use super::{
+    Parser,
+    declarator::{Context, Declarator, Params},
+    scope::Meaning,
+    specifier::Specifiers,
+};
+use crate::opencl::{
+    builtins::Builtin,
+    lex::{Keyword, Token},
+    types::{Kind, Type, builtin_typedef},
+};
+
+/// The keywords that start with `_` and are not from C11 or GNU C.
+const STANDARD_KEYWORDS: [&str; 7] =
+    ["_Bool", "__attribute__", "__constant", "__global", "__kernel", "__local", "__private"];
+
+/// Keywords of the parts of OpenCL C that refkern does not offer, and so reads as names.
+const OTHER_KEYWORDS: &str = "read_only write_only read_write generic sampler_t image1d_t \
+    image1d_array_t image1d_buffer_t image2d_t image2d_array_t image3d_t";
+
+/// Whether no program may give a type this name: `quad`, `bool2`, `int5` or `float4x4`.
+fn is_reserved_for_types(name: &str) -> bool {
+    let without_count = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let stem = &name[..without_count(name)];
+    let has_count = stem.len() < name.len();
+    let is_matrix = stem.strip_suffix('x').is_some_and(|rows| {
+        without_count(rows) < rows.len()
+            && matches!(&rows[..without_count(rows)], "float" | "double")
+    });
+    let is_lane = Scalar::ALL.into_iter().any(|scalar| scalar.opencl_name() == stem);
+    stem == "quad" || (has_count && (is_lane || is_matrix))
+}
+
+impl Parser<'_> {
+    pub(super) fn note_keywords(&mut self) {
+        for token in self.tokens {
+            let text = self.text(token.text);
+            let is_keyword = self.check.symbols.keyword(token.text).is_some();
+            if is_keyword && text.starts_with('_') && !STANDARD_KEYWORDS.contains(&text) {
+                self.check.extension(token.span, format_args!("'{text}'"));
+            }
+        }
+    }
+
+    /// Carries out each `#pragma OPENCL EXTENSION` that lies before the next token.
+    pub(super) fn follow_pragmas(&mut self) {
+        while let [(from, name, enables), ref later @ ..] = *self.extension_pragmas
+            && from <= self.position
+        {
+            let name = self.text(name);
+            let extensions = &mut self.check.dialect.extensions;
+            match name {
+                _ if enables => _ = extensions.insert(name),
+                "all" => extensions.clear(),
+                _ => _ = extensions.remove(name),
+            }
+            self.extension_pragmas = later;
+        }
+    }
+
+    pub(super) fn note_specifiers(&mut self, specifiers: &Specifiers, span: Span) {
+        let kind = specifiers.ty.kind;
+        if kind.is_int128() {
+            self.check.extension(span, "an integer of 128 bits, such as 'long long'");
+        } else if kind.is_vector() {
+            self.check.require_type(kind, span);
+        }
+        if kind.scalar() == Some(Scalar::F64) && self.check.dialect.version < 120 {
+            self.check.require_pragma("cl_khr_fp64", span, "'double'");
+        }
+        if matches!(specifiers.storage, Some(Keyword::Static | Keyword::Extern)) {
+            self.check.require_version(120, span, "'static' or 'extern'");
+        }
+    }
+
+    pub(super) fn note_declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        context: Context,
+        ty: Type,
+        span: Span,
+    ) {
+        let kind = self.check.unit.types.innermost(ty.kind);
+        if context != Context::TypeName && specifiers.storage != Some(Keyword::Typedef) {
+            self.check.require_type(kind, span);
+        }
+        if specifiers.ty.qualifiers.is_restrict
+            && !self.check.unit.types.innermost(specifiers.ty.kind).is_pointer()
+        {
+            self.check.extension(span, "'restrict' on anything but a pointer");
+        }
+        if specifiers.ty.kind == Kind::Event && specifiers.ty.space() != Space::Private {
+            self.check.extension(span, "an 'event_t' outside the private address space");
+        }
+    }
+
+    /// Notes the declaration of a name that the language has a meaning for.
+    pub(super) fn note_name(&mut self, name: Token, meaning: &Meaning) {
+        let text = self.text(name.text);
+        let is_function = matches!(meaning, Meaning::Functions(_));
+        let is_reserved = builtin_typedef(text).is_some()
+            || OTHER_KEYWORDS.split(' ').any(|keyword| keyword == text)
+            || (matches!(meaning, Meaning::Typedef { .. }) && is_reserved_for_types(text));
+        if is_reserved {
+            self.check
+                .extension(name.span, format_args!("a declaration of the reserved name '{text}'"));
+        } else if is_function && text == "main" {
+            self.check.extension(name.span, "a function called 'main'");
+        } else if (is_function || self.scopes.ordinary.is_at_file_scope())
+            && let Some(builtin) = Builtin::from_name(text)
+            && builtin.first_version(text) <= self.check.dialect.version
+        {
+            self.check
+                .extension(name.span, format_args!("another declaration of the built-in '{text}'"));
+        }
+    }
+
+    /// What a kernel's parameter may not be or hold, if an object so declared is or holds that.
+    pub(super) fn unpassable(&self, specifiers: &Specifiers, ty: Type) -> Option<&'static str> {
+        let types = &self.check.unit.types;
+        match types.innermost(ty.kind) {
+            Kind::BOOL => Some("a 'bool'"),
+            Kind::Scalar(_) if specifiers.is_address_sized => {
+                Some("a 'size_t', 'ptrdiff_t', 'intptr_t' or 'uintptr_t'")
+            }
+            Kind::Pointer(_) if self.check.dialect.version < 200 => Some("a struct's pointer"),
+            Kind::Record(id) => types.records[id].unpassable,
+            _ => None,
+        }
+    }
+
+    pub(super) fn note_kernel_parameters(&mut self, params: &Params) {
+        for (&id, specifiers) in params.locals.iter().zip(&params.specifiers) {
+            let (ty, span) = (self.check.unit.locals[id].ty, self.check.unit.locals[id].span);
+            match self.check.unit.types.target(ty.kind) {
+                Some(target) if self.check.unit.types.innermost(target.kind).is_pointer() => {
+                    self.check.require_version(200, span, "a kernel's pointer to a pointer");
+                }
+                None if let Some(what) = self.unpassable(specifiers, ty) => {
+                    self.check.extension(span, format_args!("{what} in a kernel's parameter"));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn note_members(&mut self, members: &[Declarator], span: Span) {
+        match members.last() {
+            None => self.check.extension(span, "a struct or union with no members"),
+            Some(last) if matches!(last.ty.kind, Kind::Array(_, None)) => {
+                self.check.extension(last.name.span, "a flexible array member");
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// The specification leaves it to each implementation whether such a kernel can be called.
+    pub(super) fn note_called_kernels(&mut self) {
+        let bodies =
+            self.check.unit.functions.values().filter_map(|function| function.body.as_ref());
+        let called: FxHashSet<_> = bodies.flat_map(|body| &body.calls).map(|&(id, _)| id).collect();
+        if let Some(&(_, span)) = self.local_variables.iter().find(|(id, _)| called.contains(id)) {
+            let what = "a driver may refuse a local variable in a kernel that is also called";
+            self.check.report.unportable(span, what);
+        }
+    }
+}
