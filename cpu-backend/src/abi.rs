@@ -33,6 +33,8 @@ pub struct Context {
     pub resume: u32,
     /// Set once the work-items of the group are known not to meet.
     pub diverged: u32,
+    /// Set while the runtime holds a cause for any undefined byte of private or local memory.
+    pub has_causes: u32,
     pub dims: u64,
     pub global: [u64; 3],
     pub offset: [u64; 3],

@@ -173,6 +173,8 @@ finding_kinds! {
     DivideByZero "divide-by-zero";
     /// A float converted to an integer that cannot hold it.
     InvalidConversion "invalid-conversion";
+    /// An argument for which a built-in function has no defined behaviour.
+    InvalidArgument "invalid-argument";
     /// A work-item reached a trap, or a place that it was promised never to reach.
     Trap "trap";
     /// A mistake of the host program's.

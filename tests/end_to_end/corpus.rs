@@ -15,8 +15,14 @@ const CORRECT: [&str; 4] =
     ["tests/cases/valid", "tests/cases/clean", "tests/cases/language", "tests/cases/found"];
 
 /// The faults that fast mode finds.
-const FOUND: [FindingKind; 3] =
-    [FindingKind::OutOfBounds, FindingKind::ConstWrite, FindingKind::BarrierDivergence];
+const FOUND: [FindingKind; 4] = [
+    FindingKind::OutOfBounds,
+    FindingKind::ConstWrite,
+    FindingKind::BarrierDivergence,
+    FindingKind::Trap,
+];
+/// Faults of those kinds that do the host no harm, and so are left to checked mode.
+const HARMLESS: [&str; 2] = ["barrier_flags_differ.toml", "oob_member_into_next.toml"];
 
 /// Checks every case, and then fails with all that went wrong.
 fn check_each(folders: &[&str], check: impl Fn(&Case) -> Result<()>) {
@@ -123,9 +129,14 @@ fn fast_mode_finds_what_keeps_the_host_safe_and_nothing_else() {
             let findings = launch(case, &program, device, false)?.1.findings;
             let found: Vec<_> =
                 findings.iter().map(|finding| (finding.kind, finding.lines())).collect();
-            let is_missed = FOUND.contains(&kind) && !found.contains(&(kind, lines.clone()));
+            let is_harmless = HARMLESS.iter().any(|name| case.path.ends_with(name));
+            let is_due = FOUND.contains(&kind) && !is_harmless;
             ensure!(
-                !is_missed && found.iter().all(|(other, _)| *other == kind),
+                (if is_due {
+                    found.contains(&(kind, lines.clone()))
+                } else {
+                    !is_harmless || found.is_empty()
+                }) && found.iter().all(|(other, _)| *other == kind),
                 "{} found {found:?}, not {kind} at {lines:?}",
                 device.info().name
             );

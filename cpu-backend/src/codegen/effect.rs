@@ -1,11 +1,13 @@
 //! Effects: in line where they have a direct form, and otherwise through the runtime.
 
-use cranelift_codegen::ir::InstBuilder;
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::{InstBuilder, Value, types};
 
 use super::{Gen, Mask, Regs};
 use crate::{
-    abi::Task,
-    lanes::{Action, Effect, ObjectKind, Ty, Val},
+    abi::{Context, Task},
+    lanes::{Action, Effect, ObjectKind, SiteId, Ty, Val},
 };
 
 /// A private object of more bytes than this, for the whole gang, is cleared by the runtime.
@@ -20,9 +22,11 @@ impl Gen<'_> {
                 self.cursor.ins().fence();
                 Regs::new()
             }
-            (Action::Check(_), _) => return self.check(effect),
+            (Action::Check(_) | Action::StoreCauses { .. }, _) => return self.check(effect),
+            // Only an attempt's fallback gets here, so the call need not be avoided.
+            (Action::LoadCauses { .. }, _) => self.service(Task::Effect(site), &args[1..], results),
             (&Action::Clear { defined }, _) if self.clear_inline(args[0], defined).is_some() => {
-                return;
+                return self.clear_causes(effect);
             }
             (_, None) => self.service(Task::Effect(site), args, results),
             (Action::Load { parts, .. }, Some(direct)) => self.load(direct, parts, results),
@@ -50,19 +54,31 @@ impl Gen<'_> {
         Some(())
     }
 
-    /// Has the runtime report a fault for the active lanes in which its condition holds.
+    /// The runtime holds the causes of undefined bits, and must clear the object too if it has any.
+    fn clear_causes(&mut self, effect: &Effect) {
+        if self.tables.stored_causes.any() {
+            let has_causes = self.context_field(types::I32, offset_of!(Context, has_causes));
+            self.service_if(has_causes, effect.site, &effect.args);
+        }
+    }
+
+    fn service_if(&mut self, condition: Value, site: SiteId, args: &[Val]) {
+        let (call, done) = (self.block(), self.block());
+        self.branch(condition, (call, &[]), (done, &[]));
+        self.enter_cold(call);
+        self.service(Task::Effect(site), args, &[]);
+        self.jump(done, &[]);
+        self.enter(done);
+    }
+
+    /// Calls the runtime for the active lanes in which the effect's condition holds.
     fn check(&mut self, effect: &Effect) {
         let (mask, mut faulty) = (self.mask, self.one(effect.args[0]));
         if self.values[effect.args[0]].ty != Ty::Bool {
             faulty = self.restrict(effect.args[0]);
             self.mask = Mask::Some(faulty);
         }
-        let (report, done) = (self.block(), self.block());
-        self.branch(faulty, (report, &[]), (done, &[]));
-        self.enter_cold(report);
-        self.service(Task::Effect(effect.site), &effect.args[1..], &[]);
-        self.jump(done, &[]);
-        self.enter(done);
+        self.service_if(faulty, effect.site, &effect.args[1..]);
         self.mask = mask;
     }
 }

@@ -1,8 +1,11 @@
 //! One lane's access to memory, checked exactly: whatever the direct forms cannot do or prove.
 
-use std::sync::atomic::{
-    AtomicU8, AtomicU32, AtomicU64,
-    Ordering::{Relaxed, SeqCst},
+use std::{
+    ops::Range,
+    sync::atomic::{
+        AtomicU8, AtomicU32, AtomicU64,
+        Ordering::{Relaxed, SeqCst},
+    },
 };
 
 use cranelift_entity::EntityRef;
@@ -10,7 +13,7 @@ use refkern_ir::AtomicOp;
 use refkern_runtime::FindingKind;
 
 use super::{
-    objects::{Home, describe},
+    objects::{Home, Stores, describe},
     operands::Operands,
     services::Turn,
 };
@@ -32,10 +35,12 @@ pub struct Checked {
     pub len: u64,
     /// The size of this lane's cells and the distance between them, where lanes take turns.
     pub interleave: Option<(i64, i64)>,
+    /// They have been reported as not the pointer's own, so what they hold is no second fault.
+    pub is_stray: bool,
 }
 
 impl Checked {
-    fn place(&self, at: u64) -> *mut u8 {
+    pub fn place(&self, at: u64) -> *mut u8 {
         assert!(at < self.len);
         let offset = self.offset + at as i64;
         let spread = |(cell, step): (i64, i64)| offset / cell * step + offset % cell;
@@ -120,10 +125,10 @@ impl Turn<'_, '_> {
                 (base, (cell != object.window.end).then_some((cell, cell * width)))
             }
         };
-        Checked { object: index, base, offset, len, interleave }
+        Checked { object: index, base, offset, len, interleave, is_stray: false }
     }
 
-    /// The bytes, unless a fault forbids the access.
+    /// Reports any fault, and gives the bytes unless the access must be dropped.
     pub fn check(
         &mut self,
         (index, offset): (usize, u64),
@@ -133,26 +138,37 @@ impl Turn<'_, '_> {
     ) -> Option<Checked> {
         let run = self.state.run;
         let (object, offset) = (&run.objects.placed[index], offset as i64);
-        let inside = offset >= object.window.start && offset <= object.window.end - len as i64;
+        let lies_in =
+            |range: &Range<i64>| offset >= range.start && offset <= range.end - len as i64;
+        let (is_inside, is_alive) = (lies_in(&object.window), self.is_alive(index));
         let address = object.address.wrapping_add(offset as u64);
         let mut fault = |kind| self.report_access(kind, (index, offset), len, align, purpose);
-        if !inside {
+        if !is_inside {
             let was_freed =
                 run.launch.checked && object.address == 0 && run.launch.was_freed(address);
             fault(if was_freed { FindingKind::UseAfterFree } else { FindingKind::OutOfBounds });
-            return None;
+            if !lies_in(&object.owned) {
+                return None;
+            }
+        } else if !is_alive {
+            fault(FindingKind::UseAfterFree);
         }
+        let is_stray = !is_inside || !is_alive;
         if !address.is_multiple_of(align) {
-            fault(FindingKind::Misaligned);
-            (purpose != Purpose::Atomic).then_some(())?;
+            if !is_stray {
+                fault(FindingKind::Misaligned);
+            }
+            if purpose == Purpose::Atomic {
+                return None;
+            }
         }
-        let kind = match purpose {
-            _ if !self.is_alive(index) => FindingKind::UseAfterFree,
-            Purpose::Write | Purpose::Atomic if !object.writable => FindingKind::ConstWrite,
-            _ => return Some(self.bytes_at(index, offset, len)),
-        };
-        self.report_access(kind, (index, offset), len, align, purpose);
-        None
+        if purpose != Purpose::Read && object.stores != Stores::Allowed {
+            fault(FindingKind::ConstWrite);
+            if object.stores == Stores::Dropped {
+                return None;
+            }
+        }
+        Some(Checked { is_stray, ..self.bytes_at(index, offset, len) })
     }
 
     #[cold]
@@ -165,6 +181,9 @@ impl Turn<'_, '_> {
         purpose: Purpose,
     ) {
         let run = self.state.run;
+        if run.compiled.tables.sites[self.site].is_silent {
+            return;
+        }
         self.report(kind, || {
             let (object, access) = (&run.objects.placed[index], purpose.name());
             if object.address == 0 {
@@ -199,8 +218,8 @@ impl Turn<'_, '_> {
             return;
         };
         self.observe(&bytes, Purpose::Read);
-        let shadow =
-            self.shadow_of(&bytes, false).filter(|_| operands.result_count() > parts.len());
+        let gives_shadows = operands.result_count() > parts.len() && !bytes.is_stray;
+        let shadow = self.shadow_of(&bytes, false).filter(|_| gives_shadows);
         for (position, part) in parts.iter().enumerate() {
             let read = |from: &Checked| {
                 part.cell.extend(from.read(part.offset.into(), part.cell.size().into()))
@@ -268,7 +287,7 @@ impl Turn<'_, '_> {
             }
         };
         operands.set(0, lane, old);
-        if operands.result_count() > 1 {
+        if operands.result_count() > 1 && !bytes.is_stray {
             self.update_shadow(bytes, op, publishes, operands);
         }
     }
@@ -300,14 +319,38 @@ impl Turn<'_, '_> {
         }
         shadow.write(0, size, if op == AtomicOp::Exchange { given } else { u64::MAX });
         operands.set(1, lane, old);
+        if !publishes && (op != AtomicOp::Exchange || given != 0) {
+            self.note_computed(bytes, old);
+        }
     }
 
-    pub fn copy(&mut self, to: (usize, u64), from: (usize, u64), len: u64, align: u64) {
+    /// Copies a large aggregate, or one element of an asynchronous copy.
+    pub fn copy(
+        &mut self,
+        action: &Action,
+        to: (usize, u64),
+        from: (usize, u64),
+        operands: &Operands<'_>,
+    ) {
+        let (Action::Copy { bytes: len, .. } | Action::AsyncCopy { bytes: len, .. }) = *action
+        else {
+            unreachable!("the action is a copy")
+        };
+        let align = action.align();
         // Of a large aggregate's two sides, one is our own temporary, which is always aligned.
         let from = self.check(from, len, align, Purpose::Read);
         from.inspect(|from| self.observe(from, Purpose::Read));
         let Some(to) = self.check(to, len, align, Purpose::Write) else { return };
-        let from_shadow = from.and_then(|from| self.shadow_of(&from, false));
+        let mut from_shadow =
+            from.filter(|from| !from.is_stray).and_then(|from| self.shadow_of(&from, false));
+        if let (Some(from), Some(shadow)) = (from, from_shadow) {
+            match action.publishes() {
+                // What has been reported is stored as defined.
+                Some(rule) if self.publish(&from, &shadow, rule, operands) => from_shadow = None,
+                Some(_) => {}
+                None => self.copy_causes(&to, &from),
+            }
+        }
         let to_shadow = self.shadow_of(&to, from_shadow.is_some());
         for (to, from) in [(Some(to), from), (to_shadow, from_shadow)] {
             if let (Some(to), Some(from)) = (to, from)
@@ -336,6 +379,7 @@ impl Turn<'_, '_> {
             unsafe {
                 let start = self.frame.add(offset as usize);
                 start.write_bytes(0, bytes);
+                self.state.causes.forget(start.addr()..start.addr() + bytes);
                 if compiled.tables.checked {
                     start
                         .add(compiled.tables.private_bytes as usize)

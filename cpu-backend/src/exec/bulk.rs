@@ -6,7 +6,7 @@ use refkern_ir::AtomicOp;
 use super::{
     access::{Checked, updated},
     deal::lanes,
-    objects::Home,
+    objects::{Home, Stores},
     operands::{Lanes, Operands},
     services::Turn,
 };
@@ -69,7 +69,8 @@ impl Turn<'_, '_> {
             }
             _ => lanes(mask).any(|lane| is_faulty(offsets[lane])),
         };
-        if any_faulty || !self.is_alive(index) || (purpose != Purpose::Read && !object.writable) {
+        let is_refused = purpose != Purpose::Read && object.stores != Stores::Allowed;
+        if any_faulty || is_refused || !self.is_alive(index) {
             return None;
         }
         if let Some(checker) = &mut self.state.checker

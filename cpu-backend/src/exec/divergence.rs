@@ -25,6 +25,14 @@ pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) {
             stops[position].1 = Some(site);
         }
     }
+    // Missing a barrier is no second fault of a work-item that has trapped.
+    if !state.trapped.is_empty() {
+        state.trapped.sort_unstable_by_key(rank);
+        stops.retain(|(item, _)| state.trapped.binary_search_by_key(&rank(item), rank).is_err());
+        if stops.windows(2).all(|pair| pair[0].1 == pair[1].1) {
+            return;
+        }
+    }
     let span_of = |site: SiteId| compiled.tables.sites[site].span;
     let waiting = || stops.iter().filter_map(|&(item, site)| Some((item, span_of(site?))));
     let Some((first, barrier)) = waiting().next() else { return };

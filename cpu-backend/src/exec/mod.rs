@@ -22,7 +22,7 @@ use rayon::ThreadPool;
 use refkern_ir::{FunctionId, Module, Sources, Span};
 use refkern_runtime::{
     Error, ErrorKind, FindingKind, Report, Result, WorkItem,
-    backend::{Details, Findings, Launch, Watchdog},
+    backend::{Details, Findings, Launch, PrintLog, Watchdog},
 };
 
 pub use self::services::serve;
@@ -60,8 +60,7 @@ struct Run<'a> {
 #[derive(Default)]
 struct Log {
     findings: Findings,
-    /// Each `printf`'s text, by the global id of its work-item with the slowest dimension first.
-    output: Vec<([u64; 3], Vec<u8>)>,
+    output: PrintLog,
     /// Who was running when time ran out, and in which loop if any.
     interrupted: Option<(Option<Span>, WorkItem)>,
 }
@@ -196,10 +195,9 @@ impl Run<'_> {
         }
         for log in logs {
             findings.merge(log.findings);
-            output.extend(log.output);
+            output.push(log.output);
         }
-        output.sort_by_key(|&(rank, _)| rank);
-        let output = output.into_iter().flat_map(|(_, text)| text).collect();
+        let output = PrintLog::merge(output);
         let mut report = Report::new(findings.finish(&module.sources), output);
         report.touches = self.suspicions.map_or(Vec::new(), |seen| seen.touches(self.launch));
         Ok(report)

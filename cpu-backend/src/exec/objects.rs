@@ -35,12 +35,34 @@ pub enum Home {
     },
 }
 
+/// What becomes of a store to an object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stores {
+    Allowed,
+    /// It is reported, and carried out.
+    Reported,
+    /// It is reported, and dropped.
+    Dropped,
+}
+
+impl Stores {
+    fn new(writable: bool, is_reported: bool) -> Stores {
+        match (writable, is_reported) {
+            (false, _) => Stores::Dropped,
+            (true, true) => Stores::Reported,
+            (true, false) => Stores::Allowed,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Placed {
     pub home: Home,
     /// The offsets that lie inside; an argument may point into the middle of its allocation.
     pub window: Range<i64>,
-    pub writable: bool,
+    /// The offsets that the program owns. Around a sub-buffer, that is all of its parent.
+    pub owned: Range<i64>,
+    pub stores: Stores,
     pub address: u64,
     /// The launch's memory that holds it, and where in that its offset 0 lies.
     pub allocation: Option<(usize, usize)>,
@@ -68,7 +90,8 @@ impl Placed {
     const NOTHING: Placed = Placed {
         home: Home::Shared(std::ptr::null_mut()),
         window: 0..0,
-        writable: false,
+        owned: 0..0,
+        stores: Stores::Dropped,
         address: 0,
         allocation: None,
         shadow_distance: 0,
@@ -79,14 +102,15 @@ impl Placed {
         index: usize,
         offset: usize,
         window: &Range<usize>,
-        writable: bool,
+        stores: Stores,
     ) -> Placed {
         let memory = &launch.memories[index];
         let relative = |end: usize| end.min(memory.bytes.len()) as i64 - offset as i64;
         Placed {
             home: Home::Shared(memory.host_pointer().wrapping_add(offset)),
             window: relative(window.start)..relative(window.end),
-            writable: writable && memory.writable,
+            owned: relative(0)..relative(memory.len),
+            stores: if memory.writable { stores } else { Stores::Dropped },
             address: memory.address + offset as u64,
             allocation: Some((index, offset)),
             shadow_distance: 0,
@@ -102,7 +126,7 @@ impl Placed {
         ObjectEntry {
             base,
             readable,
-            writable: if self.writable { readable } else { 0 },
+            writable: if self.stores == Stores::Allowed { readable } else { 0 },
             address: self.address,
             shadow_distance: self.shadow_distance,
         }
@@ -129,7 +153,8 @@ impl Objects {
             let own = |home, size: usize, writable| Placed {
                 home,
                 window: 0..size as i64,
-                writable,
+                owned: 0..size as i64,
+                stores: Stores::new(writable, false),
                 address,
                 allocation: None,
                 shadow_distance: 0,
@@ -163,7 +188,7 @@ impl Objects {
                             arg.memory,
                             arg.offset,
                             &arg.window,
-                            arg.writable,
+                            Stores::new(arg.writable, arg.reports_stores),
                         ),
                         _ => unreachable!("refkern's own backends know every sort of argument"),
                     }
@@ -187,8 +212,18 @@ impl Objects {
             };
         }
         placed.extend(launch.memories.iter().enumerate().map(|(index, memory)| {
-            Placed::in_allocation(launch, index, 0, &(0..memory.len), true)
+            Placed::in_allocation(
+                launch,
+                index,
+                0,
+                &(0..memory.len),
+                Stores::new(true, memory.reports_stores),
+            )
         }));
+        // No address leads to tags, so a kernel cannot forge one.
+        for tags in objects.values().filter_map(|object| object.tags) {
+            placed[tags.index()].address = 0;
+        }
         Ok(Objects { placed, local_bytes, first_allocation: objects.len(), _constants: constants })
     }
 

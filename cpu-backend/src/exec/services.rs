@@ -6,13 +6,13 @@ use smallvec::SmallVec;
 
 use super::{
     Log, Run,
-    check::Checker,
+    check::{Checker, StoredCauses},
     deal::{Record, lanes},
     operands::Operands,
 };
 use crate::{
     abi::{Context, Gang, Task},
-    lanes::{Action, Cell, Routine, SiteId},
+    lanes::{Action, Cell, ObjectId, Routine, SiteId},
 };
 
 /// What the services keep for one call of the kernel.
@@ -24,6 +24,9 @@ pub(super) struct State<'a, 'run> {
     pub group: [u64; 3],
     /// Work-items that came to a barrier without the rest of their gang.
     pub stranded: Vec<(WorkItem, SiteId)>,
+    /// Work-items of a group that a trap has ended.
+    pub trapped: Vec<WorkItem>,
+    pub causes: StoredCauses,
 }
 
 /// One lane's turn at an effect.
@@ -82,7 +85,11 @@ pub unsafe extern "C" fn serve(
     }
     let mut turn = Turn { state, record, frame, site: id, mask, lane: 0 };
     let mut pending = mask;
-    if matches!(site.action, Action::Clear { .. } | Action::Repeat | Action::Check(_)) {
+    let is_for_whole_gang = match &site.action {
+        Action::Check(fault) => !fault.differs_by_lane(),
+        action => matches!(action, Action::Clear { .. } | Action::Repeat),
+    };
+    if is_for_whole_gang {
         pending &= mask.wrapping_neg();
     }
     while pending != 0 {
@@ -95,6 +102,8 @@ pub unsafe extern "C" fn serve(
             }
         }
     }
+    // SAFETY: as above.
+    unsafe { (*context).has_causes = u32::from(!turn.state.causes.is_empty()) };
 }
 
 fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32) {
@@ -111,6 +120,14 @@ fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32
                 Cell::of(to).extend(refkern_math::convert(from, to, how, x & from.mask()))
             }
             Routine::FindObject => run.objects.find(x) as u64,
+            Routine::Tags => {
+                let owner = run
+                    .compiled
+                    .tables
+                    .objects
+                    .get(ObjectId::from_u32((x as u32).min(u32::MAX - 1)));
+                owner.and_then(|owner| owner.tags).unwrap_or(ObjectId::NULL).as_u32().into()
+            }
             // A hoisted call may see lanes that hold no pointer yet.
             Routine::ObjectAddress => {
                 run.objects.placed.get(x as usize).map_or(0, |object| object.address)
@@ -123,6 +140,11 @@ fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32
 impl Turn<'_, '_> {
     pub fn work_item(&self) -> WorkItem {
         work_item(self.state.run, self.state.group, self.record, self.lane)
+    }
+
+    /// The work-item's place in the launch, with the slowest dimension first.
+    pub fn rank(&self) -> [u64; 3] {
+        place(self.state.run, self.state.group, self.record, self.lane)
     }
 
     pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
@@ -140,29 +162,26 @@ impl Turn<'_, '_> {
                 self.atomic((op, part.cell, signed, publishes), operands)
             }
             Action::Clear { defined } => self.clear(operands.get(0, lane) as usize, defined),
-            Action::Copy { bytes, align } => {
-                self.copy(pointer_at(0), pointer_at(2), bytes, align.into())
+            Action::Copy { .. } => self.copy(action, pointer_at(0), pointer_at(2), operands),
+            Action::AsyncCopy { .. } if self.state.checker.is_some() => {
+                self.checked_async_copy(action, operands)
             }
-            Action::AsyncCopy { bytes } if self.state.checker.is_some() => {
-                self.checked_async_copy(bytes, operands)
+            Action::AsyncCopy { .. } => self.async_copy(action, operands),
+            Action::StoreCauses { ref parts } => self.store_causes(parts, operands),
+            Action::LoadCauses { ref parts } => self.load_causes(parts, operands),
+            Action::Trap { ref message } => {
+                self.report(FindingKind::Trap, || message.to_string());
+                let item = self.work_item();
+                self.state.trapped.push(item);
             }
-            Action::AsyncCopy { bytes } => self.async_copy(bytes, operands),
+            Action::CompareFlags => self.compare_flags(operands.get(0, lane)),
             Action::Printf { ref format, ref types } => self.print(format, types, operands),
             Action::Barrier { .. } => {
                 let item = self.work_item();
                 self.state.stranded.push((item, self.site));
             }
             Action::Repeat => self.interrupt(),
-            Action::Check(ref fault) => {
-                let State { run, group, ref mut checker, .. } = *self.state;
-                let (rank, faults) = (place(run, group, self.record, lane), self.mask.count_ones());
-                if checker
-                    .as_mut()
-                    .is_some_and(|checker| checker.tallies.count(self.site, rank, faults))
-                {
-                    self.report_fault(fault, operands);
-                }
-            }
+            Action::Check(ref fault) => self.handle_fault(fault, operands),
             Action::Order => self
                 .state
                 .checker
@@ -173,7 +192,7 @@ impl Turn<'_, '_> {
         }
     }
 
-    pub fn async_copy(&mut self, bytes: u64, operands: &Operands<'_>) {
+    pub fn async_copy(&mut self, action: &Action, operands: &Operands<'_>) {
         let [mut to, mut from] = [0, 2].map(|position| operands.plain_pointer(position, self.lane));
         let [count, to_stride, from_stride] =
             [4, 5, 6].map(|position| operands.get(position, self.lane));
@@ -181,7 +200,7 @@ impl Turn<'_, '_> {
             if self.state.run.watchdog.expired() {
                 return self.interrupt();
             }
-            self.copy(to, from, bytes, 1);
+            self.copy(action, to, from, operands);
             (to.1, from.1) = (to.1.wrapping_add(to_stride), from.1.wrapping_add(from_stride));
         }
     }
@@ -198,12 +217,9 @@ impl Turn<'_, '_> {
             (ty, cells.by_ref().take(ty.lanes().into()).map(|bits| bits & mask).collect())
         };
         let text = format_printf(format, &types.iter().map(argument).collect::<Vec<_>>());
-        // Even an empty line takes room in the log.
-        self.state.run.count_output(text.len().max(1));
-        let rank = place(self.state.run, self.state.group, self.record, self.lane);
-        match self.state.log.output.last_mut() {
-            Some((last, before)) if *last == rank => before.extend(text),
-            _ => self.state.log.output.push((rank, text)),
-        }
+        self.state.run.count_output(text.len());
+        let [z, y, x] = self.rank();
+        let global = self.state.run.launch.grid.global;
+        self.state.log.output.push((z * global[1] + y) * global[0] + x, &text);
     }
 }

@@ -8,7 +8,7 @@ use refkern_runtime::{
 
 use super::{
     Log, Run,
-    check::Checker,
+    check::{Checker, StoredCauses},
     deal::Gangs,
     divergence,
     services::{State, work_item},
@@ -147,6 +147,8 @@ impl<'a> Worker<'a> {
             local_memory,
             group,
             stranded: Vec::new(),
+            trapped: Vec::new(),
+            causes: StoredCauses::default(),
         };
         let gangs = self.gangs.words.as_mut_ptr_range();
         let context = self.context.bytes().as_mut_ptr().cast::<Context>();
@@ -166,6 +168,7 @@ impl<'a> Worker<'a> {
                 frames: local_memory.add(run.frames_offset()),
                 resume: 0,
                 diverged: 0,
+                has_causes: 0,
                 dims: grid.dims.into(),
                 global: grid.global,
                 offset: grid.offset,
@@ -178,8 +181,9 @@ impl<'a> Worker<'a> {
         if diverged && state.log.interrupted.is_none() {
             divergence::report(&mut state, &self.gangs);
         }
+        let has_trapped = !state.trapped.is_empty();
         if let Some(checker) = &mut self.checker {
-            let is_complete = !diverged && self.log.interrupted.is_none();
+            let is_complete = !diverged && !has_trapped && self.log.interrupted.is_none();
             checker.end_group(run, &mut self.log, is_complete);
         }
     }

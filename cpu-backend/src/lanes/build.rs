@@ -24,6 +24,9 @@ pub struct Build {
     is_for_gang: bool,
     /// Whether values leave the loops that they do not depend on.
     pub hoists: bool,
+    /// Whether new values are the compiler's own means to move or to check a value, such as the
+    /// shifts of a bitcast. They do not count as computing with undefined bits.
+    pub is_internal: bool,
 }
 
 const GANG_DEPTH: usize = 1;
@@ -39,6 +42,7 @@ impl Build {
             labels: 0,
             is_for_gang: false,
             hoists: true,
+            is_internal: false,
         }
     }
 
@@ -143,7 +147,7 @@ impl Build {
     /// A value for an effect or a construct to define in the open region.
     pub fn opaque(&mut self, ty: Ty, wide: bool, max: u64) -> Val {
         self.depths.push(self.depth());
-        self.values.0.push(ValData { ty, wide, max, node: None })
+        self.values.0.push(ValData { ty, wide, max, node: None, is_internal: false })
     }
 
     /// Records a bound that the value's own definition no longer shows.
@@ -162,6 +166,7 @@ impl Build {
             node.args.swap(0, 1);
         }
         if let Some(&known) = self.shared.get(&node) {
+            self.values.0[known].is_internal |= self.is_internal;
             return known;
         }
         self.fold(&node).unwrap_or_else(|| self.place(node))
@@ -187,7 +192,9 @@ impl Build {
         let depth = outermost_loop
             .filter(|_| self.hoists || is_constant)
             .map_or(self.depth(), |depth| depth - 1);
-        let val = self.values.0.push(ValData { ty: node.ty, wide, max, node: Some(node.clone()) });
+        let (ty, is_internal) = (node.ty, self.is_internal);
+        let val =
+            self.values.0.push(ValData { ty, wide, max, node: Some(node.clone()), is_internal });
         self.depths.push(depth);
         self.shared.insert(node, val);
         if !is_constant {
@@ -260,13 +267,16 @@ impl Build {
     /// What `x` would load as, once stored to a cell of its size.
     pub fn through(&mut self, cell: Cell, x: Val) -> Val {
         let unused = 32 - u64::from(cell.size().min(4)) * 8;
-        match cell {
+        let was_internal = std::mem::replace(&mut self.is_internal, true);
+        let loaded = match cell {
             Cell::U8 | Cell::U16 => self.with(Pure::And, x, cell.max()),
             Cell::I8 | Cell::I16 if self.values[x].max >> (31 - unused) != 0 => {
                 let top = self.with(Pure::Shl, x, unused);
                 self.with(Pure::SShr, top, unused)
             }
             _ => self.cast(Pure::Bitcast, cell.ty(), x),
-        }
+        };
+        self.is_internal = was_internal;
+        loaded
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use smallvec::SmallVec;
 
-use super::{Build, Node, ObjectId, Pure, Routine, Ty, Val};
+use super::{Build, Node, ObjectId, Pure, Routine, Ty, Val, range};
 
 impl Build {
     /// A simpler value equal to `node`, if there is one.
@@ -47,6 +47,9 @@ impl Build {
             Bitcast if self.ty(x) == ty => return Some(x),
             Bits if self.values.constant(x) == Some(0) => return Some(self.constant(ty, 0)),
             Reload(cell) => return Some(self.through(cell, x)),
+            Exceeds { bits } if range::signed_bits(&self.values, x, 4) <= bits => {
+                return Some(self.constant(ty, 0));
+            }
             _ => {}
         }
         let (inner, args) = self.values.def(x)?;
@@ -67,6 +70,7 @@ impl Build {
         let log = u64::from(bits.trailing_zeros());
         Some(match op {
             Add | Sub | Or | Xor | Shl | UShr | SShr | Rotl | URem if bits == 0 => x,
+            Poison(_) | Excuse if bits == 0 => x,
             Mul | And | UDiv if bits == 0 => y,
             And if bits & bits.wrapping_add(1) == 0 && max <= bits => x,
             Or if bits == ty.mask() => y,
@@ -158,6 +162,13 @@ impl Build {
 
     fn fold_compare(&mut self, cc: IntCC, x: Val, y: Val) -> Option<Val> {
         let equality = matches!(cc, IntCC::Equal | IntCC::NotEqual);
+        // The kernel's own comparisons stay, since an undefined operand makes them undefined.
+        if self.is_internal {
+            let is_below = self.values.constant(y).is_some_and(|limit| self.values[x].max < limit);
+            if equality && x == y || cc == IntCC::UnsignedGreaterThanOrEqual && is_below {
+                return Some(self.constant(Ty::Bool, (cc == IntCC::Equal).into()));
+            }
+        }
         if let Some((object, x, y)) = self.offsets_in_one_object(x, y)
             && (equality || self.values.object(object).is_some_and(|id| id != ObjectId::NULL))
         {

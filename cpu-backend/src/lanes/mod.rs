@@ -16,7 +16,7 @@ use refkern_ir::with_stack;
 use smallvec::SmallVec;
 
 pub use build::Build;
-pub use fault::{Fault, Origin, Origins, Use};
+pub use fault::{Causes, Fault, Origin, Origins, PointerFault, Publication, Use, cause};
 pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
 pub use tables::{
     Action, Object, ObjectId, ObjectKind, Part, Purpose, Site, SiteId, Tables, Usage,
@@ -50,6 +50,8 @@ pub struct ValData {
     pub max: u64,
     /// `None` for the results of effects and constructs, and for loop parameters.
     pub node: Option<Node>,
+    /// See [`Build::is_internal`].
+    pub is_internal: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,6 +82,19 @@ impl Values {
 
     pub fn signed_constant(&self, val: Val) -> Option<i64> {
         self.constant(val).map(|bits| self[val].ty.signed(bits))
+    }
+
+    /// Whether a pure value only passes on what its operand at `position` holds, and does not
+    /// compute with it.
+    pub fn copies(&self, val: Val, position: usize) -> bool {
+        use Pure::*;
+        match self.def(val) {
+            _ if self[val].is_internal => true,
+            Some((Select, _)) => position > 0,
+            Some((Bitcast | ZeroExtend | SignExtend | Truncate | AddressOf | Excuse, _)) => true,
+            Some((op, _)) => op == Call(Routine::FindObject),
+            None => true,
+        }
     }
 
     pub fn object(&self, val: Val) -> Option<ObjectId> {

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Scalar};
 use smallvec::SmallVec;
 
-use super::{ObjectId, Val};
+use super::{ObjectId, SiteId, Val};
 
 /// Narrow integers are held as `I32`, extended by their own sign; `f16` is held as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,6 +125,8 @@ pub enum Routine {
     FindObject,
     /// The address of an object's offset 0.
     ObjectAddress,
+    /// The object that holds an object's tags, or else the null one.
+    Tags,
 }
 
 /// A word of an object's entry in the launch's table.
@@ -146,6 +148,15 @@ pub enum Pure {
     Object(ObjectId),
     /// What a variable holds before it is set; in checked mode only, until shadows are added.
     Undefined(ObjectId),
+    /// Its first operand, undefined where the second holds because the conversion at this site was
+    /// out of range. It lasts as long as `Undefined`, and so do the next two.
+    Poison(SiteId),
+    /// Its first operand, defined where the second holds because a fault has been reported for it.
+    Excuse,
+    /// Whether a signed number needs more bits than these.
+    Exceeds {
+        bits: u32,
+    },
     /// What the context holds at this offset.
     Input {
         offset: u32,
@@ -248,7 +259,7 @@ impl Pure {
             Call(_) => 100,
             UDiv | SDiv | URem | SRem => 20,
             FDiv | Sqrt => 6,
-            Bitcast | Truncate => 0,
+            Bitcast | Truncate | Poison(_) | Excuse | Exceeds { .. } => 0,
             _ => 1,
         }
     }

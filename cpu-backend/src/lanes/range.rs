@@ -1,6 +1,6 @@
 //! Upper bounds on integers, which prove conversions exact and accesses in bounds.
 
-use super::{Node, Pure, Values};
+use super::{Node, Pure, Val, Values};
 
 /// An upper bound on the node's result read as unsigned. Above its type's range, it says nothing.
 pub fn max_of(values: &Values, node: &Node) -> u64 {
@@ -23,7 +23,22 @@ pub fn max_of(values: &Values, node: &Node) -> u64 {
         URem => max(0).min(constant(1).map_or(u64::MAX, |divisor| divisor.wrapping_sub(1))),
         Clz | Popcount => node.ty.bits(),
         Select => max(1).max(max(2)),
-        ZeroExtend | Truncate | Splat => max(0),
+        ZeroExtend | Truncate | Splat | Excuse => max(0),
         _ => u64::MAX,
     }
+}
+
+/// Bits that are sure to hold a 64-bit value with its sign, looking `depth` levels down.
+pub fn signed_bits(values: &Values, val: Val, depth: u32) -> u32 {
+    let of = |operand: Val| signed_bits(values, operand, depth - 1);
+    let by_shape = match values.def(val).filter(|_| depth > 0) {
+        Some((Pure::Const(bits), _)) => 65 - (bits as i64).unsigned_abs().leading_zeros(),
+        Some((Pure::SignExtend, _)) => 32,
+        Some((Pure::Add | Pure::Sub, &[x, y])) => of(x).max(of(y)) + 1,
+        Some((Pure::Mul, &[x, y])) => of(x) + of(y),
+        Some((Pure::Shl, &[x, y])) => of(x) + values.constant(y).map_or(64, |n| n as u32 % 64),
+        Some((Pure::Select, &[_, x, y])) => of(x).max(of(y)),
+        _ => 64,
+    };
+    by_shape.min(65 - values[val].max.leading_zeros()).min(64)
 }

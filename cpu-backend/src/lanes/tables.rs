@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use refkern_ir::{AtomicOp, GlobalId, Space, Span, Type};
 
-use super::{Cell, Effect, Fault, Use, Values};
+use super::{Causes, Cell, Effect, Fault, Publication, Use, Values};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId(u32);
@@ -32,6 +32,12 @@ pub struct Tables {
     /// In checked mode, what the kernel does with each of the launch's memories.
     pub memories: Vec<Usage>,
     pub local: Usage,
+    /// The causes of undefined bits, beyond their being unwritten, that private and local memory
+    /// must remember.
+    pub stored_causes: Causes,
+    /// The conversions that may be out of range, in the order of their spans. Each one's
+    /// [`cause`](super::cause) is its position here, from 1.
+    pub conversions: Vec<SiteId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +100,8 @@ impl Tables {
     /// A new site for another action at the place of this one.
     pub fn site_beside(&mut self, site: SiteId, action: Action) -> SiteId {
         let Site { span, ref calls, .. } = self.sites[site];
-        self.sites.push(Site { span, calls: calls.clone(), action, is_filtered: false })
+        let calls = calls.clone();
+        self.sites.push(Site { span, calls, action, is_filtered: false, is_silent: false })
     }
 
     /// A new site that reads or writes the shadow of an access.
@@ -102,7 +109,7 @@ impl Tables {
         let parts = self.sites[access].action.parts().iter();
         let parts = parts.map(|&part| Part { cell: part.cell.int(), ..part }).collect();
         let action = match purpose {
-            Purpose::Write => Action::Store { parts, align: 1, publishes: false },
+            Purpose::Write => Action::Store { parts, align: 1, publishes: None },
             _ => Action::Load { parts, space: Space::Private, align: 1 },
         };
         self.site_beside(access, action)
@@ -120,6 +127,8 @@ pub struct Object {
     pub lifetime: Range<u32>,
     /// It may hold undefined bits.
     pub is_shadowed: bool,
+    /// The object that holds the tags of the pointers in this one.
+    pub tags: Option<ObjectId>,
 }
 
 impl ObjectId {
@@ -158,6 +167,8 @@ pub struct Site {
     pub action: Action,
     /// Its accesses go through the race filter.
     pub is_filtered: bool,
+    /// It goes with another access, which reports any fault.
+    pub is_silent: bool,
 }
 
 /// One scalar of a load or a store.
@@ -175,11 +186,11 @@ pub enum Action {
         space: Space,
         align: u32,
     },
-    /// `publishes` if it is a scalar that goes to global memory.
+    /// It `publishes` if it goes to global memory.
     Store {
         parts: Vec<Part>,
         align: u32,
-        publishes: bool,
+        publishes: Option<Publication>,
     },
     /// Takes the operand, and then the value to compare.
     Atomic {
@@ -196,11 +207,13 @@ pub enum Action {
     Copy {
         bytes: u64,
         align: u32,
+        publishes: Option<Publication>,
     },
     /// Takes two pointers as `Copy` does, the count, and the strides in bytes of both sides.
     /// In checked mode every work-item does so, adds its event, and gets the copy's.
     AsyncCopy {
         bytes: u64,
+        publishes: bool,
     },
     Printf {
         format: Box<[u8]>,
@@ -217,8 +230,21 @@ pub enum Action {
     Check(Fault),
     /// Its arguments must be defined. Becomes a `Check`, or nothing, once shadows are added.
     Require(Use),
+    /// Where its first argument holds, takes a pointer and the causes of what was just stored there.
+    StoreCauses {
+        parts: Vec<Part>,
+    },
+    /// Where its first argument holds, takes a pointer and gives the causes of what was just loaded.
+    LoadCauses {
+        parts: Vec<Part>,
+    },
+    Trap {
+        message: Box<str>,
+    },
     /// Takes the flags of the barrier that the group has just passed.
     Order,
+    /// Takes each work-item's own flags for that barrier.
+    CompareFlags,
     /// Takes a pointer to events and their count: the group has waited for them.
     Await,
 }
@@ -253,11 +279,19 @@ impl Action {
         }
     }
 
-    pub fn publishes(&self) -> bool {
-        matches!(
-            self,
-            Action::Store { publishes: true, .. } | Action::Atomic { publishes: true, .. }
-        )
+    /// Its rule for undefined bits, if it writes to global memory.
+    pub fn publishes(&self) -> Option<Publication> {
+        match *self {
+            Action::Store { publishes, .. } | Action::Copy { publishes, .. } => publishes,
+            Action::Atomic { publishes: true, .. } => Some(Publication::Scalar),
+            Action::AsyncCopy { publishes: true, .. } => Some(Publication::Raw),
+            _ => None,
+        }
+    }
+
+    /// Whether it does nothing, and its results are zero, unless its first argument holds.
+    pub fn is_conditional(&self) -> bool {
+        matches!(self, Action::Check(_) | Action::StoreCauses { .. } | Action::LoadCauses { .. })
     }
 
     /// The bytes from an access's pointer to the end of its last part.

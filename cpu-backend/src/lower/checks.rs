@@ -1,13 +1,13 @@
-//! The checks that checked mode adds to arithmetic, branches and barriers.
+//! The checks that checked mode adds to arithmetic, branches, copies and barriers.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Rounding, Scalar};
 
-use super::Lowering;
-use crate::lanes::{Action, Fault, Pure, Ty, Use, Val, Vals};
+use super::{Lowering, pointer::Pointer};
+use crate::lanes::{Action, Cell, Fault, Pure, Purpose, Ty, Use, Val, Vals};
 
 impl Lowering<'_> {
-    fn check(&mut self, fault: Fault, condition: Val, operands: &[Val]) {
+    pub(super) fn check(&mut self, fault: Fault, condition: Val, operands: &[Val]) {
         if self.b.values.constant(condition) != Some(0) {
             self.effect(
                 Action::Check(fault),
@@ -33,6 +33,9 @@ impl Lowering<'_> {
             Op::Div | Op::Rem => {
                 let is_zero = self.b.compare_with(IntCC::Equal, y, 0);
                 self.check(Fault::DivideByZero(op, scalar), is_zero, args);
+                if self.b.values.constant(y).is_none() {
+                    self.require_defined(Use::Divisor, &[y]);
+                }
                 if !scalar.is_signed() || scalar.size() < 4 {
                     return;
                 }
@@ -79,9 +82,17 @@ impl Lowering<'_> {
         self.b.compare(IntCC::NotEqual, high, sign)
     }
 
-    pub(super) fn check_conversion(&mut self, x: Val, from: Scalar, to: Scalar, how: Conversion) {
+    /// A conversion, whose result is undefined where the float is out of range.
+    pub(super) fn checked_convert(
+        &mut self,
+        x: Val,
+        from: Scalar,
+        to: Scalar,
+        how: Conversion,
+    ) -> Val {
+        let result = self.convert(x, from, to, how);
         if !self.checked || !from.is_float() || !to.is_int() || how.saturate {
-            return;
+            return result;
         }
         let wide = from.max(Scalar::F32);
         let value = self.convert(x, from, wide, Conversion::default());
@@ -99,14 +110,45 @@ impl Lowering<'_> {
         });
         let fits = self.b.binary(Pure::And, low, high);
         let misfits = self.b.not(fits);
-        self.check(Fault::Conversion(wide, to), misfits, &[value]);
+        let site = self.site(Action::Check(Fault::Conversion(wide, to)));
+        self.b.effect(site, [misfits, value][..].into(), Vals::new());
+        let poisoned = self.b.binary(Pure::Poison(site), result, misfits);
+        self.b.through(Cell::of(to), poisoned)
+    }
+
+    /// Checks an asynchronous copy's strides, and the first and the last element on each side.
+    pub(super) fn check_copy(
+        &mut self,
+        ends: [(Pointer, Purpose); 2],
+        strides: [Val; 2],
+        count: Val,
+        bytes: u64,
+    ) {
+        let (label, condition) = (self.b.label(), self.b.compare_with(IntCC::NotEqual, count, 0));
+        for stride in strides {
+            let is_zero = self.b.compare_with(IntCC::Equal, stride, 0);
+            self.check(Fault::ZeroStride, is_zero, &[stride]);
+        }
+        self.b.open();
+        let steps = self.b.with(Pure::Sub, count, 1);
+        for ((first, purpose), stride) in ends.into_iter().zip(strides) {
+            let index = self.b.binary(Pure::Mul, steps, stride);
+            for pointer in [first, self.advance(first, index, Scalar::U64, bytes)] {
+                self.check_pointer(pointer, bytes, purpose);
+            }
+        }
+        self.end_if(label, condition);
     }
 
     /// A barrier, after which the checker is told what it has ordered.
     pub(super) fn meet(&mut self, ordered: Action, args: Vals) {
         let flags = self.b.values.constant(args[0]).filter(|_| matches!(ordered, Action::Order));
+        self.require_defined(Use::Synchronisation, &args);
         self.effect(Action::Barrier { flags }, Vals::new(), Vals::new());
         if self.checked {
+            if matches!(ordered, Action::Order) {
+                self.effect(Action::CompareFlags, args.clone(), Vals::new());
+            }
             self.for_first_work_item(ordered, args);
         }
     }

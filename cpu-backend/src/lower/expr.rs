@@ -3,14 +3,10 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Expr, Form, Op, Scalar, Shape, Type, Value};
 
-use super::{Activation, Lowering, Place, memory::Pointer};
-use crate::lanes::{Action, Cell, ObjectId, Pure, Ty, Val, Vals};
+use super::{Activation, Lowering, Place};
+use crate::lanes::{Action, Cell, ObjectId, Pure, Ty, Use, Val, Vals};
 
 impl Activation<'_> {
-    pub(super) fn pointer(&self, value: Value) -> Pointer {
-        [self.values[value][0], self.values[value][1]]
-    }
-
     pub(super) fn scalar_of(&self, value: Value) -> Scalar {
         self.function.type_of(value).scalar().unwrap_or(Scalar::U64)
     }
@@ -28,16 +24,23 @@ impl Lowering<'_> {
             Expr::Op(op, ref args) => self.op(call, op, args, ty),
             Expr::Convert(x, conversion) => {
                 let from = call.scalar_of(x);
-                values[x]
-                    .iter()
-                    .for_each(|&lane| self.check_conversion(lane, from, scalar, conversion));
-                values[x].iter().map(|&lane| self.convert(lane, from, scalar, conversion)).collect()
+                let convert = |&lane: &Val| self.checked_convert(lane, from, scalar, conversion);
+                values[x].iter().map(convert).collect()
             }
             Expr::Bitcast(x) => match (call.function.type_of(x), ty) {
-                (Type::Pointer(..), Type::Pointer(..)) => values[x].clone(),
-                (Type::Pointer(..), _) => [self.address_of(call.pointer(x))][..].into(),
-                (_, Type::Pointer(..)) => self.pointer_at(values[x][0])[..].into(),
-                _ => self.reinterpret(&values[x], call.scalar_of(x), scalar, ty.lanes()),
+                (Type::Pointer(_, from), Type::Pointer(_, to)) => {
+                    let (pointer, types) = (self.pointer_of(&values[x]), &self.module.types);
+                    let cast = self.cast(pointer, types[from], types[to]);
+                    self.scalars_of(cast)
+                }
+                (from @ Type::Pointer(..), _) => self.cells_of(from, &values[x]),
+                (_, Type::Pointer(..)) => {
+                    let pointer = self.pointer_at(values[x][0]);
+                    self.scalars_of(pointer)
+                }
+                _ => self.internally(|this| {
+                    this.reinterpret(&values[x], call.scalar_of(x), scalar, ty.lanes())
+                }),
             },
             Expr::Splat(x) => Vals::from_elem(values[x][0], ty.lanes().into()),
             Expr::Compose(ref parts) => parts.iter().flat_map(|&p| &values[p]).copied().collect(),
@@ -58,18 +61,24 @@ impl Lowering<'_> {
             }
             Expr::Get(id) => self.read(&call.variables[id], ty),
             Expr::Address(id) => match call.variables[id] {
-                Place::Object(object) => self.start_of(object)[..].into(),
+                Place::Object(object) => {
+                    let mut pointer = self.start_of(object);
+                    pointer.stamp = call.stamps[id].unwrap_or(pointer.stamp);
+                    self.scalars_of(pointer)
+                }
                 Place::Slots(_) => unreachable!("a variable whose address is taken is an object"),
             },
             Expr::GlobalAddress(id) => {
                 let object = self.object_value(ObjectId::of_global(id));
-                self.start_of(object)[..].into()
+                let pointer = self.start_of(object);
+                self.scalars_of(pointer)
             }
             Expr::Printf { ref format, ref args } => {
                 let types: Vec<Type> = args.iter().map(|&arg| call.function.type_of(arg)).collect();
                 let cells =
                     args.iter().zip(&types).flat_map(|(&arg, &ty)| self.cells_of(ty, &values[arg]));
-                let cells = cells.collect();
+                let cells: Vals = cells.collect();
+                self.require_defined(Use::Print, &cells);
                 self.effect(Action::Printf { format: format.clone(), types }, cells, Vals::new());
                 self.zero(ty)
             }
@@ -81,11 +90,13 @@ impl Lowering<'_> {
         match (ty, self.parts(ty)) {
             (Type::Pointer(..), _) => {
                 let null = self.object_value(ObjectId::NULL);
-                self.start_of(null)[..].into()
+                let pointer = self.start_of(null);
+                self.scalars_of(pointer)
             }
             (Type::BOOL, _) => [self.b.constant(Ty::Bool, 0)][..].into(),
             (_, Some(parts)) => {
-                parts.iter().map(|part| self.b.constant(part.cell.ty(), 0)).collect()
+                let cells = parts.iter().map(|part| self.b.constant(part.cell.ty(), 0)).collect();
+                self.untagged(cells, ty)
             }
             (_, None) => [self.cleared_object("temporary", ty, true)][..].into(),
         }
@@ -114,7 +125,10 @@ impl Lowering<'_> {
             return pairs.map(|(&x, &y)| self.b.select(values[args[0]][0], x, y)).collect();
         }
         if let Some((_, target)) = self.module.types.pointee(call.function.type_of(args[0])) {
-            let [x, y] = [args[0], args[1]].map(|arg| self.address_of(call.pointer(arg)));
+            let [x, y] = [args[0], args[1]].map(|arg| {
+                let pointer = self.pointer_of(&values[arg]);
+                self.address_of(pointer)
+            });
             if op != Op::PtrDiff {
                 return [self.lane_op(op, Scalar::U64, &[x, y])][..].into();
             }

@@ -1,42 +1,30 @@
-//! Pointers, and the cells that values have in memory.
+//! Accesses, and the cells that values have in memory.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Access, Expr, Op, Scalar, Space, Type, Value, with_stack};
 
-use super::{Activation, Lowering};
+use super::{Activation, Lowering, pointer::Pointer};
 use crate::lanes::{
-    Action, Cell, ConstructKind, Exit, ObjectKind, Part, Pure, Region, Routine, Ty, Val, Vals,
+    Action, Cell, ConstructKind, Exit, Label, ObjectKind, Part, Publication, Pure, Purpose, Region,
+    Ty, Val, Vals,
 };
-
-/// An object and a byte offset.
-pub type Pointer = [Val; 2];
 
 /// An aggregate of more cells than this is copied by the runtime, not through registers.
 const MAX_PARTS: usize = 32;
 
 impl Lowering<'_> {
-    pub(super) fn start_of(&mut self, object: Val) -> Pointer {
-        [object, self.b.int64(0)]
-    }
-
-    pub(super) fn address_of(&mut self, pointer: Pointer) -> Val {
-        self.b.pure(Pure::AddressOf, Ty::I64, &pointer)
-    }
-
-    pub(super) fn pointer_at(&mut self, address: Val) -> Pointer {
-        let object = self.b.pure(Pure::Call(Routine::FindObject), Ty::I32, &[address]);
-        let start = self.start_of(object);
-        let start = self.address_of(start);
-        [object, self.b.binary(Pure::Sub, address, start)]
-    }
-
-    fn private_object(&mut self, name: &str, ty: Type) -> Val {
-        self.object(name, ObjectKind::Unplaced, Some(self.module.types.size(ty)))
+    /// A new object, and its tags if it has any.
+    fn private_object(&mut self, name: &str, ty: Type) -> (Val, Option<Val>) {
+        let object = self.object(name, ObjectKind::Unplaced, Some(self.module.types.size(ty)));
+        (object, self.add_tags(object, ty))
     }
 
     pub(super) fn cleared_object(&mut self, name: &str, ty: Type, defined: bool) -> Val {
-        let object = self.private_object(name, ty);
+        let (object, tags) = self.private_object(name, ty);
         self.effect(Action::Clear { defined }, [object][..].into(), Vals::new());
+        if let Some(tags) = tags {
+            self.effect(Action::Clear { defined: true }, [tags][..].into(), Vals::new());
+        }
         object
     }
 
@@ -78,29 +66,64 @@ impl Lowering<'_> {
 
     pub(super) fn cells_of(&mut self, ty: Type, value: &[Val]) -> Vals {
         match ty {
-            Type::Pointer(..) => [self.address_of([value[0], value[1]])][..].into(),
+            Type::Pointer(..) => {
+                let pointer = self.pointer_of(value);
+                [self.address_of(pointer)][..].into()
+            }
             Type::BOOL => {
-                [self.convert(value[0], Scalar::Bool, Scalar::U8, Default::default())][..].into()
+                let byte = |this: &mut Self| {
+                    this.convert(value[0], Scalar::Bool, Scalar::U8, Default::default())
+                };
+                [self.internally(byte)][..].into()
             }
             _ => value.into(),
         }
     }
 
+    /// A small aggregate of these cells, none of whose pointers has a tag.
+    pub(super) fn untagged(&mut self, mut cells: Vals, ty: Type) -> Vals {
+        for _ in self.pointer_offsets(ty) {
+            cells.extend(self.tag_model.clone());
+        }
+        cells
+    }
+
     pub(super) fn load(&mut self, from: Pointer, space: Space, ty: Type, access: Access) -> Vals {
         let align = self.alignment(ty, access);
+        let is_stray = self.check_pointer(from, self.module.types.access_size(ty), Purpose::Read);
         let Some(parts) = self.parts(ty) else {
-            let copy = self.private_object("temporary", ty);
+            let (copy, _) = self.private_object("temporary", ty);
             let to = self.start_of(copy);
-            self.copy(to, from, ty, align);
+            self.copy(to, Space::Private, from, ty, access);
             return [copy][..].into();
         };
-        let cells: Vals =
+        let mut cells: Vals =
             parts.iter().map(|p| self.b.opaque(p.cell.ty(), false, p.cell.max())).collect();
-        self.effect(Action::Load { parts, space, align }, from[..].into(), cells.clone());
+        self.effect(Action::Load { parts, space, align }, from.place()[..].into(), cells.clone());
+        for cell in &mut cells {
+            *cell = self.b.binary(Pure::Excuse, *cell, is_stray);
+        }
         match ty {
-            Type::Pointer(..) => self.pointer_at(cells[0])[..].into(),
-            Type::BOOL => [self.b.compare_with(IntCC::NotEqual, cells[0], 0)][..].into(),
-            _ => cells,
+            Type::Pointer(..) if space == Space::Private => {
+                let tag = self.load_tag(from, 0);
+                let pointer = self.tagged_pointer(cells[0], &tag);
+                self.scalars_of(pointer)
+            }
+            Type::Pointer(..) => {
+                let pointer = self.pointer_at(cells[0]);
+                self.scalars_of(pointer)
+            }
+            Type::BOOL => {
+                let truth = |this: &mut Self| this.b.compare_with(IntCC::NotEqual, cells[0], 0);
+                [self.internally(truth)][..].into()
+            }
+            _ if space == Space::Private => {
+                for at in self.pointer_offsets(ty) {
+                    cells.extend(self.load_tag(from, at));
+                }
+                cells
+            }
+            _ => self.untagged(cells, ty),
         }
     }
 
@@ -112,14 +135,27 @@ impl Lowering<'_> {
         value: &[Val],
         access: Access,
     ) {
-        let align = self.alignment(ty, access);
+        self.check_pointer(to, self.module.types.access_size(ty), Purpose::Write);
         let Some(parts) = self.parts(ty) else {
             let from = self.start_of(value[0]);
-            return self.copy(to, from, ty, align);
+            return self.copy(to, space, from, ty, access);
         };
-        let args = to.into_iter().chain(self.cells_of(ty, value)).collect();
-        let publishes = space == Space::Global && matches!(ty, Type::Scalar(_) | Type::Pointer(..));
+        let mut cells = self.cells_of(ty, value);
+        let mut tags: Vals = cells.drain(parts.len()..).collect();
+        let (align, publishes) = (self.alignment(ty, access), publication(space, ty, access));
+        let args = to.place().into_iter().chain(cells).collect();
         self.effect(Action::Store { parts, align, publishes }, args, Vals::new());
+        if space != Space::Private {
+            return;
+        }
+        if let Type::Pointer(..) = ty {
+            let pointer = self.pointer_of(value);
+            tags = self.tag_of(pointer);
+        }
+        for (at, tag) in self.pointer_offsets(ty).into_iter().zip(tags.chunks(self.tag_model.len()))
+        {
+            self.store_tag(to, at, tag);
+        }
     }
 
     /// Fast mode lets any load or store be misaligned.
@@ -131,38 +167,44 @@ impl Lowering<'_> {
         self.module.types.pointee(call.function.type_of(pointer)).expect("the operand is a pointer")
     }
 
-    fn copy(&mut self, to: Pointer, from: Pointer, ty: Type, align: u32) {
-        let action = Action::Copy { bytes: self.module.types.size(ty), align };
-        self.effect(action, to.into_iter().chain(from).collect(), Vals::new());
+    fn copy(&mut self, to: Pointer, space: Space, from: Pointer, ty: Type, access: Access) {
+        let action = Action::Copy {
+            bytes: self.module.types.size(ty),
+            align: self.alignment(ty, access),
+            publishes: publication(space, ty, access),
+        };
+        self.effect(action, [to.place(), from.place()].concat().into(), Vals::new());
+        if space == Space::Private && self.has_pointer(ty) {
+            self.copy_tags(to, from, ty);
+        }
     }
 
     pub(super) fn memory_expr(&mut self, call: &Activation<'_>, expr: &Expr, ty: Type) -> Vals {
-        let types = &self.module.types;
-
         let first = |value: Value| call.values[value][0];
         match *expr {
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
-                let [object, offset] = call.pointer(pointer);
+                let types = &self.module.types;
                 let step = types.pointee(ty).map_or(0, |(_, element)| types.size(element));
-                let index = self.resize_int(first(index), call.scalar_of(index), Scalar::I64);
-                [object, self.b.add_scaled(offset, index, step)][..].into()
+                let from = self.pointer_of(&call.values[pointer]);
+                let to = self.advance(from, first(index), call.scalar_of(index), step);
+                self.scalars_of(to)
             }
             Expr::Field { pointer, field } => {
-                let [object, offset] = call.pointer(pointer);
-                let start = types
-                    .field(self.target(call, pointer).1, field)
-                    .map_or(0, |field| field.offset);
-                [object, self.b.with(Pure::Add, offset, start.into())][..].into()
+                let from = self.pointer_of(&call.values[pointer]);
+                let to = self.field(from, self.target(call, pointer).1, field);
+                self.scalars_of(to)
             }
             Expr::Load { pointer, access } => {
-                self.load(call.pointer(pointer), self.target(call, pointer).0, ty, access)
+                let from = self.pointer_of(&call.values[pointer]);
+                self.load(from, self.target(call, pointer).0, ty, access)
             }
             Expr::Atomic { op, pointer, value, compare } => {
                 // A float is only ever exchanged, and so may travel as its bits.
                 let (scalar, int) = (call.scalar_of(value), call.scalar_of(value).unsigned());
                 let operand = self.b.cast(Pure::Bitcast, Ty::of(int), first(value));
-                let args =
-                    call.pointer(pointer).into_iter().chain([operand]).chain(compare.map(first));
+                let at = self.pointer_of(&call.values[pointer]);
+                self.check_pointer(at, int.size().into(), Purpose::Atomic);
+                let args = at.place().into_iter().chain([operand]).chain(compare.map(first));
                 let (old, part) =
                     (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
                 let publishes = self.target(call, pointer).0 == Space::Global;
@@ -171,27 +213,39 @@ impl Lowering<'_> {
                 [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
             }
             Expr::AsyncCopy { to, from, count, stride, event } => {
-                let (to_space, element) = self.target(call, to);
-                let dense = self.b.int64(types.size(element));
-                let strided = self.b.binary(Pure::Mul, first(stride), dense);
-                let strides =
-                    if to_space == Space::Global { [strided, dense] } else { [dense, strided] };
-                let args = [call.pointer(to), call.pointer(from)].concat();
-                let mut args: Vals =
-                    args.into_iter().chain([first(count)]).chain(strides).collect();
-                let action = Action::AsyncCopy { bytes: types.size(element) };
-                if !self.checked {
-                    self.for_first_work_item(action, args);
-                    return [self.b.int64(1)][..].into();
-                }
-                let results = Vals::from_elem(self.b.unknown(Ty::I64), 1);
-                args.push(first(event));
-                self.effect(Action::Barrier { flags: None }, Vals::new(), Vals::new());
-                self.effect(action, args, results.clone());
-                results
+                let (space, element) = self.target(call, to);
+                let ends = [to, from].map(|end| self.pointer_of(&call.values[end]));
+                [self.async_copy(ends, space, element, [count, stride, event].map(first))][..]
+                    .into()
             }
             _ => unreachable!("every expression of the IR is lowered"),
         }
+    }
+
+    /// A copy to `space`, given its target and its source. Gives the event.
+    fn async_copy(
+        &mut self,
+        [to, from]: [Pointer; 2],
+        space: Space,
+        element: Type,
+        [count, stride, event]: [Val; 3],
+    ) -> Val {
+        let (bytes, one) = (self.module.types.size(element), self.b.int64(1));
+        let strides = if space == Space::Global { [stride, one] } else { [one, stride] };
+        let mut args: Vals = [to.place(), from.place()].concat().into();
+        args.push(count);
+        args.extend(strides.map(|stride| self.b.with(Pure::Mul, stride, bytes)));
+        let action = Action::AsyncCopy { bytes, publishes: space == Space::Global };
+        if !self.checked {
+            self.for_first_work_item(action, args);
+            return one;
+        }
+        self.check_copy([(to, Purpose::Write), (from, Purpose::Read)], strides, count, bytes);
+        let result = self.b.unknown(Ty::I64);
+        args.push(event);
+        self.effect(Action::Barrier { flags: None }, Vals::new(), Vals::new());
+        self.effect(action, args, [result][..].into());
+        result
     }
 
     pub(super) fn for_first_work_item(&mut self, action: Action, args: Vals) {
@@ -199,8 +253,22 @@ impl Lowering<'_> {
         let (label, condition) = (self.b.label(), self.b.compare_with(IntCC::Equal, id, 0));
         self.b.open();
         self.effect(action, args, Vals::new());
+        self.end_if(label, condition);
+    }
+
+    /// Makes the open region the body of an `if`.
+    pub(super) fn end_if(&mut self, label: Label, condition: Val) {
         let body = self.b.close(Exit::Yield(Vals::new()));
         self.construct(label, ConstructKind::If { condition, otherwise: Region::empty() }, body);
+    }
+}
+
+fn publication(space: Space, ty: Type, access: Access) -> Option<Publication> {
+    match ty {
+        _ if space != Space::Global => None,
+        _ if access.raw => Some(Publication::Raw),
+        Type::Scalar(_) | Type::Pointer(..) => Some(Publication::Scalar),
+        _ => Some(Publication::Whole),
     }
 }
 

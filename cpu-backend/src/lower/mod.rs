@@ -1,7 +1,8 @@
 //! From the IR to the lane IR: calls are inlined, and every value becomes a list of scalars.
 //!
-//! A vector is its lanes and a pointer is an object and an offset. A small aggregate is the cells
-//! of its bytes, and a large one is the object that holds a copy of it.
+//! A vector is its lanes, and a pointer is an object, an offset and what checked mode tracks. A small
+//! aggregate is the cells of its bytes and then its pointers' tags, and a large one is the object
+//! that holds a copy of it.
 
 mod arithmetic;
 mod checks;
@@ -10,7 +11,9 @@ mod expr;
 mod half;
 mod indexers;
 mod memory;
+mod pointer;
 mod statement;
+mod tags;
 
 use std::sync::Arc;
 
@@ -21,6 +24,7 @@ use refkern_ir::{
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
+use self::pointer::Tracked;
 use crate::{
     abi::Context,
     lanes::{
@@ -48,14 +52,24 @@ pub fn lower(
         tables: Tables { context_bytes: size_of::<Context>() as u32, checked, ..Tables::default() },
         locals: FxHashMap::default(),
         span: module.functions[kernel].span,
+        tracked: if checked { Tracked::for_checks(module, kernel) } else { Tracked::default() },
+        stamps: Vec::new(),
+        clock: Place::default(),
+        tag_model: Vals::new(),
+        types_with_pointers: FxHashMap::default(),
+        kernel_end: None,
     };
     lowering.object("null", ObjectKind::Null, Some(0));
+    lowering.tag_model = lowering.empty_tag();
     for (id, global) in &module.globals {
         let size = Some(module.types.size(global.ty));
         lowering.object(&global.name, ObjectKind::Constant(id), size);
     }
     let function = &module.functions[kernel];
     let args = (0..function.params.len()).map(|i| lowering.argument(function, i)).collect();
+    if lowering.tracked.stamps {
+        lowering.start_clock();
+    }
     lowering.call(kernel, args);
     if lowering.is_too_large() {
         let name = &function.name;
@@ -76,6 +90,16 @@ struct Lowering<'a> {
     locals: FxHashMap<(FunctionId, VariableId), Val>,
     span: Span,
     calls: Arc<[Span]>,
+    tracked: Tracked,
+    /// For each open loop, the number that sets this iteration apart from all of the work-item's
+    /// others, if stamps are tracked.
+    stamps: Vec<Val>,
+    /// Holds the latest stamp.
+    clock: Place,
+    /// The empty tag, which also shows the types of a tag's scalars.
+    tag_model: Vals,
+    types_with_pointers: FxHashMap<Type, bool>,
+    kernel_end: Option<Label>,
 }
 
 /// One inlined call.
@@ -85,6 +109,8 @@ struct Activation<'a> {
     values: SecondaryMap<Value, Vals>,
     variables: SecondaryMap<VariableId, Place>,
     address_taken: SecondaryMap<VariableId, bool>,
+    /// The stamp of the iteration that each variable was declared in.
+    stamps: SecondaryMap<VariableId, Option<Val>>,
     labels: SecondaryMap<IrLabel, Option<Label>>,
     end: Label,
     result: Place,
@@ -116,8 +142,17 @@ impl Lowering<'_> {
             size,
             lifetime,
             is_shadowed: false,
+            tags: None,
         });
         self.object_value(id)
+    }
+
+    /// Builds values that are the compiler's own; see [`Build::is_internal`].
+    fn internally<R>(&mut self, build: impl FnOnce(&mut Self) -> R) -> R {
+        let before = std::mem::replace(&mut self.b.is_internal, true);
+        let built = build(self);
+        self.b.is_internal = before;
+        built
     }
 
     fn object_value(&mut self, id: ObjectId) -> Val {
@@ -130,6 +165,7 @@ impl Lowering<'_> {
             calls: self.calls.clone(),
             action,
             is_filtered: false,
+            is_silent: false,
         })
     }
 
@@ -145,7 +181,8 @@ impl Lowering<'_> {
         self.tables.argument_places.push(0..0);
         if let Type::Pointer(space, _) = info.ty {
             let object = self.object(name, ObjectKind::Argument(position, space), None);
-            return self.start_of(object).into_iter().collect();
+            let pointer = self.start_of(object);
+            return self.scalars_of(pointer);
         }
         let size = self.module.types.size(info.ty);
         let Some(parts) = self.parts(info.ty) else {
@@ -157,7 +194,8 @@ impl Lowering<'_> {
             let (offset, cell) = (start + part.offset, part.cell);
             self.b.pure(Pure::Input { offset, cell, max: cell.max() }, cell.ty(), &[])
         };
-        parts.iter().map(input).collect()
+        let cells = parts.iter().map(input).collect();
+        if info.ty.is_aggregate() { self.untagged(cells, info.ty) } else { cells }
     }
 
     /// A new private place of this type, which is zero and undefined.

@@ -1,10 +1,12 @@
 //! Statements and calls.
 
 use cranelift_entity::SecondaryMap;
-use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, VariableId, with_stack};
+use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, Type, VariableId, with_stack};
 
 use super::{Activation, Lowering, Place};
-use crate::lanes::{Action, Construct, ConstructKind, Exit, Label, ObjectKind, Region, Use, Vals};
+use crate::lanes::{
+    Action, Construct, ConstructKind, Exit, Label, ObjectKind, Pure, Region, Ty, Use, Vals,
+};
 
 impl<'a> Lowering<'a> {
     pub(super) fn call(&mut self, id: FunctionId, args: Vec<Vals>) -> Vals {
@@ -15,6 +17,7 @@ impl<'a> Lowering<'a> {
             values: SecondaryMap::new(),
             variables: SecondaryMap::new(),
             address_taken: SecondaryMap::new(),
+            stamps: SecondaryMap::new(),
             labels: SecondaryMap::new(),
             end: self.b.label(),
             result: function.result.map_or_else(Place::default, |ty| {
@@ -29,6 +32,7 @@ impl<'a> Lowering<'a> {
         for (param, arg) in function.params.iter().zip(args) {
             call.values[param.value] = arg;
         }
+        self.kernel_end.get_or_insert(call.end);
         let span = self.span;
         let body = self.region(&mut call, &function.body);
         self.span = span;
@@ -42,7 +46,32 @@ impl<'a> Lowering<'a> {
 
     fn region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
         self.b.open();
+        self.finish_region(call, block)
+    }
 
+    fn loop_body(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
+        if !self.tracked.stamps {
+            return self.region(call, block);
+        }
+        self.b.open();
+        let clock = self.clock.clone();
+        let latest = self.read(&clock, Type::U32)[0];
+        let stamp = self.b.with(Pure::Add, latest, 1);
+        self.write(&clock, Type::U32, &[stamp]);
+        self.stamps.push(stamp);
+        let body = self.finish_region(call, block);
+        self.stamps.pop();
+        body
+    }
+
+    pub(super) fn start_clock(&mut self) {
+        let (clock, zero) = (self.place("", Type::U32, false), self.b.constant(Ty::I32, 0));
+        self.write(&clock, Type::U32, &[zero]);
+        self.clock = clock;
+    }
+
+    /// Lowers a block into the open region, and closes that.
+    fn finish_region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
         let left_for = with_stack(|| {
             block.0.iter().find_map(|stmt| {
                 self.span = stmt.span;
@@ -74,13 +103,19 @@ impl<'a> Lowering<'a> {
             StmtKind::Let(value, ref expr) => {
                 call.values[value] = self.expr(call, expr, function.type_of(value));
             }
-            StmtKind::Declare(id) => call.variables[id] = self.declare(call, id),
+            StmtKind::Declare(id) => {
+                call.variables[id] = self.declare(call, id);
+                if function.variables[id].space == Space::Private {
+                    call.stamps[id] = self.stamps.last().copied();
+                }
+            }
             StmtKind::Set(id, value) => {
                 self.write(&call.variables[id], function.variables[id].ty, &call.values[value]);
             }
             StmtKind::Store { pointer, value, access } => {
                 let (space, ty) = self.target(call, pointer);
-                self.store(call.pointer(pointer), space, ty, &call.values[value], access);
+                let to = self.pointer_of(&call.values[pointer]);
+                self.store(to, space, ty, &call.values[value], access);
             }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| call.values[arg].clone()).collect();
@@ -98,16 +133,16 @@ impl<'a> Lowering<'a> {
                 let (label, condition) = (self.b.label(), call.values[condition][0]);
                 self.construct(label, ConstructKind::If { condition, otherwise }, then);
             }
-            StmtKind::Block { label, ref body } | StmtKind::Loop { label, ref body } => {
+            StmtKind::Block { label, ref body } => {
                 let label = *call.labels[label].insert(self.b.label());
-                let kind = match kind {
-                    StmtKind::Block { .. } => ConstructKind::Block,
-                    _ => {
-                        let site = self.site(Action::Repeat);
-                        ConstructKind::Loop { params: Vals::new(), inits: Vals::new(), site }
-                    }
-                };
                 let body = self.region(call, body);
+                self.construct(label, ConstructKind::Block, body);
+            }
+            StmtKind::Loop { label, ref body } => {
+                let label = *call.labels[label].insert(self.b.label());
+                let site = self.site(Action::Repeat);
+                let kind = ConstructKind::Loop { params: Vals::new(), inits: Vals::new(), site };
+                let body = self.loop_body(call, body);
                 self.construct(label, kind, body);
             }
             StmtKind::Break(label) => return call.labels[label],
@@ -119,10 +154,12 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::Barrier { flags } => self.meet(Action::Order, call.values[flags].clone()),
             StmtKind::WaitEvents { count, events } => {
-                self.meet(
-                    Action::Await,
-                    call.values[events].iter().chain(&call.values[count]).copied().collect(),
-                );
+                let [object, offset] = self.pointer_of(&call.values[events]).place();
+                self.meet(Action::Await, [object, offset, call.values[count][0]][..].into());
+            }
+            StmtKind::Trap { ref message } => {
+                self.effect(Action::Trap { message: message.clone() }, Vals::new(), Vals::new());
+                return self.kernel_end;
             }
             StmtKind::Fence { .. } => self.effect(Action::Fence, Vals::new(), Vals::new()),
             StmtKind::Unsequenced(_) => {}

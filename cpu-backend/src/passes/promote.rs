@@ -45,14 +45,18 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    fn escape(&mut self, vals: &[Val]) {
-        self.kept.extend(vals.iter().filter_map(|&val| self.values.object(val)));
+    /// Whatever can reach an object can reach its tags.
+    fn escape(&mut self, vals: &[Val], tables: &Tables) {
+        for id in vals.iter().filter_map(|&val| self.values.object(val)) {
+            self.kept.insert(id);
+            self.kept.extend(tables.objects[id].tags);
+        }
     }
 
     fn region(&mut self, region: &Region, tables: &mut Tables) {
         region.visit(&mut |inst| {
             if !matches!(inst, Inst::Effect(effect) if self.access(effect, tables).is_some()) {
-                inst.for_each_operand(self.values, |vals| self.escape(vals));
+                inst.for_each_operand(self.values, |vals| self.escape(vals, tables));
             }
         });
     }
@@ -148,7 +152,7 @@ struct Code<'a> {
 
 impl Code<'_> {
     fn value(&mut self, ty: Ty, node: Option<Node>) -> Val {
-        self.values.0.push(ValData { ty, wide: false, max: ty.mask(), node })
+        self.values.0.push(ValData { ty, wide: false, max: ty.mask(), node, is_internal: false })
     }
 
     fn pure(&mut self, op: Pure, ty: Ty, args: &[Val]) -> Val {

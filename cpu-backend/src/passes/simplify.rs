@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{counter, unroll};
 use crate::lanes::{
-    Action, Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables,
-    Val, Vals, Values,
+    Build, Construct, ConstructKind, Exit, Func, Inst, Label, ObjectId, Pure, Region, Routine,
+    SiteId, Slot, Tables, Val, Vals, Values,
 };
 
 /// Up to this cost, running both arms of an `if` beats branching.
@@ -63,8 +63,17 @@ impl Simplifier<'_> {
 
     fn pure(&mut self, old: Val) -> Val {
         let node = self.old[old].node.as_ref().expect("a value is defined before its use");
-        let args = self.vals(&node.args);
-        let new = self.b.pure(node.op, node.ty, &args);
+        let mut args = self.vals(&node.args);
+        let mut op = node.op;
+        if let (Pure::Call(Routine::Tags), &[owner]) = (op, &args[..])
+            && let Some(owner) = self.b.values.object(owner)
+        {
+            op = Pure::Object(self.tables.objects[owner].tags.unwrap_or(ObjectId::NULL));
+            args.clear();
+        }
+        self.b.is_internal = self.old[old].is_internal;
+        let new = self.b.pure(op, node.ty, &args);
+        self.b.is_internal = false;
         // A bound that a fold has proved cannot be derived again from the folded code.
         self.b.bound(new, self.old[old].max);
         *self.renamed[old].insert(new)
@@ -87,9 +96,12 @@ impl Simplifier<'_> {
                 Inst::Guard(_) => unreachable!("guards come later"),
                 Inst::Effect(ref effect) => {
                     let args = self.vals(&effect.args);
-                    if matches!(self.tables.sites[effect.site].action, Action::Check(_))
+                    if self.tables.sites[effect.site].action.is_conditional()
                         && self.b.values.constant(args[0]) == Some(0)
                     {
+                        for &result in &effect.results {
+                            self.renamed[result] = Some(self.b.constant(self.old[result].ty, 0));
+                        }
                         continue;
                     }
                     let fresh =

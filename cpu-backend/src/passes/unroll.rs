@@ -47,10 +47,9 @@ impl Loop<'_> {
         self.construct.body.visit(&mut |inst| {
             size += match inst {
                 Inst::Effect(effect)
-                    if matches!(
-                        tables.sites[effect.site].action,
-                        Action::Check(_) | Action::Require(_)
-                    ) =>
+                    if let action = &tables.sites[effect.site].action
+                        && (action.is_conditional()
+                            || matches!(action, Action::Require(_) | Action::CompareFlags)) =>
                 {
                     0
                 }

@@ -59,19 +59,30 @@ impl Item<'_> {
             group.copies.begun = number.wrapping_add(1);
         }
         let size = self.target_size(self.type_of(to));
+        self.require_synchronisation(&[count, stride], group);
+        let is_stride_zero = self.bits(stride) == 0 && self.value(stride).is_defined();
         let (count, stride) = (self.bits(count), self.bits(stride));
-        let [(to, to_step), (from, from_step)] = [to, from].map(|pointer| {
-            let is_global = self.target(self.type_of(pointer)).0 == Space::Global;
-            (self.address(pointer, group), if is_global { stride.wrapping_mul(size) } else { size })
-        });
+        let publishes = self.target(self.type_of(to)).0 == Space::Global;
+        let [to_stride, from_stride] = if publishes { [stride, 1] } else { [1, stride] };
+        let [to, from] = [to, from].map(|pointer| self.address(pointer, group));
         let mut memory = self.memory(group);
+        if is_stride_zero && memory.run.launch.checked {
+            memory.report(FindingKind::InvalidArgument, || {
+                "the copy's stride is 0, for which OpenCL defines no behaviour".to_owned()
+            });
+        }
         memory.actor = Actor::Copy(number);
         for index in 0..count {
             if memory.run.must_stop() {
                 return None;
             }
-            let element = memory.read(from.plus(index, from_step), size as usize, 1);
-            memory.write(to.plus(index, to_step), &element, 1);
+            let [to, from] = [(to, to_stride), (from, from_stride)]
+                .map(|(first, stride)| first.plus(index.wrapping_mul(stride), size));
+            let mut element = memory.read(from, size as usize, 1);
+            if publishes {
+                memory.publish(&mut element, false);
+            }
+            memory.write(to, &element, 1);
         }
         Some(())
     }

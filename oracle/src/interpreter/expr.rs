@@ -1,6 +1,6 @@
 //! Expressions: where their operands come from, and what they do besides giving a value.
 
-use refkern_ir::{Expr, Form, Op, Space, Type, Value};
+use refkern_ir::{Conversion, Expr, Form, Op, Scalar, Space, Type, Value};
 use refkern_runtime::backend::format_printf;
 use smallvec::SmallVec;
 
@@ -8,10 +8,7 @@ use super::{
     group::Group,
     indexer::indexer,
     item::Item,
-    value::{
-        Datum, Pointer, Shadowed,
-        faults::{self, Fault},
-    },
+    value::{Cause, Datum, Misfit, Pointer, Shadowed, faults},
 };
 
 impl Item<'_> {
@@ -23,25 +20,23 @@ impl Item<'_> {
         group: &mut Group,
     ) -> Option<Shadowed> {
         let (types, objects) = (&self.run.module.types, &self.run.objects);
-        if self.run.launch.checked {
-            for (kind, message) in self.arithmetic_faults(expr, ty) {
-                self.memory(group).report(kind, || message);
-            }
+        if let (true, &Expr::Op(op, ref args)) = (self.run.launch.checked, expr) {
+            self.check_arithmetic(op, args, group);
         }
         Some(match *expr {
             Expr::Const(bits) => Datum::scalar(bits).into(),
             Expr::Zero => Shadowed::zero(types, ty, true),
             Expr::Op(op, ref args) => self.op(op, args, ty),
-            Expr::Convert(value, conversion) => {
-                self.value(value).convert(self.type_of(value), ty, conversion)
-            }
+            Expr::Convert(value, conversion) => self.convert(value, ty, conversion),
             Expr::Bitcast(value) => match (self.type_of(value), ty) {
-                (Type::Pointer(..), Type::Pointer(..)) => self.value(value).clone(),
+                (Type::Pointer(_, from), Type::Pointer(_, to)) => self
+                    .value(value)
+                    .with_pointer(self.pointer(value).cast(types, types[from], types[to])),
                 (from, _) => {
                     let mut image = self.value(value).encode(from);
                     image.bytes.resize(types.size(ty) as usize, 0);
                     image.shadow.resize(types.size(ty) as usize, 0);
-                    objects.decode(ty, &image)
+                    objects.decode(ty, image)
                 }
             },
             Expr::Splat(lane) => self.rearranged(&[lane], |v| v[0].splat(ty.lanes())),
@@ -55,9 +50,7 @@ impl Item<'_> {
                 self.composed(&sources).shuffle(self.value(mask), ty)
             }
             Expr::Get(id) => self.get(id, group),
-            Expr::Address(id) => {
-                objects.variable(self.call().id, id).expect("its address is taken here").into()
-            }
+            Expr::Address(id) => self.address_of(id).into(),
             Expr::GlobalAddress(id) => objects.global(id).into(),
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
                 let steps = self.value(index).datum.index(self.type_of(index));
@@ -66,8 +59,7 @@ impl Item<'_> {
             }
             Expr::Field { pointer, field } => {
                 let whole = self.target(self.type_of(pointer)).1;
-                let offset = types.field(whole, field).expect("the field is verified").offset;
-                let moved = self.pointer(pointer).plus(offset.into(), 1);
+                let moved = self.pointer(pointer).field(types, whole, field);
                 Shadowed::derived(moved.into(), ty, &[self.value(pointer)])
             }
             Expr::Load { pointer, access } => {
@@ -75,8 +67,10 @@ impl Item<'_> {
                 self.memory(group).load(pointer, ty, align)
             }
             Expr::Atomic { op, pointer, value, compare } => {
-                let (pointer, operand) = (self.address(pointer, group), self.value(value).clone());
-                let compare = compare.map(|compare| self.value(compare).clone());
+                let space = self.target(self.type_of(pointer)).0;
+                let (pointer, operand) =
+                    (self.address(pointer, group), self.atomic_operand(value, space, group));
+                let compare = compare.map(|compare| self.atomic_operand(compare, space, group));
                 self.memory(group).atomic(op, pointer, ty, &operand, compare.as_ref())
             }
             // With checks on, the copy is made once the whole group has met here.
@@ -87,6 +81,7 @@ impl Item<'_> {
                 Datum::scalar(group.copies.next_event(self.bits(event))).into()
             }
             Expr::Printf { ref format, ref args } => {
+                args.iter().for_each(|&arg| self.require_defined(arg, "is printed", group));
                 let typed = |&arg: &Value| (self.type_of(arg), self.value(arg).datum.printed());
                 let text = format_printf(format, &args.iter().map(typed).collect::<Vec<_>>());
                 self.run.count_output(text.len());
@@ -97,16 +92,39 @@ impl Item<'_> {
         })
     }
 
-    fn arithmetic_faults(&self, expr: &Expr, ty: Type) -> Vec<Fault> {
-        match *expr {
-            Expr::Op(op, ref args) if !args.is_empty() => {
-                faults::of_op(op, self.type_of(args[0]), &self.values(args))
-            }
-            Expr::Convert(value, conversion) => {
-                faults::of_conversion(self.value(value), self.type_of(value), ty, conversion)
-            }
-            _ => Vec::new(),
+    fn check_arithmetic(&mut self, op: Op, args: &[Value], group: &mut Group) {
+        let Some(ty) = args.first().map(|&first| self.type_of(first)) else { return };
+        let found = faults::of_op(op, ty, &self.values(args));
+        for (kind, message) in found {
+            self.memory(group).report(kind, || message);
         }
+        if matches!(op, Op::Div | Op::Rem) && ty.scalar().is_some_and(Scalar::is_int) {
+            self.refuse_converted(args[1], "is a divisor", group);
+        }
+    }
+
+    /// In a checked launch, a lane that is out of range comes out undefined.
+    fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Shadowed {
+        let (from, value) = (self.type_of(value), self.value(value));
+        let mut result = value.convert(from, to, conversion);
+        if self.run.launch.checked {
+            for (lane, message) in faults::of_conversion(value, from, to, conversion) {
+                let misfit = Misfit { span: self.span(), calls: self.call_spans(), message };
+                result = result.spoiled(lane, to, Cause::Conversion(misfit.into()));
+            }
+        }
+        result
+    }
+
+    /// What has been reported is used as defined.
+    fn atomic_operand(&mut self, value: Value, space: Space, group: &mut Group) -> Shadowed {
+        let operand = self.value(value).clone();
+        if space == Space::Global {
+            self.require_defined(value, "is stored to global memory", group);
+        } else if !self.refuse_converted(value, "is given to an atomic", group) {
+            return operand;
+        }
+        operand.datum.into()
     }
 
     fn op(&self, op: Op, args: &[Value], result: Type) -> Shadowed {

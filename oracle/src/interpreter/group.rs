@@ -1,12 +1,12 @@
 //! One work-group: its work-items in turn, from barrier to barrier.
 
-use refkern_ir::{Span, StmtKind};
+use refkern_ir::{Space, Span, StmtKind};
 use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
+    arena::Arena,
     copies::Copies,
     item::{Item, Pause},
-    memory::Arena,
     races::Races,
     run::{Log, Run},
 };
@@ -18,12 +18,15 @@ pub(super) struct Group<'g, 'a> {
     /// Present in a checked launch.
     pub races: Option<&'g mut Races<'a>>,
     pub copies: Copies,
+    /// Whether a trap has ended any of its work-items.
+    pub has_trapped: bool,
 }
 
 pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) {
     let grid = &run.launch.grid;
-    let local_memory = Arena::new(run.objects.local_bytes, run.launch.checked);
-    let mut group = Group { local_memory, log, races, copies: Copies::default() };
+    let local_memory = Arena::new(Space::Local, run.objects.local_bytes, run.launch.checked);
+    let mut group =
+        Group { local_memory, log, races, copies: Copies::default(), has_trapped: false };
     // Made on demand, so that without a barrier only one work-item exists at a time.
     let items = (0..grid.group_size()).map(|local| Item::new(run, grid.work_item(id, local)));
     let mut round = group.advance(items);
@@ -32,12 +35,16 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
             round.report_divergence(stray, group.log);
             break;
         }
+        // Missing the barrier is no second fault of a work-item that has trapped.
+        if group.has_trapped {
+            break;
+        }
         if run.launch.checked {
             group.meet(&mut round.waiting);
         }
         round = group.advance(round.waiting);
     }
-    if group.log.interrupted.is_none() && round.waiting.is_empty() {
+    if group.log.interrupted.is_none() && round.waiting.is_empty() && !group.has_trapped {
         group.report_unawaited_copies(grid.work_item(id, 0));
     }
     if let Some(races) = group.races {
@@ -51,6 +58,13 @@ impl Group<'_, '_> {
     fn meet(&mut self, items: &mut [Item]) {
         match items[0].stmt().kind {
             StmtKind::Barrier { flags } => {
+                let expected = items[0].bits(flags);
+                for item in items.iter_mut().filter(|item| item.bits(flags) != expected) {
+                    let own = item.bits(flags);
+                    item.memory(self).report(FindingKind::BarrierDivergence, || {
+                        format!("this work-item's flags are {own}, and those of its group's first are {expected}")
+                    });
+                }
                 let common = items.iter().fold(!0, |common, item| common & item.bits(flags));
                 self.races.iter_mut().for_each(|races| races.barrier(common as u32));
             }
@@ -76,6 +90,10 @@ impl Group<'_, '_> {
                 Pause::Finished => {
                     round.finished += 1;
                     round.first_finished.get_or_insert(item.id);
+                    item.retire(self.log);
+                }
+                Pause::Trapped => {
+                    self.has_trapped = true;
                     item.retire(self.log);
                 }
                 Pause::Interrupted => {

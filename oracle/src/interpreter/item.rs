@@ -9,19 +9,21 @@ use refkern_ir::{
 use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
+    arena::Arena,
     group::Group,
     indexer,
-    memory::{Arena, Memory},
+    memory::Memory,
     objects::ObjectId,
     races::Actor,
     run::{Interruption, Log, Run},
-    value::{Image, Pointer, Shadowed},
+    value::{Cause, Image, Pointer, Shadowed},
 };
 
 /// Why a work-item has stopped running.
 pub(super) enum Pause {
     Barrier,
     Finished,
+    Trapped,
     Interrupted,
 }
 
@@ -37,13 +39,15 @@ pub(super) struct Item<'a> {
     scopes: Vec<Scope<'a>>,
     /// Loop iterations so far, as a measure of time.
     clock: u64,
+    /// Declarations so far of variables in private memory.
+    lives: u64,
 }
 
 pub(super) struct Call<'a> {
     pub id: FunctionId,
     pub function: &'a Function,
     values: Vec<Shadowed>,
-    /// The variables that are not in memory, where a pointer would lose its object.
+    /// The variables that are not in memory.
     variables: SecondaryMap<VariableId, Shadowed>,
     /// The index of the scope that is the function's body.
     body: usize,
@@ -56,8 +60,9 @@ pub(super) struct Scope<'a> {
     next: usize,
     iteration: u64,
     opened_at: u64,
-    /// The private objects that live until the block, or this iteration of it, ends.
-    declared: Vec<ObjectId>,
+    /// The private objects that live until the block, or this iteration of it, ends; each with the
+    /// number of this life.
+    declared: Vec<(ObjectId, u64)>,
 }
 
 impl<'a> Scope<'a> {
@@ -66,13 +71,19 @@ impl<'a> Scope<'a> {
         &self.block.0[self.next - 1]
     }
 
-    pub fn declares(&self, object: ObjectId) -> bool {
-        self.declared.contains(&object)
+    /// The number of a private object's present life, if it is alive.
+    pub fn life_of(scopes: &[Scope], object: ObjectId) -> Option<u64> {
+        let mut declared = scopes.iter().rev().flat_map(|scope| &scope.declared);
+        declared.find(|(id, _)| *id == object).map(|&(_, life)| life)
     }
 
-    /// The call that opened it, if it is a function's body.
-    pub fn call(&self) -> Option<Span> {
-        self.opener.filter(|stmt| matches!(stmt.kind, StmtKind::Call { .. })).map(|stmt| stmt.span)
+    /// The calls under way, innermost first.
+    pub fn calls(scopes: &[Scope]) -> Vec<Span> {
+        let openers = scopes.iter().rev().filter_map(|scope| scope.opener);
+        openers
+            .filter(|stmt| matches!(stmt.kind, StmtKind::Call { .. }))
+            .map(|stmt| stmt.span)
+            .collect()
     }
 
     fn is_loop(&self) -> bool {
@@ -86,10 +97,15 @@ impl<'a> Item<'a> {
             run,
             id,
             output: Vec::new(),
-            private_memory: Arena::new(run.objects.private_bytes, run.launch.checked),
+            private_memory: Arena::new(
+                Space::Private,
+                run.objects.private_bytes,
+                run.launch.checked,
+            ),
             calls: Vec::new(),
             scopes: Vec::new(),
             clock: 0,
+            lives: 0,
         };
         item.enter(run.kernel, run.args.clone(), None);
         item
@@ -167,7 +183,14 @@ impl<'a> Item<'a> {
                 group.races.iter_mut().for_each(|races| races.fence(self.actor(), flags));
             }
             // Copies are done by the time that they are waited for.
-            StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => return Some(Pause::Barrier),
+            StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
+                self.require_synchronisation(&stmt.kind.operands(), group);
+                return Some(Pause::Barrier);
+            }
+            StmtKind::Trap { ref message } => {
+                self.memory(group).report(FindingKind::Trap, || message.to_string());
+                return Some(Pause::Trapped);
+            }
             StmtKind::Unsequenced(_) => {}
             _ => unreachable!("the interpreter lacks {:?}", stmt.kind),
         }
@@ -228,11 +251,32 @@ impl<'a> Item<'a> {
         self.value(pointer).datum.pointer()
     }
 
-    fn require_defined(&mut self, value: Value, effect: &str, group: &mut Group) {
+    pub fn require_defined(&mut self, value: Value, effect: &str, group: &mut Group) {
         if !self.value(value).is_defined() {
-            let message = || format!("a value that nobody wrote {effect}");
-            self.memory(group).report(FindingKind::Uninitialized, message);
+            let value = self.value(value).clone();
+            self.memory(group).report_undefined(value.causes(), effect);
         }
+    }
+
+    pub fn require_synchronisation(&mut self, arguments: &[Value], group: &mut Group) {
+        for &argument in arguments {
+            self.require_defined(argument, "is given to a barrier, a wait or a copy", group);
+        }
+    }
+
+    /// Reports a conversion out of range that has left the value undefined. Gives whether one has.
+    pub fn refuse_converted(&mut self, value: Value, effect: &str, group: &mut Group) -> bool {
+        let is_conversion = |cause: &&Cause| matches!(cause, Cause::Conversion(_));
+        let causes: Vec<Cause> =
+            self.value(value).causes().filter(is_conversion).cloned().collect();
+        self.memory(group).report_undefined(causes.iter(), effect);
+        !causes.is_empty()
+    }
+
+    /// A pointer to a variable that is in memory.
+    pub fn address_of(&self, id: VariableId) -> Pointer {
+        let place = self.run.objects.variable(self.call().id, id).expect("its address is taken");
+        Pointer { life: place.object.and_then(|id| Scope::life_of(&self.scopes, id)), ..place }
     }
 
     /// The alignment that a load or a store of this type is held to.
@@ -245,9 +289,10 @@ impl<'a> Item<'a> {
         let (ty, space) = (self.type_of(value), self.target(self.type_of(pointer)).0);
         let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
         let mut image = self.value(value).encode(ty);
-        if space == Space::Global && ty.lanes() == 1 && !ty.is_aggregate() {
-            self.require_defined(value, "is stored to global memory", group);
-            image.shadow.fill(0);
+        if space == Space::Global && !image.is_defined() {
+            let is_scalar = ty.lanes() == 1 && !ty.is_aggregate();
+            let is_all_undefined = image.shadow.iter().all(|&byte| byte == !0);
+            self.memory(group).publish(&mut image, !access.raw && (is_scalar || is_all_undefined));
         }
         self.memory(group).write(pointer, &image, align);
     }
@@ -264,7 +309,8 @@ impl<'a> Item<'a> {
             _ if variable.space == Space::Local => {}
             Some(place) => {
                 let scope = self.scopes.last_mut().expect("a statement is in a block");
-                scope.declared.extend(place.object);
+                self.lives += 1;
+                scope.declared.extend(place.object.map(|object| (object, self.lives)));
                 let image = Image::zeros(types.size(variable.ty) as usize, defined);
                 self.memory(group).write(place, &image, 1);
             }
@@ -311,6 +357,11 @@ impl<'a> Item<'a> {
         self.scopes.last().expect("a running work-item is in a block").current()
     }
 
+    /// The calls that have led here, innermost first.
+    pub fn call_spans(&self) -> Vec<Span> {
+        Scope::calls(&self.scopes)
+    }
+
     fn actor(&self) -> Actor {
         Actor::Item(self.local_linear_id() as u32)
     }
@@ -344,8 +395,6 @@ impl<'a> Item<'a> {
 
     /// Hands in what the work-item has printed.
     pub fn retire(self, log: &mut Log) {
-        if !self.output.is_empty() {
-            log.output.push((self.global_linear_id(), self.output));
-        }
+        log.output.push(self.global_linear_id(), &self.output);
     }
 }

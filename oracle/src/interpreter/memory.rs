@@ -10,14 +10,14 @@ use std::{
 
 use refkern_ir::{AtomicOp, Space, Span, Type};
 use refkern_runtime::backend::{Details, FindingKind, Findings, WorkItem};
-use smallvec::smallvec;
 
 use super::{
+    arena::Arena,
     item::Scope,
     objects::{Object, Store},
     races::{Actor, Races, Touch},
     run::Run,
-    value::{Bytes, Image, Pointer, Shadowed},
+    value::{Cause, Image, Pointer, Shadowed},
 };
 
 /// Allocations are shared byte by byte. These locks make an atomic one step, and keep a racing
@@ -36,30 +36,6 @@ impl Locks {
         let lock = &self.0[(address / Self::BYTES_EACH) as usize % self.0.len()];
         let is_shared = matches!(object.store, Store::Allocation(_));
         is_shared.then(|| lock.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-/// A work-item's private memory, or a group's local memory.
-pub(super) struct Arena {
-    bytes: Vec<u8>,
-    /// Present in a checked launch.
-    shadow: Option<Vec<u8>>,
-}
-
-impl Arena {
-    pub fn new(size: usize, checked: bool) -> Arena {
-        Arena { bytes: vec![0; size], shadow: checked.then(|| vec![!0; size]) }
-    }
-
-    fn fetch(&self, range: Range<usize>) -> (Bytes, Option<Bytes>) {
-        (self.bytes[range.clone()].into(), self.shadow.as_ref().map(|all| all[range].into()))
-    }
-
-    fn put(&mut self, range: Range<usize>, image: &Image) {
-        self.bytes[range.clone()].copy_from_slice(&image.bytes);
-        if let Some(shadow) = &mut self.shadow {
-            shadow[range].copy_from_slice(&image.shadow);
-        }
     }
 }
 
@@ -89,30 +65,38 @@ pub(super) struct Memory<'m, 'r> {
     pub findings: &'m mut Findings,
 }
 
+/// Where an access that is to be carried out goes.
+struct Target<'m> {
+    object: &'m Object,
+    /// The bytes of the object's store.
+    range: Range<usize>,
+    is_inside: bool,
+    /// The bytes have been reported as not the pointer's own, so what they hold is no second fault.
+    is_stray: bool,
+}
+
 impl<'m> Memory<'m, '_> {
     pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
         let image = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
-        self.run.objects.decode(ty, &image)
+        self.run.objects.decode(ty, image)
     }
 
-    /// Defined zeros after a fault.
+    /// Defined zeros, if the access is dropped.
     pub fn read(&mut self, pointer: Pointer, size: usize, align: u32) -> Image {
-        let Some((object, range)) = self.check(pointer, size, align, Purpose::Read) else {
+        let Some(target) = self.check(pointer, size, align, Purpose::Read) else {
             return Image::zeros(size, true);
         };
-        let _held = self.run.locks.hold(object, pointer.address);
-        let image = self.fetch(object.store, range);
-        self.record(object, pointer, &image, Purpose::Read);
+        let _held = self.run.locks.hold(target.object, pointer.address);
+        let image = self.fetch(&target);
+        self.record(&target, pointer, &image, Purpose::Read);
         image
     }
 
-    /// Does nothing after a fault.
     pub fn write(&mut self, pointer: Pointer, image: &Image, align: u32) {
-        let size = image.bytes.len();
-        if let Some((object, range)) = self.check(pointer, size, align, Purpose::Write) {
-            let _held = self.run.locks.hold(object, pointer.address);
-            self.put(object.store, range, image);
-            self.record(object, pointer, image, Purpose::Write);
+        if let Some(target) = self.check(pointer, image.bytes.len(), align, Purpose::Write) {
+            let _held = self.run.locks.hold(target.object, pointer.address);
+            self.put(&target, image);
+            self.record(&target, pointer, image, Purpose::Write);
         }
     }
 
@@ -127,90 +111,139 @@ impl<'m> Memory<'m, '_> {
     ) -> Shadowed {
         let types = &self.run.module.types;
         let size = types.size(ty) as u32;
-        let Some((object, range)) = self.check(pointer, size as usize, size, Purpose::Atomic)
-        else {
+        let Some(target) = self.check(pointer, size as usize, size, Purpose::Atomic) else {
             return Shadowed::zero(types, ty, true);
         };
-        let _held = self.run.locks.hold(object, pointer.address);
-        let mut old = self.run.objects.decode(ty, &self.fetch(object.store, range.clone()));
-        let mut new = old.updated(op, ty, operand, compare).encode(ty);
+        let _held = self.run.locks.hold(target.object, pointer.address);
+        let mut old = self.run.objects.decode(ty, self.fetch(&target));
         // An exchange only hands the old value on, as a load would.
-        let used = (op != AtomicOp::Exchange).then_some(&old);
-        let is_defined = used.into_iter().chain([operand]).chain(compare).all(Shadowed::is_defined);
-        if object.store != Store::Local && !is_defined {
-            self.report(FindingKind::Uninitialized, || {
-                "this atomic on global memory uses a value that nobody wrote".to_owned()
-            });
+        if target.object.store != Store::Local && op != AtomicOp::Exchange {
+            self.report_undefined(old.causes(), "is updated by an atomic on global memory");
             old = old.datum.into();
-            new.shadow.fill(0);
         }
-        self.put(object.store, range, &new);
-        self.record(object, pointer, &new, Purpose::Atomic);
+        let new = old.updated(op, ty, operand, compare).encode(ty);
+        self.put(&target, &new);
+        self.record(&target, pointer, &new, Purpose::Atomic);
         old
+    }
+
+    /// Reports what has left a value undefined, now that it has this effect.
+    pub fn report_undefined<'c>(&mut self, causes: impl Iterator<Item = &'c Cause>, effect: &str) {
+        let (mut is_uninitialised, mut latest) = (false, None);
+        for cause in causes {
+            match cause {
+                Cause::Conversion(misfit) => latest = latest.max(Some(misfit)),
+                Cause::Unwritten | Cause::Computed => is_uninitialised = true,
+            }
+        }
+        if is_uninitialised {
+            self.report(FindingKind::Uninitialized, || {
+                format!("a value that nobody wrote {effect}")
+            });
+        }
+        if let Some(misfit) = latest {
+            let details = || {
+                Details::new(
+                    format!("{}, and the result {effect}", misfit.message),
+                    misfit.calls.clone(),
+                )
+            };
+            let kind = FindingKind::InvalidConversion;
+            self.findings.add_detailed(kind, &[misfit.span], self.work_item, details);
+        }
+    }
+
+    /// Checks bytes that are about to go to global memory, and defines them if they are at fault.
+    pub fn publish(&mut self, image: &mut Image, unwritten_is_fault: bool) {
+        let unwritten = (unwritten_is_fault && image.has_unwritten()).then_some(&Cause::Unwritten);
+        if unwritten.is_some() || !image.causes.is_empty() {
+            let causes = image.causes.iter().map(|(_, cause)| cause).chain(unwritten);
+            self.report_undefined(causes, "is stored to global memory");
+            image.define();
+        }
     }
 
     /// Adds a finding at the statement.
     pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
         self.findings.add_detailed(kind, &[self.span], self.work_item, || {
-            let calls = self.scopes.iter().rev().filter_map(Scope::call).collect();
-            Details::new(message(), calls)
+            Details::new(message(), Scope::calls(self.scopes))
         });
     }
 
-    /// The object and the accessed bytes of its store, unless a fault stops the access.
+    /// Reports any fault, and gives the target unless the access must be dropped.
     fn check(
         &mut self,
         pointer: Pointer,
         size: usize,
         align: u32,
         purpose: Purpose,
-    ) -> Option<(&'m Object, Range<usize>)> {
+    ) -> Option<Target<'m>> {
+        use FindingKind::{ConstWrite, Misaligned, OutOfBounds, UseAfterFree};
         let (run, scopes) = (self.run, self.scopes);
         let mut report = |kind, fault: &dyn Fn() -> String| {
             self.report(kind, || format!("{size}-byte {} {}", purpose.name(), fault()));
-            None
         };
         let Some(id) = pointer.object else {
             let (kind, what) = if pointer.is_near_null() {
-                (FindingKind::OutOfBounds, "a null pointer")
+                (OutOfBounds, "a null pointer")
             } else if run.launch.checked && run.launch.was_freed(pointer.address) {
-                (FindingKind::UseAfterFree, "a pointer to an allocation that was freed")
+                (UseAfterFree, "a pointer to an allocation that was freed")
             } else {
-                (FindingKind::OutOfBounds, "a pointer to no object")
+                (OutOfBounds, "a pointer to no object")
             };
-            return report(kind, &|| format!("through {what}"));
+            report(kind, &|| format!("through {what}"));
+            return None;
         };
         let object @ Object { name, size: room, .. } = &run.objects[id];
         let offset = pointer.address.wrapping_sub(object.address) as usize;
         let place = || format!("at byte {} of {name}", offset as isize);
-        if offset.checked_add(size).is_none_or(|end| end > *room) {
-            let fault = || format!("{}, which has {room} bytes", place());
-            return report(FindingKind::OutOfBounds, &fault);
-        }
-        let can_end = run.launch.checked && object.store == Store::Private;
-        if can_end && !scopes.iter().any(|scope| scope.declares(id)) {
-            return report(FindingKind::UseAfterFree, &|| {
-                format!("{}, whose life is over", place())
-            });
+        let start = object.start.wrapping_add(offset);
+        let is_inside = offset.checked_add(size).is_some_and(|end| end <= *room);
+        let mut is_stray = !is_inside;
+        if !is_inside {
+            report(OutOfBounds, &|| format!("{}, which has {room} bytes", place()));
+            // Around a sub-buffer lies its parent, which the program owns too.
+            let Store::Allocation(index) = object.store else { return None };
+            if start.checked_add(size).is_none_or(|end| end > run.launch.memories[index].len) {
+                return None;
+            }
+        } else if run.launch.checked {
+            if pointer.has_wrapped {
+                report(OutOfBounds, &|| "at an index so large that its byte offset wraps".into());
+            }
+            if pointer.member.is_some_and(|member| !member.holds(pointer.address, size as u64)) {
+                report(OutOfBounds, &|| format!("{}, outside its array member", place()));
+                is_stray = true;
+            }
+            let is_own = |life| pointer.life.is_none_or(|own| own == life);
+            if object.store == Store::Private && !Scope::life_of(scopes, id).is_some_and(is_own) {
+                report(UseAfterFree, &|| format!("{}, whose life is over", place()));
+                is_stray = true;
+            }
         }
         if !pointer.address.is_multiple_of(align.into()) {
-            report(FindingKind::Misaligned, &|| {
-                format!("{}, not aligned to {align} bytes", place())
-            });
+            if is_inside {
+                report(Misaligned, &|| format!("{}, not aligned to {align} bytes", place()));
+            }
             if purpose == Purpose::Atomic {
                 return None;
             }
         }
-        if purpose != Purpose::Read && !object.writable {
-            return report(FindingKind::ConstWrite, &|| format!("{}, which is read-only", place()));
+        if purpose != Purpose::Read && (!object.writable || object.reports_stores) {
+            report(ConstWrite, &|| format!("{}, which is read-only", place()));
+            if !object.writable {
+                return None;
+            }
         }
-        Some((object, object.start + offset..object.start + offset + size))
+        Some(Target { object, range: start..start + size, is_inside, is_stray })
     }
 
     /// Tells the race checker of an access to memory that others may write.
-    fn record(&mut self, object: &Object, pointer: Pointer, image: &Image, purpose: Purpose) {
+    fn record(&mut self, target: &Target, pointer: Pointer, image: &Image, purpose: Purpose) {
         let Some(races) = &mut self.races else { return };
-        let space = match object.store {
+        let space = match target.object.store {
+            // Whatever it races with out there is no second fault.
+            _ if !target.is_inside => return,
             Store::Local => Space::Local,
             Store::Allocation(index) if self.run.launch.memories[index].writable => Space::Global,
             _ => return,
@@ -223,20 +256,29 @@ impl<'m> Memory<'m, '_> {
         self.run.limit_history(races);
     }
 
-    fn fetch(&self, store: Store, range: Range<usize>) -> Image {
+    fn fetch(&self, target: &Target) -> Image {
+        let range = target.range.clone();
         let load = |all: &[AtomicU8]| all[range.clone()].iter().map(|b| b.load(Relaxed)).collect();
-        let (bytes, shadow) = match store {
+        let mut image = match target.object.store {
             Store::Private => self.private.fetch(range),
             Store::Local => self.local.fetch(range),
-            Store::Constants => (self.run.objects.constants[range].into(), None),
+            Store::Constants => Image::defined(self.run.objects.constants[range].into()),
             Store::Allocation(index) => {
-                (load(self.run.launch.memories[index].bytes), self.run.shadows[index].map(load))
+                let mut image = Image::defined(load(self.run.launch.memories[index].bytes));
+                if let Some(shadow) = self.run.shadows[index] {
+                    image.shadow = load(shadow);
+                }
+                image
             }
         };
-        Image { shadow: shadow.unwrap_or_else(|| smallvec![0; bytes.len()]), bytes }
+        if target.is_stray {
+            image.define();
+        }
+        image
     }
 
-    fn put(&mut self, store: Store, range: Range<usize>, image: &Image) {
+    fn put(&mut self, target: &Target, image: &Image) {
+        let (store, range) = (target.object.store, target.range.clone());
         let put = |all: &[AtomicU8], bytes: &[u8]| {
             all[range.clone()]
                 .iter()

@@ -5,6 +5,7 @@
 //! its expressions. `objects` gives everything an address, `memory` checks each access, and only
 //! `value` knows what a value is made of. A checked launch also tells `races` of each access.
 
+mod arena;
 mod copies;
 mod expr;
 mod group;

@@ -28,6 +28,8 @@ pub(super) struct Object {
     pub address: u64,
     pub size: usize,
     pub writable: bool,
+    /// A store is a fault, though it is carried out.
+    pub reports_stores: bool,
     pub store: Store,
     /// The place of the first byte in `store`.
     pub start: usize,
@@ -80,8 +82,8 @@ impl Objects {
         self.arguments[position]
     }
 
-    /// The value that these bytes hold. A pointer finds its object by its address.
-    pub fn decode(&self, ty: Type, image: &Image) -> Shadowed {
+    /// The value that these bytes hold. A pointer that is only an address finds its object by that.
+    pub fn decode(&self, ty: Type, image: Image) -> Shadowed {
         Shadowed::decode(ty, image, |space, address| self.look_up(space, address))
     }
 
@@ -147,6 +149,7 @@ impl Objects {
                 address: memory.address,
                 size: memory.len,
                 writable: memory.writable,
+                reports_stores: memory.reports_stores,
                 store: Store::Allocation(index),
                 start: 0,
             });
@@ -165,10 +168,11 @@ impl Objects {
                         address: memory.address + arg.window.start as u64,
                         size: arg.window.len(),
                         writable: arg.writable && memory.writable,
+                        reports_stores: arg.reports_stores,
                         store: Store::Allocation(arg.memory),
                         start: arg.window.start,
                     }));
-                    Some(Pointer { address: memory.address + arg.offset as u64, object })
+                    Some(Pointer::new(memory.address + arg.offset as u64, object))
                 }
                 _ => unreachable!("refkern's own backends know every sort of argument"),
             };
@@ -190,10 +194,11 @@ impl Objects {
                 self.constants.len() - size
             }
         };
-        let writable = store != Store::Constants;
-        let id = self.all.push(Object { name, address, size, writable, store, start });
+        let (writable, reports_stores) = (store != Store::Constants, false);
+        let id =
+            self.all.push(Object { name, address, size, writable, reports_stores, store, start });
         self.by_address.insert(address, id);
-        Pointer { address, object: Some(id) }
+        Pointer::new(address, Some(id))
     }
 }
 

@@ -8,8 +8,8 @@ use std::{
 
 use refkern_ir::{FunctionId, Module, Span};
 use refkern_runtime::backend::{
-    Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, Report, Result, Watchdog,
-    WorkItem,
+    Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, PrintLog, Report, Result,
+    Watchdog, WorkItem,
 };
 
 use super::{
@@ -17,7 +17,7 @@ use super::{
     memory::Locks,
     objects::Objects,
     races::Races,
-    value::{Image, Pointer, Shadowed},
+    value::{Image, Shadowed},
 };
 
 /// The most that one launch may print.
@@ -44,8 +44,7 @@ pub(super) struct Run<'a> {
 #[derive(Default)]
 pub(super) struct Log {
     pub findings: Findings,
-    /// Each work-item's text, by its global linear id.
-    pub output: Vec<(u64, Vec<u8>)>,
+    pub output: PrintLog,
     pub interrupted: Option<Interruption>,
 }
 
@@ -104,10 +103,10 @@ fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects
     let kernel = &module.functions[id];
     let argument = |(position, arg): (usize, &LaunchArg)| match arg {
         LaunchArg::Value(bytes) => {
-            let image = Image { bytes: bytes[..].into(), ..Image::zeros(bytes.len(), true) };
-            objects.decode(kernel.type_of(kernel.params[position].value), &image)
+            let image = Image::defined(bytes[..].into());
+            objects.decode(kernel.type_of(kernel.params[position].value), image)
         }
-        _ => objects.argument(position).unwrap_or(Pointer::NULL).into(),
+        _ => objects.argument(position).unwrap_or_default().into(),
     };
     launch.args.iter().enumerate().map(argument).collect()
 }
@@ -174,10 +173,9 @@ impl Run<'_> {
         let mut output = Vec::new();
         for log in logs {
             findings.merge(log.findings);
-            output.extend(log.output);
+            output.push(log.output);
         }
-        output.sort_by_key(|&(id, _)| id);
-        let output = output.into_iter().flat_map(|(_, text)| text).collect();
+        let output = PrintLog::merge(output);
         Ok(Report::new(findings.finish(&self.module.sources), output))
     }
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::patterns::{condition, pick};
 
-/// In each, `BAD` is 1 for the work-items that go wrong and 0 for the rest.
+/// In each, `BAD` is 1 for the work-items that go wrong and 0 for the rest. `GUILTY` is 1 for all.
 const ANYWHERE: &[&str] = &[
     "sum += out[BAD ? -1 - l : g];",
     "{ uint p[3] = {1, 2, 3}; p[l % 3 + 3 * BAD] = 4; sum += p[1]; }",
@@ -20,10 +20,23 @@ const ANYWHERE: &[&str] = &[
     "{ uint p[4]; for (int i = BAD; i < 4; i++) p[i] = i; if (p[l % 2]) sum++; }",
     "{ uint4 v; v.xy = 1; if (!BAD) v.z = 2; sum += in[v.wzyx.y & 1]; }",
     "if (!BAD) fresh[g] = 1;\n    out[g] = fresh[g];",
+    "{ ushort2 v; v.x = l; if (BAD) v.y += (ushort)2;\n    ((global ushort2 *)fresh)[g] = v; }",
+    "{ ushort2 v[2]; v[l & 1].x = l; if (BAD) v[l & 1].y *= (ushort)3;\n    \
+     ((global ushort2 *)fresh)[g] = v[l & 1]; }",
+    "{ int p[2] = {0}; p[l & 1] = l * 1e30f;\n    sum += p[(l + !BAD) & 1]; }",
+    "{ struct { uint a[2], b; } s = {0}; s.a[l % 2 + 2 * BAD] = 1; sum += s.b; }",
+    "sum += ((global uint *)in)[g + ((ulong)BAD << 62)];",
+    "{ uint x = 0, *p = &x; for (int i = 0; i < 2 + l % 2; i++) { uint y = i;\n    \
+     sum += *p; if (BAD) p = &y; } }",
+    "{ global uchar *p[2] = {in - 9, in - 9}; sum += p[l & 1][9 - BAD]; }",
+    "if (BAD) __builtin_trap();",
 ];
 const IN_A_GROUP: &[&str] = &[
     "sum += fixed[l + N * BAD].x;",
     "if (!BAD) barrier(0);",
+    "barrier(BAD ? CLK_LOCAL_MEM_FENCE : 0);",
+    "{ barrier(CLK_LOCAL_MEM_FENCE); event_t e = async_work_group_strided_copy(\n    \
+     (local uchar *)partly, in, 0, w % 2 + !GUILTY, 0); wait_group_events(1, &e); }",
     "for (int i = 0; i < 1 + BAD; i++) barrier(0);",
     "if (!BAD) partly[l] = 1; barrier(CLK_LOCAL_MEM_FENCE);\n    \
      out[g] = partly[N - 1 - l]; barrier(CLK_LOCAL_MEM_FENCE);",
@@ -39,11 +52,12 @@ pub fn fault(rng: &mut Rng, cooperates: bool) -> String {
     if rng.u32(0..4) == 0 {
         return partly_written_bits(rng);
     }
-    template(rng, cooperates).replace("BAD", &format!("({})", condition(rng)))
+    let template = template(rng, cooperates).replace("GUILTY", "1");
+    template.replace("BAD", &format!("({})", condition(rng)))
 }
 
 pub fn near_miss(rng: &mut Rng, cooperates: bool) -> String {
-    template(rng, cooperates).replace("BAD", "(l >= N)")
+    template(rng, cooperates).replace("GUILTY", "0").replace("BAD", "(l >= N)")
 }
 
 /// Computes with a word of which only some bits were written, and uses one bit of the result.

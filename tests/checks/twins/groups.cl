@@ -104,3 +104,21 @@ kernel void a_copy_carries_unwritten_bits(global int *out, global int *fresh, lo
   wait_group_events(1, &e);
   out[G] = scratch[L]; //! uninitialized
 }
+
+void fence(int flags) {
+  barrier(flags); //! barrier-divergence
+}
+kernel void flags_that_differ(global int *out) {
+  fence((GUILTY ? L == 38 : GROUP == 1) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
+}
+
+kernel void flags_that_nobody_wrote(global int *out) {
+  int flags;
+  if (!GUILTY) flags = CLK_LOCAL_MEM_FENCE;
+  barrier(flags); //! uninitialized
+}
+
+kernel void a_stride_of_zero(global const int *in, local int *scratch, int zero) {
+  event_t e = async_work_group_strided_copy(scratch, in, N, zero + !GUILTY, 0); //! invalid-argument
+  wait_group_events(1, &e);
+}

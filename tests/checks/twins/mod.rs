@@ -105,4 +105,4 @@ macro_rules! files {
     )*};
 }
 
-files!(arithmetic, groups, memory, races, uninitialized);
+files!(arithmetic, conversions, groups, memory, parts, pointers, races, traps, uninitialized);

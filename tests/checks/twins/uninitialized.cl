@@ -61,7 +61,7 @@ kernel void padding_read_as_bytes(global int *out) {
 kernel void a_vector_carries_it_through_global_memory(global int4 *out) {
   int4 v;
   v.xyw = (int3)(1, 2, 3);
-  out[G] = v + 1;
+  out[G] = v;
   int4 back = out[G].wzyx;
   out[ALL + G].x = GUILTY ? back.y : back.z; //! uninitialized
 }
@@ -189,7 +189,8 @@ kernel void it_is_told_once(global int *out) {
 }
 
 kernel void an_atomic_on_unwritten_global_memory(global int *out, global int *fresh) {
-  atomic_inc(GUILTY ? fresh : out); //! uninitialized
+  // Only the first atomic meets unwritten bits, and between groups the schedule picks that one.
+  if (GROUP == 1) atomic_inc(GUILTY ? fresh : out); //! uninitialized
 }
 
 kernel void an_atomics_operand(global int *out) {

@@ -4,7 +4,7 @@ use refkern_runtime::{FindingKind, WorkItem};
 
 use crate::{
     exec::{Log, Run, operands::Operands, services::Turn},
-    lanes::{Purpose, SiteId},
+    lanes::{Action, Purpose, SiteId},
 };
 
 /// The two pointers, the count, the two strides and the event.
@@ -48,7 +48,11 @@ impl Copies {
 
 impl Turn<'_, '_> {
     /// The group has just met here, and its first work-item comes first.
-    pub(in crate::exec) fn checked_async_copy(&mut self, bytes: u64, operands: &mut Operands<'_>) {
+    pub(in crate::exec) fn checked_async_copy(
+        &mut self,
+        action: &Action,
+        operands: &mut Operands<'_>,
+    ) {
         let (lane, site, item) = (self.lane, self.site, self.work_item());
         let Some(copies) = self.state.checker.as_mut().map(|checker| &mut checker.copies) else {
             return;
@@ -74,7 +78,7 @@ impl Turn<'_, '_> {
         copies.pending.push(Pending { number: copies.issued, event, site, item });
         (copies.latest, copies.is_copying) = ((arguments, event), true);
         operands.set(0, lane, event);
-        self.async_copy(bytes, operands);
+        self.async_copy(action, operands);
         self.state.checker.iter_mut().for_each(|checker| checker.copies.is_copying = false);
     }
 

@@ -6,7 +6,7 @@ use refkern_runtime::FindingKind;
 
 use crate::{
     exec::{objects::describe, operands::Operands, services::Turn},
-    lanes::{Fault, Origin, Use},
+    lanes::{Action, Fault, Origin, PointerFault, SiteId, Use},
 };
 
 /// No more work-items than a group's are under way on one thread.
@@ -42,7 +42,93 @@ fn range_of(scalar: Scalar) -> String {
     )
 }
 
+fn effect_of(usage: Use) -> &'static str {
+    match usage {
+        Use::Branch => "decides a branch",
+        Use::Address => "decides an address",
+        Use::Output => "is stored to global memory",
+        Use::Print => "is printed",
+        Use::Synchronisation => "is given to a barrier, a wait or a copy",
+        Use::Divisor => "is a divisor",
+        Use::LocalAtomic => "is given to an atomic",
+    }
+}
+
+fn stray_access(fault: PointerFault, bytes: u64, operand: impl Fn(usize) -> u64) -> String {
+    match fault {
+        PointerFault::Wrapped => "at an index so large that its byte offset wraps".to_owned(),
+        PointerFault::Stale => {
+            "through a pointer to a variable of an earlier iteration or call".to_owned()
+        }
+        PointerFault::LeftMember => {
+            let (at, size, unit) = (operand(0) as i64, operand(1) as i64, bytes.max(1) as i64);
+            let fault = match at {
+                _ if at.unsigned_abs() >> 62 != 0 => {
+                    return "at an index that has run out of a struct's array member".to_owned();
+                }
+                ..0 => "before its start".to_owned(),
+                _ if at % unit == 0 && size % unit == 0 => {
+                    format!("which has {size} bytes (index {} of {})", at / unit, size / unit)
+                }
+                _ => format!("which has {size} bytes"),
+            };
+            format!("at byte {at} of a struct's array member, {fault}")
+        }
+    }
+}
+
 impl Turn<'_, '_> {
+    fn own_id(&self) -> u64 {
+        let first =
+            self.state.checker.as_ref().map(|own| own.first_id(self.state.run, self.record));
+        first.unwrap_or(0) + self.lane as u64
+    }
+
+    /// Counts faults at a site. Gives whether this lane's must be reported too.
+    fn tally(&mut self, site: SiteId, faults: u32) -> bool {
+        let rank = self.rank();
+        self.state.checker.as_mut().is_some_and(|own| own.tallies.count(site, rank, faults))
+    }
+
+    /// Unless the fault [differs by lane](Fault::differs_by_lane), only the first lane gets here.
+    pub(in crate::exec) fn handle_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
+        if fault.differs_by_lane() || self.tally(self.site, self.mask.count_ones()) {
+            self.report_fault(fault, operands);
+        }
+    }
+
+    /// Blames the conversion that this cause stands for.
+    pub(in crate::exec) fn report_conversion(&mut self, cause: u64, usage: Use) {
+        let run = self.state.run;
+        let tables = &run.compiled.tables;
+        let conversion = tables.conversions[cause as usize - 1];
+        let Action::Check(Fault::Conversion(from, to)) = tables.sites[conversion].action else {
+            unreachable!("only conversions are listed")
+        };
+        if !self.tally(conversion, 1) {
+            return;
+        }
+        let (id, item) = (self.own_id(), self.work_item());
+        let Some(checker) = &self.state.checker else { return };
+        // The value may have come from another work-item, through local memory.
+        let noted = checker.misfits.get(&(conversion, id % ITEMS_UNDER_WAY));
+        let float = match noted {
+            Some(&(converter, bits)) if converter == id => number(from, bits),
+            _ => "a float".to_owned(),
+        };
+        let used = run.sources.locate(tables.sites[self.site].span);
+        self.state.log.report(
+            &tables.sites[conversion],
+            FindingKind::InvalidConversion,
+            item,
+            || {
+                let line = used.map(|at| format!(" on line {}", at.line)).unwrap_or_default();
+                let (range, effect) = (range_of(to), effect_of(usage));
+                format!("{float} is out of range for {range}, and the result {effect}{line}")
+            },
+        );
+    }
+
     pub(in crate::exec) fn report_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
         let lane = self.lane;
         match *fault {
@@ -52,12 +138,21 @@ impl Turn<'_, '_> {
             Fault::DivideByZero(op, scalar) => self.report(fault.kind(), || {
                 format!("{} divides by zero", expression(op, scalar, operands, lane))
             }),
-            Fault::Conversion(from, to) => self.report(fault.kind(), || {
-                format!(
-                    "{} is out of range for {}",
-                    number(from, operands.get(0, lane)),
-                    range_of(to)
-                )
+            Fault::Conversion(..) => {
+                let (site, id) = (self.site, self.own_id());
+                if let Some(checker) = &mut self.state.checker {
+                    checker
+                        .misfits
+                        .insert((site, id % ITEMS_UNDER_WAY), (id, operands.get(0, lane)));
+                }
+            }
+            Fault::Converted(usage) => self.report_conversion(operands.get(0, lane), usage),
+            Fault::Pointer { fault: what, bytes, purpose } => self.report(fault.kind(), || {
+                let how = stray_access(what, bytes, |position| operands.get(position, lane));
+                format!("{bytes}-byte {} {how}", purpose.name())
+            }),
+            Fault::ZeroStride => self.report(fault.kind(), || {
+                "the copy's stride is 0, for which OpenCL defines no behaviour".to_owned()
             }),
             Fault::Undefined(usage, ref origins) => self.report_undefined(usage, origins),
         }
@@ -68,8 +163,7 @@ impl Turn<'_, '_> {
     fn report_undefined(&mut self, usage: Use, origins: &[Origin]) {
         let (run, item) = (self.state.run, self.work_item());
         let Some(checker) = &self.state.checker else { return };
-        let (id, sites) =
-            (checker.first_id(run, self.record) + self.lane as u64, &run.compiled.tables.sites);
+        let (id, sites) = (self.own_id(), &run.compiled.tables.sites);
         let source = |&origin: &Origin| match origin {
             Origin::Variable(variable) => Some(describe(run.compiled, variable.index())),
             Origin::Load(site) => {
@@ -93,7 +187,7 @@ impl Turn<'_, '_> {
             let effect = match usage {
                 Use::Branch => "decides this branch",
                 Use::Address => "decides this address",
-                Use::Output => "is stored to global memory",
+                _ => effect_of(usage),
             };
             let mut sources: Vec<String> = origins.iter().filter_map(source).collect();
             sources.dedup();

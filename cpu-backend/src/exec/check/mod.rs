@@ -5,6 +5,7 @@
 //! If it suspects any, memory is put back and the launch is replayed on one thread, with a full
 //! [`history`] of just those granules. So findings do not depend on the schedule.
 
+mod causes;
 mod copies;
 mod faults;
 pub(super) mod filter;
@@ -15,10 +16,10 @@ mod tally;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
-use refkern_runtime::{Result, Touch, WorkItem, backend::Launch};
+use refkern_runtime::{FindingKind, Result, Touch, WorkItem, backend::Launch};
 use rustc_hash::FxHashMap;
 
-pub(super) use self::snapshot::Snapshot;
+pub(super) use self::{causes::StoredCauses, snapshot::Snapshot};
 use self::{
     copies::Copies,
     filter::{SharedTags, Visit},
@@ -88,6 +89,10 @@ pub(super) struct Checker<'a> {
     copies: Copies,
     /// The latest undefined load at each site, by each of the work-items that are under way.
     undefined_loads: FxHashMap<(SiteId, u64), (u64, usize, i64)>,
+    /// Likewise the bits of the latest float that was out of range for each conversion.
+    misfits: FxHashMap<(SiteId, u64), (u64, u64)>,
+    /// What the group's first work-item gave the latest barrier.
+    barrier_flags: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -111,6 +116,8 @@ impl<'a> Checker<'a> {
             history: run.is_replay.then(|| History::new(&run.compiled.tables)),
             copies: Copies::default(),
             undefined_loads: FxHashMap::default(),
+            misfits: FxHashMap::default(),
+            barrier_flags: 0,
         })
     }
 
@@ -259,7 +266,8 @@ impl Turn<'_, '_> {
     /// Notes this lane's access, just after it was made.
     pub(super) fn observe(&mut self, bytes: &Checked, purpose: Purpose) {
         let run = self.state.run;
-        let is_filtered = run.compiled.tables.sites[self.site].is_filtered;
+        // The races of a stray access are no second fault.
+        let is_filtered = run.compiled.tables.sites[self.site].is_filtered && !bytes.is_stray;
         let Some(checker) = self.state.checker.as_mut().filter(|_| is_filtered) else { return };
         let (object, id) = (
             &run.objects.placed[bytes.object],
@@ -296,6 +304,21 @@ impl Turn<'_, '_> {
             }
         };
         Some(Checked { base, ..*bytes })
+    }
+
+    /// The group has just met at a barrier, and its first work-item comes first.
+    pub(super) fn compare_flags(&mut self, flags: u64) {
+        let is_first = self.work_item().local == [0; 3];
+        let Some(checker) = &mut self.state.checker else { return };
+        if is_first {
+            checker.barrier_flags = flags;
+        }
+        let expected = checker.barrier_flags;
+        if flags != expected {
+            self.report(FindingKind::BarrierDivergence, || {
+                format!("this work-item's flags are {flags}, and those of its group's first are {expected}")
+            });
+        }
     }
 
     /// Remembers that this lane has just loaded undefined bits, in case they come to matter.

@@ -4,7 +4,7 @@ use refkern_runtime::{FindingKind, backend::Details};
 
 use crate::{
     exec::{Log, Run},
-    lanes::{Action, Fault, SiteId},
+    lanes::{Action, Fault, PointerFault, SiteId},
 };
 
 /// For each site, the faults that have only been counted.
@@ -23,7 +23,10 @@ impl Fault {
         match self {
             Fault::Overflow(..) => FindingKind::SignedOverflow,
             Fault::DivideByZero(..) => FindingKind::DivideByZero,
-            Fault::Conversion(..) => FindingKind::InvalidConversion,
+            Fault::Conversion(..) | Fault::Converted(_) => FindingKind::InvalidConversion,
+            Fault::Pointer { fault: PointerFault::Stale, .. } => FindingKind::UseAfterFree,
+            Fault::Pointer { .. } => FindingKind::OutOfBounds,
+            Fault::ZeroStride => FindingKind::InvalidArgument,
             Fault::Undefined(..) => FindingKind::Uninitialized,
         }
     }

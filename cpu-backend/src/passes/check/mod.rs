@@ -1,10 +1,10 @@
 //! Checked mode's passes: what must be watched, and the code that follows undefined bits.
 
 mod affine;
-mod origins;
 mod races;
 mod shadow;
 mod survey;
+mod taint;
 mod watch;
 
 pub use races::{Filtered, filtered};

@@ -139,7 +139,7 @@ impl Walk<'_> {
             });
         };
         match *action {
-            Action::Copy { bytes, .. } | Action::AsyncCopy { bytes } => {
+            Action::Copy { bytes, .. } | Action::AsyncCopy { bytes, .. } => {
                 note(0, bytes, Purpose::Write);
                 note(2, bytes, Purpose::Read);
                 self.has_async_copy |= matches!(action, Action::AsyncCopy { .. });

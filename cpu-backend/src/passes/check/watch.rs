@@ -1,9 +1,13 @@
 //! Decides what checked mode watches: which accesses are filtered for races, and which objects
 //! have a shadow. Memory that is all initialised, and gets no undefined bit, needs none.
 
-use super::{origins::origins, races::Filtered, survey::Survey};
+use super::{
+    races::Filtered,
+    survey::Survey,
+    taint::{Taints, taints},
+};
 use crate::{
-    lanes::{Action, Func, ObjectId, ObjectKind, Tables, Usage},
+    lanes::{Action, Causes, Func, ObjectId, ObjectKind, Publication, Tables, Usage},
     variant::Bindings,
 };
 
@@ -27,8 +31,9 @@ pub fn watch(
                 _ => true,
             };
         }
-        let before = shadowed.clone();
-        for object in targets_of_undefined_bits(func, tables) {
+        let (before, taints) = ((shadowed.clone(), tables.stored_causes), taints(func, tables));
+        tables.stored_causes = tables.stored_causes.or(causes_to_store(func, tables, &taints));
+        for object in targets_of_unwritten_bits(func, tables, &taints) {
             match object.map(|id| tables.objects[id].kind) {
                 None => shadowed.fill(true),
                 Some(ObjectKind::Argument(position, _)) => {
@@ -39,26 +44,47 @@ pub fn watch(
                 Some(_) => {}
             }
         }
-        if shadowed == before {
+        if shadowed == before.0 && tables.stored_causes == before.1 {
             return;
         }
     }
 }
 
-/// The objects that the kernel may write an undefined bit to; `None` stands for any.
-fn targets_of_undefined_bits(func: &Func, tables: &Tables) -> Vec<Option<ObjectId>> {
-    let (origins, mut targets) = (origins(func, tables), Vec::new());
+/// The objects in global memory that may get a bit that nobody wrote; `None` stands for any.
+fn targets_of_unwritten_bits(
+    func: &Func,
+    tables: &Tables,
+    taints: &Taints,
+) -> Vec<Option<ObjectId>> {
+    let mut targets = Vec::new();
     func.body.visit_effects(|effect| {
-        let may_be_undefined = match tables.sites[effect.site].action {
-            Action::Store { publishes: false, .. } | Action::Atomic { publishes: false, .. } => {
-                effect.args[2..].iter().any(|&value| !origins[value].is_empty())
+        let action = &tables.sites[effect.site].action;
+        let may_be_unwritten = match (action.publishes(), action) {
+            (None | Some(Publication::Scalar), _) => false,
+            (_, Action::Store { .. }) => {
+                effect.args[2..].iter().any(|&value| taints[value].causes.unwritten)
             }
-            Action::Copy { .. } | Action::AsyncCopy { .. } => true,
-            _ => false,
+            _ => true,
         };
-        targets.extend(may_be_undefined.then(|| func.values.object(effect.args[0])));
+        targets.extend(may_be_unwritten.then(|| func.values.object(effect.args[0])));
     });
     targets
+}
+
+/// The causes that may reach private or local memory, and matter once they are loaded again.
+fn causes_to_store(func: &Func, tables: &Tables, taints: &Taints) -> Causes {
+    let mut stored = Causes::default();
+    func.body.visit_effects(|effect| {
+        let values = effect.args.iter().skip(2).map(|&value| taints[value].causes);
+        match tables.sites[effect.site].action {
+            Action::Store { publishes: None, .. } => stored = values.fold(stored, Causes::or),
+            Action::Atomic { publishes: false, .. } => stored.computed = true,
+            _ => {}
+        }
+    });
+    // Only a store that lets unwritten bits pass needs to tell computed ones from them.
+    let computed = stored.computed && !targets_of_unwritten_bits(func, tables, taints).is_empty();
+    Causes { unwritten: false, computed, ..stored }
 }
 
 fn note_usage(tables: &mut Tables, bindings: &Bindings, survey: &Survey, filtered: &Filtered) {

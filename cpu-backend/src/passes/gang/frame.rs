@@ -12,6 +12,9 @@ pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) {
     let mut mention = |vals: &[Val]| {
         for id in vals.iter().filter_map(|&val| values.object(val)) {
             granules.entry(id).or_insert(None);
+            if let Some(tags) = tables.objects[id].tags {
+                granules.entry(tags).or_insert(None);
+            }
         }
     };
     for region in [&func.prelude, &func.body] {

@@ -81,6 +81,38 @@ impl Widener<'_> {
         Some(self.b.compare_with(IntCC::NotEqual, high, 0))
     }
 
+    /// Whether a condition may hold in any lane, where it asks if 64-bit values that are linear in
+    /// the lane reach a limit. With a short stride, one of the two ends is then at the limit too.
+    pub fn suspect_excess(&mut self, condition: Val, depth: u32) -> Option<Val> {
+        const STRIDE_BITS: u32 = 40;
+        if let Form::Uniform(holds) = self.form(condition) {
+            return Some(holds);
+        }
+        match self.old.def(condition).filter(|_| depth > 0)? {
+            (Pure::And, &[x, _]) => self.suspect_excess(x, depth - 1),
+            (Pure::Or, &[x, y]) => {
+                let x = self.suspect_excess(x, depth - 1)?;
+                let y = self.suspect_excess(y, depth - 1)?;
+                Some(self.b.binary(Pure::Or, x, y))
+            }
+            (Pure::ICmp(cc @ IntCC::UnsignedGreaterThanOrEqual), &[x, limit]) => {
+                let limit = self.old.constant(limit).filter(|&limit| limit <= 1 << 63)?;
+                if self.old[x].ty != Ty::I64 || self.shapes.of[x] == Shape::Varying {
+                    return None;
+                }
+                let (first, stride) = self.linear(x);
+                let b = &mut self.b;
+                let last = b.add_scaled(first, stride, u64::from(self.width) - 1);
+                let further = b.binary(Pure::UMax, first, last);
+                let biased = b.with(Pure::Add, stride, 1 << (STRIDE_BITS - 1));
+                let is_long = b.compare_with(cc, biased, 1 << STRIDE_BITS);
+                let reaches = b.compare_with(cc, further, limit);
+                Some(b.binary(Pure::Or, reaches, is_long))
+            }
+            _ => None,
+        }
+    }
+
     /// Vector units divide no integers. But a quotient of 32-bit ones that is no integer lies too
     /// far from one for a double to round onto it.
     pub fn divide_as_doubles(&mut self, op: Pure, x: Val, y: Val) -> Val {

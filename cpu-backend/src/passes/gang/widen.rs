@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::shapes::{Shape, Shapes, analyse};
 use crate::{
     lanes::{
-        Action, Build, Construct, Effect, Flow, Func, Inst, Label, ObjectField, Pure, Routine,
-        Tables, Ty, Val, Vals, Values,
+        Action, Build, Construct, Effect, Fault, Flow, Func, Inst, Label, ObjectField, Pure,
+        Routine, Tables, Ty, Val, Vals, Values,
     },
     passes::{prune::prune, rewrite::Rewrite},
 };
@@ -227,9 +227,14 @@ impl Rewrite for Widener<'_> {
         let rest = &effect.args[if is_access { 2 } else { 0 }..];
         args.extend(rest.iter().map(|&arg| self.compact(arg)));
         let mut suspicion = None;
-        if let Action::Check(fault) = &self.tables.sites[effect.site].action {
+        let action = &self.tables.sites[effect.site].action;
+        if action.is_conditional() {
             args[0] = self.condition(rest[0]);
-            suspicion = self.suspect_overflow(fault, &rest[1..]);
+            suspicion = match action {
+                Action::Check(Fault::Pointer { .. }) => self.suspect_excess(rest[0], 6),
+                Action::Check(fault) => self.suspect_overflow(fault, &rest[1..]),
+                _ => None,
+            };
         }
         let results = self.define(&effect.results);
         self.b.push(Inst::Effect(Box::new(Effect {

@@ -6,7 +6,7 @@ use refkern_runtime::FindingKind;
 
 use super::{Shadowed, lane_type, primitive::integer};
 
-pub(in crate::interpreter) type Fault = (FindingKind, String);
+type Fault = (FindingKind, String);
 
 /// The faults of an op's lanes. `ty` is the first operand's type.
 pub(in crate::interpreter) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
@@ -45,13 +45,13 @@ pub(in crate::interpreter) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) ->
     (0..ty.lanes().into()).filter(is_defined).filter_map(fault).collect()
 }
 
-/// The faults of a conversion's lanes.
+/// The lanes that are out of range for a conversion, each with a message.
 pub(in crate::interpreter) fn of_conversion(
     value: &Shadowed,
     from: Type,
     to: Type,
     conversion: Conversion,
-) -> Vec<Fault> {
+) -> Vec<(usize, String)> {
     let (source, target) = (lane_type(from), lane_type(to));
     if !source.is_float() || !target.is_int() || conversion.saturate {
         return Vec::new();
@@ -70,7 +70,7 @@ pub(in crate::interpreter) fn of_conversion(
             Rounding::Down => x.floor(),
         };
         (x.is_nan() || !fits(target, rounded as i128))
-            .then(|| (FindingKind::InvalidConversion, format!("{x:?} does not fit {target}")))
+            .then(|| (at, format!("{x:?} does not fit {target}")))
     };
     (0..from.lanes().into()).filter(|&at| value.is_lane_defined(at)).filter_map(fault).collect()
 }

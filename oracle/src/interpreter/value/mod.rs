@@ -2,13 +2,19 @@
 //! A [`Datum`] is a value's bits, and a [`Shadowed`] adds which of those are undefined.
 
 pub(super) mod faults;
+mod image;
+mod pointer;
 pub(super) mod primitive;
 mod shadowed;
 
-use refkern_ir::{Conversion, Op, Scalar, Shape, Space, Type};
+use refkern_ir::{Conversion, Op, Scalar, Shape, Type};
 use smallvec::SmallVec;
 
-pub(super) use self::shadowed::{Image, Shadowed};
+pub(super) use self::{
+    image::{Cause, Image, Misfit},
+    pointer::Pointer,
+    shadowed::Shadowed,
+};
 use super::objects::ObjectId;
 use crate::little_endian;
 
@@ -26,32 +32,8 @@ pub(super) enum Datum {
     /// The bits of each lane.
     Vector(Vec<u64>),
     Pointer(Pointer),
-    /// An array, a struct or a union.
-    Aggregate(Box<[u8]>),
-}
-
-/// An address, and the object that it was derived from.
-#[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    pub address: u64,
-    pub object: Option<ObjectId>,
-}
-
-impl Pointer {
-    pub const NULL: Pointer = Pointer { address: 0, object: None };
-
-    pub fn plus(self, index: u64, size: u64) -> Pointer {
-        Pointer { address: self.address.wrapping_add(index.wrapping_mul(size)), ..self }
-    }
-
-    pub fn elements_from(self, base: Pointer, size: u64) -> Datum {
-        Datum::scalar((self.address.wrapping_sub(base.address) as i64 / size as i64) as u64)
-    }
-
-    /// Whether this looks like null with an index added.
-    pub fn is_near_null(self) -> bool {
-        (self.address as i64).unsigned_abs() < 1 << 20
-    }
+    /// An array, a struct or a union, which keeps its own shadow.
+    Aggregate(Box<Image>),
 }
 
 impl From<Pointer> for Datum {
@@ -79,31 +61,17 @@ impl Datum {
         Datum::Scalar(bits)
     }
 
-    /// Reads a memory image; `look_up` finds a pointer's object.
-    pub fn decode(
-        ty: Type,
-        bytes: &[u8],
-        look_up: impl FnOnce(Space, u64) -> Option<ObjectId>,
-    ) -> Datum {
-        match ty {
-            Type::BOOL => Datum::Scalar((bytes[0] != 0).into()),
-            Type::Pointer(space, _) => {
-                let address = little_endian(bytes);
-                Pointer { address, object: look_up(space, address) }.into()
-            }
-            _ if ty.is_aggregate() => Datum::Aggregate(bytes.into()),
-            _ => {
-                let lanes = bytes.chunks_exact(lane_type(ty).size() as usize);
-                lanes.take(ty.lanes().into()).map(little_endian).collect()
-            }
+    /// Reads the memory image of a number, a vector or an event, or the address of a pointer.
+    pub fn decode(ty: Type, bytes: &[u8]) -> Datum {
+        if ty == Type::BOOL {
+            return Datum::Scalar((bytes[0] != 0).into());
         }
+        let lanes = bytes.chunks_exact(lane_type(ty).size() as usize);
+        lanes.take(ty.lanes().into()).map(little_endian).collect()
     }
 
-    /// The bytes that a store writes.
+    /// The bytes that a store of anything but an aggregate writes.
     pub fn encode(&self, ty: Type) -> Bytes {
-        if let Datum::Aggregate(bytes) = self {
-            return Bytes::from_slice(bytes);
-        }
         let size = lane_type(ty).size() as usize;
         self.lanes().iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
     }

@@ -1,29 +1,23 @@
 //! Values that know which of their bits nobody wrote.
 
 use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Type, Types};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::{Bytes, Datum, ObjectId, Pointer, lane_type, primitive};
+use super::{Cause, Datum, Image, ObjectId, Pointer, lane_type, primitive};
 
 /// A value and its shadow. An undefined bit holds what it would hold with no checks.
 #[derive(Clone, Default)]
 pub(in crate::interpreter) struct Shadowed {
     pub datum: Datum,
-    /// Shaped as `datum`, with each undefined bit set; none if all are defined.
-    shadow: Option<Box<Datum>>,
+    /// One for each lane; empty if all bits are defined, and for an aggregate.
+    shadows: Vec<Shadow>,
 }
 
-/// Some bytes of memory, and their shadow.
-pub(in crate::interpreter) struct Image {
-    pub bytes: Bytes,
-    /// Each undefined bit is set.
-    pub shadow: Bytes,
-}
-
-impl Image {
-    pub fn zeros(size: usize, defined: bool) -> Image {
-        Image { bytes: smallvec![0; size], shadow: smallvec![if defined { 0 } else { !0 }; size] }
-    }
+/// One lane's undefined bits, and why they are so.
+#[derive(Clone, Default)]
+struct Shadow {
+    bits: u64,
+    cause: Cause,
 }
 
 /// One lane of a value.
@@ -35,7 +29,7 @@ struct Lane {
 
 impl From<Datum> for Shadowed {
     fn from(datum: Datum) -> Shadowed {
-        Shadowed { datum, shadow: None }
+        Shadowed { datum, shadows: Vec::new() }
     }
 }
 
@@ -47,68 +41,115 @@ impl From<Pointer> for Shadowed {
 
 /// Making values, and looking into them.
 impl Shadowed {
-    fn new(datum: Datum, shadow: Datum) -> Shadowed {
-        let is_undefined = match &shadow {
-            Datum::Aggregate(bytes) => bytes.iter().any(|&byte| byte != 0),
-            _ => shadow.lanes().iter().any(|&lane| lane != 0),
-        };
-        Shadowed { datum, shadow: is_undefined.then(|| Box::new(shadow)) }
+    fn new(datum: Datum, shadows: impl IntoIterator<Item = Shadow>) -> Shadowed {
+        let mut shadows: Vec<Shadow> = shadows.into_iter().collect();
+        if shadows.iter().all(|lane| lane.bits == 0) {
+            shadows.clear();
+        }
+        Shadowed { datum, shadows }
     }
 
     pub fn zero(types: &Types, ty: Type, defined: bool) -> Shadowed {
-        Shadowed::decode(ty, &Image::zeros(types.size(ty) as usize, defined), |_, _| None)
+        Shadowed::decode(ty, Image::zeros(types.size(ty) as usize, defined), |_, _| None)
     }
 
-    /// Reads memory; `look_up` finds a pointer's object.
+    /// Reads memory; `look_up` finds the object of a pointer that is only an address.
     pub fn decode(
         ty: Type,
-        image: &Image,
+        image: Image,
         look_up: impl FnOnce(Space, u64) -> Option<ObjectId>,
     ) -> Shadowed {
-        let datum = Datum::decode(ty, &image.bytes, look_up);
-        if image.shadow.iter().all(|&byte| byte == 0) {
+        if ty.is_aggregate() {
+            return Datum::Aggregate(Box::new(image)).into();
+        }
+        let mut datum = Datum::decode(ty, &image.bytes);
+        if let Type::Pointer(space, _) = ty {
+            let known = image.pointers.first().map(|&(_, pointer)| pointer);
+            datum = known
+                .unwrap_or_else(|| Pointer::new(datum.bits(), look_up(space, datum.bits())))
+                .into();
+        }
+        if image.is_defined() {
             return datum.into();
         }
-        Shadowed::new(datum, Datum::decode(ty, &image.shadow, |_, _| None))
+        let (undefined, size) = (Datum::decode(ty, &image.shadow), lane_type(ty).size() as usize);
+        let shadow = |(lane, &bits): (usize, &u64)| {
+            let own = image.causes.iter().filter(|(at, _)| at / size == lane);
+            Shadow { bits, cause: own.map(|(_, cause)| cause.clone()).max().unwrap_or_default() }
+        };
+        Shadowed::new(datum, undefined.lanes().iter().enumerate().map(shadow))
     }
 
     /// What a store writes.
     pub fn encode(&self, ty: Type) -> Image {
-        let bytes = self.datum.encode(ty);
-        let shadow = self.shadow.as_ref().map_or(smallvec![0; bytes.len()], |s| s.encode(ty));
-        Image { bytes, shadow }
+        let mut image = match &self.datum {
+            Datum::Aggregate(image) => return Image::clone(image),
+            datum => Image::defined(datum.encode(ty)),
+        };
+        if let Datum::Pointer(pointer) = self.datum {
+            image.pointers.push((0, pointer));
+        }
+        let size = lane_type(ty).size() as usize;
+        for (lane, Shadow { bits, cause }) in self.shadows.iter().enumerate() {
+            for (at, undefined) in (lane * size..).zip(bits.to_le_bytes().into_iter().take(size)) {
+                image.shadow[at] = undefined;
+                if undefined != 0 && *cause != Cause::Unwritten {
+                    image.causes.push((at, cause.clone()));
+                }
+            }
+        }
+        image
     }
 
     pub fn is_defined(&self) -> bool {
-        self.shadow.is_none()
+        self.shadows.is_empty()
     }
 
     pub fn is_lane_defined(&self, at: usize) -> bool {
         self.lane(at).undefined == 0
     }
 
-    fn lane(&self, at: usize) -> Lane {
-        let undefined = self.shadow.as_ref().map_or(0, |shadow| shadow.lanes()[at]);
-        Lane { bits: self.datum.lanes()[at], undefined }
+    /// The causes of the lanes that have undefined bits.
+    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
+        self.shadows.iter().filter(|lane| lane.bits != 0).map(|lane| &lane.cause)
     }
 
-    fn shadow(&self) -> Datum {
-        (0..self.datum.lanes().len()).map(|at| self.lane(at).undefined).collect()
+    fn lane(&self, at: usize) -> Lane {
+        Lane { bits: self.datum.lanes()[at], undefined: self.shadow(at).bits }
     }
+
+    fn shadow(&self, at: usize) -> Shadow {
+        self.shadows.get(at).cloned().unwrap_or_default()
+    }
+
+    /// The same value, with one lane of type `ty` wholly undefined.
+    pub fn spoiled(self, at: usize, ty: Type, cause: Cause) -> Shadowed {
+        let mut shadows: Vec<Shadow> = (0..ty.lanes().into()).map(|at| self.shadow(at)).collect();
+        shadows[at] = Shadow { bits: lane_type(ty).mask(), cause };
+        Shadowed::new(self.datum, shadows)
+    }
+
+    /// The same bits of a pointer, which now keeps to something else.
+    pub fn with_pointer(&self, pointer: Pointer) -> Shadowed {
+        Shadowed { datum: pointer.into(), shadows: self.shadows.clone() }
+    }
+}
+
+/// The cause of a lane that is computed from this lane of each operand.
+fn computed_from(operands: &[&Shadowed], at: usize) -> Cause {
+    let lanes = operands.iter().map(|operand| operand.shadow(at)).filter(|lane| lane.bits != 0);
+    lanes.map(|lane| lane.cause.after_computing()).max().unwrap_or_default()
 }
 
 /// Computing.
 impl Shadowed {
-    /// `datum`, of type `ty`, which is wholly undefined if any bit of `sources` is.
+    /// `datum`, of type `ty`, which is wholly undefined if any bit of the scalar `sources` is.
     pub fn derived(datum: Datum, ty: Type, sources: &[&Shadowed]) -> Shadowed {
         if sources.iter().all(|source| source.is_defined()) {
             return datum.into();
         }
-        let shadow = match &datum {
-            Datum::Aggregate(bytes) => Datum::Aggregate(vec![!0; bytes.len()].into()),
-            _ => datum.lanes().iter().map(|_| lane_type(ty).mask()).collect(),
-        };
-        Shadowed::new(datum, shadow)
+        let shadow = Shadow { bits: lane_type(ty).mask(), cause: computed_from(sources, 0) };
+        Shadowed::new(datum, vec![shadow; ty.lanes().into()])
     }
 
     /// Moves lanes about, and their shadows with them.
@@ -117,8 +158,15 @@ impl Shadowed {
         if sources.iter().all(|source| source.is_defined()) {
             return datum.into();
         }
-        let shadows: Vec<Datum> = sources.iter().map(|source| source.shadow()).collect();
-        Shadowed::new(datum, how(&shadows.iter().collect::<Vec<_>>()))
+        // Number all the lanes, and see where the numbers go.
+        let (mut all, mut numbers) = (Vec::new(), Vec::<Datum>::new());
+        for source in sources {
+            let first = all.len() as u64;
+            all.extend((0..source.datum.lanes().len()).map(|at| source.shadow(at)));
+            numbers.push((first..all.len() as u64).collect());
+        }
+        let moved = how(&numbers.iter().collect::<Vec<_>>());
+        Shadowed::new(datum, moved.lanes().iter().map(|&number| all[number as usize].clone()))
     }
 
     /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
@@ -127,11 +175,12 @@ impl Shadowed {
         if operands.iter().all(|operand| operand.is_defined()) {
             return datum.into();
         }
-        let lane = |at| {
+        let shadow = |at| {
             let lanes: Vec<Lane> = operands.iter().map(|operand| operand.lane(at)).collect();
-            undefined_bits(op, lane_type(ty), &lanes) & lane_type(result).mask()
+            let bits = undefined_bits(op, lane_type(ty), &lanes) & lane_type(result).mask();
+            Shadow { bits, cause: computed_from(operands, at) }
         };
-        Shadowed::new(datum, (0..ty.lanes().into()).map(lane).collect())
+        Shadowed::new(datum, (0..ty.lanes().into()).map(shadow))
     }
 
     pub fn choose(&self, yes: &Shadowed, no: &Shadowed, ty: Type) -> Shadowed {
@@ -139,30 +188,32 @@ impl Shadowed {
         if self.is_defined() { chosen } else { Shadowed::derived(chosen.datum, ty, &[self]) }
     }
 
+    /// Resizing an integer only copies it.
     pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Shadowed {
         let datum = self.datum.convert(from, to, conversion);
-        if self.is_defined() {
-            return datum.into();
-        }
         let (source, target) = (lane_type(from), lane_type(to));
-        let lane = |at| match self.lane(at) {
-            Lane { undefined: 0, .. } => 0,
-            _ if source.is_float() || target.is_float() || conversion.saturate => target.mask(),
-            lane if target == Scalar::Bool => u64::from(lane.bits & !lane.undefined == 0),
-            lane => primitive::integer(source, lane.undefined) as u64 & target.mask(),
+        if self.is_defined() || source == target {
+            return Shadowed { datum, shadows: self.shadows.clone() };
+        }
+        let is_copy = source.is_int() && target.is_int() && !conversion.saturate;
+        let shadow = |at| {
+            let bits = match self.lane(at) {
+                Lane { undefined: 0, .. } => 0,
+                _ if source.is_float() || target.is_float() || conversion.saturate => target.mask(),
+                lane if target == Scalar::Bool => u64::from(lane.bits & !lane.undefined == 0),
+                lane => primitive::integer(source, lane.undefined) as u64 & target.mask(),
+            };
+            let cause = if is_copy { self.shadow(at).cause } else { computed_from(&[self], at) };
+            Shadow { bits, cause }
         };
-        Shadowed::new(datum, (0..from.lanes().into()).map(lane).collect())
+        Shadowed::new(datum, (0..from.lanes().into()).map(shadow))
     }
 
     /// The lanes, of type `ty`, that `mask` picks.
     pub fn shuffle(&self, mask: &Shadowed, ty: Type) -> Shadowed {
         let picked = Shadowed::rearranged(&[self], |lanes| lanes[0].shuffle(&mask.datum));
-        let lane = |at| match mask.is_lane_defined(at) {
-            true => picked.lane(at).undefined,
-            false => lane_type(ty).mask(),
-        };
-        let shadow = (0..ty.lanes().into()).map(lane).collect();
-        Shadowed::new(picked.datum, shadow)
+        let open = (0..ty.lanes().into()).filter(|&at| !mask.is_lane_defined(at));
+        open.fold(picked, |picked, at| picked.spoiled(at, ty, computed_from(&[mask], at)))
     }
 
     /// What an atomic leaves in place of this value.

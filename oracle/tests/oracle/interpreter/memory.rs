@@ -89,7 +89,7 @@ fn a_sub_buffer_has_bounds_of_its_own_and_a_slice_has_none() {
     let report = rig.launch(1, args![whole.sub_buffer(256..).unwrap()]);
     assert_eq!(faults(&report), [(OutOfBounds, vec![1])]);
     let written = (0..).zip(whole.to_vec().unwrap()).filter(|&(_, byte)| byte == 1);
-    assert_eq!(written.map(|(at, _)| at).collect::<Vec<_>>(), [1, 2, 256]);
+    assert_eq!(written.map(|(at, _)| at).collect::<Vec<_>>(), [1, 2, 255, 256]);
 }
 
 #[test]

@@ -52,6 +52,10 @@ impl Attempts<'_> {
                         self.b.guard(sound);
                     }
                 }
+                for &result in &effect.results {
+                    let zero = self.zero_like(result);
+                    self.rename(result, zero);
+                }
                 continue;
             };
             for &guard in &direct.guards {

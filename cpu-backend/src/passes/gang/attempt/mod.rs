@@ -240,7 +240,7 @@ impl Attempts<'_> {
         let action = self.action(effect);
         let reads_shadow =
             |direct: &Direct| direct.shadow.is_some() && action.purpose() != Some(Purpose::Write);
-        matches!(action, Action::Check(_))
+        action.is_conditional()
             || effect
                 .direct
                 .as_ref()

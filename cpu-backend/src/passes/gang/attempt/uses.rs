@@ -5,7 +5,7 @@ use refkern_ir::with_stack;
 
 use crate::{
     abi::pointer,
-    lanes::{Action, ConstructKind, Effect, Func, Inst, Region, Tables, Val, Values},
+    lanes::{ConstructKind, Effect, Func, Inst, Region, Tables, Val, Values},
 };
 
 /// A slow way computes such values for itself, up to this many steps deep.
@@ -76,8 +76,8 @@ impl Walk<'_> {
                 Inst::Effect(effect) => {
                     self.note(effect.operands(), number, false);
                     self.note(effect.operands().skip(self.cold_operands(effect)), number, true);
-                    if let (Action::Check(_), None) =
-                        (&self.tables.sites[effect.site].action, effect.suspicion)
+                    if self.tables.sites[effect.site].action.is_conditional()
+                        && effect.suspicion.is_none()
                     {
                         self.note([effect.args[0]], number, true);
                     }
@@ -102,8 +102,8 @@ impl Walk<'_> {
 
     /// How many of the leading operands only describe the effect to the runtime.
     fn cold_operands(&self, effect: &Effect) -> usize {
-        match self.tables.sites[effect.site].action {
-            Action::Check(_) => effect.args.len(),
+        match &self.tables.sites[effect.site].action {
+            action if action.is_conditional() => effect.args.len(),
             _ if effect.direct.is_some() => pointer::LEN,
             _ => 0,
         }

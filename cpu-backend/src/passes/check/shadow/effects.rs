@@ -1,0 +1,172 @@
+//! What undefined bits mean to each effect: where they are a fault, and how they reach memory.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+
+use super::Shadower;
+use crate::{
+    lanes::{Action, Effect, Fault, Origins, Publication, Pure, SiteId, Ty, Use, Val, Vals, cause},
+    passes::check::taint::reads_causes,
+};
+
+impl Shadower<'_> {
+    pub(super) fn shadow_effect(&mut self, effect: &Effect) {
+        let (site, olds) = (effect.site, &effect.args[..]);
+        let mut args: Vals = olds.iter().map(|&arg| self.val(arg)).collect();
+        match self.tables.sites[site].action {
+            Action::Order if !self.tables.filters_anything() => return,
+            Action::CompareFlags if self.b.values.constant(args[0]).is_some() => return,
+            Action::Require(usage @ Use::Divisor) => {
+                self.refuse_converted(site, usage, olds);
+                return;
+            }
+            Action::Require(usage) => return self.require(site, usage, olds),
+            Action::Check(_) => {
+                let undefined = self.any_undefined(&olds[1..]);
+                let defined = self.b.not(undefined);
+                args[0] = self.b.binary(Pure::And, args[0], defined);
+            }
+            Action::Copy { .. } => self.require(site, Use::Address, olds),
+            Action::AsyncCopy { .. } => {
+                self.require(site, Use::Address, &olds[..4]);
+                self.require(site, Use::Synchronisation, &olds[4..7]);
+            }
+            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => {
+                return self.access(effect, args);
+            }
+            _ => {}
+        }
+        let results = self.define_with_shadows(&effect.results);
+        self.b.effect(site, args, results);
+    }
+
+    fn access(&mut self, effect: &Effect, mut args: Vals) {
+        let (site, (pointer, stored)) = (effect.site, effect.args.split_at(2));
+        self.require(site, Use::Address, pointer);
+        let action = &self.tables.sites[site].action;
+        let (is_atomic, publishes) = (matches!(action, Action::Atomic { .. }), action.publishes());
+        // What has been reported is stored as defined.
+        let is_reported = match publishes {
+            Some(Publication::Scalar) => {
+                self.require(site, Use::Output, stored);
+                self.b.constant(Ty::Bool, 1)
+            }
+            Some(publication) => self.publish_parts(site, publication, stored),
+            None if is_atomic => self.refuse_converted(site, Use::LocalAtomic, stored),
+            None => self.b.constant(Ty::Bool, 0),
+        };
+        let is_shadowed = self.tables.is_shadowed_access(self.old, effect);
+        for &old in stored.iter().filter(|_| is_shadowed) {
+            let shadow = self.shadow(old);
+            let is_always_reported = publishes.is_some() && !self.taints[old].causes.unwritten;
+            let none = self.b.like(shadow, 0);
+            args.push(if is_always_reported {
+                none
+            } else {
+                self.b.select(is_reported, none, shadow)
+            });
+        }
+        let (place, results) = ([args[0], args[1]], self.define_with_shadows(&effect.results));
+        self.b.effect(site, args, results);
+        if is_shadowed && publishes.is_none() && self.tables.stored_causes.any() {
+            self.move_causes(effect, place);
+        }
+    }
+
+    /// Has the runtime keep the causes of what was just stored, or give those of what was loaded.
+    fn move_causes(&mut self, effect: &Effect, [object, offset]: [Val; 2]) {
+        let action = &self.tables.sites[effect.site].action;
+        let (parts, mut results) = (action.parts().to_vec(), Vals::new());
+        let (action, args) = if reads_causes(action) {
+            for &old in &effect.results {
+                results.push(*self.causes[old].insert(self.b.unknown(Ty::I32)));
+            }
+            let is_needed = self.any_undefined(&effect.results);
+            (Action::LoadCauses { parts }, Vals::from_slice(&[is_needed, object, offset]))
+        } else if let Action::Store { .. } = action {
+            let stored = &effect.args[2..];
+            let mut args = Vals::from_slice(&[self.any_undefined(stored), object, offset]);
+            args.extend(stored.iter().map(|&old| self.cause(old)));
+            (Action::StoreCauses { parts }, args)
+        } else {
+            return;
+        };
+        let site = self.tables.site_beside(effect.site, action);
+        self.tables.sites[site].is_silent = true;
+        self.b.effect(site, args, results);
+    }
+
+    /// Checks the parts of a vector or an aggregate that goes to global memory. Gives whether
+    /// anything is reported.
+    fn publish_parts(&mut self, at: SiteId, publication: Publication, olds: &[Val]) -> Val {
+        let mut is_faulty = self.any_of(olds, |this, old| this.has_cause(old, cause::COMPUTED));
+        if publication == Publication::Whole {
+            let parts = self.tables.sites[at].action.parts().to_vec();
+            let mut is_all_undefined =
+                self.any_of(olds, |this, old| this.has_cause(old, cause::UNWRITTEN));
+            for (&old, part) in olds.iter().zip(parts) {
+                let (shadow, all) = (self.shadow(old), u64::MAX >> (64 - 8 * part.cell.size()));
+                let own = self.b.with(Pure::And, shadow, all);
+                let is_whole = self.b.compare_with(IntCC::Equal, own, all);
+                is_all_undefined = self.b.binary(Pure::And, is_all_undefined, is_whole);
+            }
+            is_faulty = self.b.binary(Pure::Or, is_faulty, is_all_undefined);
+        }
+        self.report_undefined(at, Use::Output, olds, is_faulty);
+        let is_converted = self.refuse_converted(at, Use::Output, olds);
+        self.b.binary(Pure::Or, is_faulty, is_converted)
+    }
+
+    fn any_of(&mut self, olds: &[Val], test: impl Fn(&mut Self, Val) -> Val) -> Val {
+        olds.iter().fold(self.b.constant(Ty::Bool, 0), |any, &old| {
+            let holds = test(self, old);
+            self.b.binary(Pure::Or, any, holds)
+        })
+    }
+
+    /// Reports any undefined bit of these values.
+    fn require(&mut self, at: SiteId, usage: Use, olds: &[Val]) {
+        if self.tables.sites[at].is_silent {
+            return;
+        }
+        let is_uninitialised = self.any_of(olds, |this, old| {
+            let (is_undefined, is_converted) = (this.any_undefined(&[old]), this.is_converted(old));
+            if is_undefined == is_converted {
+                return this.b.constant(Ty::Bool, 0);
+            }
+            this.b.binary(Pure::Xor, is_undefined, is_converted)
+        });
+        self.report_undefined(at, usage, olds, is_uninitialised);
+        self.refuse_converted(at, usage, olds);
+    }
+
+    fn report_undefined(&mut self, at: SiteId, usage: Use, olds: &[Val], condition: Val) {
+        let mut origins: Origins =
+            olds.iter().flat_map(|&old| self.taints[old].origins.clone()).collect();
+        origins.sort_unstable();
+        origins.dedup();
+        self.check(at, Fault::Undefined(usage, origins), &[condition]);
+    }
+
+    /// Reports the conversion that has left any of these undefined. Gives whether one has.
+    fn refuse_converted(&mut self, at: SiteId, usage: Use, olds: &[Val]) -> Val {
+        let (mut any, mut greatest) = (self.b.constant(Ty::Bool, 0), self.b.constant(Ty::I32, 0));
+        for &old in olds {
+            if !self.taints[old].causes.converted {
+                continue;
+            }
+            let (is_converted, own) = (self.is_converted(old), self.cause(old));
+            let greater = self.b.binary(Pure::SMax, greatest, own);
+            greatest = self.b.select(is_converted, greater, greatest);
+            any = self.b.binary(Pure::Or, any, is_converted);
+        }
+        self.check(at, Fault::Converted(usage), &[any, greatest]);
+        any
+    }
+
+    fn check(&mut self, at: SiteId, fault: Fault, args: &[Val]) {
+        if self.b.values.constant(args[0]) != Some(0) {
+            let site = self.tables.site_beside(at, Action::Check(fault));
+            self.b.effect(site, args.into(), Vals::new());
+        }
+    }
+}
