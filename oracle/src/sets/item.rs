@@ -65,6 +65,15 @@ impl Item<'_, '_, '_> {
                 }
                 Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),
                 Step::Convert { from, into, how, is_half_access, to, value } => {
+                    // A compiler may compare a float itself in place of its widened form.
+                    if let Some(format) = Format::of(from)
+                        && into.is_float()
+                        && into.size() > from.size()
+                        && !is_half_access
+                        && Floats::new(format, latitude).may_flush(self.get(value))
+                    {
+                        self.group.hazards.flushes_compared = true;
+                    }
                     (to, convert::apply(latitude, from, into, how, is_half_access, self.get(value)))
                 }
                 Step::Flush { format, to, value, is_chosen } => {
@@ -223,7 +232,7 @@ impl Item<'_, '_, '_> {
         let outcome = match (Format::of(scalar), self.get(x), self.get(y)) {
             (Some(format), a, b) => {
                 let floats = Floats::new(format, pass.latitude);
-                if floats.changes_operands() && (floats.chosen(a), floats.chosen(b)) != (a, b) {
+                if floats.may_flush(a) || floats.may_flush(b) {
                     self.group.hazards.flushes_compared = true;
                 }
                 floats.test(op, a, b, x == y)

@@ -48,6 +48,18 @@ impl<'a> Floats<'a> {
         self.flushes || self.latitude.ignores_zero_signs
     }
 
+    /// Whether this operand, or the float whose sign or size it is, may be taken for another.
+    #[inline]
+    pub fn may_flush(self, x: Set) -> bool {
+        if !self.changes_operands() {
+            return false;
+        }
+        let range = x.rounded(self.format);
+        let is_subnormal = |end: f64| end != 0.0 && end.abs() < self.format.least_normal();
+        self.operand(x) != range
+            || (self.flushes && [range.low, range.high].into_iter().any(is_subnormal))
+    }
+
     /// What may come of a float that an op only passes on. Where nothing can, it keeps its bits.
     #[inline]
     pub fn chosen(self, x: Set) -> Set {

@@ -82,6 +82,8 @@ fn a_chosen_subnormal_may_be_flushed() {
         "f[0] = min(x[0], x[1]);",
         "float m = x[0]; if (x[1] < m) m = x[1]; f[0] = m;",
         "if (x[0] < x[1]) f[0] = x[0]; else f[0] = x[1];",
+        "if (x[0] < 0.5) f[0] = x[0]; else f[0] = 0.5f;",
+        "if (fabs(x[0]) < fabs(x[1])) f[0] = x[0]; else f[0] = x[1];",
         "f[0] = x[0]; if (x[1] < f[0]) f[0] = x[1];",
         "float2 a = x[0], b = x[1]; f[0] = (a < b ? a : b).y;",
         "typedef struct { float v; } S; global const S *s = (global const S *)x; \

@@ -49,6 +49,9 @@ impl Item<'_> {
                 &mut lanes,
             );
         }
+        if matches!(expr, Expr::Op(..) | Expr::Convert(..)) && lane_type(ty).is_float() {
+            self.computed.extend(lanes.iter().map(|lane| (lane_type(ty), lane.bits)));
+        }
         lanes
     }
 

@@ -31,6 +31,8 @@ pub struct Item<'a> {
     known: HashMap<u64, (Scalar, Lane)>,
     /// The floats that it has compared, and so may pick by a `min` or `max` instruction.
     compared: HashSet<(Scalar, u64)>,
+    /// Those that it has computed. A float that only has the same bits is not the compared one.
+    computed: HashSet<(Scalar, u64)>,
     copies: u64,
 }
 
@@ -82,8 +84,8 @@ fn to_image(ty: Type, lanes: &[Lane]) -> Vec<u8> {
 
 impl<'a> Item<'a> {
     pub fn new(machine: &'a Machine<'a>, group: &'a Group, id: WorkItem) -> Item<'a> {
-        let (variables, known, compared) = Default::default();
-        Item { machine, group, id, variables, known, compared, copies: 0 }
+        let (variables, known, compared, computed) = Default::default();
+        Item { machine, group, id, variables, known, compared, computed, copies: 0 }
     }
 
     pub async fn run(mut self, images: &[Vec<u8>]) {

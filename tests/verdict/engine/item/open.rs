@@ -86,7 +86,12 @@ impl<'a> Item<'a> {
 
     /// What becomes of a number that is stored.
     pub(super) fn picked(&self, scalar: Scalar, lane: Lane) -> Lane {
-        if self.compared.contains(&(scalar, lane.bits)) { self.flushed(scalar, lane) } else { lane }
+        let number = (scalar, lane.bits);
+        if self.compared.contains(&number) && !self.computed.contains(&number) {
+            self.flushed(scalar, lane)
+        } else {
+            lane
+        }
     }
 
     fn flushed(&self, scalar: Scalar, lane: Lane) -> Lane {
