@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use refkern_frontend::{Diagnostics, Settings};
+use refkern_frontend::{Compiled, Diagnostics, Question, Settings};
 use refkern_runtime::{self as runtime, Device, DeviceInfo, ErrorKind, Kernel, Program};
 
 use crate::{Case, Error, Result, Source, read::read_text};
@@ -85,8 +85,33 @@ impl Case {
         Ok(Some(self.read_source()?).filter(|source| !is_ir_text(source)))
     }
 
+    /// Compiles any source within the case's [`compile_limit`](Self::compile_limit).
+    pub fn compile_source(
+        &self,
+        source: &runtime::Source,
+        settings: &Settings,
+    ) -> Result<Compiled> {
+        let (runtime::Source { name, text, options, .. }, settings) =
+            (source.clone(), settings.clone());
+        self.in_time(move |_| {
+            Ok(refkern_frontend::compile_with(&name, &text, &options, &settings)?)
+        })
+    }
+
+    /// What any source asks of its compiler, found within the same limit.
+    pub fn questions_of(
+        &self,
+        source: &runtime::Source,
+        settings: &Settings,
+    ) -> Result<Vec<Question>> {
+        let (runtime::Source { name, text, options, .. }, settings) =
+            (source.clone(), settings.clone());
+        self.in_time(move |_| Ok(refkern_frontend::questions(&name, &text, &options, &settings)))
+    }
+
     fn compile_in(&self, settings: &Settings) -> Result<(Program, Diagnostics)> {
-        Ok(from_either(self.read_source()?, settings)?)
+        let settings = settings.clone();
+        self.in_time(move |case| Ok(from_either(case.read_source()?, &settings)?))
     }
 
     fn read_source(&self) -> Result<runtime::Source> {

@@ -1,11 +1,16 @@
 //! Judging results that were made where refkern cannot reach.
 
-use std::path::Path;
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
 use refkern_case::{Case, SavedResults};
 
 use crate::{
-    Error, Judge, Judgement, Outcome, Result, grouping, judge::ReferenceRun, trial::own_buffers,
+    Error, Judge, Judgement, Result, grouping,
+    judge::ReferenceRun,
+    trial::{own_buffers, owner_of},
 };
 
 impl Judge {
@@ -16,8 +21,8 @@ impl Judge {
     pub fn results(&self, case: &Case, results: &[(usize, &[u8])]) -> Result<Judgement> {
         let actual = arrange(case, results)?;
         let like = self.options.like.as_ref();
-        let program = case.compile_for(like.unwrap_or(self.reference.info()))?.0;
-        let reference = case.build(&program, &self.reference)?;
+        let reading = self.read_for_results(case)?;
+        let reference = case.build(&reading.program, &self.reference)?;
         if case.local.is_none() && grouping::may_vary(&reference) {
             let why = "the kernel's results may depend on its local size, so `local` must give \
                        the one that made them";
@@ -25,28 +30,57 @@ impl Judge {
         }
         self.after_reference(case, &reference, |run| {
             check_absent(run, &actual)?;
-            Ok(Outcome::Judged(self.hold(run, &actual, like, self.options.always)?))
+            self.judge_results(run, &reading, &actual, like)
         })
     }
 
     /// As [`results`](Self::results), from an `.npz` file with the arrays `arg0`, `arg1` and so on.
+    /// An array of another name is an error, and so is an alias's that differs from its target's.
     pub fn saved(&self, case: &Case, path: impl AsRef<Path>) -> Result<Judgement> {
         let mut saved = SavedResults::open(path)?;
-        let is_buffer = |name: &str| case.buffers().any(|(at, _)| name == format!("arg{at}"));
-        if let Some(name) = saved.names().find(|name| name.starts_with("arg") && !is_buffer(name)) {
-            return Err(Error::unsuited(
-                case,
-                format!("the results' array {name} names no buffer"),
-            ));
+        let names: HashSet<_> = case.buffers().map(|(at, _)| format!("arg{at}")).collect();
+        if let Some(name) = saved.names().find(|name| !names.contains(name)) {
+            let why = format!(
+                "the results' array {name:?} names no buffer; a buffer's is `arg` and its position"
+            );
+            return Err(Error::unsuited(case, why));
         }
-        let mut arrays = Vec::new();
+        let mut arrays = BTreeMap::new();
         for (position, buffer) in own_buffers(case) {
             arrays.extend(saved.read(position, buffer)?.map(|bytes| (position, bytes)));
         }
+        check_aliases(case, &mut saved, &arrays)?;
         let results: Vec<_> =
             arrays.iter().map(|(position, bytes)| (*position, &bytes[..])).collect();
         self.results(case, &results)
     }
+}
+
+/// An alias is judged as part of its target, so its own array must say nothing more.
+fn check_aliases(
+    case: &Case,
+    saved: &mut SavedResults,
+    arrays: &BTreeMap<usize, Vec<u8>>,
+) -> Result<()> {
+    for (position, alias) in case.buffers().filter(|(_, buffer)| buffer.is_alias()) {
+        let (Some(part), Some((target, _))) =
+            (saved.read(position, alias)?, owner_of(case, position))
+        else {
+            continue;
+        };
+        let start = alias.pointer_offset() as usize;
+        let fault = match arrays.get(&target) {
+            None => "is absent",
+            Some(whole) if whole.get(start..).is_some_and(|rest| rest.starts_with(&part)) => {
+                continue;
+            }
+            Some(_) => "has other values there",
+        };
+        let why =
+            format!("the results' array arg{position} is a part of arg{target}, which {fault}");
+        return Err(Error::unsuited(case, why));
+    }
+    Ok(())
 }
 
 /// An entry for each of [`own_buffers`].
@@ -55,7 +89,7 @@ fn arrange<'a>(case: &Case, results: &[(usize, &'a [u8])]) -> Result<Vec<Option<
     let mut actual = vec![None; buffers.len()];
     for &(position, bytes) in results {
         let refuse = |why: &str| Err(Error::unsuited(case, format!("argument {position} {why}")));
-        let Some(index) = buffers.iter().position(|&(own, _)| own == position) else {
+        let Ok(index) = buffers.binary_search_by_key(&position, |&(own, _)| own) else {
             return refuse("has results, but is no buffer of its own");
         };
         let buffer = buffers[index].1;

@@ -39,7 +39,7 @@ impl Judge {
     /// Either shows as a doubt.
     fn must_end(&self, run: &ReferenceRun<'_>, device: &DeviceInfo) -> Result<bool> {
         if run.grid.is_none() {
-            return self.has_one_result(run, Some(device));
+            return Ok(self.sequence_doubts(run, Some(device))?.is_empty());
         }
         let own = read_all(run.case, &run.results)?;
         let own: Vec<_> = own.iter().map(|bytes| Some(&bytes[..])).collect();

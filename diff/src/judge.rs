@@ -10,7 +10,7 @@ use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
 
 use crate::{
     DiffOptions, Judgement, Outcome, Result, grouping,
-    trial::{self, own_buffers, read_all},
+    trial::{self, Owners, own_buffers, read_all},
 };
 
 /// Judges cases. It keeps nothing between them, and any thread may use it.
@@ -59,16 +59,30 @@ impl Judge {
         kernel: &Kernel,
         then: impl FnOnce(&ReferenceRun<'_>) -> Result<Outcome>,
     ) -> Result<Judgement> {
-        let results = case.load(kernel)?;
-        let grid = kernel.grid(case.range())?.filter(|_| case.steps.is_empty());
-        let launched = results.launch(&self.options.launch(true))?;
-        let outcome = match &launched.report.findings[..] {
-            [] => then(&ReferenceRun { case, kernel, results, time: launched.run_time, grid })?,
-            all @ [first, ..] if all.iter().all(is_timeout) => Outcome::Unfinished(first.clone()),
-            _ => Outcome::Undefined(launched.report.findings),
+        let outcome = match self.run_reference(case, kernel)? {
+            Ok(run) => then(&run)?,
+            Err(findings) if findings.iter().all(is_timeout) => {
+                Outcome::Unfinished(findings[0].clone())
+            }
+            Err(findings) => Outcome::Undefined(findings),
         };
         let is_local_shared = case.local.is_some() || grouping::is_required(kernel);
-        Ok(Judgement { outcome, grid, is_local_shared })
+        Ok(Judgement { outcome, grid: grid_of(case, kernel)?, is_local_shared })
+    }
+
+    /// The reference's run, or its findings if it has any.
+    pub(crate) fn run_reference<'a>(
+        &self,
+        case: &'a Case,
+        kernel: &'a Kernel,
+    ) -> Result<Result<ReferenceRun<'a>, Vec<Finding>>> {
+        let results = case.load(kernel)?;
+        let launched = results.launch(&self.options.launch(true))?;
+        if !launched.report.findings.is_empty() {
+            return Ok(Err(launched.report.findings));
+        }
+        let (time, grid) = (launched.run_time, grid_of(case, kernel)?);
+        Ok(Ok(ReferenceRun { case, kernel, results, time, grid }))
     }
 
     /// Judges `actual`, which has an entry for each of [`own_buffers`].
@@ -87,16 +101,20 @@ impl Judge {
         if !(always && run.grid.is_some()) && is_equal() {
             return without_sets(case, actual, |_, _, _| Ok(0));
         }
+        let owners: Vec<_> = own_buffers(case).collect();
         if let Some(grid) = run.grid {
             let initial = read_all(case, &case.load(run.kernel)?)?;
-            let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len());
-            trial.buffers = trial::buffers(case, [&initial, &expected], actual);
-            return self.consult(case, &trial, device);
+            let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
+            trial.buffers = trial::buffers(&owners, &initial, &expected, actual);
+            return self.consult(case, &trial, &owners, device);
         }
-        if !self.has_one_result(run, device)? {
-            return without_sets(case, actual, |index, scalar, actual| {
+        let doubts = self.sequence_doubts(run, device)?;
+        if !doubts.is_empty() {
+            let mut verdict = without_sets(case, actual, |index, scalar, actual| {
                 Ok(compare(scalar, &expected[index], actual)?.differing as u64)
-            });
+            })?;
+            verdict.doubts = doubts;
+            return Ok(verdict);
         }
         // The one result is what a kernel that does nothing would leave, if it started from there.
         let mut module = Module::default();
@@ -104,8 +122,8 @@ impl Judge {
         let module = module.verify().expect("an empty kernel is valid");
         let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
         let mut trial = Trial::new(&module, idle, grid);
-        trial.buffers = trial::buffers(case, [&expected, &expected], actual);
-        self.consult(case, &trial, device)
+        trial.buffers = trial::buffers(&owners, &expected, &expected, actual);
+        self.consult(case, &trial, &owners, device)
     }
 
     /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
@@ -113,6 +131,7 @@ impl Judge {
         &self,
         case: &Case,
         trial: &Trial<'_>,
+        owners: &Owners<'_>,
         device: Option<&DeviceInfo>,
     ) -> Result<Verdict> {
         let mut options = JudgeOptions::default();
@@ -122,10 +141,13 @@ impl Judge {
         options.progress = self.options.progress.as_deref().map(|progress| progress as _);
         let latitude = self.options.latitude(device, &case.options)?;
         let mut verdict = refkern_oracle::judge(trial, &latitude, &options)?;
-        let positions: Vec<usize> = own_buffers(case).map(|(position, _)| position).collect();
-        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = positions[judged.buffer]);
+        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
         Ok(verdict)
     }
+}
+
+fn grid_of(case: &Case, kernel: &Kernel) -> Result<Option<Grid>> {
+    Ok(kernel.grid(case.range())?.filter(|_| case.steps.is_empty()))
 }
 
 pub(crate) fn is_timeout(finding: &Finding) -> bool {

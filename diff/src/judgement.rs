@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use refkern_oracle::{Counts, Verdict};
+use refkern_oracle::{Counts, Doubt, Verdict};
 use refkern_runtime::{ErrorKind, Finding, Grid};
 
 /// What became of one case.
@@ -27,6 +27,8 @@ pub enum Outcome {
     Unfinished(Finding),
     /// The device gave no results.
     Failed(Failure),
+    /// The device gave no results, and for these reasons, one at least, that proves nothing.
+    Excused(Failure, Vec<Doubt>),
     /// The results were judged. Each `buffer` in the verdict is an argument's position.
     Judged(Verdict),
 }
@@ -84,7 +86,7 @@ impl Judgement {
             Outcome::Undefined(_) => Conclusion::Undefined,
             Outcome::Unfinished(_) => Conclusion::Undecided,
             Outcome::Failed(failure) if failure.is_breach() => Conclusion::Violates,
-            Outcome::Failed(_) => Conclusion::Undecided,
+            Outcome::Failed(_) | Outcome::Excused(..) => Conclusion::Undecided,
             Outcome::Judged(verdict) => match verdict.elements() {
                 Counts { violating: 1.., .. } => Conclusion::Violates,
                 Counts { undecided: 1.., .. } => Conclusion::Undecided,
@@ -105,10 +107,27 @@ impl Judgement {
 
     /// What the reference or the device reported.
     pub fn findings(&self) -> &[Finding] {
+        match (&self.outcome, self.failure()) {
+            (Outcome::Undefined(findings), _) | (_, Some(Failure::Faulted(findings))) => findings,
+            (Outcome::Unfinished(finding), _) => std::slice::from_ref(finding),
+            (_, Some(Failure::TimedOut { finding, .. })) => std::slice::from_ref(finding),
+            _ => &[],
+        }
+    }
+
+    /// Why the device gave no results, whether or not it is to blame.
+    pub fn failure(&self) -> Option<&Failure> {
         match &self.outcome {
-            Outcome::Undefined(findings) | Outcome::Failed(Failure::Faulted(findings)) => findings,
-            Outcome::Unfinished(finding) => std::slice::from_ref(finding),
-            Outcome::Failed(Failure::TimedOut { finding, .. }) => std::slice::from_ref(finding),
+            Outcome::Failed(failure) | Outcome::Excused(failure, _) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// What kept elements, or a failure, from being decided.
+    pub fn doubts(&self) -> &[Doubt] {
+        match &self.outcome {
+            Outcome::Judged(verdict) => &verdict.doubts,
+            Outcome::Excused(_, doubts) => doubts,
             _ => &[],
         }
     }

@@ -8,12 +8,17 @@
 mod device;
 mod elsewhere;
 mod error;
+mod excuse;
 mod grouping;
 mod hang;
 mod judge;
 mod judgement;
+mod limits;
 mod options;
+mod other_readings;
 mod plot;
+mod probe;
+mod reading;
 mod sequence;
 mod spread;
 mod text;

@@ -1,65 +1,112 @@
 //! Sets cover one launch, so a sequence is decided only where each launch has one possible result.
 
-use refkern_case::{Action, Case, Contents};
+use std::collections::BTreeMap;
+
+use refkern_case::{Action, Case, Contents, Loaded, Sizes, Source};
 use refkern_ir::{Function, Scalar, Space, StmtKind, Type, Types};
-use refkern_runtime::{DeviceInfo, Kernel};
+use refkern_oracle::Doubt;
+use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid};
 
 use crate::{
     Judge, Result, grouping,
     judge::ReferenceRun,
-    trial::{self, Images, read_all},
+    trial::{self, Images, owner_of},
 };
 
 impl Judge {
-    /// Whether every conforming device must leave the reference's bits after all the steps.
-    pub(crate) fn has_one_result(
+    /// Why a conforming device may leave other bits than the reference's after all the steps.
+    /// Empty if none may.
+    pub(crate) fn sequence_doubts(
         &self,
         run: &ReferenceRun<'_>,
         device: Option<&DeviceInfo>,
-    ) -> Result<bool> {
-        let module = run.kernel.program().module();
-        let functions = grouping::functions(run.kernel);
-        if functions.into_iter().any(|function| has_float_or_padding(function, &module.types)) {
-            return Ok(false);
+    ) -> Result<Vec<Doubt>> {
+        let (case, module) = (run.case, run.kernel.program().module());
+        let doubt = |why: &str| {
+            let rule = "a sequence is decided only if each step has one possible result";
+            Doubt::new(format!("{rule}, and {why}"), None)
+        };
+        let launches = case.steps.iter().any(|step| matches!(step.action, Action::Launch { .. }));
+        let mut functions = grouping::functions(run.kernel).into_iter();
+        if launches && functions.any(|function| has_float_or_padding(function, &module.types)) {
+            return Ok(vec![doubt("the kernel has floats, or stores what may have padding")]);
         }
-        let mut is_fixed =
-            run.case.buffers().all(|(_, buffer)| buffer.contents != Contents::Unwritten);
-        for (position, step) in run.case.steps.iter().enumerate() {
-            let Action::Launch { args, range } = &step.action else { continue };
-            let mut sized = run.case.clone();
-            if let Some(sizes) = range.clone() {
-                (sized.global, sized.local, sized.offset) =
-                    (sizes.global, sizes.local, sizes.offset);
+        if let Some((at, _)) = case.buffers().find(|(_, one)| one.contents == Contents::Unwritten) {
+            return Ok(vec![doubt(&format!("argument {at} starts unwritten"))]);
+        }
+        let (loaded, may_vary) = (case.load(run.kernel)?, grouping::may_vary(run.kernel));
+        for (position, step) in case.steps.iter().enumerate() {
+            if let Action::Launch { args, range } = &step.action {
+                let sized = with_sizes(case, range.as_ref());
+                if sized.local.is_none() && may_vary {
+                    return Ok(vec![doubt(&format!("step {position} has no local size"))]);
+                }
+                if let Some(grid) = run.kernel.grid(sized.range())? {
+                    let Some(mut doubts) =
+                        self.step(run, &loaded, (position, args, grid), device)?
+                    else {
+                        continue;
+                    };
+                    doubts.insert(0, doubt(&format!("step {position} may have several")));
+                    return Ok(doubts);
+                }
             }
-            is_fixed &= sized.local.is_some() || !grouping::may_vary(run.kernel);
-            let Some(grid) = run.kernel.grid(sized.range())?.filter(|_| is_fixed) else { continue };
-            let before = self.replay(run.case, run.kernel, position)?;
-            let after = self.replay(run.case, run.kernel, position + 1)?;
-            // These are permitted only where anything is.
-            let opposites: Vec<Vec<u8>> =
-                after.iter().map(|bytes| bytes.iter().map(|byte| !byte).collect()).collect();
-            let actual: Vec<_> = opposites.iter().map(|bytes| Some(&bytes[..])).collect();
-            let mut trial = trial::launch(run.case, run.kernel, grid, args.iter().copied());
-            trial.buffers = trial::buffers(run.case, [&before, &after], &actual);
-            let verdict = self.consult(run.case, &trial, device)?;
-            let mut decided = verdict.buffers.iter().filter_map(|buffer| buffer.decided);
-            is_fixed = verdict.doubts.is_empty()
-                && verdict.elements().allowed + verdict.elements().undecided == 0
-                && decided.all(|(decided, written)| decided == written);
+            loaded.run_step(position, &self.options.launch(false))?;
         }
-        Ok(is_fixed)
+        Ok(Vec::new())
     }
 
-    /// The buffers after the first `steps` steps.
-    fn replay(&self, case: &Case, kernel: &Kernel, steps: usize) -> Result<Images> {
-        let mut prefix = case.clone();
-        prefix.steps.truncate(steps);
-        let loaded = prefix.load(kernel)?;
-        if steps > 0 {
-            loaded.launch(&self.options.launch(false))?;
-        }
-        Ok(read_all(case, &loaded)?)
+    /// Runs a launch. Unless it has one possible result, gives the oracle's doubts about it.
+    fn step(
+        &self,
+        run: &ReferenceRun<'_>,
+        loaded: &Loaded<'_>,
+        (position, args, grid): (usize, &[usize], Grid),
+        device: Option<&DeviceInfo>,
+    ) -> Result<Option<Vec<Doubt>>> {
+        let owners = BTreeMap::from_iter(args.iter().filter_map(|&arg| owner_of(run.case, arg)));
+        let owners = Vec::from_iter(owners);
+        let read =
+            || owners.iter().map(|&(at, _)| Ok(loaded.read(at)?)).collect::<Result<Images>>();
+        let before = copies(&read()?, |byte| byte)?;
+        loaded.run_step(position, &self.options.launch(false))?;
+        let after = read()?;
+        // These are permitted only where anything is.
+        let opposites = copies(&after, |byte| !byte)?;
+        let actual: Vec<_> = opposites.iter().map(|bytes| Some(&bytes[..])).collect();
+        let mut trial = trial::launch(run.case, run.kernel, grid, args.iter().copied(), &owners);
+        trial.buffers = trial::buffers(&owners, &before, &after, &actual);
+        let verdict = self.consult(run.case, &trial, &owners, device)?;
+        let mut decided = verdict.buffers.iter().filter_map(|buffer| buffer.decided);
+        let is_fixed = verdict.doubts.is_empty()
+            && verdict.elements().allowed + verdict.elements().undecided == 0
+            && decided.all(|(decided, written)| decided == written);
+        Ok(if is_fixed { None } else { Some(verdict.doubts) })
     }
+}
+
+/// A case that has nothing but the work-items of one of the steps of `case`.
+fn with_sizes(case: &Case, own: Option<&Sizes>) -> Case {
+    let mut sized = Case::new("", Source::Inline(String::new()), []);
+    (sized.global, sized.local, sized.offset) = match own.cloned() {
+        Some(Sizes { global, local, offset }) => (global, local, offset),
+        None => (case.global.clone(), case.local.clone(), case.offset.clone()),
+    };
+    sized
+}
+
+fn copies(images: &Images, change: impl Fn(u8) -> u8) -> Result<Vec<Vec<u8>>> {
+    let mut copies = Vec::new();
+    for image in images {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(image.len()).map_err(|_| {
+            let message = format!("cannot allocate {} bytes to judge a step", image.len());
+            Error::new(ErrorKind::OutOfMemory, message)
+        })?;
+        copy.extend(image.iter().map(|&byte| change(byte)));
+        copies.push(copy);
+    }
+    Ok(copies)
 }
 
 /// A float's set can be narrow with several values, and padding can be a part of an element.

@@ -18,7 +18,7 @@ impl fmt::Display for Judgement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.conclusion(), self.reason())?;
         self.findings().iter().try_for_each(|finding| write!(f, "\n  {finding}"))?;
-        if let Outcome::Failed(Failure::Driver(error)) = &self.outcome {
+        if let Some(Failure::Driver(error)) = self.failure() {
             write!(f, "\n{error}")?;
         }
         self.details().iter().try_for_each(|line| write!(f, "\n  {line}"))
@@ -32,22 +32,22 @@ impl Judgement {
             Outcome::Undefined(_) => "the kernel has a fault, so nothing was judged".into(),
             Outcome::Unfinished(_) => "the reference passed the time limit".into(),
             Outcome::Failed(failure) => failure_text(failure),
+            Outcome::Excused(failure, doubts) => {
+                let why = doubts.first().map_or("", |doubt| &doubt.message);
+                format!("{}, which need not be its fault: {why}", excused_text(failure))
+            }
             Outcome::Judged(verdict) => counts_text(verdict.elements()),
         }
     }
 
-    /// Lines on each buffer's violations and widest range, and on what could not be bounded.
+    /// Lines on each buffer's violations and widest range, and on the doubts.
     pub fn details(&self) -> Vec<String> {
-        let Some(verdict) = self.verdict() else { return Vec::new() };
-        let mut lines: Vec<_> = verdict.buffers.iter().flat_map(|b| self.buffer_lines(b)).collect();
-        lines.extend(verdict.doubts.iter().take(SHOWN_DOUBTS).map(doubt_text));
-        if verdict.doubts.len() > SHOWN_DOUBTS {
-            lines.push(format!("and {} more doubts", verdict.doubts.len() - SHOWN_DOUBTS));
-        }
-        if self.grid.is_none() && verdict.elements().undecided > 0 {
-            lines.push(
-                "doubt: a sequence is decided only if each step has one possible result".into(),
-            );
+        let buffers = self.verdict().into_iter().flat_map(|verdict| &verdict.buffers);
+        let mut lines: Vec<_> = buffers.flat_map(|buffer| self.buffer_lines(buffer)).collect();
+        let doubts = self.doubts();
+        lines.extend(doubts.iter().take(SHOWN_DOUBTS).map(doubt_text));
+        if doubts.len() > SHOWN_DOUBTS {
+            lines.push(format!("and {} more doubts", doubts.len() - SHOWN_DOUBTS));
         }
         lines
     }
@@ -132,6 +132,17 @@ fn failure_text(failure: &Failure) -> String {
             "the device passed the time limit, which need not be its fault; the reference ran for \
              {reference_time:.1?}"
         ),
+    }
+}
+
+fn excused_text(failure: &Failure) -> String {
+    match failure {
+        Failure::Driver(error) if error.kind() == ErrorKind::Build => {
+            "the driver refused the program".into()
+        }
+        Failure::Driver(_) => failure_text(failure),
+        Failure::Faulted(_) => "the device reported a fault".into(),
+        Failure::TimedOut { .. } => "the device passed the time limit".into(),
     }
 }
 

@@ -129,6 +129,40 @@ fn saved_results_may_leave_out_only_what_the_kernel_does_not_change() {
 }
 
 #[test]
+fn no_saved_array_is_ignored() {
+    let scratch = Scratch::new();
+    let (saved, source) =
+        (scratch.path("out.npz"), "kernel void k(global float *p, global float *q) { *q = 1; }");
+    let case = |second: &str| {
+        let keys = format!(
+            "global = [1]; [[arg]]; type = 'float'; len = 4; fill = 0; [[arg]]; type = 'float'; len = 2; {second}"
+        );
+        scratch.case("a.toml", source, &keys)
+    };
+    let alias = "alias = 0; offset = 2";
+    refkern(&["run", &case(alias), "--save", &saved]).exits(0);
+    refkern(&["diff", &case(alias), "--against", &saved]).exits(0);
+    refkern(&["run", &case("fill = 0"), "--save", &saved]).exits(0);
+    refkern(&["diff", &case(alias), "--against", &saved]).exits(2).warns("arg1 is a part of arg0");
+
+    let mut renamed = std::fs::read(&saved).unwrap();
+    while let Some(at) = renamed.windows(8).position(|bytes| bytes == b"arg0.npy") {
+        renamed[at..at + 4].copy_from_slice(b"outs");
+    }
+    let renamed = scratch.write("renamed.npz", renamed);
+    refkern(&["diff", &case("fill = 0"), "--against", &renamed]).exits(2).warns("outs");
+}
+
+#[test]
+fn a_macro_that_cannot_be_asked_for_is_named() {
+    let scratch = Scratch::new();
+    let (case, saved) = case_and_results(&scratch, "1\n#ifdef __clang__\n+ 1\n#endif\n", "2");
+    let [line] = refkern(&["diff", &case, "--against", &saved, "--json"]).exits(3).json();
+    assert!(line["doubts"][0]["message"].as_str().unwrap().contains("__clang__"), "{line}");
+    assert_eq!(line["doubts"][0]["location"]["line"], 3);
+}
+
+#[test]
 fn there_must_be_one_thing_to_judge() {
     refkern(&["diff", "examples/saxpy.toml"]).exits(2).warns("--device");
     refkern(&["diff", "examples/saxpy.toml", "--device", "cpu", "--against", "a.npz"]).exits(2);

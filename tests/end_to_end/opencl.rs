@@ -1,6 +1,6 @@
 //! The command with an OpenCL device, and with none.
 
-use crate::support::{ENDLESS, Ran, Scratch, command, leave_out, opencl_device, refkern};
+use crate::support::{ENDLESS, Ran, Scratch, cases_in, command, leave_out, opencl_device, refkern};
 
 #[test]
 fn all_but_opencl_works_with_no_platform() {
@@ -50,6 +50,30 @@ fn a_device_is_not_blamed_for_the_extensions_that_it_lacks() {
         Some(_) => arithmetic.exits(0),
         None => arithmetic.exits(2).warns("needs cl_khr_fp16"),
     };
+}
+
+#[test]
+fn a_sound_device_is_not_blamed_for_its_own_reading() {
+    let test = "a_sound_device_is_not_blamed_for_its_own_reading";
+    let Some(device) = opencl_device(test) else { return };
+    for case in cases_in("tests/cases/verdict") {
+        let case = case.to_str().unwrap();
+        let [line] = refkern(&["diff", case, "--device", &device, "--json"]).json();
+        let may_be_undecided = !case.contains("macro_");
+        let verdict = &line["verdict"];
+        assert!(verdict == "agrees" || may_be_undecided && verdict == "undecided", "{line}");
+    }
+}
+
+#[test]
+fn a_device_gets_the_bytes_of_the_source() {
+    let Some(device) = opencl_device("a_device_gets_the_bytes_of_the_source") else { return };
+    let scratch = Scratch::new();
+    scratch.write("k.cl", b"kernel void k(global uchar *p) { *p = \"\xe9\"[*p]; }");
+    let keys = "file = 'k.cl'\nglobal = [1]\n[[arg]]\ntype = 'uchar'\ndata = [0]\nexpect = [233]";
+    let case = scratch.write("a.toml", keys);
+    refkern(&["run", &case]).exits(0);
+    refkern(&["run", &case, "--device", &device, "--original"]).exits(0);
 }
 
 #[test]

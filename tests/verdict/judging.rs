@@ -8,6 +8,7 @@ use refkern::{
     case::{Action, Case, Step},
     diff::{Conclusion, Judgement},
     ir::FunctionId,
+    opencl::KernelCode,
 };
 
 use crate::{case, judge};
@@ -61,6 +62,71 @@ fn a_refusal_or_a_crash_violates_unless_the_kernel_is_faulty() {
     }
 }
 
+/// The judgement of a case on a device that refuses to build anything.
+fn refused(case: &Case, change: impl FnOnce(&mut DeviceInfo)) -> Judgement {
+    let mut info = DeviceInfo::new("failing", DeviceKind::Other);
+    change(&mut info);
+    let device = Device::new(Failing(info, Err(Error::new(ErrorKind::Build, "the log"))));
+    judge(|_| {}).device(case, &device).unwrap()
+}
+
+#[track_caller]
+fn assert_undecided(judgement: &Judgement, reason: &str) {
+    assert_eq!(judgement.conclusion(), Conclusion::Undecided, "{judgement}");
+    assert!(judgement.doubts().iter().any(|doubt| doubt.message.contains(reason)), "{judgement}");
+}
+
+#[test]
+fn a_refusal_of_what_is_not_valid_is_undecided() {
+    for (name, reason, line) in [
+        ("invalid_atomic_long", "not portable", Some(2)),
+        ("invalid_float4_increment", "not portable", Some(2)),
+        ("invalid_size_t_param", "not portable", Some(1)),
+        ("invalid_static_local", "not portable", Some(1)),
+        ("invalid_option_O2", "-O2", None),
+        ("invalid_werror", "-Werror", None),
+    ] {
+        let case = Case::read(format!("tests/cases/verdict/{name}.toml")).unwrap();
+        let judgement = refused(&case, |_| {});
+        assert_undecided(&judgement, reason);
+        assert_eq!(judgement.doubts()[0].location.as_ref().map(|place| place.line), line);
+    }
+}
+
+#[test]
+fn wrong_results_prove_nothing_of_what_is_not_valid_unless_code_was_emitted() {
+    let idle: Run = || Ok(Report::default());
+    let device = Device::new(Failing(DeviceInfo::new("idle", DeviceKind::Other), Ok(idle)));
+    let judged = |options: &str, code| {
+        let mut case = one_int("p[0] = 1;");
+        case.options = options.into();
+        judge(|options| options.code = code).device(&case, &device).unwrap()
+    };
+    assert_undecided(&judged("-O2 -w", KernelCode::Original), "-O2");
+    assert_eq!(judged("-O2", KernelCode::Pinned).conclusion(), Conclusion::Violates);
+    assert_eq!(judged("-Werror", KernelCode::Original).conclusion(), Conclusion::Violates);
+}
+
+#[test]
+fn a_device_may_refuse_past_its_limits_and_for_lack_of_resources() {
+    let lacking: Run = || Err(Error::new(ErrorKind::OutOfResources, "the log"));
+    for built in [Ok(lacking), Err(Error::new(ErrorKind::OutOfResources, "the log"))] {
+        assert_undecided(&judged("p[0] = 1;", DAY, built), "resources");
+    }
+    let source = "constant int t[4] = {1};
+        kernel void k(global int *p, constant int *c) { *p = *c + t[*c]; }
+        kernel void other(void) { local int big[64]; big[0] = 1; }";
+    let buffer = "[[arg]]; type = 'int'; data = [0]";
+    let mut case = case(source, &format!("kernel = 'k'; global = [1]; {buffer}; {buffer}"));
+    assert_undecided(&refused(&case, |info| info.max_constant_args = 1), "constant arguments");
+    assert_undecided(&refused(&case, |info| info.max_constant_bytes = 8), "bytes of constants");
+    assert_undecided(&refused(&case, |info| info.max_parameter_bytes = 8), "bytes of parameters");
+    assert_undecided(&refused(&case, |info| info.max_local_bytes = 64), "`other`");
+    case.options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt".into();
+    assert_undecided(&refused(&case, |info| info.single.exact_divide_sqrt = false), "not support");
+    assert_eq!(refused(&case, |_| {}).conclusion(), Conclusion::Violates);
+}
+
 #[test]
 fn a_time_out_violates_only_where_slowness_cannot_explain_it() {
     let stopped: Run = || Ok(Report::new(vec![Finding::new(FindingKind::Timeout, "")], Vec::new()));
@@ -112,7 +178,9 @@ fn a_sequence_is_decided_where_it_has_one_possible_result() {
     let conclusion = |value: &str, result: i32| {
         let mut case = one_int(&format!("p[0] = {value};"));
         case.steps = vec![Step::new(Action::Launch { args: vec![0], range: None }); 2];
-        judge(|_| {}).results(&case, &[(0, &result.to_le_bytes())]).unwrap().conclusion()
+        let judgement = judge(|_| {}).results(&case, &[(0, &result.to_le_bytes())]).unwrap();
+        assert_eq!(judgement.doubts().is_empty(), judgement.elements().undecided == 0);
+        judgement.conclusion()
     };
     assert_eq!(conclusion("p[0] + 3", 6), Conclusion::Agrees);
     assert_eq!(conclusion("p[0] + 3", 3), Conclusion::Violates);

@@ -2,6 +2,7 @@
 
 mod engine;
 mod judging;
+mod macros;
 mod memory;
 mod readings;
 mod sharpness;

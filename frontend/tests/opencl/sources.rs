@@ -3,6 +3,7 @@
 use std::fs;
 
 use refkern_frontend::{Settings, compile, compile_with};
+use refkern_ir::decode_source;
 
 use crate::{accepted, kernel, run};
 
@@ -107,6 +108,22 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
         "#define SUM 1 + \\\n 2 // \u{fffd}\nkernel void k(global uint *out) {\n*out = SUM;\n}\n";
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(accepted(&saved).to_string(), accepted(clean).to_string());
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_reach_literals_unchanged() {
+    let root = tempfile::tempdir().unwrap();
+    fs::write(root.path().join("latin.h"), b"#define HEADER \"\xe9\"").unwrap();
+    let source = b"#include \"latin.h\"
+        constant uchar text[] = HEADER OPTION \"\xff\xf4\x8f\xbb\xa9\";
+        kernel void k(global uint *out) {
+            size_t i = get_global_id(0);
+            out[i] = i < sizeof text ? text[i] : (uchar)'\xa7';
+        }";
+    let name = root.path().join("k.cl").display().to_string();
+    let options = decode_source(b"-DOPTION=\\\"\x80\\\"");
+    let module = compile(&name, &decode_source(source), &options).unwrap();
+    assert_eq!(run(module, &[0; 9]).0, [0xe9, 0x80, 0xff, 0xf4, 0x8f, 0xbb, 0xa9, 0, 0xa7]);
 }
 
 #[test]

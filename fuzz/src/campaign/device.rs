@@ -66,7 +66,7 @@ impl<'a> DeviceSubject<'a> {
         let text = cases.iter().map(|(_, case)| source_of(case)).collect::<Vec<_>>().join("\n");
         let program = match self.build(&cases[0].1, &text) {
             Ok(program) => program,
-            Err(symptom) => return self.try_parts(cases, Outcome::Unconfirmed(symptom, text), run),
+            Err(otherwise) => return self.try_parts(cases, otherwise, run),
         };
         let (mut suspects, mut rest) = (Vec::new(), cases);
         while let Some((seeded @ (seed, case), later)) =
@@ -97,12 +97,23 @@ impl<'a> DeviceSubject<'a> {
     }
 
     /// One program for all the cases, if the device builds it.
-    fn build(&self, first: &Case, text: &str) -> Result<Program, Symptom> {
-        let failed = |details: String| Symptom { kind: FailureKind::Refusal, details };
+    /// Otherwise, what to report if no one kernel proves to be at fault.
+    fn build(&self, first: &Case, text: &str) -> Result<Program, Outcome> {
+        use ErrorKind::{Limit, OutOfMemory, OutOfResources};
+        let refused = |details: String| {
+            Outcome::Unconfirmed(Symptom { kind: FailureKind::Refusal, details }, text.to_owned())
+        };
         let program = compile_for(self.device.info(), "batch.cl", text, &first.options)
-            .map_err(|error| failed(error.to_string()))?;
-        first.build(&program, &self.device).map_err(|error| failed(error.to_string()))?;
-        Ok(program)
+            .map_err(|error| refused(error.to_string()))?;
+        match first.build(&program, &self.device) {
+            Ok(_) => Ok(program),
+            Err(refkern_case::Error::Device { cause, .. })
+                if matches!(cause.kind(), Limit | OutOfMemory | OutOfResources) =>
+            {
+                Err(Outcome::Undecided)
+            }
+            Err(error) => Err(refused(error.to_string())),
+        }
     }
 
     /// Finds the kernel that keeps a program from being built.
@@ -115,7 +126,8 @@ impl<'a> DeviceSubject<'a> {
         for part in cases.chunks(cases.len().div_ceil(PARTS)) {
             is_explained |= self.try_together(part, run)?;
         }
-        if !is_explained && !run.is_over() {
+        // The parts have reported every seed, so only a symptom is left to add.
+        if !is_explained && !run.is_over() && matches!(otherwise, Outcome::Unconfirmed(..)) {
             run.report(cases[0].0, otherwise)?;
         }
         Ok(true)
@@ -143,7 +155,7 @@ impl<'a> DeviceSubject<'a> {
         let judgement = match self.judge.program(case, program, &self.device) {
             Ok(judgement) => judgement,
             Err(diff::Error::Case(refkern_case::Error::Device { cause, .. }))
-                if cause.kind() == ErrorKind::NoDevice =>
+                if matches!(cause.kind(), ErrorKind::NoDevice | ErrorKind::Internal) =>
             {
                 return Err(cause.into());
             }
@@ -155,7 +167,9 @@ impl<'a> DeviceSubject<'a> {
                 Outcome::Failed(Box::new(case.clone()), symptom)
             }
             (None, Conclusion::Agrees) => Outcome::Agreed,
-            (None, _) if judgement.verdict().is_some() => Outcome::Undecided,
+            (None, _) if judgement.verdict().is_some() || judgement.failure().is_some() => {
+                Outcome::Undecided
+            }
             (None, _) => Outcome::Discarded,
         })
     }

@@ -125,7 +125,13 @@ impl Supervisor {
                 (ErrorKind::Hang, format!("the OpenCL driver was still {task} after {limit:?}"))
             }
             (Err(error), _) => {
-                let cause = match process.stop() {
+                let ended = process.stop();
+                if let Ok(ended) = ended
+                    && let Some(own) = status::own_failure(ended, &process.log())
+                {
+                    return Err(own);
+                }
+                let cause = match ended {
                     Ok(status) if error.kind() != io::ErrorKind::Other => status.to_string(),
                     _ => error.to_string(),
                 };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use refkern::{
     case::Number,
-    diff::{Failure, Judgement, Outcome, Spread},
+    diff::{Failure, Judgement, Spread},
     ir::Location,
     oracle::{BufferVerdict, Counts, Doubt, Element},
 };
@@ -14,8 +14,7 @@ use crate::findings;
 
 pub fn line(path: &Path, judgement: &Judgement) -> Value {
     let grid = judgement.grid.filter(|_| judgement.is_local_shared);
-    let verdicts = || judgement.verdict().into_iter();
-    let buffers = verdicts().flat_map(|verdict| &verdict.buffers);
+    let buffers = judgement.verdict().into_iter().flat_map(|verdict| &verdict.buffers);
     let mut line = json!({
         "case": path.to_string_lossy(),
         "verdict": judgement.conclusion().to_string(),
@@ -24,13 +23,13 @@ pub fn line(path: &Path, judgement: &Judgement) -> Value {
         "local": grid.as_ref().map(|grid| &grid.local[..grid.dims as usize]),
         "findings": findings::to_json(judgement.findings()),
         "buffers": buffers.map(|judged| buffer(judgement, judged)).collect::<Value>(),
-        "doubts": verdicts().flat_map(|verdict| &verdict.doubts).map(doubt).collect::<Value>(),
+        "doubts": judgement.doubts().iter().map(doubt).collect::<Value>(),
     });
-    match &judgement.outcome {
-        Outcome::Failed(Failure::Driver(error)) => {
+    match judgement.failure() {
+        Some(Failure::Driver(error)) => {
             (line["error"], line["failure"]) = (error.message().into(), json!(error.kind()));
         }
-        Outcome::Failed(Failure::TimedOut { is_hang: true, .. }) => line["failure"] = "hang".into(),
+        Some(Failure::TimedOut { is_hang: true, .. }) => line["failure"] = "hang".into(),
         _ => {}
     }
     line

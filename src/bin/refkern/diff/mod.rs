@@ -5,8 +5,6 @@ mod json;
 mod report;
 
 use std::{
-    fs::File,
-    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -23,6 +21,7 @@ use refkern::{
 use self::bound::Bound;
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
+    destination::Destination,
     options::{DEVICE_HELP, LaunchFlags, isolated},
     output::{self, Status, print_line},
 };
@@ -68,10 +67,10 @@ pub fn main(args: &Args) -> Result<Status> {
         "--against holds one case's results, not {count} cases'"
     );
     let session = Session::open(args)?;
-    let plot = args.plot.as_deref().map(create).transpose()?;
+    let plot = args.plot.as_deref().map(|path| plot_file(path, args)).transpose()?;
     let mut plotted = Vec::new();
     let status = output::each_case(&args.cases, args.json, |path| {
-        let judgement = session.judge(&Case::read(path)?)?;
+        let judgement = session.judge(&args.launch.read_case(path)?)?;
         match args.json {
             true => print_line(json::line(path, &judgement))?,
             false => report::show(path, &judgement)?,
@@ -82,23 +81,22 @@ pub fn main(args: &Args) -> Result<Status> {
         }
         Ok(status)
     })?;
-    if let (Some(mut file), Some(path)) = (plot, &args.plot) {
+    if let Some(plot) = plot.filter(|_| !plotted.is_empty()) {
         let titled: Vec<_> = plotted.iter().map(|(title, judged)| (&title[..], judged)).collect();
-        file.write_all(diff::plot(&titled).as_bytes()).with_context(|| cannot_write(path))?;
+        plot.write(diff::plot(&titled))?;
     }
     Ok(status)
 }
 
 /// Done first, so that a wrong path does not cost the whole run.
-fn create(path: &Path) -> Result<File> {
-    // It is emptied before the inputs are read, so it must not be one of them.
+fn plot_file(path: &Path, args: &Args) -> Result<Destination> {
     let is_svg = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
     ensure!(is_svg, "--plot: the name {} must end in .svg", path.display());
-    File::create(path).with_context(|| cannot_write(path))
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("--plot: cannot write {}", path.display())
+    let plot = Destination::new("--plot", path)?;
+    plot.spare(&args.against)?;
+    plot.spare(args.like.profile())?;
+    plot.spare_cases(&args.cases, |path| args.launch.read_case(path))?;
+    Ok(plot)
 }
 
 /// What the cases of one command share.
@@ -156,6 +154,7 @@ impl<'a> Session<'a> {
         // A compiler's diagnostics are shown as they are for `run`.
         judgement.map_err(|error| match error {
             diff::Error::Case(error) => error.into(),
+            diff::Error::Runtime(error) => error.into(),
             other => other.into(),
         })
     }
