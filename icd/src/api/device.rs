@@ -16,9 +16,9 @@ pub const QUEUE_FLAGS: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 /// The JIT's vectors have 128 bits.
 const VECTOR_BYTES: u32 = 16;
-/// Neither is limited, so these are merely more than any GPU offers.
-const PARAMETER_BYTES: usize = 32 << 10;
-const CONSTANT_ARGUMENTS: u32 = 4096;
+/// Only a profile limits either, so these are merely more than any GPU offers.
+const PARAMETER_BYTES: u64 = 32 << 10;
+const CONSTANT_ARGUMENTS: u64 = 4096;
 
 pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
     ensure!(device == DEVICE.raw(), CL_INVALID_DEVICE, "{device:?} is not this platform's device");
@@ -88,7 +88,9 @@ fn execution(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             Answer::size(info.preferred_group_multiple as usize)
         }
-        CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(PARAMETER_BYTES),
+        CL_DEVICE_MAX_PARAMETER_SIZE => {
+            Answer::size(info.max_parameter_bytes.min(PARAMETER_BYTES) as usize)
+        }
         CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(QUEUE_FLAGS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(1),
@@ -142,7 +144,9 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(platform.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(largest),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(info.max_constant_bytes.min(largest)),
-        CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(CONSTANT_ARGUMENTS),
+        CL_DEVICE_MAX_CONSTANT_ARGS => {
+            Answer::uint(info.max_constant_args.min(CONSTANT_ARGUMENTS) as u32)
+        }
         CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(CL_GLOBAL),
         CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(info.max_local_bytes),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),

@@ -90,8 +90,9 @@ pub fn device_type(platform: &Platform) -> cl_device_type {
 }
 
 pub fn check_device_type(wanted: cl_device_type) -> Result {
-    let is_valid =
-        wanted == CL_DEVICE_TYPE_ALL || (1..CL_DEVICE_TYPE_CUSTOM << 1).contains(&wanted);
+    // A program that keeps CL_DEVICE_TYPE_ALL in an `int`, as OpenCV does, passes it sign-extended.
+    let is_all = matches!(wanted, CL_DEVICE_TYPE_ALL | cl_device_type::MAX);
+    let is_valid = is_all || (1..CL_DEVICE_TYPE_CUSTOM << 1).contains(&wanted);
     ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is no type of device");
     Ok(())
 }

@@ -29,8 +29,8 @@ pub unsafe extern "C" fn create_with_source(
             // Programs often count the terminator in a length.
             source.extend(bytes.iter().take_while(|&&byte| byte != 0));
         }
-        Ok(Program::new(context, Some(String::from_utf8_lossy(&source).into_owned()), None)
-            .publish())
+        let source = refkern_ir::decode_source(&source).into_owned();
+        Ok(Program::new(context, Some(source), None).publish())
     })
 }
 

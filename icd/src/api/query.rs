@@ -42,7 +42,7 @@ impl Answer {
     }
 
     pub fn text(text: &str) -> Answer {
-        Answer([text.as_bytes(), &[0]].concat())
+        Answer([&*refkern_ir::encode_source(text), &[0]].concat())
     }
 
     pub fn nothing() -> Answer {

@@ -144,3 +144,17 @@ fn what_is_absent_is_reported_and_refused() {
         }
     });
 }
+
+#[test]
+fn every_device_type_may_be_asked_for_sign_extended() {
+    isolated(&[], || {
+        let count = |wanted| {
+            let mut count = 0;
+            (cl!(clGetDeviceIDs(platform(), wanted, 0, null_mut(), &raw mut count)), count)
+        };
+        let context = |wanted| make!(clCreateContextFromType(null(), wanted, None, null_mut()));
+        assert_eq!([u64::MAX, 1 << 40].map(count), [(CL_SUCCESS, 1), (CL_INVALID_DEVICE_TYPE, 0)]);
+        let codes = [u64::MAX, 1 << 40].map(|wanted| context(wanted).err());
+        assert_eq!(codes, [None, Some(CL_INVALID_DEVICE_TYPE)]);
+    });
+}

@@ -163,3 +163,40 @@ fn printf_goes_to_standard_output() {
     });
     assert!(printed.is_none_or(|text| text.contains("item 0\nitem 1\n")));
 }
+
+#[test]
+fn bytes_that_are_not_utf8_reach_a_string_from_the_source_and_the_options() {
+    isolated(&[], || {
+        let host = Host::new();
+        let source = c"constant uchar own[] = \"\xe9\", given[] = GIVEN;
+            kernel void k(global int *p) { p[0] = own[0]; p[1] = given[0]; p[2] = sizeof own; }";
+        let mut text = source.as_ptr();
+        let program = make!(clCreateProgramWithSource(host.context, 1, &raw mut text, null()));
+        let (program, options) = (program.unwrap(), c"-DGIVEN=NAME(\xfc) -DNAME(x)=#x");
+        assert_eq!(
+            info!(u8, clGetProgramInfo(program, CL_PROGRAM_SOURCE)),
+            source.to_bytes_with_nul()
+        );
+        assert_eq!(build(program, options), CL_SUCCESS, "{}", host.log(program));
+        let kept = info!(u8, clGetProgramBuildInfo(program, host.device, CL_PROGRAM_BUILD_OPTIONS));
+        assert_eq!(kept, options.to_bytes_with_nul());
+        let mem = host.empty(0, 12);
+        host.launch(kernel_of(program, &[mem]), 1);
+        assert_eq!(host.read::<i32>(mem, 3), [0xe9, 0xfc, 2]);
+    });
+}
+
+#[test]
+fn what_is_not_portable_is_named_in_the_log_of_a_build_and_of_a_link() {
+    isolated(&[], || {
+        let (host, source) = (Host::new(), "kernel void k(size_t n) {}");
+        let [built, compiled] = [(); 2].map(|()| host.program(source));
+        assert_eq!(build(built, c""), CL_SUCCESS);
+        ok!(clCompileProgram(compiled, 0, null(), null(), 0, null(), null_mut(), None, null_mut()));
+        let linked =
+            make!(clLinkProgram(host.context, 0, null(), null(), 1, &compiled, None, null_mut()));
+        for log in [built, compiled, linked.unwrap()].map(|program| host.log(program)) {
+            assert!(log.contains("not portable"), "{log}");
+        }
+    });
+}

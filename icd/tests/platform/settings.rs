@@ -39,7 +39,7 @@ fn the_device_is_a_cpu() {
 fn it_can_pose_as_a_gpu_with_a_profiles_limits() {
     isolated(&[("REFKERN_AS", "gpu"), ("REFKERN_LIKE", "small.toml")], || {
         let mut small = DeviceInfo::new("small", DeviceKind::Gpu);
-        small.max_group_size = 64;
+        (small.max_group_size, small.max_constant_args, small.max_parameter_bytes) = (64, 8, 1024);
         small.extensions.retain(|name| name != "cl_khr_fp64");
         refkern_like::profile::save(&small, "small.toml").unwrap();
         assert_eq!(
@@ -48,6 +48,11 @@ fn it_can_pose_as_a_gpu_with_a_profiles_limits() {
         );
         let host = Host::new();
         assert_eq!(info!(usize, clGetDeviceInfo(host.device, CL_DEVICE_MAX_WORK_GROUP_SIZE)), [64]);
+        assert_eq!(info!(u32, clGetDeviceInfo(host.device, CL_DEVICE_MAX_CONSTANT_ARGS)), [8]);
+        assert_eq!(
+            info!(usize, clGetDeviceInfo(host.device, CL_DEVICE_MAX_PARAMETER_SIZE)),
+            [1024]
+        );
         assert_eq!(info!(u64, clGetDeviceInfo(host.device, CL_DEVICE_DOUBLE_FP_CONFIG)), [0]);
         let program = host.program("kernel void k(global double *p) { *p += 1; }");
         assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
