@@ -6,7 +6,10 @@ use super::{
     edge::{Notify, counted, destructor, pairs},
     prelude::*,
 };
-use crate::core::memory::{ALIGNMENT, Mem, Origin, Storage};
+use crate::core::{
+    memory::{ALIGNMENT, Mem, Origin, Storage},
+    order::notifier,
+};
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags =
@@ -94,7 +97,7 @@ unsafe fn new_buffer(
             error!(CL_INVALID_BUFFER_SIZE, "{size} bytes overrun the SVM that host_ptr is in")
         })?,
         (Some(host), _) if flags & CL_MEM_USE_HOST_PTR != 0 => {
-            Storage::borrowed(platform, host.cast(), size)?
+            Storage::borrowed(platform, host.cast(), size)
         }
         _ => Storage::copy_of(platform, list("host_ptr", host.cast(), size)?)?,
     };
@@ -204,7 +207,13 @@ pub unsafe extern "C" fn set_destructor(
     user_data: *mut c_void,
 ) -> cl_int {
     status("clSetMemObjectDestructorCallback", || {
-        Mem::lookup(mem)?.destructors.add(destructor(mem, callback, user_data)?);
+        let (owner, callback) = (Mem::lookup(mem)?, destructor(mem, callback, user_data)?);
+        // The context's own callbacks come after those of its buffers.
+        let context = Arc::clone(&owner.context);
+        owner.destructors.add(Box::new(move || {
+            callback();
+            notifier::release(context);
+        }));
         Ok(())
     })
 }

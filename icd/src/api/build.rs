@@ -7,7 +7,10 @@ use super::{
     edge::{Notify, check_callback},
     prelude::*,
 };
-use crate::core::program::{self, Binary, Outcome, Program};
+use crate::core::{
+    order::notifier,
+    program::{self, Binary, Outcome, Program},
+};
 
 /// What a linker may be told besides `-create-library`. None changes a result here.
 const LINK_OPTIONS: [&str; 8] = [
@@ -40,12 +43,17 @@ impl Listener {
     /// Keeps the outcome and tells the program. Gives the errors, if there were any.
     unsafe fn conclude(
         self,
-        program: &Program,
+        program: &Arc<Program>,
         options: &str,
         outcome: Outcome,
     ) -> Option<Diagnostics> {
         let errors = program.record(options, outcome);
-        self.0.inspect(|notify| notify(program.raw(), self.1));
+        if let Some(notify) = self.0 {
+            // The caller may hold a lock that the callback takes, or expect it to have run.
+            let (program, data) = (Arc::clone(program), UserData::new(self.1));
+            notifier::post(Box::new(move || notify(program.raw(), data.get())));
+            notifier::catch_up();
+        }
         errors
     }
 }

@@ -13,7 +13,7 @@ use crate::core::error::{Blame, Error};
 /// Does the work of the function `call`. No panic gets out, and a refusal is told.
 fn attempt<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
     let tell = |error: &Error| match (Platform::get(), error.blame) {
-        (Ok(platform), Blame::Program) => platform.reporter.refusal(call, error),
+        (Ok(platform), Blame::Program | Blame::Kernel) => platform.reporter.refusal(call, error),
         (Ok(platform), Blame::Platform) => {
             platform.reporter.trouble(format!("{call}: {}", error.reason))
         }
@@ -65,7 +65,11 @@ pub unsafe fn must_agree<'a, T>(name: &str, start: *const T, len: cl_uint) -> Re
 
 /// A string; null is empty.
 pub unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
-    if start.is_null() { "".into() } else { CStr::from_ptr(start).to_string_lossy() }
+    if start.is_null() {
+        "".into()
+    } else {
+        refkern_ir::decode_source(CStr::from_ptr(start).to_bytes())
+    }
 }
 
 /// Names and values in turn, with the zero that ends them; null is no list at all.
@@ -139,7 +143,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        core::order::Request,
+        core::order::{Manner, Request},
         record::{News, Record},
     };
 
@@ -153,7 +157,8 @@ mod tests {
         let context = Context::new(Vec::new())?;
         let (queue, gate) = (Queue::new(context.clone(), 0, Vec::new()), Event::user(&context));
         let (call, command_type) = ("clEnqueueTask", CL_COMMAND_TASK);
-        let request = Request { queue, call, command_type, after: vec![gate.clone()] };
+        let (after, manner) = (vec![gate.clone()], Manner::NonBlocking);
+        let request = Request { queue, call, command_type, after, manner };
         let event = request.submit(|_| panic!("in a command"))?;
         gate.settle(CL_COMPLETE)?;
         assert_eq!(event.poll(), CL_OUT_OF_RESOURCES);

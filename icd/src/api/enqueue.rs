@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::core::{
     memory::{Mem, Storage},
-    order::{Request, Turn},
+    order::{Manner, Request, Turn},
 };
 
 /// The last three parameters: the wait list's length, the list, and where the event is wanted.
@@ -15,7 +15,7 @@ pub struct Enqueue {
     pub queue: Arc<Queue>,
     call: &'static str,
     events: Events,
-    is_blocking: bool,
+    manner: Manner,
     used: Vec<Arc<Storage>>,
 }
 
@@ -35,7 +35,7 @@ impl Enqueue {
             queue: Queue::lookup(queue)?,
             call,
             events,
-            is_blocking: false,
+            manner: Manner::NonBlocking,
             used: Vec::new(),
         })
     }
@@ -51,7 +51,13 @@ impl Enqueue {
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Enqueue {
-        Enqueue { is_blocking: blocking != CL_FALSE, ..self }
+        let manner = if blocking == CL_FALSE { Manner::NonBlocking } else { Manner::Blocking };
+        Enqueue { manner, ..self }
+    }
+
+    /// For a command whose work calls a function of the program's.
+    pub fn calling_back(self) -> Enqueue {
+        Enqueue { manner: Manner::CallsBack, ..self }
     }
 
     /// Names the SVM and USM that the command may use, so that a blocking free waits for it.
@@ -79,10 +85,11 @@ impl Enqueue {
         command_type: cl_command_type,
         work: impl FnOnce(&mut Turn<'_>) -> Result + Send + 'static,
     ) -> Result {
-        let (after, call) = (self.wait_list()?, self.call);
-        let event = Request { queue: self.queue, call, command_type, after }.submit(work)?;
+        let (after, call, manner) = (self.wait_list()?, self.call, self.manner);
+        let event =
+            Request { queue: self.queue, call, command_type, after, manner }.submit(work)?;
         self.used.iter().for_each(|storage| storage.users.add(&event));
-        if self.is_blocking {
+        if manner == Manner::Blocking {
             Event::wait_for(std::slice::from_ref(&event))?;
         }
         if !self.events.2.is_null() {

@@ -6,25 +6,30 @@ use super::{
     prelude::*,
     transfer::{check_host_access, part},
 };
-use crate::core::memory::{Area, Mapping};
+use crate::core::memory::{Area, Mapping, Mem};
 
 /// What `flags` ask for. No flags at all promise nothing, so the host may write.
 pub fn mapping(area: Area, flags: cl_map_flags) -> Result<Mapping> {
     let is_valid = flags <= CL_MAP_READ | CL_MAP_WRITE || flags == CL_MAP_WRITE_INVALIDATE_REGION;
     ensure!(is_valid, CL_INVALID_VALUE, "{flags:#x} are not a mapping's flags");
     ensure!(area.len() > 0, CL_INVALID_VALUE, "the size to map is 0");
-    Ok(Mapping { area, writes: flags != CL_MAP_READ })
+    let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    Ok(Mapping { area, writes: flags != CL_MAP_READ, discards })
 }
 
-/// Submits a map command, and lists it among those that are `open`.
+/// Submits a map command, and lists it among those that are `open`. SVM has no `owner`.
 pub fn submit_map(
     command: Enqueue,
     command_type: cl_command_type,
     open: &Mutex<Vec<Mapping>>,
     mapping: Mapping,
+    owner: Option<Arc<Mem>>,
 ) -> Result {
     let listed = mapping.clone();
-    command.submit(command_type, move |turn| mapping.open(turn))?;
+    command.submit(command_type, move |turn| {
+        owner.iter().for_each(|owner| owner.note_use(turn));
+        mapping.open(turn)
+    })?;
     lock(open).push(listed);
     Ok(())
 }
@@ -62,7 +67,7 @@ pub unsafe extern "C" fn map(
         let mapping = mapping(part(&mem, offset, size)?, flags)?;
         check_host_access(&mem, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
         let pointer = mapping.area.pointer();
-        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping)?;
+        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping, Some(Arc::clone(&mem)))?;
         Ok(pointer)
     })
 }
@@ -76,7 +81,11 @@ pub unsafe extern "C" fn unmap(
     event: *mut cl_event,
 ) -> cl_int {
     enqueue("clEnqueueUnmapMemObject", queue, Events(count, after, event), |command| {
-        let mapping = take_mapping(&command, &command.buffer(buffer)?.mappings, pointer)?;
-        command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |turn| mapping.close(turn))
+        let mem = command.buffer(buffer)?;
+        let mapping = take_mapping(&command, &mem.mappings, pointer)?;
+        command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |turn| {
+            mem.note_use(turn);
+            mapping.close(turn)
+        })
     })
 }

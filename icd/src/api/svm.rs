@@ -6,11 +6,11 @@ use super::{
     buffer::{KERNEL_ACCESS, check_flags, check_size},
     map::{mapping, submit_map, take_mapping},
     prelude::*,
-    transfer::{check_migration_flags, pattern, submit_copy},
+    transfer::{pattern, submit_copy, submit_migration},
 };
 use crate::core::{
     memory::{
-        ALIGNMENT, Access, Area, HostBytes, Shared, SharedKind, Side, Transfer,
+        ALIGNMENT, Area, Command, Footprint, HostBytes, Rows, Shared, SharedKind, Side, Transfer,
         is_past_an_allocation, was_freed,
     },
     order::Turn,
@@ -102,8 +102,8 @@ pub unsafe fn submit_fill(
 }
 
 /// `clSVMFree` has no status, so a wrong pointer can only be a finding.
-fn free_or_report(context: &Context, address: u64) {
-    if address != 0 && !context.shared.free(address) && context.platform.settings.checked {
+fn check_freed(context: &Context, address: u64, is_freed: bool) {
+    if address != 0 && !is_freed && context.platform.settings.checked {
         let topic = "the host frees a pointer that is not the start of live SVM".to_owned();
         context.platform.reporter.mistake(FindingKind::HostMisuse, None, topic, "");
     }
@@ -111,11 +111,11 @@ fn free_or_report(context: &Context, address: u64) {
 
 /// Freeing conflicts with other commands as a write of every byte would.
 fn free_in_turn(turn: &Turn<'_>, address: u64) {
-    if let Some(shared) = turn.context.shared.find(address) {
-        let whole = Access { addresses: shared.area.addresses.clone(), writes: true };
-        shared.area.storage.check_order(turn, None, &[whole]);
+    if let Some(shared) = turn.context.shared.find(address).filter(|_| turn.is_checked()) {
+        let whole = Footprint::of_rows(&Rows::one(&shared.area.addresses), true);
+        shared.area.storage.history.check(turn, &Command::Call(turn.call), whole);
     }
-    free_or_report(turn.context, address);
+    check_freed(turn.context, address, turn.context.shared.free(address));
 }
 
 pub unsafe extern "C" fn allocate(
@@ -137,8 +137,11 @@ pub unsafe extern "C" fn allocate(
 }
 
 pub extern "C" fn free(context: cl_context, pointer: *mut c_void) {
-    status("clSVMFree", || {
-        Context::lookup(context).map(|own| free_or_report(&own, address(pointer)))
+    let call = "clSVMFree";
+    status(call, || {
+        let (context, address) = (Context::lookup(context)?, address(pointer));
+        check_freed(&context, address, context.shared.free_now(context.platform, call, address));
+        Ok(())
     });
 }
 
@@ -156,10 +159,12 @@ pub unsafe extern "C" fn enqueue_free(
         let pointers = must_agree("svm_pointers", pointers, pointer_count)?;
         let pointers: Vec<UserData> = pointers.iter().copied().map(UserData::new).collect();
         let (queue, user_data) = (UserData::new(queue), UserData::new(user_data));
+        let command = if function.is_some() { command.calling_back() } else { command };
         command.submit(CL_COMMAND_SVM_FREE, move |turn| {
             let mut pointers: Vec<_> = pointers.into_iter().map(UserData::get).collect();
             match function {
                 Some(free) => {
+                    turn.clock.note_awaited_before(turn.tick);
                     free(queue.get(), pointer_count, pointers.as_mut_ptr(), user_data.get())
                 }
                 None => pointers.iter().for_each(|&at| free_in_turn(turn, address(at))),
@@ -215,7 +220,7 @@ pub unsafe extern "C" fn map(
         let mapping = mapping(bytes_in(&shared, pointer, size)?, flags)?;
         match shared.kind {
             SharedKind::CoarseSvm => {
-                submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping)
+                submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping, None)
             }
             _ => command.submit_idle(CL_COMMAND_SVM_MAP),
         }
@@ -250,13 +255,17 @@ pub unsafe extern "C" fn migrate(
     event: *mut cl_event,
 ) -> cl_int {
     enqueue("clEnqueueSVMMigrateMem", queue, Events(count, after, event), |command| {
+        let mut sides = Vec::new();
         for (index, &pointer) in
             list("svm_pointers", pointers, pointer_count as usize)?.iter().enumerate()
         {
             let size = if sizes.is_null() { 0 } else { sizes.add(index).read_unaligned() };
-            bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
+            let shared = allocation(command.context(), pointer)?;
+            // With no size, the whole of the allocation that holds the pointer is meant.
+            let area =
+                if size == 0 { shared.area.clone() } else { bytes_in(&shared, pointer, size)? };
+            sides.push(Side::Shared(area));
         }
-        check_migration_flags(flags)?;
-        command.submit_idle(CL_COMMAND_SVM_MIGRATE_MEM)
+        submit_migration(command, CL_COMMAND_SVM_MIGRATE_MEM, flags, sides)
     })
 }

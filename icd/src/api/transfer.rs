@@ -63,10 +63,21 @@ pub unsafe fn pattern(
     Ok(list("pattern", bytes.cast(), len)?.to_vec())
 }
 
-pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result {
+/// Host and device share their memory, so nothing moves; but the contents may be given up.
+pub fn submit_migration(
+    command: Enqueue,
+    command_type: cl_command_type,
+    flags: cl_mem_migration_flags,
+    sides: Vec<Side>,
+) -> Result {
     let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
     ensure!(flags & !known == 0, CL_INVALID_VALUE, "{flags:#x} are not a migration's flags");
-    Ok(())
+    if flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0 {
+        return command.submit_idle(command_type);
+    }
+    let shared = sides.iter().filter(|side| matches!(side, Side::Shared(_)));
+    let command = command.using(shared.filter_map(Side::storage));
+    command.submit(command_type, move |turn| sides.iter().try_for_each(|side| side.give_up(turn)))
 }
 
 pub unsafe extern "C" fn read(
@@ -146,7 +157,6 @@ pub unsafe extern "C" fn fill(
     })
 }
 
-/// Host and device share their memory, so nothing moves.
 pub unsafe extern "C" fn migrate(
     queue: cl_command_queue,
     buffer_count: cl_uint,
@@ -157,10 +167,9 @@ pub unsafe extern "C" fn migrate(
     event: *mut cl_event,
 ) -> cl_int {
     enqueue("clEnqueueMigrateMemObjects", queue, Events(count, after, event), |command| {
-        for &buffer in list("mem_objects", buffers, buffer_count as usize)? {
-            command.buffer(buffer)?;
-        }
-        check_migration_flags(flags)?;
-        command.submit_idle(CL_COMMAND_MIGRATE_MEM_OBJECTS)
+        let whole = |&buffer| command.buffer(buffer).map(|mem| Side::Buffer(mem.area.clone(), mem));
+        let buffers = list("mem_objects", buffers, buffer_count as usize)?;
+        let sides = buffers.iter().map(whole).collect::<Result<_>>()?;
+        submit_migration(command, CL_COMMAND_MIGRATE_MEM_OBJECTS, flags, sides)
     })
 }

@@ -7,9 +7,9 @@ use super::{
     platform::DEVICE,
     prelude::*,
     svm::{address, allocation, bytes_in, check_alignment, submit_fill, submit_memcpy},
-    transfer::check_migration_flags,
+    transfer::submit_migration,
 };
-use crate::core::memory::SharedKind;
+use crate::core::memory::{SharedKind, Side};
 
 unsafe fn allocate(
     context: cl_context,
@@ -77,23 +77,27 @@ pub unsafe extern "C" fn allocate_shared(
     })
 }
 
-fn release(context: cl_context, pointer: *mut c_void) -> Result {
-    let is_freed = Context::lookup(context)?.shared.free(address(pointer)) || pointer.is_null();
+fn release(call: &'static str, context: cl_context, pointer: *mut c_void) -> Result {
+    let context = Context::lookup(context)?;
+    let is_freed =
+        context.shared.free_now(context.platform, call, address(pointer)) || pointer.is_null();
     ensure!(is_freed, CL_INVALID_VALUE, "{pointer:?} is not the start of a live allocation");
     Ok(())
 }
 
 pub extern "C" fn free(context: cl_context, pointer: *mut c_void) -> cl_int {
-    status("clMemFreeINTEL", || release(context, pointer))
+    let call = "clMemFreeINTEL";
+    status(call, || release(call, context, pointer))
 }
 
 pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl_int {
-    status("clMemBlockingFreeINTEL", || {
+    let call = "clMemBlockingFreeINTEL";
+    status(call, || {
         let found = Context::lookup(context)?.shared.find(address(pointer));
         if let Some(shared) = found.filter(|shared| shared.area.pointer() == pointer) {
             shared.area.storage.users.wait();
         }
-        release(context, pointer)
+        release(call, context, pointer)
     })
 }
 
@@ -186,9 +190,8 @@ pub unsafe extern "C" fn migrate(
     event: *mut cl_event,
 ) -> cl_int {
     enqueue("clEnqueueMigrateMemINTEL", queue, Events(count, after, event), |command| {
-        bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
-        check_migration_flags(flags)?;
-        command.submit_idle(CL_COMMAND_MIGRATEMEM_INTEL)
+        let area = bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
+        submit_migration(command, CL_COMMAND_MIGRATEMEM_INTEL, flags, vec![Side::Shared(area)])
     })
 }
 

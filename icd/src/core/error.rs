@@ -16,9 +16,11 @@ pub struct Error {
 }
 
 /// Whose doing an error is, which decides how it is told.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blame {
     Program,
+    /// A kernel's fault, which has been reported as a finding.
+    Kernel,
     /// The program only asked whether the device knows something.
     Nobody,
     Platform,
@@ -70,7 +72,7 @@ impl From<refkern_runtime::Error> for Error {
             ErrorKind::OutOfMemory => error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"),
             ErrorKind::Overlap => error!(CL_MEM_COPY_OVERLAP, "{cause}"),
             ErrorKind::Overrun | ErrorKind::Pitch => error!(CL_INVALID_VALUE, "{cause}"),
-            ErrorKind::Crash => Error::bug(cause),
+            ErrorKind::Crash | ErrorKind::Internal => Error::bug(cause),
             _ => error!(CL_OUT_OF_RESOURCES, "{cause}"),
         }
     }

@@ -17,6 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{
     error::{Error, Result},
     lock,
+    order::notifier,
 };
 use crate::api::DISPATCH;
 
@@ -124,7 +125,7 @@ pub trait Object: Sized + Send + Sync + 'static {
         let last = entry.retained.take_if(|_| entry.references == 0);
         // Its handle takes this lock as it goes.
         drop(slots);
-        drop(last);
+        notifier::release(last);
         Ok(())
     }
 }

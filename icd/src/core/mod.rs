@@ -24,7 +24,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Callbacks that run, latest first, when they are dropped.
+/// Callbacks that are called, latest first, when they are dropped.
 #[derive(Default)]
 pub struct Destructors(Mutex<Vec<Callback>>);
 
@@ -32,10 +32,14 @@ impl Destructors {
     pub fn add(&self, callback: Callback) {
         lock(&self.0).push(callback);
     }
+
+    pub fn is_empty(&self) -> bool {
+        lock(&self.0).is_empty()
+    }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        lock(&self.0).drain(..).rev().for_each(|callback| callback());
+        lock(&self.0).drain(..).rev().for_each(order::notifier::call_destructor);
     }
 }

@@ -131,6 +131,61 @@ fn a_free_that_does_not_follow_a_launch() {
 }
 
 #[test]
+fn a_free_before_the_host_has_waited() {
+    isolated(&[], || {
+        let host @ Host { context, device, .. } = Host::new();
+        let free_both =
+            |both: [_; 2]| both.into_iter().for_each(|svm| cl!(clSVMFree(context, svm)));
+        let source = "kernel void k(global int *p, global int *q, int uses) { if (uses) *p = *q; }";
+        let kernel = host.kernel(source, &[]);
+        let launch = |uses: i32| {
+            let [p, q] = [(); 2].map(|()| host.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, 1));
+            ok!(clSetKernelArgSVMPointer(kernel, 0, p));
+            ok!(clSetKernelArgSVMPointer(kernel, 1, q));
+            set_arg(kernel, 2, uses);
+            host.launch(kernel, 1);
+            [p, q]
+        };
+        // One launch touches neither allocation, and the other has been waited for.
+        free_both(launch(0));
+        let awaited = launch(1);
+        host.finish();
+        free_both(awaited);
+        assert_findings(&[]);
+        free_both(launch(1));
+        assert_findings(&[
+            "clSVMFree frees memory that a launch of `k` writes",
+            "clSVMFree frees memory that a launch of `k` reads",
+        ]);
+
+        let allocate = extension!(c"clDeviceMemAllocINTEL", clDeviceMemAllocINTEL_t);
+        let free_usm = extension!(c"clMemFreeINTEL", clMemFreeINTEL_t);
+        let usm = call!(allocate(context, device, null(), 4, 0, null_mut()));
+        host.start_copy(usm, host_memory(&[1]), 1);
+        assert_eq!(call!(free_usm(context, usm)), CL_SUCCESS);
+        assert_findings(&["clMemFreeINTEL frees memory that clEnqueueSVMMemcpy writes"]);
+    });
+}
+
+#[test]
+fn a_free_of_what_a_stored_pointer_leads_to() {
+    isolated(&[], || {
+        let host = Host::new();
+        let [list, near, far] = [(); 3].map(|()| host.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, 2));
+        ints(list, 2).copy_from_slice(bytemuck::cast_slice(&[near.addr()]));
+        let kernel = host.kernel("kernel void k(global ulong *p) { *(global int *)*p = 1; }", &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, list));
+        let listed = [near, far];
+        ok!(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 16, listed.as_ptr().cast()));
+        host.launch(kernel, 1);
+        cl!(clSVMFree(host.context, far));
+        assert_findings(&[]);
+        cl!(clSVMFree(host.context, near));
+        assert_findings(&["clSVMFree frees memory that a launch of `k` writes"]);
+    });
+}
+
+#[test]
 fn a_buffer_command_knows_svm_for_what_it_is() {
     isolated(&[], || {
         let host = Host::new();

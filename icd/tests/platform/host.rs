@@ -8,6 +8,7 @@ use std::{
     process::Command,
     sync::Mutex,
     thread,
+    time::{Duration, Instant},
 };
 
 use bytemuck::Pod;
@@ -117,6 +118,16 @@ pub fn assert_findings(expected: &[&str]) {
     assert!(fits && found.len() == expected.len(), "found {found:#?}, not {expected:#?}");
 }
 
+/// Waits for something that another thread will bring about.
+#[track_caller]
+pub fn eventually(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
 pub fn string(bytes: Vec<u8>) -> String {
     CString::from_vec_with_nul(bytes).unwrap().into_string().unwrap()
 }
@@ -178,6 +189,58 @@ impl Host {
         let (size, to) = (size_of_val(&data[..]), data.as_mut_ptr().cast());
         ok!(clEnqueueReadBuffer(self.queue, buffer, CL_TRUE, 0, size, to, 0, null(), null_mut()));
         data
+    }
+
+    /// A buffer that is the host's own `len` `int`s.
+    pub fn over(&self, start: *mut c_void, len: usize) -> cl_mem {
+        make!(clCreateBuffer(self.context, CL_MEM_USE_HOST_PTR, 4 * len, start)).unwrap()
+    }
+
+    pub fn svm(&self, flags: cl_svm_mem_flags, len: usize) -> *mut c_void {
+        cl!(clSVMAlloc(self.context, flags, 4 * len, 0))
+    }
+
+    pub fn finish(&self) {
+        ok!(clFinish(self.queue));
+    }
+
+    /// Reads `len` `int`s, without waiting.
+    pub fn start_read(&self, buffer: cl_mem, to: *mut c_void, len: usize) -> cl_event {
+        let (mut event, size) = (null_mut(), 4 * len);
+        ok!(clEnqueueReadBuffer(
+            self.queue,
+            buffer,
+            CL_FALSE,
+            0,
+            size,
+            to,
+            0,
+            null(),
+            &raw mut event
+        ));
+        event
+    }
+
+    /// Writes `len` `int`s, without waiting.
+    pub fn start_write(&self, buffer: cl_mem, from: *mut c_void, len: usize) -> cl_event {
+        let (mut event, size) = (null_mut(), 4 * len);
+        ok!(clEnqueueWriteBuffer(
+            self.queue,
+            buffer,
+            CL_FALSE,
+            0,
+            size,
+            from,
+            0,
+            null(),
+            &raw mut event
+        ));
+        event
+    }
+
+    /// Copies `len` `int`s from one pointer to another, without waiting.
+    pub fn start_copy(&self, to: *mut c_void, from: *mut c_void, len: usize) {
+        ok!(clEnqueueSVMMemcpy(self.queue, CL_FALSE, to, from, 4 * len, 0, null(), null_mut()));
     }
 
     /// Sets some `int`s, without waiting.
@@ -305,6 +368,12 @@ pub fn ints<'a>(pointer: *mut c_void, len: usize) -> &'a mut [i32] {
     unsafe { std::slice::from_raw_parts_mut(pointer.cast(), len) }
 }
 
+/// Host memory that lasts, for commands to use behind the compiler's back.
+pub fn host_memory(values: &[i32]) -> *mut c_void {
+    values.to_vec().leak().as_mut_ptr().cast()
+}
+
+pub const ONES: &str = "kernel void k(global int *p) { p[get_global_id(0)] = 1; }";
 pub const INCREMENT: &str = "kernel void k(global int *p) { p[get_global_id(0)] += 1; }";
 pub const COPY: &str = "kernel void k(global int *to, global int *from) {
     to[get_global_id(0)] = from[get_global_id(0)];

@@ -4,12 +4,17 @@
 mod host;
 
 mod abuse;
+mod callbacks;
 mod capture;
 mod codes;
+mod conflicts;
 mod events;
 mod freeing;
+mod given_up;
+mod host_pointers;
 mod memory;
 mod mistakes;
 mod programs;
 mod settings;
 mod surroundings;
+mod waiting;

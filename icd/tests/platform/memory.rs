@@ -2,6 +2,8 @@
 
 use std::{ffi::c_void, sync::Mutex};
 
+use refkern_icd::record::News;
+
 use crate::host::*;
 
 #[test]
@@ -120,6 +122,7 @@ fn a_host_pointer_is_used_in_place_until_the_last_command_ends() {
         assert!(CALLS.lock().unwrap().is_empty());
         ok!(clSetUserEventStatus(gate, CL_COMPLETE));
         ok!(clFinish(host.queue));
+        eventually(|| CALLS.lock().unwrap().len() == 3);
         assert_eq!(*CALLS.lock().unwrap(), [2, 1, 0]);
         assert_eq!(ints(at, 64), [[5; 32], [6; 32]].concat());
         assert_findings(&[]);
@@ -201,6 +204,38 @@ fn a_kernel_follows_the_addresses_of_buffers() {
         ok!(clReleaseMemObject(last));
         host.launch(kernel, 1);
         assert_findings(&["use-after-free"; 2]);
+    });
+}
+
+#[test]
+fn failing_to_allocate_is_an_error_code() {
+    isolated(&[("REFKERN_THREADS", "1")], || {
+        const SIZE: usize = 256 << 20;
+        let host = Host::new();
+        let (small, large) = (host.buffer(0, &[1]), host.empty(0, SIZE));
+        let (kernel, to) = (host.kernel(INCREMENT, &[small]), host_memory(&[0]));
+        let (mut whole, filled) = (vec![1u8; SIZE], host.empty(0, SIZE));
+        host.fill(filled, 0..1, 0, &[]);
+        host.launch(kernel, 1);
+        let status = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: u64 = status.split(' ').next().unwrap().parse().unwrap();
+        let (sysconf, setrlimit) = (libc::sysconf, libc::setrlimit);
+        let room = pages * call!(sysconf(libc::_SC_PAGESIZE)) as u64 + SIZE as u64 / 4;
+        let limit = libc::rlimit { rlim_cur: room, rlim_max: room };
+        assert_eq!(call!(setrlimit(libc::RLIMIT_AS, &limit)), 0);
+
+        let failure = Err(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        assert_eq!(make!(clCreateBuffer(host.context, 0, SIZE, null_mut())), failure);
+        assert!(host.svm(0, SIZE / 4).is_null());
+        // The launch needs a shadow of the unwritten bytes.
+        set_arg(kernel, 0, large);
+        assert_eq!(host.try_launch(kernel, 1, &[]), failure);
+        // There is no room to hold these bytes back, so they arrive at once.
+        host.start_read(filled, whole.as_mut_ptr().cast(), SIZE / 4);
+        host.start_read(small, to, 1);
+        host.finish();
+        assert_eq!((whole[0], whole[SIZE - 1], ints(to, 1)[0]), (0, 0, 2));
+        assert!(news().iter().any(|news| matches!(news, News::Unchecked { .. })));
     });
 }
 

@@ -39,7 +39,12 @@ fn an_overrun_of_a_sub_buffer_inside_its_parent() {
         assert_findings(&[]);
         (0..3).for_each(|_| _ = host.launch(kernel, 33));
         assert_findings(&["out-of-bounds in kernel `k`: 4-byte write at byte 128"]);
-        assert_eq!(host.read::<i32>(whole, 96), [[0; 32], [1; 32], [0; 32]].concat());
+        // The store is carried out, and conflicts as any other does.
+        let other = host.with_queue(0);
+        other.fill(whole, 65..96, 0, &[]);
+        assert_findings(&[]);
+        assert_eq!(other.read::<i32>(whole, 96), [&[0; 32][..], &[1; 33], &[0; 31]].concat());
+        assert_findings(&["reads memory that a launch of `k` writes"]);
     });
 }
 
@@ -60,6 +65,20 @@ fn access_flags_ignored() {
         assert_findings(&["host-misuse in kernel `k`: the kernel reads `to`"]);
         host.launch(host.kernel(COPY, &[input, output]), 1);
         assert_findings(&["const-write", "the kernel reads `from`"]);
+    });
+}
+
+#[test]
+fn a_store_to_a_read_only_buffer_is_carried_out_and_the_next_kernel_is_innocent() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (input, output) = (host.empty(CL_MEM_READ_ONLY, 4), host.buffer(0, &[0]));
+        host.launch(host.kernel(ONES, &[input]), 1);
+        assert_findings(&["const-write"]);
+        let source = "kernel void k(global int *from, global int *to) { *to = *from ? 7 : -1; }";
+        host.launch(host.kernel(source, &[input, output]), 1);
+        assert_eq!(host.read::<i32>(output, 1), [7]);
+        assert_findings(&[]);
     });
 }
 

@@ -1,26 +1,32 @@
 //! Launching a kernel, and reporting what it did.
 
 mod capture;
+mod checks;
 mod inputs;
+mod replay;
 mod to_case;
 
 use std::{
     io::{self, Write},
+    mem,
+    ptr::NonNull,
     sync::{Arc, Weak},
 };
 
 pub use capture::Capture;
+use checks::Checks;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
-use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch, backend::IeeeMode};
+use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, NdRange, backend::IeeeMode};
+pub use replay::Replay;
 
 use super::{
-    error::{Result, ensure, refuse},
+    error::{Blame, Error, Result, ensure, error, refuse},
     kernel::{Kernel, Value},
     lock,
     memory::{Area, Mem, Shared, Storage},
     order::Turn,
     platform::Platform,
-    program::Entry,
+    program::{Entry, Use},
 };
 
 /// The sizes of a launch, as the program gave them.
@@ -59,24 +65,40 @@ struct Pointer {
     area: Area,
     address: u64,
     flags: cl_mem_flags,
+    /// Known only in checked mode.
+    usage: Use,
+    /// Its own allocation, where `area` is in one that joins several.
+    joined_from: Option<Arc<Storage>>,
     /// Kept, so that its destructor callbacks wait for the launch.
     owner: Option<Arc<Mem>>,
 }
 
 impl Pointer {
+    fn new(area: Area, flags: cl_mem_flags, owner: Option<Arc<Mem>>) -> Pointer {
+        let (address, usage) = (area.addresses.start, Use::default());
+        Pointer { area, address, flags, usage, joined_from: None, owner }
+    }
+
     fn to_buffer(mem: Arc<Mem>) -> Pointer {
-        let (area, flags) = (mem.area.clone(), mem.flags);
-        Pointer { address: area.addresses.start, area, flags, owner: Some(mem) }
+        Pointer::new(mem.area.clone(), mem.flags, Some(mem))
     }
 
     fn to_shared(shared: &Shared, address: u64) -> Pointer {
-        Pointer { area: shared.area.clone(), address, flags: shared.access_flags(), owner: None }
+        Pointer { address, ..Pointer::new(shared.area.clone(), shared.access_flags(), None) }
     }
 
     /// A pointer that is not null, and through which every access is out of bounds.
     fn to_nothing(platform: &Platform) -> Result<Pointer> {
-        let area = Storage::tracked(platform, 0)?;
-        Ok(Pointer { address: area.addresses.start, area, flags: 0, owner: None })
+        Ok(Pointer::new(Storage::tracked(platform, 0)?, 0, None))
+    }
+
+    /// The allocation that the program made.
+    fn home(&self) -> &Arc<Storage> {
+        self.joined_from.as_ref().unwrap_or(&self.area.storage)
+    }
+
+    fn is_used(&self) -> bool {
+        self.usage.reads || self.usage.writes
     }
 
     fn buffer(&self) -> Result<Buffer<u8>> {
@@ -141,21 +163,37 @@ impl Launch {
         }
         let reached =
             reached.iter().map(|s| Pointer::to_shared(s, s.area.addresses.start)).collect();
-        Ok(Launch { entry, sizes, args, reached })
+        let mut launch = Launch { entry, sizes, args, reached };
+        launch.join_host_memory(platform);
+        if platform.settings.checked {
+            launch.note_usage();
+        }
+        Ok(launch)
+    }
+
+    fn note_usage(&mut self) {
+        let usage = self.entry.usage();
+        for (index, arg) in self.args.iter_mut().enumerate() {
+            if let Bound::Pointer(pointer) = arg {
+                pointer.usage = usage.of_param(index);
+            }
+        }
+        self.reached.iter_mut().for_each(|pointer| pointer.usage = usage.of_reached());
     }
 
     pub fn run(&self, turn: &mut Turn<'_>) -> Result {
         let (platform, name) = (turn.context.platform, &self.entry.info.name);
         // The kernel is compiled here, and may be written out.
         let _mode = IeeeMode::enter();
-        self.given().for_each(|pointer| pointer.area.storage.check_live(turn, Some(name)));
-        let traced = self.traced(turn);
-        let (args, options) = self.lower(platform, &traced)?;
+        self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));
+        let checks = Checks::before(self, turn)?;
+        let (args, options) = self.lower(platform, &checks)?;
         let snapshot = platform.capture.as_ref().and_then(|capture| capture.before(self, platform));
         let kernel = self.entry.compiled(platform)?;
         let event = platform.runner.launch_with(kernel, self.sizes.range(), &args, &options)?;
         let report = event.wait()?;
-        turn.started = event.timing().map_or(turn.started, |timing| timing.started);
+        let timing = event.timing();
+        turn.started = timing.map_or(turn.started, |timing| timing.started);
 
         if !report.output.is_empty() {
             // As with C's `printf`, a closed output is no fault of the kernel's.
@@ -166,9 +204,11 @@ impl Launch {
             report.findings.iter().filter(|finding| platform.reporter.finding(finding, name));
         let has_news = news.count() > 0;
         snapshot.inspect(|snapshot| snapshot.after(has_news, platform));
-        traced.iter().for_each(|storage| self.check(turn, storage, &report.touches));
-        let has_ended = report.findings.iter().all(|finding| finding.kind != FindingKind::Timeout);
-        ensure!(has_ended, CL_OUT_OF_RESOURCES, "kernel `{name}` was stopped at the time limit");
+        checks.after(turn, &report, timing.map(|timing| timing.duration()).unwrap_or_default())?;
+        if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
+            let why = error!(CL_OUT_OF_RESOURCES, "kernel `{name}` was stopped at the time limit");
+            return Err(Error { blame: Blame::Kernel, ..why });
+        }
         Ok(())
     }
 
@@ -190,45 +230,47 @@ impl Launch {
         self.given().chain(&self.reached)
     }
 
-    /// The allocations where a mistake of the host's depends on what the kernel touches.
-    fn traced(&self, turn: &Turn<'_>) -> Vec<&Arc<Storage>> {
-        let context = turn.context;
-        if !context.platform.settings.checked {
-            return Vec::new();
+    /// Makes buffers over the same host bytes into one allocation, so that the kernel's checks
+    /// know that they alias.
+    fn join_host_memory(&mut self, platform: &Platform) {
+        let given = self.args.iter_mut().filter_map(|arg| match arg {
+            Bound::Pointer(pointer) => Some(pointer),
+            _ => None,
+        });
+        let all = given.chain(&mut self.reached);
+        let mut borrowed: Vec<_> = all.filter(|p| p.area.storage.is_borrowed()).collect();
+        borrowed.sort_by_key(|pointer| pointer.area.storage.addresses.start);
+        let mut rest = &mut borrowed[..];
+        while let Some(first) = rest.first().map(|pointer| pointer.area.storage.whole()) {
+            let (mut end, mut count) = (first.addresses.end, 0);
+            while let Some(next) = rest.get(count).filter(|p| p.area.storage.addresses.start < end)
+            {
+                (end, count) = (end.max(next.area.storage.addresses.end), count + 1);
+            }
+            let overlapping;
+            (overlapping, rest) = rest.split_at_mut(count);
+            if overlapping.iter().any(|p| !Arc::ptr_eq(&p.area.storage, &first.storage))
+                && let Some(start) = NonNull::new(first.pointer())
+            {
+                let len = (end - first.addresses.start) as usize;
+                // SAFETY: each byte is one of the storages', which the pointers go on holding.
+                let joined = unsafe { Storage::borrowed(platform, start, len) }.storage;
+                for pointer in overlapping {
+                    let own = mem::replace(&mut pointer.area.storage, Arc::clone(&joined));
+                    pointer.joined_from = Some(own);
+                }
+            }
         }
-        let may_conflict =
-            context.has_unordered_commands() || context.affords_foresight(self.tracing_cost());
-        let is_wanted = |pointer: &&Pointer| {
-            may_conflict || pointer.is_write_only() || pointer.area.storage.is_mapped()
-        };
-        let mut traced: Vec<_> =
-            self.pointers().filter(is_wanted).map(|p| &p.area.storage).collect();
-        traced.sort_by_key(|storage| Arc::as_ptr(storage));
-        traced.dedup_by_key(|storage| Arc::as_ptr(storage));
-        traced
     }
 
-    /// A guess at the bytes that a trace would go through. With a loop, each work-item may read all.
-    fn tracing_cost(&self) -> u64 {
-        const STRAIGHT_LINE_BYTES: u64 = 128;
-        let bytes = self.pointers().map(|pointer| pointer.area.storage.bytes.len() as u64).sum();
-        let each = if self.entry.has_loops { bytes } else { STRAIGHT_LINE_BYTES };
-        let by_items = self.sizes.global.iter().fold(each, |all, &n| all.saturating_mul(n as u64));
-        by_items.saturating_add(bytes)
-    }
-
-    fn lower(
-        &self,
-        platform: &Platform,
-        traced: &[&Arc<Storage>],
-    ) -> Result<(Vec<Arg>, LaunchOptions)> {
+    fn lower(&self, platform: &Platform, checks: &Checks<'_>) -> Result<(Vec<Arg>, LaunchOptions)> {
         let settings = &platform.settings;
         let mut options =
             LaunchOptions::new().checked(settings.checked).time_limit(settings.time_limit);
         for pointer in &self.reached {
             options = options.reach(&pointer.buffer()?);
         }
-        options = traced.iter().fold(options, |options, storage| options.trace(&storage.bytes));
+        options = checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
         let args = self.args.iter().map(|arg| {
             Ok(match arg {
                 Bound::Bytes(bytes) => Arg::bytes(bytes),
@@ -238,39 +280,5 @@ impl Launch {
             })
         });
         Ok((args.collect::<Result<_>>()?, options))
-    }
-
-    fn check(&self, turn: &Turn<'_>, storage: &Storage, touches: &[Touch]) {
-        let name = Some(self.entry.info.name.as_str());
-        let is_here = |touch: &&Touch| storage.addresses.contains(&touch.addresses.start);
-        let touches: Vec<Touch> = touches.iter().filter(is_here).cloned().collect();
-        storage.check_mappings(turn, name, &touches);
-        storage.check_order(turn, name, &touches);
-
-        // Another pointer to the same bytes may have the right to read them.
-        let is_forbidden = |read: &&Touch| {
-            self.pointers()
-                .all(|other| other.is_write_only() || !other.area.overlaps(&read.addresses))
-        };
-        let reads = touches.iter().filter(|touch| !touch.writes).filter(is_forbidden);
-        for (arg, param) in self.args.iter().zip(&self.entry.info.params) {
-            if let Bound::Pointer(pointer @ Pointer { area, .. }) = arg
-                && pointer.is_write_only()
-                && let Some(read) = reads.clone().find(|read| area.overlaps(&read.addresses))
-            {
-                let topic = format!(
-                    "the kernel reads `{}`, which the host made CL_MEM_WRITE_ONLY",
-                    param.name
-                );
-                let first = read.addresses.start.saturating_sub(area.addresses.start);
-                let reporter = &turn.context.platform.reporter;
-                reporter.mistake(
-                    FindingKind::HostMisuse,
-                    name,
-                    topic,
-                    &format!(" (from byte {first})"),
-                );
-            }
-        }
     }
 }

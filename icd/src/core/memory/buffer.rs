@@ -9,6 +9,8 @@ use crate::core::{
     Destructors,
     context::Context,
     handle::{Handle, object},
+    lock,
+    order::{Clock, Turn},
 };
 
 // Fields are dropped in this order: a callback may free the memory, and outlives no context.
@@ -18,6 +20,8 @@ pub struct Mem {
     pub flags: cl_mem_flags,
     /// The pointers that the program has been given and has not yet handed back.
     pub mappings: Mutex<Vec<Mapping>>,
+    /// The commands that have used it, and all that those follow.
+    used_by: Mutex<Clock>,
     pub destructors: Destructors,
     pub origin: Origin,
     pub context: Arc<Context>,
@@ -32,16 +36,34 @@ pub enum Origin {
 
 impl Mem {
     pub fn new(context: Arc<Context>, area: Area, flags: cl_mem_flags, origin: Origin) -> Arc<Mem> {
-        let (mappings, destructors) = (Mutex::default(), Destructors::default());
+        let (mappings, used_by, destructors) = Default::default();
         if let Origin::Buffer { has_address: true, .. } = origin {
-            let (context, address) = (Arc::clone(&context), area.addresses.start);
             context.addressed.insert(area.clone(), SharedKind::Buffer, flags, true);
-            destructors.add(Box::new(move || _ = context.addressed.free(address)));
         }
-        Arc::new(Mem { handle: Handle::new(), area, flags, mappings, destructors, origin, context })
+        let handle = Handle::new();
+        Arc::new(Mem { handle, area, flags, mappings, used_by, destructors, origin, context })
+    }
+
+    pub fn note_use(&self, turn: &Turn<'_>) {
+        lock(&self.used_by).merge(turn.clock);
+        if let Origin::SubBuffer { parent, .. } = &self.origin {
+            parent.note_use(turn);
+        }
     }
 
     pub fn has_any(&self, flags: cl_mem_flags) -> bool {
         self.flags & flags != 0
+    }
+}
+
+impl Drop for Mem {
+    fn drop(&mut self) {
+        if let Origin::Buffer { has_address: true, .. } = self.origin {
+            self.context.addressed.free(self.area.addresses.start);
+        }
+        // A callback tells the host that the buffer's commands have ended.
+        if !self.destructors.is_empty() {
+            lock(&self.used_by).note_awaited();
+        }
     }
 }

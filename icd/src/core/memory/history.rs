@@ -1,141 +1,288 @@
-//! The host's mistakes with an allocation: commands on mapped bytes, and conflicts between
-//! commands that nothing orders.
+//! Conflicts between commands that nothing orders.
+//!
+//! A memory remembers the commands that used it, until the host has learnt of their end. Tracing a
+//! launch is slow, so as a rule only its bounds are remembered, with the means to trace it later.
+//! That is done if the bounds meet those of a command that need not follow it.
 
-use std::{collections::VecDeque, ops::Range, sync::atomic::Ordering::Relaxed};
-
-use refkern_runtime::FindingKind;
-pub use refkern_runtime::Touch as Access;
-
-use super::Storage;
-use crate::core::{
-    lock,
-    order::{Tick, Turn},
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fmt,
+    ops::Range,
+    sync::{Arc, Mutex},
 };
 
-/// How many commands an allocation remembers. Forgetting one can only hide a conflict.
-const REMEMBERED: usize = 32;
-/// How many runs of bytes it remembers of all but the last.
+use refkern_runtime::FindingKind;
+
+use super::{Access, Bounds, Conflict, Footprint, conflict, contents::Keeper};
+use crate::core::{
+    launch::Replay,
+    lock,
+    order::{Clock, Tick, Turn},
+    platform::Platform,
+};
+
+/// Of one chain of commands, a memory remembers this many exactly, and this many runs of bytes.
+/// Older ones are remembered only by their bounds.
+const REMEMBERED: usize = 4096;
 const REMEMBERED_RUNS: usize = 1 << 20;
+/// How far back a command looks for one that did just the same, and that it can stand for.
+const REPEAT_DISTANCE: usize = 4;
+
+/// The commands on one allocation, or on all of the program's own memory.
+pub struct History {
+    /// The allocation, if it is for one.
+    addresses: Option<Range<u64>>,
+    state: Mutex<State>,
+    pub keeper: Keeper,
+}
 
 #[derive(Default)]
-pub(super) struct History {
-    pub mapped: Vec<Access>,
-    /// The commands that the host has not waited for, oldest first.
-    visits: VecDeque<Visit>,
+struct State {
+    /// By the ids of their chains.
+    chains: BTreeMap<u64, Visits>,
+    /// Whether a launch could not be traced when that was needed. Later ones are traced as they run.
+    wants_traces: bool,
+}
+
+/// Oldest first, so those that a command does not follow are the last.
+#[derive(Default)]
+struct Visits {
+    all: VecDeque<Visit>,
+    runs: usize,
 }
 
 struct Visit {
     tick: Tick,
-    command: String,
-    accesses: Vec<Access>,
+    command: Command,
+    bounds: Bounds,
+    touches: Touches,
 }
 
-/// A pair of accesses, one a write, and the bytes that they share.
-struct Conflict<'a> {
-    earlier: &'a Access,
-    later: &'a Access,
-    addresses: Range<u64>,
+enum Touches {
+    Known(Footprint),
+    /// Those of a launch, in the memory at these addresses.
+    Untraced(Arc<Replay>, Range<u64>),
 }
 
-impl Storage {
-    pub fn is_mapped(&self) -> bool {
-        !lock(&self.history).mapped.is_empty()
-    }
+/// A command, as reports name it.
+#[derive(Clone, PartialEq)]
+pub enum Command {
+    Call(&'static str),
+    Launch(Arc<str>),
+    /// Several, of which only the bounds are left.
+    Forgotten,
+}
 
-    /// Reports a command that starts after its memory was freed.
-    pub fn check_live(&self, turn: &Turn<'_>, kernel: Option<&str>) {
-        if self.is_freed.load(Relaxed) {
-            let topic = format!("memory was freed before {} could use it", describe(turn, kernel));
-            turn.context.platform.reporter.mistake(FindingKind::UseAfterFree, kernel, topic, "");
+impl Command {
+    pub fn kernel(&self) -> Option<&str> {
+        if let Command::Launch(name) = self { Some(name) } else { None }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Command::Call(call) => f.write_str(call),
+            Command::Launch(name) => write!(f, "a launch of `{name}`"),
+            Command::Forgotten => f.write_str("a much earlier command"),
         }
     }
+}
 
-    /// Reports a command, of this `kernel` if of any, that uses what the host has mapped.
-    pub fn check_mappings(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
-        let history = lock(&self.history);
-        if let Some(Conflict { earlier, later, addresses }) = conflict(&history.mapped, accesses) {
-            let purpose = if earlier.writes { "writing" } else { "reading" };
-            let (command, verb) = (describe(turn, kernel), verb(later));
-            let topic = format!("{command} {verb} memory that is mapped for {purpose}");
-            self.report(turn, kernel, topic, addresses);
-        }
+impl History {
+    pub fn new(addresses: Option<Range<u64>>) -> History {
+        History { addresses, state: Mutex::default(), keeper: Keeper::default() }
+    }
+
+    /// Whether a launch with these bounds should be traced, since it may conflict with a command.
+    pub fn suspects(&self, clock: &Clock, bounds: &Bounds) -> bool {
+        let state = &mut *lock(&self.state);
+        let meets = |visits: &mut Visits| {
+            visits.unordered(clock).any(|visit| visit.bounds.may_conflict(bounds))
+        };
+        state.wants_traces || state.chains.values_mut().any(meets)
     }
 
     /// Reports a command that conflicts with one that it need not follow, and remembers it.
-    pub fn check_order(&self, turn: &Turn<'_>, kernel: Option<&str>, accesses: &[Access]) {
+    pub fn check(&self, turn: &Turn<'_>, command: &Command, footprint: Footprint) {
+        if !footprint.is_empty() {
+            self.visit(turn, command, footprint.bounds(), Touches::Known(footprint));
+        }
+    }
+
+    /// The same for a launch that was not traced in the memory at `addresses`.
+    pub fn check_untraced(
+        &self,
+        turn: &Turn<'_>,
+        command: &Command,
+        bounds: Bounds,
+        (replay, addresses): (Arc<Replay>, Range<u64>),
+    ) {
+        self.visit(turn, command, bounds, Touches::Untraced(replay, addresses));
+    }
+
+    /// Reports the host's freeing of the allocation before it has learnt that its commands ended.
+    pub fn check_free(&self, platform: &Platform, call: &'static str) {
+        let Some(addresses) = self.addresses.clone() else { return };
+        let whole =
+            Footprint { sure: vec![Access { addresses, writes: true }], unsure: Vec::new() };
+        let (tick, command) = (Tick::first(), Command::Call(call));
+        let mut free =
+            Visit { tick, command, bounds: whole.bounds(), touches: Touches::Known(whole) };
+        let topic = |earlier: &Command, found: &Conflict<'_>| {
+            let verb = verb(found.earlier);
+            format!(
+                "{call} frees memory that {earlier} {verb}, and the host has not waited for that"
+            )
+        };
+        self.compare(&mut lock(&self.state), platform, &Clock::default(), &mut free, topic);
+    }
+
+    fn visit(&self, turn: &Turn<'_>, command: &Command, bounds: Bounds, touches: Touches) {
+        let mut visit =
+            Visit { tick: turn.tick.clone(), command: command.clone(), bounds, touches };
+        let topic = |earlier: &Command, found: &Conflict<'_>| {
+            let (own, other) = (verb(found.later), verb(found.earlier));
+            format!(
+                "{command} {own} memory that {earlier} {other}, and no event or wait orders the two"
+            )
+        };
+        let state = &mut *lock(&self.state);
+        self.compare(state, turn.context.platform, turn.clock, &mut visit, topic);
         // Even with one queue it is remembered, since a second may be made later.
-        if accesses.is_empty() || !turn.context.platform.settings.checked {
-            return;
-        }
-        let command = describe(turn, kernel);
-        let visits = &mut lock(&self.history).visits;
-        visits.retain(|visit| !visit.tick.is_awaited());
-        for visit in visits.iter().filter(|visit| !turn.clock.follows(&visit.tick)) {
-            if let Some(Conflict { earlier, later, addresses }) =
-                conflict(&visit.accesses, accesses)
-            {
-                let (own, other) = (verb(later), verb(earlier));
-                let topic = format!(
-                    "{command} {own} memory that {} {other}, and no event or wait orders the two",
-                    visit.command
-                );
-                self.report(turn, kernel, topic, addresses);
+        state.chains.entry(turn.tick.chain()).or_default().push(visit);
+        state.chains.retain(|_, visits| visits.drop_awaited());
+    }
+
+    /// Reports the latest conflict of `later` in each chain, or else that there may be one unseen.
+    fn compare(
+        &self,
+        State { chains, wants_traces }: &mut State,
+        platform: &Platform,
+        clock: &Clock,
+        later: &mut Visit,
+        topic: impl Fn(&Command, &Conflict<'_>) -> String,
+    ) {
+        let (mut is_reported, mut doubt) = (false, None);
+        for visits in chains.values_mut() {
+            let mut new_runs = 0;
+            for earlier in visits.unordered(clock) {
+                if !earlier.bounds.may_conflict(&later.bounds) {
+                    continue;
+                }
+                let runs = earlier.runs();
+                *wants_traces |= !(earlier.trace(platform) & later.trace(platform));
+                new_runs += earlier.runs() - runs;
+                let (Touches::Known(first), Touches::Known(second)) =
+                    (&earlier.touches, &later.touches)
+                else {
+                    continue;
+                };
+                if let Some(found) = conflict(&first.sure, &second.sure) {
+                    let kernel = later.command.kernel();
+                    self.report(platform, kernel, topic(&earlier.command, &found), found.addresses);
+                    is_reported = true;
+                    break;
+                }
+                if doubt.is_none() && first.may_hide_conflict(second) {
+                    doubt = Some(earlier.command.clone());
+                }
             }
+            visits.runs += new_runs;
+            visits.forget_oldest();
         }
-        let runs =
-            |visits: &VecDeque<Visit>| visits.iter().map(|v| v.accesses.len()).sum::<usize>();
-        while visits.len() == REMEMBERED || runs(visits) > REMEMBERED_RUNS {
-            visits.pop_front();
+        if let Some(earlier) = doubt.filter(|_| !is_reported) {
+            platform.reporter.unchecked(format!(
+                "{} was not checked for a conflict with {earlier}: nothing orders the two, and \
+                 it is not known exactly which bytes they touch",
+                later.command
+            ));
         }
-        let accesses = accesses.to_vec();
-        visits.push_back(Visit { tick: turn.tick.clone(), command, accesses });
     }
 
-    fn report(&self, turn: &Turn<'_>, kernel: Option<&str>, topic: String, addresses: Range<u64>) {
-        let platform = turn.context.platform;
-        let [start, end] = [addresses.start, addresses.end].map(|at| at - self.addresses.start);
-        let place = format!(" (bytes {start}..{end} of an allocation of {})", self.bytes.len());
-        if platform.settings.checked {
-            platform.reporter.mistake(FindingKind::HostMisuse, kernel, topic, &place);
-        }
+    /// Tells a mistake of the host's with some bytes of this memory.
+    fn report(&self, platform: &Platform, kernel: Option<&str>, topic: String, at: Range<u64>) {
+        let place = match &self.addresses {
+            Some(Range { start, end }) => format!(
+                " (bytes {}..{} of an allocation of {})",
+                at.start - start,
+                at.end - start,
+                end - start
+            ),
+            None => format!(" ({} bytes of host memory at {:#x})", at.end - at.start, at.start),
+        };
+        platform.reporter.mistake(FindingKind::HostMisuse, kernel, topic, &place);
     }
 }
 
-/// The conflict at the lowest address. Either list may be long, so both are swept together.
-fn conflict<'a>(earlier: &'a [Access], later: &'a [Access]) -> Option<Conflict<'a>> {
-    if earlier.is_empty() {
-        return None;
+impl Visits {
+    /// Those that a command with this clock need not follow, latest first.
+    fn unordered(&mut self, clock: &Clock) -> impl Iterator<Item = &mut Visit> {
+        self.all.iter_mut().rev().take_while(|visit| !clock.follows(&visit.tick))
     }
-    let of_side = |side: usize| [earlier, later][side].iter().map(move |access| (side, access));
-    let mut all: Vec<_> = of_side(0).chain(of_side(1)).collect();
-    all.retain(|(_, access)| !access.addresses.is_empty());
-    all.sort_by_key(|(_, access)| access.addresses.start);
-    // For each side, the read and the write so far that reach farthest.
-    let mut farthest: [[Option<&Access>; 2]; 2] = Default::default();
-    for (side, access) in all {
-        let Range { start, end } = access.addresses;
-        let clashes =
-            |other: &&Access| (other.writes || access.writes) && start < other.addresses.end;
-        if let Some(other) = farthest[1 - side].into_iter().flatten().find(clashes) {
-            let (earlier, later) = if side == 0 { (access, other) } else { (other, access) };
-            return Some(Conflict {
-                earlier,
-                later,
-                addresses: start..end.min(other.addresses.end),
-            });
+
+    fn push(&mut self, visit: Visit) {
+        // Whatever does not follow the earlier of two equal commands does not follow the later.
+        let mut recent = self.all.iter().enumerate().rev().take(REPEAT_DISTANCE);
+        let repeated = recent.find(|(_, earlier)| visit.repeats(earlier)).map(|(index, _)| index);
+        if let Some(earlier) = repeated.and_then(|index| self.all.remove(index)) {
+            self.runs -= earlier.runs();
         }
-        let own = &mut farthest[side][usize::from(access.writes)];
-        if own.is_none_or(|own| own.addresses.end < end) {
-            *own = Some(access);
+        self.runs += visit.runs();
+        self.all.push_back(visit);
+        self.forget_oldest();
+    }
+
+    /// Joins the oldest visits into one that has only their bounds, until the rest fit.
+    fn forget_oldest(&mut self) {
+        while (self.all.len() > REMEMBERED || self.runs > REMEMBERED_RUNS) && self.all.len() > 2 {
+            let Some(oldest) = self.all.pop_front() else { return };
+            let next = &mut self.all[0];
+            self.runs -= oldest.runs() + next.runs();
+            oldest.bounds.accesses().iter().for_each(|access| next.bounds.add(access));
+            (next.command, next.touches) =
+                (Command::Forgotten, Touches::Known(next.bounds.unsure()));
+            self.runs += next.runs();
         }
     }
-    None
+
+    /// Gives whether any visit is left.
+    fn drop_awaited(&mut self) -> bool {
+        while let Some(oldest) = self.all.pop_front_if(|visit| visit.tick.is_awaited()) {
+            self.runs -= oldest.runs();
+        }
+        !self.all.is_empty()
+    }
 }
 
-fn describe(turn: &Turn<'_>, kernel: Option<&str>) -> String {
-    kernel.map_or_else(|| turn.call.to_owned(), |name| format!("a launch of `{name}`"))
+impl Visit {
+    fn runs(&self) -> usize {
+        if let Touches::Known(footprint) = &self.touches { footprint.runs() } else { 0 }
+    }
+
+    /// Makes its touches known, as far as they can be. Gives `false` if a replay was not possible.
+    fn trace(&mut self, platform: &Platform) -> bool {
+        let Touches::Untraced(replay, addresses) = &self.touches else { return true };
+        let traced = replay.footprint(platform, addresses);
+        let is_traced = traced.is_some();
+        let footprint = traced.unwrap_or_else(|| self.bounds.unsure());
+        (self.bounds, self.touches) = (footprint.bounds(), Touches::Known(footprint));
+        is_traced
+    }
+
+    fn repeats(&self, earlier: &Visit) -> bool {
+        self.bounds == earlier.bounds
+            && self.command == earlier.command
+            && match (&self.touches, &earlier.touches) {
+                (Touches::Known(own), Touches::Known(other)) => {
+                    own.sure == other.sure && own.unsure == other.unsure
+                }
+                (Touches::Untraced(own, _), Touches::Untraced(other, _)) => own.repeats(other),
+                _ => false,
+            }
+    }
 }
 
-fn verb(access: &Access) -> &'static str {
+pub fn verb(access: &Access) -> &'static str {
     if access.writes { "writes" } else { "reads" }
 }

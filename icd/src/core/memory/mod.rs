@@ -1,18 +1,32 @@
 //! Buffers, SVM and USM, and the commands on them.
 
 mod buffer;
+mod contents;
+mod footprint;
 mod history;
+pub mod in_flight;
+mod mapping;
+mod poison;
 mod pool;
+mod raw;
+mod rows;
 mod shared;
 mod storage;
 mod transfer;
 
 pub use buffer::{Mem, Origin};
-pub use history::Access;
+pub use contents::Contents;
+pub use footprint::{Access, Bounds, Footprint};
+use footprint::{Conflict, conflict};
+pub use history::Command;
+use history::History;
+pub use mapping::Mapping;
 pub use pool::{is_past_an_allocation, was_freed};
+pub use raw::{Scratch, len_of};
+pub use rows::{Layout, Rows};
 pub use shared::{Shared, SharedKind, SharedMemory};
-pub use storage::{Area, Mapping, Storage};
-pub use transfer::{HostBytes, Layout, Side, Transfer};
+pub use storage::{Area, Storage};
+pub use transfer::{HostBytes, Side, Transfer};
 
 /// Every allocation and sub-buffer starts at a multiple of this, the size of a `long16`.
 pub const ALIGNMENT: usize = 128;

@@ -84,6 +84,14 @@ impl SharedMemory {
         true
     }
 
+    /// As [`free`](Self::free), by a call that neither waits for commands nor follows them.
+    pub fn free_now(&self, platform: &Platform, call: &'static str, address: u64) -> bool {
+        if let Some(shared) = self.find(address).filter(|s| s.area.addresses.start == address) {
+            shared.area.storage.history.check_free(platform, call);
+        }
+        self.free(address)
+    }
+
     /// The allocation that holds the address or ends at it. None starts where another ends.
     pub fn find(&self, address: u64) -> Option<Arc<Shared>> {
         let all = lock(&self.live);

@@ -4,20 +4,30 @@ use std::{
     ops::Range,
     ptr::{self, NonNull},
     sync::{
-        Arc, Mutex,
+        Arc, LazyLock, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
-use refkern_runtime::{Buffer, MemoryKind};
+use refkern_runtime::{Buffer, FindingKind, MemoryKind};
 
-use super::{Access, history::History, pool::Block};
+use super::{
+    Command, Footprint, History, Rows, in_flight,
+    mapping::Open,
+    poison::Poisoned,
+    pool::Block,
+    raw::{len_of, meet},
+};
 use crate::core::{
     error::Result,
     lock,
     order::{Turn, Users},
     platform::Platform,
 };
+
+/// One history serves all of the program's own memory, since buffers and copies may share any of it.
+pub(super) static HOST_HISTORY: LazyLock<Arc<History>> =
+    LazyLock::new(|| Arc::new(History::new(None)));
 
 /// One allocation.
 pub struct Storage {
@@ -26,20 +36,33 @@ pub struct Storage {
     pub addresses: Range<u64>,
     /// The commands that were given it as SVM or USM.
     pub users: Users,
-    pub(super) is_freed: AtomicBool,
-    pub(super) history: Mutex<History>,
+    pub history: Arc<History>,
+    /// Whether the host reaches it only through commands, so that the checks know what is unwritten.
+    pub is_tracked: bool,
+    pub(super) mapped: Mutex<Vec<Open>>,
+    /// Where it is not tracked: the contents that were given up since a launch last used it.
+    given_up: Mutex<Vec<Poisoned>>,
+    is_freed: AtomicBool,
     // Declared after `bytes`, which must not outlive it.
-    block: Option<Block>,
+    source: Source,
+}
+
+/// Whose an allocation's bytes are.
+enum Source {
+    Runtime,
+    Pool(Block),
+    Program,
 }
 
 impl Storage {
-    /// Memory that the host writes only through commands, so that the checks know what is unwritten.
+    /// Memory that nobody has written.
     pub fn tracked(platform: &Platform, len: usize) -> Result<Area> {
-        Ok(Storage::of(platform.device.alloc(MemoryKind::Shared, len)?, None))
+        Ok(Storage::of(platform.device.alloc(MemoryKind::Shared, len)?, Source::Runtime, true))
     }
 
     pub fn copy_of(platform: &Platform, data: &[u8]) -> Result<Area> {
-        Ok(Storage::of(platform.device.alloc_from(MemoryKind::Shared, data)?, None))
+        let bytes = platform.device.alloc_from(MemoryKind::Shared, data)?;
+        Ok(Storage::of(bytes, Source::Runtime, true))
     }
 
     /// SVM or USM. Unless it `is_tracked` the host may write it unseen, so it counts as written.
@@ -52,28 +75,87 @@ impl Storage {
                 false => device.wrap(block.start(), len),
             }
         }?;
-        Ok(Storage::of(bytes, Some(block)))
+        Ok(Storage::of(bytes, Source::Pool(block), is_tracked))
     }
 
+    /// The program's own memory, which other storages may have too.
+    ///
     /// # Safety
     /// The bytes must stay valid until the storage is dropped.
-    pub unsafe fn borrowed(platform: &Platform, start: NonNull<u8>, len: usize) -> Result<Area> {
-        // SAFETY: the caller vouches for them.
-        Ok(Storage::of(unsafe { platform.device.wrap(start, len) }?, None))
+    pub unsafe fn borrowed(platform: &Platform, start: NonNull<u8>, len: usize) -> Area {
+        let address = start.as_ptr().expose_provenance() as u64;
+        // SAFETY: the caller vouches for them, and a command holds no guard while another runs
+        // unless the program lets the two conflict.
+        let bytes = unsafe { platform.device.stand_in(start, len, address) };
+        Storage::of(bytes, Source::Program, false)
+    }
+
+    fn of(bytes: Buffer<u8>, source: Source, is_tracked: bool) -> Area {
+        let start = bytes.address().unwrap_or(0);
+        let addresses = start..start + bytes.len() as u64;
+        let history = match source {
+            Source::Program => Arc::clone(&HOST_HISTORY),
+            _ => Arc::new(History::new(Some(addresses.clone()))),
+        };
+        let (users, mapped, given_up, is_freed) = Default::default();
+        Arc::new(Storage {
+            bytes,
+            addresses,
+            users,
+            history,
+            is_tracked,
+            mapped,
+            given_up,
+            is_freed,
+            source,
+        })
+        .whole()
+    }
+
+    pub fn whole(self: &Arc<Self>) -> Area {
+        Area { storage: Arc::clone(self), addresses: self.addresses.clone() }
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        matches!(self.source, Source::Program)
     }
 
     pub(super) fn note_freed(&self) {
         self.is_freed.store(true, Relaxed);
-        self.block.iter().for_each(Block::note_freed);
+        if let Source::Pool(block) = &self.source {
+            block.note_freed();
+        }
     }
 
-    fn of(bytes: Buffer<u8>, block: Option<Block>) -> Area {
-        let start = bytes.address().unwrap_or(0);
-        let addresses = start..start + bytes.len() as u64;
-        let (users, is_freed, history) = Default::default();
-        let storage =
-            Storage { bytes, addresses: addresses.clone(), users, is_freed, history, block };
-        Area { storage: Arc::new(storage), addresses }
+    /// Reports a command that starts after its memory was freed.
+    pub fn check_live(&self, turn: &Turn<'_>, command: &Command) {
+        if self.is_freed.load(Relaxed) {
+            let topic = format!("memory was freed before {command} could use it");
+            let reporter = &turn.context.platform.reporter;
+            reporter.mistake(FindingKind::UseAfterFree, command.kernel(), topic, "");
+        }
+    }
+
+    /// Before a launch, marks in `memory` what was given up here and has not been written since.
+    /// Gives whether anything was given up.
+    pub fn mark_given_up(&self, memory: &Area) -> Result<bool> {
+        let given_up = std::mem::take(&mut *lock(&self.given_up));
+        let is_any = !given_up.is_empty();
+        for poisoned in given_up.into_iter().rev() {
+            self.history.keeper.save(&poisoned.addresses);
+            in_flight::before_use(&Rows::one(&poisoned.addresses), true);
+            memory.lift(poisoned)?;
+        }
+        Ok(is_any)
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.history.keeper.save(&self.addresses);
+        if !self.is_borrowed() {
+            in_flight::before_use(&Rows::one(&self.addresses), true);
+        }
     }
 }
 
@@ -86,7 +168,7 @@ pub struct Area {
 
 impl Area {
     pub fn len(&self) -> usize {
-        (self.addresses.end - self.addresses.start) as usize
+        len_of(&self.addresses)
     }
 
     /// `None` unless those bytes lie inside.
@@ -107,41 +189,51 @@ impl Area {
     }
 
     pub fn overlaps(&self, addresses: &Range<u64>) -> bool {
-        self.addresses.start < addresses.end && addresses.start < self.addresses.end
+        meet(&self.addresses, addresses)
     }
-}
 
-/// An area in the host's hands. It is mapped in place, so there is nothing to copy.
-#[derive(Clone)]
-pub struct Mapping {
-    pub area: Area,
-    pub writes: bool,
-}
-
-impl Mapping {
-    pub fn open(&self, turn: &Turn<'_>) -> Result {
-        if self.writes {
-            // There is no telling which bytes the host will write, so all count as written.
-            self.area.buffer()?.write()?;
+    /// In checked mode, a command is about to read the area, or to write it.
+    pub fn before_use(&self, writes: bool) {
+        in_flight::before_use(&Rows::one(&self.addresses), writes);
+        if writes {
+            self.storage.history.keeper.save(&self.addresses);
         }
-        self.area.storage.check_order(turn, None, &[self.access()]);
-        lock(&self.area.storage.history).mapped.push(self.access());
+    }
+
+    /// Gives up the contents, as a migration may. To other commands that is a write.
+    pub fn give_up(&self, turn: &Turn<'_>) -> Result {
+        let (storage, command) = (&self.storage, Command::Call(turn.call));
+        storage.check_live(turn, &command);
+        if !turn.is_checked() {
+            return Ok(());
+        }
+        self.before_use(true);
+        let footprint = Footprint::of_rows(&Rows::one(&self.addresses), true);
+        storage.check_mappings(turn, &command, &footprint);
+        storage.history.check(turn, &command, footprint);
+        if storage.is_tracked {
+            return Ok(self.buffer()?.mark_unwritten()?);
+        }
+        let given_up = &mut *lock(&storage.given_up);
+        for earlier in given_up.extract_if(.., |earlier| self.overlaps(&earlier.addresses)) {
+            earlier.lift(drop);
+        }
+        // SAFETY: the command may write the bytes, and the storage holds both them and the result.
+        given_up.extend(unsafe { Poisoned::new(turn, &self.addresses) });
         Ok(())
     }
 
-    pub fn close(&self, turn: &Turn<'_>) -> Result {
-        // A device with memory of its own would write back now.
-        if self.writes {
-            self.area.storage.check_order(turn, None, &[self.access()]);
-        }
-        let mapped = &mut lock(&self.area.storage.history).mapped;
-        if let Some(index) = mapped.iter().position(|open| *open == self.access()) {
-            mapped.remove(index);
-        }
-        Ok(())
-    }
-
-    fn access(&self) -> Access {
-        Access { addresses: self.area.addresses.clone(), writes: self.writes }
+    /// Ends a poisoning of bytes in this area. Those that nobody wrote then count as unwritten.
+    pub(super) fn lift(&self, poisoned: Poisoned) -> Result {
+        let (buffer, mut outcome) = (self.buffer()?, Ok(()));
+        poisoned.lift(|run| {
+            let offset = (run.start - self.addresses.start) as usize;
+            if outcome.is_ok() {
+                outcome = buffer
+                    .slice(offset..offset + len_of(&run))
+                    .and_then(|run| run.mark_unwritten());
+            }
+        });
+        Ok(outcome?)
     }
 }

@@ -1,10 +1,14 @@
 //! Copies and fills.
 
-use std::{iter, ops::Range, ptr, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use refkern_runtime::{Input, Output, backend::repeat_into};
 
-use super::{Access, Area, Mem, Storage};
+use super::{
+    Area, Command, Footprint, History, Layout, Mem, Rows, Storage, in_flight,
+    raw::{self, Scratch},
+    storage::HOST_HISTORY,
+};
 use crate::core::{
     error::{Result, ensure, refuse},
     order::Turn,
@@ -15,7 +19,8 @@ pub struct HostBytes(Range<u64>);
 
 impl HostBytes {
     /// # Safety
-    /// The bytes must be valid, for writing too if they are copied to, until the command ends.
+    /// The bytes must be valid, for writing too if they are copied to, until the host has learnt
+    /// that the command has ended.
     pub unsafe fn new<T>(start: *const T, len: usize) -> Result<HostBytes> {
         let start = start.expose_provenance();
         let fits = start != 0 && isize::try_from(len).is_ok() && start.checked_add(len).is_some();
@@ -23,10 +28,8 @@ impl HostBytes {
         Ok(HostBytes(start as u64..(start + len) as u64))
     }
 
-    fn after(&self, offset: usize) -> *mut [u8] {
-        let start = self.0.start as usize + offset;
-        let len = self.0.end as usize - start;
-        ptr::slice_from_raw_parts_mut(ptr::with_exposed_provenance_mut(start), len)
+    fn after(&self, offset: usize) -> Range<u64> {
+        self.0.start + offset as u64..self.0.end
     }
 }
 
@@ -35,7 +38,7 @@ pub enum Side {
     Host(HostBytes),
     Shared(Area),
     /// The buffer is kept, so that its destructor callbacks wait for the command.
-    Buffer(Area, #[expect(dead_code)] Arc<Mem>),
+    Buffer(Area, Arc<Mem>),
 }
 
 impl Side {
@@ -57,18 +60,46 @@ impl Side {
         }
     }
 
-    fn check(&self, turn: &Turn<'_>, rows: impl Iterator<Item = Range<u64>>, writes: bool) {
-        let Some(storage) = self.storage() else { return };
-        storage.check_live(turn, None);
-        if !turn.context.platform.settings.checked {
+    fn history(&self) -> &History {
+        self.storage().map_or(&HOST_HISTORY, |storage| &storage.history)
+    }
+
+    /// Whether the host could touch these bytes before it has learnt that the command has ended.
+    fn is_exposed(&self, turn: &Turn<'_>) -> bool {
+        let is_in_reach = match self {
+            Side::Host(_) => true,
+            Side::Shared(area) => !area.storage.is_tracked,
+            Side::Buffer(..) => false,
+        };
+        is_in_reach && turn.is_checked() && !turn.is_blocking
+    }
+
+    fn check(&self, turn: &Turn<'_>, rows: &Rows, writes: bool) {
+        let command = Command::Call(turn.call);
+        self.storage().inspect(|storage| storage.check_live(turn, &command));
+        if !turn.is_checked() {
             return;
         }
-        let accesses: Vec<Access> = rows.map(|addresses| Access { addresses, writes }).collect();
+        let footprint = Footprint::of_rows(rows, writes);
         // OpenCL lets copies use SVM that is mapped.
-        if matches!(self, Side::Buffer(..)) {
-            storage.check_mappings(turn, None, &accesses);
+        if let Side::Buffer(area, mem) = self {
+            mem.note_use(turn);
+            area.storage.check_mappings(turn, &command, &footprint);
         }
-        storage.check_order(turn, None, &accesses);
+        self.history().check(turn, &command, footprint);
+    }
+
+    /// Readies the rows for writing. Gives room for their new bytes, if those are to be held back.
+    fn before_write(&self, turn: &Turn<'_>, rows: &Rows) -> Option<Scratch> {
+        if !turn.is_checked() {
+            return None;
+        }
+        self.history().keeper.save(&rows.span());
+        let room = if self.is_exposed(turn) { in_flight::room(turn, rows.bytes()) } else { None };
+        if room.is_none() {
+            in_flight::before_use(rows, true);
+        }
+        room
     }
 
     /// Repeats `pattern` over all the bytes, of which its length is a factor.
@@ -76,15 +107,31 @@ impl Side {
         let Some(area) = self.area() else {
             refuse!(CL_INVALID_VALUE, "only memory of the context's can be filled");
         };
-        self.check(turn, iter::once(area.addresses.clone()), true);
-        repeat_into(&mut area.buffer()?.write()?, pattern);
+        let rows = Rows::one(&area.addresses);
+        self.check(turn, &rows, true);
+        match self.before_write(turn, &rows) {
+            Some(mut held) => {
+                repeat_into(held.bytes_mut(), pattern);
+                // SAFETY: the storage has the bytes delivered before it is dropped.
+                unsafe { in_flight::hold_back(turn, rows, held) };
+            }
+            None => repeat_into(&mut area.buffer()?.write()?, pattern),
+        }
         Ok(())
+    }
+
+    /// Gives up the contents, as a migration may.
+    pub fn give_up(&self, turn: &Turn<'_>) -> Result {
+        if let Side::Buffer(_, mem) = self {
+            mem.note_use(turn);
+        }
+        self.area().map_or(Ok(()), |area| area.give_up(turn))
     }
 
     fn input(&self, offset: usize) -> Result<Input<'_, u8>> {
         Ok(match self {
             // SAFETY: the maker of the `HostBytes` vouched for them.
-            Side::Host(bytes) => unsafe { &*bytes.after(offset) }.into(),
+            Side::Host(bytes) => unsafe { raw::bytes(&bytes.after(offset)) }.into(),
             Side::Shared(area) | Side::Buffer(area, _) => (&area.buffer()?.slice(offset..)?).into(),
         })
     }
@@ -92,17 +139,10 @@ impl Side {
     fn output(&self, offset: usize) -> Result<Output<'_, u8>> {
         Ok(match self {
             // SAFETY: as for `input`; the copy is all that uses them meanwhile.
-            Side::Host(bytes) => unsafe { &mut *bytes.after(offset) }.into(),
+            Side::Host(bytes) => unsafe { raw::bytes_mut(&bytes.after(offset)) }.into(),
             Side::Shared(area) | Side::Buffer(area, _) => (&area.buffer()?.slice(offset..)?).into(),
         })
     }
-}
-
-/// Bytes from one row to the next, and from one slice to the next.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Layout {
-    pub row_pitch: usize,
-    pub slice_pitch: usize,
 }
 
 /// A copy of a box. No pitch is less than what it steps over, and each side spans its rows.
@@ -119,38 +159,49 @@ impl Transfer {
         Transfer { to: (to, layout), from: (from, layout), region: [len, 1, 1] }
     }
 
-    /// The addresses of a side's rows, rising.
-    fn rows(&self, (side, layout): &(Side, Layout)) -> impl Iterator<Item = Range<u64>> + use<> {
-        let ([width, height, depth], first, layout) = (self.region, side.start(), *layout);
-        (0..depth).flat_map(move |slice| {
-            (0..height).map(move |row| {
-                let start = first + (slice * layout.slice_pitch + row * layout.row_pitch) as u64;
-                start..start + width as u64
-            })
-        })
+    fn rows(&self, (side, layout): &(Side, Layout)) -> Rows {
+        Rows { start: side.start(), layout: *layout, region: self.region }
     }
 
     pub fn sides_overlap(&self) -> bool {
-        let (mut to, mut from) = (self.rows(&self.to).peekable(), self.rows(&self.from).peekable());
-        while let (Some(a), Some(b)) = (to.peek(), from.peek()) {
-            match () {
-                _ if a.end <= b.start => to.next(),
-                _ if b.end <= a.start => from.next(),
-                _ => return true,
-            };
-        }
-        false
+        self.rows(&self.to).overlap(&self.rows(&self.from))
     }
 
     pub fn run(&self, turn: &Turn<'_>) -> Result {
-        let Transfer { to: (to, to_layout), from: (from, from_layout), region } = self;
-        from.check(turn, self.rows(&self.from), false);
-        to.check(turn, self.rows(&self.to), true);
-        // A program may read a buffer into the very memory that it was made from.
-        if to.start() == from.start() && to_layout == from_layout {
+        let (to, from) = (&self.to.0, &self.from.0);
+        let (to_rows, from_rows) = (self.rows(&self.to), self.rows(&self.from));
+        // A program may read a buffer into the very memory that it was made from, or write it from
+        // there. That uses only the buffer.
+        let is_in_place = to_rows == from_rows;
+        for (side, rows, writes) in [(from, &from_rows, false), (to, &to_rows, true)] {
+            if !is_in_place || matches!(side, Side::Buffer(..)) {
+                side.check(turn, rows, writes);
+            }
+        }
+        in_flight::before_use(&from_rows, false);
+        if is_in_place || to_rows.bytes() == 0 {
             return Ok(());
         }
-        let ([width, height, depth], runner) = (*region, &turn.context.platform.runner);
+        match to.before_write(turn, &to_rows) {
+            Some(held) => {
+                let packed = Rows::packed(held.addresses().start, self.region).layout;
+                self.copy(turn, &Side::Host(HostBytes(held.addresses())), packed)?;
+                // SAFETY: the maker of a `HostBytes` vouched for them, and a storage has its bytes
+                // delivered before it is dropped.
+                unsafe { in_flight::hold_back(turn, to_rows, held) };
+            }
+            None => self.copy(turn, to, to_rows.layout)?,
+        }
+        if from.is_exposed(turn) {
+            // SAFETY: they have just been read.
+            unsafe { in_flight::watch(turn, from_rows) };
+        }
+        Ok(())
+    }
+
+    fn copy(&self, turn: &Turn<'_>, to: &Side, to_layout: Layout) -> Result {
+        let ((from, from_layout), [width, height, depth]) = (&self.from, self.region);
+        let runner = &turn.context.platform.runner;
         for slice in 0..depth {
             let target = to.output(slice * to_layout.slice_pitch)?;
             let source = from.input(slice * from_layout.slice_pitch)?;

@@ -8,12 +8,15 @@ use std::{
     },
 };
 
-/// Beyond this many chains, the oldest counts as waited for, which can only hide a conflict.
-const MAX_CHAINS: usize = 64;
+use crate::core::{memory::in_flight, platform::Platform};
+
+/// Beyond this many chains, the oldest counts as waited for, which can only hide a mistake.
+const MAX_CHAINS: usize = 1024;
 
 /// Commands that follow one another.
 struct Chain {
     id: u64,
+    length: AtomicU64,
     /// How many of them the host knows to have ended.
     awaited: AtomicU64,
 }
@@ -29,14 +32,19 @@ impl Tick {
     /// The first of a new chain.
     pub fn first() -> Tick {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Tick {
-            chain: Arc::new(Chain { id: NEXT.fetch_add(1, Relaxed), awaited: 0.into() }),
-            count: 1,
-        }
+        let chain = Chain { id: NEXT.fetch_add(1, Relaxed), length: 1.into(), awaited: 0.into() };
+        Tick { chain: Arc::new(chain), count: 1 }
     }
 
-    pub fn next(&self) -> Tick {
-        Tick { chain: Arc::clone(&self.chain), count: self.count + 1 }
+    /// Takes the place after this one, unless another command has.
+    pub fn next(&self) -> Option<Tick> {
+        self.chain.length.compare_exchange(self.count, self.count + 1, Relaxed, Relaxed).ok()?;
+        Some(Tick { chain: Arc::clone(&self.chain), count: self.count + 1 })
+    }
+
+    /// Its chain's id.
+    pub fn chain(&self) -> u64 {
+        self.chain.id
     }
 
     /// Whether the host knows that the command has ended, so that all later ones follow it.
@@ -49,36 +57,65 @@ impl Tick {
     }
 }
 
-/// The latest tick of each chain, less those that are awaited.
+/// The latest tick of each chain. Those that are awaited may be left out.
 #[derive(Clone, Default)]
-pub struct Clock(BTreeMap<u64, Tick>);
+pub struct Clock {
+    ticks: BTreeMap<u64, Tick>,
+    /// How many were left when the awaited ones were last taken out.
+    left: usize,
+}
 
 impl Clock {
     pub fn add(&mut self, tick: &Tick) {
-        self.0.retain(|_, known| !known.is_awaited());
-        self.insert(tick);
+        if self.follows(tick) {
+            return;
+        }
+        self.ticks.insert(tick.chain.id, tick.clone());
+        if self.ticks.len() > (2 * self.left + 1).min(MAX_CHAINS) {
+            self.ticks.retain(|_, known| !known.is_awaited());
+            self.left = self.ticks.len();
+        }
+        if self.ticks.len() > MAX_CHAINS {
+            self.ticks.pop_first().inspect(|(_, oldest)| oldest.note_awaited());
+            if let Ok(platform) = Platform::get() {
+                platform.reporter.unchecked(format!(
+                    "more than {MAX_CHAINS} commands are unordered, so the oldest count as waited for"
+                ));
+            }
+        }
     }
 
     pub fn merge(&mut self, other: &Clock) {
-        self.0.retain(|_, known| !known.is_awaited());
-        other.0.values().for_each(|tick| self.insert(tick));
+        other.ticks.values().for_each(|tick| self.add(tick));
     }
 
-    fn insert(&mut self, tick: &Tick) {
-        if !self.follows(tick) {
-            self.0.insert(tick.chain.id, tick.clone());
-        }
-        if self.0.len() > MAX_CHAINS {
-            self.0.pop_first().inspect(|(_, oldest)| oldest.note_awaited());
-        }
+    /// A tick for a command that follows all of these. It goes on with one of their chains if it
+    /// can, so that commands which wait for one another make few chains on any queue.
+    pub fn next_tick(&self) -> Tick {
+        self.ticks.values().find_map(Tick::next).unwrap_or_else(Tick::first)
     }
 
     pub fn follows(&self, tick: &Tick) -> bool {
-        tick.is_awaited() || self.0.get(&tick.chain.id).is_some_and(|own| own.count >= tick.count)
+        let own = self.ticks.get(&tick.chain.id);
+        tick.is_awaited() || own.is_some_and(|own| own.count >= tick.count)
     }
 
-    /// Records that the host has learned of the end of all these commands.
+    pub fn is_awaited(&self) -> bool {
+        self.ticks.values().all(Tick::is_awaited)
+    }
+
+    /// Records that the host has learnt of the end of all these commands.
     pub fn note_awaited(&self) {
-        self.0.values().for_each(Tick::note_awaited);
+        self.ticks.values().for_each(Tick::note_awaited);
+        in_flight::end_awaited();
+    }
+
+    /// The same for all but the command whose clock this is: the host has learnt that it started.
+    pub fn note_awaited_before(&self, own: &Tick) {
+        for tick in self.ticks.values() {
+            let count = if tick.chain.id == own.chain.id { own.count - 1 } else { tick.count };
+            tick.chain.awaited.fetch_max(count, Relaxed);
+        }
+        in_flight::end_awaited();
     }
 }

@@ -7,9 +7,11 @@ use std::{
     time::Instant,
 };
 
-use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_SUBMITTED, cl_command_type, cl_int};
+use opencl_sys::{
+    CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED, cl_command_type, cl_int,
+};
 
-use super::{Clock, Queue, notifier, queue::Command};
+use super::{Clock, Queue, Tick, notifier, queue::Command};
 use crate::core::{
     context::Context,
     error::{Result, ensure},
@@ -28,6 +30,7 @@ pub struct Event {
     pub command_type: cl_command_type,
     /// Its command, and all that that follows.
     pub(super) clock: Clock,
+    pub(super) tick: Tick,
     state: Mutex<State>,
     ended: Condvar,
 }
@@ -56,6 +59,7 @@ impl Event {
         queue: Option<Arc<Queue>>,
         command_type: cl_command_type,
         clock: Clock,
+        tick: Tick,
     ) -> Arc<Event> {
         let now = Instant::now();
         let state = Mutex::new(State {
@@ -66,11 +70,11 @@ impl Event {
             has_sleepers: false,
         });
         let (handle, context, ended) = (Handle::new(), Arc::clone(context), Condvar::new());
-        Arc::new(Event { handle, context, queue, command_type, clock, state, ended })
+        Arc::new(Event { handle, context, queue, command_type, clock, tick, state, ended })
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Event> {
-        Event::new(context, None, CL_COMMAND_USER, Clock::default())
+        Event::new(context, None, CL_COMMAND_USER, Clock::default(), Tick::first())
     }
 
     /// Ends a user event, and runs the commands that waited only for it.
@@ -85,10 +89,17 @@ impl Event {
     /// The status, for the program to see.
     pub fn poll(&self) -> cl_int {
         let status = lock(&self.state).status;
-        if status <= CL_COMPLETE {
-            self.clock.note_awaited();
-        }
+        self.note_told(status);
         status
+    }
+
+    /// Records what the host learns from being told this status.
+    fn note_told(&self, status: cl_int) {
+        match status {
+            ..=CL_COMPLETE => self.clock.note_awaited(),
+            CL_RUNNING => self.clock.note_awaited_before(&self.tick),
+            _ => {}
+        }
     }
 
     /// The times, once the command is complete.
@@ -114,8 +125,9 @@ impl Event {
             state.status > CL_COMPLETE
         };
         let state = self.ended.wait_while(lock(&self.state), is_unfinished);
-        self.clock.note_awaited();
-        state.unwrap_or_else(PoisonError::into_inner).status
+        let status = state.unwrap_or_else(PoisonError::into_inner).status;
+        self.note_told(status);
+        status
     }
 
     /// Has `listener` called once the status is `wanted` or below.
@@ -132,10 +144,9 @@ impl Event {
     fn notify(self: &Arc<Self>, wanted: cl_int, status: cl_int, listener: Listener) {
         let event = Arc::clone(self);
         notifier::post(Box::new(move || {
-            if wanted == CL_COMPLETE {
-                event.clock.note_awaited();
-            }
-            listener(if status < CL_COMPLETE { status } else { wanted });
+            let told = if status < CL_COMPLETE { status } else { wanted };
+            event.note_told(told);
+            listener(told);
         }));
     }
 

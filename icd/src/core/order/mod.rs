@@ -2,11 +2,11 @@
 
 mod clock;
 mod event;
-mod notifier;
+pub mod notifier;
 mod queue;
 mod users;
 
 pub use clock::{Clock, Tick};
 pub use event::Event;
-pub use queue::{Queue, Request, Turn};
+pub use queue::{Manner, Queue, Request, Turn};
 pub use users::Users;

@@ -1,4 +1,4 @@
-//! Runs events' callbacks on a thread of their own.
+//! Runs the program's callbacks on a thread of their own.
 //!
 //! Commands end inside the program's calls, where it may hold a lock that its callback takes.
 
@@ -36,6 +36,26 @@ static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
 static POSTED: Condvar = Condvar::new();
 static DRAINED: Condvar = Condvar::new();
 thread_local!(static IS_NOTIFIER: Cell<bool> = const { Cell::new(false) });
+
+thread_local!(static IS_RELEASING: Cell<bool> = const { Cell::new(false) });
+
+/// Drops a reference that the program has released.
+pub fn release<T>(reference: T) {
+    let was_releasing = IS_RELEASING.replace(true);
+    drop(reference);
+    IS_RELEASING.set(was_releasing);
+}
+
+/// As on other drivers, a destructor callback runs inside the release that destroys its object.
+/// Where a command held the object last, it runs inside no call.
+pub fn call_destructor(callback: Callback) {
+    if IS_RELEASING.replace(false) {
+        callback();
+        IS_RELEASING.set(true);
+    } else {
+        post(callback);
+    }
+}
 
 pub fn post(callback: Callback) {
     let mut backlog = lock(&BACKLOG);

@@ -19,7 +19,7 @@ use opencl_sys::{
 use super::{Clock, Event, Tick, notifier};
 use crate::core::{
     context::Context,
-    error::{Error, Result},
+    error::{Blame, Error, Result},
     handle::{Handle, object},
     lock,
 };
@@ -53,6 +53,18 @@ pub struct Request {
     pub call: &'static str,
     pub command_type: cl_command_type,
     pub after: Vec<Arc<Event>>,
+    pub manner: Manner,
+}
+
+/// How a command stands to the call that enqueues it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// The call may return before the command has ended.
+    NonBlocking,
+    /// The call waits for it.
+    Blocking,
+    /// Its work calls the program, so it runs inside no call of the program's.
+    CallsBack,
 }
 
 /// A command, as its work sees it.
@@ -61,8 +73,15 @@ pub struct Turn<'a> {
     pub call: &'static str,
     pub tick: &'a Tick,
     pub clock: &'a Clock,
+    pub is_blocking: bool,
     /// The work may move it forward, to leave preparation out of the profile.
     pub started: Instant,
+}
+
+impl Turn<'_> {
+    pub fn is_checked(&self) -> bool {
+        self.context.platform.settings.checked
+    }
 }
 
 type Work = Box<dyn FnOnce(&mut Turn<'_>) -> Result + Send>;
@@ -71,7 +90,7 @@ pub(super) struct Command {
     event: Arc<Event>,
     number: u64,
     call: &'static str,
-    tick: Tick,
+    manner: Manner,
     work: Mutex<Option<Work>>,
     unfinished_dependencies: AtomicUsize,
     is_doomed: AtomicBool,
@@ -83,10 +102,13 @@ impl Queue {
         flags: cl_command_queue_properties,
         properties: Vec<cl_queue_properties>,
     ) -> Arc<Queue> {
-        let queue =
-            Queue { handle: Handle::new(), context, flags, properties, line: Mutex::default() };
-        queue.context.note_queue(queue.is_in_order());
-        Arc::new(queue)
+        Arc::new(Queue {
+            handle: Handle::new(),
+            context,
+            flags,
+            properties,
+            line: Mutex::default(),
+        })
     }
 
     fn is_in_order(&self) -> bool {
@@ -105,18 +127,24 @@ impl Queue {
     }
 }
 
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.context.note_ended(&lock(&self.line).all_clocks);
+    }
+}
+
 impl Request {
     /// Enqueues the command. If nothing holds it back it runs now, and a failure is given here.
     pub fn submit(
         mut self,
         work: impl FnOnce(&mut Turn<'_>) -> Result + Send + 'static,
     ) -> Result<Arc<Event>> {
-        let (event, number, tick) = self.join_line();
+        let (event, number) = self.join_line();
         let command = Arc::new(Command {
             event: Arc::clone(&event),
             number,
             call: self.call,
-            tick,
+            manner: self.manner,
             work: Mutex::new(Some(Box::new(work))),
             // One more, so that it cannot start before all are counted.
             unfinished_dependencies: (self.after.len() + 1).into(),
@@ -127,25 +155,29 @@ impl Request {
         }
         if command.dependency_ended(CL_COMPLETE) {
             let mut ready = VecDeque::new();
-            let outcome = command.run(&mut ready);
+            let outcome = command.start(&mut ready);
             Command::run_all(ready);
-            outcome?;
+            // The error tells the host that the command has ended.
+            outcome.inspect_err(|_| event.clock.note_awaited())?;
         }
         Ok(event)
     }
 
     /// Takes the next place in the queue, and adds to `after` what the queue's order asks for.
-    fn join_line(&mut self) -> (Arc<Event>, u64, Tick) {
+    fn join_line(&mut self) -> (Arc<Event>, u64) {
         let Request { queue, command_type, after, .. } = self;
         let line = &mut *lock(&queue.line);
         let is_fence = matches!(*command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
         let follows_all = is_fence && after.is_empty() && !queue.is_in_order();
-        let chain = line.last_tick.as_ref().filter(|_| queue.is_in_order());
-        let tick = chain.map_or_else(Tick::first, Tick::next);
-        let mut clock = Clock::default();
-        if queue.context.platform.settings.checked {
+        let (mut clock, is_checked) = (Clock::default(), queue.context.platform.settings.checked);
+        if is_checked {
             clock.merge(if follows_all { &line.all_clocks } else { &line.gate_clock });
             after.iter().for_each(|earlier| clock.merge(&earlier.clock));
+        }
+        let last =
+            line.last_tick.as_ref().filter(|last| queue.is_in_order() || clock.follows(last));
+        let tick = last.and_then(Tick::next).unwrap_or_else(|| clock.next_tick());
+        if is_checked {
             clock.add(&tick);
             line.all_clocks.merge(&clock);
         }
@@ -157,10 +189,10 @@ impl Request {
         if queue.is_in_order() || *command_type == CL_COMMAND_BARRIER {
             (line.gate, line.gate_clock) = (line.count, clock.clone());
         }
-        let event = Event::new(&queue.context, Some(Arc::clone(queue)), *command_type, clock);
-        line.unfinished.insert(line.count, Arc::clone(&event));
         line.last_tick = Some(tick.clone());
-        (event, line.count, tick)
+        let event = Event::new(&queue.context, Some(Arc::clone(queue)), *command_type, clock, tick);
+        line.unfinished.insert(line.count, Arc::clone(&event));
+        (event, line.count)
     }
 }
 
@@ -174,17 +206,36 @@ impl Command {
     /// Runs these, and all that they free in turn.
     pub fn run_all(mut ready: VecDeque<Arc<Command>>) {
         while let Some(command) = ready.pop_front() {
-            if let Err(error) = command.run(&mut ready) {
-                let message = format!("a command of {} failed: {}", command.call, error.reason);
-                command.event.context.platform.reporter.trouble(message);
-            }
+            command.tell_failure(command.start(&mut ready));
         }
     }
 
+    /// For a command whose call has returned.
+    fn tell_failure(&self, outcome: Result) {
+        if let Some(error) = outcome.err().filter(|error| error.blame != Blame::Kernel) {
+            let message = format!("a command of {} failed: {}", self.call, error.reason);
+            self.event.context.platform.reporter.trouble(message);
+        }
+    }
+
+    fn start(self: &Arc<Self>, ready: &mut VecDeque<Arc<Command>>) -> Result {
+        if self.manner != Manner::CallsBack {
+            return self.run(ready);
+        }
+        let command = Arc::clone(self);
+        notifier::post(Box::new(move || {
+            let mut ready = VecDeque::new();
+            command.tell_failure(command.run(&mut ready));
+            Command::run_all(ready);
+        }));
+        Ok(())
+    }
+
     fn run(&self, ready: &mut VecDeque<Arc<Command>>) -> Result {
-        let Command { event, call, tick, .. } = self;
-        let (context, clock, started) = (&*event.context, &event.clock, Instant::now());
-        let mut turn = Turn { context, call, tick, clock, started };
+        let Command { event, call, .. } = self;
+        let Event { context, tick, clock, .. } = &**event;
+        let (is_blocking, started) = (self.manner == Manner::Blocking, Instant::now());
+        let mut turn = Turn { context, call, tick, clock, is_blocking, started };
         let work = lock(&self.work).take();
         let outcome = work.filter(|_| !self.is_doomed.load(SeqCst)).map(|work| {
             event.advance(CL_RUNNING, None, ready);

@@ -6,10 +6,11 @@ use std::{
 };
 
 use refkern_frontend::{Compiled, KernelInfo};
-use refkern_ir::{FunctionId, Space, StmtKind, Type};
+use refkern_ir::{FunctionId, Space, Type};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
 
+use super::Usage;
 use crate::core::{error::Result, platform::Platform};
 
 pub struct Executable {
@@ -19,6 +20,8 @@ pub struct Executable {
 /// One kernel function, which all its kernel objects share.
 pub struct Entry {
     pub info: KernelInfo,
+    /// Its name again, for every launch to share.
+    pub name: Arc<str>,
     pub program: runtime::Program,
     pub id: FunctionId,
     pub params: Vec<ParamKind>,
@@ -26,10 +29,10 @@ pub struct Entry {
     /// The sizes of its variables, with those of the functions that it calls.
     pub local_bytes: u64,
     pub private_bytes: u64,
-    pub has_loops: bool,
     /// A hash of its name and of all that its program was made from.
     pub fingerprint: u64,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
+    usage: OnceLock<Usage>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,22 +61,18 @@ impl Executable {
         };
         let entries = module.kernels().zip(&compiled.kernels).map(|((id, function), info)| {
             let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
-            let mut has_loops = false;
-            for reached in module.reachable(id) {
-                let body = &module.functions[reached].body;
-                body.visit(&mut |stmt| has_loops |= matches!(stmt.kind, StmtKind::Loop { .. }));
-            }
             Arc::new(Entry {
                 info: info.clone(),
+                name: info.name.as_str().into(),
                 program: program.clone(),
                 id,
                 params: function.params.iter().map(|p| kind(function.type_of(p.value))).collect(),
                 required_local_size: required.map(|sizes| sizes.map(|size| size as usize)),
                 local_bytes: module.variable_bytes(id, Space::Local),
                 private_bytes: module.variable_bytes(id, Space::Private),
-                has_loops,
                 fingerprint: FxBuildHasher.hash_one((object, &info.name)),
                 compiled: OnceLock::new(),
+                usage: OnceLock::new(),
             })
         });
         Executable { entries: entries.collect() }
@@ -81,6 +80,10 @@ impl Executable {
 }
 
 impl Entry {
+    pub fn usage(&self) -> &Usage {
+        self.usage.get_or_init(|| Usage::of(self.program.module(), self.id))
+    }
+
     /// The kernel on the device, compiled on first use: libraries build many that they never run.
     pub fn compiled(&self, platform: &Platform) -> Result<&runtime::Kernel> {
         let compile = || platform.device.kernel(&self.program, &self.info.name);

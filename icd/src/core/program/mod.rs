@@ -4,6 +4,7 @@
 
 mod binary;
 mod executable;
+mod usage;
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -12,6 +13,7 @@ pub use executable::{Entry, Executable, ParamKind};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS, cl_build_status};
 use refkern_frontend::{self as frontend, Compiled, Diagnostics, Object, Settings};
 use refkern_runtime::backend::IeeeMode;
+pub use usage::{Usage, Use};
 
 use super::{
     context::Context,
@@ -131,9 +133,7 @@ pub fn check_options(options: &str) -> Result<(), Diagnostics> {
 
 pub fn link(objects: &[&Object]) -> Outcome {
     let _mode = IeeeMode::enter();
-    // Its warnings were in the objects' logs.
-    frontend::link(objects)
-        .map(|linked| Product { warnings: Diagnostics::default(), ..linked.into() })
+    frontend::link(objects).map(Product::from)
 }
 
 pub fn link_library(objects: &[&Object]) -> Outcome {

@@ -1,0 +1,161 @@
+//! The host's mistakes that depend on what a launch touches.
+
+use std::{sync::Arc, time::Duration};
+
+use refkern_runtime::{FindingKind, Report};
+
+use super::{Bound, Launch, Pointer, Replay};
+use crate::core::{
+    error::Result,
+    memory::{Access, Bounds, Command, Contents, Footprint, Rows, Storage, in_flight},
+    order::Turn,
+};
+
+/// The checks of one launch, from before it runs until after.
+pub(super) struct Checks<'a> {
+    launch: &'a Launch,
+    memories: Vec<Memory<'a>>,
+    /// What a replay needs, if any memory is not traced.
+    steering: Vec<Arc<Contents>>,
+}
+
+/// An allocation that the kernel may touch, and its pointers to it.
+struct Memory<'a> {
+    storage: &'a Arc<Storage>,
+    pointers: Vec<&'a Pointer>,
+    is_traced: bool,
+    has_given_up: bool,
+}
+
+impl<'a> Checks<'a> {
+    /// Readies the launch's memory, and chooses what to trace.
+    pub fn before(launch: &'a Launch, turn: &Turn<'_>) -> Result<Checks<'a>> {
+        let mut checks = Checks { launch, memories: Vec::new(), steering: Vec::new() };
+        if !turn.is_checked() {
+            return Ok(checks);
+        }
+        let owners = launch.given().filter_map(|pointer| pointer.owner.as_ref());
+        owners.for_each(|owner| owner.note_use(turn));
+        let mut used: Vec<&Pointer> = launch.pointers().filter(|p| p.is_used()).collect();
+        used.sort_by_key(|pointer| Arc::as_ptr(&pointer.area.storage));
+        for pointers in used.chunk_by(|a, b| Arc::ptr_eq(&a.area.storage, &b.area.storage)) {
+            checks.memories.push(Memory::new(pointers, turn)?);
+        }
+        if checks.memories.iter().any(|memory| !memory.is_traced) {
+            // What the kernel stores in memory that steers it may come from any of its inputs.
+            let steers_itself = checks.memories.iter().any(Memory::steers_itself);
+            let steering = used.iter().filter(|p| p.usage.steers || p.usage.reads && steers_itself);
+            let keep =
+                |Pointer { area, .. }: &&Pointer| area.storage.history.keeper.keep(area, turn.tick);
+            checks.steering = steering.map(keep).collect();
+        }
+        for Pointer { area, .. } in used.iter().filter(|pointer| pointer.usage.writes) {
+            area.storage.history.keeper.save(&area.addresses);
+        }
+        Ok(checks)
+    }
+
+    pub fn traced(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        self.memories.iter().filter(|memory| memory.is_traced).map(|memory| memory.storage)
+    }
+
+    /// The launch ran for `duration`.
+    pub fn after(self, turn: &Turn<'_>, report: &Report, duration: Duration) -> Result {
+        let Checks { launch, memories, mut steering } = self;
+        let has = |kind| report.findings.iter().any(|finding| finding.kind == kind);
+        let (command, mut replay) = (launch.command(), None);
+        for memory in &memories {
+            let storage = memory.storage;
+            if memory.has_given_up {
+                // From now on the host may write it unseen.
+                storage.bytes.write()?;
+            }
+            if memory.is_traced {
+                let footprint = Footprint::of_trace(&report.touches, &storage.addresses);
+                memory.homes().for_each(|home| home.check_mappings(turn, &command, &footprint));
+                check_write_only(launch, turn, memory, &footprint);
+                storage.history.check(turn, &command, footprint);
+            } else if !has(FindingKind::Timeout) {
+                let steering = std::mem::take(&mut steering);
+                let replay =
+                    replay.get_or_insert_with(|| Arc::new(Replay::new(launch, steering, duration)));
+                let bounds = memory.bounds(has(FindingKind::OutOfBounds));
+                let replay = (Arc::clone(replay), storage.addresses.clone());
+                storage.history.check_untraced(turn, &command, bounds, replay);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Memory<'a> {
+    /// `pointers` are at least one, and lead to one allocation.
+    fn new(pointers: &[&'a Pointer], turn: &Turn<'_>) -> Result<Memory<'a>> {
+        let storage = &pointers[0].area.storage;
+        let writes = pointers.iter().any(|pointer| pointer.usage.writes);
+        in_flight::before_use(&Rows::one(&storage.addresses), writes);
+        let mut has_given_up = false;
+        for pointer in pointers.iter().filter(|_| !storage.is_tracked) {
+            has_given_up |= pointer.home().mark_given_up(&storage.whole())?;
+        }
+        let mut memory =
+            Memory { storage, pointers: pointers.to_vec(), is_traced: false, has_given_up };
+        memory.is_traced = pointers.iter().any(|p| p.is_write_only() && p.usage.reads)
+            || pointers.iter().any(|pointer| pointer.home().is_mapped())
+            || storage.history.suspects(turn.clock, &memory.bounds(false));
+        Ok(memory)
+    }
+
+    fn homes(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        self.pointers.iter().map(|pointer| pointer.home())
+    }
+
+    fn steers_itself(&self) -> bool {
+        self.pointers.iter().any(|pointer| pointer.usage.steers)
+            && self.pointers.iter().any(|pointer| pointer.usage.writes)
+    }
+
+    /// A kernel that has `strayed` out of a sub-buffer may have touched any of the allocation.
+    fn bounds(&self, strayed: bool) -> Bounds {
+        let mut bounds = Bounds::default();
+        for Pointer { area, usage, .. } in &self.pointers {
+            let addresses = if strayed { &self.storage.addresses } else { &area.addresses };
+            for (is_made, writes) in [(usage.reads, false), (usage.writes, true)] {
+                if is_made {
+                    bounds.add(&Access { addresses: addresses.clone(), writes });
+                }
+            }
+        }
+        bounds
+    }
+}
+
+fn check_write_only(launch: &Launch, turn: &Turn<'_>, memory: &Memory<'_>, footprint: &Footprint) {
+    // Another pointer to the same bytes may have the right to read them.
+    let is_forbidden = |read: &&Access| {
+        let mut pointers = memory.pointers.iter();
+        pointers.all(|other| other.is_write_only() || !other.area.overlaps(&read.addresses))
+    };
+    let reads = footprint.sure.iter().filter(|touch| !touch.writes).filter(is_forbidden);
+    let info = &launch.entry.info;
+    for (arg, param) in launch.args.iter().zip(&info.params) {
+        if let Bound::Pointer(pointer @ Pointer { area, .. }) = arg
+            && pointer.is_write_only()
+            && pointer.usage.reads
+            && let Some(read) = reads.clone().find(|read| area.overlaps(&read.addresses))
+        {
+            let topic =
+                format!("the kernel reads `{}`, which the host made CL_MEM_WRITE_ONLY", param.name);
+            let first = read.addresses.start.saturating_sub(area.addresses.start);
+            let (reporter, place) =
+                (&turn.context.platform.reporter, format!(" (from byte {first})"));
+            reporter.mistake(FindingKind::HostMisuse, Some(&info.name), topic, &place);
+        }
+    }
+}
+
+impl Launch {
+    pub(super) fn command(&self) -> Command {
+        Command::Launch(Arc::clone(&self.entry.name))
+    }
+}

@@ -1,0 +1,115 @@
+//! Areas in the host's hands. They are mapped in place, so there is nothing to copy.
+
+use refkern_runtime::FindingKind;
+
+use super::{
+    Access, Area, Command, Conflict, Footprint, Rows, Storage, conflict,
+    history::verb,
+    in_flight,
+    poison::Poisoned,
+    raw::{self, meet},
+};
+use crate::core::{error::Result, lock, order::Turn};
+
+#[derive(Clone)]
+pub struct Mapping {
+    pub area: Area,
+    pub writes: bool,
+    /// Whether the host gives up the contents, as with `CL_MAP_WRITE_INVALIDATE_REGION`.
+    pub discards: bool,
+}
+
+/// A mapping whose map command has run, and whose unmap command has not.
+pub(super) struct Open {
+    access: Access,
+    poisoned: Option<Poisoned>,
+}
+
+impl Mapping {
+    pub fn open(&self, turn: &Turn<'_>) -> Result {
+        if !turn.is_checked() {
+            return Ok(());
+        }
+        let Area { storage, addresses } = &self.area;
+        self.area.before_use(self.writes);
+        if self.writes {
+            // Unless the contents are given up, there is no telling which bytes the host writes.
+            self.area.buffer()?.write()?;
+        }
+        self.check(turn);
+        let mapped = &mut *lock(&storage.mapped);
+        // The host may rightly be reading its own memory, or another mapping.
+        let is_ours = storage.is_tracked
+            && !mapped.iter().any(|open| meet(&open.access.addresses, addresses));
+        let mut poisoned = None;
+        if is_ours && self.discards {
+            // SAFETY: the storage holds both the bytes and the open mapping.
+            poisoned = unsafe { Poisoned::new(turn, addresses) };
+        } else if is_ours && !turn.is_blocking {
+            self.hide_until_awaited(turn);
+        }
+        mapped.push(Open { access: self.access(), poisoned });
+        Ok(())
+    }
+
+    /// On a device with memory of its own, the bytes would not be there yet.
+    fn hide_until_awaited(&self, turn: &Turn<'_>) {
+        let Some(mut held) = in_flight::room(turn, self.area.len()) else { return };
+        let rows = Rows::one(&self.area.addresses);
+        in_flight::before_use(&rows, true);
+        // SAFETY: the storage has the bytes delivered before any command uses them or it is
+        // dropped, and no other mapping shows them.
+        unsafe {
+            held.bytes_mut().swap_with_slice(raw::bytes_mut(&self.area.addresses));
+            in_flight::hold_back(turn, rows, held);
+        }
+    }
+
+    pub fn close(&self, turn: &Turn<'_>) -> Result {
+        if !turn.is_checked() {
+            return Ok(());
+        }
+        self.area.before_use(self.writes);
+        // A device with memory of its own would write back now.
+        if self.writes {
+            self.check(turn);
+        }
+        let mut mapped = lock(&self.area.storage.mapped);
+        let index = mapped.iter().position(|open| open.access == self.access());
+        let poisoned = index.and_then(|index| mapped.remove(index).poisoned);
+        drop(mapped);
+        poisoned.map_or(Ok(()), |poisoned| self.area.storage.whole().lift(poisoned))
+    }
+
+    fn check(&self, turn: &Turn<'_>) {
+        let footprint = Footprint { sure: vec![self.access()], unsure: Vec::new() };
+        self.area.storage.history.check(turn, &Command::Call(turn.call), footprint);
+    }
+
+    fn access(&self) -> Access {
+        Access { addresses: self.area.addresses.clone(), writes: self.writes }
+    }
+}
+
+impl Storage {
+    pub fn is_mapped(&self) -> bool {
+        !lock(&self.mapped).is_empty()
+    }
+
+    /// Reports a command that uses what the host has mapped.
+    pub fn check_mappings(&self, turn: &Turn<'_>, command: &Command, footprint: &Footprint) {
+        let mapped: Vec<_> = lock(&self.mapped).iter().map(|open| open.access.clone()).collect();
+        let reporter = &turn.context.platform.reporter;
+        if let Some(Conflict { earlier, later, addresses }) = conflict(&mapped, &footprint.sure) {
+            let purpose = if earlier.writes { "writing" } else { "reading" };
+            let topic = format!("{command} {} memory that is mapped for {purpose}", verb(later));
+            let [start, end] = [addresses.start, addresses.end].map(|at| at - self.addresses.start);
+            let place = format!(" (bytes {start}..{end} of an allocation of {})", self.bytes.len());
+            reporter.mistake(FindingKind::HostMisuse, command.kernel(), topic, &place);
+        } else if conflict(&mapped, &footprint.unsure).is_some() {
+            reporter.unchecked(format!(
+                "{command} was not checked against all that is mapped: its bytes are too scattered"
+            ));
+        }
+    }
+}
