@@ -1,42 +1,20 @@
 //! The [`Backend`], and the cache of each kernel's compiled variants.
 
-use std::{
-    num::NonZero,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use refkern_ir::{FunctionId, Verified};
+use refkern_ir::FunctionId;
 use refkern_runtime::{
     DeviceInfo, DeviceKind, Error, ErrorKind, FindingKind, Program, Report, Result,
     backend::{
-        Backend, Compilation, Executable, Findings, Grid, IeeeMode, Launch, LaunchOutline,
-        compile_limit,
+        Backend, Compilation, Executable, Findings, IeeeMode, Launch, LaunchOutline, compile_limit,
     },
 };
 
-use crate::{
-    exec,
-    pipeline::{Compiled, Widened},
-    variant::{Needs, Variant, WIDTHS},
-    width,
-};
+use crate::{compiled::Compiled, exec, options::CpuOptions, recipe::Recipe};
 
-const MAX_THREADS: usize = 1024;
 /// Variants kept for one kernel; the one used longest ago makes room.
 const CACHED_VARIANTS: usize = 16;
-
-/// Settings of the CPU device. None changes what a correct kernel computes.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct CpuOptions {
-    /// Threads for one launch; by default one for each core.
-    pub threads: Option<usize>,
-    /// Work-items in lock step: 4, 8, 16 or 32. By default it is chosen for each kernel.
-    pub gang_width: Option<u32>,
-    /// Compiles several times sooner, to code that is several times slower: for tiny launches.
-    pub quick_compile: bool,
-}
 
 /// The SIMD JIT.
 pub struct CpuBackend {
@@ -55,18 +33,8 @@ struct Helpers {
 impl CpuBackend {
     /// Starts the device and its threads.
     pub fn new(options: CpuOptions) -> Result<CpuBackend> {
-        let cores =
-            || std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-        let threads = options.threads.unwrap_or_else(cores);
-        if !(1..=MAX_THREADS).contains(&threads) {
-            let message =
-                format!("the thread count is {threads}; it must be from 1 to {MAX_THREADS}");
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
-        if let Some(width) = options.gang_width.filter(|width| !WIDTHS.contains(width)) {
-            let message = format!("the gang width is {width}; it must be one of {WIDTHS:?}");
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
+        options.check()?;
+        let threads = options.thread_count();
         let pool = || {
             ThreadPoolBuilder::new()
                 .num_threads(threads - 1)
@@ -81,34 +49,6 @@ impl CpuBackend {
         info.compute_units = threads as u32;
         Ok(CpuBackend { info, options, helpers: helpers.map(Arc::new) })
     }
-
-    /// The assembly that a launch on this grid would run.
-    pub fn disassemble(
-        &self,
-        program: &Program,
-        kernel: FunctionId,
-        grid: &Grid,
-    ) -> Result<String> {
-        let widened = self.kernel(program, kernel)?.recipe.widen(grid, None, &mut None)?;
-        let compiled = widened.compile(self.options.quick_compile, true)?;
-        let assembly = compiled.code.assembly.as_deref().unwrap_or("");
-        Ok(format!("; gangs of {} work-items\n{assembly}", compiled.variant.width))
-    }
-
-    fn kernel(&self, program: &Program, id: FunctionId) -> Result<Kernel> {
-        if program.module().kernels().all(|(kernel, _)| kernel != id) {
-            return Err(Error::new(
-                ErrorKind::NoKernel,
-                format!("{id} is no kernel of the program"),
-            ));
-        }
-        let module = program
-            .module()
-            .expanded()
-            .map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        let recipe = Recipe { needs: Needs::of(&module, id), module, id, options: self.options };
-        Ok(Kernel { recipe, helpers: self.helpers.clone(), variants: Mutex::default() })
-    }
 }
 
 impl Backend for CpuBackend {
@@ -117,7 +57,8 @@ impl Backend for CpuBackend {
     }
 
     fn compile(&self, program: &Program, kernel: FunctionId) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(self.kernel(program, kernel)?))
+        let (recipe, helpers) = (Recipe::new(program, kernel, self.options)?, self.helpers.clone());
+        Ok(Box::new(Kernel { recipe, helpers, variants: Mutex::default() }))
     }
 }
 
@@ -125,15 +66,6 @@ struct Kernel {
     recipe: Recipe,
     helpers: Option<Arc<Helpers>>,
     variants: Mutex<Variants>,
-}
-
-/// All that a variant is compiled from, but for the launch.
-#[derive(Clone)]
-struct Recipe {
-    module: Verified,
-    id: FunctionId,
-    needs: Needs,
-    options: CpuOptions,
 }
 
 /// A variant that has just been compiled.
@@ -165,28 +97,12 @@ impl Variants {
     }
 }
 
-impl Recipe {
-    fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
-        let useful = || best_width.min(Variant::widest_useful(self.needs, grid));
-        Variant::new(self.needs, grid, self.options.gang_width.unwrap_or_else(useful))
-    }
-
-    fn widen(
-        &self,
-        grid: &Grid,
-        checked: Option<&Launch<'_>>,
-        best_width: &mut Option<u32>,
-    ) -> Result<Widened> {
-        let widen = |variant| Widened::new(&self.module, self.id, variant, checked);
-        let trial = widen(self.variant(grid, best_width.unwrap_or(width::TRIAL)))?;
-        let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&trial)));
-        if chosen == trial.variant { Ok(trial) } else { widen(chosen) }
-    }
-
-    fn compile(&self, launch: &Launch<'_>, mut best_width: Option<u32>) -> Result<Fresh> {
+impl Fresh {
+    fn compile(recipe: &Recipe, launch: &Launch<'_>, mut best_width: Option<u32>) -> Result<Fresh> {
         let checked = launch.checked;
-        let widened = self.widen(&launch.grid, checked.then_some(launch), &mut best_width)?;
-        let compiled = widened.compile(self.options.quick_compile, false)?;
+        let (widened, _) =
+            recipe.widen(&launch.grid, checked.then_some(launch), &mut best_width, None)?;
+        let compiled = widened.compile(recipe.options.quick_compile, false)?;
         Ok(Fresh { compiled, checked, best_width })
     }
 }
@@ -207,13 +123,17 @@ impl Kernel {
             let compilation = match variants.overdue.take() {
                 Some(overdue) => overdue,
                 None if launch.time_limit.is_none() => {
-                    return Ok(Some(variants.add(self.recipe.compile(launch, best_width)?)));
+                    return Ok(Some(variants.add(Fresh::compile(
+                        &self.recipe,
+                        launch,
+                        best_width,
+                    )?)));
                 }
                 None => {
                     let (recipe, outline) = (self.recipe.clone(), LaunchOutline::of(launch));
                     Compilation::start(move || {
                         let _mode = IeeeMode::enter();
-                        recipe.compile(&outline.launch(), best_width)
+                        Fresh::compile(&recipe, &outline.launch(), best_width)
                     })?
                 }
             };

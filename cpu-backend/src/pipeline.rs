@@ -5,12 +5,13 @@ use refkern_runtime::{Error, ErrorKind, Result, backend::Launch};
 
 use crate::{
     codegen::{self, Code, Source},
+    compiled::{Assumptions, Compiled},
     exec,
     lanes::{Func, Tables},
     lower::lower,
     passes::{
-        self,
-        check::{self, Filtered, Survey},
+        self, Observer, Pass,
+        check::{self, Survey},
         gang,
     },
     variant::{Bindings, Variant},
@@ -28,20 +29,6 @@ pub struct Widened {
     pub tables: Tables,
 }
 
-pub struct Compiled {
-    assumptions: Option<Assumptions>,
-    pub variant: Variant,
-    pub tables: Tables,
-    pub code: Code,
-}
-
-/// What checked code takes for granted of a launch.
-struct Assumptions {
-    bindings: Bindings,
-    survey: Survey,
-    filtered: Filtered,
-}
-
 impl Widened {
     /// The code is checked if it is made for a `checked` launch.
     pub fn new(
@@ -49,19 +36,29 @@ impl Widened {
         kernel: FunctionId,
         variant: Variant,
         checked: Option<&Launch<'_>>,
+        observer: &mut Observer<'_>,
     ) -> Result<Widened> {
         let (func, mut tables) = lower(module, kernel, &variant, checked.is_some())?;
-        let mut func = passes::optimise(func, &mut tables, checked.is_none());
-        let assumptions = checked.map(|launch| {
+        observer.after(Pass::Lower, &func, &tables)?;
+        let mut func = passes::optimise(func, &mut tables, checked.is_none(), observer)?;
+        let mut assumptions = None;
+        if let Some(launch) = checked {
             let (bindings, survey) = (Bindings::of(launch), Survey::of(&func, &tables));
             let filtered = check::filtered(&survey, &tables, variant, launch);
             check::watch(&func, &mut tables, &bindings, &survey, &filtered);
-            func = passes::optimise(check::shadow(&func, &mut tables), &mut tables, true);
-            Assumptions { bindings, survey, filtered }
-        });
+            observer.after(Pass::Watch, &func, &tables)?;
+            func = check::shadow(&func, &mut tables);
+            observer.after(Pass::Shadow, &func, &tables)?;
+            func = passes::optimise(func, &mut tables, true, observer)?;
+            assumptions = Some(Assumptions { bindings, survey, filtered });
+        }
         gang::place_private_objects(&func, &mut tables, variant.width);
+        observer.after(Pass::Frame, &func, &tables)?;
         tables.always_meets = gang::always_meets(&func, &tables);
-        let func = gang::gather_guards(&gang::widen(&func, &tables, variant.width), &mut tables);
+        let func = gang::widen(&func, &tables, variant.width);
+        observer.after(Pass::Widen, &func, &tables)?;
+        let func = gang::gather_guards(&func, &mut tables);
+        observer.after(Pass::Attempt, &func, &tables)?;
         Ok(Widened { func, variant, assumptions, tables })
     }
 
@@ -80,30 +77,6 @@ impl Widened {
         let compiled = Compiled { variant, assumptions, tables, code };
         check_frames(compiled.frames_bytes() as u64)?;
         Ok(compiled)
-    }
-}
-
-impl Compiled {
-    /// Whether the code is right for a launch of its variant.
-    pub fn suits(&self, launch: &Launch<'_>) -> bool {
-        self.assumptions.as_ref().map_or(
-            !launch.checked,
-            |Assumptions { bindings, survey, filtered }| {
-                launch.checked
-                    && *bindings == Bindings::of(launch)
-                    && *filtered == check::filtered(survey, &self.tables, self.variant, launch)
-            },
-        )
-    }
-
-    /// The bytes of all the frames that one thread needs.
-    pub fn frames_bytes(&self) -> usize {
-        let gangs = if self.code.barriers.is_empty() {
-            1
-        } else {
-            self.variant.gangs_in(self.variant.local)
-        };
-        self.code.frame_bytes * gangs as usize
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The width at which a kernel is first looked at.
-pub const TRIAL: u32 = 16;
+pub const FIRST_GUESS: u32 = 16;
 
 /// What the code holds when all goes well. Sizes are in vectors, at four lanes.
 #[derive(Default)]

@@ -20,7 +20,7 @@ impl Gen<'_> {
             self.branch(is_partial, (partial, &[]), (whole, &[]));
             self.enter_cold(partial);
             self.service(Task::Effect(site), &[], &[]);
-            self.jump(self.resort, &[]);
+            self.jump(self.rendezvous, &[]);
             self.enter(whole);
         }
         for counter in self.loops.clone().into_iter().flatten() {

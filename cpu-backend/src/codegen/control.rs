@@ -35,7 +35,7 @@ impl Gen<'_> {
         match &region.exit {
             Exit::Yield(args) => on_yield(self, args),
             Exit::Break(label, args) => self.leave(*label, args),
-            Exit::Never => self.jump(self.resort, &[]),
+            Exit::Never => self.jump(self.rendezvous, &[]),
         }
     }
 
@@ -50,7 +50,7 @@ impl Gen<'_> {
             return self.jump(block, &args);
         }
         self.arrive(label, args);
-        self.jump(self.resort, &[]);
+        self.jump(self.rendezvous, &[]);
     }
 
     fn edge(&mut self, args: &[Val], with_mask: bool) -> Regs {

@@ -54,13 +54,13 @@ impl Gen<'_> {
         let (active, leavers) = (self.mask_bits(self.mask), self.restrict(condition));
         self.branch(leavers, (leaving, &[]), (rest, &[active]));
         self.enter(leaving);
-        let resort = std::mem::replace(&mut self.resort, left);
+        let rendezvous = std::mem::replace(&mut self.rendezvous, left);
         self.mask = Mask::Some(leavers);
         self.region(body, |_, _| {});
-        self.resort = resort;
+        self.rendezvous = rendezvous;
         self.enter(left);
         let stayers = self.cursor.ins().bxor(active, leavers);
-        self.branch(stayers, (rest, &[stayers]), (resort, &[]));
+        self.branch(stayers, (rest, &[stayers]), (rendezvous, &[]));
         self.enter(rest);
         self.mask = Mask::Some(self.parameter(rest, types::I32));
     }
@@ -142,7 +142,7 @@ impl Gen<'_> {
             label,
             Target::Gather(Gathering { results: results.clone(), arrivals, untouched_at }),
         );
-        let resort = std::mem::replace(&mut self.resort, end);
+        let rendezvous = std::mem::replace(&mut self.rendezvous, end);
         match &construct.kind {
             ConstructKind::Block | ConstructKind::Attempt { .. } => self.arm(body, label, mask),
             ConstructKind::If { condition, otherwise } => {
@@ -152,12 +152,12 @@ impl Gen<'_> {
                 self.repeat(construct, params, inits, *site)
             }
         }
-        self.resort = resort;
+        self.rendezvous = rendezvous;
         self.enter(end);
         self.mask = mask;
         if let Some(offset) = arrivals {
             let arrived = self.cursor.ins().load(types::I32, UNCHECKED, frame, offset);
-            self.require(arrived, resort);
+            self.require(arrived, rendezvous);
             self.mask = Mask::Some(arrived);
         }
         for (result, offset) in results {
@@ -167,7 +167,7 @@ impl Gen<'_> {
 
     fn both_arms(&mut self, label: Label, condition: Val, [then, otherwise]: [&Region; 2]) {
         let (end, active, first) =
-            (self.resort, self.mask_bits(self.mask), self.restrict(condition));
+            (self.rendezvous, self.mask_bits(self.mask), self.restrict(condition));
         let second = self.cursor.ins().bxor(active, first);
         if otherwise.insts.is_empty() && otherwise.yields() {
             self.mask = Mask::Some(second);
@@ -175,11 +175,11 @@ impl Gen<'_> {
             self.require(first, end);
             return self.arm(then, label, Mask::Some(first));
         }
-        self.resort = self.block();
-        self.require(first, self.resort);
+        self.rendezvous = self.block();
+        self.require(first, self.rendezvous);
         self.arm(then, label, Mask::Some(first));
-        self.enter(self.resort);
-        self.resort = end;
+        self.enter(self.rendezvous);
+        self.rendezvous = end;
         self.require(second, end);
         self.arm(otherwise, label, Mask::Some(second));
     }

@@ -13,7 +13,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Area, Gen, Mask, UNCHECKED, Whereabouts, code::Source, demote, schedule::schedule,
+    Area, GangRegisters, Gen, Mask, UNCHECKED, code::Source, demote, schedule::schedule,
     slices::Slices,
 };
 use crate::{
@@ -51,9 +51,9 @@ pub fn generate(
         variant: source.variant,
         has_blend,
         regs: SecondaryMap::new(),
-        at: Whereabouts { context, interrupt, gang, frame, entry_mask: None },
+        at: GangRegisters { context, interrupt, gang, frame, entry_mask: None },
         mask: Mask::Entry,
-        resort: finish,
+        rendezvous: finish,
         fallback: finish,
         is_cold: false,
         targets: FxHashMap::default(),
@@ -89,7 +89,7 @@ impl Gen<'_> {
     /// Gives the size of a gang's frame.
     fn kernel(&mut self, func: &Func) -> usize {
         self.instructions(&func.prelude);
-        let (dispatch, start, finish) = (self.block(), self.block(), self.resort);
+        let (dispatch, start, finish) = (self.block(), self.block(), self.rendezvous);
         self.jump(dispatch, &[self.at.gang, self.at.frame]);
         self.enter(dispatch);
         [self.at.gang, self.at.frame] = [(); 2].map(|()| self.parameter(dispatch, types::I64));

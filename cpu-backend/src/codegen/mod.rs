@@ -52,7 +52,7 @@ enum Mask {
 
 /// The values that say where the running gang is.
 #[derive(Clone, Copy)]
-struct Whereabouts {
+struct GangRegisters {
     context: Value,
     interrupt: Value,
     gang: Value,
@@ -68,10 +68,10 @@ struct Gen<'a> {
     variant: &'a Variant,
     has_blend: bool,
     regs: SecondaryMap<Val, Regs>,
-    at: Whereabouts,
+    at: GangRegisters,
     mask: Mask,
     /// Where to go when no lane is left: the next place at which others may be waiting.
-    resort: Block,
+    rendezvous: Block,
     /// Where a guard that fails goes, within an attempt.
     fallback: Block,
     /// Whether the blocks now being written are seldom run.

@@ -5,8 +5,8 @@ use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
     deal::{Gangs, lanes},
-    rank,
-    services::{State, work_item},
+    log::rank,
+    turn::{State, work_item},
 };
 use crate::lanes::SiteId;
 

@@ -12,11 +12,11 @@ use refkern_runtime::{
     backend::{Launch, LaunchArg},
 };
 
-use super::worker::Aligned;
+use super::aligned::Aligned;
 use crate::{
     abi::ObjectEntry,
+    compiled::Compiled,
     lanes::{Object, ObjectId, ObjectKind},
-    pipeline::Compiled,
 };
 
 const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
@@ -31,7 +31,7 @@ pub enum Home {
     Local(usize),
     Private {
         offset: u64,
-        granule: u64,
+        turn_bytes: u64,
     },
 }
 
@@ -162,8 +162,8 @@ impl Objects {
             placed.push(match object.kind {
                 ObjectKind::Null | ObjectKind::Unplaced => Placed::NOTHING,
                 ObjectKind::Local => own(local(size), size, true),
-                ObjectKind::Private { offset, granule } => {
-                    own(Home::Private { offset, granule }, size, true)
+                ObjectKind::Private { offset, turn_bytes } => {
+                    own(Home::Private { offset, turn_bytes }, size, true)
                 }
                 ObjectKind::Constant(global) => {
                     let (bytes, global) = (

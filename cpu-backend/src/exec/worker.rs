@@ -1,17 +1,18 @@
 //! One thread's part of a launch. It allocates once, and then only calls the compiled kernel.
 
-use bytemuck::{Pod, Zeroable};
 use refkern_runtime::{
-    Error, ErrorKind, Result,
+    Result,
     backend::{IeeeMode, LaunchArg},
 };
 
 use super::{
-    Log, Run,
+    aligned::Aligned,
     check::{Checker, StoredCauses},
     deal::Gangs,
     divergence,
-    services::{State, work_item},
+    log::Log,
+    run::Run,
+    turn::{State, work_item},
 };
 use crate::{
     abi::{Context, ObjectEntry},
@@ -23,28 +24,6 @@ const BATCH: u64 = 128;
 /// Stack for the runtime and the math library, beyond the kernel's own frame.
 const STACK_MARGIN: usize = 256 << 10;
 
-/// Zeroed bytes that are aligned for any vector.
-pub struct Aligned(Box<[Line]>);
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(128))]
-struct Line([u8; 128]);
-
-impl Aligned {
-    pub fn zeroed(bytes: usize) -> Result<Aligned> {
-        bytemuck::try_zeroed_slice_box(bytes.div_ceil(128)).map(Aligned).map_err(|()| {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format!("no room for the launch's {bytes} bytes of working memory"),
-            )
-        })
-    }
-
-    pub fn bytes(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-}
-
 pub(super) fn work(run: &Run<'_>) -> Result<Log> {
     let stack = run.compiled.code.stack_bytes + STACK_MARGIN;
     let Some(first) = run.claim() else { return Ok(Log::default()) };
@@ -52,12 +31,14 @@ pub(super) fn work(run: &Run<'_>) -> Result<Log> {
         let _mode = IeeeMode::enter();
         let mut worker = Worker::new(run)?;
         let mut units = first;
-        while worker.run(units).is_some()
+        while worker.run(units)
             && let Some(more) = run.claim()
         {
             units = more;
         }
-        worker.checker.into_iter().for_each(|checker| checker.tallies.finish(run, &mut worker.log));
+        if let Some(checker) = worker.checker {
+            checker.tallies.finish(&run.compiled.tables, &run.launch.grid, &mut worker.log);
+        }
         Ok(worker.log)
     })
 }
@@ -98,12 +79,14 @@ impl<'a> Worker<'a> {
             entries: Vec::new(),
             gangs,
             log: Log::default(),
-            checker: Checker::new(run),
+            checker: run.suspicions.map(|shared| {
+                Checker::new(shared, compiled, *grid, run.objects.local_bytes, run.is_replay)
+            }),
         })
     }
 
-    /// `None` once the launch is out of time.
-    fn run(&mut self, mut units: std::ops::Range<u64>) -> Option<()> {
+    /// Gives whether the launch still has time.
+    fn run(&mut self, mut units: std::ops::Range<u64>) -> bool {
         let (run, grid) = (self.run, &self.run.launch.grid);
         let (variant, groups) = (run.compiled.variant, grid.groups());
         let local_memory = self.memory.bytes().as_mut_ptr();
@@ -117,7 +100,7 @@ impl<'a> Worker<'a> {
                 self.gangs.deal(Variant::extent(false, grid), units.start..end);
             }
             if run.watchdog.expired() {
-                let first = self.gangs.records().next()?;
+                let first = self.gangs.records().next().expect("a unit has a gang");
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
             } else {
                 if let Some(checker) = self.checker.as_mut().filter(|_| variant.grouped) {
@@ -125,7 +108,9 @@ impl<'a> Worker<'a> {
                 }
                 self.call(group, groups, local_memory);
             }
-            self.log.interrupted.is_none().then_some(())?;
+            if self.log.interrupted.is_some() {
+                return false;
+            }
             units.start = end;
             for dim in 0..3 {
                 group[dim] = if group[dim] + 1 < groups[dim] { group[dim] + 1 } else { 0 };
@@ -134,7 +119,7 @@ impl<'a> Worker<'a> {
                 }
             }
         }
-        Some(())
+        true
     }
 
     /// Runs the gangs that have been dealt.
@@ -184,7 +169,7 @@ impl<'a> Worker<'a> {
         let has_trapped = !state.trapped.is_empty();
         if let Some(checker) = &mut self.checker {
             let is_complete = !diverged && !has_trapped && self.log.interrupted.is_none();
-            checker.end_group(run, &mut self.log, is_complete);
+            checker.copies.end_group(&run.compiled.tables, &mut self.log, is_complete);
         }
     }
 }

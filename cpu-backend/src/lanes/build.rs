@@ -6,8 +6,10 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Cell, Construct, Effect, Exit, Func, Inst, Label, Node, Pure, Region, SiteId, Ty, Val, ValData,
-    Vals, Values, range,
+    func::{Construct, Effect, Exit, Func, Inst, Region, ValData, Values},
+    ids::{Label, SiteId, Val, Vals},
+    pure::{Cell, Node, Pure, Ty},
+    range,
 };
 
 pub struct Build {

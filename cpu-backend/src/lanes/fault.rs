@@ -3,7 +3,21 @@
 use refkern_ir::{Op, Scalar};
 use smallvec::SmallVec;
 
-use super::{ObjectId, Purpose, SiteId};
+use super::ids::{ObjectId, SiteId};
+
+/// What an access is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Write,
+    Atomic,
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        ["read", "write", "atomic update"][self as usize]
+    }
+}
 
 #[derive(Clone, Debug)]
 pub enum Fault {

@@ -3,12 +3,21 @@
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use smallvec::SmallVec;
 
-use super::{Build, Node, ObjectId, Pure, Routine, Ty, Val, range};
+use super::{
+    build::Build,
+    ids::{ObjectId, Val},
+    pure::{Node, Pure, Routine, Ty},
+    range,
+};
 
 impl Build {
     /// A simpler value equal to `node`, if there is one.
     pub(super) fn fold(&mut self, node: &Node) -> Option<Val> {
         let Node { op, ty, ref args } = *node;
+        // This comes first, so that an object stays one and does not become its number.
+        if op == Pure::Bitcast && self.ty(args[0]) == ty {
+            return Some(args[0]);
+        }
         let wide = args.iter().any(|&arg| self.values[arg].wide);
         let constants: Option<SmallVec<[u64; 3]>> =
             args.iter().map(|&arg| self.values.constant(arg)).collect();
@@ -44,7 +53,6 @@ impl Build {
         use Pure::*;
         match op {
             SignExtend if self.is_non_negative(x) => return Some(self.pure(ZeroExtend, ty, &[x])),
-            Bitcast if self.ty(x) == ty => return Some(x),
             Bits if self.values.constant(x) == Some(0) => return Some(self.constant(ty, 0)),
             Reload(cell) => return Some(self.through(cell, x)),
             Exceeds { bits } if range::signed_bits(&self.values, x, 4) <= bits => {

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Scalar};
 use smallvec::SmallVec;
 
-use super::{ObjectId, SiteId, Val};
+use super::ids::{ObjectId, SiteId, Val};
 
 /// Narrow integers are held as `I32`, extended by their own sign; `f16` is held as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

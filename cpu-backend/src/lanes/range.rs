@@ -1,6 +1,10 @@
 //! Upper bounds on integers, which prove conversions exact and accesses in bounds.
 
-use super::{Node, Pure, Val, Values};
+use super::{
+    func::Values,
+    ids::Val,
+    pure::{Node, Pure},
+};
 
 /// An upper bound on the node's result read as unsigned. Above its type's range, it says nothing.
 pub fn max_of(values: &Values, node: &Node) -> u64 {

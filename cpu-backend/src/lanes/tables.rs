@@ -2,19 +2,15 @@
 
 use std::{ops::Range, sync::Arc};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
-use refkern_ir::{AtomicOp, GlobalId, Space, Span, Type};
+use cranelift_entity::PrimaryMap;
+use refkern_ir::{GlobalId, Space, Span};
 
-use super::{Causes, Cell, Effect, Fault, Publication, Use, Values};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ObjectId(u32);
-entity_impl!(ObjectId, "object");
-
-/// Sites are numbered in the order of the inlined source.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SiteId(u32);
-entity_impl!(SiteId, "site");
+use super::{
+    action::{Action, Part},
+    fault::{Causes, Purpose},
+    func::{Effect, Values},
+    ids::{ObjectId, SiteId},
+};
 
 #[derive(Debug, Default)]
 pub struct Tables {
@@ -38,19 +34,6 @@ pub struct Tables {
     /// The conversions that may be out of range, in the order of their spans. Each one's
     /// [`cause`](super::cause) is its position here, from 1.
     pub conversions: Vec<SiteId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    Read,
-    Write,
-    Atomic,
-}
-
-impl Purpose {
-    pub fn name(self) -> &'static str {
-        ["read", "write", "atomic update"][self as usize]
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,16 +114,6 @@ pub struct Object {
     pub tags: Option<ObjectId>,
 }
 
-impl ObjectId {
-    /// The empty object of null and of addresses that lie in nothing.
-    pub const NULL: ObjectId = ObjectId(0);
-
-    /// The module's globals come next, in order.
-    pub fn of_global(global: GlobalId) -> ObjectId {
-        ObjectId(1 + global.as_u32())
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectKind {
     Null,
@@ -150,10 +123,10 @@ pub enum ObjectKind {
     ByValue(usize),
     Constant(GlobalId),
     Local,
-    /// Lies at `offset` in the gang's frame, where the lanes take turns every `granule` bytes.
+    /// Lies at `offset` in the gang's frame, where the lanes take turns every `turn_bytes`.
     Private {
         offset: u64,
-        granule: u64,
+        turn_bytes: u64,
     },
     /// A private object that lives in registers, or is not used at all.
     Unplaced,
@@ -169,133 +142,4 @@ pub struct Site {
     pub is_filtered: bool,
     /// It goes with another access, which reports any fault.
     pub is_silent: bool,
-}
-
-/// One scalar of a load or a store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Part {
-    pub offset: u32,
-    pub cell: Cell,
-}
-
-/// What an effect does, with its arguments. Accesses take a pointer and then their values.
-#[derive(Debug)]
-pub enum Action {
-    Load {
-        parts: Vec<Part>,
-        space: Space,
-        align: u32,
-    },
-    /// It `publishes` if it goes to global memory.
-    Store {
-        parts: Vec<Part>,
-        align: u32,
-        publishes: Option<Publication>,
-    },
-    /// Takes the operand, and then the value to compare.
-    Atomic {
-        op: AtomicOp,
-        part: Part,
-        signed: bool,
-        publishes: bool,
-    },
-    /// Zeroes the private object that it is given.
-    Clear {
-        defined: bool,
-    },
-    /// Takes the target pointer and the source pointer.
-    Copy {
-        bytes: u64,
-        align: u32,
-        publishes: Option<Publication>,
-    },
-    /// Takes two pointers as `Copy` does, the count, and the strides in bytes of both sides.
-    /// In checked mode every work-item does so, adds its event, and gets the copy's.
-    AsyncCopy {
-        bytes: u64,
-        publishes: bool,
-    },
-    Printf {
-        format: Box<[u8]>,
-        types: Vec<Type>,
-    },
-    /// Has its flags where they are a constant.
-    Barrier {
-        flags: Option<u64>,
-    },
-    Fence,
-    /// The back edge of a loop, where a launch can be interrupted.
-    Repeat,
-    /// Reports the fault where its first argument holds; the rest are the faulty operands.
-    Check(Fault),
-    /// Its arguments must be defined. Becomes a `Check`, or nothing, once shadows are added.
-    Require(Use),
-    /// Where its first argument holds, takes a pointer and the causes of what was just stored there.
-    StoreCauses {
-        parts: Vec<Part>,
-    },
-    /// Where its first argument holds, takes a pointer and gives the causes of what was just loaded.
-    LoadCauses {
-        parts: Vec<Part>,
-    },
-    Trap {
-        message: Box<str>,
-    },
-    /// Takes the flags of the barrier that the group has just passed.
-    Order,
-    /// Takes each work-item's own flags for that barrier.
-    CompareFlags,
-    /// Takes a pointer to events and their count: the group has waited for them.
-    Await,
-}
-
-impl Action {
-    /// The scalars that an access touches; none for other actions.
-    pub fn parts(&self) -> &[Part] {
-        match self {
-            Action::Load { parts, .. } | Action::Store { parts, .. } => parts,
-            Action::Atomic { part, .. } => std::slice::from_ref(part),
-            _ => &[],
-        }
-    }
-
-    pub fn purpose(&self) -> Option<Purpose> {
-        match self {
-            Action::Load { .. } => Some(Purpose::Read),
-            Action::Store { .. } => Some(Purpose::Write),
-            Action::Atomic { .. } => Some(Purpose::Atomic),
-            _ => None,
-        }
-    }
-
-    /// The alignment that an access is held to.
-    pub fn align(&self) -> u64 {
-        match *self {
-            Action::Load { align, .. }
-            | Action::Store { align, .. }
-            | Action::Copy { align, .. } => align.into(),
-            Action::Atomic { .. } => self.extent(),
-            _ => 1,
-        }
-    }
-
-    /// Its rule for undefined bits, if it writes to global memory.
-    pub fn publishes(&self) -> Option<Publication> {
-        match *self {
-            Action::Store { publishes, .. } | Action::Copy { publishes, .. } => publishes,
-            Action::Atomic { publishes: true, .. } => Some(Publication::Scalar),
-            Action::AsyncCopy { publishes: true, .. } => Some(Publication::Raw),
-            _ => None,
-        }
-    }
-
-    /// Whether it does nothing, and its results are zero, unless its first argument holds.
-    pub fn is_conditional(&self) -> bool {
-        matches!(self, Action::Check(_) | Action::StoreCauses { .. } | Action::LoadCauses { .. })
-    }
-
-    /// The bytes from an access's pointer to the end of its last part.
-    pub fn extent(&self) -> u64 {
-        self.parts().last().map_or(0, |part| u64::from(part.offset + part.cell.size()))
-    }
 }

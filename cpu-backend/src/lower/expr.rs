@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Expr, Form, Op, Scalar, Shape, Type, Value};
 
-use super::{Activation, Lowering, Place};
+use super::{Activation, Lowering, Storage};
 use crate::lanes::{Action, Cell, ObjectId, Pure, Ty, Use, Val, Vals};
 
 impl Activation<'_> {
@@ -61,12 +61,12 @@ impl Lowering<'_> {
             }
             Expr::Get(id) => self.read(&call.variables[id], ty),
             Expr::Address(id) => match call.variables[id] {
-                Place::Object(object) => {
+                Storage::Object(object) => {
                     let mut pointer = self.start_of(object);
                     pointer.stamp = call.stamps[id].unwrap_or(pointer.stamp);
                     self.scalars_of(pointer)
                 }
-                Place::Slots(_) => unreachable!("a variable whose address is taken is an object"),
+                Storage::Slots(_) => unreachable!("a variable whose address is taken is an object"),
             },
             Expr::GlobalAddress(id) => {
                 let object = self.object_value(ObjectId::of_global(id));

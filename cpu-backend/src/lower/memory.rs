@@ -59,7 +59,7 @@ impl Lowering<'_> {
                 let cell = ty.scalar().map_or(Cell::I64, Cell::of);
                 let at = |lane| offset as u32 + lane * cell.size();
                 parts.extend((0..ty.lanes().into()).map(|lane| Part { offset: at(lane), cell }));
-                (parts.len() <= MAX_PARTS).then_some(())
+                if parts.len() > MAX_PARTS { None } else { Some(()) }
             }
         }
     }
@@ -282,7 +282,9 @@ fn pad(parts: &mut Vec<Part>, end: u64) -> Option<()> {
         let cell = [Cell::I32, Cell::U16].into_iter().find(fits).unwrap_or(Cell::U8);
         parts.push(Part { offset, cell });
         offset += cell.size();
-        (parts.len() <= MAX_PARTS).then_some(())?;
+        if parts.len() > MAX_PARTS {
+            return None;
+        }
     }
     Some(())
 }

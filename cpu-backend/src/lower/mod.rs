@@ -54,7 +54,7 @@ pub fn lower(
         span: module.functions[kernel].span,
         tracked: if checked { Tracked::for_checks(module, kernel) } else { Tracked::default() },
         stamps: Vec::new(),
-        clock: Place::default(),
+        clock: Storage::default(),
         tag_model: Vals::new(),
         types_with_pointers: FxHashMap::default(),
         kernel_end: None,
@@ -95,7 +95,7 @@ struct Lowering<'a> {
     /// others, if stamps are tracked.
     stamps: Vec<Val>,
     /// Holds the latest stamp.
-    clock: Place,
+    clock: Storage,
     /// The empty tag, which also shows the types of a tag's scalars.
     tag_model: Vals,
     types_with_pointers: FxHashMap<Type, bool>,
@@ -107,25 +107,25 @@ struct Activation<'a> {
     id: FunctionId,
     function: &'a Function,
     values: SecondaryMap<Value, Vals>,
-    variables: SecondaryMap<VariableId, Place>,
+    variables: SecondaryMap<VariableId, Storage>,
     address_taken: SecondaryMap<VariableId, bool>,
     /// The stamp of the iteration that each variable was declared in.
     stamps: SecondaryMap<VariableId, Option<Val>>,
     labels: SecondaryMap<IrLabel, Option<Label>>,
     end: Label,
-    result: Place,
+    result: Storage,
 }
 
 /// Where a variable lives.
 #[derive(Clone)]
-enum Place {
+enum Storage {
     Slots(Vec<(Slot, Ty)>),
     Object(Val),
 }
 
-impl Default for Place {
-    fn default() -> Place {
-        Place::Slots(Vec::new())
+impl Default for Storage {
+    fn default() -> Storage {
+        Storage::Slots(Vec::new())
     }
 }
 
@@ -199,9 +199,9 @@ impl Lowering<'_> {
     }
 
     /// A new private place of this type, which is zero and undefined.
-    fn place(&mut self, name: &str, ty: Type, in_memory: bool) -> Place {
+    fn place(&mut self, name: &str, ty: Type, in_memory: bool) -> Storage {
         if in_memory || ty.is_aggregate() {
-            return Place::Object(self.cleared_object(name, ty, false));
+            return Storage::Object(self.cleared_object(name, ty, false));
         }
         let mut slots = Vec::new();
         let origin = self.checked.then(|| self.object(name, ObjectKind::Unplaced, None));
@@ -214,16 +214,16 @@ impl Lowering<'_> {
             self.b.push(Inst::Set(slot, zero));
             slots.push((slot, self.b.ty(zero)));
         }
-        Place::Slots(slots)
+        Storage::Slots(slots)
     }
 
-    fn read(&mut self, place: &Place, ty: Type) -> Vals {
+    fn read(&mut self, place: &Storage, ty: Type) -> Vals {
         match place {
-            Place::Object(object) => {
+            Storage::Object(object) => {
                 let pointer = self.start_of(*object);
                 self.load(pointer, Space::Private, ty, Access::aligned(1))
             }
-            Place::Slots(slots) => {
+            Storage::Slots(slots) => {
                 let get = |&(slot, ty): &(Slot, Ty)| {
                     let val = self.b.unknown(ty);
                     self.b.push(Inst::Get(val, slot));
@@ -234,13 +234,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn write(&mut self, place: &Place, ty: Type, value: &[Val]) {
+    fn write(&mut self, place: &Storage, ty: Type, value: &[Val]) {
         match place {
-            Place::Object(object) => {
+            Storage::Object(object) => {
                 let pointer = self.start_of(*object);
                 self.store(pointer, Space::Private, ty, value, Access::aligned(1));
             }
-            Place::Slots(slots) => {
+            Storage::Slots(slots) => {
                 for (&(slot, _), &val) in slots.iter().zip(value) {
                     self.b.push(Inst::Set(slot, val));
                 }

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, Type, VariableId, with_stack};
 
-use super::{Activation, Lowering, Place};
+use super::{Activation, Lowering, Storage};
 use crate::lanes::{
     Action, Construct, ConstructKind, Exit, Label, ObjectKind, Pure, Region, Ty, Use, Vals,
 };
@@ -20,7 +20,7 @@ impl<'a> Lowering<'a> {
             stamps: SecondaryMap::new(),
             labels: SecondaryMap::new(),
             end: self.b.label(),
-            result: function.result.map_or_else(Place::default, |ty| {
+            result: function.result.map_or_else(Storage::default, |ty| {
                 self.place(&format!("{}()", function.name), ty, false)
             }),
         };
@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
             _ => None,
         });
         for id in ended {
-            if let Place::Object(object) = call.variables[id]
+            if let Storage::Object(object) = call.variables[id]
                 && let Some(id) = self.b.values.object(object)
             {
                 self.tables.objects[id].lifetime.end = self.tables.sites.len() as u32;
@@ -168,7 +168,7 @@ impl<'a> Lowering<'a> {
         None
     }
 
-    fn declare(&mut self, call: &Activation<'a>, id: VariableId) -> Place {
+    fn declare(&mut self, call: &Activation<'a>, id: VariableId) -> Storage {
         let variable = &call.function.variables[id];
         if variable.space == Space::Private {
             return self.place(&variable.name, variable.ty, call.address_taken[id]);
@@ -178,6 +178,6 @@ impl<'a> Lowering<'a> {
             let object = self.object(&variable.name, ObjectKind::Local, size);
             self.locals.insert((call.id, id), object);
         }
-        Place::Object(self.locals[&(call.id, id)])
+        Storage::Object(self.locals[&(call.id, id)])
     }
 }

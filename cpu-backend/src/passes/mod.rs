@@ -5,12 +5,16 @@
 pub mod check;
 mod counter;
 pub mod gang;
+mod observer;
 mod promote;
 mod prune;
 mod rewrite;
 mod simplify;
 mod unroll;
 
+use refkern_runtime::Result;
+
+pub use self::observer::{Observer, Pass};
 use crate::lanes::{Func, Tables};
 
 /// A round uncovers work for the next, such as a pointer that stays in one object through one
@@ -19,18 +23,25 @@ const MAX_ROUNDS: usize = 8;
 
 /// Turns slots and small private objects into SSA values, folding all that follows from it.
 /// Branches may become selects only if `may_speculate`, since that would taint what they assign.
-pub fn optimise(mut func: Func, tables: &mut Tables, may_speculate: bool) -> Func {
+pub fn optimise(
+    mut func: Func,
+    tables: &mut Tables,
+    may_speculate: bool,
+    observer: &mut Observer<'_>,
+) -> Result<Func> {
     // Accesses that carry shadows stay as they are.
     let may_promote = !(tables.checked && may_speculate);
     for round in 1..=MAX_ROUNDS {
         let (simpler, unfinished) = simplify::simplify(&func, tables, may_speculate);
         func = simpler;
+        observer.after(Pass::Simplify, &func, tables)?;
         prune::prune(&mut func);
-        if round == MAX_ROUNDS
-            || !(may_promote && promote::promote(&mut func, tables) || unfinished)
-        {
+        observer.after(Pass::Prune, &func, tables)?;
+        if round < MAX_ROUNDS && may_promote && promote::promote(&mut func, tables) {
+            observer.after(Pass::Promote, &func, tables)?;
+        } else if !unfinished {
             break;
         }
     }
-    func
+    Ok(func)
 }

@@ -55,36 +55,38 @@ impl Survey<'_> {
 
     fn region(&mut self, region: &Region, tables: &mut Tables) {
         region.visit(&mut |inst| {
-            if !matches!(inst, Inst::Effect(effect) if self.access(effect, tables).is_some()) {
+            if !matches!(inst, Inst::Effect(effect) if self.access(effect, tables)) {
                 inst.for_each_operand(self.values, |vals| self.escape(vals, tables));
             }
         });
     }
 
-    /// Records an effect that slots could stand in for.
-    fn access(&mut self, effect: &Effect, tables: &mut Tables) -> Option<()> {
-        let id = self.values.object(*effect.args.first()?)?;
+    /// Records an effect, and gives true, if slots could stand in for it.
+    fn access(&mut self, effect: &Effect, tables: &mut Tables) -> bool {
+        let Some(id) = effect.args.first().and_then(|&first| self.values.object(first)) else {
+            return false;
+        };
         let (object, action) = (&tables.objects[id], &tables.sites[effect.site].action);
-        (object.kind == ObjectKind::Unplaced).then_some(())?;
+        let (ObjectKind::Unplaced, Some(size)) = (object.kind, object.size) else { return false };
         let cells = self.cells.entry(id).or_default();
         match action {
-            Action::Clear { .. } => Some(()),
+            Action::Clear { .. } => true,
             Action::Load { parts, .. } | Action::Store { parts, .. } => {
-                let start = self.values.constant(effect.args[1])?;
-                (start.checked_add(action.extent())? <= object.size?).then_some(())?;
-                (start.is_multiple_of(action.align())
-                    && object.lifetime.contains(&effect.site.as_u32()))
-                .then_some(())?;
-                parts.iter().try_for_each(|part| {
-                    let (cell, _) =
-                        cells.entry(start + u64::from(part.offset)).or_insert_with(|| {
-                            tables.slot_count += 1;
-                            (part.cell, Slot::new(tables.slot_count - 1))
-                        });
-                    (cell.size() == part.cell.size()).then_some(())
-                })
+                let Some(start) = self.values.constant(effect.args[1]) else { return false };
+                let is_sound = start.saturating_add(action.extent()) <= size
+                    && start.is_multiple_of(action.align())
+                    && object.lifetime.contains(&effect.site.as_u32());
+                is_sound
+                    && parts.iter().all(|part| {
+                        let (cell, _) =
+                            cells.entry(start + u64::from(part.offset)).or_insert_with(|| {
+                                tables.slot_count += 1;
+                                (part.cell, Slot::new(tables.slot_count - 1))
+                            });
+                        cell.size() == part.cell.size()
+                    })
             }
-            _ => None,
+            _ => false,
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use refkern::{
-    Device, Grid, NdRange, Program,
+    Device, Grid, LaunchOptions, NdRange, Program,
     case::Case,
-    cpu::{CpuBackend, CpuOptions},
+    cpu::{CpuOptions, Inspector, Listing, Pass},
     opencl::{self, EmitOptions},
 };
 
@@ -23,6 +23,12 @@ pub struct Args {
     /// What to show
     #[arg(long, value_enum)]
     to: Form,
+    /// With `--to lanes`: lower, simplify, prune, promote, watch, shadow, frame, widen or attempt
+    #[arg(long, value_name = "PASS")]
+    after: Option<Pass>,
+    /// Show the JIT's code for checked mode, which takes a case
+    #[arg(long)]
+    checked: bool,
     /// Build options, after a case's own
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: String,
@@ -34,11 +40,16 @@ enum Form {
     Ir,
     /// OpenCL C 1.2, with its rounding pinned
     Opencl,
+    /// The JIT's lane IR, by default after its last pass
+    Lanes,
     /// The JIT's machine code
     Asm,
 }
 
 pub fn main(args: &Args) -> Result<Status> {
+    ensure!(args.after.is_none() || matches!(args.to, Form::Lanes), "--after needs --to lanes");
+    let is_for_jit = matches!(args.to, Form::Lanes | Form::Asm);
+    ensure!(is_for_jit || !args.checked, "--checked needs --to lanes or --to asm");
     let is_case = args.input.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml"));
     let mut case = is_case.then(|| Case::read(&args.input)).transpose()?;
     let program = match &mut case {
@@ -48,17 +59,29 @@ pub fn main(args: &Args) -> Result<Status> {
         }
         None => refkern::compile_file(&args.input, &args.options)?,
     };
+    let list = |listing| {
+        let inspector = Inspector::new(CpuOptions::default(), listing)?;
+        if !args.checked {
+            return list_fast_code(inspector, &program, case.as_ref());
+        }
+        let case =
+            case.as_ref().context("checked code depends on the arguments, so give a case")?;
+        let kernel = case.build(&program, &Device::new(inspector))?;
+        let report = case.load(&kernel)?.launch(&LaunchOptions::new())?.report;
+        Ok(String::from_utf8(report.output)?)
+    };
     print(match args.to {
         Form::Ir => program.module().to_string(),
         Form::Opencl => opencl::emit(program.module(), &EmitOptions::default())?,
-        Form::Asm => disassemble(&program, case.as_ref())?,
+        Form::Lanes => list(Listing::LaneIr(args.after.unwrap_or(Pass::Attempt)))?,
+        Form::Asm => list(Listing::Assembly)?,
     })?;
     Ok(Status::Well)
 }
 
-/// The machine code of the case's kernel, or without a case of every kernel.
-fn disassemble(program: &Program, case: Option<&Case>) -> Result<String> {
-    let backend = Arc::new(CpuBackend::new(CpuOptions::default())?);
+/// The code of the case's kernel, or without a case of every kernel.
+fn list_fast_code(inspector: Inspector, program: &Program, case: Option<&Case>) -> Result<String> {
+    let backend = Arc::new(inspector);
     let device = Device::from_arc(backend.clone());
     let only = case.map(|case| case.kernel_name(program)).transpose()?;
     let mut listings = Vec::new();
@@ -77,7 +100,7 @@ fn disassemble(program: &Program, case: Option<&Case>) -> Result<String> {
         let grid: Grid = grid.context("a launch of no work-items has no machine code")?;
         let (global, local) =
             (&grid.global[..grid.dims as usize], &grid.local[..grid.dims as usize]);
-        let code = backend.disassemble(program, id, &grid)?;
+        let code = backend.list(program, id, &grid)?;
         listings.push(format!(
             "; kernel {name:?}, global size {global:?}, local size {local:?}\n{code}"
         ));

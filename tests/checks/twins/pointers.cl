@@ -123,11 +123,18 @@ kernel void a_variable_of_the_call_before(global int *out, int zero) {
   for (int i = 0; i < 2 + zero; i++) p = again(p, out + G);
 }
 
+typedef struct { int *p; } Holder;
 typedef struct { int count; global int *p; } View;
 kernel void a_pointer_keeps_its_object_in_private_memory(global int *out, global int *in) {
   View views[2] = {{0, in - 5000}, {0, out + 5000}};
   View copy = views[G % 2];
   if (G % 2 == 0) out[G] = copy.p[5000 - GUILTY]; //! out-of-bounds
+}
+
+kernel void a_promoted_struct_keeps_a_private_array(global int *out) {
+  int a[4] = {1, 2, 3, 4};
+  Holder holder = {a - 1};
+  out[G] = holder.p[4 + GUILTY]; //! out-of-bounds
 }
 
 kernel void even_where_it_lands_in_a_neighbour(global int *out) {

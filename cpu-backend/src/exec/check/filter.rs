@@ -1,5 +1,19 @@
 //! The race filter: a summary, in one word, of the accesses that a granule has had.
 //!
+//! An *epoch* is the stretch between two barriers that fence the memory. Accesses can race only if
+//! their kinds conflict, and if they come from two work-items of one epoch or from two groups. So a
+//! granule's word, its *summary*, is in one of four states, and in each it has the kinds seen so far:
+//!
+//! | state | the word holds | the next access is suspect if |
+//! | --- | --- | --- |
+//! | Untouched | Zero | Never |
+//! | One work-item in this epoch | Its id, the epoch and the kinds `NOW` | It is another's, and conflicts with `NOW` |
+//! | Several in this epoch | The same, and `MANY_ITEMS_NOW` | It conflicts with `NOW` |
+//! | Several groups | `MANY_GROUPS` | It conflicts with the kinds `EVER` seen |
+//!
+//! A new epoch of the same group forgets `NOW`, and an access from a second group leads to the last
+//! state for good. `SUSPECT`, once set, stays.
+//!
 //! Where it cannot tell, it suspects: different bytes of one granule count as the same, and so do
 //! epochs that agree in their low bits.
 
@@ -15,7 +29,7 @@ use refkern_runtime::{Result, Touch};
 
 use crate::{exec::pages::Pages, lanes::Purpose};
 
-// A tag, from its lowest bit. The kinds are one bit for each `Purpose`.
+// A summary, from its lowest bit. The kinds are one bit for each `Purpose`.
 /// The kinds of access in the latest epoch.
 const NOW: u64 = 0b111;
 /// The kinds of access ever.
@@ -28,8 +42,8 @@ const EPOCH: u64 = (1 << ID_SHIFT) - (1 << EPOCH_SHIFT);
 /// The rest is a work-item's number, which a launch's limits keep below 2^41.
 const ID_SHIFT: u32 = 23;
 
-pub fn is_suspect(tag: u64) -> bool {
-    tag & SUSPECT != 0
+pub fn is_suspect(summary: u64) -> bool {
+    summary & SUSPECT != 0
 }
 
 pub fn granules(start: u64, len: u64, granule_log: u32) -> Range<usize> {
@@ -57,33 +71,37 @@ impl Visit {
         }
     }
 
-    /// The tag after an access, where all before it came from the same group.
+    /// The summary after an access, where all before it came from the same group.
     #[inline]
-    pub fn within_group(self, tag: u64, id: u64) -> u64 {
+    pub fn within_group(self, summary: u64, id: u64) -> u64 {
         let own = id << ID_SHIFT | self.epoch;
-        if tag & EPOCH != self.epoch || tag & NOW == 0 {
-            return own | self.kind | tag & (EVER | SUSPECT);
+        if summary & EPOCH != self.epoch || summary & NOW == 0 {
+            return own | self.kind | summary & (EVER | SUSPECT);
         }
-        if tag & MANY_ITEMS_NOW == 0 && tag >> ID_SHIFT == id {
-            return tag | self.kind;
+        if summary & MANY_ITEMS_NOW == 0 && summary >> ID_SHIFT == id {
+            return summary | self.kind;
         }
-        tag | self.kind | MANY_ITEMS_NOW | if tag & self.conflicts != 0 { SUSPECT } else { 0 }
+        summary
+            | self.kind
+            | MANY_ITEMS_NOW
+            | if summary & self.conflicts != 0 { SUSPECT } else { 0 }
     }
 
     #[inline]
-    fn anywhere(self, tag: u64, id: u64) -> u64 {
+    fn anywhere(self, summary: u64, id: u64) -> u64 {
         let is_one_group =
-            tag & MANY_GROUPS == 0 && (tag ^ id << ID_SHIFT) >> self.group_shift == 0;
-        if tag & EVER == 0 || is_one_group {
-            return self.within_group(tag, id) | self.kind << 3;
+            summary & MANY_GROUPS == 0 && (summary ^ id << ID_SHIFT) >> self.group_shift == 0;
+        if summary & EVER == 0 || is_one_group {
+            return self.within_group(summary, id) | self.kind << 3;
         }
-        tag | self.kind << 3
+        summary
+            | self.kind << 3
             | MANY_GROUPS
-            | if tag >> 3 & self.conflicts != 0 { SUSPECT } else { 0 }
+            | if summary >> 3 & self.conflicts != 0 { SUSPECT } else { 0 }
     }
 }
 
-/// Visits a row of tags by consecutive work-items, if all are empty or were last visited that way
+/// Visits a row of summaries by consecutive work-items, if all are empty or were last visited that way
 /// too, so that the row's two ends speak for the rest. Gives whether it is suspect.
 #[inline]
 pub fn visit_row(row: &[AtomicU64], first_id: u64, next: impl Fn(u64, u64) -> u64) -> Option<bool> {
@@ -91,7 +109,7 @@ pub fn visit_row(row: &[AtomicU64], first_id: u64, next: impl Fn(u64, u64) -> u6
     let step = if first == 0 { 0 } else { 1 << ID_SHIFT };
     let irregular = (0..)
         .zip(row)
-        .fold(0, |any, (i, tag)| any | tag.load(Relaxed) ^ first.wrapping_add(i * step));
+        .fold(0, |any, (i, summary)| any | summary.load(Relaxed) ^ first.wrapping_add(i * step));
     let new = next(first, first_id);
     if irregular != 0
         || next(first.wrapping_add(last * step), first_id + last)
@@ -100,7 +118,9 @@ pub fn visit_row(row: &[AtomicU64], first_id: u64, next: impl Fn(u64, u64) -> u6
         return None;
     }
     if new != first {
-        (0..).zip(row).for_each(|(i, tag)| tag.store(new.wrapping_add(i << ID_SHIFT), Relaxed));
+        (0..)
+            .zip(row)
+            .for_each(|(i, summary)| summary.store(new.wrapping_add(i << ID_SHIFT), Relaxed));
     }
     Some(is_suspect(new))
 }
@@ -111,8 +131,8 @@ pub fn row_of(start: u64, len: u64, count: usize, granule_log: u32) -> Option<Ra
     (len == 1 << granule_log && start & (len - 1) == 0).then_some(first..first + count)
 }
 
-/// The tags of one allocation.
-pub struct SharedTags {
+/// The summaries of one allocation.
+pub struct SharedSummaries {
     pages: Pages,
     granule_log: u32,
     locks: Box<[Lock]>,
@@ -122,22 +142,22 @@ pub struct SharedTags {
 #[repr(align(64))]
 struct Lock(Mutex<()>);
 
-/// Neighbouring tags share a lock, so that a gang takes it once.
-const TAGS_PER_LOCK: usize = 256;
+/// Neighbouring summaries share a lock, so that a gang takes it once.
+const SUMMARIES_PER_LOCK: usize = 256;
 const MAX_LOCKS: usize = 512;
 
-impl SharedTags {
-    pub fn new(bytes: usize, granule_log: u32) -> Result<SharedTags> {
+impl SharedSummaries {
+    pub fn new(bytes: usize, granule_log: u32) -> Result<SharedSummaries> {
         let count = bytes.div_ceil(1 << granule_log).max(1);
-        let locks = (count / TAGS_PER_LOCK).next_power_of_two().min(MAX_LOCKS);
-        Ok(SharedTags {
+        let locks = (count / SUMMARIES_PER_LOCK).next_power_of_two().min(MAX_LOCKS);
+        Ok(SharedSummaries {
             pages: Pages::zeroed(count * 8)?,
             granule_log,
             locks: (0..locks).map(|_| Lock::default()).collect(),
         })
     }
 
-    fn tags(&self) -> &[AtomicU64] {
+    fn summaries(&self) -> &[AtomicU64] {
         self.pages.words()
     }
 
@@ -151,7 +171,7 @@ impl SharedTags {
         let accesses = accesses.flat_map(|(id, at)| {
             granules(at, len, self.granule_log).map(move |granule| (id, granule))
         });
-        self.update(accesses, |tag, id| visit.anywhere(tag, id))
+        self.update(accesses, |summary, id| visit.anywhere(summary, id))
     }
 
     /// As [`visit_row`], for accesses that lie side by side from the byte `at`.
@@ -166,10 +186,10 @@ impl SharedTags {
         let row = row_of(at, len, count, self.granule_log)?;
         // A row is shorter than a run. Of two locks, the lower is taken first.
         let [first, last] = [row.start, row.end - 1]
-            .map(|granule| (granule / TAGS_PER_LOCK) & (self.locks.len() - 1));
+            .map(|granule| (granule / SUMMARIES_PER_LOCK) & (self.locks.len() - 1));
         let _guards =
             (self.lock(first.min(last)), (first != last).then(|| self.lock(first.max(last))));
-        visit_row(&self.tags()[row], first_id, |tag, id| visit.anywhere(tag, id))
+        visit_row(&self.summaries()[row], first_id, |summary, id| visit.anywhere(summary, id))
     }
 
     fn lock(&self, run: usize) -> MutexGuard<'_, ()> {
@@ -177,9 +197,10 @@ impl SharedTags {
     }
 
     pub fn suspect(&self, at: u64, len: u64) {
-        self.update(granules(at, len, self.granule_log).map(|granule| (0, granule)), |tag, _| {
-            tag | SUSPECT
-        });
+        self.update(
+            granules(at, len, self.granule_log).map(|granule| (0, granule)),
+            |summary, _| summary | SUSPECT,
+        );
     }
 
     #[inline]
@@ -188,20 +209,20 @@ impl SharedTags {
         accesses: impl Iterator<Item = (u64, usize)>,
         next: impl Fn(u64, u64) -> u64,
     ) -> bool {
-        let (tags, mut held, mut guard, mut all) = (self.tags(), usize::MAX, None, 0);
+        let (summaries, mut held, mut guard, mut all) = (self.summaries(), usize::MAX, None, 0);
         accesses.for_each(|(id, granule)| {
-            let (tag, run) = (&tags[granule], granule / TAGS_PER_LOCK);
+            let (summary, run) = (&summaries[granule], granule / SUMMARIES_PER_LOCK);
             if run != held {
                 // An access that changes nothing needs no lock: it counts as made at this load.
-                let seen = tag.load(Relaxed);
+                let seen = summary.load(Relaxed);
                 if next(seen, id) == seen {
                     return;
                 }
                 drop(guard.take());
                 (held, guard) = (run, Some(self.lock(run)));
             }
-            let new = next(tag.load(Relaxed), id);
-            tag.store(new, Relaxed);
+            let new = next(summary.load(Relaxed), id);
+            summary.store(new, Relaxed);
             all |= new;
         });
         is_suspect(all)
@@ -212,9 +233,9 @@ impl SharedTags {
         const MAX_RUNS: usize = 1 << 18;
         [Purpose::Read, Purpose::Write].into_iter().flat_map(move |purpose| {
             let ever = (1 << purpose as u32 | 1 << Purpose::Atomic as u32) << 3;
-            let is_touched = move |tag: &AtomicU64| tag.load(Relaxed) & ever != 0;
+            let is_touched = move |summary: &AtomicU64| summary.load(Relaxed) & ever != 0;
             let mut next = address;
-            let runs = self.tags().chunk_by(move |a, b| is_touched(a) == is_touched(b));
+            let runs = self.summaries().chunk_by(move |a, b| is_touched(a) == is_touched(b));
             runs.filter_map(move |run| {
                 let addresses = next..next + ((run.len() as u64) << self.granule_log);
                 next = addresses.end;
@@ -226,9 +247,9 @@ impl SharedTags {
     }
 
     pub fn is_suspect(&self, at: u64, len: u64) -> bool {
-        self.tags()[granules(at, len, self.granule_log)]
+        self.summaries()[granules(at, len, self.granule_log)]
             .iter()
-            .any(|tag| is_suspect(tag.load(Relaxed)))
+            .any(|summary| is_suspect(summary.load(Relaxed)))
     }
 }
 
@@ -248,12 +269,17 @@ mod tests {
                 );
                 // A gang lies within its group of eight.
                 let first = if first > 4 { first + 3 } else { first };
-                (first..).zip(&mut expected).for_each(|(id, tag)| *tag = visit.anywhere(*tag, id));
-                match visit_row(&row, first, |tag, id| visit.anywhere(tag, id)) {
+                (first..)
+                    .zip(&mut expected)
+                    .for_each(|(id, summary)| *summary = visit.anywhere(*summary, id));
+                match visit_row(&row, first, |summary, id| visit.anywhere(summary, id)) {
                     Some(_) => rows += 1,
-                    None => row.iter().zip(expected).for_each(|(tag, new)| tag.store(new, Relaxed)),
+                    None => row
+                        .iter()
+                        .zip(expected)
+                        .for_each(|(summary, new)| summary.store(new, Relaxed)),
                 }
-                assert_eq!(row.each_ref().map(|tag| tag.load(Relaxed)), expected);
+                assert_eq!(row.each_ref().map(|summary| summary.load(Relaxed)), expected);
             }
         }
         assert!(rows > 0);
@@ -278,10 +304,10 @@ mod tests {
                     && (a.0 / 2 != b.0 / 2 || a.2 == b.2)
             };
             let has_race = accesses.iter().any(|a| accesses.iter().any(|b| race(a, b)));
-            let tag = accesses.iter().fold(0, |tag, &(id, purpose, epoch)| {
-                Visit::new(purpose, epoch, 1).anywhere(tag, id)
+            let summary = accesses.iter().fold(0, |summary, &(id, purpose, epoch)| {
+                Visit::new(purpose, epoch, 1).anywhere(summary, id)
             });
-            assert_eq!(is_suspect(tag), has_race, "{accesses:?}");
+            assert_eq!(is_suspect(summary), has_race, "{accesses:?}");
             (races, cleared) = (races + u32::from(has_race), cleared + u32::from(!has_race));
         }
         assert!(races > 0 && cleared > 0);

@@ -1,28 +1,40 @@
 //! The exact race checker of a replay, which has one thread. Without barriers each work-item
 //! counts as a group, and those of one gang take turns; otherwise groups run one after another.
 
-use refkern_runtime::{FindingKind, backend::Details};
+use refkern_runtime::FindingKind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Checker, copies::Copies};
+use super::copies::Copies;
 use crate::{
-    exec::{access::Checked, objects::describe, services::Turn},
+    exec::bytes::Checked,
     lanes::{Action, Purpose, SiteId, Tables},
 };
 
+/// An access that has just been made.
+pub struct Access<'a> {
+    pub site: SiteId,
+    pub purpose: Purpose,
+    pub bytes: &'a Checked,
+    /// One of the launch's memories, or else local memory; and the offset in it.
+    pub memory: Option<usize>,
+    pub at: u64,
+    pub id: u64,
+    pub epoch: u64,
+}
+
 /// One access's part in a four-byte word.
 #[derive(Clone, Copy)]
-struct Past {
-    site: SiteId,
-    purpose: Purpose,
+pub struct Past {
+    pub site: SiteId,
+    pub purpose: Purpose,
     /// The bytes that it touched, as a mask of the word's bits, and what it wrote to them.
     mask: u32,
     value: u32,
-    id: u64,
+    pub id: u64,
     epoch: u64,
     /// The asynchronous copy that made it, if no work-item did.
-    copy: Option<u32>,
+    pub copy: Option<u32>,
 }
 
 type Word = SmallVec<[Past; 1]>;
@@ -56,7 +68,7 @@ impl History {
         self.local.clear();
     }
 
-    fn may_hand_off(&self, from: SiteId, to: SiteId) -> bool {
+    pub fn may_hand_off(&self, from: SiteId, to: SiteId) -> bool {
         Some(from) < self.last_release && self.first_atomic.is_some_and(|atomic| atomic < to)
     }
 }
@@ -110,27 +122,15 @@ fn thin(word: &mut Word, standing: impl Fn(&Past) -> Standing) {
     *word = kept;
 }
 
-impl Turn<'_, '_> {
-    /// Adds an access to the history at `at` of a memory, and reports each site that it races with.
-    pub(super) fn follow(
+impl History {
+    /// Adds an access, and gives one that it races with for each other site.
+    pub fn add(
         &mut self,
-        bytes: &Checked,
-        purpose: Purpose,
-        id: u64,
-        (memory, at): (Option<usize>, u64),
-    ) {
-        let Some(Checker {
-            history: Some(history),
-            copies,
-            local_epoch,
-            global_epoch,
-            local_id_bits,
-            ..
-        }) = self.state.checker.as_deref_mut()
-        else {
-            return;
-        };
-        let epoch = if memory.is_some() { *global_epoch } else { *local_epoch };
+        access: Access<'_>,
+        local_id_bits: u32,
+        copies: &Copies,
+    ) -> SmallVec<[(Past, FindingKind); 2]> {
+        let Access { site, purpose, bytes, memory, at, id, epoch } = access;
         let mut rivals: SmallVec<[(Past, FindingKind); 2]> = SmallVec::new();
         for index in at / 4..(at + bytes.len).div_ceil(4) {
             let (from, to) = (at.max(4 * index), (at + bytes.len).min(4 * index + 4));
@@ -138,7 +138,7 @@ impl Turn<'_, '_> {
             let value =
                 if purpose == Purpose::Write { bytes.read(from - at, to - from) as u32 } else { 0 };
             let now = Past {
-                site: self.site,
+                site,
                 purpose,
                 mask: mask << shift,
                 value: value << shift,
@@ -147,10 +147,10 @@ impl Turn<'_, '_> {
                 copy: copies.current(),
             };
             let word = match memory {
-                Some(memory) => history.global.entry((memory, index)).or_default(),
-                None => history.local.entry(index).or_default(),
+                Some(memory) => self.global.entry((memory, index)).or_default(),
+                None => self.local.entry(index).or_default(),
             };
-            let standing = |past: &Past| standing(past, &now, *local_id_bits, copies);
+            let standing = |past: &Past| standing(past, &now, local_id_bits, copies);
             for past in word.iter() {
                 let (common, both_write) =
                     (past.mask & now.mask, past.purpose == purpose && purpose == Purpose::Write);
@@ -177,40 +177,6 @@ impl Turn<'_, '_> {
             word.push(now);
             thin(word, standing);
         }
-        rivals.into_iter().for_each(|(past, kind)| self.report_race(bytes, purpose, past, kind));
-    }
-
-    fn report_race(&mut self, bytes: &Checked, purpose: Purpose, past: Past, kind: FindingKind) {
-        let (run, item) = (self.state.run, self.work_item());
-        let Some(checker) = &self.state.checker else { return };
-        let (sites, other) = (&run.compiled.tables.sites, checker.work_item(run, past.id));
-        let across_groups = other.group != item.group;
-        let hands_off = |history: &History| {
-            history.may_hand_off(past.site, self.site) || history.may_hand_off(self.site, past.site)
-        };
-        let hand_off = across_groups && checker.history.as_ref().is_some_and(hands_off);
-        self.state.log.findings.add_detailed(
-            kind,
-            &[sites[self.site].span, sites[past.site].span],
-            item,
-            || {
-                let at = bytes.offset - run.objects.placed[bytes.object].window.start;
-                let maker = match past.copy {
-                    Some(_) => "an asynchronous copy".to_owned(),
-                    None if across_groups => "a work-item of another group".to_owned(),
-                    None if checker.copies.current().is_some() => {
-                        "a work-item, with no barrier between".to_owned()
-                    }
-                    None => "another work-item, with no barrier on that memory between".to_owned(),
-                };
-                let value =
-                    if kind == FindingKind::SameValueRace { " of the same value" } else { "" };
-                let (name, len) = (describe(run.compiled, bytes.object), bytes.len);
-                let (own, theirs) = (purpose.name(), past.purpose.name());
-                let access = format!("{len}-byte {own} at byte {at} of {name}");
-                let message = format!("{access} races with the {theirs}{value} by {maker}");
-                Details::new(message, sites[self.site].calls.to_vec()).racing(other, hand_off)
-            },
-        );
+        rivals
     }
 }

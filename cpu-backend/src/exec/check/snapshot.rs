@@ -7,7 +7,7 @@ use refkern_runtime::{
     backend::{Launch, LaunchMemory},
 };
 
-use crate::{exec::pages::Pages, pipeline::Compiled};
+use crate::{compiled::Compiled, exec::pages::Pages};
 
 pub struct Snapshot<'a>(Vec<Saved<'a>>);
 

@@ -1,10 +1,13 @@
 //! Counts the faults that generated code finds, which in some kernels are most operations.
 
-use refkern_runtime::{FindingKind, backend::Details};
+use refkern_runtime::{
+    FindingKind,
+    backend::{Details, Grid},
+};
 
 use crate::{
-    exec::{Log, Run},
-    lanes::{Action, Fault, PointerFault, SiteId},
+    exec::log::{Log, ranked},
+    lanes::{Action, Fault, PointerFault, SiteId, Tables},
 };
 
 /// For each site, the faults that have only been counted.
@@ -19,7 +22,7 @@ struct Tally {
 }
 
 impl Fault {
-    pub(super) fn kind(&self) -> FindingKind {
+    pub fn kind(&self) -> FindingKind {
         match self {
             Fault::Overflow(..) => FindingKind::SignedOverflow,
             Fault::DivideByZero(..) => FindingKind::DivideByZero,
@@ -45,10 +48,10 @@ impl Tallies {
         is_first
     }
 
-    pub(in crate::exec) fn finish(self, run: &Run<'_>, log: &mut Log) {
-        for (site, tally) in run.compiled.tables.sites.values().zip(self.0) {
+    pub fn finish(self, tables: &Tables, grid: &Grid, log: &mut Log) {
+        for (site, tally) in tables.sites.values().zip(self.0) {
             if let (Action::Check(fault), Some(Tally { reported, count })) = (&site.action, tally) {
-                let item = run.ranked(reported);
+                let item = ranked(grid, reported);
                 log.findings.add_many_detailed(
                     fault.kind(),
                     &[site.span],

@@ -152,9 +152,11 @@ impl<'a> Evaluator<'a> {
         let difference = self.exact(x, signed)?.plus(self.exact(y, signed)?, -1)?;
         let id = difference.factors.iter().position(|&factor| factor != 0)?;
         let factor = difference.factors[id];
-        (factor.checked_abs()? == 1
-            && difference.factors[id + 1..].iter().all(|&other| other == 0))
-        .then_some(())?;
+        if factor.unsigned_abs() != 1
+            || difference.factors[id + 1..].iter().any(|&other| other != 0)
+        {
+            return None;
+        }
         let (cc, limit) = (
             if factor > 0 { cc } else { cc.swap_args() },
             difference.constant.checked_mul(-factor)?,

@@ -30,7 +30,7 @@ enum Shared {
 }
 
 /// An access, and where in the memory its object starts.
-type Placed<'a> = (&'a Access, i64);
+type InMemory<'a> = (&'a Access, i64);
 
 pub fn filtered(
     survey: &Survey,
@@ -41,7 +41,7 @@ pub fn filtered(
     let mut evaluator = Evaluator::new(&survey.values, tables, variant, launch);
     let mut filtered = Filtered::default();
     for (memory, accesses) in by_memory(survey, tables, launch) {
-        let mut judge = |accesses: &[Placed<'_>], ids: usize, is_traced: bool| {
+        let mut judge = |accesses: &[InMemory<'_>], ids: usize, is_traced: bool| {
             let suspects = if is_traced || survey.has_async_copy && conflict(accesses) {
                 accesses.to_vec()
             } else {
@@ -64,7 +64,7 @@ pub fn filtered(
             Shared::Local(_) => {
                 let used = accesses.iter().fold(0, |used, (access, _)| used | access.intervals);
                 for bit in (0..Intervals::BITS).filter(|bit| used >> bit & 1 != 0) {
-                    let meets = |(access, _): &&Placed<'_>| access.intervals >> bit & 1 != 0;
+                    let meets = |(access, _): &&InMemory<'_>| access.intervals >> bit & 1 != 0;
                     let meeting: Vec<_> = accesses.iter().filter(meets).copied().collect();
                     filtered.local |= judge(&meeting, FIRST_GROUP_ID, false);
                 }
@@ -78,7 +78,7 @@ fn by_memory<'a>(
     survey: &'a Survey,
     tables: &Tables,
     launch: &Launch<'_>,
-) -> BTreeMap<Shared, Vec<Placed<'a>>> {
+) -> BTreeMap<Shared, Vec<InMemory<'a>>> {
     let home = |id: ObjectId| match tables.objects[id].kind {
         ObjectKind::Local => Some((Shared::Local(id), 0)),
         ObjectKind::Argument(position, _) => match &launch.args[position] {
@@ -97,7 +97,7 @@ fn by_memory<'a>(
         .filter(|(memory, _)| matches!(memory, Shared::Local(_)));
     let all: Vec<_> =
         (0..launch.memories.len()).map(|index| (Shared::Global(index), 0)).chain(locals).collect();
-    let mut memories: BTreeMap<Shared, Vec<Placed<'a>>> = BTreeMap::new();
+    let mut memories: BTreeMap<Shared, Vec<InMemory<'a>>> = BTreeMap::new();
     for access in &survey.accesses {
         let own = access.object.map(home);
         for &(memory, start) in own.as_ref().map_or(&all[..], Option::as_slice) {
@@ -108,7 +108,7 @@ fn by_memory<'a>(
 }
 
 /// Whether two of the accesses, or one with itself, would race if they met on a byte.
-fn conflict(accesses: &[Placed<'_>]) -> bool {
+fn conflict(accesses: &[InMemory<'_>]) -> bool {
     let any = |purpose| accesses.iter().any(|(access, _)| access.purpose == purpose);
     any(Purpose::Write) || any(Purpose::Read) && any(Purpose::Atomic)
 }
@@ -116,9 +116,9 @@ fn conflict(accesses: &[Placed<'_>]) -> bool {
 /// The accesses that may race, between work-items that differ in any of the first `ids` ids.
 fn suspects<'a>(
     evaluator: &mut Evaluator<'_>,
-    accesses: &[Placed<'a>],
+    accesses: &[InMemory<'a>],
     ids: usize,
-) -> Vec<Placed<'a>> {
+) -> Vec<InMemory<'a>> {
     if !conflict(accesses) {
         return Vec::new();
     }
@@ -128,7 +128,7 @@ fn suspects<'a>(
         .collect();
     spans.sort_by_key(|&(span, _)| span);
     // Accesses whose spans overlap, directly or through others, are judged together.
-    let (mut clusters, mut end) = (Vec::<Vec<Placed<'a>>>::new(), i64::MIN);
+    let (mut clusters, mut end) = (Vec::<Vec<InMemory<'a>>>::new(), i64::MIN);
     for ((low, high), placed) in spans {
         match clusters.last_mut() {
             Some(cluster) if low < end => cluster.push(placed),
@@ -142,19 +142,21 @@ fn suspects<'a>(
 }
 
 /// The first byte that any work-item may touch, and the end of the last.
-fn span(evaluator: &mut Evaluator<'_>, (access, start): Placed<'_>) -> Option<(i64, i64)> {
+fn span(evaluator: &mut Evaluator<'_>, (access, start): InMemory<'_>) -> Option<(i64, i64)> {
     let offset = access.object.and_then(|_| evaluator.exact(access.offset, true))?;
     let (least, most) = offset.bounds(&evaluator.ranges_where(&access.conditions))?;
     Some((start.checked_add(least)?, start.checked_add(most)?.checked_add_unsigned(access.bytes)?))
 }
 
 /// Whether work-items that differ in any of the first `ids` ids touch no byte in common.
-fn are_apart(evaluator: &mut Evaluator<'_>, accesses: &[Placed<'_>], ids: usize) -> Option<bool> {
+fn are_apart(evaluator: &mut Evaluator<'_>, accesses: &[InMemory<'_>], ids: usize) -> Option<bool> {
     let (mut factors, mut low, mut high) = (None, i64::MAX, i64::MIN);
     let mut hull = [(i64::MAX, i64::MIN); IDS];
     for &(access, start) in accesses {
         let offset = access.object.and_then(|_| evaluator.exact(access.offset, true))?;
-        (*factors.get_or_insert(offset.factors) == offset.factors).then_some(())?;
+        if *factors.get_or_insert(offset.factors) != offset.factors {
+            return None;
+        }
         let first = start.checked_add(offset.constant)?;
         (low, high) = (low.min(first), high.max(first.checked_add_unsigned(access.bytes)?));
         for (hull, own) in hull.iter_mut().zip(evaluator.ranges_where(&access.conditions)) {

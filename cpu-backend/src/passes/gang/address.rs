@@ -125,11 +125,11 @@ impl Widener<'_> {
         if let Some(size) = known.and_then(|known| known.size).filter(|_| is_open) {
             target.room = self.b.int64(size);
             target.proven = self.old[offset].max.saturating_add(extent) <= size;
-            if let Some(ObjectKind::Private { offset: start, granule }) = kind {
+            if let Some(ObjectKind::Private { offset: start, turn_bytes }) = kind {
                 let frame = self.b.pure(Pure::Frame, Ty::I64, &[]);
                 target.base = self.b.with(Pure::Add, frame, start);
-                target.spread = if granule == size { 1 } else { self.width };
-                target.lane_bytes = granule;
+                target.spread = if turn_bytes == size { 1 } else { self.width };
+                target.lane_bytes = turn_bytes;
             }
         }
         Some(target)

@@ -8,12 +8,12 @@ use crate::lanes::{Action, Func, ObjectId, ObjectKind, Pure, Tables, Val, Values
 /// so that the same element of every lane is one vector. In any other, each lane has its own run.
 pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) {
     let values = &func.values;
-    let mut granules: BTreeMap<ObjectId, Option<u64>> = BTreeMap::new();
+    let mut turns: BTreeMap<ObjectId, Option<u64>> = BTreeMap::new();
     let mut mention = |vals: &[Val]| {
         for id in vals.iter().filter_map(|&val| values.object(val)) {
-            granules.entry(id).or_insert(None);
+            turns.entry(id).or_insert(None);
             if let Some(tags) = tables.objects[id].tags {
-                granules.entry(tags).or_insert(None);
+                turns.entry(tags).or_insert(None);
             }
         }
     };
@@ -24,25 +24,26 @@ pub fn place_private_objects(func: &Func, tables: &mut Tables, width: u32) {
         if let Action::Copy { .. } = tables.sites[effect.site].action {
             for id in [0, 2].into_iter().filter_map(|position| values.object(effect.args[position]))
             {
-                granules.insert(id, tables.objects[id].size);
+                turns.insert(id, tables.objects[id].size);
             }
         }
         for part in tables.sites[effect.site].action.parts() {
             let Some(id) = values.object(effect.args[0]) else { return };
             let (size, whole) = (u64::from(part.cell.size()), tables.objects[id].size.unwrap_or(0));
-            let granule = granules.entry(id).or_default();
-            let fits = granule.is_none_or(|granule| granule == size)
+            let turn_bytes = turns.entry(id).or_default();
+            let fits = turn_bytes.is_none_or(|turn_bytes| turn_bytes == size)
                 && whole.is_multiple_of(size)
                 && u64::from(part.offset).is_multiple_of(size)
                 && is_multiple(values, effect.args[1], size, 8);
-            *granule = Some(if fits { size } else { whole });
+            *turn_bytes = Some(if fits { size } else { whole });
         }
     });
     let mut end = 0u64;
-    for (id, granule) in granules {
+    for (id, turn_bytes) in turns {
         let object = &mut tables.objects[id];
         if let (ObjectKind::Unplaced, Some(size)) = (object.kind, object.size) {
-            object.kind = ObjectKind::Private { offset: end, granule: granule.unwrap_or(size) };
+            object.kind =
+                ObjectKind::Private { offset: end, turn_bytes: turn_bytes.unwrap_or(size) };
             end += (size * u64::from(width)).next_multiple_of(64);
         }
     }

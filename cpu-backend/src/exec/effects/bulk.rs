@@ -3,15 +3,16 @@
 
 use refkern_ir::AtomicOp;
 
-use super::{
-    access::{Checked, updated},
-    deal::lanes,
-    objects::{Home, Stores},
-    operands::{Lanes, Operands},
-    services::Turn,
-};
+use super::access::updated;
 use crate::{
     abi::pointer,
+    exec::{
+        bytes::Checked,
+        deal::lanes,
+        objects::{Home, Stores},
+        operands::{Lanes, Operands},
+        turn::Turn,
+    },
     lanes::{Action, Cell, Part, Purpose},
 };
 
@@ -49,14 +50,17 @@ impl Turn<'_, '_> {
         let stride = stride.filter(|_| high - low + 1 == mask.count_ones() as usize);
         let room = u64::try_from(object.window.end - object.window.start - len as i64).ok()?;
         let (mut spread, mut lane_bytes, mut unit) = (1, 0, action.align());
-        if let Home::Private { granule, .. } = object.home {
-            lane_bytes = granule as i64;
+        if let Home::Private { turn_bytes, .. } = object.home {
+            lane_bytes = turn_bytes as i64;
             if lane_bytes != object.window.end {
                 let fits = |part: &Part| {
-                    u64::from(part.cell.size()) == granule && u64::from(part.offset) % granule == 0
+                    u64::from(part.cell.size()) == turn_bytes
+                        && u64::from(part.offset) % turn_bytes == 0
                 };
-                parts.iter().all(fits).then_some(())?;
-                (spread, unit) = (width as i64, unit.max(granule));
+                if !parts.iter().all(fits) {
+                    return None;
+                }
+                (spread, unit) = (width as i64, unit.max(turn_bytes));
             }
         }
         let is_faulty = |offset: i64| {
@@ -76,12 +80,16 @@ impl Turn<'_, '_> {
         if let Some(checker) = &mut self.state.checker
             && run.compiled.tables.sites[self.site].is_filtered
         {
-            let first = checker.first_id(run, self.record);
+            let first = checker.first_id(self.record);
             let access = |lane: usize| (first + lane as u64, offsets[lane]);
             match stride {
-                _ if run.is_replay => lanes(mask)
-                    .all(|lane| checker.followed(object, offsets[lane], len).is_none())
-                    .then_some(())?,
+                _ if run.is_replay => {
+                    if lanes(mask)
+                        .any(|lane| checker.followed(object, offsets[lane], len).is_some())
+                    {
+                        return None;
+                    }
+                }
                 // Two work-items tell the filter as much as more would.
                 Some(0) => {
                     checker.filter(object, len, purpose, [low, high].into_iter().map(access))
@@ -138,9 +146,10 @@ impl Turn<'_, '_> {
             // SAFETY: `bulk` has checked that every active lane's cell lies in the object.
             let is_defined =
                 |lane| unsafe { shadow.place(part, lane).cast::<u32>().read_unaligned() } == 0;
-            (given.all(|position| operands.is_zero(position, cells.mask))
-                && lanes(cells.mask).all(is_defined))
-            .then_some(())?;
+            let are_operands_defined = given.all(|position| operands.is_zero(position, cells.mask));
+            if !are_operands_defined || !lanes(cells.mask).all(is_defined) {
+                return None;
+            }
         }
         for lane in lanes(cells.mask) {
             let place = cells.place(part, lane).cast::<u32>();

@@ -1,59 +1,27 @@
 //! What generated code asks of the runtime.
 
+mod access;
+mod bulk;
+mod causes;
+mod copies;
+mod faults;
+mod races;
+mod shadow;
+
 use refkern_ir::Type;
-use refkern_runtime::{FindingKind, WorkItem, backend::format_printf};
+use refkern_runtime::{FindingKind, backend::format_printf};
 use smallvec::SmallVec;
 
 use super::{
-    Log, Run,
-    check::{Checker, StoredCauses},
     deal::{Record, lanes},
     operands::Operands,
+    run::Run,
+    turn::{State, Turn},
 };
 use crate::{
     abi::{Context, Gang, Task},
-    lanes::{Action, Cell, ObjectId, Routine, SiteId},
+    lanes::{Action, Cell, ObjectId, Routine},
 };
-
-/// What the services keep for one call of the kernel.
-pub(super) struct State<'a, 'run> {
-    pub run: &'run Run<'run>,
-    pub checker: Option<&'a mut Checker<'run>>,
-    pub log: &'a mut Log,
-    pub local_memory: *mut u8,
-    pub group: [u64; 3],
-    /// Work-items that came to a barrier without the rest of their gang.
-    pub stranded: Vec<(WorkItem, SiteId)>,
-    /// Work-items of a group that a trap has ended.
-    pub trapped: Vec<WorkItem>,
-    pub causes: StoredCauses,
-}
-
-/// One lane's turn at an effect.
-pub(super) struct Turn<'a, 'run> {
-    pub state: &'a mut State<'a, 'run>,
-    pub record: Record<'a>,
-    pub frame: *mut u8,
-    pub site: SiteId,
-    /// All the lanes that take a turn.
-    pub mask: u32,
-    pub lane: usize,
-}
-
-/// A lane's place in the launch, with the slowest dimension first.
-fn place(run: &Run<'_>, group: [u64; 3], record: Record<'_>, lane: usize) -> [u64; 3] {
-    let (local, own) = (run.launch.grid.local, record.coordinates(lane));
-    [2, 1, 0].map(|dim| group[dim] * local[dim] + own[dim])
-}
-
-pub(super) fn work_item(
-    run: &Run<'_>,
-    group: [u64; 3],
-    record: Record<'_>,
-    lane: usize,
-) -> WorkItem {
-    run.ranked(place(run, group, record, lane))
-}
 
 /// # Safety
 /// Only generated code may call this, with the context that its worker gave it.
@@ -138,20 +106,6 @@ fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32
 }
 
 impl Turn<'_, '_> {
-    pub fn work_item(&self) -> WorkItem {
-        work_item(self.state.run, self.state.group, self.record, self.lane)
-    }
-
-    /// The work-item's place in the launch, with the slowest dimension first.
-    pub fn rank(&self) -> [u64; 3] {
-        place(self.state.run, self.state.group, self.record, self.lane)
-    }
-
-    pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
-        let (site, item) = (&self.state.run.compiled.tables.sites[self.site], self.work_item());
-        self.state.log.report(site, kind, item, message);
-    }
-
     fn perform(&mut self, action: &Action, operands: &mut Operands<'_>) {
         let lane = self.lane;
         let pointer_at = |position| operands.plain_pointer(position, lane);
@@ -190,24 +144,6 @@ impl Turn<'_, '_> {
             Action::Await => self.await_copies(pointer_at(0), operands.get(2, lane) as i32),
             Action::Fence | Action::Require(_) => {}
         }
-    }
-
-    pub fn async_copy(&mut self, action: &Action, operands: &Operands<'_>) {
-        let [mut to, mut from] = [0, 2].map(|position| operands.plain_pointer(position, self.lane));
-        let [count, to_stride, from_stride] =
-            [4, 5, 6].map(|position| operands.get(position, self.lane));
-        for _ in 0..count {
-            if self.state.run.watchdog.expired() {
-                return self.interrupt();
-            }
-            self.copy(action, to, from, operands);
-            (to.1, from.1) = (to.1.wrapping_add(to_stride), from.1.wrapping_add(from_stride));
-        }
-    }
-
-    fn interrupt(&mut self) {
-        let blamed = (Some(self.state.run.compiled.tables.sites[self.site].span), self.work_item());
-        self.state.log.interrupted.get_or_insert(blamed);
     }
 
     fn print(&mut self, format: &[u8], types: &[Type], operands: &Operands<'_>) {

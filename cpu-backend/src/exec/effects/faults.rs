@@ -5,12 +5,9 @@ use refkern_ir::{Op, Scalar};
 use refkern_runtime::FindingKind;
 
 use crate::{
-    exec::{objects::describe, operands::Operands, services::Turn},
+    exec::{check::ITEMS_UNDER_WAY, objects::describe, operands::Operands, turn::Turn},
     lanes::{Action, Fault, Origin, PointerFault, SiteId, Use},
 };
-
-/// No more work-items than a group's are under way on one thread.
-pub const ITEMS_UNDER_WAY: u64 = 4096;
 
 fn number(scalar: Scalar, bits: u64) -> String {
     match scalar {
@@ -78,12 +75,6 @@ fn stray_access(fault: PointerFault, bytes: u64, operand: impl Fn(usize) -> u64)
 }
 
 impl Turn<'_, '_> {
-    fn own_id(&self) -> u64 {
-        let first =
-            self.state.checker.as_ref().map(|own| own.first_id(self.state.run, self.record));
-        first.unwrap_or(0) + self.lane as u64
-    }
-
     /// Counts faults at a site. Gives whether this lane's must be reported too.
     fn tally(&mut self, site: SiteId, faults: u32) -> bool {
         let rank = self.rank();
@@ -91,14 +82,14 @@ impl Turn<'_, '_> {
     }
 
     /// Unless the fault [differs by lane](Fault::differs_by_lane), only the first lane gets here.
-    pub(in crate::exec) fn handle_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
+    pub(super) fn handle_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
         if fault.differs_by_lane() || self.tally(self.site, self.mask.count_ones()) {
             self.report_fault(fault, operands);
         }
     }
 
     /// Blames the conversion that this cause stands for.
-    pub(in crate::exec) fn report_conversion(&mut self, cause: u64, usage: Use) {
+    pub(super) fn report_conversion(&mut self, cause: u64, usage: Use) {
         let run = self.state.run;
         let tables = &run.compiled.tables;
         let conversion = tables.conversions[cause as usize - 1];
@@ -129,7 +120,7 @@ impl Turn<'_, '_> {
         );
     }
 
-    pub(in crate::exec) fn report_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
+    pub(super) fn report_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
         let lane = self.lane;
         match *fault {
             Fault::Overflow(op, scalar) => self.report(fault.kind(), || {
@@ -194,5 +185,20 @@ impl Turn<'_, '_> {
             let from = if sources.is_empty() { "" } else { "; it comes from " };
             format!("an uninitialised value {effect}{from}{}", sources.join(" or "))
         });
+    }
+
+    /// The group has just met at a barrier, and its first work-item comes first.
+    pub(super) fn compare_flags(&mut self, flags: u64) {
+        let is_first = self.work_item().local == [0; 3];
+        let Some(checker) = &mut self.state.checker else { return };
+        if is_first {
+            checker.barrier_flags = flags;
+        }
+        let expected = checker.barrier_flags;
+        if flags != expected {
+            self.report(FindingKind::BarrierDivergence, || {
+                format!("this work-item's flags are {flags}, and those of its group's first are {expected}")
+            });
+        }
     }
 }

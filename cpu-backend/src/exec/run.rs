@@ -1,0 +1,64 @@
+//! What the threads of one launch share.
+
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+};
+
+use refkern_ir::Sources;
+use refkern_runtime::{
+    Error, ErrorKind,
+    backend::{Launch, Watchdog},
+};
+
+use super::{check::Suspicions, objects::Objects};
+use crate::compiled::Compiled;
+
+/// The most that one launch may print.
+pub const OUTPUT_BYTES: usize = 64 << 20;
+
+pub struct Run<'a> {
+    pub compiled: &'a Compiled,
+    pub launch: &'a Launch<'a>,
+    pub sources: &'a Sources,
+    pub objects: &'a Objects,
+    /// Present in checked mode.
+    pub suspicions: Option<&'a Suspicions>,
+    pub is_replay: bool,
+    pub watchdog: Watchdog,
+    pub threads: u64,
+    /// What there is to deal out: work-groups if the variant is grouped, and otherwise gangs.
+    pub units: u64,
+    pub next_unit: AtomicU64,
+    pub printed: AtomicUsize,
+    pub failure: OnceLock<Error>,
+}
+
+impl Run<'_> {
+    /// The next units for a thread: many while many are left, so that threads seldom meet here
+    /// and keep to long runs of memory, and few near the end, so that they finish together.
+    pub fn claim(&self) -> Option<std::ops::Range<u64>> {
+        let share = |next: u64| ((self.units - next) / (8 * self.threads)).max(1);
+        let advance = |next| (next < self.units).then(|| next + share(next));
+        let first = self.next_unit.fetch_update(Relaxed, Relaxed, advance).ok()?;
+        Some(first..first + share(first))
+    }
+
+    /// Where the frames start in a thread's memory.
+    pub fn frames_offset(&self) -> usize {
+        self.objects.local_bytes << u32::from(self.launch.checked)
+    }
+
+    /// Stops the launch with an error.
+    pub fn fail(&self, error: Error) {
+        self.failure.get_or_init(|| error);
+        self.watchdog.flag().store(true, Relaxed);
+    }
+
+    pub fn count_output(&self, bytes: usize) {
+        if self.printed.fetch_add(bytes, Relaxed) + bytes > OUTPUT_BYTES {
+            let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
+            self.fail(Error::new(ErrorKind::Limit, message));
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! All that a kernel's variants are compiled from, but for the launch.
+
+use refkern_ir::{FunctionId, Verified};
+use refkern_runtime::{
+    Error, ErrorKind, Program, Result,
+    backend::{Grid, Launch},
+};
+
+use crate::{
+    options::CpuOptions,
+    passes::{Observer, Pass},
+    pipeline::Widened,
+    variant::{Needs, Variant},
+    width,
+};
+
+#[derive(Clone)]
+pub struct Recipe {
+    pub module: Verified,
+    pub id: FunctionId,
+    pub options: CpuOptions,
+    needs: Needs,
+}
+
+impl Recipe {
+    pub fn new(program: &Program, id: FunctionId, options: CpuOptions) -> Result<Recipe> {
+        if program.module().kernels().all(|(kernel, _)| kernel != id) {
+            let message = format!("{id} is no kernel of the program");
+            return Err(Error::new(ErrorKind::NoKernel, message));
+        }
+        let module = program.module().expanded();
+        let module = module.map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
+        Ok(Recipe { needs: Needs::of(&module, id), module, id, options })
+    }
+
+    pub fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
+        let useful = || best_width.min(Variant::widest_useful(self.needs, grid));
+        Variant::new(self.needs, grid, self.options.gang_width.unwrap_or_else(useful))
+    }
+
+    /// Runs the passes, at the gang width that suits the kernel. If that is not known yet, it is
+    /// found from a first guess. Also gives the lane IR after each run of the `listed` pass.
+    pub fn widen(
+        &self,
+        grid: &Grid,
+        checked: Option<&Launch<'_>>,
+        best_width: &mut Option<u32>,
+        listed: Option<Pass>,
+    ) -> Result<(Widened, Vec<String>)> {
+        let widen = |variant| {
+            let mut observer = Observer::new(&self.module.sources, listed);
+            let widened = Widened::new(&self.module, self.id, variant, checked, &mut observer)?;
+            Ok((widened, observer.listings))
+        };
+        let guess = widen(self.variant(grid, best_width.unwrap_or(width::FIRST_GUESS)))?;
+        let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&guess.0)));
+        if chosen == guess.0.variant { Ok(guess) } else { widen(chosen) }
+    }
+}
