@@ -47,7 +47,14 @@ fn declarations() {
         ("typedef int T; typedef int T;", "repeated typedef"),
         ("typedef unsigned int uint;", "reserved name 'uint'"),
         ("typedef float float4x4[16];", "reserved name"),
-        ("void f(int read_only) {}", "reserved name"),
+        ("struct S { int read_only; };", "'read_only' as a name"),
+        ("void f(inline int a) {}", "anything but a function"),
+        ("__attribute__((vec_type_hint(int))) void f(void) {}", "anything but a kernel"),
+        ("__attribute__((work_group_size_hint(1))) kernel void k(void) {}", "these arguments"),
+        ("private int f(void);", "function's result"),
+        ("void f(int a[2][static 3]);", "brackets"),
+        ("extern constant int a; static constant int a = 1;", "disagree"),
+        ("constant int a = 1; constant int a;", "neither 'extern'"),
         ("float sqrt(float);", "built-in 'sqrt'"),
         ("constant int step = 1;", "built-in 'step'"),
         ("void main(void) {}", "'main'"),
@@ -86,6 +93,13 @@ fn statements_and_expressions() {
         ("switch (1) { case 1 ... 2:; }", "range"),
         ("int a[2] = {[0 ... 1] = 1};", "range"),
         ("int a[2] = {};", "empty initialiser"),
+        ("int x = {{1}};", "two pairs"),
+        ("\"\\u0041\";", "escape"),
+        ("(local int){1};", "compound literal"),
+        ("__attribute__((opencl_unroll_hint)) *out = 1;", "anything but a loop"),
+        ("prefetch((global void *)out, 1);", "'prefetch' on 'void'"),
+        ("vloada_half(0, (global half *)out);", "no count"),
+        ("vstore_half(1, 0, (global half *)out);", "an integer"),
         ("int a[1] = {1, 2};", "more items"),
         ("char s[1] = \"ab\";", "longer than"),
         ("int2 v = {1, 2};", "braces"),
@@ -156,6 +170,8 @@ fn opencl_c_has_no_notes() {
         "typedef struct { int n; float3 v; } Item; struct Later; enum { N = (int)2.5f };
         constant float limits[N] = {INFINITY, 1.0f / 3}; constant float *constant last = &limits[1];
         static __attribute__((always_inline)) void f(size_t n, bool b) {}
+        extern constant int later; constant int later = 1; void h(int a[const static 2]);
+        __attribute__((work_group_size_hint(8, 1, 1), vec_type_hint(float4)))
         kernel void g(Item item, ulong n, global size_t *restrict sizes, global half *h) {
             vstore_half(vload_half(0, &h[1]), sizeof *h, h);
         }";
@@ -165,7 +181,7 @@ fn opencl_c_has_no_notes() {
         "int length = 1, quad = 0; const float x = length * 2.0f; const int n = 2, m = n + 1;",
         "global const void *p = out; p == out; out == 0; out < out + 1; (global uint *)0;",
         "printf(\"%s %v2hlf %lu\\n\", \"text\", (float2)NAN, ULONG_MAX); LONG_MIN; INT_MIN;",
-        "for (int i = 0;;) { if (i) goto end; switch (i) { case 0: break; } } end:;",
+        "__attribute__((opencl_unroll_hint(2))) for (int i = 0;;) { if (i) goto end; switch (i) { case 0: break; } } end:;",
         "atomic_xchg((volatile global float *)out, 1.0f); int a[2] = {0}; char s[2] = \"ab\";",
     ] {
         assert_portable(&kernel(body), "");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use refkern_frontend::{Settings, compile_with};
 use refkern_fuzz::{Features, generate};
 use refkern_ir::{AtomicOp, Expr, Op, StmtKind};
 use refkern_runtime::{DeviceInfo, DeviceKind};
@@ -34,6 +35,17 @@ fn every_op_and_every_atomic_is_generated() {
         }
     }
     panic!("never generated: {ops:?} {atomics:?}");
+}
+
+/// A driver is not blamed for refusing a kernel that is not portable.
+#[test]
+fn kernels_are_portable() {
+    for seed in 0..400 {
+        let case = generate(seed, &Features::default());
+        let compiled = compile_with("k.cl", source(&case), &case.options, &Settings::default());
+        let notes = compiled.unwrap().unportable;
+        assert!(notes.is_empty(), "seed {seed}: {notes}");
+    }
 }
 
 /// A part of the source that has this op.

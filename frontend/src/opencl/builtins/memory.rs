@@ -55,6 +55,8 @@ impl Checker<'_> {
         };
         if self.kind(data).lanes() < transfer.lanes {
             self.note_widening(call);
+        } else if transfer.is_half && !self.kind(data).has_floats() {
+            self.extension(call.span, format_args!("an integer for the float of '{}'", call.name));
         }
         let data = match self.kind(data) {
             Kind::Scalar(lane) if transfer.is_half && !lane.is_float() => {
@@ -96,7 +98,9 @@ impl Checker<'_> {
             _ => return self.mismatch(call),
         };
         self.note_qualifiers(target, transfer.is_store, call);
-        if !transfer.is_half {
+        if transfer.is_aligned && transfer.lanes == 1 {
+            self.extension(call.span, format_args!("'{}' with no count of components", call.name));
+        } else if !transfer.is_half {
             self.require_type(Kind::with_lanes(lane, transfer.lanes), call.span);
         }
         let lanes = self.unit.types.pointer_to(Type { kind: Kind::Scalar(lane), ..target });

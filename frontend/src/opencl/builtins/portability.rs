@@ -65,6 +65,15 @@ impl Checker<'_> {
         }
     }
 
+    /// Notes a pointer to anything but numbers or vectors.
+    pub(super) fn note_element(&mut self, target: Type, call: Call) {
+        if target.kind.scalar().is_none_or(|lane| lane == Scalar::Bool) {
+            let (name, ty) = (call.name, self.describe(target.kind));
+            self.extension(call.span, format_args!("'{name}' on '{ty}'"));
+        }
+        self.require_type(target.kind, call.span);
+    }
+
     pub(super) fn note_atomic(&mut self, op: AtomicOp, mut target: Type, call: Call) {
         target.qualifiers.is_volatile = false;
         self.note_qualifiers(target, true, call);

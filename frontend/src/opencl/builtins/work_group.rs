@@ -37,6 +37,7 @@ impl Checker<'_> {
         if !crosses || target.kind != source.kind || target.kind.scalar().is_none() {
             return self.mismatch(call);
         }
+        self.note_element(target, call);
         self.note_qualifiers(target, true, call);
         self.note_qualifiers(source, false, call);
         let args = [
@@ -66,9 +67,11 @@ impl Checker<'_> {
     /// A hint, which leaves only the effects of its arguments.
     pub(super) fn prefetch(&mut self, call: Call) -> Result<Expr> {
         let [pointer, count] = self.arguments(call)?;
-        if self.unit.types.target(self.kind(pointer)).map(Type::space) != Some(Space::Global) {
+        let target = self.unit.types.target(self.kind(pointer));
+        let Some(target) = target.filter(|target| target.space() == Space::Global) else {
             return self.mismatch(call);
-        }
+        };
+        self.note_element(target, call);
         let count = self.convert(count, Kind::ULONG)?;
         Ok(self.unsequenced(&[pointer, count], call.span))
     }

@@ -167,11 +167,19 @@ pub fn string(text: &str, span: Span) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Whether a quoted text has an escape sequence that C lacks, such as `\e`.
+/// Whether a quoted text has an escape sequence that C lacks, such as `\e` or `\u0041`.
 pub fn has_unknown_escape(text: &str) -> bool {
     let mut characters = text.chars();
     while characters.any(|character| character == '\\') {
-        if characters.next().is_some_and(|next| !"'\"?\\abfnrtvxuU01234567".contains(next)) {
+        let is_known = match characters.next() {
+            Some(letter @ ('u' | 'U')) => {
+                let digits = characters.as_str().get(..if letter == 'u' { 4 } else { 8 });
+                let code = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
+                matches!(code, Some(0x24 | 0x40 | 0x60 | 0xa0..))
+            }
+            next => next.is_some_and(|next| "'\"?\\abfnrtvx01234567".contains(next)),
+        };
+        if !is_known {
             return true;
         }
     }

@@ -77,6 +77,16 @@ impl Parser<'_> {
             "reqd_work_group_size" => {
                 attributes.required_local_size = Some(self.parenthesized(Self::local_size)?);
             }
+            "work_group_size_hint" => self.hint(word, |this| this.local_size().is_ok()),
+            "vec_type_hint" => self.hint(word, |this| {
+                this.type_name().is_ok_and(|ty| ty.kind.scalar().is_some() && ty.kind != Kind::BOOL)
+            }),
+            "opencl_unroll_hint" => {
+                self.position += self.parenthesized_length(0);
+                if !self.at_loop_past_attributes() {
+                    self.check.extension(name.span, "'opencl_unroll_hint' on anything but a loop");
+                }
+            }
             "ext_vector_type" => {
                 attributes.vector =
                     Some((VectorSize::Lanes(self.parenthesized(Self::positive)?), name.span));
@@ -94,6 +104,25 @@ impl Parser<'_> {
             attributes.of_kernel[index] = Some((start as u32, self.position as u32));
         }
         Ok(())
+    }
+
+    /// Passes the arguments of an attribute that changes nothing here, but that a driver may check.
+    fn hint(&mut self, name: &str, are_valid: fn(&mut Self) -> bool) {
+        let (span, end) = (self.peek().span, self.position + self.parenthesized_length(0));
+        if !(self.eat(Tok::LParen) && are_valid(self) && self.position + 1 == end) {
+            self.check.extension(span, format_args!("these arguments of '{name}'"));
+        }
+        self.position = end;
+    }
+
+    /// Whether a loop follows, where this is the end of an item in an attribute list.
+    fn at_loop_past_attributes(&self) -> bool {
+        let next = self.peek_at(self.past_attributes(2));
+        let is_loop = matches!(
+            self.check.symbols.keyword(next.text),
+            Some(Keyword::For | Keyword::While | Keyword::Do)
+        );
+        is_loop || self.at(Tok::Comma)
     }
 
     /// The number of tokens in the parentheses that start `ahead`, if any do.

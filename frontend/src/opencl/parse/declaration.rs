@@ -153,9 +153,6 @@ impl Parser<'_> {
 
     fn constant_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
         let (name, is_extern) = (declarator.name, specifiers.storage == Some(Keyword::Extern));
-        if self.function.is_some() && specifiers.storage == Some(Keyword::Static) {
-            self.check.require_version(200, name.span, "a 'static' variable in a function");
-        }
         let mut ty = declarator.ty;
         if specifiers.is_inferred {
             // The initialiser is read twice: first for its type alone.
@@ -164,6 +161,7 @@ impl Parser<'_> {
             self.position = start;
         }
         let id = self.linked_global(specifiers, &Declarator { ty, params: None, ..*declarator })?;
+        self.note_constant(specifiers, declarator, id);
         self.declare(name, Meaning::Global(id))?;
         let is_defined = self.check.unit.globals[id].value.is_some();
         match self.eat(Tok::Assign) {

@@ -30,8 +30,8 @@ pub struct Params {
 /// One step from a type to a derived one.
 enum Step {
     Pointer(Qualifiers),
-    /// With the qualifiers that a parameter may have between its brackets.
-    Array(Option<u32>, Qualifiers),
+    /// With the qualifiers that a parameter may have between its brackets, if any word is there.
+    Array(Option<u32>, Option<Qualifiers>),
     Function(Params),
 }
 
@@ -66,7 +66,7 @@ impl Parser<'_> {
             return past_limit(name.span, "the nesting of this type", limits::TYPE_NESTING);
         }
         let mut in_brackets = Qualifiers::default();
-        for step in steps {
+        for (index, step) in steps.into_iter().enumerate() {
             match step {
                 _ if params.is_some() => {
                     return fail(name.span, "OpenCL C has no function pointers");
@@ -75,7 +75,14 @@ impl Parser<'_> {
                     ty = Type::from(self.check.unit.types.pointer_to(ty)).qualified(qualifiers);
                 }
                 Step::Array(len, qualifiers) => {
-                    (ty, in_brackets) = (self.array(ty, len, name.span)?, qualifiers)
+                    if qualifiers.is_some() && (context != Context::Parameter || index + 1 < count)
+                    {
+                        let what =
+                            "'static' or a qualifier in any brackets but a parameter's first";
+                        self.check.extension(name.span, what);
+                    }
+                    (ty, in_brackets) =
+                        (self.array(ty, len, name.span)?, qualifiers.unwrap_or_default())
                 }
                 Step::Function(list) => params = Some(list),
             }
@@ -93,8 +100,9 @@ impl Parser<'_> {
                 "'__auto_type' takes a variable's plain name and an initialiser",
             );
         }
-        self.note_declarator(specifiers, context, ty, name.span);
-        Ok(Declarator { name, ty, params, attributes })
+        let declarator = Declarator { name, ty, params, attributes };
+        self.note_declarator(specifiers, context, &declarator);
+        Ok(declarator)
     }
 
     pub(super) fn array(&mut self, element: Type, len: Option<u32>, span: Span) -> Result<Type> {
@@ -167,9 +175,11 @@ impl Parser<'_> {
 
     fn array_suffix(&mut self) -> Result<Step> {
         self.expect(Tok::LBracket)?;
+        let start = self.position;
         self.eat_keyword(Keyword::Static);
         let qualifiers = self.qualifier_list(&mut Attributes::default())?;
         self.eat_keyword(Keyword::Static);
+        let qualifiers = (self.position > start).then_some(qualifiers);
         let len = if self.at(Tok::RBracket) { None } else { Some(self.array_length()?) };
         self.expect(Tok::RBracket)?;
         Ok(Step::Array(len, qualifiers))
@@ -202,6 +212,9 @@ impl Parser<'_> {
             let specifiers = self.specifiers()?;
             if specifiers.ty.kind == Kind::Void && params.locals.is_empty() && self.at(Tok::RParen)
             {
+                if specifiers.ty.qualifiers != Qualifiers::default() {
+                    self.check.extension(self.peek().span, "a qualified 'void' for no parameters");
+                }
                 break;
             }
             params.locals.push(self.parameter(&specifiers)?);

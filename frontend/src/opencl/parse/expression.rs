@@ -112,6 +112,9 @@ impl Parser<'_> {
     fn compound_literal(&mut self, mut ty: Type, span: Span) -> Result<Expr> {
         let initial = self.initializer(&mut ty)?;
         self.check.size(ty.kind, "this literal", span)?;
+        if self.function.is_some() && ty.space() != Space::Private {
+            self.check.extension(span, "an address space on a compound literal in a function");
+        }
         if self.function.is_none() || self.in_constant_data || ty.space() == Space::Constant {
             let (value, unspecified) = self
                 .check

@@ -149,9 +149,6 @@ impl Parser<'_> {
         if specifiers.is_kernel {
             self.note_kernel_parameters(params);
         }
-        if self.function.is_some() && specifiers.storage == Some(Keyword::Static) {
-            self.check.extension(name.span, "a 'static' function within a function");
-        }
         let is_extern = specifiers.storage == Some(Keyword::Extern);
         let function = Function {
             name: name.text,

@@ -61,6 +61,9 @@ impl Parser<'_> {
         } else if kind.is_aggregate() && !self.at_string_for(kind) {
             self.aggregate_initializer(kind)?
         } else {
+            if self.at(Tok::LBrace) {
+                self.check.extension(open, "two pairs of braces around a scalar");
+            }
             let only = self.initial_value(kind)?;
             while self.another_item()? {
                 self.excess_item()?;

@@ -1,6 +1,6 @@
 //! Declarations that refkern accepts and the specification does not.
 
-use refkern_ir::{Scalar, Space, Span};
+use refkern_ir::{GlobalId, Scalar, Space, Span};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::opencl::{
     builtins::Builtin,
-    lex::{Keyword, Token},
+    lex::{Keyword, Tok, Token},
     types::{Kind, Type, builtin_typedef},
 };
 
@@ -19,9 +19,15 @@ use crate::opencl::{
 const STANDARD_KEYWORDS: [&str; 7] =
     ["_Bool", "__attribute__", "__constant", "__global", "__kernel", "__local", "__private"];
 
-/// Keywords of the parts of OpenCL C that refkern does not offer, and so reads as names.
-const OTHER_KEYWORDS: &str = "read_only write_only read_write generic sampler_t image1d_t \
-    image1d_array_t image1d_buffer_t image2d_t image2d_array_t image3d_t";
+/// Whether this is a keyword of a part of OpenCL C that refkern does not offer, and so a name here.
+fn is_other_keyword(name: &str, version: u32) -> bool {
+    match name {
+        "read_only" | "write_only" | "read_write" | "generic" | "sampler_t" => true,
+        "image1d_t" | "image1d_array_t" | "image1d_buffer_t" => true,
+        "image2d_t" | "image2d_array_t" | "image3d_t" => true,
+        _ => name == "pipe" && version >= 200,
+    }
+}
 
 /// Whether no program may give a type this name: `quad`, `bool2`, `int5` or `float4x4`.
 fn is_reserved_for_types(name: &str) -> bool {
@@ -43,6 +49,8 @@ impl Parser<'_> {
             let is_keyword = self.check.symbols.keyword(token.text).is_some();
             if is_keyword && text.starts_with('_') && !STANDARD_KEYWORDS.contains(&text) {
                 self.check.extension(token.span, format_args!("'{text}'"));
+            } else if is_other_keyword(text, self.check.dialect.version) {
+                self.check.extension(token.span, format_args!("the keyword '{text}' as a name"));
             }
         }
     }
@@ -82,10 +90,13 @@ impl Parser<'_> {
         &mut self,
         specifiers: &Specifiers,
         context: Context,
-        ty: Type,
-        span: Span,
+        declarator: &Declarator,
     ) {
-        let kind = self.check.unit.types.innermost(ty.kind);
+        let span = declarator.name.span;
+        if let Some(what) = self.misplaced_word(specifiers, context, declarator) {
+            self.check.extension(span, what);
+        }
+        let kind = self.check.unit.types.innermost(declarator.ty.kind);
         if context != Context::TypeName && specifiers.storage != Some(Keyword::Typedef) {
             self.check.require_type(kind, span);
         }
@@ -99,12 +110,60 @@ impl Parser<'_> {
         }
     }
 
+    fn misplaced_word(
+        &self,
+        specifiers: &Specifiers,
+        context: Context,
+        declarator: &Declarator,
+    ) -> Option<&'static str> {
+        let is_function = declarator.params.is_some();
+        let has_kernel_attribute = declarator.attributes.of_kernel.iter().any(Option::is_some);
+        let is_static = specifiers.storage == Some(Keyword::Static);
+        Some(if !is_function && (specifiers.is_kernel || specifiers.is_inline) {
+            "'kernel' or 'inline' on anything but a function"
+        } else if has_kernel_attribute && !specifiers.is_kernel {
+            "a kernel's attribute on anything but a kernel"
+        } else if context == Context::TypeName && specifiers.storage.is_some() {
+            "a storage class in a type's name"
+        } else if is_function && declarator.ty.qualifiers.space.is_some() {
+            "an address space on a function's result"
+        } else if is_function && self.function.is_some() && (is_static || specifiers.is_kernel) {
+            "declaring a kernel or a 'static' function within a function"
+        } else {
+            return None;
+        })
+    }
+
+    /// Notes a declaration of a constant that does not suit its place, or the earlier ones.
+    pub(super) fn note_constant(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        id: GlobalId,
+    ) {
+        let (span, global) = (declarator.name.span, &self.check.unit.globals[id]);
+        let (is_static, is_extern) = (
+            specifiers.storage == Some(Keyword::Static),
+            specifiers.storage == Some(Keyword::Extern),
+        );
+        let (in_function, is_initialized) = (self.function.is_some(), self.at(Tok::Assign));
+        let changes_linkage = !in_function && !is_extern && is_static == global.is_external;
+        if changes_linkage || global.ty.qualifiers != declarator.ty.qualifiers {
+            self.check.extension(span, "declarations of one constant that disagree");
+        } else if !is_extern && !is_initialized && global.value.is_some() {
+            self.check.extension(span, "a constant with neither 'extern' nor an initialiser");
+        } else if in_function && is_extern && is_initialized {
+            self.check.extension(span, "an initialiser for an 'extern' variable in a function");
+        } else if in_function && is_static {
+            self.check.require_version(200, span, "a 'static' variable in a function");
+        }
+    }
+
     /// Notes the declaration of a name that the language has a meaning for.
     pub(super) fn note_name(&mut self, name: Token, meaning: &Meaning) {
         let text = self.text(name.text);
         let is_function = matches!(meaning, Meaning::Functions(_));
         let is_reserved = builtin_typedef(text).is_some()
-            || OTHER_KEYWORDS.split(' ').any(|keyword| keyword == text)
             || (matches!(meaning, Meaning::Typedef { .. }) && is_reserved_for_types(text));
         if is_reserved {
             self.check

@@ -208,8 +208,13 @@ impl Parser<'_> {
                 return Ok(true);
             }
             Some(storage @ (Keyword::Typedef | Keyword::Extern | Keyword::Static)) => {
-                if found.storage.replace(storage).is_some_and(|old| old != storage) {
-                    return fail(self.peek().span, "a declaration can have only one storage class");
+                let span = self.peek().span;
+                match found.storage.replace(storage) {
+                    Some(old) if old == storage => {
+                        self.check.extension(span, "a repeated storage class")
+                    }
+                    Some(_) => return fail(span, "a declaration can have only one storage class"),
+                    None => {}
                 }
             }
             Some(Keyword::Automatic) => {

@@ -142,6 +142,9 @@ impl Parser<'_> {
     fn for_statement(&mut self) -> Result<()> {
         let span = self.next().span;
         self.expect(Tok::LParen)?;
+        if let Some(Keyword::Typedef | Keyword::Extern | Keyword::Static) = self.keyword() {
+            self.check.extension(self.peek().span, "a storage class in a 'for'");
+        }
         if self.at_declaration() {
             self.declaration()?
         } else {
