@@ -1,6 +1,9 @@
 //! Short names, each used for one thing only. The edits find a variable by its name alone.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
     draft::Draft,
@@ -15,6 +18,8 @@ type Scope = HashMap<Arc<str>, Arc<str>>;
 #[derive(Default)]
 struct Renamer {
     kernel: String,
+    /// The functions that have a body. Any other is a built-in's prototype, and keeps its name.
+    defined: HashSet<String>,
     scopes: Vec<Scope>,
     /// Tags, members and labels, each with the first letter of its new name.
     others: HashMap<(char, Arc<str>), Arc<str>>,
@@ -23,7 +28,9 @@ struct Renamer {
 
 pub fn shorten(draft: &mut Draft) {
     let kernel = draft.case.kernel.replace("k".into()).unwrap_or_default();
-    let mut renamer = Renamer { kernel, ..Renamer::default() };
+    let functions = draft.unit.children.iter().filter(|node| node.kind == Kind::Function);
+    let defined = functions.filter_map(Node::name).map(str::to_owned).collect();
+    let mut renamer = Renamer { kernel, defined, ..Renamer::default() };
     renamer.visit(&mut draft.unit);
 }
 
@@ -60,6 +67,7 @@ impl Renamer {
             _ if sort == 'm' && is_swizzle(&name.text) => return,
             _ if sort == 'm' => return self.other(sort, name),
             _ if sort == 'f' && *name.text == self.kernel => "k".into(),
+            _ if sort == 'f' && !self.defined.contains(&*name.text) => return,
             Some(declared_before) => declared_before,
             None => self.fresh(sort),
         };

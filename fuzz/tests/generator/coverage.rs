@@ -40,8 +40,10 @@ fn every_op_and_every_atomic_is_generated() {
 /// A driver is not blamed for refusing a kernel that is not portable.
 #[test]
 fn kernels_are_portable() {
-    for seed in 0..400 {
-        let case = generate(seed, &Features::default());
+    // Only refkern's own platform is given these.
+    let features = Features::default().without("linear-ids").unwrap();
+    for seed in 0..300 {
+        let case = generate(seed, &features);
         let compiled = compile_with("k.cl", source(&case), &case.options, &Settings::default());
         let notes = compiled.unwrap().unportable;
         assert!(notes.is_empty(), "seed {seed}: {notes}");

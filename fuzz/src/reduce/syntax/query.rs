@@ -9,7 +9,8 @@ use super::{Kind, Node};
 
 const NUMBERS: [&str; 11] =
     ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
-const OTHER_TYPES: &str = "void bool _Bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t event_t cl_mem_fence_flags";
+const OTHER_TYPES: &str = "void bool _Bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t event_t \
+    cl_mem_fence_flags __int128 __int128_t __uint128_t __auto_type";
 
 /// Built-ins that give a value and touch no memory, or only read it, start with none of these.
 const EFFECTS: &str = "atom barrier work_group_ mem_fence read_mem_ write_mem_ vstore printf \
