@@ -140,7 +140,7 @@ impl Case {
         }
         .map_err(refused)?;
         for bytes in self.unwritten(buffer).map_err(|cause| self.arg_error(position, cause))? {
-            memory.slice(bytes).map_err(refused)?;
+            memory.slice(bytes).and_then(|part| part.mark_unwritten()).map_err(refused)?;
         }
         Ok(memory)
     }

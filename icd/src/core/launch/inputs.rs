@@ -165,6 +165,8 @@ impl Image {
             let part = storage.bytes.slice(within(&missing, storage.addresses.start));
             let part = part.map_err(io::Error::other)?;
             bytes.extend_from_slice(&part.read().map_err(io::Error::other)?);
+            let unwritten = part.unwritten_bytes().map_err(io::Error::other)?.into_iter();
+            image.unwritten.extend(unwritten.map(|run| copied + run.start..copied + run.end));
         }
         image.bytes = Some(bytes);
         Ok(image)
