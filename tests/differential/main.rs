@@ -12,6 +12,7 @@ mod deviations;
 mod engines;
 mod kernels;
 mod launch;
+mod older_cpus;
 mod operations;
 mod regressions;
 mod shortcuts;

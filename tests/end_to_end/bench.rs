@@ -94,3 +94,12 @@ fn emitted_code_is_timed_against_its_source() {
         ["emitted", &device]
     );
 }
+
+#[test]
+fn a_name_stays_text_in_the_table() {
+    let scratch = Scratch::new();
+    let name = "*a_b* <i>[c](d) `e`\\|\n&lt;.toml";
+    let case = scratch.case(name, "kernel void k() {}", "global = [1]");
+    let ran = refkern(&["bench", &case, "--rounds", "1", "--compiles", "1"]).exits(0);
+    ran.prints(r"| \*a_b\* \<i\>\[c\](d) \`e\`\\\|&#10;\&lt; |");
+}

@@ -85,6 +85,12 @@ pub fn refkern(args: &[&str]) -> Ran {
     Ran::of(&mut command(args))
 }
 
+/// As [`refkern`], under the limit that these arguments of `ulimit` set.
+pub fn refkern_under(limit: &str, args: &[&str]) -> Ran {
+    let script = format!(r#"ulimit {limit} && exec "$0" "$@""#);
+    Ran::of(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_refkern")]).args(args))
+}
+
 impl Ran {
     pub fn of(command: &mut Command) -> Ran {
         let output = command.output().unwrap();

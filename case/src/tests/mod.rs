@@ -2,6 +2,7 @@
 
 mod contents;
 mod errors;
+mod hazards;
 mod round_trip;
 
 use crate::{Case, Result};

@@ -2,7 +2,7 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use refkern_ir::Scalar;
+use refkern_ir::{Scalar, decode_source};
 
 use super::parse;
 use crate::{Arg, Case, Source, element::same};
@@ -17,13 +17,25 @@ fn every_kind_of_argument_is_written_as_it_was_read() {
         [[arg]]; type = 'char'; len = 3; iota = true; \
         [[arg]]; type = 'char'; len = 3; \
         [[arg]]; type = 'double'; data = [-0.0, -inf, 1e300, 5e-324]; \
+        [[arg]]; null = true; \
+        [[arg]]; type = 'int'; len = 4; fill = 1; start = 2; bounds = [1, 3]; read_only = true; \
+        unwritten = [[0, 1], [8, 16]]; \
+        [[arg]]; alias = 8; offset = 1; bounds = [1, 2]; read_only = true; \
         [[arg]]; local_bytes = 12";
     let case = parse(&lines.replace("; ", "\n")).unwrap();
     let again = Case::parse(&case.path, &case.to_string()).unwrap();
-    assert_eq!(again.args.len(), 8);
+    assert_eq!(again.args.len(), 11);
     assert_eq!(again.args, case.args);
     assert_eq!((again.global, again.local, again.offset), (vec![4], Some(vec![2]), Some(vec![1])));
     assert_eq!((again.kernel.as_deref(), again.options.as_str()), (Some("k"), "-D A=\"b\""));
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_survives_writing() {
+    let source = decode_source(b"\"caf\xe9\\n\"\n\"\"\"").into_owned();
+    let case = Case::new("case.toml", Source::Inline(source), [1]);
+    let again = Case::parse("case.toml", &decode_source(case.to_string().as_bytes())).unwrap();
+    assert_eq!(again.source, case.source);
 }
 
 proptest! {

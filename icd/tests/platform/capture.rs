@@ -9,6 +9,10 @@ use crate::host::*;
 
 const SAVING: &[(&str, &str)] = &[("REFKERN_CAPTURE", "cases")];
 
+fn bytes(numbers: &[i32]) -> Vec<u8> {
+    bytemuck::cast_slice(numbers).to_vec()
+}
+
 /// The findings and the first buffer of each case saved since the last call.
 fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
     let device = Device::new(CpuBackend::new(Default::default()).unwrap());
@@ -63,13 +67,94 @@ fn few_launches_are_saved_but_always_one_with_a_new_fault() {
 }
 
 #[test]
-fn a_launch_that_may_reach_behind_its_pointer_is_not_saved() {
+fn null_and_interior_pointers_are_saved() {
     isolated(SAVING, || {
         let host = Host::new();
-        let svm = cl!(clSVMAlloc(host.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 64, 0));
-        let kernel = host.kernel("kernel void k(global int *p) { p[0] = p[-1]; }", &[]);
-        ok!(clSetKernelArgSVMPointer(kernel, 0, svm.wrapping_byte_add(32)));
+        let svm = cl!(clSVMAlloc(host.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 16, 0));
+        ints(svm, 4).copy_from_slice(&[1, 2, 3, 4]);
+        let source = "kernel void k(global int *p, global int *q, global int *none) {
+            p[-1] = p[-2] + q[0] + (none ? 0 : 100);
+        }";
+        let kernel = host.kernel(source, &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, svm.wrapping_byte_add(8)));
+        ok!(clSetKernelArgSVMPointer(kernel, 1, svm.wrapping_byte_add(12)));
+        assert_eq!(set_arg(kernel, 2, null::<u8>()), CL_SUCCESS);
         host.launch(kernel, 1);
-        assert!(matches!(news()[..], [News::Unsaved { .. }]));
+        assert_eq!(replays(), [(vec![], bytes(&[1, 105, 3, 4]))]);
+    });
+}
+
+#[test]
+fn sub_buffers_keep_their_overlap_their_bounds_and_their_flags() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let mut numbers = Vec::from_iter(0..128);
+        let parent = host.buffer(0, &numbers);
+        let parts = [(0, 0), (CL_MEM_READ_ONLY, 128)]
+            .map(|(flags, origin)| sub_buffer(parent, flags, origin, 256).unwrap());
+        let source = "kernel void k(global int *a, global int *b) {
+            b[1] = 7;
+            a[0] = a[33] + a[64];
+        }";
+        host.launch(host.kernel(source, &parts), 1);
+        (numbers[0], numbers[33]) = (7 + 64, 7);
+        let kinds = vec![FindingKind::ConstWrite, FindingKind::OutOfBounds];
+        assert_eq!(replays(), [(kinds, bytes(&numbers))]);
+    });
+}
+
+#[test]
+fn host_pointers_that_overlap_in_part_share_their_bytes() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let numbers = Vec::leak(vec![1, 2, 3, 4]).as_mut_ptr();
+        let parts = [0, 1].map(|first| {
+            let start = numbers.wrapping_add(first).cast();
+            make!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 12, start)).unwrap()
+        });
+        let source = "kernel void k(global int *a, global int *b) { b[0] = b[2]; a[0] = a[1]; }";
+        host.launch(host.kernel(source, &parts), 1);
+        assert_eq!(replays(), [(vec![], bytes(&[4, 4, 3, 4]))]);
+    });
+}
+
+#[test]
+fn a_partly_written_buffer_stays_so() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let mem = host.empty(0, 16);
+        host.fill(mem, 0..3, 1, &[]);
+        let kernel = host.kernel(INCREMENT, &[mem]);
+        host.launch(kernel, 3);
+        host.launch(kernel, 4);
+        let kinds = Vec::from_iter(replays().into_iter().map(|(kinds, _)| kinds));
+        assert_eq!(kinds, [vec![], vec![FindingKind::Uninitialized]]);
+    });
+}
+
+#[test]
+fn a_case_that_lacks_what_stored_pointers_lead_to_says_so() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let svm = cl!(clSVMAlloc(host.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 16, 0));
+        ints(svm, 2).copy_from_slice(bytemuck::cast_slice(&[svm as u64 + 8]));
+        let kernel =
+            host.kernel("kernel void k(global ulong *p) { *(global int *)p[0] = 1; }", &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, svm));
+        host.launch(kernel, 1);
+        assert!(matches!(news()[..], [News::Capture { .. }, News::Unsaved { .. }]));
+    });
+}
+
+#[test]
+fn a_launch_past_the_limit_on_bytes_is_told_as_unsaved() {
+    isolated(&[SAVING[0], ("REFKERN_CHECK", "0")], || {
+        let host = Host::new();
+        let mem = host.empty(0, (1 << 30) + 4);
+        host.fill(mem, 0..1, 1, &[]);
+        host.launch(host.kernel(INCREMENT, &[mem]), 1);
+        assert!(
+            matches!(&news()[..], [News::Unsaved { message, .. }] if message.contains("limit"))
+        );
     });
 }

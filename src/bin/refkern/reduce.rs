@@ -155,7 +155,7 @@ fn reduce(args: &Args, case: &Case, out: Option<&Destination>) -> Result<Reduced
 /// The file to write, which can be neither the case nor its source or data.
 fn destination(out: &Path, case: &Case) -> Result<Destination> {
     let destination = Destination::new("--out", out)?;
-    destination.spare_cases(std::slice::from_ref(&case.path), |_| Ok(case.clone()))?;
+    ensure!(destination.spare([&case.path]).is_ok(), "--out: {} is the case itself", out.display());
     if let Ok(existing) = fs::metadata(out) {
         ensure!(
             existing.is_file() && (existing.len() == 0 || Case::read(out).is_ok()),
@@ -163,5 +163,6 @@ fn destination(out: &Path, case: &Case) -> Result<Destination> {
             out.display()
         );
     }
+    destination.spare_cases(std::slice::from_ref(&case.path), |_| Ok(case.clone()))?;
     Ok(destination)
 }

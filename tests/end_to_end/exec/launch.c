@@ -1,9 +1,24 @@
 // Describes the only platform, which must have USM, and runs the kernel `k` of the source in the
-// first argument, with four work-items on a buffer of four zeros.
+// first argument, with four work-items on a buffer of four zeros. A second argument names a
+// hardship to bring about before the launch.
 #define CL_TARGET_OPENCL_VERSION 120
 
 #include <CL/cl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static int bring_about(const char *hardship) {
+    const struct rlimit none = {0, 0};
+    if (!strcmp(hardship, "no-file-size")) return setrlimit(RLIMIT_FSIZE, &none);
+    if (!strcmp(hardship, "no-descriptors")) return setrlimit(RLIMIT_NOFILE, &none);
+    if (!strcmp(hardship, "delete-files")) return system("rm \"$OCL_ICD_VENDORS\"/../records.jsonl");
+    if (strcmp(hardship, "close-descriptors")) return -1;
+    for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
+    return 0;
+}
 
 int main(int argc, const char **argv) {
     cl_uint platforms;
@@ -13,7 +28,7 @@ int main(int argc, const char **argv) {
     size_t group_limit, size = 4;
     char name[100];
     int data[4] = {0};
-    if (argc != 2 || clGetPlatformIDs(1, &platform, &platforms)) return 10;
+    if (argc < 2 || clGetPlatformIDs(1, &platform, &platforms)) return 10;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) return 11;
     if (!clGetExtensionFunctionAddressForPlatform(platform, "clHostMemAllocINTEL")) return 13;
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
@@ -29,6 +44,7 @@ int main(int argc, const char **argv) {
     cl_kernel kernel = clCreateKernel(program, "k", NULL);
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof data, data, NULL);
     clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
+    if (argc > 2 && bring_about(argv[2])) return 14;
     clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL);
     clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof data, data, 0, NULL, NULL);
     printf("%d %d %d %d\n", data[0], data[1], data[2], data[3]);

@@ -1,6 +1,7 @@
 //! `refkern exec` and `refkern icd`, through the system's OpenCL loader.
 
 mod guide;
+mod hardship;
 mod process;
 
 use std::{env, fs, process::Command, sync::OnceLock};
