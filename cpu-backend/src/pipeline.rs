@@ -4,7 +4,7 @@ use refkern_ir::{FunctionId, Module};
 use refkern_runtime::{Error, ErrorKind, Result, backend::Launch};
 
 use crate::{
-    codegen::{self, Code, Source},
+    codegen::{self, Source},
     compiled::{Assumptions, Compiled},
     exec,
     lanes::{Func, Tables},

@@ -1,6 +1,6 @@
 //! All that a kernel's variants are compiled from, but for the launch.
 
-use refkern_ir::{FunctionId, Verified};
+use refkern_ir::{Effects, FunctionId, Verified};
 use refkern_runtime::{
     Error, ErrorKind, Program, Result,
     backend::{Grid, Launch},
@@ -10,7 +10,7 @@ use crate::{
     options::CpuOptions,
     passes::{Observer, Pass},
     pipeline::Widened,
-    variant::{Needs, Variant},
+    variant::Variant,
     width,
 };
 
@@ -19,7 +19,7 @@ pub struct Recipe {
     pub module: Verified,
     pub id: FunctionId,
     pub options: CpuOptions,
-    needs: Needs,
+    effects: Effects,
 }
 
 impl Recipe {
@@ -30,12 +30,12 @@ impl Recipe {
         }
         let module = program.module().expanded();
         let module = module.map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        Ok(Recipe { needs: Needs::of(&module, id), module, id, options })
+        Ok(Recipe { effects: module.effects(id), module, id, options })
     }
 
     pub fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
-        let useful = || best_width.min(Variant::widest_useful(self.needs, grid));
-        Variant::new(self.needs, grid, self.options.gang_width.unwrap_or_else(useful))
+        let useful = || best_width.min(Variant::widest_useful(self.effects, grid));
+        Variant::new(self.effects, grid, self.options.gang_width.unwrap_or_else(useful))
     }
 
     /// Runs the passes, at the gang width that suits the kernel. If that is not known yet, it is

@@ -1,6 +1,6 @@
 //! What a kernel's code is specialised on: how its work-items are dealt to gangs.
 
-use refkern_ir::{Expr, FunctionId, Module, Op, Space, StmtKind, Type};
+use refkern_ir::Effects;
 use refkern_runtime::backend::{Grid, Launch, LaunchArg};
 
 /// The lane counts that a gang may have.
@@ -9,37 +9,6 @@ pub const WIDTHS: [u32; 4] = [4, 8, 16, 32];
 /// Ids, sizes and offsets up to these keep every global id, of idle lanes too, in an `int`.
 pub const SMALL_GLOBAL: u64 = 1 << 30;
 pub const SMALL_OFFSET: u64 = 1 << 29;
-
-/// What a kernel asks of its work-group.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Needs {
-    /// It has barriers or local memory, so that a gang must stay within one group.
-    pub cooperates: bool,
-    pub observes_groups: bool,
-}
-
-impl Needs {
-    pub fn of(module: &Module, kernel: FunctionId) -> Needs {
-        let mut needs = Needs::default();
-        for id in module.reachable(kernel) {
-            let function = &module.functions[id];
-            let is_local = |ty| matches!(ty, Type::Pointer(Space::Local, _));
-            needs.cooperates |= function.variables.values().any(|v| v.space == Space::Local)
-                || function.params.iter().any(|param| is_local(function.type_of(param.value)));
-            function.body.visit(&mut |stmt| match stmt.kind {
-                StmtKind::Barrier { .. }
-                | StmtKind::WaitEvents { .. }
-                | StmtKind::Let(_, Expr::AsyncCopy { .. }) => needs.cooperates = true,
-                StmtKind::Let(_, Expr::Op(op, _)) => {
-                    needs.observes_groups |=
-                        matches!(op, Op::LocalId | Op::GroupId | Op::LocalSize | Op::LocalLinearId);
-                }
-                _ => {}
-            });
-        }
-        needs
-    }
-}
 
 /// What checked code takes for granted of a launch's arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,21 +47,21 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub fn new(needs: Needs, grid: &Grid, width: u32) -> Variant {
-        let extent = Self::extent(needs.cooperates, grid);
+    pub fn new(effects: Effects, grid: &Grid, width: u32) -> Variant {
+        let extent = Self::extent(effects.cooperates(), grid);
         let small_ids = grid.global.iter().all(|&size| size <= SMALL_GLOBAL)
             && grid.offset.iter().all(|&offset| offset <= SMALL_OFFSET);
-        let packed = (small_ids || needs.cooperates)
+        let packed = (small_ids || effects.cooperates())
             && extent[1..] != [1, 1]
             && extent[0] * 2 <= u64::from(width);
         let dealt = if packed { extent.iter().product() } else { extent[0] };
         Variant {
             width,
-            grouped: needs.cooperates,
+            grouped: effects.cooperates(),
             packed,
             full: dealt.is_multiple_of(width.into()),
             small_ids,
-            local: if needs.cooperates || needs.observes_groups { grid.local } else { [1; 3] },
+            local: if effects.depends_on_local_size() { grid.local } else { [1; 3] },
         }
     }
 
@@ -102,14 +71,14 @@ impl Variant {
     }
 
     /// The widest gang that rows of this launch keep busy.
-    pub fn widest_useful(needs: Needs, grid: &Grid) -> u32 {
-        let extent = Self::extent(needs.cooperates, grid);
+    pub fn widest_useful(effects: Effects, grid: &Grid) -> u32 {
+        let extent = Self::extent(effects.cooperates(), grid);
         let mut row = extent[0];
         if row < 4 {
             row = extent.iter().product::<u64>().min(8);
         }
         // A gang within one group knows its group id once, and its local ids are consecutive.
-        if needs.observes_groups && grid.local[0].is_multiple_of(4) {
+        if effects.observes_grouping && grid.local[0].is_multiple_of(4) {
             row = row.min(1 << grid.local[0].trailing_zeros());
         }
         let fits = |&width: &u32| row.next_multiple_of(width.into()) - row <= row / 4;

@@ -1,7 +1,7 @@
 //! Automatic local sizes differ between devices, and so may the results of a kernel that sees them.
 
 use refkern_case::Case;
-use refkern_ir::{Expr, Function, Op, Space, StmtKind, Type};
+use refkern_ir::Function;
 use refkern_runtime::Kernel;
 
 /// A local size that suits both kernels: the device's own choice if it can be.
@@ -26,7 +26,9 @@ pub fn is_required(kernel: &Kernel) -> bool {
 
 /// Whether the kernel can run with several local sizes, and tell them apart.
 pub fn may_vary(kernel: &Kernel) -> bool {
-    !is_required(kernel) && functions(kernel).into_iter().any(sees_group)
+    let module = kernel.program().module();
+    let effects = module.kernel(kernel.name()).map(|id| module.effects(id));
+    !is_required(kernel) && effects.is_some_and(|effects| effects.depends_on_local_size())
 }
 
 /// The kernel and all that it calls.
@@ -34,21 +36,4 @@ pub fn functions(kernel: &Kernel) -> Vec<&Function> {
     let module = kernel.program().module();
     let reached = module.kernel(kernel.name()).map(|id| module.reachable(id)).unwrap_or_default();
     reached.into_iter().map(|id| &module.functions[id]).collect()
-}
-
-fn sees_group(function: &Function) -> bool {
-    let mut sees = function.variables.values().any(|variable| variable.space == Space::Local)
-        || function.values.values().any(|value| matches!(value.ty, Type::Pointer(Space::Local, _)));
-    function.body.visit(&mut |stmt| {
-        use Op::{GroupId, LocalId, LocalLinearId, LocalSize, NumGroups};
-        sees |= matches!(
-            stmt.kind,
-            StmtKind::Barrier { .. }
-                | StmtKind::Let(
-                    _,
-                    Expr::Op(LocalId | LocalLinearId | LocalSize | GroupId | NumGroups, _)
-                )
-        );
-    });
-    sees
 }

@@ -1,6 +1,6 @@
 //! Writing functions from Rust.
 
-use std::mem;
+use std::{mem, panic};
 
 use half::f16;
 
@@ -47,6 +47,7 @@ literals! {
 }
 
 /// Appends statements to one function. No method fails: [`Module::verify`] reports mistakes.
+/// Its errors, and a launch's findings, name the line of Rust that added the statement.
 ///
 /// ```
 /// use refkern_ir::{Builder, Module, Op, Space, Type};
@@ -71,7 +72,7 @@ pub struct Builder<'m> {
     pub module: &'m mut Module,
     /// The function so far. Its `body` is the block being written.
     pub function: Function,
-    /// The span of the statements that follow.
+    /// The span of the statements that follow. While it is `Span::NONE`, each gets its caller's place.
     pub span: Span,
 }
 
@@ -83,13 +84,32 @@ impl<'m> Builder<'m> {
     }
 
     /// Starts a kernel.
+    #[track_caller]
     pub fn kernel(module: &'m mut Module, name: &str) -> Self {
-        Self::new(module, Function { kernel: Some(Kernel::default()), ..Function::new(name) })
+        Self::start(module, Function { kernel: Some(Kernel::default()), ..Function::new(name) })
     }
 
     /// Starts a helper function.
+    #[track_caller]
     pub fn helper(module: &'m mut Module, name: &str, result: Option<Type>) -> Self {
-        Self::new(module, Function { result, ..Function::new(name) })
+        Self::start(module, Function { result, ..Function::new(name) })
+    }
+
+    #[track_caller]
+    fn start(module: &'m mut Module, function: Function) -> Self {
+        let mut builder = Self::new(module, function);
+        builder.function.span = builder.here();
+        builder
+    }
+
+    /// The span of the next statement.
+    #[track_caller]
+    fn here(&mut self) -> Span {
+        if self.span == Span::NONE {
+            self.module.sources.caller(panic::Location::caller())
+        } else {
+            self.span
+        }
     }
 
     /// Adds the function to the module.
@@ -132,11 +152,14 @@ impl<'m> Builder<'m> {
 /// Values.
 impl Builder<'_> {
     /// Appends any statement.
+    #[track_caller]
     pub fn push(&mut self, kind: StmtKind) {
-        self.function.body.0.push(Stmt { kind, span: self.span });
+        let span = self.here();
+        self.function.body.0.push(Stmt { kind, span });
     }
 
     /// Appends an expression with a stated result type.
+    #[track_caller]
     pub fn typed(&mut self, ty: Type, expr: Expr) -> Value {
         let value = self.function.new_value(ty);
         self.push(StmtKind::Let(value, expr));
@@ -144,17 +167,20 @@ impl Builder<'_> {
     }
 
     /// Appends an expression whose result type follows from its operands.
+    #[track_caller]
     pub fn expr(&mut self, expr: Expr) -> Value {
         let ty = self.module.result_type(&self.function, &expr, None);
         self.typed(ty.unwrap_or(Type::BOOL), expr)
     }
 
     /// A scalar constant.
+    #[track_caller]
     pub fn constant<T: Literal>(&mut self, value: T) -> Value {
         self.typed(T::SCALAR.into(), Expr::Const(value.bits()))
     }
 
     /// A scalar with the low `bits`, or a vector with them in every lane.
+    #[track_caller]
     pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
         let scalar = ty.scalar().unwrap_or(Scalar::U64);
         let lane = self.typed(scalar.into(), Expr::Const(bits & scalar.mask()));
@@ -162,27 +188,32 @@ impl Builder<'_> {
     }
 
     /// Zero of any type.
+    #[track_caller]
     pub fn zero(&mut self, ty: Type) -> Value {
         self.typed(ty, Expr::Zero)
     }
 
     /// An op of the table.
+    #[track_caller]
     pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
         self.expr(Expr::Op(op, operands.into()))
     }
 
     /// An indexer such as [`Op::LocalId`], in a fixed dimension.
+    #[track_caller]
     pub fn indexer(&mut self, op: Op, dimension: u32) -> Value {
         let dimension = self.constant(dimension);
         self.op(op, &[dimension])
     }
 
     /// `get_global_id`.
+    #[track_caller]
     pub fn global_id(&mut self, dimension: u32) -> Value {
         self.indexer(Op::GlobalId, dimension)
     }
 
     /// Each lane as another scalar type, as a C cast does it.
+    #[track_caller]
     pub fn convert(&mut self, value: Value, to: Scalar) -> Value {
         let from = self.type_of(value);
         if from.scalar() == Some(to) {
@@ -192,11 +223,13 @@ impl Builder<'_> {
     }
 
     /// The same bytes as another type.
+    #[track_caller]
     pub fn bitcast(&mut self, value: Value, to: Type) -> Value {
         if self.type_of(value) == to { value } else { self.typed(to, Expr::Bitcast(value)) }
     }
 
     /// A scalar in each of `lanes` lanes; for one lane, the scalar itself.
+    #[track_caller]
     pub fn splat(&mut self, lane: Value, lanes: u8) -> Value {
         if lanes == 1 {
             return lane;
@@ -206,16 +239,19 @@ impl Builder<'_> {
     }
 
     /// A vector of these scalars and vectors.
+    #[track_caller]
     pub fn compose(&mut self, parts: &[Value]) -> Value {
         self.expr(Expr::Compose(parts.into()))
     }
 
     /// The chosen lanes of a vector.
+    #[track_caller]
     pub fn swizzle(&mut self, vector: Value, lanes: &[u8]) -> Value {
         self.expr(Expr::Swizzle(vector, lanes.into()))
     }
 
     /// A vector with some lanes replaced.
+    #[track_caller]
     pub fn insert(&mut self, vector: Value, lanes: &[u8], part: Value) -> Value {
         self.expr(Expr::Insert { vector, lanes: lanes.into(), part })
     }
@@ -224,14 +260,16 @@ impl Builder<'_> {
 /// Variables and memory.
 impl Builder<'_> {
     /// Declares an uninitialised private or local variable.
+    #[track_caller]
     pub fn declare(&mut self, name: &str, ty: Type, space: Space) -> VariableId {
-        let variable = Variable { span: self.span, ..Variable::new(name, ty, space) };
+        let variable = Variable { span: self.here(), ..Variable::new(name, ty, space) };
         let id = self.function.variables.push(variable);
         self.push(StmtKind::Declare(id));
         id
     }
 
     /// Declares a private variable with a first value.
+    #[track_caller]
     pub fn variable(&mut self, name: &str, first: Value) -> VariableId {
         let variable = self.declare(name, self.type_of(first), Space::Private);
         self.set(variable, first);
@@ -239,68 +277,81 @@ impl Builder<'_> {
     }
 
     /// A variable's contents.
+    #[track_caller]
     pub fn get(&mut self, variable: VariableId) -> Value {
         self.expr(Expr::Get(variable))
     }
 
     /// Stores to a variable.
+    #[track_caller]
     pub fn set(&mut self, variable: VariableId, value: Value) {
         self.push(StmtKind::Set(variable, value));
     }
 
     /// A pointer to a variable.
+    #[track_caller]
     pub fn address(&mut self, variable: VariableId) -> Value {
         self.expr(Expr::Address(variable))
     }
 
     /// A pointer to constant data.
+    #[track_caller]
     pub fn global_address(&mut self, global: GlobalId) -> Value {
         self.expr(Expr::GlobalAddress(global))
     }
 
     /// `pointer + index`.
+    #[track_caller]
     pub fn offset(&mut self, pointer: Value, index: Value) -> Value {
         self.expr(Expr::Offset { pointer, index })
     }
 
     /// `&(*pointer)[index]`.
+    #[track_caller]
     pub fn element(&mut self, pointer: Value, index: Value) -> Value {
         self.expr(Expr::Element { pointer, index })
     }
 
     /// `&pointer->field`.
+    #[track_caller]
     pub fn field(&mut self, pointer: Value, field: u32) -> Value {
         self.expr(Expr::Field { pointer, field })
     }
 
     /// `*pointer`.
+    #[track_caller]
     pub fn load(&mut self, pointer: Value) -> Value {
         self.expr(Expr::Load { pointer, access: Access::default() })
     }
 
     /// `*pointer = value`.
+    #[track_caller]
     pub fn store(&mut self, pointer: Value, value: Value) {
         self.push(StmtKind::Store { pointer, value, access: Access::default() });
     }
 
     /// `pointer[index]`.
+    #[track_caller]
     pub fn load_at(&mut self, pointer: Value, index: Value) -> Value {
         let place = self.offset(pointer, index);
         self.load(place)
     }
 
     /// `pointer[index] = value`.
+    #[track_caller]
     pub fn store_at(&mut self, pointer: Value, index: Value, value: Value) {
         let place = self.offset(pointer, index);
         self.store(place, value);
     }
 
     /// An atomic with one operand; gives the old value.
+    #[track_caller]
     pub fn atomic(&mut self, op: AtomicOp, pointer: Value, value: Value) -> Value {
         self.expr(Expr::Atomic { op, pointer, value, compare: None })
     }
 
     /// A barrier with fixed flags, such as [`FENCE_LOCAL`](crate::FENCE_LOCAL).
+    #[track_caller]
     pub fn barrier(&mut self, flags: u32) {
         let flags = self.constant(flags);
         self.push(StmtKind::Barrier { flags });
@@ -322,11 +373,13 @@ impl Builder<'_> {
     }
 
     /// `if (condition) then`.
+    #[track_caller]
     pub fn if_then(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
         self.if_else(condition, then, |_| {});
     }
 
     /// `if (condition) then else otherwise`.
+    #[track_caller]
     pub fn if_else(
         &mut self,
         condition: Value,
@@ -340,15 +393,40 @@ impl Builder<'_> {
     }
 
     /// A block that `body` can leave by its label.
+    #[track_caller]
     pub fn block(&mut self, body: impl FnOnce(&mut Self, Label)) {
         let (label, body) = self.labelled(body);
         self.push(StmtKind::Block { label, body });
     }
 
     /// A loop that runs until `body` leaves it by its label.
+    #[track_caller]
     pub fn repeat(&mut self, body: impl FnOnce(&mut Self, Label)) {
         let (label, body) = self.labelled(body);
         self.push(StmtKind::Loop { label, body });
+    }
+
+    /// C's `for (i = start; i < end; i++)`, for two integers of one type. `body` is given `i`, and
+    /// the loop's label.
+    #[track_caller]
+    pub fn for_range(
+        &mut self,
+        start: Value,
+        end: Value,
+        body: impl FnOnce(&mut Self, Value, Label),
+    ) {
+        let (own, given) = (self.here(), self.span);
+        let (counter, one) = (self.variable("i", start), self.bits(self.type_of(start), 1));
+        self.repeat(|b, label| {
+            b.span = own;
+            let i = b.get(counter);
+            let is_done = b.op(Op::Ge, &[i, end]);
+            b.break_if(is_done, label);
+            let next = b.op(Op::Add, &[i, one]);
+            b.set(counter, next);
+            b.span = given;
+            body(b, i, label);
+        });
     }
 
     fn labelled(&mut self, body: impl FnOnce(&mut Self, Label)) -> (Label, Block) {
@@ -359,25 +437,49 @@ impl Builder<'_> {
     }
 
     /// Leaves a loop or a block.
+    #[track_caller]
     pub fn break_to(&mut self, label: Label) {
         self.push(StmtKind::Break(label));
     }
 
     /// Leaves a loop or a block if `condition` holds.
+    #[track_caller]
     pub fn break_if(&mut self, condition: Value, label: Label) {
-        self.if_then(condition, |b| b.break_to(label));
+        let then = Block(vec![Stmt { kind: StmtKind::Break(label), span: self.here() }]);
+        self.push(StmtKind::If { condition, then, otherwise: Block::default() });
     }
 
     /// Leaves the function.
+    #[track_caller]
     pub fn ret(&mut self, value: Option<Value>) {
         self.push(StmtKind::Return(value));
     }
 
     /// Calls a function of the module, and gives its result if it has one.
+    #[track_caller]
     pub fn call(&mut self, function: FunctionId, args: &[Value]) -> Option<Value> {
         let ty = self.module.functions.get(function).and_then(|callee| callee.result);
         let result = ty.map(|ty| self.function.new_value(ty));
         self.push(StmtKind::Call { result, function, args: args.into() });
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_names_the_line_of_rust_that_made_it() {
+        let mut module = Module::default();
+        let mut b = Builder::kernel(&mut module, "k");
+        let (zero, ten, real) = (b.constant(0u32), b.constant(10u32), b.constant(1.0f32));
+        let line = line!() + 2;
+        b.for_range(zero, ten, |b, i, _| {
+            b.op(Op::Add, &[i, real]);
+        });
+        b.finish();
+        let location = module.verify().unwrap_err().location.unwrap();
+        assert_eq!((&*location.file, location.line), (file!(), line));
     }
 }

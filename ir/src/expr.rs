@@ -9,7 +9,6 @@ pub type Values = SmallVec<[Value; 4]>;
 
 /// What a `Let` evaluates. "The result type" is the type of the value that it defines.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Expr {
     /// A scalar's bits.
@@ -149,7 +148,6 @@ impl Rounding {
 
 /// What an atomic makes of the old value and its operand. Arithmetic wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum AtomicOp {
     Add,

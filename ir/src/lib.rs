@@ -4,7 +4,11 @@
 //! [`Stmt`]s: `if`, `loop` and labelled blocks, left by a multi-level `break`. A [`Value`] is
 //! defined once and is visible from there to the end of its block; what changes lives in a
 //! [`Variable`] or in memory. Each item's documentation states its rules, and [`Module::verify`]
-//! checks them. Backends accept only a [`Verified`] module.
+//! checks them. Backends accept only a [`Verified`] module, which also knows what each function
+//! may do: its [`Effects`], and a kernel's [`Usage`] of its arguments.
+//!
+//! The enums are exhaustive on purpose. A new statement, expression, type or address space then
+//! stops every engine's build until that engine gives it a meaning.
 //!
 //! Where OpenCL leaves freedom, the IR has one meaning: floats round to nearest even, keep
 //! subnormals and never contract; memory that nobody wrote reads as zero; bytes are little-endian
@@ -13,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod effects;
 mod expand;
 mod expr;
 pub mod limits;
@@ -24,9 +29,11 @@ mod source;
 mod source_bytes;
 mod stmt;
 mod types;
+mod usage;
 mod verify;
 
 pub use builder::{Builder, Literal};
+pub use effects::Effects;
 pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
 pub use module::{
     Constant, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param, Value,
@@ -38,6 +45,7 @@ pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use source_bytes::{decode_source, encode_source, is_stand_in};
 pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
+pub use usage::{Usage, Use};
 pub use verify::{Verified, VerifyError};
 
 /// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.

@@ -105,7 +105,6 @@ impl Global {
 
 /// The contents of a [`Global`], or of a part of one. Bytes that it does not give are zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Constant {
     /// Any type.
     Zero,

@@ -1,8 +1,9 @@
 //! Source text, and the places in it that statements come from.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, panic, sync::Arc};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
 
 /// Names a [`SourceFile`] in [`Sources`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,6 +40,8 @@ pub struct SourceFile {
     name: String,
     text: String,
     line_starts: Vec<usize>,
+    /// For a place in a Rust program, which has no text here: its line and its column.
+    place: Option<(u32, u32)>,
 }
 
 impl SourceFile {
@@ -57,6 +60,7 @@ impl SourceFile {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: PrimaryMap<FileId, Arc<SourceFile>>,
+    callers: FxHashMap<&'static panic::Location<'static>, FileId>,
 }
 
 impl Sources {
@@ -65,7 +69,21 @@ impl Sources {
         let text = text.into();
         let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
-        self.files.push(Arc::new(SourceFile { name: name.into(), text, line_starts }))
+        self.files.push(Arc::new(SourceFile { name: name.into(), text, line_starts, place: None }))
+    }
+
+    /// A span that stands for a place in the Rust program that builds the module.
+    pub(crate) fn caller(&mut self, caller: &'static panic::Location<'static>) -> Span {
+        let file = *self.callers.entry(caller).or_insert_with(|| {
+            let (name, place) = (caller.file().to_owned(), Some((caller.line(), caller.column())));
+            self.files.push(Arc::new(SourceFile {
+                name,
+                text: String::new(),
+                line_starts: vec![0],
+                place,
+            }))
+        });
+        Span { file, start: 0, end: 0 }
     }
 
     /// The file with this id.
@@ -81,6 +99,15 @@ impl Sources {
     /// Where a span starts, as people count; `None` for a span with no text.
     pub fn locate(&self, span: Span) -> Option<Location> {
         let file = self.get(span.file)?;
+        if let Some((line, column)) = file.place {
+            return Some(Location {
+                file: file.name.clone(),
+                line,
+                column,
+                width: 0,
+                text: String::new(),
+            });
+        }
         let start = span.start as usize;
         let line = file.line_starts.partition_point(|&at| at <= start);
         let line_start = file.line_starts[line - 1];

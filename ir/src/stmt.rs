@@ -22,7 +22,6 @@ pub struct Stmt {
 
 /// What a statement does.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum StmtKind {
     /// Evaluates an expression, here and now, and defines a value as its result.

@@ -9,7 +9,6 @@ use crate::Scalar;
 
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Space {
     /// One work-item's own.
     Private,
@@ -24,6 +23,16 @@ pub enum Space {
 impl Space {
     /// Every address space.
     pub const ALL: [Space; 4] = [Space::Private, Space::Local, Space::Global, Space::Constant];
+
+    /// Whether a pointer into this space may lead to an object that lies in `space`. Code that has
+    /// the object asks that for its space instead.
+    pub fn may_be(self, space: Space) -> bool {
+        match self {
+            Space::Private | Space::Local => self == space,
+            // One allocation can be given as either.
+            Space::Global | Space::Constant => matches!(space, Space::Global | Space::Constant),
+        }
+    }
 
     /// The name in IR text and in OpenCL C.
     pub fn name(self) -> &'static str {
@@ -43,7 +52,6 @@ entity_impl!(StructId, "struct");
 
 /// The type of a value, a variable or a place in memory. Equal types compare equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Type {
     /// One number or truth value.
     Scalar(Scalar),

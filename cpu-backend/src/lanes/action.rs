@@ -15,6 +15,7 @@ pub struct Part {
 }
 
 /// What an effect does, with its arguments. Accesses take a pointer and then their values.
+/// A `space` is that of the pointer's type; [`Tables::space`](super::Tables::space) asks its object.
 #[derive(Debug)]
 pub enum Action {
     Load {
@@ -22,18 +23,19 @@ pub enum Action {
         space: Space,
         align: u32,
     },
-    /// It `publishes` if it goes to global memory.
+    /// Its `publication` holds only if it goes to global memory.
     Store {
         parts: Vec<Part>,
         align: u32,
-        publishes: Option<Publication>,
+        space: Space,
+        publication: Publication,
     },
     /// Takes the operand, and then the value to compare.
     Atomic {
         op: AtomicOp,
         part: Part,
         signed: bool,
-        publishes: bool,
+        space: Space,
     },
     /// Zeroes the private object that it is given.
     Clear {
@@ -43,13 +45,14 @@ pub enum Action {
     Copy {
         bytes: u64,
         align: u32,
-        publishes: Option<Publication>,
+        space: Space,
+        publication: Publication,
     },
     /// Takes two pointers as `Copy` does, the count, and the strides in bytes of both sides.
     /// In checked mode every work-item does so, adds its event, and gets the copy's.
     AsyncCopy {
         bytes: u64,
-        publishes: bool,
+        space: Space,
     },
     Printf {
         format: Box<[u8]>,
@@ -115,12 +118,14 @@ impl Action {
         }
     }
 
-    /// Its rule for undefined bits, if it writes to global memory.
-    pub fn publishes(&self) -> Option<Publication> {
+    /// Its rule for undefined bits where it writes to global memory, if it writes at all.
+    pub fn publication(&self) -> Option<Publication> {
         match *self {
-            Action::Store { publishes, .. } | Action::Copy { publishes, .. } => publishes,
-            Action::Atomic { publishes: true, .. } => Some(Publication::Scalar),
-            Action::AsyncCopy { publishes: true, .. } => Some(Publication::Raw),
+            Action::Store { publication, .. } | Action::Copy { publication, .. } => {
+                Some(publication)
+            }
+            Action::Atomic { .. } => Some(Publication::Scalar),
+            Action::AsyncCopy { .. } => Some(Publication::Raw),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use refkern_ir::{GlobalId, Space, Span};
 
 use super::{
     action::{Action, Part},
-    fault::{Causes, Purpose},
+    fault::{Causes, Publication, Purpose},
     func::{Effect, Values},
     ids::{ObjectId, SiteId},
 };
@@ -64,11 +64,40 @@ impl Usage {
 }
 
 impl Tables {
+    /// The address space of an access, or of a copy's target; `None` for any other effect.
+    pub fn space(&self, values: &Values, effect: &Effect) -> Option<Space> {
+        use Action::{AsyncCopy, Atomic, Copy, Load, Store};
+        let (Load { space, .. }
+        | Store { space, .. }
+        | Atomic { space, .. }
+        | Copy { space, .. }
+        | AsyncCopy { space, .. }) = self.sites[effect.site].action
+        else {
+            return None;
+        };
+        let of_object = values.object(effect.args[0]).and_then(|id| self.objects[id].kind.space());
+        // Where only running the code tells the object, the type must leave no doubt.
+        Some(of_object.unwrap_or(match space {
+            Space::Private | Space::Local | Space::Global | Space::Constant => space,
+        }))
+    }
+
+    /// An effect's rule for undefined bits, if it writes to global memory.
+    pub fn publishes(&self, values: &Values, effect: &Effect) -> Option<Publication> {
+        let is_global = self.space(values, effect)?.may_be(Space::Global);
+        self.sites[effect.site].action.publication().filter(|_| is_global)
+    }
+
     /// Whether this is an access whose values have shadows.
     pub fn is_shadowed_access(&self, values: &Values, effect: &Effect) -> bool {
         self.checked
             && !self.sites[effect.site].action.parts().is_empty()
             && values.object(effect.args[0]).is_none_or(|id| self.objects[id].is_shadowed)
+    }
+
+    /// Whether it is in private or local memory, where undefined bits may have any cause.
+    pub fn keeps_causes(&self, values: &Values, effect: &Effect) -> bool {
+        matches!(self.space(values, effect), Some(Space::Private | Space::Local))
     }
 
     /// The bytes of a gang's frame that private objects and their shadows take.
@@ -92,7 +121,12 @@ impl Tables {
         let parts = self.sites[access].action.parts().iter();
         let parts = parts.map(|&part| Part { cell: part.cell.int(), ..part }).collect();
         let action = match purpose {
-            Purpose::Write => Action::Store { parts, align: 1, publishes: None },
+            Purpose::Write => Action::Store {
+                parts,
+                align: 1,
+                space: Space::Private,
+                publication: Publication::Raw,
+            },
             _ => Action::Load { parts, space: Space::Private, align: 1 },
         };
         self.site_beside(access, action)
@@ -130,6 +164,18 @@ pub enum ObjectKind {
     },
     /// A private object that lives in registers, or is not used at all.
     Unplaced,
+}
+
+impl ObjectKind {
+    fn space(self) -> Option<Space> {
+        match self {
+            ObjectKind::Null => None,
+            ObjectKind::Argument(_, space) => Some(space),
+            ObjectKind::ByValue(_) | ObjectKind::Constant(_) => Some(Space::Constant),
+            ObjectKind::Local => Some(Space::Local),
+            ObjectKind::Private { .. } | ObjectKind::Unplaced => Some(Space::Private),
+        }
+    }
 }
 
 #[derive(Debug)]

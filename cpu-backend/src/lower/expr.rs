@@ -15,6 +15,7 @@ impl Activation<'_> {
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, call: &Activation<'_>, expr: &Expr, ty: Type) -> Vals {
         let values = &call.values;
+        let first = |value: Value| values[value][0];
         let scalar = ty.scalar().unwrap_or(Scalar::U64);
         match *expr {
             Expr::Const(bits) => {
@@ -82,7 +83,31 @@ impl Lowering<'_> {
                 self.effect(Action::Printf { format: format.clone(), types }, cells, Vals::new());
                 self.zero(ty)
             }
-            _ => self.memory_expr(call, expr, ty),
+            Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
+                let types = &self.module.types;
+                let step = types.pointee(ty).map_or(0, |(_, element)| types.size(element));
+                let from = self.pointer_of(&values[pointer]);
+                let to = self.advance(from, first(index), call.scalar_of(index), step);
+                self.scalars_of(to)
+            }
+            Expr::Field { pointer, field } => {
+                let from = self.pointer_of(&values[pointer]);
+                let to = self.field(from, self.target(call, pointer).1, field);
+                self.scalars_of(to)
+            }
+            Expr::Load { pointer, access } => {
+                let from = self.pointer_of(&values[pointer]);
+                self.load(from, self.target(call, pointer).0, ty, access)
+            }
+            Expr::Atomic { op, pointer, value, compare } => {
+                self.atomic(call, op, pointer, value, compare)
+            }
+            Expr::AsyncCopy { to, from, count, stride, event } => {
+                let (space, element) = self.target(call, to);
+                let ends = [to, from].map(|end| self.pointer_of(&values[end]));
+                [self.async_copy(ends, space, element, [count, stride, event].map(first))][..]
+                    .into()
+            }
         }
     }
 

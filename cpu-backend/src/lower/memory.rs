@@ -1,7 +1,7 @@
 //! Accesses, and the cells that values have in memory.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use refkern_ir::{Access, Expr, Op, Scalar, Space, Type, Value, with_stack};
+use refkern_ir::{Access, AtomicOp, Op, Scalar, Space, Type, Value, with_stack};
 
 use super::{Activation, Lowering, pointer::Pointer};
 use crate::lanes::{
@@ -104,7 +104,7 @@ impl Lowering<'_> {
             *cell = self.b.binary(Pure::Excuse, *cell, is_stray);
         }
         match ty {
-            Type::Pointer(..) if space == Space::Private => {
+            Type::Pointer(..) if space.may_be(Space::Private) => {
                 let tag = self.load_tag(from, 0);
                 let pointer = self.tagged_pointer(cells[0], &tag);
                 self.scalars_of(pointer)
@@ -117,7 +117,7 @@ impl Lowering<'_> {
                 let truth = |this: &mut Self| this.b.compare_with(IntCC::NotEqual, cells[0], 0);
                 [self.internally(truth)][..].into()
             }
-            _ if space == Space::Private => {
+            _ if space.may_be(Space::Private) => {
                 for at in self.pointer_offsets(ty) {
                     cells.extend(self.load_tag(from, at));
                 }
@@ -142,10 +142,10 @@ impl Lowering<'_> {
         };
         let mut cells = self.cells_of(ty, value);
         let mut tags: Vals = cells.drain(parts.len()..).collect();
-        let (align, publishes) = (self.alignment(ty, access), publication(space, ty, access));
+        let (align, publication) = (self.alignment(ty, access), publication(ty, access));
         let args = to.place().into_iter().chain(cells).collect();
-        self.effect(Action::Store { parts, align, publishes }, args, Vals::new());
-        if space != Space::Private {
+        self.effect(Action::Store { parts, space, align, publication }, args, Vals::new());
+        if !space.may_be(Space::Private) {
             return;
         }
         if let Type::Pointer(..) = ty {
@@ -171,59 +171,39 @@ impl Lowering<'_> {
         let action = Action::Copy {
             bytes: self.module.types.size(ty),
             align: self.alignment(ty, access),
-            publishes: publication(space, ty, access),
+            space,
+            publication: publication(ty, access),
         };
         self.effect(action, [to.place(), from.place()].concat().into(), Vals::new());
-        if space == Space::Private && self.has_pointer(ty) {
+        if space.may_be(Space::Private) && self.has_pointer(ty) {
             self.copy_tags(to, from, ty);
         }
     }
 
-    pub(super) fn memory_expr(&mut self, call: &Activation<'_>, expr: &Expr, ty: Type) -> Vals {
+    pub(super) fn atomic(
+        &mut self,
+        call: &Activation<'_>,
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        compare: Option<Value>,
+    ) -> Vals {
         let first = |value: Value| call.values[value][0];
-        match *expr {
-            Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
-                let types = &self.module.types;
-                let step = types.pointee(ty).map_or(0, |(_, element)| types.size(element));
-                let from = self.pointer_of(&call.values[pointer]);
-                let to = self.advance(from, first(index), call.scalar_of(index), step);
-                self.scalars_of(to)
-            }
-            Expr::Field { pointer, field } => {
-                let from = self.pointer_of(&call.values[pointer]);
-                let to = self.field(from, self.target(call, pointer).1, field);
-                self.scalars_of(to)
-            }
-            Expr::Load { pointer, access } => {
-                let from = self.pointer_of(&call.values[pointer]);
-                self.load(from, self.target(call, pointer).0, ty, access)
-            }
-            Expr::Atomic { op, pointer, value, compare } => {
-                // A float is only ever exchanged, and so may travel as its bits.
-                let (scalar, int) = (call.scalar_of(value), call.scalar_of(value).unsigned());
-                let operand = self.b.cast(Pure::Bitcast, Ty::of(int), first(value));
-                let at = self.pointer_of(&call.values[pointer]);
-                self.check_pointer(at, int.size().into(), Purpose::Atomic);
-                let args = at.place().into_iter().chain([operand]).chain(compare.map(first));
-                let (old, part) =
-                    (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
-                let publishes = self.target(call, pointer).0 == Space::Global;
-                let action = Action::Atomic { op, part, signed: scalar.is_signed(), publishes };
-                self.effect(action, args.collect(), [old][..].into());
-                [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
-            }
-            Expr::AsyncCopy { to, from, count, stride, event } => {
-                let (space, element) = self.target(call, to);
-                let ends = [to, from].map(|end| self.pointer_of(&call.values[end]));
-                [self.async_copy(ends, space, element, [count, stride, event].map(first))][..]
-                    .into()
-            }
-            _ => unreachable!("every expression of the IR is lowered"),
-        }
+        // A float is only ever exchanged, and so may travel as its bits.
+        let (scalar, int) = (call.scalar_of(value), call.scalar_of(value).unsigned());
+        let operand = self.b.cast(Pure::Bitcast, Ty::of(int), first(value));
+        let at = self.pointer_of(&call.values[pointer]);
+        self.check_pointer(at, int.size().into(), Purpose::Atomic);
+        let args = at.place().into_iter().chain([operand]).chain(compare.map(first));
+        let (old, part) = (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
+        let space = self.target(call, pointer).0;
+        let action = Action::Atomic { op, part, signed: scalar.is_signed(), space };
+        self.effect(action, args.collect(), [old][..].into());
+        [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
     }
 
     /// A copy to `space`, given its target and its source. Gives the event.
-    fn async_copy(
+    pub(super) fn async_copy(
         &mut self,
         [to, from]: [Pointer; 2],
         space: Space,
@@ -231,11 +211,11 @@ impl Lowering<'_> {
         [count, stride, event]: [Val; 3],
     ) -> Val {
         let (bytes, one) = (self.module.types.size(element), self.b.int64(1));
-        let strides = if space == Space::Global { [stride, one] } else { [one, stride] };
+        let strides = if space.may_be(Space::Global) { [stride, one] } else { [one, stride] };
         let mut args: Vals = [to.place(), from.place()].concat().into();
         args.push(count);
         args.extend(strides.map(|stride| self.b.with(Pure::Mul, stride, bytes)));
-        let action = Action::AsyncCopy { bytes, publishes: space == Space::Global };
+        let action = Action::AsyncCopy { bytes, space };
         if !self.checked {
             self.for_first_work_item(action, args);
             return one;
@@ -263,12 +243,11 @@ impl Lowering<'_> {
     }
 }
 
-fn publication(space: Space, ty: Type, access: Access) -> Option<Publication> {
+fn publication(ty: Type, access: Access) -> Publication {
     match ty {
-        _ if space != Space::Global => None,
-        _ if access.raw => Some(Publication::Raw),
-        Type::Scalar(_) | Type::Pointer(..) => Some(Publication::Scalar),
-        _ => Some(Publication::Whole),
+        _ if access.raw => Publication::Raw,
+        Type::Scalar(_) | Type::Pointer(..) | Type::Event => Publication::Scalar,
+        Type::Vector(..) | Type::Array(..) | Type::Struct(_) => Publication::Whole,
     }
 }
 

@@ -163,7 +163,6 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::Fence { .. } => self.effect(Action::Fence, Vals::new(), Vals::new()),
             StmtKind::Unsequenced(_) => {}
-            _ => unreachable!("every statement of the IR is lowered"),
         }
         None
     }

@@ -11,7 +11,9 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Scalar, Space, Type, with_stack};
 
 use super::{Lowering, pointer::Pointer};
-use crate::lanes::{Action, Cell, ObjectId, ObjectKind, Part, Pure, Routine, Ty, Val, Vals};
+use crate::lanes::{
+    Action, Cell, ObjectId, ObjectKind, Part, Publication, Pure, Routine, Ty, Val, Vals,
+};
 
 const POINTER_BYTES: u64 = 8;
 
@@ -157,7 +159,8 @@ impl Lowering<'_> {
 
     pub(super) fn store_tag(&mut self, to: Pointer, at: u64, tag: &[Val]) {
         let (place, parts) = (self.tag_place(to.place(), at), self.tag_parts());
-        let action = Action::Store { parts, align: 1, publishes: None };
+        let action =
+            Action::Store { parts, align: 1, space: Space::Private, publication: Publication::Raw };
         self.silent_effect(action, [&place[..], tag].concat().into(), Vals::new());
     }
 
@@ -165,7 +168,8 @@ impl Lowering<'_> {
     pub(super) fn copy_tags(&mut self, to: Pointer, from: Pointer, ty: Type) {
         let bytes = self.module.types.size(ty) / POINTER_BYTES * POINTER_BYTES * self.tag_scale();
         let places = [to, from].map(|pointer| self.tag_place(pointer.place(), 0));
-        let action = Action::Copy { bytes, align: 1, publishes: None };
+        let action =
+            Action::Copy { bytes, align: 1, space: Space::Private, publication: Publication::Raw };
         self.silent_effect(action, places.concat().into(), Vals::new());
     }
 }

@@ -16,7 +16,6 @@ fn accuracy(op: Op, scalar: Scalar) -> String {
         Accuracy::Products => "products".to_owned(),
         Accuracy::FusedOrNot => "fused or not".to_owned(),
         Accuracy::Unbounded => "any".to_owned(),
-        other => panic!("the reference has no word for {other:?}"),
     }
 }
 

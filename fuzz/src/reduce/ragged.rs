@@ -3,10 +3,8 @@
 //! Each loop that holds a barrier gets more: one at its top and one at each way out. The checker
 //! then reports a divergence exactly if some of a group's work-items go round it differently.
 
-use std::collections::HashSet;
-
 use refkern_case::Case;
-use refkern_ir::{Block, Expr, FunctionId, Label, Span, Stmt, StmtKind, Type, Value, with_stack};
+use refkern_ir::{Block, Expr, Label, Span, Stmt, StmtKind, Type, Value, Verified, with_stack};
 use refkern_runtime::{FindingKind, Kernel, LaunchOptions, Program};
 
 /// `None` if the run did not finish.
@@ -16,14 +14,10 @@ pub fn has_ragged_barrier_loop(
     launch: &LaunchOptions,
 ) -> Option<bool> {
     let original = kernel.program().module();
-    let has_own = |id: &FunctionId| waits(&original.functions[*id].body, &HashSet::new());
-    let ids = original.functions.keys();
-    let waiting = ids.filter(|&id| original.reachable(id).iter().any(has_own)).collect();
-
     let (mut module, mut is_marked) = (refkern_ir::Module::clone(original), false);
     for function in module.functions.values_mut() {
         let flags = function.new_value(Type::U32);
-        let mut marker = Marker { waiting: &waiting, flags, labels: Vec::new(), is_marked: false };
+        let mut marker = Marker { original, flags, labels: Vec::new(), is_marked: false };
         marker.block(&mut function.body);
         function.body.0.insert(0, unplaced(StmtKind::Let(flags, Expr::Const(0))));
         is_marked |= marker.is_marked;
@@ -41,19 +35,8 @@ fn unplaced(kind: StmtKind) -> Stmt {
     Stmt { kind, span: Span::NONE }
 }
 
-fn waits(block: &Block, waiting: &HashSet<FunctionId>) -> bool {
-    let mut found = false;
-    block.visit(&mut |stmt| match &stmt.kind {
-        StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => found = true,
-        StmtKind::Call { function, .. } => found |= waiting.contains(function),
-        _ => {}
-    });
-    found
-}
-
 struct Marker<'a> {
-    /// The functions that have a barrier, or call one that has.
-    waiting: &'a HashSet<FunctionId>,
+    original: &'a Verified,
     flags: Value,
     /// The enclosing constructs, and whether each is a loop with a barrier.
     labels: Vec<(Label, bool)>,
@@ -67,7 +50,7 @@ impl Marker<'_> {
             let depth = self.labels.len();
             let mut left: &[(Label, bool)] = &[];
             match &mut stmt.kind {
-                StmtKind::Loop { label, body } if waits(body, self.waiting) => {
+                StmtKind::Loop { label, body } if self.original.effects_of(body).synchronises => {
                     body.0.insert(0, barrier.clone());
                     self.labels.push((*label, true));
                     self.is_marked = true;

@@ -295,7 +295,8 @@ fn has_effect(kind: &StmtKind) -> bool {
     match kind {
         StmtKind::Let(_, Expr::Load { access, .. }) => access.volatile,
         StmtKind::Let(_, expr) => {
-            matches!(expr, Expr::Atomic { .. } | Expr::AsyncCopy { .. } | Expr::Printf { .. })
+            let effects = expr.effects();
+            effects.writes || effects.synchronises || effects.prints
         }
         _ => true,
     }

@@ -58,7 +58,6 @@ impl Unit<'_> {
                 Type::Vector(scalar, lanes) => {
                     break format!("{}{lanes}", self.scalar_name(scalar));
                 }
-                _ => break self.refuse(format!("the type {}", types.describe(ty))),
             }
         };
         format!("{qualifiers}{base} {declarator}").trim_end().to_owned()

@@ -2,7 +2,6 @@
 
 /// How far a conforming device's result may lie from the true one.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Accuracy {
     /// The true result is representable, and nothing else will do.
     Exact,

@@ -31,7 +31,6 @@ pub struct OpInfo {
 
 /// Who gives an op its meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Form {
     /// Each engine, lane by lane.
     Primitive,

@@ -4,7 +4,6 @@ use crate::{Op, Scalar, Type};
 
 /// The types that `T` may stand for in an op's signature: scalars and their vectors, unless said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Class {
     /// The signature has no `T`.
     Fixed,
@@ -68,7 +67,6 @@ impl Class {
 
 /// An operand's or a result's type, in terms of the op's `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Shape {
     /// `T` itself.
     T,

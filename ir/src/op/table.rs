@@ -20,7 +20,6 @@ macro_rules! ops {
         $form:ident, $accuracy:expr, $summary:literal;)*) => {
         /// An operation with no effect on memory. Most work lane by lane.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
         pub enum Op {
             $(#[doc = $summary] $op),*
         }

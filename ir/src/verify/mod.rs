@@ -5,21 +5,59 @@ mod data;
 mod function;
 mod typing;
 
-use std::{mem, ops::Deref, sync::Arc};
+use std::{
+    mem,
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
 
-use crate::{Location, Module, Span};
+use crate::{Block, Effects, FunctionId, Location, Module, Span, Usage, effects::EffectTable};
 
 /// A module that keeps every rule of the IR. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Verified(Arc<Module>);
+pub struct Verified(Arc<Analysed>);
+
+#[derive(Debug)]
+struct Analysed {
+    module: Module,
+    effects: EffectTable,
+    /// Worked out for each kernel when it is first asked for.
+    usages: PrimaryMap<FunctionId, OnceLock<Usage>>,
+}
+
+impl Verified {
+    fn new(module: Module) -> Verified {
+        let usages = module.functions.keys().map(|_| OnceLock::new()).collect();
+        Verified(Arc::new(Analysed { effects: EffectTable::of(&module), usages, module }))
+    }
+
+    /// What a function, with all that it calls, may do.
+    pub fn effects(&self, function: FunctionId) -> Effects {
+        self.0.effects.of_function(function)
+    }
+
+    /// What some of the module's statements, with all that they call, may do.
+    pub fn effects_of(&self, block: &Block) -> Effects {
+        self.0.effects.of_block(block)
+    }
+
+    /// What a kernel may do with the memory that each of its pointers leads to.
+    ///
+    /// # Panics
+    /// If the function is not this module's.
+    pub fn usage(&self, kernel: FunctionId) -> &Usage {
+        self.0.usages[kernel].get_or_init(|| Usage::of(self, kernel))
+    }
+}
 
 impl Deref for Verified {
     type Target = Module;
 
     fn deref(&self) -> &Module {
-        &self.0
+        &self.0.module
     }
 }
 
@@ -50,7 +88,7 @@ impl Module {
     /// Checks every rule of the IR and its [limits](crate::limits).
     pub fn verify(mut self) -> Result<Verified, VerifyError> {
         match self.find_breach() {
-            Ok(()) => Ok(Verified(Arc::new(self))),
+            Ok(()) => Ok(Verified::new(self)),
             Err((span, message)) => {
                 Err(VerifyError { message, span, location: self.sources.locate(span) })
             }

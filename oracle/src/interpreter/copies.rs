@@ -62,7 +62,7 @@ impl Item<'_> {
         self.require_synchronisation(&[count, stride], group);
         let is_stride_zero = self.bits(stride) == 0 && self.value(stride).is_defined();
         let (count, stride) = (self.bits(count), self.bits(stride));
-        let publishes = self.target(self.type_of(to)).0 == Space::Global;
+        let publishes = self.space_of(to) == Space::Global;
         let [to_stride, from_stride] = if publishes { [stride, 1] } else { [1, stride] };
         let [to, from] = [to, from].map(|pointer| self.address(pointer, group));
         let mut memory = self.memory(group);

@@ -67,7 +67,7 @@ impl Item<'_> {
                 self.memory(group).load(pointer, ty, align)
             }
             Expr::Atomic { op, pointer, value, compare } => {
-                let space = self.target(self.type_of(pointer)).0;
+                let space = self.space_of(pointer);
                 let (pointer, operand) =
                     (self.address(pointer, group), self.atomic_operand(value, space, group));
                 let compare = compare.map(|compare| self.atomic_operand(compare, space, group));
@@ -88,7 +88,6 @@ impl Item<'_> {
                 self.output.extend(text);
                 Datum::scalar(0).into()
             }
-            _ => unreachable!("the interpreter lacks {expr:?}"),
         })
     }
 
@@ -159,6 +158,12 @@ impl Item<'_> {
 
     fn pointer(&self, value: Value) -> Pointer {
         self.value(value).datum.pointer()
+    }
+
+    /// The address space of the object that a pointer leads to. If it leads to none, its type decides.
+    pub fn space_of(&self, pointer: Value) -> Space {
+        let object = self.pointer(pointer).object.map(|id| &self.run.objects[id]);
+        object.map_or_else(|| self.target(self.type_of(pointer)).0, |object| object.store.space())
     }
 
     pub fn target(&self, pointer: Type) -> (Space, Type) {

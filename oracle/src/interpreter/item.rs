@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
-    Access, Block, Expr, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value, VariableId,
+    Access, Block, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value, VariableId,
 };
 use refkern_runtime::{FindingKind, WorkItem};
 
@@ -147,7 +147,7 @@ impl<'a> Item<'a> {
                     return Some(Pause::Interrupted);
                 };
                 self.define(result, datum);
-                if self.run.launch.checked && matches!(expr, Expr::AsyncCopy { .. }) {
+                if self.run.launch.checked && expr.effects().synchronises {
                     return Some(Pause::Barrier);
                 }
             }
@@ -192,7 +192,6 @@ impl<'a> Item<'a> {
                 return Some(Pause::Trapped);
             }
             StmtKind::Unsequenced(_) => {}
-            _ => unreachable!("the interpreter lacks {:?}", stmt.kind),
         }
         None
     }
@@ -286,7 +285,7 @@ impl<'a> Item<'a> {
     }
 
     fn store(&mut self, pointer: Value, value: Value, access: Access, group: &mut Group) {
-        let (ty, space) = (self.type_of(value), self.target(self.type_of(pointer)).0);
+        let (ty, space) = (self.type_of(value), self.space_of(pointer));
         let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
         let mut image = self.value(value).encode(ty);
         if space == Space::Global && !image.is_defined() {

@@ -19,7 +19,7 @@ mod value;
 
 use std::thread;
 
-use refkern_ir::{Expr, FunctionId, Space, StmtKind, Verified};
+use refkern_ir::{FunctionId, Space, StmtKind, Verified};
 use refkern_runtime::backend::{
     Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Executable, KernelLimits, Launch, Program,
     Report, Result,
@@ -94,12 +94,12 @@ impl Executable for Kernel {
 /// At a barrier all of a group's work-items hold their state at once, which bounds the group.
 fn max_group_size(module: &Verified, kernel: FunctionId) -> Option<u64> {
     const GROUP_STATE_BYTES: u64 = 4 << 30;
-    let (mut waits, mut item_bytes) = (false, 1);
+    if !module.effects(kernel).synchronises {
+        return None;
+    }
+    let mut item_bytes = 1;
     for function in module.reachable(kernel).into_iter().map(|id| &module.functions[id]) {
         function.body.visit(&mut |stmt| match stmt.kind {
-            StmtKind::Barrier { .. }
-            | StmtKind::WaitEvents { .. }
-            | StmtKind::Let(_, Expr::AsyncCopy { .. }) => waits = true,
             StmtKind::Let(value, _) => {
                 let contents = module.types.size(function.type_of(value));
                 item_bytes += size_of::<value::Shadowed>() as u64 + contents;
@@ -110,5 +110,5 @@ fn max_group_size(module: &Verified, kernel: FunctionId) -> Option<u64> {
             _ => {}
         });
     }
-    waits.then_some((GROUP_STATE_BYTES / item_bytes).max(1))
+    Some((GROUP_STATE_BYTES / item_bytes).max(1))
 }

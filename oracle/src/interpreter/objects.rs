@@ -45,6 +45,17 @@ pub(super) enum Store {
     Allocation(usize),
 }
 
+impl Store {
+    pub fn space(self) -> Space {
+        match self {
+            Store::Private => Space::Private,
+            Store::Local => Space::Local,
+            Store::Constants => Space::Constant,
+            Store::Allocation(_) => Space::Global,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Objects {
     pub private_bytes: usize,
@@ -100,13 +111,7 @@ impl Objects {
     fn look_up(&self, space: Space, address: u64) -> Option<ObjectId> {
         let (_, &id) = self.by_address.range(..=address).next_back()?;
         let object = &self.all[id];
-        let in_space = match object.store {
-            Store::Private => space == Space::Private,
-            Store::Local => space == Space::Local,
-            Store::Constants | Store::Allocation(_) => {
-                matches!(space, Space::Global | Space::Constant)
-            }
-        };
+        let in_space = space.may_be(object.store.space());
         (in_space && address - object.address <= object.size as u64).then_some(id)
     }
 

@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use refkern_ir::{FunctionId, Module, Span};
+use refkern_ir::{FunctionId, Module, Span, Verified};
 use refkern_runtime::backend::{
     Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, PrintLog, Report, Result,
     Watchdog, WorkItem,
@@ -57,7 +57,7 @@ pub(super) struct Interruption {
 }
 
 pub(super) fn run(
-    module: &Module,
+    module: &Verified,
     kernel: FunctionId,
     launch: &Launch<'_>,
     threads: u32,
@@ -67,7 +67,8 @@ pub(super) fn run(
     }
     let objects = Objects::new(module, kernel, launch);
     let shadows = launch.memories.iter().map(|memory| {
-        let is_needed = launch.checked && (memory.writable || !memory.shadow.is_clean());
+        let may_change = memory.writable && module.effects(kernel).writes;
+        let is_needed = launch.checked && (may_change || !memory.shadow.is_clean());
         is_needed.then(|| memory.shadow.bytes()).transpose()
     });
     let threads = if launch.checked { 1 } else { threads };

@@ -197,8 +197,8 @@ impl Item<'_, '_, '_> {
             return self.lose(object);
         }
         let is_neighbour = |id: &ObjectId| match pass.code.objects[*id as usize].home {
-            Home::Private(_) => space == Space::Private,
-            Home::Local(_) => space == Space::Local,
+            Home::Private(_) => space.may_be(Space::Private),
+            Home::Local(_) => space.may_be(Space::Local),
             _ => false,
         };
         match space {
@@ -283,7 +283,7 @@ impl Item<'_, '_, '_> {
         for index in 0..count {
             self.group.pass.poll()?;
             let [target, source] = [to, from].map(|place| {
-                let step = if place.space == Space::Global { stride } else { 1 };
+                let step = if place.space.may_be(Space::Global) { stride } else { 1 };
                 let index = Set::exactly(Scalar::U64, index.wrapping_mul(step));
                 super::ops::pointer::offset(
                     self.get(place.pointer),

@@ -20,8 +20,8 @@ use crate::{
     lanes::{Action, Cell, Fault, ObjectId, Origin, Purpose, Use},
 };
 
-/// An atomic's operation, its cell, whether that is signed, and whether it is in global memory.
-pub type Update = (AtomicOp, Cell, bool, bool);
+/// An atomic's operation, its cell, and whether that is signed.
+pub type Update = (AtomicOp, Cell, bool);
 
 /// What one lane's atomic leaves in memory.
 #[inline]
@@ -44,7 +44,7 @@ pub(super) fn updated(
         AtomicOp::Or => old | operand,
         AtomicOp::Xor => old ^ operand,
         AtomicOp::CompareExchange if old != operands.get(pointer::LEN + 1, lane) => old,
-        _ => operand,
+        AtomicOp::Exchange | AtomicOp::CompareExchange => operand,
     }
 }
 
@@ -55,6 +55,10 @@ impl Turn<'_, '_> {
         object.is_none_or(|object| {
             object.lifetime.contains(&self.site.as_u32()) || self.state.checker.is_none()
         })
+    }
+
+    fn is_global(&self, bytes: &Checked) -> bool {
+        self.state.run.objects.placed[bytes.object].allocation.is_some()
     }
 
     /// This lane's view of bytes that are known to lie in the object.
@@ -214,7 +218,7 @@ impl Turn<'_, '_> {
     pub fn update(
         &mut self,
         bytes: &Checked,
-        (op, cell, signed, publishes): Update,
+        (op, cell, signed): Update,
         operands: &mut Operands<'_>,
     ) {
         let (lane, size) = (self.lane, bytes.len);
@@ -235,19 +239,14 @@ impl Turn<'_, '_> {
         };
         operands.set(0, lane, old);
         if operands.result_count() > 1 && !bytes.is_stray {
-            self.update_shadow(bytes, op, publishes, operands);
+            self.update_shadow(bytes, op, operands);
         }
     }
 
-    fn update_shadow(
-        &mut self,
-        bytes: &Checked,
-        op: AtomicOp,
-        publishes: bool,
-        operands: &mut Operands<'_>,
-    ) {
+    fn update_shadow(&mut self, bytes: &Checked, op: AtomicOp, operands: &mut Operands<'_>) {
         let (lane, size) = (self.lane, bytes.len);
         let Some(shadow) = self.shadow_of(bytes, false) else { return };
+        let publishes = self.is_global(bytes);
         let shadows = (pointer::LEN + operands.len()) / 2..operands.len();
         let (old, given) = (
             shadow.read(0, size),
@@ -291,7 +290,7 @@ impl Turn<'_, '_> {
         let mut from_shadow =
             from.filter(|from| !from.is_stray).and_then(|from| self.shadow_of(&from, false));
         if let (Some(from), Some(shadow)) = (from, from_shadow) {
-            match action.publishes() {
+            match action.publication().filter(|_| self.is_global(&to)) {
                 // What has been reported is stored as defined.
                 Some(rule) if self.publish(&from, &shadow, rule, operands) => from_shadow = None,
                 Some(_) => {}

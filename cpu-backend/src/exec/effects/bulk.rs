@@ -119,10 +119,10 @@ impl Turn<'_, '_> {
             Action::Atomic { op, part: Part { cell: Cell::I32, .. }, signed, .. }
                 if matches!(object.home, Home::Local(_))
                     && self.update_all(&whole, cells, op, signed, operands).is_some() => {}
-            Action::Atomic { op, part, signed, publishes } => lanes(mask).for_each(|lane| {
+            Action::Atomic { op, part, signed, .. } => lanes(mask).for_each(|lane| {
                 self.lane = lane;
                 let bytes = self.bytes_at(index, offsets[lane], len);
-                self.update(&bytes, (op, part.cell, signed, publishes), operands);
+                self.update(&bytes, (op, part.cell, signed), operands);
             }),
             Action::Load { .. } => self.load_all(&whole, cells, parts, operands),
             _ => self.store_all(&whole, cells, parts, operands),

@@ -112,8 +112,8 @@ impl Turn<'_, '_> {
         match *action {
             Action::Load { .. } => self.load(action, operands),
             Action::Store { .. } => self.store(action, operands),
-            Action::Atomic { op, part, signed, publishes } => {
-                self.atomic((op, part.cell, signed, publishes), operands)
+            Action::Atomic { op, part, signed, .. } => {
+                self.atomic((op, part.cell, signed), operands)
             }
             Action::Clear { defined } => self.clear(operands.get(0, lane) as usize, defined),
             Action::Copy { .. } => self.copy(action, pointer_at(0), pointer_at(2), operands),

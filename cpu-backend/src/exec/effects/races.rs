@@ -22,6 +22,10 @@ impl Turn<'_, '_> {
         let (object, id) =
             (&run.objects.placed[bytes.object], checker.first_id(self.record) + self.lane as u64);
         if run.is_replay {
+            // Straight code never looks at the clock, and this can be slow.
+            if run.watchdog.expired() {
+                return self.interrupt();
+            }
             let Some((memory, at)) = checker.followed(object, bytes.offset, bytes.len) else {
                 return;
             };

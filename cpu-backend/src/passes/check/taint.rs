@@ -1,10 +1,9 @@
 //! Finds the values that may have undefined bits, where those may come from, and why.
 
 use cranelift_entity::SecondaryMap;
-use refkern_ir::Space;
 
 use crate::{
-    lanes::{Action, Causes, Func, Origin, Origins, Pure, Tables, Val, Vals},
+    lanes::{Causes, Func, Origin, Origins, Pure, Tables, Val, Vals},
     passes::prune::incoming_values,
 };
 
@@ -47,9 +46,11 @@ pub fn taints(func: &Func, tables: &Tables) -> Taints {
     }
     func.body.visit_effects(|effect| {
         if tables.is_shadowed_access(values, effect) {
-            let action = &tables.sites[effect.site].action;
-            let stored =
-                if reads_causes(action) { tables.stored_causes } else { Causes::default() };
+            let stored = if tables.keeps_causes(values, effect) {
+                tables.stored_causes
+            } else {
+                Causes::default()
+            };
             for &result in &effect.results {
                 let origins = [Origin::Load(effect.site)][..].into();
                 taints[result] = Taint { causes: unwritten.or(stored), origins };
@@ -74,13 +75,4 @@ pub fn taints(func: &Func, tables: &Tables) -> Taints {
         }
     }
     taints
-}
-
-/// Whether it reads private or local memory. Undefined bits elsewhere are only ever unwritten.
-pub fn reads_causes(action: &Action) -> bool {
-    matches!(
-        action,
-        Action::Load { space: Space::Private | Space::Local, .. }
-            | Action::Atomic { publishes: false, .. }
-    )
 }

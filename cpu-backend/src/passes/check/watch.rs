@@ -59,7 +59,7 @@ fn targets_of_unwritten_bits(
     let mut targets = Vec::new();
     func.body.visit_effects(|effect| {
         let action = &tables.sites[effect.site].action;
-        let may_be_unwritten = match (action.publishes(), action) {
+        let may_be_unwritten = match (tables.publishes(&func.values, effect), action) {
             (None | Some(Publication::Scalar), _) => false,
             (_, Action::Store { .. }) => {
                 effect.args[2..].iter().any(|&value| taints[value].causes.unwritten)
@@ -77,8 +77,9 @@ fn causes_to_store(func: &Func, tables: &Tables, taints: &Taints) -> Causes {
     func.body.visit_effects(|effect| {
         let values = effect.args.iter().skip(2).map(|&value| taints[value].causes);
         match tables.sites[effect.site].action {
-            Action::Store { publishes: None, .. } => stored = values.fold(stored, Causes::or),
-            Action::Atomic { publishes: false, .. } => stored.computed = true,
+            _ if !tables.keeps_causes(&func.values, effect) => {}
+            Action::Store { .. } => stored = values.fold(stored, Causes::or),
+            Action::Atomic { .. } => stored.computed = true,
             _ => {}
         }
     });

@@ -5,8 +5,8 @@ use refkern_ir::{Space, with_stack};
 use rustc_hash::FxHashMap;
 
 use crate::lanes::{
-    Action, Construct, ConstructKind, Effect, Exit, Flow, Func, Inst, Label, ObjectKind, Pure,
-    Region, Tables, Ty, Val, Vals, Values,
+    Action, Construct, ConstructKind, Effect, Exit, Flow, Func, Inst, Label, Pure, Region, Tables,
+    Ty, Val, Vals, Values,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -144,11 +144,8 @@ impl Analysis<'_> {
     fn effect(&mut self, effect: &Effect) {
         let mut shape = Shape::Varying;
         match self.tables.sites[effect.site].action {
-            Action::Load { space, .. } => {
-                let is_private = match self.values.object(effect.args[0]) {
-                    Some(id) => matches!(self.tables.objects[id].kind, ObjectKind::Private { .. }),
-                    None => space == Space::Private,
-                };
+            Action::Load { .. } => {
+                let is_private = self.tables.space(self.values, effect) == Some(Space::Private);
                 if !is_private && !self.across_gangs && self.all_uniform(&effect.args) {
                     shape = Shape::Uniform;
                 }

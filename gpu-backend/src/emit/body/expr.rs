@@ -71,10 +71,15 @@ impl<'a> Writer<'a> {
         let unit = self.unit;
         // A number that is never declared still needs its extension.
         let lane = ty.scalar().inspect(|&scalar| _ = unit.scalar_name(scalar));
-        if let Some(place) = self.place_of(ty, expr) {
-            return place.address;
-        }
         match *expr {
+            Expr::Address(_)
+            | Expr::GlobalAddress(_)
+            | Expr::Offset { .. }
+            | Expr::Element { .. }
+            | Expr::Field { .. } => self.place_of(ty, expr).expect("it gives a pointer").address,
+            Expr::Insert { .. } => {
+                Code::atom(unit.refuse("an insertion that is no statement".into()))
+            }
             Expr::Const(bits) => unit.literal(lane.unwrap_or(Scalar::U64), bits),
             Expr::Zero => unit.zero(ty),
             Expr::Op(op, ref operands) => self.op(op, ty, operands),
@@ -108,7 +113,6 @@ impl<'a> Writer<'a> {
                 let args = args.iter().map(|&arg| self.printed(arg));
                 Code::call("printf", [literal::string(format)].into_iter().chain(args))
             }
-            _ => Code::atom(unit.refuse(format!("the expression {expr:?}"))),
         }
     }
 

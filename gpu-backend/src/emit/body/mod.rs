@@ -154,7 +154,6 @@ impl Writer<'_> {
             // OpenCL C cannot end a work-item, and a kernel that gets here has no defined result.
             StmtKind::Trap { .. } => return self.return_zero(out),
             StmtKind::Unsequenced(_) => return,
-            _ => Node::Effect(self.unit.refuse(format!("the statement {kind:?}"))),
         };
         out.push(node);
     }

@@ -16,6 +16,7 @@ use std::{
 pub use capture::Capture;
 use checks::Checks;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
+use refkern_ir::Use;
 use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, NdRange, backend::IeeeMode};
 pub use replay::Replay;
 
@@ -26,7 +27,7 @@ use super::{
     memory::{Area, Mem, Shared, Storage},
     order::Turn,
     platform::Platform,
-    program::{Entry, Use},
+    program::Entry,
 };
 
 /// The sizes of a launch, as the program gave them.

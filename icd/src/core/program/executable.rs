@@ -6,11 +6,10 @@ use std::{
 };
 
 use refkern_frontend::{Compiled, KernelInfo};
-use refkern_ir::{FunctionId, Space, Type};
+use refkern_ir::{FunctionId, Space, Type, Usage};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
 
-use super::Usage;
 use crate::core::{error::Result, platform::Platform};
 
 pub struct Executable {
@@ -32,7 +31,6 @@ pub struct Entry {
     /// A hash of its name and of all that its program was made from.
     pub fingerprint: u64,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
-    usage: OnceLock<Usage>,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +70,6 @@ impl Executable {
                 private_bytes: module.variable_bytes(id, Space::Private),
                 fingerprint: FxBuildHasher.hash_one((object, &info.name)),
                 compiled: OnceLock::new(),
-                usage: OnceLock::new(),
             })
         });
         Executable { entries: entries.collect() }
@@ -81,7 +78,7 @@ impl Executable {
 
 impl Entry {
     pub fn usage(&self) -> &Usage {
-        self.usage.get_or_init(|| Usage::of(self.program.module(), self.id))
+        self.program.module().usage(self.id)
     }
 
     /// The kernel on the device, compiled on first use: libraries build many that they never run.

@@ -4,7 +4,6 @@
 
 mod binary;
 mod executable;
-mod usage;
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -13,7 +12,6 @@ pub use executable::{Entry, Executable, ParamKind};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS, cl_build_status};
 use refkern_frontend::{self as frontend, Compiled, Diagnostics, Object, Settings};
 use refkern_runtime::backend::IeeeMode;
-pub use usage::{Usage, Use};
 
 use super::{
     context::Context,

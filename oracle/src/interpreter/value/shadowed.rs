@@ -233,11 +233,11 @@ impl Shadowed {
             (AtomicOp::Or, _) => Op::Or,
             (AtomicOp::Xor, _) => Op::Xor,
             (AtomicOp::Exchange, _) => return operand.clone(),
-            (AtomicOp::CompareExchange, Some(compare)) => {
+            (AtomicOp::CompareExchange, compare) => {
+                let compare = compare.expect("the atomic is verified");
                 let is_equal = Shadowed::apply(Op::Eq, ty, &[self, compare], Type::BOOL);
                 return is_equal.choose(operand, self, ty);
             }
-            _ => unreachable!("the interpreter lacks the atomic `{}`", op.name()),
         };
         Shadowed::apply(op, ty, &[self, operand], ty)
     }

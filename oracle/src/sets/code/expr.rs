@@ -120,7 +120,6 @@ impl<'a> Lowering<'a> {
             }
             // It gives -1 if the device runs out of room.
             Expr::Printf { .. } => smallvec![self.constant(Bits::between(4, -1, 0).into())],
-            _ => unreachable!("the oracle lacks {expr:?}"),
         }
     }
 

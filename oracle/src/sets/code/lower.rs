@@ -248,7 +248,6 @@ impl<'a> Lowering<'a> {
             StmtKind::Trap { .. } => drop(self.emit(Step::GiveUp(Cause::Trap))),
             StmtKind::Unsequenced(mark) => self.mark(mark),
             StmtKind::Fence { .. } => {}
-            _ => unreachable!("the oracle lacks {:?}", stmt.kind),
         }
     }
 

@@ -3,9 +3,8 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 
 use super::Shadower;
-use crate::{
-    lanes::{Action, Effect, Fault, Origins, Publication, Pure, SiteId, Ty, Use, Val, Vals, cause},
-    passes::check::taint::reads_causes,
+use crate::lanes::{
+    Action, Effect, Fault, Origins, Publication, Pure, SiteId, Ty, Use, Val, Vals, cause,
 };
 
 impl Shadower<'_> {
@@ -43,7 +42,8 @@ impl Shadower<'_> {
         let (site, (pointer, stored)) = (effect.site, effect.args.split_at(2));
         self.require(site, Use::Address, pointer);
         let action = &self.tables.sites[site].action;
-        let (is_atomic, publishes) = (matches!(action, Action::Atomic { .. }), action.publishes());
+        let (is_atomic, publishes) =
+            (matches!(action, Action::Atomic { .. }), self.tables.publishes(self.old, effect));
         // What has been reported is stored as defined.
         let is_reported = match publishes {
             Some(Publication::Scalar) => {
@@ -67,28 +67,29 @@ impl Shadower<'_> {
         }
         let (place, results) = ([args[0], args[1]], self.define_with_shadows(&effect.results));
         self.b.effect(site, args, results);
-        if is_shadowed && publishes.is_none() && self.tables.stored_causes.any() {
+        if is_shadowed
+            && self.tables.keeps_causes(self.old, effect)
+            && self.tables.stored_causes.any()
+        {
             self.move_causes(effect, place);
         }
     }
 
     /// Has the runtime keep the causes of what was just stored, or give those of what was loaded.
     fn move_causes(&mut self, effect: &Effect, [object, offset]: [Val; 2]) {
-        let action = &self.tables.sites[effect.site].action;
-        let (parts, mut results) = (action.parts().to_vec(), Vals::new());
-        let (action, args) = if reads_causes(action) {
+        let (parts, mut results) =
+            (self.tables.sites[effect.site].action.parts().to_vec(), Vals::new());
+        let (action, args) = if !effect.results.is_empty() {
             for &old in &effect.results {
                 results.push(*self.causes[old].insert(self.b.unknown(Ty::I32)));
             }
             let is_needed = self.any_undefined(&effect.results);
             (Action::LoadCauses { parts }, Vals::from_slice(&[is_needed, object, offset]))
-        } else if let Action::Store { .. } = action {
+        } else {
             let stored = &effect.args[2..];
             let mut args = Vals::from_slice(&[self.any_undefined(stored), object, offset]);
             args.extend(stored.iter().map(|&old| self.cause(old)));
             (Action::StoreCauses { parts }, args)
-        } else {
-            return;
         };
         let site = self.tables.site_beside(effect.site, action);
         self.tables.sites[site].is_silent = true;

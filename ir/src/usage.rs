@@ -4,20 +4,25 @@
 //! pointers that are derived from it. The other leads back from every address and condition of an
 //! access to global memory, to the loads that it was computed from.
 
-use refkern_ir::{
-    Block, Expr, FunctionId, Module, Space, StmtKind, Type, Value, VariableId, with_stack,
-};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-#[derive(Clone, Copy, Default)]
+use crate::{
+    Block, Expr, FunctionId, Module, Space, StmtKind, Type, Value, VariableId, with_stack,
+};
+
+/// What a kernel may do with one piece of global or constant memory.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Use {
+    /// Whether it may read there.
     pub reads: bool,
+    /// Whether it may write there.
     pub writes: bool,
     /// Whether what is read there may decide which bytes of global memory the kernel touches.
     pub steers: bool,
 }
 
 /// The origins of the pointers that a kernel uses in each way.
+#[derive(Debug)]
 pub struct Usage {
     reads: Origins,
     writes: Origins,
@@ -34,7 +39,7 @@ fn origin_of(param: usize) -> Origins {
 }
 
 impl Usage {
-    pub fn of(module: &Module, kernel: FunctionId) -> Usage {
+    pub(crate) fn of(module: &Module, kernel: FunctionId) -> Usage {
         let mut graphs = Graphs::default();
         for id in module.reachable(kernel) {
             let mut walk = Walk { module, id, graphs: &mut graphs };
@@ -54,6 +59,7 @@ impl Usage {
         }
     }
 
+    /// For the memory that the parameter at this position points into.
     pub fn of_param(&self, index: usize) -> Use {
         self.through(origin_of(index) | ANYWHERE)
     }
@@ -217,7 +223,11 @@ impl Walk<'_> {
                 | StmtKind::Loop { .. }
                 | StmtKind::Unsequenced(_) => {}
                 // Jumps, traps and barriers decide what runs after them.
-                other => {
+                other @ (StmtKind::Break(_)
+                | StmtKind::Trap { .. }
+                | StmtKind::Barrier { .. }
+                | StmtKind::Fence { .. }
+                | StmtKind::WaitEvents { .. }) => {
                     let id = self.id;
                     let operands = other.operands().into_iter().map(|value| Node::Value(id, value));
                     self.graphs.deciding.extend(operands.chain([branch]));
@@ -253,7 +263,7 @@ impl Walk<'_> {
                 self.store(to, result, branch);
                 self.graphs.deciding.extend([count, stride].map(|n| Node::Value(self.id, n)));
             }
-            _ => {}
+            _ => debug_assert!(!expr.effects().writes, "every write is noted"),
         }
         if is_found_by_address && self.space(value).is_some() {
             self.graphs.seeds.push((result, ANYWHERE));
