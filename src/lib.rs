@@ -17,20 +17,16 @@
 //! The runtime's items are at the top of this crate, and each other part is a module of it.
 #![forbid(unsafe_code)]
 
-pub mod audit;
-
 use std::sync::Arc;
 
 pub use refkern_case::{self as case, compile, compile_file, compile_for};
 pub use refkern_cpu_backend as cpu;
-pub use refkern_diff as diff;
 pub use refkern_frontend as frontend;
 pub use refkern_fuzz as fuzz;
 pub use refkern_gpu_backend as opencl;
+pub use refkern_interpreter as interpreter;
 pub use refkern_ir as ir;
-pub use refkern_like::profile;
-
-pub use refkern_oracle as oracle;
+pub use refkern_oracle::{self as oracle, audit, diff};
 pub use refkern_runtime::*;
 
 /// Correctly rounded built-ins and conversions, on the bits of a [`Scalar`](ir::Scalar).
@@ -64,7 +60,7 @@ pub fn open_device(name: &str) -> Result<Device> {
 pub fn open_device_with(name: &str, options: &DeviceOptions) -> Result<Device> {
     let backend = open_backend(name, options)?;
     Ok(match &options.like {
-        Some(model) => Device::new(refkern_like::Like::new(backend, model)),
+        Some(model) => Device::like(backend, model),
         None => Device::from_arc(backend),
     })
 }
@@ -73,7 +69,7 @@ fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::
     // Otherwise `CPU` would select a driver with that word in its name.
     Ok(match name.to_ascii_lowercase().as_str() {
         "cpu" => Arc::new(cpu::CpuBackend::new(options.cpu)?),
-        "interpreter" => Arc::new(oracle::Interpreter::new()),
+        "interpreter" => Arc::new(interpreter::Interpreter::new()),
         _ => Arc::new(opencl::OpenClBackend::open(name, &options.opencl)?),
     })
 }

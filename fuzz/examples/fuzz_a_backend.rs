@@ -1,8 +1,8 @@
 //! Fuzzes a backend of your own: put it in place of the interpreter.
 
-use refkern_diff::{Conclusion, Judge};
 use refkern_fuzz::{Features, generate, generate_sequence};
-use refkern_oracle::Interpreter as MyBackend;
+use refkern_interpreter::Interpreter as MyBackend;
+use refkern_oracle::diff::{Conclusion, Judge};
 use refkern_runtime::Device;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use refkern_case::{Case, Number};
-use refkern_diff::{DiffOptions, Judge};
 use refkern_fuzz::{Features, generate};
+use refkern_interpreter::Interpreter;
 use refkern_ir::{Block, Expr, FunctionId, Module, Op, Stmt, StmtKind, Value};
-use refkern_oracle::{Interpreter, compare};
+use refkern_oracle::compare;
+use refkern_oracle::diff::{DiffOptions, Judge};
 use refkern_runtime::{Device, LaunchOptions, Program};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

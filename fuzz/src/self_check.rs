@@ -5,7 +5,8 @@ use std::time::Duration;
 use refkern_case::{Case, Source};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
 use refkern_gpu_backend::{EmitOptions, emit};
-use refkern_oracle::{Interpreter, compare};
+use refkern_interpreter::Interpreter;
+use refkern_oracle::compare;
 use refkern_runtime::{Device, LaunchOptions, Program};
 
 /// Compiling takes most of the time, and grows with the width, so wide gangs get fewer turns.

@@ -10,6 +10,7 @@ mod emit;
 mod protocol;
 mod worker;
 
-pub use backend::{KernelCode, OpenClBackend, OpenClOptions, devices};
-pub use emit::{EmitError, EmitOptions, emit, emitted_name, required_extensions};
+pub use backend::{OpenClBackend, OpenClOptions, devices};
+pub use emit::{EmitError, EmitOptions, emit, emitted_name};
+pub use refkern_runtime::backend::KernelCode;
 pub use worker::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED, WorkerCommand, serve};

@@ -20,6 +20,7 @@ mod builder;
 mod effects;
 mod expand;
 mod expr;
+mod extensions;
 pub mod limits;
 mod module;
 mod op;
@@ -35,6 +36,7 @@ mod verify;
 pub use builder::{Builder, Literal};
 pub use effects::Effects;
 pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
+pub use extensions::EXTENSIONS;
 pub use module::{
     Constant, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param, Value,
     ValueInfo, Variable, VariableId,
@@ -47,19 +49,6 @@ pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
 pub use usage::{Usage, Use};
 pub use verify::{Verified, VerifyError};
-
-/// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.
-pub const EXTENSIONS: &[&str] = &[
-    "cl_khr_byte_addressable_store",
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-];
 
 /// Runs one level of a recursive walk, moving to a fresh stack when the thread's runs low.
 #[doc(hidden)]

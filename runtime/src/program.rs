@@ -34,6 +34,18 @@ impl Source {
     }
 }
 
+/// What a device that has a compiler of its own is given of a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum KernelCode {
+    /// Emitted code with no contraction, and exact division and square root if the device has them.
+    #[default]
+    Pinned,
+    /// Emitted code, with all the freedom that OpenCL gives by default.
+    Unpinned,
+    /// The program's own source and build options. The driver chooses an automatic local size.
+    Original,
+}
+
 impl Program {
     /// A program that exists only as IR.
     pub fn new(module: Verified) -> Program {

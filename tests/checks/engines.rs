@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::LazyLock, time::Duration};
 use refkern::{
     Device, Finding, FindingKind, LaunchOptions,
     cpu::{CpuBackend, CpuOptions},
-    oracle::Interpreter,
+    interpreter::Interpreter,
 };
 
 pub struct Engine {

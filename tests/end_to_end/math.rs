@@ -4,8 +4,8 @@ use refkern::{
     Device, DeviceInfo, LaunchOptions, Program, Result,
     audit::{Audit, Builtin, Coverage, Outcome},
     backend::{Backend, Executable},
+    interpreter::Interpreter,
     ir::{FunctionId, Scalar},
-    oracle::Interpreter,
 };
 
 use crate::support::{Ran, Scratch, command, opencl_device, refkern};

@@ -6,7 +6,7 @@ use proptest::{prop_assert, test_runner::TestCaseResult};
 use refkern::{
     Device, ErrorKind, Event, Kernel, Program,
     cpu::{CpuBackend, CpuOptions},
-    oracle::Interpreter,
+    interpreter::Interpreter,
 };
 
 /// Gang widths and thread counts; `None` is the JIT's own choice.

@@ -10,8 +10,8 @@ use refkern::{
     backend::*,
     case::Case,
     diff::{Conclusion, Judgement},
+    interpreter::Interpreter,
     ir::FunctionId,
-    oracle::Interpreter,
 };
 
 use crate::{case, judge};

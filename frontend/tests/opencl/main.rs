@@ -15,8 +15,8 @@ mod refusals;
 mod sources;
 
 use refkern_frontend::{Diagnostics, compile};
+use refkern_interpreter::Interpreter;
 use refkern_ir::Verified;
-use refkern_oracle::Interpreter;
 use refkern_runtime::{Arg, Device, FindingKind, MemoryKind, Report};
 
 #[track_caller]

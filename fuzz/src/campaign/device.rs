@@ -4,8 +4,8 @@ use std::{fmt::Write, slice, sync::atomic::Ordering::Relaxed};
 
 use refkern_case::{Case, compile_for};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_diff::{self as diff, Conclusion, DiffOptions, Failure, Judge, Judgement};
 use refkern_oracle::Verdict;
+use refkern_oracle::diff::{self as diff, Conclusion, DiffOptions, Failure, Judge, Judgement};
 use refkern_runtime::{Device, DeviceInfo, DeviceKind, ErrorKind, LaunchOptions, Program};
 
 use super::{

@@ -3,7 +3,7 @@
 //!
 //! ```
 //! use refkern_fuzz::campaign::Campaign;
-//! use refkern_oracle::Interpreter as MyBackend;
+//! use refkern_interpreter::Interpreter as MyBackend;
 //! use refkern_runtime::Device;
 //!
 //! # let folder = tempfile::tempdir()?;

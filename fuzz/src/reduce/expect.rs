@@ -1,8 +1,8 @@
 //! Stating what a reduced case must compute.
 
 use refkern_case::{Arg, Case, Elements, bytes_of, elements_of};
-use refkern_diff::Judge;
 use refkern_ir::Scalar;
+use refkern_oracle::diff::Judge;
 use refkern_runtime::{Kernel, LaunchOptions};
 
 /// A longer list would bury the kernel.

@@ -3,8 +3,8 @@
 use std::{collections::HashSet, time::Duration};
 
 use refkern_case::{Arg, Case, bytes_of};
-use refkern_diff::Judge;
 use refkern_ir::{Block, Expr, Label, StmtKind, Type, with_stack};
+use refkern_oracle::diff::Judge;
 use refkern_runtime::{Allow, Device, DeviceInfo, Finding, FindingKind, Kernel, LaunchOptions};
 
 use super::{ReduceError, Result, ragged::has_ragged_barrier_loop};

@@ -23,8 +23,8 @@ use std::{
 };
 
 use refkern_case::{Case, Source};
-use refkern_diff::{Conclusion, Judge};
 use refkern_gpu_backend::KernelCode;
+use refkern_oracle::diff::{Conclusion, Judge};
 use refkern_runtime::{Device, DeviceInfo, DeviceKind, Finding, Kernel};
 pub use symptom::Symptom;
 
@@ -98,7 +98,7 @@ pub enum ReduceError {
     Case(#[from] refkern_case::Error),
     /// The case does not suit the device, or cannot be judged.
     #[error(transparent)]
-    Judge(#[from] refkern_diff::Error),
+    Judge(#[from] refkern_oracle::diff::Error),
     /// The reference has these findings, so no device can be blamed.
     #[error("the case is itself faulty, so no device is to blame:{}", listed(.0))]
     Faulty(Vec<Finding>),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use refkern_case::{self as case, Case};
-use refkern_diff::{Failure, Judge, Judgement, Outcome};
+use refkern_oracle::diff::{Failure, Judge, Judgement, Outcome};
 use refkern_runtime::{Device, Error, ErrorKind, FindingKind, Kernel};
 
 use crate::campaign::FailureKind;

@@ -8,12 +8,12 @@ use std::{
 };
 
 use refkern_case::Case;
-use refkern_diff::{Conclusion, Judge};
 use refkern_fuzz::{
     Features,
     campaign::{Campaign, FailureKind, Known, Shard, Summary, case_of},
 };
 use refkern_ir::Op;
+use refkern_oracle::diff::{Conclusion, Judge};
 use refkern_runtime::{DeviceKind, ErrorKind, backend::Backend};
 use tempfile::TempDir;
 

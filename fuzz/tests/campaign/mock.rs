@@ -5,8 +5,8 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use refkern_interpreter::Interpreter;
 use refkern_ir::{Block, Expr, FunctionId, Module, Op, StmtKind};
-use refkern_oracle::Interpreter;
 use refkern_runtime::{Device, backend::*};
 
 #[derive(Clone, Copy)]

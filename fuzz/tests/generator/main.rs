@@ -5,7 +5,7 @@ mod coverage;
 mod sequences;
 
 use refkern_case::{Case, Source};
-use refkern_oracle::Interpreter;
+use refkern_interpreter::Interpreter;
 use refkern_runtime::{Device, LaunchOptions};
 
 fn source(case: &Case) -> &str {

@@ -1,10 +1,10 @@
 //! Host sequences: their files, their results, and a backend that gets them wrong.
 
 use refkern_case::Case;
-use refkern_diff::{Conclusion, Judge};
 use refkern_fuzz::{Features, generate_sequence};
+use refkern_interpreter::Interpreter;
 use refkern_ir::FunctionId;
-use refkern_oracle::Interpreter;
+use refkern_oracle::diff::{Conclusion, Judge};
 use refkern_runtime::{Device, backend::*};
 
 /// The interpreter, perhaps with copies that leave out their last row.

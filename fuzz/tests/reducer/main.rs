@@ -5,8 +5,8 @@ mod inputs;
 mod planted;
 
 use refkern_case::{Arg, Buffer, Case, Contents, Source};
-use refkern_diff::Judge;
 use refkern_ir::Scalar;
+use refkern_oracle::diff::Judge;
 use refkern_runtime::{LaunchOptions, Report};
 
 /// A kernel with one buffer of `int`s that count from 0.

@@ -15,24 +15,11 @@ use refkern_runtime::backend::{
 };
 
 use crate::{
-    WorkerCommand,
+    KernelCode, WorkerCommand,
     driver::InProcess,
     protocol::{Driver, Id, Reply, Request},
     worker::Supervisor,
 };
-
-/// What the device's compiler is given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum KernelCode {
-    /// Emitted code with no contraction, and exact division and square root if the device has them.
-    #[default]
-    Pinned,
-    /// Emitted code, with all the freedom that OpenCL gives by default.
-    Unpinned,
-    /// The program's own source and build options. The driver chooses an automatic local size.
-    Original,
-}
 
 /// How to drive an OpenCL device.
 #[derive(Clone, Debug)]

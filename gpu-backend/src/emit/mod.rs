@@ -105,15 +105,6 @@ pub fn emitted_name(module: &Verified, kernel: FunctionId) -> Result<String, Emi
     Ok(FileNames::new(module).entry(checked_kernel(module, kernel)?).to_owned())
 }
 
-/// The OpenCL extensions that a device needs to run a kernel, in order of name.
-pub fn required_extensions(
-    module: &Verified,
-    kernel: FunctionId,
-) -> Result<Vec<&'static str>, EmitError> {
-    let options = EmitOptions { kernel: Some(kernel), ..EmitOptions::default() };
-    Ok(translate(module, &options, Pointers::Whole)?.extensions.into_iter().collect())
-}
-
 fn checked_kernel(module: &Module, id: FunctionId) -> Result<FunctionId, EmitError> {
     let kernel = module.functions.get(id).and_then(|function| function.kernel.as_ref());
     kernel.map(|_| id).ok_or(EmitError::NotAKernel(id))

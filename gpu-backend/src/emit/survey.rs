@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use refkern_ir::{
-    Access, Expr, Function, FunctionId, Module, Op, Scalar, Space, StmtKind, Type, Types, Value,
-    VariableId, with_stack,
+    Access, Expr, Function, FunctionId, Module, Space, StmtKind, Type, Types, VariableId,
+    with_stack,
 };
 
 use super::Pointers;
@@ -68,11 +68,9 @@ impl Survey {
             StmtKind::Let(_, Expr::Load { access, .. }) | StmtKind::Store { access, .. } => {
                 self.half_transfers |= access.converts_half;
             }
-            StmtKind::Let(value, expr) => {
-                self.half_arithmetic |= computes_with_half(function, *value, expr);
-            }
             _ => {}
         });
+        self.half_arithmetic |= function.computes_with_half();
         self.find_puns(&module.types, function);
         callees.iter().for_each(|&callee| with_stack(|| self.visit(module, callee)));
         self.callees.insert(id, callees);
@@ -197,15 +195,4 @@ fn is_byte(ty: Type) -> bool {
 fn may_alias(from: Option<Type>, to: Type) -> bool {
     // Only the very same type will do, since `from` may itself be a pun.
     from == Some(to) || is_byte(to)
-}
-
-fn computes_with_half(function: &Function, result: Value, expr: &Expr) -> bool {
-    let is_half = |value: &Value| function.type_of(*value).scalar() == Some(Scalar::F16);
-    match expr {
-        Expr::Op(Op::Choose, _) => false,
-        Expr::Op(_, args) | Expr::Printf { args, .. } => {
-            is_half(&result) || args.iter().any(is_half)
-        }
-        _ => false,
-    }
 }

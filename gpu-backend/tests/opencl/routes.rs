@@ -3,8 +3,8 @@
 use std::{env, io::Write, time::Duration};
 
 use refkern_gpu_backend::{EmitOptions, OpenClBackend, OpenClOptions, emit};
+use refkern_interpreter::Interpreter;
 use refkern_ir::{Scalar, Verified};
-use refkern_oracle::Interpreter;
 use refkern_runtime::{
     Device, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Program, args,
 };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_like::{Like, profile};
+use refkern_runtime::profile;
 use refkern_runtime::{Device, Queue, backend::IeeeMode};
 
 use super::{
@@ -52,7 +52,7 @@ impl Platform {
         options.threads = settings.threads;
         let backend = CpuBackend::new(options)?;
         let device = match &settings.like {
-            Some(path) => Device::new(Like::new(Arc::new(backend), &profile::read(path)?)),
+            Some(path) => Device::like(Arc::new(backend), &profile::read(path)?),
             None => Device::new(backend),
         };
         let [cache_bytes, cache_line_bytes] = cache_sizes();

@@ -41,7 +41,7 @@ fn it_can_pose_as_a_gpu_with_a_profiles_limits() {
         let mut small = DeviceInfo::new("small", DeviceKind::Gpu);
         (small.max_group_size, small.max_constant_args, small.max_parameter_bytes) = (64, 8, 1024);
         small.extensions.retain(|name| name != "cl_khr_fp64");
-        refkern_like::profile::save(&small, "small.toml").unwrap();
+        refkern_runtime::profile::save(&small, "small.toml").unwrap();
         assert_eq!(
             [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU].map(find),
             [CL_SUCCESS, CL_DEVICE_NOT_FOUND]

@@ -250,8 +250,9 @@ impl Item<'_, '_, '_> {
 
     fn indexer(&self, op: Op, dimension: Reg) -> Set {
         let scalar = if op == Op::WorkDim { Scalar::U32 } else { Scalar::U64 };
-        let at =
-            |dimension| crate::interpreter::indexer(op, dimension, &self.group.pass.grid, self.id);
+        let at = |dimension| {
+            refkern_interpreter::primitives::indexer(op, dimension, &self.group.pass.grid, self.id)
+        };
         let (low, high) = self.get(dimension).bits(4).unsigned_ends();
         let sets = (low.min(3)..=high.min(3)).map(|dimension| Set::exactly(scalar, at(dimension)));
         sets.reduce(|x, y| x.join(y, None)).unwrap_or(Set::Any)
@@ -315,7 +316,7 @@ impl Item<'_, '_, '_> {
     }
 
     pub fn global_linear_id(&self) -> u64 {
-        crate::interpreter::global_linear_id(&self.group.pass.grid, self.id)
+        refkern_interpreter::primitives::global_linear_id(&self.group.pass.grid, self.id)
     }
 
     /// The step that is being taken.

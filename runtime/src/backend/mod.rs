@@ -39,7 +39,7 @@ pub use watchdog::Watchdog;
 
 pub use crate::{
     DeviceInfo, DeviceKind, Error, ErrorKind, Finding, FindingKind, FloatSupport, Program, Report,
-    Result, WorkItem,
+    Result, WorkItem, program::KernelCode,
 };
 
 /// A device, as the runtime drives it.

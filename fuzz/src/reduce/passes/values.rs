@@ -11,8 +11,8 @@ use std::{
 };
 
 use refkern_case::{Number, Source};
+use refkern_interpreter::Interpreter;
 use refkern_ir::Scalar;
-use refkern_oracle::Interpreter;
 use refkern_runtime::{Device, LaunchOptions};
 
 use super::{

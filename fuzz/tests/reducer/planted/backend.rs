@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use refkern_interpreter::Interpreter;
 use refkern_ir::{
     Block, Builder, Expr, FunctionId, Label, Module, Op, Space, StmtKind, Type, Value,
 };
-use refkern_oracle::Interpreter;
 use refkern_runtime::backend::{Backend, DeviceInfo, Error, Executable, Program, Result};
 
 /// Looks at one statement, and may change it or write others before it. What it returns means

@@ -9,12 +9,12 @@ mod memory;
 mod values;
 
 use refkern_case::Case;
-use refkern_diff::Judge;
 use refkern_fuzz::{
     Features, generate,
     reduce::{ReduceOptions, Symptom, reduce_on},
 };
-use refkern_oracle::Interpreter;
+use refkern_interpreter::Interpreter;
+use refkern_oracle::diff::Judge;
 use refkern_runtime::{Device, Kernel, LaunchOptions};
 
 use self::backend::{Miscompiler, Rule};

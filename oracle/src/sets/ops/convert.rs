@@ -1,12 +1,12 @@
 //! Conversions. Each keeps the order of numbers, so the ends of a range tell all.
 
+use refkern_interpreter::primitives::integer;
 use refkern_ir::{Conversion, Op, Rounding, Scalar};
 use refkern_math::convert;
 
 use super::{Floats, Outcome, compare};
 use crate::{
     Latitude,
-    interpreter::integer,
     sets::{
         Cause,
         value::{Bits, Format, Range, Set},

@@ -1,14 +1,12 @@
 //! Integer ops: exactly where the operands are few, and by their ends where they are many.
 
+use refkern_interpreter::primitives::{apply_primitive, integer};
 use refkern_ir::{Op, Scalar, Shape};
 
 use super::Outcome;
-use crate::{
-    interpreter::{apply_primitive, integer},
-    sets::{
-        Cause,
-        value::{Bits, Set},
-    },
+use crate::sets::{
+    Cause,
+    value::{Bits, Set},
 };
 
 /// Every combination of operands is tried, if there are no more than this.

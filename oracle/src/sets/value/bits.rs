@@ -45,7 +45,7 @@ impl Bits {
 
     /// The least and the greatest member, as numbers of this type.
     pub fn ends(self, scalar: Scalar) -> (i128, i128) {
-        let low = crate::interpreter::integer(scalar, self.start);
+        let low = refkern_interpreter::primitives::integer(scalar, self.start);
         let (high, limits) = (low + i128::from(self.span), Bits::limits(scalar));
         if high <= limits.1 { (low, high) } else { limits }
     }

@@ -1,0 +1,80 @@
+//! Arithmetic with no portable result. A lane with an undefined operand is never at fault.
+
+use half::f16;
+use refkern_ir::{Conversion, Op, Rounding, Scalar, Type};
+use refkern_runtime::FindingKind;
+
+use super::{Shadowed, lane_type, primitive::integer};
+
+type Fault = (FindingKind, String);
+
+/// The faults of an op's lanes. `ty` is the first operand's type.
+pub(crate) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
+    use Op::{AddNowrap, Div, MulNowrap, NegNowrap, Rem, SubNowrap};
+    let scalar = lane_type(ty);
+    if !scalar.is_int() || !matches!(op, AddNowrap | SubNowrap | MulNowrap | NegNowrap | Div | Rem)
+    {
+        return Vec::new();
+    }
+    let fault = |at: usize| {
+        let number = |value: &Shadowed| integer(scalar, value.datum.lanes()[at]);
+        let (x, y) = (number(operands[0]), number(operands[operands.len() - 1]));
+        let sign = match op {
+            AddNowrap => '+',
+            MulNowrap => '*',
+            Div => '/',
+            Rem => '%',
+            _ => '-',
+        };
+        let exact = match op {
+            AddNowrap => x + y,
+            SubNowrap => x - y,
+            MulNowrap => x * y,
+            NegNowrap => -x,
+            _ if y == 0 => return Some((FindingKind::DivideByZero, format!("{x} {sign} 0"))),
+            // C divides narrower integers as `int`.
+            _ if scalar.bits() < 32 => return None,
+            _ => x / y,
+        };
+        (!fits(scalar, exact)).then(|| {
+            let sum = if op == NegNowrap { format!("-({x})") } else { format!("{x} {sign} {y}") };
+            (FindingKind::SignedOverflow, format!("{sum} overflows {scalar}"))
+        })
+    };
+    let is_defined = |&at: &usize| operands.iter().all(|operand| operand.is_lane_defined(at));
+    (0..ty.lanes().into()).filter(is_defined).filter_map(fault).collect()
+}
+
+/// The lanes that are out of range for a conversion, each with a message.
+pub(crate) fn of_conversion(
+    value: &Shadowed,
+    from: Type,
+    to: Type,
+    conversion: Conversion,
+) -> Vec<(usize, String)> {
+    let (source, target) = (lane_type(from), lane_type(to));
+    if !source.is_float() || !target.is_int() || conversion.saturate {
+        return Vec::new();
+    }
+    let fault = |at: usize| {
+        let bits = value.datum.lanes()[at];
+        let x = match source {
+            Scalar::F16 => f16::from_bits(bits as u16).to_f64(),
+            Scalar::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        };
+        let rounded = match conversion.rounding.unwrap_or(Rounding::Zero) {
+            Rounding::Even => x.round_ties_even(),
+            Rounding::Zero => x.trunc(),
+            Rounding::Up => x.ceil(),
+            Rounding::Down => x.floor(),
+        };
+        (x.is_nan() || !fits(target, rounded as i128))
+            .then(|| (at, format!("{x:?} does not fit {target}")))
+    };
+    (0..from.lanes().into()).filter(|&at| value.is_lane_defined(at)).filter_map(fault).collect()
+}
+
+fn fits(scalar: Scalar, number: i128) -> bool {
+    integer(scalar, number as u64 & scalar.mask()) == number
+}

@@ -1,0 +1,70 @@
+//! Bytes on their way to or from memory, with all that is known of them.
+
+use std::sync::Arc;
+
+use refkern_ir::Span;
+use smallvec::smallvec;
+
+use super::{Bytes, Pointer};
+
+/// Why some bits are undefined. Where two causes meet, the greater stays.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    /// Nobody wrote them, and they have only been copied since.
+    #[default]
+    Unwritten,
+    Conversion(Arc<Misfit>),
+    /// They were computed from bits that nobody wrote.
+    Computed,
+}
+
+/// A conversion of a float that was out of range.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Misfit {
+    pub span: Span,
+    pub calls: Vec<Span>,
+    pub message: String,
+}
+
+impl Cause {
+    /// The cause of what is computed from such bits.
+    pub fn after_computing(self) -> Cause {
+        if self == Cause::Unwritten { Cause::Computed } else { self }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Image {
+    pub bytes: Bytes,
+    /// Each undefined bit is set.
+    pub shadow: Bytes,
+    /// By offset, the undefined bytes that are more than unwritten.
+    pub causes: Vec<(usize, Cause)>,
+    /// By offset, the pointers that are known as more than an address.
+    pub pointers: Vec<(usize, Pointer)>,
+}
+
+impl Image {
+    pub fn defined(bytes: Bytes) -> Image {
+        Image { shadow: smallvec![0; bytes.len()], bytes, ..Image::default() }
+    }
+
+    pub fn zeros(size: usize, defined: bool) -> Image {
+        let shadow = smallvec![if defined { 0 } else { !0 }; size];
+        Image { bytes: smallvec![0; size], shadow, ..Image::default() }
+    }
+
+    pub fn is_defined(&self) -> bool {
+        self.shadow.iter().all(|&byte| byte == 0)
+    }
+
+    /// Whether any undefined byte has only been copied.
+    pub fn has_unwritten(&self) -> bool {
+        self.shadow.iter().filter(|&&byte| byte != 0).count() > self.causes.len()
+    }
+
+    pub fn define(&mut self) {
+        self.shadow.fill(0);
+        self.causes.clear();
+    }
+}

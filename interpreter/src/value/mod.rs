@@ -1,0 +1,165 @@
+//! Values, and all that can be done with one; the rest of the interpreter only moves them about.
+//! A [`Datum`] is a value's bits, and a [`Shadowed`] adds which of those are undefined.
+
+pub(super) mod faults;
+mod image;
+mod pointer;
+pub(super) mod primitive;
+mod shadowed;
+
+use refkern_ir::{Conversion, Op, Scalar, Shape, Type};
+use smallvec::SmallVec;
+
+pub(super) use self::{
+    image::{Cause, Image, Misfit},
+    pointer::Pointer,
+    shadowed::Shadowed,
+};
+use super::objects::ObjectId;
+
+/// A value's memory image.
+pub(super) type Bytes = SmallVec<[u8; 16]>;
+
+/// What an IR value or a variable holds. Its type is the IR's to know.
+#[derive(Clone, Default)]
+pub(super) enum Datum {
+    /// Not defined yet; verified code never reads it.
+    #[default]
+    Unset,
+    /// The bits of a scalar or an event.
+    Scalar(u64),
+    /// The bits of each lane.
+    Vector(Vec<u64>),
+    Pointer(Pointer),
+    /// An array, a struct or a union, which keeps its own shadow.
+    Aggregate(Box<Image>),
+}
+
+impl From<Pointer> for Datum {
+    fn from(pointer: Pointer) -> Datum {
+        Datum::Pointer(pointer)
+    }
+}
+
+/// One lane makes a scalar.
+impl FromIterator<u64> for Datum {
+    fn from_iter<I: IntoIterator<Item = u64>>(lanes: I) -> Datum {
+        let mut lanes = lanes.into_iter();
+        match (lanes.next(), lanes.next()) {
+            (Some(only), None) => Datum::Scalar(only),
+            (first, second) => {
+                Datum::Vector(first.into_iter().chain(second).chain(lanes).collect())
+            }
+        }
+    }
+}
+
+/// Making values, and looking into them.
+impl Datum {
+    pub fn scalar(bits: u64) -> Datum {
+        Datum::Scalar(bits)
+    }
+
+    /// Reads the memory image of a number, a vector or an event, or the address of a pointer.
+    pub fn decode(ty: Type, bytes: &[u8]) -> Datum {
+        if ty == Type::BOOL {
+            return Datum::Scalar((bytes[0] != 0).into());
+        }
+        let lanes = bytes.chunks_exact(lane_type(ty).size() as usize);
+        lanes.take(ty.lanes().into()).map(primitive::little_endian).collect()
+    }
+
+    /// The bytes that a store of anything but an aggregate writes.
+    pub fn encode(&self, ty: Type) -> Bytes {
+        let size = lane_type(ty).size() as usize;
+        self.lanes().iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
+    }
+
+    /// A pointer has one lane, its address.
+    fn lanes(&self) -> &[u64] {
+        match self {
+            Datum::Scalar(bits) | Datum::Pointer(Pointer { address: bits, .. }) => {
+                std::slice::from_ref(bits)
+            }
+            Datum::Vector(lanes) => lanes,
+            Datum::Unset | Datum::Aggregate(_) => unreachable!("the operand is verified"),
+        }
+    }
+
+    pub fn bits(&self) -> u64 {
+        self.lanes()[0]
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.bits() != 0
+    }
+
+    /// An integer, extended to 64 bits as its type says.
+    pub fn index(&self, ty: Type) -> u64 {
+        primitive::integer(lane_type(ty), self.bits()) as u64
+    }
+
+    pub fn pointer(&self) -> Pointer {
+        let Datum::Pointer(pointer) = self else { unreachable!("the pointer is verified") };
+        *pointer
+    }
+
+    /// The lanes that `printf` is given.
+    pub fn printed(&self) -> Vec<u64> {
+        self.lanes().to_vec()
+    }
+}
+
+/// Computing.
+impl Datum {
+    /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
+    pub fn apply(op: Op, ty: Type, operands: &[&Datum], result: Type) -> Datum {
+        let truth = lane_type(result).mask();
+        let is_comparison = op.info().result == Shape::Truth;
+        let lane = |at: usize| {
+            let bits: SmallVec<[u64; 3]> = operands.iter().map(|datum| datum.lanes()[at]).collect();
+            if is_comparison {
+                truth * u64::from(primitive::compare(op, lane_type(ty), bits[0], bits[1]))
+            } else {
+                primitive::apply(op, lane_type(ty), &bits)
+            }
+        };
+        (0..ty.lanes().into()).map(lane).collect()
+    }
+
+    pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Datum {
+        let (from, to) = (lane_type(from), lane_type(to));
+        self.lanes().iter().map(|&bits| refkern_math::convert(from, to, conversion, bits)).collect()
+    }
+}
+
+/// Rearranging lanes.
+impl Datum {
+    pub fn splat(&self, lanes: u8) -> Datum {
+        Datum::Vector(vec![self.bits(); lanes.into()])
+    }
+
+    pub fn compose<'a>(parts: impl Iterator<Item = &'a Datum>) -> Datum {
+        parts.flat_map(Datum::lanes).copied().collect()
+    }
+
+    pub fn swizzle(&self, lanes: &[u8]) -> Datum {
+        lanes.iter().map(|&at| self.lanes()[usize::from(at)]).collect()
+    }
+
+    pub fn insert(&self, places: &[u8], part: &Datum) -> Datum {
+        let mut lanes = self.lanes().to_vec();
+        places.iter().zip(part.lanes()).for_each(|(&at, &lane)| lanes[usize::from(at)] = lane);
+        Datum::Vector(lanes)
+    }
+
+    pub fn shuffle(&self, mask: &Datum) -> Datum {
+        let lanes = self.lanes();
+        mask.lanes().iter().map(|&at| lanes[at as usize % lanes.len()]).collect()
+    }
+}
+
+/// Pointers and events count as `u64`.
+fn lane_type(ty: Type) -> Scalar {
+    ty.scalar().unwrap_or(Scalar::U64)
+}

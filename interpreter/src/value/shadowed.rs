@@ -1,0 +1,274 @@
+//! Values that know which of their bits nobody wrote.
+
+use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Type, Types};
+use smallvec::SmallVec;
+
+use super::{Cause, Datum, Image, ObjectId, Pointer, lane_type, primitive};
+
+/// A value and its shadow. An undefined bit holds what it would hold with no checks.
+#[derive(Clone, Default)]
+pub(crate) struct Shadowed {
+    pub datum: Datum,
+    /// One for each lane; empty if all bits are defined, and for an aggregate.
+    shadows: Vec<Shadow>,
+}
+
+/// One lane's undefined bits, and why they are so.
+#[derive(Clone, Default)]
+struct Shadow {
+    bits: u64,
+    cause: Cause,
+}
+
+/// One lane of a value.
+#[derive(Clone, Copy)]
+struct Lane {
+    bits: u64,
+    undefined: u64,
+}
+
+impl From<Datum> for Shadowed {
+    fn from(datum: Datum) -> Shadowed {
+        Shadowed { datum, shadows: Vec::new() }
+    }
+}
+
+impl From<Pointer> for Shadowed {
+    fn from(pointer: Pointer) -> Shadowed {
+        Datum::from(pointer).into()
+    }
+}
+
+/// Making values, and looking into them.
+impl Shadowed {
+    fn new(datum: Datum, shadows: impl IntoIterator<Item = Shadow>) -> Shadowed {
+        let mut shadows: Vec<Shadow> = shadows.into_iter().collect();
+        if shadows.iter().all(|lane| lane.bits == 0) {
+            shadows.clear();
+        }
+        Shadowed { datum, shadows }
+    }
+
+    pub fn zero(types: &Types, ty: Type, defined: bool) -> Shadowed {
+        Shadowed::decode(ty, Image::zeros(types.size(ty) as usize, defined), |_, _| None)
+    }
+
+    /// Reads memory; `look_up` finds the object of a pointer that is only an address.
+    pub fn decode(
+        ty: Type,
+        image: Image,
+        look_up: impl FnOnce(Space, u64) -> Option<ObjectId>,
+    ) -> Shadowed {
+        if ty.is_aggregate() {
+            return Datum::Aggregate(Box::new(image)).into();
+        }
+        let mut datum = Datum::decode(ty, &image.bytes);
+        if let Type::Pointer(space, _) = ty {
+            let known = image.pointers.first().map(|&(_, pointer)| pointer);
+            datum = known
+                .unwrap_or_else(|| Pointer::new(datum.bits(), look_up(space, datum.bits())))
+                .into();
+        }
+        if image.is_defined() {
+            return datum.into();
+        }
+        let (undefined, size) = (Datum::decode(ty, &image.shadow), lane_type(ty).size() as usize);
+        let shadow = |(lane, &bits): (usize, &u64)| {
+            let own = image.causes.iter().filter(|(at, _)| at / size == lane);
+            Shadow { bits, cause: own.map(|(_, cause)| cause.clone()).max().unwrap_or_default() }
+        };
+        Shadowed::new(datum, undefined.lanes().iter().enumerate().map(shadow))
+    }
+
+    /// What a store writes.
+    pub fn encode(&self, ty: Type) -> Image {
+        let mut image = match &self.datum {
+            Datum::Aggregate(image) => return Image::clone(image),
+            datum => Image::defined(datum.encode(ty)),
+        };
+        if let Datum::Pointer(pointer) = self.datum {
+            image.pointers.push((0, pointer));
+        }
+        let size = lane_type(ty).size() as usize;
+        for (lane, Shadow { bits, cause }) in self.shadows.iter().enumerate() {
+            for (at, undefined) in (lane * size..).zip(bits.to_le_bytes().into_iter().take(size)) {
+                image.shadow[at] = undefined;
+                if undefined != 0 && *cause != Cause::Unwritten {
+                    image.causes.push((at, cause.clone()));
+                }
+            }
+        }
+        image
+    }
+
+    pub fn is_defined(&self) -> bool {
+        self.shadows.is_empty()
+    }
+
+    pub fn is_lane_defined(&self, at: usize) -> bool {
+        self.lane(at).undefined == 0
+    }
+
+    /// The causes of the lanes that have undefined bits.
+    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
+        self.shadows.iter().filter(|lane| lane.bits != 0).map(|lane| &lane.cause)
+    }
+
+    fn lane(&self, at: usize) -> Lane {
+        Lane { bits: self.datum.lanes()[at], undefined: self.shadow(at).bits }
+    }
+
+    fn shadow(&self, at: usize) -> Shadow {
+        self.shadows.get(at).cloned().unwrap_or_default()
+    }
+
+    /// The same value, with one lane of type `ty` wholly undefined.
+    pub fn spoiled(self, at: usize, ty: Type, cause: Cause) -> Shadowed {
+        let mut shadows: Vec<Shadow> = (0..ty.lanes().into()).map(|at| self.shadow(at)).collect();
+        shadows[at] = Shadow { bits: lane_type(ty).mask(), cause };
+        Shadowed::new(self.datum, shadows)
+    }
+
+    /// The same bits of a pointer, which now keeps to something else.
+    pub fn with_pointer(&self, pointer: Pointer) -> Shadowed {
+        Shadowed { datum: pointer.into(), shadows: self.shadows.clone() }
+    }
+}
+
+/// The cause of a lane that is computed from this lane of each operand.
+fn computed_from(operands: &[&Shadowed], at: usize) -> Cause {
+    let lanes = operands.iter().map(|operand| operand.shadow(at)).filter(|lane| lane.bits != 0);
+    lanes.map(|lane| lane.cause.after_computing()).max().unwrap_or_default()
+}
+
+/// Computing.
+impl Shadowed {
+    /// `datum`, of type `ty`, which is wholly undefined if any bit of the scalar `sources` is.
+    pub fn derived(datum: Datum, ty: Type, sources: &[&Shadowed]) -> Shadowed {
+        if sources.iter().all(|source| source.is_defined()) {
+            return datum.into();
+        }
+        let shadow = Shadow { bits: lane_type(ty).mask(), cause: computed_from(sources, 0) };
+        Shadowed::new(datum, vec![shadow; ty.lanes().into()])
+    }
+
+    /// Moves lanes about, and their shadows with them.
+    pub fn rearranged(sources: &[&Shadowed], how: impl Fn(&[&Datum]) -> Datum) -> Shadowed {
+        let datum = how(&data(sources));
+        if sources.iter().all(|source| source.is_defined()) {
+            return datum.into();
+        }
+        // Number all the lanes, and see where the numbers go.
+        let (mut all, mut numbers) = (Vec::new(), Vec::<Datum>::new());
+        for source in sources {
+            let first = all.len() as u64;
+            all.extend((0..source.datum.lanes().len()).map(|at| source.shadow(at)));
+            numbers.push((first..all.len() as u64).collect());
+        }
+        let moved = how(&numbers.iter().collect::<Vec<_>>());
+        Shadowed::new(datum, moved.lanes().iter().map(|&number| all[number as usize].clone()))
+    }
+
+    /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
+    pub fn apply(op: Op, ty: Type, operands: &[&Shadowed], result: Type) -> Shadowed {
+        let datum = Datum::apply(op, ty, &data(operands), result);
+        if operands.iter().all(|operand| operand.is_defined()) {
+            return datum.into();
+        }
+        let shadow = |at| {
+            let lanes: Vec<Lane> = operands.iter().map(|operand| operand.lane(at)).collect();
+            let bits = undefined_bits(op, lane_type(ty), &lanes) & lane_type(result).mask();
+            Shadow { bits, cause: computed_from(operands, at) }
+        };
+        Shadowed::new(datum, (0..ty.lanes().into()).map(shadow))
+    }
+
+    pub fn choose(&self, yes: &Shadowed, no: &Shadowed, ty: Type) -> Shadowed {
+        let chosen = if self.datum.is_true() { yes } else { no }.clone();
+        if self.is_defined() { chosen } else { Shadowed::derived(chosen.datum, ty, &[self]) }
+    }
+
+    /// Resizing an integer only copies it.
+    pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Shadowed {
+        let datum = self.datum.convert(from, to, conversion);
+        let (source, target) = (lane_type(from), lane_type(to));
+        if self.is_defined() || source == target {
+            return Shadowed { datum, shadows: self.shadows.clone() };
+        }
+        let is_copy = source.is_int() && target.is_int() && !conversion.saturate;
+        let shadow = |at| {
+            let bits = match self.lane(at) {
+                Lane { undefined: 0, .. } => 0,
+                _ if source.is_float() || target.is_float() || conversion.saturate => target.mask(),
+                lane if target == Scalar::Bool => u64::from(lane.bits & !lane.undefined == 0),
+                lane => primitive::integer(source, lane.undefined) as u64 & target.mask(),
+            };
+            let cause = if is_copy { self.shadow(at).cause } else { computed_from(&[self], at) };
+            Shadow { bits, cause }
+        };
+        Shadowed::new(datum, (0..from.lanes().into()).map(shadow))
+    }
+
+    /// The lanes, of type `ty`, that `mask` picks.
+    pub fn shuffle(&self, mask: &Shadowed, ty: Type) -> Shadowed {
+        let picked = Shadowed::rearranged(&[self], |lanes| lanes[0].shuffle(&mask.datum));
+        let open = (0..ty.lanes().into()).filter(|&at| !mask.is_lane_defined(at));
+        open.fold(picked, |picked, at| picked.spoiled(at, ty, computed_from(&[mask], at)))
+    }
+
+    /// What an atomic leaves in place of this value.
+    pub fn updated(
+        &self,
+        op: AtomicOp,
+        ty: Type,
+        operand: &Shadowed,
+        compare: Option<&Shadowed>,
+    ) -> Shadowed {
+        let op = match (op, compare) {
+            (AtomicOp::Add, _) => Op::Add,
+            (AtomicOp::Sub, _) => Op::Sub,
+            (AtomicOp::Min, _) => Op::Min,
+            (AtomicOp::Max, _) => Op::Max,
+            (AtomicOp::And, _) => Op::And,
+            (AtomicOp::Or, _) => Op::Or,
+            (AtomicOp::Xor, _) => Op::Xor,
+            (AtomicOp::Exchange, _) => return operand.clone(),
+            (AtomicOp::CompareExchange, compare) => {
+                let compare = compare.expect("the atomic is verified");
+                let is_equal = Shadowed::apply(Op::Eq, ty, &[self, compare], Type::BOOL);
+                return is_equal.choose(operand, self, ty);
+            }
+        };
+        Shadowed::apply(op, ty, &[self, operand], ty)
+    }
+}
+
+fn data<'a>(values: &[&'a Shadowed]) -> SmallVec<[&'a Datum; 4]> {
+    values.iter().map(|value| &value.datum).collect()
+}
+
+/// The shadow of one lane of an op's result, with bits beyond its width set at will.
+fn undefined_bits(op: Op, scalar: Scalar, operands: &[Lane]) -> u64 {
+    let any = operands.iter().fold(0, |any, lane| any | lane.undefined);
+    if any == 0 {
+        return 0;
+    }
+    let (x, y) = (operands[0], operands[operands.len() - 1]);
+    let zeros = |lane: Lane| !lane.bits & !lane.undefined;
+    let ones = |lane: Lane| lane.bits & !lane.undefined;
+    let is_zero = |lane: Lane| lane.bits | lane.undefined == 0;
+    match op {
+        _ if scalar.is_float() => !0,
+        Op::And => any & !zeros(x) & !zeros(y),
+        Op::Or => any & !ones(x) & !ones(y),
+        Op::Xor | Op::Not => any,
+        Op::Shl | Op::Shr | Op::Rotate if y.undefined == 0 => {
+            primitive::apply(op, scalar, &[x.undefined, y.bits])
+        }
+        Op::Mul | Op::MulNowrap if is_zero(x) || is_zero(y) => 0,
+        Op::Add | Op::Sub | Op::Mul | Op::Neg => !0 << any.trailing_zeros(),
+        Op::AddNowrap | Op::SubNowrap | Op::MulNowrap | Op::NegNowrap => !0 << any.trailing_zeros(),
+        Op::Eq | Op::Ne if (x.bits ^ y.bits) & !any != 0 => 0,
+        _ => !0,
+    }
+}

@@ -1,0 +1,81 @@
+//! The OpenCL extensions that the IR can express, and which of them a kernel needs.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use crate::{AtomicOp, Expr, Function, FunctionId, Module, Op, Scalar, StmtKind, Type, Value};
+
+/// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.
+pub const EXTENSIONS: &[&str] = &[
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+impl Function {
+    /// Whether it computes with halves. Loading, storing and converting them needs no extension.
+    pub fn computes_with_half(&self) -> bool {
+        let is_half = |value: &Value| self.type_of(*value).scalar() == Some(Scalar::F16);
+        let mut computes = false;
+        self.body.visit(&mut |stmt| match &stmt.kind {
+            StmtKind::Let(_, Expr::Op(Op::Choose, _)) => {}
+            StmtKind::Let(result, Expr::Op(_, args) | Expr::Printf { args, .. }) => {
+                computes |= is_half(result) || args.iter().any(is_half);
+            }
+            _ => {}
+        });
+        computes
+    }
+}
+
+impl Module {
+    /// The extensions that an OpenCL 1.2 device needs in order to run a kernel.
+    pub fn required_extensions(&self, kernel: FunctionId) -> BTreeSet<&'static str> {
+        let (mut required, mut types) = (BTreeSet::new(), Vec::new());
+        for function in self.reachable(kernel).into_iter().filter_map(|id| self.functions.get(id)) {
+            if function.computes_with_half() {
+                required.insert("cl_khr_fp16");
+            }
+            types.extend(function.values.values().map(|value| value.ty));
+            types.extend(function.variables.values().map(|variable| variable.ty));
+            function.body.visit(&mut |stmt| {
+                use AtomicOp::{And, Max, Min, Or, Xor};
+                if let StmtKind::Let(old, Expr::Atomic { op, .. }) = stmt.kind
+                    && self.types.size(function.type_of(old)) == 8
+                {
+                    required.insert("cl_khr_int64_base_atomics");
+                    if matches!(op, Min | Max | And | Or | Xor) {
+                        required.insert("cl_khr_int64_extended_atomics");
+                    }
+                }
+            });
+        }
+        if self.mentions_double(types) {
+            required.insert("cl_khr_fp64");
+        }
+        required
+    }
+
+    fn mentions_double(&self, mut pending: Vec<Type>) -> bool {
+        let mut seen = FxHashSet::default();
+        while let Some(ty) = pending.pop() {
+            match ty {
+                Type::Scalar(Scalar::F64) | Type::Vector(Scalar::F64, _) => return true,
+                Type::Scalar(_) | Type::Vector(..) | Type::Event => {}
+                _ if !seen.insert(ty) => {}
+                Type::Pointer(_, inner) | Type::Array(inner, _) => pending.push(self.types[inner]),
+                Type::Struct(id) => {
+                    pending.extend(self.types[id].fields.iter().map(|field| field.ty))
+                }
+            }
+        }
+        false
+    }
+}

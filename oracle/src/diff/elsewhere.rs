@@ -1,0 +1,123 @@
+//! Judging results that were made where refkern cannot reach.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
+
+use refkern_case::{Case, SavedResults};
+
+use crate::diff::{
+    Error, Judge, Judgement, Result, grouping,
+    judge::ReferenceRun,
+    trial::{own_buffers, owner_of},
+};
+
+impl Judge {
+    /// Judges results made anywhere: each buffer's position among the arguments, and its bytes.
+    ///
+    /// Buffers that the kernel does not change may be left out. If the kernel can see its
+    /// grouping, the case must state the local size that made the results.
+    pub fn results(&self, case: &Case, results: &[(usize, &[u8])]) -> Result<Judgement> {
+        let actual = arrange(case, results)?;
+        let like = self.options.like.as_ref();
+        let reading = self.read_for_results(case)?;
+        let reference = case.build(&reading.program, &self.reference)?;
+        if case.local.is_none() && grouping::may_vary(&reference) {
+            let why = "the kernel's results may depend on its local size, so `local` must give \
+                       the one that made them";
+            return Err(Error::unsuited(case, why));
+        }
+        self.after_reference(case, &reference, |run| {
+            check_absent(run, &actual)?;
+            self.judge_results(run, &reading, &actual, like)
+        })
+    }
+
+    /// As [`results`](Self::results), from an `.npz` file with the arrays `arg0`, `arg1` and so on.
+    /// An array of another name is an error, and so is an alias's that differs from its target's.
+    pub fn saved(&self, case: &Case, path: impl AsRef<Path>) -> Result<Judgement> {
+        let mut saved = SavedResults::open(path)?;
+        let names: HashSet<_> = case.buffers().map(|(at, _)| format!("arg{at}")).collect();
+        if let Some(name) = saved.names().find(|name| !names.contains(name)) {
+            let why = format!(
+                "the results' array {name:?} names no buffer; a buffer's is `arg` and its position"
+            );
+            return Err(Error::unsuited(case, why));
+        }
+        let mut arrays = BTreeMap::new();
+        for (position, buffer) in own_buffers(case) {
+            arrays.extend(saved.read(position, buffer)?.map(|bytes| (position, bytes)));
+        }
+        check_aliases(case, &mut saved, &arrays)?;
+        let results: Vec<_> =
+            arrays.iter().map(|(position, bytes)| (*position, &bytes[..])).collect();
+        self.results(case, &results)
+    }
+}
+
+/// An alias is judged as part of its target, so its own array must say nothing more.
+fn check_aliases(
+    case: &Case,
+    saved: &mut SavedResults,
+    arrays: &BTreeMap<usize, Vec<u8>>,
+) -> Result<()> {
+    for (position, alias) in case.buffers().filter(|(_, buffer)| buffer.is_alias()) {
+        let (Some(part), Some((target, _))) =
+            (saved.read(position, alias)?, owner_of(case, position))
+        else {
+            continue;
+        };
+        let start = alias.pointer_offset() as usize;
+        let fault = match arrays.get(&target) {
+            None => "is absent",
+            Some(whole) if whole.get(start..).is_some_and(|rest| rest.starts_with(&part)) => {
+                continue;
+            }
+            Some(_) => "has other values there",
+        };
+        let why =
+            format!("the results' array arg{position} is a part of arg{target}, which {fault}");
+        return Err(Error::unsuited(case, why));
+    }
+    Ok(())
+}
+
+/// An entry for each of [`own_buffers`].
+fn arrange<'a>(case: &Case, results: &[(usize, &'a [u8])]) -> Result<Vec<Option<&'a [u8]>>> {
+    let buffers: Vec<_> = own_buffers(case).collect();
+    let mut actual = vec![None; buffers.len()];
+    for &(position, bytes) in results {
+        let refuse = |why: &str| Err(Error::unsuited(case, format!("argument {position} {why}")));
+        let Ok(index) = buffers.binary_search_by_key(&position, |&(own, _)| own) else {
+            return refuse("has results, but is no buffer of its own");
+        };
+        let buffer = buffers[index].1;
+        let (size, given) = (buffer.len.saturating_mul(buffer.scalar.size().into()), bytes.len());
+        if size != given as u64 {
+            return refuse(&format!("has {size} bytes, but its results have {given}"));
+        }
+        if actual[index].replace(bytes).is_some() {
+            return refuse("has results twice");
+        }
+    }
+    if results.is_empty() {
+        return Err(Error::unsuited(case, "the results have no array for any buffer"));
+    }
+    Ok(actual)
+}
+
+fn check_absent(run: &ReferenceRun<'_>, actual: &[Option<&[u8]>]) -> Result<()> {
+    if actual.iter().all(Option::is_some) {
+        return Ok(());
+    }
+    let initial = run.case.load(run.kernel)?;
+    for ((position, _), _) in own_buffers(run.case).zip(actual).filter(|(_, given)| given.is_none())
+    {
+        if *initial.read(position)? != *run.results.read(position)? {
+            let why = format!("the results have no array arg{position}, which the kernel changes");
+            return Err(Error::unsuited(run.case, why));
+        }
+    }
+    Ok(())
+}

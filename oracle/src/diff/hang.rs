@@ -1,0 +1,48 @@
+//! Telling a device that hangs from one that is only slow.
+
+use std::time::Duration;
+
+use refkern_runtime::{DeviceInfo, Finding};
+
+use crate::diff::{Failure, Judge, Result, judge::ReferenceRun, trial::read_all};
+
+/// Simulators are thousands of times slower than the reference.
+const SLOWEST_DEVICE: u32 = 10_000;
+/// Some drivers compile at the first launch.
+const LEAST_LIMIT: Duration = Duration::from_secs(1);
+const RETIMINGS: usize = 5;
+
+impl Judge {
+    /// What to make of a launch that was stopped at the time limit.
+    pub(super) fn weigh_time_out(
+        &self,
+        run: &ReferenceRun<'_>,
+        device: &DeviceInfo,
+        finding: Finding,
+    ) -> Result<Failure> {
+        let limit = self.options.time_limit.unwrap_or_default();
+        let mut reference_time = run.time;
+        // A busy host can make one short run look long.
+        for _ in 0..RETIMINGS {
+            if (limit / SLOWEST_DEVICE..limit / 10).contains(&reference_time) {
+                let again = run.case.load(run.kernel)?.launch(&self.options.launch(true))?;
+                reference_time = reference_time.min(again.run_time);
+            }
+        }
+        let is_hang = limit >= LEAST_LIMIT
+            && reference_time <= limit / SLOWEST_DEVICE
+            && self.must_end(run, device)?;
+        Ok(Failure::TimedOut { finding: Box::new(finding), reference_time, is_hang })
+    }
+
+    /// On a conforming device a loop may wait for an atomic, or for a float, that never comes.
+    /// Either shows as a doubt.
+    fn must_end(&self, run: &ReferenceRun<'_>, device: &DeviceInfo) -> Result<bool> {
+        if run.grid.is_none() {
+            return Ok(self.sequence_doubts(run, Some(device))?.is_empty());
+        }
+        let own = read_all(run.case, &run.results)?;
+        let own: Vec<_> = own.iter().map(|bytes| Some(&bytes[..])).collect();
+        Ok(self.hold(run, &own, Some(device), true)?.doubts.is_empty())
+    }
+}

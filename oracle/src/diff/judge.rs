@@ -1,0 +1,173 @@
+//! The reference run, and the holding of results against it.
+
+use std::time::Duration;
+
+use crate::{BufferVerdict, JudgeOptions, Trial, Verdict, compare};
+use refkern_case::{Case, Loaded};
+use refkern_cpu_backend::{CpuBackend, CpuOptions};
+use refkern_ir::{Builder, Module, Scalar};
+use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
+
+use crate::diff::{
+    DiffOptions, Judgement, Outcome, Result, grouping,
+    trial::{self, Owners, own_buffers, read_all},
+};
+
+/// Judges cases. It keeps nothing between them, and any thread may use it.
+#[derive(Clone)]
+pub struct Judge {
+    pub(super) reference: Device,
+    pub(super) options: DiffOptions,
+}
+
+/// A checked run that had no finding.
+pub(super) struct ReferenceRun<'a> {
+    pub case: &'a Case,
+    pub kernel: &'a Kernel,
+    pub results: Loaded<'a>,
+    pub time: Duration,
+    /// The work-items, where the case is one launch of some.
+    pub grid: Option<Grid>,
+}
+
+impl Judge {
+    /// A judge whose reference is this device, which must be one of refkern's own engines.
+    pub fn new(reference: Device, options: DiffOptions) -> Judge {
+        Judge { reference, options }
+    }
+
+    /// A judge with the JIT as its reference, and the default options.
+    pub fn with_defaults() -> Result<Judge> {
+        let jit = Device::new(CpuBackend::new(CpuOptions::default())?);
+        Ok(Judge::new(jit, DiffOptions::default()))
+    }
+
+    /// The device that gives the reference's results.
+    pub fn reference(&self) -> &Device {
+        &self.reference
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> &DiffOptions {
+        &self.options
+    }
+
+    /// Runs the reference, and if it has no finding, lets `then` say what the outcome is.
+    pub(super) fn after_reference(
+        &self,
+        case: &Case,
+        kernel: &Kernel,
+        then: impl FnOnce(&ReferenceRun<'_>) -> Result<Outcome>,
+    ) -> Result<Judgement> {
+        let outcome = match self.run_reference(case, kernel)? {
+            Ok(run) => then(&run)?,
+            Err(findings) if findings.iter().all(is_timeout) => {
+                Outcome::Unfinished(findings[0].clone())
+            }
+            Err(findings) => Outcome::Undefined(findings),
+        };
+        let is_local_shared = case.local.is_some() || grouping::is_required(kernel);
+        Ok(Judgement { outcome, grid: grid_of(case, kernel)?, is_local_shared })
+    }
+
+    /// The reference's run, or its findings if it has any.
+    pub(super) fn run_reference<'a>(
+        &self,
+        case: &'a Case,
+        kernel: &'a Kernel,
+    ) -> Result<Result<ReferenceRun<'a>, Vec<Finding>>> {
+        let results = case.load(kernel)?;
+        let launched = results.launch(&self.options.launch(true))?;
+        if !launched.report.findings.is_empty() {
+            return Ok(Err(launched.report.findings));
+        }
+        let (time, grid) = (launched.run_time, grid_of(case, kernel)?);
+        Ok(Ok(ReferenceRun { case, kernel, results, time, grid }))
+    }
+
+    /// Judges `actual`, which has an entry for each of [`own_buffers`].
+    pub(super) fn hold(
+        &self,
+        run: &ReferenceRun<'_>,
+        actual: &[Option<&[u8]>],
+        device: Option<&DeviceInfo>,
+        always: bool,
+    ) -> Result<Verdict> {
+        let (case, expected) = (run.case, read_all(run.case, &run.results)?);
+        let is_equal = || {
+            let mut pairs = actual.iter().zip(&expected);
+            pairs.all(|(actual, expected)| actual.is_none_or(|bytes| *bytes == **expected))
+        };
+        if !(always && run.grid.is_some()) && is_equal() {
+            return without_sets(case, actual, |_, _, _| Ok(0));
+        }
+        let owners: Vec<_> = own_buffers(case).collect();
+        if let Some(grid) = run.grid {
+            let initial = read_all(case, &case.load(run.kernel)?)?;
+            let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
+            trial.buffers = trial::buffers(&owners, &initial, &expected, actual);
+            return self.consult(case, &trial, &owners, device);
+        }
+        let doubts = self.sequence_doubts(run, device)?;
+        if !doubts.is_empty() {
+            let mut verdict = without_sets(case, actual, |index, scalar, actual| {
+                Ok(compare(scalar, &expected[index], actual)?.differing as u64)
+            })?;
+            verdict.doubts = doubts;
+            return Ok(verdict);
+        }
+        // The one result is what a kernel that does nothing would leave, if it started from there.
+        let mut module = Module::default();
+        let idle = Builder::kernel(&mut module, "idle").finish();
+        let module = module.verify().expect("an empty kernel is valid");
+        let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
+        let mut trial = Trial::new(&module, idle, grid);
+        trial.buffers = trial::buffers(&owners, &expected, &expected, actual);
+        self.consult(case, &trial, &owners, device)
+    }
+
+    /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
+    pub(super) fn consult(
+        &self,
+        case: &Case,
+        trial: &Trial<'_>,
+        owners: &Owners<'_>,
+        device: Option<&DeviceInfo>,
+    ) -> Result<Verdict> {
+        let mut options = JudgeOptions::default();
+        options.always = true;
+        options.threads = self.options.threads;
+        options.time_limit = self.options.time_limit;
+        options.progress = self.options.progress.as_deref().map(|progress| progress as _);
+        let latitude = self.options.latitude(device, &case.options)?;
+        let mut verdict = crate::judge(trial, &latitude, &options)?;
+        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
+        Ok(verdict)
+    }
+}
+
+fn grid_of(case: &Case, kernel: &Kernel) -> Result<Option<Grid>> {
+    Ok(kernel.grid(case.range())?.filter(|_| case.steps.is_empty()))
+}
+
+pub(super) fn is_timeout(finding: &Finding) -> bool {
+    finding.kind == FindingKind::Timeout
+}
+
+/// The verdict in which each buffer's `differing` elements are undecided, and the rest exact.
+fn without_sets(
+    case: &Case,
+    actual: &[Option<&[u8]>],
+    differing: impl Fn(usize, Scalar, &[u8]) -> Result<u64>,
+) -> Result<Verdict> {
+    let mut verdict = Verdict::default();
+    for (index, ((position, buffer), actual)) in own_buffers(case).zip(actual).enumerate() {
+        let Some(actual) = *actual else { continue };
+        let mut judged = BufferVerdict::default();
+        judged.buffer = position;
+        judged.elements.undecided = differing(index, buffer.scalar, actual)?;
+        judged.elements.exact = buffer.len - judged.elements.undecided;
+        verdict.buffers.push(judged);
+    }
+    Ok(verdict)
+}

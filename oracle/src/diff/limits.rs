@@ -1,0 +1,71 @@
+//! The limits of a device that the runtime leaves to the driver, since some drivers exceed them.
+
+use std::collections::BTreeSet;
+
+use crate::Doubt;
+use refkern_ir::{Expr, FunctionId, Module, Space, StmtKind, Verified};
+use refkern_runtime::DeviceInfo;
+
+/// Any reason for which the device may refuse to build the kernel.
+pub(super) fn any(module: &Verified, kernel: FunctionId, device: &DeviceInfo) -> Option<Doubt> {
+    let local = module.variable_bytes(kernel, Space::Local);
+    parameters(module, kernel, device)
+        .or_else(|| constants(module, kernel, device))
+        .or_else(|| past(module, kernel, local, "bytes of local memory", device.max_local_bytes))
+        .or_else(|| Some(at(module, kernel, lacking_extension(module, kernel, device)?)))
+}
+
+pub(super) fn parameters(
+    module: &Module,
+    kernel: FunctionId,
+    device: &DeviceInfo,
+) -> Option<Doubt> {
+    let error = device.check_parameters(module, kernel).err()?;
+    Some(at(module, kernel, error.to_string()))
+}
+
+/// The specification lets a driver count each constant variable as a constant argument.
+pub(super) fn constants(module: &Module, kernel: FunctionId, device: &DeviceInfo) -> Option<Doubt> {
+    let mut used = BTreeSet::new();
+    for id in module.reachable(kernel) {
+        module.functions[id].body.visit(&mut |stmt| {
+            if let StmtKind::Let(_, Expr::GlobalAddress(global)) = stmt.kind {
+                used.insert(global);
+            }
+        });
+    }
+    let function = &module.functions[kernel];
+    let pointees = function.params.iter().map(|p| module.types.pointee(function.type_of(p.value)));
+    let params = pointees.filter(|pointee| matches!(pointee, Some((Space::Constant, _)))).count();
+    let count = (params + used.len()) as u64;
+    let bytes = used.iter().map(|&global| module.types.size(module.globals[global].ty)).sum();
+    past(module, kernel, count, "constant arguments and variables", device.max_constant_args)
+        .or_else(|| past(module, kernel, bytes, "bytes of constants", device.max_constant_bytes))
+}
+
+/// Words on an extension that the kernel needs and the device lacks.
+pub(super) fn lacking_extension(
+    module: &Verified,
+    kernel: FunctionId,
+    device: &DeviceInfo,
+) -> Option<String> {
+    let required = module.required_extensions(kernel);
+    let lacking = required.into_iter().find(|extension| !device.has_extension(extension))?;
+    Some(format!(
+        "`{}` needs {lacking}, which {} lacks",
+        module.functions[kernel].name, device.name
+    ))
+}
+
+fn past(module: &Module, kernel: FunctionId, count: u64, what: &str, limit: u64) -> Option<Doubt> {
+    if count <= limit {
+        return None;
+    }
+    let name = &module.functions[kernel].name;
+    let message = format!("kernel `{name}` has {count} {what}, past the device's limit of {limit}");
+    Some(at(module, kernel, message))
+}
+
+fn at(module: &Module, kernel: FunctionId, message: String) -> Doubt {
+    Doubt::new(message, module.sources.locate(module.functions[kernel].span))
+}

@@ -1,0 +1,84 @@
+//! What a judge is told beside the case.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::Latitude;
+use refkern_ir::Accuracy;
+use refkern_runtime::backend::KernelCode;
+use refkern_runtime::{Allow, DeviceInfo, FindingKind, LaunchOptions};
+
+use crate::diff::Result;
+
+/// Told now and then, from any thread, how many work-groups are judged and how many there are.
+pub type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
+
+/// How a [`Judge`](crate::diff::Judge) goes about its work.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// What the judged device compiles. The default, [`KernelCode::Original`], grants all that the
+    /// case's build options do, and suits any backend. [`KernelCode::Pinned`] grants less.
+    pub code: KernelCode,
+    /// The device that made results elsewhere; by default, any conforming one.
+    pub like: Option<DeviceInfo>,
+    /// Findings that do not make a kernel undefined. Division by zero and a conversion out of
+    /// range never do, since they spoil only one value.
+    pub allow: Vec<Allow>,
+    /// The limit for each of the reference's launch, the device's launch and the judging; 60 s by
+    /// default.
+    pub time_limit: Option<Duration>,
+    /// Compute the sets even if all bits are equal, to learn how much they decide.
+    pub always: bool,
+    /// How many threads compute the sets; by default, one for each core.
+    pub threads: Option<usize>,
+    /// Follows the computing of the sets.
+    pub progress: Option<Progress>,
+    bounds: Vec<(String, Accuracy)>,
+}
+
+impl Default for DiffOptions {
+    fn default() -> DiffOptions {
+        DiffOptions {
+            code: KernelCode::Original,
+            like: None,
+            allow: Vec::new(),
+            time_limit: Some(Duration::from_secs(60)),
+            always: false,
+            threads: None,
+            progress: None,
+            bounds: Vec::new(),
+        }
+    }
+}
+
+impl DiffOptions {
+    /// Holds the device to `bound` for the operations of this name, as [`Latitude::state_bound`].
+    pub fn state_bound(&mut self, name: &str, bound: Accuracy) -> Result<()> {
+        Latitude::new(None, "").state_bound(name, bound)?;
+        self.bounds.push((name.to_owned(), bound));
+        Ok(())
+    }
+
+    pub(super) fn launch(&self, checked: bool) -> LaunchOptions {
+        let options = LaunchOptions::new().time_limit(self.time_limit).checked(checked);
+        let harmless = [FindingKind::DivideByZero, FindingKind::InvalidConversion].map(Allow::from);
+        harmless.iter().chain(&self.allow).copied().fold(options, LaunchOptions::allow)
+    }
+
+    /// What `device` may do with a case that has these build options.
+    pub(super) fn latitude(&self, device: Option<&DeviceInfo>, options: &str) -> Result<Latitude> {
+        // Emitted code is built with options of its own, and not with the case's.
+        let options = match self.code {
+            KernelCode::Pinned if device.is_some() => "-cl-fp32-correctly-rounded-divide-sqrt",
+            KernelCode::Pinned | KernelCode::Unpinned => "",
+            _ => options,
+        };
+        let mut latitude = Latitude::new(device, options);
+        latitude.contracts &= self.code != KernelCode::Pinned;
+        latitude.reads_source = self.code == KernelCode::Original;
+        for (name, bound) in &self.bounds {
+            latitude.state_bound(name, *bound)?;
+        }
+        Ok(latitude)
+    }
+}

@@ -1,4 +1,0 @@
-//! The plain interpreter and the permitted sets, against the specification.
-
-mod interpreter;
-mod sets;
