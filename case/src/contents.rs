@@ -136,7 +136,8 @@ impl Case {
         }))
     }
 
-    /// Gives `each` the index and the bits of every element, having checked that they suit `buffer`.
+    /// Gives `each` the index and the bits of every element, having checked that they suit
+    /// `buffer`.
     fn visit(
         &self,
         buffer: &Buffer,

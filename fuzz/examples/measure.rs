@@ -121,7 +121,8 @@ fn spoil(module: &Module, (id, value): (FunctionId, Value)) -> Result<Program> {
     let mut module = module.clone();
     let function = &mut module.functions[id];
     let ty = function.type_of(value);
-    let op = if ty.scalar().is_some_and(|lane| lane.is_float()) { Op::Neg } else { Op::Not };
+    let op =
+        if ty.scalar().is_some_and(|component| component.is_float()) { Op::Neg } else { Op::Not };
     let right = function.new_value(ty);
     insert(&mut function.body, value, right, op);
     Ok(Program::new(module.verify()?))

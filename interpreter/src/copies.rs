@@ -46,7 +46,7 @@ impl Item<'_> {
     }
 
     /// Carries out the current statement, a copy, for the whole group; `None` if the launch had to
-    /// stop first. A 3-vector is copied with its fourth lane, as OpenCL says.
+    /// stop first. A 3-vector is copied with its fourth component, as OpenCL says.
     pub fn copy(&mut self, group: &mut Group) -> Option<()> {
         let StmtKind::Let(_, Expr::AsyncCopy { to, from, count, stride, event }) = self.stmt().kind
         else {

@@ -39,11 +39,15 @@ impl Item<'_> {
                     objects.decode(ty, image)
                 }
             },
-            Expr::Splat(lane) => self.rearranged(&[lane], |v| v[0].splat(ty.lanes())),
+            Expr::Splat(component) => {
+                self.rearranged(&[component], |v| v[0].splat(ty.components()))
+            }
             Expr::Compose(ref parts) => self.composed(parts),
-            Expr::Swizzle(vector, ref lanes) => self.rearranged(&[vector], |v| v[0].swizzle(lanes)),
-            Expr::Insert { vector, ref lanes, part } => {
-                self.rearranged(&[vector, part], |v| v[0].insert(lanes, v[1]))
+            Expr::Swizzle(vector, ref components) => {
+                self.rearranged(&[vector], |v| v[0].swizzle(components))
+            }
+            Expr::Insert { vector, ref components, part } => {
+                self.rearranged(&[vector, part], |v| v[0].insert(components, v[1]))
             }
             Expr::Shuffle { first, second, mask } => {
                 let sources: Vec<Value> = [Some(first), second].into_iter().flatten().collect();
@@ -102,14 +106,14 @@ impl Item<'_> {
         }
     }
 
-    /// In a checked launch, a lane that is out of range comes out undefined.
+    /// In a checked launch, a component that is out of range comes out undefined.
     fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Shadowed {
         let (from, value) = (self.type_of(value), self.value(value));
         let mut result = value.convert(from, to, conversion);
         if self.run.launch.checked {
-            for (lane, message) in faults::of_conversion(value, from, to, conversion) {
+            for (component, message) in faults::of_conversion(value, from, to, conversion) {
                 let misfit = Misfit { span: self.span(), calls: self.call_spans(), message };
-                result = result.spoiled(lane, to, Cause::Conversion(misfit.into()));
+                result = result.spoiled(component, to, Cause::Conversion(misfit.into()));
             }
         }
         result
@@ -160,7 +164,8 @@ impl Item<'_> {
         self.value(value).datum.pointer()
     }
 
-    /// The address space of the object that a pointer leads to. If it leads to none, its type decides.
+    /// The address space of the object that a pointer leads to. If it leads to none, its type
+    /// decides.
     pub fn space_of(&self, pointer: Value) -> Space {
         let object = self.pointer(pointer).object.map(|id| &self.run.objects[id]);
         object.map_or_else(|| self.target(self.type_of(pointer)).0, |object| object.store.space())

@@ -289,7 +289,7 @@ impl<'a> Item<'a> {
         let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
         let mut image = self.value(value).encode(ty);
         if space == Space::Global && !image.is_defined() {
-            let is_scalar = ty.lanes() == 1 && !ty.is_aggregate();
+            let is_scalar = ty.components() == 1 && !ty.is_aggregate();
             let is_all_undefined = image.shadow.iter().all(|&byte| byte == !0);
             self.memory(group).publish(&mut image, !access.raw && (is_scalar || is_all_undefined));
         }

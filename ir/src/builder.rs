@@ -72,7 +72,8 @@ pub struct Builder<'m> {
     pub module: &'m mut Module,
     /// The function so far. Its `body` is the block being written.
     pub function: Function,
-    /// The span of the statements that follow. While it is `Span::NONE`, each gets its caller's place.
+    /// The span of the statements that follow. While it is `Span::NONE`, each gets its caller's
+    /// place.
     pub span: Span,
 }
 
@@ -179,12 +180,12 @@ impl Builder<'_> {
         self.typed(T::SCALAR.into(), Expr::Const(value.bits()))
     }
 
-    /// A scalar with the low `bits`, or a vector with them in every lane.
+    /// A scalar with the low `bits`, or a vector with them in every component.
     #[track_caller]
     pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
         let scalar = ty.scalar().unwrap_or(Scalar::U64);
-        let lane = self.typed(scalar.into(), Expr::Const(bits & scalar.mask()));
-        self.splat(lane, ty.lanes())
+        let component = self.typed(scalar.into(), Expr::Const(bits & scalar.mask()));
+        self.splat(component, ty.components())
     }
 
     /// Zero of any type.
@@ -212,7 +213,7 @@ impl Builder<'_> {
         self.indexer(Op::GlobalId, dimension)
     }
 
-    /// Each lane as another scalar type, as a C cast does it.
+    /// Each component as another scalar type, as a C cast does it.
     #[track_caller]
     pub fn convert(&mut self, value: Value, to: Scalar) -> Value {
         let from = self.type_of(value);
@@ -228,14 +229,14 @@ impl Builder<'_> {
         if self.type_of(value) == to { value } else { self.typed(to, Expr::Bitcast(value)) }
     }
 
-    /// A scalar in each of `lanes` lanes; for one lane, the scalar itself.
+    /// A scalar in each of `components` components; for one component, the scalar itself.
     #[track_caller]
-    pub fn splat(&mut self, lane: Value, lanes: u8) -> Value {
-        if lanes == 1 {
-            return lane;
+    pub fn splat(&mut self, component: Value, components: u8) -> Value {
+        if components == 1 {
+            return component;
         }
-        let scalar = self.type_of(lane).scalar().unwrap_or(Scalar::Bool);
-        self.typed(Type::Vector(scalar, lanes), Expr::Splat(lane))
+        let scalar = self.type_of(component).scalar().unwrap_or(Scalar::Bool);
+        self.typed(Type::Vector(scalar, components), Expr::Splat(component))
     }
 
     /// A vector of these scalars and vectors.
@@ -244,16 +245,16 @@ impl Builder<'_> {
         self.expr(Expr::Compose(parts.into()))
     }
 
-    /// The chosen lanes of a vector.
+    /// The chosen components of a vector.
     #[track_caller]
-    pub fn swizzle(&mut self, vector: Value, lanes: &[u8]) -> Value {
-        self.expr(Expr::Swizzle(vector, lanes.into()))
+    pub fn swizzle(&mut self, vector: Value, components: &[u8]) -> Value {
+        self.expr(Expr::Swizzle(vector, components.into()))
     }
 
-    /// A vector with some lanes replaced.
+    /// A vector with some components replaced.
     #[track_caller]
-    pub fn insert(&mut self, vector: Value, lanes: &[u8], part: Value) -> Value {
-        self.expr(Expr::Insert { vector, lanes: lanes.into(), part })
+    pub fn insert(&mut self, vector: Value, components: &[u8], part: Value) -> Value {
+        self.expr(Expr::Insert { vector, components: components.into(), part })
     }
 }
 

@@ -1,4 +1,5 @@
-//! What code may do beyond computing values. Every engine asks here, and none keeps a list of its own.
+//! What code may do beyond computing values. Every engine asks here, and none keeps a list of its
+//! own.
 
 use std::ops::BitOrAssign;
 
@@ -16,7 +17,8 @@ pub struct Effects {
     pub uses_local_memory: bool,
     /// Ask for an id or a size that depends on the local size.
     pub observes_grouping: bool,
-    /// Write through a pointer. [`Usage`](crate::Usage) says through which of a kernel's parameters.
+    /// Write through a pointer. [`Usage`](crate::Usage) says through which of a kernel's
+    /// parameters.
     pub writes: bool,
     /// Print.
     pub prints: bool,

@@ -17,25 +17,27 @@ pub enum Expr {
     Zero,
     /// An entry of the op table.
     Op(Op, Values),
-    /// The nearest number of the result type, lane by lane. Float to integer always saturates,
-    /// with NaN as 0; `saturate` makes that portable, and clamps integers where they would wrap.
-    /// `bool` converts to 0 or 1, and anything but zero converts to true.
+    /// The nearest number of the result type, component by component. Float to integer always
+    /// saturates, with NaN as 0; `saturate` makes that portable, and clamps integers where they
+    /// would wrap. `bool` converts to 0 or 1, and anything but zero converts to true.
     Convert(Value, Conversion),
-    /// The same bytes as another type of the same size: between numbers and their vectors
-    /// (a 3-vector's fourth lane reads as zero), between pointers of one space, which keeps the
-    /// object, or between a pointer and `u64`. A pointer made from a number finds its object by
-    /// its address, as a loaded one does.
+    /// The same bytes as another type of the same size: between numbers and their vectors (a
+    /// 3-vector's fourth component reads as zero), between pointers of one space, which keeps the
+    /// object, or between a pointer and `u64`. A pointer made from a number finds its object by its
+    /// address, as a loaded one does.
     Bitcast(Value),
-    /// A vector with this scalar in every lane.
+    /// A vector with this scalar in every component.
     Splat(Value),
-    /// A vector of the lanes of these scalars and vectors, in order.
+    /// A vector of the components of these scalars and vectors, in order.
     Compose(Values),
-    /// The chosen lanes of a vector; one lane gives a scalar.
+    /// The chosen components of a vector; one component gives a scalar.
     Swizzle(Value, SmallVec<[u8; 16]>),
-    /// `vector` with the distinct `lanes` replaced by those of `part`, a scalar for one lane.
-    Insert { vector: Value, lanes: SmallVec<[u8; 16]>, part: Value },
-    /// Lane i is the lane of `first` then `second` that lane i of `mask` picks, modulo their
-    /// count. No operand has three lanes, and `mask` is unsigned and of the same lane size.
+    /// `vector` with the distinct `components` replaced by those of `part`, a scalar for one
+    /// component.
+    Insert { vector: Value, components: SmallVec<[u8; 16]>, part: Value },
+    /// Component i is the component of `first` then `second` that component i of `mask` picks,
+    /// modulo their count. No operand has three components, and `mask` is unsigned and of the same
+    /// component size.
     Shuffle { first: Value, second: Option<Value>, mask: Value },
     /// The contents of a whole variable.
     Get(VariableId),
@@ -51,7 +53,7 @@ pub enum Expr {
     /// C's `&pointer->field`.
     Field { pointer: Value, field: u32 },
     /// What the pointer points to. A load that is partly out of bounds gives zero. `vload4` is a
-    /// load of a vector with the alignment of its lane.
+    /// load of a vector with the alignment of its component.
     Load { pointer: Value, access: Access },
     /// Updates a global or local 32 or 64-bit integer in one step, and gives its old value.
     /// `Exchange` takes `f32` too. `compare` is present exactly for `CompareExchange`. An atomic

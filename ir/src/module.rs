@@ -110,7 +110,7 @@ pub enum Constant {
     Zero,
     /// A scalar's bits.
     Bits(u64),
-    /// The first lanes of a vector, elements of an array or fields of a struct.
+    /// The first components of a vector, elements of an array or fields of a struct.
     List(Vec<Constant>),
     /// One member of a union.
     Member(u32, Box<Constant>),

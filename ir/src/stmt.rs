@@ -7,7 +7,8 @@ pub const FENCE_LOCAL: u32 = 1;
 /// The bit of a barrier's or a fence's flags that orders global memory.
 pub const FENCE_GLOBAL: u32 = 2;
 
-/// Statements, run in order. Those after a `Break`, a `Return` or a `Trap` are allowed, and never run.
+/// Statements, run in order. Those after a `Break`, a `Return` or a `Trap` are allowed, and never
+/// run.
 #[derive(Clone, Debug, Default)]
 pub struct Block(pub Vec<Stmt>);
 

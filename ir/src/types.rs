@@ -55,7 +55,7 @@ entity_impl!(StructId, "struct");
 pub enum Type {
     /// One number or truth value.
     Scalar(Scalar),
-    /// 2, 3, 4, 8 or 16 numbers, never `bool`. Three lanes take the room of four.
+    /// 2, 3, 4, 8 or 16 numbers, never `bool`. Three components take the room of four.
     Vector(Scalar, u8),
     /// An address, with the object that it was derived from. C's `void *` points to `u8`.
     Pointer(Space, TypeId),
@@ -84,15 +84,15 @@ impl Type {
 }
 
 impl Type {
-    /// The lane counts that a vector may have.
-    pub const VECTOR_LANES: [u8; 5] = [2, 3, 4, 8, 16];
+    /// The component counts that a vector may have.
+    pub const VECTOR_COMPONENTS: [u8; 5] = [2, 3, 4, 8, 16];
 
-    /// A scalar for one lane, otherwise a vector.
-    pub fn with_lanes(scalar: Scalar, lanes: u8) -> Type {
-        if lanes == 1 { Type::Scalar(scalar) } else { Type::Vector(scalar, lanes) }
+    /// A scalar for one component, otherwise a vector.
+    pub fn with_components(scalar: Scalar, components: u8) -> Type {
+        if components == 1 { Type::Scalar(scalar) } else { Type::Vector(scalar, components) }
     }
 
-    /// The lane type of a scalar or a vector.
+    /// The component type of a scalar or a vector.
     pub fn scalar(self) -> Option<Scalar> {
         match self {
             Type::Scalar(scalar) | Type::Vector(scalar, _) => Some(scalar),
@@ -100,17 +100,18 @@ impl Type {
         }
     }
 
-    /// A vector's lane count; 1 for every other type.
-    pub fn lanes(self) -> u8 {
-        if let Type::Vector(_, lanes) = self { lanes } else { 1 }
+    /// A vector's component count; 1 for every other type.
+    pub fn components(self) -> u8 {
+        if let Type::Vector(_, components) = self { components } else { 1 }
     }
 
-    /// As many lanes as `self` has, of another scalar.
+    /// As many components as `self` has, of another scalar.
     pub fn with_scalar(self, scalar: Scalar) -> Type {
-        Type::with_lanes(scalar, self.lanes())
+        Type::with_components(scalar, self.components())
     }
 
-    /// Whether this is an array, a struct or a union. Such a value is all of its bytes, padding too.
+    /// Whether this is an array, a struct or a union. Such a value is all of its bytes, padding
+    /// too.
     pub fn is_aggregate(self) -> bool {
         matches!(self, Type::Array(..) | Type::Struct(_))
     }
@@ -222,7 +223,7 @@ impl Types {
         }
     }
 
-    /// The element of an array, or the lane of a vector.
+    /// The element of an array, or the component of a vector.
     pub fn element(&self, ty: Type) -> Option<Type> {
         match ty {
             Type::Array(id, _) => self.interned.get(id).copied(),
@@ -258,10 +259,10 @@ impl Types {
         count.saturating_mul(each.into())
     }
 
-    /// The bytes that a load or a store touches: the size, less the fourth lane of a 3-vector.
+    /// The bytes that a load or a store touches: the size, less the fourth component of a 3-vector.
     pub fn access_size(&self, ty: Type) -> u64 {
         match ty {
-            Type::Vector(scalar, lanes) => u64::from(scalar.size()) * u64::from(lanes),
+            Type::Vector(scalar, components) => u64::from(scalar.size()) * u64::from(components),
             _ => self.size(ty),
         }
     }
@@ -270,7 +271,9 @@ impl Types {
     pub fn align(&self, ty: Type) -> u32 {
         match self.innermost(ty).0 {
             Type::Scalar(scalar) => scalar.size(),
-            Type::Vector(scalar, lanes) => scalar.size() * u32::from(lanes).next_power_of_two(),
+            Type::Vector(scalar, components) => {
+                scalar.size() * u32::from(components).next_power_of_two()
+            }
             Type::Struct(id) => self.structs.get(id).map_or(1, |s| s.align.max(1)),
             Type::Pointer(..) | Type::Event | Type::Array(..) => 8,
         }
@@ -287,7 +290,7 @@ impl Types {
         };
         match ty {
             Type::Scalar(scalar) => scalar.to_string(),
-            Type::Vector(scalar, lanes) => format!("{scalar}x{lanes}"),
+            Type::Vector(scalar, components) => format!("{scalar}x{components}"),
             Type::Pointer(space, id) => format!("*{} {}", space.name(), inner(id)),
             Type::Array(id, len) => format!("[{}; {len}]", inner(id)),
             Type::Struct(id) => self.structs.get(id).map_or("?", |s| &s.name).to_owned(),

@@ -3,7 +3,7 @@
 use crate::format::{Format, Parts};
 use refkern_ir::{Conversion, Rounding, Scalar};
 
-/// One lane of [`Expr::Convert`](refkern_ir::Expr::Convert).
+/// One component of [`Expr::Convert`](refkern_ir::Expr::Convert).
 pub fn convert(from: Scalar, to: Scalar, conversion: Conversion, bits: u64) -> u64 {
     let bits = bits & from.mask();
     if from == to {

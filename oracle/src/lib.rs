@@ -1,5 +1,6 @@
-//! refkern's oracle, which [judges](judge()) a device's results against all that a conforming device
-//! may give. [`diff`] gives the verdict on a whole case, and [`audit`] measures a device's built-ins.
+//! refkern's oracle, which [judges](judge()) a device's results against all that a conforming
+//! device may give. [`diff`] gives the verdict on a whole case, and [`audit`] measures a device's
+//! built-ins.
 #![forbid(unsafe_code)]
 
 pub mod audit;

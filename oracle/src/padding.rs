@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use refkern_ir::{Field, Type, Types, with_stack};
 
-/// The gaps in structs and unions, and the fourth lanes of 3-vectors, in order.
+/// The gaps in structs and unions, and the fourth components of 3-vectors, in order.
 pub(crate) fn padding(types: &Types, ty: Type) -> Vec<Range<u32>> {
     let mut used = Vec::new();
     add_used(types, ty, 0, &mut used);
     gaps(used, types.size(ty) as u32)
 }
 
-/// The gaps between a struct's own members, or a 3-vector's fourth lane.
+/// The gaps between a struct's own members, or a 3-vector's fourth component.
 pub(crate) fn own_padding(types: &Types, ty: Type) -> Vec<Range<u32>> {
     let size = types.size(ty) as u32;
     match ty {

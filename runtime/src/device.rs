@@ -113,7 +113,8 @@ impl Device {
     ///
     /// # Safety
     /// As for [`wrap`](Self::wrap), and no guard of another buffer may hold the bytes meanwhile.
-    /// `start` and `address` must be equal modulo 128, so that what is aligned for a kernel is aligned.
+    /// `start` and `address` must be equal modulo 128, so that what is aligned for a kernel is
+    /// aligned.
     pub unsafe fn stand_in(&self, start: NonNull<u8>, len: usize, address: u64) -> Buffer<u8> {
         // SAFETY: the caller vouches for the bytes.
         let span = unsafe { HostSpan::new(start, len) };

@@ -21,8 +21,8 @@ pub struct Report {
     pub touches: Vec<Touch>,
 }
 
-/// A run of bytes that a kernel is sure to have read, or written. Of a scattered pattern, a report may
-/// have only the first runs.
+/// A run of bytes that a kernel is sure to have read, or written. Of a scattered pattern, a report
+/// may have only the first runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Touch {
     /// Where they are.

@@ -17,7 +17,8 @@ struct Like {
 }
 
 impl Device {
-    /// A device that computes as `backend` does, and keeps to the limits and extensions of `model` too.
+    /// A device that computes as `backend` does, and keeps to the limits and extensions of `model`
+    /// too.
     pub fn like(backend: Arc<dyn Backend>, model: &DeviceInfo) -> Device {
         Device::new(Like::new(backend, model))
     }

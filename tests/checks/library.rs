@@ -92,7 +92,7 @@ fn a_launch_writes_only_what_it_stores() {
 }
 
 #[test]
-fn a_stored_vector_leaves_its_unwritten_lanes_for_later_launches() {
+fn a_stored_vector_leaves_its_unwritten_components_for_later_launches() {
     on_each_engine(|host| {
         let (buffer, copy) = (host.0.alloc_from(MemoryKind::Shared, &[0; 6])?, host.fresh(6)?);
         assert_eq!(host.run("halves", 2, args![&buffer], checked())?, Sites::new());

@@ -14,8 +14,8 @@ use crate::{
 
 const WORDS: usize = 1 << 13;
 
-/// Launches each body three times with other arguments, and wants what `key` makes of the
-/// findings to be the same on the interpreter and a JIT. Many launches must have some, and many none.
+/// Launches each body three times with other arguments, and wants what `key` makes of the findings
+/// to be the same on the interpreter and a JIT. Many launches must have some, and many none.
 fn agree<K: PartialEq + std::fmt::Debug>(
     count: u64,
     body: fn(&mut Rng) -> String,

@@ -14,7 +14,7 @@ fn agree_up_to(level: &str, tests: &[&str]) {
 #[test]
 fn code_for_older_cpus_agrees() {
     // The oldest lacks all that the others lack.
-    agree_up_to("sse2", &["operations::", "shortcuts::lanes_load_and_store"]);
+    agree_up_to("sse2", &["operations::", "shortcuts::components_load_and_store"]);
     if crate::tries_everything() {
         for level in ["sse2", "ssse3", "sse4.1", "sse4.2", "avx"] {
             agree_up_to(level, &["operations::", "shortcuts::"]);

@@ -13,7 +13,7 @@ use crate::{
     tries_everything,
 };
 
-const LANES_IN_A_KERNEL: usize = 64;
+const COMPONENTS_IN_A_KERNEL: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 enum Operation {
@@ -70,7 +70,7 @@ fn signatures() -> Vec<Probe> {
         let rounds = source.is_float() || target.is_float();
         for rounding in Rounding::ALL.map(Some).into_iter().filter(|_| rounds).chain([None]) {
             for saturate in [false, true] {
-                if from.lanes() == to.lanes() && (!saturate || target.is_int()) {
+                if from.components() == to.components() && (!saturate || target.is_int()) {
                     add(Operation::Convert(Conversion { saturate, rounding }), &[from], to);
                 }
             }
@@ -78,7 +78,7 @@ fn signatures() -> Vec<Probe> {
         if table::size(from) == table::size(to) && from != Type::BOOL && to != Type::BOOL {
             add(Operation::Bitcast, &[from], to);
         }
-        if source == target && from.lanes() % 2 == 0 && to.lanes() % 2 == 0 {
+        if source == target && from.components() % 2 == 0 && to.components() % 2 == 0 {
             let mask = to.with_scalar(target.unsigned());
             add(Operation::Shuffle, &[from, mask], to);
             add(Operation::Shuffle, &[from, from, mask], to);
@@ -88,15 +88,18 @@ fn signatures() -> Vec<Probe> {
 }
 
 impl Probe {
-    fn lanes(&self) -> usize {
-        self.operands.iter().fold(self.result.lanes(), |most, ty| most.max(ty.lanes())).into()
+    fn components(&self) -> usize {
+        self.operands
+            .iter()
+            .fold(self.result.components(), |most, ty| most.max(ty.components()))
+            .into()
     }
 
     /// The JIT takes vectors apart early, so scalars get most of the spreads.
     fn variations(&self, rng: &mut Rng) -> Vec<Probe> {
         let mut spreads: Vec<[Spread; 3]> = Vec::new();
         let mixed = |rng: &mut Rng| [(); 3].map(|()| rng.choice(SPREADS).unwrap());
-        match (tries_everything(), self.lanes()) {
+        match (tries_everything(), self.components()) {
             (true, 1) => {
                 let seconds = &SPREADS[..if self.operands.len() > 1 { 5 } else { 1 }];
                 for (x, &y) in SPREADS.into_iter().flat_map(|x| seconds.iter().map(move |y| (x, y)))
@@ -106,7 +109,9 @@ impl Probe {
             }
             (true, _) => spreads.push(mixed(rng)),
             (false, 1) => spreads.extend([self.spreads, [Spread::Uniform; 3], mixed(rng)]),
-            (false, lanes) => spreads.extend((rng.usize(..6 * lanes) == 0).then(|| mixed(rng))),
+            (false, components) => {
+                spreads.extend((rng.usize(..6 * components) == 0).then(|| mixed(rng)))
+            }
         }
         spreads.into_iter().map(|spreads| Probe { spreads, ..self.clone() }).collect()
     }
@@ -148,17 +153,18 @@ impl Writer<'_> {
             Spread::Varying => self.load(ty, self.item),
             Spread::Uniform => self.load(ty, row),
             Spread::Constant => {
-                let lane = |_| self.b.bits(scalar.into(), Domain::Any.draw(scalar, &mut self.rng));
-                let lanes = Vec::from_iter((0..ty.lanes()).map(lane));
-                if let [only] = lanes[..] { only } else { self.b.compose(&lanes) }
+                let component =
+                    |_| self.b.bits(scalar.into(), Domain::Any.draw(scalar, &mut self.rng));
+                let components = Vec::from_iter((0..ty.components()).map(component));
+                if let [only] = components[..] { only } else { self.b.compose(&components) }
             }
             Spread::Linear => {
-                let (base, lane) = (self.load(ints, row), self.b.global_id(0));
-                let lane = self.b.convert(lane, scalar.unsigned());
-                let lane = self.b.splat(lane, ty.lanes());
+                let (base, component) = (self.load(ints, row), self.b.global_id(0));
+                let component = self.b.convert(component, scalar.unsigned());
+                let component = self.b.splat(component, ty.components());
                 let stride = self.rng.choice([1, 1, 3, u64::MAX, 1 << 30]).unwrap();
                 let stride = self.b.bits(ints, stride & scalar.mask());
-                let steps = self.b.op(Op::Mul, &[lane, stride]);
+                let steps = self.b.op(Op::Mul, &[component, stride]);
                 let bits = self.b.op(Op::Add, &[base, steps]);
                 self.b.bitcast(bits, ty)
             }
@@ -246,10 +252,11 @@ fn every_operation_agrees() {
         }
     }
     rng.shuffle(&mut probes);
-    let mut lanes = 0;
+    let mut components = 0;
     let batches = Vec::from_iter(probes.split_inclusive(|probe| {
-        lanes = if lanes >= LANES_IN_A_KERNEL { 0 } else { lanes } + probe.lanes();
-        lanes >= LANES_IN_A_KERNEL
+        components =
+            if components >= COMPONENTS_IN_A_KERNEL { 0 } else { components } + probe.components();
+        components >= COMPONENTS_IN_A_KERNEL
     }));
     println!("{} probes in {} kernels", probes.len(), batches.len());
     each(batches.len(), |seed| agree(seed, batches[seed]));

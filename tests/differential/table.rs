@@ -20,7 +20,9 @@ pub fn numbers() -> impl Iterator<Item = Scalar> + Clone {
 
 /// Every scalar and vector of numbers.
 pub fn types() -> impl Iterator<Item = Type> + Clone {
-    numbers().flat_map(|scalar| [1, 2, 3, 4, 8, 16].map(|lanes| Type::with_lanes(scalar, lanes)))
+    numbers().flat_map(|scalar| {
+        [1, 2, 3, 4, 8, 16].map(|components| Type::with_components(scalar, components))
+    })
 }
 
 pub fn size(ty: Type) -> usize {
@@ -92,14 +94,16 @@ impl Column {
         self.ty.scalar().unwrap()
     }
 
-    pub fn get(self, buffer: &[u8], item: usize, lane: u8) -> u64 {
+    pub fn get(self, buffer: &[u8], item: usize, component: u8) -> u64 {
         let bytes = self.scalar().size() as usize;
-        let start =
-            self.offset + item * size(self.ty) + usize::from(lane % self.ty.lanes()) * bytes;
+        let start = self.offset
+            + item * size(self.ty)
+            + usize::from(component % self.ty.components()) * bytes;
         buffer[start..start + bytes].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
-    /// Each work-item and lane with two results that differ, and the results. NaNs are all equal.
+    /// Each work-item and component with two results that differ, and the results. NaNs are all
+    /// equal.
     pub fn differences<'a>(
         self,
         got: &'a [u8],
@@ -108,10 +112,13 @@ impl Column {
         let is_nan = move |bits| self.scalar().is_float() && real(self.scalar(), bits).is_nan();
         let range = self.offset..self.offset + ITEMS * size(self.ty);
         let items = if got[range.clone()] == wanted[range] { 0 } else { ITEMS };
-        let places =
-            (0..items).flat_map(move |item| (0..self.ty.lanes()).map(move |lane| (item, lane)));
+        let places = (0..items).flat_map(move |item| {
+            (0..self.ty.components()).map(move |component| (item, component))
+        });
         places
-            .map(move |(item, lane)| (item, lane, [got, wanted].map(|b| self.get(b, item, lane))))
+            .map(move |(item, component)| {
+                (item, component, [got, wanted].map(|b| self.get(b, item, component)))
+            })
             .filter(move |&(.., [x, y])| x != y && !(is_nan(x) && is_nan(y)))
     }
 }

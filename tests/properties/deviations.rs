@@ -38,7 +38,7 @@ const KNOWN_OVERLOAD_DEVIATIONS: &[(&str, &str, &[&str], Fault)] = &[
     (INTEL, "length(", &["half"], infinite_or_negated),
     (INTEL, "distance(", &["half"], infinite_or_negated),
     (INTEL, "normalize(", &["half"], |_, wanted, got| got == 0.0 || got == -wanted),
-    // It joins the halves of different lanes.
+    // It joins the halves of different components.
     (INTEL, "shuffle(", &["long4", "ulong4", "double4"], |_, _, _| true),
 ];
 

@@ -32,7 +32,7 @@ fn each_pattern_is_named() {
     assert_eq!(spread(ROW, 1, |_| false), []);
     assert_eq!(spread(ROW, 1, |_| true), [Everywhere]);
     assert_eq!(spread(ROW, 4, |i| i / 4 == 77), [WorkItem(vec![77])]);
-    assert_eq!(spread(ROW, 4, |i| i % 4 == 2), [VectorLane { lane: 2, width: 4 }]);
+    assert_eq!(spread(ROW, 4, |i| i % 4 == 2), [VectorComponent { component: 2, width: 4 }]);
     assert_eq!(spread(ROW, 4, |i| i / 4 % 8 == 7), [SimdLane { lane: 7, width: 8 }]);
     assert_eq!(spread(ROW, 1, |i| i / 32 == 3), [Group(vec![3])]);
     assert_eq!(

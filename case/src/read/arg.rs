@@ -160,10 +160,10 @@ fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg
 fn scalar(item: &Item<'_>) -> Result<Scalar> {
     let name = item.text()?;
     scalar_named(&name).ok_or_else(|| {
-        let lane = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let hint = match (scalar_named(lane), &name[lane.len()..]) {
+        let component = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let hint = match (scalar_named(component), &name[component.len()..]) {
             (Some(_), "2" | "3" | "4" | "8" | "16") => {
-                format!("give a vector's lanes as \"{lane}\"")
+                format!("give a vector's components as \"{component}\"")
             }
             _ => hint(&name, &type_names().collect::<Vec<_>>()),
         };

@@ -37,7 +37,7 @@ fn errors_name_the_line_and_the_key() {
         ),
         (
             "[[arg]]; type = 'float4'",
-            "4: argument 0: `type` \"float4\" is unknown; give a vector's lanes as \"float\"",
+            "4: argument 0: `type` \"float4\" is unknown; give a vector's components as \"float\"",
         ),
         ("[[arg]]; local_bytes = 4; len = 1", "5: argument 0: `len` cannot go with `local_bytes`"),
         (

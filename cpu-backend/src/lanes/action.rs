@@ -14,8 +14,8 @@ pub struct Part {
     pub cell: Cell,
 }
 
-/// What an effect does, with its arguments. Accesses take a pointer and then their values.
-/// A `space` is that of the pointer's type; [`Tables::space`](super::Tables::space) asks its object.
+/// What an effect does, with its arguments. Accesses take a pointer and then their values. A
+/// `space` is that of the pointer's type; [`Tables::space`](super::Tables::space) asks its object.
 #[derive(Debug)]
 pub enum Action {
     Load {
@@ -69,11 +69,13 @@ pub enum Action {
     Check(Fault),
     /// Its arguments must be defined. Becomes a `Check`, or nothing, once shadows are added.
     Require(Use),
-    /// Where its first argument holds, takes a pointer and the causes of what was just stored there.
+    /// Where its first argument holds, takes a pointer and the causes of what was just stored
+    /// there.
     StoreCauses {
         parts: Vec<Part>,
     },
-    /// Where its first argument holds, takes a pointer and gives the causes of what was just loaded.
+    /// Where its first argument holds, takes a pointer and gives the causes of what was just
+    /// loaded.
     LoadCauses {
         parts: Vec<Part>,
     },

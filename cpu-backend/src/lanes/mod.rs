@@ -1,8 +1,8 @@
 //! The lane IR: one kernel, inlined and scalarised, in structured SSA form.
 //!
-//! It describes a single work-item until [`widen`](crate::passes::gang::widen) makes it describe a gang,
-//! where each value is either one scalar for all lanes or *wide*. A value is visible to the end of
-//! its region; whatever leaves a construct does so as one of its results.
+//! It describes a single work-item until [`widen`](crate::passes::gang::widen) makes it describe a
+//! gang, where each value is either one scalar for all lanes or *wide*. A value is visible to the
+//! end of its region; whatever leaves a construct does so as one of its results.
 
 mod action;
 mod build;

@@ -1,4 +1,4 @@
-//! One lane of each primitive and library op.
+//! One component of each primitive and library op.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Scalar, Shape};
@@ -7,7 +7,7 @@ use super::Lowering;
 use crate::lanes::{Cell, Pure, Routine, Ty, Val};
 
 impl Lowering<'_> {
-    pub(super) fn lane_op(&mut self, op: Op, scalar: Scalar, args: &[Val]) -> Val {
+    pub(super) fn component_op(&mut self, op: Op, scalar: Scalar, args: &[Val]) -> Val {
         if op.info().result == Shape::Truth {
             self.compare(op, scalar, args[0], args[1])
         } else if scalar.is_float() {

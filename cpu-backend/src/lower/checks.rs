@@ -45,7 +45,7 @@ impl Lowering<'_> {
             }
             Op::NegNowrap => self.b.compare_with(IntCC::Equal, x, lowest),
             Op::AddNowrap | Op::SubNowrap | Op::MulNowrap if scalar.size() < 4 => {
-                let exact = self.lane_op(op, Scalar::I32, args);
+                let exact = self.component_op(op, Scalar::I32, args);
                 self.b.compare(IntCC::NotEqual, exact, result)
             }
             Op::AddNowrap => self.signs_differ([result, x], [result, y]),

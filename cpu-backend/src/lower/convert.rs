@@ -13,7 +13,7 @@ impl Lowering<'_> {
         }
         if to == Scalar::Bool {
             let zero = self.b.like(x, 0);
-            return self.lane_op(Op::Ne, from, &[x, zero]);
+            return self.component_op(Op::Ne, from, &[x, zero]);
         }
         if from == Scalar::Bool {
             let one = refkern_math::convert(from, to, Conversion::default(), 1);
@@ -94,22 +94,22 @@ impl Lowering<'_> {
         self.b.pure(op, Ty::of(to), &[whole])
     }
 
-    /// The bytes of `lanes`, as `count` lanes of another scalar.
+    /// The bytes of `components`, as `count` components of another scalar.
     pub(super) fn reinterpret(
         &mut self,
-        lanes: &[Val],
+        components: &[Val],
         from: Scalar,
         to: Scalar,
         count: u8,
     ) -> Vals {
         let (from_int, to_int) = (from.unsigned(), to.unsigned());
-        let lane = |index: u32| {
+        let component = |index: u32| {
             let start = index * to.bits();
             let mut bits = self.b.constant(Ty::of(to_int), 0);
             let sources = start / from.bits()..(start + to.bits()).div_ceil(from.bits());
-            for source in sources.filter(|&source| (source as usize) < lanes.len()) {
+            for source in sources.filter(|&source| (source as usize) < components.len()) {
                 let source_start = source * from.bits();
-                let int = self.b.through(Cell::of(from_int), lanes[source as usize]);
+                let int = self.b.through(Cell::of(from_int), components[source as usize]);
                 let low = self.b.with(Pure::UShr, int, start.saturating_sub(source_start).into());
                 let piece = self.resize_int(low, from_int, to_int);
                 let placed =
@@ -118,6 +118,6 @@ impl Lowering<'_> {
             }
             self.b.through(Cell::of(to), bits)
         };
-        (0..count.into()).map(lane).collect()
+        (0..count.into()).map(component).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Expressions: which lanes go where.
+//! Expressions: which components go where.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use refkern_ir::{Expr, Form, Op, Scalar, Shape, Type, Value};
@@ -25,7 +25,8 @@ impl Lowering<'_> {
             Expr::Op(op, ref args) => self.op(call, op, args, ty),
             Expr::Convert(x, conversion) => {
                 let from = call.scalar_of(x);
-                let convert = |&lane: &Val| self.checked_convert(lane, from, scalar, conversion);
+                let convert =
+                    |&component: &Val| self.checked_convert(component, from, scalar, conversion);
                 values[x].iter().map(convert).collect()
             }
             Expr::Bitcast(x) => match (call.function.type_of(x), ty) {
@@ -40,25 +41,26 @@ impl Lowering<'_> {
                     self.scalars_of(pointer)
                 }
                 _ => self.internally(|this| {
-                    this.reinterpret(&values[x], call.scalar_of(x), scalar, ty.lanes())
+                    this.reinterpret(&values[x], call.scalar_of(x), scalar, ty.components())
                 }),
             },
-            Expr::Splat(x) => Vals::from_elem(values[x][0], ty.lanes().into()),
+            Expr::Splat(x) => Vals::from_elem(values[x][0], ty.components().into()),
             Expr::Compose(ref parts) => parts.iter().flat_map(|&p| &values[p]).copied().collect(),
-            Expr::Swizzle(x, ref lanes) => {
-                lanes.iter().map(|&i| values[x][usize::from(i)]).collect()
+            Expr::Swizzle(x, ref components) => {
+                components.iter().map(|&i| values[x][usize::from(i)]).collect()
             }
-            Expr::Insert { vector, ref lanes, part } => {
+            Expr::Insert { vector, ref components, part } => {
                 let mut result = values[vector].clone();
-                for (&lane, &new) in lanes.iter().zip(&values[part]) {
-                    result[usize::from(lane)] = new;
+                for (&component, &new) in components.iter().zip(&values[part]) {
+                    result[usize::from(component)] = new;
                 }
                 result
             }
             Expr::Shuffle { first, second, mask } => {
                 let sources = std::iter::once(first).chain(second);
-                let lanes: Vals = sources.flat_map(|source| &values[source]).copied().collect();
-                values[mask].iter().map(|&index| self.pick(&lanes, index)).collect()
+                let components: Vals =
+                    sources.flat_map(|source| &values[source]).copied().collect();
+                values[mask].iter().map(|&index| self.pick(&components, index)).collect()
             }
             Expr::Get(id) => self.read(&call.variables[id], ty),
             Expr::Address(id) => match call.variables[id] {
@@ -127,12 +129,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// `lanes[index % lanes.len()]`, for a power of two of lanes.
-    fn pick(&mut self, lanes: &[Val], index: Val) -> Val {
-        if let [only] = lanes {
+    /// `components[index % components.len()]`, for a power of two of components.
+    fn pick(&mut self, components: &[Val], index: Val) -> Val {
+        if let [only] = components {
             return *only;
         }
-        let (low, high) = lanes.split_at(lanes.len() / 2);
+        let (low, high) = components.split_at(components.len() / 2);
         let (low_pick, high_pick) = (self.pick(low, index), self.pick(high, index));
         let bit = self.b.with(Pure::And, index, low.len() as u64);
         let is_low = self.b.compare_with(IntCC::Equal, bit, 0);
@@ -155,14 +157,14 @@ impl Lowering<'_> {
                 self.address_of(pointer)
             });
             if op != Op::PtrDiff {
-                return [self.lane_op(op, Scalar::U64, &[x, y])][..].into();
+                return [self.component_op(op, Scalar::U64, &[x, y])][..].into();
             }
             let bytes = self.b.binary(Pure::Sub, x, y);
             return [self.b.with(Pure::SDiv, bytes, self.module.types.size(target))][..].into();
         }
-        let lane = |lane: usize| {
-            let operands: Vals = args.iter().map(|&arg| values[arg][lane]).collect();
-            let result = self.lane_op(op, call.scalar_of(args[0]), &operands);
+        let component = |component: usize| {
+            let operands: Vals = args.iter().map(|&arg| values[arg][component]).collect();
+            let result = self.component_op(op, call.scalar_of(args[0]), &operands);
             self.check_arithmetic(op, call.scalar_of(args[0]), &operands, result);
             match ty {
                 Type::Vector(mask, _) if op.info().result == Shape::Truth => {
@@ -172,6 +174,6 @@ impl Lowering<'_> {
                 _ => result,
             }
         };
-        (0..ty.lanes().into()).map(lane).collect()
+        (0..ty.components().into()).map(component).collect()
     }
 }

@@ -57,8 +57,11 @@ impl Lowering<'_> {
             }),
             _ => {
                 let cell = ty.scalar().map_or(Cell::I64, Cell::of);
-                let at = |lane| offset as u32 + lane * cell.size();
-                parts.extend((0..ty.lanes().into()).map(|lane| Part { offset: at(lane), cell }));
+                let at = |component| offset as u32 + component * cell.size();
+                parts.extend(
+                    (0..ty.components().into())
+                        .map(|component| Part { offset: at(component), cell }),
+                );
                 if parts.len() > MAX_PARTS { None } else { Some(()) }
             }
         }

@@ -1,8 +1,8 @@
 //! From the IR to the lane IR: calls are inlined, and every value becomes a list of scalars.
 //!
-//! A vector is its lanes, and a pointer is an object, an offset and what checked mode tracks. A small
-//! aggregate is the cells of its bytes and then its pointers' tags, and a large one is the object
-//! that holds a copy of it.
+//! A vector is its lanes, and a pointer is an object, an offset and what checked mode tracks. A
+//! small aggregate is the cells of its bytes and then its pointers' tags, and a large one is the
+//! object that holds a copy of it.
 
 mod arithmetic;
 mod checks;

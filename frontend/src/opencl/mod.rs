@@ -38,7 +38,8 @@ pub struct Compiled {
     pub module: Verified,
     /// What was doubtful in it.
     pub warnings: Diagnostics,
-    /// What a conforming driver may refuse it for. Unless `-w` is given, these are among the warnings.
+    /// What a conforming driver may refuse it for. Unless `-w` is given, these are among the
+    /// warnings.
     pub unportable: Diagnostics,
     /// What its sources asked of the compiler.
     pub questions: Vec<Question>,

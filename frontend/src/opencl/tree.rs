@@ -21,7 +21,7 @@ macro_rules! ids {
 ids!(Expr, LocalId, FunctionId, BlockId, LabelId, GotoId);
 
 pub type Exprs = SmallVec<[Expr; 4]>;
-pub type Lanes = SmallVec<[u8; 16]>;
+pub type Components = SmallVec<[u8; 16]>;
 
 /// One translation unit, or all those that are being linked.
 #[derive(Default)]
@@ -61,8 +61,8 @@ pub enum ExprKind {
     Field(Expr, u32),
     /// Of an array, or of a vector by a computed index.
     Element(Expr, Expr),
-    /// Lane 3 of a 3-vector, which `.hi` and `.odd` name, reads as zero and is not written.
-    Lanes(Expr, Lanes),
+    /// Component 3 of a 3-vector, which `.hi` and `.odd` name, reads as zero and is not written.
+    Components(Expr, Components),
     AddressOf(Expr),
     Offset(Expr, Expr),
     /// The operand's value, which is no longer an lvalue. With type `void`, only its effects.
@@ -72,7 +72,7 @@ pub enum ExprKind {
     Convert(Expr, Conversion),
     Bitcast(Expr),
     Splat(Expr),
-    /// A vector of these lanes, or a 128-bit integer of these halves.
+    /// A vector of these components, or a 128-bit integer of these halves.
     Compose(Exprs),
     Op(Op, Exprs),
     /// `||` where `decided_by` is true, and `&&` where it is false; on `bool`.
@@ -151,7 +151,9 @@ impl ExprKind {
         match self {
             Literal(_) | Zero | Undefined(_) | Local(_) | Global(_) | Statements(_) => Exprs::new(),
             Redeclared { call, builtin, .. } => list(&[*call, *builtin]),
-            Deref(a) | Field(a, _) | Lanes(a, _) | AddressOf(a) | Value(a) | Once(a) => list(&[*a]),
+            Deref(a) | Field(a, _) | Components(a, _) | AddressOf(a) | Value(a) | Once(a) => {
+                list(&[*a])
+            }
             DerefHalves(a) | Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
             Element(a, b) | Offset(a, b) | Assign(a, b) | Initialize(a, b) => list(&[*a, *b]),
             Logical { left, right, .. } => list(&[*left, *right]),

@@ -62,7 +62,9 @@ impl Reader<'_, '_> {
             let (types, index) = (&self.module.types, items.len() as u32);
             let part = match ty {
                 Type::Array(_, len) => types.element(ty).filter(|_| index < len),
-                Type::Vector(_, lanes) => types.element(ty).filter(|_| index < lanes.into()),
+                Type::Vector(_, components) => {
+                    types.element(ty).filter(|_| index < components.into())
+                }
                 _ => types.field(ty, index).map(|field| field.ty),
             };
             let Some(part) = part else {

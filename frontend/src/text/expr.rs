@@ -92,13 +92,13 @@ impl<'t> Body<'_, 't, '_> {
             "convert" => Expr::Convert(self.value(None)?, options.conversion()),
             "bitcast" => Expr::Bitcast(self.value(None)?),
             "splat" => Expr::Splat(self.value(ty.and_then(Type::scalar).map(Type::Scalar))?),
-            "swizzle" => Expr::Swizzle(self.value(None)?, self.lanes()?),
+            "swizzle" => Expr::Swizzle(self.value(None)?, self.components()?),
             "insert" => {
-                let (vector, lanes) = (self.value(None)?, self.lanes()?);
+                let (vector, components) = (self.value(None)?, self.components()?);
                 let scalar = self.function.type_of(vector).scalar();
-                let part =
-                    self.next_value(scalar.map(|s| Type::with_lanes(s, lanes.len() as u8)))?;
-                Expr::Insert { vector, lanes, part }
+                let part = self
+                    .next_value(scalar.map(|s| Type::with_components(s, components.len() as u8)))?;
+                Expr::Insert { vector, components, part }
             }
             "shuffle" => {
                 let (first, next) = (self.value(None)?, self.next_value(None)?);
@@ -144,15 +144,15 @@ impl<'t> Body<'_, 't, '_> {
         Ok(Expr::Atomic { op, pointer, compare, value: self.next_value(ty)? })
     }
 
-    /// A comma and a list of lanes.
-    fn lanes(&mut self) -> Result<SmallVec<[u8; 16]>> {
+    /// A comma and a list of components.
+    fn components(&mut self) -> Result<SmallVec<[u8; 16]>> {
         let cursor = &mut self.reader.cursor;
         cursor.expect(",")?;
         cursor.expect("[")?;
-        let mut lanes = SmallVec::new();
-        while cursor.has_item("]", lanes.len())? {
-            lanes.push(cursor.count("a lane")?);
+        let mut components = SmallVec::new();
+        while cursor.has_item("]", components.len())? {
+            components.push(cursor.count("a component")?);
         }
-        Ok(lanes)
+        Ok(components)
     }
 }

@@ -61,10 +61,10 @@ impl<'t> Body<'_, 't, '_> {
         let Some(scalar) = wanted.and_then(Type::scalar) else {
             refuse!(token.span, "{token} needs a type here, as in `1i32` or `0.5f32`");
         };
-        let lane = self.constant(token.span, scalar.into(), scalar_bits(token, scalar)?)?;
+        let component = self.constant(token.span, scalar.into(), scalar_bits(token, scalar)?)?;
         match wanted {
-            Some(Type::Vector(..)) => self.define(token.span, Expr::Splat(lane), wanted),
-            _ => Ok(lane),
+            Some(Type::Vector(..)) => self.define(token.span, Expr::Splat(component), wanted),
+            _ => Ok(component),
         }
     }
 
@@ -141,11 +141,11 @@ impl<'t> Body<'_, 't, '_> {
         self.settle_all(&operands, |_| None)
     }
 
-    /// The parts of a vector; a bare number is a lane like the others.
+    /// The parts of a vector; a bare number is a component like the others.
     pub(super) fn parts(&mut self) -> Result<Values> {
         let operands = self.operands(0)?;
-        let lane = operands.iter().find_map(|&part| self.type_so_far(part)?.scalar());
-        self.settle_all(&operands, |_| lane.map(Type::Scalar))
+        let component = operands.iter().find_map(|&part| self.type_so_far(part)?.scalar());
+        self.settle_all(&operands, |_| component.map(Type::Scalar))
     }
 
     /// An op's operands; a bare number's type follows from the op's `T`.

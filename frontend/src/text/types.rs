@@ -95,9 +95,9 @@ fn named_type(word: &str) -> Option<Type> {
     match word.split_once('x') {
         _ if word == "event" => Some(Type::Event),
         None => scalar(word).map(Type::Scalar),
-        Some((lane, count)) => Some(Type::Vector(
-            scalar(lane).filter(|&lane| lane != Scalar::Bool)?,
-            count.parse().ok().filter(|count| Type::VECTOR_LANES.contains(count))?,
+        Some((component, count)) => Some(Type::Vector(
+            scalar(component).filter(|&component| component != Scalar::Bool)?,
+            count.parse().ok().filter(|count| Type::VECTOR_COMPONENTS.contains(count))?,
         )),
     }
 }

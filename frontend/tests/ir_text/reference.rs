@@ -11,7 +11,7 @@ fn accuracy(op: Op, scalar: Scalar) -> String {
         Accuracy::Exact => "exact".to_owned(),
         Accuracy::Rounded => "rounded".to_owned(),
         Accuracy::Ulp(ulps) => ulps.to_string(),
-        Accuracy::UlpByLanes(base, each) => format!("{base} + {each}n"),
+        Accuracy::UlpByComponents(base, each) => format!("{base} + {each}n"),
         Accuracy::Absolute(distance) => format!("±{distance:e}"),
         Accuracy::Products => "products".to_owned(),
         Accuracy::FusedOrNot => "fused or not".to_owned(),

@@ -11,7 +11,8 @@ use crate::{accepted, evaluate};
 const SIGNED: &str = "long long";
 const UNSIGNED: &str = "unsigned __int128";
 
-/// Every pair of some edges, and then pairs of random digits and of the digits that trouble division.
+/// Every pair of some edges, and then pairs of random digits and of the digits that trouble
+/// division.
 fn pairs() -> Vec<[u128; 2]> {
     let near_powers =
         [0, 32, 63, 64, 127].map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]);

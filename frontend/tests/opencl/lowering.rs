@@ -43,7 +43,7 @@ fn an_access_spans_its_own_text() {
 }
 
 #[test]
-fn only_the_named_lanes_are_touched_in_memory() {
+fn only_the_named_components_are_touched_in_memory() {
     let module = accepted(&kernel(
         "global uint4 *v = (global uint4 *)out; if (get_global_id(0) == 0) v->y = v->x;",
     ));

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use refkern_ir::{Expr, Form, Function, Module, Op, Space, StmtKind, Type};
 
-/// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions, `any`
-/// and `all` are in a good part of all kernels.
+/// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions,
+/// `any` and `all` are in a good part of all kernels.
 pub(super) fn is_rare(name: &str) -> bool {
     let is_family = ["atomic_", "shuffle", "async_copy"].map(|f| name.starts_with(f));
     let is_rare = |op| is_called_by_name(op) && !matches!(op, Op::Any | Op::All);

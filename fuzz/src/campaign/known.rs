@@ -6,7 +6,8 @@ use super::{error::Error, folder::read_text, record::words};
 use crate::Features;
 
 /// A list of known failures. An entry with a colon matches the very cause that it is, and any other
-/// each cause that has all of its words. One that is only a name for [`Features::without`] also keeps that out of new kernels.
+/// each cause that has all of its words. One that is only a name for [`Features::without`] also
+/// keeps that out of new kernels.
 #[derive(Clone, Debug, Default)]
 pub struct Known {
     entries: Vec<String>,

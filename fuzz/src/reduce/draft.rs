@@ -12,8 +12,8 @@ pub struct Draft {
     pub case: Case,
 }
 
-/// The steps, the code, its numbers, the options, the launch and the data, in order of importance. Each
-/// accepted edit lowers it, so that the search ends.
+/// The steps, the code, its numbers, the options, the launch and the data, in order of importance.
+/// Each accepted edit lowers it, so that the search ends.
 pub type Size = [u64; 11];
 
 impl Draft {
@@ -72,7 +72,10 @@ pub fn weight(node: &Node) -> u64 {
         Literal if matches!(&*node.text, "0" | "1") => 1,
         Literal => 2 + node.text.len() as u64 / 8,
         Binary if node.is_assignment() => node.text.len() as u64,
-        Word => 1 + super::syntax::vector_type(&node.text).map_or(0, |(_, lanes)| lanes as u64),
+        Word => {
+            1 + super::syntax::vector_type(&node.text)
+                .map_or(0, |(_, components)| components as u64)
+        }
         Name | Call => 4,
         Empty | Initializer | Specifiers | Declarator => 0,
         _ => 2,

@@ -22,7 +22,8 @@ pub fn add_expectations(case: &mut Case, kernel: &Kernel, judge: &Judge) -> Opti
         ));
     }
 
-    // A set is a range and perhaps NaN, so it is one value if all of that value's neighbours violate.
+    // A set is a range and perhaps NaN, so it is one value if all of that value's neighbours
+    // violate.
     let mut is_fixed: Vec<_> =
         buffers.iter().map(|(.., list)| list.len() as u64 <= LONGEST).collect();
     for side in 0..4 {

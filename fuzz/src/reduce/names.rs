@@ -34,7 +34,7 @@ pub fn shorten(draft: &mut Draft) {
     renamer.visit(&mut draft.unit);
 }
 
-/// Whether a name after `.` may pick a vector's lanes.
+/// Whether a name after `.` may pick a vector's components.
 pub fn is_swizzle(name: &str) -> bool {
     let is_numbered = |digits: &str| digits.chars().all(|digit| digit.is_ascii_hexdigit());
     matches!(name, "lo" | "hi" | "even" | "odd")

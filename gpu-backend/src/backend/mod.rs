@@ -27,7 +27,8 @@ use crate::{
 pub struct OpenClOptions {
     /// What the device's compiler is given.
     pub code: KernelCode,
-    /// Whether to allocate SVM where the device has it; on by default. Otherwise memory is `cl_mem`.
+    /// Whether to allocate SVM where the device has it; on by default. Otherwise memory is
+    /// `cl_mem`.
     pub use_svm: bool,
     /// Runs the driver in another process, so that its crash or hang is a result. In this process,
     /// which is the default, time limits cannot be enforced and `printf` goes to standard output.

@@ -125,7 +125,8 @@ impl Session {
         self.buffers.get(&id).ok_or_else(|| Error::new(ErrorKind::Crash, lost))
     }
 
-    /// Waits for the queue, even if a command was refused: earlier ones may still use borrowed bytes.
+    /// Waits for the queue, even if a command was refused: earlier ones may still use borrowed
+    /// bytes.
     fn finish(&self, enqueued: Result<()>) -> Result<()> {
         // SAFETY: the queue is alive.
         enqueued.and(unsafe { call!(clFinish(self.queue.raw())) })

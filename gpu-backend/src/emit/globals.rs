@@ -53,14 +53,15 @@ impl Unit<'_> {
             _ => &[Constant::Zero],
         };
         match (ty, constant) {
-            (Type::Scalar(scalar), &Constant::Bits(bits)) => self.constant_lane(scalar, bits),
-            (Type::Scalar(scalar), _) => self.constant_lane(scalar, 0),
-            (Type::Vector(scalar, lanes), _) => {
-                let lanes = (0..lanes.into()).map(|lane: usize| match given.get(lane) {
-                    Some(&Constant::Bits(bits)) => self.literal(scalar, bits),
-                    _ => self.literal(scalar, 0),
-                });
-                Code::vector(&self.type_name(ty), lanes).to_string()
+            (Type::Scalar(scalar), &Constant::Bits(bits)) => self.constant_component(scalar, bits),
+            (Type::Scalar(scalar), _) => self.constant_component(scalar, 0),
+            (Type::Vector(scalar, components), _) => {
+                let components =
+                    (0..components.into()).map(|component: usize| match given.get(component) {
+                        Some(&Constant::Bits(bits)) => self.literal(scalar, bits),
+                        _ => self.literal(scalar, 0),
+                    });
+                Code::vector(&self.type_name(ty), components).to_string()
             }
             (Type::Array(element, _), _) => {
                 braces(given.iter().map(|item| part(types[element], item)).collect())
@@ -89,7 +90,7 @@ impl Unit<'_> {
     }
 
     /// A scalar where the declaration already gives its type.
-    fn constant_lane(&self, scalar: Scalar, bits: u64) -> String {
+    fn constant_component(&self, scalar: Scalar, bits: u64) -> String {
         match scalar.is_float() {
             // PoCL's `NAN` is no constant expression.
             true => self.literal(scalar, bits).to_string().replace("NAN", "(0.0f / 0.0f)"),

@@ -65,15 +65,17 @@ static RESERVED: LazyLock<HashSet<String>> = LazyLock::new(|| {
         all.extend([format!("as_{ty}"), format!("atomic_{ty}")]);
     }
     let roundings = ["", "_rte", "_rtz", "_rtp", "_rtn"];
-    for lanes in ["", "2", "3", "4", "8", "16"] {
+    for components in ["", "2", "3", "4", "8", "16"] {
         for ty in words(NUMBER_TYPES) {
-            all.extend([format!("{ty}{lanes}"), format!("as_{ty}{lanes}")]);
+            all.extend([format!("{ty}{components}"), format!("as_{ty}{components}")]);
             for saturation in ["", "_sat"] {
-                all.extend(roundings.map(|mode| format!("convert_{ty}{lanes}{saturation}{mode}")));
+                all.extend(
+                    roundings.map(|mode| format!("convert_{ty}{components}{saturation}{mode}")),
+                );
             }
         }
         for access in words("vload vstore vload_half vloada_half vstore_half vstorea_half") {
-            all.extend(roundings.map(|mode| format!("{access}{lanes}{mode}")));
+            all.extend(roundings.map(|mode| format!("{access}{components}{mode}")));
         }
     }
     all

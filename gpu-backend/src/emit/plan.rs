@@ -159,8 +159,8 @@ impl<'f> Plan<'f> {
             }
         }
         self.note_operands(kind, context, is_read);
-        if let StmtKind::Let(lane, Expr::Element { pointer, .. }) = *kind
-            && self.uses[lane].accesses == self.uses[lane].count
+        if let StmtKind::Let(component, Expr::Element { pointer, .. }) = *kind
+            && self.uses[component].accesses == self.uses[component].count
         {
             self.uses[pointer].accesses += 1;
         }

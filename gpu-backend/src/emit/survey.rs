@@ -16,7 +16,8 @@ pub(super) type LocalVariable = (FunctionId, VariableId);
 pub(super) struct Survey {
     /// The functions to write.
     pub callees_first: Vec<FunctionId>,
-    /// Whether `half` is computed with, which needs `cl_khr_fp16`. Otherwise it is kept as its bits.
+    /// Whether `half` is computed with, which needs `cl_khr_fp16`. Otherwise it is kept as its
+    /// bits.
     pub half_arithmetic: bool,
     /// Whether the source has a `vload_half` or a `vstore_half`, which is stricter than a cast.
     pub half_transfers: bool,
@@ -97,10 +98,11 @@ impl Survey {
 
     fn find_puns(&mut self, types: &Types, function: &Function) {
         let target = |value| types.pointee(function.type_of(value)).map(|(_, target)| target);
-        // Casts of a pointer to lanes, which are no puns while only `vloadN` and `vstoreN` use them.
+        // Casts of a pointer to components, which are no puns while only `vloadN` and `vstoreN` use
+        // them.
         let mut to_vectors = HashMap::new();
         function.body.visit(&mut |stmt| {
-            let by_lanes = match stmt.kind {
+            let by_components = match stmt.kind {
                 StmtKind::Let(_, Expr::Load { pointer, access })
                 | StmtKind::Store { pointer, access, .. } => {
                     target(pointer).is_some_and(|ty| suits_vload(types, ty, access))
@@ -108,15 +110,15 @@ impl Survey {
                 _ => false,
             };
             match stmt.kind {
-                _ if by_lanes => return,
+                _ if by_components => return,
                 StmtKind::Let(value, Expr::Offset { pointer, .. }) => {
                     to_vectors.extend(to_vectors.get(&pointer).map(|&ty| (value, ty)));
                     return;
                 }
                 StmtKind::Let(value, Expr::Bitcast(source)) => {
                     match (target(source), target(value)) {
-                        (Some(Type::Scalar(lane)), Some(to @ Type::Vector(scalar, _)))
-                            if lane == scalar =>
+                        (Some(Type::Scalar(component)), Some(to @ Type::Vector(scalar, _)))
+                            if component == scalar =>
                         {
                             to_vectors.insert(value, to);
                         }
@@ -163,8 +165,8 @@ impl Survey {
 
 /// Whether this is an access that `vloadN` or `vstoreN` is made for.
 pub(super) fn suits_vload(types: &Types, ty: Type, access: Access) -> bool {
-    let (Type::Vector(lane, _), Some(align)) = (ty, access.align) else { return false };
-    !access.volatile && (lane.size()..types.align(ty)).contains(&align)
+    let (Type::Vector(component, _), Some(align)) = (ty, access.align) else { return false };
+    !access.volatile && (component.size()..types.align(ty)).contains(&align)
 }
 
 /// Whether OpenCL C 1.2 forbids a kernel this parameter: one that holds or points to a pointer.

@@ -55,8 +55,8 @@ impl Unit<'_> {
                 }
                 Type::BOOL if role != Role::Value => break "uchar".to_owned(),
                 Type::Scalar(scalar) => break self.scalar_name(scalar).to_owned(),
-                Type::Vector(scalar, lanes) => {
-                    break format!("{}{lanes}", self.scalar_name(scalar));
+                Type::Vector(scalar, components) => {
+                    break format!("{}{components}", self.scalar_name(scalar));
                 }
             }
         };

@@ -1,4 +1,5 @@
-//! Emitted code, run on an OpenCL device and read back by our own front end; and the backend itself.
+//! Emitted code, run on an OpenCL device and read back by our own front end; and the backend
+//! itself.
 
 mod backend;
 mod cases;

@@ -50,8 +50,8 @@ impl Sheet<'_> {
     }
 }
 
-/// One lane of an operand. Tame ones rise from each operand to the next, and are not zero.
-fn lane(random: &mut fastrand::Rng, scalar: Scalar, operand: usize) -> u64 {
+/// One component of an operand. Tame ones rise from each operand to the next, and are not zero.
+fn component(random: &mut fastrand::Rng, scalar: Scalar, operand: usize) -> u64 {
     let sign = 1 << (scalar.bits() - 1);
     let Some(rank) = operand.checked_sub(3) else {
         let edges =
@@ -75,16 +75,19 @@ fn differences(route: &Route, scalar: Scalar, write: impl Fn(&mut Sheet, Type)) 
     let pointers = ["out", "in"].map(|name| b.pointer_param(name, Space::Global, Type::U8));
     let mut sheet = Sheet { b, pointers, results: Vec::new() };
     let widths: &[u8] = if scalar == Scalar::Bool { &[1] } else { &[1, 3] };
-    widths.iter().for_each(|&lanes| write(&mut sheet, Type::with_lanes(scalar, lanes)));
+    widths
+        .iter()
+        .for_each(|&components| write(&mut sheet, Type::with_components(scalar, components)));
     let Sheet { b, results, .. } = sheet;
     b.finish();
     let module = module.verify().unwrap();
     assert!(!results.is_empty());
 
     let (mut random, size) = (fastrand::Rng::with_seed(1), scalar.size() as usize);
-    let lanes = (0..OPERANDS * ITEMS * SLOT).step_by(size);
-    let lanes = lanes.map(|at| lane(&mut random, scalar, at / (ITEMS * SLOT)));
-    let input: Vec<u8> = lanes.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
+    let components = (0..OPERANDS * ITEMS * SLOT).step_by(size);
+    let components = components.map(|at| component(&mut random, scalar, at / (ITEMS * SLOT)));
+    let input: Vec<u8> =
+        components.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
     let [wanted, got] = [reference(&module, "k"), route.kernel(&module, "k")]
         .map(|kernel| run(&kernel, ITEMS, results.len() * ITEMS * SLOT, &input));
     let outputs = wanted.chunks(ITEMS * SLOT).zip(got.chunks(ITEMS * SLOT));
@@ -125,7 +128,7 @@ fn write_ops(sheet: &mut Sheet, t: Type, route: &Route) {
             let ty = shape.resolve(t).unwrap();
             if *shape == Shape::Ints {
                 let three = sheet.b.constant(3i32);
-                return sheet.b.splat(three, t.lanes());
+                return sheet.b.splat(three, t.components());
             }
             let is_tame = is_partial || ty.scalar().unwrap().is_float();
             sheet.operand(position, is_tame, ty)
@@ -147,7 +150,7 @@ fn every_op_means_the_same(route: &Route) {
 
 fn write_conversions(sheet: &mut Sheet, from: Type, targets: &[Scalar]) {
     let is_float = from.scalar().unwrap().is_float();
-    for &to in targets.iter().filter(|&&to| from.lanes() == 1 || to != Scalar::Bool) {
+    for &to in targets.iter().filter(|&&to| from.components() == 1 || to != Scalar::Bool) {
         for rounding in [None].into_iter().chain(Rounding::ALL.map(Some)) {
             // Rounding between integers changes nothing, and only adds to the time to build.
             if rounding.is_some() && !is_float && !to.is_float() {

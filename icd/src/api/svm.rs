@@ -62,7 +62,8 @@ pub fn bytes_in(shared: &Shared, pointer: *const c_void, size: usize) -> Result<
     })
 }
 
-/// The bytes that a program names by a pointer, which may be SVM or USM wherever it may be the host's.
+/// The bytes that a program names by a pointer, which may be SVM or USM wherever it may be the
+/// host's.
 pub unsafe fn side_at(context: &Context, pointer: *const c_void, size: usize) -> Result<Side> {
     if let Some(shared) = context.shared.find(address(pointer)) {
         return bytes_in(&shared, pointer, size).map(Side::Shared);

@@ -1,23 +1,23 @@
-//! Arithmetic with no portable result. A lane with an undefined operand is never at fault.
+//! Arithmetic with no portable result. A component with an undefined operand is never at fault.
 
 use half::f16;
 use refkern_ir::{Conversion, Op, Rounding, Scalar, Type};
 use refkern_runtime::FindingKind;
 
-use super::{Shadowed, lane_type, primitive::integer};
+use super::{Shadowed, component_type, primitive::integer};
 
 type Fault = (FindingKind, String);
 
-/// The faults of an op's lanes. `ty` is the first operand's type.
+/// The faults of an op's components. `ty` is the first operand's type.
 pub(crate) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
     use Op::{AddNowrap, Div, MulNowrap, NegNowrap, Rem, SubNowrap};
-    let scalar = lane_type(ty);
+    let scalar = component_type(ty);
     if !scalar.is_int() || !matches!(op, AddNowrap | SubNowrap | MulNowrap | NegNowrap | Div | Rem)
     {
         return Vec::new();
     }
     let fault = |at: usize| {
-        let number = |value: &Shadowed| integer(scalar, value.datum.lanes()[at]);
+        let number = |value: &Shadowed| integer(scalar, value.datum.components()[at]);
         let (x, y) = (number(operands[0]), number(operands[operands.len() - 1]));
         let sign = match op {
             AddNowrap => '+',
@@ -41,23 +41,23 @@ pub(crate) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
             (FindingKind::SignedOverflow, format!("{sum} overflows {scalar}"))
         })
     };
-    let is_defined = |&at: &usize| operands.iter().all(|operand| operand.is_lane_defined(at));
-    (0..ty.lanes().into()).filter(is_defined).filter_map(fault).collect()
+    let is_defined = |&at: &usize| operands.iter().all(|operand| operand.is_component_defined(at));
+    (0..ty.components().into()).filter(is_defined).filter_map(fault).collect()
 }
 
-/// The lanes that are out of range for a conversion, each with a message.
+/// The components that are out of range for a conversion, each with a message.
 pub(crate) fn of_conversion(
     value: &Shadowed,
     from: Type,
     to: Type,
     conversion: Conversion,
 ) -> Vec<(usize, String)> {
-    let (source, target) = (lane_type(from), lane_type(to));
+    let (source, target) = (component_type(from), component_type(to));
     if !source.is_float() || !target.is_int() || conversion.saturate {
         return Vec::new();
     }
     let fault = |at: usize| {
-        let bits = value.datum.lanes()[at];
+        let bits = value.datum.components()[at];
         let x = match source {
             Scalar::F16 => f16::from_bits(bits as u16).to_f64(),
             Scalar::F32 => f32::from_bits(bits as u32).into(),
@@ -72,7 +72,10 @@ pub(crate) fn of_conversion(
         (x.is_nan() || !fits(target, rounded as i128))
             .then(|| (at, format!("{x:?} does not fit {target}")))
     };
-    (0..from.lanes().into()).filter(|&at| value.is_lane_defined(at)).filter_map(fault).collect()
+    (0..from.components().into())
+        .filter(|&at| value.is_component_defined(at))
+        .filter_map(fault)
+        .collect()
 }
 
 fn fits(scalar: Scalar, number: i128) -> bool {

@@ -28,7 +28,7 @@ pub(super) enum Datum {
     Unset,
     /// The bits of a scalar or an event.
     Scalar(u64),
-    /// The bits of each lane.
+    /// The bits of each component.
     Vector(Vec<u64>),
     Pointer(Pointer),
     /// An array, a struct or a union, which keeps its own shadow.
@@ -41,14 +41,14 @@ impl From<Pointer> for Datum {
     }
 }
 
-/// One lane makes a scalar.
+/// One component makes a scalar.
 impl FromIterator<u64> for Datum {
-    fn from_iter<I: IntoIterator<Item = u64>>(lanes: I) -> Datum {
-        let mut lanes = lanes.into_iter();
-        match (lanes.next(), lanes.next()) {
+    fn from_iter<I: IntoIterator<Item = u64>>(components: I) -> Datum {
+        let mut components = components.into_iter();
+        match (components.next(), components.next()) {
             (Some(only), None) => Datum::Scalar(only),
             (first, second) => {
-                Datum::Vector(first.into_iter().chain(second).chain(lanes).collect())
+                Datum::Vector(first.into_iter().chain(second).chain(components).collect())
             }
         }
     }
@@ -65,29 +65,32 @@ impl Datum {
         if ty == Type::BOOL {
             return Datum::Scalar((bytes[0] != 0).into());
         }
-        let lanes = bytes.chunks_exact(lane_type(ty).size() as usize);
-        lanes.take(ty.lanes().into()).map(primitive::little_endian).collect()
+        let components = bytes.chunks_exact(component_type(ty).size() as usize);
+        components.take(ty.components().into()).map(primitive::little_endian).collect()
     }
 
     /// The bytes that a store of anything but an aggregate writes.
     pub fn encode(&self, ty: Type) -> Bytes {
-        let size = lane_type(ty).size() as usize;
-        self.lanes().iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
+        let size = component_type(ty).size() as usize;
+        self.components()
+            .iter()
+            .flat_map(|component| component.to_le_bytes().into_iter().take(size))
+            .collect()
     }
 
-    /// A pointer has one lane, its address.
-    fn lanes(&self) -> &[u64] {
+    /// A pointer has one component, its address.
+    fn components(&self) -> &[u64] {
         match self {
             Datum::Scalar(bits) | Datum::Pointer(Pointer { address: bits, .. }) => {
                 std::slice::from_ref(bits)
             }
-            Datum::Vector(lanes) => lanes,
+            Datum::Vector(components) => components,
             Datum::Unset | Datum::Aggregate(_) => unreachable!("the operand is verified"),
         }
     }
 
     pub fn bits(&self) -> u64 {
-        self.lanes()[0]
+        self.components()[0]
     }
 
     pub fn is_true(&self) -> bool {
@@ -96,7 +99,7 @@ impl Datum {
 
     /// An integer, extended to 64 bits as its type says.
     pub fn index(&self, ty: Type) -> u64 {
-        primitive::integer(lane_type(ty), self.bits()) as u64
+        primitive::integer(component_type(ty), self.bits()) as u64
     }
 
     pub fn pointer(&self) -> Pointer {
@@ -104,62 +107,70 @@ impl Datum {
         *pointer
     }
 
-    /// The lanes that `printf` is given.
+    /// The components that `printf` is given.
     pub fn printed(&self) -> Vec<u64> {
-        self.lanes().to_vec()
+        self.components().to_vec()
     }
 }
 
 /// Computing.
 impl Datum {
-    /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
+    /// A primitive or library op that works component by component. `ty` is the first operand's
+    /// type.
     pub fn apply(op: Op, ty: Type, operands: &[&Datum], result: Type) -> Datum {
-        let truth = lane_type(result).mask();
+        let truth = component_type(result).mask();
         let is_comparison = op.info().result == Shape::Truth;
-        let lane = |at: usize| {
-            let bits: SmallVec<[u64; 3]> = operands.iter().map(|datum| datum.lanes()[at]).collect();
+        let component = |at: usize| {
+            let bits: SmallVec<[u64; 3]> =
+                operands.iter().map(|datum| datum.components()[at]).collect();
             if is_comparison {
-                truth * u64::from(primitive::compare(op, lane_type(ty), bits[0], bits[1]))
+                truth * u64::from(primitive::compare(op, component_type(ty), bits[0], bits[1]))
             } else {
-                primitive::apply(op, lane_type(ty), &bits)
+                primitive::apply(op, component_type(ty), &bits)
             }
         };
-        (0..ty.lanes().into()).map(lane).collect()
+        (0..ty.components().into()).map(component).collect()
     }
 
     pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Datum {
-        let (from, to) = (lane_type(from), lane_type(to));
-        self.lanes().iter().map(|&bits| refkern_math::convert(from, to, conversion, bits)).collect()
+        let (from, to) = (component_type(from), component_type(to));
+        self.components()
+            .iter()
+            .map(|&bits| refkern_math::convert(from, to, conversion, bits))
+            .collect()
     }
 }
 
-/// Rearranging lanes.
+/// Rearranging components.
 impl Datum {
-    pub fn splat(&self, lanes: u8) -> Datum {
-        Datum::Vector(vec![self.bits(); lanes.into()])
+    pub fn splat(&self, components: u8) -> Datum {
+        Datum::Vector(vec![self.bits(); components.into()])
     }
 
     pub fn compose<'a>(parts: impl Iterator<Item = &'a Datum>) -> Datum {
-        parts.flat_map(Datum::lanes).copied().collect()
+        parts.flat_map(Datum::components).copied().collect()
     }
 
-    pub fn swizzle(&self, lanes: &[u8]) -> Datum {
-        lanes.iter().map(|&at| self.lanes()[usize::from(at)]).collect()
+    pub fn swizzle(&self, components: &[u8]) -> Datum {
+        components.iter().map(|&at| self.components()[usize::from(at)]).collect()
     }
 
     pub fn insert(&self, places: &[u8], part: &Datum) -> Datum {
-        let mut lanes = self.lanes().to_vec();
-        places.iter().zip(part.lanes()).for_each(|(&at, &lane)| lanes[usize::from(at)] = lane);
-        Datum::Vector(lanes)
+        let mut components = self.components().to_vec();
+        places
+            .iter()
+            .zip(part.components())
+            .for_each(|(&at, &component)| components[usize::from(at)] = component);
+        Datum::Vector(components)
     }
 
     pub fn shuffle(&self, mask: &Datum) -> Datum {
-        let lanes = self.lanes();
-        mask.lanes().iter().map(|&at| lanes[at as usize % lanes.len()]).collect()
+        let components = self.components();
+        mask.components().iter().map(|&at| components[at as usize % components.len()]).collect()
     }
 }
 
 /// Pointers and events count as `u64`.
-fn lane_type(ty: Type) -> Scalar {
+fn component_type(ty: Type) -> Scalar {
     ty.scalar().unwrap_or(Scalar::U64)
 }

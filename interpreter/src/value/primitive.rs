@@ -1,4 +1,4 @@
-//! What each primitive op does to one lane.
+//! What each primitive op does to one component.
 
 use std::cmp::Ordering::{self, *};
 

@@ -3,26 +3,26 @@
 use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Type, Types};
 use smallvec::SmallVec;
 
-use super::{Cause, Datum, Image, ObjectId, Pointer, lane_type, primitive};
+use super::{Cause, Datum, Image, ObjectId, Pointer, component_type, primitive};
 
 /// A value and its shadow. An undefined bit holds what it would hold with no checks.
 #[derive(Clone, Default)]
 pub(crate) struct Shadowed {
     pub datum: Datum,
-    /// One for each lane; empty if all bits are defined, and for an aggregate.
+    /// One for each component; empty if all bits are defined, and for an aggregate.
     shadows: Vec<Shadow>,
 }
 
-/// One lane's undefined bits, and why they are so.
+/// One component's undefined bits, and why they are so.
 #[derive(Clone, Default)]
 struct Shadow {
     bits: u64,
     cause: Cause,
 }
 
-/// One lane of a value.
+/// One component of a value.
 #[derive(Clone, Copy)]
-struct Lane {
+struct Component {
     bits: u64,
     undefined: u64,
 }
@@ -43,7 +43,7 @@ impl From<Pointer> for Shadowed {
 impl Shadowed {
     fn new(datum: Datum, shadows: impl IntoIterator<Item = Shadow>) -> Shadowed {
         let mut shadows: Vec<Shadow> = shadows.into_iter().collect();
-        if shadows.iter().all(|lane| lane.bits == 0) {
+        if shadows.iter().all(|component| component.bits == 0) {
             shadows.clear();
         }
         Shadowed { datum, shadows }
@@ -72,12 +72,13 @@ impl Shadowed {
         if image.is_defined() {
             return datum.into();
         }
-        let (undefined, size) = (Datum::decode(ty, &image.shadow), lane_type(ty).size() as usize);
-        let shadow = |(lane, &bits): (usize, &u64)| {
-            let own = image.causes.iter().filter(|(at, _)| at / size == lane);
+        let (undefined, size) =
+            (Datum::decode(ty, &image.shadow), component_type(ty).size() as usize);
+        let shadow = |(component, &bits): (usize, &u64)| {
+            let own = image.causes.iter().filter(|(at, _)| at / size == component);
             Shadow { bits, cause: own.map(|(_, cause)| cause.clone()).max().unwrap_or_default() }
         };
-        Shadowed::new(datum, undefined.lanes().iter().enumerate().map(shadow))
+        Shadowed::new(datum, undefined.components().iter().enumerate().map(shadow))
     }
 
     /// What a store writes.
@@ -89,9 +90,11 @@ impl Shadowed {
         if let Datum::Pointer(pointer) = self.datum {
             image.pointers.push((0, pointer));
         }
-        let size = lane_type(ty).size() as usize;
-        for (lane, Shadow { bits, cause }) in self.shadows.iter().enumerate() {
-            for (at, undefined) in (lane * size..).zip(bits.to_le_bytes().into_iter().take(size)) {
+        let size = component_type(ty).size() as usize;
+        for (component, Shadow { bits, cause }) in self.shadows.iter().enumerate() {
+            for (at, undefined) in
+                (component * size..).zip(bits.to_le_bytes().into_iter().take(size))
+            {
                 image.shadow[at] = undefined;
                 if undefined != 0 && *cause != Cause::Unwritten {
                     image.causes.push((at, cause.clone()));
@@ -105,27 +108,31 @@ impl Shadowed {
         self.shadows.is_empty()
     }
 
-    pub fn is_lane_defined(&self, at: usize) -> bool {
-        self.lane(at).undefined == 0
+    pub fn is_component_defined(&self, at: usize) -> bool {
+        self.component(at).undefined == 0
     }
 
-    /// The causes of the lanes that have undefined bits.
+    /// The causes of the components that have undefined bits.
     pub fn causes(&self) -> impl Iterator<Item = &Cause> {
-        self.shadows.iter().filter(|lane| lane.bits != 0).map(|lane| &lane.cause)
+        self.shadows
+            .iter()
+            .filter(|component| component.bits != 0)
+            .map(|component| &component.cause)
     }
 
-    fn lane(&self, at: usize) -> Lane {
-        Lane { bits: self.datum.lanes()[at], undefined: self.shadow(at).bits }
+    fn component(&self, at: usize) -> Component {
+        Component { bits: self.datum.components()[at], undefined: self.shadow(at).bits }
     }
 
     fn shadow(&self, at: usize) -> Shadow {
         self.shadows.get(at).cloned().unwrap_or_default()
     }
 
-    /// The same value, with one lane of type `ty` wholly undefined.
+    /// The same value, with one component of type `ty` wholly undefined.
     pub fn spoiled(self, at: usize, ty: Type, cause: Cause) -> Shadowed {
-        let mut shadows: Vec<Shadow> = (0..ty.lanes().into()).map(|at| self.shadow(at)).collect();
-        shadows[at] = Shadow { bits: lane_type(ty).mask(), cause };
+        let mut shadows: Vec<Shadow> =
+            (0..ty.components().into()).map(|at| self.shadow(at)).collect();
+        shadows[at] = Shadow { bits: component_type(ty).mask(), cause };
         Shadowed::new(self.datum, shadows)
     }
 
@@ -135,10 +142,11 @@ impl Shadowed {
     }
 }
 
-/// The cause of a lane that is computed from this lane of each operand.
+/// The cause of a component that is computed from this component of each operand.
 fn computed_from(operands: &[&Shadowed], at: usize) -> Cause {
-    let lanes = operands.iter().map(|operand| operand.shadow(at)).filter(|lane| lane.bits != 0);
-    lanes.map(|lane| lane.cause.after_computing()).max().unwrap_or_default()
+    let components =
+        operands.iter().map(|operand| operand.shadow(at)).filter(|component| component.bits != 0);
+    components.map(|component| component.cause.after_computing()).max().unwrap_or_default()
 }
 
 /// Computing.
@@ -148,39 +156,42 @@ impl Shadowed {
         if sources.iter().all(|source| source.is_defined()) {
             return datum.into();
         }
-        let shadow = Shadow { bits: lane_type(ty).mask(), cause: computed_from(sources, 0) };
-        Shadowed::new(datum, vec![shadow; ty.lanes().into()])
+        let shadow = Shadow { bits: component_type(ty).mask(), cause: computed_from(sources, 0) };
+        Shadowed::new(datum, vec![shadow; ty.components().into()])
     }
 
-    /// Moves lanes about, and their shadows with them.
+    /// Moves components about, and their shadows with them.
     pub fn rearranged(sources: &[&Shadowed], how: impl Fn(&[&Datum]) -> Datum) -> Shadowed {
         let datum = how(&data(sources));
         if sources.iter().all(|source| source.is_defined()) {
             return datum.into();
         }
-        // Number all the lanes, and see where the numbers go.
+        // Number all the components, and see where the numbers go.
         let (mut all, mut numbers) = (Vec::new(), Vec::<Datum>::new());
         for source in sources {
             let first = all.len() as u64;
-            all.extend((0..source.datum.lanes().len()).map(|at| source.shadow(at)));
+            all.extend((0..source.datum.components().len()).map(|at| source.shadow(at)));
             numbers.push((first..all.len() as u64).collect());
         }
         let moved = how(&numbers.iter().collect::<Vec<_>>());
-        Shadowed::new(datum, moved.lanes().iter().map(|&number| all[number as usize].clone()))
+        Shadowed::new(datum, moved.components().iter().map(|&number| all[number as usize].clone()))
     }
 
-    /// A primitive or library op that works lane by lane. `ty` is the first operand's type.
+    /// A primitive or library op that works component by component. `ty` is the first operand's
+    /// type.
     pub fn apply(op: Op, ty: Type, operands: &[&Shadowed], result: Type) -> Shadowed {
         let datum = Datum::apply(op, ty, &data(operands), result);
         if operands.iter().all(|operand| operand.is_defined()) {
             return datum.into();
         }
         let shadow = |at| {
-            let lanes: Vec<Lane> = operands.iter().map(|operand| operand.lane(at)).collect();
-            let bits = undefined_bits(op, lane_type(ty), &lanes) & lane_type(result).mask();
+            let components: Vec<Component> =
+                operands.iter().map(|operand| operand.component(at)).collect();
+            let bits =
+                undefined_bits(op, component_type(ty), &components) & component_type(result).mask();
             Shadow { bits, cause: computed_from(operands, at) }
         };
-        Shadowed::new(datum, (0..ty.lanes().into()).map(shadow))
+        Shadowed::new(datum, (0..ty.components().into()).map(shadow))
     }
 
     pub fn choose(&self, yes: &Shadowed, no: &Shadowed, ty: Type) -> Shadowed {
@@ -191,28 +202,30 @@ impl Shadowed {
     /// Resizing an integer only copies it.
     pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Shadowed {
         let datum = self.datum.convert(from, to, conversion);
-        let (source, target) = (lane_type(from), lane_type(to));
+        let (source, target) = (component_type(from), component_type(to));
         if self.is_defined() || source == target {
             return Shadowed { datum, shadows: self.shadows.clone() };
         }
         let is_copy = source.is_int() && target.is_int() && !conversion.saturate;
         let shadow = |at| {
-            let bits = match self.lane(at) {
-                Lane { undefined: 0, .. } => 0,
+            let bits = match self.component(at) {
+                Component { undefined: 0, .. } => 0,
                 _ if source.is_float() || target.is_float() || conversion.saturate => target.mask(),
-                lane if target == Scalar::Bool => u64::from(lane.bits & !lane.undefined == 0),
-                lane => primitive::integer(source, lane.undefined) as u64 & target.mask(),
+                component if target == Scalar::Bool => {
+                    u64::from(component.bits & !component.undefined == 0)
+                }
+                component => primitive::integer(source, component.undefined) as u64 & target.mask(),
             };
             let cause = if is_copy { self.shadow(at).cause } else { computed_from(&[self], at) };
             Shadow { bits, cause }
         };
-        Shadowed::new(datum, (0..from.lanes().into()).map(shadow))
+        Shadowed::new(datum, (0..from.components().into()).map(shadow))
     }
 
-    /// The lanes, of type `ty`, that `mask` picks.
+    /// The components, of type `ty`, that `mask` picks.
     pub fn shuffle(&self, mask: &Shadowed, ty: Type) -> Shadowed {
-        let picked = Shadowed::rearranged(&[self], |lanes| lanes[0].shuffle(&mask.datum));
-        let open = (0..ty.lanes().into()).filter(|&at| !mask.is_lane_defined(at));
+        let picked = Shadowed::rearranged(&[self], |components| components[0].shuffle(&mask.datum));
+        let open = (0..ty.components().into()).filter(|&at| !mask.is_component_defined(at));
         open.fold(picked, |picked, at| picked.spoiled(at, ty, computed_from(&[mask], at)))
     }
 
@@ -247,16 +260,16 @@ fn data<'a>(values: &[&'a Shadowed]) -> SmallVec<[&'a Datum; 4]> {
     values.iter().map(|value| &value.datum).collect()
 }
 
-/// The shadow of one lane of an op's result, with bits beyond its width set at will.
-fn undefined_bits(op: Op, scalar: Scalar, operands: &[Lane]) -> u64 {
-    let any = operands.iter().fold(0, |any, lane| any | lane.undefined);
+/// The shadow of one component of an op's result, with bits beyond its width set at will.
+fn undefined_bits(op: Op, scalar: Scalar, operands: &[Component]) -> u64 {
+    let any = operands.iter().fold(0, |any, component| any | component.undefined);
     if any == 0 {
         return 0;
     }
     let (x, y) = (operands[0], operands[operands.len() - 1]);
-    let zeros = |lane: Lane| !lane.bits & !lane.undefined;
-    let ones = |lane: Lane| lane.bits & !lane.undefined;
-    let is_zero = |lane: Lane| lane.bits | lane.undefined == 0;
+    let zeros = |component: Component| !component.bits & !component.undefined;
+    let ones = |component: Component| component.bits & !component.undefined;
+    let is_zero = |component: Component| component.bits | component.undefined == 0;
     match op {
         _ if scalar.is_float() => !0,
         Op::And => any & !zeros(x) & !zeros(y),

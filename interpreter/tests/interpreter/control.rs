@@ -54,7 +54,7 @@ fn indexers_follow_the_launch() {
 }
 
 #[test]
-fn lanes_are_rearranged() {
+fn components_are_rearranged() {
     let text = "kernel @k(%data: *global u8x4) {
         %v = load(%data)
         store(offset(%data, 1), insert(%v, [3, 0], swizzle(%v, [1, 2])))

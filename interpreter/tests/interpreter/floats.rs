@@ -3,7 +3,7 @@
 use half::f16;
 use refkern_ir::{Accuracy, Op, Scalar, Type};
 
-use super::lanes::{apply, combinations};
+use super::components::{apply, combinations};
 
 const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
 const INF: f64 = f64::INFINITY;
@@ -42,8 +42,10 @@ fn scaled(number: f64, exponent: i32) -> f64 {
 
 /// The op on one vector for each operand.
 fn compute(op: Op, scalar: Scalar, operands: &[&[f64]]) -> Vec<f64> {
-    let t = Type::with_lanes(scalar, operands[0].len() as u8);
-    let column = |lanes: &&[f64]| lanes.iter().map(|&lane| encode(scalar, lane)).collect();
+    let t = Type::with_components(scalar, operands[0].len() as u8);
+    let column = |components: &&[f64]| {
+        components.iter().map(|&component| encode(scalar, component)).collect()
+    };
     let results = apply(op, t, &operands.iter().map(column).collect::<Vec<_>>());
     results.into_iter().map(|bits| decode(scalar, bits)).collect()
 }
@@ -195,40 +197,45 @@ fn geometry_has_its_special_cases() {
     }
 }
 
-/// Lanes are whole significands times one power of two, so `u128` gives the true results.
+/// Components are whole significands times one power of two, so `u128` gives the true results.
 #[test]
 fn geometry_is_within_its_bounds_at_every_exponent() {
     let mut state = 1u64;
-    for (scalar, lanes) in FLOATS.into_iter().flat_map(|s| (1..=4).map(move |lanes| (s, lanes))) {
+    for (scalar, components) in
+        FLOATS.into_iter().flat_map(|s| (1..=4).map(move |components| (s, components)))
+    {
         let (precision, least, greatest) = format(scalar);
         let mut significand = || {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             u128::from((state | 1 << 63) >> (64 - precision))
         };
         let points: Vec<(i32, Vec<u128>)> = (least..greatest - 1)
-            .map(|top| (top + 1 - precision, (0..lanes).map(|_| significand()).collect()))
+            .map(|top| (top + 1 - precision, (0..components).map(|_| significand()).collect()))
             .collect();
         let column = |sign: f64| {
-            let lanes = points.iter().flat_map(|(e, p)| p.iter().map(|&n| scaled(n as f64, *e)));
-            lanes.map(|lane| encode(scalar, sign * lane)).collect::<Vec<_>>()
+            let components =
+                points.iter().flat_map(|(e, p)| p.iter().map(|&n| scaled(n as f64, *e)));
+            components.map(|component| encode(scalar, sign * component)).collect::<Vec<_>>()
         };
-        let t = Type::with_lanes(scalar, lanes);
+        let t = Type::with_components(scalar, components);
         let lengths = apply(Op::Length, t, &[column(1.0)]);
         let distances = apply(Op::Distance, t, &[column(1.0), column(-0.0)]);
         let units = apply(Op::Normalize, t, &[column(1.0)]);
         let check = |op: Op, bits: u64, exponent: i32, exact: u128| {
-            let Accuracy::UlpByLanes(base, each) = op.accuracy(scalar) else { panic!("{op:?}") };
+            let Accuracy::UlpByComponents(base, each) = op.accuracy(scalar) else {
+                panic!("{op:?}")
+            };
             let actual = scaled(decode(scalar, bits), -exponent) as u128;
             let ulp = scaled(1.0, exact.ilog2() as i32 + 1 - precision);
             let error = actual.abs_diff(exact) as f64 / ulp;
-            assert!(error <= base + each * f64::from(lanes), "{op:?} of {t:?}: {error} ulp");
+            assert!(error <= base + each * f64::from(components), "{op:?} of {t:?}: {error} ulp");
         };
         for (row, (exponent, point)) in points.iter().enumerate() {
             let root = (point.iter().map(|n| n * n).sum::<u128>() << 18).isqrt();
             check(Op::Length, lengths[row], exponent - 9, root);
             check(Op::Distance, distances[row], exponent - 9, root);
-            for (lane, n) in point.iter().enumerate() {
-                check(Op::Normalize, units[row * point.len() + lane], -63, (n << 72) / root);
+            for (component, n) in point.iter().enumerate() {
+                check(Op::Normalize, units[row * point.len() + component], -63, (n << 72) / root);
             }
         }
     }

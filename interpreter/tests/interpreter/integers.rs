@@ -2,7 +2,7 @@
 
 use refkern_ir::{Op, Scalar, Type};
 
-use super::lanes::{apply, combinations};
+use super::components::{apply, combinations};
 
 fn edges(scalar: Scalar) -> Vec<u64> {
     let (top, root) = (1 << (scalar.bits() - 1), 1 << (scalar.bits() / 2));

@@ -2,10 +2,10 @@
 
 mod barriers;
 mod cases;
+mod components;
 mod control;
 mod floats;
 mod integers;
-mod lanes;
 mod memory;
 
 use refkern_interpreter::Interpreter;
@@ -23,7 +23,8 @@ struct Rig {
 impl Rig {
     fn new(text: &str) -> Rig {
         let module = refkern_frontend::parse_ir("test.rk", text).unwrap_or_else(|e| panic!("{e}"));
-        // These kernels lean on what faulty code does; the root's `checks` tests cover checked mode.
+        // These kernels lean on what faulty code does; the root's `checks` tests cover checked
+        // mode.
         let (device, options) =
             (Device::new(Interpreter::new()), LaunchOptions::new().checked(false));
         Rig { device, program: module.into(), options }

@@ -109,7 +109,7 @@ fn read_only_memory_stays_as_it_is() {
 }
 
 #[test]
-fn aggregates_are_their_bytes_and_a_three_vector_leaves_its_fourth_lane() {
+fn aggregates_are_their_bytes_and_a_three_vector_leaves_its_fourth_component() {
     let text = "struct #S { flag: bool, wide: u16 }
         kernel @k(%out: *global u8, %s: #S) {
             var $copy: #S = %s

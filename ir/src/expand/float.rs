@@ -1,4 +1,4 @@
-//! Float compositions that work lane by lane.
+//! Float compositions that work component by component.
 
 use super::Sequence;
 use crate::{

@@ -72,7 +72,8 @@ pub(super) fn mad_sat(s: &Sequence, x: Value, y: Value, z: Value) -> Value {
 
 pub(super) fn upsample(s: &Sequence, high: Value, low: Value) -> Value {
     let scalar = s.scalar(high);
-    let wide = Scalar::int(scalar.size() * 2, scalar.is_signed()).expect("the lanes are narrow");
+    let wide =
+        Scalar::int(scalar.size() * 2, scalar.is_signed()).expect("the components are narrow");
     let high = s.convert(high, wide);
     s.op(Or, [s.op(Shl, [high, s.int(high, scalar.bits().into())]), s.convert(low, wide)])
 }

@@ -88,8 +88,8 @@ fn expand(s: &Sequence, op: Op, args: &[Value]) -> Value {
         Islessgreater => s.op(Or, [s.op(Lt, [x, y()]), s.op(Gt, [x, y()])]),
         Isordered => s.op(And, [s.op(Eq, [x, x]), s.op(Eq, [y(), y()])]),
         Isunordered => s.op(Or, [s.op(Ne, [x, x]), s.op(Ne, [y(), y()])]),
-        Any => relational::is_negative(s, s.fold(Or, s.lanes(x))),
-        All => relational::is_negative(s, s.fold(And, s.lanes(x))),
+        Any => relational::is_negative(s, s.fold(Or, s.components(x))),
+        All => relational::is_negative(s, s.fold(And, s.components(x))),
         Bitselect => s.blend(z(), y(), x),
         Select => relational::select(s, x, y(), z()),
 
@@ -103,7 +103,7 @@ fn expand(s: &Sequence, op: Op, args: &[Value]) -> Value {
         Sign => float::sign(s, x),
         Nan => float::nan(s, x),
 
-        Dot => s.fold(Add, s.lanes(s.op(Mul, [x, y()]))),
+        Dot => s.fold(Add, s.components(s.op(Mul, [x, y()]))),
         Cross => geometric::cross(s, x, y()),
         Length | FastLength => geometric::length(s, x),
         Distance | FastDistance => geometric::distance(s, x, y()),

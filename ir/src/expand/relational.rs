@@ -25,6 +25,6 @@ pub(super) fn is_negative(s: &Sequence, integer: Value) -> Value {
 }
 
 pub(super) fn select(s: &Sequence, no: Value, yes: Value, condition: Value) -> Value {
-    let test = if s.ty(condition).lanes() == 1 { Ne } else { Lt };
+    let test = if s.ty(condition).components() == 1 { Ne } else { Lt };
     s.pick(s.op(test, [condition, s.int(condition, 0)]), yes, no)
 }

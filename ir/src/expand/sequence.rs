@@ -52,11 +52,11 @@ impl<'a> Sequence<'a> {
         self.push(ty, Expr::Op(op, Values::from_slice(&args)))
     }
 
-    /// `bits`, cut to size, in every lane of `ty`.
+    /// `bits`, cut to size, in every component of `ty`.
     pub fn constant(&self, ty: Type, bits: u64) -> Value {
         let scalar = ty.scalar().expect("constants are numbers");
-        let lane = self.push(scalar.into(), Expr::Const(bits & scalar.mask()));
-        if ty.lanes() == 1 { lane } else { self.push(ty, Expr::Splat(lane)) }
+        let component = self.push(scalar.into(), Expr::Const(bits & scalar.mask()));
+        if ty.components() == 1 { component } else { self.push(ty, Expr::Splat(component)) }
     }
 
     /// An integer constant of the type of `like`.
@@ -73,7 +73,7 @@ impl<'a> Sequence<'a> {
         self.push(self.ty(value).with_scalar(to), Expr::Bitcast(value))
     }
 
-    /// `value` itself, if it has that lane type already.
+    /// `value` itself, if it has that component type already.
     pub fn convert(&self, value: Value, to: Scalar) -> Value {
         if self.scalar(value) == to {
             return value;
@@ -81,17 +81,19 @@ impl<'a> Sequence<'a> {
         self.push(self.ty(value).with_scalar(to), Expr::Convert(value, Conversion::default()))
     }
 
-    pub fn lanes(&self, value: Value) -> Values {
+    pub fn components(&self, value: Value) -> Values {
         let Type::Vector(scalar, count) = self.ty(value) else { return smallvec![value] };
         (0..count).map(|at| self.push(scalar.into(), Expr::Swizzle(value, smallvec![at]))).collect()
     }
 
-    /// The inverse of `lanes`.
-    pub fn compose(&self, lanes: Values) -> Value {
-        match lanes[..] {
+    /// The inverse of `components`.
+    pub fn compose(&self, components: Values) -> Value {
+        match components[..] {
             [only] => only,
-            _ => self
-                .push(Type::Vector(self.scalar(lanes[0]), lanes.len() as u8), Expr::Compose(lanes)),
+            _ => self.push(
+                Type::Vector(self.scalar(components[0]), components.len() as u8),
+                Expr::Compose(components),
+            ),
         }
     }
 
@@ -100,7 +102,7 @@ impl<'a> Sequence<'a> {
         values[1..].iter().fold(values[0], |so_far, &next| self.op(op, [so_far, next]))
     }
 
-    /// `truth ? yes : no`, lane by lane, where `truth` is what a comparison gives.
+    /// `truth ? yes : no`, component by component, where `truth` is what a comparison gives.
     pub fn pick(&self, truth: Value, yes: Value, no: Value) -> Value {
         if self.ty(truth) == Type::BOOL {
             self.op(Op::Choose, [truth, yes, no])

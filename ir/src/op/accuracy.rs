@@ -9,12 +9,12 @@ pub enum Accuracy {
     Rounded,
     /// Within this many units in the last place.
     Ulp(f64),
-    /// Within the first number of ulps, plus the second for each lane of the operand.
-    UlpByLanes(f64, f64),
+    /// Within the first number of ulps, plus the second for each component of the operand.
+    UlpByComponents(f64, f64),
     /// Within this absolute distance.
     Absolute(f64),
     /// Within k·m²·ε, where m is the largest operand magnitude and k counts the multiplications
-    /// and additions behind one lane of the result.
+    /// and additions behind one component of the result.
     Products,
     /// Fused, or a rounded product and then a rounded sum.
     FusedOrNot,

@@ -32,11 +32,11 @@ pub struct OpInfo {
 /// Who gives an op its meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// Each engine, lane by lane.
+    /// Each engine, component by component.
     Primitive,
     /// Each engine, from the launch and the work-item's place in it.
     Indexer,
-    /// The math library, lane by lane.
+    /// The math library, component by component.
     Library,
     /// Its expansion into the other forms.
     Composite,

@@ -25,11 +25,11 @@ pub enum Class {
     Float,
     /// `f32`.
     Single,
-    /// Floats, of up to four lanes.
+    /// Floats, of up to four components.
     Point,
-    /// `f32`, of up to four lanes.
+    /// `f32`, of up to four components.
     SinglePoint,
-    /// Floats, of three or four lanes.
+    /// Floats, of three or four components.
     Point3,
     /// Numbers, `bool` and pointers.
     Comparable,
@@ -43,21 +43,21 @@ impl Class {
     /// Whether `T` may be `ty`.
     pub fn contains(self, ty: Type) -> bool {
         let is_pointer = matches!(ty, Type::Pointer(..));
-        let lane = |test: fn(Scalar) -> bool| ty.scalar().is_some_and(test);
+        let component = |test: fn(Scalar) -> bool| ty.scalar().is_some_and(test);
         match self {
             Class::Fixed => false,
-            Class::Number => lane(|s| s != Scalar::Bool),
-            Class::Int => lane(Scalar::is_int),
-            Class::Signed => lane(Scalar::is_signed),
-            Class::Int32 => lane(|s| s.is_int() && s.size() == 4),
-            Class::NarrowInt => lane(|s| s.is_int() && s.size() < 8),
-            Class::FloatBits => lane(|s| matches!(s, Scalar::U16 | Scalar::U32 | Scalar::U64)),
-            Class::Bits => lane(|s| !s.is_float()),
-            Class::Float => lane(Scalar::is_float),
-            Class::Single => lane(|s| s == Scalar::F32),
-            Class::Point => Class::Float.contains(ty) && ty.lanes() <= 4,
-            Class::SinglePoint => Class::Single.contains(ty) && ty.lanes() <= 4,
-            Class::Point3 => Class::Point.contains(ty) && ty.lanes() >= 3,
+            Class::Number => component(|s| s != Scalar::Bool),
+            Class::Int => component(Scalar::is_int),
+            Class::Signed => component(Scalar::is_signed),
+            Class::Int32 => component(|s| s.is_int() && s.size() == 4),
+            Class::NarrowInt => component(|s| s.is_int() && s.size() < 8),
+            Class::FloatBits => component(|s| matches!(s, Scalar::U16 | Scalar::U32 | Scalar::U64)),
+            Class::Bits => component(|s| !s.is_float()),
+            Class::Float => component(Scalar::is_float),
+            Class::Single => component(|s| s == Scalar::F32),
+            Class::Point => Class::Float.contains(ty) && ty.components() <= 4,
+            Class::SinglePoint => Class::Single.contains(ty) && ty.components() <= 4,
+            Class::Point3 => Class::Point.contains(ty) && ty.components() >= 3,
             Class::Comparable => is_pointer || ty.scalar().is_some(),
             Class::Pointer => is_pointer,
             Class::Plain => !ty.is_aggregate(),
@@ -70,19 +70,19 @@ impl Class {
 pub enum Shape {
     /// `T` itself.
     T,
-    /// One lane of `T`.
-    Lane,
-    /// `bool`; but for a vector `T`, signed lanes of its lane size that are -1 or 0.
+    /// One component of `T`.
+    Component,
+    /// `bool`; but for a vector `T`, signed components of its component size that are -1 or 0.
     Truth,
-    /// As many `i32` as `T` has lanes.
+    /// As many `i32` as `T` has components.
     Ints,
-    /// `T`'s lanes as signed integers of the same size.
+    /// `T`'s components as signed integers of the same size.
     Signed,
-    /// `T`'s lanes as unsigned integers of the same size.
+    /// `T`'s components as unsigned integers of the same size.
     Unsigned,
-    /// `T`'s lanes as floats of the same size.
+    /// `T`'s components as floats of the same size.
     Floats,
-    /// `T`'s lanes at twice the size.
+    /// `T`'s components at twice the size.
     Wide,
     /// `bool`.
     Bool,
@@ -99,15 +99,15 @@ impl Shape {
     pub fn resolve(self, t: Type) -> Option<Type> {
         Some(match self {
             Shape::T => t,
-            Shape::Lane => t.scalar()?.into(),
-            Shape::Truth if t.lanes() == 1 => Type::BOOL,
+            Shape::Component => t.scalar()?.into(),
+            Shape::Truth if t.components() == 1 => Type::BOOL,
             Shape::Truth | Shape::Signed => t.with_scalar(t.scalar()?.signed()),
             Shape::Ints => t.with_scalar(Scalar::I32),
             Shape::Unsigned => t.with_scalar(t.scalar()?.unsigned()),
             Shape::Floats => t.with_scalar(Scalar::float(t.scalar()?.size())?),
             Shape::Wide => {
-                let lane = t.scalar()?;
-                t.with_scalar(Scalar::int(lane.size() * 2, lane.is_signed())?)
+                let component = t.scalar()?;
+                t.with_scalar(Scalar::int(component.size() * 2, component.is_signed())?)
             }
             Shape::Bool => Type::BOOL,
             Shape::U32 => Type::U32,

@@ -18,7 +18,7 @@ const fn ulps(half: f64, wider: f64) -> [Accuracy; 3] {
 macro_rules! ops {
     ($($op:ident $name:literal $class:ident [$($operand:ident),*] -> $result:ident,
         $form:ident, $accuracy:expr, $summary:literal;)*) => {
-        /// An operation with no effect on memory. Most work lane by lane.
+        /// An operation with no effect on memory. Most work component by component.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Op {
             $(#[doc = $summary] $op),*
@@ -218,12 +218,12 @@ ops! {
     Islessgreater "islessgreater" Float [T, T] -> Truth, Composite, EXACT, "`x < y || x > y`.";
     Isordered "isordered" Float [T, T] -> Truth, Composite, EXACT, "Whether neither is NaN.";
     Isunordered "isunordered" Float [T, T] -> Truth, Composite, EXACT, "Whether either is NaN.";
-    Any "any" Signed [T] -> Bool, Composite, EXACT, "Whether any lane is negative.";
-    All "all" Signed [T] -> Bool, Composite, EXACT, "Whether every lane is negative.";
+    Any "any" Signed [T] -> Bool, Composite, EXACT, "Whether any component is negative.";
+    All "all" Signed [T] -> Bool, Composite, EXACT, "Whether every component is negative.";
     Bitselect "bitselect" Number [T, T, T] -> T, Composite, EXACT,
         "Each bit from `y` where `z` has it set, otherwise from `x`.";
     Select "select" Number [T, T, Signed] -> T, Composite, EXACT,
-        "`y` where a scalar `z` is not zero, or a lane of `z` is negative; otherwise `x`.";
+        "`y` where a scalar `z` is not zero, or a component of `z` is negative; otherwise `x`.";
 
     // Float compositions
     Mad "mad" Float [T, T, T] -> T, Composite, [Unbounded, FusedOrNot, Unbounded],
@@ -242,27 +242,27 @@ ops! {
     Sign "sign" Float [T] -> T, Composite, EXACT,
         "±1 by the sign of `x`; zeros are kept, and NaN gives 0.";
     Nan "nan" FloatBits [T] -> Floats, Composite, EXACT, "A quiet NaN.";
-    Dot "dot" Point [T, T] -> Lane, Composite, [Products; 3],
-        "The sum of the lanes' products, from the first lane on.";
+    Dot "dot" Point [T, T] -> Component, Composite, [Products; 3],
+        "The sum of the components' products, from the first component on.";
     Cross "cross" Point3 [T, T] -> T, Composite, [Products; 3],
-        "The cross product; a fourth lane is 0.";
-    Length "length" Point [T] -> Lane, Composite,
-        [UlpByLanes(0.25, 0.5), UlpByLanes(2.75, 0.5), UlpByLanes(5.5, 1.0)],
+        "The cross product; a fourth component is 0.";
+    Length "length" Point [T] -> Component, Composite,
+        [UlpByComponents(0.25, 0.5), UlpByComponents(2.75, 0.5), UlpByComponents(5.5, 1.0)],
         "The Euclidean length, with no overflow on the way.";
-    Distance "distance" Point [T, T] -> Lane, Composite,
-        [UlpByLanes(0.0, 2.0), UlpByLanes(2.5, 2.0), UlpByLanes(5.5, 2.0)],
+    Distance "distance" Point [T, T] -> Component, Composite,
+        [UlpByComponents(0.0, 2.0), UlpByComponents(2.5, 2.0), UlpByComponents(5.5, 2.0)],
         "`length(x - y)`.";
     Normalize "normalize" Point [T] -> T, Composite,
-        [UlpByLanes(1.0, 1.0), UlpByLanes(2.0, 1.0), UlpByLanes(4.5, 1.0)],
+        [UlpByComponents(1.0, 1.0), UlpByComponents(2.0, 1.0), UlpByComponents(4.5, 1.0)],
         "`x` at length 1; a zero vector is kept.";
 
     // Forms that let a device be less accurate. Here they are the accurate function.
-    FastLength "fast_length" SinglePoint [T] -> Lane, Composite, [UlpByLanes(8191.5, 1.0); 3],
+    FastLength "fast_length" SinglePoint [T] -> Component, Composite, [UlpByComponents(8191.5, 1.0); 3],
         "`length`.";
-    FastDistance "fast_distance" SinglePoint [T, T] -> Lane, Composite,
-        [UlpByLanes(8191.5, 2.0); 3],
+    FastDistance "fast_distance" SinglePoint [T, T] -> Component, Composite,
+        [UlpByComponents(8191.5, 2.0); 3],
         "`distance`.";
-    FastNormalize "fast_normalize" SinglePoint [T] -> T, Composite, [UlpByLanes(8192.0, 1.0); 3],
+    FastNormalize "fast_normalize" SinglePoint [T] -> T, Composite, [UlpByComponents(8192.0, 1.0); 3],
         "`normalize`.";
     HalfCos "half_cos" Single [T] -> T, Composite, LOOSE, "`cos`.";
     HalfSin "half_sin" Single [T] -> T, Composite, LOOSE, "`sin`.";

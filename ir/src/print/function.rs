@@ -216,9 +216,17 @@ impl<'a> Body<'a> {
             Expr::Bitcast(_) => write!(f, "bitcast<{ty}>({operands})"),
             Expr::Splat(_) => write!(f, "splat<{ty}>({operands})"),
             Expr::Compose(_) => write!(f, "compose({operands})"),
-            Expr::Swizzle(_, ref lanes) => write!(f, "swizzle({operands}, {:?})", &lanes[..]),
-            Expr::Insert { vector, ref lanes, part } => {
-                write!(f, "insert({}, {:?}, {})", self.value(vector), &lanes[..], self.value(part))
+            Expr::Swizzle(_, ref components) => {
+                write!(f, "swizzle({operands}, {:?})", &components[..])
+            }
+            Expr::Insert { vector, ref components, part } => {
+                write!(
+                    f,
+                    "insert({}, {:?}, {})",
+                    self.value(vector),
+                    &components[..],
+                    self.value(part)
+                )
             }
             Expr::Shuffle { .. } => write!(f, "shuffle({operands})"),
             Expr::Get(id) => write!(f, "{}", self.variables.get(id)),

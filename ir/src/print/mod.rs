@@ -78,7 +78,7 @@ impl<'a> Printer<'a> {
         };
         match ty {
             Type::Scalar(scalar) => write!(f, "{scalar}"),
-            Type::Vector(scalar, lanes) => write!(f, "{scalar}x{lanes}"),
+            Type::Vector(scalar, components) => write!(f, "{scalar}x{components}"),
             Type::Pointer(space, id) => {
                 write!(f, "*{} ", space.name())?;
                 inner(f, id)

@@ -34,9 +34,9 @@ pub(super) fn check_alignment(align: u32) -> Result<(), String> {
 /// Checks the outermost level of a type; the inner ones are interned, and checked there.
 fn check_form(types: &Types, ty: Type) -> Result<(), String> {
     match ty {
-        Type::Vector(scalar, lanes) => ensure!(
-            scalar != Scalar::Bool && Type::VECTOR_LANES.contains(&lanes),
-            "there is no vector of {lanes} {scalar}"
+        Type::Vector(scalar, components) => ensure!(
+            scalar != Scalar::Bool && Type::VECTOR_COMPONENTS.contains(&components),
+            "there is no vector of {components} {scalar}"
         ),
         Type::Pointer(_, id) | Type::Array(id, _) => {
             ensure!(types.interned().is_valid(id), "a type belongs to another module");
@@ -127,7 +127,7 @@ fn check_constant(module: &Module, ty: Type, constant: &Constant) -> Result<(), 
     let part = |index: usize, item: &Constant| {
         let part = match ty {
             Type::Array(element, len) => (index < len as usize).then(|| types[element]),
-            Type::Vector(scalar, lanes) => (index < lanes.into()).then(|| scalar.into()),
+            Type::Vector(scalar, components) => (index < components.into()).then(|| scalar.into()),
             _ => types.field(ty, index as u32).map(|field| field.ty),
         };
         let part = part.ok_or_else(|| format!("{} has no part {index}", types.describe(ty)))?;

@@ -85,13 +85,16 @@ impl Typing<'_> {
         scalar.ok_or_else(|| self.wrong(value, "the operand", "a scalar or a vector"))
     }
 
-    /// The type of the chosen lanes of a vector.
-    fn lanes(&self, vector: Value, lanes: &[u8]) -> Result<Type, String> {
+    /// The type of the chosen components of a vector.
+    fn components(&self, vector: Value, components: &[u8]) -> Result<Type, String> {
         let Type::Vector(scalar, count) = self.ty(vector) else {
             return Err(self.wrong(vector, "the operand", "a vector"));
         };
-        ensure!(lanes.iter().all(|&lane| lane < count), "the vector has only {count} lanes");
-        vector_of(scalar, lanes.len())
+        ensure!(
+            components.iter().all(|&component| component < count),
+            "the vector has only {count} components"
+        );
+        vector_of(scalar, components.len())
     }
 
     fn of(&mut self, expr: &Expr, stated: Option<Type>) -> Result<Type, String> {
@@ -120,9 +123,9 @@ impl Typing<'_> {
                 self.ty(value).with_scalar(to)
             }
             Expr::Bitcast(value) => self.bitcast(self.ty(value), stated?)?,
-            Expr::Splat(lane) => match stated? {
+            Expr::Splat(component) => match stated? {
                 Type::Vector(scalar, _) => {
-                    self.expect(lane, scalar.into(), "the lane").and(Ok(stated?))?
+                    self.expect(component, scalar.into(), "the component").and(Ok(stated?))?
                 }
                 _ => return Err("a splat gives a vector".into()),
             },
@@ -132,22 +135,26 @@ impl Typing<'_> {
                 for &part in parts {
                     self.expect(part, self.ty(part).with_scalar(scalar), "each part")?;
                 }
-                vector_of(scalar, parts.iter().map(|&p| usize::from(self.ty(p).lanes())).sum())?
+                vector_of(
+                    scalar,
+                    parts.iter().map(|&p| usize::from(self.ty(p).components())).sum(),
+                )?
             }
-            Expr::Swizzle(vector, ref lanes) => self.lanes(vector, lanes)?,
-            Expr::Insert { vector, ref lanes, part } => {
-                self.expect(part, self.lanes(vector, lanes)?, "the part")?;
-                let distinct = (1..lanes.len()).all(|i| !lanes[..i].contains(&lanes[i]));
-                ensure!(distinct, "a lane is replaced twice");
+            Expr::Swizzle(vector, ref components) => self.components(vector, components)?,
+            Expr::Insert { vector, ref components, part } => {
+                self.expect(part, self.components(vector, components)?, "the part")?;
+                let distinct =
+                    (1..components.len()).all(|i| !components[..i].contains(&components[i]));
+                ensure!(distinct, "a component is replaced twice");
                 self.ty(vector)
             }
             Expr::Shuffle { first, second, mask } => {
-                let (scalar, lanes) = (self.numbers(first)?, self.ty(mask).lanes());
-                let even = lanes % 2 == 0 && self.ty(first).lanes().is_multiple_of(2);
-                ensure!(even, "a shuffle takes vectors of 2, 4, 8 or 16 lanes");
+                let (scalar, components) = (self.numbers(first)?, self.ty(mask).components());
+                let even = components % 2 == 0 && self.ty(first).components().is_multiple_of(2);
+                ensure!(even, "a shuffle takes vectors of 2, 4, 8 or 16 components");
                 self.expect(second.unwrap_or(first), self.ty(first), "the second vector")?;
-                self.expect(mask, Type::Vector(scalar.unsigned(), lanes), "the mask")?;
-                Type::Vector(scalar, lanes)
+                self.expect(mask, Type::Vector(scalar.unsigned(), components), "the mask")?;
+                Type::Vector(scalar, components)
             }
             Expr::Printf { ref args, .. } => {
                 let printable = |ty: Type| !ty.is_aggregate() && ty != Type::Event;
@@ -225,12 +232,12 @@ impl Typing<'_> {
     }
 }
 
-fn vector_of(scalar: Scalar, lanes: usize) -> Result<Type, String> {
-    match u8::try_from(lanes) {
+fn vector_of(scalar: Scalar, components: usize) -> Result<Type, String> {
+    match u8::try_from(components) {
         Ok(1) => Ok(scalar.into()),
-        Ok(n) if scalar != Scalar::Bool && Type::VECTOR_LANES.contains(&n) => {
+        Ok(n) if scalar != Scalar::Bool && Type::VECTOR_COMPONENTS.contains(&n) => {
             Ok(Type::Vector(scalar, n))
         }
-        _ => Err(format!("there is no vector of {lanes} {scalar}")),
+        _ => Err(format!("there is no vector of {components} {scalar}")),
     }
 }

@@ -89,7 +89,8 @@ fn error_from_double(format: Format, result: f64, reference: f64) -> f64 {
 }
 
 fn error_from_wide(result: f64, reference: Wide, rounded: f64) -> f64 {
-    // The series reach an exact power of two only nearly, and which side they miss on sets the unit.
+    // The series reach an exact power of two only nearly, and which side they miss on sets the
+    // unit.
     if is_power_of_two(rounded) && (reference - rounded).log2() < reference.log2() - 100 {
         return error_from_double(Format::Double, result, rounded);
     }

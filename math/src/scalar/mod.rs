@@ -1,4 +1,4 @@
-//! One lane of each float op.
+//! One component of each float op.
 //!
 //! Operands widen exactly to `f64`. A result that is computed there and then narrowed is rounded
 //! twice, which does no harm to `+ - * / sqrt` in a format of at most half the precision. For the
@@ -11,7 +11,7 @@ pub(crate) mod transcendental;
 use crate::{format::Format, wide::Wide};
 use refkern_ir::{Op, Scalar};
 
-/// One lane of a math library op, or of a float primitive, correctly rounded.
+/// One component of a math library op, or of a float primitive, correctly rounded.
 ///
 /// `scalar` is the op's float type. Operands and result are bits; an `Ints` operand or result is
 /// the bits of an `i32`. The primitives are `add`, `sub`, `mul`, `div`, `sqrt`, `fma`, `floor`,

@@ -1,8 +1,8 @@
 //! Audits a device's math built-ins against their permitted error and their exact cases.
 //!
 //! The device runs a kernel that calls the built-in by name, and every result is measured against
-//! an unrounded reference, as the OpenCL conformance tests do. To audit a driver's own
-//! compiler and library, open its device with [`KernelCode::Original`](refkern_runtime::backend::KernelCode).
+//! an unrounded reference, as the OpenCL conformance tests do. To audit a driver's own compiler and
+//! library, open its device with [`KernelCode::Original`](refkern_runtime::backend::KernelCode).
 
 mod builtin;
 mod inputs;

@@ -5,7 +5,8 @@ use refkern_case::Case;
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The input or the set-up is wrong. What is the device's doing is a [`Failure`](crate::diff::Failure).
+/// The input or the set-up is wrong. What is the device's doing is a
+/// [`Failure`](crate::diff::Failure).
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -38,7 +38,8 @@ impl Judge {
         }
     }
 
-    /// Withdraws the violations that do not hold for `program`, and says whether it could be judged.
+    /// Withdraws the violations that do not hold for `program`, and says whether it could be
+    /// judged.
     fn weigh_reading(
         &self,
         run: &ReferenceRun<'_>,

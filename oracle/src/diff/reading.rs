@@ -8,7 +8,8 @@ use refkern_runtime::{Device, DeviceInfo, Program, Source};
 
 use crate::diff::{Judge, Result, probe};
 
-/// Answers can open branches that ask more. What is still unanswered after this many builds stays so.
+/// Answers can open branches that ask more. What is still unanswered after this many builds stays
+/// so.
 const PROBES: usize = 12;
 
 /// The program that the reference runs, and what is known of the one that the device runs.

@@ -18,8 +18,8 @@ pub enum Spread {
     Everywhere,
     /// One work-item, with this global id, stored them.
     WorkItem(Vec<u64>),
-    /// Each is element `lane` of a run of `width`, whichever work-item stored it.
-    VectorLane { lane: u64, width: u64 },
+    /// Each is element `component` of a run of `width`, whichever work-item stored it.
+    VectorComponent { component: u64, width: u64 },
     /// Their work-items' global linear ids are `lane` modulo `width`.
     SimdLane { lane: u64, width: u64 },
     /// The group with this id stored them.
@@ -86,7 +86,9 @@ fn by_lane(indices: &[u64], ids: &[u64]) -> Option<Spread> {
     match (common_lane(ids, 64), common_lane(indices, 16)) {
         // Where each work-item stores one element, its lane shows in the index too.
         (Some((lane, width)), _) => Some(Spread::SimdLane { lane, width }),
-        (None, found) => found.map(|(lane, width)| Spread::VectorLane { lane, width }),
+        (None, found) => {
+            found.map(|(lane, width)| Spread::VectorComponent { component: lane, width })
+        }
     }
 }
 
@@ -128,7 +130,7 @@ impl Spread {
             Spread::Untouched => "untouched",
             Spread::Everywhere => "everywhere",
             Spread::WorkItem(_) => "work-item",
-            Spread::VectorLane { .. } => "vector-lane",
+            Spread::VectorComponent { .. } => "vector-lane",
             Spread::SimdLane { .. } => "simd-lane",
             Spread::Group(_) => "group",
             Spread::LocalId(_) => "local-id",
@@ -145,7 +147,9 @@ impl fmt::Display for Spread {
             Spread::Untouched => write!(f, "where no work-item stores"),
             Spread::Everywhere => write!(f, "everywhere"),
             Spread::WorkItem(id) => write!(f, "from work-item {id:?}"),
-            Spread::VectorLane { lane, width } => write!(f, "in element {lane} of every {width}"),
+            Spread::VectorComponent { component: lane, width } => {
+                write!(f, "in element {lane} of every {width}")
+            }
             Spread::SimdLane { lane, width } => {
                 write!(f, "from lane {lane} of every {width} work-items")
             }

@@ -138,20 +138,22 @@ impl Item<'_, '_, '_> {
                 };
                 self.define(to, Ok(chosen));
             }
-            Step::Pick { scalar, to, mask, ref lanes } => {
-                let picks = self.get(mask).bits(scalar.size() as u8).members().take(lanes.len());
-                let picked = picks.map(|at| self.get(lanes[at as usize % lanes.len()]));
+            Step::Pick { scalar, to, mask, ref components } => {
+                let picks =
+                    self.get(mask).bits(scalar.size() as u8).members().take(components.len());
+                let picked = picks.map(|at| self.get(components[at as usize % components.len()]));
                 self.define(
                     to,
                     Ok(picked.reduce(|x, y| x.join(y, Some(scalar))).unwrap_or(Set::Any)),
                 );
             }
             Step::Geometric { op, format, to, count, ref x, ref y } => {
-                let lanes =
+                let components =
                     Floats::new(format, self.group.pass.latitude).geometric(op, &sets(x), &sets(y));
-                for lane in 0..count {
-                    let set = lanes.as_ref().map(|lanes| lanes[usize::from(lane)]);
-                    self.define(to + Reg::from(lane), set.map_err(|&cause| cause));
+                for component in 0..count {
+                    let set =
+                        components.as_ref().map(|components| components[usize::from(component)]);
+                    self.define(to + Reg::from(component), set.map_err(|&cause| cause));
                 }
             }
             Step::Part { to, value, whole, from, size } => {

@@ -38,7 +38,8 @@ impl Item<'_, '_, '_> {
         Actor { group: self.group.id, interval, item: self.local_linear_id as u16 }
     }
 
-    /// `then` may give these bytes of the page a slot. If there is no memory for one, the pass stops.
+    /// `then` may give these bytes of the page a slot. If there is no memory for one, the pass
+    /// stops.
     #[inline]
     fn with_page<R>(
         &mut self,

@@ -94,7 +94,8 @@ fn an_option_makes_division_exact() {
 
 #[test]
 fn a_range_may_hold_a_crest_or_a_pole() {
-    // 2^20 π/2 is only known to within a half or so, so its sine may be 1 although neither end's is.
+    // 2^20 π/2 is only known to within a half or so, so its sine may be 1 although neither end's
+    // is.
     let angle = "(sqrt(x[0]) * 0x1p20f - 0x3p20f + 1.5707964f)";
     let sine = probe(&format!("f[0] = sin({angle} + 0.3f);"), &[9.0]);
     assert_eq!(

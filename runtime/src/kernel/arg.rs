@@ -21,7 +21,8 @@ pub(super) enum Given {
 }
 
 impl Arg {
-    /// A number, a vector or a struct, given as anything of its size. A 3-vector has four lanes.
+    /// A number, a vector or a struct, given as anything of its size. A 3-vector has four
+    /// components.
     pub fn value<T: Pod>(value: T) -> Arg {
         Arg::bytes(bytemuck::bytes_of(&value))
     }

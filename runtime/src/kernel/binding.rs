@@ -208,7 +208,11 @@ fn check_value(ty: Type, wanted: u64, given: usize, number: Option<Scalar>) -> R
         refuse!(Argument, "must be {wanted}, not {number}");
     }
     if given as u64 != wanted {
-        let hint = if ty.lanes() == 3 { "; a 3-vector takes the room of four lanes" } else { "" };
+        let hint = if ty.components() == 3 {
+            "; a 3-vector takes the room of four components"
+        } else {
+            ""
+        };
         let message =
             format!("must have {wanted} byte{}, not {given}{hint}", plural(wanted as usize));
         return Err(Error::new(ErrorKind::Argument, message));

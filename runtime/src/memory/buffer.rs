@@ -77,8 +77,9 @@ impl<T: Pod> Buffer<T> {
         self.view.allocation.device()
     }
 
-    /// Where kernels see the first element, on a device that has addresses. A launch can follow
-    /// it only into memory that it is given; see [`LaunchOptions::reach`](crate::LaunchOptions::reach).
+    /// Where kernels see the first element, on a device that has addresses. A launch can follow it
+    /// only into memory that it is given; see
+    /// [`LaunchOptions::reach`](crate::LaunchOptions::reach).
     pub fn address(&self) -> Option<u64> {
         Some(self.view.allocation.address? + self.view.bytes.start as u64)
     }
@@ -88,9 +89,9 @@ impl<T: Pod> Buffer<T> {
         self.view.allocation.shadow.is_unwritten()
     }
 
-    /// Makes the elements count as unwritten to the checks. They keep their values. Memory that
-    /// was [wrapped](Device::wrap) forgets this once a launch has used it, and a device whose memory
-    /// is not the host's does not follow what is written. It waits as [`write`](Self::write) does.
+    /// Makes the elements count as unwritten to the checks. They keep their values. Memory that was
+    /// [wrapped](Device::wrap) forgets this once a launch has used it, and a device whose memory is
+    /// not the host's does not follow what is written. It waits as [`write`](Self::write) does.
     pub fn mark_unwritten(&self) -> Result<()> {
         let View { allocation, bytes, is_writable, .. } = &self.view;
         if !is_writable {

@@ -242,7 +242,8 @@ fn run_copy(
         Operand::Borrowed(bytes) => CopyTarget::Host(bytes),
         Operand::Buffer(view) => match as_slice(view) {
             Some((start, len)) => {
-                // SAFETY: the view keeps it alive, it is locked for writing, and the source is not it.
+                // SAFETY: the view keeps it alive, it is locked for writing, and the source is not
+                // it.
                 CopyTarget::Host(unsafe { slice::from_raw_parts_mut(start.as_ptr(), len) })
             }
             None => CopyTarget::Memory(view.allocation.memory()),

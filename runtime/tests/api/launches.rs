@@ -51,7 +51,7 @@ fn a_wrong_argument_is_named() -> Result<()> {
     assert_refused(with(3, 1f64.into()), Argument, "(`scale`: f32) must have 4 bytes, not 8");
     assert_refused(with(3, 1i32.into()), Argument, "must be a float, not i32");
     assert_refused(with(3, (&buffer).into()), Argument, "must be a value, not a buffer");
-    assert_refused(with(4, Arg::value([0f32; 3])), Argument, "room of four lanes");
+    assert_refused(with(4, Arg::value([0f32; 3])), Argument, "room of four components");
     assert_refused(idle().queue().launch(&kernel, 1, good), Argument, "another device");
     assert_refused(device.kernel(kernel.program(), "j"), NoKernel, "no kernel `j`; it has `k`");
     Ok(())

@@ -12,7 +12,8 @@ use crate::output::{Status, print, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Write it as refkern.icd in this folder, beside other platforms' [default: /etc/OpenCL/vendors]
+    /// Write it as refkern.icd in this folder, beside other platforms' [default:
+    /// /etc/OpenCL/vendors]
     #[arg(long, value_name = "FOLDER", num_args = 0..=1, default_missing_value = "/etc/OpenCL/vendors")]
     install: Option<PathBuf>,
 }

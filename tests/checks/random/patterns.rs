@@ -194,26 +194,30 @@ impl Writer {
         };
         let strays = plants && self.rng.u32(0..4) == 0;
         let is_atomic = action == 4 && room >= 4;
-        let (lane, lane_bytes, lanes) = loop {
-            let lanes = [("uchar", 1), ("ushort", 2), ("uint", 4), ("ulong", 8)];
-            let (lane, bytes) = if is_atomic { lanes[2] } else { pick(&mut self.rng, &lanes) };
+        let (component, component_bytes, components) = loop {
+            let components = [("uchar", 1), ("ushort", 2), ("uint", 4), ("ulong", 8)];
+            let (component, bytes) =
+                if is_atomic { components[2] } else { pick(&mut self.rng, &components) };
             let count = if is_atomic { 1 } else { pick(&mut self.rng, &[1, 1, 1, 2, 3, 4, 8, 16]) };
             if bytes * count <= room {
-                break (lane, bytes, count);
+                break (component, bytes, count);
             }
         };
-        let at = self.rng.usize(0..=room / lane_bytes - lanes) * lane_bytes;
-        let pointer = format!("({space} {lane} *)({} + {at})", self.address(memory, &slot, strays));
+        let at = self.rng.usize(0..=room / component_bytes - components) * component_bytes;
+        let pointer =
+            format!("({space} {component} *)({} + {at})", self.address(memory, &slot, strays));
         let value = pick(&mut self.rng, &["0", "1", "1", "l", "g + 1", "w", "i", "l / 4 << 8"]);
-        let access = match (action, lanes) {
+        let access = match (action, components) {
             _ if is_atomic => {
                 let op = pick(&mut self.rng, &["add", "max", "xchg", "or"]);
                 format!("sum += atomic_{op}({pointer}, (uint)({value}));")
             }
             (0 | 1, 1) => format!("sum += *{pointer};"),
-            (0 | 1, _) => format!("sum += vload{lanes}(0, {pointer}).s1;"),
+            (0 | 1, _) => format!("sum += vload{components}(0, {pointer}).s1;"),
             (_, 1) => format!("*{pointer} = {value};"),
-            _ => format!("vstore{lanes}(({lane}{lanes})(({lane})({value})), 0, {pointer});"),
+            _ => format!(
+                "vstore{components}(({component}{components})(({component})({value})), 0, {pointer});"
+            ),
         };
         let guard = match self.rng.bool() {
             true => format!("if ({}) ", condition(&mut self.rng)),

@@ -21,7 +21,7 @@ kernel void an_increment(global int *out, int zero) {
   out[G] = x;
 }
 
-kernel void one_lane_of_a_product(global int4 *out, int zero) {
+kernel void one_component_of_a_product(global int4 *out, int zero) {
   int4 v = (int4)(1, 2, 46340 + GUILTY + zero, 3);
   out[G] = v * v; //! signed-overflow
 }
@@ -57,7 +57,7 @@ kernel void a_division(global int *out) {
   if (GUILTY || G != 60) out[G] = 7 / (G - 60); //! divide-by-zero
 }
 
-kernel void one_lane_of_a_remainder(global uchar4 *out, int zero) {
+kernel void one_component_of_a_remainder(global uchar4 *out, int zero) {
   out[G] = (uchar4)(9) % (uchar4)(1, 2, zero + !GUILTY, 3); //! divide-by-zero
 }
 

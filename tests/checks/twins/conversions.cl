@@ -7,7 +7,7 @@ kernel void it_is_selected_away(global int *out, int zero) {
   out[G] = x < 1e9f || GUILTY ? n : -1;
 }
 
-kernel void one_lane_is_selected_away(global int4 *out, int zero) {
+kernel void one_component_is_selected_away(global int4 *out, int zero) {
   float4 x = (float4)(1, HUGE(zero), 3, 4);
   int4 n = convert_int4(x) + 1; //! invalid-conversion
   out[G] = select(n, (int4)(0), x > (GUILTY ? 1e30f : 1e9f));

@@ -25,7 +25,7 @@ kernel void past_a_local_argument(local int *scratch) {
   scratch[L + GUILTY] = 1; //! out-of-bounds
 }
 
-kernel void one_lane_past_the_end(global int *out, global const int *in) {
+kernel void one_component_past_the_end(global int *out, global const int *in) {
   out[G] = vload4(0, in + LENGTH - 4 + GUILTY).x; //! out-of-bounds
 }
 
@@ -108,7 +108,7 @@ kernel void a_private_word(global int *out) {
   out[G] = *(int *)((short *)a + (GUILTY ? 1 : 2)); //! misaligned
 }
 
-kernel void vload_needs_only_its_lanes_alignment(global int *out, global const char *in) {
+kernel void vload_needs_only_its_components_alignment(global int *out, global const char *in) {
   out[G] = vload4(0, (global const int *)(in + (GUILTY ? 2 : 4))).w; //! misaligned
 }
 

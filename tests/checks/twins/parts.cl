@@ -7,14 +7,14 @@ kernel void a_sum_that_was_never_cleared(global float4 *out) {
   out[G] = sum; //! uninitialized
 }
 
-kernel void one_lane_is_computed(global int4 *out) {
+kernel void one_component_is_computed(global int4 *out) {
   int4 v;
   v.xyz = G;
   if (GUILTY && G == 77) v.w += G;
   out[G] = v; //! uninitialized
 }
 
-kernel void some_bits_of_a_lane_are_computed(global uint2 *out) {
+kernel void some_bits_of_a_component_are_computed(global uint2 *out) {
   uint2 v;
   v.x = 1;
   v.y &= GUILTY ? 0xff : 0;

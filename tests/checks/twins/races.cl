@@ -13,7 +13,7 @@ kernel void read_before_a_neighbours_write(global int *out) {
   out[G] = v + 1; //! data-race
 }
 
-kernel void two_lanes_of_one_store(global int *out) {
+kernel void two_components_of_one_store(global int *out) {
   out[GUILTY && G == 5 ? 4 : G] = G; //! data-race
 }
 
@@ -30,16 +30,16 @@ kernel void a_word_over_a_neighbours_byte(global int *out) {
   if (L == 4) out[G] = GUILTY ? *(local ushort *)(s + 4) : s[4]; //! data-race
 }
 
-kernel void vectors_that_overlap_by_a_lane(global int *out) {
+kernel void vectors_that_overlap_by_a_component(global int *out) {
   vstore4((int4)(G), 0, out + G * (GUILTY ? 3 : 4)); //! data-race
 }
 
-kernel void the_fourth_lane_is_not_touched(global int *out) {
+kernel void the_fourth_component_is_not_touched(global int *out) {
   if (G == 0) vstore3((int3)(1), 0, out); //! data-race
   if (G == 1) out[GUILTY ? 2 : 3] = 2; //! data-race
 }
 
-kernel void lanes_of_one_vector(global int4 *out) {
+kernel void components_of_one_vector(global int4 *out) {
   if (G == 0) out[0].xz = (int2)(1, 2); //! data-race
   if (G == 1 && GUILTY) out[0].z = 3; //! data-race
   if (G == 2) out[0].yw = (int2)(4, 5);

@@ -66,7 +66,7 @@ kernel void a_vector_carries_it_through_global_memory(global int4 *out) {
   out[ALL + G].x = GUILTY ? back.y : back.z; //! uninitialized
 }
 
-kernel void named_lanes(global int4 *out) {
+kernel void named_components(global int4 *out) {
   int2 v;
   v.x = 1;
   if (!GUILTY) v.y = 2;
@@ -119,7 +119,7 @@ kernel void selected_away(global int *out) {
   out[G] = select(1, x, (int)(G == (GUILTY ? 50 : ALL))); //! uninitialized
 }
 
-kernel void lanes_selected_away(global int *out) {
+kernel void components_selected_away(global int *out) {
   int2 x;
   x.x = 1;
   int2 y = select(x, (int2)(5), (int2)(0, GUILTY ? 0 : -1));

@@ -18,7 +18,7 @@ pub struct Call {
 
 pub fn name(ty: Type) -> String {
     use Scalar::*;
-    let lane = match ty.scalar().unwrap() {
+    let component = match ty.scalar().unwrap() {
         I8 => "char",
         U8 => "uchar",
         I16 => "short",
@@ -31,14 +31,14 @@ pub fn name(ty: Type) -> String {
         F32 => "float",
         F64 => "double",
     };
-    format!("{lane}{}", width(ty))
+    format!("{component}{}", width(ty))
 }
 
 fn width(ty: Type) -> String {
-    if ty.lanes() == 1 { String::new() } else { ty.lanes().to_string() }
+    if ty.components() == 1 { String::new() } else { ty.components().to_string() }
 }
 
-fn lane_of(ty: Type) -> Type {
+fn component_of(ty: Type) -> Type {
     ty.scalar().unwrap().into()
 }
 
@@ -110,7 +110,7 @@ fn functions(op: Op, t: Type, calls: &mut Vec<Call>) {
         _ => &[],
     };
     let mut other = operands.clone();
-    scalar_operands.iter().for_each(|&at| other[at] = lane_of(other[at]));
+    scalar_operands.iter().for_each(|&at| other[at] = component_of(other[at]));
     if op == Select {
         other[2] = Shape::Unsigned.resolve(t).unwrap();
     }
@@ -130,7 +130,7 @@ fn roundings() -> impl Iterator<Item = String> {
 
 fn conversions(from: Type, to: Type, calls: &mut Vec<Call>) {
     let (source, target, to_name) = (from.scalar().unwrap(), to.scalar().unwrap(), name(to));
-    for mode in roundings().filter(|_| from.lanes() == to.lanes()) {
+    for mode in roundings().filter(|_| from.components() == to.components()) {
         let mut call = exact(format!("r = convert_{to_name}{mode}(a);"), &[from], to);
         if target.is_int() {
             calls.push(exact(format!("r = convert_{to_name}_sat{mode}(a);"), &[from], to));
@@ -141,10 +141,11 @@ fn conversions(from: Type, to: Type, calls: &mut Vec<Call>) {
         }
         calls.push(call);
     }
-    if table::size(from) == table::size(to) && (from.lanes() != 3 || to.lanes() == 3) {
+    if table::size(from) == table::size(to) && (from.components() != 3 || to.components() == 3) {
         calls.push(exact(format!("r = as_{to_name}(a);"), &[from], to));
     }
-    if source == target && from.lanes().is_multiple_of(2) && to.lanes().is_multiple_of(2) {
+    if source == target && from.components().is_multiple_of(2) && to.components().is_multiple_of(2)
+    {
         let mask = to.with_scalar(target.unsigned());
         calls.push(exact("r = shuffle(a, b);".into(), &[from, mask], to));
         calls.push(exact("r = shuffle2(a, b, c);".into(), &[from, from, mask], to));
@@ -153,37 +154,49 @@ fn conversions(from: Type, to: Type, calls: &mut Vec<Call>) {
 
 /// Each form of load and store, against the same done one scalar at a time.
 fn transfers(t: Type, calls: &mut Vec<Call>) {
-    let (n, lanes) = (width(t), usize::from(t.lanes()));
-    let padded = lanes.next_power_of_two();
-    let by_lane = |step: usize, statement: &str| {
+    let (n, components) = (width(t), usize::from(t.components()));
+    let padded = components.next_power_of_two();
+    let by_component = |step: usize, statement: &str| {
         let one = |i: usize| {
-            let lane = if lanes == 1 { String::new() } else { format!(".s{i:x}") };
-            statement.replace("LANE", &lane).replace("CELL", &format!("p[slot * {step} + {i}]"))
+            let component = if components == 1 { String::new() } else { format!(".s{i:x}") };
+            statement
+                .replace("COMPONENT", &component)
+                .replace("CELL", &format!("p[slot * {step} + {i}]"))
         };
-        String::from_iter((0..lanes).map(one))
+        String::from_iter((0..components).map(one))
     };
     let mut add = |cell: Type, code: String, from: Type, to: Type| {
         let cell = name(cell);
         calls.push(exact(format!("SPACE {cell} *p = (SPACE {cell} *)memory; {code}"), &[from], to))
     };
     let (read, write, whole) =
-        ("rLANE = CELL;", "CELL = aLANE;", format!("((SPACE {} *)p)[slot]", name(t)));
-    add(lane_of(t), format!("{whole} = a; {}", by_lane(padded, read)), t, t);
-    add(lane_of(t), format!("{} r = {whole};", by_lane(padded, write)), t, t);
-    if lanes > 1 {
-        add(lane_of(t), format!("vstore{n}(a, slot, p); {}", by_lane(lanes, read)), t, t);
-        add(lane_of(t), format!("{} r = vload{n}(slot, p);", by_lane(lanes, write)), t, t);
+        ("rCOMPONENT = CELL;", "CELL = aCOMPONENT;", format!("((SPACE {} *)p)[slot]", name(t)));
+    add(component_of(t), format!("{whole} = a; {}", by_component(padded, read)), t, t);
+    add(component_of(t), format!("{} r = {whole};", by_component(padded, write)), t, t);
+    if components > 1 {
+        add(
+            component_of(t),
+            format!("vstore{n}(a, slot, p); {}", by_component(components, read)),
+            t,
+            t,
+        );
+        add(
+            component_of(t),
+            format!("{} r = vload{n}(slot, p);", by_component(components, write)),
+            t,
+            t,
+        );
     }
     let (bits, halves) = (t.with_scalar(Scalar::U16), t.with_scalar(Scalar::F16));
-    for (aligned, step) in [("", lanes), ("a", padded)].into_iter().take(lanes.min(2)) {
+    for (aligned, step) in [("", components), ("a", padded)].into_iter().take(components.min(2)) {
         if t.scalar() == Some(Scalar::F32) {
             let load = format!("r = vload{aligned}_half{n}(slot, (SPACE half *)p);");
-            add(Type::U16, by_lane(step, write) + &load, bits, t);
+            add(Type::U16, by_component(step, write) + &load, bits, t);
         }
         for mode in roundings().filter(|_| Class::Float.contains(t) && t != halves) {
             let store = format!("vstore{aligned}_half{n}{mode}(a, slot, (SPACE half *)p);");
             // A NaN may have any sign and payload.
-            let read = by_lane(step, "rLANE = (CELL & 0x7fff) > 0x7c00 ? 0x7e00 : CELL;");
+            let read = by_component(step, "rCOMPONENT = (CELL & 0x7fff) > 0x7c00 ? 0x7e00 : CELL;");
             add(Type::U16, store + &read, t, bits);
         }
     }
@@ -205,6 +218,6 @@ fn atomics(t: Type, calls: &mut Vec<Call>) {
         let code = format!(
             "volatile SPACE {this} *p = (SPACE {this} *)memory + slot; *p = a; r.x = {prefix}_{function}; r.y = *p;"
         );
-        calls.push(exact(code, &[t; 3], Type::with_lanes(t.scalar().unwrap(), 2)));
+        calls.push(exact(code, &[t; 3], Type::with_components(t.scalar().unwrap(), 2)));
     }
 }

@@ -63,7 +63,8 @@ impl<'a> Probe<'a> {
                 wait = "barrier(CLK_LOCAL_MEM_FENCE);";
                 format!("local void *memory = tile; int slot = {slot}; ")
             } else {
-                let scratch = [(); 2].map(|()| table.result(Type::with_lanes(Scalar::U64, 16)));
+                let scratch =
+                    [(); 2].map(|()| table.result(Type::with_components(Scalar::U64, 16)));
                 format!("global void *memory = out + {}; size_t slot = {slot}; ", scratch[0].offset)
             };
         }
@@ -73,9 +74,10 @@ impl<'a> Probe<'a> {
         Probe { call, code, operands, result }
     }
 
-    fn operands(&self, input: &[u8], item: usize, lane: u8) -> Vec<f64> {
-        let value =
-            |&(c, sharers): &(Column, usize)| real(c.scalar(), c.get(input, item / sharers, lane));
+    fn operands(&self, input: &[u8], item: usize, component: u8) -> Vec<f64> {
+        let value = |&(c, sharers): &(Column, usize)| {
+            real(c.scalar(), c.get(input, item / sharers, component))
+        };
         self.operands.iter().map(value).collect()
     }
 
@@ -93,15 +95,17 @@ impl<'a> Probe<'a> {
                 refkern::oracle::compare(scalar, &bytes(wanted), &bytes(got)).unwrap().worst;
             worst.and_then(|worst| worst.distance).is_some_and(|ulps| ulps as f64 <= bound + 0.5)
         };
-        let lanes = f64::from(self.call.operands[0].lanes());
+        let components = f64::from(self.call.operands[0].components());
         let epsilon = if scalar == Scalar::F16 { 2f64.powi(-10) } else { f32::EPSILON.into() };
         deviations::is_known(engine, op, operands, y, x)
             || match op.accuracy(scalar) {
                 Accuracy::Ulp(bound) => is_within_ulps(bound),
                 // Ours is a composition too, with as much right to err.
-                Accuracy::UlpByLanes(fixed, each) => is_within_ulps(2.0 * (fixed + each * lanes)),
+                Accuracy::UlpByComponents(fixed, each) => {
+                    is_within_ulps(2.0 * (fixed + each * components))
+                }
                 Accuracy::Absolute(bound) => (x - y).abs() <= bound,
-                Accuracy::Products => (x - y).abs() <= 64.0 * (2.0 * lanes - 1.0) * epsilon,
+                Accuracy::Products => (x - y).abs() <= 64.0 * (2.0 * components - 1.0) * epsilon,
                 Accuracy::FusedOrNot => {
                     x == f64::from(
                         (operands[0] as f32).mul_add(operands[1] as f32, operands[2] as f32),
@@ -143,8 +147,8 @@ fn agree(seed: usize, calls: &[Call], engine: &Engine) -> Result<(), String> {
     let mut failures = String::new();
     for probe in &probes {
         let wrong = probe.result.differences(&outcome.buffers[0], &reference.buffers[0]).find_map(
-            |(item, lane, bits)| {
-                let operands = probe.operands(&table.input, item, lane);
+            |(item, component, bits)| {
+                let operands = probe.operands(&table.input, item, component);
                 (engine.is_own || !probe.permits(engine, &operands, bits))
                     .then_some((operands, bits))
             },

@@ -154,7 +154,7 @@ impl Generator {
             );
             let is_operand = matches!(
                 name,
-                "c" | "i" | "p" | "e" | "u" | "k" | "wild" | "id" | "lanes" | "uniform"
+                "c" | "i" | "p" | "e" | "u" | "k" | "wild" | "id" | "components" | "uniform"
             );
             text += &if is_operand && !inner.chars().all(char::is_alphanumeric) {
                 format!("({inner})")
@@ -182,11 +182,11 @@ impl Generator {
                 let index = self.own_index(2, "id");
                 // The width follows from the index, so that the kernel has only one.
                 match index.len() % 4 {
-                    0 => format!("vstore4(TO_ROW(4)($lanes), {index}, rows);"),
-                    1 => format!("vstore3(TO_ROW(4)($lanes).xyz, {index}, rows);"),
-                    2 => format!("((global ROW(2) *)rows)[{index}] = TO_ROW(4)($lanes).zw;"),
+                    0 => format!("vstore4(TO_ROW(4)($components), {index}, rows);"),
+                    1 => format!("vstore3(TO_ROW(4)($components).xyz, {index}, rows);"),
+                    2 => format!("((global ROW(2) *)rows)[{index}] = TO_ROW(4)($components).zw;"),
                     _ => format!(
-                        "((global ROW(8) *)rows)[{index}] = TO_ROW(8)((int8)($lanes, $lanes));"
+                        "((global ROW(8) *)rows)[{index}] = TO_ROW(8)((int8)($components, $components));"
                     ),
                 }
             }

@@ -75,7 +75,8 @@ fn engines_agree(seed: usize, source: &str, launch: &Launch) -> Result<Vec<Findi
     let again = refkern::compile("emitted.cl", &emitted.map_err(|error| error.to_string())?, "");
     let outcome = launch.on(engines::interpreter(), &again.map_err(|error| error.to_string())?)?;
     let kinds = Vec::from_iter(reference.findings.iter().map(|finding| finding.0));
-    // Emitted code may move a vector's lanes one by one, which shows where only some are in bounds.
+    // Emitted code may move a vector's components one by one, which shows where only some are in
+    // bounds.
     if !kinds.contains(&FindingKind::OutOfBounds) {
         outcome.expect_results_of(&reference).map_err(|why| format!("once emitted: {why}"))?;
     }

@@ -80,9 +80,9 @@ fn relaxed(op: Op, x: f64) -> Option<Bound> {
     })
 }
 
-/// The ulps of `length`, `distance`, `normalize` and their fast forms, for `lanes` lanes.
-pub fn geometric(op: Op, scalar: Scalar, lanes: usize) -> f64 {
-    let n = lanes as f64;
+/// The ulps of `length`, `distance`, `normalize` and their fast forms, for `components` components.
+pub fn geometric(op: Op, scalar: Scalar, components: usize) -> f64 {
+    let n = components as f64;
     let [half, float, double] = match op {
         Op::Length => [0.25 + n / 2.0, 2.75 + n / 2.0, 5.5 + n],
         Op::Distance => [2.0 * n, 2.5 + 2.0 * n, 5.5 + 2.0 * n],

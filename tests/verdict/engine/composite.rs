@@ -5,31 +5,39 @@ use refkern::ir::{Op, Scalar};
 use super::{
     bounds::{self, Bound},
     liberty::Dice,
-    number::{Lane, decode, encode, integer, strict, ulp},
+    number::{Component, decode, encode, integer, strict, ulp},
 };
 
 impl Dice {
     /// Changes `result`, which is what the op's expansion gave strictly.
-    pub fn composite(&mut self, op: Op, scalar: Scalar, operands: &[&[Lane]], result: &mut [Lane]) {
+    pub fn composite(
+        &mut self,
+        op: Op,
+        scalar: Scalar,
+        operands: &[&[Component]],
+        result: &mut [Component],
+    ) {
         use Op::*;
         let is_geometric = matches!(op, Dot | Cross | Length | Distance | Normalize)
             || op.name().starts_with("fast_");
         let is_loose = is_geometric || matches!(op, Mad | Mix | Smoothstep);
         if is_loose && self.habits.is_embedded {
-            return result.iter_mut().for_each(|lane| *lane = self.any(scalar).into());
+            return result.iter_mut().for_each(|component| *component = self.any(scalar).into());
         }
         if is_geometric {
-            let numbers = |lanes: &&[Lane]| lanes.iter().map(|l| decode(scalar, l.bits)).collect();
+            let numbers = |components: &&[Component]| {
+                components.iter().map(|l| decode(scalar, l.bits)).collect()
+            };
             let points: Vec<Vec<f64>> = operands.iter().map(numbers).collect();
             return self.geometric(op, scalar, points, result);
         }
-        for (at, lane) in result.iter_mut().enumerate() {
-            let bits: Vec<u64> = operands.iter().map(|lanes| lanes[at].bits).collect();
+        for (at, component) in result.iter_mut().enumerate() {
+            let bits: Vec<u64> = operands.iter().map(|components| components[at].bits).collect();
             let other = match scalar.is_float() {
                 true => self.of_floats(op, scalar, &bits),
                 false => is_undefined(op, scalar, &bits).then(|| self.any(scalar)),
             };
-            *lane = other.unwrap_or(lane.bits).into();
+            *component = other.unwrap_or(component.bits).into();
         }
     }
 
@@ -103,7 +111,7 @@ impl Dice {
         op: Op,
         scalar: Scalar,
         mut points: Vec<Vec<f64>>,
-        result: &mut [Lane],
+        result: &mut [Component],
     ) {
         for number in points.iter_mut().flatten() {
             *number = decode(scalar, self.flush(scalar, encode(scalar, *number)));
@@ -125,7 +133,7 @@ impl Dice {
         };
         let largest = points.iter().flatten().fold(0.0, |largest: f64, n| largest.max(n.abs()));
         let epsilon = ulp(if scalar == Scalar::F16 { scalar } else { Scalar::F32 }, 1.5);
-        for (lane, truth) in result.iter_mut().zip(truths) {
+        for (component, truth) in result.iter_mut().zip(truths) {
             let tolerance = match op {
                 Op::Dot => largest * largest * (2 * x.len() - 1) as f64 * epsilon,
                 Op::Cross => largest * largest * 3.0 * epsilon,
@@ -135,8 +143,8 @@ impl Dice {
                     (bounds::geometric(op, scalar, x.len()) - own_error) * ulp(scalar, truth)
                 }
             };
-            if tolerance > 0.0 && decode(scalar, lane.bits).is_finite() {
-                *lane = self.within(scalar, truth, tolerance).unwrap_or(lane.bits).into();
+            if tolerance > 0.0 && decode(scalar, component.bits).is_finite() {
+                *component = self.within(scalar, truth, tolerance).unwrap_or(component.bits).into();
             }
         }
     }

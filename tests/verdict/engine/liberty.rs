@@ -1,4 +1,4 @@
-//! The liberties of primitive ops, library functions and conversions, one lane at a time.
+//! The liberties of primitive ops, library functions and conversions, one component at a time.
 
 use fastrand::Rng;
 use refkern::{
@@ -10,8 +10,8 @@ use super::{
     Habits,
     bounds::{self, Bound},
     number::{
-        Lane, Origin, arithmetic, compare, decode, encode, integer, is_subnormal, round, sign_bit,
-        strict, ulp,
+        Component, Origin, arithmetic, compare, decode, encode, integer, is_subnormal, round,
+        sign_bit, strict, ulp,
     },
 };
 
@@ -112,8 +112,8 @@ impl Dice {
         compare(op, scalar, left, if x == y { left } else { self.flush(scalar, y) })
     }
 
-    pub fn apply(&mut self, op: Op, scalar: Scalar, lanes: &[Lane]) -> Lane {
-        let mut bits: Vec<u64> = lanes.iter().map(|lane| lane.bits).collect();
+    pub fn apply(&mut self, op: Op, scalar: Scalar, components: &[Component]) -> Component {
+        let mut bits: Vec<u64> = components.iter().map(|component| component.bits).collect();
         if !scalar.is_float() {
             let is_by_zero = matches!(op, Op::Div | Op::Rem) && bits[1] == 0;
             return if is_by_zero { self.any(scalar) } else { strict(op, scalar, &bits) }.into();
@@ -129,7 +129,7 @@ impl Dice {
             return self.integer_result(op, scalar, &bits).into();
         }
         let are_finite = numbers(op, scalar, &bits).all(f64::is_finite);
-        let result = self.float_result(op, scalar, lanes, &bits);
+        let result = self.float_result(op, scalar, components, &bits);
         let finished = self.finish(scalar, result.bits, are_finite);
         if finished == result.bits { result } else { finished.into() }
     }
@@ -143,10 +143,16 @@ impl Dice {
         }
     }
 
-    fn float_result(&mut self, op: Op, scalar: Scalar, lanes: &[Lane], bits: &[u64]) -> Lane {
+    fn float_result(
+        &mut self,
+        op: Op,
+        scalar: Scalar,
+        components: &[Component],
+        bits: &[u64],
+    ) -> Component {
         let [x, y] = [0, 1].map(|at| decode(scalar, bits[at.min(bits.len() - 1)]));
-        if let Some(lane) = self.combined(op, scalar, lanes, [x, y]) {
-            return lane;
+        if let Some(component) = self.combined(op, scalar, components, [x, y]) {
+            return component;
         }
         let result = match op {
             Op::Min | Op::Max if !(x.is_finite() && y.is_finite()) => self.any(scalar),
@@ -162,12 +168,12 @@ impl Dice {
             }
             _ => self.err(op, scalar, bits, bounds::of(op, scalar, x, &self.habits)),
         };
-        let origin = match (op, lanes[0].origin) {
+        let origin = match (op, components[0].origin) {
             (Op::Mul, _) if self.habits.fuses => Origin::Product(x, y),
             (Op::Neg, Origin::Product(a, b)) => Origin::Product(-a, b),
             _ => Origin::Unknown,
         };
-        Lane { bits: self.flush_result(op, scalar, bits, result), origin }
+        Component { bits: self.flush_result(op, scalar, bits, result), origin }
     }
 
     /// A result may be flushed if it is subnormal before rounding.
@@ -181,23 +187,23 @@ impl Dice {
         &mut self,
         op: Op,
         scalar: Scalar,
-        lanes: &[Lane],
+        components: &[Component],
         plain: [f64; 2],
-    ) -> Option<Lane> {
+    ) -> Option<Component> {
         if !self.habits.fuses || !matches!(op, Op::Add | Op::Sub | Op::Mul) {
             return None;
         }
         if scalar == Scalar::F16 && self.rng.u8(..3) == 0 {
-            let [x, y] = [0, 1].map(|at| match lanes[at].origin {
+            let [x, y] = [0, 1].map(|at| match components[at].origin {
                 Origin::Float(wide) => wide,
                 _ => plain[at],
             });
             let wide = f64::from(arithmetic(op, [x, y, 0.0])? as f32);
-            return Some(Lane { bits: encode(scalar, wide), origin: Origin::Float(wide) });
+            return Some(Component { bits: encode(scalar, wide), origin: Origin::Float(wide) });
         }
         let first = self.rng.usize(..2);
         let (side, a, b) =
-            [first, 1 - first].into_iter().find_map(|side| match lanes[side].origin {
+            [first, 1 - first].into_iter().find_map(|side| match components[side].origin {
                 Origin::Product(a, b) => Some((side, a, b)),
                 _ => None,
             })?;

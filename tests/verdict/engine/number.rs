@@ -7,7 +7,7 @@ use refkern::{
 
 /// One number, and what the compiler still knows of how it came about.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Lane {
+pub struct Component {
     pub bits: u64,
     pub origin: Origin,
 }
@@ -22,9 +22,9 @@ pub enum Origin {
     Float(f64),
 }
 
-impl From<u64> for Lane {
-    fn from(bits: u64) -> Lane {
-        Lane { bits, origin: Origin::Unknown }
+impl From<u64> for Component {
+    fn from(bits: u64) -> Component {
+        Component { bits, origin: Origin::Unknown }
     }
 }
 

@@ -32,14 +32,17 @@ fn kernel(formula: &str, types: &[Type], result: Type, operands: Operands) -> St
             Operands::Exact => a,
             Operands::Either => format!("choose(lt(exp(%t), exp(%t)), {a}, {b})"),
             Operands::Noisy => {
-                let (steps, lane) =
+                let (steps, component) =
                     ("mul(sub(exp(%t), exp(%t)), load(%unit))", ty.scalar().unwrap());
-                let noise = match lane.is_float() {
-                    true => format!("convert<{lane}>({steps})"),
-                    false => format!("convert<{lane}>(convert<i32>({steps}))"),
+                let noise = match component.is_float() {
+                    true => format!("convert<{component}>({steps})"),
+                    false => format!("convert<{component}>(convert<i32>({steps}))"),
                 };
-                let noise =
-                    if ty.lanes() > 1 { format!("splat<{}>({noise})", name(ty)) } else { noise };
+                let noise = if ty.components() > 1 {
+                    format!("splat<{}>({noise})", name(ty))
+                } else {
+                    noise
+                };
                 format!("add({a}, mul({noise}, {b}))")
             }
         };
@@ -58,7 +61,7 @@ fn try_formula(tally: &mut Tally, formula: &str, types: &[Type], result: Type, s
         formula.bytes().fold(seed, |hash, byte| hash.wrapping_mul(31) ^ u64::from(byte)),
     );
     for operands in [Operands::Exact, Operands::Either, Operands::Noisy] {
-        let len = |ty: Type| ITEMS * u64::from(ty.lanes()).next_power_of_two();
+        let len = |ty: Type| ITEMS * u64::from(ty.components()).next_power_of_two();
         let mut case = Case::new("op.toml", Source::Inline(String::new()), [ITEMS]);
         case.args = vec![
             values::buffer(result.scalar().unwrap(), len(result), || 0),
@@ -102,9 +105,9 @@ fn try_ops(scalars: &[Scalar], seed: u64, tally: &mut Tally) {
         // Truths are vectors, so that they can be stored.
         let widths = [[1, 2, 3], [4, 3, 2], [1, 3, 4]][(seed as usize + index) % 3];
         for &scalar in scalars {
-            let signature = widths.into_iter().find_map(|lanes| {
-                let t =
-                    Some(Type::with_lanes(scalar, lanes)).filter(|&t| info.class.contains(t))?;
+            let signature = widths.into_iter().find_map(|components| {
+                let t = Some(Type::with_components(scalar, components))
+                    .filter(|&t| info.class.contains(t))?;
                 let types: Vec<Type> =
                     info.operands.iter().map(|shape| shape.resolve(t)).collect::<Option<_>>()?;
                 Some((op.result_type(&types).filter(|&ty| ty != Type::BOOL)?, types))

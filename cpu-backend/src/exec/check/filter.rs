@@ -2,7 +2,8 @@
 //!
 //! An *epoch* is the stretch between two barriers that fence the memory. Accesses can race only if
 //! their kinds conflict, and if they come from two work-items of one epoch or from two groups. So a
-//! granule's word, its *summary*, is in one of four states, and in each it has the kinds seen so far:
+//! granule's word, its *summary*, is in one of four states, and in each it has the kinds seen so
+//! far:
 //!
 //! | state | the word holds | the next access is suspect if |
 //! | --- | --- | --- |
@@ -101,8 +102,8 @@ impl Visit {
     }
 }
 
-/// Visits a row of summaries by consecutive work-items, if all are empty or were last visited that way
-/// too, so that the row's two ends speak for the rest. Gives whether it is suspect.
+/// Visits a row of summaries by consecutive work-items, if all are empty or were last visited that
+/// way too, so that the row's two ends speak for the rest. Gives whether it is suspect.
 #[inline]
 pub fn visit_row(row: &[AtomicU64], first_id: u64, next: impl Fn(u64, u64) -> u64) -> Option<bool> {
     let (first, last) = (row.first()?.load(Relaxed), row.len() as u64 - 1);

@@ -150,7 +150,7 @@ impl Turn<'_, '_> {
         let mut cells = (0..operands.len()).map(|position| operands.get(position, self.lane));
         let argument = |&ty: &Type| {
             let mask = ty.scalar().map_or(u64::MAX, |scalar| scalar.mask());
-            (ty, cells.by_ref().take(ty.lanes().into()).map(|bits| bits & mask).collect())
+            (ty, cells.by_ref().take(ty.components().into()).map(|bits| bits & mask).collect())
         };
         let text = format_printf(format, &types.iter().map(argument).collect::<Vec<_>>());
         self.state.run.count_output(text.len());

@@ -27,7 +27,8 @@ pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
     solve(func, tables, false)
 }
 
-/// Whether nothing that differs within a work-group decides which barriers are reached, or how often.
+/// Whether nothing that differs within a work-group decides which barriers are reached, or how
+/// often.
 pub fn always_meets(func: &Func, tables: &Tables) -> bool {
     let has_barrier =
         tables.sites.values().any(|site| matches!(site.action, Action::Barrier { .. }));

@@ -28,13 +28,13 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         let [value] = self.arguments(call)?;
         let from = self.kind(value);
-        if from.scalar().is_none() || from.lanes() != to.lanes() {
+        if from.scalar().is_none() || from.components() != to.components() {
             return self.mismatch(call);
         }
         Ok(self.converted(value, to, how, call.span))
     }
 
-    /// Converts numbers to a type of as many lanes.
+    /// Converts numbers to a type of as many components.
     pub fn converted(&mut self, value: Expr, to: Kind, how: Conversion, span: Span) -> Expr {
         match self.kind(value) == to {
             true => self.read(value),

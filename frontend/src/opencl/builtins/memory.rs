@@ -16,7 +16,7 @@ pub struct Transfer {
     is_store: bool,
     is_half: bool,
     is_aligned: bool,
-    lanes: u8,
+    components: u8,
     rounding: Option<Rounding>,
 }
 
@@ -29,12 +29,12 @@ impl Transfer {
             Some((form @ ("" | "a"), count)) => (count, true, form == "a"),
             _ => (rest, false, false),
         };
-        let lanes = match count {
+        let components = match count {
             "" if is_half => 1,
             "2" | "3" | "4" | "8" | "16" => count.parse().ok()?,
             _ => return None,
         };
-        let transfer = Transfer { is_store, is_half, is_aligned, lanes, rounding };
+        let transfer = Transfer { is_store, is_half, is_aligned, components, rounding };
         (rounding.is_none() || (is_store && is_half)).then_some(transfer)
     }
 }
@@ -53,19 +53,23 @@ impl Checker<'_> {
                 if transfer.is_half { in_memory.with_scalar(Scalar::F32) } else { in_memory };
             return Ok(self.converted(place, result, Conversion::default(), call.span));
         };
-        if self.kind(data).lanes() < transfer.lanes {
+        if self.kind(data).components() < transfer.components {
             self.note_widening(call);
         } else if transfer.is_half && !self.kind(data).has_floats() {
             self.extension(call.span, format_args!("an integer for the float of '{}'", call.name));
         }
         let data = match self.kind(data) {
-            Kind::Scalar(lane) if transfer.is_half && !lane.is_float() => {
+            Kind::Scalar(component) if transfer.is_half && !component.is_float() => {
                 self.widen(data, in_memory.with_scalar(Scalar::F32))
             }
-            Kind::Scalar(lane) if transfer.is_half => self.widen(data, in_memory.with_scalar(lane)),
+            Kind::Scalar(component) if transfer.is_half => {
+                self.widen(data, in_memory.with_scalar(component))
+            }
             Kind::Scalar(_) => self.widen(data, in_memory),
-            Kind::Vector(lane, lanes)
-                if transfer.is_half && lane.is_float() && lanes == transfer.lanes =>
+            Kind::Vector(component, components)
+                if transfer.is_half
+                    && component.is_float()
+                    && components == transfer.components =>
             {
                 data
             }
@@ -88,33 +92,39 @@ impl Checker<'_> {
         let Some(target) = self.unit.types.target(self.kind(pointer)) else {
             return self.mismatch(call);
         };
-        let lane = match target.kind {
+        let component = match target.kind {
             _ if transfer.is_store && target.space() == Space::Constant => {
                 return self.mismatch(call);
             }
             // Clang takes any pointer for a `half *`, with a warning.
             _ if transfer.is_half => Scalar::F16,
-            Kind::Scalar(lane) if lane != Scalar::Bool => lane,
+            Kind::Scalar(component) if component != Scalar::Bool => component,
             _ => return self.mismatch(call),
         };
         self.note_qualifiers(target, transfer.is_store, call);
-        if transfer.is_aligned && transfer.lanes == 1 {
+        if transfer.is_aligned && transfer.components == 1 {
             self.extension(call.span, format_args!("'{}' with no count of components", call.name));
         } else if !transfer.is_half {
-            self.require_type(Kind::with_lanes(lane, transfer.lanes), call.span);
+            self.require_type(Kind::with_components(component, transfer.components), call.span);
         }
-        let lanes = self.unit.types.pointer_to(Type { kind: Kind::Scalar(lane), ..target });
+        let components =
+            self.unit.types.pointer_to(Type { kind: Kind::Scalar(component), ..target });
         let (pointer, mut index) =
-            (self.convert(pointer, lanes)?, self.convert(offset, Kind::ULONG)?);
-        let stride =
-            if transfer.is_aligned { transfer.lanes.next_power_of_two() } else { transfer.lanes };
+            (self.convert(pointer, components)?, self.convert(offset, Kind::ULONG)?);
+        let stride = if transfer.is_aligned {
+            transfer.components.next_power_of_two()
+        } else {
+            transfer.components
+        };
         if stride > 1 {
             let stride = self.literal(Scalar::U64, stride.into(), call.span);
             index = self.op(Op::Mul, &[index, stride], Kind::ULONG, call.span);
         }
         let first = self.offset(pointer, index, call.span)?;
-        let (kind, align) =
-            (Kind::with_lanes(lane, transfer.lanes), (!transfer.is_aligned).then(|| lane.size()));
+        let (kind, align) = (
+            Kind::with_components(component, transfer.components),
+            (!transfer.is_aligned).then(|| component.size()),
+        );
         let ty = Type { kind, align, ..target };
         let whole = self.unit.types.pointer_to(ty);
         let address = self.bitcast(first, whole);

@@ -67,7 +67,7 @@ impl Checker<'_> {
 
     /// Notes a pointer to anything but numbers or vectors.
     pub(super) fn note_element(&mut self, target: Type, call: Call) {
-        if target.kind.scalar().is_none_or(|lane| lane == Scalar::Bool) {
+        if target.kind.scalar().is_none_or(|component| component == Scalar::Bool) {
             let (name, ty) = (call.name, self.describe(target.kind));
             self.extension(call.span, format_args!("'{name}' on '{ty}'"));
         }

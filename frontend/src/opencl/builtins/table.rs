@@ -67,7 +67,7 @@ fn has_its_opencl_name(op: Op) -> bool {
 
 fn resolve(shape: Shape, generic: ir::Type) -> Option<Kind> {
     let ty = shape.resolve(generic)?;
-    Some(Kind::with_lanes(ty.scalar()?, ty.lanes()))
+    Some(Kind::with_components(ty.scalar()?, ty.components()))
 }
 
 impl Checker<'_> {
@@ -80,14 +80,15 @@ impl Checker<'_> {
         args: &[Expr],
         call: Call,
     ) -> Result<(ir::Type, Exprs)> {
-        let lanes = args.iter().map(|&arg| self.kind(arg).lanes()).max().unwrap_or(1);
+        let components = args.iter().map(|&arg| self.kind(arg).components()).max().unwrap_or(1);
         let is_offered = |&ty: &ir::Type| {
             if class == Class::Fixed { ty == ir::Type::U64 } else { class.contains(ty) }
         };
         let params = |generic| -> Option<SmallVec<[Kind; 3]>> {
             op.info().operands.iter().map(|&shape| resolve(shape, generic)).collect()
         };
-        let generics = Scalar::ALL.into_iter().map(|scalar| ir::Type::with_lanes(scalar, lanes));
+        let generics =
+            Scalar::ALL.into_iter().map(|scalar| ir::Type::with_components(scalar, components));
         let rank = |generic| {
             let params = params(generic)?;
             let ranks = self.ranks(args, &params)?;
@@ -111,9 +112,10 @@ impl Checker<'_> {
         let mut args = Exprs::from(call.args);
         // `select` takes a mask of either signedness.
         if let (Op::Select, [_, _, mask]) = (op, &mut args[..])
-            && let Some(lane) = self.kind(*mask).scalar().filter(|lane| lane.is_int())
+            && let Some(component) =
+                self.kind(*mask).scalar().filter(|component| component.is_int())
         {
-            *mask = self.bitcast(*mask, self.kind(*mask).with_scalar(lane.signed()));
+            *mask = self.bitcast(*mask, self.kind(*mask).with_scalar(component.signed()));
         }
         let (generic, args) = self.instantiate(op, class, &args, call)?;
         self.apply(op, generic, &args, call)
@@ -146,7 +148,7 @@ impl Checker<'_> {
         if target.kind != kind
             && kind
                 .scalar()
-                .map(|lane| kind.with_scalar(lane.unsigned()))
+                .map(|component| kind.with_scalar(component.unsigned()))
                 .filter(|_| stored.info().result == Shape::Ints)
                 != Some(target.kind)
         {
@@ -166,17 +168,17 @@ impl Checker<'_> {
         let kinds: SmallVec<[Kind; 3]> = call.args.iter().map(|&arg| self.kind(arg)).collect();
         match kinds[..] {
             [
-                vector @ Kind::Vector(lane, 2 | 4 | 8 | 16),
+                vector @ Kind::Vector(component, 2 | 4 | 8 | 16),
                 ..,
-                Kind::Vector(index, lanes @ (2 | 4 | 8 | 16)),
+                Kind::Vector(index, components @ (2 | 4 | 8 | 16)),
             ] if kinds.len() == count + 1
                 && kinds[count - 1] == vector
-                && index == lane.unsigned() =>
+                && index == component.unsigned() =>
             {
                 Ok(self.intrinsic(
                     super::Intrinsic::Shuffle,
                     call.args,
-                    Kind::Vector(lane, lanes),
+                    Kind::Vector(component, components),
                     call.span,
                 ))
             }

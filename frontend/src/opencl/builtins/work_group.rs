@@ -41,8 +41,8 @@ impl Checker<'_> {
         self.note_qualifiers(target, true, call);
         self.note_qualifiers(source, false, call);
         let args = [
-            self.with_padding_lane(to, target),
-            self.with_padding_lane(from, source),
+            self.with_padding_component(to, target),
+            self.with_padding_component(from, source),
             self.convert(count, Kind::ULONG)?,
             self.convert(stride, Kind::ULONG)?,
             self.convert(event, Kind::Event)?,
@@ -51,9 +51,9 @@ impl Checker<'_> {
     }
 
     /// The specification has 3-vectors copied as 4-vectors.
-    fn with_padding_lane(&mut self, pointer: Expr, target: Type) -> Expr {
-        let Kind::Vector(lane, 3) = target.kind else { return pointer };
-        let wider = self.unit.types.pointer_to(Type { kind: Kind::Vector(lane, 4), ..target });
+    fn with_padding_component(&mut self, pointer: Expr, target: Type) -> Expr {
+        let Kind::Vector(component, 3) = target.kind else { return pointer };
+        let wider = self.unit.types.pointer_to(Type { kind: Kind::Vector(component, 4), ..target });
         self.bitcast(pointer, wider)
     }
 

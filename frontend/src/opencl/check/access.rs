@@ -6,7 +6,7 @@ use super::Checker;
 use crate::opencl::{
     lex::Symbol,
     report::{Result, fail},
-    tree::{Expr, ExprKind, Lanes},
+    tree::{Components, Expr, ExprKind},
     types::{Kind, Type},
 };
 
@@ -23,7 +23,7 @@ impl Checker<'_> {
     pub fn address_of(&mut self, operand: Expr, span: Span) -> Result<Expr> {
         match self.unit.nodes[operand].kind {
             _ if !self.is_lvalue(operand) => fail(span, "this value has no address"),
-            ExprKind::Lanes(whole, _) | ExprKind::Element(whole, _)
+            ExprKind::Components(whole, _) | ExprKind::Element(whole, _)
                 if self.kind(whole).is_vector() =>
             {
                 fail(span, "a vector's components have no address")
@@ -43,7 +43,7 @@ impl Checker<'_> {
             match self.unit.nodes[place].kind {
                 ExprKind::Local(id) => return self.unit.locals[id].may_change = true,
                 ExprKind::Field(whole, _) | ExprKind::Element(whole, _) => place = whole,
-                ExprKind::Lanes(whole, _) | ExprKind::Once(whole) => place = whole,
+                ExprKind::Components(whole, _) | ExprKind::Once(whole) => place = whole,
                 _ => return,
             }
         }
@@ -68,10 +68,10 @@ impl Checker<'_> {
         if self.kind(base).is_vector() {
             self.extension(span, "an index into a vector");
         }
-        let is_swizzle = matches!(self.unit.nodes[base].kind, ExprKind::Lanes(..));
+        let is_swizzle = matches!(self.unit.nodes[base].kind, ExprKind::Components(..));
         match (self.kind(base), self.unit.literal(index)) {
-            (Kind::Vector(_, lanes), Some(lane)) if lane < lanes.into() => {
-                Ok(self.lanes(base, Lanes::from_slice(&[lane as u8]), span))
+            (Kind::Vector(_, components), Some(component)) if component < components.into() => {
+                Ok(self.components(base, Components::from_slice(&[component as u8]), span))
             }
             // Chosen components are not side by side in memory, so only a copy can be indexed.
             _ if is_swizzle => Ok(self.value(ExprKind::Element(base, index), element.kind, span)),
@@ -87,7 +87,7 @@ impl Checker<'_> {
                 self.require_version(300, span, "a component named 'r', 'g', 'b' or 'a'");
             }
             return match components(text, count) {
-                Some(lanes) => Ok(self.lanes(base, lanes, span)),
+                Some(components) => Ok(self.components(base, components, span)),
                 None => {
                     fail(span, format!("'{}' has no components '{text}'", self.describe(whole)))
                 }
@@ -136,31 +136,33 @@ impl Checker<'_> {
         self.deref(address, span)
     }
 
-    pub fn lanes(&mut self, vector: Expr, lanes: Lanes, span: Span) -> Expr {
+    pub fn components(&mut self, vector: Expr, components: Components, span: Span) -> Expr {
         let whole = self.ty(vector);
-        let kind = whole
-            .kind
-            .scalar()
-            .map_or(whole.kind, |lane| Kind::with_lanes(lane, lanes.len() as u8));
+        let kind = whole.kind.scalar().map_or(whole.kind, |component| {
+            Kind::with_components(component, components.len() as u8)
+        });
         let ty = Type::from(kind).qualified(whole.qualifiers);
-        self.part(ExprKind::Lanes(vector, lanes), vector, ty, span)
+        self.part(ExprKind::Components(vector, components), vector, ty, span)
     }
 }
 
-/// The lanes that a name such as `xy`, `s0F` or `even` picks from a vector of `count`.
-fn components(name: &str, count: u8) -> Option<Lanes> {
+/// The components that a name such as `xy`, `s0F` or `even` picks from a vector of `count`.
+fn components(name: &str, count: u8) -> Option<Components> {
     let room = count.next_power_of_two();
     let letters = |set: &str| name.chars().map(|c| set.find(c).map(|at| at as u8)).collect();
-    let lanes: Option<Lanes> = match name {
+    let components: Option<Components> = match name {
         "lo" => return Some((0..room / 2).collect()),
         "hi" => return Some((room / 2..room).collect()),
         "even" => return Some((0..room).step_by(2).collect()),
         "odd" => return Some((1..room).step_by(2).collect()),
-        _ if name.starts_with(['s', 'S']) => {
-            name[1..].chars().map(|digit| digit.to_digit(16).map(|lane| lane as u8)).collect()
-        }
+        _ if name.starts_with(['s', 'S']) => name[1..]
+            .chars()
+            .map(|digit| digit.to_digit(16).map(|component| component as u8))
+            .collect(),
         _ if name.starts_with(['r', 'g', 'b', 'a']) => letters("rgba"),
         _ => letters("xyzw"),
     };
-    lanes.filter(|lanes| matches!(lanes.len(), 1..=4 | 8 | 16) && lanes.iter().all(|&l| l < count))
+    components.filter(|components| {
+        matches!(components.len(), 1..=4 | 8 | 16) && components.iter().all(|&l| l < count)
+    })
 }

@@ -24,7 +24,8 @@ impl Checker<'_> {
         Ok(self.after_operands(&[value, stored], value, self.span(target)))
     }
 
-    /// Whether `value` stores to the variable `target` with no sequence point after, as in `i = i++`.
+    /// Whether `value` stores to the variable `target` with no sequence point after, as in `i =
+    /// i++`.
     fn is_still_storing(&self, value: Expr, target: Expr) -> bool {
         use ExprKind::*;
         let nodes = &self.unit.nodes;
@@ -114,15 +115,15 @@ impl Checker<'_> {
             Kind::Record(id) if self.unit.types.records[id].has_const_member => {
                 "a struct or union with a const member"
             }
-            _ if self.repeats_a_lane(target) => "components that repeat",
+            _ if self.repeats_a_component(target) => "components that repeat",
             kind => return self.size(kind, "what is assigned to", self.span(target)).map(drop),
         };
         fail(self.span(target), format!("cannot assign to {what}"))
     }
 
-    fn repeats_a_lane(&self, mut target: Expr) -> bool {
-        while let ExprKind::Lanes(whole, lanes) = &self.unit.nodes[target].kind {
-            if (1..lanes.len()).any(|i| lanes[..i].contains(&lanes[i])) {
+    fn repeats_a_component(&self, mut target: Expr) -> bool {
+        while let ExprKind::Components(whole, components) = &self.unit.nodes[target].kind {
+            if (1..components.len()).any(|i| components[..i].contains(&components[i])) {
                 return true;
             }
             target = *whole;

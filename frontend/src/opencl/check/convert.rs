@@ -49,8 +49,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Converts numbers lane by lane. Only a literal is converted here and now, and only where no
-    /// checker could object.
+    /// Converts numbers component by component. Only a literal is converted here and now, and only
+    /// where no checker could object.
     pub fn numbers_as(&mut self, expr: Expr, to: Scalar) -> Expr {
         let (from, span) = (self.kind(expr), self.span(expr));
         match (from.scalar(), self.unit.literal(expr)) {
@@ -71,10 +71,10 @@ impl Checker<'_> {
         if to.is_int128() {
             return self.converted(expr, to, Conversion::default(), self.span(expr));
         }
-        let lanes = to.scalar().map_or(expr, |scalar| self.numbers_as(expr, scalar));
-        match self.kind(lanes) == to {
-            true => lanes,
-            false => self.value(ExprKind::Splat(lanes), to, self.span(expr)),
+        let components = to.scalar().map_or(expr, |scalar| self.numbers_as(expr, scalar));
+        match self.kind(components) == to {
+            true => components,
+            false => self.value(ExprKind::Splat(components), to, self.span(expr)),
         }
     }
 
@@ -238,9 +238,9 @@ impl Checker<'_> {
             (Kind::Scalar(x), Kind::Scalar(y)) => {
                 Kind::Scalar(higher_ranked(promoted(x), promoted(y)))
             }
-            (vector @ Kind::Vector(lane, _), Kind::Scalar(scalar))
-            | (Kind::Scalar(scalar), vector @ Kind::Vector(lane, _)) => {
-                if higher_ranked(lane, scalar) != lane {
+            (vector @ Kind::Vector(component, _), Kind::Scalar(scalar))
+            | (Kind::Scalar(scalar), vector @ Kind::Vector(component, _)) => {
+                if higher_ranked(component, scalar) != component {
                     let (a, b) = names(self);
                     let reason = "the scalar has a greater rank than the vector's components";
                     return fail(span, format!("cannot combine '{a}' and '{b}': {reason}"));

@@ -236,18 +236,23 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// A vector of the lanes of `parts`.
+    /// A vector of the components of `parts`.
     pub fn vector(&mut self, ty: Kind, parts: &[Expr], span: Span) -> Result<Expr> {
-        let lane = ty.scalar().map_or(ty, Kind::Scalar);
+        let component = ty.scalar().map_or(ty, Kind::Scalar);
         let mut converted = Exprs::new();
         for &part in parts {
-            let wanted = lane.scalar().map_or(lane, |scalar| self.kind(part).with_scalar(scalar));
+            let wanted =
+                component.scalar().map_or(component, |scalar| self.kind(part).with_scalar(scalar));
             converted.push(self.convert(part, wanted)?);
         }
-        let count: usize = converted.iter().map(|&part| usize::from(self.kind(part).lanes())).sum();
-        if count != usize::from(ty.lanes()) {
-            let (name, lanes) = (self.describe(ty), ty.lanes());
-            return fail(span, format!("'{name}' has {lanes} components, but {count} are given"));
+        let count: usize =
+            converted.iter().map(|&part| usize::from(self.kind(part).components())).sum();
+        if count != usize::from(ty.components()) {
+            let (name, components) = (self.describe(ty), ty.components());
+            return fail(
+                span,
+                format!("'{name}' has {components} components, but {count} are given"),
+            );
         }
         Ok(match converted[..] {
             [whole] => self.read(whole),

@@ -78,7 +78,9 @@ impl Checker<'_> {
             Tok::Minus if x.is_pointer() && y.is_pointer() => {
                 return self.distance(left, right, span);
             }
-            Tok::Shl | Tok::Shr if are_integers && (y.lanes() == 1 || y.lanes() == x.lanes()) => {
+            Tok::Shl | Tok::Shr
+                if are_integers && (y.components() == 1 || y.components() == x.components()) =>
+            {
                 let left = self.promote(left);
                 let count = self.widen(right, self.kind(left));
                 let op = if operator == Tok::Shl { Op::Shl } else { Op::Shr };
@@ -156,10 +158,11 @@ impl Checker<'_> {
         Ok(self.compare(op, left, right, span))
     }
 
-    /// Compares values of one type. Scalars give an `int` of 0 or 1, and vectors lanes of 0 or -1.
+    /// Compares values of one type. Scalars give an `int` of 0 or 1, and vectors components of 0 or
+    /// -1.
     fn compare(&mut self, op: Op, left: Expr, right: Expr, span: Span) -> Expr {
         let kind = match self.kind(left) {
-            Kind::Vector(lane, lanes) => Kind::Vector(lane.signed(), lanes),
+            Kind::Vector(component, components) => Kind::Vector(component.signed(), components),
             _ => Kind::BOOL,
         };
         let result = self.op(op, &[left, right], kind, span);
@@ -198,8 +201,8 @@ impl Checker<'_> {
         span: Span,
     ) -> Result<Expr> {
         let (then, otherwise) = (self.operand(then)?, self.operand(otherwise)?);
-        if let Kind::Vector(lane, lanes) = self.kind(test) {
-            return self.select(test, (lane, lanes), then, otherwise, span);
+        if let Kind::Vector(component, components) = self.kind(test) {
+            return self.select(test, (component, components), then, otherwise, span);
         }
         if self.kind(test).has_floats() {
             self.extension(span, "a float as the condition of '?:'");
@@ -218,25 +221,26 @@ impl Checker<'_> {
         Ok(self.value(ExprKind::Conditional { condition, then, otherwise }, self.kind(then), span))
     }
 
-    /// `?:` with a vector for its condition, which evaluates both sides and picks lane by lane.
+    /// `?:` with a vector for its condition, which evaluates both sides and picks component by
+    /// component.
     fn select(
         &mut self,
         mask: Expr,
-        (lane, lanes): (Scalar, u8),
+        (component, components): (Scalar, u8),
         then: Expr,
         otherwise: Expr,
         span: Span,
     ) -> Result<Expr> {
         let (then, otherwise) = match (self.kind(then), self.kind(otherwise)) {
             (Kind::Scalar(x), Kind::Scalar(y)) if higher_ranked(x, y) != Scalar::Bool => {
-                let common = Kind::Vector(higher_ranked(x, y), lanes);
+                let common = Kind::Vector(higher_ranked(x, y), components);
                 (self.widen(then, common), self.widen(otherwise, common))
             }
             _ => self.balance(then, otherwise, span)?,
         };
-        let (kind, signed) = (self.kind(then), Kind::Vector(lane.signed(), lanes));
-        if lane.is_float()
-            || kind.scalar().map(|lane| kind.with_scalar(lane.signed())) != Some(signed)
+        let (kind, signed) = (self.kind(then), Kind::Vector(component.signed(), components));
+        if component.is_float()
+            || kind.scalar().map(|component| kind.with_scalar(component.signed())) != Some(signed)
         {
             let (mask, kind) = (self.describe_type_of(mask), self.describe(kind));
             return fail(

@@ -61,7 +61,7 @@ impl Checker<'_> {
         if kind.scalar() == Some(Scalar::F16) {
             self.require_pragma("cl_khr_fp16", span, "a value of type 'half'");
         }
-        if kind.lanes() == 3 {
+        if kind.components() == 3 {
             self.require_version(110, span, "a vector of three components");
         }
     }

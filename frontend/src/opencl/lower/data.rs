@@ -44,7 +44,7 @@ impl<'a> Data<'a> {
             Kind::Event => ir::Type::Event,
             Kind::Scalar(scalar) => ir::Type::Scalar(scalar),
             Kind::Int128 { .. } => super::int128::TYPE,
-            Kind::Vector(scalar, lanes) => ir::Type::Vector(scalar, lanes),
+            Kind::Vector(scalar, components) => ir::Type::Vector(scalar, components),
             Kind::Pointer(target) => {
                 let pointee = self.ty(types[target].kind);
                 self.module.types.pointer(types[target].space(), pointee)
@@ -65,9 +65,9 @@ impl<'a> Data<'a> {
         }
     }
 
-    /// An object's type, and its alignment as the IR states it: 1, unless it is more than the type's
-    /// own. An object that takes no room lies at the end of some padding, so that any access to it
-    /// is out of bounds.
+    /// An object's type, and its alignment as the IR states it: 1, unless it is more than the
+    /// type's own. An object that takes no room lies at the end of some padding, so that any access
+    /// to it is out of bounds.
     pub fn object(&mut self, kind: Kind, align: u32) -> (ir::Type, u32) {
         let natural = self.unit.types.align(kind.into());
         if self.unit.types.is_empty(kind) {

@@ -76,7 +76,7 @@ impl BodyLowering<'_, '_> {
             ExprKind::Zero => ir::Expr::Zero,
             ExprKind::Op(op, ref operands) => ir::Expr::Op(op, self.values(operands, span)?),
             ExprKind::Convert(inner, how) => ir::Expr::Convert(self.value(inner)?, how),
-            ExprKind::Splat(lane) => ir::Expr::Splat(self.value(lane)?),
+            ExprKind::Splat(component) => ir::Expr::Splat(self.value(component)?),
             ExprKind::Compose(ref parts) => ir::Expr::Compose(self.values(parts, span)?),
             ExprKind::Offset(pointer, index) => {
                 let operands = self.values(&[pointer, index], span)?;

@@ -1,5 +1,5 @@
-//! Refuses an irreducible loop in which the work-group must meet: at a barrier, an asynchronous copy
-//! or a wait. Such a loop gives no meaning to "the same iteration", which a meeting needs.
+//! Refuses an irreducible loop in which the work-group must meet: at a barrier, an asynchronous
+//! copy or a wait. Such a loop gives no meaning to "the same iteration", which a meeting needs.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;

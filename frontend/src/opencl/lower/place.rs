@@ -7,7 +7,7 @@ use refkern_ir::{
 use super::body::BodyLowering;
 use crate::opencl::{
     report::{Result, fail},
-    tree::{Expr, ExprKind, Lanes},
+    tree::{Components, Expr, ExprKind},
     types::{Kind, Type},
 };
 
@@ -17,8 +17,8 @@ pub enum Place {
     Value(Value),
     Variable(VariableId),
     Memory(Value, Access),
-    /// Some lanes of a vector that has this many.
-    Lanes(Box<Place>, u8, Lanes),
+    /// Some components of a vector that has this many.
+    Components(Box<Place>, u8, Components),
 }
 
 impl BodyLowering<'_, '_> {
@@ -68,7 +68,9 @@ impl BodyLowering<'_, '_> {
                     self.both(span, |this| this.address(whole), |this| this.value(index))?;
                 self.part(ir::Expr::Element { pointer, index }, pointer, node.ty, span)
             }
-            ExprKind::Lanes(vector, ref lanes) => return self.lanes_place(vector, lanes),
+            ExprKind::Components(vector, ref components) => {
+                return self.components_place(vector, components);
+            }
             ExprKind::Once(inner) => return self.once(expr, inner),
             ExprKind::Sequence(ref effects, last) if node.is_lvalue => {
                 effects.iter().try_for_each(|&effect| self.discard(effect))?;
@@ -100,15 +102,18 @@ impl BodyLowering<'_, '_> {
         Ok(place)
     }
 
-    fn lanes_place(&mut self, vector: Expr, lanes: &Lanes) -> Result<Place> {
+    fn components_place(&mut self, vector: Expr, components: &Components) -> Result<Place> {
         Ok(match self.place(vector)? {
-            Place::Lanes(whole, count, outer) => {
-                let through = |&lane: &u8| outer.get(usize::from(lane)).copied().unwrap_or(count);
-                Place::Lanes(whole, count, lanes.iter().map(through).collect())
+            Place::Components(whole, count, outer) => {
+                let through =
+                    |&component: &u8| outer.get(usize::from(component)).copied().unwrap_or(count);
+                Place::Components(whole, count, components.iter().map(through).collect())
             }
-            whole => {
-                Place::Lanes(whole.into(), self.unit.nodes[vector].ty.kind.lanes(), lanes.clone())
-            }
+            whole => Place::Components(
+                whole.into(),
+                self.unit.nodes[vector].ty.kind.components(),
+                components.clone(),
+            ),
         })
     }
 
@@ -142,7 +147,7 @@ impl BodyLowering<'_, '_> {
         let variable = match place {
             Place::Memory(pointer, _) => return Ok(pointer),
             Place::Variable(variable) => variable,
-            Place::Value(_) | Place::Lanes(..) => {
+            Place::Value(_) | Place::Components(..) => {
                 let value = self.load(&place, span);
                 let copy = self.temporary("", self.function.type_of(value), span);
                 self.emit(StmtKind::Set(copy, value), span);
@@ -159,12 +164,18 @@ impl BodyLowering<'_, '_> {
         self.data.module.types.pointee(ty).unwrap_or((Space::Private, ty))
     }
 
-    /// One lane of a vector in memory. Lanes are reached one by one, since the others may belong
-    /// to other work-items.
-    fn lane_in_memory(&mut self, vector: Value, mut access: Access, lane: u8, span: Span) -> Place {
+    /// One component of a vector in memory. Components are reached one by one, since the others may
+    /// belong to other work-items.
+    fn component_in_memory(
+        &mut self,
+        vector: Value,
+        mut access: Access,
+        component: u8,
+        span: Span,
+    ) -> Place {
         let (space, ty) = self.target(vector);
         let scalar = ty.scalar().unwrap_or(Scalar::U8);
-        let index = self.constant(Scalar::I32, lane.into(), span);
+        let index = self.constant(Scalar::I32, component.into(), span);
         let pointer = self.data.module.types.pointer(space, scalar);
         access.align = access.align.filter(|&align| align < scalar.size());
         Place::Memory(
@@ -180,45 +191,53 @@ impl BodyLowering<'_, '_> {
             Place::Memory(pointer, access) => {
                 self.define(ir::Expr::Load { pointer, access }, self.target(pointer).1, span)
             }
-            Place::Lanes(ref whole, count, ref lanes) => self.load_lanes(whole, count, lanes, span),
+            Place::Components(ref whole, count, ref components) => {
+                self.load_components(whole, count, components, span)
+            }
         }
     }
 
-    fn load_lanes(&mut self, whole: &Place, count: u8, lanes: &[u8], span: Span) -> Value {
+    fn load_components(
+        &mut self,
+        whole: &Place,
+        count: u8,
+        components: &[u8],
+        span: Span,
+    ) -> Value {
         let (ty, vector) = match *whole {
             Place::Memory(pointer, _) => (self.target(pointer).1, pointer),
             _ => {
                 let vector = self.load(whole, span);
-                if lanes.iter().all(|&lane| lane < count) {
-                    return self.swizzle(vector, lanes, span);
+                if components.iter().all(|&component| component < count) {
+                    return self.swizzle(vector, components, span);
                 }
                 (self.function.type_of(vector), vector)
             }
         };
         let scalar = ty.scalar().unwrap_or(Scalar::U8);
-        let load_lane = |&lane: &u8| match *whole {
-            _ if lane >= count => self.constant(scalar, 0, span),
+        let load_component = |&component: &u8| match *whole {
+            _ if component >= count => self.constant(scalar, 0, span),
             Place::Memory(_, access) => {
-                let place = self.lane_in_memory(vector, access, lane, span);
+                let place = self.component_in_memory(vector, access, component, span);
                 self.load(&place, span)
             }
-            _ => self.swizzle(vector, &[lane], span),
+            _ => self.swizzle(vector, &[component], span),
         };
-        match lanes.iter().map(load_lane).collect::<ir::Values>() {
+        match components.iter().map(load_component).collect::<ir::Values>() {
             only if only.len() == 1 => only[0],
             parts => self.define(
                 ir::Expr::Compose(parts),
-                ir::Type::Vector(scalar, lanes.len() as u8),
+                ir::Type::Vector(scalar, components.len() as u8),
                 span,
             ),
         }
     }
 
-    pub fn swizzle(&mut self, vector: Value, lanes: &[u8], span: Span) -> Value {
+    pub fn swizzle(&mut self, vector: Value, components: &[u8], span: Span) -> Value {
         let ir::Type::Vector(scalar, _) = self.function.type_of(vector) else { return vector };
         self.define(
-            ir::Expr::Swizzle(vector, lanes.into()),
-            ir::Type::with_lanes(scalar, lanes.len() as u8),
+            ir::Expr::Swizzle(vector, components.into()),
+            ir::Type::with_components(scalar, components.len() as u8),
             span,
         )
     }
@@ -230,31 +249,39 @@ impl BodyLowering<'_, '_> {
             Place::Memory(pointer, access) => {
                 self.emit(StmtKind::Store { pointer, value, access }, span)
             }
-            Place::Lanes(ref whole, count, ref lanes) => {
-                self.store_lanes(whole, count, lanes, value, span)
+            Place::Components(ref whole, count, ref components) => {
+                self.store_components(whole, count, components, value, span)
             }
         }
     }
 
-    fn store_lanes(&mut self, whole: &Place, count: u8, lanes: &[u8], mut part: Value, span: Span) {
-        let pairs = (0..).zip(lanes.iter().copied()).filter(|&(_, lane)| lane < count);
+    fn store_components(
+        &mut self,
+        whole: &Place,
+        count: u8,
+        components: &[u8],
+        mut part: Value,
+        span: Span,
+    ) {
+        let pairs =
+            (0..).zip(components.iter().copied()).filter(|&(_, component)| component < count);
         if let Place::Memory(vector, access) = *whole {
-            for (from, lane) in pairs {
+            for (from, component) in pairs {
                 let value = self.swizzle(part, &[from], span);
-                let place = self.lane_in_memory(vector, access, lane, span);
+                let place = self.component_in_memory(vector, access, component, span);
                 self.store(&place, value, span);
             }
             return;
         }
-        let (from, kept): (Lanes, Lanes) = pairs.unzip();
+        let (from, kept): (Components, Components) = pairs.unzip();
         if kept.is_empty() {
             return;
-        } else if kept.len() < lanes.len() {
+        } else if kept.len() < components.len() {
             part = self.swizzle(part, &from, span);
         }
         let vector = self.load(whole, span);
         let updated = self.define(
-            ir::Expr::Insert { vector, lanes: kept, part },
+            ir::Expr::Insert { vector, components: kept, part },
             self.function.type_of(vector),
             span,
         );

@@ -28,7 +28,7 @@ pub struct Attributes {
 
 #[derive(Clone, Copy)]
 enum VectorSize {
-    Lanes(u32),
+    Components(u32),
     Bytes(u32),
 }
 
@@ -89,7 +89,7 @@ impl Parser<'_> {
             }
             "ext_vector_type" => {
                 attributes.vector =
-                    Some((VectorSize::Lanes(self.parenthesized(Self::positive)?), name.span));
+                    Some((VectorSize::Components(self.parenthesized(Self::positive)?), name.span));
             }
             "vector_size" => {
                 attributes.vector =
@@ -185,8 +185,8 @@ impl Parser<'_> {
     /// Applies `ext_vector_type` or `vector_size`, once.
     pub(super) fn vectorized(&self, ty: Type, attributes: &mut Attributes) -> Result<Type> {
         let Some((size, span)) = attributes.vector.take() else { return Ok(ty) };
-        let lane = match ty.kind {
-            Kind::Scalar(lane) if ty.kind != Kind::BOOL => lane,
+        let component = match ty.kind {
+            Kind::Scalar(component) if ty.kind != Kind::BOOL => component,
             other => {
                 return fail(
                     span,
@@ -194,15 +194,15 @@ impl Parser<'_> {
                 );
             }
         };
-        let lanes = match size {
-            VectorSize::Lanes(lanes) => Some(lanes),
+        let components = match size {
+            VectorSize::Components(components) => Some(components),
             VectorSize::Bytes(bytes) => {
-                bytes.is_multiple_of(lane.size()).then(|| bytes / lane.size())
+                bytes.is_multiple_of(component.size()).then(|| bytes / component.size())
             }
         };
-        match lanes {
-            Some(lanes @ (2..=4 | 8 | 16)) => {
-                Ok(Type { kind: Kind::Vector(lane, lanes as u8), ..ty })
+        match components {
+            Some(components @ (2..=4 | 8 | 16)) => {
+                Ok(Type { kind: Kind::Vector(component, components as u8), ..ty })
             }
             _ => fail(span, "a vector must have 2, 3, 4, 8 or 16 components"),
         }

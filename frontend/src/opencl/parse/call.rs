@@ -60,7 +60,8 @@ impl Parser<'_> {
             return called;
         };
         let (args, result) = (args.clone(), self.check.kind(called));
-        // What is doubtful in the built-in's call is not the program's fault if it has a definition.
+        // What is doubtful in the built-in's call is not the program's fault if it has a
+        // definition.
         let report = mem::take(self.check.report);
         let value = self.call_builtin(builtin, Call { args: &args, ..call });
         let value = value.and_then(|value| self.check.cast(value, result, call.span));

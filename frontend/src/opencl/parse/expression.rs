@@ -185,7 +185,11 @@ impl Parser<'_> {
             _ if ty.kind.scalar().is_none() => {
                 return fail(span, "'vec_step' takes a scalar or a vector");
             }
-            _ => self.check.literal(Scalar::I32, ty.kind.lanes().next_power_of_two().into(), span),
+            _ => self.check.literal(
+                Scalar::I32,
+                ty.kind.components().next_power_of_two().into(),
+                span,
+            ),
         })
     }
 

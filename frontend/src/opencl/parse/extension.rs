@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
 
     fn convert_vector(&mut self, span: Span) -> Result<Expr> {
         let (value, to) = (self.then_comma(Self::assignment)?, self.type_name()?.kind);
-        if !to.is_vector() || self.check.kind(value).lanes() != to.lanes() {
+        if !to.is_vector() || self.check.kind(value).components() != to.components() {
             return fail(span, "expected a vector, and a vector type of the same length");
         }
         Ok(self.check.converted(value, to, Conversion::default(), span))

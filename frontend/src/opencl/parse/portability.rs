@@ -38,8 +38,8 @@ fn is_reserved_for_types(name: &str) -> bool {
         without_count(rows) < rows.len()
             && matches!(&rows[..without_count(rows)], "float" | "double")
     });
-    let is_lane = Scalar::ALL.into_iter().any(|scalar| scalar.opencl_name() == stem);
-    stem == "quad" || (has_count && (is_lane || is_matrix))
+    let is_component = Scalar::ALL.into_iter().any(|scalar| scalar.opencl_name() == stem);
+    stem == "quad" || (has_count && (is_component || is_matrix))
 }
 
 impl Parser<'_> {

@@ -40,11 +40,11 @@ impl Kind {
     pub const LONG: Kind = Kind::Scalar(Scalar::I64);
     pub const ULONG: Kind = Kind::Scalar(Scalar::U64);
 
-    pub fn with_lanes(scalar: Scalar, lanes: u8) -> Kind {
-        if lanes == 1 { Kind::Scalar(scalar) } else { Kind::Vector(scalar, lanes) }
+    pub fn with_components(scalar: Scalar, components: u8) -> Kind {
+        if components == 1 { Kind::Scalar(scalar) } else { Kind::Vector(scalar, components) }
     }
 
-    /// The lane type of a scalar or a vector.
+    /// The component type of a scalar or a vector.
     pub fn scalar(self) -> Option<Scalar> {
         match self {
             Kind::Scalar(scalar) | Kind::Vector(scalar, _) => Some(scalar),
@@ -52,12 +52,12 @@ impl Kind {
         }
     }
 
-    pub fn lanes(self) -> u8 {
-        if let Kind::Vector(_, lanes) = self { lanes } else { 1 }
+    pub fn components(self) -> u8 {
+        if let Kind::Vector(_, components) = self { components } else { 1 }
     }
 
     pub fn with_scalar(self, scalar: Scalar) -> Kind {
-        Kind::with_lanes(scalar, self.lanes())
+        Kind::with_components(scalar, self.components())
     }
 
     /// Whether this is a scalar integer or `bool`.
@@ -76,7 +76,7 @@ impl Kind {
 
     /// Whether this is an integer or `bool`, or a vector of integers.
     pub fn has_integers(self) -> bool {
-        self.is_int128() || self.scalar().is_some_and(|lane| !lane.is_float())
+        self.is_int128() || self.scalar().is_some_and(|component| !component.is_float())
     }
 
     /// Whether this is a float, or a vector of those.
@@ -186,7 +186,7 @@ impl Types {
         if let Kind::Pointer(id) = pointer { Some(self[id]) } else { None }
     }
 
-    /// The type of an array's element or of a vector's lane.
+    /// The type of an array's element or of a vector's component.
     pub fn element(&self, whole: Type) -> Option<Type> {
         let element = match whole.kind {
             Kind::Array(id, _) => self[id],
@@ -232,7 +232,9 @@ impl Types {
         ty.align.unwrap_or_else(|| match ty.kind {
             Kind::Void => 1,
             Kind::Scalar(scalar) => scalar.size(),
-            Kind::Vector(scalar, lanes) => scalar.size() * u32::from(lanes).next_power_of_two(),
+            Kind::Vector(scalar, components) => {
+                scalar.size() * u32::from(components).next_power_of_two()
+            }
             Kind::Int128 { .. } => 16,
             Kind::Pointer(_) | Kind::Event => 8,
             Kind::Array(id, _) => self.align(self[id]),

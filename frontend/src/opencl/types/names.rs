@@ -6,14 +6,14 @@ use super::{Kind, Types};
 
 /// The type with a name such as `uint` or `float4`.
 pub fn numeric_type(name: &str) -> Option<Kind> {
-    let lane_name = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let lanes = match &name[lane_name.len()..] {
+    let component_name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let components = match &name[component_name.len()..] {
         "" => 1,
         count @ ("2" | "3" | "4" | "8" | "16") => count.parse().ok()?,
         _ => return None,
     };
-    let scalar = Scalar::ALL.into_iter().find(|&scalar| scalar.opencl_name() == lane_name)?;
-    (scalar != Scalar::Bool).then(|| Kind::with_lanes(scalar, lanes))
+    let scalar = Scalar::ALL.into_iter().find(|&scalar| scalar.opencl_name() == component_name)?;
+    (scalar != Scalar::Bool).then(|| Kind::with_components(scalar, components))
 }
 
 pub fn builtin_typedef(name: &str) -> Option<Kind> {
@@ -42,7 +42,7 @@ impl Types {
             Kind::Int128 { is_signed: true } => "long long".into(),
             Kind::Int128 { is_signed: false } => "unsigned long long".into(),
             Kind::Scalar(scalar) => scalar.opencl_name().into(),
-            Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar.opencl_name()),
+            Kind::Vector(scalar, components) => format!("{}{components}", scalar.opencl_name()),
             Kind::Record(id) => {
                 let record = &self.records[id];
                 let keyword = if record.is_union { "union" } else { "struct" };

@@ -39,13 +39,13 @@ impl Generator<'_> {
 
     fn union_member(&mut self, size: u32) -> Option<Ty> {
         let widths = [1, 2, 4, 8].into_iter().filter(|&width| width <= size && width * 4 >= size);
-        let lane = Scalar::int(self.choices.pick_any(widths)?, self.choices.chance(40))?;
-        Some(match size / lane.size() {
-            1 => Ty::Num(Num::scalar(lane)),
-            lanes if self.has(Group::Vectors) && self.choices.chance(50) => {
-                Ty::Num(Num { lane, lanes })
+        let component = Scalar::int(self.choices.pick_any(widths)?, self.choices.chance(40))?;
+        Some(match size / component.size() {
+            1 => Ty::Num(Num::scalar(component)),
+            components if self.has(Group::Vectors) && self.choices.chance(50) => {
+                Ty::Num(Num { component, components })
             }
-            len => Ty::array(Num::scalar(lane), len),
+            len => Ty::array(Num::scalar(component), len),
         })
     }
 
@@ -170,10 +170,12 @@ impl Generator<'_> {
                 "for (int {i} = 0; {i} < {end}; {i}++) {place}[{i}] = {place}[{i} + 1];"
             )),
             1 if !ty.is_vector() && len >= 2 && self.has(Group::Vectors) => {
-                let lanes = self.choices.between(2, len.min(4));
-                let (value, at) =
-                    (self.expression(ty.with_lanes(lanes), 1), self.index(len - lanes + 1));
-                self.line(format!("vstore{lanes}({value}, 0, {place} + {});", operand(&at)));
+                let components = self.choices.between(2, len.min(4));
+                let (value, at) = (
+                    self.expression(ty.with_components(components), 1),
+                    self.index(len - components + 1),
+                );
+                self.line(format!("vstore{components}({value}, 0, {place} + {});", operand(&at)));
             }
             2 => {
                 self.open(format!("for (int {i} = 1; {i} < {len}; {i}++)"));
@@ -244,7 +246,7 @@ impl Generator<'_> {
     /// A variable that lives in the output, or in local memory.
     pub fn declare_cell(&mut self) -> Option<()> {
         self.may_extend_kernel().then_some(())?;
-        let (ty, name) = (self.any_number().with_lanes(1), self.name("p"));
+        let (ty, name) = (self.any_number().with_components(1), self.name("p"));
         let space = if self.has(Group::WorkGroups) && self.choices.chance(50) {
             let cells = self.local_array("cells", ty, self.launch.group_size());
             let value = self.expression(ty, 1);
@@ -252,7 +254,7 @@ impl Generator<'_> {
             self.line(format!("*{name} = {value};"));
             Space::Local
         } else {
-            let (buffer, start) = self.interface.reserve(ty.lane, self.launch.items(), 1);
+            let (buffer, start) = self.interface.reserve(ty.component, self.launch.items(), 1);
             self.line(format!("global {ty} *{name} = {} + gid;", observe::offset(&buffer, start)));
             Space::Global
         };

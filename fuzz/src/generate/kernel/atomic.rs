@@ -19,7 +19,7 @@ impl Generator<'_> {
                 let name = self.choices.pick(&COMMUTING);
                 let name = if name == "and" || name == "min" { "add" } else { name };
                 let cells = self.choices.between(1, 4);
-                let (buffer, start) = self.interface.reserve(ty.lane, cells, 1);
+                let (buffer, start) = self.interface.reserve(ty.component, cells, 1);
                 let at = text::operand(&self.index(cells));
                 let cell = format!("{} + {at}", observe::offset(&buffer, start));
                 let call = self.atomic_call(name, &cell, ty);
@@ -30,7 +30,7 @@ impl Generator<'_> {
     }
 
     fn atomic_call(&mut self, name: &str, cell: &str, ty: Num) -> String {
-        let prefix = if ty.lane.size() == 8 { "atom" } else { "atomic" };
+        let prefix = if ty.component.size() == 8 { "atom" } else { "atomic" };
         let operands = match name {
             "inc" | "dec" => String::new(),
             "cmpxchg" => format!(", {}, {}", text::constant(ty, 0), self.expression(ty, 1)),
@@ -41,9 +41,9 @@ impl Generator<'_> {
 
     /// No other work-item touches the cell, so any atomic will do, and its result may be used.
     fn own_cell_atomics(&mut self, ty: Num) {
-        let is_float = self.lanes.contains(&Scalar::F32) && self.choices.chance(20);
+        let is_float = self.components.contains(&Scalar::F32) && self.choices.chance(20);
         let ty = if is_float { ty.of(Scalar::F32) } else { ty };
-        let (buffer, start) = self.interface.reserve(ty.lane, self.launch.items(), 1);
+        let (buffer, start) = self.interface.reserve(ty.component, self.launch.items(), 1);
         let cell = format!("{} + gid", observe::offset(&buffer, start));
         let first = if is_float { "xchg" } else { self.choices.pick(&["xchg", "cmpxchg", "add"]) };
         let call = self.atomic_call(first, &cell, ty);

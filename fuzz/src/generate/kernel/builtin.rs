@@ -31,10 +31,10 @@ fn has_two_results(op: Op) -> bool {
     matches!(op, Op::Fract | Op::Modf | Op::Frexp | Op::RemquoQuotient | Op::LgammaSign)
 }
 
-fn is_exact(op: Op, lane: Scalar) -> bool {
-    match op.accuracy(lane) {
+fn is_exact(op: Op, component: Scalar) -> bool {
+    match op.accuracy(component) {
         Accuracy::Exact => true,
-        Accuracy::Rounded => lane != Scalar::F16 || op.info().operands.len() == 1,
+        Accuracy::Rounded => component != Scalar::F16 || op.info().operands.len() == 1,
         _ => false,
     }
 }
@@ -46,8 +46,12 @@ fn accepts(op: Op, ty: Num) -> bool {
 
 fn resolve(shape: Shape, generic: Num) -> Option<Num> {
     let ty = shape.resolve(generic.to_ir())?;
-    let lane = ty.scalar()?;
-    Some(if lane == Scalar::Bool { INT } else { Num { lane, lanes: ty.lanes() as u32 } })
+    let component = ty.scalar()?;
+    Some(if component == Scalar::Bool {
+        INT
+    } else {
+        Num { component, components: ty.components() as u32 }
+    })
 }
 
 impl Generator<'_> {
@@ -62,11 +66,13 @@ impl Generator<'_> {
     }
 
     pub fn exact_builtin(&mut self, ty: Num, depth: u32) -> Option<String> {
-        let generic = if self.choices.chance(25) { ty.of(self.any_number().lane) } else { ty };
-        let op = self.any_op(|op| accepts(op, generic) && is_exact(op, generic.lane))?;
+        let generic = if self.choices.chance(25) { ty.of(self.any_number().component) } else { ty };
+        let op = self.any_op(|op| accepts(op, generic) && is_exact(op, generic.component))?;
         let result = resolve(op.info().result, generic)?;
         // Making a NaN is rare, since all that follows would be one too.
-        if op == Op::Nan && !(self.has(Group::FloatEdges) && self.lanes.contains(&result.lane)) {
+        if op == Op::Nan
+            && !(self.has(Group::FloatEdges) && self.components.contains(&result.component))
+        {
             return None;
         }
         let operands = self.operands(op, generic, depth, Self::expression)?;
@@ -79,12 +85,12 @@ impl Generator<'_> {
         let is_unbounded = self.choices.chance(4);
         let op = self.any_op(|op| {
             accepts(op, ty)
-                && !is_exact(op, ty.lane)
-                && (op.accuracy(ty.lane) == Accuracy::Unbounded) == is_unbounded
+                && !is_exact(op, ty.component)
+                && (op.accuracy(ty.component) == Accuracy::Unbounded) == is_unbounded
         })?;
         let operands = self.operands(op, ty, depth, Self::loose)?;
         let call = format!("{}({})", opencl_name(op)?, operands.join(", "));
-        Some(if op.info().result == Shape::Lane { text::splat(ty, call) } else { call })
+        Some(if op.info().result == Shape::Component { text::splat(ty, call) } else { call })
     }
 
     fn operands(
@@ -95,7 +101,7 @@ impl Generator<'_> {
         value: fn(&mut Self, Num, u32) -> String,
     ) -> Option<Vec<String>> {
         use Op::*;
-        let number = |value: f64| text::float(ty.lane, value);
+        let number = |value: f64| text::float(ty.component, value);
         let all = |value: f64| text::splat(ty, number(value));
         // Outside these domains the result is defined, but it is a NaN or an infinity.
         let is_tame = !(self.has(Group::FloatEdges) && self.choices.chance(30));
@@ -105,25 +111,26 @@ impl Generator<'_> {
             Min | Max if ty.is_float() => vec![self.finite(ty), self.finite(ty)],
             Clamp => {
                 let ends = [self.choices.below(4), self.choices.between(4, 100)].map(i64::from);
-                let bound = if self.choices.chance(50) { ty } else { ty.with_lanes(1) };
-                let low = if ty.lane.is_signed() || ty.is_float() { -ends[0] } else { ends[0] };
+                let bound = if self.choices.chance(50) { ty } else { ty.with_components(1) };
+                let low =
+                    if ty.component.is_signed() || ty.is_float() { -ends[0] } else { ends[0] };
                 let [low, high] = [low, ends[1]].map(|end| match ty.is_float() {
                     true => text::splat(bound, number(end as f64)),
-                    false => text::splat(bound, text::integer(ty.lane, end)),
+                    false => text::splat(bound, text::integer(ty.component, end)),
                 });
                 vec![value(self, ty, depth), low, high]
             }
             Mul24 | Mad24 => {
-                let bits = if ty.lane.is_signed() { [15, 15, 30] } else { [24, 24, 31] };
+                let bits = if ty.component.is_signed() { [15, 15, 30] } else { [24, 24, 31] };
                 let operand = |&bits| {
                     let value = self.expression(ty, depth);
                     self.narrowed(ty, &value, bits)
                 };
                 bits[..op.info().operands.len()].iter().map(operand).collect()
             }
-            MadHi if ty.lane.is_signed() => {
+            MadHi if ty.component.is_signed() => {
                 let addend = self.leaf(ty);
-                let addend = self.narrowed(ty, &addend, ty.lane.bits() - 1);
+                let addend = self.narrowed(ty, &addend, ty.component.bits() - 1);
                 vec![self.expression(ty, depth), self.second_operand(ty, depth), addend]
             }
             // These see a NaN's sign or its bits.
@@ -170,17 +177,18 @@ impl Generator<'_> {
 
     /// A float whose sign is the same on every device.
     fn signed_float(&mut self, ty: Num) -> String {
-        let factor = text::float(ty.lane, self.choices.pick(&[-0.5, 0.0, -0.0, 1.0]));
+        let factor = text::float(ty.component, self.choices.pick(&[-0.5, 0.0, -0.0, 1.0]));
         binary(&self.finite(ty), "*", &factor)
     }
 
     /// A call of a function that gives one result and stores another.
     pub fn two_results(&mut self) -> Option<()> {
-        let ty = Num { lane: self.any_lane(Scalar::is_float)?, lanes: self.any_width() };
+        let ty =
+            Num { component: self.any_component(Scalar::is_float)?, components: self.any_width() };
         let (exact, loose, ints) = (Role::Mutable, Role::Loose, ty.of(Scalar::I32));
         let (name, role, stored, stored_role) = self.choices.pick(&[
             ("modf", exact, ty, exact),
-            ("fract", if ty.lane == Scalar::F16 { loose } else { exact }, ty, exact),
+            ("fract", if ty.component == Scalar::F16 { loose } else { exact }, ty, exact),
             ("frexp", exact, ints, exact),
             ("remquo", exact, ints, exact),
             ("sincos", loose, ty, loose),
@@ -190,7 +198,7 @@ impl Generator<'_> {
         (self.features.allows_builtin(name) && (role == exact || may_be_loose)).then_some(())?;
         let operands = match name {
             "remquo" => format!("{}, {}", self.expression(ty, 1), self.second_operand(ty, 0)),
-            "lgamma_r" => binary(&self.finite(ty), "+", &text::float(ty.lane, 0.5)),
+            "lgamma_r" => binary(&self.finite(ty), "+", &text::float(ty.component, 0.5)),
             _ => self.expression(ty, 1),
         };
         let second = self.name("v");

@@ -57,7 +57,7 @@ impl Generator<'_> {
             let name = self.local_array("tile", element, self.launch.group_size());
             return Some(Tile { name, element, space: Space::Local });
         }
-        let (buffer, start) = self.interface.reserve(element.lane, self.launch.items(), 1);
+        let (buffer, start) = self.interface.reserve(element.component, self.launch.items(), 1);
         let (name, from) = (self.name("row"), observe::offset(&buffer, start));
         self.frame.prologue += &format!("  global {element} *{name} = {from} + group * lsize;\n");
         Some(Tile { name, element, space: Space::Global })
@@ -266,7 +266,7 @@ impl Generator<'_> {
             self.barrier(Space::Local);
             let span = count * stride;
             let (buffer, start) =
-                self.interface.reserve(ty.lane, span * self.launch.group_count(), 1);
+                self.interface.reserve(ty.component, span * self.launch.group_count(), 1);
             let to = format!("{} + group * {span}", observe::offset(&buffer, start));
             self.line(format!("{event} = {};", copy(&to, &stage)));
             self.line(format!("wait_group_events(1, &{event});"));

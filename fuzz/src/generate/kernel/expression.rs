@@ -48,13 +48,15 @@ impl Generator<'_> {
     }
 
     pub fn leaf(&mut self, ty: Num) -> String {
-        let has_lane = |variable: &Variable| match &variable.ty {
-            Ty::Num(num) => num.lane == ty.lane,
-            Ty::Array(element, _) => !matches!(**element, Ty::Num(num) if num.lane != ty.lane),
+        let has_component = |variable: &Variable| match &variable.ty {
+            Ty::Num(num) => num.component == ty.component,
+            Ty::Array(element, _) => {
+                !matches!(**element, Ty::Num(num) if num.component != ty.component)
+            }
             Ty::Record(_) => true,
         };
         let is_picky = !self.choices.chance(25);
-        let found = self.find_readable(|variable| !is_picky || has_lane(variable));
+        let found = self.find_readable(|variable| !is_picky || has_component(variable));
         let Some(position) = found.or_else(|| self.find_readable(|_| true)) else {
             return self.literal(ty);
         };
@@ -68,7 +70,8 @@ impl Generator<'_> {
         }
         let variable = &mut self.frame.variables[position];
         if matches!(variable.ty, Ty::Num(_)) && (from == ty || !from.is_vector()) {
-            variable.is_unread &= from.lane.size() > ty.lane.size() || variable.place == "sum";
+            variable.is_unread &=
+                from.component.size() > ty.component.size() || variable.place == "sum";
         }
         self.coerce(&place, from, ty)
     }
@@ -82,15 +85,15 @@ impl Generator<'_> {
     /// An exact value as another type.
     pub fn coerce(&mut self, value: &str, from: Num, to: Num) -> String {
         if !from.is_vector() {
-            let scalar = self.convert(value, from, to.with_lanes(1));
+            let scalar = self.convert(value, from, to.with_components(1));
             return text::splat(to, scalar);
         }
-        let value = self.with_lanes(value, from.lanes, to.lanes);
-        self.convert(&value, from.with_lanes(to.lanes), to)
+        let value = self.with_components(value, from.components, to.components);
+        self.convert(&value, from.with_components(to.components), to)
     }
 
-    /// `to` lanes of a vector that has `from`.
-    pub fn with_lanes(&mut self, value: &str, from: u32, to: u32) -> String {
+    /// `to` components of a vector that has `from`.
+    pub fn with_components(&mut self, value: &str, from: u32, to: u32) -> String {
         if from == to && !self.choices.chance(15) {
             value.to_owned()
         } else if from == 2 * to && self.choices.chance(60) {
@@ -113,7 +116,7 @@ impl Generator<'_> {
             (false, false) if self.choices.chance(15) => format!("convert_{to}_sat({value})"),
             (false, false) => text::resized(from, to, value),
             (true, false) if self.choices.chance(30) => {
-                let low = text::constant(from, if to.lane.is_signed() { -100 } else { 0 });
+                let low = text::constant(from, if to.component.is_signed() { -100 } else { 0 });
                 let bounded = format!("fmin(fmax({value}, {low}), {})", text::constant(from, 100));
                 match rounding.is_empty() {
                     true => text::resized(from, to, &bounded),
@@ -122,12 +125,12 @@ impl Generator<'_> {
             }
             (true, false) => format!("convert_{to}_sat{rounding}({value})"),
             // Mostly small, so that the math that follows does not overflow.
-            (false, true) if from.lane.size() > 1 && !self.choices.chance(35) => {
+            (false, true) if from.component.size() > 1 && !self.choices.chance(35) => {
                 let byte = from.of(Scalar::I8);
                 text::resized(byte, to, &text::resized(from, byte, value))
             }
             // A device chooses how `half` rounds by default.
-            _ if to.lane == Scalar::F16 => format!("convert_{to}{}({value})", self.rounding()),
+            _ if to.component == Scalar::F16 => format!("convert_{to}{}({value})", self.rounding()),
             _ if rounding.is_empty() => text::resized(from, to, value),
             _ => format!("convert_{to}{rounding}({value})"),
         }
@@ -143,7 +146,7 @@ impl Generator<'_> {
 
     fn converted(&mut self, ty: Num, depth: u32) -> String {
         let from = self.any_number();
-        let from = if self.choices.chance(30) { from } else { ty.of(from.lane) };
+        let from = if self.choices.chance(30) { from } else { ty.of(from.component) };
         let value = self.expression(from, depth.max(1));
         self.coerce(&value, from, ty)
     }
@@ -185,8 +188,9 @@ impl Generator<'_> {
     fn reinterpreted(&mut self, ty: Num, depth: u32) -> Option<String> {
         if ty.is_float() {
             // With the exponent's top bit clear it is no NaN.
-            let (bits, width) = (ty.unsigned(), ty.lane.bits());
-            let mask = text::constant(bits, (!(1u64 << (width - 2)) & bits.lane.mask()) as i64);
+            let (bits, width) = (ty.unsigned(), ty.component.bits());
+            let mask =
+                text::constant(bits, (!(1u64 << (width - 2)) & bits.component.mask()) as i64);
             let finite = text::demoted(bits, binary(&self.expression(bits, depth), "&", &mask));
             return Some(format!("as_{ty}({finite})"));
         }
@@ -196,28 +200,29 @@ impl Generator<'_> {
             let bits = self.bits_of(&place, from);
             return Some(self.coerce(&bits, from.unsigned(), ty));
         }
-        // Only between equal lane counts is the result the same on every device.
-        let from = if ty.lane.is_signed() { ty.unsigned() } else { ty.signed() };
+        // Only between equal component counts is the result the same on every device.
+        let from = if ty.component.is_signed() { ty.unsigned() } else { ty.signed() };
         Some(format!("as_{ty}({})", self.expression(from, depth)))
     }
 
     fn composed(&mut self, ty: Num, depth: u32) -> Option<String> {
-        let (mut parts, mut left) = (Vec::new(), Some(ty.lanes).filter(|&lanes| lanes > 1)?);
+        let (mut parts, mut left) =
+            (Vec::new(), Some(ty.components).filter(|&components| components > 1)?);
         while left > 0 {
-            let fits = |&lanes: &u32| lanes <= left && lanes < ty.lanes;
+            let fits = |&components: &u32| components <= left && components < ty.components;
             let sizes = [1, 2, 3, 4, 8].into_iter().filter(fits).filter(|&n| n * 4 >= left);
-            let lanes = self.choices.pick_any(sizes)?;
-            parts.push(self.second_operand(ty.with_lanes(lanes), depth / 2));
-            left -= lanes;
+            let components = self.choices.pick_any(sizes)?;
+            parts.push(self.second_operand(ty.with_components(components), depth / 2));
+            left -= components;
         }
         Some(cast(ty, &parts.join(", ")))
     }
 
     fn shuffled(&mut self, ty: Num, depth: u32) -> Option<String> {
-        if !ty.is_vector() || ty.lanes == 3 {
+        if !ty.is_vector() || ty.components == 3 {
             return None;
         }
-        let from = ty.with_lanes(self.choices.pick(&[ty.lanes, 2, 4]));
+        let from = ty.with_components(self.choices.pick(&[ty.components, 2, 4]));
         let (first, mask) = (self.expression(from, depth), self.second_operand(ty.unsigned(), 0));
         Some(match self.choices.chance(50) {
             true => format!("shuffle2({first}, {}, {mask})", self.leaf(from)),
@@ -225,31 +230,34 @@ impl Generator<'_> {
         })
     }
 
-    /// A vector from an array of its lanes.
+    /// A vector from an array of its components.
     fn vector_load(&mut self, ty: Num) -> Option<String> {
-        let element = Ty::Num(ty.with_lanes(1));
-        let holds = |variable: &Variable| matches!(&variable.ty, Ty::Array(of, len) if **of == element && *len >= ty.lanes);
+        let element = Ty::Num(ty.with_components(1));
+        let holds = |variable: &Variable| matches!(&variable.ty, Ty::Array(of, len) if **of == element && *len >= ty.components);
         let position = self.find_readable(|variable| ty.is_vector() && holds(variable))?;
         let Variable { place, ty: Ty::Array(_, len), space, .. } =
             self.frame.variables[position].clone()
         else {
             return None;
         };
-        let lanes = ty.lanes;
+        let components = ty.components;
         Some(match self.choices.below(3) {
-            0 => format!("vload{lanes}({}, {place})", self.index(len / lanes)),
+            0 => format!("vload{components}({}, {place})", self.index(len / components)),
             1 if place.starts_with("in_") && space != Space::Private => {
-                let at = self.index(len / lanes.next_power_of_two());
+                let at = self.index(len / components.next_power_of_two());
                 format!("(({}const {ty} *){place})[{at}]", text::qualifier(space))
             }
-            _ => format!("vload{lanes}(0, {place} + {})", operand(&self.index(len - lanes + 1))),
+            _ => format!(
+                "vload{components}(0, {place} + {})",
+                operand(&self.index(len - components + 1))
+            ),
         })
     }
 
     fn half_load(&mut self, ty: Num) -> Option<String> {
         self.frame.is_kernel.then(|| {
             let aligned = if ty.is_vector() && self.choices.chance(40) { "a" } else { "" };
-            let at = self.index(self.input_len() / ty.lanes.next_power_of_two());
+            let at = self.index(self.input_len() / ty.components.next_power_of_two());
             let loaded = format!("vload{aligned}_half{}({at}, halves)", ty.suffix());
             self.coerce(&loaded, ty.of(Scalar::F32), ty)
         })

@@ -12,13 +12,15 @@ impl Generator<'_> {
         let left = self.expression(ty, depth);
         match self.choices.below(8) {
             // A device may compute `half` in more bits, or round it toward zero.
-            _ if ty.lane == Scalar::F16 => format!("-{}", primary(&left)),
+            _ if ty.component == Scalar::F16 => format!("-{}", primary(&left)),
             0..=4 => {
                 binary(&left, self.choices.pick(&["+", "-"]), &self.other_operand(&left, ty, depth))
             }
             // These products are exact, so that fusing them with a sum changes nothing.
-            5 => binary(&left, "*", &text::float(ty.lane, self.choices.pick(&[2.0, -1.0, 4.0]))),
-            6 if ty.lane == Scalar::F64 => {
+            5 => {
+                binary(&left, "*", &text::float(ty.component, self.choices.pick(&[2.0, -1.0, 4.0])))
+            }
+            6 if ty.component == Scalar::F64 => {
                 binary(&left, "/", &self.other_operand(&left, ty, depth))
             }
             6 => binary(&self.finite(ty), "*", &self.finite(ty)),
@@ -28,7 +30,7 @@ impl Generator<'_> {
 
     /// A whole number from -128 to 127.
     pub fn finite(&mut self, ty: Num) -> String {
-        let (source, byte) = (ty.of(self.any_integer().lane), ty.of(Scalar::I8));
+        let (source, byte) = (ty.of(self.any_integer().component), ty.of(Scalar::I8));
         text::resized(byte, ty, &text::resized(source, byte, &self.leaf(source)))
     }
 
@@ -63,7 +65,8 @@ impl Generator<'_> {
     }
 
     pub fn declare_loose(&mut self) -> Option<()> {
-        let ty = Num { lane: self.any_lane(Scalar::is_float)?, lanes: self.any_width() };
+        let ty =
+            Num { component: self.any_component(Scalar::is_float)?, components: self.any_width() };
         self.frame.is_kernel.then_some(())?;
         let value = self.loose(ty, 2);
         match self.find(|variable| variable.role == Role::Loose && variable.ty == Ty::Num(ty)) {
@@ -78,11 +81,12 @@ impl Generator<'_> {
     }
 
     pub fn half_store(&mut self) -> Option<()> {
-        let lane = self.any_lane(|lane| lane.is_float() && lane != Scalar::F16)?;
-        let ty = Num { lane, lanes: self.any_width() };
+        let component =
+            self.any_component(|component| component.is_float() && component != Scalar::F16)?;
+        let ty = Num { component, components: self.any_width() };
         self.may_extend_kernel().then_some(())?;
         let is_aligned = ty.is_vector() && self.choices.chance(40);
-        let stride = if is_aligned { ty.lanes.next_power_of_two() } else { ty.lanes };
+        let stride = if is_aligned { ty.components.next_power_of_two() } else { ty.components };
         let len = stride * self.launch.items();
         let (buffer, start) =
             self.interface.reserve(Scalar::F16, len, if is_aligned { stride } else { 1 });

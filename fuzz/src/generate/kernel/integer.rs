@@ -9,7 +9,7 @@ impl Generator<'_> {
     pub fn integer_operator(&mut self, ty: Num, depth: u32) -> String {
         let form = self.choices.below(16);
         if form == 15 {
-            let compared = ty.of(self.choices.pick(&self.lanes));
+            let compared = ty.of(self.choices.pick(&self.components));
             let truth = self.comparison(compared, depth);
             return self.coerce(&truth, compared.truth(), ty);
         }
@@ -27,12 +27,14 @@ impl Generator<'_> {
             9 | 10 => {
                 let count = match self.choices.chance(50) {
                     true => self.expression(ty, 0),
-                    false => self.choices.between(1, ty.lane.bits() - 1).to_string(),
+                    false => self.choices.between(1, ty.component.bits() - 1).to_string(),
                 };
                 binary(&left, self.choices.pick(&["<<", ">>"]), &count)
             }
             11 | 12 => binary(&left, self.choices.pick(&["/", "%"]), &self.divisor(ty, depth)),
-            13 if ty.lane.is_signed() => format!("-({})", binary(&left, "|", &constant(ty, 1))),
+            13 if ty.component.is_signed() => {
+                format!("-({})", binary(&left, "|", &constant(ty, 1)))
+            }
             13 => format!("-{}", primary(&left)),
             _ if ty.is_vector() && self.choices.chance(40) => {
                 let truth = match self.choices.pick(&["!", "&&", "||"]) {
@@ -47,10 +49,10 @@ impl Generator<'_> {
     }
 
     fn without_overflow(&mut self, ty: Num, left: &str, operator: &str, right: &str) -> String {
-        if ty.is_promoted() && !ty.lane.is_signed() && operator == "*" {
+        if ty.is_promoted() && !ty.component.is_signed() && operator == "*" {
             return binary(&text::cast(super::UINT, left), operator, right);
         }
-        if ty.is_promoted() || !ty.lane.is_signed() {
+        if ty.is_promoted() || !ty.component.is_signed() {
             return binary(left, operator, right);
         }
         if self.choices.chance(30) {
@@ -58,7 +60,7 @@ impl Generator<'_> {
             return format!("as_{ty}({left} {operator} {right})");
         }
         // A sum may use all but one bit of each side; a product shares the bits out.
-        let bits = ty.lane.bits();
+        let bits = ty.component.bits();
         let left_bits = if operator == "*" { self.choices.between(3, bits - 3) } else { bits - 1 };
         let right_bits = if operator == "*" { bits - left_bits } else { bits - 1 };
         binary(&self.narrowed(ty, left, left_bits), operator, &self.narrowed(ty, right, right_bits))
@@ -71,7 +73,7 @@ impl Generator<'_> {
             return value.to_owned();
         }
         let fitted = match self.choices.below(3) {
-            0 => binary(value, ">>", &(ty.lane.bits() - bits).to_string()),
+            0 => binary(value, ">>", &(ty.component.bits() - bits).to_string()),
             1 => binary(value, "&", &constant(ty, most)),
             _ => binary(value, "%", &constant(ty, most.min(1000))),
         };
@@ -82,13 +84,13 @@ impl Generator<'_> {
     fn divisor(&mut self, ty: Num, depth: u32) -> String {
         if !self.choices.chance(55) {
             let magnitude = self.choices.pick(&[3, 2, 5, 7, 8, 10, 16, 60, 127]);
-            let is_negative = ty.lane.is_signed() && self.choices.chance(25);
+            let is_negative = ty.component.is_signed() && self.choices.chance(25);
             return constant(ty, if is_negative { -magnitude } else { magnitude });
         }
         let value = self.expression(ty, depth);
         match self.choices.below(3) {
             0 => binary(&binary(&value, "&", &constant(ty, 63)), "+", &constant(ty, 1)),
-            _ if !ty.lane.is_signed() => binary(&value, "|", &constant(ty, 1)),
+            _ if !ty.component.is_signed() => binary(&value, "|", &constant(ty, 1)),
             _ => binary(&binary(&value, "&", &constant(ty, -3)), "|", &constant(ty, 1)),
         }
     }
@@ -99,7 +101,7 @@ impl Generator<'_> {
         let position = self.find_readable(|variable| is_integer(&variable.ty))?;
         let (x, ty) = self.part_of(position);
         let y = self.simple(ty).filter(|y| *y != x).unwrap_or_else(|| self.literal(ty));
-        let result = match ty.lane.is_signed() && self.choices.chance(60) {
+        let result = match ty.component.is_signed() && self.choices.chance(60) {
             true => (self.signed_idiom(ty, &x, &y), ty),
             false => {
                 let [x, y] = [x, y].map(|value| resized(ty, ty.unsigned(), &value));
@@ -110,10 +112,11 @@ impl Generator<'_> {
     }
 
     fn unsigned_idiom(&mut self, ty: Num, x: &str, y: &str) -> String {
-        let (bits, number) = (ty.lane.bits(), |value| constant(ty, value));
-        let all = |value| text::splat(ty, text::integer(ty.lane, value));
+        let (bits, number) = (ty.component.bits(), |value| constant(ty, value));
+        let all = |value| text::splat(ty, text::integer(ty.component, value));
         let (count, top) = (self.choices.between(1, bits - 1), number(i64::from(bits) - 1));
-        let wide = refkern_ir::Scalar::int(ty.lane.size() * 2, false).map(|lane| ty.of(lane));
+        let wide = refkern_ir::Scalar::int(ty.component.size() * 2, false)
+            .map(|component| ty.of(component));
         match (self.choices.below(14), wide) {
             (0, _) => format!("{x} << {count} | {x} >> {}", bits - count),
             (1, _) => format!("{x} << {count} | {y} >> {}", bits - count),
@@ -148,9 +151,10 @@ impl Generator<'_> {
     }
 
     fn signed_idiom(&mut self, ty: Num, x: &str, y: &str) -> String {
-        let bits = ty.lane.bits();
-        let all = |value| text::splat(ty, text::integer(ty.lane, value));
-        let wide = refkern_ir::Scalar::int(ty.lane.size() * 2, true).map(|lane| ty.of(lane));
+        let bits = ty.component.bits();
+        let all = |value| text::splat(ty, text::integer(ty.component, value));
+        let wide = refkern_ir::Scalar::int(ty.component.size() * 2, true)
+            .map(|component| ty.of(component));
         match (self.choices.below(6), wide) {
             (0, _) => format!("{x} {} {y} ? {x} : {y}", self.choices.pick(&["<", ">", "<=", ">="])),
             (1, _) => resized(ty.truth(), ty, &format!("({x} > {y}) - ({x} < {y})")),
@@ -162,7 +166,7 @@ impl Generator<'_> {
                 let [x, y] = [x, y].map(|value| resized(ty, wide, value));
                 let exact = format!("{x} {} {y}", self.choices.pick(&["+", "-", "*"]));
                 let most = (1i64 << (bits - 1)) - 1;
-                let [low, high] = [-most - 1, most].map(|end| text::integer(wide.lane, end));
+                let [low, high] = [-most - 1, most].map(|end| text::integer(wide.component, end));
                 let exact = demoted(wide, exact);
                 resized(wide, ty, &format!("min(max({exact}, {low}), {high})"))
             }

@@ -20,15 +20,15 @@ impl Interface {
 
     /// Sets aside `len` zeroed elements of output. Gives their buffer and the first one's index,
     /// which is a multiple of `align`.
-    pub fn reserve(&mut self, lane: Scalar, len: u32, align: u32) -> (String, u32) {
-        let known = self.outputs.iter().position(|output| output.0 == lane);
+    pub fn reserve(&mut self, component: Scalar, len: u32, align: u32) -> (String, u32) {
+        let known = self.outputs.iter().position(|output| output.0 == component);
         let position = known.unwrap_or_else(|| {
-            self.outputs.push((lane, 0));
+            self.outputs.push((component, 0));
             self.outputs.len() - 1
         });
         let start = self.outputs[position].1.next_multiple_of(align);
         self.outputs[position].1 = start + len;
-        (format!("out_{}", Num::scalar(lane)), start)
+        (format!("out_{}", Num::scalar(component)), start)
     }
 
     pub fn is_restrict(&self) -> bool {
@@ -36,18 +36,17 @@ impl Interface {
     }
 
     pub fn params(&self) -> String {
-        let outputs = self
-            .outputs
-            .iter()
-            .map(|&(lane, _)| format!("global {0} *{1}out_{0}", Num::scalar(lane), self.restrict));
+        let outputs = self.outputs.iter().map(|&(component, _)| {
+            format!("global {0} *{1}out_{0}", Num::scalar(component), self.restrict)
+        });
         let params = Vec::from_iter(outputs.chain(self.inputs.iter().map(|input| input.0.clone())));
         let lines = Vec::from_iter(params.chunks(3).map(|line| line.join(", ")));
         lines.join(",\n    ")
     }
 
     pub fn into_args(self) -> Vec<Arg> {
-        let output = |(lane, len): (Scalar, u32)| {
-            Arg::Buffer(Buffer::new(lane, len.into(), Contents::Fill(0)))
+        let output = |(component, len): (Scalar, u32)| {
+            Arg::Buffer(Buffer::new(component, len.into(), Contents::Fill(0)))
         };
         let inputs = self.inputs.into_iter().map(|input| input.1);
         self.outputs.into_iter().map(output).chain(inputs).collect()
@@ -64,12 +63,12 @@ impl Generator<'_> {
         if self.choices.chance(30) {
             self.interface.restrict = "restrict ";
         }
-        for (position, lane) in self.lanes.clone().into_iter().enumerate() {
-            if !self.lanes[..position].contains(&lane) {
+        for (position, component) in self.components.clone().into_iter().enumerate() {
+            if !self.components[..position].contains(&component) {
                 let is_constant = self.choices.chance(12);
                 let space = if is_constant { Space::Constant } else { Space::Global };
-                let (ty, len) = (Num::scalar(lane), self.input_len());
-                self.input_buffer(&format!("in_{ty}"), Ty::Num(ty), space, lane, len);
+                let (ty, len) = (Num::scalar(component), self.input_len());
+                self.input_buffer(&format!("in_{ty}"), Ty::Num(ty), space, component, len);
                 self.show(format!("in_{ty}"), Ty::array(ty, len), Role::Constant).space = space;
             }
         }
@@ -81,9 +80,10 @@ impl Generator<'_> {
         for _ in 0..self.choices.between(1, 2) {
             let ty = self.any_number();
             // A `half` may not be passed by value.
-            if ty.lane != Scalar::F16 {
-                let (name, data) = (self.name("a"), self.data(ty.lane, ty.size() / ty.lane.size()));
-                self.interface.add(format!("{ty} {name}"), Arg::Value(ty.lane, data));
+            if ty.component != Scalar::F16 {
+                let (name, data) =
+                    (self.name("a"), self.data(ty.component, ty.size() / ty.component.size()));
+                self.interface.add(format!("{ty} {name}"), Arg::Value(ty.component, data));
                 self.show(name, Ty::Num(ty), Role::Constant);
             }
         }
@@ -108,10 +108,10 @@ impl Generator<'_> {
         }
     }
 
-    fn input_buffer(&mut self, name: &str, element: Ty, space: Space, lane: Scalar, len: u32) {
+    fn input_buffer(&mut self, name: &str, element: Ty, space: Space, component: Scalar, len: u32) {
         let pointer = element.declare(&format!("*{}{name}", self.interface.restrict));
-        let data = Contents::Elements(Elements::List(self.data(lane, len)));
-        let buffer = Arg::Buffer(Buffer::new(lane, len.into(), data));
+        let data = Contents::Elements(Elements::List(self.data(component, len)));
+        let buffer = Arg::Buffer(Buffer::new(component, len.into(), data));
         self.interface.add(format!("{}const {pointer}", text::qualifier(space)), buffer);
     }
 }

@@ -81,7 +81,7 @@ struct Generator<'a> {
     /// How strongly this kernel favours each group; 0 is off.
     mix: [u32; GROUPS.len() + 1],
     /// The scalar types and the vector widths that this kernel mostly uses.
-    lanes: Vec<Scalar>,
+    components: Vec<Scalar>,
     widths: Vec<u32>,
     launch: launch::Launch,
     interface: interface::Interface,
@@ -133,7 +133,7 @@ impl<'a> Generator<'a> {
             features,
             tag,
             mix,
-            lanes: vec![Scalar::U32],
+            components: vec![Scalar::U32],
             widths: Vec::new(),
             launch,
             interface: interface::Interface::default(),
@@ -191,13 +191,13 @@ impl<'a> Generator<'a> {
     fn choose_types(&mut self) {
         use Scalar::*;
         for _ in 0..self.choices.between(1, 2) {
-            self.lanes.push(self.choices.pick(&[I32, I32, I8, U8, I16, U16, I64, U64]));
+            self.components.push(self.choices.pick(&[I32, I32, I8, U8, I16, U16, I64, U64]));
         }
         if self.has(Group::Floats) {
             let others = [(Group::Doubles, F64), (Group::Halves, F16)];
             let others = others.iter().filter(|row| self.mix[row.0 as usize] > 0).map(|row| row.1);
             let floats = Vec::from_iter([F32, F32].into_iter().chain(others));
-            self.lanes.extend([(); 2].map(|()| self.choices.pick(&floats)));
+            self.components.extend([(); 2].map(|()| self.choices.pick(&floats)));
         }
         if self.has(Group::Vectors) {
             let first = [2, 3, 4, 8, 16][self.choices.weighted([10, 7, 7, 2, 1].into_iter())];
@@ -232,16 +232,17 @@ impl<'a> Generator<'a> {
         self.choices.pick(&self.widths)
     }
 
-    fn any_lane(&mut self, is_wanted: impl Fn(Scalar) -> bool) -> Option<Scalar> {
-        self.choices.pick_any(self.lanes.iter().copied().filter(|&lane| is_wanted(lane)))
+    fn any_component(&mut self, is_wanted: impl Fn(Scalar) -> bool) -> Option<Scalar> {
+        self.choices
+            .pick_any(self.components.iter().copied().filter(|&component| is_wanted(component)))
     }
 
     fn any_integer(&mut self) -> Num {
-        self.any_lane(Scalar::is_int).map_or(UINT, Num::scalar)
+        self.any_component(Scalar::is_int).map_or(UINT, Num::scalar)
     }
 
     fn any_number(&mut self) -> Num {
-        Num { lane: self.choices.pick(&self.lanes), lanes: self.any_width() }
+        Num { component: self.choices.pick(&self.components), components: self.any_width() }
     }
 
     /// Runs `write` with only values in sight that are equal throughout a work-group, if `uniform`.

@@ -40,12 +40,12 @@ impl Generator<'_> {
 
     /// Stores `value` to elements of output that are this work-item's alone.
     pub fn output(&mut self, value: &str, ty: Num) {
-        let padded = ty.lanes.next_power_of_two();
-        let is_whole = ty.is_vector() && ty.lanes == padded && self.choices.chance(40);
-        let len = self.launch.items() * ty.lanes;
+        let padded = ty.components.next_power_of_two();
+        let is_whole = ty.is_vector() && ty.components == padded && self.choices.chance(40);
+        let len = self.launch.items() * ty.components;
         let (buffer, start) =
-            self.interface.reserve(ty.lane, len, if is_whole { padded } else { 1 });
-        let (from, lanes) = (offset(&buffer, start), ty.lanes);
+            self.interface.reserve(ty.component, len, if is_whole { padded } else { 1 });
+        let (from, components) = (offset(&buffer, start), ty.components);
         // In a loop, every round must count.
         let (is_repeated, merge) = (self.frame.trips > 1, merging_operator(ty));
         let assign = if is_repeated { format!("{merge}=") } else { "=".to_owned() };
@@ -54,10 +54,10 @@ impl Generator<'_> {
         } else if !ty.is_vector() {
             format!("{buffer}[{}] {assign} {value};", offset("gid", start))
         } else if is_repeated {
-            let merged = text::binary(&format!("vload{lanes}(gid, {from})"), merge, value);
-            format!("vstore{lanes}({merged}, gid, {from});")
+            let merged = text::binary(&format!("vload{components}(gid, {from})"), merge, value);
+            format!("vstore{components}({merged}, gid, {from});")
         } else {
-            format!("vstore{lanes}({value}, gid, {from});")
+            format!("vstore{components}({value}, gid, {from});")
         });
     }
 
@@ -67,17 +67,21 @@ impl Generator<'_> {
         if ty.is_float() {
             (value, ty) = (self.bits_of(place, ty), ty.unsigned());
         }
-        while ty.is_vector() || ty.lane.size() == 8 {
+        while ty.is_vector() || ty.component.size() == 8 {
             if value.contains('(') || value.contains(' ') {
                 let name = self.name("t");
                 self.line(format!("{ty} {name} = {value};"));
                 value = name;
             }
             let whole = text::primary(&value);
-            (value, ty) = match ty.lanes {
+            (value, ty) = match ty.components {
                 1 => (format!("(uint)({whole} ^ {whole} >> 32)"), UINT),
-                3 => (format!("{whole}.x ^ {whole}.y >> 1 ^ {whole}.z >> 2"), ty.with_lanes(1)),
-                lanes => (format!("{whole}.lo ^ {whole}.hi >> 1"), ty.with_lanes(lanes / 2)),
+                3 => {
+                    (format!("{whole}.x ^ {whole}.y >> 1 ^ {whole}.z >> 2"), ty.with_components(1))
+                }
+                components => {
+                    (format!("{whole}.lo ^ {whole}.hi >> 1"), ty.with_components(components / 2))
+                }
             };
         }
         self.line(format!("sum = sum * 31 + {};", text::operand(&value)));
@@ -87,13 +91,13 @@ impl Generator<'_> {
 
     /// The bits of the float at `place`, but for a NaN's and a zero's sign, which may vary.
     pub fn bits_of(&mut self, place: &str, ty: Num) -> String {
-        let plain = text::binary(place, "+", &text::float(ty.lane, 0.0));
-        let zero = text::splat(ty, text::float(ty.lane, 0.0));
+        let plain = text::binary(place, "+", &text::float(ty.component, 0.0));
+        let zero = text::splat(ty, text::float(ty.component, 0.0));
         format!("as_{}({})", ty.unsigned(), text::choice(&format!("isnan({place})"), &zero, &plain))
     }
 }
 
 /// An operator that takes in any two values of `ty` without a fault.
 pub fn merging_operator(ty: Num) -> &'static str {
-    if ty.lane.is_signed() && !ty.is_float() && !ty.is_promoted() { "^" } else { "+" }
+    if ty.component.is_signed() && !ty.is_float() && !ty.is_promoted() { "^" } else { "+" }
 }

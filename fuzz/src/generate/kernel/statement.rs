@@ -10,7 +10,7 @@ const STATEMENTS: &[Rule<Statement>] = &[
     (9, Group::InexactMath, |g| g.declare_loose()),
     (2, Group::Floats, |g| g.two_results()),
     (6, Group::HalfStorage, |g| g.half_store()),
-    (1, Group::Vectors, |g| g.fill_lanes()),
+    (1, Group::Vectors, |g| g.fill_components()),
     (3, Group::Arrays, |g| g.declare_array()),
     (2, Group::Arrays, |g| g.sweep_array()),
     (4, Group::Structs, |g| g.declare_record()),
@@ -87,7 +87,7 @@ impl Generator<'_> {
         self.uniformly(is_uniform, |this| {
             let (mut place, mut ty) = this.part_of(position);
             if ty.is_vector() && this.choices.chance(35) {
-                (place, ty) = this.some_lanes(&place, ty);
+                (place, ty) = this.some_components(&place, ty);
             }
             let value = this.expression(ty, 2);
             let may_replace = !this.frame.variables[position].is_unread && place != "sum";
@@ -105,7 +105,7 @@ impl Generator<'_> {
     pub fn merge(&mut self, place: &str, ty: Num, value: &str) {
         let operator = match observe::merging_operator(ty) {
             // A sum of halves is not exact.
-            _ if ty.lane == refkern_ir::Scalar::F16 => {
+            _ if ty.component == refkern_ir::Scalar::F16 => {
                 return self.line(format!("{place} = maxmag({place}, {value});"));
             }
             // In a loop, a second `^` would undo the first.
@@ -119,15 +119,21 @@ impl Generator<'_> {
         self.line(format!("{place} {operator}= {value};"));
     }
 
-    /// Distinct lanes of a vector, to assign to.
-    fn some_lanes(&mut self, place: &str, ty: Num) -> (String, Num) {
-        if ty.lanes != 3 && self.choices.chance(30) {
+    /// Distinct components of a vector, to assign to.
+    fn some_components(&mut self, place: &str, ty: Num) -> (String, Num) {
+        if ty.components != 3 && self.choices.chance(30) {
             let half = self.choices.pick(&["lo", "hi", "even", "odd"]);
-            return (format!("{}.{half}", text::primary(place)), ty.with_lanes(ty.lanes / 2));
+            return (
+                format!("{}.{half}", text::primary(place)),
+                ty.with_components(ty.components / 2),
+            );
         }
-        let count = self.choices.between(1, ty.lanes.min(4));
-        let lanes = self.permutation(ty.lanes);
-        (text::swizzle(place, ty.lanes, &lanes[..count as usize]), ty.with_lanes(count))
+        let count = self.choices.between(1, ty.components.min(4));
+        let components = self.permutation(ty.components);
+        (
+            text::swizzle(place, ty.components, &components[..count as usize]),
+            ty.with_components(count),
+        )
     }
 
     fn permutation(&mut self, count: u32) -> Vec<u32> {
@@ -135,15 +141,16 @@ impl Generator<'_> {
         (0..count).map(|taken| left.remove(self.choices.below(count - taken) as usize)).collect()
     }
 
-    /// A vector that starts uninitialised, or in global memory, and is filled a lane at a time.
-    fn fill_lanes(&mut self) -> Option<()> {
-        let ty = Some(self.any_number()).filter(|ty| (2..=4).contains(&ty.lanes))?;
+    /// A vector that starts uninitialised, or in global memory, and is filled a component at a
+    /// time.
+    fn fill_components(&mut self) -> Option<()> {
+        let ty = Some(self.any_number()).filter(|ty| (2..=4).contains(&ty.components))?;
         let (name, is_global) =
             (self.name("v"), self.may_extend_kernel() && self.choices.chance(40));
         let place = if is_global {
-            let stride = ty.lanes.next_power_of_two();
+            let stride = ty.components.next_power_of_two();
             let (buffer, start) =
-                self.interface.reserve(ty.lane, stride * self.launch.items(), stride);
+                self.interface.reserve(ty.component, stride * self.launch.items(), stride);
             let from = text::operand(&observe::offset(&buffer, start));
             self.line(format!("global {ty} *{name} = (global {ty} *){from};"));
             format!("{name}[gid]")
@@ -151,9 +158,9 @@ impl Generator<'_> {
             self.line(format!("{ty} {name};"));
             name
         };
-        for lane in self.permutation(ty.lanes) {
-            let value = self.second_operand(ty.with_lanes(1), 0);
-            self.line(format!("{} = {value};", text::swizzle(&place, ty.lanes, &[lane])));
+        for component in self.permutation(ty.components) {
+            let value = self.second_operand(ty.with_components(1), 0);
+            self.line(format!("{} = {value};", text::swizzle(&place, ty.components, &[component])));
         }
         if !is_global {
             self.show(place, Ty::Num(ty), Role::Mutable).is_unread = true;

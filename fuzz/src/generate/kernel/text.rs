@@ -31,7 +31,7 @@ pub fn choice(condition: &str, then: &str, otherwise: &str) -> String {
     format!("{} ? {} : {}", operand(condition), operand(then), operand(otherwise))
 }
 
-/// A cast of a scalar, to a scalar or to every lane of a vector.
+/// A cast of a scalar, to a scalar or to every component of a vector.
 pub fn cast(to: Num, text: &str) -> String {
     if to.is_vector() { format!("({to})({text})") } else { format!("({to}){}", operand(text)) }
 }
@@ -41,7 +41,7 @@ pub fn demoted(ty: Num, text: String) -> String {
     if ty.is_promoted() { cast(ty, &text) } else { text }
 }
 
-/// An integer type as another with as many lanes, wrapping.
+/// An integer type as another with as many components, wrapping.
 pub fn resized(from: Num, to: Num, text: &str) -> String {
     match to.is_vector() {
         _ if from == to => text.to_owned(),
@@ -50,10 +50,11 @@ pub fn resized(from: Num, to: Num, text: &str) -> String {
     }
 }
 
-/// These lanes of a vector with `count` lanes.
-pub fn swizzle(text: &str, count: u32, lanes: &[u32]) -> String {
+/// These components of a vector with `count` components.
+pub fn swizzle(text: &str, count: u32, components: &[u32]) -> String {
     let (prefix, names) = if count <= 4 { ("", "xyzw") } else { ("s", "0123456789abcdef") };
-    let names = lanes.iter().map(|&lane| char::from(names.as_bytes()[lane as usize]));
+    let names =
+        components.iter().map(|&component| char::from(names.as_bytes()[component as usize]));
     format!("{}.{prefix}{}", primary(text), String::from_iter(names))
 }
 
@@ -85,45 +86,46 @@ pub fn mentions(source: &str, name: &str) -> bool {
 }
 
 /// A constant of exactly this integer type, wrapped to fit.
-pub fn integer(lane: Scalar, value: i64) -> String {
-    let bits = value as u64 & lane.mask();
-    let value = if lane.is_signed() { lane.sign_extend(bits).into() } else { i128::from(bits) };
+pub fn integer(component: Scalar, value: i64) -> String {
+    let bits = value as u64 & component.mask();
+    let value =
+        if component.is_signed() { component.sign_extend(bits).into() } else { i128::from(bits) };
     let digits = if value > 9999 { format!("{value:#x}") } else { value.to_string() };
-    match lane {
+    match component {
         Scalar::I32 if value == i32::MIN.into() => "INT_MIN".to_owned(),
         Scalar::I64 if value == i64::MIN.into() => "LONG_MIN".to_owned(),
         Scalar::I32 => digits,
         Scalar::U32 => digits + "u",
         Scalar::I64 => digits + "L",
         Scalar::U64 => digits + "UL",
-        _ => format!("({}){digits}", Num::scalar(lane)),
+        _ => format!("({}){digits}", Num::scalar(component)),
     }
 }
 
 /// A constant of exactly this float type, which can hold `value`.
-pub fn float(lane: Scalar, value: f64) -> String {
+pub fn float(component: Scalar, value: f64) -> String {
     let single = match value {
         f64::INFINITY => "INFINITY".to_owned(),
         f64::NEG_INFINITY => "-INFINITY".to_owned(),
         _ if value.is_nan() => "NAN".to_owned(),
-        _ if lane == Scalar::F64 => return format!("{value:?}"),
+        _ if component == Scalar::F64 => return format!("{value:?}"),
         _ => format!("{:?}f", value as f32),
     };
-    if lane == Scalar::F32 { single } else { cast(Num::scalar(lane), &single) }
+    if component == Scalar::F32 { single } else { cast(Num::scalar(component), &single) }
 }
 
 /// A constant that a scalar or a vector of `ty` can be combined with.
 pub fn constant(ty: Num, value: i64) -> String {
     if ty.is_float() {
-        float(ty.lane, value as f64)
+        float(ty.component, value as f64)
     } else if ty.is_promoted() {
         value.to_string()
     } else {
-        integer(ty.lane, value)
+        integer(ty.component, value)
     }
 }
 
-/// A scalar of `ty`'s lane type in every lane.
+/// A scalar of `ty`'s component type in every component.
 pub fn splat(ty: Num, scalar: String) -> String {
     if ty.is_vector() { cast(ty, &scalar) } else { scalar }
 }

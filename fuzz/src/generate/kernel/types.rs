@@ -7,45 +7,45 @@ use refkern_ir::{Scalar, Type};
 /// A scalar or a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Num {
-    pub lane: Scalar,
-    pub lanes: u32,
+    pub component: Scalar,
+    pub components: u32,
 }
 
 pub const INT: Num = Num::scalar(Scalar::I32);
 pub const UINT: Num = Num::scalar(Scalar::U32);
 
 impl Num {
-    pub const fn scalar(lane: Scalar) -> Num {
-        Num { lane, lanes: 1 }
+    pub const fn scalar(component: Scalar) -> Num {
+        Num { component, components: 1 }
     }
 
-    pub fn of(self, lane: Scalar) -> Num {
-        Num { lane, ..self }
+    pub fn of(self, component: Scalar) -> Num {
+        Num { component, ..self }
     }
 
-    pub fn with_lanes(self, lanes: u32) -> Num {
-        Num { lanes, ..self }
+    pub fn with_components(self, components: u32) -> Num {
+        Num { components, ..self }
     }
 
     pub fn signed(self) -> Num {
-        self.of(self.lane.signed())
+        self.of(self.component.signed())
     }
 
     pub fn unsigned(self) -> Num {
-        self.of(self.lane.unsigned())
+        self.of(self.component.unsigned())
     }
 
     pub fn is_vector(self) -> bool {
-        self.lanes > 1
+        self.components > 1
     }
 
     pub fn is_float(self) -> bool {
-        self.lane.is_float()
+        self.component.is_float()
     }
 
     /// Whether C's operators turn it into an `int`.
     pub fn is_promoted(self) -> bool {
-        !self.is_vector() && !self.is_float() && self.lane.size() < 4
+        !self.is_vector() && !self.is_float() && self.component.size() < 4
     }
 
     /// The type of a comparison of two of these.
@@ -54,28 +54,28 @@ impl Num {
     }
 
     pub fn size(self) -> u32 {
-        self.lane.size() * self.lanes.next_power_of_two()
+        self.component.size() * self.components.next_power_of_two()
     }
 
     pub fn to_ir(self) -> Type {
-        Type::with_lanes(self.lane, self.lanes as _)
+        Type::with_components(self.component, self.components as _)
     }
 
     /// What follows `vload` or a scalar's name.
     pub fn suffix(self) -> String {
-        if self.is_vector() { self.lanes.to_string() } else { String::new() }
+        if self.is_vector() { self.components.to_string() } else { String::new() }
     }
 }
 
 impl fmt::Display for Num {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = match self.lane.is_float() {
+        let names = match self.component.is_float() {
             true => ["", "half", "float", "double"],
-            false if self.lane.is_signed() => ["char", "short", "int", "long"],
+            false if self.component.is_signed() => ["char", "short", "int", "long"],
             false => ["uchar", "ushort", "uint", "ulong"],
         };
-        f.write_str(names[self.lane.size().ilog2() as usize])?;
-        if self.is_vector() { write!(f, "{}", self.lanes) } else { Ok(()) }
+        f.write_str(names[self.component.size().ilog2() as usize])?;
+        if self.is_vector() { write!(f, "{}", self.components) } else { Ok(()) }
     }
 }
 

@@ -6,22 +6,22 @@ use refkern_ir::Scalar;
 use super::{Choices, Generator, Group, text, types::Num};
 
 /// The bits of an integer.
-pub fn integer(choices: &mut Choices, lane: Scalar) -> u64 {
-    let top = 1u64 << (lane.bits() - 1);
+pub fn integer(choices: &mut Choices, component: Scalar) -> u64 {
+    let top = 1u64 << (component.bits() - 1);
     let bits = match choices.below(10) {
         0..=2 => choices.between(1, 20).into(),
         3 => u64::from(choices.below(10)).wrapping_neg(),
         4 => choices.pick(&[0, top, top - 1, top + 1, u64::MAX]),
-        5 => (1u64 << choices.below(lane.bits())).wrapping_sub(choices.below(2).into()),
+        5 => (1u64 << choices.below(component.bits())).wrapping_sub(choices.below(2).into()),
         6 => choices.below(256).into(),
         _ => choices.word(),
     };
-    bits & lane.mask()
+    bits & component.mask()
 }
 
-/// A number that `lane` holds exactly.
-pub fn float(choices: &mut Choices, lane: Scalar, edge_percent: u32) -> f64 {
-    let (digits, max_exponent) = match lane {
+/// A number that `component` holds exactly.
+pub fn float(choices: &mut Choices, component: Scalar, edge_percent: u32) -> f64 {
+    let (digits, max_exponent) = match component {
         Scalar::F16 => (11, 15),
         Scalar::F32 => (24, 127),
         _ => (53, 1023),
@@ -59,22 +59,24 @@ impl Generator<'_> {
     }
 
     /// The bits of `len` elements.
-    pub fn data(&mut self, lane: Scalar, len: u32) -> Vec<u64> {
+    pub fn data(&mut self, component: Scalar, len: u32) -> Vec<u64> {
         let (mut choices, edges) = (self.choices.fork(), self.edge_percent());
-        let element = |_| match lane.is_float() {
-            true => Number::Float(float(&mut choices, lane, edges)).to_bits(lane).unwrap_or(0),
-            false => integer(&mut choices, lane),
+        let element = |_| match component.is_float() {
+            true => {
+                Number::Float(float(&mut choices, component, edges)).to_bits(component).unwrap_or(0)
+            }
+            false => integer(&mut choices, component),
         };
         (0..len).map(element).collect()
     }
 
     pub fn literal(&mut self, ty: Num) -> String {
-        let count = if ty.lanes <= 4 && self.choices.chance(60) { ty.lanes } else { 1 };
+        let count = if ty.components <= 4 && self.choices.chance(60) { ty.components } else { 1 };
         let edges = self.edge_percent() * 2;
-        let lanes = (0..count).map(|_| match ty.is_float() {
-            true => text::float(ty.lane, float(&mut self.choices, ty.lane, edges)),
-            false => text::integer(ty.lane, integer(&mut self.choices, ty.lane) as i64),
+        let components = (0..count).map(|_| match ty.is_float() {
+            true => text::float(ty.component, float(&mut self.choices, ty.component, edges)),
+            false => text::integer(ty.component, integer(&mut self.choices, ty.component) as i64),
         });
-        text::splat(ty, Vec::from_iter(lanes).join(", "))
+        text::splat(ty, Vec::from_iter(components).join(", "))
     }
 }

@@ -73,9 +73,10 @@ fn shortened(node: &Node) -> Vec<Node> {
         (Kind::Binary, operands) if node.is_assignment() && node.text.len() > 1 => {
             vec![Node::new(Kind::Binary, "=", operands)]
         }
-        (Kind::Vector, [ty, lanes @ ..]) if lanes.len() > 1 => {
-            lanes.iter().map(|lane| Node::of(Kind::Vector, [ty.clone(), lane.clone()])).collect()
-        }
+        (Kind::Vector, [ty, components @ ..]) if components.len() > 1 => components
+            .iter()
+            .map(|component| Node::of(Kind::Vector, [ty.clone(), component.clone()]))
+            .collect(),
         (Kind::List, items) if items.len() > 1 => {
             [items.len() / 2, items.len() - 1].map(|len| Node::of(Kind::List, &items[..len])).into()
         }

@@ -1,4 +1,4 @@
-//! Making types plainer: fewer qualifiers, members, typedefs, dimensions and lanes.
+//! Making types plainer: fewer qualifiers, members, typedefs, dimensions and components.
 
 use std::collections::BTreeSet;
 
@@ -88,7 +88,7 @@ pub fn plainer(draft: &Draft) -> Vec<Edit<'_>> {
             for to in [1, 2, 4].into_iter().filter(|&to| to < from) {
                 let change =
                     move |draft: &mut Draft| draft.unit.rewrite(&mut |node| narrow(node, from, to));
-                edits.push(Edit::new(("lanes", from, to), change));
+                edits.push(Edit::new(("components", from, to), change));
             }
         }
     }
@@ -172,29 +172,35 @@ fn without_dimension(path: Vec<usize>, declaration: &Node) -> Option<Edit<'_>> {
     }))
 }
 
-/// Turns vectors of `from` lanes into ones of `to`, as far as that goes without knowing types.
+/// Turns vectors of `from` components into ones of `to`, as far as that goes without knowing types.
 fn narrow(node: &mut Node, from: usize, to: usize) {
     let suffix = if to == 1 { String::new() } else { to.to_string() };
     match node.kind {
         Kind::Word | Kind::Call => {
             let narrowed = |piece: &str| match vector_type(piece) {
-                Some((lane, lanes)) if lanes == from => format!("{lane}{suffix}"),
+                Some((component, components)) if components == from => {
+                    format!("{component}{suffix}")
+                }
                 _ => piece.to_owned(),
             };
             node.text = node.text.split('_').map(narrowed).collect::<Vec<_>>().join("_").into();
         }
         Kind::Vector => {
-            let lanes = node.children[0].all().find_map(|word| vector_type(&word.text));
-            let lanes = lanes.map_or(1, |(_, lanes)| lanes);
-            node.children.truncate(1 + lanes);
-            node.kind = if lanes == 1 { Kind::Cast } else { Kind::Vector };
+            let components = node.children[0].all().find_map(|word| vector_type(&word.text));
+            let components = components.map_or(1, |(_, components)| components);
+            node.children.truncate(1 + components);
+            node.kind = if components == 1 { Kind::Cast } else { Kind::Vector };
         }
         Kind::Member if to == 1 && is_swizzle(&node.text) => *node = node.children.remove(0),
         Kind::Member if node.text.starts_with('s') && is_swizzle(&node.text) => {
-            let lanes = node.text[1..].chars().filter_map(|digit| digit.to_digit(16));
-            let lanes: String = lanes.map(|lane| (lane as usize % to).to_string()).collect();
-            node.text =
-                format!("s{}", if lanes.len() == from { &lanes[..to] } else { &lanes }).into();
+            let components = node.text[1..].chars().filter_map(|digit| digit.to_digit(16));
+            let components: String =
+                components.map(|component| (component as usize % to).to_string()).collect();
+            node.text = format!(
+                "s{}",
+                if components.len() == from { &components[..to] } else { &components }
+            )
+            .into();
         }
         _ => {}
     }

@@ -56,16 +56,16 @@ static OVERLOADS: LazyLock<String> = LazyLock::new(|| {
             4 => ("uint", "hl"),
             _ => ("ulong", "l"),
         };
-        for lanes in ["", "2", "3", "4", "8", "16"] {
-            let (format, cast) = match lanes {
+        for components in ["", "2", "3", "4", "8", "16"] {
+            let (format, cast) = match components {
                 "" => ("l".to_owned(), "(ulong)"),
-                _ => (format!("v{lanes}{length}"), ""),
+                _ => (format!("v{components}{length}"), ""),
             };
             // Writing to a string cannot fail.
             let _ = writeln!(
                 text,
-                "__attribute__((overloadable)) {name}{lanes} {PROBE}({name}{lanes} x) {{ printf(\
-                 \"\\n{PROBE} {name} %{format}x\\n\", {cast}as_{bits}{lanes}(x)); return x; }}"
+                "__attribute__((overloadable)) {name}{components} {PROBE}({name}{components} x) {{ printf(\
+                 \"\\n{PROBE} {name} %{format}x\\n\", {cast}as_{bits}{components}(x)); return x; }}"
             );
         }
     }
@@ -112,23 +112,29 @@ fn observe(draft: &Draft, path: &Path) -> Option<Vec<Node>> {
 
 /// The constant for a line such as `float 3f800000,0`.
 fn constant(line: &str) -> Option<Node> {
-    let (name, lanes) = line.trim().split_once(' ')?;
+    let (name, components) = line.trim().split_once(' ')?;
     let scalar = TYPES.iter().find(|(known, _)| *known == name)?.1;
-    let lanes = lanes.split(',').map(|hex| u64::from_str_radix(hex, 16).ok());
-    let mut lanes: Vec<_> = lanes.map(|bits| Some(number(scalar, bits?))).collect::<Option<_>>()?;
+    let components = components.split(',').map(|hex| u64::from_str_radix(hex, 16).ok());
+    let mut components: Vec<_> =
+        components.map(|bits| Some(number(scalar, bits?))).collect::<Option<_>>()?;
     let ty = |name: &str| {
         let specifiers = Node::of(Kind::Specifiers, [Node::leaf(Kind::Word, name)]);
         Node::of(Kind::Type, [specifiers, Node::of(Kind::Declarator, [])])
     };
-    if let count @ 2.. = lanes.len() {
-        if lanes.iter().all(|lane| *lane == lanes[0]) {
-            lanes.truncate(1);
+    if let count @ 2.. = components.len() {
+        if components.iter().all(|component| *component == components[0]) {
+            components.truncate(1);
         }
-        return Some(Node::of(Kind::Vector, [vec![ty(&format!("{name}{count}"))], lanes].concat()));
+        return Some(Node::of(
+            Kind::Vector,
+            [vec![ty(&format!("{name}{count}"))], components].concat(),
+        ));
     }
-    let is_named = lanes[0].all().any(|part| part.kind == Kind::Name);
+    let is_named = components[0].all().any(|part| part.kind == Kind::Name);
     let needs_cast = scalar.size() < 4 || scalar == Scalar::F64 && is_named;
-    lanes.pop().map(|only| if needs_cast { Node::of(Kind::Cast, [ty(name), only]) } else { only })
+    components
+        .pop()
+        .map(|only| if needs_cast { Node::of(Kind::Cast, [ty(name), only]) } else { only })
 }
 
 fn number(scalar: Scalar, bits: u64) -> Node {

@@ -208,7 +208,9 @@ fn inline(node: &Node, depth: usize) -> String {
             format!("{test} ?{BREAK}{then} :{BREAK}{}", at(otherwise, CONDITIONAL))
         }
         (Kind::Cast, [ty, value]) => format!("({}){}", at(ty, 0), at(value, UNARY)),
-        (Kind::Vector, [ty, lanes @ ..]) => format!("({})({})", at(ty, 0), listed(lanes, depth)),
+        (Kind::Vector, [ty, components @ ..]) => {
+            format!("({})({})", at(ty, 0), listed(components, depth))
+        }
         (Kind::Call, _) => format!("{text}({})", listed(parts, depth)),
         (Kind::Index, [base, index]) => format!("{}[{}]", at(base, POSTFIX), at(index, 0)),
         (Kind::Member, [base]) => format!("{}.{text}", at(base, POSTFIX)),

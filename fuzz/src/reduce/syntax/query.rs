@@ -21,11 +21,12 @@ pub fn is_identifier(token: &str) -> bool {
         && !token.contains(['\'', '"'])
 }
 
-/// The lane type and the lane count that a word such as `float4` names.
+/// The component type and the component count that a word such as `float4` names.
 pub fn vector_type(word: &str) -> Option<(&str, usize)> {
-    let lane = word.trim_end_matches(|last: char| last.is_ascii_digit());
-    let count = word[lane.len()..].parse().ok()?;
-    (NUMBERS.contains(&lane) && [2, 3, 4, 8, 16].contains(&count)).then_some((lane, count))
+    let component = word.trim_end_matches(|last: char| last.is_ascii_digit());
+    let count = word[component.len()..].parse().ok()?;
+    (NUMBERS.contains(&component) && [2, 3, 4, 8, 16].contains(&count))
+        .then_some((component, count))
 }
 
 pub fn is_type_word(word: &str) -> bool {

@@ -109,7 +109,7 @@ impl Site<'_, '_> {
     pub fn constant(&self, value: Value) -> Option<u64> {
         match self.definition(value)? {
             Expr::Const(bits) => Some(bits),
-            Expr::Splat(lane) => self.constant(lane),
+            Expr::Splat(component) => self.constant(component),
             _ => None,
         }
     }

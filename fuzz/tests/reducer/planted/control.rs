@@ -47,7 +47,7 @@ pub const PLANTS: &[Plant] = &[
         *label = outer;
         None
     }),
-    Plant("early_return_does_not_mask_lane", |site, stmt| {
+    Plant("early_return_does_not_mask_component", |site, stmt| {
         site.is_dropped =
             matches!(stmt, StmtKind::Return(_)) && !site.is_in_helper() && site.is_in_branch();
         None

@@ -111,7 +111,7 @@ pub const PLANTS: &[Plant] = &[
         site.known.failure = Some(Error::new(ErrorKind::Crash, message));
         None
     }),
-    Plant("refusal_of_three_lanes_in_struct", |site, stmt| {
+    Plant("refusal_of_three_components_in_struct", |site, stmt| {
         let StmtKind::Let(value, Expr::Field { .. }) = *stmt else { return None };
         when(matches!(site.pointee(value)?.1, Type::Vector(_, 3)))?;
         let message =

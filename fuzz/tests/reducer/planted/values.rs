@@ -46,18 +46,18 @@ pub const PLANTS: &[Plant] = &[
     }),
     Plant("vector_add_sat_wraps_in_loop", |site, stmt| {
         let (expr, which, args) = applying(stmt, &[Op::AddSat, Op::SubSat])?;
-        when(site.ty(args[0]).lanes() > 1 && !site.loops().is_empty())?;
+        when(site.ty(args[0]).components() > 1 && !site.loops().is_empty())?;
         *expr = op(if which == Op::AddSat { Op::Add } else { Op::Sub }, &args);
         None
     }),
-    Plant("swizzled_store_in_lane_order", |_, stmt| {
-        let StmtKind::Let(_, Expr::Insert { lanes, .. }) = stmt else { return None };
-        lanes.sort_unstable();
+    Plant("swizzled_store_in_component_order", |_, stmt| {
+        let StmtKind::Let(_, Expr::Insert { components, .. }) = stmt else { return None };
+        components.sort_unstable();
         None
     }),
     Plant("long_vector_comparison_gives_one", |site, stmt| {
         let (expr, _, args) = applying(stmt, &[Op::Lt, Op::Le, Op::Gt, Op::Ge])?;
-        when(matches!(site.ty(args[0]), Type::Vector(lane, _) if lane.size() == 8))?;
+        when(matches!(site.ty(args[0]), Type::Vector(component, _) if component.size() == 8))?;
         *expr = op(Op::Neg, &[site.b.expr(expr.clone())]);
         None
     }),
@@ -66,10 +66,10 @@ pub const PLANTS: &[Plant] = &[
         *second = None;
         None
     }),
-    Plant("vector_select_tests_whole_lane", |site, stmt| {
+    Plant("vector_select_tests_whole_component", |site, stmt| {
         let (expr, _, args) = applying(stmt, &[Op::Select])?;
         let ty = site.ty(args[2]);
-        when(ty.lanes() > 1)?;
+        when(ty.components() > 1)?;
         let zero = site.b.zero(ty);
         *expr = op(Op::Select, &[args[0], args[1], site.b.op(Op::Ne, &[args[2], zero])]);
         None

@@ -1,13 +1,14 @@
-//! Conversions and bitcasts. Without `cl_khr_fp16`, halves go through `vload_half` and `vstore_half`.
+//! Conversions and bitcasts. Without `cl_khr_fp16`, halves go through `vload_half` and
+//! `vstore_half`.
 
 use refkern_ir::{Access, Conversion, Expr, Rounding, Scalar, Type, Value};
 
 use super::{Writer, expr::swizzle, memory::Place};
 use crate::emit::{code::Code, types::qualifier};
 
-/// The lane count as built-ins' names have it.
-fn lanes_suffix(ty: Type) -> String {
-    if ty.lanes() == 1 { String::new() } else { ty.lanes().to_string() }
+/// The component count as built-ins' names have it.
+fn components_suffix(ty: Type) -> String {
+    if ty.components() == 1 { String::new() } else { ty.components().to_string() }
 }
 
 fn rounding_suffix(rounding: Option<Rounding>) -> String {
@@ -44,7 +45,7 @@ impl Writer<'_> {
         if to == Type::BOOL {
             return code.binary("!=", &self.unit.zero(from));
         }
-        if from == Type::BOOL || (to.lanes() == 1 && conversion == Conversion::default()) {
+        if from == Type::BOOL || (to.components() == 1 && conversion == Conversion::default()) {
             return code.cast(&name);
         }
         let saturation = if conversion.saturate { "_sat" } else { "" };
@@ -55,14 +56,15 @@ impl Writer<'_> {
     /// Stored halves as floats.
     fn widen(&self, value: Value) -> Code {
         let ty = self.ty(value);
-        let load = format!("vload_half{}", lanes_suffix(ty));
+        let load = format!("vload_half{}", components_suffix(ty));
         if let Some(&Expr::Load { pointer, access }) = self.folded(value)
             && self.suits_half_access(ty, access)
         {
             return Code::call(&load, self.half_address(&self.place(pointer)));
         }
         let (bits, float) = (self.unit.type_name(ty), ty.with_scalar(Scalar::F32));
-        let (name, float) = (format!("widen_half{}", lanes_suffix(ty)), self.unit.type_name(float));
+        let (name, float) =
+            (format!("widen_half{}", components_suffix(ty)), self.unit.type_name(float));
         let body =
             format!("{} copy = bits;\nreturn {load}(0, (half *)&copy);", self.unit.aliasing(ty));
         Code::call(
@@ -82,7 +84,8 @@ impl Writer<'_> {
     fn narrowing_helper(&self, from: Type, rounding: Option<Rounding>) -> String {
         let halves = from.with_scalar(Scalar::F16);
         let (wide, rounding) = (self.unit.type_name(from), rounding_suffix(rounding));
-        let store = format!("vstore_half{}{rounding}(x, 0, (half *)&bits)", lanes_suffix(from));
+        let store =
+            format!("vstore_half{}{rounding}(x, 0, (half *)&bits)", components_suffix(from));
         let body = format!("{} bits;\n{store};\nreturn bits;", self.unit.aliasing(halves));
         let (name, result) = (format!("narrow_{wide}{rounding}"), self.unit.type_name(halves));
         self.unit.helper(&name, &result, &format!("{wide} x"), &body)
@@ -93,38 +96,39 @@ impl Writer<'_> {
         let &Expr::Convert(wide, conversion) = self.folded(value)? else { return None };
         let narrows = self.converts_in_memory(place.ty) && !self.converts_in_memory(self.ty(wide));
         (narrows && self.suits_half_access(place.ty, access)).then(|| {
-            let (lanes, rounding) = (lanes_suffix(place.ty), rounding_suffix(conversion.rounding));
+            let (components, rounding) =
+                (components_suffix(place.ty), rounding_suffix(conversion.rounding));
             let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(place));
-            Code::call(&format!("vstore_half{lanes}{rounding}"), args)
+            Code::call(&format!("vstore_half{components}{rounding}"), args)
         })
     }
 
     fn suits_half_access(&self, ty: Type, access: Access) -> bool {
-        !access.volatile && access.align != Some(1) && !self.lanes_are_punned(ty)
+        !access.volatile && access.align != Some(1) && !self.components_are_punned(ty)
     }
 
     fn half_address(&self, place: &Place) -> [Code; 2] {
-        let (offset, pointer) = self.lane_address(place);
+        let (offset, pointer) = self.component_address(place);
         [offset, pointer.cast(&format!("{}half *", qualifier(place.space)))]
     }
 
     pub(super) fn bitcast(&self, value: Value, to: Type) -> Code {
         let (from, mut code) = (self.ty(value), self.value(value));
         let name = self.unit.type_name(to);
-        let (Some(from_lane), Some(to_lane)) = (from.scalar(), to.scalar()) else {
+        let (Some(from_component), Some(to_component)) = (from.scalar(), to.scalar()) else {
             return code.cast(&name);
         };
-        if from.lanes() == to.lanes() {
+        if from.components() == to.components() {
             return Code::call(&format!("as_{name}"), [code]);
         }
-        if from.lanes() == 3 {
-            let whole = self.unit.type_name(Type::Vector(from_lane, 4));
-            code = Code::vector(&whole, [code, self.unit.literal(from_lane, 0)]);
+        if from.components() == 3 {
+            let whole = self.unit.type_name(Type::Vector(from_component, 4));
+            code = Code::vector(&whole, [code, self.unit.literal(from_component, 0)]);
         }
-        if to.lanes() != 3 {
+        if to.components() != 3 {
             return Code::call(&format!("as_{name}"), [code]);
         }
-        let whole = Type::Vector(to_lane, 4);
+        let whole = Type::Vector(to_component, 4);
         let four = Code::call(&format!("as_{}", self.unit.type_name(whole)), [code]);
         swizzle(&four, whole, &[0, 1, 2])
     }

@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
     fn expr(&self, ty: Type, expr: &Expr) -> Code {
         let unit = self.unit;
         // A number that is never declared still needs its extension.
-        let lane = ty.scalar().inspect(|&scalar| _ = unit.scalar_name(scalar));
+        let component = ty.scalar().inspect(|&scalar| _ = unit.scalar_name(scalar));
         match *expr {
             Expr::Address(_)
             | Expr::GlobalAddress(_)
@@ -80,17 +80,17 @@ impl<'a> Writer<'a> {
             Expr::Insert { .. } => {
                 Code::atom(unit.refuse("an insertion that is no statement".into()))
             }
-            Expr::Const(bits) => unit.literal(lane.unwrap_or(Scalar::U64), bits),
+            Expr::Const(bits) => unit.literal(component.unwrap_or(Scalar::U64), bits),
             Expr::Zero => unit.zero(ty),
             Expr::Op(op, ref operands) => self.op(op, ty, operands),
             Expr::Convert(value, conversion) => self.convert(value, ty, conversion),
             Expr::Bitcast(value) => self.bitcast(value, ty),
-            Expr::Splat(lane) => Code::vector(&unit.type_name(ty), [self.value(lane)]),
+            Expr::Splat(component) => Code::vector(&unit.type_name(ty), [self.value(component)]),
             Expr::Compose(ref parts) => self
                 .loaded_swizzle(parts)
                 .unwrap_or_else(|| Code::vector(&unit.type_name(ty), self.values(parts))),
-            Expr::Swizzle(vector, ref lanes) => {
-                swizzle(&self.value(vector), self.ty(vector), lanes)
+            Expr::Swizzle(vector, ref components) => {
+                swizzle(&self.value(vector), self.ty(vector), components)
             }
             Expr::Shuffle { second, .. } => {
                 let name = if second.is_some() { "shuffle2" } else { "shuffle" };
@@ -140,11 +140,12 @@ impl<'a> Writer<'a> {
     }
 }
 
-pub(super) fn swizzle(vector: &Code, ty: Type, lanes: &[u8]) -> Code {
-    let (prefix, letters) = match ty.lanes() {
+pub(super) fn swizzle(vector: &Code, ty: Type, components: &[u8]) -> Code {
+    let (prefix, letters) = match ty.components() {
         ..=4 => ("", b"xyzw".as_slice()),
         _ => ("s", b"0123456789abcdef".as_slice()),
     };
-    let picked: String = lanes.iter().map(|&lane| char::from(letters[usize::from(lane)])).collect();
+    let picked: String =
+        components.iter().map(|&component| char::from(letters[usize::from(component)])).collect();
     vector.postfix(format_args!(".{prefix}{picked}"))
 }

@@ -16,7 +16,8 @@ pub(super) struct Place {
     assumed_align: u32,
     /// Whether `code` is `*address`.
     is_dereference: bool,
-    /// The vector that this is a lane of, for `v.x`, which compilers reach by way of the whole.
+    /// The vector that this is a component of, for `v.x`, which compilers reach by way of the
+    /// whole.
     component: Option<(Code, Type, u8)>,
     /// The pointer value that this is the target of.
     pointer: Option<Value>,
@@ -79,7 +80,7 @@ impl Writer<'_> {
             Expr::Offset { pointer, index } => indexed(self.value(pointer), self.count(index)),
             Expr::Element { pointer, index } => {
                 let (whole, constant) = (self.place(pointer), self.constant(index));
-                let Type::Vector(_, lanes) = whole.ty else {
+                let Type::Vector(_, components) = whole.ty else {
                     let element =
                         part(&whole, whole.code.index(&self.count(index)), types.size(ty));
                     let decays = constant == Some(0);
@@ -89,13 +90,16 @@ impl Writer<'_> {
                         element
                     });
                 };
-                let lane = constant.filter(|&lane| lane < lanes.into());
-                let component = lane.map(|lane| (whole.code, whole.ty, lane as u8));
-                let lane_type = match self.unit.survey.is_punned(whole.ty) {
+                let component = constant.filter(|&component| component < components.into());
+                let component = component.map(|component| (whole.code, whole.ty, component as u8));
+                let component_type = match self.unit.survey.is_punned(whole.ty) {
                     true => format!("{}{} *", qualifier(space), self.unit.aliasing(ty)),
                     false => self.unit.pointer_to(ty, qualifier(space)),
                 };
-                Place { component, ..indexed(whole.address.cast(&lane_type), self.count(index)) }
+                Place {
+                    component,
+                    ..indexed(whole.address.cast(&component_type), self.count(index))
+                }
             }
             Expr::Field { pointer, field } => {
                 let whole = self.place(pointer);
@@ -117,28 +121,28 @@ impl Writer<'_> {
     }
 
     /// A library's `vloadN` knows nothing of our puns.
-    pub(super) fn lanes_are_punned(&self, ty: Type) -> bool {
+    pub(super) fn components_are_punned(&self, ty: Type) -> bool {
         let is_punned = |ty| self.unit.survey.is_punned(ty);
-        is_punned(ty) || ty.scalar().is_some_and(|lane| is_punned(lane.into()))
+        is_punned(ty) || ty.scalar().is_some_and(|component| is_punned(component.into()))
     }
 
-    /// The offset and the pointer to lanes by which `vloadN` finds a place.
-    pub(super) fn lane_address(&self, place: &Place) -> (Code, Code) {
-        let lane = Type::Scalar(place.ty.scalar().unwrap_or(Scalar::U8));
+    /// The offset and the pointer to components by which `vloadN` finds a place.
+    pub(super) fn component_address(&self, place: &Place) -> (Code, Code) {
+        let component = Type::Scalar(place.ty.scalar().unwrap_or(Scalar::U8));
         let types = &self.unit.module.types;
-        let is_lanes = |value| types.pointee(self.ty(value)) == Some((place.space, lane));
+        let is_components = |value| types.pointee(self.ty(value)) == Some((place.space, component));
         let uncast = |value| match self.folded(value) {
-            Some(&Expr::Bitcast(source)) if is_lanes(source) => Some(source),
-            _ => is_lanes(value).then_some(value),
+            Some(&Expr::Bitcast(source)) if is_components(source) => Some(source),
+            _ => is_components(value).then_some(value),
         };
         let pointer = place.pointer;
         if let Some(&Expr::Offset { pointer, index }) = pointer.and_then(|p| self.folded(p))
             && let Some(base) = uncast(pointer)
-            && (place.ty.lanes() != 3 && self.ty(index) == Type::U64)
+            && (place.ty.components() != 3 && self.ty(index) == Type::U64)
         {
             return (self.count(index), self.value(base));
         }
-        let cast = || place.address.cast(&self.unit.pointer_to(lane, qualifier(place.space)));
+        let cast = || place.address.cast(&self.unit.pointer_to(component, qualifier(place.space)));
         (Code::atom("0"), pointer.and_then(uncast).map_or_else(cast, |base| self.value(base)))
     }
 
@@ -168,39 +172,43 @@ impl Writer<'_> {
         let is_underaligned = self.is_underaligned(place, access);
         let by_library = suits_vload(&self.unit.module.types, place.ty, access);
         match (place.ty, &place.component) {
-            (Type::Vector(_, lanes), _) if by_library && !self.lanes_are_punned(place.ty) => {
-                let (offset, pointer) = self.lane_address(place);
-                Code::call(&format!("vload{lanes}"), [offset, pointer])
+            (Type::Vector(_, components), _)
+                if by_library && !self.components_are_punned(place.ty) =>
+            {
+                let (offset, pointer) = self.component_address(place);
+                Code::call(&format!("vload{components}"), [offset, pointer])
             }
-            (Type::Vector(lane, 3), _) if is_underaligned => {
-                self.three_lanes(place, lane, access, None)
+            (Type::Vector(component, 3), _) if is_underaligned => {
+                self.three_components(place, component, access, None)
             }
             (Type::BOOL, _) => self.lvalue(place, access).binary("!=", &Code::atom("0")),
-            (_, Some((vector, ty, lane))) if access == Access::default() => {
-                swizzle(vector, *ty, &[*lane])
+            (_, Some((vector, ty, component))) if access == Access::default() => {
+                swizzle(vector, *ty, &[*component])
             }
             _ => self.lvalue(place, access),
         }
     }
 
-    /// The swizzle that these values make up, if each is a load of a lane of one vector.
+    /// The swizzle that these values make up, if each is a load of a component of one vector.
     pub(super) fn loaded_swizzle(&self, parts: &[Value]) -> Option<Code> {
         let addresses = parts.iter().map(|&part| match self.folded(part)? {
             &Expr::Load { pointer, access } if access == Access::default() => Some(pointer),
             _ => None,
         });
         let addresses = addresses.collect::<Option<Vec<_>>>()?;
-        let whole = |&lane: &Value| match self.folded(lane)? {
+        let whole = |&component: &Value| match self.folded(component)? {
             &Expr::Element { pointer, index } => Some((pointer, self.constant(index)?)),
             _ => None,
         };
-        let lanes = addresses.iter().map(whole).collect::<Option<Vec<_>>>()?;
-        let (vector, _) = lanes[0];
+        let components = addresses.iter().map(whole).collect::<Option<Vec<_>>>()?;
+        let (vector, _) = components[0];
         let (_, ty) = self.unit.module.types.pointee(self.ty(vector))?;
-        let is_lane = |&(of, lane): &(Value, u64)| of == vector && lane < ty.lanes().into();
-        (ty.lanes() > 1 && lanes.iter().all(is_lane)).then(|| {
-            let lanes: Vec<u8> = lanes.iter().map(|&(_, lane)| lane as u8).collect();
-            swizzle(&self.place(vector).code, ty, &lanes)
+        let is_component =
+            |&(of, component): &(Value, u64)| of == vector && component < ty.components().into();
+        (ty.components() > 1 && components.iter().all(is_component)).then(|| {
+            let components: Vec<u8> =
+                components.iter().map(|&(_, component)| component as u8).collect();
+            swizzle(&self.place(vector).code, ty, &components)
         })
     }
 
@@ -214,32 +222,34 @@ impl Writer<'_> {
         let value = self.value(value);
         let is_own_vector = place.space == Space::Private && access == Access::default();
         let by_library = suits_vload(&self.unit.module.types, place.ty, access)
-            || (place.ty.lanes() == 3 && access == Access::default());
+            || (place.ty.components() == 3 && access == Access::default());
         match (place.ty, &place.component) {
-            (Type::Vector(_, lanes), _) if by_library && !self.lanes_are_punned(place.ty) => {
-                let (offset, pointer) = self.lane_address(place);
-                Code::call(&format!("vstore{lanes}"), [value, offset, pointer]).to_string()
+            (Type::Vector(_, components), _)
+                if by_library && !self.components_are_punned(place.ty) =>
+            {
+                let (offset, pointer) = self.component_address(place);
+                Code::call(&format!("vstore{components}"), [value, offset, pointer]).to_string()
             }
-            (Type::Vector(lane, 3), _) => {
-                self.three_lanes(place, lane, access, Some(value)).to_string()
+            (Type::Vector(component, 3), _) => {
+                self.three_components(place, component, access, Some(value)).to_string()
             }
-            (_, Some((vector, ty, lane))) if is_own_vector => {
-                swizzle(vector, *ty, &[*lane]).assign(&value)
+            (_, Some((vector, ty, component))) if is_own_vector => {
+                swizzle(vector, *ty, &[*component]).assign(&value)
             }
             _ => self.lvalue(place, access).assign(&value),
         }
     }
 
-    /// Loads or stores a 3-vector lane by lane, since C's own access may touch a fourth.
-    fn three_lanes(
+    /// Loads or stores a 3-vector component by component, since C's own access may touch a fourth.
+    fn three_components(
         &self,
         place: &Place,
-        lane: Scalar,
+        component: Scalar,
         access: Access,
         stored: Option<Code>,
     ) -> Code {
         let volatile = if access.volatile { "volatile " } else { "" };
-        let unaligned = self.unit.unaligned(lane.into());
+        let unaligned = self.unit.unaligned(component.into());
         let pointer = format!("{volatile}{}{unaligned} *", qualifier(place.space));
         let vector = self.unit.type_name(place.ty);
         let name = format!("{}{}_{vector}", volatile.replace(' ', "_"), place.space.name());

@@ -188,9 +188,9 @@ impl Writer<'_> {
         }
         let name = self.fresh_name(wanted);
         let head = self.unit.declare(info.ty, Role::Value, "", &name);
-        if let StmtKind::Let(_, Expr::Insert { vector, lanes, part }) = kind {
+        if let StmtKind::Let(_, Expr::Insert { vector, components, part }) = kind {
             out.push(declaration(&name, format!("{head} = {}", self.value(*vector))));
-            let target = expr::swizzle(&Code::atom(&name), info.ty, lanes);
+            let target = expr::swizzle(&Code::atom(&name), info.ty, components);
             out.push(Node::Effect(target.assign(&self.value(*part))));
         } else {
             out.push(declaration(&name, format!("{head} = {}", self.evaluate(kind))));
@@ -227,11 +227,11 @@ impl Writer<'_> {
         if plan.param == Some(value) {
             return;
         }
-        if let Fate::Folded(kind @ StmtKind::Let(_, Expr::Insert { vector, lanes, part })) =
+        if let Fate::Folded(kind @ StmtKind::Let(_, Expr::Insert { vector, components, part })) =
             self.plan.fates[value]
         {
             if matches!(self.folded(*vector), Some(&Expr::Get(source)) if source == id) {
-                let target = expr::swizzle(&self.variable(id).code, self.ty(value), lanes);
+                let target = expr::swizzle(&self.variable(id).code, self.ty(value), components);
                 return out.push(Node::Effect(target.assign(&self.value(*part))));
             }
             self.plan.fates[value] = Fate::Named;

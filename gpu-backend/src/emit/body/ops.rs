@@ -56,8 +56,9 @@ impl Writer<'_> {
             _ if is_promoted(ty) => self.promoted(op, operator, ty, operands).cast(&name()),
             Op::Shl | Op::Shr => {
                 let count = self.splatted(operands[1]).unwrap_or(operands[1]);
-                // Only a vector's own lane type is sure to be widened to that vector.
-                let count = if ty.lanes() == 1 { self.count(count) } else { self.value(count) };
+                // Only a vector's own component type is sure to be widened to that vector.
+                let count =
+                    if ty.components() == 1 { self.count(count) } else { self.value(count) };
                 self.value(operands[0]).binary(operator, &count)
             }
             _ if wraps(op) && ty.scalar().is_some_and(Scalar::is_signed) => {
@@ -87,15 +88,15 @@ impl Writer<'_> {
     }
 
     fn splatted(&self, value: Value) -> Option<Value> {
-        if let Some(&Expr::Splat(lane)) = self.folded(value) { Some(lane) } else { None }
+        if let Some(&Expr::Splat(component)) = self.folded(value) { Some(component) } else { None }
     }
 
     /// An operator's operands; beside a vector, C makes a splat by itself.
     fn operands(&self, operands: &[Value]) -> Vec<Code> {
         let &[left, right] = operands else { return self.values(operands) };
         self.values(&match (self.splatted(left), self.splatted(right)) {
-            (_, Some(lane)) => [left, lane],
-            (Some(lane), None) => [lane, right],
+            (_, Some(component)) => [left, component],
+            (Some(component), None) => [component, right],
             (None, None) => [left, right],
         })
     }
@@ -140,7 +141,11 @@ impl Writer<'_> {
     /// The same bits with the other signedness.
     fn retype(&self, code: Code, to: Type) -> Code {
         let name = self.unit.type_name(to);
-        if to.lanes() == 1 { code.cast(&name) } else { Code::call(&format!("as_{name}"), [code]) }
+        if to.components() == 1 {
+            code.cast(&name)
+        } else {
+            Code::call(&format!("as_{name}"), [code])
+        }
     }
 
     fn built_in(&self, op: Op, ty: Type, operands: &[Value]) -> Code {

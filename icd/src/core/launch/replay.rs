@@ -87,7 +87,8 @@ impl Replay {
             && self.steering.iter().map(Arc::as_ptr).eq(other.steering.iter().map(Arc::as_ptr))
     }
 
-    /// What the launch touched in the memory at `addresses`, unless that can no longer be found out.
+    /// What the launch touched in the memory at `addresses`, unless that can no longer be found
+    /// out.
     pub fn footprint(&self, platform: &Platform, addresses: &Range<u64>) -> Option<Footprint> {
         let touches = self.touches.get_or_init(|| self.run(platform)).as_ref()?;
         Some(Footprint::of_trace(touches, addresses))

@@ -40,7 +40,8 @@ pub struct History {
 struct State {
     /// By the ids of their chains.
     chains: BTreeMap<u64, Visits>,
-    /// Whether a launch could not be traced when that was needed. Later ones are traced as they run.
+    /// Whether a launch could not be traced when that was needed. Later ones are traced as they
+    /// run.
     wants_traces: bool,
 }
 

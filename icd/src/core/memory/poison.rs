@@ -1,7 +1,7 @@
 //! Finding out which bytes the host has written, where their contents were given up.
 //!
-//! The host's stores are not seen. So the bytes are overwritten with a pattern, and those that still
-//! hold it later were not written. They then get their old values back.
+//! The host's stores are not seen. So the bytes are overwritten with a pattern, and those that
+//! still hold it later were not written. They then get their old values back.
 
 use std::ops::Range;
 

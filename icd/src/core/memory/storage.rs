@@ -25,7 +25,8 @@ use crate::core::{
     platform::Platform,
 };
 
-/// One history serves all of the program's own memory, since buffers and copies may share any of it.
+/// One history serves all of the program's own memory, since buffers and copies may share any of
+/// it.
 pub(super) static HOST_HISTORY: LazyLock<Arc<History>> =
     LazyLock::new(|| Arc::new(History::new(None)));
 
@@ -37,7 +38,8 @@ pub struct Storage {
     /// The commands that were given it as SVM or USM.
     pub users: Users,
     pub history: Arc<History>,
-    /// Whether the host reaches it only through commands, so that the checks know what is unwritten.
+    /// Whether the host reaches it only through commands, so that the checks know what is
+    /// unwritten.
     pub is_tracked: bool,
     pub(super) mapped: Mutex<Vec<Open>>,
     /// Where it is not tracked: the contents that were given up since a launch last used it.

@@ -27,7 +27,8 @@ pub(super) fn exp(x: Vector, rest: Vector) -> (Ball, Vector) {
     const BIASED: f64 = ROUNDER + 1023.0 * 256.0;
     let biased = x.mul_add(256.0 * LOG2_E[0], BIASED);
     let k = biased - BIASED;
-    // This is exact: it is a multiple of half the step's last place, and is below the step's binade.
+    // This is exact: it is a multiple of half the step's last place, and is below the step's
+    // binade.
     let r_high = k.mul_add(-LN_2[0] / 256.0, x);
     let r_low = k.mul_add(-LN_2[1] / 256.0, rest);
     let r = r_high + r_low;

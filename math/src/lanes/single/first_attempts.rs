@@ -149,7 +149,8 @@ pub(super) fn exp_parts(x: __m256) -> (Ball, __m256i) {
     const ROUNDER: f32 = 1.5 * power_of_two(23) as f32;
     let rounded = fma(x, all(8.0 * LOG2_E), all(ROUNDER));
     let k = sub(rounded, all(ROUNDER));
-    // This is exact: it is a multiple of half the step's last place, and is below the step's binade.
+    // This is exact: it is a multiple of half the step's last place, and is below the step's
+    // binade.
     let r = fma(k, all(-LN_2 / 8.0), x);
     let rest = mul(k, all(-LN_2_REST / 8.0));
     let (head, head_low) = fused(mul(r, all(0.5)), r, r);
@@ -178,8 +179,8 @@ fn exp(x: __m256) -> (__m256, __m256) {
 /// `ln x`, for a positive normal `x`.
 ///
 /// With `x = 2^e · (1 + r)/c`, `|r| < 2^-4`. The terms from `r³/3` on suffer 10u, and the series
-/// stops 0.4u short: under 3.5u·|r|³. The low parts of the constants are below 2^-18 each, and vanish
-/// unless the result is above 0.038. Their roundings come to less than 2^-35 of it.
+/// stops 0.4u short: under 3.5u·|r|³. The low parts of the constants are below 2^-18 each, and
+/// vanish unless the result is above 0.038. Their roundings come to less than 2^-35 of it.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub(super) fn log_parts(x: __m256) -> Ball {

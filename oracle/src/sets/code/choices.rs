@@ -16,14 +16,14 @@ use crate::sets::{ops::Floats, value::Format};
 const MOST_BYTES: u64 = 1024;
 
 impl Lowering<'_> {
-    /// The lanes of a value that was chosen.
-    pub(super) fn chosen(&mut self, ty: Type, lanes: &[Reg]) -> Regs {
-        self.flushed(ty, lanes, true)
+    /// The components of a value that was chosen.
+    pub(super) fn chosen(&mut self, ty: Type, components: &[Reg]) -> Regs {
+        self.flushed(ty, components, true)
     }
 
-    /// The lanes of a value that is stored or reinterpreted.
-    pub(super) fn exposed(&mut self, ty: Type, lanes: &[Reg]) -> Regs {
-        if self.compares_floats { self.flushed(ty, lanes, false) } else { lanes.into() }
+    /// The components of a value that is stored or reinterpreted.
+    pub(super) fn exposed(&mut self, ty: Type, components: &[Reg]) -> Regs {
+        if self.compares_floats { self.flushed(ty, components, false) } else { components.into() }
     }
 
     /// The same for the floats within an aggregate value.
@@ -41,12 +41,15 @@ impl Lowering<'_> {
         }
     }
 
-    fn flushed(&mut self, ty: Type, lanes: &[Reg], is_chosen: bool) -> Regs {
+    fn flushed(&mut self, ty: Type, components: &[Reg], is_chosen: bool) -> Regs {
         match ty.scalar().and_then(|scalar| self.flushing_format(scalar)) {
-            Some(format) => {
-                self.each_lane(ty, |to, at| Step::Flush { format, to, value: lanes[at], is_chosen })
-            }
-            None => lanes.into(),
+            Some(format) => self.each_component(ty, |to, at| Step::Flush {
+                format,
+                to,
+                value: components[at],
+                is_chosen,
+            }),
+            None => components.into(),
         }
     }
 
@@ -60,7 +63,7 @@ fn add_floats(types: &Types, ty: Type, at: u32, floats: &mut Vec<(u32, Scalar)>)
     let count = match ty {
         Type::Scalar(scalar) if scalar.is_float() => return floats.push((at, scalar)),
         Type::Array(_, len) if types.size(ty) > 0 => len,
-        Type::Vector(_, lanes) => lanes.into(),
+        Type::Vector(_, components) => components.into(),
         _ => 0,
     };
     with_stack(|| {

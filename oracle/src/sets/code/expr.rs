@@ -1,11 +1,11 @@
-//! Lowering expressions, lane by lane.
+//! Lowering expressions, component by component.
 
 use refkern_ir::{Class, Expr, Form, Op, Scalar, Shape, Type, Value};
 use smallvec::smallvec;
 
 use super::{
     Place, Reg, Step, Test,
-    lower::{Frame, Lowering, Regs, lane_type},
+    lower::{Frame, Lowering, Regs, component_type},
 };
 use crate::sets::value::{Bits, Format, Range, Set};
 
@@ -13,7 +13,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn expr(&mut self, frame: &Frame<'a>, result: Value, expr: &Expr) -> Regs {
         let (types, type_of) = (&self.module.types, |value| frame.function.type_of(value));
         let (ty, regs) = (type_of(result), |value: Value| &frame.values[value]);
-        let scalar = lane_type(ty);
+        let scalar = component_type(ty);
         match *expr {
             Expr::Const(bits) => smallvec![match Format::of(scalar) {
                 // The bits of `NAN` are the device's to choose.
@@ -25,16 +25,16 @@ impl<'a> Lowering<'a> {
                 self.emit(Step::Reset { object, to_zero: true });
                 self.room_for(frame, result)
             }
-            Expr::Zero => smallvec![self.number(scalar, 0); ty.lanes().into()],
+            Expr::Zero => smallvec![self.number(scalar, 0); ty.components().into()],
             Expr::Op(op @ (Op::Choose | Op::Select), ref args) => {
-                let lanes = self.op(frame, op, args, ty);
-                self.chosen(ty, &lanes)
+                let components = self.op(frame, op, args, ty);
+                self.chosen(ty, &components)
             }
             Expr::Op(op, ref args) => self.op(frame, op, args, ty),
             Expr::Convert(value, how) => {
-                let from = lane_type(type_of(value));
+                let from = component_type(type_of(value));
                 let is_half_access = frame.survey.is_half_access(result);
-                self.each_lane(ty, |to, at| Step::Convert {
+                self.each_component(ty, |to, at| Step::Convert {
                     from,
                     into: scalar,
                     how,
@@ -44,30 +44,35 @@ impl<'a> Lowering<'a> {
                 })
             }
             Expr::Bitcast(value) => {
-                let lanes = self.exposed(type_of(value), regs(value));
-                let lanes = self.lasting(lanes);
-                self.bitcast(lanes, lane_type(type_of(value)).size() as u8, ty)
+                let components = self.exposed(type_of(value), regs(value));
+                let components = self.lasting(components);
+                self.bitcast(components, component_type(type_of(value)).size() as u8, ty)
             }
-            Expr::Splat(lane) => self.lasting([regs(lane)[0]]).repeat(ty.lanes().into()).into(),
+            Expr::Splat(component) => {
+                self.lasting([regs(component)[0]]).repeat(ty.components().into()).into()
+            }
             Expr::Compose(ref parts) => {
                 self.lasting(parts.iter().flat_map(|&part| regs(part)).copied())
             }
-            Expr::Swizzle(vector, ref lanes) => {
-                self.lasting(lanes.iter().map(|&at| regs(vector)[usize::from(at)]))
+            Expr::Swizzle(vector, ref components) => {
+                self.lasting(components.iter().map(|&at| regs(vector)[usize::from(at)]))
             }
-            Expr::Insert { vector, ref lanes, part } => {
+            Expr::Insert { vector, ref components, part } => {
                 let mut all = regs(vector).clone();
-                lanes.iter().zip(regs(part)).for_each(|(&at, &reg)| all[usize::from(at)] = reg);
+                components
+                    .iter()
+                    .zip(regs(part))
+                    .for_each(|(&at, &reg)| all[usize::from(at)] = reg);
                 self.lasting(all)
             }
             Expr::Shuffle { first, second, mask } => {
-                let lanes: Box<[Reg]> =
+                let components: Box<[Reg]> =
                     [Some(first), second].into_iter().flatten().flat_map(regs).copied().collect();
-                self.each_lane(ty, |to, at| Step::Pick {
+                self.each_component(ty, |to, at| Step::Pick {
                     scalar,
                     to,
                     mask: regs(mask)[at],
-                    lanes: lanes.clone(),
+                    components: components.clone(),
                 })
             }
             Expr::Get(id) if frame.survey.is_in_memory(id) => {
@@ -76,20 +81,21 @@ impl<'a> Lowering<'a> {
             }
             Expr::Get(id) if frame.survey.outlasts(id, result) => frame.variables[id].clone(),
             Expr::Get(id) => {
-                self.each_lane(ty, |to, at| Step::Copy { to, from: frame.variables[id][at] })
+                self.each_component(ty, |to, at| Step::Copy { to, from: frame.variables[id][at] })
             }
             Expr::Address(id) => smallvec![self.variable_place(frame, id).pointer],
             Expr::GlobalAddress(id) => smallvec![self.global_address(id)],
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
-                let (scalar, size) = (lane_type(type_of(index)), types.size(self.target(ty).1));
+                let (scalar, size) =
+                    (component_type(type_of(index)), types.size(self.target(ty).1));
                 let (pointer, index) = (regs(pointer)[0], regs(index)[0]);
-                self.each_lane(ty, |to, _| Step::Offset { to, pointer, index, scalar, size })
+                self.each_component(ty, |to, _| Step::Offset { to, pointer, index, scalar, size })
             }
             Expr::Field { pointer, field } => {
                 let field = types.field(self.target(type_of(pointer)).1, field);
                 let offset = field.expect("the field is verified").offset;
                 let (pointer, index) = (regs(pointer)[0], self.number(Scalar::U32, offset.into()));
-                self.each_lane(ty, |to, _| Step::Offset {
+                self.each_component(ty, |to, _| Step::Offset {
                     to,
                     pointer,
                     index,
@@ -128,13 +134,13 @@ impl<'a> Lowering<'a> {
         let regs = |at: usize| &frame.values[args[if at < args.len() { at } else { 0 }]];
         if op.info().form == Form::Indexer {
             let dimension = if args.is_empty() { self.number(Scalar::U32, 0) } else { regs(0)[0] };
-            return self.each_lane(ty, |to, _| Step::Indexer { op, to, dimension });
+            return self.each_component(ty, |to, _| Step::Indexer { op, to, dimension });
         }
         let first = frame.function.type_of(args[0]);
-        let (scalar, result) = (lane_type(first), lane_type(ty));
-        let lane = |at: usize| [0, 1, 2].map(|operand| regs(operand)[at]);
+        let (scalar, result) = (component_type(first), component_type(ty));
+        let component = |at: usize| [0, 1, 2].map(|operand| regs(operand)[at]);
         match (op, Format::of(scalar)) {
-            (Choose, _) => self.each_lane(ty, |to, at| Step::Choose {
+            (Choose, _) => self.each_component(ty, |to, at| Step::Choose {
                 scalar: result,
                 to,
                 condition: regs(0)[0],
@@ -142,9 +148,12 @@ impl<'a> Lowering<'a> {
                 no: regs(2)[at],
             }),
             (Select, _) => {
-                let conditions =
-                    self.signs(regs(2), scalar.signed(), if ty.lanes() == 1 { Ne } else { Lt });
-                self.each_lane(ty, |to, at| Step::Choose {
+                let conditions = self.signs(
+                    regs(2),
+                    scalar.signed(),
+                    if ty.components() == 1 { Ne } else { Lt },
+                );
+                self.each_component(ty, |to, at| Step::Choose {
                     scalar,
                     to,
                     condition: conditions[at],
@@ -156,7 +165,7 @@ impl<'a> Lowering<'a> {
                 let (op, signs) =
                     (if op == Any { Or } else { And }, self.signs(regs(0), scalar, Lt));
                 signs[1..].iter().fold(smallvec![signs[0]], |so_far: Regs, &next| {
-                    self.each_lane(ty, |to, _| Step::Integer {
+                    self.each_component(ty, |to, _| Step::Integer {
                         op,
                         scalar: result,
                         to,
@@ -166,7 +175,7 @@ impl<'a> Lowering<'a> {
             }
             (PtrDiff, _) => {
                 let size = self.module.types.size(self.target(first).1);
-                self.each_lane(ty, |to, _| Step::Distance {
+                self.each_component(ty, |to, _| Step::Distance {
                     to,
                     x: regs(0)[0],
                     y: regs(1)[0],
@@ -174,9 +183,9 @@ impl<'a> Lowering<'a> {
                 })
             }
             (Nan, _) => {
-                smallvec![self.nan(Format::of_size(result.size() as u8)); ty.lanes().into()]
+                smallvec![self.nan(Format::of_size(result.size() as u8)); ty.components().into()]
             }
-            _ if op.info().result == Shape::Truth => self.each_lane(ty, |to, at| Step::Test {
+            _ if op.info().result == Shape::Truth => self.each_component(ty, |to, at| Step::Test {
                 test: Test { op, scalar, x: regs(0)[at], y: regs(1)[at] },
                 truth: result,
                 to,
@@ -184,30 +193,39 @@ impl<'a> Lowering<'a> {
             (_, Some(format))
                 if matches!(op.info().class, Class::Point | Class::Point3 | Class::SinglePoint) =>
             {
-                let (to, x) = (self.fresh(ty.lanes()), regs(0)[..].into());
+                let (to, x) = (self.fresh(ty.components()), regs(0)[..].into());
                 let y = if args.len() == 2 { regs(1)[..].into() } else { Box::default() };
-                self.emit(Step::Geometric { op, format, to: to[0], count: ty.lanes(), x, y });
+                self.emit(Step::Geometric { op, format, to: to[0], count: ty.components(), x, y });
                 to
             }
             (Bitselect, _) | (_, None) => {
                 let scalar = if scalar.is_float() { scalar.signed() } else { scalar };
-                self.each_lane(ty, |to, at| Step::Integer { op, scalar, to, args: lane(at) })
+                self.each_component(ty, |to, at| Step::Integer {
+                    op,
+                    scalar,
+                    to,
+                    args: component(at),
+                })
             }
             (_, Some(format)) => {
                 let fuses =
                     self.latitude.uses_mad || (self.latitude.contracts && frame.function.contracts);
-                self.each_lane(ty, |to, at| Step::Float { op, format, fuses, to, args: lane(at) })
+                self.each_component(ty, |to, at| Step::Float {
+                    op,
+                    format,
+                    fuses,
+                    to,
+                    args: component(at),
+                })
             }
         }
     }
 
-    /// Each lane compared with zero.
-    fn signs(&mut self, lanes: &[Reg], scalar: Scalar, op: Op) -> Regs {
+    /// Each component compared with zero.
+    fn signs(&mut self, components: &[Reg], scalar: Scalar, op: Op) -> Regs {
         let y = self.number(scalar, 0);
-        self.each_lane(Type::with_lanes(scalar, lanes.len() as u8), |to, at| Step::Test {
-            test: Test { op, scalar, x: lanes[at], y },
-            truth: Scalar::Bool,
-            to,
+        self.each_component(Type::with_components(scalar, components.len() as u8), |to, at| {
+            Step::Test { test: Test { op, scalar, x: components[at], y }, truth: Scalar::Bool, to }
         })
     }
 
@@ -215,32 +233,32 @@ impl<'a> Lowering<'a> {
         self.constant(Set::floats(format, Range::NAN))
     }
 
-    /// The same lanes, with a copy in place of each that is a variable's and so may change.
-    fn lasting(&mut self, lanes: impl IntoIterator<Item = Reg>) -> Regs {
+    /// The same components, with a copy in place of each that is a variable's and so may change.
+    fn lasting(&mut self, components: impl IntoIterator<Item = Reg>) -> Regs {
         let lasting = |from: Reg| match self.is_variable(from) {
-            true => self.each_lane(Type::BOOL, |to, _| Step::Copy { to, from })[0],
+            true => self.each_component(Type::BOOL, |to, _| Step::Copy { to, from })[0],
             false => from,
         };
-        lanes.into_iter().map(lasting).collect()
+        components.into_iter().map(lasting).collect()
     }
 
-    /// Lanes of `old_size` bytes as those of another type.
-    fn bitcast(&mut self, mut lanes: Regs, old_size: u8, ty: Type) -> Regs {
-        if lanes.len() == 3 {
-            lanes.push(self.constant(Set::Unwritten));
+    /// Components of `old_size` bytes as those of another type.
+    fn bitcast(&mut self, mut components: Regs, old_size: u8, ty: Type) -> Regs {
+        if components.len() == 3 {
+            components.push(self.constant(Set::Unwritten));
         }
-        let size = lane_type(ty).size() as u8;
+        let size = component_type(ty).size() as u8;
         if size == old_size {
-            return lanes[..ty.lanes().into()].into();
+            return components[..ty.components().into()].into();
         }
-        self.each_lane(ty, |to, at| {
+        self.each_component(ty, |to, at| {
             let start = at * usize::from(size);
             let (first, from) =
                 (start / usize::from(old_size), (start % usize::from(old_size)) as u8);
             match size < old_size {
-                true => Step::Part { to, value: lanes[first], whole: old_size, from, size },
+                true => Step::Part { to, value: components[first], whole: old_size, from, size },
                 false => {
-                    let parts = lanes[first..][..usize::from(size / old_size)].into();
+                    let parts = components[first..][..usize::from(size / old_size)].into();
                     Step::Concatenate { to, size: old_size, parts }
                 }
             }
@@ -255,8 +273,8 @@ impl<'a> Lowering<'a> {
             self.expose_members(Place::private(room[0]), ty);
             return room;
         }
-        let scalar = lane_type(ty);
-        self.each_lane(ty, |to, at| Step::Load {
+        let scalar = component_type(ty);
+        self.each_component(ty, |to, at| Step::Load {
             to,
             place: Place { offset: at as u32 * scalar.size(), ..place },
             scalar,

@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// A value's lanes. An aggregate has one, a pointer to the object that holds it.
+/// A value's components. An aggregate has one, a pointer to the object that holds it.
 pub(super) type Regs = SmallVec<[Reg; 4]>;
 
 /// OpenCL aligns a buffer for its largest type, `long16`.
@@ -78,7 +78,7 @@ pub(super) struct Frame<'a> {
     pub function: &'a Function,
     pub survey: Rc<Survey<'a>>,
     pub values: SecondaryMap<Value, Regs>,
-    /// The lanes of those that are not in memory.
+    /// The components of those that are not in memory.
     pub variables: SecondaryMap<VariableId, Regs>,
     /// The jumps that wait to learn where a block, or with `None` the function, ends.
     exits: FxHashMap<Option<Label>, Vec<Site>>,
@@ -134,9 +134,12 @@ impl<'a> Lowering<'a> {
                 (self.add_object(bytes.len() as u64, align, home), 0)
             }
             TrialArg::Value(ref bytes) => {
-                let lanes = bytes.chunks(lane_type(ty).size() as usize).take(ty.lanes().into());
-                return lanes
-                    .map(|lane| self.constant(Set::of_bytes(lane).seen_as(lane_type(ty))))
+                let components =
+                    bytes.chunks(component_type(ty).size() as usize).take(ty.components().into());
+                return components
+                    .map(|component| {
+                        self.constant(Set::of_bytes(component).seen_as(component_type(ty)))
+                    })
                     .collect();
             }
             TrialArg::Null => return smallvec![self.number(Scalar::U64, 0)],
@@ -183,27 +186,31 @@ impl<'a> Lowering<'a> {
             StmtKind::Declare(id) => {
                 let (ty, unwritten) = (function.variables[id].ty, self.constant(Set::Unwritten));
                 frame.variables[id] =
-                    self.each_lane(ty, |to, _| Step::Copy { to, from: unwritten });
+                    self.each_component(ty, |to, _| Step::Copy { to, from: unwritten });
                 self.variables.extend(frame.variables[id].iter().copied());
             }
             StmtKind::Set(id, value) if frame.survey.is_in_memory(id) => {
-                let (ty, lanes) = (function.type_of(value), self.passed_on(frame, value));
-                let (place, lanes) = (self.variable_place(frame, id), self.exposed(ty, &lanes));
-                self.store(place, ty, &lanes, true);
+                let (ty, components) = (function.type_of(value), self.passed_on(frame, value));
+                let (place, components) =
+                    (self.variable_place(frame, id), self.exposed(ty, &components));
+                self.store(place, ty, &components, true);
             }
             StmtKind::Set(id, value) => {
                 self.note_effect();
-                let lanes = self.passed_on(frame, value);
-                self.assign(function.type_of(value), &frame.variables[id], &lanes);
+                let components = self.passed_on(frame, value);
+                self.assign(function.type_of(value), &frame.variables[id], &components);
             }
             StmtKind::Store { pointer, value, access } => {
-                let (ty, lanes) = (function.type_of(value), &frame.values[value]);
-                let lanes =
-                    if access.converts_half { lanes.clone() } else { self.exposed(ty, lanes) };
+                let (ty, components) = (function.type_of(value), &frame.values[value]);
+                let components = if access.converts_half {
+                    components.clone()
+                } else {
+                    self.exposed(ty, components)
+                };
                 // A member of a packed struct is as little aligned as what `vstore3` stores.
                 let is_whole = access.align.is_none() || frame.survey.is_part(pointer);
                 self.spoil_neighbours(frame, pointer);
-                self.store(self.place(frame, pointer), ty, &lanes, is_whole);
+                self.store(self.place(frame, pointer), ty, &components, is_whole);
             }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| frame.values[arg].clone()).collect();
@@ -235,8 +242,8 @@ impl<'a> Lowering<'a> {
             StmtKind::Break(label) => self.leave(frame, Some(label)),
             StmtKind::Return(value) => {
                 if let Some(value) = value {
-                    let lanes = self.passed_on(frame, value);
-                    self.assign(function.type_of(value), &frame.result, &lanes);
+                    let components = self.passed_on(frame, value);
+                    self.assign(function.type_of(value), &frame.result, &components);
                 }
                 self.leave(frame, None);
             }
@@ -251,7 +258,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The lanes of a value that a variable is set to, or that is returned.
+    /// The components of a value that a variable is set to, or that is returned.
     fn passed_on(&mut self, frame: &Frame<'a>, value: Value) -> Regs {
         match frame.survey.is_chosen(value) {
             true => self.chosen(frame.function.type_of(value), &frame.values[value]),
@@ -305,16 +312,17 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `is_whole` says that a 3-vector is stored as one, with its fourth lane, and not by `vstore3`.
+    /// `is_whole` says that a 3-vector is stored as one, with its fourth component, and not by
+    /// `vstore3`.
     pub fn store(&mut self, place: Place, ty: Type, value: &[Reg], is_whole: bool) {
         if ty.is_aggregate() {
             return self.copy_aggregate(place, Place::private(value[0]), ty);
         }
-        let scalar = lane_type(ty);
+        let scalar = component_type(ty);
         let fourth = (is_whole && value.len() == 3).then(|| self.constant(Set::Unwritten));
-        for (lane, value) in (0..).zip(value.iter().copied().chain(fourth)) {
+        for (component, value) in (0..).zip(value.iter().copied().chain(fourth)) {
             self.emit(Step::Store {
-                place: Place { offset: lane * scalar.size(), ..place },
+                place: Place { offset: component * scalar.size(), ..place },
                 value,
                 scalar,
             });
@@ -343,6 +351,6 @@ impl Place {
 }
 
 /// Pointers and events count as `u64`.
-pub(super) fn lane_type(ty: Type) -> Scalar {
+pub(super) fn component_type(ty: Type) -> Scalar {
     ty.scalar().unwrap_or(Scalar::U64)
 }

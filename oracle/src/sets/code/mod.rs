@@ -1,4 +1,4 @@
-//! A kernel as one flat list of steps on single lanes, with its calls inlined.
+//! A kernel as one flat list of steps on single components, with its calls inlined.
 //!
 //! Steps keep the order of the source, so a jump goes backward only at the end of a loop. Of two
 //! paths, the one at the lower step therefore cannot be waited for in vain.
@@ -128,14 +128,14 @@ pub(crate) enum Step {
         yes: Reg,
         no: Reg,
     },
-    /// One lane of a shuffle.
+    /// One component of a shuffle.
     Pick {
         scalar: Scalar,
         to: Reg,
         mask: Reg,
-        lanes: Box<[Reg]>,
+        components: Box<[Reg]>,
     },
-    /// The result's lanes follow one another from `to` on.
+    /// The result's components follow one another from `to` on.
     Geometric {
         op: Op,
         format: Format,

@@ -29,11 +29,11 @@ impl<'a> Lowering<'a> {
         (self.height - Reg::from(count)..self.height).collect()
     }
 
-    /// New registers for a value of this type, each set by a step that is given its lane.
-    pub(super) fn each_lane(&mut self, ty: Type, step: impl Fn(Reg, usize) -> Step) -> Regs {
-        let regs = self.fresh(ty.lanes());
-        for (lane, &to) in regs.iter().enumerate() {
-            self.emit(step(to, lane));
+    /// New registers for a value of this type, each set by a step that is given its component.
+    pub(super) fn each_component(&mut self, ty: Type, step: impl Fn(Reg, usize) -> Step) -> Regs {
+        let regs = self.fresh(ty.components());
+        for (component, &to) in regs.iter().enumerate() {
+            self.emit(step(to, component));
         }
         regs
     }
@@ -44,7 +44,7 @@ impl<'a> Lowering<'a> {
                 let object = self.value_object(frame, value);
                 smallvec![self.constant(Pointer::to(object, 0).into())]
             }
-            ty => self.fresh(ty.lanes()),
+            ty => self.fresh(ty.components()),
         }
     }
 

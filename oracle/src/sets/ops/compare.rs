@@ -19,7 +19,7 @@ impl Truth {
         Truth { may_hold: holds, may_fail: !holds }
     }
 
-    /// As a `bool`, or as a lane of a vector, in which true is -1.
+    /// As a `bool`, or as a component of a vector, in which true is -1.
     #[inline]
     pub fn set(self, scalar: Scalar) -> Set {
         let start = match self.may_hold && (!self.may_fail || scalar != Scalar::Bool) {

@@ -12,7 +12,7 @@ use crate::sets::{
 /// Every combination of operands is tried, if there are no more than this.
 const MOST_COMBINATIONS: u128 = 64;
 
-/// One lane. Operands that the op lacks repeat the first.
+/// One component. Operands that the op lacks repeat the first.
 #[inline]
 pub(crate) fn apply(op: Op, scalar: Scalar, args: [Set; 3]) -> Outcome {
     let size = scalar.size() as u8;

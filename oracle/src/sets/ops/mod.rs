@@ -69,8 +69,9 @@ impl<'a> Floats<'a> {
         }
     }
 
-    /// One lane of an op with a float as its first operand and a number as its result. `is_square`
-    /// says that the first two operands are one value, and `fuses` that a sum may be contracted.
+    /// One component of an op with a float as its first operand and a number as its result.
+    /// `is_square` says that the first two operands are one value, and `fuses` that a sum may be
+    /// contracted.
     #[inline]
     pub fn apply(self, op: Op, args: [Set; 3], is_square: bool, fuses: bool) -> Outcome {
         let is_basic = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma | Op::Mad);

@@ -1,4 +1,4 @@
-//! Sets of values: all that one lane may hold on a conforming device.
+//! Sets of values: all that one component may hold on a conforming device.
 
 mod bits;
 mod format;
@@ -14,7 +14,7 @@ pub(crate) use self::{
     range::Range,
 };
 
-/// What a lane or up to eight bytes of memory may hold. Any variant can be read as any type of
+/// What a component or up to eight bytes of memory may hold. Any variant can be read as any type of
 /// its size, so a reinterpretation that is undone loses nothing.
 ///
 /// The variants spell out the fields of their views, which keeps a set to three words.

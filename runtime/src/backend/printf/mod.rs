@@ -10,8 +10,8 @@ pub use log::PrintLog;
 use refkern_ir::{Scalar, Type};
 use spec::Spec;
 
-/// The text of one `printf` call. Each argument is its type and the bits of its lanes; a pointer
-/// has one lane, its address.
+/// The text of one `printf` call. Each argument is its type and the bits of its components; a
+/// pointer has one component, its address.
 ///
 /// Where the specification leaves the result undefined it is still harmless: a conversion that
 /// is malformed or has no argument is printed as it stands, and one of the wrong class converts
@@ -27,8 +27,8 @@ pub fn format_printf(format: &[u8], args: &[(Type, Vec<u64>)]) -> Vec<u8> {
             continue;
         }
         let mut next_int = || {
-            let (ty, lanes) = args.next()?;
-            Some(integer(ty.scalar()?, *lanes.first()?) as i32)
+            let (ty, components) = args.next()?;
+            Some(integer(ty.scalar()?, *components.first()?) as i32)
         };
         let Some((spec, after)) = Spec::parse(rest, &mut next_int) else {
             out.push(b'%');
@@ -36,10 +36,10 @@ pub fn format_printf(format: &[u8], args: &[(Type, Vec<u64>)]) -> Vec<u8> {
         };
         if spec.conversion == b'%' {
             out.push(b'%');
-        } else if let Some((ty, lanes)) = args.next() {
-            for (index, &bits) in lanes.iter().take(spec.lanes).enumerate() {
+        } else if let Some((ty, components)) = args.next() {
+            for (index, &bits) in components.iter().take(spec.components).enumerate() {
                 out.extend((index > 0).then_some(b','));
-                write_lane(&mut out, &spec, ty.scalar().unwrap_or(Scalar::U64), bits);
+                write_component(&mut out, &spec, ty.scalar().unwrap_or(Scalar::U64), bits);
             }
         } else {
             out.push(b'%');
@@ -50,7 +50,7 @@ pub fn format_printf(format: &[u8], args: &[(Type, Vec<u64>)]) -> Vec<u8> {
     out
 }
 
-fn write_lane(out: &mut Vec<u8>, spec: &Spec, scalar: Scalar, bits: u64) {
+fn write_component(out: &mut Vec<u8>, spec: &Spec, scalar: Scalar, bits: u64) {
     match spec.conversion {
         b'c' => spec.pad(out, "", &[integer(scalar, bits) as u8], false),
         b'p' => spec.pad(out, "0x", format!("{bits:x}").as_bytes(), false),
@@ -60,7 +60,7 @@ fn write_lane(out: &mut Vec<u8>, spec: &Spec, scalar: Scalar, bits: u64) {
 }
 
 fn write_integer(out: &mut Vec<u8>, spec: &Spec, scalar: Scalar, bits: u64) {
-    let by_default = if spec.lanes > 1 { scalar.unsigned() } else { Scalar::U32 };
+    let by_default = if spec.components > 1 { scalar.unsigned() } else { Scalar::U32 };
     let width = spec.length.unwrap_or(by_default);
     let unsigned = integer(scalar, bits) as u64 & width.mask();
     let signed = width.sign_extend(unsigned);

@@ -16,7 +16,7 @@ pub(super) struct Spec {
     width: usize,
     pub alternate: bool,
     pub precision: Option<usize>,
-    pub lanes: usize,
+    pub components: usize,
     /// The unsigned integer that the length modifier names.
     pub length: Option<Scalar>,
     pub conversion: u8,
@@ -28,7 +28,7 @@ impl Spec {
         mut text: &'a [u8],
         next_int: &mut dyn FnMut() -> Option<i32>,
     ) -> Option<(Spec, &'a [u8])> {
-        let mut spec = Spec { lanes: 1, ..Spec::default() };
+        let mut spec = Spec { components: 1, ..Spec::default() };
         loop {
             match text.first()? {
                 b'-' => spec.left = true,
@@ -50,8 +50,10 @@ impl Spec {
             spec.precision = usize::try_from(field(&mut text)?).ok().map(|p| p.min(MAX_FIELD));
         }
         if eat(&mut text, "v") {
-            let lanes = u8::try_from(number(&mut text)).ok();
-            spec.lanes = lanes.filter(|lanes| Type::VECTOR_LANES.contains(lanes))?.into();
+            let components = u8::try_from(number(&mut text)).ok();
+            spec.components = components
+                .filter(|components| Type::VECTOR_COMPONENTS.contains(components))?
+                .into();
         }
         let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8), ("t", 8)];
         let length = lengths.into_iter().find(|(modifier, _)| eat(&mut text, modifier));

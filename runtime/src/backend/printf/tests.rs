@@ -60,7 +60,7 @@ fn floats_match_the_c_library() {
 
 #[test]
 fn vectors_are_separated_by_commas() {
-    let floats = [1.0f32, 2.0, 3.0, 4.0].map(|lane| lane.to_bits().into()).to_vec();
+    let floats = [1.0f32, 2.0, 3.0, 4.0].map(|component| component.to_bits().into()).to_vec();
     let floats = (Type::Vector(Scalar::F32, 4), floats);
     assert_eq!(ours("f4 = %2.2v4hlf\n", &[floats]), "f4 = 1.00,2.00,3.00,4.00\n");
     let bytes = (Type::Vector(Scalar::U8, 4), vec![0xfa, 0xfb, 0xfc, 0xfd]);

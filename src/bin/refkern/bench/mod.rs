@@ -75,7 +75,8 @@ struct Contender {
     name: String,
     device: Device,
     options: LaunchOptions,
-    /// Whether launches are timed by the device's own clock, which leaves out the driver's overhead.
+    /// Whether launches are timed by the device's own clock, which leaves out the driver's
+    /// overhead.
     by_device_clock: bool,
 }
 

@@ -5,54 +5,62 @@ use refkern::{
     math::convert,
 };
 
-use super::{Frame, Item, Lanes, from_image, lane_type, to_image};
+use super::{Components, Frame, Item, component_type, from_image, to_image};
 use crate::engine::{
     Fault,
-    number::{Lane, compare, integer, strict},
+    number::{Component, compare, integer, strict},
 };
 
-fn one(bits: u64) -> Lanes {
+fn one(bits: u64) -> Components {
     vec![bits.into()]
 }
 
 impl Item<'_> {
-    pub(super) fn evaluate(&mut self, frame: &mut Frame<'_>, value: Value, expr: &Expr) -> Lanes {
+    pub(super) fn evaluate(
+        &mut self,
+        frame: &mut Frame<'_>,
+        value: Value,
+        expr: &Expr,
+    ) -> Components {
         let code = self.machine.code;
         let composite = code.composites.get(&(frame.id, value));
         let is_step =
             composite.is_some() || !code.original.functions[frame.id].values.is_valid(value);
         let is_free = code.habits.is_erratic && !is_step;
         let ty = frame.function.type_of(value);
-        let mut lanes = match expr {
-            Expr::Op(op, args) => self.op(frame, *op, args, lane_type(ty), is_free),
+        let mut components = match expr {
+            Expr::Op(op, args) => self.op(frame, *op, args, component_type(ty), is_free),
             &Expr::Convert(from, how) if is_free => {
                 let is_stored =
                     [from, value].iter().any(|&v| code.stored_halves.contains(&(frame.id, v)));
                 let (types, mut dice) =
-                    ([frame.scalar(from), lane_type(ty)], self.machine.dice.borrow_mut());
-                let convert = |lane: &Lane| dice.convert(types, how, is_stored, lane.bits).into();
-                frame.lanes(from).iter().map(convert).collect()
+                    ([frame.scalar(from), component_type(ty)], self.machine.dice.borrow_mut());
+                let convert = |component: &Component| {
+                    dice.convert(types, how, is_stored, component.bits).into()
+                };
+                frame.components(from).iter().map(convert).collect()
             }
             other => self.other(frame, other, ty),
         };
         if let Expr::Op(op, args) = expr
             && is_free
         {
-            self.choose(frame, *op, args, ty, &mut lanes);
+            self.choose(frame, *op, args, ty, &mut components);
         }
         if let Some((op, args)) = composite.filter(|_| code.habits.is_erratic) {
-            let operands: Vec<_> = args.iter().map(|&arg| frame.lanes(arg)).collect();
+            let operands: Vec<_> = args.iter().map(|&arg| frame.components(arg)).collect();
             self.machine.dice.borrow_mut().composite(
                 *op,
                 frame.scalar(args[0]),
                 &operands,
-                &mut lanes,
+                &mut components,
             );
         }
-        if matches!(expr, Expr::Op(..) | Expr::Convert(..)) && lane_type(ty).is_float() {
-            self.computed.extend(lanes.iter().map(|lane| (lane_type(ty), lane.bits)));
+        if matches!(expr, Expr::Op(..) | Expr::Convert(..)) && component_type(ty).is_float() {
+            self.computed
+                .extend(components.iter().map(|component| (component_type(ty), component.bits)));
         }
-        lanes
+        components
     }
 
     fn op(
@@ -62,9 +70,9 @@ impl Item<'_> {
         args: &[Value],
         result: Scalar,
         is_free: bool,
-    ) -> Lanes {
+    ) -> Components {
         match op {
-            Op::Choose => return frame.lanes(args[2 - frame.bits(args[0]) as usize]).to_vec(),
+            Op::Choose => return frame.components(args[2 - frame.bits(args[0]) as usize]).to_vec(),
             Op::PtrDiff => {
                 let bytes = frame.bits(args[0]).wrapping_sub(frame.bits(args[1])) as i64;
                 return one((bytes / self.size(self.pointee(frame, args[0]).1) as i64) as u64);
@@ -80,17 +88,18 @@ impl Item<'_> {
         let ends_early = ends_loop && op == Op::Lt && fault == Some(Fault::DroppedLastTerm);
         let mut dice = self.machine.dice.borrow_mut();
         dice.habits.fuses = self.machine.code.habits.fuses && frame.function.contracts;
-        let lane = |at: usize| {
-            let lanes: Vec<Lane> = args.iter().map(|&arg| frame.lanes(arg)[at]).collect();
-            let bits: Vec<u64> = lanes.iter().map(|lane| lane.bits).collect();
-            let truth = |holds: bool| Lane::from(result.mask() * u64::from(holds));
+        let component = |at: usize| {
+            let components: Vec<Component> =
+                args.iter().map(|&arg| frame.components(arg)[at]).collect();
+            let bits: Vec<u64> = components.iter().map(|component| component.bits).collect();
+            let truth = |holds: bool| Component::from(result.mask() * u64::from(holds));
             match (is_comparison, is_free) {
                 (true, true) => truth(dice.compare(op, scalar, bits[0], bits[1])),
                 (true, false) if ends_early && scalar.is_int() => {
                     truth(integer(scalar, bits[0]) + 1 < integer(scalar, bits[1]))
                 }
                 (true, false) => truth(compare(op, scalar, bits[0], bits[1])),
-                (false, true) => dice.apply(op, scalar, &lanes),
+                (false, true) => dice.apply(op, scalar, &components),
                 (false, false) => {
                     let right = strict(op, scalar, &bits);
                     let fault = fault.filter(|_| result.is_float());
@@ -98,7 +107,7 @@ impl Item<'_> {
                 }
             }
         };
-        (0..frame.lanes(args[0]).len()).map(lane).collect()
+        (0..frame.components(args[0]).len()).map(component).collect()
     }
 
     fn indexer(&self, op: Op, dimension: u64) -> u64 {
@@ -119,40 +128,41 @@ impl Item<'_> {
         }
     }
 
-    fn other(&mut self, frame: &Frame<'_>, expr: &Expr, ty: Type) -> Lanes {
+    fn other(&mut self, frame: &Frame<'_>, expr: &Expr, ty: Type) -> Components {
         let types = &self.machine.code.module.types;
         match expr {
             Expr::Const(bits) => one(*bits),
             Expr::Zero | Expr::Printf { .. } => self.zero(ty),
             Expr::Convert(value, how) => {
-                let (from, to) = (frame.scalar(*value), lane_type(ty));
-                let lane = |lane: &Lane| convert(from, to, *how, lane.bits);
-                frame.lanes(*value).iter().map(lane).map(Lane::from).collect()
+                let (from, to) = (frame.scalar(*value), component_type(ty));
+                let component = |component: &Component| convert(from, to, *how, component.bits);
+                frame.components(*value).iter().map(component).map(Component::from).collect()
             }
             Expr::Bitcast(value) => {
-                let mut image = to_image(frame.function.type_of(*value), frame.lanes(*value));
+                let mut image = to_image(frame.function.type_of(*value), frame.components(*value));
                 image
                     .extend(self.machine.garbage(self.size(ty).saturating_sub(image.len() as u64)));
                 from_image(ty, &image)
             }
-            Expr::Splat(value) => frame.lanes(*value).repeat(ty.lanes().into()),
+            Expr::Splat(value) => frame.components(*value).repeat(ty.components().into()),
             Expr::Compose(parts) => {
-                parts.iter().flat_map(|&part| frame.lanes(part)).copied().collect()
+                parts.iter().flat_map(|&part| frame.components(part)).copied().collect()
             }
             Expr::Swizzle(value, picks) => {
-                picks.iter().map(|&at| frame.lanes(*value)[usize::from(at)]).collect()
+                picks.iter().map(|&at| frame.components(*value)[usize::from(at)]).collect()
             }
-            Expr::Insert { vector, lanes: places, part } => {
-                let mut lanes = frame.lanes(*vector).to_vec();
+            Expr::Insert { vector, components: places, part } => {
+                let mut components = frame.components(*vector).to_vec();
                 places
                     .iter()
-                    .zip(frame.lanes(*part))
-                    .for_each(|(&at, &new)| lanes[usize::from(at)] = new);
-                lanes
+                    .zip(frame.components(*part))
+                    .for_each(|(&at, &new)| components[usize::from(at)] = new);
+                components
             }
             Expr::Shuffle { first, second, mask } => {
-                let all = [frame.lanes(*first), second.map_or(&[], |s| frame.lanes(s))].concat();
-                frame.lanes(*mask).iter().map(|at| all[at.bits as usize % all.len()]).collect()
+                let all = [frame.components(*first), second.map_or(&[], |s| frame.components(s))]
+                    .concat();
+                frame.components(*mask).iter().map(|at| all[at.bits as usize % all.len()]).collect()
             }
             Expr::Get(variable) => {
                 let address = self.variable(frame, *variable).0;
@@ -176,7 +186,11 @@ impl Item<'_> {
                 let new = match (op, compare) {
                     (_, Some(expected)) if frame.bits(*expected) != old => old,
                     (AtomicOp::Exchange | AtomicOp::CompareExchange, _) => operand,
-                    _ => strict(Op::from_name(op.name()).unwrap(), lane_type(ty), &[old, operand]),
+                    _ => strict(
+                        Op::from_name(op.name()).unwrap(),
+                        component_type(ty),
+                        &[old, operand],
+                    ),
                 };
                 self.machine.write(address, &to_image(ty, &one(new)));
                 one(old)

@@ -16,11 +16,11 @@ use refkern::{
 
 use super::{
     machine::{Group, Machine, pause},
-    number::{Lane, Origin},
+    number::{Component, Origin},
 };
 
-/// An aggregate has a lane for each byte.
-type Lanes = Vec<Lane>;
+/// An aggregate has a component for each byte.
+type Components = Vec<Component>;
 
 pub struct Item<'a> {
     machine: &'a Machine<'a>,
@@ -28,7 +28,7 @@ pub struct Item<'a> {
     id: WorkItem,
     variables: HashMap<(FunctionId, VariableId), u64>,
     /// What private memory holds, by address, where the compiler could see through it.
-    known: HashMap<u64, (Scalar, Lane)>,
+    known: HashMap<u64, (Scalar, Component)>,
     /// The floats that it has compared, and so may pick by a `min` or `max` instruction.
     compared: HashSet<(Scalar, u64)>,
     /// Those that it has computed. A float that only has the same bits is not the compared one.
@@ -39,47 +39,50 @@ pub struct Item<'a> {
 struct Frame<'a> {
     id: FunctionId,
     function: &'a Function,
-    values: Vec<Lanes>,
+    values: Vec<Components>,
     /// Whether the next comparison is the one that ends a loop.
     is_at_loop_head: bool,
 }
 
 impl Frame<'_> {
-    fn lanes(&self, value: Value) -> &[Lane] {
+    fn components(&self, value: Value) -> &[Component] {
         &self.values[value.as_u32() as usize]
     }
 
     fn bits(&self, value: Value) -> u64 {
-        self.lanes(value)[0].bits
+        self.components(value)[0].bits
     }
 
-    fn define(&mut self, value: Value, lanes: Lanes) {
-        self.values[value.as_u32() as usize] = lanes;
+    fn define(&mut self, value: Value, components: Components) {
+        self.values[value.as_u32() as usize] = components;
     }
 
     fn scalar(&self, value: Value) -> Scalar {
-        lane_type(self.function.type_of(value))
+        component_type(self.function.type_of(value))
     }
 }
 
 enum Exit {
     Break(Label),
-    Return(Option<Lanes>),
+    Return(Option<Components>),
 }
 
-fn lane_type(ty: Type) -> Scalar {
+fn component_type(ty: Type) -> Scalar {
     ty.scalar().unwrap_or(if ty.is_aggregate() { Scalar::U8 } else { Scalar::U64 })
 }
 
-fn from_image(ty: Type, bytes: &[u8]) -> Lanes {
+fn from_image(ty: Type, bytes: &[u8]) -> Components {
     let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |n, &byte| n << 8 | u64::from(byte));
-    let count = if ty.is_aggregate() { bytes.len() } else { ty.lanes().into() };
-    bytes.chunks(lane_type(ty).size() as usize).take(count).map(|b| number(b).into()).collect()
+    let count = if ty.is_aggregate() { bytes.len() } else { ty.components().into() };
+    bytes.chunks(component_type(ty).size() as usize).take(count).map(|b| number(b).into()).collect()
 }
 
-fn to_image(ty: Type, lanes: &[Lane]) -> Vec<u8> {
-    let size = lane_type(ty).size() as usize;
-    lanes.iter().flat_map(|lane| lane.bits.to_le_bytes().into_iter().take(size)).collect()
+fn to_image(ty: Type, components: &[Component]) -> Vec<u8> {
+    let size = component_type(ty).size() as usize;
+    components
+        .iter()
+        .flat_map(|component| component.bits.to_le_bytes().into_iter().take(size))
+        .collect()
 }
 
 impl<'a> Item<'a> {
@@ -96,7 +99,7 @@ impl<'a> Item<'a> {
         self.call(code.kernel, args).await;
     }
 
-    async fn call(&mut self, id: FunctionId, args: Vec<Lanes>) -> Option<Lanes> {
+    async fn call(&mut self, id: FunctionId, args: Vec<Components>) -> Option<Components> {
         let function = &self.machine.code.module.functions[id];
         let values = vec![Vec::new(); function.values.len()];
         let mut frame = Frame { id, function, values, is_at_loop_head: false };
@@ -131,29 +134,39 @@ impl<'a> Item<'a> {
                     if matches!(expr, Expr::Atomic { .. }) && self.machine.code.habits.is_erratic {
                         pause().await;
                     }
-                    let lanes = self.evaluate(frame, *value, expr);
-                    frame.define(*value, lanes);
+                    let components = self.evaluate(frame, *value, expr);
+                    frame.define(*value, components);
                 }
                 StmtKind::Set(variable, value) => {
                     let (address, space) = self.variable(frame, *variable);
-                    self.store(address, space, frame.function.type_of(*value), frame.lanes(*value));
+                    self.store(
+                        address,
+                        space,
+                        frame.function.type_of(*value),
+                        frame.components(*value),
+                    );
                 }
                 StmtKind::Store { pointer, value, .. } => {
                     let (address, space) = (frame.bits(*pointer), self.pointee(frame, *pointer).0);
                     self.spoil_neighbours(frame, *pointer);
-                    self.store(address, space, frame.function.type_of(*value), frame.lanes(*value));
+                    self.store(
+                        address,
+                        space,
+                        frame.function.type_of(*value),
+                        frame.components(*value),
+                    );
                 }
                 StmtKind::Call { result, function, args } => {
-                    let args = args.iter().map(|&arg| frame.lanes(arg).to_vec()).collect();
-                    if let Some((lanes, value)) =
+                    let args = args.iter().map(|&arg| frame.components(arg).to_vec()).collect();
+                    if let Some((components, value)) =
                         Box::pin(self.call(*function, args)).await.zip(*result)
                     {
-                        frame.define(value, lanes);
+                        frame.define(value, components);
                     }
                 }
                 StmtKind::Break(label) => return Some(Exit::Break(*label)),
                 StmtKind::Return(value) => {
-                    return Some(Exit::Return(value.map(|value| frame.lanes(value).to_vec())));
+                    return Some(Exit::Return(value.map(|value| frame.components(value).to_vec())));
                 }
                 StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
                     self.group.barrier().await
@@ -194,7 +207,7 @@ impl<'a> Item<'a> {
         self.machine.code.module.types.size(ty)
     }
 
-    fn zero(&self, ty: Type) -> Lanes {
+    fn zero(&self, ty: Type) -> Components {
         from_image(ty, &vec![0; self.size(ty) as usize])
     }
 
@@ -211,32 +224,33 @@ impl<'a> Item<'a> {
         (*owner.entry((frame.id, id)).or_insert_with(|| machine.allocate(size)), variable.space)
     }
 
-    fn store(&mut self, address: u64, space: Space, ty: Type, lanes: &[Lane]) {
-        let scalar = lane_type(ty);
-        let lanes: &Lanes = &lanes.iter().map(|&lane| self.picked(scalar, lane)).collect();
-        self.machine.write(address, &to_image(ty, lanes));
+    fn store(&mut self, address: u64, space: Space, ty: Type, components: &[Component]) {
+        let scalar = component_type(ty);
+        let components: &Components =
+            &components.iter().map(|&component| self.picked(scalar, component)).collect();
+        self.machine.write(address, &to_image(ty, components));
         if space == Space::Private && self.machine.code.habits.fuses {
-            for (place, lane) in (address..).step_by(scalar.size() as usize).zip(lanes) {
-                match lane.origin {
+            for (place, component) in (address..).step_by(scalar.size() as usize).zip(components) {
+                match component.origin {
                     Origin::Unknown => self.known.remove(&place),
-                    _ => self.known.insert(place, (scalar, *lane)),
+                    _ => self.known.insert(place, (scalar, *component)),
                 };
             }
         }
     }
 
-    fn load(&self, address: u64, ty: Type) -> Lanes {
+    fn load(&self, address: u64, ty: Type) -> Components {
         let size = self.machine.code.module.types.access_size(ty);
-        let (mut lanes, scalar) =
-            (from_image(ty, &self.machine.read(address, size)), lane_type(ty));
-        for (place, lane) in (address..).step_by(scalar.size() as usize).zip(&mut lanes) {
+        let (mut components, scalar) =
+            (from_image(ty, &self.machine.read(address, size)), component_type(ty));
+        for (place, component) in (address..).step_by(scalar.size() as usize).zip(&mut components) {
             match self.known.get(&place) {
-                Some(&(stored, known)) if stored == scalar && known.bits == lane.bits => {
-                    *lane = known
+                Some(&(stored, known)) if stored == scalar && known.bits == component.bits => {
+                    *component = known
                 }
                 _ => {}
             }
         }
-        lanes
+        components
     }
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use refkern::ir::{Expr, Op, OperandMark, Scalar, Shape, Stmt, StmtKind, Type, Value};
 
-use super::{Frame, Item, lane_type};
-use crate::engine::number::Lane;
+use super::{Frame, Item, component_type};
+use crate::engine::number::Component;
 
 impl<'a> Item<'a> {
     /// Takes the operands that follow a first mark from `rest`, and gives them in any order.
@@ -35,7 +35,7 @@ impl<'a> Item<'a> {
     }
 
     /// Before a store to a part, puts garbage in the rest of a union, in the padding that follows
-    /// a member, and in a 3-vector's fourth lane.
+    /// a member, and in a 3-vector's fourth component.
     pub(super) fn spoil_neighbours(&self, frame: &Frame<'_>, mut pointer: Value) {
         let code = self.machine.code;
         let types = &code.module.types;
@@ -73,33 +73,36 @@ impl<'a> Item<'a> {
         op: Op,
         args: &[Value],
         ty: Type,
-        result: &mut [Lane],
+        result: &mut [Component],
     ) {
         if op == Op::Choose {
-            result.iter_mut().for_each(|lane| *lane = self.flushed(lane_type(ty), *lane));
+            result
+                .iter_mut()
+                .for_each(|component| *component = self.flushed(component_type(ty), *component));
         } else if op.info().result == Shape::Truth && frame.scalar(args[0]).is_float() {
             for &arg in args {
-                self.compared.extend(frame.lanes(arg).iter().map(|l| (frame.scalar(arg), l.bits)));
+                self.compared
+                    .extend(frame.components(arg).iter().map(|l| (frame.scalar(arg), l.bits)));
             }
         }
     }
 
     /// What becomes of a number that is stored.
-    pub(super) fn picked(&self, scalar: Scalar, lane: Lane) -> Lane {
-        let number = (scalar, lane.bits);
+    pub(super) fn picked(&self, scalar: Scalar, component: Component) -> Component {
+        let number = (scalar, component.bits);
         if self.compared.contains(&number) && !self.computed.contains(&number) {
-            self.flushed(scalar, lane)
+            self.flushed(scalar, component)
         } else {
-            lane
+            component
         }
     }
 
-    fn flushed(&self, scalar: Scalar, lane: Lane) -> Lane {
+    fn flushed(&self, scalar: Scalar, component: Component) -> Component {
         if !scalar.is_float() {
-            return lane;
+            return component;
         }
-        let bits = self.machine.dice.borrow_mut().flush(scalar, lane.bits);
-        if bits == lane.bits { lane } else { bits.into() }
+        let bits = self.machine.dice.borrow_mut().flush(scalar, component.bits);
+        if bits == component.bits { component } else { bits.into() }
     }
 }
 

@@ -80,7 +80,8 @@ impl Attempts<'_> {
         }
     }
 
-    /// Has the attempt fail on an undefined bit in what an access reads, or in an atomic's operands.
+    /// Has the attempt fail on an undefined bit in what an access reads, or in an atomic's
+    /// operands.
     fn require_defined(&mut self, run: &mut Run<'_>, effect: &Effect, direct: &Direct) {
         for operand in effect.operands().skip(pointer::LEN) {
             self.load_for(run, operand);

@@ -11,7 +11,7 @@ use super::Call;
 use crate::opencl::{
     check::Checker,
     report::Result,
-    tree::{ByteOp, Expr, ExprKind, Intrinsic, Lanes},
+    tree::{ByteOp, Components, Expr, ExprKind, Intrinsic},
     types::{Kind, Type},
 };
 
@@ -150,7 +150,7 @@ impl Checker<'_> {
     fn shuffle_vector(&mut self, call: Call) -> Result<Expr> {
         let [first, second, ref indices @ ..] = *call.args else { return self.mismatch(call) };
         let kind = self.kind(first);
-        let (Kind::Vector(lane, count), 2..=4 | 8 | 16, true) =
+        let (Kind::Vector(component, count), 2..=4 | 8 | 16, true) =
             (kind, indices.len(), kind == self.kind(second))
         else {
             return self.mismatch(call);
@@ -163,9 +163,13 @@ impl Checker<'_> {
             let Some(&vector) = vectors.get(index / usize::from(count)) else {
                 return self.mismatch(call);
             };
-            parts.push(self.lanes(vector, Lanes::from_slice(&[index as u8 % count]), call.span));
+            parts.push(self.components(
+                vector,
+                Components::from_slice(&[index as u8 % count]),
+                call.span,
+            ));
         }
-        let result = Kind::Vector(lane, parts.len() as u8);
+        let result = Kind::Vector(component, parts.len() as u8);
         let composed = self.value(ExprKind::Compose(parts.into()), result, call.span);
         Ok(self.after_operands(&vectors, composed, call.span))
     }

@@ -1,4 +1,5 @@
-//! `__builtin_add_overflow` and its kin, which store a wrapped result and say whether it is inexact.
+//! `__builtin_add_overflow` and its kin, which store a wrapped result and say whether it is
+//! inexact.
 //!
 //! The operands and the result may have any three integer types. Each number is taken as unsigned
 //! bits of the widest of those types, with a *carry* that stands for all the bits above.

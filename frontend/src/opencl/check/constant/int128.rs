@@ -2,7 +2,7 @@
 
 use refkern_ir::{Conversion, Op, Scalar};
 
-use super::{division_by_zero, lanes, not_constant};
+use super::{components, division_by_zero, not_constant};
 use crate::opencl::{
     check::Checker,
     report::Result,
@@ -13,10 +13,13 @@ use crate::opencl::{
 impl Checker<'_> {
     /// An integer of any type, extended to 128 bits, or else a float's bits.
     pub(super) fn extended_bits(&mut self, expr: Expr) -> Result<u128> {
-        let lanes = self.lanes_at(expr)?;
+        let components = self.components_at(expr)?;
         Ok(match self.kind(expr) {
-            Kind::Scalar(scalar) => lanes::value(scalar, lanes[0]).cast_unsigned(),
-            _ => lanes.iter().rev().fold(0, |bits, &lane| bits << 64 | u128::from(lane)),
+            Kind::Scalar(scalar) => components::value(scalar, components[0]).cast_unsigned(),
+            _ => components
+                .iter()
+                .rev()
+                .fold(0, |bits, &component| bits << 64 | u128::from(component)),
         })
     }
 

@@ -1,7 +1,7 @@
 //! Constant expressions. Like clang, this takes more than C requires, such as `const` variables.
 
+mod components;
 mod int128;
-mod lanes;
 mod unspecified;
 
 use refkern_ir::{Constant, Op, Span, with_stack};
@@ -22,23 +22,23 @@ fn division_by_zero<T>(span: Span) -> Result<T> {
     fail(span, "division by zero in a constant expression")
 }
 
-/// The bits of each lane of a number.
-fn lanes_of(constant: &Constant, kind: Kind) -> Option<Vec<u64>> {
+/// The bits of each component of a number.
+fn components_of(constant: &Constant, kind: Kind) -> Option<Vec<u64>> {
     match constant {
         Constant::Zero if kind.is_int128() => Some(vec![0; 2]),
-        Constant::Zero => Some(vec![0; kind.lanes().into()]),
+        Constant::Zero => Some(vec![0; kind.components().into()]),
         Constant::Bits(bits) => Some(vec![*bits]),
         Constant::List(items) => {
-            items.iter().map(|item| lanes_of(item, Kind::INT)?.pop()).collect()
+            items.iter().map(|item| components_of(item, Kind::INT)?.pop()).collect()
         }
         _ => None,
     }
 }
 
-fn from_lanes(lanes: Vec<u64>) -> Constant {
-    match lanes[..] {
+fn from_components(components: Vec<u64>) -> Constant {
+    match components[..] {
         [bits] => Constant::Bits(bits),
-        _ => Constant::List(lanes.into_iter().map(Constant::Bits).collect()),
+        _ => Constant::List(components.into_iter().map(Constant::Bits).collect()),
     }
 }
 
@@ -77,7 +77,8 @@ impl Checker<'_> {
         let global = &self.unit.globals[id];
         let is_text = self.unit.types.size(self.unit.types.element(global.ty)?.kind) == Some(1);
         let Constant::List(items) = global.value.as_ref().filter(|_| is_text)? else { return None };
-        let byte = |item: &Constant| lanes_of(item, Kind::INT)?.pop().filter(|&byte| byte != 0);
+        let byte =
+            |item: &Constant| components_of(item, Kind::INT)?.pop().filter(|&byte| byte != 0);
         Some(items.iter().skip(offset as usize).map_while(byte).map(|byte| byte as u8).collect())
     }
 
@@ -85,13 +86,13 @@ impl Checker<'_> {
         with_stack(|| self.evaluate(expr))
     }
 
-    fn lanes_at(&mut self, expr: Expr) -> Result<Vec<u64>> {
-        let lanes = lanes_of(&self.constant(expr)?, self.kind(expr));
-        lanes.map_or_else(|| not_constant(self.span(expr)), Ok)
+    fn components_at(&mut self, expr: Expr) -> Result<Vec<u64>> {
+        let components = components_of(&self.constant(expr)?, self.kind(expr));
+        components.map_or_else(|| not_constant(self.span(expr)), Ok)
     }
 
     fn holds(&mut self, condition: Expr) -> Result<bool> {
-        Ok(self.lanes_at(condition)?[0] != 0)
+        Ok(self.components_at(condition)?[0] != 0)
     }
 
     fn evaluate(&mut self, expr: Expr) -> Result<Constant> {
@@ -99,12 +100,14 @@ impl Checker<'_> {
         self.note_folding(expr);
         let is_int128 = |operand: Expr| self.kind(operand).is_int128();
         Ok(match self.unit.nodes[expr].kind {
-            ExprKind::Compose(_) if kind.is_int128() => from_lanes(self.evaluate_int128(expr)?),
+            ExprKind::Compose(_) if kind.is_int128() => {
+                from_components(self.evaluate_int128(expr)?)
+            }
             ExprKind::Convert(inner, _) if kind.is_int128() || is_int128(inner) => {
-                from_lanes(self.evaluate_int128(expr)?)
+                from_components(self.evaluate_int128(expr)?)
             }
             ExprKind::Op(_, ref operands) if operands.first().copied().is_some_and(is_int128) => {
-                from_lanes(self.evaluate_int128(expr)?)
+                from_components(self.evaluate_int128(expr)?)
             }
             ExprKind::Literal(bits) => Constant::Bits(bits),
             ExprKind::Zero => Constant::Zero,
@@ -139,7 +142,7 @@ impl Checker<'_> {
                 let chosen = if self.holds(condition)? { then } else { otherwise };
                 self.constant(chosen)?
             }
-            _ => from_lanes(self.evaluate_numbers(expr)?),
+            _ => from_components(self.evaluate_numbers(expr)?),
         })
     }
 
@@ -173,7 +176,7 @@ impl Checker<'_> {
         let node = &self.unit.nodes[expr];
         let (kind, span, operands) = (node.ty.kind, node.span, node.kind.operands());
         let (
-            Lanes(..) | Convert(..) | Bitcast(_) | Splat(_) | Compose(_) | Op(..),
+            Components(..) | Convert(..) | Bitcast(_) | Splat(_) | Compose(_) | Op(..),
             Some(&first),
             Some(to),
         ) = (&node.kind, operands.first(), kind.scalar())
@@ -181,29 +184,31 @@ impl Checker<'_> {
             return not_constant(span);
         };
         let from = self.kind(first).scalar().unwrap_or(refkern_ir::Scalar::U64);
-        let inputs =
-            operands.iter().map(|&operand| self.lanes_at(operand)).collect::<Result<Vec<_>>>()?;
-        let count = usize::from(kind.lanes());
+        let inputs = operands
+            .iter()
+            .map(|&operand| self.components_at(operand))
+            .collect::<Result<Vec<_>>>()?;
+        let count = usize::from(kind.components());
         let result: Vec<u64> = match self.unit.nodes[expr].kind {
-            Lanes(_, ref lanes) => lanes
+            Components(_, ref components) => components
                 .iter()
-                .map(|&lane| inputs[0].get(usize::from(lane)).copied().unwrap_or(0))
+                .map(|&component| inputs[0].get(usize::from(component)).copied().unwrap_or(0))
                 .collect(),
             Convert(_, how) => {
                 inputs[0].iter().map(|&x| refkern_math::convert(from, to, how, x)).collect()
             }
-            Bitcast(_) => lanes::reinterpret(&inputs[0], from, to, count),
+            Bitcast(_) => components::reinterpret(&inputs[0], from, to, count),
             Splat(_) => inputs[0].repeat(count),
             Op(op, _) => {
                 let mut pairs = inputs[0].iter().zip(&inputs[inputs.len() - 1]);
-                if pairs.any(|(&x, &y)| lanes::overflows(op, from, x, y)) {
+                if pairs.any(|(&x, &y)| components::overflows(op, from, x, y)) {
                     self.folding.extension.get_or_insert((span, "an overflow"));
                 }
-                let lane = |index| {
-                    lanes::apply(op, from, to, inputs.iter().map(|x| x.get(index).copied()))
+                let component = |index| {
+                    components::apply(op, from, to, inputs.iter().map(|x| x.get(index).copied()))
                 };
-                match (0..count).map(lane).collect() {
-                    Some(lanes) => lanes,
+                match (0..count).map(component).collect() {
+                    Some(components) => components,
                     None if matches!(op, self::Op::Div | self::Op::Rem) => {
                         return division_by_zero(span);
                     }

@@ -1,8 +1,8 @@
 //! Constant data that another compiler may compute otherwise.
 //!
 //! A compiler may fuse a product into the sum that it feeds, and gives any value to a float that an
-//! integer type cannot hold. Evaluation notes the first such expression that it meets, and the whole
-//! item of the initialiser then counts as unspecified.
+//! integer type cannot hold. Evaluation notes the first such expression that it meets, and the
+//! whole item of the initialiser then counts as unspecified.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub type Unspecified = Vec<(Range<u64>, Span)>;
 #[derive(Default)]
 pub struct Evaluation {
     cause: Option<Span>,
-    /// The lanes of both factors of each product of floats.
+    /// The components of both factors of each product of floats.
     factors: FxHashMap<Expr, Vec<Vec<u64>>>,
 }
 
@@ -40,11 +40,11 @@ impl Checker<'_> {
         let Some(cause) = self.evaluation.cause else { return Ok(value) };
         let size = self.unit.types.size(self.kind(item)).unwrap_or(0);
         match (&self.unit.nodes[item].kind, self.kind(item)) {
-            (ExprKind::Compose(parts), Kind::Vector(lane, _)) => {
+            (ExprKind::Compose(parts), Kind::Vector(component, _)) => {
                 let mut offset = offset;
                 for part in parts.clone() {
-                    let lanes = u64::from(self.kind(part).lanes());
-                    let end = offset + lanes * u64::from(lane.size());
+                    let components = u64::from(self.kind(part).components());
+                    let end = offset + components * u64::from(component.size());
                     self.evaluation = Evaluation::default();
                     self.constant(part)?;
                     unspecified.extend(self.evaluation.cause.map(|cause| (offset..end, cause)));
@@ -71,7 +71,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Notes that `expr` gave `result` from operands whose lanes, of type `from`, are `inputs`.
+    /// Notes that `expr` gave `result` from operands whose components, of type `from`, are
+    /// `inputs`.
     pub(super) fn note_result(
         &mut self,
         expr: Expr,
@@ -122,9 +123,10 @@ impl Checker<'_> {
         }
         let factors = self.evaluation.factors.get(&term)?;
         let [product_sign, addend_sign] = negated.map(|is| u64::from(is) << (scalar.bits() - 1));
-        let factor = |side: usize, lane: usize| factors[side][lane % factors[side].len()];
-        let fuse = |(lane, addend): (usize, &u64)| {
-            let operands = [factor(0, lane) ^ product_sign, factor(1, lane), addend ^ addend_sign];
+        let factor = |side: usize, component: usize| factors[side][component % factors[side].len()];
+        let fuse = |(component, addend): (usize, &u64)| {
+            let operands =
+                [factor(0, component) ^ product_sign, factor(1, component), addend ^ addend_sign];
             refkern_math::evaluate(Op::Fma, scalar, &operands)
         };
         addend.iter().enumerate().map(fuse).collect()

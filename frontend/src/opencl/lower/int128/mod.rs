@@ -1,4 +1,4 @@
-//! 128-bit integers, which the IR holds as two `u64` lanes, the low one first.
+//! 128-bit integers, which the IR holds as two `u64` components, the low one first.
 //!
 //! No code here branches, so an undefined operand gives an undefined result and no finding.
 
@@ -115,7 +115,7 @@ impl Arithmetic<'_, '_, '_> {
 /// Pairs.
 impl Arithmetic<'_, '_, '_> {
     fn split(&mut self, x: Value) -> Halves {
-        let [low, high] = [0, 1].map(|lane| self.body.swizzle(x, &[lane], self.span));
+        let [low, high] = [0, 1].map(|component| self.body.swizzle(x, &[component], self.span));
         Halves { low, high }
     }
 

@@ -1,4 +1,4 @@
-//! C's operators on the bits of one lane.
+//! C's operators on the bits of one component.
 
 use std::cmp::Ordering;
 
@@ -9,10 +9,10 @@ pub fn value(scalar: Scalar, bits: u64) -> i128 {
     if scalar.is_signed() { scalar.sign_extend(bits).into() } else { bits.into() }
 }
 
-/// The same bytes as `count` lanes of another type.
-pub fn reinterpret(lanes: &[u64], from: Scalar, to: Scalar, count: usize) -> Vec<u64> {
+/// The same bytes as `count` components of another type.
+pub fn reinterpret(components: &[u64], from: Scalar, to: Scalar, count: usize) -> Vec<u64> {
     let image = |bits: &u64| bits.to_le_bytes().into_iter().take(from.size() as usize);
-    let mut bytes = lanes.iter().flat_map(image);
+    let mut bytes = components.iter().flat_map(image);
     let mut next_byte = || u64::from(bytes.next().unwrap_or(0));
     (0..count).map(|_| (0..to.size()).map(|byte| next_byte() << (8 * byte)).sum()).collect()
 }
