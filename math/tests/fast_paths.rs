@@ -158,7 +158,7 @@ fn one_operand_forms_match_on_every_float() {
 
 #[test]
 #[ignore = "the long run: all 2^32 inputs of each function"]
-fn first_attempts_match_the_general_form_on_every_float() {
+fn shortcuts_match_the_general_form_on_every_float() {
     for op in fast_ops(Scalar::F32) {
         let [_, general, first] = lane_fns(op, Scalar::F32)[..] else { continue };
         for high in 0..1 << 22 {

@@ -7,16 +7,16 @@ pub mod audit;
 mod compare;
 pub mod diff;
 mod embedded;
-mod latitude;
+mod float_rules;
 mod padding;
 mod sets;
 mod verdict;
 
 pub use compare::{Comparison, Difference, compare};
 pub use embedded::embedded_accuracy;
-pub use latitude::Latitude;
+pub use float_rules::FloatRules;
 use refkern_interpreter::primitives::little_endian;
 pub use verdict::{
-    BufferVerdict, Counts, Doubt, Element, JudgeOptions, Mark, Permitted, Trial, TrialArg,
-    TrialBuffer, Verdict, judge,
+    BufferVerdict, Counts, Doubt, Element, JudgeOptions, JudgedBuffer, JudgedLaunch, Mark,
+    Permitted, TrialArg, Verdict, judge,
 };

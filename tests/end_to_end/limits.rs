@@ -1,11 +1,11 @@
 //! The command on old CPUs, short of memory, out of time, and when its own code fails.
 
-#[path = "../../src/bin/refkern/last_resort/mod.rs"]
-mod last_resort;
+#[path = "../../src/bin/refkern/own_failure/mod.rs"]
+mod own_failure;
 
 use std::{env, panic, process::Command, thread};
 
-use self::last_resort::Endings;
+use self::own_failure::Endings;
 use crate::support::{Ran, Scratch, cases_in, command, refkern, refkern_under};
 
 #[test]
@@ -85,7 +85,7 @@ fn guarded(survives_panics: bool, work: fn()) -> Ran {
     const INSIDE: &str = "INSIDE_GUARD_TEST";
     if env::var_os(INSIDE).is_some() {
         let endings = Endings { bug: 4, out_of_memory: 2, survives_panics };
-        let status = last_resort::guard(endings, || {
+        let status = own_failure::guard(endings, || {
             work();
             1
         });

@@ -96,7 +96,7 @@ impl Code {
         Code::new(format!("{condition} ? {then} : {otherwise}"), Level::Conditional)
     }
 
-    /// The assignment of `value` to this place, in its compound form where it has one.
+    /// The assignment of `value` to this lvalue, in its compound form where it has one.
     pub fn assign(&self, value: &Code) -> String {
         use Level::*;
         let compound = value.binary.as_ref().filter(|binary| {

@@ -77,8 +77,10 @@ impl Process {
         let mut greeting = [0; wire::GREETING.len()];
         self.socket.read_exact(&mut greeting)?;
         self.has_greeted = greeting == wire::GREETING;
-        let stranger = || io::Error::other("it is no worker of this version of refkern");
-        self.has_greeted.then_some(()).ok_or_else(stranger)
+        if !self.has_greeted {
+            return Err(io::Error::other("it is no worker of this version of refkern"));
+        }
+        Ok(())
     }
 
     /// The end of what the driver has printed since the last request began.

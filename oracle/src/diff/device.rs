@@ -7,10 +7,10 @@ use refkern_runtime::{Device, ErrorKind, Kernel, Program};
 
 use crate::diff::{
     Error, Failure, Judge, Judgement, Outcome, Result, grouping,
+    inputs::read_all,
     judge::{ReferenceRun, is_timeout},
     limits,
     reading::Reading,
-    trial::read_all,
 };
 
 impl Judge {

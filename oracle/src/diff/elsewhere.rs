@@ -9,8 +9,8 @@ use refkern_case::{Case, SavedResults};
 
 use crate::diff::{
     Error, Judge, Judgement, Result, grouping,
+    inputs::{own_buffers, owner_of},
     judge::ReferenceRun,
-    trial::{own_buffers, owner_of},
 };
 
 impl Judge {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use refkern_runtime::{DeviceInfo, Finding};
 
-use crate::diff::{Failure, Judge, Result, judge::ReferenceRun, trial::read_all};
+use crate::diff::{Failure, Judge, Result, inputs::read_all, judge::ReferenceRun};
 
 /// Simulators are thousands of times slower than the reference.
 const SLOWEST_DEVICE: u32 = 10_000;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{BufferVerdict, JudgeOptions, Trial, Verdict, compare};
+use crate::{BufferVerdict, JudgeOptions, JudgedLaunch, Verdict, compare};
 use refkern_case::{Case, Loaded};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
 use refkern_ir::{Builder, Module, Scalar};
@@ -10,7 +10,7 @@ use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
 
 use crate::diff::{
     DiffOptions, Judgement, Outcome, Result, grouping,
-    trial::{self, Owners, own_buffers, read_all},
+    inputs::{self, Owners, own_buffers, read_all},
 };
 
 /// Judges cases. It keeps nothing between them, and any thread may use it.
@@ -104,9 +104,9 @@ impl Judge {
         let owners: Vec<_> = own_buffers(case).collect();
         if let Some(grid) = run.grid {
             let initial = read_all(case, &case.load(run.kernel)?)?;
-            let mut trial = trial::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
-            trial.buffers = trial::buffers(&owners, &initial, &expected, actual);
-            return self.consult(case, &trial, &owners, device);
+            let mut launch = inputs::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
+            launch.buffers = inputs::buffers(&owners, &initial, &expected, actual);
+            return self.consult(case, &launch, &owners, device);
         }
         let doubts = self.sequence_doubts(run, device)?;
         if !doubts.is_empty() {
@@ -121,16 +121,16 @@ impl Judge {
         let idle = Builder::kernel(&mut module, "idle").finish();
         let module = module.verify().expect("an empty kernel is valid");
         let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
-        let mut trial = Trial::new(&module, idle, grid);
-        trial.buffers = trial::buffers(&owners, &expected, &expected, actual);
-        self.consult(case, &trial, &owners, device)
+        let mut launch = JudgedLaunch::new(&module, idle, grid);
+        launch.buffers = inputs::buffers(&owners, &expected, &expected, actual);
+        self.consult(case, &launch, &owners, device)
     }
 
     /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
     pub(super) fn consult(
         &self,
         case: &Case,
-        trial: &Trial<'_>,
+        launch: &JudgedLaunch<'_>,
         owners: &Owners<'_>,
         device: Option<&DeviceInfo>,
     ) -> Result<Verdict> {
@@ -139,8 +139,8 @@ impl Judge {
         options.threads = self.options.threads;
         options.time_limit = self.options.time_limit;
         options.progress = self.options.progress.as_deref().map(|progress| progress as _);
-        let latitude = self.options.latitude(device, &case.options)?;
-        let mut verdict = crate::judge(trial, &latitude, &options)?;
+        let rules = self.options.float_rules(device, &case.options)?;
+        let mut verdict = crate::judge(launch, &rules, &options)?;
         verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
         Ok(verdict)
     }

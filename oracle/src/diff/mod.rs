@@ -10,6 +10,7 @@ mod error;
 mod excuse;
 mod grouping;
 mod hang;
+mod inputs;
 mod judge;
 mod judgement;
 mod limits;
@@ -21,7 +22,6 @@ mod reading;
 mod sequence;
 mod spread;
 mod text;
-mod trial;
 
 pub use error::{Error, Result};
 pub use judge::Judge;

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::Latitude;
+use crate::FloatRules;
 use refkern_ir::Accuracy;
 use refkern_runtime::backend::KernelCode;
 use refkern_runtime::{Allow, DeviceInfo, FindingKind, LaunchOptions};
@@ -52,9 +52,9 @@ impl Default for DiffOptions {
 }
 
 impl DiffOptions {
-    /// Holds the device to `bound` for the operations of this name, as [`Latitude::state_bound`].
+    /// Holds the device to `bound` for the operations of this name, as [`FloatRules::state_bound`].
     pub fn state_bound(&mut self, name: &str, bound: Accuracy) -> Result<()> {
-        Latitude::new(None, "").state_bound(name, bound)?;
+        FloatRules::new(None, "").state_bound(name, bound)?;
         self.bounds.push((name.to_owned(), bound));
         Ok(())
     }
@@ -66,19 +66,23 @@ impl DiffOptions {
     }
 
     /// What `device` may do with a case that has these build options.
-    pub(super) fn latitude(&self, device: Option<&DeviceInfo>, options: &str) -> Result<Latitude> {
+    pub(super) fn float_rules(
+        &self,
+        device: Option<&DeviceInfo>,
+        options: &str,
+    ) -> Result<FloatRules> {
         // Emitted code is built with options of its own, and not with the case's.
         let options = match self.code {
             KernelCode::Pinned if device.is_some() => "-cl-fp32-correctly-rounded-divide-sqrt",
             KernelCode::Pinned | KernelCode::Unpinned => "",
             _ => options,
         };
-        let mut latitude = Latitude::new(device, options);
-        latitude.contracts &= self.code != KernelCode::Pinned;
-        latitude.reads_source = self.code == KernelCode::Original;
+        let mut rules = FloatRules::new(device, options);
+        rules.contracts &= self.code != KernelCode::Pinned;
+        rules.reads_source = self.code == KernelCode::Original;
         for (name, bound) in &self.bounds {
-            latitude.state_bound(name, *bound)?;
+            rules.state_bound(name, *bound)?;
         }
-        Ok(latitude)
+        Ok(rules)
     }
 }

@@ -9,8 +9,8 @@ use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid};
 
 use crate::diff::{
     Judge, Result, grouping,
+    inputs::{self, Images, owner_of},
     judge::ReferenceRun,
-    trial::{self, Images, owner_of},
 };
 
 impl Judge {
@@ -74,9 +74,9 @@ impl Judge {
         // These are permitted only where anything is.
         let opposites = copies(&after, |byte| !byte)?;
         let actual: Vec<_> = opposites.iter().map(|bytes| Some(&bytes[..])).collect();
-        let mut trial = trial::launch(run.case, run.kernel, grid, args.iter().copied(), &owners);
-        trial.buffers = trial::buffers(&owners, &before, &after, &actual);
-        let verdict = self.consult(run.case, &trial, &owners, device)?;
+        let mut launch = inputs::launch(run.case, run.kernel, grid, args.iter().copied(), &owners);
+        launch.buffers = inputs::buffers(&owners, &before, &after, &actual);
+        let verdict = self.consult(run.case, &launch, &owners, device)?;
         let mut decided = verdict.buffers.iter().filter_map(|buffer| buffer.decided);
         let is_fixed = verdict.doubts.is_empty()
             && verdict.elements().allowed + verdict.elements().undecided == 0

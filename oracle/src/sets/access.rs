@@ -6,7 +6,7 @@ use refkern_ir::{Op, Scalar, Space};
 
 use super::{
     Cause,
-    code::{Home, Place},
+    code::{Address, Home},
     item::{Item, Stopped},
     memory::{Atomic, Slot, in_pages},
     ops::compare,
@@ -47,10 +47,10 @@ impl Item<'_, '_, '_> {
     }
 
     #[inline]
-    pub(super) fn load_as(&mut self, place: Place, scalar: Scalar) -> Set {
+    pub(super) fn load_as(&mut self, address: Address, scalar: Scalar) -> Set {
         let set = self.load(
-            self.get(place.pointer),
-            place.offset.into(),
+            self.get(address.pointer),
+            address.offset.into(),
             scalar.size() as u8,
             Some(scalar),
         );
@@ -99,23 +99,23 @@ impl Item<'_, '_, '_> {
     #[inline]
     pub(super) fn store(
         &mut self,
-        place: Place,
+        address: Address,
         size: u8,
         scalar: Option<Scalar>,
         set: Set,
     ) -> Result<(), Stopped> {
-        let target = self.target(self.get(place.pointer), place.offset.into(), size);
-        self.store_to(target, place.space, size, scalar, set)
+        let target = self.target(self.get(address.pointer), address.offset.into(), size);
+        self.store_to(target, address.space, size, scalar, set)
     }
 
-    /// Lets these bytes past `place` hold anything. With no `cause`, they are padding.
+    /// Lets these bytes past `address` hold anything. With no `cause`, they are padding.
     pub(super) fn spoil(
         &mut self,
-        place: Place,
+        address: Address,
         bytes: &[Range<u32>],
         cause: Option<Cause>,
     ) -> Result<(), Stopped> {
-        let pointer = self.get(place.pointer);
+        let pointer = self.get(address.pointer);
         let is_certain = pointer.pointer().is_some_and(|pointer| pointer.span == 0);
         let set = if cause.is_some() { Set::Any } else { Set::Unwritten };
         cause.into_iter().for_each(|cause| self.doubt(cause));
@@ -128,7 +128,7 @@ impl Item<'_, '_, '_> {
                     (size, target) = (1, self.target(pointer, at.into(), 1));
                 }
                 if !(is_certain && matches!(target, Target::Vague { .. })) {
-                    self.store_to(target, place.space, size, None, set)?;
+                    self.store_to(target, address.space, size, None, set)?;
                 }
                 at += u32::from(size);
             }
@@ -229,11 +229,11 @@ impl Item<'_, '_, '_> {
     /// Gives what the atomic returns, if that `is_used`.
     pub(super) fn atomic(
         &mut self,
-        place: Place,
+        address: Address,
         atomic: Atomic,
         is_used: bool,
     ) -> Result<Set, Stopped> {
-        match self.target(self.get(place.pointer), 0, atomic.scalar.size() as u8) {
+        match self.target(self.get(address.pointer), 0, atomic.scalar.size() as u8) {
             Target::One(object, at) => self.atomic_at(object, at, atomic, is_used, false),
             Target::Several(pointer) => {
                 self.doubt(Cause::Address);
@@ -247,15 +247,15 @@ impl Item<'_, '_, '_> {
                     .unwrap_or(Set::Any))
             }
             Target::Vague { object, strays } => {
-                self.store_vaguely(object, strays, place.space).map(|()| Set::Any)
+                self.store_vaguely(object, strays, address.space).map(|()| Set::Any)
             }
         }
     }
 
     pub(super) fn copy(
         &mut self,
-        to: Place,
-        from: Place,
+        to: Address,
+        from: Address,
         size: u32,
         padding: &[Range<u32>],
     ) -> Result<(), Stopped> {
@@ -264,7 +264,7 @@ impl Item<'_, '_, '_> {
         for gap in padding.iter().cloned().chain(std::iter::once(size..size)) {
             self.copy_bytes(target, to.space, source, start.into()..gap.start.into())?;
             for offset in gap.clone() {
-                self.store(Place { offset, ..to }, 1, None, Set::Unwritten)?;
+                self.store(Address { offset, ..to }, 1, None, Set::Unwritten)?;
             }
             start = gap.end;
         }
@@ -274,19 +274,19 @@ impl Item<'_, '_, '_> {
     /// An asynchronous copy. On the global side, elements lie `stride` apart.
     pub(super) fn copy_for_group(
         &mut self,
-        to: Place,
-        from: Place,
+        to: Address,
+        from: Address,
         count: u64,
         stride: u64,
         size: u32,
     ) -> Result<(), Stopped> {
         for index in 0..count {
             self.group.pass.poll()?;
-            let [target, source] = [to, from].map(|place| {
-                let step = if place.space.may_be(Space::Global) { stride } else { 1 };
+            let [target, source] = [to, from].map(|address| {
+                let step = if address.space.may_be(Space::Global) { stride } else { 1 };
                 let index = Set::exactly(Scalar::U64, index.wrapping_mul(step));
                 super::ops::pointer::offset(
-                    self.get(place.pointer),
+                    self.get(address.pointer),
                     index,
                     Scalar::U64,
                     size.into(),

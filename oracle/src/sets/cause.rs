@@ -2,7 +2,7 @@
 
 use refkern_ir::Op;
 
-use crate::latitude::may_err;
+use crate::float_rules::may_err;
 
 /// A reason for a set to be wide, or to hold everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -11,7 +11,7 @@ use super::{
 impl Path {
     /// Takes such steps for as long as it meets no other, and stays below `limit`.
     #[inline]
-    pub fn hurry(&mut self, code: &Code, limit: Site) {
+    pub fn take_certain_steps(&mut self, code: &Code, limit: Site) {
         let mut site = self.site;
         while site < limit
             && let Some(next) = take(&code.steps[site as usize], site + 1, &mut self.registers)

@@ -75,14 +75,14 @@ impl<'p, 'a> Group<'p, 'a> {
     /// barrier's flags.
     fn advance(&mut self, item: u64, from: Site) -> Result<(Site, Option<u32>), Stopped> {
         self.pass.poll()?;
-        let place = if self.pass.code.has_barriers { item as usize } else { 0 };
-        let (path, operations) = take(&mut self.waiting[place]);
+        let address = if self.pass.code.has_barriers { item as usize } else { 0 };
+        let (path, operations) = take(&mut self.waiting[address]);
         let id = self.pass.grid.work_item(self.id.into(), item);
         let (path, forks) = (Path { site: from, ..path }, Forks::default());
         let mut running = Item { group: self, id, local_linear_id: item, path, forks, operations };
         let flags = running.run()?;
         let site = running.path.site;
-        self.waiting[place] = (running.path, running.operations);
+        self.waiting[address] = (running.path, running.operations);
         Ok((site, flags))
     }
 }

@@ -39,9 +39,9 @@ impl Item<'_, '_, '_> {
     /// Runs until the work-item ends, or waits at a barrier with the flags that this gives.
     pub fn run(&mut self) -> Result<Option<u32>, Stopped> {
         let pass = self.group.pass;
-        let (code, latitude) = (pass.code, pass.latitude);
+        let (code, rules) = (pass.code, pass.rules);
         loop {
-            self.path.hurry(code, self.forks.next_site());
+            self.path.take_certain_steps(code, self.forks.next_site());
             if self.path.site >= self.forks.next_site() {
                 self.forks.park(take(&mut self.path), code);
                 self.resume();
@@ -61,7 +61,7 @@ impl Item<'_, '_, '_> {
                 ),
                 Step::Float { op, format, fuses, to, args } => {
                     let sets = [self.get(args[0]), self.get(args[1]), self.get(args[2])];
-                    (to, Floats::new(format, latitude).apply(op, sets, args[0] == args[1], fuses))
+                    (to, Floats::new(format, rules).apply(op, sets, args[0] == args[1], fuses))
                 }
                 Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),
                 Step::Convert { from, into, how, is_half_access, to, value } => {
@@ -70,24 +70,24 @@ impl Item<'_, '_, '_> {
                         && into.is_float()
                         && into.size() > from.size()
                         && !is_half_access
-                        && Floats::new(format, latitude).may_flush(self.get(value))
+                        && Floats::new(format, rules).may_flush(self.get(value))
                     {
                         self.group.hazards.flushes_compared = true;
                     }
-                    (to, convert::apply(latitude, from, into, how, is_half_access, self.get(value)))
+                    (to, convert::apply(rules, from, into, how, is_half_access, self.get(value)))
                 }
                 Step::Flush { format, to, value, is_chosen } => {
                     match is_chosen || pass.known.hazards.flushes_compared {
-                        true => (to, Ok(Floats::new(format, latitude).chosen(self.get(value)))),
+                        true => (to, Ok(Floats::new(format, rules).chosen(self.get(value)))),
                         false => (to, Ok(self.get(value))),
                     }
                 }
                 Step::Offset { to, pointer, index, scalar, size } => {
                     (to, Ok(pointer::offset(self.get(pointer), self.get(index), scalar, size)))
                 }
-                Step::Load { to, place, scalar } => (to, Ok(self.load_as(place, scalar))),
-                Step::Store { place, value, scalar } => {
-                    self.store(place, scalar.size() as u8, Some(scalar), self.get(value))?;
+                Step::Load { to, address, scalar } => (to, Ok(self.load_as(address, scalar))),
+                Step::Store { address, value, scalar } => {
+                    self.store(address, scalar.size() as u8, Some(scalar), self.get(value))?;
                     continue;
                 }
                 Step::Branch(branch) => {
@@ -149,7 +149,7 @@ impl Item<'_, '_, '_> {
             }
             Step::Geometric { op, format, to, count, ref x, ref y } => {
                 let components =
-                    Floats::new(format, self.group.pass.latitude).geometric(op, &sets(x), &sets(y));
+                    Floats::new(format, self.group.pass.rules).geometric(op, &sets(x), &sets(y));
                 for component in 0..count {
                     let set =
                         components.as_ref().map(|components| components[usize::from(component)]);
@@ -173,10 +173,10 @@ impl Item<'_, '_, '_> {
                 self.copy(to, from, size, padding)?
             }
             Step::Reset { object, to_zero } => self.reset(object, to_zero),
-            Step::Atomic { op, scalar, to, place, args: [operand, expected] } => {
+            Step::Atomic { op, scalar, to, address, args: [operand, expected] } => {
                 let atomic =
                     Atomic { op, scalar, operand: self.get(operand), expected: self.get(expected) };
-                let old = self.atomic(place, atomic, to.is_some())?;
+                let old = self.atomic(address, atomic, to.is_some())?;
                 to.into_iter().for_each(|to| self.define(to, Ok(old)));
             }
             Step::AsyncCopy { to, from, count, stride, size } => {
@@ -188,14 +188,14 @@ impl Item<'_, '_, '_> {
                     _ => return Err(self.give_up(Cause::Meeting)),
                 }
             }
-            Step::Spoil { place, ref bytes, cause } => self.spoil(place, bytes, cause)?,
-            Step::FlushStored { place, format } => {
+            Step::Spoil { address, ref bytes, cause } => self.spoil(address, bytes, cause)?,
+            Step::FlushStored { address, format } => {
                 let pass = self.group.pass;
                 if pass.known.hazards.flushes_compared {
-                    let stored = self.load_as(place, format.scalar());
-                    let flushed = Floats::new(format, pass.latitude).chosen(stored);
+                    let stored = self.load_as(address, format.scalar());
+                    let flushed = Floats::new(format, pass.rules).chosen(stored);
                     if flushed != stored {
-                        self.store(place, format.size(), Some(format.scalar()), flushed)?;
+                        self.store(address, format.size(), Some(format.scalar()), flushed)?;
                     }
                 }
             }
@@ -233,7 +233,7 @@ impl Item<'_, '_, '_> {
         let pass = self.group.pass;
         let outcome = match (Format::of(scalar), self.get(x), self.get(y)) {
             (Some(format), a, b) => {
-                let floats = Floats::new(format, pass.latitude);
+                let floats = Floats::new(format, pass.rules);
                 if floats.may_flush(a) || floats.may_flush(b) {
                     self.group.hazards.flushes_compared = true;
                 }

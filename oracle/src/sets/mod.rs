@@ -39,7 +39,7 @@ use self::{
     memory::{Actor, Tallies},
     pass::{Known, Pass},
 };
-use crate::{JudgeOptions, Latitude, Trial};
+use crate::{FloatRules, JudgeOptions, JudgedLaunch};
 
 /// More passes than this, each of which finds new hazards, leave the launch undecided.
 const MOST_PASSES: usize = 12;
@@ -47,25 +47,25 @@ const OUT_OF_MEMORY: (Cause, Site) = (Cause::OutOfMemory, Site::MAX);
 
 /// What a launch may leave behind.
 pub(crate) struct Results<'a> {
-    /// Each of the trial's buffers, unless nothing is known of any.
+    /// Each of the launch's buffers, unless nothing is known of any.
     pub buffers: Option<Vec<Buffer<'a>>>,
     /// The gravest first.
     pub doubts: Vec<(Cause, Span)>,
-    /// The place of each step in the source.
+    /// Where each step is in the source.
     pub spans: Vec<Span>,
 }
 
 pub(crate) fn explore<'a>(
-    trial: &Trial<'a>,
-    latitude: &Latitude,
+    launch: &JudgedLaunch<'a>,
+    rules: &FloatRules,
     options: &JudgeOptions<'_>,
 ) -> Result<Results<'a>> {
-    let code = code::lower(trial, latitude);
-    let changed = trial.buffers.iter().map(|buffer| buffer.initial != Some(buffer.reference));
+    let code = code::lower(launch, rules);
+    let changed = launch.buffers.iter().map(|buffer| buffer.initial != Some(buffer.reference));
     let mut search = Search {
-        trial,
+        launch,
         code: &code,
-        latitude,
+        rules,
         options,
         watchdog: Watchdog::start(options.time_limit)?,
         is_written: changed.collect(),
@@ -91,9 +91,9 @@ pub(crate) fn out_of_memory() -> Error {
 }
 
 struct Search<'s, 'a> {
-    trial: &'s Trial<'a>,
+    launch: &'s JudgedLaunch<'a>,
     code: &'s Code,
-    latitude: &'s Latitude,
+    rules: &'s FloatRules,
     options: &'s JudgeOptions<'s>,
     watchdog: Watchdog,
     is_written: Vec<bool>,
@@ -103,7 +103,7 @@ struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn run(&mut self) -> Result<Vec<Buffer<'a>>, (Cause, Site)> {
-        let grid = self.trial.grid;
+        let grid = self.launch.grid;
         if grid.item_count() >= Actor::MOST_GROUPS || grid.group_size() >= Actor::MOST_ITEMS {
             return Err((Cause::TooLarge, Site::MAX));
         }
@@ -126,11 +126,12 @@ impl<'a> Search<'_, 'a> {
         for _ in 0..MOST_PASSES + self.is_written.len() {
             let buffer =
                 |(id, buffer)| Buffer::new(buffer, known.is_written[id], known.is_lost[id]);
-            let buffers: Result<_, _> = self.trial.buffers.iter().enumerate().map(buffer).collect();
+            let buffers: Result<_, _> =
+                self.launch.buffers.iter().enumerate().map(buffer).collect();
             let pass = Pass {
                 code: self.code,
-                grid: self.trial.grid,
-                latitude: self.latitude,
+                grid: self.launch.grid,
+                rules: self.rules,
                 known: &known,
                 buffers: buffers.map_err(|_| OUT_OF_MEMORY)?,
                 counted,

@@ -21,7 +21,7 @@ use super::{
     memory::{Buffer, Tallies},
     value::ObjectId,
 };
-use crate::{JudgeOptions, Latitude};
+use crate::{FloatRules, JudgeOptions};
 
 /// What earlier passes have shown, and this one takes as given.
 #[derive(Default)]
@@ -36,7 +36,7 @@ pub(super) struct Known {
 pub(super) struct Pass<'p, 'a> {
     pub code: &'p Code,
     pub grid: Grid,
-    pub latitude: &'p Latitude,
+    pub rules: &'p FloatRules,
     pub known: &'p Known,
     pub buffers: Vec<Buffer<'a>>,
     /// What an earlier pass found out about atomics,

@@ -172,8 +172,8 @@ impl Forks {
         path.run_ahead(code);
         self.loops.iter_mut().for_each(|each| each.is_left |= path.site > each.last);
         match self.waiting.binary_search_by(|other| path.site.cmp(&other.site)) {
-            Ok(place) => drop(self.waiting[place].absorb(&path, code, false)),
-            Err(place) => self.waiting.insert(place, path),
+            Ok(address) => drop(self.waiting[address].absorb(&path, code, false)),
+            Err(address) => self.waiting.insert(address, path),
         }
     }
 

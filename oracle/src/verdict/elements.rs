@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range as Bytes};
 use refkern_ir::{Scalar, Span};
 use refkern_runtime::Result;
 
-use super::{BufferVerdict, Element, Mark, Permitted, Trial, TrialBuffer};
+use super::{BufferVerdict, Element, JudgedBuffer, JudgedLaunch, Mark, Permitted};
 use crate::{
     compare::distance,
     little_endian,
@@ -27,8 +27,8 @@ enum Fate {
 
 /// One buffer's judgement, under way.
 pub(super) struct Judging<'j, 'a> {
-    pub trial: &'j Trial<'a>,
-    pub images: &'j TrialBuffer<'a>,
+    pub launch: &'j JudgedLaunch<'a>,
+    pub images: &'j JudgedBuffer<'a>,
     pub actual: &'a [u8],
     pub sets: &'j Buffer<'a>,
     pub spans: &'j [Span],
@@ -240,9 +240,9 @@ impl Judging<'_, '_> {
             reference,
             permitted: stored.permitted(),
             distance: distance(scalar, reference, actual),
-            work_item: item.map(|item| self.trial.grid.work_item_at(item.into())),
+            work_item: item.map(|item| self.launch.grid.work_item_at(item.into())),
             location: site
-                .and_then(|site| self.trial.module.sources.locate(self.spans[site as usize])),
+                .and_then(|site| self.launch.module.sources.locate(self.spans[site as usize])),
         }
     }
 }

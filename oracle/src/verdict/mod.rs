@@ -1,18 +1,18 @@
 //! Is a result wrong, or only different?
 
 mod elements;
+mod launch;
 mod report;
-mod trial;
 
 use refkern_runtime::{Result, backend::IeeeMode};
 
 use self::elements::Judging;
 pub use self::{
+    launch::{JudgedBuffer, JudgedLaunch, TrialArg},
     report::{BufferVerdict, Counts, Doubt, Element, Mark, Permitted, Verdict},
-    trial::{Trial, TrialArg, TrialBuffer},
 };
 use crate::{
-    Latitude, compare,
+    FloatRules, compare,
     sets::{self, Cause},
 };
 
@@ -39,20 +39,20 @@ pub struct JudgeOptions<'a> {
 /// Where all bits equal the reference's, this only compares them.
 ///
 /// # Errors
-/// If the trial's parts do not fit one another, or there is not enough memory for the sets.
+/// If the launch's parts do not fit one another, or there is not enough memory for the sets.
 pub fn judge(
-    trial: &Trial<'_>,
-    latitude: &Latitude,
+    launch: &JudgedLaunch<'_>,
+    rules: &FloatRules,
     options: &JudgeOptions<'_>,
 ) -> Result<Verdict> {
-    trial.validate()?;
+    launch.validate()?;
     let _mode = IeeeMode::enter();
     let is_equal =
-        |buffer: &TrialBuffer<'_>| buffer.actual.is_none_or(|actual| actual == buffer.reference);
-    let needs_sets = options.always || !trial.buffers.iter().all(is_equal);
-    let results = needs_sets.then(|| sets::explore(trial, latitude, options)).transpose()?;
+        |buffer: &JudgedBuffer<'_>| buffer.actual.is_none_or(|actual| actual == buffer.reference);
+    let needs_sets = options.always || !launch.buffers.iter().all(is_equal);
+    let results = needs_sets.then(|| sets::explore(launch, rules, options)).transpose()?;
     let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
-    for (index, images) in trial.buffers.iter().enumerate() {
+    for (index, images) in launch.buffers.iter().enumerate() {
         let Some(actual) = images.actual else { continue };
         let mut judged = BufferVerdict { buffer: index, ..BufferVerdict::default() };
         let count = (actual.len() / images.scalar.size() as usize) as u64;
@@ -62,15 +62,15 @@ pub fn judge(
                 (judged.elements.exact, judged.decided) = (count, Some((0, 0)));
             }
             Some((Some(buffers), spans)) => {
-                let (sets, layout) = (&buffers[index], trial.layout(index));
-                let ignores_zero_signs = latitude.ignores_zero_signs;
+                let (sets, layout) = (&buffers[index], launch.layout(index));
+                let ignores_zero_signs = rules.ignores_zero_signs;
                 let judging =
-                    Judging { trial, images, actual, sets, spans, layout, ignores_zero_signs };
+                    Judging { launch, images, actual, sets, spans, layout, ignores_zero_signs };
                 let reasons = judging.run(&mut judged)?;
                 too_wide.extend(reasons.too_wide.into_iter().map(|site| spans[site as usize]));
                 if let Some(site) = reasons.contradiction {
                     let location =
-                        site.and_then(|site| trial.module.sources.locate(spans[site as usize]));
+                        site.and_then(|site| launch.module.sources.locate(spans[site as usize]));
                     let message = format!(
                         "{CONTRADICTION} in buffer {index}, so the device is not blamed there"
                     );
@@ -89,7 +89,7 @@ pub fn judge(
     }
     let too_wide = too_wide.into_iter().map(|span| (Cause::TooWide, span));
     for (cause, span) in results.into_iter().flat_map(|results| results.doubts).chain(too_wide) {
-        let location = trial.module.sources.locate(span);
+        let location = launch.module.sources.locate(span);
         let doubt = Doubt { message: cause.message(), location, bound: cause.bound() };
         if verdict.doubts.len() < LISTED_DOUBTS && !verdict.doubts.contains(&doubt) {
             verdict.doubts.push(doubt);

@@ -53,7 +53,7 @@ impl AddAssign for Counts {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct BufferVerdict {
-    /// An index into the trial's buffers.
+    /// An index into the launch's buffers.
     pub buffer: usize,
     /// Its elements.
     pub elements: Counts,
@@ -142,7 +142,7 @@ pub struct Doubt {
     pub message: String,
     /// The operation's place in the source.
     pub location: Option<Location>,
-    /// The name to give [`Latitude::state_bound`](crate::Latitude::state_bound), if a bound would
+    /// The name to give [`FloatRules::state_bound`](crate::FloatRules::state_bound), if a bound would
     /// help.
     pub bound: Option<&'static str>,
 }

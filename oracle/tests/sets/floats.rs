@@ -148,17 +148,17 @@ fn what_has_no_bound_is_undecided_until_one_is_stated() {
     let mut native = probe("f[0] = native_sqrt(x[0]);", &[9.0]);
     let doubts = native.verdict(0, 0, 0).doubts;
     assert_eq!((native.f(0, 77.0), doubts[0].bound), (Undecided, Some("native_sqrt")));
-    native.latitude.state_bound("native", Accuracy::Absolute(0.01)).unwrap();
+    native.rules.state_bound("native", Accuracy::Absolute(0.01)).unwrap();
     assert_eq!([3.009, 3.011].map(|x| native.f(0, x)), [Allowed, Violating]);
 
     let mut relaxed = probe("f[0] = x[0] + 3;", &[9.0]).options("-cl-fast-relaxed-math");
     assert_eq!(relaxed.f(0, 77.0), Undecided);
-    relaxed.latitude.state_bound("arithmetic", Accuracy::Ulp(4.0)).unwrap();
+    relaxed.rules.state_bound("arithmetic", Accuracy::Ulp(4.0)).unwrap();
     assert_eq!([4, 5].map(|n| relaxed.f(0, stepped(12.0, n))), [Allowed, Violating]);
     let mut loose = probe("f[0] = x[0] * x[0] - 1;", &[ROOT]);
-    loose.latitude.state_bound("sub", Accuracy::Ulp(4.0)).unwrap();
+    loose.rules.state_bound("sub", Accuracy::Ulp(4.0)).unwrap();
     assert_eq!(loose.f(0, FUSED), Allowed);
-    assert!(relaxed.latitude.state_bound("shl", Accuracy::Ulp(1.0)).is_err());
+    assert!(relaxed.rules.state_bound("shl", Accuracy::Ulp(1.0)).is_err());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Conversions to and from `half`.
 
-use refkern_oracle::Latitude;
+use refkern_oracle::FloatRules;
 use refkern_runtime::FloatSupport;
 
 use super::{Fate::*, Probe, probe};
@@ -19,7 +19,7 @@ fn halves(body: &str, x: f32) -> Probe {
 fn on_loose_devices(body: &str, x: f32) -> [Probe; 3] {
     [
         halves(body, x).device(|device| device.half = Some(FloatSupport::default())),
-        Probe { latitude: Latitude::new(None, ""), ..halves(body, x) },
+        Probe { rules: FloatRules::new(None, ""), ..halves(body, x) },
         halves(body, x).options("-cl-denorms-are-zero"),
     ]
 }

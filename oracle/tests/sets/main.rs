@@ -2,15 +2,17 @@
 
 mod atomics;
 mod control;
+mod float_rules;
 mod floats;
 mod halves;
-mod latitude;
 mod memory;
 mod readings;
 
 use refkern_interpreter::Interpreter;
 use refkern_ir::Scalar;
-use refkern_oracle::{JudgeOptions, Latitude, Trial, TrialArg, TrialBuffer, Verdict, judge};
+use refkern_oracle::{
+    FloatRules, JudgeOptions, JudgedBuffer, JudgedLaunch, TrialArg, Verdict, judge,
+};
 use refkern_runtime::{Device, DeviceInfo, DeviceKind, MemoryKind, NdRange, Program, args};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,15 +30,15 @@ struct Probe {
     body: String,
     x: Vec<f32>,
     range: NdRange,
-    latitude: Latitude,
+    rules: FloatRules,
 }
 
 const LEN: usize = 64;
 
 fn probe(body: &str, x: &[f32]) -> Probe {
     let device = DeviceInfo::new("any", DeviceKind::Gpu);
-    let latitude = Latitude::new(Some(&device), "");
-    Probe { prelude: String::new(), body: body.into(), x: x.into(), range: 1.into(), latitude }
+    let rules = FloatRules::new(Some(&device), "");
+    Probe { prelude: String::new(), body: body.into(), x: x.into(), range: 1.into(), rules }
 }
 
 /// The float that lies this many steps further from zero.
@@ -51,14 +53,14 @@ impl Probe {
 
     fn options(self, options: &str) -> Probe {
         let device = DeviceInfo::new("any", DeviceKind::Gpu);
-        Probe { latitude: Latitude::new(Some(&device), options), ..self }
+        Probe { rules: FloatRules::new(Some(&device), options), ..self }
     }
 
     /// On a device that differs so from refkern's own, with no options.
     fn device(self, change: impl FnOnce(&mut DeviceInfo)) -> Probe {
         let mut device = DeviceInfo::new("any", DeviceKind::Gpu);
         change(&mut device);
-        Probe { latitude: Latitude::new(Some(&device), ""), ..self }
+        Probe { rules: FloatRules::new(Some(&device), ""), ..self }
     }
 
     /// `prelude` goes on the kernel's first line, so the body still starts on line 2.
@@ -86,14 +88,14 @@ impl Probe {
         actual[buffer][4 * index..][..4].copy_from_slice(&bits.to_le_bytes());
 
         let grid = kernel.grid(&self.range).unwrap().unwrap();
-        let mut trial = Trial::new(&module, module.kernel("k").unwrap(), grid);
-        trial.args = (0..3).map(|buffer| TrialArg::Pointer { buffer, offset: 0 }).collect();
-        trial.buffers = vec![
-            TrialBuffer::new(Scalar::F32, Some(&zeros), &reference[0], Some(&actual[0])),
-            TrialBuffer::new(Scalar::I32, Some(&zeros), &reference[1], Some(&actual[1])),
-            TrialBuffer::new(Scalar::F32, Some(x), x, None),
+        let mut launch = JudgedLaunch::new(&module, module.kernel("k").unwrap(), grid);
+        launch.args = (0..3).map(|buffer| TrialArg::Pointer { buffer, offset: 0 }).collect();
+        launch.buffers = vec![
+            JudgedBuffer::new(Scalar::F32, Some(&zeros), &reference[0], Some(&actual[0])),
+            JudgedBuffer::new(Scalar::I32, Some(&zeros), &reference[1], Some(&actual[1])),
+            JudgedBuffer::new(Scalar::F32, Some(x), x, None),
         ];
-        let verdict = judge(&trial, &self.latitude, &JudgeOptions::default()).unwrap();
+        let verdict = judge(&launch, &self.rules, &JudgeOptions::default()).unwrap();
         assert!(
             verdict.doubts.iter().all(|doubt| !doubt.message.contains("reference")),
             "{verdict:?}"
@@ -146,13 +148,13 @@ fn a_trial_whose_parts_do_not_fit_is_refused() {
     let module = refkern_frontend::compile("k.cl", "kernel void k(global int *p) {}", "").unwrap();
     let kernel = Device::new(Interpreter::new()).kernel(&module.clone().into(), "k").unwrap();
     let grid = kernel.grid(1).unwrap().unwrap();
-    let mut trial = Trial::new(&module, module.kernel("k").unwrap(), grid);
-    let refusal = |trial: &Trial<'_>| {
-        judge(trial, &Latitude::new(None, ""), &JudgeOptions::default()).unwrap_err().to_string()
+    let mut launch = JudgedLaunch::new(&module, module.kernel("k").unwrap(), grid);
+    let refusal = |launch: &JudgedLaunch<'_>| {
+        judge(launch, &FloatRules::new(None, ""), &JudgeOptions::default()).unwrap_err().to_string()
     };
-    assert!(refusal(&trial).contains("takes 1 arguments, not 0"));
-    trial.args.push(TrialArg::Pointer { buffer: 0, offset: 0 });
-    assert!(refusal(&trial).contains("argument 0"));
-    trial.buffers.push(TrialBuffer::new(Scalar::I32, None, &[0; 8], Some(&[0; 4])));
-    assert!(refusal(&trial).contains("buffer 0"));
+    assert!(refusal(&launch).contains("takes 1 arguments, not 0"));
+    launch.args.push(TrialArg::Pointer { buffer: 0, offset: 0 });
+    assert!(refusal(&launch).contains("argument 0"));
+    launch.buffers.push(JudgedBuffer::new(Scalar::I32, None, &[0; 8], Some(&[0; 4])));
+    assert!(refusal(&launch).contains("buffer 0"));
 }

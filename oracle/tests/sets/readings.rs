@@ -65,7 +65,7 @@ fn only_the_work_items_whose_operands_meet_are_undecided() {
 #[test]
 fn emitted_code_has_one_order() {
     let mut probe = with_functions("n[0] = pair(next(&s), next(&s));");
-    probe.latitude.reads_source = false;
+    probe.rules.reads_source = false;
     assert_eq!(probe.n(0, 21), Violating);
 }
 

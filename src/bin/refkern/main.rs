@@ -11,10 +11,10 @@ mod exec;
 mod findings;
 mod fuzz;
 mod icd;
-mod last_resort;
 mod math;
 mod options;
 mod output;
+mod own_failure;
 mod reduce;
 mod run;
 
@@ -27,8 +27,8 @@ use std::{
 use clap::{Parser, Subcommand};
 use refkern::opencl::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED};
 
-use last_resort::Endings;
 use output::Status;
+use own_failure::Endings;
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -88,7 +88,7 @@ fn main() -> ExitCode {
             survives_panics: matches!(command, Command::Fuzz(_)),
         },
     };
-    last_resort::guard(endings, AssertUnwindSafe(|| dispatch(command))).into()
+    own_failure::guard(endings, AssertUnwindSafe(|| dispatch(command))).into()
 }
 
 /// Gives the exit status.

@@ -3,7 +3,7 @@
 
 use refkern_ir::{Access, Conversion, Expr, Rounding, Scalar, Type, Value};
 
-use super::{Writer, expr::swizzle, memory::Place};
+use super::{Writer, expr::swizzle, memory::Lvalue};
 use crate::emit::{code::Code, types::qualifier};
 
 /// The component count as built-ins' names have it.
@@ -60,7 +60,7 @@ impl Writer<'_> {
         if let Some(&Expr::Load { pointer, access }) = self.folded(value)
             && self.suits_half_access(ty, access)
         {
-            return Code::call(&load, self.half_address(&self.place(pointer)));
+            return Code::call(&load, self.half_address(&self.target(pointer)));
         }
         let (bits, float) = (self.unit.type_name(ty), ty.with_scalar(Scalar::F32));
         let (name, float) =
@@ -92,13 +92,13 @@ impl Writer<'_> {
     }
 
     /// The `vstore_half` that is this store, if it is one.
-    pub(super) fn store_half(&self, place: &Place, value: Value, access: Access) -> Option<Code> {
+    pub(super) fn store_half(&self, lvalue: &Lvalue, value: Value, access: Access) -> Option<Code> {
         let &Expr::Convert(wide, conversion) = self.folded(value)? else { return None };
-        let narrows = self.converts_in_memory(place.ty) && !self.converts_in_memory(self.ty(wide));
-        (narrows && self.suits_half_access(place.ty, access)).then(|| {
+        let narrows = self.converts_in_memory(lvalue.ty) && !self.converts_in_memory(self.ty(wide));
+        (narrows && self.suits_half_access(lvalue.ty, access)).then(|| {
             let (components, rounding) =
-                (components_suffix(place.ty), rounding_suffix(conversion.rounding));
-            let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(place));
+                (components_suffix(lvalue.ty), rounding_suffix(conversion.rounding));
+            let args = [self.narrowable(wide).0].into_iter().chain(self.half_address(lvalue));
             Code::call(&format!("vstore_half{components}{rounding}"), args)
         })
     }
@@ -107,9 +107,9 @@ impl Writer<'_> {
         !access.volatile && access.align != Some(1) && !self.components_are_punned(ty)
     }
 
-    fn half_address(&self, place: &Place) -> [Code; 2] {
-        let (offset, pointer) = self.component_address(place);
-        [offset, pointer.cast(&format!("{}half *", qualifier(place.space)))]
+    fn half_address(&self, lvalue: &Lvalue) -> [Code; 2] {
+        let (offset, pointer) = self.component_address(lvalue);
+        [offset, pointer.cast(&format!("{}half *", qualifier(lvalue.space)))]
     }
 
     pub(super) fn bitcast(&self, value: Value, to: Type) -> Code {

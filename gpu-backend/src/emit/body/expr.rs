@@ -76,7 +76,7 @@ impl<'a> Writer<'a> {
             | Expr::GlobalAddress(_)
             | Expr::Offset { .. }
             | Expr::Element { .. }
-            | Expr::Field { .. } => self.place_of(ty, expr).expect("it gives a pointer").address,
+            | Expr::Field { .. } => self.target_of(ty, expr).expect("it gives a pointer").address,
             Expr::Insert { .. } => {
                 Code::atom(unit.refuse("an insertion that is no statement".into()))
             }
@@ -98,7 +98,7 @@ impl<'a> Writer<'a> {
             }
             Expr::Get(id) if self.is_plain(id) => self.variable(id).code,
             Expr::Get(id) => self.load(&self.variable(id), Access::default()),
-            Expr::Load { pointer, access } => self.load(&self.place(pointer), access),
+            Expr::Load { pointer, access } => self.load(&self.target(pointer), access),
             Expr::Atomic { op, .. } => self.atomic(op, ty, &expr.operands()),
             Expr::AsyncCopy { to, from, count, stride, event } => {
                 let mut args = vec![self.value(to), self.value(from), self.count(count)];

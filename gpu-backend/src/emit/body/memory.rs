@@ -1,4 +1,4 @@
-//! Places in memory, and loads and stores that touch exactly the IR's bytes.
+//! Lvalues, and loads and stores that touch exactly the IR's bytes.
 
 use refkern_ir::{Access, Expr, Scalar, Space, Type, Value, VariableId, with_stack};
 
@@ -6,8 +6,8 @@ use super::{Writer, expr::swizzle};
 use crate::emit::{code::Code, survey::suits_vload, types::qualifier};
 
 /// What a pointer points to.
-pub(super) struct Place {
-    /// The lvalue.
+pub(super) struct Lvalue {
+    /// The C expression that names it.
     pub code: Code,
     pub address: Code,
     pub space: Space,
@@ -24,8 +24,8 @@ pub(super) struct Place {
 }
 
 impl Writer<'_> {
-    fn object(&self, code: Code, space: Space, ty: Type) -> Place {
-        Place {
+    fn object(&self, code: Code, space: Space, ty: Type) -> Lvalue {
+        Lvalue {
             address: code.prefix("&"),
             code,
             space,
@@ -37,12 +37,12 @@ impl Writer<'_> {
         }
     }
 
-    fn dereference(&self, address: Code, space: Space, ty: Type) -> Place {
+    fn dereference(&self, address: Code, space: Space, ty: Type) -> Lvalue {
         let object = self.object(address.prefix("*"), space, ty);
-        Place { address, is_dereference: true, ..object }
+        Lvalue { address, is_dereference: true, ..object }
     }
 
-    pub(super) fn variable(&self, id: VariableId) -> Place {
+    pub(super) fn variable(&self, id: VariableId) -> Lvalue {
         let variable = &self.function.variables[id];
         match self.borrowed_names.get(&(self.id, id)) {
             Some(pointer) => self.dereference(Code::atom(pointer), variable.space, variable.ty),
@@ -50,27 +50,27 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn place(&self, pointer: Value) -> Place {
+    pub(super) fn target(&self, pointer: Value) -> Lvalue {
         let ty = self.ty(pointer);
-        let derived = self.folded(pointer).and_then(|expr| with_stack(|| self.place_of(ty, expr)));
-        let place = derived.unwrap_or_else(|| {
+        let derived = self.folded(pointer).and_then(|expr| with_stack(|| self.target_of(ty, expr)));
+        let lvalue = derived.unwrap_or_else(|| {
             let pointee = self.unit.module.types.pointee(ty);
             let (space, target) = pointee.unwrap_or((Space::Private, Type::U8));
             self.dereference(self.value(pointer), space, target)
         });
-        Place { pointer: Some(pointer), ..place }
+        Lvalue { pointer: Some(pointer), ..lvalue }
     }
 
     /// The place that an address computation of type `pointer_type` names.
-    pub(super) fn place_of(&self, pointer_type: Type, expr: &Expr) -> Option<Place> {
+    pub(super) fn target_of(&self, pointer_type: Type, expr: &Expr) -> Option<Lvalue> {
         let types = &self.unit.module.types;
         let (space, ty) = types.pointee(pointer_type)?;
         // A part is aligned as its whole is, as far as its offset permits.
-        let part = |whole: &Place, code, offset: u64| Place {
+        let part = |whole: &Lvalue, code, offset: u64| Lvalue {
             assumed_align: 1 << (offset | u64::from(whole.assumed_align)).trailing_zeros(),
             ..self.object(code, space, ty)
         };
-        let indexed = |base: Code, index: Code| Place {
+        let indexed = |base: Code, index: Code| Lvalue {
             address: base.binary("+", &index),
             ..self.object(base.index(&index), space, ty)
         };
@@ -79,13 +79,13 @@ impl Writer<'_> {
             Expr::GlobalAddress(id) => self.object(self.unit.global(id), space, ty),
             Expr::Offset { pointer, index } => indexed(self.value(pointer), self.count(index)),
             Expr::Element { pointer, index } => {
-                let (whole, constant) = (self.place(pointer), self.constant(index));
+                let (whole, constant) = (self.target(pointer), self.constant(index));
                 let Type::Vector(_, components) = whole.ty else {
                     let element =
                         part(&whole, whole.code.index(&self.count(index)), types.size(ty));
                     let decays = constant == Some(0);
                     return Some(if decays {
-                        Place { address: whole.code, ..element }
+                        Lvalue { address: whole.code, ..element }
                     } else {
                         element
                     });
@@ -96,13 +96,13 @@ impl Writer<'_> {
                     true => format!("{}{} *", qualifier(space), self.unit.aliasing(ty)),
                     false => self.unit.pointer_to(ty, qualifier(space)),
                 };
-                Place {
+                Lvalue {
                     component,
                     ..indexed(whole.address.cast(&component_type), self.count(index))
                 }
             }
             Expr::Field { pointer, field } => {
-                let whole = self.place(pointer);
+                let whole = self.target(pointer);
                 let Type::Struct(id) = whole.ty else { return None };
                 let name = self.unit.field_name(id, field);
                 let code = match whole.is_dereference {
@@ -115,9 +115,9 @@ impl Writer<'_> {
         })
     }
 
-    fn is_underaligned(&self, place: &Place, access: Access) -> bool {
-        let natural = self.unit.module.types.align(place.ty);
-        access.align.is_some_and(|align| align < natural.min(place.assumed_align))
+    fn is_underaligned(&self, lvalue: &Lvalue, access: Access) -> bool {
+        let natural = self.unit.module.types.align(lvalue.ty);
+        access.align.is_some_and(|align| align < natural.min(lvalue.assumed_align))
     }
 
     /// A library's `vloadN` knows nothing of our puns.
@@ -127,65 +127,67 @@ impl Writer<'_> {
     }
 
     /// The offset and the pointer to components by which `vloadN` finds a place.
-    pub(super) fn component_address(&self, place: &Place) -> (Code, Code) {
-        let component = Type::Scalar(place.ty.scalar().unwrap_or(Scalar::U8));
+    pub(super) fn component_address(&self, lvalue: &Lvalue) -> (Code, Code) {
+        let component = Type::Scalar(lvalue.ty.scalar().unwrap_or(Scalar::U8));
         let types = &self.unit.module.types;
-        let is_components = |value| types.pointee(self.ty(value)) == Some((place.space, component));
+        let is_components =
+            |value| types.pointee(self.ty(value)) == Some((lvalue.space, component));
         let uncast = |value| match self.folded(value) {
             Some(&Expr::Bitcast(source)) if is_components(source) => Some(source),
             _ => is_components(value).then_some(value),
         };
-        let pointer = place.pointer;
+        let pointer = lvalue.pointer;
         if let Some(&Expr::Offset { pointer, index }) = pointer.and_then(|p| self.folded(p))
             && let Some(base) = uncast(pointer)
-            && (place.ty.components() != 3 && self.ty(index) == Type::U64)
+            && (lvalue.ty.components() != 3 && self.ty(index) == Type::U64)
         {
             return (self.count(index), self.value(base));
         }
-        let cast = || place.address.cast(&self.unit.pointer_to(component, qualifier(place.space)));
+        let cast =
+            || lvalue.address.cast(&self.unit.pointer_to(component, qualifier(lvalue.space)));
         (Code::atom("0"), pointer.and_then(uncast).map_or_else(cast, |base| self.value(base)))
     }
 
     /// The lvalue of a value's own type that has the access's alignment and volatility.
-    fn lvalue(&self, place: &Place, access: Access) -> Code {
+    fn accessed(&self, lvalue: &Lvalue, access: Access) -> Code {
         let volatile = if access.volatile { "volatile " } else { "" };
-        let qualifiers = format!("{volatile}{}", qualifier(place.space));
-        let through = |target: &str| place.address.cast(&format!("{qualifiers}{target} *"));
-        if self.is_underaligned(place, access) {
-            through(&self.unit.unaligned(place.ty)).postfix("->value")
-        } else if let Type::Array(..) = place.ty {
-            let array = through(&self.unit.type_name(place.ty));
-            match place.assumed_align < self.unit.module.types.align(place.ty) {
-                true => through(&self.unit.unaligned(place.ty)).postfix("->value"),
+        let qualifiers = format!("{volatile}{}", qualifier(lvalue.space));
+        let through = |target: &str| lvalue.address.cast(&format!("{qualifiers}{target} *"));
+        if self.is_underaligned(lvalue, access) {
+            through(&self.unit.unaligned(lvalue.ty)).postfix("->value")
+        } else if let Type::Array(..) = lvalue.ty {
+            let array = through(&self.unit.type_name(lvalue.ty));
+            match lvalue.assumed_align < self.unit.module.types.align(lvalue.ty) {
+                true => through(&self.unit.unaligned(lvalue.ty)).postfix("->value"),
                 false => array.prefix("*"),
             }
-        } else if access.volatile && access.align.is_some() && place.ty != Type::BOOL {
-            through(&self.unit.unaligned(place.ty)).postfix("->value")
-        } else if access.volatile && place.ty != Type::Event {
-            place.address.cast(&self.unit.pointer_to(place.ty, &qualifiers)).prefix("*")
+        } else if access.volatile && access.align.is_some() && lvalue.ty != Type::BOOL {
+            through(&self.unit.unaligned(lvalue.ty)).postfix("->value")
+        } else if access.volatile && lvalue.ty != Type::Event {
+            lvalue.address.cast(&self.unit.pointer_to(lvalue.ty, &qualifiers)).prefix("*")
         } else {
-            place.code.clone()
+            lvalue.code.clone()
         }
     }
 
-    pub(super) fn load(&self, place: &Place, access: Access) -> Code {
-        let is_underaligned = self.is_underaligned(place, access);
-        let by_library = suits_vload(&self.unit.module.types, place.ty, access);
-        match (place.ty, &place.component) {
+    pub(super) fn load(&self, lvalue: &Lvalue, access: Access) -> Code {
+        let is_underaligned = self.is_underaligned(lvalue, access);
+        let by_library = suits_vload(&self.unit.module.types, lvalue.ty, access);
+        match (lvalue.ty, &lvalue.component) {
             (Type::Vector(_, components), _)
-                if by_library && !self.components_are_punned(place.ty) =>
+                if by_library && !self.components_are_punned(lvalue.ty) =>
             {
-                let (offset, pointer) = self.component_address(place);
+                let (offset, pointer) = self.component_address(lvalue);
                 Code::call(&format!("vload{components}"), [offset, pointer])
             }
             (Type::Vector(component, 3), _) if is_underaligned => {
-                self.three_components(place, component, access, None)
+                self.three_components(lvalue, component, access, None)
             }
-            (Type::BOOL, _) => self.lvalue(place, access).binary("!=", &Code::atom("0")),
+            (Type::BOOL, _) => self.accessed(lvalue, access).binary("!=", &Code::atom("0")),
             (_, Some((vector, ty, component))) if access == Access::default() => {
                 swizzle(vector, *ty, &[*component])
             }
-            _ => self.lvalue(place, access),
+            _ => self.accessed(lvalue, access),
         }
     }
 
@@ -208,51 +210,51 @@ impl Writer<'_> {
         (ty.components() > 1 && components.iter().all(is_component)).then(|| {
             let components: Vec<u8> =
                 components.iter().map(|&(_, component)| component as u8).collect();
-            swizzle(&self.place(vector).code, ty, &components)
+            swizzle(&self.target(vector).code, ty, &components)
         })
     }
 
-    pub(super) fn store(&self, place: &Place, value: Value, access: Access) -> String {
+    pub(super) fn store(&self, lvalue: &Lvalue, value: Value, access: Access) -> String {
         if self.is_zero_aggregate(value) {
-            return self.clear(&place.address, place.space, place.ty);
+            return self.clear(&lvalue.address, lvalue.space, lvalue.ty);
         }
-        if let Some(call) = self.store_half(place, value, access) {
+        if let Some(call) = self.store_half(lvalue, value, access) {
             return call.to_string();
         }
         let value = self.value(value);
-        let is_own_vector = place.space == Space::Private && access == Access::default();
-        let by_library = suits_vload(&self.unit.module.types, place.ty, access)
-            || (place.ty.components() == 3 && access == Access::default());
-        match (place.ty, &place.component) {
+        let is_own_vector = lvalue.space == Space::Private && access == Access::default();
+        let by_library = suits_vload(&self.unit.module.types, lvalue.ty, access)
+            || (lvalue.ty.components() == 3 && access == Access::default());
+        match (lvalue.ty, &lvalue.component) {
             (Type::Vector(_, components), _)
-                if by_library && !self.components_are_punned(place.ty) =>
+                if by_library && !self.components_are_punned(lvalue.ty) =>
             {
-                let (offset, pointer) = self.component_address(place);
+                let (offset, pointer) = self.component_address(lvalue);
                 Code::call(&format!("vstore{components}"), [value, offset, pointer]).to_string()
             }
             (Type::Vector(component, 3), _) => {
-                self.three_components(place, component, access, Some(value)).to_string()
+                self.three_components(lvalue, component, access, Some(value)).to_string()
             }
             (_, Some((vector, ty, component))) if is_own_vector => {
                 swizzle(vector, *ty, &[*component]).assign(&value)
             }
-            _ => self.lvalue(place, access).assign(&value),
+            _ => self.accessed(lvalue, access).assign(&value),
         }
     }
 
     /// Loads or stores a 3-vector component by component, since C's own access may touch a fourth.
     fn three_components(
         &self,
-        place: &Place,
+        lvalue: &Lvalue,
         component: Scalar,
         access: Access,
         stored: Option<Code>,
     ) -> Code {
         let volatile = if access.volatile { "volatile " } else { "" };
         let unaligned = self.unit.unaligned(component.into());
-        let pointer = format!("{volatile}{}{unaligned} *", qualifier(place.space));
-        let vector = self.unit.type_name(place.ty);
-        let name = format!("{}{}_{vector}", volatile.replace(' ', "_"), place.space.name());
+        let pointer = format!("{volatile}{}{unaligned} *", qualifier(lvalue.space));
+        let vector = self.unit.type_name(lvalue.ty);
+        let name = format!("{}{}_{vector}", volatile.replace(' ', "_"), lvalue.space.name());
         let helper = if stored.is_some() {
             let body = "p[0].value = v.x;\np[1].value = v.y;\np[2].value = v.z;";
             let params = format!("{pointer}p, {vector} v");
@@ -261,7 +263,7 @@ impl Writer<'_> {
             let body = format!("return ({vector})(p[0].value, p[1].value, p[2].value);");
             self.unit.helper(&format!("load_{name}"), &vector, &format!("{pointer}p"), &body)
         };
-        Code::call(&helper, [place.address.cast(&pointer)].into_iter().chain(stored))
+        Code::call(&helper, [lvalue.address.cast(&pointer)].into_iter().chain(stored))
     }
 
     pub(super) fn is_zero_aggregate(&self, value: Value) -> bool {

@@ -127,7 +127,7 @@ impl Writer<'_> {
             }
             StmtKind::Set(id, value) => return self.set(id, value, out),
             StmtKind::Store { pointer, value, access } => {
-                Node::Effect(self.store(&self.place(pointer), value, access))
+                Node::Effect(self.store(&self.target(pointer), value, access))
             }
             StmtKind::If { condition, ref then, ref otherwise } => {
                 return self.branch(condition, then, otherwise, out);
@@ -248,10 +248,10 @@ impl Writer<'_> {
             }
             out.push(declaration(&self.variable_names[id], head));
         }
-        let place = self.variable(id);
+        let lvalue = self.variable(id);
         out.push(Node::Effect(match is_assignment {
-            true => place.code.assign(&self.value(value)),
-            false => self.store(&place, value, Access::default()),
+            true => lvalue.code.assign(&self.value(value)),
+            false => self.store(&lvalue, value, Access::default()),
         }));
     }
 

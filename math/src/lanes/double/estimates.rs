@@ -10,7 +10,7 @@ use crate::format::power_of_two;
 use refkern_ir::Op;
 
 /// In the lanes of `holds`, the result is `ball`, rounded, times the power of two `scale`.
-pub(super) struct Attempt {
+pub(super) struct Approximation {
     pub ball: Ball,
     pub scale: Vector,
     pub holds: Vector,
@@ -20,7 +20,7 @@ pub(super) trait Estimate {
     const OP: Op;
     const TAKES_TWO: bool;
 
-    fn estimate(x: Vector, y: Vector) -> Attempt;
+    fn estimate(x: Vector, y: Vector) -> Approximation;
 
     /// Results that need no computing. They keep the lanes that a branch has left idle, such as the
     /// negative ones of `x > 0 ? log(x) : 0`, from the scalar function.
@@ -49,7 +49,7 @@ macro_rules! estimates {
             const TAKES_TWO: bool = !matches!(stringify!($y).as_bytes(), b"_");
 
             #[inline(always)]
-            fn estimate($x: Vector, $y: Vector) -> Attempt {
+            fn estimate($x: Vector, $y: Vector) -> Approximation {
                 $estimate
             }
 
@@ -119,14 +119,14 @@ const LINEAR: f64 = power_of_two(-54);
 const ODD_LINEAR: f64 = power_of_two(-27);
 
 #[inline(always)]
-fn unscaled(ball: Ball, holds: Vector) -> Attempt {
-    Attempt { ball, scale: 1.0.into(), holds }
+fn unscaled(ball: Ball, holds: Vector) -> Approximation {
+    Approximation { ball, scale: 1.0.into(), holds }
 }
 
 /// An odd function of `x`, given its value at `|x|`.
 #[inline(always)]
-fn odd(x: Vector, ball: Ball, holds: Vector) -> Attempt {
-    Attempt { ball, scale: x.signum(), holds }
+fn odd(x: Vector, ball: Ball, holds: Vector) -> Approximation {
+    Approximation { ball, scale: x.signum(), holds }
 }
 
 #[inline(always)]
@@ -146,9 +146,9 @@ fn is_moderate(x: Vector, exponent: i64) -> Vector {
 }
 
 #[inline(always)]
-fn exp(x: Ball) -> Attempt {
+fn exp(x: Ball) -> Approximation {
     let (ball, scale) = series::exp(x.high, x.low);
-    Attempt { ball, scale, holds: x.high.abs().below(MAX_EXPONENT) }
+    Approximation { ball, scale, holds: x.high.abs().below(MAX_EXPONENT) }
 }
 
 #[inline(always)]
@@ -188,7 +188,7 @@ fn beyond_log(x: Vector) -> Known {
 
 /// What the sum `1 + x` drops is at most u of it, so its first order is good to 4u².
 #[inline(always)]
-fn log1p(x: Vector) -> Attempt {
+fn log1p(x: Vector) -> Approximation {
     let sum = Ball::sum(x, 1.0.into());
     let Ball { high, low, error } = series::log(sum.high);
     let ball = Ball { high, low: low + sum.low / sum.high, error: error + ROUNDINGS };
@@ -197,21 +197,21 @@ fn log1p(x: Vector) -> Attempt {
 
 /// The product's own roundings are far below the 2^-80 of it that the logarithm's bound has.
 #[inline(always)]
-fn powr(x: Vector, y: Vector) -> Attempt {
+fn powr(x: Vector, y: Vector) -> Approximation {
     let log = series::log(x).normalized();
     let high = y * log.high;
-    let Attempt { ball, scale, holds } =
+    let Approximation { ball, scale, holds } =
         exp(Ball::exact(high, y.mul_add(log.low, y.mul_add(log.high, -high))));
     let error = (y.abs() * log.error).mul_add(ball.high, ball.error);
-    Attempt { ball: Ball { error, ..ball }, scale, holds: holds & is_positive_normal(x) }
+    Approximation { ball: Ball { error, ..ball }, scale, holds: holds & is_positive_normal(x) }
 }
 
 #[inline(always)]
-fn pow(x: Vector, y: Vector) -> Attempt {
-    let Attempt { ball, scale, holds } = powr(x.abs(), y);
+fn pow(x: Vector, y: Vector) -> Approximation {
+    let Approximation { ball, scale, holds } = powr(x.abs(), y);
     let is_odd = (y * 0.5).trunc().differs(y * 0.5);
     let is_real = x.above(0.0) | y.trunc().equals(y);
-    Attempt { ball, scale: scale | (x & is_odd & -0.0), holds: holds & is_real }
+    Approximation { ball, scale: scale | (x & is_odd & -0.0), holds: holds & is_real }
 }
 
 #[inline(always)]
@@ -230,7 +230,7 @@ fn tan(angle: Angle) -> Ball {
 }
 
 #[inline(always)]
-fn atan2(y: Vector, x: Vector) -> Attempt {
+fn atan2(y: Vector, x: Vector) -> Approximation {
     let is_steep = y.abs().above(x.abs());
     let (small, large) = (is_steep.select(x, y).abs(), is_steep.select(y, x).abs());
     let holds = large.below(power_of_two(400))
@@ -253,26 +253,29 @@ fn other_leg(x: Vector) -> (Vector, Vector) {
 
 /// Adds the first order of a leg's low part, which is at most 2u of the angle.
 #[inline(always)]
-fn turned(angle: Attempt, by: Vector) -> Attempt {
+fn turned(angle: Approximation, by: Vector) -> Approximation {
     let Ball { high, low, error } = angle.ball;
-    Attempt { ball: Ball { high, low: low + by, error: high.mul_add(ROUNDINGS, error) }, ..angle }
+    Approximation {
+        ball: Ball { high, low: low + by, error: high.mul_add(ROUNDINGS, error) },
+        ..angle
+    }
 }
 
 #[inline(always)]
-fn asin(x: Vector) -> Attempt {
+fn asin(x: Vector) -> Approximation {
     let (leg, rest) = other_leg(x);
     turned(atan2(x, leg), -x.abs() * rest)
 }
 
 #[inline(always)]
-fn acos(x: Vector) -> Attempt {
+fn acos(x: Vector) -> Approximation {
     let (leg, rest) = other_leg(x);
     turned(atan2(leg, x), x * rest)
 }
 
 #[inline(always)]
-fn in_half_turns(angle: Attempt) -> Attempt {
-    Attempt { ball: angle.ball.times(FRAC_1_PI), ..angle }
+fn in_half_turns(angle: Approximation) -> Approximation {
+    Approximation { ball: angle.ball.times(FRAC_1_PI), ..angle }
 }
 
 /// One step of Newton's method from a guess within 2u, which leaves 6u² and rounds by 10u².
@@ -293,7 +296,7 @@ fn root(x: Vector, rest: Vector) -> (Vector, Vector) {
 }
 
 #[inline(always)]
-fn hypot(x: Vector, y: Vector) -> Attempt {
+fn hypot(x: Vector, y: Vector) -> Approximation {
     let (xx, yy) = (x * x, y * y);
     let sum = Ball::sum(xx, yy);
     let (high, low) = root(sum.high, sum.low + (x.mul_add(x, -xx) + y.mul_add(y, -yy)));
@@ -303,7 +306,7 @@ fn hypot(x: Vector, y: Vector) -> Attempt {
 
 /// The rounded quotient's whole part is right or one too great, and either remainder is exact.
 #[inline(always)]
-fn fmod(x: Vector, y: Vector) -> Attempt {
+fn fmod(x: Vector, y: Vector) -> Approximation {
     let (size, step) = (x.abs(), y.abs());
     let quotient = size / step;
     let rest = (-quotient.trunc()).mul_add(step, size);

@@ -12,7 +12,7 @@ mod tests;
 mod vector;
 
 use super::{LaneFn, has_avx2, load, settle};
-use estimates::{Attempt, Estimate};
+use estimates::{Approximation, Estimate};
 use refkern_ir::{Op, Scalar};
 use std::arch::x86_64::_mm256_storeu_pd;
 use vector::Vector;
@@ -49,7 +49,7 @@ unsafe extern "C" fn avx2<E: Estimate>(out: *mut u8, x: *const u8, y: *const u8,
         unsafe {
             let read =
                 |from: *const u8| Vector([load(from.add(8 * first)), load(from.add(8 * second))]);
-            let Attempt { ball, scale, holds } = E::estimate(read(x), read(y));
+            let Approximation { ball, scale, holds } = E::estimate(read(x), read(y));
             let (nearest, is_certain) = ball.round();
             let (mut results, done) = (nearest * scale, is_certain & holds);
             if !done.all() {

@@ -1,6 +1,6 @@
 //! Each estimate's real error, measured against the 128-bit series.
 
-use super::{Attempt, Estimate, Vector, estimates, for_op, has_avx2};
+use super::{Approximation, Estimate, Vector, estimates, for_op, has_avx2};
 use crate::{
     lanes::samples::{Samples, count},
     measure::unrounded,
@@ -13,7 +13,7 @@ type Parts = unsafe fn(f64, f64) -> Option<[f64; 4]>;
 
 #[target_feature(enable = "avx2,fma")]
 unsafe fn parts<E: Estimate>(x: f64, y: f64) -> Option<[f64; 4]> {
-    let Attempt { ball, scale, holds } = E::estimate(x.into(), y.into());
+    let Approximation { ball, scale, holds } = E::estimate(x.into(), y.into());
     let first = |vector: Vector| vector.lanes()[0];
     holds.all().then(|| [ball.high, ball.low, ball.error, scale].map(first))
 }

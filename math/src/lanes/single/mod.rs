@@ -2,9 +2,9 @@
 //! vectorises.
 
 mod estimates;
-#[cfg(target_arch = "x86_64")]
-mod first_attempts;
 mod polynomials;
+#[cfg(target_arch = "x86_64")]
+mod shortcuts;
 #[cfg(test)]
 mod tests;
 
@@ -35,7 +35,7 @@ pub(super) fn forms(op: Op) -> Vec<LaneFn> {
     #[cfg(target_arch = "x86_64")]
     let forms = forms.chain(for_op!(op, avx2 as LaneFn).filter(|_| super::has_avx2()));
     #[cfg(target_arch = "x86_64")]
-    let forms = forms.chain(first_attempts::form(op));
+    let forms = forms.chain(shortcuts::form(op));
     forms.collect()
 }
 
@@ -58,7 +58,7 @@ unsafe extern "C" fn portable<E: Estimate>(out: *mut u8, x: *const u8, y: *const
                     starts.map(|start| from.add(start).cast::<[f32; 4]>().read_unaligned()),
                 )
             };
-            let (results, doubts) = attempt::<E, ALWAYS_FMA, N>(read(x), read(y));
+            let (results, doubts) = approximate::<E, ALWAYS_FMA, N>(read(x), read(y));
             let results = match any(doubts) {
                 false => results,
                 true => mended(E::OP, results, doubts, read(x), read(y)),
@@ -100,7 +100,7 @@ unsafe extern "C" fn avx2<E: Estimate>(out: *mut u8, x: *const u8, y: *const u8,
             unsafe {
                 let (out, x, y) =
                     (out.add(4 * N * block), x.add(4 * N * block), y.add(4 * N * block));
-                let (results, doubts) = attempt::<E, true, N>(read(x), read(y));
+                let (results, doubts) = approximate::<E, true, N>(read(x), read(y));
                 if any(doubts) {
                     // Starting afresh spares the usual case from keeping anything in memory.
                     std::hint::cold_path();
@@ -129,7 +129,7 @@ const QUIET_NAN: u32 = 0x7fc0_0000;
 
 /// Each lane's result, and a word that is zero if that result is certain.
 #[inline(always)]
-fn attempt<E: Estimate, const FMA: bool, const N: usize>(
+fn approximate<E: Estimate, const FMA: bool, const N: usize>(
     x: [f32; N],
     y: [f32; N],
 ) -> ([u32; N], [u32; N]) {

@@ -48,8 +48,8 @@ fn errors_are_under_half_of_the_tolerance() {
 
 #[cfg(target_arch = "x86_64")]
 #[test]
-fn errors_of_first_attempts_are_under_half_of_their_bounds() {
-    use super::first_attempts::{exp_parts, log_parts};
+fn errors_of_shortcuts_are_under_half_of_their_bounds() {
+    use super::shortcuts::{exp_parts, log_parts};
     use std::arch::x86_64::*;
 
     /// The error's share of its bound, against `f64`, whose own error is 2^-19 of that at most.
@@ -67,7 +67,7 @@ fn errors_of_first_attempts_are_under_half_of_their_bounds() {
     }
 
     if !crate::lanes::has_avx2() {
-        return eprintln!("Not run: this processor makes no first attempts.");
+        return eprintln!("Not run: this processor takes no shortcuts.");
     }
     let ranges = [
         (Op::Exp, 1e-9, 87.0),

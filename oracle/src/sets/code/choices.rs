@@ -7,7 +7,7 @@
 use refkern_ir::{Scalar, Type, Types, with_stack};
 
 use super::{
-    Place, Reg, Step,
+    Address, Reg, Step,
     lower::{Lowering, Regs},
 };
 use crate::sets::{ops::Floats, value::Format};
@@ -27,16 +27,16 @@ impl Lowering<'_> {
     }
 
     /// The same for the floats within an aggregate value.
-    pub(super) fn expose_members(&mut self, place: Place, ty: Type) {
+    pub(super) fn expose_members(&mut self, address: Address, ty: Type) {
         let types = &self.module.types;
         if !self.compares_floats || types.size(ty) > MOST_BYTES {
             return;
         }
         let mut floats = Vec::new();
-        add_floats(types, ty, place.offset, &mut floats);
+        add_floats(types, ty, address.offset, &mut floats);
         for (offset, scalar) in floats {
             if let Some(format) = self.flushing_format(scalar) {
-                self.emit(Step::FlushStored { place: Place { offset, ..place }, format });
+                self.emit(Step::FlushStored { address: Address { offset, ..address }, format });
             }
         }
     }
@@ -54,7 +54,7 @@ impl Lowering<'_> {
     }
 
     fn flushing_format(&self, scalar: Scalar) -> Option<Format> {
-        Format::of(scalar).filter(|&format| Floats::new(format, self.latitude).changes_operands())
+        Format::of(scalar).filter(|&format| Floats::new(format, self.rules).changes_operands())
     }
 }
 

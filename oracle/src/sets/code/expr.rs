@@ -4,7 +4,7 @@ use refkern_ir::{Class, Expr, Form, Op, Scalar, Shape, Type, Value};
 use smallvec::smallvec;
 
 use super::{
-    Place, Reg, Step, Test,
+    Address, Reg, Step, Test,
     lower::{Frame, Lowering, Regs, component_type},
 };
 use crate::sets::value::{Bits, Format, Range, Set};
@@ -76,14 +76,14 @@ impl<'a> Lowering<'a> {
                 })
             }
             Expr::Get(id) if frame.survey.is_in_memory(id) => {
-                let place = self.variable_place(frame, id);
-                self.load(frame, result, place)
+                let address = self.variable_address(frame, id);
+                self.load(frame, result, address)
             }
             Expr::Get(id) if frame.survey.outlasts(id, result) => frame.variables[id].clone(),
             Expr::Get(id) => {
                 self.each_component(ty, |to, at| Step::Copy { to, from: frame.variables[id][at] })
             }
-            Expr::Address(id) => smallvec![self.variable_place(frame, id).pointer],
+            Expr::Address(id) => smallvec![self.variable_address(frame, id).pointer],
             Expr::GlobalAddress(id) => smallvec![self.global_address(id)],
             Expr::Offset { pointer, index } | Expr::Element { pointer, index } => {
                 let (scalar, size) =
@@ -103,18 +103,18 @@ impl<'a> Lowering<'a> {
                     size: 1,
                 })
             }
-            Expr::Load { pointer, .. } => self.load(frame, result, self.place(frame, pointer)),
+            Expr::Load { pointer, .. } => self.load(frame, result, self.address(frame, pointer)),
             Expr::Atomic { op, pointer, value, compare } => {
-                let (place, to) = (self.place(frame, pointer), self.fresh(1));
+                let (address, to) = (self.address(frame, pointer), self.fresh(1));
                 let args = [value, compare.unwrap_or(value)].map(|value| regs(value)[0]);
                 let is_used = frame.survey.is_used(result);
                 self.code.observes_atomics |= is_used;
-                self.emit(Step::Atomic { op, scalar, to: is_used.then_some(to[0]), place, args });
+                self.emit(Step::Atomic { op, scalar, to: is_used.then_some(to[0]), address, args });
                 to
             }
             Expr::AsyncCopy { to, from, count, stride, .. } => {
                 let size = types.size(self.target(type_of(to)).1) as u32;
-                let (to, from) = (self.place(frame, to), self.place(frame, from));
+                let (to, from) = (self.address(frame, to), self.address(frame, from));
                 self.emit(Step::AsyncCopy {
                     to,
                     from,
@@ -209,7 +209,7 @@ impl<'a> Lowering<'a> {
             }
             (_, Some(format)) => {
                 let fuses =
-                    self.latitude.uses_mad || (self.latitude.contracts && frame.function.contracts);
+                    self.rules.uses_mad || (self.rules.contracts && frame.function.contracts);
                 self.each_component(ty, |to, at| Step::Float {
                     op,
                     format,
@@ -265,18 +265,18 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn load(&mut self, frame: &Frame<'a>, result: Value, place: Place) -> Regs {
+    fn load(&mut self, frame: &Frame<'a>, result: Value, address: Address) -> Regs {
         let ty = frame.function.type_of(result);
         if ty.is_aggregate() {
             let room = self.room_for(frame, result);
-            self.copy_aggregate(Place::private(room[0]), place, ty);
-            self.expose_members(Place::private(room[0]), ty);
+            self.copy_aggregate(Address::private(room[0]), address, ty);
+            self.expose_members(Address::private(room[0]), ty);
             return room;
         }
         let scalar = component_type(ty);
         self.each_component(ty, |to, at| Step::Load {
             to,
-            place: Place { offset: at as u32 * scalar.size(), ..place },
+            address: Address { offset: at as u32 * scalar.size(), ..address },
             scalar,
         })
     }

@@ -31,7 +31,7 @@ impl Lowering<'_> {
             let (object, mut unset) = (self.owners[&Owner::Global(id)], Vec::new());
             add_unset_bytes(&module.types, global.ty, &global.init, 0, &mut unset);
             self.unspecify(object, &unset, Cause::Union, global.span);
-            if self.latitude.reads_source {
+            if self.rules.reads_source {
                 for (bytes, span) in &global.unspecified {
                     self.unspecify(object, std::slice::from_ref(bytes), Cause::Initialiser, *span);
                 }

@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Branch, Code, Home, Place, Reg, Site, Step, Test, operands::Operation, survey::Survey,
+    Address, Branch, Code, Home, Reg, Site, Step, Test, operands::Operation, survey::Survey,
 };
 use crate::{
-    Latitude, Trial, TrialArg,
+    FloatRules, JudgedLaunch, TrialArg,
     padding::padding,
     sets::{
         Cause,
@@ -29,14 +29,14 @@ pub(super) type Regs = SmallVec<[Reg; 4]>;
 /// OpenCL aligns a buffer for its largest type, `long16`.
 const BUFFER_ALIGN: u64 = 128;
 
-pub(crate) fn lower(trial: &Trial<'_>, latitude: &Latitude) -> Code {
+pub(crate) fn lower(launch: &JudgedLaunch<'_>, rules: &FloatRules) -> Code {
     // The constants come first among the registers, so a first pass counts them.
-    let first = Lowering::run(trial, latitude, Reg::MAX / 2, false);
+    let first = Lowering::run(launch, rules, Reg::MAX / 2, false);
     let count = first.constants.len();
     let compares_floats = first.surveys.values().any(|survey| survey.compares_floats);
     drop(first);
     let Lowering { mut code, constants, most_registers, .. } =
-        Lowering::run(trial, latitude, count as Reg, compares_floats);
+        Lowering::run(launch, rules, count as Reg, compares_floats);
     code.constant_count = count;
     code.registers = vec![Set::Unwritten; most_registers as usize];
     constants.into_iter().for_each(|(set, reg)| code.registers[reg as usize] = set);
@@ -45,7 +45,7 @@ pub(crate) fn lower(trial: &Trial<'_>, latitude: &Latitude) -> Code {
 
 pub(super) struct Lowering<'a> {
     pub module: &'a Module,
-    pub latitude: &'a Latitude,
+    pub rules: &'a FloatRules,
     pub code: Code,
     pub span: Span,
     pub constants: FxHashMap<Set, Reg>,
@@ -89,14 +89,14 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Lowering<'a> {
     fn run(
-        trial: &Trial<'a>,
-        latitude: &'a Latitude,
+        launch: &JudgedLaunch<'a>,
+        rules: &'a FloatRules,
         constant_count: Reg,
         compares_floats: bool,
     ) -> Lowering<'a> {
         let mut this = Lowering {
-            module: trial.module,
-            latitude,
+            module: launch.module,
+            rules,
             code: Code::default(),
             span: Span::NONE,
             constants: FxHashMap::default(),
@@ -109,15 +109,15 @@ impl<'a> Lowering<'a> {
             operations: Vec::new(),
             compares_floats,
         };
-        for buffer in &trial.buffers {
+        for buffer in &launch.buffers {
             this.add_object(buffer.reference.len() as u64, BUFFER_ALIGN, Home::Buffer);
         }
         this.add_globals();
-        let kernel = &this.module.functions[trial.kernel];
-        let args = kernel.params.iter().zip(&trial.args);
+        let kernel = &this.module.functions[launch.kernel];
+        let args = kernel.params.iter().zip(&launch.args);
         let args =
             args.map(|(param, arg)| this.argument(kernel.type_of(param.value), arg)).collect();
-        this.call(trial.kernel, args, Regs::new());
+        this.call(launch.kernel, args, Regs::new());
         this.emit(Step::End);
         this.add_unspecified_bytes();
         this
@@ -191,9 +191,9 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::Set(id, value) if frame.survey.is_in_memory(id) => {
                 let (ty, components) = (function.type_of(value), self.passed_on(frame, value));
-                let (place, components) =
-                    (self.variable_place(frame, id), self.exposed(ty, &components));
-                self.store(place, ty, &components, true);
+                let (address, components) =
+                    (self.variable_address(frame, id), self.exposed(ty, &components));
+                self.store(address, ty, &components, true);
             }
             StmtKind::Set(id, value) => {
                 self.note_effect();
@@ -210,7 +210,7 @@ impl<'a> Lowering<'a> {
                 // A member of a packed struct is as little aligned as what `vstore3` stores.
                 let is_whole = access.align.is_none() || frame.survey.is_part(pointer);
                 self.spoil_neighbours(frame, pointer);
-                self.store(self.place(frame, pointer), ty, &components, is_whole);
+                self.store(self.address(frame, pointer), ty, &components, is_whole);
             }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| frame.values[arg].clone()).collect();
@@ -305,7 +305,7 @@ impl<'a> Lowering<'a> {
 
     fn assign(&mut self, ty: Type, to: &[Reg], from: &[Reg]) {
         if ty.is_aggregate() {
-            return self.store(Place::private(to[0]), ty, from, true);
+            return self.store(Address::private(to[0]), ty, from, true);
         }
         for (&to, &from) in to.iter().zip(from) {
             self.emit(Step::Copy { to, from });
@@ -314,22 +314,22 @@ impl<'a> Lowering<'a> {
 
     /// `is_whole` says that a 3-vector is stored as one, with its fourth component, and not by
     /// `vstore3`.
-    pub fn store(&mut self, place: Place, ty: Type, value: &[Reg], is_whole: bool) {
+    pub fn store(&mut self, address: Address, ty: Type, value: &[Reg], is_whole: bool) {
         if ty.is_aggregate() {
-            return self.copy_aggregate(place, Place::private(value[0]), ty);
+            return self.copy_aggregate(address, Address::private(value[0]), ty);
         }
         let scalar = component_type(ty);
         let fourth = (is_whole && value.len() == 3).then(|| self.constant(Set::Unwritten));
         for (component, value) in (0..).zip(value.iter().copied().chain(fourth)) {
             self.emit(Step::Store {
-                place: Place { offset: component * scalar.size(), ..place },
+                address: Address { offset: component * scalar.size(), ..address },
                 value,
                 scalar,
             });
         }
     }
 
-    pub fn copy_aggregate(&mut self, to: Place, from: Place, ty: Type) {
+    pub fn copy_aggregate(&mut self, to: Address, from: Address, ty: Type) {
         let types = &self.module.types;
         let (size, padding) = (types.size(ty) as u32, padding(types, ty).into());
         self.emit(Step::CopyBytes { to, from, size, padding });
@@ -344,9 +344,9 @@ impl<'a> Lowering<'a> {
     }
 }
 
-impl Place {
-    pub(super) fn private(pointer: Reg) -> Place {
-        Place { pointer, offset: 0, space: Space::Private }
+impl Address {
+    pub(super) fn private(pointer: Reg) -> Address {
+        Address { pointer, offset: 0, space: Space::Private }
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct Code {
     /// What the registers hold at the start. The first of them never change.
     pub registers: Vec<Set>,
     pub constant_count: usize,
-    /// The trial's buffers come first.
+    /// The launch's buffers come first.
     pub objects: Vec<Object>,
     pub private_count: usize,
     pub local_count: usize,
@@ -118,7 +118,7 @@ pub(crate) enum Step {
     },
     /// The same for a float within an aggregate value.
     FlushStored {
-        place: Place,
+        address: Address,
         format: Format,
     },
     Choose {
@@ -178,24 +178,24 @@ pub(crate) enum Step {
     },
     Load {
         to: Reg,
-        place: Place,
+        address: Address,
         scalar: Scalar,
     },
     Store {
-        place: Place,
+        address: Address,
         value: Reg,
         scalar: Scalar,
     },
     /// Copies an aggregate, but for its padding, which may become anything.
     CopyBytes {
-        to: Place,
-        from: Place,
+        to: Address,
+        from: Address,
         size: u32,
         padding: Box<[Range<u32>]>,
     },
     /// Lets some bytes hold anything. With no `cause`, they are padding.
     Spoil {
-        place: Place,
+        address: Address,
         bytes: Box<[Range<u32>]>,
         cause: Option<Cause>,
     },
@@ -209,12 +209,12 @@ pub(crate) enum Step {
         op: AtomicOp,
         scalar: Scalar,
         to: Option<Reg>,
-        place: Place,
+        address: Address,
         args: [Reg; 2],
     },
     AsyncCopy {
-        to: Place,
-        from: Place,
+        to: Address,
+        from: Address,
         count: Reg,
         stride: Reg,
         size: u32,
@@ -261,7 +261,7 @@ pub(crate) struct Test {
 
 /// Some bytes past where a pointer points.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Address {
     pub pointer: Reg,
     pub offset: u32,
     pub space: Space,

@@ -25,8 +25,8 @@ impl<'a> Lowering<'a> {
                 _ => (own_padding(types, ty), None),
             };
             if !bytes.is_empty() {
-                let place = self.place(frame, whole);
-                self.emit(Step::Spoil { place, bytes: bytes.into(), cause });
+                let address = self.address(frame, whole);
+                self.emit(Step::Spoil { address, bytes: bytes.into(), cause });
             }
         }
     }

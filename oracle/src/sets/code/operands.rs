@@ -23,7 +23,7 @@ struct Operand {
 
 impl Lowering<'_> {
     pub(super) fn mark(&mut self, mark: OperandMark) {
-        if !self.latitude.reads_source {
+        if !self.rules.reads_source {
             return;
         }
         if mark == OperandMark::End {

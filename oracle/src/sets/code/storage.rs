@@ -4,7 +4,7 @@ use refkern_ir::{GlobalId, Scalar, Space, Type, Value, VariableId};
 use smallvec::smallvec;
 
 use super::{
-    Home, Object, Place, Reg, Step,
+    Address, Home, Object, Reg, Step,
     lower::{Frame, Lowering, Owner, Regs},
 };
 use crate::sets::value::{ObjectId, Pointer, Set};
@@ -57,19 +57,19 @@ impl<'a> Lowering<'a> {
         self.object(Owner::Variable(frame.id, id), variable.space, variable.ty, variable.align)
     }
 
-    pub(super) fn variable_place(&mut self, frame: &Frame<'a>, id: VariableId) -> Place {
+    pub(super) fn variable_address(&mut self, frame: &Frame<'a>, id: VariableId) -> Address {
         let object = self.variable_object(frame, id);
         let pointer = self.constant(Pointer::to(object, 0).into());
-        Place { pointer, offset: 0, space: frame.function.variables[id].space }
+        Address { pointer, offset: 0, space: frame.function.variables[id].space }
     }
 
     pub(super) fn global_address(&mut self, id: GlobalId) -> Reg {
         self.constant(Pointer::to(self.owners[&Owner::Global(id)], 0).into())
     }
 
-    pub(super) fn place(&self, frame: &Frame<'a>, pointer: Value) -> Place {
+    pub(super) fn address(&self, frame: &Frame<'a>, pointer: Value) -> Address {
         let space = self.target(frame.function.type_of(pointer)).0;
-        Place { pointer: frame.values[pointer][0], offset: 0, space }
+        Address { pointer: frame.values[pointer][0], offset: 0, space }
     }
 
     pub(super) fn target(&self, pointer: Type) -> (Space, Type) {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::page::{Initial, Page};
-use crate::TrialBuffer;
+use crate::JudgedBuffer;
 
 pub(crate) struct Buffer<'a> {
     pub initial: Option<&'a [u8]>,
@@ -22,7 +22,7 @@ pub(crate) struct Buffer<'a> {
 
 impl<'a> Buffer<'a> {
     pub fn new(
-        buffer: &TrialBuffer<'a>,
+        buffer: &JudgedBuffer<'a>,
         is_written: bool,
         is_lost: bool,
     ) -> Result<Buffer<'a>, TryReserveError> {

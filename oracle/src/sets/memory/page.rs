@@ -149,8 +149,8 @@ impl Page {
             return &mut self.slots[index..=index];
         }
         let slots: smallvec::SmallVec<[Slot; 2]> = self.covering(offset, size, initial).collect();
-        let place = self.replace(self.overlapping(offset, size), &slots);
-        &mut self.slots[place]
+        let address = self.replace(self.overlapping(offset, size), &slots);
+        &mut self.slots[address]
     }
 
     /// One slot of exactly these bytes, which holds what they do.
@@ -161,10 +161,10 @@ impl Page {
     }
 
     fn carve(&mut self, offset: u8, size: u8, initial: Initial<'_>) -> usize {
-        let (place, end) = (self.overlapping(offset, size), offset + size);
-        let old = &self.slots[place.clone()];
+        let (address, end) = (self.overlapping(offset, size), offset + size);
+        let old = &self.slots[address.clone()];
         let (Some(first), Some(last)) = (old.first(), old.last()) else {
-            return self.replace(place, &[initial.slot(offset, size)]).start;
+            return self.replace(address, &[initial.slot(offset, size)]).start;
         };
         let history = old.iter().fold(History::NONE, |all, slot| all.and(slot.history));
         let set = self.read(offset, size, initial);
@@ -173,18 +173,22 @@ impl Page {
         let after = (last.end() > end).then(|| last.cut(end, last.end()));
         let slots: smallvec::SmallVec<[Slot; 3]> =
             before.into_iter().chain([slot]).chain(after).collect();
-        self.replace(place, &slots).start + usize::from(before.is_some())
+        self.replace(address, &slots).start + usize::from(before.is_some())
     }
 
     /// Gives the new slots' places.
-    fn replace(&mut self, place: std::ops::Range<usize>, slots: &[Slot]) -> std::ops::Range<usize> {
-        self.slots[place.clone()].iter().for_each(|slot| self.starts &= !(1 << slot.offset));
+    fn replace(
+        &mut self,
+        address: std::ops::Range<usize>,
+        slots: &[Slot],
+    ) -> std::ops::Range<usize> {
+        self.slots[address.clone()].iter().for_each(|slot| self.starts &= !(1 << slot.offset));
         slots.iter().for_each(|slot| self.starts |= 1 << slot.offset);
         match slots {
-            [only] if place.is_empty() => self.slots.insert(place.start, *only),
-            _ => drop(self.slots.splice(place.clone(), slots.iter().copied())),
+            [only] if address.is_empty() => self.slots.insert(address.start, *only),
+            _ => drop(self.slots.splice(address.clone(), slots.iter().copied())),
         }
-        place.start..place.start + slots.len()
+        address.start..address.start + slots.len()
     }
 }
 

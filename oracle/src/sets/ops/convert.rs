@@ -6,7 +6,7 @@ use refkern_math::convert;
 
 use super::{Floats, Outcome, compare};
 use crate::{
-    Latitude,
+    FloatRules,
     sets::{
         Cause,
         value::{Bits, Format, Range, Set},
@@ -16,20 +16,18 @@ use crate::{
 /// `is_half_access` says that this is the conversion of a `vload_half` or a `vstore_half`.
 #[inline]
 pub(crate) fn apply(
-    latitude: &Latitude,
+    rules: &FloatRules,
     from: Scalar,
     to: Scalar,
     how: Conversion,
     is_half_access: bool,
     x: Set,
 ) -> Outcome {
-    let floats = |scalar| match Floats::new(Format::of(scalar)?, latitude) {
+    let floats = |scalar| match Floats::new(Format::of(scalar)?, rules) {
         // These do not depend on what the device's `half` arithmetic does.
-        half if is_half_access && scalar == Scalar::F16 => Some(Floats {
-            flushes: latitude.is_embedded,
-            truncates: latitude.truncates_single,
-            ..half
-        }),
+        half if is_half_access && scalar == Scalar::F16 => {
+            Some(Floats { flushes: rules.is_embedded, truncates: rules.truncates_single, ..half })
+        }
         floats => Some(floats),
     };
     let zero = Set::exactly(from, 0);

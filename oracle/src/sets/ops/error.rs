@@ -7,7 +7,7 @@ use refkern_ir::{Accuracy, Op};
 use super::{Floats, Outcome};
 use crate::{
     embedded_accuracy,
-    latitude::may_err,
+    float_rules::may_err,
     sets::{
         Cause,
         value::{Format, Range, sum_down, sum_up},
@@ -15,33 +15,30 @@ use crate::{
 };
 
 impl Floats<'_> {
-    /// The bound on `op` over these operands, under the device's latitude.
+    /// The bound on `op` over these operands, under the device's rules.
     pub(super) fn accuracy(self, op: Op, operands: &[Range]) -> Outcome<Accuracy> {
-        if let Some(stated) = self.latitude.stated(op) {
+        if let Some(stated) = self.rules.stated(op) {
             return Ok(stated);
         }
         let is_single = self.format == Format::Single;
-        let usual = match self.latitude.is_embedded {
+        let usual = match self.rules.is_embedded {
             true => embedded_accuracy(op, self.format.scalar()),
             false => op.accuracy(self.format.scalar()),
         };
         match usual {
             Accuracy::Unbounded => Err(Cause::Unbounded(op)),
             // Before OpenCL C 2.0, all that is left is what only takes a float's bits apart.
-            _ if self.latitude.relaxed && !self.latitude.has_relaxed_bounds => {
+            _ if self.rules.relaxed && !self.rules.has_relaxed_bounds => {
                 if may_err(op) || op == Op::RemquoQuotient {
                     Err(Cause::Relaxed(op))
                 } else {
                     Ok(usual)
                 }
             }
-            accuracy if self.latitude.relaxed => {
+            accuracy if self.rules.relaxed => {
                 relaxed(op, accuracy, is_single, operands).ok_or(Cause::Relaxed(op))
             }
-            _ if is_single
-                && self.latitude.exact_divide_sqrt
-                && matches!(op, Op::Div | Op::Sqrt) =>
-            {
+            _ if is_single && self.rules.exact_divide_sqrt && matches!(op, Op::Div | Op::Sqrt) => {
                 Ok(Accuracy::Rounded)
             }
             accuracy => Ok(accuracy),

@@ -47,13 +47,13 @@ impl Floats<'_> {
             | Op::Atan2pi
             | Op::HalfSqrt
             | Op::HalfPowr
-                if self.latitude.relaxed && operands[0].has_zero() =>
+                if self.rules.relaxed && operands[0].has_zero() =>
             {
                 return Err(Cause::OutsideDomain(op));
             }
             _ => {}
         }
-        let keeps_exact_cases = !self.latitude.relaxed && self.latitude.stated(op).is_none();
+        let keeps_exact_cases = !self.rules.relaxed && self.rules.stated(op).is_none();
         let rule = Rule { op: accurate.unwrap_or(op), accuracy, keeps_exact_cases };
         let range = self.over_pieces(rule, &mut operands, 0)?;
         Ok(match op.info().result {
@@ -92,7 +92,7 @@ impl Floats<'_> {
         {
             let prescribed = own.over(operands)?;
             return Ok(match prescribed.has_zero() && rule.op != Op::Nextafter {
-                true if !self.latitude.ignores_zero_signs => prescribed,
+                true if !self.rules.ignores_zero_signs => prescribed,
                 _ => self.with_tiny_results(rule.op, prescribed),
             });
         }

@@ -17,7 +17,7 @@ use super::{
     Cause,
     value::{Format, Range, Set},
 };
-use crate::Latitude;
+use crate::FloatRules;
 
 pub(super) type Outcome<T = Set> = Result<T, Cause>;
 
@@ -25,7 +25,7 @@ pub(super) type Outcome<T = Set> = Result<T, Cause>;
 #[derive(Clone, Copy)]
 pub(super) struct Floats<'a> {
     pub format: Format,
-    latitude: &'a Latitude,
+    rules: &'a FloatRules,
     flushes: bool,
     /// It may round toward zero, where no mode is named.
     truncates: bool,
@@ -33,19 +33,19 @@ pub(super) struct Floats<'a> {
 
 impl<'a> Floats<'a> {
     #[inline]
-    pub fn new(format: Format, latitude: &'a Latitude) -> Floats<'a> {
+    pub fn new(format: Format, rules: &'a FloatRules) -> Floats<'a> {
         let (flushes, truncates) = match format {
-            Format::Half => (latitude.flushes_half, latitude.truncates_half),
-            Format::Single => (latitude.flushes_single, latitude.truncates_single),
-            Format::Double => (latitude.flushes_double, false),
+            Format::Half => (rules.flushes_half, rules.truncates_half),
+            Format::Single => (rules.flushes_single, rules.truncates_single),
+            Format::Double => (rules.flushes_double, false),
         };
-        Floats { format, latitude, flushes, truncates }
+        Floats { format, rules, flushes, truncates }
     }
 
     /// Whether an op may take some operand for a zero that it is not.
     #[inline]
     pub fn changes_operands(self) -> bool {
-        self.flushes || self.latitude.ignores_zero_signs
+        self.flushes || self.rules.ignores_zero_signs
     }
 
     /// Whether this operand, or the float whose sign or size it is, may be taken for another.
@@ -86,7 +86,7 @@ impl<'a> Floats<'a> {
             self.finite([result])?;
         }
         // In the embedded profile, a zero that arithmetic gives may always be positive.
-        if self.latitude.is_embedded
+        if self.rules.is_embedded
             && self.format == Format::Single
             && (is_basic || op == Op::Neg)
             && result.rounded(self.format).has_zero()
@@ -107,10 +107,10 @@ impl<'a> Floats<'a> {
                     Sub => self.add(x, self.negate(y), fuses),
                     _ => self.multiply(x, y, is_square),
                 };
-                if self.latitude.loosens(op) {
+                if self.rules.loosens(op) {
                     Ok(self.library(op, args)?.join(usual, None))
                 } else if op == Mul {
-                    Ok(usual.product_if(self.latitude.uses_mad && self.has_loose_mad()))
+                    Ok(usual.product_if(self.rules.uses_mad && self.has_loose_mad()))
                 } else if x.is_product() || y.is_product() {
                     Ok(self.around_formula(usual, self.accuracy(Mad, &[])?, None))
                 } else {
@@ -133,21 +133,21 @@ impl<'a> Floats<'a> {
 
     /// Whether `mad` may do worse than a product and a sum.
     fn has_loose_mad(self) -> bool {
-        self.format != Format::Single || self.latitude.is_embedded
+        self.format != Format::Single || self.rules.is_embedded
     }
 
     /// Whether the build options rule out NaN and the infinities. Unsafe math does so too, since
     /// it takes operands and results to be valid, and waives the edge cases.
     #[inline]
     fn assumes_finite(self) -> bool {
-        self.latitude.assumes_finite || self.latitude.relaxed
+        self.rules.assumes_finite || self.rules.relaxed
     }
 
     #[inline]
     fn lacks_infinities(self) -> bool {
         match self.format {
-            Format::Half => self.latitude.lacks_half_infinities,
-            Format::Single => self.latitude.lacks_single_infinities,
+            Format::Half => self.rules.lacks_half_infinities,
+            Format::Single => self.rules.lacks_single_infinities,
             Format::Double => false,
         }
     }
@@ -182,7 +182,7 @@ impl<'a> Floats<'a> {
     fn with_zeros(self, range: Range, limit: f64) -> Range {
         let is_tiny = |range: Range| range.low < limit && range.high > 0.0;
         let may_be_either = (self.flushes && (is_tiny(range) || is_tiny(range.negated())))
-            || (self.latitude.ignores_zero_signs && range.has_zero());
+            || (self.rules.ignores_zero_signs && range.has_zero());
         if may_be_either { range.hull(Range::ZEROS) } else { range }
     }
 

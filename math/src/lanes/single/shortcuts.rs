@@ -1,4 +1,4 @@
-//! First attempts at the commonest functions, eight floats to a register, with AVX2 and FMA.
+//! Shortcuts for the commonest functions, eight floats to a register, with AVX2 and FMA.
 //!
 //! They cover only ordinary operands. A register with any other lane, or any doubtful one, goes to
 //! the function's general form. `u` is 2^-24, and each `error` is at least twice its derivation's.
@@ -37,14 +37,14 @@ unsafe extern "C" fn lanes_of<E: Estimate>(out: *mut u8, x: *const u8, _: *const
     unsafe {
         for block in 0..lanes / 8 {
             let (out, x) = (out.add(32 * block), x.add(32 * block));
-            match attempt::<E>(_mm256_castpd_ps(load(x))) {
+            match approximate::<E>(_mm256_castpd_ps(load(x))) {
                 Some(results) => _mm256_storeu_ps(out.cast(), results),
                 None => general::<E>(out, x, 8),
             }
         }
         if !lanes.is_multiple_of(8) {
             let (out, x) = (out.add(4 * (lanes - 4)), x.add(4 * (lanes - 4)));
-            match attempt::<E>(_mm256_loadu2_m128(x.cast(), x.cast())) {
+            match approximate::<E>(_mm256_loadu2_m128(x.cast(), x.cast())) {
                 Some(results) => _mm_storeu_ps(out.cast(), _mm256_castps256_ps128(results)),
                 None => general::<E>(out, x, 4),
             }
@@ -61,7 +61,7 @@ unsafe fn general<E: Estimate>(out: *mut u8, x: *const u8, lanes: usize) {
 
 /// The results, if all are certain. It needs AVX2 and FMA.
 #[inline(always)]
-unsafe fn attempt<E: Estimate>(x: __m256) -> Option<__m256> {
+unsafe fn approximate<E: Estimate>(x: __m256) -> Option<__m256> {
     // SAFETY: the caller vouches for the processor.
     unsafe {
         let (results, certain) = match E::OP {

@@ -1,8 +1,8 @@
-//! A case's launch as the oracle takes it.
+//! Turns a case's launch and buffers into the inputs of [`judge`](crate::judge()).
 
 use std::ops::Deref;
 
-use crate::{Trial, TrialArg, TrialBuffer};
+use crate::{JudgedBuffer, JudgedLaunch, TrialArg};
 use refkern_case::{Arg, Buffer, Case, Contents, Loaded, bytes_of};
 use refkern_runtime::{Grid, Kernel, ReadGuard};
 
@@ -41,12 +41,12 @@ pub(super) fn launch<'a>(
     grid: Grid,
     args: impl Iterator<Item = usize>,
     owners: &Owners<'_>,
-) -> Trial<'a> {
+) -> JudgedLaunch<'a> {
     let module = kernel.program().module();
     let id = module.kernel(kernel.name()).expect("a kernel is in its own program");
-    let mut trial = Trial::new(module, id, grid);
-    trial.args = args.map(|position| trial_arg(case, position, owners)).collect();
-    trial
+    let mut launch = JudgedLaunch::new(module, id, grid);
+    launch.args = args.map(|position| trial_arg(case, position, owners)).collect();
+    launch
 }
 
 pub(super) fn buffers<'a>(
@@ -54,10 +54,10 @@ pub(super) fn buffers<'a>(
     before: &'a [impl Deref<Target = [u8]>],
     after: &'a Images,
     actual: &[Option<&'a [u8]>],
-) -> Vec<TrialBuffer<'a>> {
+) -> Vec<JudgedBuffer<'a>> {
     let convert = |(index, (_, buffer)): (usize, &(usize, &Buffer))| {
         let initial = (buffer.contents != Contents::Unwritten).then(|| &before[index][..]);
-        TrialBuffer::new(buffer.scalar, initial, &after[index], actual[index])
+        JudgedBuffer::new(buffer.scalar, initial, &after[index], actual[index])
     };
     owners.iter().enumerate().map(convert).collect()
 }

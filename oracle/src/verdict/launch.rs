@@ -10,7 +10,7 @@ use crate::padding::padding;
 /// A launch that a checked run found free of faults, and what became of its buffers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Trial<'a> {
+pub struct JudgedLaunch<'a> {
     /// The program, as the front end gave it.
     pub module: &'a Verified,
     /// The kernel.
@@ -20,13 +20,13 @@ pub struct Trial<'a> {
     /// One for each of the kernel's parameters.
     pub args: Vec<TrialArg>,
     /// The buffers that the arguments point into.
-    pub buffers: Vec<TrialBuffer<'a>>,
+    pub buffers: Vec<JudgedBuffer<'a>>,
 }
 
-impl<'a> Trial<'a> {
-    /// A trial with no arguments yet.
-    pub fn new(module: &'a Verified, kernel: FunctionId, grid: Grid) -> Trial<'a> {
-        Trial { module, kernel, grid, args: Vec::new(), buffers: Vec::new() }
+impl<'a> JudgedLaunch<'a> {
+    /// A launch with no arguments yet.
+    pub fn new(module: &'a Verified, kernel: FunctionId, grid: Grid) -> JudgedLaunch<'a> {
+        JudgedLaunch { module, kernel, grid, args: Vec::new(), buffers: Vec::new() }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -89,7 +89,7 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// One argument of a [`Trial`].
+/// One argument of a [`JudgedLaunch`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TrialArg {
@@ -101,7 +101,7 @@ pub enum TrialArg {
     Null,
     /// A pointer into one of the buffers.
     Pointer {
-        /// An index into [`Trial::buffers`].
+        /// An index into [`JudgedLaunch::buffers`].
         buffer: usize,
         /// Bytes from the buffer's start.
         offset: usize,
@@ -111,7 +111,7 @@ pub enum TrialArg {
 /// One buffer, before and after the launch. All its images have one size.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct TrialBuffer<'a> {
+pub struct JudgedBuffer<'a> {
     /// The type that elements are counted in.
     pub scalar: Scalar,
     /// What it held before, unless the host never wrote it.
@@ -122,14 +122,14 @@ pub struct TrialBuffer<'a> {
     pub actual: Option<&'a [u8]>,
 }
 
-impl<'a> TrialBuffer<'a> {
+impl<'a> JudgedBuffer<'a> {
     /// The fields, in order.
     pub fn new(
         scalar: Scalar,
         initial: Option<&'a [u8]>,
         reference: &'a [u8],
         actual: Option<&'a [u8]>,
-    ) -> TrialBuffer<'a> {
-        TrialBuffer { scalar, initial, reference, actual }
+    ) -> JudgedBuffer<'a> {
+        JudgedBuffer { scalar, initial, reference, actual }
     }
 }

@@ -6,7 +6,7 @@ use refkern_runtime::{DeviceInfo, Error, ErrorKind, FloatSupport, Result};
 /// What a device may do otherwise than the reference, beyond the errors in the op table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Latitude {
+pub struct FloatRules {
     /// It may take subnormal `half` numbers as zero.
     pub flushes_half: bool,
     /// It may take subnormal `float` numbers as zero.
@@ -43,10 +43,10 @@ pub struct Latitude {
     stated: Vec<(Op, Accuracy)>,
 }
 
-impl Latitude {
-    /// The latitude of this device, for a program that it built with these options. With no
+impl FloatRules {
+    /// The rules of this device, for a program that it built with these options. With no
     /// device, that of any one that conforms to the full profile.
-    pub fn new(device: Option<&DeviceInfo>, options: &str) -> Latitude {
+    pub fn new(device: Option<&DeviceInfo>, options: &str) -> FloatRules {
         let flags = refkern_frontend::option_flags(options);
         let has = |option| flags.iter().any(|flag| flag == option);
         let standard = flags.iter().rev().find_map(|flag| flag.strip_prefix("-cl-std="));
@@ -58,7 +58,7 @@ impl Latitude {
         let fast = has("-cl-fast-relaxed-math");
         let relaxed = fast || has("-cl-unsafe-math-optimizations");
         let asked_to_flush = relaxed || has("-cl-denorms-are-zero");
-        Latitude {
+        FloatRules {
             flushes_half: device.is_none_or(|device| {
                 device.half.is_some_and(|half| asked_to_flush || !half.subnormals)
             }),

@@ -16,7 +16,7 @@ fn relaxed_math_has_bounds_only_from_version_2() {
     for options in ["-cl-fast-relaxed-math", "-cl-std=CL1.2 -cl-unsafe-math-optimizations"] {
         let mut probe = log(options);
         assert_eq!(probe.f(0, 3.5), Undecided, "{options}");
-        probe.latitude.state_bound("log2", Accuracy::Ulp(9.0)).unwrap();
+        probe.rules.state_bound("log2", Accuracy::Ulp(9.0)).unwrap();
         assert_eq!([9, 10].map(|n| probe.f(0, stepped(3.0, n))), [Allowed, Violating]);
     }
     assert_eq!([3, 4].map(|n| log(UNSAFE).f(0, stepped(3.0, n))), [Allowed, Violating]);
@@ -69,7 +69,7 @@ fn mad_enable_frees_what_mad_frees() {
         assert_eq!(mad(body).f(0, stepped(2.0, 1)), Violating, "{body}");
     }
     let mut stated = mad(freed[0]);
-    stated.latitude.state_bound("mad", Accuracy::Absolute(0.001)).unwrap();
+    stated.rules.state_bound("mad", Accuracy::Absolute(0.001)).unwrap();
     assert_eq!([2.0009, 2.0011].map(|x| stated.f(0, x)), [Allowed, Violating]);
 }
 
