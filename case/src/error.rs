@@ -21,7 +21,7 @@ pub enum Error {
     #[non_exhaustive]
     Input {
         /// Where.
-        place: Place,
+        place: FileLine,
         /// What.
         message: String,
     },
@@ -33,7 +33,7 @@ pub enum Error {
     #[non_exhaustive]
     Device {
         /// The part of the case that the device was given.
-        place: Place,
+        place: FileLine,
         /// What the device said.
         cause: refkern_runtime::Error,
     },
@@ -42,7 +42,7 @@ pub enum Error {
     #[non_exhaustive]
     Timeout {
         /// Where the case gives its program.
-        place: Place,
+        place: FileLine,
         /// How long it had.
         limit: Duration,
     },
@@ -50,21 +50,21 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn in_file(file: &Path, cause: impl Display) -> Error {
-        Place { file: file.to_owned(), line: None }.error(cause)
+        FileLine { file: file.to_owned(), line: None }.error(cause)
     }
 }
 
 /// A file, or one line of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Place {
+pub struct FileLine {
     /// The file's path.
     pub file: PathBuf,
     /// The line, from 1.
     pub line: Option<usize>,
 }
 
-impl Place {
+impl FileLine {
     pub(crate) fn error(self, cause: impl Display) -> Error {
         Error::Input { place: self, message: cause.to_string() }
     }
@@ -74,7 +74,7 @@ impl Place {
     }
 }
 
-impl Display for Place {
+impl Display for FileLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file.display())?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
@@ -97,7 +97,8 @@ impl<'a> Text<'a> {
     }
 
     pub fn error(&self, span: Option<Range<usize>>, cause: impl Display) -> Error {
-        Place { file: self.file.to_owned(), line: span.map(|span| self.line(&span)) }.error(cause)
+        FileLine { file: self.file.to_owned(), line: span.map(|span| self.line(&span)) }
+            .error(cause)
     }
 }
 
@@ -111,16 +112,19 @@ pub(crate) struct Lines {
 
 impl crate::Case {
     /// The line of the first of these top-level keys that the file has.
-    pub(crate) fn place_of(&self, keys: &[&str]) -> Place {
+    pub(crate) fn place_of(&self, keys: &[&str]) -> FileLine {
         let line = |key: &&str| self.lines.keys.iter().find(|(known, _)| known == key);
-        Place { file: self.path.clone(), line: keys.iter().find_map(line).map(|&(_, line)| line) }
+        FileLine {
+            file: self.path.clone(),
+            line: keys.iter().find_map(line).map(|&(_, line)| line),
+        }
     }
 
-    pub(crate) fn place_of_step(&self, position: usize) -> Place {
-        Place { file: self.path.clone(), line: self.lines.steps.get(position).copied() }
+    pub(crate) fn place_of_step(&self, position: usize) -> FileLine {
+        FileLine { file: self.path.clone(), line: self.lines.steps.get(position).copied() }
     }
 
-    pub(crate) fn place_of_arg(&self, position: usize) -> Place {
-        Place { file: self.path.clone(), line: self.lines.args.get(position).copied() }
+    pub(crate) fn place_of_arg(&self, position: usize) -> FileLine {
+        FileLine { file: self.path.clone(), line: self.lines.args.get(position).copied() }
     }
 }

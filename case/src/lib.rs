@@ -26,7 +26,7 @@ mod write;
 pub use compile::{compile, compile_file, compile_for, settings_for};
 pub use contents::Mismatch;
 pub use element::{Number, bytes_of, elements_of};
-pub use error::{Error, Place, Result};
+pub use error::{Error, FileLine, Result};
 pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
 // For refkern's other crates, and no part of the API.

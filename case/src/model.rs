@@ -102,9 +102,11 @@ pub enum Source {
     Inline(String),
 }
 
-/// One argument of the kernel.
+/// One argument of the kernel, as a file describes it.
+///
+/// A launch's own argument is bytes and pointers. This one keeps the types of the numbers, and
+/// says how to make each buffer and what to expect of it, so that a case can be edited and written.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Arg {
     /// A pointer to global or constant memory.
     Buffer(Buffer),

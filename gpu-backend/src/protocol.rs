@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid, Result, backend::KernelLimits};
+use refkern_runtime::{
+    DeviceInfo, Error, ErrorKind, Grid, Result,
+    backend::{KernelLimits, LaunchArg},
+};
 use serde::{Deserialize, Serialize};
 
 /// Names an allocation or a kernel. The backend picks it, and never uses one twice.
@@ -81,18 +84,17 @@ pub(crate) struct Dispatch {
     pub grid: Grid,
     /// Whether the driver chooses the local size, in place of the grid's.
     pub omit_local: bool,
-    pub args: Vec<Argument>,
+    pub args: Vec<LaunchArg<Pointer>>,
     /// Allocations that the kernel reaches only through stored pointers.
     pub indirect: Vec<Id>,
     pub time_limit: Option<Duration>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Argument {
-    Value(Vec<u8>),
-    Local(usize),
-    Null,
-    Pointer { memory: Id, offset: usize },
+/// A pointer argument, as the worker knows its memory.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Pointer {
+    pub memory: Id,
+    pub offset: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

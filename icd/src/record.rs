@@ -27,14 +27,14 @@ pub struct Record {
     pub pid: u32,
     /// What happened.
     #[serde(flatten)]
-    pub news: News,
+    pub content: Content,
 }
 
 /// What a [`Record`] tells; its key `record` says which.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "record", rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum News {
+pub enum Content {
     /// A process has started the platform. It goes only to the file.
     Loaded,
     /// A fault of a kernel's or of the host's.
@@ -93,9 +93,9 @@ pub struct Fault {
     /// The lowest work-item that it happened to.
     pub work_item: Option<WorkItem>,
     /// The places involved, the main one first.
-    pub locations: Vec<Place>,
+    pub locations: Vec<SourceSpan>,
     /// The calls that led to the main place, innermost first.
-    pub calls: Vec<Place>,
+    pub calls: Vec<SourceSpan>,
     /// Who made a race's other access.
     pub other_work_item: Option<WorkItem>,
     /// Whether a race is a [hand-off](Finding::hand_off).
@@ -105,7 +105,7 @@ pub struct Fault {
 /// A place in a kernel's source. It carries its line, since the source is seldom a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Place {
+pub struct SourceSpan {
     /// The file's name; a program's own text is `<source>`.
     pub file: String,
     /// The line, from 1.
@@ -119,9 +119,9 @@ pub struct Place {
 }
 
 impl Record {
-    /// News from this process.
-    pub(crate) fn new(news: News) -> Record {
-        Record { version: VERSION, pid: std::process::id(), news }
+    /// A record from this process.
+    pub(crate) fn new(content: Content) -> Record {
+        Record { version: VERSION, pid: std::process::id(), content }
     }
 
     /// Adds the record to a file as one line, under a lock, so that no two writers' lines mix.
@@ -142,7 +142,7 @@ impl Record {
 impl Fault {
     /// A finding, of a launch of `kernel` or of some other command.
     pub(crate) fn new(finding: &Finding, kernel: Option<&str>) -> Fault {
-        let place = |at: &Location| Place {
+        let place = |at: &Location| SourceSpan {
             file: at.file.clone(),
             line: at.line,
             column: at.column,
@@ -166,12 +166,16 @@ impl Fault {
 
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.news {
-            News::Loaded => write!(f, "refkern: loaded"),
-            News::Finding(fault) => write!(f, "refkern: {fault}"),
-            News::Refusal { call, code, reason } => write!(f, "refkern: {call}: {code}: {reason}"),
-            News::Capture { case } => write!(f, "refkern: saved {}", case.display()),
-            News::Unsaved { message } | News::Unchecked { message } | News::Trouble { message } => {
+        match &self.content {
+            Content::Loaded => write!(f, "refkern: loaded"),
+            Content::Finding(fault) => write!(f, "refkern: {fault}"),
+            Content::Refusal { call, code, reason } => {
+                write!(f, "refkern: {call}: {code}: {reason}")
+            }
+            Content::Capture { case } => write!(f, "refkern: saved {}", case.display()),
+            Content::Unsaved { message }
+            | Content::Unchecked { message }
+            | Content::Trouble { message } => {
                 write!(f, "refkern: {message}")
             }
         }
@@ -187,7 +191,7 @@ impl fmt::Display for Fault {
         write!(f, ": {}", self.message)?;
         let places = self.locations.iter().map(|place| ("at", place));
         for (role, place) in places.chain(self.calls.iter().map(|call| ("called at", call))) {
-            let Place { file, line, column, text, .. } = place;
+            let SourceSpan { file, line, column, text, .. } = place;
             write!(f, "\n  {role} {file}:{line}:{column}: {}", excerpt(text, *column))?;
         }
         if let Some(work_item) = self.work_item {

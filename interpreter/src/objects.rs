@@ -179,7 +179,6 @@ impl Objects {
                     }));
                     Some(Pointer::new(memory.address + arg.offset as u64, object))
                 }
-                _ => unreachable!("refkern's own backends know every sort of argument"),
             };
             self.arguments.push(pointer);
         }

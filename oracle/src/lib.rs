@@ -17,6 +17,6 @@ pub use embedded::embedded_accuracy;
 pub use float_rules::FloatRules;
 use refkern_interpreter::primitives::little_endian;
 pub use verdict::{
-    BufferVerdict, Counts, Doubt, Element, JudgeOptions, JudgedBuffer, JudgedLaunch, Mark,
-    Permitted, TrialArg, Verdict, judge,
+    BufferPointer, BufferVerdict, Counts, Doubt, Element, JudgeOptions, JudgedBuffer, JudgedLaunch,
+    Mark, Permitted, Verdict, judge,
 };

@@ -190,7 +190,6 @@ impl Objects {
                             &arg.window,
                             Stores::new(arg.writable, arg.reports_stores),
                         ),
-                        _ => unreachable!("refkern's own backends know every sort of argument"),
                     }
                 }
             });

@@ -19,7 +19,7 @@ use crate::{
     EmitOptions,
     emit::{Pointers, translate},
     emitted_name,
-    protocol::{Argument, Build, Dispatch, Id, Reply, Request},
+    protocol::{Build, Dispatch, Id, Pointer, Reply, Request},
 };
 
 pub(super) struct DeviceKernel {
@@ -55,9 +55,9 @@ impl DeviceKernel {
     }
 
     /// The kernel to launch. Where it takes offsets, they move from the pointers to new arguments.
-    fn choose(&self, args: &mut Vec<Argument>) -> Result<Id> {
+    fn choose(&self, args: &mut Vec<LaunchArg<Pointer>>) -> Result<Id> {
         let Recipe { info, code, program, kernel, .. } = &self.recipe;
-        let is_interior = |arg: &Argument| matches!(arg, Argument::Pointer { offset: 1.., .. });
+        let is_interior = |arg: &LaunchArg<Pointer>| arg.pointer().is_some_and(|to| to.offset > 0);
         if info.has_addresses || *code == KernelCode::Original || !args.iter().any(is_interior) {
             return Ok(self.built.resource.id);
         }
@@ -66,11 +66,9 @@ impl DeviceKernel {
         for (index, param) in function.params.iter().enumerate() {
             if let Type::Pointer(Space::Global | Space::Constant, _) = function.type_of(param.value)
             {
-                let offset = match &mut args[index] {
-                    Argument::Pointer { offset, .. } => std::mem::take(offset) as u64,
-                    _ => 0,
-                };
-                args.push(Argument::Value(offset.to_le_bytes().to_vec()));
+                let offset =
+                    args[index].pointer_mut().map_or(0, |to| std::mem::take(&mut to.offset));
+                args.push(LaunchArg::Value((offset as u64).to_le_bytes().to_vec()));
             }
         }
         built.as_ref().map(|built| built.resource.id).map_err(Error::clone)
@@ -86,15 +84,11 @@ impl Executable for DeviceKernel {
         let memories = launch.memories.iter().map(|memory| id_of(memory.memory));
         let mut memories = memories.collect::<Result<Vec<_>>>()?;
         let mut direct = 0;
-        let args = launch.args.iter().map(|arg| match arg {
-            LaunchArg::Value(bytes) => Argument::Value(bytes.clone()),
-            LaunchArg::Local(bytes) => Argument::Local(*bytes),
-            LaunchArg::Null => Argument::Null,
-            LaunchArg::Pointer(pointer) => {
+        let args = launch.args.iter().map(|arg| {
+            arg.map(|pointer| {
                 direct = direct.max(pointer.memory + 1);
-                Argument::Pointer { memory: memories[pointer.memory], offset: pointer.offset }
-            }
-            _ => unreachable!("refkern's own backends know every sort of argument"),
+                Pointer { memory: memories[pointer.memory], offset: pointer.offset }
+            })
         });
         let mut args = args.collect();
         let (kernel, indirect) = (self.choose(&mut args)?, memories.split_off(direct));

@@ -9,14 +9,17 @@ use std::{
 
 use ocl::ffi;
 use refkern_ir::encode_source;
-use refkern_runtime::{Error, ErrorKind, Grid, Result, backend::KernelLimits};
+use refkern_runtime::{
+    Error, ErrorKind, Grid, Result,
+    backend::{KernelLimits, LaunchArg},
+};
 
 use super::{
     Session,
     api::{Owned, call, check, create, query},
     buffer::{Buffer, Storage},
 };
-use crate::protocol::{Argument, Build, Dispatch};
+use crate::protocol::{Build, Dispatch};
 
 pub(super) struct Kernel {
     pub object: Owned,
@@ -24,13 +27,8 @@ pub(super) struct Kernel {
     entry: CString,
 }
 
-/// An argument whose buffer was found.
-pub(super) enum Bound<'a> {
-    Value(&'a [u8]),
-    Local(usize),
-    Null,
-    Pointer(&'a Buffer, usize),
-}
+/// An argument whose pointer is a buffer and an offset in it.
+type Bound<'a> = LaunchArg<(&'a Buffer, usize)>;
 
 fn c_string(text: &str, what: &str) -> Result<CString> {
     let has_nul = |_| Error::new(ErrorKind::Unsupported, format!("a NUL byte is in {what}"));
@@ -99,16 +97,10 @@ impl Session {
     pub(super) fn launch(&self, dispatch: &Dispatch) -> Result<Option<Duration>> {
         let missing = || Error::new(ErrorKind::NoKernel, "the kernel is not built");
         let kernel = self.kernels.get(&dispatch.kernel).ok_or_else(missing)?;
-        let args = dispatch.args.iter().map(|arg| {
-            Ok(match *arg {
-                Argument::Value(ref bytes) => Bound::Value(bytes),
-                Argument::Local(bytes) => Bound::Local(bytes),
-                Argument::Null => Bound::Null,
-                Argument::Pointer { memory, offset } => {
-                    Bound::Pointer(self.buffer(memory)?, offset)
-                }
-            })
-        });
+        let args = dispatch
+            .args
+            .iter()
+            .map(|arg| arg.try_map(|to| Ok((self.buffer(to.memory)?, to.offset))));
         let args = args.collect::<Result<Vec<_>>>()?;
         if dispatch.indirect.is_empty() {
             return self.run(&kernel.object, &dispatch.grid, dispatch.omit_local, &args);
@@ -177,10 +169,10 @@ impl Session {
         let set_object = |raw: ffi::cl_mem| set(size_of_val(&raw), ptr::from_ref(&raw).cast());
         let mut sub_buffer = None;
         let bound = match *arg {
-            Bound::Value(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
-            Bound::Local(bytes) => set(bytes, null()),
-            Bound::Null => set_object(null_mut()),
-            Bound::Pointer(buffer, offset) => match &buffer.storage {
+            LaunchArg::Value(ref bytes) => set(bytes.len(), bytes.as_ptr().cast()),
+            LaunchArg::Local(bytes) => set(bytes, null()),
+            LaunchArg::Null => set_object(null_mut()),
+            LaunchArg::Pointer((buffer, offset)) => match &buffer.storage {
                 // SAFETY: the pointer is inside a live allocation, or at its end.
                 Storage::Svm(svm) => unsafe {
                     call!(clSetKernelArgSVMPointer(kernel.raw(), index, svm.at(offset)))

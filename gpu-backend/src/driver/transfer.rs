@@ -3,9 +3,9 @@
 //! SVM has no rectangle commands, OpenCL has no rectangle fill, and its rectangle copy refuses two
 //! pitches in one buffer. So a few rows take one command each, and many take a kernel.
 
-use refkern_runtime::{Error, ErrorKind, Grid, Result};
+use refkern_runtime::{Error, ErrorKind, Grid, Result, backend::LaunchArg};
 
-use super::{Session, buffer::Buffer, kernel::Bound};
+use super::{Session, buffer::Buffer};
 use crate::protocol::{Build, Region};
 
 /// Above this many rows, their commands cost more than building the kernel soon does.
@@ -128,17 +128,17 @@ impl Session {
         let bytes = to.width * to.height;
         let [to_offset, to_pitch, from_offset, from_pitch, from_width, width, count] =
             [to.offset, to.pitch, from.offset, from.pitch, from.width, to.width, bytes]
-                .map(|number| (number as u64).to_le_bytes());
+                .map(|number| LaunchArg::Value((number as u64).to_le_bytes().to_vec()));
         let args = [
-            Bound::Pointer(to.buffer, 0),
-            Bound::Value(&to_offset),
-            Bound::Value(&to_pitch),
-            Bound::Pointer(from.buffer, 0),
-            Bound::Value(&from_offset),
-            Bound::Value(&from_pitch),
-            Bound::Value(&from_width),
-            Bound::Value(&width),
-            Bound::Value(&count),
+            LaunchArg::Pointer((to.buffer, 0)),
+            to_offset,
+            to_pitch,
+            LaunchArg::Pointer((from.buffer, 0)),
+            from_offset,
+            from_pitch,
+            from_width,
+            width,
+            count,
         ];
         let group = self.limits(kernel)?.max_group_size.unwrap_or(1).min(256);
         let global = [(bytes as u64).next_multiple_of(group), 1, 1];

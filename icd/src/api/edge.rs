@@ -144,7 +144,7 @@ mod tests {
     use super::*;
     use crate::{
         core::order::{Manner, Request},
-        record::{News, Record},
+        record::{Content, Record},
     };
 
     #[test]
@@ -164,13 +164,13 @@ mod tests {
         assert_eq!(event.poll(), CL_OUT_OF_RESOURCES);
 
         let text = fs::read_to_string(&records).unwrap();
-        let news = text.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().news);
+        let told = text.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().content);
         let troubles = [
             "clFlush: refkern has a bug: in a call",
             "a command of clEnqueueTask failed: refkern has a bug: in a command",
         ];
-        let troubles = troubles.map(|message| News::Trouble { message: message.into() });
-        assert_eq!(news.skip(1).collect::<Vec<_>>(), troubles);
+        let troubles = troubles.map(|message| Content::Trouble { message: message.into() });
+        assert_eq!(told.skip(1).collect::<Vec<_>>(), troubles);
         Ok(())
     }
 }

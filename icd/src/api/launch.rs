@@ -2,11 +2,11 @@
 
 use std::sync::Weak;
 
-use refkern_runtime::DeviceInfo;
+use refkern_runtime::{DeviceInfo, backend::LaunchArg};
 
 use super::{kernel::param, prelude::*, svm};
 use crate::core::{
-    kernel::{Kernel, Value},
+    kernel::{Kernel, Target},
     launch::{Launch, Sizes},
     memory::{Mem, SharedKind, SharedMemory, was_freed},
     program::ParamKind,
@@ -16,7 +16,7 @@ use crate::core::{
 fn set(
     kernel: cl_kernel,
     index: cl_uint,
-    choose: impl FnOnce(&Context, ParamKind) -> Result<Value>,
+    choose: impl FnOnce(&Context, ParamKind) -> Result<LaunchArg<Target>>,
 ) -> Result {
     let kernel = Kernel::lookup(kernel)?;
     let param = param(&kernel, index)?;
@@ -41,12 +41,12 @@ pub unsafe extern "C" fn set_arg(
         ParamKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a null arg_value");
             ensure!(size > 0, CL_INVALID_ARG_SIZE, "local memory needs a size");
-            Ok(Value::Local(size))
+            Ok(LaunchArg::Local(size))
         }
         ParamKind::Value(_, wanted) => {
             ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
             ensure!(size == wanted, CL_INVALID_ARG_SIZE, "arg_size is {size}, not {wanted}");
-            Ok(Value::Bytes(list("arg_value", value.cast(), size)?.to_vec()))
+            Ok(LaunchArg::Value(list("arg_value", value.cast(), size)?.to_vec()))
         }
         ParamKind::Pointer(_) => {
             ensure!(
@@ -55,11 +55,11 @@ pub unsafe extern "C" fn set_arg(
                 "arg_size is {size}, not that of a cl_mem"
             );
             let raw = (!value.is_null()).then(|| value.cast::<cl_mem>().read_unaligned());
-            let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return Ok(Value::Null) };
+            let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return Ok(LaunchArg::Null) };
             let mem = Mem::lookup(raw)?;
             let is_ours = ptr::eq(context, &*mem.context);
             ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer is of another context");
-            Ok(Value::Buffer(Arc::downgrade(&mem)))
+            Ok(LaunchArg::Pointer(Target::Buffer(Arc::downgrade(&mem))))
         }
     };
     status("clSetKernelArg", || set(kernel, index, choose))
@@ -74,12 +74,12 @@ fn set_pointer(
     set(kernel, index, |context, kind| {
         let is_pointer = matches!(kind, ParamKind::Pointer(_));
         ensure!(is_pointer, CL_INVALID_ARG_VALUE, "it is no global or constant pointer");
-        Ok(match among(context).find(address) {
-            Some(shared) => Value::Shared(Arc::downgrade(&shared), address),
-            None if address == 0 => Value::Null,
-            None if was_freed(address) => Value::Shared(Weak::new(), address),
-            None => Value::Stray,
-        })
+        Ok(LaunchArg::Pointer(match among(context).find(address) {
+            Some(shared) => Target::Shared(Arc::downgrade(&shared), address),
+            None if address == 0 => return Ok(LaunchArg::Null),
+            None if was_freed(address) => Target::Shared(Weak::new(), address),
+            None => Target::Stray,
+        }))
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use refkern_runtime::backend::LaunchArg;
+
 use super::{
     handle::{Handle, object},
     lock,
@@ -22,7 +24,7 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL);
 #[derive(Clone, Default)]
 pub struct Arguments {
     /// One for each parameter.
-    pub values: Vec<Option<Value>>,
+    pub values: Vec<Option<LaunchArg<Target>>>,
     /// The allocations that stored pointers may lead to, as each of three calls lists them.
     pub listed_svm: Vec<Weak<Shared>>,
     pub listed_usm: Vec<Weak<Shared>>,
@@ -31,12 +33,9 @@ pub struct Arguments {
     pub indirect_kinds: Vec<SharedKind>,
 }
 
-/// An argument. A kernel does not keep its memory alive.
+/// What a pointer argument was set to. A kernel does not keep that memory alive.
 #[derive(Clone)]
-pub enum Value {
-    Bytes(Vec<u8>),
-    Local(usize),
-    Null,
+pub enum Target {
     Buffer(Weak<Mem>),
     /// An allocation, and an address in it.
     Shared(Weak<Shared>, u64),
@@ -66,7 +65,7 @@ impl Kernel {
     pub fn local_bytes(&self) -> u64 {
         let variables = self.entry.local_bytes;
         lock(&self.arguments).values.iter().fold(variables, |sum, value| match value {
-            Some(Value::Local(bytes)) => sum.saturating_add(*bytes as u64),
+            Some(LaunchArg::Local(bytes)) => sum.saturating_add(*bytes as u64),
             _ => sum,
         })
     }

@@ -14,7 +14,7 @@ use super::{
     launch::Capture,
     reporter::Reporter,
 };
-use crate::{record::News, settings::Settings};
+use crate::{record::Content, settings::Settings};
 
 pub struct Platform {
     pub settings: Settings,
@@ -56,7 +56,7 @@ impl Platform {
             None => Device::new(backend),
         };
         let [cache_bytes, cache_line_bytes] = cache_sizes();
-        reporter.tell(News::Loaded);
+        reporter.tell(Content::Loaded);
         Ok(Platform {
             runner: device.out_of_order_queue().blocking(),
             capture: settings.capture.clone().map(Capture::new),

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{error::Error, lock};
 use crate::{
     channel::Sender,
-    record::{Fault, News, Record},
+    record::{Content, Fault, Record},
     settings::Settings,
 };
 
@@ -64,7 +64,7 @@ impl Reporter {
         }
     }
 
-    /// Tells a kernel's fault, and gives whether it is news.
+    /// Tells a kernel's fault, and gives whether it is new.
     pub fn finding(&self, finding: &Finding, kernel: &str) -> bool {
         self.fault(finding, Some(kernel), String::new())
     }
@@ -77,46 +77,46 @@ impl Reporter {
     fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String) -> bool {
         let (kind, locations) = (finding.kind, finding.locations.clone());
         let site = Site { kind, kernel: kernel.map(str::to_owned), locations, topic };
-        let is_news = !self.allowed.iter().any(|allow| allow.covers(finding))
+        let is_new = !self.allowed.iter().any(|allow| allow.covers(finding))
             && lock(&self.told).sites.insert(site);
-        if is_news {
-            self.tell(News::Finding(Box::new(Fault::new(finding, kernel))));
+        if is_new {
+            self.tell(Content::Finding(Box::new(Fault::new(finding, kernel))));
         }
-        is_news
+        is_new
     }
 
     pub fn refusal(&self, call: &'static str, Error { name, reason, .. }: &Error) {
-        let is_news =
+        let is_new =
             || note(lock(&self.told).refusals.entry((call, name)).or_default(), reason, REASONS);
         // Beside other platforms, the loader itself asks each for every type of device.
         let is_routine =
             *name == "CL_DEVICE_NOT_FOUND" && self.file.is_none() && self.channel.is_none();
-        if self.tells_refusals && !is_routine && is_news() {
+        if self.tells_refusals && !is_routine && is_new() {
             let (call, code, reason) = (call.to_owned(), (*name).to_owned(), reason.clone());
-            self.tell(News::Refusal { call, code, reason });
+            self.tell(Content::Refusal { call, code, reason });
         }
     }
 
     pub fn trouble(&self, message: String) {
         if note(&mut lock(&self.told).troubles, &message, MESSAGES) {
-            self.tell(News::Trouble { message });
+            self.tell(Content::Trouble { message });
         }
     }
 
     pub fn unsaved(&self, message: String) {
         if note(&mut lock(&self.told).unsaved, &message, MESSAGES) {
-            self.tell(News::Unsaved { message });
+            self.tell(Content::Unsaved { message });
         }
     }
 
     pub fn unchecked(&self, message: String) {
         if note(&mut lock(&self.told).unchecked, &message, MESSAGES) {
-            self.tell(News::Unchecked { message });
+            self.tell(Content::Unchecked { message });
         }
     }
 
-    pub fn tell(&self, news: News) {
-        let (record, mut failures) = (Record::new(news), String::new());
+    pub fn tell(&self, content: Content) {
+        let (record, mut failures) = (Record::new(content), String::new());
         if let Some(channel) = &self.channel
             && let Err(why) = channel.send(&record)
         {
@@ -128,7 +128,7 @@ impl Reporter {
         {
             failures += &format!("refkern: cannot write to {}: {why}\n", path.display());
         }
-        let is_shown = !self.is_quiet && record.news != News::Loaded;
+        let is_shown = !self.is_quiet && record.content != Content::Loaded;
         if is_shown || !failures.is_empty() {
             // One write, so that processes do not cut into each other's lines. If it fails, there
             // is nowhere left to say so.

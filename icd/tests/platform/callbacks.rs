@@ -36,7 +36,7 @@ fn an_enqueued_free_calls_back_before_its_event_ends() {
         drop(held);
         assert_eq!(host.read::<i32>(mem, 1), [7]);
         assert_eq!(*CALLS.lock().unwrap(), [1]);
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
     });
 }
 

@@ -2,7 +2,7 @@
 
 use refkern_case::Case;
 use refkern_cpu_backend::CpuBackend;
-use refkern_icd::record::News;
+use refkern_icd::record::Content;
 use refkern_runtime::{Device, FindingKind, LaunchOptions};
 
 use crate::host::*;
@@ -16,8 +16,8 @@ fn bytes(numbers: &[i32]) -> Vec<u8> {
 /// The findings and the first buffer of each case saved since the last call.
 fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
     let device = Device::new(CpuBackend::new(Default::default()).unwrap());
-    let replay = |news| {
-        let News::Capture { case, .. } = news else { return None };
+    let replay = |record| {
+        let Content::Capture { case, .. } = record else { return None };
         let case = Case::read(case).unwrap();
         let kernel = case.build(&case.compile().unwrap(), &device).unwrap();
         let loaded = case.load(&kernel).unwrap();
@@ -25,7 +25,7 @@ fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
         let bytes = loaded.read(0).unwrap().to_vec();
         Some((findings.iter().map(|finding| finding.kind).collect(), bytes))
     };
-    news().into_iter().filter_map(replay).collect()
+    records().into_iter().filter_map(replay).collect()
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn a_case_that_lacks_what_stored_pointers_lead_to_says_so() {
             host.kernel("kernel void k(global ulong *p) { *(global int *)p[0] = 1; }", &[]);
         ok!(clSetKernelArgSVMPointer(kernel, 0, svm));
         host.launch(kernel, 1);
-        assert!(matches!(news()[..], [News::Capture { .. }, News::Unsaved { .. }]));
+        assert!(matches!(records()[..], [Content::Capture { .. }, Content::Unsaved { .. }]));
     });
 }
 
@@ -154,7 +154,7 @@ fn a_launch_past_the_limit_on_bytes_is_told_as_unsaved() {
         host.fill(mem, 0..1, 1, &[]);
         host.launch(host.kernel(INCREMENT, &[mem]), 1);
         assert!(
-            matches!(&news()[..], [News::Unsaved { message, .. }] if message.contains("limit"))
+            matches!(&records()[..], [Content::Unsaved { message, .. }] if message.contains("limit"))
         );
     });
 }

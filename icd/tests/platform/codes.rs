@@ -1,6 +1,6 @@
 //! Wrong calls get the specification's codes, and a reason.
 
-use refkern_icd::record::News;
+use refkern_icd::record::Content;
 
 use crate::host::*;
 
@@ -82,11 +82,13 @@ fn arguments_and_launches() {
         assert_eq!(set_arg(kernel, 0, host.queue), CL_INVALID_MEM_OBJECT);
         assert_eq!(set_arg(kernel, 1, 0), CL_INVALID_ARG_VALUE);
         assert_eq!(cl!(clSetKernelArg(kernel, 1, 0, null())), CL_INVALID_ARG_SIZE);
-        news();
+        records();
         for _ in 0..2 {
             assert_eq!(set_arg(kernel, 2, [0f32; 3]), CL_INVALID_ARG_SIZE);
         }
-        let [News::Refusal { call, code, reason, .. }] = &news()[..] else { panic!("one refusal") };
+        let [Content::Refusal { call, code, reason, .. }] = &records()[..] else {
+            panic!("one refusal")
+        };
         assert_eq!((&**call, &**code), ("clSetKernelArg", "CL_INVALID_ARG_SIZE"));
         assert_eq!(reason, "argument 2 (`float3 v`) of kernel `k`: arg_size is 12, not 16");
 

@@ -1,6 +1,6 @@
 //! Conflicts with launches that were not traced as they ran.
 
-use refkern_icd::record::News;
+use refkern_icd::record::Content;
 
 use crate::host::*;
 
@@ -21,7 +21,7 @@ fn a_queue_made_after_many_launches_does_not_follow_the_last() {
         let late = host.with_queue(0);
         set_arg(kernel, 1, 4);
         late.launch(kernel, 4);
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
         set_arg(kernel, 1, 3);
         late.launch(kernel, 1);
         assert_findings(&["no event or wait orders the two (bytes 12..16 "]);
@@ -40,7 +40,7 @@ fn a_launch_is_remembered_behind_many_on_the_same_buffer() {
         }
         let late = host.with_queue(0);
         late.fill(mem, 201..202, 0, &[]);
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
         late.fill(mem, 0..1, 0, &[]);
         assert_findings(&[WRITES]);
     });
@@ -53,7 +53,7 @@ fn an_out_of_order_queue_remembers_hundreds_of_commands_and_long_chains() {
         let mem = host.buffer(0, &[0; 501]);
         let last = (0..500).map(|at| host.fill(mem, at..at + 1, 1, &[])).last().unwrap();
         (0..3000).fold(last, |earlier, _| host.fill(mem, 499..501, 2, &[earlier]));
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
         host.fill(mem, 0..1, 3, &[]);
         assert_findings(&["clEnqueueFillBuffer writes memory that clEnqueueFillBuffer writes"]);
     });
@@ -97,7 +97,7 @@ fn what_a_launch_touched_is_known_after_the_data_that_decided_it_has_changed() {
             }
             other.fill(out, 0..5, 0, &[]);
             other.fill(out, 6..8, 0, &[]);
-            assert_eq!(news(), [], "{body}");
+            assert_eq!(records(), [], "{body}");
             other.fill(out, 0..8, 0, &[]);
             assert_findings(&["(bytes 20..24 "]);
         }
@@ -114,7 +114,7 @@ fn finding_out_what_a_launch_touched_neither_prints_nor_stores() {
         other.fill(mem, 1..2, 5, &[]);
         other.finish();
         assert_eq!(host.read::<i32>(mem, 2), [2, 5]);
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
     });
     printed.inspect(|text| assert_eq!(text.matches("ran\n").count(), 1));
 }
@@ -127,11 +127,11 @@ fn the_run_says_when_a_forgotten_command_may_have_conflicted() {
         (0..5000).for_each(|at| _ = host.fill(mem, at..at + 1, 1, &[]));
         let late = host.with_queue(0);
         late.fill(apart, 0..1, 2, &[]);
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
         late.fill(mem, 0..1, 2, &[]);
-        let told = news();
+        let told = records();
         assert!(
-            matches!(&told[..], [News::Unchecked { message, .. }] if message.contains("conflict"))
+            matches!(&told[..], [Content::Unchecked { message, .. }] if message.contains("conflict"))
         );
     });
 }

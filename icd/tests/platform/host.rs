@@ -13,7 +13,7 @@ use std::{
 
 use bytemuck::Pod;
 pub use opencl_sys::*;
-use refkern_icd::record::{News, Record};
+use refkern_icd::record::{Content, Record};
 
 /// Calls a function of the dispatch table.
 macro_rules! cl {
@@ -100,20 +100,21 @@ pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Strin
 }
 
 /// The records since the last call.
-pub fn news() -> Vec<News> {
+pub fn records() -> Vec<Content> {
     static SEEN: Mutex<usize> = Mutex::new(0);
     let (text, mut seen) =
         (fs::read_to_string("records.jsonl").unwrap_or_default(), SEEN.lock().unwrap());
     let fresh = &text[std::mem::replace(&mut *seen, text.len())..];
-    let all = fresh.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().news);
-    all.filter(|news| *news != News::Loaded).collect()
+    let all = fresh.lines().map(|line| serde_json::from_str::<Record>(line).unwrap().content);
+    all.filter(|record| *record != Content::Loaded).collect()
 }
 
 /// Asserts that there has been one finding for each of `expected`, whose text holds it.
 #[track_caller]
 pub fn assert_findings(expected: &[&str]) {
-    let text = |news| if let News::Finding(fault) = news { Some(fault.to_string()) } else { None };
-    let found: Vec<String> = news().into_iter().filter_map(text).collect();
+    let text =
+        |record| if let Content::Finding(fault) = record { Some(fault.to_string()) } else { None };
+    let found: Vec<String> = records().into_iter().filter_map(text).collect();
     let fits = found.iter().zip(expected).all(|(found, expected)| found.contains(expected));
     assert!(fits && found.len() == expected.len(), "found {found:#?}, not {expected:#?}");
 }

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, sync::Mutex};
 
-use refkern_icd::record::News;
+use refkern_icd::record::Content;
 
 use crate::host::*;
 
@@ -235,7 +235,7 @@ fn failing_to_allocate_is_an_error_code() {
         host.start_read(small, to, 1);
         host.finish();
         assert_eq!((whole[0], whole[SIZE - 1], ints(to, 1)[0]), (0, 0, 2));
-        assert!(news().iter().any(|news| matches!(news, News::Unchecked { .. })));
+        assert!(records().iter().any(|record| matches!(record, Content::Unchecked { .. })));
     });
 }
 

@@ -150,7 +150,7 @@ fn fast_mode_checks_only_bounds() {
             (host.kernel(INCREMENT, &[mem]), host.map(mem, CL_MAP_READ, 0, 4).unwrap());
         ok!(clWaitForEvents(1, &host.launch(kernel, 1)));
         assert_eq!(set_arg(kernel, 9, 0), CL_INVALID_ARG_INDEX);
-        assert_eq!((&*ints(mapped, 1), news()), (&[2][..], vec![]));
+        assert_eq!((&*ints(mapped, 1), records()), (&[2][..], vec![]));
         host.launch(kernel, 2);
         assert_findings(&["out-of-bounds"]);
     });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refkern_icd::{record::News, settings::Settings};
+use refkern_icd::{record::Content, settings::Settings};
 use refkern_runtime::{Allow, DeviceInfo, DeviceKind, FindingKind};
 
 use crate::host::*;
@@ -101,7 +101,7 @@ fn a_profile_that_cannot_be_read_is_recorded() {
         let (mut count, list) = (1, refkern_icd::clIcdGetPlatformIDsKHR);
         call!(list(0, null_mut(), &raw mut count));
         assert!(
-            matches!(&news()[..], [News::Trouble { message, .. }] if message.contains("missing.toml"))
+            matches!(&records()[..], [Content::Trouble { message, .. }] if message.contains("missing.toml"))
         );
     });
 }

@@ -27,7 +27,7 @@ fn the_hosts_rounding_mode_does_not_reach_a_build() {
 fn a_probe_of_the_device_is_refused_in_silence() {
     isolated(&[], || {
         let code = cl!(clGetDeviceInfo(Host::new().device, 0x7777, 0, null_mut(), null_mut()));
-        assert_eq!((code, news()), (CL_INVALID_VALUE, vec![]));
+        assert_eq!((code, records()), (CL_INVALID_VALUE, vec![]));
     });
 }
 
@@ -53,6 +53,6 @@ fn a_kernel_is_compiled_in_a_threads_last_destructor() {
             launch();
         };
         thread::spawn(work).join().unwrap();
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
     });
 }

@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
 
-use refkern_icd::record::News;
+use refkern_icd::record::Content;
 
 use crate::host::*;
 
@@ -57,7 +57,7 @@ fn a_read_arrives_when_the_host_learns_that_it_ended_by_any_route() {
             learn(read, mem, to);
             assert_eq!(ints(to, 1), [7], "route {index}");
         }
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
     });
 }
 
@@ -118,7 +118,7 @@ fn boxes_copies_fills_and_maps_are_held_back_too() {
         assert_eq!((&*ints(boxed, 6), firsts()), (&[0, 0, 9, 0, 0, 0][..], [0; 4]));
         host.finish();
         assert_eq!((&*ints(boxed, 6), firsts()), (&[1, 2, 9, 3, 4, 0][..], [5, 5, 5, 4]));
-        assert_eq!(news(), []);
+        assert_eq!(records(), []);
     });
 }
 
@@ -144,7 +144,7 @@ fn chain_through_host_memory() {
     host.unmap(pinned, mapped);
     host.launch(host.kernel(INCREMENT, &[pinned]), 2);
     assert_eq!(host.read::<i32>(pinned, 2), [3, 3]);
-    assert_eq!(news(), []);
+    assert_eq!(records(), []);
 }
 
 #[test]
@@ -223,6 +223,6 @@ fn of_very_many_reads_the_oldest_arrive_early_and_the_run_says_so() {
         assert_eq!((ints(to, 5000)[0], ints(to, 5000)[4999]), (7, 0));
         host.finish();
         assert_eq!(ints(to, 5000), [7; 5000]);
-        assert!(matches!(news()[..], [News::Unchecked { .. }]));
+        assert!(matches!(records()[..], [Content::Unchecked { .. }]));
     });
 }

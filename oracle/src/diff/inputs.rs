@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 
-use crate::{JudgedBuffer, JudgedLaunch, TrialArg};
+use crate::{BufferPointer, JudgedBuffer, JudgedLaunch};
 use refkern_case::{Arg, Buffer, Case, Contents, Loaded, bytes_of};
-use refkern_runtime::{Grid, Kernel, ReadGuard};
+use refkern_runtime::{Grid, Kernel, ReadGuard, backend::LaunchArg};
 
 /// The bytes of each of [`own_buffers`].
 pub(super) type Images = Vec<ReadGuard<u8>>;
@@ -45,7 +45,7 @@ pub(super) fn launch<'a>(
     let module = kernel.program().module();
     let id = module.kernel(kernel.name()).expect("a kernel is in its own program");
     let mut launch = JudgedLaunch::new(module, id, grid);
-    launch.args = args.map(|position| trial_arg(case, position, owners)).collect();
+    launch.args = args.map(|position| launch_arg(case, position, owners)).collect();
     launch
 }
 
@@ -62,19 +62,19 @@ pub(super) fn buffers<'a>(
     owners.iter().enumerate().map(convert).collect()
 }
 
-fn trial_arg(case: &Case, position: usize, owners: &Owners<'_>) -> TrialArg {
+fn launch_arg(case: &Case, position: usize, owners: &Owners<'_>) -> LaunchArg<BufferPointer> {
     match &case.args[position] {
         Arg::Buffer(buffer) => {
             let owner = owner_of(case, position).map_or(position, |(owner, _)| owner);
-            TrialArg::Pointer {
+            LaunchArg::Pointer(BufferPointer {
                 buffer: owners.partition_point(|&(other, _)| other < owner),
                 offset: buffer.pointer_offset() as usize,
-            }
+            })
         }
-        Arg::Local(bytes) => TrialArg::Local(*bytes as usize),
+        Arg::Local(bytes) => LaunchArg::Local(*bytes as usize),
         Arg::Value(scalar, elements) => {
-            TrialArg::Value(bytes_of(*scalar, elements.iter().copied()))
+            LaunchArg::Value(bytes_of(*scalar, elements.iter().copied()))
         }
-        _ => TrialArg::Null,
+        Arg::Null => LaunchArg::Null,
     }
 }

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use refkern_ir::{FunctionId, Scalar, Space, Type, Verified};
-use refkern_runtime::{Error, ErrorKind, Result, backend::Grid};
+use refkern_runtime::{
+    Error, ErrorKind, Result,
+    backend::{Grid, LaunchArg},
+};
 
 use crate::padding::padding;
 
@@ -18,7 +21,7 @@ pub struct JudgedLaunch<'a> {
     /// The work-items.
     pub grid: Grid,
     /// One for each of the kernel's parameters.
-    pub args: Vec<TrialArg>,
+    pub args: Vec<LaunchArg<BufferPointer>>,
     /// The buffers that the arguments point into.
     pub buffers: Vec<JudgedBuffer<'a>>,
 }
@@ -51,12 +54,10 @@ impl<'a> JudgedLaunch<'a> {
         }
         for (position, (param, arg)) in kernel.params.iter().zip(&self.args).enumerate() {
             let fits = match (kernel.type_of(param.value), arg) {
-                (Type::Pointer(Space::Local, _), arg) => matches!(arg, TrialArg::Local(_)),
-                (Type::Pointer(..), TrialArg::Pointer { buffer, .. }) => {
-                    *buffer < self.buffers.len()
-                }
-                (Type::Pointer(..), arg) => *arg == TrialArg::Null,
-                (ty, TrialArg::Value(bytes)) => bytes.len() as u64 == self.module.types.size(ty),
+                (Type::Pointer(Space::Local, _), arg) => matches!(arg, LaunchArg::Local(_)),
+                (Type::Pointer(..), LaunchArg::Pointer(to)) => to.buffer < self.buffers.len(),
+                (Type::Pointer(..), arg) => *arg == LaunchArg::Null,
+                (ty, LaunchArg::Value(bytes)) => bytes.len() as u64 == self.module.types.size(ty),
                 _ => false,
             };
             if !fits {
@@ -83,29 +84,21 @@ impl<'a> JudgedLaunch<'a> {
         kernel.params.iter().zip(&self.args).find_map(|(param, arg)| {
             let (_, ty) = types.pointee(kernel.type_of(param.value))?;
             let size = types.size(ty) as usize;
-            let is_whole = matches!(*arg, TrialArg::Pointer { buffer: own, offset } if own == buffer && offset.is_multiple_of(size));
+            let is_whole = arg
+                .pointer()
+                .is_some_and(|to| to.buffer == buffer && to.offset.is_multiple_of(size));
             is_whole.then(|| (size, padding(types, ty))).filter(|(_, gaps)| !gaps.is_empty())
         })
     }
 }
 
-/// One argument of a [`JudgedLaunch`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TrialArg {
-    /// The memory image of a number, a vector or a struct.
-    Value(Vec<u8>),
-    /// This many bytes of local memory.
-    Local(usize),
-    /// A null pointer.
-    Null,
-    /// A pointer into one of the buffers.
-    Pointer {
-        /// An index into [`JudgedLaunch::buffers`].
-        buffer: usize,
-        /// Bytes from the buffer's start.
-        offset: usize,
-    },
+/// A pointer argument of a [`JudgedLaunch`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferPointer {
+    /// An index into [`JudgedLaunch::buffers`].
+    pub buffer: usize,
+    /// Bytes from the buffer's start.
+    pub offset: usize,
 }
 
 /// One buffer, before and after the launch. All its images have one size.

@@ -8,7 +8,7 @@ use refkern_runtime::{Result, backend::IeeeMode};
 
 use self::elements::Judging;
 pub use self::{
-    launch::{JudgedBuffer, JudgedLaunch, TrialArg},
+    launch::{BufferPointer, JudgedBuffer, JudgedLaunch},
     report::{BufferVerdict, Counts, Doubt, Element, Mark, Permitted, Verdict},
 };
 use crate::{

@@ -11,9 +11,11 @@ mod readings;
 use refkern_interpreter::Interpreter;
 use refkern_ir::Scalar;
 use refkern_oracle::{
-    FloatRules, JudgeOptions, JudgedBuffer, JudgedLaunch, TrialArg, Verdict, judge,
+    BufferPointer, FloatRules, JudgeOptions, JudgedBuffer, JudgedLaunch, Verdict, judge,
 };
-use refkern_runtime::{Device, DeviceInfo, DeviceKind, MemoryKind, NdRange, Program, args};
+use refkern_runtime::{
+    Device, DeviceInfo, DeviceKind, MemoryKind, NdRange, Program, args, backend::LaunchArg,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fate {
@@ -89,7 +91,8 @@ impl Probe {
 
         let grid = kernel.grid(&self.range).unwrap().unwrap();
         let mut launch = JudgedLaunch::new(&module, module.kernel("k").unwrap(), grid);
-        launch.args = (0..3).map(|buffer| TrialArg::Pointer { buffer, offset: 0 }).collect();
+        launch.args =
+            (0..3).map(|buffer| LaunchArg::Pointer(BufferPointer { buffer, offset: 0 })).collect();
         launch.buffers = vec![
             JudgedBuffer::new(Scalar::F32, Some(&zeros), &reference[0], Some(&actual[0])),
             JudgedBuffer::new(Scalar::I32, Some(&zeros), &reference[1], Some(&actual[1])),
@@ -153,7 +156,7 @@ fn a_trial_whose_parts_do_not_fit_is_refused() {
         judge(launch, &FloatRules::new(None, ""), &JudgeOptions::default()).unwrap_err().to_string()
     };
     assert!(refusal(&launch).contains("takes 1 arguments, not 0"));
-    launch.args.push(TrialArg::Pointer { buffer: 0, offset: 0 });
+    launch.args.push(LaunchArg::Pointer(BufferPointer { buffer: 0, offset: 0 }));
     assert!(refusal(&launch).contains("argument 0"));
     launch.buffers.push(JudgedBuffer::new(Scalar::I32, None, &[0; 8], Some(&[0; 4])));
     assert!(refusal(&launch).contains("buffer 0"));

@@ -1,6 +1,8 @@
 //! One launch, as a backend receives it.
 
-use std::{ops::Range, sync::atomic::AtomicU8, time::Duration};
+use std::{convert::Infallible, ops::Range, sync::atomic::AtomicU8, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use super::{Grid, Memory, Shadow};
 use crate::memory::AddressMap;
@@ -32,6 +34,10 @@ impl Launch<'_> {
         self.addresses.was_freed(address)
     }
 }
+
+/// A trace has at most this many runs of bytes read in one memory, and as many written.
+#[doc(hidden)]
+pub const MAX_TRACED_RUNS: usize = 1 << 18;
 
 /// An allocation that a launch may reach.
 #[derive(Clone, Copy, Debug)]
@@ -65,9 +71,12 @@ impl LaunchMemory<'_> {
 }
 
 /// One argument of a launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum LaunchArg {
+///
+/// This is the one list of the sorts of argument. The layers that pass a launch on differ only in
+/// how they name the memory that a pointer leads to, which is `P`; a backend gets [`PointerArg`]s.
+/// The list is exhaustive, so that a new sort fails to compile wherever it must be handled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LaunchArg<P = PointerArg> {
     /// The memory image of a number, a vector or a struct: exactly `sizeof` bytes.
     Value(Vec<u8>),
     /// This many bytes of local memory for each group, at least one.
@@ -75,7 +84,38 @@ pub enum LaunchArg {
     /// A null global or constant pointer.
     Null,
     /// A global or constant pointer.
-    Pointer(PointerArg),
+    Pointer(P),
+}
+
+impl<P> LaunchArg<P> {
+    /// The pointer, if the argument is one and is not null.
+    pub fn pointer(&self) -> Option<&P> {
+        if let LaunchArg::Pointer(pointer) = self { Some(pointer) } else { None }
+    }
+
+    /// As [`pointer`](Self::pointer), for changing it.
+    pub fn pointer_mut(&mut self) -> Option<&mut P> {
+        if let LaunchArg::Pointer(pointer) = self { Some(pointer) } else { None }
+    }
+
+    /// The same argument, with its pointer named in another way.
+    pub fn map<'a, Q>(&'a self, convert: impl FnOnce(&'a P) -> Q) -> LaunchArg<Q> {
+        let Ok(arg) = self.try_map(|pointer| Ok::<Q, Infallible>(convert(pointer)));
+        arg
+    }
+
+    /// As [`map`](Self::map), where that may fail.
+    pub fn try_map<'a, Q, E>(
+        &'a self,
+        convert: impl FnOnce(&'a P) -> Result<Q, E>,
+    ) -> Result<LaunchArg<Q>, E> {
+        Ok(match self {
+            LaunchArg::Value(bytes) => LaunchArg::Value(bytes.clone()),
+            LaunchArg::Local(bytes) => LaunchArg::Local(*bytes),
+            LaunchArg::Null => LaunchArg::Null,
+            LaunchArg::Pointer(pointer) => LaunchArg::Pointer(convert(pointer)?),
+        })
+    }
 }
 
 /// A pointer into one of a launch's memories.

@@ -27,7 +27,7 @@ pub use findings::{Details, Findings};
 pub use float_mode::IeeeMode;
 pub use grid::Grid;
 pub use host_memory::HostMemory;
-pub use launch::{Launch, LaunchArg, LaunchMemory, PointerArg};
+pub use launch::{Launch, LaunchArg, LaunchMemory, MAX_TRACED_RUNS, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::{PrintLog, format_printf};
 use refkern_ir::FunctionId;

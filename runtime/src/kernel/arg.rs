@@ -5,22 +5,22 @@ use std::time::Duration;
 use bytemuck::Pod;
 use refkern_ir::Scalar;
 
-use crate::{Allow, Buffer, memory::View, scheduler::Id};
+use crate::{Allow, Buffer, backend::LaunchArg, memory::View, scheduler::Id};
 
 /// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
 #[derive(Clone, Debug)]
-pub struct Arg(pub(super) Given);
-
-#[derive(Clone, Debug)]
-pub(super) enum Given {
-    /// Bytes, and their type if they came from a Rust number.
-    Value(Vec<u8>, Option<Scalar>),
-    Local(usize),
-    Null,
-    Buffer(View),
+pub struct Arg {
+    /// Not yet checked against a parameter.
+    pub(super) given: LaunchArg<View>,
+    /// The type of a value that came from a Rust number.
+    pub(super) number: Option<Scalar>,
 }
 
 impl Arg {
+    fn new(given: LaunchArg<View>) -> Arg {
+        Arg { given, number: None }
+    }
+
     /// A number, a vector or a struct, given as anything of its size. A 3-vector has four
     /// components.
     pub fn value<T: Pod>(value: T) -> Arg {
@@ -29,29 +29,40 @@ impl Arg {
 
     /// A number, a vector or a struct, given as its image in memory.
     pub fn bytes(image: &[u8]) -> Arg {
-        Arg(Given::Value(image.to_vec(), None))
+        Arg::new(LaunchArg::Value(image.to_vec()))
     }
 
     /// Local memory of this size for each work-group.
     pub fn local_bytes(bytes: usize) -> Arg {
-        Arg(Given::Local(bytes))
+        Arg::new(LaunchArg::Local(bytes))
     }
 
     /// A null `global` or `constant` pointer.
     pub fn null() -> Arg {
-        Arg(Given::Null)
+        Arg::new(LaunchArg::Null)
     }
 }
 
 impl<T> From<&Buffer<T>> for Arg {
     fn from(buffer: &Buffer<T>) -> Arg {
-        Arg(Given::Buffer(buffer.view.clone()))
+        Arg::new(LaunchArg::Pointer(buffer.view.clone()))
     }
 }
 
 impl<T> From<Buffer<T>> for Arg {
     fn from(buffer: Buffer<T>) -> Arg {
-        Arg(Given::Buffer(buffer.view))
+        Arg::new(LaunchArg::Pointer(buffer.view))
+    }
+}
+
+impl<T> From<LaunchArg<Buffer<T>>> for Arg {
+    fn from(arg: LaunchArg<Buffer<T>>) -> Arg {
+        Arg::new(match arg {
+            LaunchArg::Value(bytes) => LaunchArg::Value(bytes),
+            LaunchArg::Local(bytes) => LaunchArg::Local(bytes),
+            LaunchArg::Null => LaunchArg::Null,
+            LaunchArg::Pointer(buffer) => LaunchArg::Pointer(buffer.view),
+        })
     }
 }
 
@@ -59,7 +70,7 @@ macro_rules! from_numbers {
     ($($number:ty => $scalar:ident),*) => {$(
         impl From<$number> for Arg {
             fn from(number: $number) -> Arg {
-                Arg(Given::Value(number.to_le_bytes().to_vec(), Some(Scalar::$scalar)))
+                Arg { number: Some(Scalar::$scalar), ..Arg::value(number.to_le_bytes()) }
             }
         }
     )*};

@@ -9,7 +9,7 @@ use refkern_ir::{Scalar, Space, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Arg, Kernel, LaunchOptions, arg::Given, check_local_bytes};
+use super::{Arg, Kernel, LaunchOptions, check_local_bytes};
 use crate::{
     Allow, Error, ErrorKind, Report, Result,
     backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow},
@@ -56,7 +56,7 @@ impl Binding {
             allowed: options.allowed.clone(),
             traced: options.traced.clone(),
         };
-        for (at, (param, Arg(given))) in kernel.function().params.iter().zip(args).enumerate() {
+        for (at, (param, given)) in kernel.function().params.iter().zip(args).enumerate() {
             let arg =
                 binding.bind(kernel.function().type_of(param.value), given).map_err(|why| {
                     let param = describe_param(kernel, at);
@@ -81,21 +81,23 @@ impl Binding {
     }
 
     /// An error's message continues a sentence whose subject is the argument.
-    fn bind(&mut self, ty: Type, given: &Given) -> Result<LaunchArg> {
+    fn bind(&mut self, ty: Type, Arg { given, number }: &Arg) -> Result<LaunchArg> {
         let types = &self.kernel.program().module().types;
         let space = types.pointee(ty).map(|(space, _)| space);
         Ok(match (space, given) {
-            (None, Given::Value(bytes, scalar)) => {
-                check_value(ty, types.size(ty), bytes.len(), *scalar)?;
+            (None, LaunchArg::Value(bytes)) => {
+                check_value(ty, types.size(ty), bytes.len(), *number)?;
                 LaunchArg::Value(bytes.clone())
             }
-            (Some(Space::Local), Given::Local(0)) => {
+            (Some(Space::Local), LaunchArg::Local(0)) => {
                 refuse!(Argument, "needs at least one byte of local memory")
             }
-            (Some(Space::Local), Given::Local(bytes)) => LaunchArg::Local(*bytes),
-            (Some(Space::Global | Space::Constant), Given::Null) => LaunchArg::Null,
-            (Some(Space::Global), Given::Buffer(view)) => self.pointer(view, view.is_writable)?,
-            (Some(Space::Constant), Given::Buffer(view)) => {
+            (Some(Space::Local), LaunchArg::Local(bytes)) => LaunchArg::Local(*bytes),
+            (Some(Space::Global | Space::Constant), LaunchArg::Null) => LaunchArg::Null,
+            (Some(Space::Global), LaunchArg::Pointer(view)) => {
+                self.pointer(view, view.is_writable)?
+            }
+            (Some(Space::Constant), LaunchArg::Pointer(view)) => {
                 let limit = self.kernel.device().info().max_constant_bytes;
                 let bytes = view.bytes.len();
                 if bytes as u64 > limit {
@@ -110,10 +112,10 @@ impl Binding {
                     Some(_) => "a buffer",
                 };
                 let given = match given {
-                    Given::Value(..) => "a value",
-                    Given::Local(_) => "local memory",
-                    Given::Null => "a null pointer",
-                    Given::Buffer(_) => "a buffer",
+                    LaunchArg::Value(..) => "a value",
+                    LaunchArg::Local(_) => "local memory",
+                    LaunchArg::Null => "a null pointer",
+                    LaunchArg::Pointer(_) => "a buffer",
                 };
                 refuse!(Argument, "must be {wanted}, not {given}")
             }

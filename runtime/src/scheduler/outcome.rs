@@ -88,7 +88,7 @@ impl Failure {
 pub(crate) struct FailureSlot(Mutex<Vec<Arc<Failure>>>);
 
 impl FailureSlot {
-    /// More would only repeat the news, and let a queue that nobody checks grow.
+    /// More would only say the same again, and let a queue that nobody checks grow.
     const KEPT: usize = 8;
 
     pub(super) fn record(&self, failure: &Arc<Failure>) {
@@ -106,7 +106,7 @@ impl FailureSlot {
     /// Gives the first error, and counts the rest as told.
     pub fn deliver(&self) -> Result<()> {
         let mut kept = lock(&self.0);
-        let news = kept.drain(..).filter(|failure| !failure.was_delivered_before(Id::MAX));
-        news.map(|failure| failure.deliver()).reduce(|first, _| first).map_or(Ok(()), Err)
+        let untold = kept.drain(..).filter(|failure| !failure.was_delivered_before(Id::MAX));
+        untold.map(|failure| failure.deliver()).reduce(|first, _| first).map_or(Ok(()), Err)
     }
 }

@@ -161,7 +161,6 @@ impl Machine<'_> {
             LaunchArg::Local(bytes) => self.allocate(*bytes as u64),
             LaunchArg::Null => 0,
             LaunchArg::Pointer(pointer) => address_of(pointer.memory) + pointer.offset as u64,
-            _ => unreachable!("refkern's own backends know every sort of argument"),
         };
         address.to_le_bytes().to_vec()
     }

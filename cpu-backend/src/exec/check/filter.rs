@@ -231,7 +231,6 @@ impl SharedSummaries {
 
     /// The first runs of bytes that were read, and of those written, in memory at `address`.
     pub fn touches(&self, address: u64) -> impl Iterator<Item = Touch> {
-        const MAX_RUNS: usize = 1 << 18;
         [Purpose::Read, Purpose::Write].into_iter().flat_map(move |purpose| {
             let ever = (1 << purpose as u32 | 1 << Purpose::Atomic as u32) << 3;
             let is_touched = move |summary: &AtomicU64| summary.load(Relaxed) & ever != 0;
@@ -243,7 +242,7 @@ impl SharedSummaries {
                 is_touched(&run[0])
                     .then_some(Touch { addresses, writes: purpose == Purpose::Write })
             })
-            .take(MAX_RUNS)
+            .take(refkern_runtime::backend::MAX_TRACED_RUNS)
         })
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Launch, Sizes, inputs::Inputs, to_case::write_case};
 use crate::{
     core::{lock, platform::Platform},
-    record::News,
+    record::Content,
 };
 
 /// How many different sizes of one kernel are saved, besides its launches with new findings.
@@ -87,7 +87,7 @@ impl Snapshot<'_> {
         };
         let Ok(inputs) = self.inputs.as_ref().map_err(complain) else { return };
         match self.save(inputs) {
-            Ok(case) => reporter.tell(News::Capture { case }),
+            Ok(case) => reporter.tell(Content::Capture { case }),
             Err(why) => return complain(&why),
         }
         if inputs.hold_pointers(self.launch) {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use refkern_runtime::{FindingKind, Report};
 
-use super::{Bound, Launch, Pointer, Replay};
+use super::{Launch, Pointer, Replay};
 use crate::core::{
     error::Result,
     memory::{Access, Bounds, Command, Contents, Footprint, Rows, Storage, in_flight},
@@ -139,7 +139,7 @@ fn check_write_only(launch: &Launch, turn: &Turn<'_>, memory: &Memory<'_>, footp
     let reads = footprint.sure.iter().filter(|touch| !touch.writes).filter(is_forbidden);
     let info = &launch.entry.info;
     for (arg, param) in launch.args.iter().zip(&info.params) {
-        if let Bound::Pointer(pointer @ Pointer { area, .. }) = arg
+        if let Some(pointer @ Pointer { area, .. }) = arg.pointer()
             && pointer.is_write_only()
             && pointer.usage.reads
             && let Some(read) = reads.clone().find(|read| area.overlaps(&read.addresses))

@@ -3,8 +3,9 @@
 use std::{io, ops::Range};
 
 use opencl_sys::CL_MEM_READ_ONLY;
+use refkern_runtime::backend::LaunchArg;
 
-use super::{Bound, Launch, Pointer};
+use super::{Launch, Pointer};
 use crate::core::program::ParamKind;
 
 /// How much of a sub-buffer's parent is kept on each side, for the accesses that leave the
@@ -15,13 +16,13 @@ const ALIGNMENT: u64 = 128;
 
 pub(super) struct Inputs {
     /// In order of address. They do not overlap, and each pointer argument points into one.
-    pub images: Vec<Image>,
+    pub excerpts: Vec<Excerpt>,
     /// One for each argument.
-    pub args: Vec<Input>,
+    pub args: Vec<LaunchArg<ExcerptPointer>>,
 }
 
 /// A run of memory that holds one argument's bytes, or those of several that overlap.
-pub(super) struct Image {
+pub(super) struct Excerpt {
     pub addresses: Range<u64>,
     /// The first argument that points into it.
     pub owner: usize,
@@ -30,17 +31,13 @@ pub(super) struct Image {
     pub unwritten: Vec<Range<usize>>,
 }
 
-pub(super) enum Input {
-    Value(Vec<u8>),
-    Local(usize),
-    Null,
-    /// `offset` and `bounds` are bytes of the image.
-    Pointer {
-        image: usize,
-        offset: usize,
-        bounds: Range<usize>,
-        is_read_only: bool,
-    },
+/// `offset` and `bounds` are bytes of the excerpt.
+#[derive(Default)]
+pub(super) struct ExcerptPointer {
+    pub excerpt: usize,
+    pub offset: usize,
+    pub bounds: Range<usize>,
+    pub is_read_only: bool,
 }
 
 /// A pointer argument, and the addresses to keep for it.
@@ -55,43 +52,38 @@ impl Inputs {
     pub fn copy(launch: &Launch, mut room: usize) -> io::Result<Inputs> {
         let (mut args, mut members) = (Vec::new(), Vec::new());
         for (position, arg) in launch.args.iter().enumerate() {
-            args.push(match arg {
-                Bound::Bytes(bytes) => Input::Value(bytes.clone()),
-                Bound::Local(bytes) => Input::Local(*bytes),
-                Bound::Null => Input::Null,
-                Bound::Pointer(pointer) => {
-                    let (own, whole) = (&pointer.area.addresses, &pointer.area.storage.addresses);
-                    let kept = own.start.saturating_sub(MARGIN).max(whole.start)
-                        ..(own.end + MARGIN).min(whole.end);
-                    members.push(Member { position, pointer, kept });
-                    // Until its image is known.
-                    Input::Null
-                }
-            });
+            args.push(arg.map(|pointer| {
+                let (own, whole) = (&pointer.area.addresses, &pointer.area.storage.addresses);
+                let kept = own.start.saturating_sub(MARGIN).max(whole.start)
+                    ..(own.end + MARGIN).min(whole.end);
+                members.push(Member { position, pointer, kept });
+                // Until its excerpt is known.
+                ExcerptPointer::default()
+            }));
         }
         members.sort_by_key(|member| member.kept.start);
 
-        let (mut images, mut rest) = (Vec::new(), &members[..]);
+        let (mut excerpts, mut rest) = (Vec::new(), &members[..]);
         while !rest.is_empty() {
             let group;
             (group, rest) = rest.split_at(count_overlapping(rest));
-            let image = Image::copy(launch, group, room)?;
-            room -= image.bytes.as_ref().map_or(0, Vec::len);
+            let excerpt = Excerpt::copy(launch, group, room)?;
+            room -= excerpt.bytes.as_ref().map_or(0, Vec::len);
             for Member { position, pointer, .. } in group {
-                args[*position] = Input::Pointer {
-                    image: images.len(),
-                    offset: (pointer.address - image.addresses.start) as usize,
-                    bounds: within(&pointer.area.addresses, image.addresses.start),
+                args[*position] = LaunchArg::Pointer(ExcerptPointer {
+                    excerpt: excerpts.len(),
+                    offset: (pointer.address - excerpt.addresses.start) as usize,
+                    bounds: within(&pointer.area.addresses, excerpt.addresses.start),
                     is_read_only: pointer.flags & CL_MEM_READ_ONLY != 0,
-                };
+                });
             }
-            images.push(image);
+            excerpts.push(excerpt);
         }
-        Ok(Inputs { images, args })
+        Ok(Inputs { excerpts, args })
     }
 
     pub fn len(&self) -> usize {
-        self.images.iter().filter_map(|image| image.bytes.as_ref()).map(Vec::len).sum()
+        self.excerpts.iter().filter_map(|excerpt| excerpt.bytes.as_ref()).map(Vec::len).sum()
     }
 
     /// Whether a value or a buffer holds the address of memory that the launch knows by address.
@@ -108,10 +100,11 @@ impl Inputs {
             before.last().is_some_and(|target| address <= target.end)
         };
         let values = self.args.iter().filter_map(|arg| match arg {
-            Input::Value(bytes) => Some(bytes),
+            LaunchArg::Value(bytes) => Some(bytes),
             _ => None,
         });
-        let mut all = values.chain(self.images.iter().filter_map(|image| image.bytes.as_ref()));
+        let mut all =
+            values.chain(self.excerpts.iter().filter_map(|excerpt| excerpt.bytes.as_ref()));
         all.any(|bytes| bytes.as_chunks().0.iter().any(is_address))
     }
 }
@@ -132,8 +125,8 @@ fn within(addresses: &Range<u64>, base: u64) -> Range<usize> {
     (addresses.start - base) as usize..(addresses.end - base) as usize
 }
 
-impl Image {
-    fn copy(launch: &Launch, group: &[Member<'_>], room: usize) -> io::Result<Image> {
+impl Excerpt {
+    fn copy(launch: &Launch, group: &[Member<'_>], room: usize) -> io::Result<Excerpt> {
         let owner = group.iter().map(|member| member.position).min().unwrap_or(0);
         let end = group.iter().map(|member| member.kept.end).max().unwrap_or(0);
         let mut start = group[0].kept.start;
@@ -146,9 +139,10 @@ impl Image {
         if group.iter().any(is_misaligned) {
             start -= start % ALIGNMENT;
         }
-        let mut image = Image { addresses: start..end, owner, bytes: None, unwritten: Vec::new() };
+        let mut excerpt =
+            Excerpt { addresses: start..end, owner, bytes: None, unwritten: Vec::new() };
         if group.iter().all(|member| member.pointer.area.storage.bytes.is_unwritten()) {
-            return Ok(image);
+            return Ok(excerpt);
         }
         let len = (end - start) as usize;
         if len > room {
@@ -166,9 +160,9 @@ impl Image {
             let part = part.map_err(io::Error::other)?;
             bytes.extend_from_slice(&part.read().map_err(io::Error::other)?);
             let unwritten = part.unwritten_bytes().map_err(io::Error::other)?.into_iter();
-            image.unwritten.extend(unwritten.map(|run| copied + run.start..copied + run.end));
+            excerpt.unwritten.extend(unwritten.map(|run| copied + run.start..copied + run.end));
         }
-        image.bytes = Some(bytes);
-        Ok(image)
+        excerpt.bytes = Some(bytes);
+        Ok(excerpt)
     }
 }

@@ -17,12 +17,15 @@ pub use capture::Capture;
 use checks::Checks;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use refkern_ir::Use;
-use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, NdRange, backend::IeeeMode};
+use refkern_runtime::{
+    Arg, Buffer, FindingKind, LaunchOptions, NdRange,
+    backend::{IeeeMode, LaunchArg},
+};
 pub use replay::Replay;
 
 use super::{
     error::{Blame, Error, Result, ensure, error, refuse},
-    kernel::{Kernel, Value},
+    kernel::{Kernel, Target},
     lock,
     memory::{Area, Mem, Shared, Storage},
     order::Turn,
@@ -49,18 +52,12 @@ impl Sizes {
 pub struct Launch {
     entry: Arc<Entry>,
     sizes: Sizes,
-    args: Vec<Bound>,
+    args: Vec<LaunchArg<Pointer>>,
     /// What stored pointers may lead to.
     reached: Vec<Pointer>,
 }
 
-enum Bound {
-    Bytes(Vec<u8>),
-    Local(usize),
-    Null,
-    Pointer(Pointer),
-}
-
+/// A pointer that keeps its memory alive.
 struct Pointer {
     /// All that the kernel may reach from it.
     area: Area,
@@ -125,9 +122,7 @@ impl Launch {
         );
         let arguments = lock(&kernel.arguments).clone();
         let mut args = Vec::with_capacity(entry.params.len());
-        for (index, (value, param)) in
-            arguments.values.into_iter().zip(&entry.info.params).enumerate()
-        {
+        for (index, (value, param)) in arguments.values.iter().zip(&entry.info.params).enumerate() {
             let or_freed = |pointer: Option<Pointer>| {
                 pointer.map(Ok).unwrap_or_else(|| {
                     let topic = format!("the memory of argument {index} (`{}`) was freed before the launch was enqueued", param.name);
@@ -135,23 +130,20 @@ impl Launch {
                     Pointer::to_nothing(platform)
                 })
             };
-            args.push(match value {
-                None => refuse!(
+            let Some(value) = value else {
+                refuse!(
                     CL_INVALID_KERNEL_ARGS,
                     "argument {index} (`{}`) of kernel `{name}` has not been set",
                     param.name
-                ),
-                Some(Value::Bytes(bytes)) => Bound::Bytes(bytes),
-                Some(Value::Local(bytes)) => Bound::Local(bytes),
-                Some(Value::Null) => Bound::Null,
-                Some(Value::Stray) => Bound::Pointer(Pointer::to_nothing(platform)?),
-                Some(Value::Buffer(mem)) => {
-                    Bound::Pointer(or_freed(mem.upgrade().map(Pointer::to_buffer))?)
+                )
+            };
+            args.push(value.try_map(|target| match target {
+                Target::Stray => Pointer::to_nothing(platform),
+                Target::Buffer(mem) => or_freed(mem.upgrade().map(Pointer::to_buffer)),
+                Target::Shared(shared, at) => {
+                    or_freed(shared.upgrade().map(|shared| Pointer::to_shared(&shared, *at)))
                 }
-                Some(Value::Shared(shared, at)) => {
-                    Bound::Pointer(or_freed(shared.upgrade().map(|s| Pointer::to_shared(&s, at)))?)
-                }
-            });
+            })?);
         }
         let listed = arguments
             .listed_svm
@@ -175,7 +167,7 @@ impl Launch {
     fn note_usage(&mut self) {
         let usage = self.entry.usage();
         for (index, arg) in self.args.iter_mut().enumerate() {
-            if let Bound::Pointer(pointer) = arg {
+            if let LaunchArg::Pointer(pointer) = arg {
                 pointer.usage = usage.of_param(index);
             }
         }
@@ -201,10 +193,10 @@ impl Launch {
             let mut output = io::stdout().lock();
             output.write_all(&report.output).and_then(|()| output.flush()).ok();
         }
-        let news =
+        let new_faults =
             report.findings.iter().filter(|finding| platform.reporter.finding(finding, name));
-        let has_news = news.count() > 0;
-        snapshot.inspect(|snapshot| snapshot.after(has_news, platform));
+        let has_new_fault = new_faults.count() > 0;
+        snapshot.inspect(|snapshot| snapshot.after(has_new_fault, platform));
         checks.after(turn, &report, timing.map(|timing| timing.duration()).unwrap_or_default())?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
             let why = error!(CL_OUT_OF_RESOURCES, "kernel `{name}` was stopped at the time limit");
@@ -221,10 +213,7 @@ impl Launch {
     }
 
     fn given(&self) -> impl Iterator<Item = &Pointer> {
-        self.args.iter().filter_map(|arg| match arg {
-            Bound::Pointer(pointer) => Some(pointer),
-            _ => None,
-        })
+        self.args.iter().filter_map(LaunchArg::pointer)
     }
 
     fn pointers(&self) -> impl Iterator<Item = &Pointer> {
@@ -234,10 +223,7 @@ impl Launch {
     /// Makes buffers over the same host bytes into one allocation, so that the kernel's checks
     /// know that they alias.
     fn join_host_memory(&mut self, platform: &Platform) {
-        let given = self.args.iter_mut().filter_map(|arg| match arg {
-            Bound::Pointer(pointer) => Some(pointer),
-            _ => None,
-        });
+        let given = self.args.iter_mut().filter_map(LaunchArg::pointer_mut);
         let all = given.chain(&mut self.reached);
         let mut borrowed: Vec<_> = all.filter(|p| p.area.storage.is_borrowed()).collect();
         borrowed.sort_by_key(|pointer| pointer.area.storage.addresses.start);
@@ -272,14 +258,7 @@ impl Launch {
             options = options.reach(&pointer.buffer()?);
         }
         options = checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
-        let args = self.args.iter().map(|arg| {
-            Ok(match arg {
-                Bound::Bytes(bytes) => Arg::bytes(bytes),
-                Bound::Local(bytes) => Arg::local_bytes(*bytes),
-                Bound::Null => Arg::null(),
-                Bound::Pointer(pointer) => pointer.buffer()?.into(),
-            })
-        });
+        let args = self.args.iter().map(|arg| arg.try_map(Pointer::buffer).map(Arg::from));
         Ok((args.collect::<Result<_>>()?, options))
     }
 }

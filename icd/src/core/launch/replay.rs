@@ -1,7 +1,7 @@
 //! Running a launch again, traced and on scratch memory, to learn which bytes it touched.
 //!
 //! That depends only on the launch's sizes and arguments, and on the contents of the memory that
-//! [steers](crate::core::program::Use::steers) it. All other memory may as well hold zeros.
+//! [steers](refkern_ir::Use::steers) it. All other memory may as well hold zeros.
 
 use std::{
     ops::Range,
@@ -10,9 +10,12 @@ use std::{
     time::Duration,
 };
 
-use refkern_runtime::{Arg, Buffer, FindingKind, LaunchOptions, backend::IeeeMode};
+use refkern_runtime::{
+    Arg, Buffer, FindingKind, LaunchOptions,
+    backend::{IeeeMode, LaunchArg},
+};
 
-use super::{Bound, Launch, Pointer, Sizes};
+use super::{Launch, Pointer, Sizes};
 use crate::core::{
     memory::{ALIGNMENT, Access, Contents, Footprint, Scratch, len_of},
     platform::Platform,
@@ -28,19 +31,11 @@ const SLOWDOWN: u32 = 1000;
 pub struct Replay {
     entry: Arc<Entry>,
     sizes: Sizes,
-    args: Vec<Given>,
+    args: Vec<LaunchArg<View>>,
     reached: Vec<View>,
     steering: Vec<Arc<Contents>>,
     time_limit: Duration,
     touches: OnceLock<Option<Vec<Access>>>,
-}
-
-#[derive(PartialEq)]
-enum Given {
-    Bytes(Vec<u8>),
-    Local(usize),
-    Null,
-    Pointer(View),
 }
 
 /// A pointer, by its addresses.
@@ -62,16 +57,10 @@ struct StandIn {
 impl Replay {
     /// `steering` was kept before the launch, which then ran for `duration`.
     pub(super) fn new(launch: &Launch, steering: Vec<Arc<Contents>>, duration: Duration) -> Replay {
-        let given = |arg: &Bound| match arg {
-            Bound::Bytes(bytes) => Given::Bytes(bytes.clone()),
-            Bound::Local(bytes) => Given::Local(*bytes),
-            Bound::Null => Given::Null,
-            Bound::Pointer(pointer) => Given::Pointer(View::of(pointer)),
-        };
         Replay {
             entry: Arc::clone(&launch.entry),
             sizes: launch.sizes.clone(),
-            args: launch.args.iter().map(given).collect(),
+            args: launch.args.iter().map(|arg| arg.map(View::of)).collect(),
             reached: launch.reached.iter().filter(|p| p.is_used()).map(View::of).collect(),
             steering,
             time_limit: LEAST_TIME.saturating_add(duration.saturating_mul(SLOWDOWN)),
@@ -96,10 +85,7 @@ impl Replay {
 
     fn run(&self, platform: &Platform) -> Option<Vec<Access>> {
         let _mode = IeeeMode::enter();
-        let given = self.args.iter().filter_map(|arg| match arg {
-            Given::Pointer(view) => Some(view),
-            _ => None,
-        });
+        let given = self.args.iter().filter_map(LaunchArg::pointer);
         let mut memories: Vec<StandIn> = Vec::new();
         for view in given.chain(&self.reached) {
             if memories.iter().all(|known| known.addresses != view.memory) {
@@ -111,14 +97,10 @@ impl Replay {
             options = options.reach(&view.buffer(&memories)?);
         }
         options = memories.iter().fold(options, |options, memory| options.trace(&memory.buffer));
-        let args = self.args.iter().map(|arg| {
-            Some(match arg {
-                Given::Bytes(bytes) => Arg::bytes(bytes),
-                Given::Local(bytes) => Arg::local_bytes(*bytes),
-                Given::Null => Arg::null(),
-                Given::Pointer(view) => view.buffer(&memories)?.into(),
-            })
-        });
+        let args = self
+            .args
+            .iter()
+            .map(|arg| arg.try_map(|view| view.buffer(&memories).ok_or(())).ok().map(Arg::from));
         let (args, kernel) =
             (args.collect::<Option<Vec<_>>>()?, self.entry.compiled(platform).ok()?);
         let event = platform.runner.launch_with(kernel, self.sizes.range(), &args, &options);

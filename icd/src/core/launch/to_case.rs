@@ -12,10 +12,11 @@ use refkern_case::{
 };
 use refkern_gpu_backend::{EmitOptions, emit, emitted_name};
 use refkern_ir::{Scalar, Type};
+use refkern_runtime::backend::LaunchArg;
 
 use super::{
     Launch,
-    inputs::{Image, Input, Inputs},
+    inputs::{Excerpt, ExcerptPointer, Inputs},
 };
 use crate::{core::program::ParamKind, file_limit};
 
@@ -76,24 +77,24 @@ impl Writer<'_> {
 
     fn arg(&mut self, position: usize, ty: Type) -> io::Result<Arg> {
         Ok(match &self.inputs.args[position] {
-            Input::Null => Arg::Null,
-            Input::Local(bytes) => Arg::Local(*bytes as u64),
-            Input::Value(bytes) => {
+            LaunchArg::Null => Arg::Null,
+            LaunchArg::Local(bytes) => Arg::Local(*bytes as u64),
+            LaunchArg::Value(bytes) => {
                 let scalar = fitting(ty, &[bytes.len()]);
                 let values = elements_of(scalar, bytes);
                 Arg::Value(if has_nan(scalar, &values) { bits_of(scalar) } else { scalar }, values)
             }
-            Input::Pointer { image, offset, bounds, is_read_only } => {
-                let image = &self.inputs.images[*image];
-                let len = (image.addresses.end - image.addresses.start) as usize;
+            LaunchArg::Pointer(ExcerptPointer { excerpt, offset, bounds, is_read_only }) => {
+                let excerpt = &self.inputs.excerpts[*excerpt];
+                let len = (excerpt.addresses.end - excerpt.addresses.start) as usize;
                 let scalar = fitting(ty, &[len, *offset, bounds.start, bounds.end]);
                 let count = |bytes: usize| bytes as u64 / u64::from(scalar.size());
-                let mut buffer = if image.owner == position {
-                    let mut whole = self.buffer(image, scalar, count(len))?;
+                let mut buffer = if excerpt.owner == position {
+                    let mut whole = self.buffer(excerpt, scalar, count(len))?;
                     whole.start = count(*offset);
                     whole
                 } else {
-                    let alias = Contents::Alias { target: image.owner, offset: count(*offset) };
+                    let alias = Contents::Alias { target: excerpt.owner, offset: count(*offset) };
                     Buffer::new(scalar, count(bounds.end - offset), alias)
                 };
                 if *bounds != (0..len) {
@@ -105,15 +106,15 @@ impl Writer<'_> {
         })
     }
 
-    fn buffer(&mut self, image: &Image, scalar: Scalar, len: u64) -> io::Result<Buffer> {
-        let Some(bytes) = &image.bytes else {
+    fn buffer(&mut self, excerpt: &Excerpt, scalar: Scalar, len: u64) -> io::Result<Buffer> {
+        let Some(bytes) = &excerpt.bytes else {
             return Ok(Buffer::new(scalar, len, Contents::Unwritten));
         };
-        let name = format!("arg{}", image.owner);
+        let name = format!("arg{}", excerpt.owner);
         let mut buffer =
             Buffer::new(scalar, len, Contents::Elements(self.elements(&name, scalar, bytes)?));
-        if !image.unwritten.is_empty() {
-            let ends = image.unwritten.iter().flat_map(|run| [run.start as u64, run.end as u64]);
+        if !excerpt.unwritten.is_empty() {
+            let ends = excerpt.unwritten.iter().flat_map(|run| [run.start as u64, run.end as u64]);
             let (name, ends) = (name + ".unwritten", bytes_of(Scalar::U64, ends));
             buffer.unwritten = Some(self.elements(&name, Scalar::U64, &ends)?);
         }

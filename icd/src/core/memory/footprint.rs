@@ -3,11 +3,9 @@
 use std::ops::Range;
 
 pub use refkern_runtime::Touch as Access;
+use refkern_runtime::backend::MAX_TRACED_RUNS;
 
 use super::{Rows, raw::meet};
-
-/// A trace has at most this many runs of bytes read, and as many written. So has a copy's list.
-const MAX_RUNS: usize = 1 << 18;
 
 #[derive(Clone, Default)]
 pub struct Footprint {
@@ -25,9 +23,11 @@ pub struct Conflict<'a> {
 }
 
 impl Footprint {
+    /// It lists no more runs than a launch's trace would.
     pub fn of_rows(rows: &Rows, writes: bool) -> Footprint {
         let mut runs = rows.runs().filter(|run| !run.is_empty());
-        let sure = runs.by_ref().take(MAX_RUNS).map(|addresses| Access { addresses, writes });
+        let sure =
+            runs.by_ref().take(MAX_TRACED_RUNS).map(|addresses| Access { addresses, writes });
         let sure = sure.collect();
         let rest = runs.next().map(|next| next.start..rows.span().end);
         Footprint {
@@ -42,7 +42,7 @@ impl Footprint {
         let sure: Vec<Access> = touches.iter().filter(is_here).cloned().collect();
         let mut unsure = Vec::new();
         for writes in [false, true] {
-            let last = sure.iter().filter(|touch| touch.writes == writes).nth(MAX_RUNS - 1);
+            let last = sure.iter().filter(|touch| touch.writes == writes).nth(MAX_TRACED_RUNS - 1);
             let rest = last.map(|last| last.addresses.end..addresses.end);
             unsure.extend(rest.map(|addresses| Access { addresses, writes }));
         }

@@ -7,6 +7,7 @@ use refkern_ir::{
     Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label, Module, Scalar,
     Space, Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
 };
+use refkern_runtime::backend::LaunchArg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,7 +15,7 @@ use super::{
     Address, Branch, Code, Home, Reg, Site, Step, Test, operands::Operation, survey::Survey,
 };
 use crate::{
-    FloatRules, JudgedLaunch, TrialArg,
+    BufferPointer, FloatRules, JudgedLaunch,
     padding::padding,
     sets::{
         Cause,
@@ -123,17 +124,17 @@ impl<'a> Lowering<'a> {
         this
     }
 
-    fn argument(&mut self, ty: Type, arg: &TrialArg) -> Regs {
+    fn argument(&mut self, ty: Type, arg: &LaunchArg<BufferPointer>) -> Regs {
         let types = &self.module.types;
         let align = types.align(types.pointee(ty).map_or(ty, |(_, target)| target)).into();
         let (object, offset) = match *arg {
-            TrialArg::Pointer { buffer, offset } => (buffer as ObjectId, offset as i64),
-            TrialArg::Local(size) => (self.add_variable(Space::Local, size as u64, align), 0),
-            TrialArg::Value(ref bytes) if ty.is_aggregate() => {
+            LaunchArg::Pointer(to) => (to.buffer as ObjectId, to.offset as i64),
+            LaunchArg::Local(size) => (self.add_variable(Space::Local, size as u64, align), 0),
+            LaunchArg::Value(ref bytes) if ty.is_aggregate() => {
                 let home = Home::Constant(Constant::of_bytes(bytes.clone()));
                 (self.add_object(bytes.len() as u64, align, home), 0)
             }
-            TrialArg::Value(ref bytes) => {
+            LaunchArg::Value(ref bytes) => {
                 let components =
                     bytes.chunks(component_type(ty).size() as usize).take(ty.components().into());
                 return components
@@ -142,7 +143,7 @@ impl<'a> Lowering<'a> {
                     })
                     .collect();
             }
-            TrialArg::Null => return smallvec![self.number(Scalar::U64, 0)],
+            LaunchArg::Null => return smallvec![self.number(Scalar::U64, 0)],
         };
         smallvec![self.constant(Pointer::to(object, offset).into())]
     }

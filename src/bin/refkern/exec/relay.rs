@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Error, Result, anyhow};
 use refkern_icd::{
     channel::Receiver,
-    record::{News, Record},
+    record::{Content, Record},
 };
 
 use crate::{
@@ -105,8 +105,8 @@ impl Tally {
         if let Some(file) = &mut self.file {
             file.lines.extend_from_slice(line);
         }
-        let identity = match &record.news {
-            News::Finding(fault) if !fault.locations.is_empty() => {
+        let identity = match &record.content {
+            Content::Finding(fault) if !fault.locations.is_empty() => {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
             }
             _ => record.to_string(),
@@ -114,18 +114,20 @@ impl Tally {
         if !self.seen.insert(identity) {
             return;
         }
-        match &record.news {
-            News::Finding(fault) => {
+        match &record.content {
+            Content::Finding(fault) => {
                 *self.findings_by_kind.entry(fault.kind.to_string()).or_default() += 1
             }
-            News::Loaded => return,
-            News::Capture { .. } => return self.captures += 1,
-            News::Unsaved { .. } => self.has_unsaved = true,
-            News::Trouble { .. } => self.has_trouble = true,
+            Content::Loaded => return,
+            Content::Capture { .. } => return self.captures += 1,
+            Content::Unsaved { .. } => self.has_unsaved = true,
+            Content::Trouble { .. } => self.has_trouble = true,
             _ => {}
         }
-        match (&mut self.file, &record.news) {
-            (Some(file), News::Finding(_) | News::Refusal { .. }) => file.withheld.push(record),
+        match (&mut self.file, &record.content) {
+            (Some(file), Content::Finding(_) | Content::Refusal { .. }) => {
+                file.withheld.push(record)
+            }
             _ => warn(record),
         }
     }
