@@ -1,6 +1,6 @@
 //! What can go wrong on the host's side. A kernel's own faults are findings, not errors.
 
-use std::fmt;
+use std::{any::Any, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +65,17 @@ impl Error {
     /// An error whose message names the cause and the place.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         Error { kind, message: message.into() }
+    }
+
+    /// What a panic in `who` becomes.
+    pub(crate) fn panicked(kind: ErrorKind, who: &str, payload: &(dyn Any + Send)) -> Error {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Error::new(kind, format!("{who} panicked: {text}"))
+    }
+
+    pub(crate) fn backend_panicked(payload: &(dyn Any + Send)) -> Error {
+        Error::panicked(ErrorKind::Crash, "the backend", payload)
     }
 
     /// The cause.

@@ -60,7 +60,7 @@ impl Event {
         match self.0.outcome.get() {
             Some(outcome) if outcome.result.is_ok() => Status::Complete,
             Some(_) => Status::Failed,
-            None if self.0.has_started.load(Ordering::Relaxed) => Status::Running,
+            None if self.0.has_started.load(Ordering::Acquire) => Status::Running,
             None => Status::Queued,
         }
     }
@@ -106,7 +106,7 @@ impl Default for UserEvent {
 
 impl Drop for UserEvent {
     fn drop(&mut self) {
-        if self.0.0.outcome.get().is_none() {
+        if !self.0.0.has_ended() {
             let error = Error::new(ErrorKind::Host, "a user event was dropped before it completed");
             scheduler::settle(&self.0.0, Err(error));
         }

@@ -19,6 +19,9 @@ pub mod profile;
 mod program;
 mod queue;
 mod scheduler;
+mod sync;
+#[doc(hidden)]
+pub mod task;
 mod text;
 
 pub use allow::Allow;

@@ -7,8 +7,8 @@ use super::{
     prelude::*,
 };
 use crate::core::{
+    callbacks,
     memory::{ALIGNMENT, Mem, Origin, Storage},
-    order::notifier,
 };
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
@@ -212,7 +212,7 @@ pub unsafe extern "C" fn set_destructor(
         let context = Arc::clone(&owner.context);
         owner.destructors.add(Box::new(move || {
             callback();
-            notifier::release(context);
+            callbacks::release(context);
         }));
         Ok(())
     })

@@ -8,7 +8,7 @@ use super::{
     prelude::*,
 };
 use crate::core::{
-    order::notifier,
+    callbacks,
     program::{self, Binary, Outcome, Program},
 };
 
@@ -51,8 +51,8 @@ impl Listener {
         if let Some(notify) = self.0 {
             // The caller may hold a lock that the callback takes, or expect it to have run.
             let (program, data) = (Arc::clone(program), UserData::new(self.1));
-            notifier::post(Box::new(move || notify(program.raw(), data.get())));
-            notifier::catch_up();
+            callbacks::post(Box::new(move || notify(program.raw(), data.get())));
+            callbacks::catch_up();
         }
         errors
     }

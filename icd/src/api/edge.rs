@@ -8,10 +8,13 @@ use std::{
 };
 
 use super::prelude::*;
-use crate::core::error::{Blame, Error};
+use crate::core::{
+    callbacks::Callback,
+    error::{Blame, Error},
+};
 
 /// Does the work of the function `call`. No panic gets out, and a refusal is told.
-fn attempt<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+fn guarded<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
     let tell = |error: &Error| match (Platform::get(), error.blame) {
         (Ok(platform), Blame::Program | Blame::Kernel) => platform.reporter.refusal(call, error),
         (Ok(platform), Blame::Platform) => {
@@ -28,7 +31,7 @@ fn attempt<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T,
 
 /// For a function that returns its status.
 pub fn status(call: &'static str, work: impl FnOnce() -> Result) -> cl_int {
-    attempt(call, work).err().unwrap_or(CL_SUCCESS)
+    guarded(call, work).err().unwrap_or(CL_SUCCESS)
 }
 
 /// For a function that returns a handle or a pointer, and stores its status.
@@ -37,7 +40,7 @@ pub unsafe fn create(
     status: *mut cl_int,
     work: impl FnOnce() -> Result<*mut c_void>,
 ) -> *mut c_void {
-    let made = attempt(call, work);
+    let made = guarded(call, work);
     store(status, made.err().unwrap_or(CL_SUCCESS));
     made.unwrap_or(ptr::null_mut())
 }
@@ -116,7 +119,7 @@ pub unsafe fn destructor(
     handle: *mut c_void,
     callback: Notify,
     user_data: *mut c_void,
-) -> Result<crate::core::Callback> {
+) -> Result<Callback> {
     let Some(callback) = callback else { refuse!(CL_INVALID_VALUE, "pfn_notify is null") };
     let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
     Ok(Box::new(move || callback(handle.get(), user_data.get())))

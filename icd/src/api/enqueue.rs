@@ -88,7 +88,7 @@ impl Enqueue {
         let (after, call, manner) = (self.wait_list()?, self.call, self.manner);
         let event =
             Request { queue: self.queue, call, command_type, after, manner }.submit(work)?;
-        self.used.iter().for_each(|storage| storage.users.add(&event));
+        self.used.iter().for_each(|storage| storage.users.add(&event.progress, &event.clock));
         if manner == Manner::Blocking {
             Event::wait_for(std::slice::from_ref(&event))?;
         }

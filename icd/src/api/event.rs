@@ -84,7 +84,7 @@ pub unsafe extern "C" fn get_profiling_info(
             CL_PROFILING_INFO_NOT_AVAILABLE,
             "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE"
         );
-        let Some(times) = event.times() else {
+        let Some(times) = event.timing() else {
             refuse!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
         };
         Ok(Answer::ulong(event.context.platform.time_of(match name {

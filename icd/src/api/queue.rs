@@ -83,7 +83,7 @@ pub extern "C" fn flush(queue: cl_command_queue) -> cl_int {
 }
 
 pub extern "C" fn finish(queue: cl_command_queue) -> cl_int {
-    status("clFinish", || Queue::lookup(queue).map(|queue| queue.finish()))
+    status("clFinish", || Queue::lookup(queue)?.finish())
 }
 
 pub unsafe extern "C" fn marker_with_list(

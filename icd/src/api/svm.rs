@@ -111,12 +111,12 @@ fn check_freed(context: &Context, address: u64, is_freed: bool) {
 }
 
 /// Freeing conflicts with other commands as a write of every byte would.
-fn free_in_turn(turn: &Turn<'_>, address: u64) {
-    if let Some(shared) = turn.context.shared.find(address).filter(|_| turn.is_checked()) {
+fn free_in_turn(context: &Context, turn: &Turn<'_>, address: u64) {
+    if let Some(shared) = context.shared.find(address).filter(|_| turn.is_checked()) {
         let whole = Footprint::of_rows(&Rows::one(&shared.area.addresses), true);
         shared.area.storage.history.check(turn, &Command::Call(turn.call), whole);
     }
-    check_freed(turn.context, address, turn.context.shared.free(address));
+    check_freed(context, address, context.shared.free(address));
 }
 
 pub unsafe extern "C" fn allocate(
@@ -161,6 +161,7 @@ pub unsafe extern "C" fn enqueue_free(
         let pointers: Vec<UserData> = pointers.iter().copied().map(UserData::new).collect();
         let (queue, user_data) = (UserData::new(queue), UserData::new(user_data));
         let command = if function.is_some() { command.calling_back() } else { command };
+        let context = Arc::clone(&command.queue.context);
         command.submit(CL_COMMAND_SVM_FREE, move |turn| {
             let mut pointers: Vec<_> = pointers.into_iter().map(UserData::get).collect();
             match function {
@@ -168,7 +169,7 @@ pub unsafe extern "C" fn enqueue_free(
                     turn.clock.note_awaited_before(turn.tick);
                     free(queue.get(), pointer_count, pointers.as_mut_ptr(), user_data.get())
                 }
-                None => pointers.iter().for_each(|&at| free_in_turn(turn, address(at))),
+                None => pointers.iter().for_each(|&at| free_in_turn(&context, turn, address(at))),
             }
             Ok(())
         })

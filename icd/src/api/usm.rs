@@ -95,7 +95,7 @@ pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl
     status(call, || {
         let found = Context::lookup(context)?.shared.find(address(pointer));
         if let Some(shared) = found.filter(|shared| shared.area.pointer() == pointer) {
-            shared.area.storage.users.wait();
+            shared.area.storage.users.wait()?;
         }
         release(call, context, pointer)
     })

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use opencl_sys::cl_context_properties;
 
 use super::{
-    Destructors,
+    callbacks::Destructors,
     error::{Result, ensure},
     handle::{Handle, object},
     lock,

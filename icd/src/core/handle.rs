@@ -15,9 +15,9 @@ use opencl_sys::cl_icd::_cl_icd_dispatch;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
+    callbacks,
     error::{Error, Result},
     lock,
-    order::notifier,
 };
 use crate::api::DISPATCH;
 
@@ -125,7 +125,7 @@ pub trait Object: Sized + Send + Sync + 'static {
         let last = entry.retained.take_if(|_| entry.references == 0);
         // Its handle takes this lock as it goes.
         drop(slots);
-        notifier::release(last);
+        callbacks::release(last);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 //! A command runs on the thread that makes it ready: as a rule the one that enqueues it. So a
 //! launch costs no thread switch, and no work is under way when a program forks or exits.
 
+pub mod callbacks;
 pub mod context;
 pub mod error;
 pub mod handle;
@@ -16,30 +17,7 @@ pub mod reporter;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Something of the program's to call, once.
-pub type Callback = Box<dyn FnOnce() + Send>;
-
 /// Locks a mutex whose contents no panic can leave half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Callbacks that are called, latest first, when they are dropped.
-#[derive(Default)]
-pub struct Destructors(Mutex<Vec<Callback>>);
-
-impl Destructors {
-    pub fn add(&self, callback: Callback) {
-        lock(&self.0).push(callback);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        lock(&self.0).is_empty()
-    }
-}
-
-impl Drop for Destructors {
-    fn drop(&mut self) {
-        lock(&self.0).drain(..).rev().for_each(order::notifier::call_destructor);
-    }
 }

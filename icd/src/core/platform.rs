@@ -11,7 +11,6 @@ use refkern_runtime::{Device, Queue, backend::IeeeMode};
 
 use super::{
     error::{Result, error},
-    launch::Capture,
     reporter::Reporter,
 };
 use crate::{record::Content, settings::Settings};
@@ -19,10 +18,9 @@ use crate::{record::Content, settings::Settings};
 pub struct Platform {
     pub settings: Settings,
     pub device: Device,
-    /// Runs each command at once. Their order is settled before they get here.
-    pub runner: Queue,
+    /// Makes the copies that are a command's work, on the command's own thread.
+    pub copier: Queue,
     pub reporter: Reporter,
-    pub capture: Option<Capture>,
     /// The host's physical memory.
     pub memory_bytes: u64,
     pub cache_bytes: u64,
@@ -58,8 +56,7 @@ impl Platform {
         let [cache_bytes, cache_line_bytes] = cache_sizes();
         reporter.tell(Content::Loaded);
         Ok(Platform {
-            runner: device.out_of_order_queue().blocking(),
-            capture: settings.capture.clone().map(Capture::new),
+            copier: device.out_of_order_queue().blocking(),
             memory_bytes: system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE),
             cache_bytes,
             cache_line_bytes,

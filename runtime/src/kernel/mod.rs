@@ -17,10 +17,9 @@ pub use range::NdRange;
 use refkern_ir::{Function, FunctionId, Space};
 
 use crate::{
-    Device, Program, Result,
+    Device, Error, Program, Result,
     backend::{Executable, Grid},
     error::refuse,
-    scheduler::panicked,
 };
 
 /// A kernel, compiled for one device. Clones are cheap, and any thread may launch it.
@@ -49,7 +48,7 @@ impl Kernel {
         let local_bytes = program.module().variable_bytes(id, Space::Local);
         check_local_bytes(device, name, local_bytes)?;
         let compiled = catch_unwind(AssertUnwindSafe(|| device.backend().compile(program, id)));
-        let executable = compiled.map_err(|panic| panicked(&*panic, false))??;
+        let executable = compiled.map_err(|panic| Error::backend_panicked(&*panic))??;
         let (limits, info) = (executable.limits(), device.info());
         let multiple = limits.preferred_group_multiple.unwrap_or(info.preferred_group_multiple);
         Ok(Kernel(Arc::new(Compiled {

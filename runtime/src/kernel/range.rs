@@ -41,7 +41,7 @@ impl NdRange {
         self.local.is_none() && kernel.required_local_size().is_none()
     }
 
-    pub(super) fn resolve(&self, kernel: &Kernel) -> Result<Option<Grid>> {
+    pub(crate) fn resolve(&self, kernel: &Kernel) -> Result<Option<Grid>> {
         let dims = self.global.len();
         if !(1..=3).contains(&dims) {
             refuse!(Range, "a launch has 1 to 3 dimensions, not {dims}");

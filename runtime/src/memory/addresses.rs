@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::Allocation;
-use crate::scheduler::lock;
+use crate::sync::lock;
 
 const REMEMBERED_FREES: usize = 1024;
 

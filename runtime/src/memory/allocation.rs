@@ -12,7 +12,8 @@ use crate::{
     Device, MemoryKind, Result,
     backend::{HostMemory, HostSpan, Memory},
     error::refuse,
-    scheduler::{Claim, Lock, lock},
+    scheduler::{Claim, Lock},
+    sync::lock,
 };
 
 /// Memory that lives as long as any buffer, guard or command refers to it.

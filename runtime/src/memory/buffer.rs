@@ -10,8 +10,8 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::{Allocation, ReadGuard, WriteGuard, guard};
-use crate::{Device, MemoryKind, Result, error::refuse, queue::Region};
+use super::{Allocation, ReadGuard, Region, WriteGuard, guard};
+use crate::{Device, MemoryKind, Result, error::refuse};
 
 /// A run of `T`s in an allocation: a pointer with a length. Clones and slices share the
 /// allocation, which is freed when the last of them, and the last command on it, is gone.

@@ -11,12 +11,12 @@ use std::{
     },
 };
 
+use super::Region;
 use crate::{
     Result,
     backend::{Copy2d, CopySource, CopyTarget, Fill2d, HostMemory, Memory},
     error::refuse,
-    queue::Region,
-    scheduler::lock,
+    sync::lock,
 };
 
 const MAX_MARKS: usize = 1024;

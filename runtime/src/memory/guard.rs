@@ -9,12 +9,11 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::View;
+use super::{Region, View};
 use crate::{
     MemoryKind, Result,
     backend::{Copy2d, CopySource, CopyTarget, HostMemory},
     error::refuse,
-    queue::Region,
     scheduler::HostLock,
 };
 

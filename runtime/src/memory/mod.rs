@@ -5,6 +5,7 @@ mod allocation;
 mod buffer;
 mod definedness;
 mod guard;
+mod region;
 
 pub(crate) use addresses::AddressMap;
 pub(crate) use allocation::Allocation;
@@ -12,3 +13,4 @@ pub use buffer::Buffer;
 pub(crate) use buffer::View;
 pub(crate) use definedness::Definedness;
 pub use guard::{ReadGuard, WriteGuard};
+pub(crate) use region::{Extent, Region};

@@ -1,19 +1,17 @@
 //! Queues: where commands are submitted.
 
 mod operand;
-mod region;
 mod transfer;
 
 use std::{borrow::Borrow, fmt, sync::Arc};
 
 pub use operand::{Input, Output};
-pub(crate) use region::Region;
 
 use crate::{
     Arg, Device, Error, ErrorKind, Event, Kernel, LaunchOptions, NdRange, Report, Result,
     error::refuse,
     kernel::Binding,
-    scheduler::{self, Claims, Line, Ticket, Work},
+    scheduler::{self, Claims, Failures, Line, Ticket, Work},
 };
 
 /// Runs commands on a device, asynchronously. Clones are the same queue.
@@ -32,7 +30,7 @@ pub struct Queue {
 
 impl Queue {
     pub(crate) fn new(device: &Device, is_in_order: bool) -> Queue {
-        let line = Arc::new(Line::new(is_in_order));
+        let line = Arc::new(Line::new(is_in_order, Failures::Kept));
         Queue { device: device.clone(), line, after: Vec::new(), is_blocking: false }
     }
 

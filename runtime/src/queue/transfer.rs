@@ -4,16 +4,12 @@ use std::{slice, sync::Arc};
 
 use bytemuck::Pod;
 
-use super::{
-    Input, Output, Queue,
-    operand::Operand,
-    region::{Extent, Region},
-};
+use super::{Input, Output, Queue, operand::Operand};
 use crate::{
     Device, Event, Report, Result,
     backend::{Copy2d, CopySource, CopyTarget, Fill2d, repeat_into},
     error::refuse,
-    memory::View,
+    memory::{Extent, Region, View},
     scheduler::{self, Claims, Work},
 };
 

@@ -5,11 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{
-    Claim, Id,
-    locks::Holder,
-    table::{Table, in_host_task},
-};
+use super::{Claim, Id, locks::Holder, running::in_host_task, table::Table};
 use crate::{Result, error::refuse};
 
 /// What a thread waits for.

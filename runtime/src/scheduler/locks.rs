@@ -9,7 +9,10 @@ use std::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{FailureSlot, Id, new_id};
+use super::{
+    FailureSlot,
+    id::{Id, new_id},
+};
 use crate::{Result, error::refuse};
 
 /// An allocation, as the scheduler knows it.

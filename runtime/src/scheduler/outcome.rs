@@ -8,8 +8,17 @@ use std::{
     time::Instant,
 };
 
-use super::{Id, lock, new_id};
-use crate::{Error, ErrorKind, Report, Result};
+use super::id::{Id, new_id};
+use crate::{Error, ErrorKind, Report, Result, sync::lock};
+
+/// A point in a command's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Its work has begun, or it has ended without any.
+    Started,
+    /// It has ended, well or not.
+    Ended,
+}
 
 /// The part of a command that its event keeps. It refers to no other command.
 #[derive(Debug)]
@@ -24,6 +33,14 @@ impl Ticket {
     pub(super) fn new() -> Arc<Ticket> {
         let (has_started, outcome) = Default::default();
         Arc::new(Ticket { id: new_id(), queued: Instant::now(), has_started, outcome })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.outcome.get().is_some()
+    }
+
+    pub fn has_reached(&self, stage: Stage) -> bool {
+        self.has_ended() || stage == Stage::Started && self.has_started.load(Ordering::Acquire)
     }
 }
 

@@ -1,11 +1,8 @@
-//! The unfinished commands, and their steps from submission to the end.
+//! The unfinished commands, and what each is waiting for.
 
 use std::{
-    any::Any,
-    cell::Cell,
-    collections::BTreeSet,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, MutexGuard, atomic::Ordering},
+    collections::{BTreeSet, VecDeque},
+    sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard},
     time::Instant,
 };
 
@@ -13,27 +10,51 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    Claims, Id, Line, Lock, PROGRESS, Ticket, Work,
+    Claims, Failures, Id, Line, Lock, Role, Stage, Ticket,
     deadlock::Goal,
-    lock,
     locks::{Holder, Locks},
     outcome::{Failure, Outcome},
-    table,
     workers::Workers,
 };
-use crate::{Error, ErrorKind, Report, Result};
+use crate::{Report, Result, sync::lock};
 
-thread_local!(static IN_HOST_TASK: Cell<bool> = const { Cell::new(false) });
+/// A command's work. It may move its start time forward, to leave preparation out.
+pub(crate) type Job = Box<dyn FnOnce(&mut Instant) -> Result<Report> + Send>;
 
-/// Whether the command that this thread is running is a host task.
-pub(super) fn in_host_task() -> bool {
-    IN_HOST_TASK.get()
+/// Something to call once.
+pub type Hook = Box<dyn FnOnce() + Send>;
+
+/// Who does a command's work.
+pub(crate) enum Work {
+    /// A worker, or a thread that is waiting for it.
+    Device(Job),
+    /// A worker, since the user's code may block or take guards of its own.
+    HostTask(Job),
+    /// The thread that submitted it, which has the job.
+    Caller,
+    /// The thread that makes it ready.
+    Task(Job),
+    /// The thread that this function sends it to, once it is ready.
+    PostedTask(Job, fn(Hook)),
+}
+
+/// The tasks that a thread has made ready, and must run before it returns.
+pub(super) type Freed = VecDeque<Id>;
+
+pub(super) type Locked = MutexGuard<'static, Table>;
+
+/// Wakes the threads that wait for a command or a lock.
+pub(super) static PROGRESS: Condvar = Condvar::new();
+
+pub(super) fn table() -> Locked {
+    static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
+    lock(&TABLE)
 }
 
 #[derive(Default)]
 pub(super) struct Table {
     pub commands: FxHashMap<Id, Command>,
-    /// The granted commands that need a thread.
+    /// The granted commands that need a worker.
     pub runnable: BTreeSet<Id>,
     pub locks: Locks,
     pub workers: Workers,
@@ -53,22 +74,24 @@ pub(super) struct Command {
     pub host_thread: Option<Holder>,
     /// Its dependencies, some of which may have finished.
     pub after: SmallVec<[Id; 2]>,
-    unfinished_dependencies: usize,
+    /// One for each unfinished dependency, and one while a task has no work.
+    waits: usize,
     dependents: SmallVec<[(Id, Edge); 1]>,
     /// The failure that it inherits, in place of running.
-    doom: Option<Arc<Failure>>,
+    pub inherited: Option<Arc<Failure>>,
+    pub hooks: Vec<(Stage, Hook)>,
     pub is_granted: bool,
     /// Whether a thread is asleep until it ends or, for `Work::Caller`, is granted.
     pub is_watched: bool,
 }
 
-/// Why one command follows another.
+/// Which failures pass from a command to one that follows it.
 #[derive(Clone, Copy, PartialEq)]
 enum Edge {
-    /// The user said so.
-    Dependency,
-    /// It came next in an in-order queue.
-    QueueOrder,
+    /// All of them: a failed event stays failed.
+    Always,
+    /// Those that the user had not been told of: a queue is usable again once they have.
+    UntilDelivered,
 }
 
 impl Command {
@@ -80,21 +103,27 @@ impl Command {
             work,
             host_thread: None,
             after: SmallVec::new(),
-            unfinished_dependencies: 0,
+            waits: 0,
             dependents: SmallVec::new(),
-            doom: None,
+            inherited: None,
+            hooks: Vec::new(),
             is_granted: false,
             is_watched: false,
         }
     }
 
-    /// A queue is usable again once its failure has been reported; a failed event never is.
     fn inherit(&mut self, outcome: &Outcome, edge: Edge) {
         if let Err(failure) = &outcome.result
-            && (edge == Edge::Dependency || !failure.was_delivered_before(self.ticket.id))
+            && (edge == Edge::Always || !failure.was_delivered_before(self.ticket.id))
         {
-            self.doom.get_or_insert_with(|| Arc::clone(failure));
+            self.inherited.get_or_insert_with(|| Arc::clone(failure));
         }
+    }
+
+    /// Gives whether that was the last.
+    pub fn end_one_wait(&mut self) -> bool {
+        self.waits -= 1;
+        self.waits == 0
     }
 }
 
@@ -107,44 +136,68 @@ impl Table {
         work: Work,
     ) -> Arc<Ticket> {
         let mut command = Command::new(Some(Arc::clone(line)), claims, Some(work));
-        let (ticket, id) = (Arc::clone(&command.ticket), command.ticket.id);
-        let previous = line.is_in_order.then(|| lock(&line.last).replace(Arc::clone(&ticket)));
-        let previous = previous.iter().flatten().map(|ticket| (ticket, Edge::QueueOrder));
-        for (earlier, edge) in after.iter().map(|t| (t, Edge::Dependency)).chain(previous) {
-            if let Some(unfinished) = self.commands.get_mut(&earlier.id) {
-                unfinished.dependents.push((id, edge));
-                command.after.push(earlier.id);
-            } else if let Some(outcome) = earlier.outcome.get() {
-                command.inherit(outcome, edge);
-            }
-        }
-        command.unfinished_dependencies = command.after.len();
-        command.claims.iter().for_each(|claim| self.locks.announce(id, claim));
-        self.commands.insert(id, command);
-        self.advance(id);
+        self.link(&mut command, line, after.iter(), Role::Ordinary);
+        command.claims.iter().for_each(|claim| self.locks.announce(command.ticket.id, claim));
+        let ticket = self.add(command);
+        self.advance(ticket.id);
         ticket
     }
 
+    /// Adds a task, which claims no locks and has no work yet.
+    pub fn reserve<'a>(
+        &mut self,
+        line: &Arc<Line>,
+        after: impl ExactSizeIterator<Item = &'a Arc<Ticket>>,
+        role: Role,
+    ) -> Arc<Ticket> {
+        let mut command = Command::new(Some(Arc::clone(line)), Claims::new(), None);
+        command.waits = 1;
+        self.link(&mut command, line, after, role);
+        self.add(command)
+    }
+
     pub fn insert_external(&mut self) -> Arc<Ticket> {
-        let command = Command::new(None, Claims::new(), None);
+        self.add(Command::new(None, Claims::new(), None))
+    }
+
+    fn add(&mut self, command: Command) -> Arc<Ticket> {
         let ticket = Arc::clone(&command.ticket);
         self.commands.insert(ticket.id, command);
         ticket
     }
 
-    pub fn unfinished_on(&self, line: &Line) -> Vec<Arc<Ticket>> {
-        if line.is_in_order {
-            let last = lock(&line.last).clone();
-            return last.filter(|last| last.outcome.get().is_none()).into_iter().collect();
+    /// Makes a new command follow its wait list, and what its queue puts before it.
+    fn link<'a>(
+        &mut self,
+        command: &mut Command,
+        line: &Line,
+        after: impl ExactSizeIterator<Item = &'a Arc<Ticket>>,
+        role: Role,
+    ) {
+        let (ticket, wait_list_len) = (Arc::clone(&command.ticket), after.len());
+        after.for_each(|earlier| self.follow(command, earlier, Edge::Always));
+        line.join(&ticket, role, wait_list_len, |earlier| match line.failures {
+            Failures::Kept => self.follow(command, earlier, Edge::UntilDelivered),
+            Failures::Forgotten if earlier.has_ended() => {}
+            Failures::Forgotten => self.follow(command, earlier, Edge::Always),
+        });
+    }
+
+    fn follow(&mut self, command: &mut Command, earlier: &Ticket, edge: Edge) {
+        if let Some(outcome) = earlier.outcome.get() {
+            return command.inherit(outcome, edge);
         }
-        let is_on_line = |c: &&Command| c.line.as_ref().is_some_and(|own| own.id == line.id);
-        self.commands.values().filter(is_on_line).map(|c| Arc::clone(&c.ticket)).collect()
+        command.after.push(earlier.id);
+        command.waits += 1;
+        if let Some(unfinished) = self.commands.get_mut(&earlier.id) {
+            unfinished.dependents.push((command.ticket.id, edge));
+        }
     }
 
     /// Grants a command its locks, if nothing stands in its way any more.
     fn advance(&mut self, id: Id) {
         let Some(command) = self.commands.get_mut(&id) else { return };
-        if command.unfinished_dependencies > 0 {
+        if command.waits > 0 {
             return;
         }
         if let Some(claim) = command.claims.iter().find(|claim| !self.locks.is_free_for(claim)) {
@@ -169,26 +222,40 @@ impl Table {
         }
     }
 
-    pub fn finish(&mut self, id: Id, outcome: Outcome) {
-        let Some(command) = self.commands.remove(&id) else { return };
+    /// Releases all of a holder's locks, and then passes them on.
+    pub fn release(&mut self, holder: Holder, claims: &Claims) {
+        claims.iter().for_each(|claim| self.locks.release(holder, &claim.lock));
+        claims.iter().for_each(|claim| self.hand_over(&claim.lock));
+    }
+
+    /// Ends a command, and adds the tasks that this makes ready to `freed`. Gives its hooks.
+    pub fn finish(&mut self, id: Id, outcome: Outcome, freed: &mut Freed) -> Vec<(Stage, Hook)> {
+        let Some(command) = self.commands.remove(&id) else { return Vec::new() };
         if let Err(failure) = &outcome.result {
             let written = command.claims.iter().filter(|claim| claim.writes);
             written.for_each(|claim| claim.lock.failure.record(failure));
-            command.line.iter().for_each(|line| line.failure.record(failure));
+            let keepers = command.line.iter().filter(|line| line.failures == Failures::Kept);
+            keepers.for_each(|line| line.failure.record(failure));
         }
         let outcome = command.ticket.outcome.get_or_init(|| outcome);
-        command.claims.iter().for_each(|c| self.locks.release(Holder::Command(id), &c.lock));
-        command.claims.iter().for_each(|claim| self.hand_over(&claim.lock));
+        if let Some(line) = &command.line {
+            line.leave(id);
+        }
+        self.release(Holder::Command(id), &command.claims);
         for &(next, edge) in &command.dependents {
-            if let Some(dependent) = self.commands.get_mut(&next) {
-                dependent.inherit(outcome, edge);
-                dependent.unfinished_dependencies -= 1;
-                self.advance(next);
+            let Some(dependent) = self.commands.get_mut(&next) else { continue };
+            dependent.inherit(outcome, edge);
+            if dependent.end_one_wait() {
+                match dependent.work {
+                    Some(Work::Task(_) | Work::PostedTask(..)) => freed.push_back(next),
+                    _ => self.advance(next),
+                }
             }
         }
         if command.is_watched {
             PROGRESS.notify_all();
         }
+        command.hooks
     }
 
     /// Gets a worker on its way, if there is a command for one.
@@ -196,62 +263,5 @@ impl Table {
         if !self.runnable.is_empty() {
             self.workers.wake_one();
         }
-    }
-}
-
-/// Runs a granted command on this thread; `perform` does its work, with the table unlocked.
-/// The caller must see to the commands that this makes runnable.
-pub(super) fn run(
-    mut locked: MutexGuard<'static, Table>,
-    id: Id,
-    perform: impl FnOnce(Work, &mut Instant) -> Result<Report>,
-) -> MutexGuard<'static, Table> {
-    locked.runnable.remove(&id);
-    let Some(command) = locked.commands.get_mut(&id) else { return locked };
-    let Some(work) = command.work.take() else { return locked };
-    let doom = command.doom.take();
-    command.ticket.has_started.store(true, Ordering::Relaxed);
-    let is_host_task = matches!(work, Work::HostTask(_));
-    command.host_thread = is_host_task.then(Holder::this_thread);
-    locked.workers.in_host_tasks += usize::from(is_host_task);
-    locked.wake_worker();
-    drop(locked);
-
-    // Either way the work is dropped here, so an ended command holds nothing alive.
-    let (mut started, was_in_host_task) = (Instant::now(), IN_HOST_TASK.replace(is_host_task));
-    let attempt = catch_unwind(AssertUnwindSafe(|| match doom {
-        Some(cause) => {
-            drop(work);
-            Outcome::skipped(cause)
-        }
-        None => {
-            let result = perform(work, &mut started);
-            Outcome::of(started, result)
-        }
-    }));
-    IN_HOST_TASK.set(was_in_host_task);
-    let outcome =
-        attempt.unwrap_or_else(|p| Outcome::of(started, Err(panicked(&*p, is_host_task))));
-
-    let mut locked = table();
-    locked.workers.in_host_tasks -= usize::from(is_host_task);
-    locked.finish(id, outcome);
-    locked
-}
-
-/// Does work that carries its own job.
-pub(super) fn perform_job(work: Work, started: &mut Instant) -> Result<Report> {
-    match work {
-        Work::Device(job) | Work::HostTask(job) => job(started),
-        Work::Caller => Ok(Report::default()),
-    }
-}
-
-pub(crate) fn panicked(payload: &(dyn Any + Send), is_host_task: bool) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    match is_host_task {
-        true => Error::new(ErrorKind::Host, format!("a host task panicked: {text}")),
-        false => Error::new(ErrorKind::Crash, format!("the backend panicked: {text}")),
     }
 }

@@ -3,26 +3,28 @@
 
 use std::{
     marker::PhantomData,
-    sync::{Arc, MutexGuard, PoisonError},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, PoisonError},
     time::Instant,
 };
 
 use super::{
-    Claim, Claims, Id, Line, PROGRESS, Ticket, Work,
+    Claim, Claims, Failures, Id, Line, Ticket, Work,
     deadlock::Goal,
+    id::new_id,
     locks::Holder,
-    table,
-    table::{Table, in_host_task, perform_job, run},
+    running::{in_host_task, perform_job, run},
+    table::{Locked, PROGRESS, table},
 };
-use crate::{Report, Result};
-
-type Locked = MutexGuard<'static, Table>;
+use crate::{Error, Report, Result};
 
 /// Returns when these commands have ended, well or not.
 pub(crate) fn wait(tickets: &[Arc<Ticket>]) -> Result<()> {
-    let unfinished = tickets.iter().filter(|ticket| ticket.outcome.get().is_none());
-    let ids: Vec<Id> = unfinished.map(|ticket| ticket.id).collect();
-    if ids.is_empty() { Ok(()) } else { wait_for_all(table(), &ids).map(drop) }
+    if tickets.iter().all(|ticket| ticket.has_ended()) {
+        return Ok(());
+    }
+    let ids: Vec<Id> = tickets.iter().map(|ticket| ticket.id).collect();
+    wait_for_all(table(), &ids).map(drop)
 }
 
 /// Submits a command whose work borrows from the caller, and does it here when its turn comes.
@@ -52,6 +54,26 @@ pub(crate) fn run_here(
     locked.end_waiting();
     run(locked, id, |_, started| job(started)).wake_worker();
     Ok(ticket)
+}
+
+/// Does a backend's job here, under locks, but in no queue and with no event.
+pub(crate) fn with_locks(claims: Claims, job: impl FnOnce() -> Result<Report>) -> Result<Report> {
+    let mut locked = table();
+    if !claims.iter().all(|claim| locked.locks.is_free_for(claim)) {
+        drop(locked);
+        // Commands get a lock in turn, so a thread that keeps taking it cannot starve this one.
+        let line = Arc::new(Line::new(false, Failures::Forgotten));
+        return run_here(&line, &[], claims, |_| job())?.outcome.wait().deliver();
+    }
+    let holder = Holder::Command(new_id());
+    claims.iter().for_each(|claim| locked.locks.take(holder, claim));
+    drop(locked);
+    let result = catch_unwind(AssertUnwindSafe(job));
+    let mut locked = table();
+    locked.release(holder, &claims);
+    locked.wake_worker();
+    drop(locked);
+    result.unwrap_or_else(|panic| Err(Error::backend_panicked(&*panic)))
 }
 
 fn wait_for_all(mut locked: Locked, ids: &[Id]) -> Result<Locked> {

@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    table,
-    table::{perform_job, run},
+    running::{perform_job, run},
+    table::table,
 };
 use crate::{Error, ErrorKind, Result};
 

@@ -1,6 +1,11 @@
 //! Choosing which launches to save as cases, within bounds that suit any program.
 
-use std::{fs, io, path::PathBuf, process, sync::Mutex};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process,
+    sync::{LazyLock, Mutex},
+};
 
 use rustc_hash::FxHashMap;
 
@@ -16,10 +21,7 @@ const SIZES_OF_A_KERNEL: usize = 4;
 const MAX_CASES: usize = 1000;
 const MAX_BYTES: usize = 1 << 30;
 
-pub struct Capture {
-    folder: PathBuf,
-    saved: Mutex<Saved>,
-}
+static SAVED: LazyLock<Mutex<Saved>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
 struct Saved {
@@ -29,45 +31,9 @@ struct Saved {
     bytes: usize,
 }
 
-/// A launch's inputs, held until it is known whether they are worth saving.
-pub(super) struct Snapshot<'a> {
-    capture: &'a Capture,
-    launch: &'a Launch,
-    /// A failure to copy them matters only if they are.
-    inputs: io::Result<Inputs>,
-}
-
-impl Capture {
-    pub fn new(folder: PathBuf) -> Capture {
-        Capture { folder, saved: Mutex::default() }
-    }
-
-    /// Saves the launch if it is of a new sort: now, in case it never ends. Otherwise it copies
-    /// the inputs, in case the launch shows a new fault.
-    pub(super) fn before<'a>(
-        &'a self,
-        launch: &'a Launch,
-        platform: &Platform,
-    ) -> Option<Snapshot<'a>> {
-        let room = {
-            let saved = lock(&self.saved);
-            MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
-        };
-        let inputs = match room {
-            Some(room) => Inputs::copy(launch, room),
-            None => Err(io::Error::other("the limit on saved launches is reached")),
-        };
-        let snapshot = Snapshot { capture: self, launch, inputs };
-        if !self.is_new(launch) {
-            return Some(snapshot);
-        }
-        snapshot.after(true, platform);
-        None
-    }
-
-    fn is_new(&self, launch: &Launch) -> bool {
-        let mut saved = lock(&self.saved);
-        let known = saved.sizes.entry(launch.entry.fingerprint).or_default();
+impl Saved {
+    fn note_if_new(&mut self, launch: &Launch) -> bool {
+        let known = self.sizes.entry(launch.entry.fingerprint).or_default();
         let is_new = known.len() < SIZES_OF_A_KERNEL && !known.contains(&launch.sizes);
         if is_new {
             known.push(launch.sizes.clone());
@@ -76,7 +42,35 @@ impl Capture {
     }
 }
 
-impl Snapshot<'_> {
+/// A launch's inputs, held until it is known whether they are worth saving.
+pub(super) struct Snapshot<'a> {
+    folder: &'a Path,
+    launch: &'a Launch,
+    /// A failure to copy them matters only if they are.
+    inputs: io::Result<Inputs>,
+}
+
+impl<'a> Snapshot<'a> {
+    /// Where saving is on, saves the launch if it is of a new sort: now, in case it never ends.
+    /// Otherwise it copies the inputs, in case the launch shows a new fault.
+    pub fn before(launch: &'a Launch, platform: &'a Platform) -> Option<Snapshot<'a>> {
+        let folder = platform.settings.capture.as_deref()?;
+        let room = {
+            let saved = lock(&SAVED);
+            MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
+        };
+        let inputs = match room {
+            Some(room) => Inputs::copy(launch, room),
+            None => Err(io::Error::other("the limit on saved launches is reached")),
+        };
+        let snapshot = Snapshot { folder, launch, inputs };
+        if !lock(&SAVED).note_if_new(launch) {
+            return Some(snapshot);
+        }
+        snapshot.after(true, platform);
+        None
+    }
+
     pub fn after(&self, is_worth_saving: bool, platform: &Platform) {
         if !is_worth_saving {
             return;
@@ -99,8 +93,7 @@ impl Snapshot<'_> {
     }
 
     fn save(&self, inputs: &Inputs) -> io::Result<PathBuf> {
-        let Capture { folder, saved } = self.capture;
-        let mut saved = lock(saved);
+        let (folder, mut saved) = (self.folder, lock(&SAVED));
         saved.bytes += inputs.len();
         saved.cases += 1;
         let in_folder = |why: io::Error| io::Error::other(format!("{}: {why}", folder.display()));

@@ -147,8 +147,7 @@ fn check_write_only(launch: &Launch, turn: &Turn<'_>, memory: &Memory<'_>, footp
             let topic =
                 format!("the kernel reads `{}`, which the host made CL_MEM_WRITE_ONLY", param.name);
             let first = read.addresses.start.saturating_sub(area.addresses.start);
-            let (reporter, place) =
-                (&turn.context.platform.reporter, format!(" (from byte {first})"));
+            let (reporter, place) = (&turn.platform.reporter, format!(" (from byte {first})"));
             reporter.mistake(FindingKind::HostMisuse, Some(&info.name), topic, &place);
         }
     }

@@ -13,13 +13,14 @@ use std::{
     sync::{Arc, Weak},
 };
 
-pub use capture::Capture;
+use capture::Snapshot;
 use checks::Checks;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use refkern_ir::Use;
 use refkern_runtime::{
     Arg, Buffer, FindingKind, LaunchOptions, NdRange,
     backend::{IeeeMode, LaunchArg},
+    task,
 };
 pub use replay::Replay;
 
@@ -175,18 +176,16 @@ impl Launch {
     }
 
     pub fn run(&self, turn: &mut Turn<'_>) -> Result {
-        let (platform, name) = (turn.context.platform, &self.entry.info.name);
+        let (platform, name) = (turn.platform, &self.entry.info.name);
         // The kernel is compiled here, and may be written out.
         let _mode = IeeeMode::enter();
         self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));
         let checks = Checks::before(self, turn)?;
         let (args, options) = self.lower(platform, &checks)?;
-        let snapshot = platform.capture.as_ref().and_then(|capture| capture.before(self, platform));
+        let snapshot = Snapshot::before(self, platform);
         let kernel = self.entry.compiled(platform)?;
-        let event = platform.runner.launch_with(kernel, self.sizes.range(), &args, &options)?;
-        let report = event.wait()?;
-        let timing = event.timing();
-        turn.started = timing.map_or(turn.started, |timing| timing.started);
+        let report = task::launch(kernel, &self.sizes.range(), &args, &options, turn.started)?;
+        let duration = turn.started.elapsed();
 
         if !report.output.is_empty() {
             // As with C's `printf`, a closed output is no fault of the kernel's.
@@ -197,7 +196,7 @@ impl Launch {
             report.findings.iter().filter(|finding| platform.reporter.finding(finding, name));
         let has_new_fault = new_faults.count() > 0;
         snapshot.inspect(|snapshot| snapshot.after(has_new_fault, platform));
-        checks.after(turn, &report, timing.map(|timing| timing.duration()).unwrap_or_default())?;
+        checks.after(turn, &report, duration)?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
             let why = error!(CL_OUT_OF_RESOURCES, "kernel `{name}` was stopped at the time limit");
             return Err(Error { blame: Blame::Kernel, ..why });

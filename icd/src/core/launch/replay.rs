@@ -7,12 +7,13 @@ use std::{
     ops::Range,
     ptr::NonNull,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use refkern_runtime::{
     Arg, Buffer, FindingKind, LaunchOptions,
     backend::{IeeeMode, LaunchArg},
+    task,
 };
 
 use super::{Launch, Pointer, Sizes};
@@ -103,8 +104,8 @@ impl Replay {
             .map(|arg| arg.try_map(|view| view.buffer(&memories).ok_or(())).ok().map(Arg::from));
         let (args, kernel) =
             (args.collect::<Option<Vec<_>>>()?, self.entry.compiled(platform).ok()?);
-        let event = platform.runner.launch_with(kernel, self.sizes.range(), &args, &options);
-        let report = event.and_then(|event| event.wait()).ok()?;
+        let range = self.sizes.range();
+        let report = task::launch(kernel, &range, &args, &options, &mut Instant::now()).ok()?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
             return None;
         }
@@ -125,7 +126,7 @@ impl Replay {
             }
         }
         // SAFETY: the bytes are aligned as the addresses are, and only the buffer uses them. The
-        // runner's launches have ended when its calls return.
+        // launch has ended when its call returns.
         let buffer =
             unsafe { platform.device.stand_in(NonNull::from(bytes).cast(), len, addresses.start) };
         Some(StandIn { addresses: addresses.clone(), buffer, _bytes: scratch })

@@ -6,7 +6,7 @@ use opencl_sys::{cl_mem_flags, cl_mem_properties};
 
 use super::{Area, Mapping, SharedKind};
 use crate::core::{
-    Destructors,
+    callbacks::Destructors,
     context::Context,
     handle::{Handle, object},
     lock,

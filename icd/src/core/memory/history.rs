@@ -149,7 +149,7 @@ impl History {
             )
         };
         let state = &mut *lock(&self.state);
-        self.compare(state, turn.context.platform, turn.clock, &mut visit, topic);
+        self.compare(state, turn.platform, turn.clock, &mut visit, topic);
         // Even with one queue it is remembered, since a second may be made later.
         state.chains.entry(turn.tick.chain()).or_default().push(visit);
         state.chains.retain(|_, visits| visits.drop_awaited());

@@ -68,7 +68,7 @@ pub unsafe fn watch(turn: &Turn<'_>, rows: Rows) {
 pub fn room(turn: &Turn<'_>, len: usize) -> Option<Scratch> {
     let room = Scratch::zeroed(len).ok();
     if room.is_none() {
-        turn.context.platform.reporter.unchecked(format!(
+        turn.platform.reporter.unchecked(format!(
             "the bytes of {} arrived before the host waited: there was no memory to hold them back",
             turn.call
         ));
@@ -145,7 +145,7 @@ impl Flights {
 
 impl Flight {
     fn new(turn: &Turn<'_>, rows: Rows, hash: Option<u64>, held: Option<Scratch>) -> Flight {
-        let (platform, tick, call) = (turn.context.platform, turn.tick.clone(), turn.call);
+        let (platform, tick, call) = (turn.platform, turn.tick.clone(), turn.call);
         Flight { platform, tick, call, rows, span: rows.span(), hash, held }
     }
 

@@ -99,7 +99,7 @@ impl Storage {
     /// Reports a command that uses what the host has mapped.
     pub fn check_mappings(&self, turn: &Turn<'_>, command: &Command, footprint: &Footprint) {
         let mapped: Vec<_> = lock(&self.mapped).iter().map(|open| open.access.clone()).collect();
-        let reporter = &turn.context.platform.reporter;
+        let reporter = &turn.platform.reporter;
         if let Some(Conflict { earlier, later, addresses }) = conflict(&mapped, &footprint.sure) {
             let purpose = if earlier.writes { "writing" } else { "reading" };
             let topic = format!("{command} {} memory that is mapped for {purpose}", verb(later));

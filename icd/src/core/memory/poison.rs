@@ -27,7 +27,7 @@ impl Poisoned {
         // SAFETY: the caller vouches for them.
         let bytes = unsafe { raw::bytes_mut(addresses) };
         let Ok(old) = Scratch::copy_of(bytes) else {
-            turn.context.platform.reporter.unchecked(format!(
+            turn.platform.reporter.unchecked(format!(
                 "the contents that {} gave up count as initialised: there was no memory to follow them",
                 turn.call
             ));

@@ -133,7 +133,7 @@ impl Storage {
     pub fn check_live(&self, turn: &Turn<'_>, command: &Command) {
         if self.is_freed.load(Relaxed) {
             let topic = format!("memory was freed before {command} could use it");
-            let reporter = &turn.context.platform.reporter;
+            let reporter = &turn.platform.reporter;
             reporter.mistake(FindingKind::UseAfterFree, command.kernel(), topic, "");
         }
     }

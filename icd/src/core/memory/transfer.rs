@@ -201,12 +201,12 @@ impl Transfer {
 
     fn copy(&self, turn: &Turn<'_>, to: &Side, to_layout: Layout) -> Result {
         let ((from, from_layout), [width, height, depth]) = (&self.from, self.region);
-        let runner = &turn.context.platform.runner;
+        let copier = &turn.platform.copier;
         for slice in 0..depth {
             let target = to.output(slice * to_layout.slice_pitch)?;
             let source = from.input(slice * from_layout.slice_pitch)?;
             let (to_pitch, from_pitch) = (to_layout.row_pitch, from_layout.row_pitch);
-            runner.memcpy2d(target, to_pitch, source, from_pitch, width, height)?.wait()?;
+            copier.memcpy2d(target, to_pitch, source, from_pitch, width, height)?.wait()?;
         }
         Ok(())
     }

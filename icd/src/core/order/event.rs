@@ -1,20 +1,21 @@
-//! Events, and the commands that wait for them.
+//! Events: the runtime's, with OpenCL's status codes and callbacks.
 
-use std::{
-    collections::VecDeque,
-    mem,
-    sync::{Arc, Condvar, Mutex, PoisonError},
-    time::Instant,
-};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use opencl_sys::{
-    CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED, cl_command_type, cl_int,
+    CL_COMMAND_USER, CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_QUEUED,
+    CL_RUNNING, CL_SUBMITTED, cl_command_type, cl_int,
+};
+use refkern_runtime::{
+    self as runtime, ErrorKind, Status, Timing, UserEvent,
+    task::{self, Stage},
 };
 
-use super::{Clock, Queue, Tick, notifier, queue::Command};
+use super::{Clock, Queue, Tick};
 use crate::core::{
+    callbacks,
     context::Context,
-    error::{Result, ensure},
+    error::{Error, Result, ensure, error, refuse},
     handle::{Handle, object},
     lock,
 };
@@ -28,67 +29,94 @@ pub struct Event {
     /// `None` for a user event.
     pub queue: Option<Arc<Queue>>,
     pub command_type: cl_command_type,
+    pub progress: runtime::Event,
     /// Its command, and all that that follows.
-    pub(super) clock: Clock,
+    pub clock: Clock,
     pub(super) tick: Tick,
-    state: Mutex<State>,
-    ended: Condvar,
+    /// Its own failure, which is set before it ends. One that it inherits is not here.
+    failure: OnceLock<Error>,
+    /// Each with the status that it waits for.
+    listeners: Mutex<Vec<(cl_int, Listener)>>,
+    /// The right to end a user event, until that is used.
+    user: Mutex<Option<UserEvent>>,
 }
 
 object!(Event, "event", CL_INVALID_EVENT);
 
-struct State {
-    /// It only falls, and ends at `CL_COMPLETE` or below.
-    status: cl_int,
-    times: Times,
-    listeners: Vec<(cl_int, Listener)>,
-    dependents: Vec<Arc<Command>>,
-    has_sleepers: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Times {
-    pub queued: Instant,
-    pub started: Instant,
-    pub ended: Instant,
-}
-
 impl Event {
-    pub(super) fn new(
-        context: &Arc<Context>,
-        queue: Option<Arc<Queue>>,
+    fn new(context: Arc<Context>, progress: runtime::Event, clock: Clock, tick: Tick) -> Event {
+        Event {
+            handle: Handle::new(),
+            context,
+            queue: None,
+            command_type: CL_COMMAND_USER,
+            progress,
+            clock,
+            tick,
+            failure: OnceLock::new(),
+            listeners: Mutex::default(),
+            user: Mutex::default(),
+        }
+    }
+
+    pub(super) fn of_command(
+        queue: Arc<Queue>,
         command_type: cl_command_type,
+        progress: runtime::Event,
         clock: Clock,
         tick: Tick,
     ) -> Arc<Event> {
-        let now = Instant::now();
-        let state = Mutex::new(State {
-            status: if queue.is_some() { CL_QUEUED } else { CL_SUBMITTED },
-            times: Times { queued: now, started: now, ended: now },
-            listeners: Vec::new(),
-            dependents: Vec::new(),
-            has_sleepers: false,
-        });
-        let (handle, context, ended) = (Handle::new(), Arc::clone(context), Condvar::new());
-        Arc::new(Event { handle, context, queue, command_type, clock, tick, state, ended })
+        let mut event = Event::new(Arc::clone(&queue.context), progress, clock, tick);
+        (event.queue, event.command_type) = (Some(queue), command_type);
+        Arc::new(event)
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Event> {
-        Event::new(context, None, CL_COMMAND_USER, Clock::default(), Tick::first())
+        let user = UserEvent::new();
+        let event = Event::new(Arc::clone(context), user.event(), Clock::default(), Tick::first());
+        *lock(&event.user) = Some(user);
+        Arc::new(event)
     }
 
     /// Ends a user event, and runs the commands that waited only for it.
-    pub fn settle(self: &Arc<Self>, status: cl_int) -> Result {
-        let mut ready = VecDeque::new();
-        let is_first = self.advance(status, None, &mut ready);
-        ensure!(is_first, CL_INVALID_OPERATION, "a user event's status can be set only once");
-        Command::run_all(ready);
+    pub fn settle(&self, status: cl_int) -> Result {
+        let Some(user) = lock(&self.user).take() else {
+            refuse!(CL_INVALID_OPERATION, "a user event's status can be set only once");
+        };
+        if status == CL_COMPLETE {
+            user.complete();
+        } else {
+            let why = error!(CL_INVALID_EVENT, "a user event was given the status {status}");
+            user.fail(self.note_failure(Error { code: status, ..why }).message());
+        }
         Ok(())
+    }
+
+    /// Keeps an error, and gives the one that the runtime should end the event with.
+    pub(super) fn note_failure(&self, error: Error) -> runtime::Error {
+        runtime::Error::new(ErrorKind::Host, &self.failure.get_or_init(|| error).reason)
+    }
+
+    pub(super) fn failure(&self) -> Option<&Error> {
+        self.failure.get()
+    }
+
+    /// It only falls, and ends at `CL_COMPLETE` or below.
+    fn status(&self) -> cl_int {
+        match self.progress.status() {
+            Status::Complete => CL_COMPLETE,
+            Status::Failed => {
+                self.failure().map_or(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, |own| own.code)
+            }
+            Status::Running => CL_RUNNING,
+            _ if self.queue.is_some() => CL_QUEUED,
+            _ => CL_SUBMITTED,
+        }
     }
 
     /// The status, for the program to see.
     pub fn poll(&self) -> cl_int {
-        let status = lock(&self.state).status;
+        let status = self.status();
         self.note_told(status);
         status
     }
@@ -103,14 +131,18 @@ impl Event {
     }
 
     /// The times, once the command is complete.
-    pub fn times(&self) -> Option<Times> {
-        (self.poll() == CL_COMPLETE).then(|| lock(&self.state).times)
+    pub fn timing(&self) -> Option<Timing> {
+        if self.poll() == CL_COMPLETE { self.progress.timing() } else { None }
     }
 
     /// Waits for all of these to end, and refuses if any failed.
     pub fn wait_for(events: &[Arc<Event>]) -> Result {
-        let worst = events.iter().map(|event| event.wait()).min().unwrap_or(CL_COMPLETE);
-        notifier::catch_up();
+        let mut worst = CL_COMPLETE;
+        for event in events {
+            task::wait(&event.progress)?;
+            worst = worst.min(event.poll());
+        }
+        callbacks::catch_up();
         ensure!(
             worst == CL_COMPLETE,
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
@@ -119,71 +151,45 @@ impl Event {
         Ok(())
     }
 
-    pub(super) fn wait(&self) -> cl_int {
-        let is_unfinished = |state: &mut State| {
-            state.has_sleepers |= state.status > CL_COMPLETE;
-            state.status > CL_COMPLETE
-        };
-        let state = self.ended.wait_while(lock(&self.state), is_unfinished);
-        let status = state.unwrap_or_else(PoisonError::into_inner).status;
-        self.note_told(status);
-        status
-    }
-
     /// Has `listener` called once the status is `wanted` or below.
     pub fn listen(self: &Arc<Self>, wanted: cl_int, listener: Listener) {
-        let mut state = lock(&self.state);
-        let status = state.status;
-        if status > wanted {
-            return state.listeners.push((wanted, listener));
+        lock(&self.listeners).push((wanted, listener));
+        if self.status() <= wanted {
+            return self.post_due_listeners();
         }
-        drop(state);
-        self.notify(wanted, status, listener);
+        // A command will end, so its hook keeps the event. A user event may be released unset.
+        let (event, kept) = (Arc::downgrade(self), self.queue.as_ref().map(|_| Arc::clone(self)));
+        let hook = move || {
+            if let Some(event) = kept.or_else(|| event.upgrade()) {
+                event.post_due_listeners();
+            }
+        };
+        let stage = if wanted == CL_COMPLETE { Stage::Ended } else { Stage::Started };
+        task::when(&self.progress, stage, Box::new(hook));
     }
 
-    fn notify(self: &Arc<Self>, wanted: cl_int, status: cl_int, listener: Listener) {
-        let event = Arc::clone(self);
-        notifier::post(Box::new(move || {
-            let told = if status < CL_COMPLETE { status } else { wanted };
-            event.note_told(told);
-            listener(told);
-        }));
-    }
-
-    /// Makes `command` wait for this event, unless it has ended: then it gives the status.
-    pub(super) fn hold_back(&self, command: &Arc<Command>) -> Option<cl_int> {
-        let mut state = lock(&self.state);
-        if state.status > CL_COMPLETE {
-            state.dependents.push(Arc::clone(command));
-        }
-        (state.status <= CL_COMPLETE).then_some(state.status)
-    }
-
-    /// Moves on to `status`, unless it has ended, and adds the commands that this frees to `ready`.
-    pub(super) fn advance(
-        self: &Arc<Self>,
-        status: cl_int,
-        started: Option<Instant>,
-        ready: &mut VecDeque<Arc<Command>>,
-    ) -> bool {
-        let mut state = lock(&self.state);
-        if state.status <= CL_COMPLETE {
-            return false;
-        }
-        state.status = status;
-        if let Some(started) = started {
-            state.times = Times { started, ended: Instant::now(), ..state.times };
-        }
-        let mut due: Vec<_> = state.listeners.extract_if(.., |(at, _)| status <= *at).collect();
-        let has_ended = status <= CL_COMPLETE;
-        let dependents = if has_ended { mem::take(&mut state.dependents) } else { Vec::new() };
-        if has_ended && state.has_sleepers {
-            self.ended.notify_all();
-        }
-        drop(state);
+    /// Posts them in the order of the statuses that they waited for.
+    fn post_due_listeners(self: &Arc<Self>) {
+        let status = self.status();
+        let is_due = |(wanted, _): &mut (cl_int, Listener)| status <= *wanted;
+        let mut due: Vec<_> = lock(&self.listeners).extract_if(.., is_due).collect();
         due.sort_by_key(|&(wanted, _)| -wanted);
-        due.into_iter().for_each(|(wanted, listener)| self.notify(wanted, status, listener));
-        ready.extend(dependents.into_iter().filter(|command| command.dependency_ended(status)));
-        true
+        for (wanted, listener) in due {
+            let (event, told) =
+                (Arc::clone(self), if status < CL_COMPLETE { status } else { wanted });
+            callbacks::post(Box::new(move || {
+                event.note_told(told);
+                listener(told);
+            }));
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // As on other drivers, the commands behind a user event that is released unset never run.
+        if let Some(user) = self.user.get_mut().ok().and_then(Option::take) {
+            task::abandon(user);
+        }
     }
 }

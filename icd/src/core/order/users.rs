@@ -1,37 +1,38 @@
 //! The commands that use an allocation, for a call that must wait for them.
 
-use std::{
-    mem,
-    sync::{Arc, Mutex, Weak},
-};
+use std::{mem, sync::Mutex};
 
-use super::{Clock, Event};
-use crate::core::lock;
+use refkern_runtime::{Event, task};
+
+use super::Clock;
+use crate::core::{error::Result, lock};
 
 #[derive(Default)]
 pub struct Users(Mutex<Known>);
 
 #[derive(Default)]
 struct Known {
-    /// Weak, since an event holds its context. Its queue holds it until it ends.
-    events: Vec<Weak<Event>>,
+    /// The runtime's, which keep none of the program's objects alive.
+    events: Vec<Event>,
     clock: Clock,
 }
 
 impl Users {
-    pub fn add(&self, event: &Arc<Event>) {
+    /// Adds a command, given its event and its clock.
+    pub fn add(&self, event: &Event, its_clock: &Clock) {
         let Known { events, clock } = &mut *lock(&self.0);
         if events.len() == events.capacity() {
-            events.retain(|known| known.strong_count() > 0);
+            events.retain(|known| known.timing().is_none());
         }
-        events.push(Arc::downgrade(event));
-        clock.merge(&event.clock);
+        events.push(event.clone());
+        clock.merge(its_clock);
     }
 
     /// Waits for them all to end, which the host then knows.
-    pub fn wait(&self) {
+    pub fn wait(&self) -> Result {
         let Known { events, clock } = mem::take(&mut *lock(&self.0));
-        events.iter().filter_map(Weak::upgrade).for_each(|event| _ = event.wait());
+        events.iter().try_for_each(task::wait)?;
         clock.note_awaited();
+        Ok(())
     }
 }

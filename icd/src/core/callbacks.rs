@@ -11,7 +11,10 @@ use std::{
     time::Duration,
 };
 
-use crate::core::{Callback, lock};
+use super::lock;
+
+/// Something of the program's to call, once.
+pub type Callback = Box<dyn FnOnce() + Send>;
 
 /// Programs often expect their callbacks to have run once a wait returns. OpenCL does not promise
 /// it, and a callback may be waiting for the waiter, so the wait for them is short.
@@ -48,7 +51,7 @@ pub fn release<T>(reference: T) {
 
 /// As on other drivers, a destructor callback runs inside the release that destroys its object.
 /// Where a command held the object last, it runs inside no call.
-pub fn call_destructor(callback: Callback) {
+fn call_destructor(callback: Callback) {
     if IS_RELEASING.replace(false) {
         callback();
         IS_RELEASING.set(true);
@@ -75,9 +78,10 @@ pub fn post(callback: Callback) {
 
 /// Gives the callbacks that are due a moment to run.
 pub fn catch_up() {
-    if !IS_NOTIFIER.get() {
-        let is_behind = |backlog: &mut Backlog| backlog.unfinished > 0 && !backlog.is_stuck;
-        let waited = DRAINED.wait_timeout_while(lock(&BACKLOG), PATIENCE, is_behind);
+    let is_behind = |backlog: &mut Backlog| backlog.unfinished > 0 && !backlog.is_stuck;
+    let mut backlog = lock(&BACKLOG);
+    if is_behind(&mut backlog) && !IS_NOTIFIER.get() {
+        let waited = DRAINED.wait_timeout_while(backlog, PATIENCE, is_behind);
         let (mut backlog, wait) = waited.unwrap_or_else(PoisonError::into_inner);
         backlog.is_stuck |= wait.timed_out();
     }
@@ -95,5 +99,25 @@ fn serve() {
         }
         DRAINED.notify_all();
         backlog = POSTED.wait(backlog).unwrap_or_else(PoisonError::into_inner);
+    }
+}
+
+/// Callbacks that are called, latest first, when they are dropped.
+#[derive(Default)]
+pub struct Destructors(Mutex<Vec<Callback>>);
+
+impl Destructors {
+    pub fn add(&self, callback: Callback) {
+        lock(&self.0).push(callback);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        lock(&self.0).is_empty()
+    }
+}
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        lock(&self.0).drain(..).rev().for_each(call_destructor);
     }
 }

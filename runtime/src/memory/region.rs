@@ -6,7 +6,7 @@ use crate::{Result, backend::Rows, error::refuse};
 
 /// The size of a copy or a fill as the caller gave it, in units of `unit` bytes.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     pub width: usize,
     pub height: usize,
     pub unit: usize,

@@ -1,0 +1,79 @@
+//! Enqueuing a command, and telling its failure.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER, cl_command_type};
+use refkern_runtime::task::{Role, Running};
+
+use super::{Event, Queue, Turn};
+use crate::core::{
+    callbacks,
+    error::{Blame, Error, Result},
+};
+
+/// What every command has, but for its work.
+pub struct Request {
+    pub queue: Arc<Queue>,
+    /// The function that enqueued it, for reports.
+    pub call: &'static str,
+    pub command_type: cl_command_type,
+    pub after: Vec<Arc<Event>>,
+    pub manner: Manner,
+}
+
+/// How a command stands to the call that enqueues it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// The call may return before the command has ended.
+    NonBlocking,
+    /// The call waits for it.
+    Blocking,
+    /// Its work calls the program, so it runs inside no call of the program's.
+    CallsBack,
+}
+
+impl Request {
+    /// Enqueues the command. If nothing holds it back it runs now, and a failure is given here.
+    pub fn submit(
+        self,
+        work: impl FnOnce(&mut Turn<'_>) -> Result + Send + 'static,
+    ) -> Result<Arc<Event>> {
+        let Request { queue, call, command_type, after, manner } = self;
+        let role = match command_type {
+            CL_COMMAND_MARKER => Role::Marker,
+            CL_COMMAND_BARRIER => Role::Barrier,
+            _ => Role::Ordinary,
+        };
+        let after = after.iter().map(|earlier| (&earlier.progress, &earlier.clock));
+        let (task, clock, tick) = queue.reserve(after, role);
+        let event = Event::of_command(queue, command_type, task.event(), clock, tick);
+        let own = Arc::clone(&event);
+        let job = move |Running { started, is_inside_start }: Running<'_>| {
+            let Event { context, tick, clock, .. } = &*own;
+            let (platform, is_blocking) = (context.platform, manner == Manner::Blocking);
+            let mut turn = Turn { platform, call, tick, clock, is_blocking, started };
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut turn)));
+            outcome.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| {
+                // Its call has returned, and so cannot give the error.
+                if !is_inside_start && error.blame != Blame::Kernel {
+                    let message = format!("a command of {call} failed: {}", error.reason);
+                    platform.reporter.trouble(message);
+                }
+                own.note_failure(error)
+            })
+        };
+        if manner == Manner::CallsBack {
+            task.start_elsewhere(callbacks::post, job);
+        } else if task.start(job)
+            && let Some(error) = event.failure()
+        {
+            // The error tells the host that the command has ended.
+            event.clock.note_awaited();
+            return Err(error.clone());
+        }
+        Ok(event)
+    }
+}

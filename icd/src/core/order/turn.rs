@@ -1,0 +1,24 @@
+//! What a command's work is told.
+
+use std::time::Instant;
+
+use super::{Clock, Tick};
+use crate::core::platform::Platform;
+
+/// A command, as its work sees it.
+pub struct Turn<'a> {
+    pub platform: &'static Platform,
+    /// The function that enqueued it, for reports.
+    pub call: &'static str,
+    pub tick: &'a Tick,
+    pub clock: &'a Clock,
+    pub is_blocking: bool,
+    /// The work may move it forward, to leave preparation out of the profile.
+    pub started: &'a mut Instant,
+}
+
+impl Turn<'_> {
+    pub fn is_checked(&self) -> bool {
+        self.platform.settings.checked
+    }
+}
