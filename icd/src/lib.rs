@@ -2,6 +2,7 @@
 //!
 //! `api` is the C edge, which checks arguments; `core` does the work. What is public here is how
 //! other programs configure the platform and read its reports. `docs/platform.md` has the rest.
+#![deny(unsafe_op_in_unsafe_fn)]
 
 mod api;
 #[doc(hidden)]

@@ -35,6 +35,8 @@ macro_rules! refusals {
             $(_: $ignored,)*
             code: *mut cl_int,
         ) -> *mut c_void {
+            // SAFETY: `code` is null or writable.
+            let code = unsafe { Out::new(code) };
             create($call, code, || $work)
         }
     };
@@ -126,7 +128,8 @@ pub unsafe extern "C" fn get_image_formats(
             CL_INVALID_VALUE,
             "num_entries is 0, and there is a list"
         );
-        store(count, 0);
+        // SAFETY: `count` is null or writable.
+        unsafe { Out::new(count) }.set(0);
         Ok(())
     })
 }

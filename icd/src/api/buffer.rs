@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::{
-    edge::{Notify, counted, destructor, pairs},
+    edge::{Notify, counted, deferred_call, pairs},
     prelude::*,
 };
 use crate::core::{
@@ -51,7 +51,12 @@ pub unsafe extern "C" fn create_plain(
     host: *mut c_void,
     code: *mut cl_int,
 ) -> cl_mem {
-    create("clCreateBuffer", code, || new_buffer(context, Vec::new(), flags, size, host))
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
+    create("clCreateBuffer", code, || {
+        // SAFETY: `host` is null or has `size` bytes, for as long as the flags say.
+        unsafe { new_buffer(context, Vec::new(), flags, size, host) }
+    })
 }
 
 pub unsafe extern "C" fn create_with_properties(
@@ -62,8 +67,13 @@ pub unsafe extern "C" fn create_with_properties(
     host: *mut c_void,
     code: *mut cl_int,
 ) -> cl_mem {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateBufferWithProperties", code, || {
-        new_buffer(context, properties(given), flags, size, host)
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        // SAFETY: `host` is null or has `size` bytes, for as long as the flags say.
+        unsafe { new_buffer(context, properties, flags, size, host) }
     })
 }
 
@@ -97,9 +107,11 @@ unsafe fn new_buffer(
             error!(CL_INVALID_BUFFER_SIZE, "{size} bytes overrun the SVM that host_ptr is in")
         })?,
         (Some(host), _) if flags & CL_MEM_USE_HOST_PTR != 0 => {
-            Storage::borrowed(platform, host.cast(), size)
+            // SAFETY: with this flag the program keeps the bytes for as long as the buffer lives.
+            unsafe { Storage::borrowed(platform, host.cast(), size) }
         }
-        _ => Storage::copy_of(platform, list("host_ptr", host.cast(), size)?)?,
+        // SAFETY: the caller vouches for `size` bytes.
+        _ => Storage::copy_of(platform, unsafe { list("host_ptr", host.cast(), size) }?)?,
     };
     let origin = Origin::Buffer { properties, uses_svm: svm.is_some(), has_address };
     let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
@@ -113,6 +125,8 @@ pub unsafe extern "C" fn create_sub_buffer(
     region: *const c_void,
     code: *mut cl_int,
 ) -> cl_mem {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateSubBuffer", code, || {
         let parent = Mem::lookup(parent)?;
         let is_whole = matches!(parent.origin, Origin::Buffer { .. });
@@ -124,8 +138,9 @@ pub unsafe extern "C" fn create_sub_buffer(
             CL_INVALID_VALUE,
             "a sub-buffer needs CL_BUFFER_CREATE_TYPE_REGION and one"
         );
-        let cl_buffer_region { origin: offset, size } =
-            region.cast::<cl_buffer_region>().read_unaligned();
+        // SAFETY: for this kind, `region` is a `cl_buffer_region`; and it is not null.
+        let region = unsafe { region.cast::<cl_buffer_region>().read_unaligned() };
+        let cl_buffer_region { origin: offset, size } = region;
         let area = super::transfer::part(&parent, offset, size)?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
         ensure!(
@@ -163,7 +178,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetMemObjectInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetMemObjectInfo", reply, || {
         let mem = Mem::lookup(mem)?;
         let (parent, offset) = match &mem.origin {
             Origin::Buffer { .. } => (None, 0),
@@ -207,7 +224,9 @@ pub unsafe extern "C" fn set_destructor(
     user_data: *mut c_void,
 ) -> cl_int {
     status("clSetMemObjectDestructorCallback", || {
-        let (owner, callback) = (Mem::lookup(mem)?, destructor(mem, callback, user_data)?);
+        let owner = Mem::lookup(mem)?;
+        // SAFETY: the callback takes the buffer and `user_data`, on any thread.
+        let callback = unsafe { deferred_call(mem, callback, user_data) }?;
         // The context's own callbacks come after those of its buffers.
         let context = Arc::clone(&owner.context);
         owner.destructors.add(Box::new(move || {

@@ -34,14 +34,15 @@ impl Listener {
         notify: Notify,
         data: *mut c_void,
     ) -> Result<Listener> {
-        let devices = must_agree("device_list", devices, count)?;
+        // SAFETY: the caller vouches for `count` devices.
+        let devices = unsafe { optional_list("device_list", devices, count) }?;
         check_callback(&notify, data)?;
         device::lookup_all(devices)?;
         Ok(Listener(notify, data))
     }
 
     /// Keeps the outcome and tells the program. Gives the errors, if there were any.
-    unsafe fn conclude(
+    fn conclude(
         self,
         program: &Arc<Program>,
         options: &str,
@@ -51,7 +52,8 @@ impl Listener {
         if let Some(notify) = self.0 {
             // The caller may hold a lock that the callback takes, or expect it to have run.
             let (program, data) = (Arc::clone(program), UserData::new(self.1));
-            callbacks::post(Box::new(move || notify(program.raw(), data.get())));
+            // SAFETY: the listener's maker vouched that the callback takes these, on any thread.
+            callbacks::post(Box::new(move || unsafe { notify(program.raw(), data.get()) }));
             callbacks::catch_up();
         }
         errors
@@ -76,8 +78,10 @@ pub unsafe extern "C" fn build(
     user_data: *mut c_void,
 ) -> cl_int {
     status("clBuildProgram", || {
-        let (program, options) = (Program::lookup(program)?, text(options));
-        let listener = Listener::new(count, devices, notify, user_data)?;
+        // SAFETY: `options` is null or ends with NUL.
+        let (program, options) = (Program::lookup(program)?, unsafe { text(options) });
+        // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
+        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
         program.must_have_no_kernels()?;
         let wrong_options = program::check_options(&options).err();
         let outcome = match (&wrong_options, &program.source, program.last_build().binary) {
@@ -106,15 +110,23 @@ pub unsafe extern "C" fn compile(
     user_data: *mut c_void,
 ) -> cl_int {
     status("clCompileProgram", || {
-        let (program, options) = (Program::lookup(program)?, text(options));
-        let names = must_agree("header_include_names", header_names, header_count)?;
-        let headers = must_agree("input_headers", headers, header_count)?.iter().zip(names);
-        let header = |(&header, &name)| match Program::lookup(header)?.source.clone() {
-            Some(source) => Ok((text(name).into_owned(), source)),
-            None => refuse!(CL_INVALID_OPERATION, "the header {:?} has no source", text(name)),
+        // SAFETY: `options` is null or ends with NUL.
+        let (program, options) = (Program::lookup(program)?, unsafe { text(options) });
+        // SAFETY: `header_names` has `header_count` names.
+        let names = unsafe { optional_list("header_include_names", header_names, header_count) }?;
+        // SAFETY: `headers` has as many handles.
+        let headers = unsafe { optional_list("input_headers", headers, header_count) }?;
+        let header = |(&header, &name)| {
+            // SAFETY: each name is null or ends with NUL.
+            let (header, name) = (Program::lookup(header)?, unsafe { text(name) });
+            match header.source.clone() {
+                Some(source) => Ok((name.into_owned(), source)),
+                None => refuse!(CL_INVALID_OPERATION, "the header {name:?} has no source"),
+            }
         };
-        let headers = headers.map(header).collect::<Result<_>>()?;
-        let listener = Listener::new(count, devices, notify, user_data)?;
+        let headers = headers.iter().zip(names).map(header).collect::<Result<_>>()?;
+        // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
+        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
         program.must_have_no_kernels()?;
         let Some(source) = &program.source else {
             refuse!(CL_INVALID_OPERATION, "the program has no source");
@@ -160,15 +172,18 @@ pub unsafe extern "C" fn link(
     // A link that fails still gives a program, for its log.
     let mut linked = ptr::null_mut();
     let outcome = status("clLinkProgram", || {
-        let (context, options) = (Context::lookup(context)?, text(options));
-        let listener = Listener::new(count, devices, notify, user_data)?;
+        // SAFETY: `options` is null or ends with NUL.
+        let (context, options) = (Context::lookup(context)?, unsafe { text(options) });
+        // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
+        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
         let input = |&input| match Program::lookup(input)?.last_build().binary {
             Some(binary) if !matches!(*binary, Binary::Executable(_)) => Ok(binary),
             _ => {
                 refuse!(CL_INVALID_OPERATION, "an input is neither a compiled object nor a library")
             }
         };
-        let inputs = list("input_programs", inputs, input_count as usize)?;
+        // SAFETY: `inputs` has `input_count` handles.
+        let inputs = unsafe { list("input_programs", inputs, input_count as usize) }?;
         let inputs = inputs.iter().map(input).collect::<Result<Vec<_>>>()?;
         let objects: Vec<_> = inputs.iter().map(|binary| binary.object()).collect();
         let join =
@@ -180,6 +195,7 @@ pub unsafe extern "C" fn link(
             Some(errors) => refuse!(CL_LINK_PROGRAM_FAILURE, "{}", summary(&errors)),
         }
     });
-    store(code, outcome);
+    // SAFETY: `code` is null or writable.
+    unsafe { Out::new(code) }.set(outcome);
     linked
 }

@@ -2,7 +2,7 @@
 
 use super::{
     device,
-    edge::{Notify, check_callback, counted, destructor, pairs},
+    edge::{Notify, check_callback, counted, deferred_call, pairs},
     platform::{self, DEVICE, PLATFORM},
     prelude::*,
 };
@@ -12,11 +12,8 @@ type OnError = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, 
 
 counted!(Context, "clRetainContext", "clReleaseContext");
 
-unsafe fn checked_properties(
-    given: *const cl_context_properties,
-) -> Result<Vec<cl_context_properties>> {
-    let given = properties(given);
-    let Some(pairs) = pairs(&given) else { refuse!(CL_INVALID_PROPERTY, "a property is repeated") };
+fn check_properties(given: &[cl_context_properties]) -> Result {
+    let Some(pairs) = pairs(given) else { refuse!(CL_INVALID_PROPERTY, "a property is repeated") };
     for (name, value) in pairs {
         match name {
             CL_CONTEXT_PLATFORM => ensure!(
@@ -28,34 +25,43 @@ unsafe fn checked_properties(
             _ => refuse!(CL_INVALID_PROPERTY, "a context cannot have {name:#x} = {value:#x}"),
         }
     }
-    Ok(given)
+    Ok(())
 }
 
 pub unsafe extern "C" fn create_for_devices(
-    properties: *const cl_context_properties,
+    given: *const cl_context_properties,
     count: cl_uint,
     devices: *const cl_device_id,
     on_error: OnError,
     user_data: *mut c_void,
     code: *mut cl_int,
 ) -> cl_context {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateContext", code, || {
-        let properties = checked_properties(properties)?;
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        check_properties(&properties)?;
         check_callback(&on_error, user_data)?;
-        device::lookup_all(list("devices", devices, count as usize)?)?;
+        // SAFETY: `devices` has `count` devices.
+        device::lookup_all(unsafe { list("devices", devices, count as usize) }?)?;
         Ok(Context::new(properties)?.publish())
     })
 }
 
 pub unsafe extern "C" fn create_from_type(
-    properties: *const cl_context_properties,
+    given: *const cl_context_properties,
     device_type: cl_device_type,
     on_error: OnError,
     user_data: *mut c_void,
     code: *mut cl_int,
 ) -> cl_context {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateContextFromType", code, || {
-        let properties = checked_properties(properties)?;
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        check_properties(&properties)?;
         check_callback(&on_error, user_data)?;
         platform::check_device_type(device_type)?;
         platform::find_device(Platform::get()?, device_type)?;
@@ -70,7 +76,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetContextInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetContextInfo", reply, || {
         let context = Context::lookup(context)?;
         Ok(match name {
             CL_CONTEXT_REFERENCE_COUNT => Answer::uint(context.references()),
@@ -88,7 +96,9 @@ pub unsafe extern "C" fn set_destructor(
     user_data: *mut c_void,
 ) -> cl_int {
     status("clSetContextDestructorCallback", || {
-        Context::lookup(context)?.destructors.add(destructor(context, callback, user_data)?);
+        let owner = Context::lookup(context)?;
+        // SAFETY: the callback takes the context and `user_data`, on any thread.
+        owner.destructors.add(unsafe { deferred_call(context, callback, user_data) }?);
         Ok(())
     })
 }

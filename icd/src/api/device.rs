@@ -36,7 +36,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetDeviceInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetDeviceInfo", reply, || {
         let platform = lookup(device)?;
         let parts = [identity, execution, numbers, memory];
         let answer = parts.iter().find_map(|part| part(platform, name));
@@ -224,16 +226,20 @@ pub unsafe extern "C" fn get_both_timers(
     device_time: *mut cl_ulong,
     host_time: *mut cl_ulong,
 ) -> cl_int {
-    status("clGetDeviceAndHostTimer", || read_clock(device, &[device_time, host_time]))
+    // SAFETY: each is null or writable.
+    let times = unsafe { [Out::new(device_time), Out::new(host_time)] };
+    status("clGetDeviceAndHostTimer", || read_clock(device, &times))
 }
 
 pub unsafe extern "C" fn get_host_timer(device: cl_device_id, time: *mut cl_ulong) -> cl_int {
+    // SAFETY: `time` is null or writable.
+    let time = unsafe { Out::new(time) };
     status("clGetHostTimer", || read_clock(device, &[time]))
 }
 
-unsafe fn read_clock(device: cl_device_id, places: &[*mut cl_ulong]) -> Result {
+fn read_clock(device: cl_device_id, times: &[Out<cl_ulong>]) -> Result {
     let now = lookup(device)?.time_of(Instant::now());
-    ensure!(!places.contains(&ptr::null_mut()), CL_INVALID_VALUE, "a timestamp's pointer is null");
-    places.iter().for_each(|&place| store(place, now));
+    ensure!(times.iter().all(Out::is_wanted), CL_INVALID_VALUE, "a timestamp's pointer is null");
+    times.iter().for_each(|time| time.set(now));
     Ok(())
 }

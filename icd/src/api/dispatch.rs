@@ -122,7 +122,8 @@ pub static DISPATCH: _cl_icd_dispatch = {
 /// How the loader and programs find a function that is not in the table.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
-    extension(name)
+    // SAFETY: the two functions have one contract.
+    unsafe { extension(name) }
 }
 
 #[inline(never)]
@@ -130,7 +131,8 @@ unsafe extern "C" fn extension(name: *const c_char) -> *mut c_void {
     if name.is_null() {
         return ptr::null_mut();
     }
-    match CStr::from_ptr(name).to_bytes() {
+    // SAFETY: `name` ends with NUL.
+    match unsafe { CStr::from_ptr(name) }.to_bytes() {
         b"clIcdGetPlatformIDsKHR" => platform::get_ids as _,
         b"clGetPlatformInfo" => platform::get_info as _,
         b"clSetKernelArgDevicePointerEXT" => launch::set_address_arg as _,
@@ -154,5 +156,6 @@ unsafe extern "C" fn extension_of_platform(
     platform: cl_platform_id,
     name: *const c_char,
 ) -> *mut c_void {
-    if platform == platform::PLATFORM.raw() { extension(name) } else { ptr::null_mut() }
+    // SAFETY: `name` is null or ends with NUL.
+    if platform == platform::PLATFORM.raw() { unsafe { extension(name) } } else { ptr::null_mut() }
 }

@@ -35,21 +35,44 @@ pub fn status(call: &'static str, work: impl FnOnce() -> Result) -> cl_int {
 }
 
 /// For a function that returns a handle or a pointer, and stores its status.
-pub unsafe fn create(
+pub fn create(
     call: &'static str,
-    status: *mut cl_int,
+    status: Out<cl_int>,
     work: impl FnOnce() -> Result<*mut c_void>,
 ) -> *mut c_void {
     let made = guarded(call, work);
-    store(status, made.err().unwrap_or(CL_SUCCESS));
+    status.set(made.err().unwrap_or(CL_SUCCESS));
     made.unwrap_or(ptr::null_mut())
 }
 
-/// Stores a result that the program may not want.
-pub unsafe fn store<T>(to: *mut T, value: T) {
-    if !to.is_null() {
-        to.write_unaligned(value);
+/// Where a result goes, if the program wants it. It cannot be sent, so no command can keep it.
+#[derive(Clone, Copy)]
+pub struct Out<T>(*mut T);
+
+impl<T> Out<T> {
+    pub const UNWANTED: Out<T> = Out(ptr::null_mut());
+
+    /// `to` must be null, or writable until the call returns. It may be misaligned.
+    pub unsafe fn new(to: *mut T) -> Out<T> {
+        Out(to)
     }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
+    }
+
+    pub fn set(self, value: T) {
+        if self.is_wanted() {
+            // SAFETY: its maker vouched for the pointer.
+            unsafe { self.0.write_unaligned(value) };
+        }
+    }
+}
+
+/// One element of a list that may be null or misaligned.
+pub unsafe fn element<T>(start: *const T, index: usize) -> Option<T> {
+    // SAFETY: the caller vouches that a list which is not null has this element.
+    if start.is_null() { None } else { Some(unsafe { start.add(index).read_unaligned() }) }
 }
 
 /// A list that must have elements; `name` is its parameter's.
@@ -58,12 +81,14 @@ pub unsafe fn list<'a, T>(name: &str, start: *const T, len: usize) -> Result<&'a
     ensure!(len > 0, CL_INVALID_VALUE, "{name} has no elements");
     let is_sound = start.is_aligned() && len <= isize::MAX as usize / size_of::<T>();
     ensure!(is_sound, CL_INVALID_VALUE, "{name} is misaligned, or too long to be in memory");
-    Ok(slice::from_raw_parts(start, len))
+    // SAFETY: the caller vouches for the elements, and the rest has just been checked.
+    Ok(unsafe { slice::from_raw_parts(start, len) })
 }
 
 /// A list that may be absent, if it is null and its count is 0.
-pub unsafe fn must_agree<'a, T>(name: &str, start: *const T, len: cl_uint) -> Result<&'a [T]> {
-    if start.is_null() && len == 0 { Ok(&[]) } else { list(name, start, len as usize) }
+pub unsafe fn optional_list<'a, T>(name: &str, start: *const T, len: cl_uint) -> Result<&'a [T]> {
+    // SAFETY: the caller vouches for the elements.
+    if start.is_null() && len == 0 { Ok(&[]) } else { unsafe { list(name, start, len as usize) } }
 }
 
 /// A string; null is empty.
@@ -71,7 +96,8 @@ pub unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
     if start.is_null() {
         "".into()
     } else {
-        refkern_ir::decode_source(CStr::from_ptr(start).to_bytes())
+        // SAFETY: the caller vouches that the string ends with NUL.
+        refkern_ir::decode_source(unsafe { CStr::from_ptr(start) }.to_bytes())
     }
 }
 
@@ -80,7 +106,8 @@ pub unsafe fn properties<T: Copy + Default + PartialEq>(start: *const T) -> Vec<
     if start.is_null() {
         return Vec::new();
     }
-    let at = |index: usize| start.add(index).read_unaligned();
+    // SAFETY: the caller vouches for the list, and nothing past its zero is read.
+    let at = |index: usize| unsafe { start.add(index).read_unaligned() };
     let end = (0..).step_by(2).find(|&index| at(index) == T::default()).unwrap_or(0);
     (0..=end).map(at).collect()
 }
@@ -115,14 +142,16 @@ pub fn check_callback<F>(callback: &Option<F>, user_data: *mut c_void) -> Result
     Ok(())
 }
 
-pub unsafe fn destructor(
+/// The call of `callback`, for later and on any thread.
+pub unsafe fn deferred_call(
     handle: *mut c_void,
     callback: Notify,
     user_data: *mut c_void,
 ) -> Result<Callback> {
     let Some(callback) = callback else { refuse!(CL_INVALID_VALUE, "pfn_notify is null") };
     let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
-    Ok(Box::new(move || callback(handle.get(), user_data.get())))
+    // SAFETY: the caller vouches that the callback takes these two, on any thread.
+    Ok(Box::new(move || unsafe { callback(handle.get(), user_data.get()) }))
 }
 
 /// Defines `retain` and `release` for a type of object, given their names in OpenCL.

@@ -8,7 +8,22 @@ use crate::core::{
 
 /// The last three parameters: the wait list's length, the list, and where the event is wanted.
 #[derive(Clone, Copy)]
-pub struct Events(pub cl_uint, pub *const cl_event, pub *mut cl_event);
+pub struct Events {
+    count: cl_uint,
+    after: *const cl_event,
+    event: Out<cl_event>,
+}
+
+impl Events {
+    pub const NONE: Events = Events { count: 0, after: ptr::null(), event: Out::UNWANTED };
+
+    /// Until the call returns, `after` must be null or have `count` events, and `event` must be
+    /// null or writable.
+    pub unsafe fn new(count: cl_uint, after: *const cl_event, event: *mut cl_event) -> Events {
+        // SAFETY: the caller vouches for it.
+        Events { count, after, event: unsafe { Out::new(event) } }
+    }
+}
 
 /// A command whose queue is valid.
 pub struct Enqueue {
@@ -20,7 +35,7 @@ pub struct Enqueue {
 }
 
 /// For a function that returns its status.
-pub unsafe fn enqueue(
+pub fn enqueue(
     call: &'static str,
     queue: cl_command_queue,
     events: Events,
@@ -30,7 +45,7 @@ pub unsafe fn enqueue(
 }
 
 impl Enqueue {
-    pub unsafe fn new(call: &'static str, queue: cl_command_queue, events: Events) -> Result<Self> {
+    pub fn new(call: &'static str, queue: cl_command_queue, events: Events) -> Result<Self> {
         Ok(Enqueue {
             queue: Queue::lookup(queue)?,
             call,
@@ -68,9 +83,9 @@ impl Enqueue {
 
     /// The events to wait for.
     pub fn wait_list(&self) -> Result<Vec<Arc<Event>>> {
-        let Events(count, events, _) = self.events;
-        // SAFETY: whoever made this command vouched for the list.
-        let events = unsafe { must_agree("event_wait_list", events, count) };
+        // SAFETY: the maker of the `Events` vouched for the list.
+        let events =
+            unsafe { optional_list("event_wait_list", self.events.after, self.events.count) };
         let events = events.and_then(|all| all.iter().map(|&raw| Event::lookup(raw)).collect());
         let events: Vec<Arc<Event>> =
             events.map_err(|why| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", why.reason))?;
@@ -92,9 +107,8 @@ impl Enqueue {
         if manner == Manner::Blocking {
             Event::wait_for(std::slice::from_ref(&event))?;
         }
-        if !self.events.2.is_null() {
-            // SAFETY: whoever made this command vouched for the pointer.
-            unsafe { store(self.events.2, event.publish()) };
+        if self.events.event.is_wanted() {
+            self.events.event.set(event.publish());
         }
         Ok(())
     }

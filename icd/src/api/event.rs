@@ -5,12 +5,17 @@ use super::{edge::counted, prelude::*};
 counted!(Event, "clRetainEvent", "clReleaseEvent");
 
 pub unsafe fn lookup_all(count: cl_uint, events: *const cl_event) -> Result<Vec<Arc<Event>>> {
-    list("event_list", events, count as usize)?.iter().map(|&raw| Event::lookup(raw)).collect()
+    // SAFETY: the caller vouches for `count` events.
+    unsafe { list("event_list", events, count as usize) }?
+        .iter()
+        .map(|&raw| Event::lookup(raw))
+        .collect()
 }
 
 pub unsafe extern "C" fn wait(count: cl_uint, events: *const cl_event) -> cl_int {
     status("clWaitForEvents", || {
-        let events = lookup_all(count, events)?;
+        // SAFETY: `events` has `count` events.
+        let events = unsafe { lookup_all(count, events) }?;
         events
             .iter()
             .try_for_each(|event| events[0].context.must_be(&event.context, "an event"))?;
@@ -19,6 +24,8 @@ pub unsafe extern "C" fn wait(count: cl_uint, events: *const cl_event) -> cl_int
 }
 
 pub unsafe extern "C" fn create_user(context: cl_context, code: *mut cl_int) -> cl_event {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateUserEvent", code, || Ok(Event::user(&Context::lookup(context)?).publish()))
 }
 
@@ -43,7 +50,9 @@ pub unsafe extern "C" fn set_callback(
         let is_stage = matches!(wanted, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(is_stage, CL_INVALID_VALUE, "there are no callbacks for the status {wanted}");
         let (raw, user_data) = (UserData::new(raw), UserData::new(user_data));
-        event.listen(wanted, Box::new(move |status| callback(raw.get(), status, user_data.get())));
+        // SAFETY: the callback takes these three on any thread, and the event lives until it has run.
+        let listener = move |status| unsafe { callback(raw.get(), status, user_data.get()) };
+        event.listen(wanted, Box::new(listener));
         Ok(())
     })
 }
@@ -55,7 +64,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetEventInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetEventInfo", reply, || {
         let event = Event::lookup(event)?;
         Ok(match name {
             CL_EVENT_COMMAND_QUEUE => {
@@ -77,7 +88,9 @@ pub unsafe extern "C" fn get_profiling_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetEventProfilingInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetEventProfilingInfo", reply, || {
         let event = Event::lookup(event)?;
         ensure!(
             event.queue.as_ref().is_some_and(|queue| queue.flags & CL_QUEUE_PROFILING_ENABLE != 0),

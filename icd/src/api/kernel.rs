@@ -21,10 +21,13 @@ pub unsafe extern "C" fn create_one(
     name: *const c_char,
     code: *mut cl_int,
 ) -> cl_kernel {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateKernel", code, || {
         let program = Program::lookup(program)?;
         ensure!(!name.is_null(), CL_INVALID_VALUE, "kernel_name is null");
-        let (built, name) = (executable(&program)?, text(name));
+        // SAFETY: `name` ends with NUL.
+        let (built, name) = (executable(&program)?, unsafe { text(name) });
         let Some(entry) = built.entries.iter().find(|entry| entry.info.name == name) else {
             refuse!(CL_INVALID_KERNEL_NAME, "the program has no kernel `{name}`");
         };
@@ -49,15 +52,19 @@ pub unsafe extern "C" fn create_all(
                 "num_kernels is {room}, and there are {needed}"
             );
             for (index, entry) in built.entries.iter().enumerate() {
-                store(kernels.add(index), Kernel::new(&program, entry).publish());
+                // SAFETY: `kernels` has `room` elements, which are enough.
+                unsafe { Out::new(kernels.add(index)) }.set(Kernel::new(&program, entry).publish());
             }
         }
-        store(count, needed);
+        // SAFETY: `count` is null or writable.
+        unsafe { Out::new(count) }.set(needed);
         Ok(())
     })
 }
 
 pub unsafe extern "C" fn duplicate(kernel: cl_kernel, code: *mut cl_int) -> cl_kernel {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCloneKernel", code, || Ok(Kernel::lookup(kernel)?.duplicate().publish()))
 }
 
@@ -68,7 +75,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetKernelInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetKernelInfo", reply, || {
         let kernel = Kernel::lookup(kernel)?;
         let info = &kernel.entry.info;
         Ok(match name {
@@ -91,7 +100,9 @@ pub unsafe extern "C" fn get_arg_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetKernelArgInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetKernelArgInfo", reply, || {
         let kernel = Kernel::lookup(kernel)?;
         let param = param(&kernel, index)?;
         let options = kernel.program.last_build().options;
@@ -128,7 +139,9 @@ pub unsafe extern "C" fn get_work_group_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetKernelWorkGroupInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetKernelWorkGroupInfo", reply, || {
         let kernel = Kernel::lookup(kernel)?;
         let platform = if device.is_null() { Platform::get() } else { device::lookup(device) }?;
         let (info, required) = (platform.device.info(), kernel.entry.required_local_size);

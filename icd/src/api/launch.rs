@@ -46,7 +46,8 @@ pub unsafe extern "C" fn set_arg(
         ParamKind::Value(_, wanted) => {
             ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null");
             ensure!(size == wanted, CL_INVALID_ARG_SIZE, "arg_size is {size}, not {wanted}");
-            Ok(LaunchArg::Value(list("arg_value", value.cast(), size)?.to_vec()))
+            // SAFETY: `value` has `size` bytes.
+            Ok(LaunchArg::Value(unsafe { list("arg_value", value.cast(), size) }?.to_vec()))
         }
         ParamKind::Pointer(_) => {
             ensure!(
@@ -54,7 +55,8 @@ pub unsafe extern "C" fn set_arg(
                 CL_INVALID_ARG_SIZE,
                 "arg_size is {size}, not that of a cl_mem"
             );
-            let raw = (!value.is_null()).then(|| value.cast::<cl_mem>().read_unaligned());
+            // SAFETY: `value` is null or has `size` bytes, those of one handle.
+            let raw = unsafe { element(value.cast::<cl_mem>(), 0) };
             let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return Ok(LaunchArg::Null) };
             let mem = Mem::lookup(raw)?;
             let is_ours = ptr::eq(context, &*mem.context);
@@ -115,13 +117,17 @@ pub unsafe extern "C" fn set_exec_info(
         let kernel = Kernel::lookup(kernel)?;
         let is_on = || {
             ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are no cl_bool");
-            Ok(list("param_value", value.cast::<cl_bool>(), 1)?[0] != CL_FALSE)
+            // SAFETY: `value` has `size` bytes, those of one `cl_bool`.
+            Ok(unsafe { list("param_value", value.cast::<cl_bool>(), 1) }?[0] != CL_FALSE)
         };
         let allocations = |among: &SharedMemory| -> Result<Vec<_>> {
             let (count, rest) = (size / size_of::<u64>(), size % size_of::<u64>());
             ensure!(rest == 0, CL_INVALID_VALUE, "{size} bytes are no list of pointers");
-            let addresses =
-                if size == 0 { &[] } else { list("param_value", value.cast::<u64>(), count)? };
+            if count == 0 {
+                return Ok(Vec::new());
+            }
+            // SAFETY: `value` has `size` bytes, those of `count` addresses.
+            let addresses = unsafe { list("param_value", value.cast::<u64>(), count) }?;
             let find = |&address| match among.find(address) {
                 Some(found) => Ok(Arc::downgrade(&found)),
                 None => refuse!(CL_INVALID_VALUE, "{address:#x} is in no live allocation"),
@@ -232,7 +238,9 @@ pub unsafe extern "C" fn nd_range(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueNDRangeKernel", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueNDRangeKernel", queue, events, |command| {
         let kernel = Kernel::lookup(kernel)?;
         ensure!(
             (1..=3).contains(&dims),
@@ -240,8 +248,8 @@ pub unsafe extern "C" fn nd_range(
             "work_dim is {dims}, not 1, 2 or 3"
         );
         let read = |sizes: *const usize| {
-            (!sizes.is_null())
-                .then(|| (0..dims as usize).map(|d| sizes.add(d).read_unaligned()).collect())
+            // SAFETY: each of the three lists is null or has `dims` sizes.
+            (0..dims as usize).map(|d| unsafe { element(sizes, d) }).collect::<Option<Vec<_>>>()
         };
         // With no global size there are no work-items, and the command is a marker.
         let global = read(global).unwrap_or_else(|| vec![0; dims as usize]);
@@ -257,7 +265,9 @@ pub unsafe extern "C" fn task(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueTask", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueTask", queue, events, |command| {
         let sizes = Sizes { global: vec![1], local: Some(vec![1]), offset: None };
         submit(command, CL_COMMAND_TASK, &*Kernel::lookup(kernel)?, sizes)
     })

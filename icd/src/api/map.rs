@@ -61,8 +61,10 @@ pub unsafe extern "C" fn map(
     code: *mut cl_int,
 ) -> *mut c_void {
     let call = "clEnqueueMapBuffer";
+    // SAFETY: `after` has `count` events, and `event` and `code` are null or writable.
+    let (events, code) = unsafe { (Events::new(count, after, event), Out::new(code)) };
     create(call, code, || {
-        let command = Enqueue::new(call, queue, Events(count, after, event))?.blocking(blocking);
+        let command = Enqueue::new(call, queue, events)?.blocking(blocking);
         let mem = command.buffer(buffer)?;
         let mapping = mapping(part(&mem, offset, size)?, flags)?;
         check_host_access(&mem, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
@@ -80,7 +82,9 @@ pub unsafe extern "C" fn unmap(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueUnmapMemObject", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueUnmapMemObject", queue, events, |command| {
         let mem = command.buffer(buffer)?;
         let mapping = take_mapping(&command, &mem.mappings, pointer)?;
         command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |turn| {

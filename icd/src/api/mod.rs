@@ -5,7 +5,10 @@
 //! All the `unsafe fn`s here have one contract, that of OpenCL's API: a pointer that is not null
 //! is valid for as many elements as the call says, and a callback may be called from any thread.
 //! Handles are outside it, since they are looked up.
-#![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, clippy::too_many_arguments)]
+//!
+//! An entry point turns each pointer into something safe to use: an `Out`, a `Query`, `Events`, a
+//! slice or a string. Its `unsafe` block names the part of the contract that this relies on.
+#![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 mod absent;
 mod buffer;
@@ -42,7 +45,7 @@ mod prelude {
     pub use opencl_sys::*;
 
     pub use super::{
-        edge::{UserData, create, list, must_agree, properties, status, store, text},
+        edge::{Out, UserData, create, element, list, optional_list, properties, status, text},
         enqueue::{Enqueue, Events, enqueue},
         query::{Answer, Query, query, unknown},
     };

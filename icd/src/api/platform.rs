@@ -28,17 +28,25 @@ pub fn lookup(platform: cl_platform_id) -> Result<&'static Platform> {
 }
 
 /// Gives the only item that there is, as `clGetPlatformIDs` and `clGetDeviceIDs` do.
-unsafe fn list_one(
+fn list_one(
     find: impl FnOnce() -> Result<&'static Slot>,
     room: cl_uint,
-    items: *mut *mut c_void,
-    count: *mut cl_uint,
+    items: Out<*mut c_void>,
+    count: Out<cl_uint>,
 ) -> Result {
-    ensure!(items.is_null() || room > 0, CL_INVALID_VALUE, "num_entries is 0, and there is a list");
-    ensure!(!items.is_null() || !count.is_null(), CL_INVALID_VALUE, "list and count are both null");
+    ensure!(
+        !items.is_wanted() || room > 0,
+        CL_INVALID_VALUE,
+        "num_entries is 0, and there is a list"
+    );
+    ensure!(
+        items.is_wanted() || count.is_wanted(),
+        CL_INVALID_VALUE,
+        "list and count are both null"
+    );
     let found = find();
-    store(count, found.is_ok().into());
-    store(items, found?.raw());
+    count.set(found.is_ok().into());
+    items.set(found?.raw());
     Ok(())
 }
 
@@ -49,7 +57,8 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    get_ids(room, platforms, count)
+    // SAFETY: the two functions have one contract.
+    unsafe { get_ids(room, platforms, count) }
 }
 
 #[inline(never)]
@@ -58,6 +67,8 @@ pub unsafe extern "C" fn get_ids(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
+    // SAFETY: each is null or writable, and `list_one` refuses a list with no room.
+    let (platforms, count) = unsafe { (Out::new(platforms), Out::new(count)) };
     let find = || Platform::get().map(|_| &PLATFORM);
     status("clGetPlatformIDs", || list_one(find, room, platforms, count))
 }
@@ -69,7 +80,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetPlatformInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetPlatformInfo", reply, || {
         let platform = lookup(platform)?;
         Ok(match name {
             CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
@@ -114,6 +127,8 @@ pub unsafe extern "C" fn get_device_ids(
     devices: *mut cl_device_id,
     count: *mut cl_uint,
 ) -> cl_int {
+    // SAFETY: each is null or writable, and `list_one` refuses a list with no room.
+    let (devices, count) = unsafe { (Out::new(devices), Out::new(count)) };
     status("clGetDeviceIDs", || {
         let platform = lookup(platform)?;
         check_device_type(wanted)?;

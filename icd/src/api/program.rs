@@ -17,15 +17,21 @@ pub unsafe extern "C" fn create_with_source(
     lengths: *const usize,
     code: *mut cl_int,
 ) -> cl_program {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateProgramWithSource", code, || {
         let (context, mut source) = (Context::lookup(context)?, Vec::new());
-        for (index, &string) in list("strings", strings, count as usize)?.iter().enumerate() {
+        // SAFETY: `strings` has `count` strings.
+        let strings = unsafe { list("strings", strings, count as usize) }?;
+        for (index, &string) in strings.iter().enumerate() {
             ensure!(!string.is_null(), CL_INVALID_VALUE, "string {index} is null");
-            let bytes =
-                match if lengths.is_null() { 0 } else { lengths.add(index).read_unaligned() } {
-                    0 => std::ffi::CStr::from_ptr(string).to_bytes(),
-                    length => list("a string", string.cast(), length)?,
-                };
+            // SAFETY: `lengths` is null or has one for each string.
+            let bytes = match unsafe { element(lengths, index) }.unwrap_or(0) {
+                // SAFETY: a string with no length ends with NUL.
+                0 => unsafe { std::ffi::CStr::from_ptr(string) }.to_bytes(),
+                // SAFETY: any other has that many bytes.
+                length => unsafe { list("a string", string.cast(), length) }?,
+            };
             // Programs often count the terminator in a length.
             source.extend(bytes.iter().take_while(|&&byte| byte != 0));
         }
@@ -43,14 +49,22 @@ pub unsafe extern "C" fn create_with_binary(
     statuses: *mut cl_int,
     code: *mut cl_int,
 ) -> cl_program {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateProgramWithBinary", code, || {
         let (context, count) = (Context::lookup(context)?, count as usize);
-        device::lookup_all(list("device_list", devices, count)?)?;
-        let given = list("binaries", binaries, count)?.iter().zip(list("lengths", lengths, count)?);
-        let decode = |(&bytes, &len)| Binary::decode(list("a binary", bytes, len)?);
-        let decoded: Vec<Result<Binary>> = given.map(decode).collect();
+        // SAFETY: `devices` has `count` devices.
+        device::lookup_all(unsafe { list("device_list", devices, count) }?)?;
+        // SAFETY: there is a binary and a length for each device.
+        let (binaries, lengths) =
+            unsafe { (list("binaries", binaries, count)?, list("lengths", lengths, count)?) };
+        // SAFETY: each binary has as many bytes as its length says.
+        let decode = |(&bytes, &len)| Binary::decode(unsafe { list("a binary", bytes, len) }?);
+        let decoded: Vec<Result<Binary>> = binaries.iter().zip(lengths).map(decode).collect();
         for (index, binary) in decoded.iter().enumerate().filter(|_| !statuses.is_null()) {
-            store(statuses.add(index), binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
+            // SAFETY: `statuses` has room for one for each device.
+            let status = unsafe { Out::new(statuses.add(index)) };
+            status.set(binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
         }
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.pop();
         Ok(Program::new(context, None, binary).publish())
@@ -64,7 +78,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetProgramInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetProgramInfo", reply, || {
         let program = Program::lookup(program)?;
         let binary =
             || program.last_build().binary.map_or(Ok(Vec::new()), |binary| binary.encode());
@@ -78,15 +94,13 @@ pub unsafe extern "C" fn get_info(
             CL_PROGRAM_BINARY_SIZES => Answer::size(binary()?.len()),
             // The value is a list of places to copy to, which stays as it is.
             CL_PROGRAM_BINARIES => {
-                let has_place = !value.is_null() && room >= size_of::<*mut u8>();
-                let to = if has_place {
-                    value.cast::<*mut u8>().read_unaligned()
-                } else {
-                    ptr::null_mut()
-                };
+                let places = if room >= size_of::<*mut u8>() { value } else { ptr::null_mut() };
+                // SAFETY: `places` is null or has room for a pointer, which the program has set.
+                let to = unsafe { element(places.cast::<*mut u8>(), 0) }.unwrap_or_default();
                 if !to.is_null() {
                     let bytes = binary()?;
-                    ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len());
+                    // SAFETY: the place has as many bytes as CL_PROGRAM_BINARY_SIZES says.
+                    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()) };
                 }
                 Answer::pointer(to.cast())
             }
@@ -113,7 +127,9 @@ pub unsafe extern "C" fn get_build_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetProgramBuildInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetProgramBuildInfo", reply, || {
         let build = Program::lookup(program)?.last_build();
         device::lookup(device)?;
         Ok(match name {

@@ -7,7 +7,11 @@ use crate::core::error::Error;
 
 /// Where an answer goes: how much room there is, the room, and where its size is wanted.
 #[derive(Clone, Copy)]
-pub struct Query(pub usize, pub *mut c_void, pub *mut usize);
+pub struct Query {
+    room: usize,
+    value: *mut c_void,
+    size: Out<usize>,
+}
 
 /// The bytes of an answer.
 pub struct Answer(Vec<u8>);
@@ -68,18 +72,26 @@ pub fn unknown(name: cl_uint) -> Error {
     error!(CL_INVALID_VALUE, "param_name {name:#x} is nothing that this object can be asked")
 }
 
-pub unsafe fn query(call: &'static str, to: Query, ask: impl FnOnce() -> Result<Answer>) -> cl_int {
+pub fn query(call: &'static str, to: Query, ask: impl FnOnce() -> Result<Answer>) -> cl_int {
     status(call, || to.give(ask()?))
 }
 
 impl Query {
-    pub unsafe fn give(&self, Answer(bytes): Answer) -> Result {
-        let (Query(room, value, size), needed) = (*self, bytes.len());
+    /// Until the call returns, `value` must be null or have `room` writable bytes, and `size` must
+    /// be null or writable.
+    pub unsafe fn new(room: usize, value: *mut c_void, size: *mut usize) -> Query {
+        // SAFETY: the caller vouches for it.
+        Query { room, value, size: unsafe { Out::new(size) } }
+    }
+
+    fn give(&self, Answer(bytes): Answer) -> Result {
+        let (Query { room, value, size }, needed) = (*self, bytes.len());
         if !value.is_null() {
             ensure!(room >= needed, CL_INVALID_VALUE, "param_value_size is {room}, not {needed}");
-            ptr::copy_nonoverlapping(bytes.as_ptr(), value.cast(), needed);
+            // SAFETY: its maker vouched for `room` bytes, which are enough.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), value.cast(), needed) };
         }
-        store(size, needed);
+        size.set(needed);
         Ok(())
     }
 }

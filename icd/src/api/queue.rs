@@ -8,8 +8,6 @@ use super::{
     prelude::*,
 };
 
-const NO_EVENTS: Events = Events(0, ptr::null(), ptr::null_mut());
-
 counted!(Queue, "clRetainCommandQueue", "clReleaseCommandQueue");
 
 pub unsafe extern "C" fn create_with_flags(
@@ -18,6 +16,8 @@ pub unsafe extern "C" fn create_with_flags(
     flags: cl_command_queue_properties,
     code: *mut cl_int,
 ) -> cl_command_queue {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateCommandQueue", code, || {
         let context = Context::lookup(context)?;
         device::lookup(device)?;
@@ -32,8 +32,11 @@ pub unsafe extern "C" fn create_with_properties(
     given: *const cl_queue_properties,
     code: *mut cl_int,
 ) -> cl_command_queue {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clCreateCommandQueueWithProperties", code, || {
-        let (context, given) = (Context::lookup(context)?, properties(given));
+        // SAFETY: `given` is null or ends with zero.
+        let (context, given) = (Context::lookup(context)?, unsafe { properties(given) });
         device::lookup(device)?;
         let Some(pairs) = pairs(&given) else {
             refuse!(CL_INVALID_VALUE, "a property is repeated")
@@ -62,7 +65,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetCommandQueueInfo", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetCommandQueueInfo", reply, || {
         let queue = Queue::lookup(queue)?;
         Ok(match name {
             CL_QUEUE_CONTEXT => Answer::pointer(queue.context.raw()),
@@ -92,7 +97,9 @@ pub unsafe extern "C" fn marker_with_list(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMarkerWithWaitList", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMarkerWithWaitList", queue, events, |command| {
         command.submit_idle(CL_COMMAND_MARKER)
     })
 }
@@ -103,20 +110,26 @@ pub unsafe extern "C" fn barrier_with_list(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueBarrierWithWaitList", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueBarrierWithWaitList", queue, events, |command| {
         command.submit_idle(CL_COMMAND_BARRIER)
     })
 }
 
 pub unsafe extern "C" fn marker(queue: cl_command_queue, event: *mut cl_event) -> cl_int {
-    enqueue("clEnqueueMarker", queue, Events(0, ptr::null(), event), |command| {
+    // SAFETY: `event` is null or writable.
+    let events = unsafe { Events::new(0, ptr::null(), event) };
+    enqueue("clEnqueueMarker", queue, events, |command| {
         ensure!(!event.is_null(), CL_INVALID_VALUE, "event is null");
         command.submit_idle(CL_COMMAND_MARKER)
     })
 }
 
-pub unsafe extern "C" fn barrier(queue: cl_command_queue) -> cl_int {
-    enqueue("clEnqueueBarrier", queue, NO_EVENTS, |command| command.submit_idle(CL_COMMAND_BARRIER))
+pub extern "C" fn barrier(queue: cl_command_queue) -> cl_int {
+    enqueue("clEnqueueBarrier", queue, Events::NONE, |command| {
+        command.submit_idle(CL_COMMAND_BARRIER)
+    })
 }
 
 pub unsafe extern "C" fn wait_for_events(
@@ -124,8 +137,11 @@ pub unsafe extern "C" fn wait_for_events(
     count: cl_uint,
     after: *const cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueWaitForEvents", queue, Events(count, after, ptr::null_mut()), |command| {
-        event::lookup_all(count, after)?;
+    // SAFETY: `after` has `count` events.
+    let events = unsafe { Events::new(count, after, ptr::null_mut()) };
+    enqueue("clEnqueueWaitForEvents", queue, events, |command| {
+        // SAFETY: as above. This call has its own codes for a wrong list.
+        unsafe { event::lookup_all(count, after) }?;
         command.submit_idle(CL_COMMAND_BARRIER)
     })
 }

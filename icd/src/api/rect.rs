@@ -2,12 +2,10 @@
 
 use super::{
     prelude::*,
+    svm::side_at,
     transfer::{check_host_access, side, submit, submit_copy},
 };
 use crate::core::memory::{HostBytes, Layout, Mem, Side, Transfer};
-
-/// One side as it is given: its origin, its row pitch and its slice pitch.
-struct Given(*const usize, usize, usize);
 
 /// Where a box lies in one side.
 struct Placed {
@@ -18,19 +16,26 @@ struct Placed {
 }
 
 unsafe fn triple(name: &str, values: *const usize) -> Result<[usize; 3]> {
-    list(name, values, 3).map(|values| [values[0], values[1], values[2]])
+    // SAFETY: the caller vouches for three values.
+    unsafe { list(name, values, 3) }.map(|values| [values[0], values[1], values[2]])
 }
 
 unsafe fn checked_region(region: *const usize) -> Result<[usize; 3]> {
-    let region = triple("region", region)?;
+    // SAFETY: the caller vouches for three sizes.
+    let region = unsafe { triple("region", region) }?;
     ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} has a size of 0");
     Ok(region)
 }
 
-impl Given {
-    unsafe fn place(self, [width, height, depth]: [usize; 3]) -> Result<Placed> {
-        let Given(origin, row_pitch, slice_pitch) = self;
-        let origin = triple("an origin", origin)?;
+impl Placed {
+    unsafe fn new(
+        origin: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        [width, height, depth]: [usize; 3],
+    ) -> Result<Placed> {
+        // SAFETY: the caller vouches for three coordinates.
+        let origin = unsafe { triple("an origin", origin) }?;
         let row_pitch = if row_pitch == 0 { width } else { row_pitch };
         ensure!(
             row_pitch >= width,
@@ -52,20 +57,17 @@ impl Given {
         let layout = Layout { row_pitch, slice_pitch };
         Ok(Placed { layout, offset: byte(origin), span: byte([width, height - 1, depth - 1]) })
     }
-}
 
-impl Placed {
     fn in_buffer(self, mem: &Arc<Mem>) -> Result<(Side, Layout)> {
         Ok((side(Arc::clone(mem), self.offset, self.span)?, self.layout))
     }
 
     unsafe fn in_host(self, context: &Context, host: *const c_void) -> Result<(Side, Layout)> {
-        // The origin must not wrap around.
-        HostBytes::new(host, self.offset)?;
-        Ok((
-            super::svm::side_at(context, host.wrapping_byte_add(self.offset), self.span)?,
-            self.layout,
-        ))
+        // SAFETY: the bytes are not used. This only refuses an origin that wraps around.
+        unsafe { HostBytes::new(host, self.offset) }?;
+        // SAFETY: the caller vouches for the box, until the host has waited for the command.
+        let side = unsafe { side_at(context, host.wrapping_byte_add(self.offset), self.span) }?;
+        Ok((side, self.layout))
     }
 }
 
@@ -85,15 +87,20 @@ pub unsafe extern "C" fn read(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueReadBufferRect", queue, Events(count, after, event), |command| {
-        let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
-        let from = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
-        let to = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
-        let transfer = Transfer {
-            to: to.in_host(command.context(), host)?,
-            from: from.in_buffer(&mem)?,
-            region,
-        };
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueReadBufferRect", queue, events, |command| {
+        let mem = command.buffer(buffer)?;
+        // SAFETY: `region` has three sizes.
+        let region = unsafe { checked_region(region) }?;
+        // SAFETY: `buffer_origin` has three coordinates.
+        let from =
+            unsafe { Placed::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        // SAFETY: `host_origin` has three coordinates.
+        let to = unsafe { Placed::new(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        // SAFETY: the box at `host` is writable until the host has waited for the command.
+        let to = unsafe { to.in_host(command.context(), host) }?;
+        let transfer = Transfer { to, from: from.in_buffer(&mem)?, region };
         check_host_access(&mem, true, false)?;
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER_RECT, transfer)
     })
@@ -115,15 +122,21 @@ pub unsafe extern "C" fn write(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueWriteBufferRect", queue, Events(count, after, event), |command| {
-        let (mem, region) = (command.buffer(buffer)?, checked_region(region)?);
-        let to = Given(buffer_origin, buffer_row_pitch, buffer_slice_pitch).place(region)?;
-        let from = Given(host_origin, host_row_pitch, host_slice_pitch).place(region)?;
-        let transfer = Transfer {
-            to: to.in_buffer(&mem)?,
-            from: from.in_host(command.context(), host)?,
-            region,
-        };
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueWriteBufferRect", queue, events, |command| {
+        let mem = command.buffer(buffer)?;
+        // SAFETY: `region` has three sizes.
+        let region = unsafe { checked_region(region) }?;
+        // SAFETY: `buffer_origin` has three coordinates.
+        let to =
+            unsafe { Placed::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        // SAFETY: `host_origin` has three coordinates.
+        let from = unsafe { Placed::new(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        let to = to.in_buffer(&mem)?;
+        // SAFETY: the box at `host` is readable until the host has waited for the command.
+        let from = unsafe { from.in_host(command.context(), host) }?;
+        let transfer = Transfer { to, from, region };
         check_host_access(&mem, false, true)?;
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER_RECT, transfer)
     })
@@ -144,11 +157,16 @@ pub unsafe extern "C" fn copy(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueCopyBufferRect", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueCopyBufferRect", queue, events, |command| {
         let (from_mem, to_mem) = (command.buffer(source)?, command.buffer(target)?);
-        let region = checked_region(region)?;
-        let from = Given(from_origin, from_row_pitch, from_slice_pitch).place(region)?;
-        let to = Given(to_origin, to_row_pitch, to_slice_pitch).place(region)?;
+        // SAFETY: `region` has three sizes.
+        let region = unsafe { checked_region(region) }?;
+        // SAFETY: `from_origin` has three coordinates.
+        let from = unsafe { Placed::new(from_origin, from_row_pitch, from_slice_pitch, region) }?;
+        // SAFETY: `to_origin` has three coordinates.
+        let to = unsafe { Placed::new(to_origin, to_row_pitch, to_slice_pitch, region) }?;
         let (a, b) = (from.layout, to.layout);
         ensure!(
             source != target || a.row_pitch == b.row_pitch || a.slice_pitch == b.slice_pitch,

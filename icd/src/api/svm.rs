@@ -74,7 +74,8 @@ pub unsafe fn side_at(context: &Context, pointer: *const c_void, size: usize) ->
         CL_INVALID_VALUE,
         "{pointer:?} is past the end of an allocation"
     );
-    HostBytes::new(pointer, size).map(Side::Host)
+    // SAFETY: the caller vouches for the bytes, until the host has waited for the command.
+    unsafe { HostBytes::new(pointer, size) }.map(Side::Host)
 }
 
 pub unsafe fn submit_memcpy(
@@ -84,20 +85,21 @@ pub unsafe fn submit_memcpy(
     from: *const c_void,
     size: usize,
 ) -> Result {
-    let (to, from) =
-        (side_at(command.context(), to, size)?, side_at(command.context(), from, size)?);
+    let context = command.context();
+    // SAFETY: the caller vouches for `size` bytes at each, until the host has waited.
+    let (to, from) = unsafe { (side_at(context, to, size)?, side_at(context, from, size)?) };
     let command = command.using(to.storage()).using(from.storage());
     submit_copy(command, command_type, Transfer::row(to, from, size))
 }
 
-pub unsafe fn submit_fill(
+/// `pattern` has been checked against `to` and `size`.
+pub fn submit_fill(
     command: Enqueue,
     command_type: cl_command_type,
     to: *mut c_void,
-    (bytes, len): (*const c_void, usize),
+    pattern: Vec<u8>,
     size: usize,
 ) -> Result {
-    let pattern = pattern(bytes, len, to.addr(), size)?;
     let to = Side::Shared(bytes_in(&*allocation(command.context(), to)?, to, size)?);
     command.using(to.storage()).submit(command_type, move |turn| to.fill(turn, &pattern))
 }
@@ -119,13 +121,13 @@ fn free_in_turn(context: &Context, turn: &Turn<'_>, address: u64) {
     check_freed(context, address, context.shared.free(address));
 }
 
-pub unsafe extern "C" fn allocate(
+pub extern "C" fn allocate(
     context: cl_context,
     flags: cl_svm_mem_flags,
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
-    create("clSVMAlloc", ptr::null_mut(), || {
+    create("clSVMAlloc", Out::UNWANTED, || {
         let context = Context::lookup(context)?;
         ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "the device has no SVM atomics");
         check_flags(flags, KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER)?;
@@ -156,8 +158,11 @@ pub unsafe extern "C" fn enqueue_free(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMFree", queue, Events(count, after, event), |command| {
-        let pointers = must_agree("svm_pointers", pointers, pointer_count)?;
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMFree", queue, events, |command| {
+        // SAFETY: `pointers` has `pointer_count` pointers.
+        let pointers = unsafe { optional_list("svm_pointers", pointers, pointer_count) }?;
         let pointers: Vec<UserData> = pointers.iter().copied().map(UserData::new).collect();
         let (queue, user_data) = (UserData::new(queue), UserData::new(user_data));
         let command = if function.is_some() { command.calling_back() } else { command };
@@ -167,7 +172,9 @@ pub unsafe extern "C" fn enqueue_free(
             match function {
                 Some(free) => {
                     turn.clock.note_awaited_before(turn.tick);
-                    free(queue.get(), pointer_count, pointers.as_mut_ptr(), user_data.get())
+                    let list = pointers.as_mut_ptr();
+                    // SAFETY: the function takes these on any thread, and the list is that long.
+                    unsafe { free(queue.get(), pointer_count, list, user_data.get()) }
                 }
                 None => pointers.iter().for_each(|&at| free_in_turn(&context, turn, address(at))),
             }
@@ -186,23 +193,30 @@ pub unsafe extern "C" fn memcpy(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMMemcpy", queue, Events(count, after, event), |command| {
-        submit_memcpy(command.blocking(blocking), CL_COMMAND_SVM_MEMCPY, to, from, size)
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMMemcpy", queue, events, |command| {
+        // SAFETY: `to` and `from` have `size` bytes until the host has waited for the command.
+        unsafe { submit_memcpy(command.blocking(blocking), CL_COMMAND_SVM_MEMCPY, to, from, size) }
     })
 }
 
 pub unsafe extern "C" fn fill(
     queue: cl_command_queue,
     to: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
+    bytes: *const c_void,
+    len: usize,
     size: usize,
     count: cl_uint,
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMMemFill", queue, Events(count, after, event), |command| {
-        submit_fill(command, CL_COMMAND_SVM_MEMFILL, to, (pattern, pattern_size), size)
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMMemFill", queue, events, |command| {
+        // SAFETY: `bytes` has `len` bytes.
+        let pattern = unsafe { pattern(bytes, len, to.addr(), size) }?;
+        submit_fill(command, CL_COMMAND_SVM_MEMFILL, to, pattern, size)
     })
 }
 
@@ -216,7 +230,9 @@ pub unsafe extern "C" fn map(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMMap", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMMap", queue, events, |command| {
         let (shared, command) =
             (allocation(command.context(), pointer)?, command.blocking(blocking));
         let mapping = mapping(bytes_in(&shared, pointer, size)?, flags)?;
@@ -236,7 +252,9 @@ pub unsafe extern "C" fn unmap(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMUnmap", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMUnmap", queue, events, |command| {
         let shared = allocation(command.context(), pointer)?;
         if shared.kind != SharedKind::CoarseSvm {
             return command.submit_idle(CL_COMMAND_SVM_UNMAP);
@@ -256,12 +274,15 @@ pub unsafe extern "C" fn migrate(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueSVMMigrateMem", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueSVMMigrateMem", queue, events, |command| {
         let mut sides = Vec::new();
-        for (index, &pointer) in
-            list("svm_pointers", pointers, pointer_count as usize)?.iter().enumerate()
-        {
-            let size = if sizes.is_null() { 0 } else { sizes.add(index).read_unaligned() };
+        // SAFETY: `pointers` has `pointer_count` pointers.
+        let pointers = unsafe { list("svm_pointers", pointers, pointer_count as usize) }?;
+        for (index, &pointer) in pointers.iter().enumerate() {
+            // SAFETY: `sizes` is null or has one for each pointer.
+            let size = unsafe { element(sizes, index) }.unwrap_or(0);
             let shared = allocation(command.context(), pointer)?;
             // With no size, the whole of the allocation that holds the pointer is meant.
             let area =

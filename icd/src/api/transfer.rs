@@ -60,7 +60,8 @@ pub unsafe fn pattern(
         CL_INVALID_VALUE,
         "the start {start:#x} and the size {size} are not both multiples of pattern_size, {len}"
     );
-    Ok(list("pattern", bytes.cast(), len)?.to_vec())
+    // SAFETY: the caller vouches for `len` bytes.
+    Ok(unsafe { list("pattern", bytes.cast(), len) }?.to_vec())
 }
 
 /// Host and device share their memory, so nothing moves; but the contents may be given up.
@@ -91,10 +92,13 @@ pub unsafe extern "C" fn read(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueReadBuffer", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueReadBuffer", queue, events, |command| {
         let mem = command.buffer(buffer)?;
-        let (from, to) =
-            (side(Arc::clone(&mem), offset, size)?, side_at(command.context(), host, size)?);
+        let from = side(Arc::clone(&mem), offset, size)?;
+        // SAFETY: `host` has `size` writable bytes until the host has waited for the command.
+        let to = unsafe { side_at(command.context(), host, size) }?;
         check_host_access(&mem, true, false)?;
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER, Transfer::row(to, from, size))
     })
@@ -111,10 +115,13 @@ pub unsafe extern "C" fn write(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueWriteBuffer", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueWriteBuffer", queue, events, |command| {
         let mem = command.buffer(buffer)?;
-        let (to, from) =
-            (side(Arc::clone(&mem), offset, size)?, side_at(command.context(), host, size)?);
+        let to = side(Arc::clone(&mem), offset, size)?;
+        // SAFETY: `host` has `size` bytes until the host has waited for the command.
+        let from = unsafe { side_at(command.context(), host, size) }?;
         check_host_access(&mem, false, true)?;
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER, Transfer::row(to, from, size))
     })
@@ -131,7 +138,9 @@ pub unsafe extern "C" fn copy(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueCopyBuffer", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueCopyBuffer", queue, events, |command| {
         let (from, to) = (command.buffer(from)?, command.buffer(to)?);
         let transfer =
             Transfer::row(side(to, to_offset, size)?, side(from, from_offset, size)?, size);
@@ -150,9 +159,12 @@ pub unsafe extern "C" fn fill(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueFillBuffer", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueFillBuffer", queue, events, |command| {
         let to = side(command.buffer(buffer)?, offset, size)?;
-        let pattern = pattern(bytes, len, offset, size)?;
+        // SAFETY: `bytes` has `len` bytes.
+        let pattern = unsafe { pattern(bytes, len, offset, size) }?;
         command.submit(CL_COMMAND_FILL_BUFFER, move |turn| to.fill(turn, &pattern))
     })
 }
@@ -166,9 +178,12 @@ pub unsafe extern "C" fn migrate(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMigrateMemObjects", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMigrateMemObjects", queue, events, |command| {
         let whole = |&buffer| command.buffer(buffer).map(|mem| Side::Buffer(mem.area.clone(), mem));
-        let buffers = list("mem_objects", buffers, buffer_count as usize)?;
+        // SAFETY: `buffers` has `buffer_count` handles.
+        let buffers = unsafe { list("mem_objects", buffers, buffer_count as usize) }?;
         let sides = buffers.iter().map(whole).collect::<Result<_>>()?;
         submit_migration(command, CL_COMMAND_MIGRATE_MEM_OBJECTS, flags, sides)
     })

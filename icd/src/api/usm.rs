@@ -7,15 +7,15 @@ use super::{
     platform::DEVICE,
     prelude::*,
     svm::{address, allocation, bytes_in, check_alignment, submit_fill, submit_memcpy},
-    transfer::submit_migration,
+    transfer::{pattern, submit_migration},
 };
 use crate::core::memory::{SharedKind, Side};
 
-unsafe fn allocate(
+fn allocate(
     context: cl_context,
     kind: SharedKind,
     device: cl_device_id,
-    given: *const cl_mem_properties_intel,
+    properties: &[cl_mem_properties_intel],
     size: usize,
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
@@ -25,7 +25,7 @@ unsafe fn allocate(
     if kind == SharedKind::Device || !device.is_null() {
         device::lookup(device)?;
     }
-    let flags = match pairs(&properties(given)).as_deref() {
+    let flags = match pairs(properties).as_deref() {
         Some([]) => 0,
         Some(&[(CL_MEM_ALLOC_FLAGS_INTEL, flags)]) => flags,
         _ => refuse!(CL_INVALID_PROPERTY, "the only property is CL_MEM_ALLOC_FLAGS_INTEL, once"),
@@ -41,39 +41,51 @@ unsafe fn allocate(
 
 pub unsafe extern "C" fn allocate_host(
     context: cl_context,
-    properties: *const cl_mem_properties_intel,
+    given: *const cl_mem_properties_intel,
     size: usize,
     alignment: cl_uint,
     code: *mut cl_int,
 ) -> *mut c_void {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clHostMemAllocINTEL", code, || {
-        allocate(context, SharedKind::Host, ptr::null_mut(), properties, size, alignment)
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        allocate(context, SharedKind::Host, ptr::null_mut(), &properties, size, alignment)
     })
 }
 
 pub unsafe extern "C" fn allocate_device(
     context: cl_context,
     device: cl_device_id,
-    properties: *const cl_mem_properties_intel,
+    given: *const cl_mem_properties_intel,
     size: usize,
     alignment: cl_uint,
     code: *mut cl_int,
 ) -> *mut c_void {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clDeviceMemAllocINTEL", code, || {
-        allocate(context, SharedKind::Device, device, properties, size, alignment)
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        allocate(context, SharedKind::Device, device, &properties, size, alignment)
     })
 }
 
 pub unsafe extern "C" fn allocate_shared(
     context: cl_context,
     device: cl_device_id,
-    properties: *const cl_mem_properties_intel,
+    given: *const cl_mem_properties_intel,
     size: usize,
     alignment: cl_uint,
     code: *mut cl_int,
 ) -> *mut c_void {
+    // SAFETY: `code` is null or writable.
+    let code = unsafe { Out::new(code) };
     create("clSharedMemAllocINTEL", code, || {
-        allocate(context, SharedKind::Shared, device, properties, size, alignment)
+        // SAFETY: `given` is null or ends with zero.
+        let properties = unsafe { properties(given) };
+        allocate(context, SharedKind::Shared, device, &properties, size, alignment)
     })
 }
 
@@ -109,7 +121,9 @@ pub unsafe extern "C" fn get_info(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    query("clGetMemAllocInfoINTEL", Query(room, value, size), || {
+    // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
+    let reply = unsafe { Query::new(room, value, size) };
+    query("clGetMemAllocInfoINTEL", reply, || {
         let (null, at) = (ptr::null_mut(), address(pointer));
         let found = Context::lookup(context)?.shared.find(at);
         let found = found.filter(|found| !found.is_svm() && found.area.addresses.contains(&at));
@@ -145,23 +159,31 @@ pub unsafe extern "C" fn memcpy(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMemcpyINTEL", queue, Events(count, after, event), |command| {
-        submit_memcpy(command.blocking(blocking), CL_COMMAND_MEMCPY_INTEL, to, from, size)
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMemcpyINTEL", queue, events, |command| {
+        let command = command.blocking(blocking);
+        // SAFETY: `to` and `from` have `size` bytes until the host has waited for the command.
+        unsafe { submit_memcpy(command, CL_COMMAND_MEMCPY_INTEL, to, from, size) }
     })
 }
 
 pub unsafe extern "C" fn fill(
     queue: cl_command_queue,
     to: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
+    bytes: *const c_void,
+    len: usize,
     size: usize,
     count: cl_uint,
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMemFillINTEL", queue, Events(count, after, event), |command| {
-        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, (pattern, pattern_size), size)
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMemFillINTEL", queue, events, |command| {
+        // SAFETY: `bytes` has `len` bytes.
+        let pattern = unsafe { pattern(bytes, len, to.addr(), size) }?;
+        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, pattern, size)
     })
 }
 
@@ -174,9 +196,10 @@ pub unsafe extern "C" fn memset(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMemsetINTEL", queue, Events(count, after, event), |command| {
-        let byte = [value as u8];
-        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, (byte.as_ptr().cast(), 1), size)
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMemsetINTEL", queue, events, |command| {
+        submit_fill(command, CL_COMMAND_MEMFILL_INTEL, to, vec![value as u8], size)
     })
 }
 
@@ -189,7 +212,9 @@ pub unsafe extern "C" fn migrate(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMigrateMemINTEL", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMigrateMemINTEL", queue, events, |command| {
         let area = bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
         submit_migration(command, CL_COMMAND_MIGRATEMEM_INTEL, flags, vec![Side::Shared(area)])
     })
@@ -204,7 +229,9 @@ pub unsafe extern "C" fn advise(
     after: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    enqueue("clEnqueueMemAdviseINTEL", queue, Events(count, after, event), |command| {
+    // SAFETY: `after` has `count` events, and `event` is null or writable.
+    let events = unsafe { Events::new(count, after, event) };
+    enqueue("clEnqueueMemAdviseINTEL", queue, events, |command| {
         bytes_in(&*allocation(command.context(), pointer)?, pointer, size)?;
         ensure!(advice == 0, CL_INVALID_VALUE, "the device knows no advice {advice:#x}");
         command.submit_idle(CL_COMMAND_MEMADVISE_INTEL)
