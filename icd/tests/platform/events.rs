@@ -96,3 +96,15 @@ fn profiles_rise_and_need_the_flag() {
         assert!([1].into_iter().chain(times).chain([now]).is_sorted());
     });
 }
+
+#[test]
+fn a_user_event_that_is_released_unset_lets_nothing_run() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (mem, gate) = (host.buffer(0, &[7]), host.user_event());
+        let held = host.fill(mem, 0..1, 0, &[gate]);
+        ok!(clReleaseEvent(gate));
+        assert_eq!(status_of(held), CL_QUEUED);
+        assert_eq!(host.with_queue(0).read::<i32>(mem, 1), [7]);
+    });
+}

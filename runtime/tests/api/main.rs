@@ -6,6 +6,7 @@ mod launches;
 mod memory;
 mod ordering;
 mod shadow;
+mod tasks;
 mod transfers;
 
 use std::fmt::Debug;
