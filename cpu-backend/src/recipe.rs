@@ -28,7 +28,7 @@ impl Recipe {
             let message = format!("{id} is no kernel of the program");
             return Err(Error::new(ErrorKind::NoKernel, message));
         }
-        let module = program.module().expanded();
+        let module = program.module().expanded_for(id);
         let module = module.map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
         Ok(Recipe { effects: module.effects(id), module, id, options })
     }

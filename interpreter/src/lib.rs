@@ -70,7 +70,7 @@ impl Backend for Interpreter {
         if program.module().functions.get(kernel).is_none_or(|f| f.kernel.is_none()) {
             return Err(Error::new(ErrorKind::NoKernel, format!("{kernel} is not a kernel")));
         }
-        let module = program.module().expanded();
+        let module = program.module().expanded_for(kernel);
         let module = module.map_err(|why| Error::new(ErrorKind::Limit, why.to_string()))?;
         let mut limits = KernelLimits::default();
         limits.max_group_size =

@@ -119,12 +119,16 @@ impl EffectTable {
 
     pub fn of_block(&self, block: &Block) -> Effects {
         let mut effects = Effects::default();
-        block.visit(&mut |stmt| {
-            effects |= stmt.kind.effects();
-            if let StmtKind::Call { function, .. } = stmt.kind {
-                effects |= self.of_function(function);
-            }
-        });
+        block.visit(&mut |stmt| effects |= self.of_statement(&stmt.kind));
+        effects
+    }
+
+    /// With those of a function that it calls, but not those of its blocks.
+    pub fn of_statement(&self, kind: &StmtKind) -> Effects {
+        let mut effects = kind.effects();
+        if let StmtKind::Call { function, .. } = *kind {
+            effects |= self.of_function(function);
+        }
         effects
     }
 }

@@ -92,6 +92,27 @@ impl Expr {
             }
         }
     }
+
+    /// Calls `change` on each of the [`operands`](Self::operands).
+    pub(crate) fn change_operands(&mut self, mut change: impl FnMut(&mut Value)) {
+        use Expr::*;
+        match self {
+            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => {}
+            Op(_, args) | Compose(args) | Printf { args, .. } => args.iter_mut().for_each(change),
+            Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => change(a),
+            Field { pointer, .. } | Load { pointer, .. } => change(pointer),
+            Insert { vector: a, part: b, .. }
+            | Offset { pointer: a, index: b }
+            | Element { pointer: a, index: b } => [a, b].into_iter().for_each(change),
+            Shuffle { first: a, second: b, mask: c }
+            | Atomic { pointer: a, compare: b, value: c, .. } => {
+                [Some(a), b.as_mut(), Some(c)].into_iter().flatten().for_each(change);
+            }
+            AsyncCopy { to, from, count, stride, event } => {
+                [to, from, count, stride, event].into_iter().for_each(change);
+            }
+        }
+    }
 }
 
 /// How a load or a store reaches memory.

@@ -1,4 +1,7 @@
 //! What a verified module never exceeds. Each limit is far above real use.
+//!
+//! Those that count inlined calls hold only for a kernel that has passed
+//! [`Verified::check_size`](crate::Verified::check_size).
 
 /// Depth of nested `if`, `loop` and `block` statements in one function.
 pub const NESTING: usize = 512;

@@ -60,8 +60,10 @@ impl Module {
         let mut next = 0;
         while let Some(function) = found.get(next).and_then(|&id| self.functions.get(id)) {
             function.body.visit(&mut |stmt| {
-                if let crate::StmtKind::Call { function, .. } = stmt.kind {
-                    found.extend(seen.insert(function).then_some(function));
+                if let crate::StmtKind::Call { function, .. } = stmt.kind
+                    && seen.insert(function)
+                {
+                    found.push(function);
                 }
             });
             next += 1;
@@ -176,6 +178,9 @@ pub struct Function {
     pub labels: PrimaryMap<Label, String>,
     /// The code.
     pub body: Block,
+    /// The loops that stand for cycles with several entries, each with the span of one entry.
+    /// Nothing that synchronises may repeat in them. Like spans, they are left out of IR text.
+    pub irreducible_loops: Vec<(Label, Span)>,
     /// The function's name in the source.
     pub span: Span,
 }
@@ -193,6 +198,7 @@ impl Function {
             variables: PrimaryMap::new(),
             labels: PrimaryMap::new(),
             body: Block::default(),
+            irreducible_loops: Vec::new(),
             span: Span::NONE,
         }
     }

@@ -97,6 +97,36 @@ impl StmtKind {
         }
     }
 
+    /// Calls `change` on each of the [`operands`](Self::operands).
+    pub(crate) fn change_operands(&mut self, mut change: impl FnMut(&mut Value)) {
+        use StmtKind::*;
+        match self {
+            Let(_, expr) => expr.change_operands(change),
+            Declare(_) | Block { .. } | Loop { .. } | Break(_) | Trap { .. } | Unsequenced(_) => {}
+            Set(_, value)
+            | If { condition: value, .. }
+            | Barrier { flags: value }
+            | Fence { flags: value, .. } => change(value),
+            Store { pointer: a, value: b, .. } | WaitEvents { count: a, events: b } => {
+                [a, b].into_iter().for_each(change);
+            }
+            Call { args, .. } => args.iter_mut().for_each(change),
+            Return(value) => value.iter_mut().for_each(change),
+        }
+    }
+
+    /// The value that this statement defines.
+    pub(crate) fn result(&self) -> Option<Value> {
+        use StmtKind::*;
+        match *self {
+            Let(value, _) => Some(value),
+            Call { result, .. } => result,
+            Declare(_) | Set(..) | Store { .. } | Unsequenced(_) => None,
+            If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => None,
+            Barrier { .. } | Fence { .. } | WaitEvents { .. } => None,
+        }
+    }
+
     /// The blocks directly within this statement.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         let blocks = match self {

@@ -1,12 +1,12 @@
-//! OpenCL C 1.2: `lex`, `preprocess`, `parse` (which types the tree through `check`), `link`,
-//! `lower`.
+//! OpenCL C 1.2: `lex`, `preprocess`, `parse` (which types the tree through `check`) and
+//! `lower`. Each translation unit is lowered on its own, and the IR links them.
 
 mod builtins;
 mod check;
 mod interface;
 mod lex;
 mod limits;
-mod link;
+mod linkage;
 mod lower;
 mod object;
 mod option_words;
@@ -112,5 +112,5 @@ pub fn link(objects: &[&Object]) -> Result<Compiled, Diagnostics> {
 
 /// Joins objects and libraries into a library, which may still use what it does not define.
 pub fn link_library(objects: &[&Object]) -> Result<Object, Diagnostics> {
-    Ok(Build::join(objects)?.into_object().0)
+    Ok(Build::join(objects)?.step(Build::check_links)?.into_object().0)
 }

@@ -2,7 +2,10 @@
 
 use std::mem;
 
-use refkern_ir::{Sources, Span};
+use refkern_ir::{
+    Sources, Span, Verified,
+    link::{self, LinkError, Part},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,7 +13,7 @@ use super::{
     check::Checker,
     interface,
     lex::Symbols,
-    link::Links,
+    linkage::Linkages,
     lower,
     options::{BuildOptions, Settings, Warnings},
     parse::Parser,
@@ -57,8 +60,7 @@ pub struct Build {
     sources: Sources,
     symbols: Symbols,
     report: Report,
-    unit: Unit,
-    links: Links,
+    units: Vec<Unit>,
     object: Object,
     questions: Vec<Question>,
 }
@@ -69,8 +71,7 @@ impl Build {
             sources: Sources::default(),
             symbols: Symbols::new(),
             report: Report::default(),
-            unit: Unit::default(),
-            links: Links::default(),
+            units: Vec::new(),
             object: Object::default(),
             questions: Vec::new(),
         }
@@ -96,7 +97,7 @@ impl Build {
         settings: &Settings,
         replayed: Option<&Includes>,
     ) -> Result<()> {
-        let Build { sources, symbols, report, unit, .. } = self;
+        let Build { sources, symbols, report, units, .. } = self;
         let parsed = BuildOptions::parse(options)?;
         report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
         parsed.unportable.iter().for_each(|what| report.unportable(Span::NONE, what));
@@ -105,8 +106,15 @@ impl Build {
         if report.has_errors() {
             return Ok(());
         }
-        let checker = Checker::new(mem::take(unit), symbols, report);
-        *unit = Parser::new(&input, checker, settings, &parsed).translation_unit()?;
+        let checker = Checker::new(Unit::default(), symbols, report);
+        let unit = Parser::new(&input, checker, settings, &parsed).translation_unit()?;
+        if !report.has_errors()
+            && let Some(span) = lower::irreducible_loop(&unit, symbols)
+        {
+            let what = "a driver may refuse a loop that can be entered at more than one place";
+            report.unportable(span, format_args!("irreducible control flow; {what}"));
+        }
+        units.push(unit);
         self.object.units.push(Recipe {
             name: name.into(),
             source: source.into(),
@@ -127,12 +135,38 @@ impl Build {
             let settings = Settings { extensions, answers, ..Settings::default() };
             build = build.step(|b| b.read(name, source, options, &settings, Some(includes)))?;
         }
-        build.step(|build| {
-            if build.object.units.len() > 1 {
-                build.links = Links::resolve(&build.unit, &build.symbols, &mut build.report)?;
-            }
-            Ok(())
-        })
+        Ok(build)
+    }
+
+    /// Lowers the units and links them. Gives nothing if it has reported errors.
+    fn link(&mut self) -> Result<Option<Part>> {
+        let linkages = Linkages::new(&self.units, &self.symbols);
+        let lower = |unit| lower::lower(unit, &linkages, &self.symbols);
+        let mut parts = self.units.iter().map(lower).collect::<Result<Vec<_>>>()?;
+        if parts.len() == 1 {
+            return Ok(parts.pop());
+        }
+        let errors = match link::link(parts) {
+            Ok(part) => return Ok(Some(part)),
+            Err(errors) => errors,
+        };
+        for LinkError { message, span, conflict, .. } in errors {
+            let Some((other, note)) = conflict else { return fail(span, message) };
+            self.report.conflict(span, message, other, note)?;
+        }
+        Ok(None)
+    }
+
+    /// Reports the names that the units disagree on.
+    pub fn check_links(&mut self) -> Result<()> {
+        if self.units.len() > 1 { self.link().map(drop) } else { Ok(()) }
+    }
+
+    fn verified(&mut self) -> Result<Option<Verified>> {
+        let Some(part) = self.link()? else { return Ok(None) };
+        let mut module = part.finish().or_else(|error| fail(error.span, error.message))?;
+        module.sources = self.sources.clone();
+        module.verify().map(Some).or_else(|error| fail(error.span, error.message))
     }
 
     pub fn into_object(self) -> (Object, Diagnostics) {
@@ -140,14 +174,11 @@ impl Build {
     }
 
     pub fn finish(mut self) -> std::result::Result<Compiled, Diagnostics> {
-        let lowered =
-            lower::lower(&self.unit, &self.links, &self.symbols).and_then(|mut module| {
-                module.sources = self.sources.clone();
-                module.verify().or_else(|error| fail(error.span, error.message))
-            });
-        match lowered {
-            Ok(module) => {
-                let kernels = interface::kernels(&self.unit, &self.symbols);
+        match self.verified() {
+            Ok(None) => Err(self.report.finish(&self.sources)),
+            Ok(Some(module)) => {
+                let kernels = |unit| interface::kernels(unit, &self.symbols);
+                let kernels = self.units.iter().flat_map(kernels).collect();
                 let unportable = self.report.unportable_notes(&self.sources);
                 let questions = mem::take(&mut self.questions);
                 let (object, warnings) = self.into_object();

@@ -23,7 +23,7 @@ ids!(Expr, LocalId, FunctionId, BlockId, LabelId, GotoId);
 pub type Exprs = SmallVec<[Expr; 4]>;
 pub type Components = SmallVec<[u8; 16]>;
 
-/// One translation unit, or all those that are being linked.
+/// One translation unit.
 #[derive(Default)]
 pub struct Unit {
     pub types: Types,
@@ -213,12 +213,7 @@ pub struct Body {
     pub type_names: Vec<String>,
     pub contracts: bool,
     pub block: BlockId,
-    /// Each function called, with the statement that calls it.
-    pub calls: Vec<(FunctionId, Position)>,
-    /// The statements that have a barrier, an asynchronous copy or a wait.
-    pub meetings: Vec<Position>,
-    /// Some loop can be entered at more than one place.
-    pub is_irreducible: bool,
+    pub calls: Vec<FunctionId>,
     pub gotos: Vec<GotoId>,
     /// Each `case` and `default` label, with the body of its `switch`.
     pub cases: Vec<(BlockId, LabelId)>,
@@ -245,8 +240,6 @@ pub struct Label {
     pub name: Symbol,
     /// Absent until it is defined.
     pub position: Option<Position>,
-    /// A function's labels count from 1, in the order that they are written.
-    pub number: u32,
 }
 
 pub struct Goto {

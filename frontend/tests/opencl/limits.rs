@@ -2,11 +2,22 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use refkern_frontend::compile;
+use refkern_interpreter::Interpreter;
+use refkern_runtime::Device;
 
 use crate::{accepted, assert_refused_for, kernel, refused, run};
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
+}
+
+#[track_caller]
+fn assert_only_k_is_too_large(source: &str, limit: &str) {
+    let program = accepted(&format!("{source} kernel void small(void) {{}}")).into();
+    let device = Device::new(Interpreter::new());
+    device.kernel(&program, "small").unwrap();
+    let error = device.kernel(&program, "k").unwrap_err().to_string();
+    assert!(error.contains(limit) && error.contains("test.cl:"), "{error}");
 }
 
 #[test]
@@ -57,7 +68,7 @@ constant char s[] = {};",
     assert_refused_for(&pasted, "macro expansion");
     let calls =
         doubling("void f0(void) {}", |a, b| format!("void f{a}(void) {{ f{b}(); f{b}(); }}"));
-    assert_refused_for(&calls, "limit");
+    assert_only_k_is_too_large(&(calls + &kernel("f40();")), "1000000 statements");
     let types =
         doubling("typedef int T0;", |a, b| format!("typedef struct {{ T{b} x, y; }} T{a};"));
     assert_refused_for(&types, "size of this type");
@@ -100,7 +111,7 @@ fn a_kernel_of_twenty_thousand_lines_is_accepted() {
 #[test]
 fn large_objects_are_refused() {
     assert_refused_for(&kernel("int a[1L << 40];"), "size of this array");
-    assert_refused_for(&kernel("int a[1 << 24];"), "private memory");
+    assert_only_k_is_too_large(&kernel("int a[1 << 24];"), "private memory");
     assert_refused_for("constant char a[] = {[200000000] = 1};", "skip, repeat or copy");
     assert_refused_for(
         &kernel(&format!("*out = 1{};", "+1".repeat(100_001))),
@@ -120,6 +131,7 @@ fn a_header_that_includes_itself_is_refused() {
 fn long_chains_stay_flat() {
     let chains = [
         format!("switch (x) {{ {} }}", lines(2000, |i| format!("case {i}: y = {}; break;", 3 * i))),
+        format!("y = 6000; switch (x) {{ {} }}", lines(2000, |i| format!("case {i}: y -= 3;"))),
         lines(2000, |i| format!("if (x == {i}) y = {}; else", 3 * i)) + ";",
         format!("y = {} 0;", lines(2000, |i| format!("x == {i} ? {} :", 3 * i))),
         lines(2000, |i| format!("if (x == {i}) goto l{i};"))

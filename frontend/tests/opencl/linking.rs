@@ -62,7 +62,8 @@ fn inline_functions_repeat_and_overloads_link_by_type() {
 fn a_link_error_names_the_symbol_and_the_places() {
     let user = format!("uint f(int); extern constant uint c; {}", kernel("*out = f(0) + c;"));
     let (f, c) = ("uint f(int x) { return 1; }", "constant uint c = 1;");
-    let cases: [(&[&str], &[&str]); 8] = [
+    let cases: [(&[&str], &[&str]); 9] = [
+        (&["void g(void *);", "void g(uchar *p) {}"], &["'g' is defined with another type"]),
         (&[&user, c], &["'f' is declared but never defined", "0.cl:1"]),
         (&[&user, f], &["'c' is declared but never defined"]),
         (&[&user, c, "static uint f(int x) { return 1; }"], &["'f' is declared but never"]),

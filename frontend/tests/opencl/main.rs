@@ -5,6 +5,7 @@ mod diagnostics;
 mod flow;
 mod int128;
 mod interface;
+mod jumps;
 mod limits;
 mod linking;
 mod lowering;

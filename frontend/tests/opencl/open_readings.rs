@@ -75,6 +75,7 @@ fn constants_that_fusing_would_change_are_unspecified() {
         ("constant struct { char a; long b; } c = {1, (X * X - 1) * 1e9f};", &[(8, 15)]),
         ("constant float t[] = {1, X * X - 1}; constant float c[] = {t[1] * 2, t[0]};", &[(0, 3)]),
         ("constant uchar c[] = {255.5f, 256.0f};", &[(1, 1)]),
+        ("constant float c = 1.0f / 3.0f;", &[]),
         ("constant float square = X * X; constant float c = square - 1;", &[]),
         ("#pragma OPENCL FP_CONTRACT OFF\nconstant float c = X * X - 1;", &[]),
     ] {

@@ -108,6 +108,7 @@ fn control_flow() {
         ("if (*out) goto in; while (*out) { barrier(0); in: ++*out; }", "irreducible"),
         ("if (*out) goto in; while (barrier(0), *out) { in: ++*out; }", "irreducible"),
         ("if (*out) goto b; a: ({ barrier(0); }); b: if (--*out) goto a;", "irreducible"),
+        ("({ if (*out) goto b; }); a: barrier(0); b: if (--*out) goto a;", "irreducible"),
         (
             "switch (*out) { case 0: do { event_t e; wait_group_events(1, &e); case 1:; } while (*out); }",
             "irreducible",

@@ -12,8 +12,8 @@ use cranelift_entity::PrimaryMap;
 
 use self::sequence::Sequence;
 use crate::{
-    Block, Expr, Form, Module, Op, Stmt, StmtKind, Value, ValueInfo, Verified, VerifyError,
-    with_stack,
+    Block, Expr, Form, FunctionId, Module, Op, Stmt, StmtKind, Value, ValueInfo, Verified,
+    VerifyError, with_stack,
 };
 
 impl Verified {
@@ -36,6 +36,15 @@ impl Verified {
             expand_block(&mut function.body, &mut function.values);
         }
         module.verify()
+    }
+
+    /// As [`expanded`](Self::expanded), for an engine that is to run `kernel`. That kernel must then
+    /// pass [`check_size`](Self::check_size).
+    pub fn expanded_for(&self, kernel: FunctionId) -> Result<Verified, VerifyError> {
+        self.check_size(kernel)?;
+        let expanded = self.expanded()?;
+        expanded.check_size(kernel)?;
+        Ok(expanded)
     }
 }
 

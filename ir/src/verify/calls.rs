@@ -2,11 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::Breach;
+use super::{Breach, Sizes};
 use crate::{Block, Function, FunctionId, Module, Space, Span, StmtKind, limits, with_stack};
 
-#[derive(Clone, Copy, Default)]
-struct Inlined {
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct InlinedSize {
     statements: u64,
     nesting: usize,
     private_bytes: u64,
@@ -17,27 +17,34 @@ enum Progress {
     #[default]
     Unseen,
     Entered,
-    Done(Inlined),
+    Done(InlinedSize),
 }
 
-pub(super) fn check(module: &Module) -> Result<(), Breach> {
-    let mut measurer = Measurer { module, progress: SecondaryMap::new() };
-    for (id, function) in &module.functions {
-        let size = measurer.function(id, function.span)?;
+impl InlinedSize {
+    pub fn check(self, function: &Function) -> Result<(), Breach> {
         let measures = [
-            (size.statements, limits::INLINED_STATEMENTS, "statements"),
-            (size.nesting as u64, limits::INLINED_NESTING as u64, "levels of nesting"),
-            (size.private_bytes, limits::PRIVATE_BYTES, "bytes of private memory"),
+            (self.statements, limits::INLINED_STATEMENTS, "statements"),
+            (self.nesting as u64, limits::INLINED_NESTING as u64, "levels of nesting"),
+            (self.private_bytes, limits::PRIVATE_BYTES, "bytes of private memory"),
         ];
-        if let Some((_, limit, what)) = measures.iter().find(|(measure, limit, _)| measure > limit)
-        {
-            let name = &function.name;
-            let message =
-                format!("`{name}`, with all it calls, is over the limit of {limit} {what}");
-            return Err((function.span, message));
-        }
+        let Some((_, limit, what)) = measures.iter().find(|(measure, limit, _)| measure > limit)
+        else {
+            return Ok(());
+        };
+        let name = &function.name;
+        let message = format!("`{name}`, with all it calls, is over the limit of {limit} {what}");
+        Err((function.span, message))
     }
-    Ok(())
+}
+
+/// Each function's size. Refuses recursion.
+pub(super) fn measure(module: &Module) -> Result<Sizes, Breach> {
+    let mut measurer = Measurer { module, progress: SecondaryMap::new() };
+    let mut sizes = Sizes::new();
+    for (id, function) in &module.functions {
+        sizes[id] = measurer.function(id, function.span)?;
+    }
+    Ok(sizes)
 }
 
 struct Measurer<'a> {
@@ -46,7 +53,7 @@ struct Measurer<'a> {
 }
 
 impl Measurer<'_> {
-    fn function(&mut self, id: FunctionId, call: Span) -> Result<Inlined, Breach> {
+    fn function(&mut self, id: FunctionId, call: Span) -> Result<InlinedSize, Breach> {
         let function = &self.module.functions[id];
         match self.progress[id] {
             Progress::Done(size) => Ok(size),
@@ -62,9 +69,9 @@ impl Measurer<'_> {
         }
     }
 
-    fn block(&mut self, function: &Function, block: &Block) -> Result<Inlined, Breach> {
-        let mut total = Inlined { statements: block.0.len() as u64, ..Inlined::default() };
-        let mut add = |part: Inlined| {
+    fn block(&mut self, function: &Function, block: &Block) -> Result<InlinedSize, Breach> {
+        let mut total = InlinedSize { statements: block.0.len() as u64, ..InlinedSize::default() };
+        let mut add = |part: InlinedSize| {
             total.statements = total.statements.saturating_add(part.statements);
             total.private_bytes = total.private_bytes.saturating_add(part.private_bytes);
             total.nesting = total.nesting.max(part.nesting + 1);
@@ -76,7 +83,7 @@ impl Measurer<'_> {
                 }
                 StmtKind::Declare(id) if function.variables[id].space == Space::Private => {
                     let private_bytes = self.module.types.size(function.variables[id].ty);
-                    add(Inlined { private_bytes, ..Inlined::default() });
+                    add(InlinedSize { private_bytes, ..InlinedSize::default() });
                 }
                 _ => {}
             }

@@ -3,6 +3,7 @@
 mod calls;
 mod data;
 mod function;
+mod irreducible;
 mod typing;
 
 use std::{
@@ -11,7 +12,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use crate::{Block, Effects, FunctionId, Location, Module, Span, Usage, effects::EffectTable};
@@ -24,14 +25,21 @@ pub struct Verified(Arc<Analysed>);
 struct Analysed {
     module: Module,
     effects: EffectTable,
+    sizes: Sizes,
     /// Worked out for each kernel when it is first asked for.
     usages: PrimaryMap<FunctionId, OnceLock<Usage>>,
 }
 
+type Sizes = SecondaryMap<FunctionId, calls::InlinedSize>;
+
 impl Verified {
-    fn new(module: Module) -> Verified {
-        let usages = module.functions.keys().map(|_| OnceLock::new()).collect();
-        Verified(Arc::new(Analysed { effects: EffectTable::of(&module), usages, module }))
+    /// Checks that a kernel, with every call inlined, is within the [limits](crate::limits). A
+    /// backend takes that for granted of the kernel that it is given, and of no other.
+    ///
+    /// # Panics
+    /// If the function is not this module's.
+    pub fn check_size(&self, kernel: FunctionId) -> Result<(), VerifyError> {
+        self.0.sizes[kernel].check(&self.functions[kernel]).map_err(|breach| self.error(breach))
     }
 
     /// What a function, with all that it calls, may do.
@@ -85,17 +93,22 @@ macro_rules! ensure {
 use ensure;
 
 impl Module {
-    /// Checks every rule of the IR and its [limits](crate::limits).
+    /// Checks every rule of the IR, and the [limits](crate::limits) that hold for a whole module.
     pub fn verify(mut self) -> Result<Verified, VerifyError> {
         match self.find_breach() {
-            Ok(()) => Ok(Verified::new(self)),
-            Err((span, message)) => {
-                Err(VerifyError { message, span, location: self.sources.locate(span) })
+            Ok((effects, sizes)) => {
+                let usages = self.functions.keys().map(|_| OnceLock::new()).collect();
+                Ok(Verified(Arc::new(Analysed { module: self, effects, sizes, usages })))
             }
+            Err(breach) => Err(self.error(breach)),
         }
     }
 
-    fn find_breach(&mut self) -> Result<(), Breach> {
+    fn error(&self, (span, message): Breach) -> VerifyError {
+        VerifyError { message, span, location: self.sources.locate(span) }
+    }
+
+    fn find_breach(&mut self) -> Result<(EffectTable, Sizes), Breach> {
         data::check(self)?;
         // Typing interns pointer types, so the functions are held apart meanwhile.
         let functions = mem::take(&mut self.functions);
@@ -106,6 +119,9 @@ impl Module {
         if let Some((_, twin)) = self.kernels().find(|(_, kernel)| !names.insert(&kernel.name)) {
             return Err((twin.span, format!("two kernels are named `{}`", twin.name)));
         }
-        calls::check(self)
+        let sizes = calls::measure(self)?;
+        let effects = EffectTable::of(self);
+        irreducible::check(self, &effects)?;
+        Ok((effects, sizes))
     }
 }

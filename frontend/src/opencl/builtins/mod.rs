@@ -60,11 +60,6 @@ pub struct Call<'a> {
 }
 
 impl Builtin {
-    /// Whether the whole work-group must call it together.
-    pub fn is_meeting(self) -> bool {
-        matches!(self, Builtin::Barrier | Builtin::AsyncCopy { .. } | Builtin::WaitEvents)
-    }
-
     pub fn from_name(name: &str) -> Option<Builtin> {
         use Builtin::*;
         Some(match name {

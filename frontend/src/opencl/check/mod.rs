@@ -8,12 +8,10 @@ mod convert;
 mod initial;
 mod operators;
 mod portability;
-mod reducible;
 
 pub use call::{Rank, best_candidate};
 pub use constant::Unspecified;
 pub use initial::Initial;
-pub use reducible::irreducible_loop;
 use refkern_ir::{Constant, Op, Scalar, Space, Span};
 
 use super::{

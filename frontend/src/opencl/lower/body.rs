@@ -5,11 +5,11 @@ use refkern_ir::{self as ir, Op, Scalar, Span, StmtKind, Value, VariableId, limi
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{data::Data, jumps::Jumps, operands::Activity, place::Place};
+use super::{data::Data, labels::Labels, operands::Activity, place::Place};
 use crate::opencl::{
     lex::Symbols,
     report::{Result, fail, past_limit},
-    tree::{BlockId, Body, Expr, Function, FunctionId, LocalId, Position, Unit},
+    tree::{Body, Expr, Function, FunctionId, LabelId, LocalId, Unit},
     types::Kind,
 };
 
@@ -22,12 +22,6 @@ pub enum Exit {
     Continue,
     /// A long chain of `else if` or `?:`.
     Chain,
-    /// The current segment of a block that has labels.
-    Segment(BlockId),
-    /// One round of the loop that backward jumps to this statement make.
-    Round(Position),
-    /// That loop itself.
-    Rounds,
     /// The loop that a built-in becomes.
     Counting,
 }
@@ -38,9 +32,11 @@ pub struct BodyLowering<'a, 'm> {
     pub function_ids: &'m SecondaryMap<FunctionId, Option<ir::FunctionId>>,
     pub symbols: &'a Symbols,
     pub function: ir::Function,
-    pub jumps: Jumps,
-    /// Holds the number of the label that a jump is on its way to, or else 0.
-    pub sought: Option<(VariableId, Span)>,
+    pub labels: Labels,
+    /// The label of the node that each of the source's labels starts.
+    pub node_labels: FxHashMap<LabelId, ir::Label>,
+    /// How many `break`s have been emitted.
+    pub jumps: usize,
     pub locals: FxHashMap<LocalId, Place>,
     /// What each `Once` gave.
     pub evaluated: FxHashMap<Expr, Place>,
@@ -62,15 +58,15 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         function_ids: &'m SecondaryMap<FunctionId, Option<ir::FunctionId>>,
         body: &Body,
     ) -> Result<Self> {
-        let jumps = Jumps::plan(unit, body)?;
         Ok(BodyLowering {
             unit,
             data,
             function_ids,
             symbols,
             function: ir::Function::new(""),
-            jumps,
-            sought: None,
+            labels: Labels::find(unit, body)?,
+            node_labels: FxHashMap::default(),
+            jumps: 0,
             locals: FxHashMap::default(),
             evaluated: FxHashMap::default(),
             changeable: FxHashSet::default(),
@@ -92,11 +88,6 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
                 function.required_local_size;
         }
         body.params.iter().for_each(|&param| self.parameter(param));
-        if self.jumps.gotos_seek {
-            let variable = self.temporary("label", ir::Type::U32, function.span);
-            self.sought = Some((variable, function.span));
-            self.seek(0, function.span);
-        }
         self.block(body.block)?;
         self.function.body = self.take_from(0);
         Ok(self.function)
@@ -120,12 +111,18 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
     }
 
     pub fn declare(&mut self, id: LocalId) -> VariableId {
+        let variable = self.new_variable(id);
+        self.emit(StmtKind::Declare(variable), self.unit.locals[id].span);
+        variable
+    }
+
+    /// A local's variable, which something must then declare.
+    pub fn new_variable(&mut self, id: LocalId) -> VariableId {
         let local = &self.unit.locals[id];
         let (ty, align) = self.data.object(local.ty.kind, local.align);
         let mut variable = ir::Variable::new(&self.symbols[local.name], ty, local.ty.space());
         (variable.align, variable.span) = (align, local.span);
         let variable = self.function.variables.push(variable);
-        self.emit(StmtKind::Declare(variable), local.span);
         self.locals.insert(id, Place::Variable(variable));
         if local.may_change {
             self.changeable.insert(variable);
@@ -157,7 +154,17 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         self.out[slot] = Some(ir::Stmt { kind, span });
     }
 
-    fn take_from(&mut self, start: usize) -> ir::Block {
+    /// Where the next statement will go.
+    pub fn emitted(&self) -> usize {
+        self.out.len()
+    }
+
+    /// Emits statements that have been emitted before, and taken back.
+    pub fn append(&mut self, block: ir::Block) {
+        self.out.extend(block.0.into_iter().map(Some));
+    }
+
+    pub fn take_from(&mut self, start: usize) -> ir::Block {
         ir::Block(self.out.drain(start..).flatten().collect())
     }
 
@@ -267,10 +274,10 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         }
         let is_private = |&id: &VariableId| self.function.variables[id].space == ir::Space::Private;
         if may_dangle && declared.iter().all(is_private) {
-            let label = self.function.labels.push(String::new());
+            let label = self.new_label();
             self.emit(StmtKind::Block { label, body }, span);
         } else {
-            self.out.extend(body.0.into_iter().map(Some));
+            self.append(body);
         }
         Ok(())
     }
@@ -281,12 +288,32 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         span: Span,
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let label = self.function.labels.push(String::new());
-        self.exits.push((exit, Some(label)));
-        let body = self.nested(span, fill)?;
-        self.exits.pop();
+        let label = self.new_label();
+        let body = self.with_exit(exit, label, |this| this.nested(span, fill))?;
         self.emit(StmtKind::Loop { label, body }, span);
         Ok(())
+    }
+
+    pub fn new_label(&mut self) -> ir::Label {
+        self.function.labels.push(String::new())
+    }
+
+    /// Runs `fill`, in which leaving by `exit` is a `break` to `label`.
+    pub fn with_exit<T>(
+        &mut self,
+        exit: Exit,
+        label: ir::Label,
+        fill: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.exits.push((exit, Some(label)));
+        let result = fill(self)?;
+        self.exits.pop();
+        Ok(result)
+    }
+
+    pub fn jump(&mut self, label: ir::Label, span: Span) {
+        self.jumps += 1;
+        self.emit(StmtKind::Break(label), span);
     }
 
     pub fn leave(&mut self, exit: Exit, span: Span) -> Result<()> {
@@ -294,7 +321,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
             return fail(span, "there is nothing here to jump out of");
         };
         let label = *label.get_or_insert_with(|| self.function.labels.push(String::new()));
-        self.emit(StmtKind::Break(label), span);
+        self.jump(label, span);
         Ok(())
     }
 }

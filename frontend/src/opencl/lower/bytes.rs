@@ -130,7 +130,7 @@ impl BodyLowering<'_, '_> {
 
     fn pointer_as(&mut self, pointer: Value, target: Scalar, span: Span) -> Value {
         let space = self.target(pointer).0;
-        let ty = self.data.module.types.pointer(space, target);
+        let ty = self.data.part.module.types.pointer(space, target);
         self.bitcast(pointer, ty, span)
     }
 

@@ -25,7 +25,7 @@ impl BodyLowering<'_, '_> {
                 effects.iter().chain([&last]).try_for_each(|&effect| self.discard(effect))
             }
             ExprKind::Redeclared { function, call, builtin } => {
-                self.discard(if self.function_ids[function].is_some() { call } else { builtin })
+                self.discard(if self.data.is_defined(function) { call } else { builtin })
             }
             _ if node.ty.kind != Kind::Void => self.value(expr).map(drop),
             ExprKind::Conditional { .. } => self.conditional(expr, None),
@@ -65,11 +65,7 @@ impl BodyLowering<'_, '_> {
                 return Ok(self.convert_int128(value, from, node.ty.kind, span));
             }
             ExprKind::Redeclared { function, call, builtin } => {
-                return self.value(if self.function_ids[function].is_some() {
-                    call
-                } else {
-                    builtin
-                });
+                return self.value(if self.data.is_defined(function) { call } else { builtin });
             }
             ExprKind::Undefined(name) => ir::Expr::Get(self.temporary(name, ty, span)),
             ExprKind::Literal(bits) => ir::Expr::Const(bits),
@@ -165,10 +161,7 @@ impl BodyLowering<'_, '_> {
         result: Option<Value>,
         span: Span,
     ) -> Result<()> {
-        let Some(function) = self.function_ids[callee] else {
-            let name = &self.symbols[self.unit.functions[callee].name];
-            return fail(span, format!("'{name}' is declared but never defined"));
-        };
+        let function = self.function_ids[callee].expect("all that a lowered function calls is too");
         let args = self.values(args, span)?;
         self.emit(StmtKind::Call { result, function, args }, span);
         Ok(())

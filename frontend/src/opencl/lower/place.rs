@@ -44,9 +44,9 @@ impl BodyLowering<'_, '_> {
                 None => return fail(span, "this variable is not in scope"),
             },
             ExprKind::Global(id) => {
-                let global = self.data.global(id, span)?;
-                let whole = self.data.module.globals[global].ty;
-                let ty = self.data.module.types.pointer(Space::Constant, whole);
+                let global = self.data.global(id);
+                let whole = self.data.part.module.globals[global].ty;
+                let ty = self.data.part.module.types.pointer(Space::Constant, whole);
                 let address = self.define(ir::Expr::GlobalAddress(global), ty, span);
                 self.object_at(address, node.ty, span)
             }
@@ -126,13 +126,18 @@ impl BodyLowering<'_, '_> {
 
     fn pointer_to(&mut self, ty: Type) -> ir::Type {
         let target = self.data.ty(ty.kind);
-        self.data.module.types.pointer(ty.space(), target)
+        self.data.part.module.types.pointer(ty.space(), target)
     }
 
     /// Defines the address of a part, in the space of its whole.
     fn part(&mut self, expr: ir::Expr, whole: Value, ty: Type, span: Span) -> Value {
-        let space =
-            self.data.module.types.pointee(self.function.type_of(whole)).map(|(space, _)| space);
+        let space = self
+            .data
+            .part
+            .module
+            .types
+            .pointee(self.function.type_of(whole))
+            .map(|(space, _)| space);
         let pointer = self.pointer_to(ty.in_space(space.unwrap_or(Space::Private)));
         self.define(expr, pointer, span)
     }
@@ -155,13 +160,13 @@ impl BodyLowering<'_, '_> {
             }
         };
         let ir::Variable { space, ty, .. } = self.function.variables[variable];
-        let pointer = self.data.module.types.pointer(space, ty);
+        let pointer = self.data.part.module.types.pointer(space, ty);
         Ok(self.define(ir::Expr::Address(variable), pointer, span))
     }
 
     pub fn target(&self, pointer: Value) -> (Space, ir::Type) {
         let ty = self.function.type_of(pointer);
-        self.data.module.types.pointee(ty).unwrap_or((Space::Private, ty))
+        self.data.part.module.types.pointee(ty).unwrap_or((Space::Private, ty))
     }
 
     /// One component of a vector in memory. Components are reached one by one, since the others may
@@ -176,7 +181,7 @@ impl BodyLowering<'_, '_> {
         let (space, ty) = self.target(vector);
         let scalar = ty.scalar().unwrap_or(Scalar::U8);
         let index = self.constant(Scalar::I32, component.into(), span);
-        let pointer = self.data.module.types.pointer(space, scalar);
+        let pointer = self.data.part.module.types.pointer(space, scalar);
         access.align = access.align.filter(|&align| align < scalar.size());
         Place::Memory(
             self.define(ir::Expr::Element { pointer: vector, index }, pointer, span),

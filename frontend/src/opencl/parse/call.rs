@@ -31,7 +31,7 @@ impl Parser<'_> {
         let is_close =
             viable.iter().any(|(_, ranks)| ranks.iter().all(|&r| r <= Rank::Qualification));
         if !is_close && let Some(builtin) = Builtin::from_name(text) {
-            let result = self.call_builtin(builtin, call);
+            let result = self.check.call_builtin(builtin, call);
             if result.is_ok() || viable.is_empty() {
                 return result;
             }
@@ -42,15 +42,14 @@ impl Parser<'_> {
 
     fn call_function(&mut self, function: FunctionId, call: Call) -> Result<Expr> {
         if self.function.is_some() {
-            let position = self.here();
-            self.function().body.calls.push((function, position));
+            self.function().body.calls.push(function);
         }
         let called = self.check.call(function, call.args, call.span);
         let is_defined = self.check.unit.functions[function].body.is_some();
         match (Builtin::from_name(call.name).filter(|_| !is_defined), called) {
             (None, called) => called,
             (Some(builtin), Ok(called)) => Ok(self.redeclared(builtin, called, call)),
-            (Some(builtin), Err(error)) => self.call_builtin(builtin, call).or(Err(error)),
+            (Some(builtin), Err(error)) => self.check.call_builtin(builtin, call).or(Err(error)),
         }
     }
 
@@ -63,7 +62,7 @@ impl Parser<'_> {
         // What is doubtful in the built-in's call is not the program's fault if it has a
         // definition.
         let report = mem::take(self.check.report);
-        let value = self.call_builtin(builtin, Call { args: &args, ..call });
+        let value = self.check.call_builtin(builtin, Call { args: &args, ..call });
         let value = value.and_then(|value| self.check.cast(value, result, call.span));
         *self.check.report = report;
         let Ok(builtin) = value else { return called };
@@ -86,14 +85,7 @@ impl Parser<'_> {
             return self.undeclared(text, name.span);
         };
         let args = self.arguments()?;
-        self.call_builtin(builtin, Call { name: text, args: &args, span: self.since(name.span) })
-    }
-
-    fn call_builtin(&mut self, builtin: Builtin, call: Call) -> Result<Expr> {
-        if builtin.is_meeting() && self.function.is_some() {
-            let position = self.here();
-            self.function().body.meetings.push(position);
-        }
-        self.check.call_builtin(builtin, call)
+        self.check
+            .call_builtin(builtin, Call { name: text, args: &args, span: self.since(name.span) })
     }
 }

@@ -11,7 +11,6 @@ use super::{
     specifier::Specifiers,
 };
 use crate::opencl::{
-    check::irreducible_loop,
     lex::{Keyword, Symbol, Symbols, Tok, Token},
     limits,
     report::{Result, fail, past_limit},
@@ -26,7 +25,6 @@ pub struct FunctionState {
     /// The block that statements now go into.
     pub block: BlockId,
     pub labels: FxHashMap<Symbol, LabelId>,
-    pub labels_defined: u32,
     pub switches: Vec<OpenSwitch>,
     pub loops: usize,
 }
@@ -80,21 +78,12 @@ impl Parser<'_> {
             contracts: true,
             block,
             calls: Vec::new(),
-            meetings: Vec::new(),
-            is_irreducible: false,
             gotos: Vec::new(),
             cases: Vec::new(),
         };
         let labels = FxHashMap::default();
-        self.function = Some(FunctionState {
-            id,
-            body,
-            block,
-            labels,
-            labels_defined: 0,
-            switches: Vec::new(),
-            loops: 0,
-        });
+        self.function =
+            Some(FunctionState { id, body, block, labels, switches: Vec::new(), loops: 0 });
         let start = self.position;
         let read = self.scoped(Self::function_body);
         self.function().body.contracts = self.contracts_since(start);
@@ -127,15 +116,7 @@ impl Parser<'_> {
             }
         }
         self.braced_statements()?;
-        self.check_labels()?;
-        if let Some(FunctionState { body, .. }) = &mut self.function
-            && let Some(span) = irreducible_loop(&self.check.unit, body, None)
-        {
-            body.is_irreducible = true;
-            let what = "a driver may refuse a loop that can be entered at more than one place";
-            self.check.report.unportable(span, format_args!("irreducible control flow; {what}"));
-        }
-        Ok(())
+        self.check_labels()
     }
 
     fn declare_function(

@@ -55,7 +55,7 @@ impl Parser<'_> {
     }
 
     fn new_label(&mut self, name: Symbol) -> LabelId {
-        self.check.unit.labels.push(Label { name, position: None, number: 0 })
+        self.check.unit.labels.push(Label { name, position: None })
     }
 
     fn named_label(&mut self, name: Symbol) -> LabelId {
@@ -65,10 +65,7 @@ impl Parser<'_> {
     }
 
     fn define_label(&mut self, id: LabelId, span: Span) {
-        self.function().labels_defined += 1;
-        let (position, number) = (self.here(), self.function().labels_defined);
-        let label = &mut self.check.unit.labels[id];
-        (label.position, label.number) = (Some(position), number);
+        self.check.unit.labels[id].position = Some(self.here());
         self.push(StmtKind::Label(id), span);
     }
 

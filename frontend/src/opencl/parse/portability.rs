@@ -222,7 +222,7 @@ impl Parser<'_> {
     pub(super) fn note_called_kernels(&mut self) {
         let bodies =
             self.check.unit.functions.values().filter_map(|function| function.body.as_ref());
-        let called: FxHashSet<_> = bodies.flat_map(|body| &body.calls).map(|&(id, _)| id).collect();
+        let called: FxHashSet<_> = bodies.flat_map(|body| &body.calls).copied().collect();
         if let Some(&(_, span)) = self.local_variables.iter().find(|(id, _)| called.contains(id)) {
             let what = "a driver may refuse a local variable in a kernel that is also called";
             self.check.report.unportable(span, what);

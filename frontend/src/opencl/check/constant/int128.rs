@@ -2,7 +2,7 @@
 
 use refkern_ir::{Conversion, Op, Scalar};
 
-use super::{components, division_by_zero, not_constant};
+use super::{division_by_zero, not_constant, scalar};
 use crate::opencl::{
     check::Checker,
     report::Result,
@@ -15,7 +15,7 @@ impl Checker<'_> {
     pub(super) fn extended_bits(&mut self, expr: Expr) -> Result<u128> {
         let components = self.components_at(expr)?;
         Ok(match self.kind(expr) {
-            Kind::Scalar(scalar) => components::value(scalar, components[0]).cast_unsigned(),
+            Kind::Scalar(scalar) => scalar::value(scalar, components[0]).cast_unsigned(),
             _ => components
                 .iter()
                 .rev()
@@ -30,7 +30,7 @@ impl Checker<'_> {
         let (from, x, y) = (self.kind(operands[0]), inputs[0], inputs[inputs.len() - 1]);
         let bits = match self.unit.nodes[expr].kind {
             ExprKind::Op(Op::Div | Op::Rem, _) if y == 0 => return division_by_zero(span),
-            ExprKind::Op(op, _) => match apply(op, from.is_signed(), x, y) {
+            ExprKind::Op(op, _) => match scalar::integer(op, u128::BITS, from.is_signed(), x, y) {
                 Some(bits) => bits,
                 None => return not_constant(span),
             },
@@ -42,37 +42,6 @@ impl Checker<'_> {
             _ => vec![bits as u64, (bits >> 64) as u64],
         })
     }
-}
-
-fn apply(op: Op, is_signed: bool, x: u128, y: u128) -> Option<u128> {
-    let (signed_x, signed_y) = (x.cast_signed(), y.cast_signed());
-    let order = if is_signed { signed_x.cmp(&signed_y) } else { x.cmp(&y) };
-    Some(match op {
-        Op::Eq => order.is_eq().into(),
-        Op::Ne => order.is_ne().into(),
-        Op::Lt => order.is_lt().into(),
-        Op::Le => order.is_le().into(),
-        Op::Gt => order.is_gt().into(),
-        Op::Ge => order.is_ge().into(),
-        Op::Add | Op::AddNowrap => x.wrapping_add(y),
-        Op::Sub | Op::SubNowrap => x.wrapping_sub(y),
-        Op::Mul | Op::MulNowrap => x.wrapping_mul(y),
-        Op::Neg | Op::NegNowrap => x.wrapping_neg(),
-        Op::Div if is_signed => signed_x.wrapping_div(signed_y).cast_unsigned(),
-        Op::Rem if is_signed => signed_x.wrapping_rem(signed_y).cast_unsigned(),
-        Op::Div => x / y,
-        Op::Rem => x % y,
-        Op::And => x & y,
-        Op::Or => x | y,
-        Op::Xor => x ^ y,
-        Op::Not => !x,
-        Op::Shl => x.wrapping_shl(y as u32),
-        Op::Shr if is_signed => signed_x.wrapping_shr(y as u32).cast_unsigned(),
-        Op::Shr => x.wrapping_shr(y as u32),
-        Op::Clz => x.leading_zeros().into(),
-        Op::Popcount => x.count_ones().into(),
-        _ => return None,
-    })
 }
 
 fn convert(from: Kind, to: Kind, x: u128) -> u128 {

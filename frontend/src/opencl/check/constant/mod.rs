@@ -1,10 +1,10 @@
 //! Constant expressions. Like clang, this takes more than C requires, such as `const` variables.
 
-mod components;
 mod int128;
+mod scalar;
 mod unspecified;
 
-use refkern_ir::{Constant, Op, Span, with_stack};
+use refkern_ir::{Constant, Op, Scalar, Span, with_stack};
 
 pub use self::unspecified::{Evaluation, Unspecified};
 use super::Checker;
@@ -40,6 +40,14 @@ fn from_components(components: Vec<u64>) -> Constant {
         [bits] => Constant::Bits(bits),
         _ => Constant::List(components.into_iter().map(Constant::Bits).collect()),
     }
+}
+
+/// The same bytes as `count` components of another type.
+fn reinterpret(components: &[u64], from: Scalar, to: Scalar, count: usize) -> Vec<u64> {
+    let image = |bits: &u64| bits.to_le_bytes().into_iter().take(from.size() as usize);
+    let mut bytes = components.iter().flat_map(image);
+    let mut next_byte = || u64::from(bytes.next().unwrap_or(0));
+    (0..count).map(|_| (0..to.size()).map(|byte| next_byte() << (8 * byte)).sum()).collect()
 }
 
 fn count_parts(constant: &Constant) -> usize {
@@ -183,7 +191,7 @@ impl Checker<'_> {
         else {
             return not_constant(span);
         };
-        let from = self.kind(first).scalar().unwrap_or(refkern_ir::Scalar::U64);
+        let from = self.kind(first).scalar().unwrap_or(Scalar::U64);
         let inputs = operands
             .iter()
             .map(|&operand| self.components_at(operand))
@@ -197,15 +205,16 @@ impl Checker<'_> {
             Convert(_, how) => {
                 inputs[0].iter().map(|&x| refkern_math::convert(from, to, how, x)).collect()
             }
-            Bitcast(_) => components::reinterpret(&inputs[0], from, to, count),
+            Bitcast(_) => reinterpret(&inputs[0], from, to, count),
             Splat(_) => inputs[0].repeat(count),
             Op(op, _) => {
                 let mut pairs = inputs[0].iter().zip(&inputs[inputs.len() - 1]);
-                if pairs.any(|(&x, &y)| components::overflows(op, from, x, y)) {
+                if pairs.any(|(&x, &y)| scalar::overflows(op, from, x, y)) {
                     self.folding.extension.get_or_insert((span, "an overflow"));
                 }
                 let component = |index| {
-                    components::apply(op, from, to, inputs.iter().map(|x| x.get(index).copied()))
+                    let operands = inputs.iter().map(|x| x.get(index).copied());
+                    scalar::apply(op, from, to, &operands.collect::<Option<Vec<_>>>()?)
                 };
                 match (0..count).map(component).collect() {
                     Some(components) => components,
