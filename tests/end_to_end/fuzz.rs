@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::support::{Ran, Scratch, command, opencl_device, refkern};
+use crate::support::{Ran, Scratch, command, pocl, refkern};
 
 const GUIDE: &str = include_str!("../../docs/fuzzing.md");
 
@@ -80,7 +80,7 @@ fn ctrl_c_ends_a_run_with_its_counts() {
 
 #[test]
 fn a_driver_that_refuses_every_kernel_is_one_failure() {
-    let Some(device) = opencl_device("a campaign on a driver") else { return };
+    let Some(device) = pocl("a campaign on a broken driver") else { return };
     let scratch = Scratch::new();
     let fuzz = |flags: &[&str]| {
         let mut fuzz =
@@ -88,12 +88,6 @@ fn a_driver_that_refuses_every_kernel_is_one_failure() {
         let broken = ("POCL_EXTRA_BUILD_FLAGS", "-Dkernel=nonsense");
         Ran::of(fuzz.args(flags).args(["--out", &scratch.path("out")]).envs([broken]))
     };
-    if !refkern(&["devices", "--device", &device]).stdout.contains("Portable Computing Language") {
-        return crate::support::leave_out(
-            "a campaign on a broken driver",
-            "only PoCL can be broken so",
-        );
-    }
     let [failure, totals] = fuzz(&[]).exits(1).json();
     assert_eq!((&failure["kind"], &totals["failing_seeds"]), (&"refusal".into(), &2.into()));
     assert!(fs::read_to_string(failure["report"].as_str().unwrap()).unwrap().contains("nonsense"));

@@ -5,6 +5,7 @@ mod corpus;
 mod diff;
 mod emit;
 mod exec;
+mod first_release;
 mod fuzz;
 mod guide;
 mod like;

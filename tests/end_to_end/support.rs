@@ -35,7 +35,19 @@ pub fn opencl_device(test: &str) -> Option<String> {
     None
 }
 
+/// As [`opencl_device`], if that is PoCL, which `POCL_EXTRA_BUILD_FLAGS` can break on purpose.
+pub fn pocl(test: &str) -> Option<String> {
+    let name = opencl_device(test)?;
+    if refkern(&["devices", "--device", &name]).stdout.contains("Portable Computing Language") {
+        return Some(name);
+    }
+    leave_out(test, "it needs PoCL");
+    None
+}
+
+/// Says that a test did not run, or with `REFKERN_REQUIRE_ALL` fails it.
 pub fn leave_out(test: &str, reason: &str) {
+    assert!(std::env::var_os("REFKERN_REQUIRE_ALL").is_none(), "{test} cannot run: {reason}");
     // Written directly, since the harness hides what a passing test prints.
     std::io::stderr().write_all(format!("LEFT OUT: {test}: {reason}\n").as_bytes()).unwrap();
 }
