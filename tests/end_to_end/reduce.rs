@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Stdio, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Scratch, command, leave_out, opencl_device, refkern};
+use crate::support::{Ran, Scratch, command, pocl, refkern};
 
 const KEYS: &str = "global = [4]; [[arg]]; type = 'int'; len = 4; fill = 0";
 
@@ -36,15 +36,20 @@ fn no_input_is_overwritten() {
 
 #[test]
 fn an_interrupted_reduction_keeps_a_failing_case() {
-    let test = "an_interrupted_reduction_keeps_a_failing_case";
-    let Some(device) = opencl_device(test) else { return };
-    let (scratch, case) = (Scratch::new(), "tests/cases/valid/struct_by_value.toml");
-    if refkern(&["diff", case, "--device", &device]).status != 1 {
-        return leave_out(test, "the device does not have PoCL's bug with a struct argument");
-    }
-    let out = scratch.path("out.toml");
-    let args = ["reduce", case, "--device", &device, "--out", &out, "--jobs", "1", "--json"];
-    let mut child = command(&args).stdout(Stdio::piped()).spawn().unwrap();
+    let Some(device) = pocl("an interrupted reduction") else { return };
+    let miscompiling = [("POCL_EXTRA_BUILD_FLAGS", "-Dcontinue=break")];
+    let source = "kernel void k(global int *p) {
+        int id = get_global_id(0), sum = 0;
+        for (int i = 0; i < 5; i++) {
+            if (i == id) continue;
+            sum += i * i + p[id];
+        }
+        p[id] = 3 * sum + 1;
+    }";
+    let scratch = Scratch::new();
+    let (case, out) = (scratch.case("a.toml", source, KEYS), scratch.path("out.toml"));
+    let args = ["reduce", &case, "--device", &device, "--out", &out, "--jobs", "1", "--json"];
+    let mut child = command(&args).envs(miscompiling).stdout(Stdio::piped()).spawn().unwrap();
     while !Path::new(&out).exists() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -54,5 +59,5 @@ fn an_interrupted_reduction_keeps_a_failing_case() {
     assert!(output.status.success() && line["complete"] == false, "{line}");
     assert!(fs::read_to_string(&out).unwrap().contains("expect = ["));
     refkern(&["run", &out]).exits(0);
-    refkern(&["diff", &out, "--device", &device]).exits(1);
+    Ran::of(command(&["diff", &out, "--device", &device]).envs(miscompiling)).exits(1);
 }
