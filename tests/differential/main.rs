@@ -15,7 +15,6 @@ mod launch;
 mod older_cpus;
 mod operations;
 mod regressions;
-mod shortcuts;
 mod table;
 
 use std::{
@@ -29,8 +28,8 @@ fn tries_everything() -> bool {
     env::var_os("REFKERN_TEST_ALL").is_some()
 }
 
-/// Runs `attempt` on each seed below `count`, in parallel, and then fails with all that went wrong.
-fn each(count: usize, attempt: impl Fn(usize) -> Result<(), String> + Sync) {
+/// Runs `check` on each seed below `count`, in parallel, and then fails with all that went wrong.
+fn each(count: usize, check: impl Fn(usize) -> Result<(), String> + Sync) {
     let mut seeds = 0..count;
     if let Ok(range) = env::var("REFKERN_TEST_SEEDS") {
         let (first, end) = range.split_once("..").expect("a range, such as 7..8");
@@ -39,7 +38,7 @@ fn each(count: usize, attempt: impl Fn(usize) -> Result<(), String> + Sync) {
     let total = seeds.len();
     assert!(total > 0);
     let failure = |seed: usize| {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| attempt(seed)));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| check(seed)));
         let why = outcome.unwrap_or_else(|_| Err("panicked".into())).err()?;
         // At once, in case a later kernel brings the process down.
         println!("seed {seed}: {why}");

@@ -8,7 +8,7 @@ use crate::{engines, launch::Launch};
 fn expect(body: &str, range: NdRange, wanted: &[i32]) {
     let program =
         engines::compile(&format!("kernel void regression(global int *out) {{ {body} }}"));
-    let launch = Launch { range, buffers: vec![vec![0; size_of_val(wanted)]], rest: Vec::new() };
+    let launch = Launch { range, buffers: vec![vec![0; size_of_val(wanted)]] };
     for engine in engines::own() {
         let outcome = launch.on(engine, &program).unwrap();
         assert_eq!(outcome.findings, [], "{engine}");

@@ -151,6 +151,6 @@ impl Table {
         let mut input = self.input.clone();
         input.push(0);
         let range = NdRange::new([ROW, ROWS]).local([ROW, 1]);
-        Launch { range, buffers: vec![vec![0; self.output_bytes], input], rest: Vec::new() }
+        Launch { range, buffers: vec![vec![0; self.output_bytes], input] }
     }
 }

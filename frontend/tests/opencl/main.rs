@@ -2,7 +2,6 @@
 
 mod clang_builtins;
 mod diagnostics;
-mod flow;
 mod int128;
 mod interface;
 mod jumps;

@@ -8,17 +8,24 @@ use refkern_runtime::{DeviceInfo, DeviceKind};
 use super::kernel::opencl_name;
 
 macro_rules! groups {
-    ($($group:ident $name:literal $percent:literal,)*) => {
+    (
+        usual: [$($group:ident $name:literal $percent:literal,)*]
+        extra: [$($extra:ident $extra_name:literal,)*]
+    ) => {
         /// A part of the language that is switched on or off as a whole.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(super) enum Group { Always, $($group),* }
+        pub(super) enum Group { Always, $($group,)* $($extra),* }
 
         /// Each group, its name, and how many kernels in a hundred may use it.
         pub(super) const GROUPS: &[(Group, &str, u32)] = &[$((Group::$group, $name, $percent)),*];
+
+        /// The groups that a kernel has only if [`Features::with`] asks for them.
+        pub(super) const EXTRAS: &[(Group, &str)] = &[$((Group::$extra, $extra_name)),*];
     };
 }
 
 groups! {
+    usual: [
     Vectors "vectors" 45,
     Floats "floats" 50,
     Doubles "doubles" 60,
@@ -48,6 +55,20 @@ groups! {
     Offsets "offsets" 30,
     HugeOffsets "huge-offsets" 10,
     LinearIds "linear-ids" 20,
+    ]
+    extra: [
+    WideLaunches "wide-launches",
+    LargeStructs "large-structs",
+    Tangles "tangles",
+    Printf "printf",
+    SideEffects "side-effects",
+    InexactFlow "inexact-flow",
+    OrderedAtomics "ordered-atomics",
+    Overflows "overflows",
+    OutOfBounds "out-of-bounds",
+    DivergentBarriers "divergent-barriers",
+    Shortcuts "shortcuts",
+    ]
 }
 
 /// Built-ins that are no op of the table. A name stands for its suffixed forms too.
@@ -59,9 +80,10 @@ const OTHER_BUILTINS: &str = "shuffle shuffle2 sincos mem_fence read_mem_fence w
 
 /// What generated cases may hold. Each seed picks its own mix from that.
 ///
-/// The default is everything that refkern's own engines have.
+/// The default is all that refkern's own engines have, and that leaves a case one right answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Features {
+    extras: BTreeSet<&'static str>,
     groups_off: BTreeSet<String>,
     builtins_off: BTreeSet<String>,
     max_local_size: [u64; 3],
@@ -69,17 +91,15 @@ pub struct Features {
     scale: u32,
 }
 
-/// A name that is neither a group of features nor a built-in that can be left out.
+/// A name that cannot be left out, or cannot be added.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "{0:?} is no built-in that can be left out, and none of these groups: {groups}",
-    groups = Vec::from_iter(Features::groups()).join(", ")
-)]
+#[error("{0}")]
 pub struct UnknownFeature(String);
 
 impl Default for Features {
     fn default() -> Features {
         Features {
+            extras: BTreeSet::new(),
             groups_off: BTreeSet::new(),
             builtins_off: BTreeSet::new(),
             max_local_size: [u64::MAX >> 1; 3],
@@ -136,8 +156,25 @@ impl Features {
         } else if is_builtin {
             self.builtins_off.insert(name.to_owned());
         } else {
-            return Err(UnknownFeature(name.to_owned()));
+            let groups = Vec::from_iter(Features::groups()).join(", ");
+            return Err(UnknownFeature(format!(
+                "{name:?} is no built-in that can be left out, and none of these groups: {groups}"
+            )));
         }
+        Ok(self)
+    }
+
+    /// Adds one of the extra groups of `docs/generator.md`, such as `out-of-bounds`, which test
+    /// refkern itself. With them a case may have faults, or many right answers.
+    pub fn with(mut self, name: &str) -> Result<Features, UnknownFeature> {
+        let extras = Vec::from_iter(EXTRAS.iter().map(|row| row.1));
+        let Some(extra) = extras.iter().find(|&&extra| extra == name) else {
+            let extras = extras.join(", ");
+            return Err(UnknownFeature(format!(
+                "{name:?} is none of these extra groups: {extras}"
+            )));
+        };
+        self.extras.insert(extra);
         Ok(self)
     }
 
@@ -160,6 +197,10 @@ impl Features {
 
     pub(super) fn scale(&self) -> u32 {
         self.scale.clamp(1, 100)
+    }
+
+    pub(super) fn has_extra(&self, name: &str) -> bool {
+        self.extras.contains(name)
     }
 
     pub(super) fn allows_group(&self, name: &str) -> bool {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use refkern_frontend::{Settings, compile_with};
 use refkern_fuzz::{Features, generate};
 use refkern_ir::{AtomicOp, Expr, Op, StmtKind};
-use refkern_runtime::{DeviceInfo, DeviceKind};
+use refkern_runtime::{DeviceInfo, DeviceKind, FindingKind::*};
 
-use crate::source;
+use crate::{run, source};
 
 fn sources(features: &Features, count: u64) -> String {
     (0..count).map(|seed| source(&generate(seed, features)).to_owned()).collect()
@@ -96,6 +96,53 @@ fn each_group_is_generated_and_can_be_left_out() {
     }
     let error = Features::default().without("cospy").unwrap_err().to_string();
     assert!(error.contains("\"cospy\"") && error.contains("barriers"), "{error}");
+}
+
+#[test]
+fn each_extra_group_is_generated_only_on_request() {
+    let usual = sources(&Features::default(), 400);
+    for (name, signs) in [
+        ("large-structs", &["[40]; }", "_copy.m1"][..]),
+        ("tangles", &[") goto l0;", "} else if ((state", "} while ((state", "default:;"]),
+        ("printf", &["printf("]),
+        ("side-effects", &[" - ( {", "++ - ( {", "gid + 3) - ( {"]),
+        ("inexact-flow", &["FP_CONTRACT OFF", ") < exp(", ") == fabs("]),
+        ("ordered-atomics", &["), atomic_min(", "[atomic_inc(count", "if (t"]),
+        ("out-of-bounds", &["0x7ffffff9)", "0xfffffffffffffffcul)", " = sum;\n    p"]),
+        ("divergent-barriers", &[")) continue;\n    barrier", "return;\n  {\n    barrier"]),
+        ("shortcuts", &["from)[end - 1 - i]", "q[i - 2]", "[l] = (", "to[128 * 7 + i] = 1"]),
+        ("shortcuts", &["quotients[i]", "half rounded", "cells + 1, (", "local int edge"]),
+    ] {
+        let with = sources(&Features::default().with(name).unwrap(), 400);
+        for sign in signs {
+            assert!(with.contains(sign), "with {name}, no kernel has {sign}");
+            assert!(!usual.contains(sign), "without {name}, a kernel has {sign}");
+        }
+    }
+    let error = Features::default().with("vectors").unwrap_err().to_string();
+    assert!(error.contains("\"vectors\"") && error.contains("tangles"), "{error}");
+}
+
+#[test]
+fn each_faulty_group_gives_its_findings() {
+    for (name, kinds) in [
+        ("overflows", &[SignedOverflow, DivideByZero, InvalidConversion][..]),
+        ("out-of-bounds", &[OutOfBounds]),
+        ("divergent-barriers", &[BarrierDivergence]),
+    ] {
+        let features = Features::default().with(name).unwrap();
+        for kind in kinds {
+            let has_it = |seed| run(&generate(seed, &features)).0.iter().any(|f| f.kind == *kind);
+            assert!((0..300).any(has_it), "with {name}, no kernel has {kind:?}");
+        }
+    }
+}
+
+#[test]
+fn wide_launches_fill_the_widest_gang() {
+    let features = Features::default().with("wide-launches").unwrap();
+    let is_wide = |&seed: &u64| generate(seed, &features).global[0] >= 64;
+    assert!((0..100).filter(is_wide).count() >= 30);
 }
 
 #[test]

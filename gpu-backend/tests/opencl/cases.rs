@@ -9,7 +9,7 @@ use refkern_runtime::{Device, DeviceKind};
 
 use crate::{
     peer_bugs,
-    routes::{Route, left_out, on_both_routes, patiently, reference},
+    routes::{Outcome, Route, left_out, on_both_routes, patiently, reference},
 };
 
 on_both_routes!(cases_give_what_they_expect, benchmarks_agree_with_the_interpreter);
@@ -31,7 +31,19 @@ fn suits(route: &Route, case: &str) -> bool {
         left_out(&format!("{case}, which can hang a GPU"));
         return false;
     }
-    !peer_bugs::affect(route, case)
+    true
+}
+
+fn gives_what_it_expects(route: &Route, case: &Case) -> Outcome {
+    let program = case.compile().unwrap_or_else(|error| panic!("{error}"));
+    let kernel = route.try_kernel(program.module(), case.kernel_name(&program).unwrap())?;
+    let loaded = case.load(&kernel)?;
+    let (findings, mismatches) =
+        (loaded.launch(&patiently())?.report.findings, loaded.mismatches()?);
+    if !findings.is_empty() || !mismatches.is_empty() {
+        return Err(format!("{findings:?} {mismatches:?}").into());
+    }
+    Ok(())
 }
 
 fn cases_give_what_they_expect(route: &Route) {
@@ -40,14 +52,8 @@ fn cases_give_what_they_expect(route: &Route) {
     folders.extend(matches!(route, Route::FrontEnd).then_some("../tests/cases/language"));
     let mut wrong = Vec::new();
     for case in folders.iter().flat_map(|folder| cases_in(folder, route)) {
-        let program = case.compile().unwrap_or_else(|error| panic!("{error}"));
-        let kernel = route.kernel(program.module(), case.kernel_name(&program).unwrap());
-        let loaded = case.load(&kernel).unwrap();
-        let outcome = loaded.launch(&patiently());
-        let outcome = outcome.map(|launched| (launched.report.findings, loaded.mismatches()));
-        if !matches!(&outcome, Ok((findings, Ok(bad))) if findings.is_empty() && bad.is_empty()) {
-            wrong.push(format!("{}: {outcome:?}", case.path.display()));
-        }
+        let name = case.path.file_stem().unwrap().to_str().unwrap();
+        wrong.extend(peer_bugs::complaint(route, name, gives_what_it_expects(route, &case)));
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

@@ -7,7 +7,7 @@ use refkern_oracle::compare;
 
 use crate::{
     peer_bugs,
-    routes::{Route, left_out, on_both_routes, reference, run},
+    routes::{Outcome, Route, left_out, on_both_routes, reference, run, try_run},
 };
 
 on_both_routes!(every_op_means_the_same, every_conversion_means_the_same);
@@ -68,8 +68,8 @@ fn component(random: &mut fastrand::Rng, scalar: Scalar, operand: usize) -> u64 
     }
 }
 
-/// The results that differ from the interpreter's by more than they may.
-fn differences(route: &Route, scalar: Scalar, write: impl Fn(&mut Sheet, Type)) -> Vec<String> {
+/// Fails with the results that differ from the interpreter's by more than they may.
+fn agree(route: &Route, scalar: Scalar, write: impl Fn(&mut Sheet, Type)) -> Outcome {
     let mut module = Module::default();
     let mut b = Builder::kernel(&mut module, "k");
     let pointers = ["out", "in"].map(|name| b.pointer_param(name, Space::Global, Type::U8));
@@ -88,15 +88,17 @@ fn differences(route: &Route, scalar: Scalar, write: impl Fn(&mut Sheet, Type)) 
     let components = components.map(|at| component(&mut random, scalar, at / (ITEMS * SLOT)));
     let input: Vec<u8> =
         components.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
-    let [wanted, got] = [reference(&module, "k"), route.kernel(&module, "k")]
-        .map(|kernel| run(&kernel, ITEMS, results.len() * ITEMS * SLOT, &input));
+    let bytes = results.len() * ITEMS * SLOT;
+    let wanted = run(&reference(&module, "k"), ITEMS, bytes, &input);
+    let got = try_run(&route.try_kernel(&module, "k")?, ITEMS, bytes, &input)?;
     let outputs = wanted.chunks(ITEMS * SLOT).zip(got.chunks(ITEMS * SLOT));
     let judged = results.iter().zip(outputs).filter_map(|((name, ty, ulps), (wanted, got))| {
         let worst = compare(ty.scalar()?, wanted, got).unwrap().worst?;
         let is_allowed = *ulps > 0 && worst.distance.is_some_and(|distance| distance <= *ulps);
         (!is_allowed).then(|| format!("{name}: {worst:x?}"))
     });
-    judged.collect()
+    let wrong = Vec::from_iter(judged);
+    if wrong.is_empty() { Ok(()) } else { Err(wrong.join("\n").into()) }
 }
 
 fn ulps(op: Op, scalar: Scalar) -> u64 {
@@ -112,14 +114,12 @@ fn ulps(op: Op, scalar: Scalar) -> u64 {
     }
 }
 
-fn write_ops(sheet: &mut Sheet, t: Type, route: &Route) {
+fn write_ops(sheet: &mut Sheet, t: Type, ops: &[Op], route: &Route) {
     use Op::*;
     let scalar = t.scalar().unwrap();
-    for &op in Op::ALL.iter().filter(|op| op.info().class.contains(t)) {
+    for &op in ops.iter().filter(|op| op.info().class.contains(t)) {
         let result = op.info().result.resolve(t).unwrap().scalar().unwrap();
-        if !route.computes_with(result)
-            || peer_bugs::affect(route, &format!("{}({scalar})", op.name()))
-        {
+        if !route.computes_with(result) {
             continue;
         }
         let is_partial = matches!(op, Div | Rem | Clamp | Mul24 | Mad24)
@@ -143,9 +143,20 @@ fn every_op_means_the_same(route: &Route) {
     let (scalars, lacking): (Vec<_>, Vec<_>) =
         Scalar::ALL.into_iter().partition(|&scalar| route.computes_with(scalar));
     lacking.iter().for_each(|scalar| left_out(&format!("{scalar} ops, which the device lacks")));
-    let write = |sheet: &mut Sheet, t| write_ops(sheet, t, route);
-    let wrong: Vec<_> = scalars.iter().flat_map(|&s| differences(route, s, write)).collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    let mut wrong = Vec::new();
+    for scalar in scalars {
+        let name = |op: Op| format!("{}({scalar})", op.name());
+        let mut check = |name: &str, ops: &[Op]| {
+            let outcome = agree(route, scalar, |sheet, t| write_ops(sheet, t, ops, route));
+            wrong.extend(peer_bugs::complaint(route, name, outcome));
+        };
+        // A known bug gets a kernel of its own, since it may stop the build.
+        let (known, others): (Vec<Op>, Vec<Op>) =
+            Op::ALL.iter().partition(|&&op| peer_bugs::is_known(route, &name(op)));
+        check(&format!("ops of {scalar}"), &others);
+        known.into_iter().for_each(|op| check(&name(op), &[op]));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 fn write_conversions(sheet: &mut Sheet, from: Type, targets: &[Scalar]) {
@@ -171,6 +182,6 @@ fn every_conversion_means_the_same(route: &Route) {
     let is_offered = |&scalar: &Scalar| scalar == Scalar::F16 || route.computes_with(scalar);
     let scalars: Vec<_> = Scalar::ALL.into_iter().filter(is_offered).collect();
     let write = |sheet: &mut Sheet, from| write_conversions(sheet, from, &scalars);
-    let wrong: Vec<_> = scalars.iter().flat_map(|&s| differences(route, s, write)).collect();
+    let wrong = Vec::from_iter(scalars.iter().filter_map(|&s| agree(route, s, write).err()));
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

@@ -1,8 +1,8 @@
-//! What drivers are known to get wrong. It is left out on them, never compared more loosely.
+//! What drivers are known to get wrong. Each entry still runs, and must still fail.
 
-use crate::routes::{Route, left_out};
+use crate::routes::{Outcome, Route};
 
-/// The start of a platform's name and driver version, and then cases, ops and tests.
+/// The start of a platform's name and driver version, and then cases, ops and programs.
 const KNOWN: &[(&str, &[&str])] = &[
     // These cases fail from their original source too.
     (
@@ -28,21 +28,26 @@ const KNOWN: &[(&str, &[&str])] = &[
     ("Oclgrind", &["constant_ring"]),
     // The first does not link; the others come out infinite, negative or zero.
     ("Intel", &["dot(f16)", "length(f16)", "distance(f16)", "normalize(f16)"]),
-    // The first program comes out right only with `-cl-opt-disable`.
-    ("Portable Computing Language 7", &["the generated programs"]),
     // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.
     ("Intel", &["mad_sat(i32)", "mad_sat(u32)", "mad_sat(i64)"]),
     ("Oclgrind", &["mad_sat(i64)", "sub_sat(i64)"]),
     ("NVIDIA", &["mad_sat(i64)", "lgamma_sign(f32)", "lgamma_sign(f64)"]),
 ];
 
-/// Whether to leave this case or op out; if so, it says so.
-pub fn affect(route: &Route, name: &str) -> bool {
+/// Whether the route's driver is known to get this case, op or program wrong.
+pub fn is_known(route: &Route, name: &str) -> bool {
     let Route::Device(device) = route else { return false };
     let driver = format!("{} {}", device.info().platform, device.info().driver);
-    let is_known = KNOWN.iter().any(|(peer, all)| driver.starts_with(peer) && all.contains(&name));
-    if is_known {
-        left_out(&format!("{name}, which {driver} is known to get wrong"));
+    KNOWN.iter().any(|(peer, all)| driver.starts_with(peer) && all.contains(&name))
+}
+
+/// What is amiss with an outcome: a failure that is not known, or a known one that has gone.
+pub fn complaint(route: &Route, name: &str, outcome: Outcome) -> Option<String> {
+    match (outcome, is_known(route, name)) {
+        (Err(why), false) => Some(format!("{name}: {why}")),
+        (Ok(()), true) => {
+            Some(format!("{name} is right on this driver: narrow its entry in {}", file!()))
+        }
+        _ => None,
     }
-    is_known
 }

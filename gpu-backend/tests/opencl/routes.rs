@@ -31,6 +31,9 @@ macro_rules! on_both_routes {
 }
 pub(crate) use on_both_routes;
 
+/// What came of a case, an op or a program, where a driver may be at fault.
+pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
 pub enum Route {
     Device(Device),
     /// Compiled again, and interpreted.
@@ -39,6 +42,10 @@ pub enum Route {
 
 impl Route {
     pub fn kernel(&self, module: &Verified, name: &str) -> Kernel {
+        self.try_kernel(module, name).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    pub fn try_kernel(&self, module: &Verified, name: &str) -> Outcome<Kernel> {
         let text = emit(module, &EmitOptions::default()).unwrap();
         let kernel = match self {
             Route::Device(device) => device.kernel(&Program::new(module.clone()), name),
@@ -49,7 +56,7 @@ impl Route {
                 interpreter().kernel(&Program::new(again), &name.unwrap())
             }
         };
-        kernel.unwrap_or_else(|error| panic!("{text}\n{error}"))
+        kernel.map_err(|error| format!("{text}\n{error}").into())
     }
 
     pub fn computes_with(&self, scalar: Scalar) -> bool {
@@ -72,14 +79,23 @@ pub fn reference(module: &Verified, name: &str) -> Kernel {
 
 /// Runs a kernel that takes a zeroed output buffer and an input buffer.
 pub fn run(kernel: &Kernel, items: usize, output_bytes: usize, input: &[u8]) -> Vec<u8> {
+    try_run(kernel, items, output_bytes, input).unwrap()
+}
+
+pub fn try_run(
+    kernel: &Kernel,
+    items: usize,
+    output_bytes: usize,
+    input: &[u8],
+) -> Outcome<Vec<u8>> {
     let device = kernel.device();
     let output = device.alloc_from(MemoryKind::Shared, &vec![0u8; output_bytes]).unwrap();
     let input = device.alloc_from(MemoryKind::Shared, input).unwrap();
     let range = NdRange::new([items]).local([1]);
     let launch =
         device.queue().launch_with(kernel, range, args![&output, &input], &patiently()).unwrap();
-    assert_eq!(launch.wait().unwrap().findings, []);
-    output.to_vec().unwrap()
+    assert_eq!(launch.wait()?.findings, []);
+    Ok(output.to_vec()?)
 }
 
 /// The device in a worker of its own, so that a driver's crash fails only one test.

@@ -3,7 +3,6 @@
 //! `REFKERN_TEST_ALL` asks for the long run, `REFKERN_TEST_SEEDS=7..8` for some seeds only, and
 //! `REFKERN_TEST_OP=sin` for one op. `REFKERN_TEST_SHOW` prints each failing case whole.
 
-mod kernels;
 mod ops;
 mod values;
 
@@ -13,6 +12,7 @@ use refkern::{
     Program,
     case::Case,
     diff::{Conclusion, Outcome},
+    fuzz::{Features, generate},
     ir::Accuracy,
     opencl::KernelCode,
     oracle::Counts,
@@ -63,11 +63,11 @@ impl Setting {
     }
 }
 
-/// What many trials came to.
+/// What many runs came to.
 #[derive(Default)]
 struct Tally {
     elements: Counts,
-    trials: u64,
+    runs: u64,
     undefined: u64,
     false_alarms: Vec<String>,
 }
@@ -107,7 +107,7 @@ impl Tally {
         let name = format!("{name}, seed {seed}, {setting:?}");
         let judgement = judge.program(&case, program, &habits.device()).expect(&name);
         assert_explained(&judgement);
-        self.trials += 1;
+        self.runs += 1;
         self.elements += judgement.elements();
         match judgement.outcome {
             Outcome::Undefined(_) => self.undefined += 1,
@@ -123,8 +123,8 @@ impl Tally {
     /// of the elements with other bits than the reference's was decided, and there were many.
     #[track_caller]
     fn is_sound(&self, least_allowed: u64, least_share: f64) {
-        let Tally { elements, trials, undefined, false_alarms } = self;
-        println!("{trials} trials, {undefined} undefined: {elements:?}");
+        let Tally { elements, runs, undefined, false_alarms } = self;
+        println!("{runs} runs, {undefined} undefined: {elements:?}");
         assert!(
             false_alarms.is_empty(),
             "{}\n{} false alarms",
@@ -135,7 +135,7 @@ impl Tally {
             let differing = (elements.allowed + elements.undecided).max(1);
             let share = elements.allowed as f64 / differing as f64;
             assert!(elements.allowed >= least_allowed && share >= least_share, "{elements:?}");
-            assert!(undefined * 5 <= *trials, "{undefined} of {trials} were undefined");
+            assert!(undefined * 5 <= *runs, "{undefined} of {runs} were undefined");
         }
     }
 }
@@ -182,10 +182,23 @@ fn the_corpus_stays_in_its_sets() {
 fn generated_kernels_stay_in_their_sets() {
     let mut tally = Tally::default();
     for seed in seeds(8, 1000) {
-        let case = refkern_fuzz::generate(seed, &refkern_fuzz::Features::default());
+        let case = generate(seed, &Features::default());
         let program = case.compile().unwrap();
         tally.try_case("a generated kernel", &case, &program, Setting::of_seed(seed), seed);
     }
     // They are made to have one right answer, so few elements differ.
     tally.is_sound(0, 0.0);
+}
+
+#[test]
+fn kernels_with_many_answers_stay_in_their_sets() {
+    let mut tally = Tally::default();
+    let inexact = Features::default().with("inexact-flow").unwrap();
+    let with_atomics = inexact.clone().with("ordered-atomics").unwrap();
+    for seed in seeds(120, 20_000) {
+        let case = generate(seed, if seed % 3 == 0 { &with_atomics } else { &inexact });
+        let program = case.compile().unwrap_or_else(|why| panic!("{why}"));
+        tally.try_case("a generated kernel", &case, &program, Setting::of_seed(seed), seed);
+    }
+    tally.is_sound(500, 0.25);
 }

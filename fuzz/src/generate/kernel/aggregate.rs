@@ -33,6 +33,9 @@ impl Generator<'_> {
                 leaves += member.leaves("").len();
                 members.push(member);
             }
+            if self.has(Group::LargeStructs) && self.records.len() < 2 {
+                members.push(Ty::array(self.any_integer(), self.choices.pick(&[5, 17, 40])));
+            }
             self.define_record(false, members);
         }
     }
@@ -130,7 +133,7 @@ impl Generator<'_> {
         })?;
         let Variable { place, ty, .. } = self.frame.variables[position].clone();
         Some(if let Ty::Array(_, len) = ty {
-            format!("{place}[{}]", self.index(len))
+            format!("{place}[{}]", self.element_index(len))
         } else {
             place
         })
@@ -162,7 +165,9 @@ impl Generator<'_> {
             return None;
         };
         let Ty::Num(ty) = *element else { return None };
-        self.has_room_for(len)?;
+        if !self.has_room_for(len) {
+            return None;
+        }
         let (i, form) = (self.name("i"), self.choices.below(5));
         let end = text::cast(INT, &self.index(len));
         match form {
@@ -173,7 +178,7 @@ impl Generator<'_> {
                 let components = self.choices.between(2, len.min(4));
                 let (value, at) = (
                     self.expression(ty.with_components(components), 1),
-                    self.index(len - components + 1),
+                    self.element_index(len - components + 1),
                 );
                 self.line(format!("vstore{components}({value}, 0, {place} + {});", operand(&at)));
             }
@@ -219,7 +224,14 @@ impl Generator<'_> {
             }
         };
         let declared = format!("{qualifier}{}", pointee.declare(&format!("*{name}")));
-        if self.choices.chance(20) {
+        if self.has(Group::LargeStructs) && self.choices.chance(40) {
+            let (holder, member) = (self.name("h"), pointee.declare("*m1"));
+            self.line(format!(
+                "struct {{ char m0; {qualifier}{member}; }} {holder} = {{ 1, {target} }}, \
+                 {holder}_copy = {holder};"
+            ));
+            self.line(format!("{declared} = {holder}_copy.m1;"));
+        } else if self.choices.chance(20) {
             // The pointer passes through memory.
             let holder = self.name("p");
             let array = pointee.declare(&format!("*{holder}[2]"));
@@ -245,7 +257,9 @@ impl Generator<'_> {
 
     /// A variable that lives in the output, or in local memory.
     pub fn declare_cell(&mut self) -> Option<()> {
-        self.may_extend_kernel().then_some(())?;
+        if !self.may_extend_kernel() {
+            return None;
+        }
         let (ty, name) = (self.any_number().with_components(1), self.name("p"));
         let space = if self.has(Group::WorkGroups) && self.choices.chance(50) {
             let cells = self.local_array("cells", ty, self.launch.group_size());

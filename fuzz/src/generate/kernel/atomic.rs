@@ -8,7 +8,9 @@ const COMMUTING: [&str; 9] = ["add", "sub", "inc", "dec", "min", "max", "and", "
 
 impl Generator<'_> {
     pub fn atomic(&mut self) -> Option<()> {
-        self.may_extend_kernel().then_some(())?;
+        if !self.may_extend_kernel() {
+            return None;
+        }
         let size = if self.has(Group::WideAtomics) && self.choices.chance(50) { 8 } else { 4 };
         let ty = Num::scalar(Scalar::int(size, self.choices.chance(50))?);
         match self.choices.below(3) {
@@ -29,7 +31,7 @@ impl Generator<'_> {
         Some(())
     }
 
-    fn atomic_call(&mut self, name: &str, cell: &str, ty: Num) -> String {
+    pub fn atomic_call(&mut self, name: &str, cell: &str, ty: Num) -> String {
         let prefix = if ty.component.size() == 8 { "atom" } else { "atomic" };
         let operands = match name {
             "inc" | "dec" => String::new(),

@@ -195,7 +195,9 @@ impl Generator<'_> {
             ("lgamma_r", loose, ints, exact),
         ]);
         let may_be_loose = self.frame.is_kernel && self.has(Group::InexactMath);
-        (self.features.allows_builtin(name) && (role == exact || may_be_loose)).then_some(())?;
+        if !self.features.allows_builtin(name) || role != exact && !may_be_loose {
+            return None;
+        }
         let operands = match name {
             "remquo" => format!("{}, {}", self.expression(ty, 1), self.second_operand(ty, 0)),
             "lgamma_r" => binary(&self.finite(ty), "+", &text::float(ty.component, 0.5)),

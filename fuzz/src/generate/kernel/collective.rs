@@ -25,7 +25,9 @@ impl Generator<'_> {
             let space = self.choices.pick(&[Space::Local, Space::Global]);
             self.barrier(space);
         } else {
-            self.choices.chance(20).then_some(())?;
+            if !self.choices.chance(20) {
+                return None;
+            }
             let name = self.choices.pick(&["mem_fence", "read_mem_fence", "write_mem_fence"]);
             self.line(format!("{name}(CLK_GLOBAL_MEM_FENCE);"));
         }
@@ -46,7 +48,9 @@ impl Generator<'_> {
 
     /// A tile that is not in use, until it is put back.
     pub fn take_tile(&mut self) -> Option<Tile> {
-        self.may_synchronize().then_some(())?;
+        if !self.may_synchronize() {
+            return None;
+        }
         let wants_new = self.frame.tiles.is_empty() || self.choices.chance(25);
         if !wants_new || !self.may_extend_kernel() {
             return self.frame.tiles.pop();
@@ -141,7 +145,9 @@ impl Generator<'_> {
     /// Local memory that only one work-item uses, with no barrier: a load or a store that a
     /// compiler moves out of its guard is a race.
     pub fn leader_scratch(&mut self) -> Option<()> {
-        self.may_extend_kernel().then_some(())?;
+        if !self.may_extend_kernel() {
+            return None;
+        }
         let ty = self.any_number();
         let (cell, first) = (self.local_array("cell", ty, 1) + "[0]", self.expression(ty, 1));
         let guard = format!("if (lid == {})", self.choices.below(self.launch.group_size()));
@@ -162,7 +168,9 @@ impl Generator<'_> {
 
     /// A reduction or a scan in logarithmic steps.
     pub fn tree(&mut self) -> Option<()> {
-        self.has_room_for(self.launch.group_size().ilog2() + 1)?;
+        if !self.has_room_for(self.launch.group_size().ilog2() + 1) {
+            return None;
+        }
         let tile = self.take_tile()?;
         let (name, ty, step) = (&tile.name, tile.element, self.name("i"));
         let (own, value) = (format!("{name}[lid]"), self.expression(ty, 1));
@@ -191,8 +199,12 @@ impl Generator<'_> {
 
     /// A variable that only some work-items ever write, and that lives across barriers.
     pub fn guarded_accumulator(&mut self) -> Option<()> {
-        self.may_synchronize().then_some(())?;
-        self.has_room_for(3)?;
+        if !self.may_synchronize() {
+            return None;
+        }
+        if !self.has_room_for(3) {
+            return None;
+        }
         let (ty, name, i, guard) =
             (self.any_number(), self.name("v"), self.name("i"), self.guard());
         let (first, rounds) =
@@ -216,8 +228,12 @@ impl Generator<'_> {
 
     /// A loop whose first rounds have barriers, and whose later ones differ between work-items.
     pub fn ragged_loop(&mut self) -> Option<()> {
-        self.may_synchronize().then_some(())?;
-        self.has_room_for(4)?;
+        if !self.may_synchronize() {
+            return None;
+        }
+        if !self.has_room_for(4) {
+            return None;
+        }
         let (i, shared) = (self.name("i"), self.name("n"));
         let (rounds, extra) = (self.uniformly(true, |this| this.index(2)), self.index(3));
         self.line(format!("const uint {shared} = {} + 1;", operand(&rounds)));
@@ -239,7 +255,9 @@ impl Generator<'_> {
 
     /// Copies input to local memory, changes it, and perhaps copies it to the output.
     pub fn async_copy(&mut self) -> Option<()> {
-        (self.may_synchronize() && self.may_extend_kernel()).then_some(())?;
+        if !self.may_synchronize() || !self.may_extend_kernel() {
+            return None;
+        }
         let position = self.find(|variable| {
             variable.place.starts_with("in_") && variable.space == Space::Global
         })?;

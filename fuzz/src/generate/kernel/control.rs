@@ -36,8 +36,8 @@ impl Generator<'_> {
         self.frame.trips = before;
     }
 
-    pub fn has_room_for(&self, trips: u32) -> Option<()> {
-        (self.frame.trips * trips <= MAX_TRIPS).then_some(())
+    pub fn has_room_for(&self, trips: u32) -> bool {
+        self.frame.trips * trips <= MAX_TRIPS
     }
 
     pub fn branch(&mut self) -> Option<()> {
@@ -61,7 +61,9 @@ impl Generator<'_> {
         let is_collective = self.nest()?;
         // A long loop is for the vectorisers and unrollers.
         let most = if self.choices.chance(6) { 19 } else { self.choices.between(2, 4) };
-        self.has_room_for(most)?;
+        if !self.has_room_for(most) {
+            return None;
+        }
         let (i, is_uniform) = (self.name("i"), is_collective || self.choices.chance(30));
         let mut ty = if self.choices.chance(40) { self.any_integer() } else { INT };
         let (bound, start, extra) = self.uniformly(is_uniform, |this| {
@@ -159,7 +161,7 @@ impl Generator<'_> {
     /// A block that `goto` leaves, or one that it repeats.
     pub fn labelled_block(&mut self) -> Option<()> {
         let (is_collective, label) = (self.nest()?, self.name("label"));
-        if self.choices.chance(25) && self.has_room_for(3).is_some() {
+        if self.choices.chance(25) && self.has_room_for(3) {
             let (i, bound) = (self.name("i"), self.uniformly(is_collective, |this| this.index(4)));
             self.line(format!("int {i} = 0;"));
             self.open(format!("{label}:"));
@@ -204,7 +206,9 @@ impl Generator<'_> {
     }
 
     fn jump(&mut self, condition: Option<String>, is_untaken: bool) -> Option<()> {
-        self.has(Group::Jumps).then_some(())?;
+        if !self.has(Group::Jumps) {
+            return None;
+        }
         let frame = &self.frame;
         let innermost =
             |exits: &[Exit]| frame.targets.iter().rposition(|t| exits.contains(&t.exit));

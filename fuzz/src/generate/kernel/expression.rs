@@ -24,6 +24,7 @@ const FORMS: &[Rule<Form>] = &[
     (3, Group::Vectors, |g, ty, _| g.vector_load(ty)),
     (5, Group::HalfStorage, |g, ty, _| g.half_load(ty)),
     (2, Group::Calls, |g, ty, _| g.pure_call(ty)),
+    (25, Group::InexactFlow, |g, ty, depth| g.inexact(ty, depth)),
 ];
 
 impl Generator<'_> {
@@ -115,6 +116,7 @@ impl Generator<'_> {
         match (from.is_float(), to.is_float()) {
             (false, false) if self.choices.chance(15) => format!("convert_{to}_sat({value})"),
             (false, false) => text::resized(from, to, value),
+            (true, false) if self.may_overflow() => text::resized(from, to, value),
             (true, false) if self.choices.chance(30) => {
                 let low = text::constant(from, if to.component.is_signed() { -100 } else { 0 });
                 let bounded = format!("fmin(fmax({value}, {low}), {})", text::constant(from, 100));
@@ -242,14 +244,14 @@ impl Generator<'_> {
         };
         let components = ty.components;
         Some(match self.choices.below(3) {
-            0 => format!("vload{components}({}, {place})", self.index(len / components)),
+            0 => format!("vload{components}({}, {place})", self.element_index(len / components)),
             1 if place.starts_with("in_") && space != Space::Private => {
-                let at = self.index(len / components.next_power_of_two());
+                let at = self.element_index(len / components.next_power_of_two());
                 format!("(({}const {ty} *){place})[{at}]", text::qualifier(space))
             }
             _ => format!(
                 "vload{components}(0, {place} + {})",
-                operand(&self.index(len - components + 1))
+                operand(&self.element_index(len - components + 1))
             ),
         })
     }
@@ -308,6 +310,13 @@ impl Generator<'_> {
 
     /// An `int` that is 0 or 1.
     fn test(&mut self, depth: u32) -> String {
+        if self.has(Group::InexactFlow)
+            && !self.wants_uniform
+            && self.choices.chance(30)
+            && let Some(test) = self.close_call()
+        {
+            return test;
+        }
         match self.choices.below(10) {
             7 if depth > 0 => {
                 let operator = self.choices.pick(&["&&", "||"]);

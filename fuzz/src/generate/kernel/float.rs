@@ -67,7 +67,9 @@ impl Generator<'_> {
     pub fn declare_loose(&mut self) -> Option<()> {
         let ty =
             Num { component: self.any_component(Scalar::is_float)?, components: self.any_width() };
-        self.frame.is_kernel.then_some(())?;
+        if !self.frame.is_kernel {
+            return None;
+        }
         let value = self.loose(ty, 2);
         match self.find(|variable| variable.role == Role::Loose && variable.ty == Ty::Num(ty)) {
             Some(position) if self.choices.chance(40) => {
@@ -84,7 +86,9 @@ impl Generator<'_> {
         let component =
             self.any_component(|component| component.is_float() && component != Scalar::F16)?;
         let ty = Num { component, components: self.any_width() };
-        self.may_extend_kernel().then_some(())?;
+        if !self.may_extend_kernel() {
+            return None;
+        }
         let is_aligned = ty.is_vector() && self.choices.chance(40);
         let stride = if is_aligned { ty.components.next_power_of_two() } else { ty.components };
         let len = stride * self.launch.items();

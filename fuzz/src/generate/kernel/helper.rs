@@ -36,7 +36,9 @@ impl Generator<'_> {
             matches!(helper.result, Ty::Num(_))
                 && helper.params.iter().all(|param| matches!(param, Param::Value(Ty::Num(_))))
         };
-        (!self.wants_uniform && self.frame.is_kernel && self.frame.trips <= 4).then_some(())?;
+        if self.wants_uniform || !self.frame.is_kernel || self.frame.trips > 4 {
+            return None;
+        }
         let helper = self.choices.pick_any(self.helpers.iter().filter(is_pure))?.clone();
         let (Ty::Num(result), args) = (&helper.result, self.arguments(&helper.params, false)?)
         else {
@@ -46,7 +48,9 @@ impl Generator<'_> {
     }
 
     pub fn call(&mut self) -> Option<()> {
-        (self.frame.calls < MAX_CALL_DEPTH).then_some(())?;
+        if self.frame.calls >= MAX_CALL_DEPTH {
+            return None;
+        }
         let may_reuse = self.frame.is_kernel && self.frame.trips <= 4;
         let known = self.choices.pick_any(self.helpers.iter().filter(|_| may_reuse)).cloned();
         let (helper, args) = match known {

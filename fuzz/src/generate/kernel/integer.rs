@@ -1,7 +1,7 @@
 //! Integer operators, with operands that cannot overflow or divide by zero.
 
 use super::{
-    Generator, Num,
+    Generator, Group, Num,
     text::{self, binary, choice, constant, demoted, primary, resized},
 };
 
@@ -48,7 +48,15 @@ impl Generator<'_> {
         demoted(ty, result)
     }
 
+    /// Whether to leave an operand as it is, though it may be out of range.
+    pub fn may_overflow(&mut self) -> bool {
+        self.has(Group::Overflows) && self.choices.chance(60)
+    }
+
     fn without_overflow(&mut self, ty: Num, left: &str, operator: &str, right: &str) -> String {
+        if self.may_overflow() {
+            return binary(left, operator, right);
+        }
         if ty.is_promoted() && !ty.component.is_signed() && operator == "*" {
             return binary(&text::cast(super::UINT, left), operator, right);
         }
@@ -82,6 +90,9 @@ impl Generator<'_> {
 
     /// Neither 0 nor -1.
     fn divisor(&mut self, ty: Num, depth: u32) -> String {
+        if self.may_overflow() {
+            return self.expression(ty, depth);
+        }
         if !self.choices.chance(55) {
             let magnitude = self.choices.pick(&[3, 2, 5, 7, 8, 10, 16, 60, 127]);
             let is_negative = ty.component.is_signed() && self.choices.chance(25);

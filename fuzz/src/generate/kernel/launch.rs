@@ -7,6 +7,9 @@ use super::{Choices, Features, Group};
 /// No work-item has this global id.
 pub const UNUSED_ID: u32 = 54321;
 
+/// The most work-items of any launch.
+const MOST_ITEMS: u64 = 128;
+
 pub struct Launch {
     local: Vec<u64>,
     groups: Vec<u64>,
@@ -19,7 +22,10 @@ pub struct Launch {
 impl Launch {
     pub fn draw(choices: &mut Choices, features: &Features, has: impl Fn(Group) -> bool) -> Launch {
         let dims = choices.pick(&[1, 1, 1, 1, 2, 2, 3]);
+        let is_wide = has(Group::WideLaunches);
         let rows: &[u64] = match dims {
+            1 if is_wide => &[13, 16, 32, 32, 33, 40, 64, 64],
+            _ if is_wide => &[3, 4, 8, 16, 17],
             1 if choices.chance(6) => &[17, 24, 32, 33, 40, 64],
             1 => &[1, 2, 3, 4, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 12, 16],
             _ => &[1, 2, 2, 3, 4, 5],
@@ -30,10 +36,11 @@ impl Launch {
         if !features.allows_local_size(&local) {
             local.fill(1);
         }
+        let most_items = if is_wide { MOST_ITEMS } else { 24 };
         let mut items: u64 = local.iter().product();
         let count = |dim| {
             let count = choices.pick(if dim == 0 { &[2, 2, 2, 3, 3, 4, 2, 1] } else { &[1, 2] });
-            let count = Some(count).filter(|count| items * count <= 24);
+            let count = Some(count).filter(|count| items * count <= most_items);
             items *= count.unwrap_or(1);
             count.unwrap_or(1)
         };

@@ -6,21 +6,29 @@
 //! - An operation's operands are first brought into its defined domain.
 //! - A barrier stands only where the whole work-group arrives: see [`scope::Frame::is_divergent`].
 //! - A float that a device may round otherwise is *loose*, and reaches only float outputs.
+//!
+//! The extra groups break these rules on purpose: see `effects`, `faulty`, `open` and `shapes`.
+//! They draw nothing unless they are asked for, so they change no other kernel.
 
 mod aggregate;
 mod atomic;
 mod builtin;
 mod collective;
 mod control;
+mod effects;
 mod expression;
+mod faulty;
 mod float;
 mod helper;
 mod integer;
 mod interface;
 mod launch;
 mod observe;
+mod open;
 mod scope;
+mod shapes;
 mod statement;
+mod tangle;
 mod text;
 mod types;
 mod values;
@@ -32,7 +40,7 @@ use refkern_ir::Scalar;
 
 use super::{
     Choices, Features,
-    features::{GROUPS, Group},
+    features::{EXTRAS, GROUPS, Group},
 };
 pub(super) use builtin::opencl_name;
 use scope::{Frame, Role, Variable};
@@ -72,14 +80,48 @@ pub(super) fn draw<'a>(
 /// `None` where it does not apply.
 type Rule<F> = (u32, Group, F);
 
+/// How strongly a kernel favours each group; 0 is off.
+type Mix = [u32; 1 + GROUPS.len() + EXTRAS.len()];
+
+fn draw_mix(choices: &mut Choices, features: &Features) -> Mix {
+    let mut mix: Mix = [2; _];
+    for &(group, name) in EXTRAS {
+        mix[group as usize] = if features.has_extra(name) { 2 } else { 0 };
+    }
+    for &(group, name, percent) in GROUPS {
+        let is_needed = match group {
+            Group::Floats | Group::InexactMath => mix[Group::InexactFlow as usize] > 0,
+            Group::WorkGroups => {
+                mix[Group::Shortcuts as usize] + mix[Group::DivergentBarriers as usize] > 0
+            }
+            Group::Structs => mix[Group::LargeStructs as usize] > 0,
+            _ => false,
+        };
+        let is_on = (choices.chance(percent) || is_needed) && features.allows_group(name);
+        mix[group as usize] = u32::from(is_on) * choices.pick(&[2, 1, 2, 5]);
+    }
+    for (group, needed) in [
+        (Group::Doubles, Group::Floats),
+        (Group::Halves, Group::Floats),
+        (Group::InexactMath, Group::Floats),
+        (Group::HalfStorage, Group::Floats),
+        (Group::Barriers, Group::WorkGroups),
+        (Group::RaggedBarriers, Group::Barriers),
+        (Group::AsyncCopies, Group::Barriers),
+        (Group::WideAtomics, Group::Atomics),
+    ] {
+        mix[group as usize] *= mix[needed as usize].min(1);
+    }
+    mix
+}
+
 struct Generator<'a> {
     choices: Choices<'a>,
     dead_code: Option<Choices<'a>>,
     is_dead: bool,
     features: &'a Features,
     tag: u64,
-    /// How strongly this kernel favours each group; 0 is off.
-    mix: [u32; GROUPS.len() + 1],
+    mix: Mix,
     /// The scalar types and the vector widths that this kernel mostly uses.
     components: Vec<Scalar>,
     widths: Vec<u32>,
@@ -108,23 +150,7 @@ impl<'a> Generator<'a> {
         features: &'a Features,
         dead_code: Option<Choices<'a>>,
     ) -> Generator<'a> {
-        let mut mix = [2; GROUPS.len() + 1];
-        for &(group, name, percent) in GROUPS {
-            let is_on = choices.chance(percent) && features.allows_group(name);
-            mix[group as usize] = u32::from(is_on) * choices.pick(&[2, 1, 2, 5]);
-        }
-        for (group, needed) in [
-            (Group::Doubles, Group::Floats),
-            (Group::Halves, Group::Floats),
-            (Group::InexactMath, Group::Floats),
-            (Group::HalfStorage, Group::Floats),
-            (Group::Barriers, Group::WorkGroups),
-            (Group::RaggedBarriers, Group::Barriers),
-            (Group::AsyncCopies, Group::Barriers),
-            (Group::WideAtomics, Group::Atomics),
-        ] {
-            mix[group as usize] *= mix[needed as usize].min(1);
-        }
+        let mix = draw_mix(&mut choices, features);
         let launch = launch::Launch::draw(&mut choices, features, |group| mix[group as usize] > 0);
         Generator {
             choices,
@@ -172,6 +198,9 @@ impl<'a> Generator<'a> {
         self.observe_from(0);
 
         let mut source = String::new();
+        if self.has(Group::InexactFlow) && self.choices.chance(12) {
+            source += "#pragma OPENCL FP_CONTRACT OFF\n";
+        }
         for (group, extension) in [
             (Group::Doubles, "fp64"),
             (Group::Halves, "fp16"),
@@ -197,7 +226,9 @@ impl<'a> Generator<'a> {
             let others = [(Group::Doubles, F64), (Group::Halves, F16)];
             let others = others.iter().filter(|row| self.mix[row.0 as usize] > 0).map(|row| row.1);
             let floats = Vec::from_iter([F32, F32].into_iter().chain(others));
-            self.components.extend([(); 2].map(|()| self.choices.pick(&floats)));
+            let count = if self.has(Group::InexactFlow) { 6 } else { 2 };
+            let chosen = [(); 2].map(|()| self.choices.pick(&floats));
+            self.components.extend(chosen.into_iter().cycle().take(count));
         }
         if self.has(Group::Vectors) {
             let first = [2, 3, 4, 8, 16][self.choices.weighted([10, 7, 7, 2, 1].into_iter())];

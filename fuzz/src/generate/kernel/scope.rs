@@ -213,7 +213,7 @@ impl Generator<'_> {
             (place, ty) = match &ty {
                 Ty::Num(num) => return (place, *num),
                 Ty::Array(element, len) => {
-                    (format!("{place}[{}]", self.index(*len)), Ty::clone(element))
+                    (format!("{place}[{}]", self.element_index(*len)), Ty::clone(element))
                 }
                 Ty::Record(record) => {
                     let at = self.choices.below(record.members.len() as u32) as usize;

@@ -34,6 +34,19 @@ const STATEMENTS: &[Rule<Statement>] = &[
     (2, Group::Barriers, |g| g.untaken_jump()),
     (4, Group::RaggedBarriers, |g| g.ragged_loop()),
     (4, Group::AsyncCopies, |g| g.async_copy()),
+    (6, Group::Tangles, |g| g.call_tangle()),
+    (2, Group::Printf, |g| g.print()),
+    (25, Group::SideEffects, |g| g.held_value()),
+    (12, Group::InexactFlow, |g| g.distant_sum()),
+    (12, Group::OrderedAtomics, |g| g.ordered_atomics()),
+    (8, Group::OutOfBounds, |g| g.wandering_pointer()),
+    (6, Group::DivergentBarriers, |g| g.divergent_barrier()),
+    (200, Group::Shortcuts, |g| g.strided_copy()),
+    (35, Group::Shortcuts, |g| g.id_limits()),
+    (20, Group::Shortcuts, |g| g.close_quotients()),
+    (20, Group::Shortcuts, |g| g.half_roundings()),
+    (30, Group::Shortcuts, |g| g.turns_at_one_cell()),
+    (40, Group::Shortcuts, |g| g.counter_at_the_edge()),
 ];
 
 impl Generator<'_> {

@@ -81,7 +81,9 @@ pub fn merged(draft: &Draft) -> Vec<Edit<'_>> {
 
 /// A cast to a struct is no C.
 fn converted(declaration: &Node, value: &Node) -> Option<Node> {
-    (is_number(declaration) || is_pointer(declaration)).then_some(())?;
+    if !is_number(declaration) && !is_pointer(declaration) {
+        return None;
+    }
     let mut ty = Node::of(Kind::Type, &declaration.children[..]);
     ty.children[1].children.retain(|part| !matches!(part.kind, Kind::Binding | Kind::Initializer));
     let is_vector = |word: &Node| vector_type(&word.text).is_some();
@@ -145,7 +147,9 @@ fn joined<'a>(draft: &Draft, path: &Path, declaration: &Node, first: &Path) -> O
             }
         });
     }
-    (value.spelled().len() <= LONGEST_EXPRESSION).then_some(())?;
+    if value.spelled().len() > LONGEST_EXPRESSION {
+        return None;
+    }
     let new = with_initializer(declaration, value);
     let place = if old == Kind::For { first[..first.len() - 1].to_vec() } else { statement };
     Some(Edit::new(new.clone(), move |draft| {

@@ -45,7 +45,9 @@ impl Parser<'_> {
     pub(super) fn declaration(&mut self) -> Option<Node> {
         let mut parts = vec![self.specifiers()?];
         while !self.eat(";") {
-            (parts.len() == 1 || self.eat(",")).then_some(())?;
+            if parts.len() != 1 && !self.eat(",") {
+                return None;
+            }
             parts.push(self.declarator()?);
             if parts.len() == 2 && self.peek(0) == "{" {
                 parts.push(self.block()?);

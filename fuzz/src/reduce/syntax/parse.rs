@@ -42,7 +42,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expect(&mut self, token: &str) -> Option<()> {
-        self.eat(token).then_some(())
+        if self.eat(token) { Some(()) } else { None }
     }
 
     pub fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
@@ -67,7 +67,9 @@ impl<'a> Parser<'a> {
         let mut items = Vec::new();
         while !self.eat(close) {
             items.push(self.nested(&mut item)?);
-            (self.eat(",") || self.peek(0) == close).then_some(())?;
+            if !self.eat(",") && self.peek(0) != close {
+                return None;
+            }
         }
         Some(items)
     }
@@ -191,7 +193,9 @@ impl<'a> Parser<'a> {
         self.expect("{")?;
         let mut statements = Vec::new();
         while !self.eat("}") {
-            (!self.peek(0).is_empty()).then_some(())?;
+            if self.peek(0).is_empty() {
+                return None;
+            }
             statements.extend(self.statement());
         }
         Some(Node::of(Kind::Block, statements))

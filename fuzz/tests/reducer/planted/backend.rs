@@ -138,7 +138,7 @@ impl Site<'_, '_> {
 }
 
 pub fn when(holds: bool) -> Option<()> {
-    holds.then_some(())
+    if holds { Some(()) } else { None }
 }
 
 /// The expression of a statement that applies one of `ops`, with that op and its operands.
