@@ -24,6 +24,7 @@ macro_rules! on_every_engine {
 
 mod deviations;
 mod engines;
+mod excuses;
 mod launches;
 mod linear_algebra;
 mod math;

@@ -115,43 +115,43 @@ impl Transfer {
 }
 
 /// Memory of one sort, from `offset` on.
-enum Place<T> {
+enum Memory<T> {
     Buffer { whole: Buffer<T>, tail: Buffer<T> },
     Borrowed { whole: Vec<T>, offset: usize },
 }
 
-impl<T: Element> Place<T> {
-    fn new(engine: &Engine, sort: Sort, data: &[T], offset: usize) -> Result<Place<T>> {
+impl<T: Element> Memory<T> {
+    fn new(engine: &Engine, sort: Sort, data: &[T], offset: usize) -> Result<Memory<T>> {
         let whole = match sort {
             Sort::Usm(kind) => engine.device.alloc_from(kind, data)?,
             Sort::Plain => Buffer::plain(data.to_vec()),
-            Sort::Borrowed => return Ok(Place::Borrowed { whole: data.to_vec(), offset }),
+            Sort::Borrowed => return Ok(Memory::Borrowed { whole: data.to_vec(), offset }),
         };
-        Ok(Place::Buffer { tail: whole.slice(offset..)?, whole })
+        Ok(Memory::Buffer { tail: whole.slice(offset..)?, whole })
     }
 
     fn input(&self) -> Input<'_, T> {
         match self {
-            Place::Buffer { tail, .. } => tail.into(),
-            Place::Borrowed { whole, offset } => whole[*offset..].into(),
+            Memory::Buffer { tail, .. } => tail.into(),
+            Memory::Borrowed { whole, offset } => whole[*offset..].into(),
         }
     }
 
     fn output(&mut self) -> Output<'_, T> {
         match self {
-            Place::Buffer { tail, .. } => (&*tail).into(),
-            Place::Borrowed { whole, offset } => (&mut whole[*offset..]).into(),
+            Memory::Buffer { tail, .. } => (&*tail).into(),
+            Memory::Borrowed { whole, offset } => (&mut whole[*offset..]).into(),
         }
     }
 
     /// Through a guard where the host may have one, so that mapping is tested too.
     fn contents(&self) -> Result<Vec<T>> {
         match self {
-            Place::Buffer { whole, .. } if whole.kind() == Some(MemoryKind::Device) => {
+            Memory::Buffer { whole, .. } if whole.kind() == Some(MemoryKind::Device) => {
                 whole.to_vec()
             }
-            Place::Buffer { whole, .. } => Ok(whole.read()?.to_vec()),
-            Place::Borrowed { whole, .. } => Ok(whole.clone()),
+            Memory::Buffer { whole, .. } => Ok(whole.read()?.to_vec()),
+            Memory::Borrowed { whole, .. } => Ok(whole.clone()),
         }
     }
 }
@@ -185,8 +185,8 @@ fn copy_between<T: Element>(engine: &Engine, t: Transfer) -> TestCaseResult {
     }
     let queue = engine.device.queue();
     for (to_sort, from_sort) in SORTS.into_iter().flat_map(|to| SORTS.map(|from| (to, from))) {
-        let mut to = Place::new(engine, to_sort, &before, t.to.offset)?;
-        let from = Place::new(engine, from_sort, &source, t.from.offset)?;
+        let mut to = Memory::new(engine, to_sort, &before, t.to.offset)?;
+        let from = Memory::new(engine, from_sort, &source, t.from.offset)?;
         let error = t.submit_copy(&queue, to.output(), from.input()).err();
         prop_assert_eq!(error.map(|error| error.kind()), refusal, "{}", engine);
         let explain = |why| TestCaseError::fail(format!("{from_sort:?} to {to_sort:?}: {why}"));
@@ -238,7 +238,7 @@ fn fill<T: Element>(engine: &Engine, t: Transfer) -> TestCaseResult {
     }
     let (queue, size) = (engine.device.queue(), size_of::<T>());
     for sort in SORTS {
-        let mut to = Place::new(engine, sort, &before, t.to.offset)?;
+        let mut to = Memory::new(engine, sort, &before, t.to.offset)?;
         let submitted = if t.in_bytes {
             queue.memset2d(to.output(), t.to.pitch * size, BYTE, t.width * size, t.height)
         } else {
