@@ -1,6 +1,6 @@
 //! The project's case files, and the emitter's own in `tests/cases`, as emitted code.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, time::Duration};
 
 use refkern_case::Case;
 use refkern_ir::Scalar;
@@ -34,12 +34,16 @@ fn suits(route: &Route, case: &str) -> bool {
     true
 }
 
-fn gives_what_it_expects(route: &Route, case: &Case) -> Outcome {
+fn gives_what_it_expects(route: &Route, name: &str, case: &Case) -> Outcome {
+    let mut options = patiently();
+    if peer_bugs::is_known(route, name) {
+        // The known bug may be a hang.
+        options = options.time_limit(Duration::from_secs(10));
+    }
     let program = case.compile().unwrap_or_else(|error| panic!("{error}"));
     let kernel = route.try_kernel(program.module(), case.kernel_name(&program).unwrap())?;
     let loaded = case.load(&kernel)?;
-    let (findings, mismatches) =
-        (loaded.launch(&patiently())?.report.findings, loaded.mismatches()?);
+    let (findings, mismatches) = (loaded.launch(&options)?.report.findings, loaded.mismatches()?);
     if !findings.is_empty() || !mismatches.is_empty() {
         return Err(format!("{findings:?} {mismatches:?}").into());
     }
@@ -53,7 +57,7 @@ fn cases_give_what_they_expect(route: &Route) {
     let mut wrong = Vec::new();
     for case in folders.iter().flat_map(|folder| cases_in(folder, route)) {
         let name = case.path.file_stem().unwrap().to_str().unwrap();
-        wrong.extend(peer_bugs::complaint(route, name, gives_what_it_expects(route, &case)));
+        wrong.extend(peer_bugs::complaint(route, name, gives_what_it_expects(route, name, &case)));
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

@@ -28,6 +28,8 @@ const KNOWN: &[(&str, &[&str])] = &[
     ("Oclgrind", &["constant_ring"]),
     // The first does not link; the others come out infinite, negative or zero.
     ("Intel", &["dot(f16)", "length(f16)", "distance(f16)", "normalize(f16)"]),
+    // It asks for `get_global_size(3)`, and gets 0.
+    ("Portable Computing Language 3", &["program 1"]),
     // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.
     ("Intel", &["mad_sat(i32)", "mad_sat(u32)", "mad_sat(i64)"]),
     ("Oclgrind", &["mad_sat(i64)", "sub_sat(i64)"]),
