@@ -1,7 +1,8 @@
 """Installs other projects' OpenCL suites, and runs them on refkern or on a peer.
 
 A run takes up where the last one stopped. It ends with the counts of all runs so far, and exits
-with 1 if refkern has a failure or a finding that known.toml does not explain.
+with 1 if refkern has a failure or a finding that known.toml does not explain, or if known.toml
+explains one that is not there.
 """
 
 import argparse
@@ -39,17 +40,20 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def select_jobs(patterns: list[str], sample: bool, work: Path) -> list[Job]:
+def select_jobs(patterns: list[str], sample: bool, work: Path) -> tuple[list[Job], set[str]]:
+    """Gives the jobs that were asked for, and the names of all the jobs of their suites."""
     jobs: dict[str, Job] = {}
+    all_jobs: set[str] = set()
     for pattern in patterns or [name for name in SUITES if SUITES[name].has_sample or not sample]:
         name = pattern.split("/")[0]
         found = SUITES[name].prepare(work / name) if name in SUITES else []
+        all_jobs |= {job.name for job in found}
         found = [job for job in found if pattern == name or fnmatchcase(job.name, pattern)]
         found = [job for job in found if job.in_sample or not sample]
         if not found:
             raise SetUpError(f"no test matches {pattern!r}")
         jobs |= {job.name: job for job in found}
-    return list(jobs.values())
+    return list(jobs.values()), all_jobs
 
 
 def main() -> int:
@@ -59,7 +63,7 @@ def main() -> int:
     if refkern.exists() or args.our_failures or set(args.on) & set(OURS):
         build = build_of(refkern)
         stores = {mode: Store(work / "results" / f"{mode}-{build}") for mode in OURS} | stores
-    jobs = select_jobs(args.patterns, args.sample, work)
+    jobs, all_jobs = select_jobs(args.patterns, args.sample, work)
     if args.our_failures:
         ours = (result for mode in OURS for result in stores[mode].load().values())
         failed = {result.job for result in ours if set(result.tests.values()) != {"pass"}}
@@ -75,8 +79,9 @@ def main() -> int:
     }
     report.print_counts(results)
     unexplained = report.print_shortfalls(results)
+    stale = report.print_stale_entries(results, all_jobs)
     print(f"\nEach test's output is in {work / 'results'}.")
-    return 1 if unexplained else 0
+    return 1 if unexplained or stale else 0
 
 
 if __name__ == "__main__":

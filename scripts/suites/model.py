@@ -39,6 +39,15 @@ class Suite:
     has_sample: bool = False
 
 
+@dataclass(frozen=True, order=True)
+class Finding:
+    kind: str
+    kernel: str
+    """Empty if the host alone is at fault."""
+    source: tuple[str, ...]
+    """The text of each line of the fault, without its indentation."""
+
+
 def passes_if(condition: bool) -> Status:
     return "pass" if condition else "fail"
 

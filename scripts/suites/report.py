@@ -1,17 +1,12 @@
 """The counts, and whatever refkern has yet to explain."""
 
-import tomllib
 from collections import defaultdict
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Mapping
 
+import known
 from model import Status, group_of
 from platforms import OURS, PEERS
 from store import Result
-
-KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text())
 
 Results = Mapping[str, Mapping[str, Result]]
 """By platform, then by job."""
@@ -46,16 +41,28 @@ def print_shortfalls(results: Results) -> int:
             passing = [peer for peer in PEERS if peers[peer].get(test) == "pass"]
             if status != "pass":
                 others = f"; passes on {', '.join(passing)}" if passing else ""
-                lines[_reason(KNOWN["failure"], test)].append(f"{test} ({mode}: {status}{others})")
+                why = next((entry.why for entry in known.FAILURES if entry.excuses(test)), None)
+                lines[why].append(f"{test} ({mode}: {status}{others})")
         for job, result in sorted(results.get(mode, {}).items()):
-            for kind in result.findings:
-                entries = [entry for entry in KNOWN["finding"] if entry["kind"] == kind]
-                lines[_reason(entries, job)].append(f"{job} ({mode}: {kind})")
+            for finding in result.findings:
+                why = next((e.why for e in known.FINDINGS if e.excuses(job, finding)), None)
+                where = "" if why else f" in {finding.kernel}, at {finding.source!s:.300}"
+                lines[why].append(f"{job} ({mode}: {finding.kind}{where})")
     for reason in sorted(lines, key=lambda reason: reason is None):
-        print(f"\n{reason or 'Not explained in known.toml:'}", *lines[reason], sep="\n  ")
+        heading = reason or "Not explained in known.toml:"
+        print(f"\n{heading}", *dict.fromkeys(lines[reason]), sep="\n  ")
     return len(lines.get(None, []))
 
 
-def _reason(entries: list[dict[str, Any]], test: str) -> str | None:
-    matching = (e for e in entries if any(fnmatchcase(test, pattern) for pattern in e["tests"]))
-    return next((str(entry["why"]) for entry in matching), None)
+def print_stale_entries(results: Results, all_jobs: Collection[str]) -> int:
+    """Lists and counts what known.toml excuses in vain, as far as the tests that ran can show."""
+    stale: list[str] = []
+    for mode in OURS:
+        ran = statuses(results.get(mode, {}))
+        stale += (f"{part} ({mode})" for entry in known.FAILURES for part in entry.stale_parts(ran))
+    findings = {job: result.findings for job, result in results.get("checked", {}).items()}
+    left_out = [job for job in all_jobs if job not in findings]
+    stale += (part for entry in known.FINDINGS for part in entry.stale_parts(findings, left_out))
+    if stale:
+        print("\nNo longer needed in known.toml:", *stale, sep="\n  ")
+    return len(stale)

@@ -1,7 +1,6 @@
 """Runs jobs on a platform, several at once."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -9,11 +8,10 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from model import Job
 from platforms import Platform
-from store import Result, Store
+from store import Store
 
 
 class Runner:
@@ -56,7 +54,7 @@ class Runner:
         # A job that was cut short may have passed every test that it reached.
         if not tests or not 0 <= process.returncode < 128:
             tests[job.name] = "fail"
-        self._store.save(Result(job.name, tests, _kinds_in(findings), cpu_s))
+        self._store.save(job.name, tests, cpu_s)
 
     def _wait(self, process: subprocess.Popen[bytes], time_limit_s: float) -> float:
         """Gives the CPU time of the process and its children."""
@@ -73,8 +71,3 @@ class Runner:
 def _kill(group: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
-
-
-def _kinds_in(findings: Path) -> list[str]:
-    records = map(json.loads, findings.read_text().splitlines() if findings.exists() else [])
-    return sorted({record["kind"] for record in records if record["record"] == "finding"})

@@ -1,25 +1,24 @@
 """Results on disk, so that a run can be stopped and taken up again."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from model import Status
+from model import Finding, Status
 
 
 @dataclass(frozen=True)
 class Result:
     job: str
     tests: dict[str, Status]
-    findings: list[str]
-    """The kinds found, once each."""
+    findings: list[Finding]
     cpu_s: float
 
 
 @dataclass(frozen=True)
 class Store:
-    """One platform's results: for each job its output, its findings and last its `Result`."""
+    """One platform's results: for each job its output, its findings and last its statuses."""
 
     folder: Path
 
@@ -27,11 +26,30 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / (quote(job, safe="/ +").replace("/", "@") + suffix)
 
-    def save(self, result: Result) -> None:
-        partial = self.file(result.job, ".partial")
-        partial.write_text(json.dumps(asdict(result)))
-        partial.replace(self.file(result.job, ".json"))
+    def save(self, job: str, tests: dict[str, Status], cpu_s: float) -> None:
+        partial = self.file(job, ".partial")
+        partial.write_text(json.dumps({"job": job, "tests": tests, "cpu_s": cpu_s}))
+        partial.replace(self.file(job, ".json"))
 
     def load(self) -> dict[str, Result]:
-        results = (Result(**json.loads(file.read_text())) for file in self.folder.glob("*.json"))
-        return {result.job: result for result in results}
+        saved = (json.loads(file.read_text()) for file in self.folder.glob("*.json"))
+        return {
+            each["job"]: Result(
+                each["job"], each["tests"], self._findings(each["job"]), each["cpu_s"]
+            )
+            for each in saved
+        }
+
+    def _findings(self, job: str) -> list[Finding]:
+        file = self.file(job, ".jsonl")
+        records = map(json.loads, file.read_bytes().splitlines() if file.exists() else [])
+        found = {
+            Finding(
+                record["kind"],
+                record["kernel"] or "",
+                tuple(location["text"].strip() for location in record["locations"]),
+            )
+            for record in records
+            if record["record"] == "finding"
+        }
+        return sorted(found)
