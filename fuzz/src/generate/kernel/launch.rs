@@ -21,6 +21,17 @@ pub struct Launch {
 
 impl Launch {
     pub fn draw(choices: &mut Choices, features: &Features, has: impl Fn(Group) -> bool) -> Launch {
+        // Most shortcuts need whole gangs in one row, and ids that are known to be small.
+        if has(Group::Shortcuts) && choices.chance(80) {
+            return Launch {
+                local: vec![choices.pick(&[32, 64, 40])],
+                groups: vec![2],
+                offset: None,
+                is_automatic: false,
+                is_required: false,
+                has_linear_ids: false,
+            };
+        }
         let dims = choices.pick(&[1, 1, 1, 1, 2, 2, 3]);
         let is_wide = has(Group::WideLaunches);
         let rows: &[u64] = match dims {

@@ -77,6 +77,9 @@ const LIMITS: &[&str] = &[
     "32",
 ];
 
+const COUNTER_TESTS: &[&str] =
+    &["k < 60", "k <= 60", "k < 61", "61 > k", "k < (n | 32) % 64", "k <= (l & 63)", "k < n"];
+
 const HALF_RESULTS: &[&str] = &[
     "x + y",
     "x - y",
@@ -152,7 +155,7 @@ impl Generator<'_> {
     /// Compares ids with limits of every sign and width.
     pub fn id_limits(&mut self) -> Option<()> {
         self.with_own_buffers(|this| {
-            for row in 0..8 {
+            for row in 0..16 {
                 let id = this.choices.pick(&["i", "l", "(uint)i", "get_global_id(0)", "i + 3"]);
                 let limit = this.choices.pick(LIMITS);
                 let [left, right] = this.choices.pick(&[[id, limit], [limit, id]]);
@@ -214,30 +217,29 @@ impl Generator<'_> {
         })
     }
 
-    /// A loop whose counter stays within an array, or only just leaves it.
-    pub fn counter_at_the_edge(&mut self) -> Option<()> {
+    /// Loops whose counters stay within an array, or only just leave it.
+    pub fn counters_at_the_edge(&mut self) -> Option<()> {
         self.with_own_buffers(|this| {
-            let (array, ty) = (this.name("edge"), this.choices.pick(&["int", "uint", "long"]));
+            let array = this.name("edge");
             this.frame.prologue += &format!("  local int {array}[61];\n");
-            let (start, step) = (this.choices.pick(&[0, 1, 2, -1]), this.choices.between(1, 3));
-            let test = this.choices.pick(&[
-                "k < 60",
-                "k <= 60",
-                "k < 61",
-                "61 > k",
-                "k < (n | 32) % 64",
-                "k <= (l & 63)",
-                "k < n",
-            ]);
-            let term = this.choices.pick(&[
-                format!("{array}[k] / 8"),
-                format!("{array}[k + 1]"),
-                "(k - 2) / 4 + k % 8".to_owned(),
-            ]);
-            this.line(format!("{ty} k = {start};"));
-            this.line("int total = 0;");
-            this.line(format!("for (; {test}; k += {step}) total += {term};"));
-            this.line(format!("((global int *)to)[i] = total + {array}[k] + k / 2;"));
+            (0..4).for_each(|row| this.count_along(&array, row));
         })
+    }
+
+    fn count_along(&mut self, array: &str, row: u32) {
+        let ty = self.choices.pick(&["int", "uint", "long"]);
+        let (start, step) = (self.choices.pick(&[0, 1, 2, -1]), self.choices.pick(&[1, 1, 2, 3]));
+        let test = self.choices.pick(COUNTER_TESTS);
+        let term = self.choices.pick(&[
+            format!("{array}[k] / 8"),
+            format!("{array}[k + 1]"),
+            "(k - 2) / 4 + k % 8".to_owned(),
+        ]);
+        self.open("");
+        self.line(format!("{ty} k = {start};"));
+        self.line("int total = 0;");
+        self.line(format!("for (; {test}; k += {step}) total += {term};"));
+        self.line(format!("((global int *)to)[128 * {row} + i] = total + {array}[k] + k / 2;"));
+        self.close("");
     }
 }

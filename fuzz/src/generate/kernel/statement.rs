@@ -46,7 +46,7 @@ const STATEMENTS: &[Rule<Statement>] = &[
     (20, Group::Shortcuts, |g| g.close_quotients()),
     (20, Group::Shortcuts, |g| g.half_roundings()),
     (30, Group::Shortcuts, |g| g.turns_at_one_cell()),
-    (40, Group::Shortcuts, |g| g.counter_at_the_edge()),
+    (40, Group::Shortcuts, |g| g.counters_at_the_edge()),
 ];
 
 impl Generator<'_> {
