@@ -42,7 +42,9 @@ impl<'a> DeviceSubject<'a> {
         cpu.quick_compile = true;
         options.time_limit = Some(campaign.launch_limit);
         let judge = Judge::new(Device::new(CpuBackend::new(cpu)?), options);
-        let features = campaign.features_for(device.info());
+        // Cases are built as OpenCL C 1.2, and one with a built-in of 2.0 could prove nothing.
+        let features = campaign.features_for(device.info()).without("linear-ids");
+        let features = features.expect("that is a group's name");
         let batch_size = campaign.batch.get();
         Ok(DeviceSubject { device, judge, features, batch_size, campaign })
     }
@@ -180,6 +182,10 @@ impl Subject for DeviceSubject<'_> {
         self.device.info()
     }
 
+    fn features(&self) -> &Features {
+        &self.features
+    }
+
     fn batch_size(&self) -> usize {
         self.batch_size
     }
@@ -246,4 +252,25 @@ fn violations(verdict: &Verdict) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use refkern_interpreter::Interpreter;
+
+    use super::*;
+
+    #[test]
+    fn a_device_gets_only_portable_kernels() {
+        let mut campaign = Campaign::new("unused");
+        campaign.features = Some(Features::default());
+        let subject = DeviceSubject::new(Device::new(Interpreter::new()), &campaign).unwrap();
+        let settings = refkern_case::settings_for(subject.info());
+        for seed in 0..60 {
+            let case = case_of(seed, subject.features());
+            let source = case.opencl_source().unwrap().unwrap();
+            let notes = case.compile_source(&source, &settings).unwrap().unportable;
+            assert!(notes.iter().next().is_none(), "seed {seed}: {notes}");
+        }
+    }
 }

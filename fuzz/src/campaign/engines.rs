@@ -32,6 +32,10 @@ impl Subject for Engines {
         &self.info
     }
 
+    fn features(&self) -> &Features {
+        &self.features
+    }
+
     fn batch_size(&self) -> usize {
         1
     }

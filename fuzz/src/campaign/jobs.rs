@@ -23,6 +23,7 @@ use super::{
     seeds::Seeds,
     subject::{Outcome, Run, Subject, TRIES},
 };
+use crate::Features;
 use crate::reduce::{ReduceOptions, Reduced};
 
 /// Compilers and reducers recurse.
@@ -32,6 +33,7 @@ struct Jobs<'a> {
     campaign: &'a Campaign,
     folder: &'a Folder,
     device: DeviceInfo,
+    features: Features,
     started: Instant,
     progress: &'a (dyn Fn(&Summary) + Sync),
     /// A job has ended with an error or a panic.
@@ -70,7 +72,18 @@ pub(super) fn run(
     progress(&ledger.summary);
     let state = Mutex::new(State { ledger, seeds, trying: 0, reducing: 0, reducing_lead: 0.0 });
     let (device, (is_broken, task_ended)) = (subjects[0].info().clone(), Default::default());
-    let jobs = Jobs { campaign, folder, device, started, progress, is_broken, state, task_ended };
+    let features = subjects[0].features().clone();
+    let jobs = Jobs {
+        campaign,
+        folder,
+        device,
+        features,
+        started,
+        progress,
+        is_broken,
+        state,
+        task_ended,
+    };
 
     let worked = thread::scope(|scope| {
         let start = |subject| {
@@ -221,13 +234,7 @@ impl Run for Jobs<'_> {
                 Fate::Unconfirmed
             }
             Outcome::Failed(case, symptom) => {
-                let record = Record::new(
-                    seed,
-                    &case,
-                    symptom,
-                    &self.device,
-                    &self.campaign.features_for(&self.device),
-                );
+                let record = Record::new(seed, &case, symptom, &self.device, &self.features);
                 self.lock().ledger.keep(record, &case)?;
                 self.task_ended.notify_all();
                 Fate::Failed

@@ -4,7 +4,10 @@ use refkern_case::Case;
 use refkern_runtime::DeviceInfo;
 
 use super::{error::Result, record::Symptom};
-use crate::reduce::{ReduceOptions, Reduced};
+use crate::{
+    Features,
+    reduce::{ReduceOptions, Reduced},
+};
 
 /// How often a case is tried, to tell whether it fails always, or never.
 pub(super) const TRIES: usize = 3;
@@ -37,6 +40,9 @@ pub(super) trait Run: Sync {
 /// Each job has one of its own.
 pub(super) trait Subject: Send {
     fn info(&self) -> &DeviceInfo;
+
+    /// What its cases may hold.
+    fn features(&self) -> &Features;
 
     /// How many seeds it would like at once.
     fn batch_size(&self) -> usize;
