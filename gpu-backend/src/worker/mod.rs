@@ -1,5 +1,10 @@
 //! A driver in a process of its own, whose crash or hang is only an error.
+//!
+//! The parent sends each request to the *worker* and waits for the reply. When a worker dies, the
+//! next request starts another. The parent remembers how it opened the device and built each
+//! kernel, and repeats those requests as the new worker needs them.
 
+mod exhaustion;
 mod process;
 mod serve;
 mod status;

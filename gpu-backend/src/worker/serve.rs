@@ -9,7 +9,7 @@ use std::{
     ptr, thread,
 };
 
-use super::wire;
+use super::{exhaustion, wire};
 use crate::{
     driver::InProcess,
     protocol::{Driver, Request},
@@ -21,6 +21,7 @@ use crate::{
 pub fn serve() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.peer_addr().map_err(|_| io::Error::other("an OpenCL worker cannot be run by hand"))?;
+    exhaustion::watch();
     let watched = socket.try_clone()?;
     thread::Builder::new().spawn(move || end_with_parent(&watched))?;
     (&socket).write_all(wire::GREETING)?;
