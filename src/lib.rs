@@ -14,28 +14,148 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The runtime's items are at the top of this crate, and each other part is a module of it.
+//! Devices, memory and queues are at the top of this crate, and each other part is a module of it.
+//!
+//! | feature, on by default | adds |
+//! | --- | --- |
+//! | `opencl` | OpenCL devices, and IR written as OpenCL C |
+//! | `fuzz` | The generator, the reducer and campaigns |
+//! | `npy` | NumPy's files, as a case's buffers and as results |
+//! | `command` | The `refkern` command and the OpenCL platform, with all of the above |
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
 
-pub use refkern_case::{self as case, compile, compile_file, compile_for};
-pub use refkern_cpu_backend as cpu;
-pub use refkern_frontend as frontend;
-pub use refkern_fuzz as fuzz;
-pub use refkern_gpu_backend as opencl;
-pub use refkern_interpreter as interpreter;
-pub use refkern_ir as ir;
-pub use refkern_oracle::{self as oracle, audit, diff};
-pub use refkern_runtime::*;
+pub use refkern_case::{compile, compile_for};
+pub use refkern_runtime::{
+    Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
+    FindingKind, FloatSupport, Grid, Input, Kernel, LaunchOptions, MemoryKind, NdRange, Output,
+    Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result, Source, Status, Timing, Touch,
+    UserEvent, WorkItem, WriteGuard, args,
+};
+
+/// Audits a device's math built-ins against their permitted error and their exact cases.
+///
+/// To audit a driver's own compiler and library, open its device with
+/// [`KernelCode::Original`](opencl::KernelCode).
+pub mod audit {
+    pub use refkern_oracle::audit::{Audit, Builtin, Call, Coverage, Number, Outcome, Violation};
+}
+
+/// What a backend of your own implements, with every type that its signatures name.
+///
+/// A backend is synchronous, and the runtime validates each request first. Calls come from any
+/// thread, several at once where they do not conflict over memory. A backend that uses threads
+/// needs a pool of its own: every thread of a shared one may be waiting for the launch.
+pub mod backend {
+    pub use refkern_runtime::backend::{
+        Backend, Copy2d, CopySource, CopyTarget, Details, DeviceInfo, DeviceKind, Error, ErrorKind,
+        Executable, Fill2d, Finding, FindingKind, Findings, FloatSupport, Grid, HostMemory,
+        HostSpan, KernelLimits, Launch, LaunchArg, LaunchMemory, Memory, MemoryKind, PointerArg,
+        Program, Report, Result, Rows, Shadow, WorkItem,
+    };
+}
+
+/// Case files: one launch as data.
+///
+/// [`Case::read`](case::Case::read) reads one, and [`Case::load`](case::Case::load) puts its
+/// buffers on a device.
+pub mod case {
+    pub use refkern_case::{
+        Action, Arg, Buffer, Case, Contents, Elements, Error, FileLine, Launched, Loaded, Mismatch,
+        Number, Order, Result, Rows, Sizes, Source, Step,
+    };
+}
+
+/// The JIT, which is the device `cpu`.
+pub mod cpu {
+    pub use refkern_cpu_backend::{CpuBackend, CpuOptions};
+}
+
+/// Says whether what a device computed for a case is wrong, or only different.
+///
+/// Start with a [`Judge`](diff::Judge).
+pub mod diff {
+    pub use refkern_oracle::{
+        BufferVerdict, Counts, Doubt, Element, Mark, Permitted, Verdict,
+        diff::{
+            Conclusion, DiffOptions, Error, Failure, Judge, Judgement, Outcome, Progress, Result,
+            Spread,
+        },
+    };
+}
+
+/// OpenCL C and IR text to IR.
+pub mod frontend {
+    pub use refkern_frontend::{
+        Answer, Answers, Compiled, Diagnostic, Diagnostics, KernelInfo, Object, ParamInfo,
+        Question, Settings, Severity, compile, compile_object, compile_with, link, link_library,
+        parse_ir, questions,
+    };
+}
+
+/// Differential fuzzing of kernel compilers.
+#[cfg(feature = "fuzz")]
+pub mod fuzz {
+    pub use refkern_fuzz::{
+        Disagreement, Features, Recipe, SelfCheck, UnknownFeature, cases, generate,
+        generate_sequence, variants,
+    };
+
+    /// Tries many seeds on a device, and keeps the failures in a folder, reduced and grouped.
+    pub mod campaign {
+        pub use refkern_fuzz::campaign::{
+            Campaign, Error, Failure, FailureKind, Known, Shard, Summary, Tally,
+        };
+    }
+
+    /// Shrinks a failing case.
+    pub mod reduce {
+        pub use refkern_fuzz::reduce::{
+            Progress, ReduceError, ReduceOptions, Reduced, Symptom, reduce, reduce_on,
+        };
+    }
+}
+
+/// The plain interpreter, which is the device `interpreter`.
+pub mod interpreter {
+    pub use refkern_interpreter::Interpreter;
+}
+
+/// The typed, structured kernel IR, and its [`Builder`](ir::Builder).
+pub mod ir {
+    pub use refkern_ir::{
+        Access, Accuracy, AtomicOp, Block, Builder, Class, Constant, Conversion, Effects, Expr,
+        FENCE_GLOBAL, FENCE_LOCAL, Field, FileId, Form, Function, FunctionId, Global, GlobalId,
+        Kernel, Label, Literal, Location, Module, Op, OpInfo, OperandMark, Param, Rounding, Scalar,
+        Shape, SourceFile, Sources, Space, Span, Stmt, StmtKind, Struct, StructId, Type, TypeId,
+        Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId, Verified, VerifyError,
+        decode_source,
+    };
+}
 
 /// Correctly rounded built-ins and conversions, on the bits of a [`Scalar`](ir::Scalar).
 pub mod math {
     pub use refkern_math::{convert, evaluate, ulp_error};
 }
 
-/// The names of refkern's own devices: the JIT and the interpreter.
-pub const ENGINES: [&str; 2] = ["cpu", "interpreter"];
+/// OpenCL devices, and IR written as OpenCL C.
+///
+/// Without the `opencl` feature this has only [`KernelCode`](opencl::KernelCode), which a judge's
+/// options name.
+pub mod opencl {
+    #[cfg(feature = "opencl")]
+    pub use refkern_gpu_backend::{
+        EmitError, EmitOptions, OpenClBackend, OpenClOptions, WorkerCommand, devices, emit,
+        emitted_name, serve,
+    };
+    pub use refkern_runtime::backend::KernelCode;
+}
+
+/// A device's limits and extensions in a file, for machines that lack the device.
+pub mod profile {
+    pub use refkern_runtime::profile::{read, save};
+}
 
 /// How [`open_device_with`] sets up each sort of device.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +164,7 @@ pub struct DeviceOptions {
     /// For the JIT.
     pub cpu: cpu::CpuOptions,
     /// For an OpenCL device.
+    #[cfg(feature = "opencl")]
     pub opencl: opencl::OpenClOptions,
     /// Another device, or its [`profile`], whose limits and extensions to keep to as well. Use
     /// [`compile_for`] so that the source sees the same extensions.
@@ -70,7 +191,16 @@ fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::
     Ok(match name.to_ascii_lowercase().as_str() {
         "cpu" => Arc::new(cpu::CpuBackend::new(options.cpu)?),
         "interpreter" => Arc::new(interpreter::Interpreter::new()),
+        #[cfg(feature = "opencl")]
         _ => Arc::new(opencl::OpenClBackend::open(name, &options.opencl)?),
+        #[cfg(not(feature = "opencl"))]
+        _ => {
+            let why = format!(
+                "no device fits `{name}`: refkern was built without its `opencl` feature, so \
+                 there are only `cpu` and `interpreter`"
+            );
+            return Err(Error::new(ErrorKind::NoDevice, why));
+        }
     })
 }
 

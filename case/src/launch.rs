@@ -1,15 +1,13 @@
 //! A case in a device's memory: launching it, and reading its results.
 
-use std::{fs::File, io, path::Path, time::Duration};
+use std::time::Duration;
 
 use refkern_runtime::{
     self as runtime, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Queue, ReadGuard,
     Report,
 };
 
-use crate::{
-    Arg, Buffer, Case, Contents, Error, Mismatch, Result, bytes_of, npy::NpzWriter, replace_file,
-};
+use crate::{Arg, Buffer, Case, Contents, Error, Mismatch, Result, bytes_of};
 
 /// A case whose buffers are in a device's memory.
 #[derive(Debug)]
@@ -206,21 +204,5 @@ impl Loaded<'_> {
             mismatches.extend(mismatch.map_err(|cause| self.case.arg_error(position, cause))?);
         }
         Ok(mismatches)
-    }
-
-    /// Writes every buffer to an `.npz` file, as the arrays `arg0`, `arg1` and so on. If that
-    /// fails, an earlier file stays as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let saved = replace_file(path.as_ref(), |draft| {
-            let file = File::create(draft)?;
-            let mut archive = NpzWriter::new(&file);
-            for (position, buffer) in self.case.buffers() {
-                archive.add(position, buffer, &self.read(position).map_err(io::Error::other)?)?;
-            }
-            archive.finish()
-        });
-        saved.map_err(|cause| {
-            cause.downcast().unwrap_or_else(|cause| Error::in_file(path.as_ref(), cause))
-        })
     }
 }

@@ -11,14 +11,19 @@ mod error;
 mod hazards;
 mod launch;
 mod model;
+#[cfg_attr(not(feature = "npy"), path = "npy_absent.rs")]
 mod npy;
+#[cfg(feature = "npy")]
 mod npy_header;
 mod precedence;
 mod read;
+#[cfg(feature = "npy")]
 mod replace;
+#[cfg(feature = "npy")]
+mod save;
 mod sequence;
 mod step;
-#[cfg(test)]
+#[cfg(all(test, feature = "npy"))]
 mod tests;
 mod time_limit;
 mod write;
@@ -30,8 +35,10 @@ pub use error::{Error, FileLine, Result};
 pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
 // For refkern's other crates, and no part of the API.
+#[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy::{SavedResults, write_npy};
+#[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use replace::{check_replaceable, replace_file};
 pub use step::{Action, Order, Rows, Sizes, Step};

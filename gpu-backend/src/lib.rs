@@ -3,14 +3,25 @@
 //! [`emit`] writes a module as OpenCL C 1.2. [`OpenClBackend`] runs that, or a program's original
 //! source, through a driver in this process or in a worker that calls [`serve`]. The OpenCL library
 //! is looked for at run time; where there is none, there are no [`devices`].
+//!
+//! All but the emitter needs the `driver` feature, which is on by default.
 
+#[cfg(feature = "driver")]
 mod backend;
+#[cfg(feature = "driver")]
 mod driver;
 mod emit;
+#[cfg(feature = "driver")]
 mod protocol;
+#[cfg(all(test, feature = "driver"))]
+#[path = "../stand-in/check.rs"]
+mod stand_in_check;
+#[cfg(feature = "driver")]
 mod worker;
 
+#[cfg(feature = "driver")]
 pub use backend::{OpenClBackend, OpenClOptions, devices};
 pub use emit::{EmitError, EmitOptions, emit, emitted_name};
 pub use refkern_runtime::backend::KernelCode;
+#[cfg(feature = "driver")]
 pub use worker::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED, WorkerCommand, serve};

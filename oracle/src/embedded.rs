@@ -3,7 +3,7 @@
 use refkern_ir::{Accuracy, Op, Scalar};
 
 /// The bound on a float op in the embedded profile, as [`Op::accuracy`] is in the full one.
-pub fn embedded_accuracy(op: Op, scalar: Scalar) -> Accuracy {
+pub(crate) fn embedded_accuracy(op: Op, scalar: Scalar) -> Accuracy {
     use Op::*;
     match op {
         Mad | Mix | Smoothstep | Dot | Cross | Length | Distance | Normalize | FastLength

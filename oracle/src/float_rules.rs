@@ -85,9 +85,7 @@ impl FloatRules {
         }
     }
 
-    /// Holds the device to `bound`, an [`Accuracy::Ulp`] or an [`Accuracy::Absolute`], in place of
-    /// what the specification says or leaves open. `name` is a float op's, `native` for every
-    /// `native_` function, or `arithmetic` for `add`, `sub`, `mul` and `fma`.
+    /// As [`DiffOptions::state_bound`](crate::diff::DiffOptions::state_bound).
     pub fn state_bound(&mut self, name: &str, bound: Accuracy) -> Result<()> {
         let refuse = |why: String| Err(Error::new(ErrorKind::Argument, why));
         if !matches!(bound, Accuracy::Ulp(size) | Accuracy::Absolute(size) if size >= 0.0) {

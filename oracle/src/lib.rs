@@ -1,4 +1,4 @@
-//! refkern's oracle, which [judges](judge()) a device's results against all that a conforming
+//! refkern's oracle, which judges a device's results against all that a conforming
 //! device may give. [`diff`] gives the verdict on a whole case, and [`audit`] measures a device's
 //! built-ins.
 #![forbid(unsafe_code)]
@@ -13,10 +13,12 @@ mod sets;
 mod verdict;
 
 pub use compare::{Comparison, Difference, compare};
-pub use embedded::embedded_accuracy;
-pub use float_rules::FloatRules;
+use embedded::embedded_accuracy;
 use refkern_interpreter::primitives::little_endian;
-pub use verdict::{
-    BufferPointer, BufferVerdict, Counts, Doubt, Element, JudgeOptions, JudgedBuffer, JudgedLaunch,
-    Mark, Permitted, Verdict, judge,
+pub use verdict::{BufferVerdict, Counts, Doubt, Element, Mark, Permitted, Verdict};
+// What `diff` is built on. Outside this crate, only the tests of the sets use it.
+#[doc(hidden)]
+pub use {
+    float_rules::FloatRules,
+    verdict::{BufferPointer, JudgeOptions, JudgedBuffer, JudgedLaunch, judge},
 };

@@ -8,8 +8,8 @@ use refkern::{
     case::Case,
     fuzz::{Features, generate},
     opencl::{EmitOptions, emit},
-    oracle::compare,
 };
+use refkern_oracle::compare;
 
 use crate::{
     each,

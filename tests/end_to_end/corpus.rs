@@ -4,12 +4,12 @@ use std::{fs, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use refkern::{
-    Device, ENGINES, FindingKind, LaunchOptions, Program, Report,
+    Device, FindingKind, LaunchOptions, Program, Report,
     case::{Case, Loaded},
     frontend, opencl,
 };
 
-use crate::support::cases_in;
+use crate::support::{ENGINES, cases_in};
 
 const CORRECT: [&str; 4] =
     ["tests/cases/valid", "tests/cases/clean", "tests/cases/language", "tests/cases/found"];

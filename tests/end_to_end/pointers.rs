@@ -1,8 +1,6 @@
 //! The forms of pointer that a case can give a kernel.
 
-use refkern::ENGINES;
-
-use crate::support::{Scratch, opencl_device, refkern};
+use crate::support::{ENGINES, Scratch, opencl_device, refkern};
 
 const SOURCE: &str =
     "kernel void k(global float *p, global float *q, global int *none, global int *empty) {

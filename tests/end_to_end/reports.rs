@@ -2,9 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Scratch, refkern};
-
-const ENGINES: [&str; 2] = refkern::ENGINES;
+use crate::support::{ENGINES, Scratch, refkern};
 
 const RACE_IN_A_CALL: &str = "\
 void put(global int *p, int i) { p[0] = i; }

@@ -2,11 +2,12 @@
 
 use std::process::Stdio;
 
-use refkern::case::{Buffer, Contents, SavedResults};
+use refkern::case::{Buffer, Contents};
 use refkern::ir::Scalar;
+use refkern_case::SavedResults;
 use serde_json::json;
 
-use crate::support::{ENDLESS, Ran, Scratch, command, refkern};
+use crate::support::{ENDLESS, ENGINES, Ran, Scratch, command, refkern};
 
 const INCREMENT: &str = "kernel void k(global int *p) { p[get_global_id(0)] += 1; }";
 
@@ -78,7 +79,7 @@ fn an_alias_points_into_its_target() {
 fn an_endless_loop_is_a_timeout() {
     let scratch = Scratch::new();
     let case = scratch.case("a.toml", ENDLESS, "global = [64]; [[arg]]; type = 'int'; data = [0]");
-    for engine in refkern::ENGINES {
+    for engine in ENGINES {
         let args =
             ["run", &case, "--device", engine, "--timeout", "100ms", "--repeat", "10000", "--json"];
         let [line] = refkern(&args).exits(1).json();

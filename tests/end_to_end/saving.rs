@@ -5,7 +5,8 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
 };
 
-use refkern::{case::write_npy, ir::Scalar};
+use refkern::ir::Scalar;
+use refkern_case::write_npy;
 
 use crate::support::{Scratch, refkern, refkern_under};
 

@@ -10,6 +10,9 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// The names of refkern's own devices.
+pub const ENGINES: [&str; 2] = ["cpu", "interpreter"];
+
 /// Spins for as long as the buffer holds zero.
 pub const ENDLESS: &str = "kernel void k(volatile global int *p) {\n  while (p[0] == 0) {}\n}";
 

@@ -1,6 +1,6 @@
 //! Kernels that C leaves open, on an engine that reads them otherwise than the reference does.
 
-use refkern::{diff::Outcome, oracle::Counts};
+use refkern::diff::{Counts, Outcome};
 
 use crate::{assert_explained, case, engine::Habits, judge};
 

@@ -1,7 +1,11 @@
 //! How violations are spread, and their map.
 
-use refkern::diff::{Judgement, Spread, plot};
+#[path = "../../src/bin/refkern/diff/plot.rs"]
+mod plot;
 
+use refkern::diff::{Judgement, Spread};
+
+use self::plot::plot;
 use crate::{case, judge};
 
 /// Judges results in which the `lanes` ints of each work-item are 1, but 2 where `is_wrong` says.

@@ -9,13 +9,13 @@ mod inputs;
 mod judge;
 mod number;
 mod outcome;
-mod plot;
-mod profile;
+mod worst_errors;
 
 pub use builtin::Builtin;
 pub use number::Number;
 pub use outcome::{Call, Outcome, Violation};
-pub use plot::plot;
+#[doc(hidden)]
+pub use worst_errors::WorstErrors;
 
 use rayon::prelude::*;
 use refkern_ir::Scalar;

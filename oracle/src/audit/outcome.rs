@@ -10,7 +10,7 @@ use super::{
     builtin::c_name,
     judge::{Judge, Judgement, Promises, Verdict},
     number::{Class, Number, Operands},
-    profile::Profile,
+    worst_errors::WorstErrors,
 };
 
 /// The audit of one built-in at one type.
@@ -39,7 +39,7 @@ pub struct Outcome {
     /// The other violations, by kind.
     pub beyond_limit: Vec<Violation>,
     #[serde(skip)]
-    pub(super) profile: Profile,
+    pub(super) worst_errors: WorstErrors,
 }
 
 /// One output of one call on the device.
@@ -102,7 +102,7 @@ impl Tally {
             violations: 0,
             broken_exact_cases: Vec::new(),
             beyond_limit: Vec::new(),
-            profile: Profile::new(scalar),
+            worst_errors: WorstErrors::new(scalar),
         };
         Tally { outcome, operand_types: builtin.operand_types(scalar), kinds: HashMap::new() }
     }
@@ -121,7 +121,7 @@ impl Tally {
             }
         };
         if ulps.is_finite() {
-            outcome.profile.add(operands[0], ulps);
+            outcome.worst_errors.add(operands[0], ulps);
             if ulps > outcome.max_ulp {
                 (outcome.max_ulp, outcome.worst) = (ulps, Some(call()));
             }
@@ -149,12 +149,12 @@ impl Tally {
 
     /// Adds the tally of the inputs that came after these.
     pub fn followed_by(mut self, later: Tally) -> Tally {
-        let Outcome { max_ulp, worst, broken_exact_cases, beyond_limit, profile, .. } =
+        let Outcome { max_ulp, worst, broken_exact_cases, beyond_limit, worst_errors, .. } =
             later.outcome;
         if max_ulp > self.outcome.max_ulp {
             (self.outcome.max_ulp, self.outcome.worst) = (max_ulp, worst);
         }
-        self.outcome.profile.merge(&profile);
+        self.outcome.worst_errors.merge(&worst_errors);
         broken_exact_cases.into_iter().for_each(|violation| self.count(true, violation));
         beyond_limit.into_iter().for_each(|violation| self.count(false, violation));
         self

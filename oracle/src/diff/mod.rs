@@ -16,9 +16,10 @@ mod judgement;
 mod limits;
 mod options;
 mod other_readings;
-mod plot;
 mod probe;
 mod reading;
+#[cfg(feature = "npy")]
+mod saved;
 mod sequence;
 mod spread;
 mod text;
@@ -27,5 +28,4 @@ pub use error::{Error, Result};
 pub use judge::Judge;
 pub use judgement::{Conclusion, Failure, Judgement, Outcome};
 pub use options::{DiffOptions, Progress};
-pub use plot::plot;
 pub use spread::Spread;

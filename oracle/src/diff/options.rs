@@ -52,7 +52,9 @@ impl Default for DiffOptions {
 }
 
 impl DiffOptions {
-    /// Holds the device to `bound` for the operations of this name, as [`FloatRules::state_bound`].
+    /// Holds the device to `bound`, an [`Accuracy::Ulp`] or an [`Accuracy::Absolute`], in place of
+    /// what the specification says or leaves open. `name` is a float op's, `native` for every
+    /// `native_` function, or `arithmetic` for `add`, `sub`, `mul` and `fma`.
     pub fn state_bound(&mut self, name: &str, bound: Accuracy) -> Result<()> {
         FloatRules::new(None, "").state_bound(name, bound)?;
         self.bounds.push((name.to_owned(), bound));

@@ -1,4 +1,8 @@
 //! What one pass finds out too late, and the next must allow for from its start.
+//!
+//! For example, a work-item loads some bytes, and only afterwards does another store there with no
+//! barrier in between. On a device the store might have come first, so the pass is run again with
+//! those bytes unknown.
 
 use std::{collections::TryReserveError, hash::Hash};
 

@@ -1,4 +1,7 @@
 //! One work-item's run from one barrier to the next, over all its paths.
+//!
+//! This is the main loop of the sets' interpreter. It takes the current path's next step, applies
+//! it to the sets in that path's registers, and forks the path where a branch may go either way.
 
 use std::mem::take;
 

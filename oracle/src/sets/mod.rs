@@ -1,5 +1,10 @@
 //! The interpreter of sets: it runs a launch as every conforming device might, all at once.
 //!
+//! Where a plain interpreter holds one number, this one holds a *set*: every value that a device
+//! may have there. An exact op on single values gives a single value, and an inexact op widens its
+//! result by the error that OpenCL permits. A device's result is wrong only if it lies outside the
+//! set that ends up in its buffer.
+//!
 //! `code` flattens the kernel, `value` has the sets and `ops` computes with them. A `pass` hands
 //! work-groups to threads, and `group` takes their work-items in turn. `item` runs one of those
 //! over each `path` that it may take, and reaches `memory` through `access` and `shared`.

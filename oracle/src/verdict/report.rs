@@ -142,7 +142,7 @@ pub struct Doubt {
     pub message: String,
     /// The operation's place in the source.
     pub location: Option<Location>,
-    /// The name to give [`FloatRules::state_bound`](crate::FloatRules::state_bound), if a bound would
+    /// The name to give [`state_bound`](crate::diff::DiffOptions::state_bound), if a bound would
     /// help.
     pub bound: Option<&'static str>,
 }

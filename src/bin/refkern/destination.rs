@@ -7,10 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use refkern::{
-    Program,
-    case::{self, Case},
-};
+use refkern::{Program, case::Case};
 
 pub struct Destination {
     flag: &'static str,
@@ -21,7 +18,7 @@ impl Destination {
     /// Tries the path now, so that a bad one costs no long run. Nothing there is changed.
     pub fn new(flag: &'static str, path: &Path) -> Result<Destination> {
         let destination = Destination { flag, path: path.to_owned() };
-        case::check_replaceable(path).with_context(|| destination.cannot_write())?;
+        refkern_case::check_replaceable(path).with_context(|| destination.cannot_write())?;
         Ok(destination)
     }
 
@@ -80,7 +77,7 @@ impl Destination {
 
     /// Lets `write` make the file at the path that it is given.
     pub fn write_with(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        case::replace_file(&self.path, write).with_context(|| self.cannot_write())
+        refkern_case::replace_file(&self.path, write).with_context(|| self.cannot_write())
     }
 
     fn cannot_write(&self) -> String {

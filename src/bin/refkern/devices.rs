@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     check_flags::{self, names_a_profile},
     destination::Destination,
-    options::{DEVICE_HELP, isolated},
+    options::{DEVICE_HELP, ENGINES, isolated},
     output::{Status, counted, print_line, warn},
 };
 
@@ -45,7 +45,7 @@ pub fn main(args: &Args) -> Result<Status> {
         show(&info.name, &info)?;
         return Ok(Status::Well);
     }
-    for name in refkern::ENGINES {
+    for name in ENGINES {
         show(name, refkern::open_device(name)?.info())?;
     }
     let installed = opencl::devices(&isolated(Default::default())?.opencl)?;

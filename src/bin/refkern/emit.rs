@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use refkern::{
     Device, Grid, LaunchOptions, NdRange, Program,
     case::Case,
-    cpu::{CpuOptions, Inspector, Listing, Pass},
+    cpu::CpuOptions,
     opencl::{self, EmitOptions},
 };
+use refkern_cpu_backend::{Inspector, Listing, Pass};
 
 use crate::output::{Status, print};
 
@@ -57,7 +58,7 @@ pub fn main(args: &Args) -> Result<Status> {
             case.options = format!("{} {}", case.options, args.options);
             case.compile()?
         }
-        None => refkern::compile_file(&args.input, &args.options)?,
+        None => refkern_case::compile_file(&args.input, &args.options)?,
     };
     let list = |listing| {
         let inspector = Inspector::new(CpuOptions::default(), listing)?;

@@ -30,7 +30,7 @@ pub fn main(args: &Args) -> Result<Status> {
 pub fn install(folder: &Path) -> Result<PathBuf> {
     let (file, contents) = (folder.join("refkern.icd"), contents()?);
     fs::create_dir_all(folder)
-        .and_then(|()| refkern::case::replace_file(&file, |draft| fs::write(draft, contents)))
+        .and_then(|()| refkern_case::replace_file(&file, |draft| fs::write(draft, contents)))
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(file)
 }

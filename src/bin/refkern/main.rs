@@ -25,7 +25,7 @@ use std::{
 };
 
 use clap::{Parser, Subcommand};
-use refkern::opencl::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED};
+use refkern_gpu_backend::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED};
 
 use output::Status;
 use own_failure::Endings;

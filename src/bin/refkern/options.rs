@@ -15,6 +15,9 @@ pub const WORKER: &str = "opencl-worker";
 /// Drivers' compilers take seconds to start on a busy host.
 const LEAST_BUILD_LIMIT: Duration = Duration::from_secs(5);
 
+/// The names of refkern's own devices: the JIT and the interpreter.
+pub const ENGINES: [&str; 2] = ["cpu", "interpreter"];
+
 pub const DEVICE_HELP: &str =
     "cpu, interpreter, gpu, opencl, or part of an OpenCL device's or platform's name";
 

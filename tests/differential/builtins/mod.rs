@@ -91,8 +91,7 @@ impl<'a> Probe<'a> {
         let Some(op) = self.call.op else { return false };
         let is_within_ulps = |bound: f64| {
             let bytes = |bits: u64| bits.to_le_bytes()[..scalar.size() as usize].to_vec();
-            let worst =
-                refkern::oracle::compare(scalar, &bytes(wanted), &bytes(got)).unwrap().worst;
+            let worst = refkern_oracle::compare(scalar, &bytes(wanted), &bytes(got)).unwrap().worst;
             worst.and_then(|worst| worst.distance).is_some_and(|ulps| ulps as f64 <= bound + 0.5)
         };
         let components = f64::from(self.call.operands[0].components());

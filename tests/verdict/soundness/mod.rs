@@ -11,11 +11,10 @@ use std::{env, fs, ops::Range};
 use refkern::{
     Program,
     case::Case,
-    diff::{Conclusion, Outcome},
+    diff::{Conclusion, Counts, Outcome},
     fuzz::{Features, generate},
     ir::Accuracy,
     opencl::KernelCode,
-    oracle::Counts,
 };
 
 use crate::{assert_explained, engine::Habits, judge};

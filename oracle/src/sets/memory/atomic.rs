@@ -1,8 +1,8 @@
 //! Atomics in every order at once.
 //!
-//! Atomics of one kind commute, so one order gives the final value of all. What each returns lies
-//! among the values that some of them lead to. A [`Tallies`] gathers those over one whole pass,
-//! and the next pass takes its answers from it.
+//! Atomics of one kind commute, so every order gives the same final value. What each atomic returns
+//! does depend on the order. A first pass therefore gathers, in [`Tallies`], the values that each
+//! location can reach. The next pass uses those values as the atomic's result.
 
 use refkern_ir::{AtomicOp, Op, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};

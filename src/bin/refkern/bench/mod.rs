@@ -20,7 +20,7 @@ use self::report::Report;
 use crate::{
     check_flags::AllowFlags,
     destination::Destination,
-    options::{DEVICE_HELP, LaunchFlags, isolated},
+    options::{DEVICE_HELP, ENGINES, LaunchFlags, isolated},
     output::{self, Status},
 };
 
@@ -124,7 +124,7 @@ fn contenders(args: &Args) -> Result<Vec<Contender>> {
     };
     let (mut contenders, original) = (Vec::new(), KernelCode::Original);
     match &args.peers[..] {
-        [peer] if args.emitted && refkern::ENGINES.contains(&&*peer.to_ascii_lowercase()) => {
+        [peer] if args.emitted && ENGINES.contains(&&*peer.to_ascii_lowercase()) => {
             bail!("--emitted needs an OpenCL device, not `{peer}`")
         }
         [peer] if args.emitted => {

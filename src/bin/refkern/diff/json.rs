@@ -4,9 +4,8 @@ use std::path::Path;
 
 use refkern::{
     case::Number,
-    diff::{Failure, Judgement, Spread},
+    diff::{BufferVerdict, Counts, Doubt, Element, Failure, Judgement, Spread},
     ir::Location,
-    oracle::{BufferVerdict, Counts, Doubt, Element},
 };
 use serde_json::{Value, json};
 

@@ -2,6 +2,7 @@
 
 mod bound;
 mod json;
+mod plot;
 mod report;
 
 use std::{
@@ -83,7 +84,7 @@ pub fn main(args: &Args) -> Result<Status> {
     })?;
     if let Some(plot) = plot.filter(|_| !plotted.is_empty()) {
         let titled: Vec<_> = plotted.iter().map(|(title, judged)| (&title[..], judged)).collect();
-        plot.write(diff::plot(&titled))?;
+        plot.write(plot::plot(&titled))?;
     }
     Ok(status)
 }

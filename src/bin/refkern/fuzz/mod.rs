@@ -24,7 +24,7 @@ use signal_hook::{
 };
 
 use crate::{
-    options::{DEVICE_HELP, isolated, parse_time},
+    options::{DEVICE_HELP, ENGINES, isolated, parse_time},
     output::Status,
 };
 use display::Display;
@@ -172,7 +172,7 @@ fn require_work(campaign: &Campaign) -> Result<()> {
 }
 
 fn default_folder(device: &DeviceInfo) -> PathBuf {
-    let title = match refkern::ENGINES.contains(&device.name.as_str()) {
+    let title = match ENGINES.contains(&device.name.as_str()) {
         true => format!("fuzz {}", device.name),
         false => format!("fuzz {} {}", device.platform, device.driver),
     };

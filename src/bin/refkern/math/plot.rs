@@ -1,8 +1,8 @@
 //! Error against input, as an SVG.
 
 use plotters::{coord::Shift, prelude::*};
-
-use super::Outcome;
+use refkern::audit::Outcome;
+use refkern_oracle::audit::WorstErrors;
 
 const PANEL: (u32, u32) = (480, 300);
 const COLUMNS: usize = 3;
@@ -36,7 +36,8 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, outcome: &Outcome) -> Draw
     let limit = outcome.allowed_ulp;
     let ceiling = limit.map_or(1e6, |limit| 4.0 * limit.max(0.5));
     let top = outcome.max_ulp.min(ceiling).max(limit.unwrap_or(0.0)).max(0.5);
-    let Outcome { function, type_name, violations, profile, .. } = outcome;
+    let Outcome { function, type_name, violations, .. } = outcome;
+    let worst_errors = WorstErrors::of(outcome);
     let mut chart = ChartBuilder::on(panel)
         .caption(format!("{function}, {type_name}: {violations} violations"), ("sans-serif", 16))
         .margin(12)
@@ -49,7 +50,7 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, outcome: &Outcome) -> Draw
         .max_light_lines(0)
         .x_labels(5)
         .x_label_formatter(&|&position| {
-            format!("2^{}", profile.exponent_at(position).round() + 0.0)
+            format!("2^{}", worst_errors.exponent_at(position).round() + 0.0)
         })
         .x_desc("|x|")
         .y_desc("worst error (ulp)")
@@ -57,7 +58,7 @@ fn draw_panel(panel: &DrawingArea<SVGBackend, Shift>, outcome: &Outcome) -> Draw
     for (negative, label, colour) in [(false, "x > 0", POSITIVE), (true, "x < 0", NEGATIVE)] {
         let dot = move |at| Circle::new(at, 2, colour.filled());
         chart
-            .draw_series(profile.points(negative).map(|(x, ulps)| dot((x, ulps.min(top)))))?
+            .draw_series(worst_errors.points(negative).map(|(x, ulps)| dot((x, ulps.min(top)))))?
             .label(label)
             .legend(move |(x, y)| Circle::new((x + 10, y), 2, colour.filled()));
     }

@@ -1,5 +1,7 @@
 //! `refkern math`: audits a device's built-ins.
 
+mod plot;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,7 +12,7 @@ use clap::{
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
     Device,
-    audit::{self, Audit, Builtin, Call, Coverage, Outcome},
+    audit::{Audit, Builtin, Call, Coverage, Outcome},
     ir::Scalar,
     opencl::KernelCode,
 };
@@ -110,7 +112,7 @@ pub fn main(args: &Args) -> Result<Status> {
         print_line(format_args!("\n{} audited, {failing} with violations", outcomes.len()))?;
     }
     if let Some(plot) = plot {
-        plot.write(audit::plot(&title, &outcomes))?;
+        plot.write(plot::plot(&title, &outcomes))?;
     }
     Ok(status.max(if failing > 0 { Status::Fault } else { Status::Well }))
 }

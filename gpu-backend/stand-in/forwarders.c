@@ -1,12 +1,20 @@
-/* OpenCL's functions, forwarded to a library that is found at run time. build.rs lists them. */
+/* OpenCL's functions, forwarded to a library that is found at run time.
+ * forwarders.rs appends one for each row of signatures.rs. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { INVALID_OPERATION = -59, PLATFORM_NOT_FOUND = -1001 };
 
-typedef intptr_t word;
+struct cl_image_format;
+struct cl_image_desc;
+typedef void (*context_callback)(const char *, const void *, size_t, void *);
+typedef void (*object_callback)(void *, void *);
+typedef void (*event_callback)(void *, int32_t, void *);
+typedef void (*free_callback)(void *, uint32_t, const void *const *, void *);
+typedef void (*native_kernel)(void *);
 
 /* Weak, so that a program's own definitions win; hidden, so that no driver binds to these. */
 #define STAND_IN __attribute__((weak, visibility("hidden")))
@@ -30,10 +38,10 @@ static void *find(void **cache, const char *name) {
 }
 
 /* With no library or no driver there are no platforms, which is not an error. */
-STAND_IN int32_t clGetPlatformIDs(uint32_t room, void *platforms, uint32_t *count) {
+STAND_IN int32_t clGetPlatformIDs(uint32_t room, void **platforms, uint32_t *count) {
     static void *cache;
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    int32_t (*real)(uint32_t, void *, uint32_t *) = find(&cache, "clGetPlatformIDs");
+    int32_t (*real)(uint32_t, void **, uint32_t *) = find(&cache, "clGetPlatformIDs");
     /* A loader that is still starting tells other threads that it has no platform. */
     pthread_mutex_lock(&turn);
     int32_t status = real ? real(room, platforms, count) : PLATFORM_NOT_FOUND;
@@ -43,15 +51,23 @@ STAND_IN int32_t clGetPlatformIDs(uint32_t room, void *platforms, uint32_t *coun
     return 0;
 }
 
-/* What a function gives where the library lacks it. */
-#define RETURN_STATUS(last) INVALID_OPERATION
-#define STORE_STATUS(last) (last ? *(int32_t *)last = INVALID_OPERATION, 0 : 0)
-#define NO_STATUS(last) 0
+/* What a function that makes an object does where the library lacks it. */
+static void *refuse(int32_t *status) {
+    if (status) *status = INVALID_OPERATION;
+    return NULL;
+}
 
-#define FORWARD(name, params, args, missing)     \
-    STAND_IN word name params {                  \
-        static void *cache;                      \
-        word(*real) params = find(&cache, #name); \
-        return real ? real args : missing;       \
+#define FORWARD(result, name, params, args, if_missing) \
+    STAND_IN result name params {                       \
+        static void *cache;                             \
+        result(*real) params = find(&cache, #name);     \
+        return real ? real args : if_missing;           \
+    }
+
+#define FORWARD_VOID(name, params, args)          \
+    STAND_IN void name params {                   \
+        static void *cache;                       \
+        void(*real) params = find(&cache, #name); \
+        if (real) real args;                      \
     }
 

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::BufferVerdict;
 use plotters::{coord::Shift, prelude::*};
-use refkern_runtime::Grid;
-
-use crate::diff::Judgement;
+use refkern::{
+    Grid,
+    diff::{BufferVerdict, Judgement},
+};
 
 const PANEL: (u32, u32) = (520, 400);
-/// The most cells along a panel's side; beyond that, a cell stands for several places.
+/// The most cells along a panel's side; beyond that, a cell stands for several points.
 const CELLS: u64 = 96;
 const VIOLATION: RGBColor = RGBColor(213, 94, 0);
 
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// Places that are numbered row by row, and how many violations each cell of them has.
+/// Points that are numbered row by row, and how many violations each cell of them has.
 struct Map {
     axes: [&'static str; 2],
     size: [u64; 2],
@@ -61,8 +61,8 @@ fn by_element(buffer: &BufferVerdict) -> Map {
 }
 
 /// A power of two, so that lanes show as columns.
-fn square_width(places: u64) -> u64 {
-    places.isqrt().next_power_of_two()
+fn square_width(points: u64) -> u64 {
+    points.isqrt().next_power_of_two()
 }
 
 impl Map {
@@ -75,8 +75,8 @@ impl Map {
         let size = [width, all.div_ceil(width).max(1)];
         let cell = size.map(|side| side.div_ceil(CELLS));
         let mut counts = BTreeMap::new();
-        for place in marked {
-            *counts.entry([place % width / cell[0], place / width / cell[1]]).or_default() += 1;
+        for point in marked {
+            *counts.entry([point % width / cell[0], point / width / cell[1]]).or_default() += 1;
         }
         Map { axes, size, cell, counts }
     }

@@ -2,7 +2,10 @@
 
 use refkern_ir::Scalar;
 
-use super::number::{least_normal, magnitude, sign_bit};
+use super::{
+    Outcome,
+    number::{least_normal, magnitude, sign_bit},
+};
 
 /// Stretches on each side of 1.
 const SIDE: usize = 80;
@@ -11,18 +14,23 @@ const STRETCHES: usize = 2 * SIDE;
 /// Stretches are narrow near ±1 and widen with the square of their distance from it, so that one
 /// picture shows both the usual range and the whole type.
 #[derive(Clone, Debug)]
-pub(super) struct Profile {
+pub struct WorstErrors {
     scalar: Scalar,
     /// For positive inputs, and for negative ones.
     worst: [Vec<Option<f64>>; 2],
 }
 
-impl Profile {
-    pub fn new(scalar: Scalar) -> Profile {
-        Profile { scalar, worst: [vec![None; STRETCHES], vec![None; STRETCHES]] }
+impl WorstErrors {
+    /// Those of a finished audit, for the command's plot.
+    pub fn of(outcome: &Outcome) -> &WorstErrors {
+        &outcome.worst_errors
     }
 
-    pub fn add(&mut self, input: u64, ulps: f64) {
+    pub(super) fn new(scalar: Scalar) -> WorstErrors {
+        WorstErrors { scalar, worst: [vec![None; STRETCHES], vec![None; STRETCHES]] }
+    }
+
+    pub(super) fn add(&mut self, input: u64, ulps: f64) {
         // Magnitude bits are nearly a logarithm, and 1 lies in their middle.
         let middle = (sign_bit(self.scalar) / 2 - least_normal(self.scalar)) as i64;
         let distance = (magnitude(self.scalar, input) as i64 - middle) as f64 / middle as f64;
@@ -32,7 +40,7 @@ impl Profile {
         *worst = Some(worst.map_or(ulps, |worst| worst.max(ulps)));
     }
 
-    pub fn merge(&mut self, other: &Profile) {
+    pub(super) fn merge(&mut self, other: &WorstErrors) {
         for (worst, &ulps) in self.worst.iter_mut().flatten().zip(other.worst.iter().flatten()) {
             if ulps > *worst {
                 *worst = ulps;
