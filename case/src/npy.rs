@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, BufWriter, Read, Write},
+    io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -123,6 +123,13 @@ impl SavedResults {
         let file = File::open(path).map_err(|cause| Error::in_file(path, cause))?;
         let archive = ZipArchive::new(BufReader::new(file))
             .map_err(|cause| Error::in_file(path, format_args!("not an .npz file ({cause})")))?;
+        // NumPy would give such an entry as the buffer's array, in place of the one that is read.
+        let is_bare =
+            |name: &str| name.strip_prefix("arg").is_some_and(|at| at.parse::<u64>().is_ok());
+        if let Some(name) = archive.file_names().flatten().find(|name| is_bare(name)) {
+            let why = format!("the entry {name:?} is no array; a buffer's is \"{name}.npy\"");
+            return Err(Error::in_file(path, why));
+        }
         Ok(SavedResults { path: path.to_owned(), archive })
     }
 
@@ -155,11 +162,52 @@ impl SavedResults {
 }
 
 /// Writes an `.npz` file, one buffer at a time.
-pub(crate) struct NpzWriter<'a>(ZipWriter<BufWriter<&'a File>>);
+pub(crate) struct NpzWriter<'a>(ZipWriter<Sink<'a>>);
+
+/// A file that keeps its first failure for the end. A `ZipWriter` that meets one prints it.
+struct Sink<'a> {
+    file: io::Result<BufWriter<&'a File>>,
+    position: u64,
+    len: u64,
+}
+
+impl<'a> Sink<'a> {
+    fn unless_failed(&mut self, step: impl FnOnce(&mut BufWriter<&'a File>) -> io::Result<()>) {
+        if let Ok(Err(why)) = self.file.as_mut().map(step) {
+            self.file = Err(why);
+        }
+    }
+}
+
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unless_failed(|file| file.write_all(bytes));
+        self.position += bytes.len() as u64;
+        self.len = self.len.max(self.position);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.unless_failed(BufWriter::flush);
+        Ok(())
+    }
+}
+
+impl Seek for Sink<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.unless_failed(|file| file.seek(to).map(drop));
+        self.position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => self.len.saturating_add_signed(step),
+        };
+        Ok(self.position)
+    }
+}
 
 impl<'a> NpzWriter<'a> {
     pub(crate) fn new(file: &'a File) -> Self {
-        NpzWriter(ZipWriter::new(BufWriter::new(file)))
+        NpzWriter(ZipWriter::new(Sink { file: Ok(BufWriter::new(file)), position: 0, len: 0 }))
     }
 
     pub(crate) fn add(&mut self, position: usize, buffer: &Buffer, image: &[u8]) -> io::Result<()> {
@@ -171,7 +219,7 @@ impl<'a> NpzWriter<'a> {
     }
 
     pub(crate) fn finish(self) -> io::Result<()> {
-        self.0.finish()?.flush()
+        self.0.finish()?.file?.flush()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     path::{self, Path, PathBuf},
 };
 
@@ -11,13 +11,34 @@ use tempfile::NamedTempFile;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
+/// What a path leads to.
+enum Target {
+    /// A regular file, or nothing yet.
+    File(PathBuf),
+    /// A regular file by way of an open descriptor's link, as `/dev/stdout` may be.
+    Descriptor(PathBuf),
+    /// A device, a pipe or a folder.
+    Other,
+}
+
 /// Lets `write` make a file at the path that it is given, which then takes the place of the file
-/// at `path`. A link is followed. A device or a pipe is written as it is.
+/// at `path`. A link is followed. A device or a pipe is written as it is, and a file that is
+/// named by an open descriptor is added to.
 pub fn replace_file<E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&Path) -> Result<(), E>,
 ) -> Result<(), E> {
-    let Some(target) = regular_file_at(path)? else { return write(path) };
+    let target = match target_of(path)? {
+        Target::File(target) => target,
+        Target::Descriptor(link) => {
+            let mut draft = NamedTempFile::new()?;
+            write(draft.path())?;
+            let mut open = continuing(&link)?;
+            io::copy(&mut draft, &mut open)?;
+            return Ok(open.flush()?);
+        }
+        Target::Other => return write(path),
+    };
     let draft = draft_of(&target)?;
     write(draft.path())?;
     if let Ok(earlier) = fs::metadata(&target) {
@@ -31,33 +52,43 @@ pub fn replace_file<E: From<io::Error>>(
 
 /// Tries whether [`replace_file`] may write there, and changes nothing.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
-    match regular_file_at(path)? {
-        Some(target) => draft_of(&target).map(drop),
-        None if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        None => Ok(()),
+    match target_of(path)? {
+        Target::File(target) => draft_of(&target).map(drop),
+        Target::Descriptor(link) => continuing(&link).map(drop),
+        Target::Other if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Target::Other => Ok(()),
     }
 }
 
-/// Where the links from `path` lead, if a regular file is there or nothing yet.
-fn regular_file_at(path: &Path) -> io::Result<Option<PathBuf>> {
+/// Writes after what a descriptor's file has. The process goes on using its standard streams, so
+/// their own positions must move.
+fn continuing(link: &Path) -> io::Result<Box<dyn Write>> {
+    let own = Path::new("/proc/self/fd").canonicalize()?;
+    Ok(match link.strip_prefix(own).ok().and_then(Path::to_str) {
+        Some("1") => Box::new(io::stdout()),
+        Some("2") => Box::new(io::stderr()),
+        _ => Box::new(File::options().append(true).open(link)?),
+    })
+}
+
+fn target_of(path: &Path) -> io::Result<Target> {
     match fs::metadata(path) {
-        Ok(found) if !found.is_file() => return Ok(None),
+        Ok(found) if !found.is_file() => return Ok(Target::Other),
         Err(why) if why.kind() != io::ErrorKind::NotFound => return Err(why),
         _ => {}
     }
     let mut path = path::absolute(path)?;
     for _ in 0..MOST_LINKS {
         let folder = path.parent().unwrap_or(&path).canonicalize()?;
-        // Such a link stands for an open descriptor, as `/dev/stdout` does.
         if folder.starts_with("/proc") {
-            return Ok(None);
+            return Ok(Target::Descriptor(folder.join(path.file_name().unwrap_or_default())));
         }
         match fs::read_link(&path) {
             Ok(next) => path = folder.join(next),
             Err(_) => break,
         }
     }
-    Ok(Some(path))
+    Ok(Target::File(path))
 }
 
 fn draft_of(target: &Path) -> io::Result<NamedTempFile> {

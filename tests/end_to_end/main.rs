@@ -17,4 +17,5 @@ mod reduce;
 mod reports;
 mod run;
 mod saving;
+mod streams;
 mod support;
