@@ -1,8 +1,10 @@
 //! What can go wrong on the host's side. A kernel's own faults are findings, not errors.
 
-use std::{any::Any, fmt};
+use std::{any::Any, fmt, io};
 
 use serde::{Deserialize, Serialize};
+
+const NO_THREAD: &str = "cannot start a thread";
 
 /// A result with the runtime's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,6 +78,16 @@ impl Error {
 
     pub(crate) fn backend_panicked(payload: &(dyn Any + Send)) -> Error {
         Error::panicked(ErrorKind::Crash, "the backend", payload)
+    }
+
+    pub(crate) fn no_thread(why: io::Error) -> Error {
+        Error::new(ErrorKind::OutOfMemory, format!("{NO_THREAD}: {why}"))
+    }
+
+    /// Whether the memory that ran out was for a thread of refkern's own, and not for a buffer.
+    #[doc(hidden)]
+    pub fn is_for_want_of_a_thread(&self) -> bool {
+        self.kind == ErrorKind::OutOfMemory && self.message.starts_with(NO_THREAD)
     }
 
     /// The cause.

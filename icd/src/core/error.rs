@@ -69,6 +69,9 @@ pub(crate) use {ensure, error, refuse};
 impl From<refkern_runtime::Error> for Error {
     fn from(cause: refkern_runtime::Error) -> Error {
         match cause.kind() {
+            _ if cause.is_for_want_of_a_thread() => {
+                Error { blame: Blame::Platform, ..error!(CL_OUT_OF_HOST_MEMORY, "{cause}") }
+            }
             ErrorKind::OutOfMemory => error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"),
             ErrorKind::Overlap => error!(CL_MEM_COPY_OVERLAP, "{cause}"),
             ErrorKind::Overrun | ErrorKind::Pitch => error!(CL_INVALID_VALUE, "{cause}"),

@@ -16,7 +16,7 @@ use std::{
 
 use super::{HostMemory, HostSpan, Launch, LaunchArg, LaunchMemory, Shadow};
 use crate::{
-    Error, ErrorKind, Result,
+    Error, Result,
     memory::{AddressMap, Definedness},
 };
 
@@ -43,9 +43,7 @@ impl<T: Send + 'static> Compilation<T> {
             let _open = open;
             work()
         });
-        let thread = thread.map_err(|why| {
-            Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {why}"))
-        })?;
+        let thread = thread.map_err(Error::no_thread)?;
         Ok(Compilation { started: Instant::now(), end, thread })
     }
 

@@ -36,7 +36,6 @@ pub(crate) fn run_here(
 ) -> Result<Arc<Ticket>> {
     let mut locked = table();
     locked.locks.refuse_own_conflicts(&claims)?;
-    locked.workers.ensure_one()?;
     let ticket = locked.insert(line, after, claims, Work::Caller);
     let id = ticket.id;
     if let Err(deadlock) = locked.begin_waiting(|| Goal::Commands(vec![id])) {

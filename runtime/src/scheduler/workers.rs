@@ -10,7 +10,7 @@ use super::{
     running::{perform_job, run},
     table::table,
 };
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The most workers for device commands. A launch spreads over the cores by itself, so more
 /// would only crowd them. Host tasks may block, and so do not count.
@@ -51,9 +51,7 @@ impl Workers {
 
     fn spawn(&mut self) -> Result<()> {
         let builder = thread::Builder::new().name("refkern-queue".into()).stack_size(STACK_BYTES);
-        builder.spawn(work).map_err(|why| {
-            Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {why}"))
-        })?;
+        builder.spawn(work).map_err(Error::no_thread)?;
         self.count += 1;
         self.is_one_waking = true;
         Ok(())
