@@ -1,4 +1,4 @@
-//! Contents that a migration or a map gives up are uninitialised.
+//! Contents that a migration gives up are uninitialised, unless the host may write them unseen.
 
 use std::ffi::c_void;
 
@@ -40,6 +40,13 @@ fn by_migrating_a_buffer() {
         host.launch(kernel, 2);
         assert_findings(&["uninitialized"]);
         assert_eq!(host.read::<i32>(own, 2), [3, 3]);
+        // Writing a buffer from its own memory is how a program hands the contents back.
+        let memory = host_memory(&[1; 2]);
+        let own = host.over(memory, 2);
+        migrate(host, own, UNDEFINED);
+        host.start_write(own, memory, 2);
+        host.launch(increment(host, 2, &[own]), 2);
+        assert_findings(&[]);
 
         migrate(host.with_queue(0), whole, 0);
         host.fill(whole, 0..1, 0, &[]);
@@ -86,27 +93,25 @@ fn by_migrating_svm_or_usm() {
                     false => host.start_copy(third, host_memory(&[0]), 1),
                 }
                 host.launch(kernel, items);
-                assert_findings(findings);
+                assert_findings(if is_the_hosts { &[] } else { findings });
             }
         }
     });
 }
 
 #[test]
-fn by_mapping_to_overwrite() {
+fn every_byte_that_the_host_writes_in_a_map_to_overwrite_stays() {
     isolated(&[], || {
         let host = Host::new();
-        let mem = host.buffer(0, &[1; 1000]);
-        let kernel = increment(host, 0, &[mem]);
-        for flags in [CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION] {
-            let mapped = host.map(mem, flags, 400, 3600).unwrap();
-            ints(mapped, 800).fill(1);
+        let mem = host.empty(0, 64);
+        let kernel = host.kernel("kernel void k(global uchar *p) { p[4] += 1; }", &[mem]);
+        for value in 0..=u8::MAX {
+            let mapped = host.map(mem, CL_MAP_WRITE_INVALIDATE_REGION, 0, 64).unwrap();
+            bytemuck::cast_slice_mut(ints(mapped, 2))[..5].fill(value);
             host.unmap(mem, mapped);
-            host.launch(kernel, if flags == CL_MAP_WRITE { 1000 } else { 900 });
-            assert_findings(&[]);
+            host.launch(kernel, 1);
+            assert_eq!(host.read::<u8>(mem, 5)[3..], [value, value.wrapping_add(1)]);
         }
-        host.launch(kernel, 901);
-        assert_findings(&["uninitialized"]);
-        assert_eq!(host.read::<i32>(mem, 902)[899..], [3, 3, 2]);
+        assert_findings(&[]);
     });
 }

@@ -63,3 +63,30 @@ fn commands_conflict_over_host_bytes_by_whatever_name() {
         assert_findings(&["clEnqueueWriteBuffer reads memory that clEnqueueReadBuffer writes"]);
     });
 }
+
+fn store_to_constants() {
+    static CONSTANTS: [i32; 4] = [5; 4];
+    let host = Host::new();
+    let memories = [(CONSTANTS.as_ptr().cast_mut().cast(), 5), (host_memory(&[5; 4]), 1)];
+    for (memory, expected) in memories {
+        let flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY;
+        let mem = make!(clCreateBuffer(host.context, flags, 16, memory)).unwrap();
+        host.launch(host.kernel(ONES, &[mem]), 4);
+        assert_eq!(host.read::<i32>(mem, 4), [expected; 4]);
+        let flags = CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+        ok!(clEnqueueMigrateMemObjects(host.queue, 1, &mem, flags, 0, null(), null_mut()));
+        if expected == 5 {
+            assert_findings(&["const-write"]);
+        }
+    }
+}
+
+#[test]
+fn memory_that_the_host_cannot_write_is_not_written() {
+    isolated(&[], store_to_constants);
+}
+
+#[test]
+fn nor_is_it_written_in_fast_mode() {
+    isolated(&[("REFKERN_CHECK", "0")], store_to_constants);
+}

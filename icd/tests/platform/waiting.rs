@@ -226,3 +226,93 @@ fn of_very_many_reads_the_oldest_arrive_early_and_the_run_says_so() {
         assert!(matches!(records()[..], [Content::Unchecked { .. }]));
     });
 }
+
+#[test]
+fn a_source_is_still_watched_after_a_command_has_written_part_of_it() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (mem, plain) = (host.buffer(0, &[7; 8]), host_memory(&[0; 8]));
+        let fine = host.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, 8);
+        let kernel = host.kernel(INCREMENT, &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, fine));
+        for is_changed in [false, true] {
+            host.start_write(mem, plain, 8);
+            host.start_read(host.buffer(0, &[1 + i32::from(is_changed)]), plain, 1);
+            host.start_copy(host.svm(0, 8), fine, 8);
+            host.launch(kernel, 1);
+            if is_changed {
+                (ints(plain, 8)[5], ints(fine, 8)[5]) = (9, 9);
+            }
+            host.finish();
+            let sources = ["source of a non-blocking clEnqueueWriteBuffer", "clEnqueueSVMMemcpy"];
+            assert_findings(if is_changed { &sources } else { &[] });
+        }
+        assert_eq!([ints(plain, 1)[0], ints(fine, 1)[0]], [2, 2]);
+    });
+}
+
+#[test]
+fn a_later_command_sees_a_read_and_the_host_still_does_not() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (mem, copy) = (host.buffer(0, &[7, 7]), host.empty(0, 8));
+        let fine = host.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, 2);
+        let kernel = host.kernel(INCREMENT, &[]);
+        ok!(clSetKernelArgSVMPointer(kernel, 0, fine));
+        let read = host.start_read(mem, fine, 2);
+        host.launch(kernel, 1);
+        host.start_write(copy, fine, 2);
+        assert_eq!(ints(fine, 2), [0, 0]);
+        // The read's arrival is no change of the host's to the write's source.
+        ok!(clWaitForEvents(1, &read));
+        assert_eq!(ints(fine, 2)[1], 7);
+        assert_eq!((host.read::<i32>(copy, 2), records()), (vec![8, 7], vec![]));
+
+        host.start_read(mem, fine, 2);
+        (0..40).for_each(|_| _ = host.launch(kernel, 1));
+        host.finish();
+        assert_eq!(ints(fine, 2), [47, 7]);
+        assert!(matches!(records()[..], [Content::Unchecked { .. }]));
+    });
+}
+
+/// Whatever is held back or lent, memory must end as if each command had run at once.
+#[test]
+fn overlapping_commands_that_nobody_waits_for_give_the_plain_result() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (fine, staged) = (host.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, 16), host.empty(0, 64));
+        let (kernel, mut expected) = (host.kernel(INCREMENT, &[]), Vec::from_iter(0..16));
+        ok!(clSetKernelArgSVMPointer(kernel, 0, fine));
+        ints(fine, 16).copy_from_slice(&expected);
+        let mut seed = 1u32;
+        let mut draw = |below: usize| {
+            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (seed >> 16) as usize % below
+        };
+        let mut events = Vec::new();
+        for step in 1..=400 {
+            let len = 1 + draw(6);
+            let [from, to] = [(); 2].map(|()| draw(17 - len));
+            if draw(3) == 0 {
+                events.push(host.launch(kernel, len));
+                expected[..len].iter_mut().for_each(|value| *value += 1);
+            } else {
+                events.push(host.start_write(staged, fine.wrapping_byte_add(4 * from), len));
+                events.push(host.start_read(staged, fine.wrapping_byte_add(4 * to), len));
+                expected.copy_within(from..from + len, to);
+            }
+            if draw(5) == 0 {
+                ok!(clWaitForEvents(1, &events[draw(events.len())]));
+            }
+            if step % 20 == 0 {
+                host.finish();
+                assert_eq!(ints(fine, 16), expected, "step {step}");
+                events.clear();
+                expected = (0..16).map(|index| 100 * step + 7 * index).collect();
+                ints(fine, 16).copy_from_slice(&expected);
+            }
+        }
+        assert_findings(&[]);
+    });
+}

@@ -7,7 +7,10 @@ use refkern_runtime::{FindingKind, Report};
 use super::{Launch, Pointer, Replay};
 use crate::core::{
     error::Result,
-    memory::{Access, Bounds, Command, Contents, Footprint, Rows, Storage, in_flight},
+    memory::{
+        Access, Bounds, Command, Contents, Footprint, Rows, Storage,
+        in_flight::{self, Loan},
+    },
     order::Turn,
 };
 
@@ -24,22 +27,22 @@ struct Memory<'a> {
     storage: &'a Arc<Storage>,
     pointers: Vec<&'a Pointer>,
     is_traced: bool,
-    has_given_up: bool,
+    _loan: Loan,
 }
 
 impl<'a> Checks<'a> {
     /// Readies the launch's memory, and chooses what to trace.
-    pub fn before(launch: &'a Launch, turn: &Turn<'_>) -> Result<Checks<'a>> {
+    pub fn before(launch: &'a Launch, turn: &Turn<'_>) -> Checks<'a> {
         let mut checks = Checks { launch, memories: Vec::new(), steering: Vec::new() };
         if !turn.is_checked() {
-            return Ok(checks);
+            return checks;
         }
         let owners = launch.given().filter_map(|pointer| pointer.owner.as_ref());
         owners.for_each(|owner| owner.note_use(turn));
         let mut used: Vec<&Pointer> = launch.pointers().filter(|p| p.is_used()).collect();
         used.sort_by_key(|pointer| Arc::as_ptr(&pointer.area.storage));
         for pointers in used.chunk_by(|a, b| Arc::ptr_eq(&a.area.storage, &b.area.storage)) {
-            checks.memories.push(Memory::new(pointers, turn)?);
+            checks.memories.push(Memory::new(pointers, turn));
         }
         if checks.memories.iter().any(|memory| !memory.is_traced) {
             // What the kernel stores in memory that steers it may come from any of its inputs.
@@ -52,7 +55,7 @@ impl<'a> Checks<'a> {
         for Pointer { area, .. } in used.iter().filter(|pointer| pointer.usage.writes) {
             area.storage.history.keeper.save(&area.addresses);
         }
-        Ok(checks)
+        checks
     }
 
     pub fn traced(&self) -> impl Iterator<Item = &Arc<Storage>> {
@@ -66,9 +69,11 @@ impl<'a> Checks<'a> {
         let (command, mut replay) = (launch.command(), None);
         for memory in &memories {
             let storage = memory.storage;
-            if memory.has_given_up {
-                // From now on the host may write it unseen.
-                storage.bytes.write()?;
+            for pointer in memory.pointers.iter().filter(|pointer| pointer.usage.writes) {
+                if let Some(own) = &pointer.joined_from {
+                    // It has not seen the kernel's stores, so none of it may count as given up.
+                    own.bytes.write()?;
+                }
             }
             if memory.is_traced {
                 let footprint = Footprint::of_trace(&report.touches, &storage.addresses);
@@ -90,20 +95,15 @@ impl<'a> Checks<'a> {
 
 impl<'a> Memory<'a> {
     /// `pointers` are at least one, and lead to one allocation.
-    fn new(pointers: &[&'a Pointer], turn: &Turn<'_>) -> Result<Memory<'a>> {
+    fn new(pointers: &[&'a Pointer], turn: &Turn<'_>) -> Memory<'a> {
         let storage = &pointers[0].area.storage;
         let writes = pointers.iter().any(|pointer| pointer.usage.writes);
-        in_flight::before_use(&Rows::one(&storage.addresses), writes);
-        let mut has_given_up = false;
-        for pointer in pointers.iter().filter(|_| !storage.is_tracked) {
-            has_given_up |= pointer.home().mark_given_up(&storage.whole())?;
-        }
-        let mut memory =
-            Memory { storage, pointers: pointers.to_vec(), is_traced: false, has_given_up };
+        let _loan = in_flight::borrow(&Rows::one(&storage.addresses), writes);
+        let mut memory = Memory { storage, pointers: pointers.to_vec(), is_traced: false, _loan };
         memory.is_traced = pointers.iter().any(|p| p.is_write_only() && p.usage.reads)
             || pointers.iter().any(|pointer| pointer.home().is_mapped())
             || storage.history.suspects(turn.clock, &memory.bounds(false));
-        Ok(memory)
+        memory
     }
 
     fn homes(&self) -> impl Iterator<Item = &Arc<Storage>> {

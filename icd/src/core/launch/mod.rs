@@ -64,7 +64,6 @@ struct Pointer {
     area: Area,
     address: u64,
     flags: cl_mem_flags,
-    /// Known only in checked mode.
     usage: Use,
     /// Its own allocation, where `area` is in one that joins several.
     joined_from: Option<Arc<Storage>>,
@@ -103,7 +102,12 @@ impl Pointer {
     fn buffer(&self) -> Result<Buffer<u8>> {
         let buffer =
             self.area.buffer()?.slice((self.address - self.area.addresses.start) as usize..)?;
-        Ok(if self.flags & CL_MEM_READ_ONLY != 0 { buffer.reporting_stores() } else { buffer })
+        if self.flags & CL_MEM_READ_ONLY == 0 {
+            return Ok(buffer);
+        }
+        // A store is reported either way, and carried out unless it would crash the program.
+        let must_drop_stores = self.usage.writes && !self.area.storage.is_writable();
+        Ok(if must_drop_stores { buffer.read_only() } else { buffer.reporting_stores() })
     }
 
     fn is_write_only(&self) -> bool {
@@ -159,9 +163,7 @@ impl Launch {
             reached.iter().map(|s| Pointer::to_shared(s, s.area.addresses.start)).collect();
         let mut launch = Launch { entry, sizes, args, reached };
         launch.join_host_memory(platform);
-        if platform.settings.checked {
-            launch.note_usage();
-        }
+        launch.note_usage();
         Ok(launch)
     }
 
@@ -180,7 +182,7 @@ impl Launch {
         // The kernel is compiled here, and may be written out.
         let _mode = IeeeMode::enter();
         self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));
-        let checks = Checks::before(self, turn)?;
+        let checks = Checks::before(self, turn);
         let (args, options) = self.lower(platform, &checks)?;
         let snapshot = Snapshot::before(self, platform);
         let kernel = self.entry.compiled(platform)?;

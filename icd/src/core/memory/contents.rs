@@ -65,7 +65,7 @@ impl Contents {
     /// The caller holds the lock of a state that is `InPlace`.
     fn in_place<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
         // A map that has not been waited for hides its bytes.
-        in_flight::before_use(&Rows::one(&self.addresses), false);
+        in_flight::end_before_use(&Rows::one(&self.addresses), false);
         if self.is_borrowed && !raw::is_readable([self.addresses.clone()].into_iter()) {
             return None;
         }

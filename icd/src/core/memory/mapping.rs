@@ -6,7 +6,6 @@ use super::{
     Access, Area, Command, Conflict, Footprint, Rows, Storage, conflict,
     history::verb,
     in_flight,
-    poison::Poisoned,
     raw::{self, meet},
 };
 use crate::core::{error::Result, lock, order::Turn};
@@ -15,14 +14,8 @@ use crate::core::{error::Result, lock, order::Turn};
 pub struct Mapping {
     pub area: Area,
     pub writes: bool,
-    /// Whether the host gives up the contents, as with `CL_MAP_WRITE_INVALIDATE_REGION`.
+    /// Whether the host has no use for the contents, as with `CL_MAP_WRITE_INVALIDATE_REGION`.
     pub discards: bool,
-}
-
-/// A mapping whose map command has run, and whose unmap command has not.
-pub(super) struct Open {
-    access: Access,
-    poisoned: Option<Poisoned>,
 }
 
 impl Mapping {
@@ -33,22 +26,18 @@ impl Mapping {
         let Area { storage, addresses } = &self.area;
         self.area.before_use(self.writes);
         if self.writes {
-            // Unless the contents are given up, there is no telling which bytes the host writes.
+            // There is no telling which bytes the host writes.
             self.area.buffer()?.write()?;
         }
         self.check(turn);
         let mapped = &mut *lock(&storage.mapped);
         // The host may rightly be reading its own memory, or another mapping.
-        let is_ours = storage.is_tracked
-            && !mapped.iter().any(|open| meet(&open.access.addresses, addresses));
-        let mut poisoned = None;
-        if is_ours && self.discards {
-            // SAFETY: the storage holds both the bytes and the open mapping.
-            poisoned = unsafe { Poisoned::new(turn, addresses) };
-        } else if is_ours && !turn.is_blocking {
+        let is_ours =
+            storage.is_tracked && !mapped.iter().any(|open| meet(&open.addresses, addresses));
+        if is_ours && !self.discards && !turn.is_blocking {
             self.hide_until_awaited(turn);
         }
-        mapped.push(Open { access: self.access(), poisoned });
+        mapped.push(self.access());
         Ok(())
     }
 
@@ -56,7 +45,7 @@ impl Mapping {
     fn hide_until_awaited(&self, turn: &Turn<'_>) {
         let Some(mut held) = in_flight::room(turn, self.area.len()) else { return };
         let rows = Rows::one(&self.area.addresses);
-        in_flight::before_use(&rows, true);
+        in_flight::end_before_use(&rows, true);
         // SAFETY: the storage has the bytes delivered before any command uses them or it is
         // dropped, and no other mapping shows them.
         unsafe {
@@ -75,10 +64,10 @@ impl Mapping {
             self.check(turn);
         }
         let mut mapped = lock(&self.area.storage.mapped);
-        let index = mapped.iter().position(|open| open.access == self.access());
-        let poisoned = index.and_then(|index| mapped.remove(index).poisoned);
-        drop(mapped);
-        poisoned.map_or(Ok(()), |poisoned| self.area.storage.whole().lift(poisoned))
+        if let Some(index) = mapped.iter().position(|open| *open == self.access()) {
+            mapped.remove(index);
+        }
+        Ok(())
     }
 
     fn check(&self, turn: &Turn<'_>) {
@@ -98,7 +87,7 @@ impl Storage {
 
     /// Reports a command that uses what the host has mapped.
     pub fn check_mappings(&self, turn: &Turn<'_>, command: &Command, footprint: &Footprint) {
-        let mapped: Vec<_> = lock(&self.mapped).iter().map(|open| open.access.clone()).collect();
+        let mapped = lock(&self.mapped).clone();
         let reporter = &turn.platform.reporter;
         if let Some(Conflict { earlier, later, addresses }) = conflict(&mapped, &footprint.sure) {
             let purpose = if earlier.writes { "writing" } else { "reading" };

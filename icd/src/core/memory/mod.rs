@@ -2,15 +2,16 @@
 
 mod buffer;
 mod contents;
+mod flight;
 mod footprint;
 mod history;
 pub mod in_flight;
 mod mapping;
-mod poison;
 mod pool;
 mod raw;
 mod rows;
 mod shared;
+mod spans;
 mod storage;
 mod transfer;
 

@@ -1,6 +1,6 @@
 //! Bytes that are known only by their addresses.
 
-use std::{ops::Range, ptr, slice};
+use std::{fs, ops::Range, ptr, slice};
 
 use refkern_runtime::backend::HostMemory;
 
@@ -58,6 +58,25 @@ impl Scratch {
         // SAFETY: they are this memory's own, and it is borrowed alone.
         unsafe { bytes_mut(&self.addresses()) }
     }
+}
+
+/// Whether the process is sure to be able to write all these bytes. Nothing is written to find out.
+pub fn is_writable(addresses: &Range<u64>) -> bool {
+    let Ok(maps) = fs::read("/proc/self/maps") else { return false };
+    // Each line starts as `7f00-7f80 rw-p` does, and their addresses rise.
+    let writable = |line: &str| {
+        let ((start, rest), hex) =
+            (line.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
+        let (end, _) = rest.split_once(" rw").filter(|(end, _)| !end.contains(' '))?;
+        Some(hex(start)?..hex(end)?)
+    };
+    let mut reached = addresses.start;
+    for mapping in String::from_utf8_lossy(&maps).lines().filter_map(writable) {
+        if mapping.contains(&reached) {
+            reached = mapping.end;
+        }
+    }
+    reached >= addresses.end
 }
 
 /// Whether the process can still read these runs, which rise. The program may have freed them.

@@ -4,7 +4,7 @@ use std::{
     ops::Range,
     ptr::{self, NonNull},
     sync::{
-        Arc, LazyLock, Mutex,
+        Arc, LazyLock, Mutex, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
@@ -12,15 +12,12 @@ use std::{
 use refkern_runtime::{Buffer, FindingKind, MemoryKind};
 
 use super::{
-    Command, Footprint, History, Rows, in_flight,
-    mapping::Open,
-    poison::Poisoned,
+    Access, Command, Footprint, History, Rows, in_flight,
     pool::Block,
-    raw::{len_of, meet},
+    raw::{self, len_of, meet},
 };
 use crate::core::{
     error::Result,
-    lock,
     order::{Turn, Users},
     platform::Platform,
 };
@@ -41,9 +38,10 @@ pub struct Storage {
     /// Whether the host reaches it only through commands, so that the checks know what is
     /// unwritten.
     pub is_tracked: bool,
-    pub(super) mapped: Mutex<Vec<Open>>,
-    /// Where it is not tracked: the contents that were given up since a launch last used it.
-    given_up: Mutex<Vec<Poisoned>>,
+    /// The mappings whose map command has run, and whose unmap command has not.
+    pub(super) mapped: Mutex<Vec<Access>>,
+    /// For the program's own memory, found out on first need.
+    is_writable: OnceLock<bool>,
     is_freed: AtomicBool,
     // Declared after `bytes`, which must not outlive it.
     source: Source,
@@ -99,7 +97,7 @@ impl Storage {
             Source::Program => Arc::clone(&HOST_HISTORY),
             _ => Arc::new(History::new(Some(addresses.clone()))),
         };
-        let (users, mapped, given_up, is_freed) = Default::default();
+        let (users, mapped, is_writable, is_freed) = Default::default();
         Arc::new(Storage {
             bytes,
             addresses,
@@ -107,7 +105,7 @@ impl Storage {
             history,
             is_tracked,
             mapped,
-            given_up,
+            is_writable,
             is_freed,
             source,
         })
@@ -120,6 +118,11 @@ impl Storage {
 
     pub fn is_borrowed(&self) -> bool {
         matches!(self.source, Source::Program)
+    }
+
+    /// Whether a store is safe. The program's own memory may be a constant, or a read-only file.
+    pub fn is_writable(&self) -> bool {
+        !self.is_borrowed() || *self.is_writable.get_or_init(|| raw::is_writable(&self.addresses))
     }
 
     pub(super) fn note_freed(&self) {
@@ -137,26 +140,13 @@ impl Storage {
             reporter.mistake(FindingKind::UseAfterFree, command.kernel(), topic, "");
         }
     }
-
-    /// Before a launch, marks in `memory` what was given up here and has not been written since.
-    /// Gives whether anything was given up.
-    pub fn mark_given_up(&self, memory: &Area) -> Result<bool> {
-        let given_up = std::mem::take(&mut *lock(&self.given_up));
-        let is_any = !given_up.is_empty();
-        for poisoned in given_up.into_iter().rev() {
-            self.history.keeper.save(&poisoned.addresses);
-            in_flight::before_use(&Rows::one(&poisoned.addresses), true);
-            memory.lift(poisoned)?;
-        }
-        Ok(is_any)
-    }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
         self.history.keeper.save(&self.addresses);
         if !self.is_borrowed() {
-            in_flight::before_use(&Rows::one(&self.addresses), true);
+            in_flight::end_before_use(&Rows::one(&self.addresses), true);
         }
     }
 }
@@ -195,8 +185,8 @@ impl Area {
     }
 
     /// In checked mode, a command is about to read the area, or to write it.
-    pub fn before_use(&self, writes: bool) {
-        in_flight::before_use(&Rows::one(&self.addresses), writes);
+    pub(super) fn before_use(&self, writes: bool) {
+        in_flight::end_before_use(&Rows::one(&self.addresses), writes);
         if writes {
             self.storage.history.keeper.save(&self.addresses);
         }
@@ -213,29 +203,11 @@ impl Area {
         let footprint = Footprint::of_rows(&Rows::one(&self.addresses), true);
         storage.check_mappings(turn, &command, &footprint);
         storage.history.check(turn, &command, footprint);
-        if storage.is_tracked {
-            return Ok(self.buffer()?.mark_unwritten()?);
+        // The host must map a buffer before it writes there. It may write other untracked memory at
+        // any time and unseen, so that stays initialised.
+        if storage.is_tracked || storage.is_borrowed() {
+            self.buffer()?.mark_unwritten()?;
         }
-        let given_up = &mut *lock(&storage.given_up);
-        for earlier in given_up.extract_if(.., |earlier| self.overlaps(&earlier.addresses)) {
-            earlier.lift(drop);
-        }
-        // SAFETY: the command may write the bytes, and the storage holds both them and the result.
-        given_up.extend(unsafe { Poisoned::new(turn, &self.addresses) });
         Ok(())
-    }
-
-    /// Ends a poisoning of bytes in this area. Those that nobody wrote then count as unwritten.
-    pub(super) fn lift(&self, poisoned: Poisoned) -> Result {
-        let (buffer, mut outcome) = (self.buffer()?, Ok(()));
-        poisoned.lift(|run| {
-            let offset = (run.start - self.addresses.start) as usize;
-            if outcome.is_ok() {
-                outcome = buffer
-                    .slice(offset..offset + len_of(&run))
-                    .and_then(|run| run.mark_unwritten());
-            }
-        });
-        Ok(outcome?)
     }
 }

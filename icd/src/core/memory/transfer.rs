@@ -5,7 +5,8 @@ use std::{ops::Range, sync::Arc};
 use refkern_runtime::{Input, Output, backend::repeat_into};
 
 use super::{
-    Area, Command, Footprint, History, Layout, Mem, Rows, Storage, in_flight,
+    Area, Command, Footprint, History, Layout, Mem, Rows, Storage,
+    in_flight::{self, Loan},
     raw::{self, Scratch},
     storage::HOST_HISTORY,
 };
@@ -39,6 +40,12 @@ pub enum Side {
     Shared(Area),
     /// The buffer is kept, so that its destructor callbacks wait for the command.
     Buffer(Area, Arc<Mem>),
+}
+
+/// Where a command's new bytes go.
+enum Writing {
+    InPlace(Loan),
+    HeldBack(Scratch),
 }
 
 impl Side {
@@ -89,17 +96,14 @@ impl Side {
         self.history().check(turn, &command, footprint);
     }
 
-    /// Readies the rows for writing. Gives room for their new bytes, if those are to be held back.
-    fn before_write(&self, turn: &Turn<'_>, rows: &Rows) -> Option<Scratch> {
+    /// Readies the rows for writing.
+    fn before_write(&self, turn: &Turn<'_>, rows: &Rows) -> Writing {
         if !turn.is_checked() {
-            return None;
+            return Writing::InPlace(Loan::default());
         }
         self.history().keeper.save(&rows.span());
         let room = if self.is_exposed(turn) { in_flight::room(turn, rows.bytes()) } else { None };
-        if room.is_none() {
-            in_flight::before_use(rows, true);
-        }
-        room
+        room.map_or_else(|| Writing::InPlace(in_flight::borrow(rows, true)), Writing::HeldBack)
     }
 
     /// Repeats `pattern` over all the bytes, of which its length is a factor.
@@ -110,12 +114,12 @@ impl Side {
         let rows = Rows::one(&area.addresses);
         self.check(turn, &rows, true);
         match self.before_write(turn, &rows) {
-            Some(mut held) => {
+            Writing::HeldBack(mut held) => {
                 repeat_into(held.bytes_mut(), pattern);
                 // SAFETY: the storage has the bytes delivered before it is dropped.
                 unsafe { in_flight::hold_back(turn, rows, held) };
             }
-            None => repeat_into(&mut area.buffer()?.write()?, pattern),
+            Writing::InPlace(_loan) => repeat_into(&mut area.buffer()?.write()?, pattern),
         }
         Ok(())
     }
@@ -178,20 +182,25 @@ impl Transfer {
                 side.check(turn, rows, writes);
             }
         }
-        in_flight::before_use(&from_rows, false);
+        if is_in_place && let Side::Buffer(area, _) = to {
+            // Nothing moves, but contents that were given up count as written again.
+            area.buffer()?.write()?;
+        }
         if is_in_place || to_rows.bytes() == 0 {
             return Ok(());
         }
+        let source = in_flight::borrow(&from_rows, false);
         match to.before_write(turn, &to_rows) {
-            Some(held) => {
+            Writing::HeldBack(held) => {
                 let packed = Rows::packed(held.addresses().start, self.region).layout;
                 self.copy(turn, &Side::Host(HostBytes(held.addresses())), packed)?;
                 // SAFETY: the maker of a `HostBytes` vouched for them, and a storage has its bytes
                 // delivered before it is dropped.
                 unsafe { in_flight::hold_back(turn, to_rows, held) };
             }
-            None => self.copy(turn, to, to_rows.layout)?,
+            Writing::InPlace(_loan) => self.copy(turn, to, to_rows.layout)?,
         }
+        drop(source);
         if from.is_exposed(turn) {
             // SAFETY: they have just been read.
             unsafe { in_flight::watch(turn, from_rows) };
