@@ -45,6 +45,9 @@ impl Kernel {
             let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             refuse!(NoKernel, "the program has no kernel `{name}`; it has {names}");
         };
+        if let Err(error) = program.module().check_size(id) {
+            refuse!(Limit, "{error}");
+        }
         let local_bytes = program.module().variable_bytes(id, Space::Local);
         check_local_bytes(device, name, local_bytes)?;
         let compiled = catch_unwind(AssertUnwindSafe(|| device.backend().compile(program, id)));
