@@ -15,8 +15,8 @@ fn a_redirected_stream_is_added_to() {
     for (name, number, redirect) in [("stdout", 1, ">"), ("stderr", 2, ">"), ("fd/3", 3, ">>")] {
         fs::write(&log, "").unwrap();
         let script = format!(
-            r#"exec {number}{redirect} "$1"; echo first >&{number}
-               "$0" devices --device cpu --save /dev/{name} && echo last >&{number}"#
+            r#"exec {number}{redirect} "$1"; echo first >&{number}; ln -sf /dev/{name} "$1.toml"
+               "$0" devices --device cpu --save "$1.toml" && echo last >&{number}"#
         );
         Ran::of(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_refkern"), &log]))
             .exits(0);
