@@ -122,8 +122,8 @@ impl Features {
             ("ragged-barriers", is_cpu),
             // Ids beyond 32 bits need a 64-bit `size_t` throughout.
             ("huge-offsets", is_cpu),
-            // These are OpenCL C 2.0's.
-            ("linear-ids", device.platform == "refkern"),
+            // These are OpenCL C 2.0's, and no device is blamed for a kernel that is not portable.
+            ("linear-ids", false),
         ];
         Features {
             groups_off: offered.iter().filter(|row| !row.1).map(|row| row.0.to_owned()).collect(),

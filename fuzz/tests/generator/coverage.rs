@@ -40,7 +40,7 @@ fn every_op_and_every_atomic_is_generated() {
 /// A driver is not blamed for refusing a kernel that is not portable.
 #[test]
 fn kernels_are_portable() {
-    // Only refkern's own platform is given these.
+    // No device is given these.
     let features = Features::default().without("linear-ids").unwrap();
     for seed in 0..300 {
         let case = generate(seed, &features);
