@@ -88,7 +88,7 @@ pub mod diff {
 /// OpenCL C and IR text to IR.
 pub mod frontend {
     pub use refkern_frontend::{
-        Answer, Answers, Compiled, Diagnostic, Diagnostics, KernelInfo, Object, ParamInfo,
+        Answer, Answers, Choice, Compiled, Diagnostic, Diagnostics, KernelInfo, Object, ParamInfo,
         Question, Settings, Severity, compile, compile_object, compile_with, link, link_library,
         parse_ir, questions,
     };

@@ -7,8 +7,8 @@ mod text;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use opencl::{
-    Answer, Answers, Compiled, KernelInfo, Object, ParamInfo, Question, Settings, check_options,
-    compile, compile_object, compile_with, link, link_library, option_flags, preprocess, questions,
-    split_options,
+    Answer, Answers, Choice, Compiled, KernelInfo, Object, ParamInfo, Question, Settings,
+    check_options, compile, compile_object, compile_with, link, link_library, option_flags,
+    preprocess, questions, split_options,
 };
 pub use text::parse_ir;

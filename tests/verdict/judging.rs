@@ -102,8 +102,9 @@ fn wrong_results_prove_nothing_of_what_is_not_valid_unless_code_was_emitted() {
         case.options = options.into();
         judge(|options| options.code = code).device(&case, &device).unwrap()
     };
-    assert_undecided(&judged("-O2 -w", KernelCode::Original), "-O2");
-    assert_eq!(judged("-O2", KernelCode::Pinned).conclusion(), Conclusion::Violates);
+    assert_undecided(&judged("-U X -w", KernelCode::Original), "-U");
+    assert_eq!(judged("-O2 -g", KernelCode::Original).conclusion(), Conclusion::Violates);
+    assert_eq!(judged("-U X", KernelCode::Pinned).conclusion(), Conclusion::Violates);
     assert_eq!(judged("-Werror", KernelCode::Original).conclusion(), Conclusion::Violates);
 }
 

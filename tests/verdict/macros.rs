@@ -117,3 +117,45 @@ fn results_made_elsewhere_are_decided_where_no_macro_matters() {
     }
     assert_eq!(counts("__clang_major__ > 10", false), (0, 2));
 }
+
+#[test]
+fn results_made_elsewhere_are_decided_where_no_choice_of_the_compiler_matters() {
+    let judged = |statement: &str| {
+        let case = two_ints(&format!("p[0] = 1;\n{statement}"));
+        judge(|_| {}).results(&case, &[(0, bytemuck::cast_slice(&[9, 9]))]).unwrap()
+    };
+    for statement in [
+        "p[1] = as_short2(p[1]).x;",
+        "p[1] = as_float2((short4)p[1]).x == 0;",
+        "enum E { A } e = p[1]; p[1] = e - 1 < 0;",
+        "p[1] = sizeof(bool);",
+        "p[1] = sizeof(size_t);",
+        "p[1] = sizeof p;",
+        "p[1] = sizeof(struct { char c __attribute__((aligned)); });",
+        "#ifndef __ENDIAN_LITTLE__\np[1] = 1;\n#endif",
+    ] {
+        let judgement = judged(statement);
+        let counts = judgement.elements();
+        assert_eq!((counts.violating, counts.undecided), (1, 1), "{statement}\n{judgement}");
+        assert_eq!(judgement.doubts()[0].location.as_ref().unwrap().line, 3);
+    }
+    for statement in [
+        "size_t i = get_global_id(0); p[i + 1] = sizeof(long);",
+        "enum E { A, B } e = p[0]; p[1] = e == B;",
+        "p[1] = as_int3((uint4)p[0]).x;",
+        "#pragma unroll\nfor (int i = 0; i < 2; i++) p[1]++;",
+    ] {
+        assert_eq!(judged(statement).elements().violating, 2, "{statement}");
+    }
+}
+
+#[test]
+fn a_device_that_chooses_as_refkern_does_is_held_to_its_choices() {
+    let case = two_ints("enum E { A } e = 3; p[0] = max(as_short2(e).x + sizeof(bool), sizeof p);");
+    assert_eq!(on_driver(&case, "-D max=min").0.conclusion(), Conclusion::Violates);
+    let case =
+        two_ints("struct { char c __attribute__((aligned)); } s; p[0] = max(sizeof s, 1UL);");
+    assert_eq!(on_driver(&case, "-D max=min").0.conclusion(), Conclusion::Violates);
+    let (judgement, _) = on_driver(&two_ints("p[0] = sizeof(bool);"), "-D bool=int");
+    assert_eq!(judgement.conclusion(), Conclusion::Undecided, "{judgement}");
+}

@@ -3,6 +3,7 @@
 
 mod builtins;
 mod check;
+mod choice;
 mod interface;
 mod lex;
 mod limits;
@@ -19,12 +20,13 @@ mod tokens;
 mod tree;
 mod types;
 
+pub use choice::Choice;
 pub use interface::{KernelInfo, ParamInfo};
 pub use object::Object;
 pub use option_words::{option_flags, split_options};
 pub use options::Settings;
 pub use question::{Answer, Answers, Question, questions};
-use refkern_ir::Verified;
+use refkern_ir::{Location, Verified};
 pub use tokens::preprocess;
 
 use self::object::Build;
@@ -41,6 +43,10 @@ pub struct Compiled {
     /// What a conforming driver may refuse it for. Unless `-w` is given, these are among the
     /// warnings.
     pub unportable: Diagnostics,
+    /// Those of [`unportable`](Self::unportable) that a driver may also accept with another meaning.
+    pub ambiguous: Diagnostics,
+    /// What is implementation-defined in it, each with its first place.
+    pub choices: Vec<(Choice, Option<Location>)>,
     /// What its sources asked of the compiler.
     pub questions: Vec<Question>,
     /// The declarations of its kernels, in the module's order.

@@ -18,7 +18,7 @@ use super::{
     options::{BuildOptions, Settings, Warnings},
     parse::Parser,
     preprocess::{Includes, Preprocessor},
-    report::{Report, Result, fail},
+    report::{Report, Result, Risk, fail},
     tree::Unit,
 };
 use crate::Diagnostics;
@@ -100,7 +100,8 @@ impl Build {
         let Build { sources, symbols, report, units, .. } = self;
         let parsed = BuildOptions::parse(options)?;
         report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
-        parsed.unportable.iter().for_each(|what| report.unportable(Span::NONE, what));
+        parsed.unportable.iter().for_each(|(risk, what)| report.note(*risk, Span::NONE, what));
+        report.other_choices = settings.other_choices();
         let input = Preprocessor::new(settings, &parsed, replayed, sources, symbols, report)
             .run(name, source)?;
         if report.has_errors() {
@@ -179,10 +180,21 @@ impl Build {
             Ok(Some(module)) => {
                 let kernels = |unit| interface::kernels(unit, &self.symbols);
                 let kernels = self.units.iter().flat_map(kernels).collect();
-                let unportable = self.report.unportable_notes(&self.sources);
+                let unportable = self.report.notes(&[Risk::Refusal, Risk::Meaning], &self.sources);
+                let ambiguous = self.report.notes(&[Risk::Meaning], &self.sources);
+                let choices = self.report.choices(&self.sources);
                 let questions = mem::take(&mut self.questions);
                 let (object, warnings) = self.into_object();
-                Ok(Compiled { module, warnings, unportable, questions, kernels, object })
+                Ok(Compiled {
+                    module,
+                    warnings,
+                    unportable,
+                    ambiguous,
+                    choices,
+                    questions,
+                    kernels,
+                    object,
+                })
             }
             Err(error) => {
                 self.report.record(*error);

@@ -3,9 +3,9 @@
 use refkern_ir::{EXTENSIONS, Span};
 
 use super::{
-    Answers,
+    Answers, Choice,
     option_words::{self, Written},
-    report::{Result, fatal},
+    report::{Result, Risk, fatal},
 };
 
 /// Options that permit a device something. The source means the same with and without them.
@@ -48,6 +48,16 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The choices that the answers make otherwise than refkern does.
+    pub(super) fn other_choices(&self) -> Vec<Choice> {
+        let is_denied = |choice: &Choice| {
+            self.answers
+                .get(choice.condition())
+                .is_some_and(|answer| answer.as_deref() == Some("0"))
+        };
+        Choice::ALL.into_iter().filter(is_denied).collect()
+    }
+
     pub(super) fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| extension == name)
     }
@@ -74,7 +84,7 @@ pub struct BuildOptions {
     /// Whether `-cl-std` gave it.
     pub is_version_stated: bool,
     /// What a conforming driver may refuse them for, or read otherwise.
-    pub unportable: Vec<String>,
+    pub unportable: Vec<(Risk, String)>,
 }
 
 impl BuildOptions {
@@ -147,7 +157,7 @@ impl BuildOptions {
     }
 
     /// Why a driver need not take an option as it is taken here.
-    fn objection(&self, option: &Written<'_>) -> Option<String> {
+    fn objection(&self, option: &Written<'_>) -> Option<(Risk, String)> {
         let (text, flag) = (option.text, option.flag.as_str());
         let is_odd_version = flag
             .strip_prefix("-cl-std=")
@@ -156,11 +166,14 @@ impl BuildOptions {
         let has_odd_quotes = text.contains('"') && (flag != "-I" || text.starts_with('"'));
         let has_escapes = [r#"\""#, r"\ ", r"\\"].iter().any(|escape| text.contains(escape));
         if flag == "-U" || FOREIGN.contains(&flag) || is_odd_version {
-            Some(format!("OpenCL has no build option '{flag}'"))
+            let changes_meaning = matches!(flag, "-U" | "-cl-strict-aliasing");
+            let risk = if changes_meaning { Risk::Meaning } else { Risk::Refusal };
+            Some((risk, format!("OpenCL has no build option '{flag}'")))
         } else if LATER.contains(&flag) && !self.is_version_3() {
-            Some(format!("OpenCL 1.2 has no build option '{flag}'"))
+            Some((Risk::Refusal, format!("OpenCL 1.2 has no build option '{flag}'")))
         } else if has_odd_quotes || has_escapes {
-            Some(format!("drivers differ on quotes and backslashes in the build option '{text}'"))
+            let what = "drivers differ on quotes and backslashes in the build option";
+            Some((Risk::Meaning, format!("{what} '{text}'")))
         } else {
             None
         }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use refkern_ir::{Location, Sources, Span};
 
-use super::{limits, options::Warnings};
+use super::{Choice, limits, options::Warnings};
 use crate::{Diagnostics, Severity};
 
 pub struct Error {
@@ -35,12 +35,24 @@ pub struct LineMark {
     pub name: String,
 }
 
+/// What a conforming driver may do with something that is not portable.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Risk {
+    /// Refuse it. A driver that accepts it computes what refkern does.
+    Refusal,
+    /// Refuse it, or give it another meaning.
+    Meaning,
+}
+
 #[derive(Default)]
 pub struct Report {
     entries: Vec<(Severity, Span, String)>,
     errors: usize,
     /// What is accepted here though it is not OpenCL C, once for each message.
-    unportable: Vec<(Span, String)>,
+    unportable: Vec<(Span, String, Risk)>,
+    choices: Vec<(Choice, Span)>,
+    /// The choices to make otherwise than refkern does.
+    pub other_choices: Vec<Choice>,
     pub warnings: Warnings,
     pub line_marks: Vec<LineMark>,
 }
@@ -82,26 +94,48 @@ impl Report {
         }
     }
 
-    /// Notes something that refkern accepts and a conforming driver may refuse. `-Werror` does not
+    /// Notes something that refkern accepts and a conforming driver need not. `-Werror` does not
     /// refuse it, because the drivers that accept it give no warning.
-    pub fn unportable(&mut self, span: Span, what: impl Display) {
+    pub fn note(&mut self, risk: Risk, span: Span, what: impl Display) {
         let message = format!("not portable: {what}");
-        let is_new = self.unportable.iter().all(|(_, known)| *known != message);
-        if is_new && self.unportable.len() < limits::WARNINGS {
+        let alike = || self.unportable.iter().filter(|(_, _, known)| *known == risk);
+        if alike().all(|(_, known, _)| *known != message) && alike().count() < limits::WARNINGS {
             if self.warnings != Warnings::Hide {
                 self.entries.push((Severity::Warning, span, message.clone()));
             }
-            self.unportable.push((span, message));
+            self.unportable.push((span, message, risk));
         }
     }
 
-    /// The notes of [`unportable`](Self::unportable), which `-w` does not hide.
-    pub fn unportable_notes(&self, sources: &Sources) -> Diagnostics {
+    /// Notes something that a driver may refuse, or give another meaning.
+    pub fn unportable(&mut self, span: Span, what: impl Display) {
+        self.note(Risk::Meaning, span, what);
+    }
+
+    /// Notes something that a driver may refuse, but that has only one meaning.
+    pub fn refusable(&mut self, span: Span, what: impl Display) {
+        self.note(Risk::Refusal, span, what);
+    }
+
+    /// The notes with these risks, which `-w` does not hide.
+    pub fn notes(&self, risks: &[Risk], sources: &Sources) -> Diagnostics {
         let mut diagnostics = Diagnostics::default();
-        for (span, message) in &self.unportable {
+        for (span, message, _) in self.unportable.iter().filter(|(.., risk)| risks.contains(risk)) {
             diagnostics.push(Severity::Warning, self.locate(sources, *span), message);
         }
         diagnostics
+    }
+
+    /// Notes that the source depends on a choice, and says whether to make it the other way.
+    pub fn chooses_otherwise(&mut self, choice: Choice, span: Span) -> bool {
+        if self.choices.iter().all(|&(known, _)| known != choice) {
+            self.choices.push((choice, span));
+        }
+        self.other_choices.contains(&choice)
+    }
+
+    pub fn choices(&self, sources: &Sources) -> Vec<(Choice, Option<Location>)> {
+        self.choices.iter().map(|&(choice, span)| (choice, self.locate(sources, span))).collect()
     }
 
     pub fn finish(self, sources: &Sources) -> Diagnostics {

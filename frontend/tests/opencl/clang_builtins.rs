@@ -146,3 +146,35 @@ fn a_definition_wins_over_the_built_in_whose_prototype_it_has() {
     let defined = user + "uint popcount(uint x) { return 10 * x; }";
     assert_eq!(run(accepted(&defined), &[0]).0, [70]);
 }
+
+/// The values follow from clang's "Language Extensions" and GCC's "Other Builtins".
+#[test]
+fn rarer_builtins() {
+    for (expression, expected) in [
+        ("__builtin_clrsb(z) * 100 + __builtin_clrsb(z - 256)", 3123),
+        ("__builtin_clrsbl(z + 1)", 62),
+        ("({ uint c, s = __builtin_addc(~0u, z, 1, &c); s * 10 + c; })", 1),
+        ("({ uchar c, s = __builtin_subcb(z, 1, 1, &c); s * 10 + c; })", 2541),
+        ("__builtin_isinf_sign(z - INFINITY) + 2 * __builtin_isinf_sign(z - 1.0f)", -1),
+        ("__builtin_fpclassify(0, 1, 2, 3, 4, as_float(z + 1))", 3),
+        ("__builtin_fpclassify(0, 1, 2, 3, 4, as_float(z))", 4),
+        ("__builtin_fpclassify(0, 1, 2, 3, 4, z + INFINITY)", 1),
+        ("__builtin_elementwise_max(z, 2) + __builtin_elementwise_abs((int2)(z - 5)).y", 7),
+        ("__builtin_reduce_max((int4)(1, 7, 3, z)) * __builtin_reduce_add((int3)(1, 2, z))", 21),
+        ("__builtin_reduce_min((float2)(NAN, z + 2))", 2),
+        ("__builtin_strlen(\"abc\")", 3),
+        (
+            "({ static constant float t = __builtin_copysignf(__builtin_fabsf(-3.f), -1.f); t; })",
+            -3,
+        ),
+        ("sizeof(struct { char c __attribute__((aligned())); })", 16),
+    ] {
+        let source = crate::kernel(&format!("int z = *out; *out = (int)({expression});"));
+        let (results, report) = crate::run(crate::accepted(&source), &[0]);
+        assert_eq!(
+            (results[0].cast_signed(), report.findings.len()),
+            (expected, 0),
+            "{expression}"
+        );
+    }
+}

@@ -9,6 +9,7 @@ mod limits;
 mod linking;
 mod lowering;
 mod open_readings;
+mod overruns;
 mod portability;
 mod preprocessor;
 mod refusals;

@@ -187,3 +187,83 @@ fn opencl_c_has_no_notes() {
         assert_portable(&kernel(body), "");
     }
 }
+
+/// How many notes a source has, and how many of them say that its meaning may differ.
+fn risks(source: &str, options: &str) -> (usize, usize) {
+    let compiled = compile_with("test.cl", source, options, &Settings::default());
+    let compiled = compiled.unwrap_or_else(|errors| panic!("{errors}"));
+    (compiled.unportable.iter().count(), compiled.ambiguous.iter().count())
+}
+
+const LOOP: &str = "for (int i = 0; i < 2; i++) ++*out;";
+
+#[test]
+fn some_notes_risk_only_a_refusal() {
+    for body in [
+        "int n = 2;\n#pragma unroll n\nLOOP",
+        "#pragma unroll UNDEFINED\nLOOP",
+        "#pragma unroll 0\nLOOP",
+        "#pragma unroll\n#pragma unroll 2\nLOOP",
+        "#pragma unroll\n*out = 1;",
+        "_Pragma(\"nounroll\") if (*out) *out = 1;",
+        "*out = 1;\n#pragma OPENCL FP_CONTRACT OFF",
+        "*out = 1;\n#pragma STDC FP_CONTRACT ON",
+        "#pragma clang diagnostic error \"-Wunused-variable\"",
+        "#pragma GCC error \"x\"",
+        "#pragma once",
+        "#define F(...)",
+        "*out = out == NULL;",
+        "int __SPIR__;",
+        "struct { int __generic; } s;",
+        "__attribute__((opencl_unroll_hint(0))) LOOP",
+        "int n = 2; __attribute__((opencl_unroll_hint(n))) LOOP",
+        "__attribute__((noinline(3))) int f(void);",
+        "__attribute__((unavailable)) int f(void);",
+        "*out = ({ 0b1; });",
+    ] {
+        let source = kernel(&format!("\n{}\n", body.replace("LOOP", LOOP)));
+        assert!(matches!(risks(&source, ""), (1.., 0)), "{body}");
+    }
+    assert_eq!(risks("", "-g -O2"), (2, 0));
+}
+
+#[test]
+fn other_notes_risk_another_meaning() {
+    for body in [
+        "#pragma clang loop vectorize(assume_safety)\nLOOP",
+        "#pragma STDC FENV_ROUND FE_UPWARD",
+        "__attribute__((const)) int f(void);",
+        "__attribute__((noreturn)) void f(void);",
+        "typedef int T __attribute__((aligned(16))); T a[2];",
+        "#if 0xFFFFFFFFFFFFFFFF + 1 > 0\n#endif",
+        "#if 1ULL << 64\n#endif",
+        "#define T(x) #x\n#define S(x) T(x)\n*out = sizeof S(INT_MAX);",
+        "*out = 'ab';",
+        "int a[2] = {[0] = ++*out, [0] = 7};",
+    ] {
+        let source = kernel(&format!("\n{}\n", body.replace("LOOP", LOOP)));
+        assert!(matches!(risks(&source, ""), (_, 1..)), "{body}");
+    }
+}
+
+#[test]
+fn ordinary_hints_have_no_note() {
+    let body = format!(
+        "
+        #pragma OPENCL FP_CONTRACT OFF
+        #define N 4
+        #define SAME(x) x
+        #pragma unroll
+        {LOOP}
+        #pragma unroll (N / 2)
+        {LOOP}
+        SAME(*out = 0; _Pragma(\"unroll\") {LOOP})
+        __attribute__((opencl_unroll_hint(N))) {LOOP}
+        #pragma clang diagnostic ignored \"-Wall\"
+        #if ULONG_MAX > UINT_MAX && -1 > 0u && LONG_MIN < 0
+        __attribute__((unused)) int a[2] = {{[0] = 1, [0] = 7}};
+        #endif
+        "
+    );
+    assert_portable(&kernel(&body), "");
+}

@@ -141,3 +141,17 @@ fn another_compilers_answers_replace_refkerns() {
     let compiled = compile_with("k.cl", &kernel(body), "", &settings).unwrap();
     assert_eq!(run(link(&[&compiled.object]).unwrap().module, &[0]).0, [7]);
 }
+
+/// As on clang 14 and PoCL 7.1.
+#[test]
+fn a_condition_has_128_bits() {
+    for condition in [
+        "~0UL != 0xffffffffffffffffUL",
+        "(1ULL << 64) > 1",
+        "0xffffffffffffffff + 1 > 0 && -0x8000000000000000 < 0",
+        "-7 / 2 == -3 && -7 % 2 == -1 && -1 >> 100 == -1 && -1 > 0u",
+        "__SIZEOF_INT128__ == 16",
+    ] {
+        crate::accepted(&format!("#if !({condition})\n#error\n#endif"));
+    }
+}

@@ -101,7 +101,7 @@ impl Judge {
             Ok((findings, actual)) => match &findings[..] {
                 [] => {
                     let actual: Vec<_> = actual.iter().map(|bytes| Some(&bytes[..])).collect();
-                    return self.judge_results(run, reading, &actual, Some(device.info()));
+                    return self.judge_results(run, reading, &actual, Some(device));
                 }
                 [first, ..] if findings.iter().all(is_timeout) => {
                     self.weigh_time_out(run, device.info(), first.clone())?

@@ -13,7 +13,6 @@ impl Judge {
     /// grouping, the case must state the local size that made the results.
     pub fn results(&self, case: &Case, results: &[(usize, &[u8])]) -> Result<Judgement> {
         let actual = arrange(case, results)?;
-        let like = self.options.like.as_ref();
         let reading = self.read_for_results(case)?;
         let reference = case.build(&reading.program, &self.reference)?;
         if case.local.is_none() && grouping::may_vary(&reference) {
@@ -23,7 +22,7 @@ impl Judge {
         }
         self.after_reference(case, &reference, |run| {
             check_absent(run, &actual)?;
-            self.judge_results(run, &reading, &actual, like)
+            self.judge_results(run, &reading, &actual, None)
         })
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::{BufferVerdict, Doubt, Verdict};
 use refkern_case::{self as case, Case};
-use refkern_frontend::{Question, option_flags};
-use refkern_runtime::{Device, DeviceInfo, ErrorKind};
+use refkern_frontend::{Choice, Diagnostics, Question, Settings, option_flags};
+use refkern_ir::Location;
+use refkern_runtime::{Device, DeviceInfo, ErrorKind, Source};
 
 use crate::diff::{
     Failure, Judge, Outcome, Result, judge::ReferenceRun, limits, other_readings::unanswered,
@@ -17,6 +18,10 @@ struct Objections {
     doubts: Vec<Doubt>,
     /// What the device's compiler could not be asked.
     open: Vec<Question>,
+    /// Why the device may refuse it.
+    refusable: Vec<Doubt>,
+    /// What is implementation-defined in it.
+    choices: Vec<(Choice, Option<Location>)>,
 }
 
 impl Objections {
@@ -34,36 +39,81 @@ impl Objections {
             Ok(compiled) => {
                 found.open = compiled.questions;
                 found.open.retain(|one| one.is_open() && !settings.answers.contains_key(&one.text));
-                compiled.unportable
+                found.choices = compiled.choices;
+                found.refusable = doubts_of(&compiled.unportable);
+                compiled.ambiguous
             }
             // The caller compiled it with more extensions than the device has.
             Err(case::Error::Compile(errors)) => errors,
             Err(other) => return Err(other.into()),
         };
-        found.doubts.extend(notes.iter().map(|one| Doubt::new(&one.message, one.location.clone())));
+        found.doubts.extend(doubts_of(&notes));
+        found.refusable.retain(|one| found.doubts.iter().all(|other| other.message != one.message));
         Ok(found)
     }
 }
 
+fn doubts_of(notes: &Diagnostics) -> Vec<Doubt> {
+    notes.iter().map(|one| Doubt::new(&one.message, one.location.clone())).collect()
+}
+
 impl Judge {
     /// Judges `actual` as [`hold`](Self::hold) does, but keeps only the violations that are proved.
+    /// `maker` is the device that made the results, if it is at hand.
     pub(super) fn judge_results(
         &self,
         run: &ReferenceRun<'_>,
         reading: &Reading,
         actual: &[Option<&[u8]>],
-        device: Option<&DeviceInfo>,
+        maker: Option<&Device>,
     ) -> Result<Outcome> {
+        let device = maker.map(Device::info).or(self.options.like.as_ref());
         let mut verdict = self.hold(run, actual, device, self.options.always)?;
         if verdict.elements().violating > 0 {
-            let Objections { doubts, open } = Objections::of(run.case, reading, device)?;
+            let Objections { doubts, open, mut choices, .. } =
+                Objections::of(run.case, reading, device)?;
             if !doubts.is_empty() {
                 withdraw_all(&mut verdict, doubts);
-            } else if let Some(original) = reading.original().filter(|_| !open.is_empty()) {
-                self.weigh_other_readings(run, original, actual, device, &mut verdict);
+            } else if let Some((source, settings)) = reading.original() {
+                let known = self.settle_choices(&mut choices, source, settings, maker);
+                let before = verdict.elements().violating;
+                if !open.is_empty() || !choices.is_empty() {
+                    self.weigh_other_readings(run, (source, &known), actual, device, &mut verdict);
+                }
+                if verdict.elements().violating < before {
+                    verdict.doubts.extend(choices.into_iter().map(|(choice, place)| {
+                        Doubt::new(format!("{} is implementation-defined", choice.subject()), place)
+                    }));
+                }
             }
         }
         Ok(Outcome::Judged(verdict))
+    }
+
+    /// Moves the choices that the device is known to make as refkern does into the settings.
+    fn settle_choices(
+        &self,
+        choices: &mut Vec<(Choice, Option<Location>)>,
+        source: &Source,
+        settings: &Settings,
+        maker: Option<&Device>,
+    ) -> Settings {
+        let asked: Vec<_> = choices.iter().map(|&(choice, _)| choice).collect();
+        let shared = match maker {
+            _ if asked.is_empty() => Vec::new(),
+            Some(device) => {
+                probe::shared_choices(device, source, &asked, &self.options.launch(false))
+            }
+            // Only a device with addresses of 64 bits has a profile.
+            None if self.options.like.is_some() => vec![Choice::AddressSize],
+            None => Vec::new(),
+        };
+        choices.retain(|(choice, _)| !shared.contains(choice));
+        let mut known = settings.clone();
+        known.answers.extend(
+            shared.iter().map(|choice| (choice.condition().to_owned(), Some("1".to_owned()))),
+        );
+        known
     }
 
     pub(super) fn judge_failure(
@@ -73,7 +123,8 @@ impl Judge {
         device: &Device,
         failure: Failure,
     ) -> Result<Outcome> {
-        let Objections { mut doubts, open } = Objections::of(case, reading, Some(device.info()))?;
+        let Objections { mut doubts, open, refusable, .. } =
+            Objections::of(case, reading, Some(device.info()))?;
         doubts.extend(open.iter().map(unanswered));
         if let Failure::Driver(error) = &failure {
             let (module, info) = (reading.program.module(), device.info());
@@ -86,6 +137,7 @@ impl Judge {
                 }
                 ErrorKind::Device => doubts.extend(past_constants),
                 ErrorKind::Build => {
+                    doubts.extend(refusable);
                     doubts.extend(past_constants);
                     if let Some((source, _)) = reading.original() {
                         // The driver compiles the source's other kernels too.

@@ -15,7 +15,7 @@ const PROGRAMS: usize = 16;
 
 impl Judge {
     /// Makes a violation undecided unless the reference gives that element the same bits, and
-    /// finds it violating, under every answer to the source's open questions.
+    /// finds it violating, under every answer to the source's open questions and choices.
     pub(super) fn weigh_other_readings(
         &self,
         run: &ReferenceRun<'_>,
@@ -107,7 +107,16 @@ fn other_programs(
             continue;
         }
         match case.compile_source(source, &guess) {
-            Ok(compiled) if compiled.unportable.is_empty() => {
+            Ok(compiled) if compiled.ambiguous.is_empty() => {
+                let mut conditions = compiled.choices.iter().map(|(choice, _)| choice.condition());
+                if let Some(next) = conditions.find(|&text| !guess.answers.contains_key(text)) {
+                    for answer in ["0", "1"] {
+                        let mut longer = guess.clone();
+                        longer.answers.insert(next.to_owned(), Some(answer.to_owned()));
+                        pending.push(longer);
+                    }
+                    continue;
+                }
                 if seen.insert(compiled.module.to_string()) {
                     programs.push(Program::new(compiled.module));
                 }

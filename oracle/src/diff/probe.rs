@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use refkern_frontend::{Answers, Question, split_options};
+use refkern_frontend::{Answers, Choice, Question, split_options};
 use refkern_ir::decode_source;
 use refkern_runtime::{Arg, Device, LaunchOptions, MemoryKind, Source};
 
@@ -24,11 +24,43 @@ pub(super) fn ask(
     if texts.is_empty() {
         return Some(Answers::new());
     }
+    let room = (texts.len() + 1) * BYTES_AN_ANSWER;
+    let output = run(device, source, &kernel_text(&texts, room), room, launch)?;
+    parse(&texts, &decode_source(&output))
+}
+
+/// Those of `choices` that the device's compiler is seen to make as refkern does.
+pub(super) fn shared_choices(
+    device: &Device,
+    source: &Source,
+    choices: &[Choice],
+    launch: &LaunchOptions,
+) -> Vec<Choice> {
+    let mut text = "__kernel void refkern_probe(__global char *refkern_out) {\n".to_owned();
+    for (index, choice) in choices.iter().enumerate() {
+        _ = writeln!(text, "  refkern_out[{index}] = {} ? 'y' : 'n';", choice.condition());
+    }
+    text.push_str("}\n");
+    let output = run(device, source, &text, choices.len(), launch).unwrap_or_default();
+    choices
+        .iter()
+        .zip(output)
+        .filter(|&(_, answer)| answer == b'y')
+        .map(|(&choice, _)| choice)
+        .collect()
+}
+
+/// What a probe writes to its buffer of `room` bytes, when it is built with the source's options.
+fn run(
+    device: &Device,
+    source: &Source,
+    text: &str,
+    room: usize,
+    launch: &LaunchOptions,
+) -> Option<Vec<u8>> {
     let mut options = split_options(&source.options);
     options.retain(|option| *option != "-Werror");
-    let room = (texts.len() + 1) * BYTES_AN_ANSWER;
-    let text = kernel_text(&texts, room);
-    let program = refkern_case::compile_for(device.info(), &source.name, &text, &options.join(" "));
+    let program = refkern_case::compile_for(device.info(), &source.name, text, &options.join(" "));
     let kernel = device.kernel(&program.ok()?, "refkern_probe").ok()?;
 
     let buffer = device.alloc::<u8>(MemoryKind::Shared, room).ok()?;
@@ -36,7 +68,7 @@ pub(super) fn ask(
     if !launched.wait().ok()?.findings.is_empty() {
         return None;
     }
-    parse(&texts, &decode_source(&buffer.read().ok()?))
+    Some(buffer.read().ok()?.to_vec())
 }
 
 /// Whether the device builds an empty kernel with these options.

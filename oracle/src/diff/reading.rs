@@ -109,9 +109,16 @@ fn read(
     }
 }
 
-/// The specification ties the macro of each of its extensions to the device's list of them.
+/// The specification ties the macro of each of its extensions to the device's list of them. Only a
+/// little-endian device has a profile.
 fn from_profile(device: &DeviceInfo, asked: &[Question]) -> Answers {
     let names = asked.iter().map(|question| &question.text);
-    let answer = |name: &String| (name.clone(), device.has_extension(name).then(|| "1".into()));
-    names.filter(|name| name.starts_with("cl_khr_")).map(answer).collect()
+    let answer = |name: &String| match name.as_str() {
+        "__ENDIAN_LITTLE__" => Some((name.clone(), Some("1".into()))),
+        _ if name.starts_with("cl_khr_") => {
+            Some((name.clone(), device.has_extension(name).then(|| "1".into())))
+        }
+        _ => None,
+    };
+    names.filter_map(answer).collect()
 }

@@ -1,9 +1,10 @@
 //! `convert_` and `as_`.
 
-use refkern_ir::{Conversion, Scalar, Span};
+use refkern_ir::{Conversion, Op, Scalar, Span};
 
 use super::{Builtin, Call, split_rounding};
 use crate::opencl::{
+    Choice,
     check::Checker,
     report::{Result, fail},
     tree::{Expr, ExprKind},
@@ -55,6 +56,17 @@ impl Checker<'_> {
         if from.is_pointer() {
             self.extension(span, "reinterpreting a pointer");
             value = self.bitcast(value, Kind::ULONG);
+        }
+        let counts = (from.components(), to.components());
+        let is_defined = counts.0 == counts.1 || counts == (4, 3);
+        if !is_defined
+            && self.report.chooses_otherwise(Choice::Reinterpretation, span)
+            && let Some(bits) = to.scalar().and_then(|scalar| Scalar::int(scalar.size(), false))
+        {
+            // Any bits may result, so the other choice changes them all.
+            let integers = to.with_scalar(bits);
+            let plain = self.value(ExprKind::Bitcast(value), integers, span);
+            value = self.op(Op::Not, &[plain], integers, span);
         }
         Ok(self.value(ExprKind::Bitcast(value), to, span))
     }

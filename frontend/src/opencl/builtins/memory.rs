@@ -1,6 +1,6 @@
 //! `vload`, `vstore` and atomics.
 
-use refkern_ir::{AtomicOp, Conversion, Op, Rounding, Scalar, Space};
+use refkern_ir::{AtomicOp, Conversion, Rounding, Scalar, Space};
 
 use super::{Call, split_rounding};
 use crate::opencl::{
@@ -103,24 +103,18 @@ impl Checker<'_> {
         };
         self.note_qualifiers(target, transfer.is_store, call);
         if transfer.is_aligned && transfer.components == 1 {
-            self.extension(call.span, format_args!("'{}' with no count of components", call.name));
+            self.plain_extension(
+                call.span,
+                format_args!("'{}' with no count of components", call.name),
+            );
         } else if !transfer.is_half {
             self.require_type(Kind::with_components(component, transfer.components), call.span);
         }
         let components =
             self.unit.types.pointer_to(Type { kind: Kind::Scalar(component), ..target });
-        let (pointer, mut index) =
+        let (pointer, index) =
             (self.convert(pointer, components)?, self.convert(offset, Kind::ULONG)?);
-        let stride = if transfer.is_aligned {
-            transfer.components.next_power_of_two()
-        } else {
-            transfer.components
-        };
-        if stride > 1 {
-            let stride = self.literal(Scalar::U64, stride.into(), call.span);
-            index = self.op(Op::Mul, &[index, stride], Kind::ULONG, call.span);
-        }
-        let first = self.offset(pointer, index, call.span)?;
+        let first = self.first_component(transfer, component, pointer, index, call)?;
         let (kind, align) = (
             Kind::with_components(component, transfer.components),
             (!transfer.is_aligned).then(|| component.size()),
@@ -130,6 +124,32 @@ impl Checker<'_> {
         let address = self.bitcast(first, whole);
         let deref = if transfer.is_half { ExprKind::DerefHalves } else { ExprKind::Deref };
         Ok(self.place(deref(address), ty, call.span))
+    }
+
+    /// Where a transfer starts. A product of the index would hide an offset that wraps, so the
+    /// pointer itself takes the steps.
+    fn first_component(
+        &mut self,
+        transfer: Transfer,
+        component: Scalar,
+        mut pointer: Expr,
+        index: Expr,
+        call: Call,
+    ) -> Result<Expr> {
+        if transfer.components == 3 && !transfer.is_aligned {
+            let index = self.read_once(index);
+            return (0..3).try_fold(pointer, |pointer, _| self.offset(pointer, index, call.span));
+        }
+        if transfer.components > 1
+            && let Some(target) = self.unit.types.target(self.kind(pointer))
+        {
+            // Not every device has vectors of halves.
+            let step = if component == Scalar::F16 { Scalar::U16 } else { component };
+            let kind = Kind::Vector(step, transfer.components.next_power_of_two());
+            let vectors = self.unit.types.pointer_to(Type { kind, ..target });
+            pointer = self.bitcast(pointer, vectors);
+        }
+        self.offset(pointer, index, call.span)
     }
 
     pub(super) fn atomic(&mut self, op: AtomicOp, is_step: bool, call: Call) -> Result<Expr> {

@@ -100,6 +100,15 @@ pub fn is_known(name: &str) -> bool {
         && (Clang::from_name(name).is_some() || Parser::is_special_form(name))
 }
 
+/// Whether this is a `__builtin_` that gives the same result on every driver that has it.
+pub fn has_one_meaning(name: &str) -> bool {
+    match Clang::from_name(name) {
+        Some(Clang::Expect | Clang::Prefetch | Clang::Bytes(_)) => true,
+        Some(Clang::Bits(_, kind)) => !kind.is_int128(),
+        _ => name == "__builtin_offsetof",
+    }
+}
+
 /// Splits a suffix such as `_rtz` from a name.
 fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
     let split =

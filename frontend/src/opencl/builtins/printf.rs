@@ -1,18 +1,21 @@
 //! `printf`. The IR has no strings, so the text of a `%s` goes into the format. Where that text is
 //! not known until the kernel runs, the call is split around a loop that prints it.
 
-use refkern_ir::{Scalar, Span, with_stack};
+use refkern_ir::{Constant, Scalar, Span, with_stack};
 
 use super::Call;
 use crate::opencl::{
     check::Checker,
     lex::Symbols,
-    report::{Result, fail},
+    report::{Result, fail, past_limit},
     tree::{Expr, ExprKind, Intrinsic, StringLayout},
     types::Kind,
 };
 
 const CONVERSIONS: &[u8] = b"diouxXfFeEgGaAcsp%";
+
+/// The most that the engines print for the width or the precision of a number.
+const FIELD: u32 = 1 << 15;
 
 /// Reads what lies between the `%` and the `s`.
 fn string_layout(text: &[u8]) -> StringLayout {
@@ -132,7 +135,16 @@ impl Checker<'_> {
         } else if !self.is_string_literal(pointer) {
             self.extension(span, "anything but a string literal for '%s'");
         }
-        Ok(self.constant_string(pointer))
+        // A string with no end is read as the kernel runs, which finds the overrun.
+        Ok(self.terminated_string(pointer))
+    }
+
+    pub(super) fn terminated_string(&mut self, pointer: Expr) -> Option<Vec<u8>> {
+        let text = self.constant_string(pointer)?;
+        let Constant::Address(id, offset) = self.constant(pointer).ok()? else { return None };
+        let size = self.unit.types.size(self.unit.globals[id].ty.kind)?;
+        let end = (offset as usize).checked_add(text.len())?;
+        if (end as u64) < size { Some(text) } else { None }
     }
 
     fn is_string_literal(&self, pointer: Expr) -> bool {
@@ -154,6 +166,11 @@ impl Checker<'_> {
 
     fn printable(&mut self, arg: Expr, specification: &[u8]) -> Result<Expr> {
         let modifiers = String::from_utf8_lossy(specification);
+        let mut numbers =
+            modifiers.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+        if numbers.any(|digits| !digits.parse().is_ok_and(|number: u32| number <= FIELD)) {
+            return past_limit(self.span(arg), "the width or precision for this argument", FIELD);
+        }
         if let Some(length) =
             ["ll", "L", "j", "z", "t"].into_iter().find(|&l| modifiers.contains(l))
         {

@@ -66,7 +66,7 @@ impl Checker<'_> {
         };
         let index = self.index(index)?;
         if self.kind(base).is_vector() {
-            self.extension(span, "an index into a vector");
+            self.plain_extension(span, "an index into a vector");
         }
         let is_swizzle = matches!(self.unit.nodes[base].kind, ExprKind::Components(..));
         match (self.kind(base), self.unit.literal(index)) {

@@ -118,17 +118,34 @@ impl Checker<'_> {
             return fail(self.span(index), format!("an index must be an integer, not '{name}'"));
         }
         Ok(if self.kind(index).is_int128() {
-            self.numbers_as(index, Scalar::I64)
+            self.narrow_index(index)
         } else {
             self.promote(index)
         })
+    }
+
+    /// A 128-bit index as a `long`. One that 64 bits cannot hold stays out of every object's bounds.
+    fn narrow_index(&mut self, index: Expr) -> Expr {
+        let (kind, span) = (self.kind(index), self.span(index));
+        let far = self.literal(Scalar::I64, 1 << 62, span);
+        if let Some(value) = self.try_integer(index) {
+            let fits = matches!(value >> 64, -1 | 0);
+            return if fits { self.numbers_as(index, Scalar::I64) } else { far };
+        }
+        let (index, half) = (self.read_once(index), self.integer_literal(kind, 64, span));
+        let high = self.op(Op::Shr, &[index, half], kind, span);
+        let (high, one) = (self.numbers_as(high, Scalar::U64), self.literal(Scalar::U64, 1, span));
+        let raised = self.op(Op::Add, &[high, one], Kind::ULONG, span);
+        let fits = self.op(Op::Le, &[raised, one], Kind::BOOL, span);
+        let low = self.numbers_as(index, Scalar::I64);
+        self.op(Op::Choose, &[fits, low, far], Kind::LONG, span)
     }
 
     /// As in clang, a `void *` moves by bytes.
     fn check_stride(&mut self, pointer: Expr, span: Span) -> Result<()> {
         match self.unit.types.target(self.kind(pointer)).map(|target| target.kind) {
             None | Some(Kind::Void) => {
-                self.extension(span, "arithmetic on a pointer to 'void'");
+                self.plain_extension(span, "arithmetic on a pointer to 'void'");
                 Ok(())
             }
             Some(target) => self.size(target, "what this points to", span).map(drop),
@@ -208,7 +225,7 @@ impl Checker<'_> {
             self.extension(span, "a float as the condition of '?:'");
         }
         if (self.kind(then) == Kind::Void) != (self.kind(otherwise) == Kind::Void) {
-            self.extension(span, "a '?:' of which only one side is 'void'");
+            self.plain_extension(span, "a '?:' of which only one side is 'void'");
         }
         let condition = self.truth(test)?;
         let (then, otherwise) = match (self.kind(then), self.kind(otherwise)) {

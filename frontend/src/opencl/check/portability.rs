@@ -7,7 +7,12 @@ use refkern_ir::{Scalar, Span};
 use rustc_hash::FxHashSet;
 
 use super::Checker;
-use crate::opencl::{options::Warnings, report::Result, tree::Expr, types::Kind};
+use crate::opencl::{
+    options::Warnings,
+    report::{Result, Risk},
+    tree::Expr,
+    types::Kind,
+};
 
 /// The language as it stands at the token being read.
 #[derive(Default)]
@@ -23,6 +28,8 @@ pub struct Dialect<'a> {
 pub struct Folding {
     /// The first thing that no constant expression may have.
     pub extension: Option<(Span, &'static str)>,
+    /// The first signed operation whose result does not fit.
+    pub overflow: Option<Span>,
     /// The first operation on floats, which an integer constant expression may not have.
     pub float_operation: Option<Span>,
     /// Every call of a built-in, since some look like operators in the tree.
@@ -30,6 +37,12 @@ pub struct Folding {
 }
 
 impl Checker<'_> {
+    /// Notes an extension that means the same on every driver that has it.
+    pub fn plain_extension(&mut self, span: Span, what: impl Display) {
+        self.report.refusable(span, format_args!("OpenCL C does not allow {what}"));
+    }
+
+    /// Notes an extension whose meaning may differ between drivers.
     pub fn extension(&mut self, span: Span, what: impl Display) {
         self.report.unportable(span, format_args!("OpenCL C does not allow {what}"));
     }
@@ -45,14 +58,18 @@ impl Checker<'_> {
     pub fn require_version(&mut self, version: u32, span: Span, what: impl Display) {
         if self.dialect.version < version {
             let (major, minor) = (version / 100, version / 10 % 10);
-            self.report.unportable(span, format_args!("{what} needs OpenCL C {major}.{minor}"));
+            self.report.refusable(span, format_args!("{what} needs OpenCL C {major}.{minor}"));
         }
     }
 
     pub fn require_pragma(&mut self, extension: &str, span: Span, what: impl Display) {
         if !self.dialect.extensions.contains(extension) {
             let pragma = format!("#pragma OPENCL EXTENSION {extension} : enable");
-            self.report.unportable(span, format_args!("{what} needs '{pragma}'"));
+            // Without these, a driver may take a `double` for a `float`, or store a whole word.
+            let changes_meaning =
+                matches!(extension, "cl_khr_fp64" | "cl_khr_byte_addressable_store");
+            let risk = if changes_meaning { Risk::Meaning } else { Risk::Refusal };
+            self.report.note(risk, span, format_args!("{what} needs '{pragma}'"));
         }
     }
 
@@ -72,9 +89,13 @@ impl Checker<'_> {
         evaluate: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         (self.folding.extension, self.folding.float_operation) = (None, None);
+        self.folding.overflow = None;
         let value = evaluate(self)?;
+        if let Some(span) = self.folding.overflow {
+            self.extension(span, "an overflow in a constant expression");
+        }
         if let Some((span, what)) = self.folding.extension {
-            self.extension(span, format_args!("{what} in a constant expression"));
+            self.plain_extension(span, format_args!("{what} in a constant expression"));
         }
         Ok(value)
     }

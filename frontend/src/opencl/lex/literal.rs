@@ -152,6 +152,11 @@ pub fn character(text: &str, span: Span) -> Result<i32> {
     }
 }
 
+/// Whether a character constant is one whose value C leaves to the compiler.
+pub fn has_several_bytes(text: &str) -> bool {
+    !text.starts_with('L') && string(text, Span::NONE).is_ok_and(|bytes| bytes.len() > 1)
+}
+
 /// The bytes between the quotes of `text`, with escapes resolved.
 pub fn string(text: &str, span: Span) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

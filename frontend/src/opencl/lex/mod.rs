@@ -24,6 +24,8 @@ pub struct Token {
     pub is_painted: bool,
     /// It comes from `__FILE__` or a fence flag, whose values are the compiler's choice.
     pub is_opaque: bool,
+    /// It comes from a macro such as `INT_MAX`, which compilers spell differently.
+    pub has_open_spelling: bool,
 }
 
 macro_rules! tokens {
@@ -120,7 +122,16 @@ impl Tok {
 impl Token {
     pub fn new(kind: Tok, text: Symbol, span: Span) -> Token {
         let (starts_line, follows_space, is_painted, is_opaque) = Default::default();
-        Token { kind, text, span, starts_line, follows_space, is_painted, is_opaque }
+        Token {
+            kind,
+            text,
+            span,
+            starts_line,
+            follows_space,
+            is_painted,
+            is_opaque,
+            has_open_spelling: false,
+        }
     }
 
     pub fn end(span: Span) -> Token {

@@ -8,48 +8,94 @@ use crate::opencl::{
     tree::{ByteOp, Expr, StringLayout},
 };
 
+/// The operands of a copy or a fill, in units of one size.
+#[derive(Clone, Copy)]
+struct Writer {
+    op: ByteOp,
+    to: Value,
+    /// A pointer, or the unit to fill with.
+    source: Value,
+    access: Access,
+}
+
 impl BodyLowering<'_, '_> {
     /// `args` are the destination, the source or the byte to set, and the size.
     pub fn write_bytes(&mut self, op: ByteOp, args: &[Expr], span: Span) -> Result<()> {
         let values = self.values(args, span)?;
+        let (to, source, size) = (values[0], values[1], values[2]);
         let known_size = self.unit.literal(args[2]);
-        let unit_bits = known_size.map_or(0, |size| size.trailing_zeros().min(3));
-        let unit = [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64][unit_bits as usize];
-        let to = self.pointer_as(values[0], unit, span);
-        let source = if op == ByteOp::Set {
-            let (byte, ones) = (self.convert(values[1], unit, span), unit.mask() / 0xff);
-            let ones = self.constant(unit, ones, span);
-            self.op(Op::Mul, &[byte, ones], span)
-        } else {
-            self.pointer_as(values[1], unit, span)
-        };
-        let mut access = Access::default();
-        (access.align, access.raw) = ((unit != Scalar::U8).then_some(1), op != ByteOp::Set);
-        let write = |this: &mut Self, index: Value| {
-            let value =
-                if op == ByteOp::Set { source } else { this.load_at(source, index, access, span) };
-            let pointer = this.offset(to, index, span);
-            this.emit(StmtKind::Store { pointer, value, access }, span);
+        // A pointer that is cast to bytes is no longer held to its member, so only the last byte of
+        // an odd size is written alone.
+        let unit_bits = known_size.map_or(1, |size| size.trailing_zeros().clamp(1, 3));
+        let unit = [Scalar::U16, Scalar::U32, Scalar::U64][unit_bits as usize - 1];
+        let units = self.byte_writer(op, unit, to, source, span);
+        let may_overlap = op == ByteOp::Move && self.target(to).0 == self.target(source).0;
+        let is_backward =
+            if may_overlap { Some(self.op(Op::Gt, &[units.to, units.source], span)) } else { None };
+        let one = self.constant(Scalar::U64, 1, span);
+        let write_last = |this: &mut Self| {
+            if known_size.is_some_and(|size| size.is_multiple_of(2)) {
+                return Ok(());
+            }
+            let remainder = this.op(Op::And, &[size, one], span);
+            let is_odd = this.op(Op::Eq, &[remainder, one], span);
+            this.when(is_odd, span, |this| {
+                let bytes = this.byte_writer(op, Scalar::U8, to, source, span);
+                let last = this.op(Op::Sub, &[size, one], span);
+                this.write_unit(bytes, last, span);
+                Ok(())
+            })
         };
         let count = match known_size.map(|size| size >> unit_bits) {
-            Some(1) => {
+            Some(1) if known_size != Some(3) => {
                 let first = self.constant(Scalar::U64, 0, span);
-                write(self, first);
+                self.write_unit(units, first, span);
                 return Ok(());
             }
             Some(count) => self.constant(Scalar::U64, count, span),
-            None => values[2],
+            None => self.op(Op::Shr, &[size, one], span),
         };
-        if op != ByteOp::Move || self.target(to).0 != self.target(source).0 {
-            return self.for_each_index(count, span, write);
-        }
-        let is_backward = self.op(Op::Gt, &[to, source], span);
+        let Some(is_backward) = is_backward else {
+            self.for_each_index(count, span, |this, index| this.write_unit(units, index, span))?;
+            return write_last(self);
+        };
+        self.when(is_backward, span, write_last)?;
         self.for_each_index(count, span, |this, step| {
             let complement = this.op(Op::Not, &[step], span);
             let from_end = this.op(Op::Add, &[count, complement], span);
             let index = this.op(Op::Choose, &[is_backward, from_end, step], span);
-            write(this, index);
-        })
+            this.write_unit(units, index, span);
+        })?;
+        let is_forward = self.op(Op::Not, &[is_backward], span);
+        self.when(is_forward, span, write_last)
+    }
+
+    fn byte_writer(
+        &mut self,
+        op: ByteOp,
+        unit: Scalar,
+        to: Value,
+        source: Value,
+        span: Span,
+    ) -> Writer {
+        let to = self.pointer_as(to, unit, span);
+        let source = if op == ByteOp::Set {
+            let (byte, ones) = (self.convert(source, unit, span), unit.mask() / 0xff);
+            let ones = self.constant(unit, ones, span);
+            self.op(Op::Mul, &[byte, ones], span)
+        } else {
+            self.pointer_as(source, unit, span)
+        };
+        let mut access = Access::default();
+        (access.align, access.raw) = ((unit != Scalar::U8).then_some(1), op != ByteOp::Set);
+        Writer { op, to, source, access }
+    }
+
+    fn write_unit(&mut self, Writer { op, to, source, access }: Writer, index: Value, span: Span) {
+        let value =
+            if op == ByteOp::Set { source } else { self.load_at(source, index, access, span) };
+        let pointer = self.offset(to, index, span);
+        self.emit(StmtKind::Store { pointer, value, access }, span);
     }
 
     pub fn print_string(&mut self, text: Expr, layout: StringLayout, span: Span) -> Result<()> {

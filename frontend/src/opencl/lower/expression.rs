@@ -30,7 +30,7 @@ impl BodyLowering<'_, '_> {
             _ if node.ty.kind != Kind::Void => self.value(expr).map(drop),
             ExprKind::Conditional { .. } => self.conditional(expr, None),
             ExprKind::Call(callee, ref args) => self.call(callee, args, None, node.span),
-            ExprKind::Statements(block) => self.block(block),
+            ExprKind::Statements(block) => self.scoped(node.span, |this| this.block(block)),
             ExprKind::Unsequenced(ref effects) => self.discard_all(effects, node.span),
             ExprKind::Initialize(part, value) => self.initialize(part, value, node.span),
             ExprKind::Intrinsic(Intrinsic::Bytes(op), ref args) => {

@@ -1,9 +1,11 @@
-//! `__attribute__`. Those that do not change what a program computes are passed over.
+//! `__attribute__`. Those that refkern does not act on are passed over, with a note if a driver may
+//! act on them.
 
 use refkern_ir::{Span, limits};
 
 use super::Parser;
 use crate::opencl::{
+    Choice,
     lex::{Keyword, Tok},
     report::{Result, fail, past_limit},
     types::{Kind, Type},
@@ -11,9 +13,19 @@ use crate::opencl::{
 
 /// What `aligned` means with no number, as in clang.
 const DEFAULT_ALIGNMENT: u32 = 16;
+/// What another compiler may take it for: the alignment of a `long16`.
+const LARGEST_ALIGNMENT: u32 = 128;
 
 const KERNEL_ATTRIBUTES: [&str; 3] =
     ["reqd_work_group_size", "work_group_size_hint", "vec_type_hint"];
+
+/// With no arguments, these make no driver refuse a program or compute something else.
+const HINTS: &str = "always_inline cold convergent deprecated flatten hot may_alias nodebug \
+    noduplicate noinline nothrow optnone unused used warn_unused_result";
+
+/// A driver may refuse these for their arguments or their place, but they change no result.
+const CHECKED: &str = "annotate fallthrough intel_reqd_sub_group_size nosvm section unavailable \
+    visibility";
 
 #[derive(Clone, Copy, Default)]
 pub struct Attributes {
@@ -59,16 +71,23 @@ impl Parser<'_> {
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         let (start, name) = (self.position, self.next());
         let word = self.text(name.text).trim_matches('_');
-        if matches!(word, "overloadable" | "ext_vector_type" | "vector_size") {
+        if matches!(word, "overloadable" | "ext_vector_type") {
+            self.check.plain_extension(name.span, format_args!("the attribute '{word}'"));
+        } else if word == "vector_size" {
             self.check.extension(name.span, format_args!("the attribute '{word}'"));
         }
         match word {
             "packed" => attributes.is_packed = true,
             "overloadable" => attributes.is_overloadable = true,
             "aligned" => {
+                if self.parenthesized_length(0) == 2 && self.peek_at(1).kind == Tok::RParen {
+                    self.position += 2;
+                }
                 let is_stated = self.at(Tok::LParen);
                 let bytes = if is_stated {
                     self.parenthesized(Self::alignment)?
+                } else if self.check.report.chooses_otherwise(Choice::Alignment, name.span) {
+                    LARGEST_ALIGNMENT
                 } else {
                     DEFAULT_ALIGNMENT
                 };
@@ -82,9 +101,12 @@ impl Parser<'_> {
                 this.type_name().is_ok_and(|ty| ty.kind.scalar().is_some() && ty.kind != Kind::BOOL)
             }),
             "opencl_unroll_hint" => {
-                self.position += self.parenthesized_length(0);
+                if self.at(Tok::LParen) {
+                    self.hint(word, |this| this.positive().is_ok_and(|count| count >> 31 == 0));
+                }
                 if !self.at_loop_past_attributes() {
-                    self.check.extension(name.span, "'opencl_unroll_hint' on anything but a loop");
+                    self.check
+                        .plain_extension(name.span, "'opencl_unroll_hint' on anything but a loop");
                 }
             }
             "ext_vector_type" => {
@@ -98,7 +120,11 @@ impl Parser<'_> {
             refused @ ("address_space" | "alias" | "cleanup" | "mode") => {
                 return fail(name.span, format!("the attribute '{refused}' is not supported"));
             }
-            _ => self.position += self.parenthesized_length(0),
+            "endian" => self.hint(word, |this| {
+                let order = this.next();
+                matches!(this.text(order.text), "host" | "device")
+            }),
+            _ => self.pass_attribute(word, name.span),
         }
         if let Some(index) = KERNEL_ATTRIBUTES.iter().position(|&known| known == word) {
             attributes.of_kernel[index] = Some((start as u32, self.position as u32));
@@ -106,11 +132,24 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Passes an attribute of no standard. One such as `const` or `noreturn` is a promise that a
+    /// driver may build on, and that refkern does not check.
+    fn pass_attribute(&mut self, name: &str, span: Span) {
+        let is_in = |list: &str| list.split(' ').any(|known| known == name);
+        let length = self.parenthesized_length(0);
+        self.position += length;
+        if is_in(CHECKED) || (is_in(HINTS) && length > 0) {
+            self.check.plain_extension(span, format_args!("the attribute '{name}'"));
+        } else if !is_in(HINTS) {
+            self.check.extension(span, format_args!("the attribute '{name}'"));
+        }
+    }
+
     /// Passes the arguments of an attribute that changes nothing here, but that a driver may check.
     fn hint(&mut self, name: &str, are_valid: fn(&mut Self) -> bool) {
         let (span, end) = (self.peek().span, self.position + self.parenthesized_length(0));
         if !(self.eat(Tok::LParen) && are_valid(self) && self.position + 1 == end) {
-            self.check.extension(span, format_args!("these arguments of '{name}'"));
+            self.check.plain_extension(span, format_args!("these arguments of '{name}'"));
         }
         self.position = end;
     }

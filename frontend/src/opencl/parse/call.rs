@@ -75,7 +75,9 @@ impl Parser<'_> {
 
     fn undeclared_call(&mut self, name: Token) -> Result<Expr> {
         let text = self.text(name.text);
-        if text.starts_with("__builtin_") {
+        if crate::opencl::builtins::has_one_meaning(text) {
+            self.check.plain_extension(name.span, format_args!("'{text}'"));
+        } else if text.starts_with("__builtin_") {
             self.check.extension(name.span, format_args!("'{text}'"));
         }
         if let Some(rule) = Self::special_form(text) {

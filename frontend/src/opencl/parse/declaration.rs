@@ -28,7 +28,8 @@ impl Parser<'_> {
             let keyword =
                 specifiers.named_at.and_then(|at| self.check.symbols.keyword(self.tokens[at].text));
             if !matches!(keyword, Some(Keyword::Struct | Keyword::Union | Keyword::Enum)) {
-                self.check.extension(self.since(start), "a declaration that declares nothing");
+                self.check
+                    .plain_extension(self.since(start), "a declaration that declares nothing");
             }
             return Ok(());
         }

@@ -114,6 +114,9 @@ impl Parser<'_> {
                 format!("{} bytes", limits::TYPE_BYTES),
             );
         }
+        if !each.is_multiple_of(self.check.unit.types.align(element).into()) {
+            self.check.extension(span, "an array whose elements are aligned beyond their size");
+        }
         if len == Some(0) {
             self.check.extension(span, "an array of no elements");
         }
@@ -213,7 +216,8 @@ impl Parser<'_> {
             if specifiers.ty.kind == Kind::Void && params.locals.is_empty() && self.at(Tok::RParen)
             {
                 if specifiers.ty.qualifiers != Qualifiers::default() {
-                    self.check.extension(self.peek().span, "a qualified 'void' for no parameters");
+                    self.check
+                        .plain_extension(self.peek().span, "a qualified 'void' for no parameters");
                 }
                 break;
             }

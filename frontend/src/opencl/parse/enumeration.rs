@@ -4,6 +4,7 @@ use refkern_ir::Scalar;
 
 use super::{Parser, attribute::Attributes, scope::Meaning};
 use crate::opencl::{
+    Choice,
     lex::{Tok, Token},
     report::{Result, fail},
     types::Kind,
@@ -35,7 +36,9 @@ impl Parser<'_> {
         }
         let enumerators = self.nested(Self::enumerators)?;
         self.attributes(&mut attributes)?;
-        let is_signed = enumerators.iter().any(|&(_, value)| value < 0);
+        let is_signed = enumerators.iter().any(|&(_, value)| value < 0)
+            || (enumerators.iter().all(|&(_, value)| holds(Scalar::I32, value))
+                && self.check.report.chooses_otherwise(Choice::EnumSign, start.span));
         let sizes = if attributes.is_packed { &[1, 2, 4, 8][..] } else { &[4, 8] };
         let holds_all =
             |&scalar: &Scalar| enumerators.iter().all(|&(_, value)| holds(scalar, value));

@@ -51,7 +51,7 @@ impl Parser<'_> {
         while self.at(Tok::Question) {
             let span = self.next().span;
             let then = if self.at(Tok::Colon) {
-                self.check.extension(span, "'?:' with no middle operand");
+                self.check.plain_extension(span, "'?:' with no middle operand");
                 last = self.check.operand(last)?;
                 last = self.check.read_once(last);
                 last
@@ -164,7 +164,8 @@ impl Parser<'_> {
     fn type_query(&mut self, query: Keyword) -> Result<Expr> {
         let start = self.next().span;
         let is_literal = || self.peek_at(self.parenthesized_length(0)).kind == Tok::LBrace;
-        let ty = if self.at_parenthesized_type() && !is_literal() {
+        let (first, is_type) = (self.position, self.at_parenthesized_type() && !is_literal());
+        let ty = if is_type {
             self.parenthesized(Self::type_name)?
         } else {
             let operand = self.cast()?;
@@ -178,9 +179,19 @@ impl Parser<'_> {
             self.check.size(ty.kind, "the operand", span)?
         };
         Ok(match query {
-            Keyword::Sizeof => self.check.literal(Scalar::U64, size, span),
-            Keyword::Alignof => {
-                self.check.literal(Scalar::U64, self.check.unit.types.align(ty).into(), span)
+            Keyword::Sizeof | Keyword::Alignof => {
+                let bytes = if query == Keyword::Sizeof {
+                    size
+                } else {
+                    self.check.unit.types.align(ty).into()
+                };
+                // An expression's type does not say whether it was written as `size_t`.
+                let may_be_address = !is_type
+                    || self.tokens[first..self.position]
+                        .iter()
+                        .any(|token| self.is_address_sized(token.text));
+                let bytes = self.chosen_size(bytes, ty.kind, may_be_address, span);
+                self.check.literal(Scalar::U64, bytes, span)
             }
             _ if ty.kind.scalar().is_none() => {
                 return fail(span, "'vec_step' takes a scalar or a vector");

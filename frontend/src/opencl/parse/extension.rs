@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
         if self.function.is_none() {
             return fail(span, "statements can only be within a function");
         }
-        self.check.extension(span, "a statement expression");
+        self.check.plain_extension(span, "a statement expression");
         let block = self.block(Self::braced_statements)?;
         self.check.unit.blocks[block].is_expression = true;
         let statements = self.check.value(ExprKind::Statements(block), Kind::Void, span);

@@ -110,7 +110,7 @@ impl Parser<'_> {
             let name = Token::new(Tok::Name, local.name, local.span);
             self.check.size(local.ty.kind, "this parameter", name.span)?;
             if name.text == Symbols::EMPTY {
-                self.check.extension(name.span, "a parameter with no name in a definition");
+                self.check.plain_extension(name.span, "a parameter with no name in a definition");
             } else {
                 self.declare(name, Meaning::Local(id))?;
             }

@@ -52,7 +52,7 @@ impl Parser<'_> {
     fn braced(&mut self, kind: Kind) -> Result<Initial> {
         let open = self.next().span;
         if self.at(Tok::RBrace) {
-            self.check.extension(open, "an empty initialiser");
+            self.check.plain_extension(open, "an empty initialiser");
         }
         let initial = if self.at(Tok::RBrace) && !kind.is_aggregate() {
             Initial::Whole(self.check.zero(kind, open))
@@ -62,7 +62,7 @@ impl Parser<'_> {
             self.aggregate_initializer(kind)?
         } else {
             if self.at(Tok::LBrace) {
-                self.check.extension(open, "two pairs of braces around a scalar");
+                self.check.plain_extension(open, "two pairs of braces around a scalar");
             }
             let only = self.initial_value(kind)?;
             while self.another_item()? {
@@ -201,19 +201,31 @@ impl Parser<'_> {
         fail(self.peek().span, "an empty struct or array needs braces of its own")
     }
 
-    fn place_item(&self, mut slot: &mut Initial, path: &Path, item: Initial) {
+    fn place_item(&mut self, mut slot: &mut Initial, path: &Path, item: Initial) {
         for &(whole, index) in path {
             let is_replaced = match slot {
                 Initial::Parts(parts) => self.check.is_union(whole) && !parts.contains_key(&index),
                 Initial::Whole(_) => true,
             };
             if is_replaced {
-                *slot = Initial::default();
+                self.note_overridden(&std::mem::take(slot));
             }
             let Initial::Parts(parts) = slot else { return };
             slot = parts.entry(index).or_default();
         }
-        *slot = item;
+        self.note_overridden(&std::mem::replace(slot, item));
+    }
+
+    /// C leaves it open whether an item that a later one overrides is evaluated.
+    fn note_overridden(&mut self, item: &Initial) {
+        match *item {
+            Initial::Parts(ref parts) => parts.values().for_each(|part| self.note_overridden(part)),
+            Initial::Whole(value) if self.check.constant(value).is_err() => {
+                let span = self.check.span(value);
+                self.check.report.unportable(span, "an overridden initialiser that is no constant");
+            }
+            Initial::Whole(_) => {}
+        }
     }
 
     /// Moves to the next part, leaving each aggregate with elided braces that is now full.
@@ -244,7 +256,7 @@ impl Parser<'_> {
                 let first = self.designated_index(within)?;
                 let mut last = first;
                 if self.eat(Tok::Ellipsis) {
-                    self.check.extension(start, "a range in a designator");
+                    self.check.plain_extension(start, "a range in a designator");
                     last = self.designated_index(within)?;
                 }
                 self.expect(Tok::RBracket)?;

@@ -113,7 +113,7 @@ impl Parser<'_> {
         if !self.eat(Tok::Ellipsis) {
             return Ok([first; 2]);
         }
-        self.check.extension(span, "a range in a 'case'");
+        self.check.plain_extension(span, "a range in a 'case'");
         Ok([first, self.constant_integer()?.0])
     }
 
@@ -187,7 +187,8 @@ impl Parser<'_> {
             (None, Kind::Void) => None,
             (None, _) => return fail(span, "this function must return a value"),
             (Some(value), Kind::Void) if self.check.kind(value) == Kind::Void => {
-                self.check.extension(span, "an expression after 'return' in a 'void' function");
+                self.check
+                    .plain_extension(span, "an expression after 'return' in a 'void' function");
                 Some(value)
             }
             (Some(_), Kind::Void) => return fail(span, "this function returns no value"),

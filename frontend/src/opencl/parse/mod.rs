@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
     /// Passes a `;` where a declaration should start.
     fn eat_stray_semicolon(&mut self) -> bool {
         if self.at(Tok::Semicolon) {
-            self.check.extension(self.peek().span, "a ';' that ends no declaration");
+            self.check.plain_extension(self.peek().span, "a ';' that ends no declaration");
         }
         self.eat(Tok::Semicolon)
     }

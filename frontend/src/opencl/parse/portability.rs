@@ -10,6 +10,7 @@ use super::{
     specifier::Specifiers,
 };
 use crate::opencl::{
+    Choice,
     builtins::Builtin,
     lex::{Keyword, Tok, Token},
     types::{Kind, Type, builtin_typedef},
@@ -23,6 +24,7 @@ const STANDARD_KEYWORDS: [&str; 7] =
 fn is_other_keyword(name: &str, version: u32) -> bool {
     match name {
         "read_only" | "write_only" | "read_write" | "generic" | "sampler_t" => true,
+        "__read_only" | "__write_only" | "__read_write" | "__generic" => true,
         "image1d_t" | "image1d_array_t" | "image1d_buffer_t" => true,
         "image2d_t" | "image2d_array_t" | "image3d_t" => true,
         _ => name == "pipe" && version >= 200,
@@ -48,9 +50,15 @@ impl Parser<'_> {
             let text = self.text(token.text);
             let is_keyword = self.check.symbols.keyword(token.text).is_some();
             if is_keyword && text.starts_with('_') && !STANDARD_KEYWORDS.contains(&text) {
-                self.check.extension(token.span, format_args!("'{text}'"));
+                match text {
+                    "_Noreturn" | "_Generic" => {
+                        self.check.extension(token.span, format_args!("'{text}'"))
+                    }
+                    _ => self.check.plain_extension(token.span, format_args!("'{text}'")),
+                }
             } else if is_other_keyword(text, self.check.dialect.version) {
-                self.check.extension(token.span, format_args!("the keyword '{text}' as a name"));
+                self.check
+                    .plain_extension(token.span, format_args!("the keyword '{text}' as a name"));
             }
         }
     }
@@ -103,7 +111,7 @@ impl Parser<'_> {
         if specifiers.ty.qualifiers.is_restrict
             && !self.check.unit.types.innermost(specifiers.ty.kind).is_pointer()
         {
-            self.check.extension(span, "'restrict' on anything but a pointer");
+            self.check.plain_extension(span, "'restrict' on anything but a pointer");
         }
         if specifiers.ty.kind == Kind::Event && specifiers.ty.space() != Space::Private {
             self.check.extension(span, "an 'event_t' outside the private address space");
@@ -164,12 +172,15 @@ impl Parser<'_> {
         let text = self.text(name.text);
         let is_function = matches!(meaning, Meaning::Functions(_));
         let is_reserved = builtin_typedef(text).is_some()
+            || text.starts_with("__")
             || (matches!(meaning, Meaning::Typedef { .. }) && is_reserved_for_types(text));
         if is_reserved {
-            self.check
-                .extension(name.span, format_args!("a declaration of the reserved name '{text}'"));
+            self.check.plain_extension(
+                name.span,
+                format_args!("a declaration of the reserved name '{text}'"),
+            );
         } else if is_function && text == "main" {
-            self.check.extension(name.span, "a function called 'main'");
+            self.check.plain_extension(name.span, "a function called 'main'");
         } else if (is_function || self.scopes.ordinary.is_at_file_scope())
             && let Some(builtin) = Builtin::from_name(text)
             && builtin.first_version(text) <= self.check.dialect.version
@@ -193,6 +204,31 @@ impl Parser<'_> {
         }
     }
 
+    /// A size or an alignment, which is `bytes` unless it is to be chosen otherwise.
+    pub(super) fn chosen_size(
+        &mut self,
+        mut bytes: u64,
+        kind: Kind,
+        may_be_address: bool,
+        span: Span,
+    ) -> u64 {
+        let types = &self.check.unit.types;
+        let (has_address, has_bool) = match types.innermost(kind) {
+            Kind::BOOL => (false, true),
+            Kind::Pointer(_) => (true, false),
+            Kind::LONG | Kind::ULONG => (may_be_address, false),
+            Kind::Record(id) if types.records[id].unpassable.is_some() => (true, true),
+            _ => (false, false),
+        };
+        if has_bool && self.check.report.chooses_otherwise(Choice::BoolSize, span) {
+            bytes *= 4;
+        }
+        if has_address && self.check.report.chooses_otherwise(Choice::AddressSize, span) {
+            bytes = bytes.div_ceil(2);
+        }
+        bytes
+    }
+
     pub(super) fn note_kernel_parameters(&mut self, params: &Params) {
         for (&id, specifiers) in params.locals.iter().zip(&params.specifiers) {
             let (ty, span) = (self.check.unit.locals[id].ty, self.check.unit.locals[id].span);
@@ -212,7 +248,7 @@ impl Parser<'_> {
         match members.last() {
             None => self.check.extension(span, "a struct or union with no members"),
             Some(last) if matches!(last.ty.kind, Kind::Array(_, None)) => {
-                self.check.extension(last.name.span, "a flexible array member");
+                self.check.plain_extension(last.name.span, "a flexible array member");
             }
             Some(_) => {}
         }

@@ -20,6 +20,9 @@ impl Parser<'_> {
             (Tok::Number, _) => return self.number(),
             (Tok::Character, _) => {
                 self.note_escapes(token);
+                if literal::has_several_bytes(text) {
+                    self.check.report.unportable(span, "a character constant of several bytes");
+                }
                 (Scalar::I32, literal::character(text, span)? as u64)
             }
             (_, Some(Keyword::True)) => (Scalar::Bool, 1),
@@ -47,7 +50,7 @@ impl Parser<'_> {
         let token = self.next();
         let (text, span) = (self.text(token.text), token.span);
         if text.starts_with("0b") || text.starts_with("0B") {
-            self.check.extension(span, "a binary literal");
+            self.check.plain_extension(span, "a binary literal");
         }
         if let Some((is_signed, bits)) = literal::int128(text, span)? {
             self.check.extension(span, "a literal of type 'long long', which has 128 bits");
@@ -103,7 +106,7 @@ impl Parser<'_> {
                     let name = self.text(self.check.unit.functions[function.id].name);
                     match text {
                         "__func__" => self.check.require_version(120, span, "'__func__'"),
-                        _ => self.check.extension(span, "'__FUNCTION__'"),
+                        _ => self.check.plain_extension(span, "'__FUNCTION__'"),
                     }
                     self.check.imply_elements(name.len(), span)?;
                     Ok(self.check.string(name.as_bytes(), span))

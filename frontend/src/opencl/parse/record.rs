@@ -106,7 +106,7 @@ impl Parser<'_> {
         loop {
             members.push(self.member(&specifiers)?);
             if self.at(Tok::RBrace) {
-                self.check.extension(self.peek().span, "a last member with no ';'");
+                self.check.plain_extension(self.peek().span, "a last member with no ';'");
                 return Ok(specifiers);
             } else if !self.eat(Tok::Comma) {
                 return self.expect(Tok::Semicolon).and(Ok(specifiers));

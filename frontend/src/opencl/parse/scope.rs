@@ -96,7 +96,7 @@ impl Parser<'_> {
             (None, _) | (Some(Meaning::Functions(_)), Meaning::Functions(_)) => true,
             (Some(Meaning::Global(old)), Meaning::Global(new)) => old == new,
             (Some(Meaning::Typedef { ty: old, .. }), Meaning::Typedef { ty: new, .. }) => {
-                self.check.extension(name.span, "a repeated typedef");
+                self.check.plain_extension(name.span, "a repeated typedef");
                 old == new
             }
             _ => false,

@@ -211,7 +211,7 @@ impl Parser<'_> {
                 let span = self.peek().span;
                 match found.storage.replace(storage) {
                     Some(old) if old == storage => {
-                        self.check.extension(span, "a repeated storage class")
+                        self.check.plain_extension(span, "a repeated storage class")
                     }
                     Some(_) => return fail(span, "a declaration can have only one storage class"),
                     None => {}

@@ -48,7 +48,8 @@ impl Parser<'_> {
         if self.at(Tok::LBrace) {
             return self.braced_statements();
         } else if self.at_declaration() {
-            self.check.extension(self.peek().span, "a declaration as the body of a statement");
+            self.check
+                .plain_extension(self.peek().span, "a declaration as the body of a statement");
         }
         self.statement()
     }
@@ -61,7 +62,7 @@ impl Parser<'_> {
     fn statement(&mut self) -> Result<()> {
         while self.label()? {
             if self.at(Tok::RBrace) || self.at_declaration() {
-                self.check.extension(self.peek().span, "a label with no statement after it");
+                self.check.plain_extension(self.peek().span, "a label with no statement after it");
             }
             if self.at(Tok::RBrace) {
                 return Ok(());
@@ -143,7 +144,7 @@ impl Parser<'_> {
         let span = self.next().span;
         self.expect(Tok::LParen)?;
         if let Some(Keyword::Typedef | Keyword::Extern | Keyword::Static) = self.keyword() {
-            self.check.extension(self.peek().span, "a storage class in a 'for'");
+            self.check.plain_extension(self.peek().span, "a storage class in a 'for'");
         }
         if self.at_declaration() {
             self.declaration()?

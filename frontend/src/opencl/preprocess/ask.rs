@@ -11,6 +11,7 @@ use super::{
 use crate::opencl::{
     Question,
     lex::{Symbol, Symbols, Tok, Token},
+    report::Risk,
 };
 
 /// The functions that mean the same whatever the values of the [opaque](Token::is_opaque) macros.
@@ -70,11 +71,13 @@ impl Preprocessor<'_> {
         };
         // A source that has tested for the macro does without it elsewhere.
         if is_foreign && !self.asked.positions.contains_key(&name.text) {
-            self.report.unportable(name.span, format_args!("OpenCL C 1.2 has no macro '{text}'"));
+            let has_one_meaning = text == "NULL" || text.starts_with("__has_");
+            let risk = if has_one_meaning { Risk::Refusal } else { Risk::Meaning };
+            self.report.note(risk, name.span, format_args!("OpenCL C 1.2 has no macro '{text}'"));
         }
         if is_odd_name(text) {
             let what = "a name with '$' or a letter that is not ASCII";
-            self.report.unportable(name.span, what);
+            self.report.refusable(name.span, what);
         }
         if Dynamic::from_name(text).is_some() || is_opaque(text) {
             return;

@@ -9,26 +9,65 @@ use crate::opencl::{
     report::{Result, fail, past_limit},
 };
 
+/// The bits of a condition's integers in clang's OpenCL C, and the fewest that C allows.
+const WIDTHS: [u32; 2] = [128, 64];
+
 impl Preprocessor<'_> {
     pub(super) fn condition(&mut self, line: &[Token], span: Span) -> Result<bool> {
         self.in_condition = true;
         let tokens = self.expand_alone(line, span);
         self.in_condition = false;
         self.note_condition(tokens.as_deref().unwrap_or(line));
-        let end = Token::end(line.last().map_or(span, |last| last.span));
-        let mut reader = Reader { rest: &tokens?, end, symbols: self.symbols, depth: 0 };
+        let (tokens, end) = (tokens?, Token::end(line.last().map_or(span, |last| last.span)));
+        let [wide, narrow] = WIDTHS.map(|width| self.evaluate(&tokens, end, width));
+        let holds = wide? != 0;
+        if !narrow.is_ok_and(|bits| (bits != 0) == holds) {
+            self.report.unportable(span, "a condition that depends on the width of its integers");
+        }
+        for token in tokens.iter().filter(|token| token.kind == Tok::Character) {
+            if literal::has_several_bytes(&self.symbols[token.text]) {
+                self.report.unportable(token.span, "a character constant of several bytes");
+            }
+        }
+        Ok(holds)
+    }
+
+    /// Whether the tokens expand to an expression of numbers alone, whose value is a positive `int`.
+    pub(super) fn is_positive_int(&mut self, line: &[Token], span: Span) -> bool {
+        let Ok(tokens) = self.expand_alone(line, span) else { return false };
+        let value = self.evaluate(&tokens, Token::end(span), WIDTHS[0]);
+        tokens.iter().all(|token| !matches!(token.kind, Tok::Name | Tok::Comma))
+            && value.is_ok_and(|bits| (1..1 << 31).contains(&bits))
+    }
+
+    fn evaluate(&self, tokens: &[Token], end: Token, width: u32) -> Result<u128> {
+        let mut reader = Reader { rest: tokens, end, symbols: self.symbols, depth: 0, width };
         let value = reader.comma(true)?;
         match reader.rest.first() {
             Some(extra) => fail(extra.span, "expected an operator or the end of the line"),
-            None => Ok(value.bits != 0),
+            None => Ok(value.bits),
         }
     }
 }
 
 #[derive(Clone, Copy)]
 struct Number {
-    bits: u64,
+    /// Extended from the reader's width, by the sign if there is one.
+    bits: u128,
     is_unsigned: bool,
+}
+
+impl Number {
+    fn wrapped(bits: u128, is_unsigned: bool, width: u32) -> Number {
+        let unused = u128::BITS - width;
+        let raised = bits << unused;
+        let bits = if is_unsigned {
+            raised >> unused
+        } else {
+            (raised.cast_signed() >> unused).cast_unsigned()
+        };
+        Number { bits, is_unsigned }
+    }
 }
 
 impl From<bool> for Number {
@@ -43,6 +82,7 @@ struct Reader<'a> {
     end: Token,
     symbols: &'a Symbols,
     depth: usize,
+    width: u32,
 }
 
 impl Reader<'_> {
@@ -95,7 +135,7 @@ impl Reader<'_> {
         self.expect(Tok::Colon)?;
         let otherwise = self.nested(Self::conditional, is_live && test.bits == 0)?;
         let bits = if test.bits != 0 { then.bits } else { otherwise.bits };
-        Ok(Number { bits, is_unsigned: then.is_unsigned || otherwise.is_unsigned })
+        Ok(Number::wrapped(bits, then.is_unsigned || otherwise.is_unsigned, self.width))
     }
 
     fn binary(&mut self, loosest: u8, is_live: bool) -> Result<Number> {
@@ -107,9 +147,23 @@ impl Reader<'_> {
             if is_live && right.bits == 0 && matches!(operator.kind, Tok::Slash | Tok::Percent) {
                 return fail(operator.span, "division by zero in '#if'");
             }
-            left = apply(operator.kind, left, right);
+            left = apply(operator.kind, left, right, self.width);
         }
         Ok(left)
+    }
+
+    fn number(&self, text: &str, span: Span) -> Result<Number> {
+        let bits = match literal::int128(text, span)? {
+            Some((_, bits)) => bits,
+            None => match literal::number(text, Scalar::F64, span)? {
+                (scalar, _) if scalar.is_float() => return fail(span, "'#if' takes only integers"),
+                (_, bits) => bits.into(),
+            },
+        };
+        if bits.unbounded_shr(self.width) != 0 {
+            return fail(span, "this number is too large");
+        }
+        Ok(Number { bits, is_unsigned: text.contains(['u', 'U']) || bits >> (self.width - 1) == 1 })
     }
 
     fn unary(&mut self, is_live: bool) -> Result<Number> {
@@ -118,16 +172,10 @@ impl Reader<'_> {
         Ok(match token.kind {
             Tok::Name => (text == "true").into(),
             Tok::Character => {
-                Number { bits: literal::character(text, token.span)? as u64, is_unsigned: false }
+                let value = i128::from(literal::character(text, token.span)?);
+                Number { bits: value.cast_unsigned(), is_unsigned: false }
             }
-            Tok::Number => match literal::number(text, Scalar::F64, token.span)? {
-                (scalar, _) if scalar.is_float() => {
-                    return fail(token.span, "'#if' takes only integers");
-                }
-                (_, bits) => {
-                    Number { bits, is_unsigned: text.contains(['u', 'U']) || bits >> 63 == 1 }
-                }
-            },
+            Tok::Number => self.number(text, token.span)?,
             Tok::LParen => {
                 let inner = self.nested(Self::comma, is_live)?;
                 self.expect(Tok::RParen)?;
@@ -136,8 +184,12 @@ impl Reader<'_> {
             Tok::Plus | Tok::Minus | Tok::Tilde | Tok::Bang => {
                 let operand = self.nested(Self::unary, is_live)?;
                 match token.kind {
-                    Tok::Minus => Number { bits: operand.bits.wrapping_neg(), ..operand },
-                    Tok::Tilde => Number { bits: !operand.bits, ..operand },
+                    Tok::Minus => Number::wrapped(
+                        operand.bits.wrapping_neg(),
+                        operand.is_unsigned,
+                        self.width,
+                    ),
+                    Tok::Tilde => Number::wrapped(!operand.bits, operand.is_unsigned, self.width),
                     Tok::Bang => (operand.bits == 0).into(),
                     _ => operand,
                 }
@@ -147,30 +199,36 @@ impl Reader<'_> {
     }
 }
 
-fn apply(operator: Tok, left: Number, right: Number) -> Number {
+fn apply(operator: Tok, left: Number, right: Number, width: u32) -> Number {
     let is_shift = matches!(operator, Tok::Shl | Tok::Shr);
     let is_unsigned = left.is_unsigned || (right.is_unsigned && !is_shift);
-    let widen = |bits: u64| if is_unsigned { i128::from(bits) } else { i128::from(bits as i64) };
-    let (x, y) = (widen(left.bits), widen(right.bits));
-    let value = match operator {
-        Tok::Plus => x + y,
-        Tok::Minus => x - y,
+    let [x, y] = [left, right].map(|side| Number::wrapped(side.bits, is_unsigned, width).bits);
+    let (signed_x, signed_y) = (x.cast_signed(), y.cast_signed());
+    let order = if is_unsigned { x.cmp(&y) } else { signed_x.cmp(&signed_y) };
+    let distance = u32::try_from(right.bits).unwrap_or(u32::MAX);
+    let bits = match operator {
+        Tok::Plus => x.wrapping_add(y),
+        Tok::Minus => x.wrapping_sub(y),
         Tok::Star => x.wrapping_mul(y),
-        Tok::Slash => x.checked_div(y).unwrap_or(0),
-        Tok::Percent => x.checked_rem(y).unwrap_or(0),
-        Tok::Shl => x << right.bits.min(64),
-        Tok::Shr => x >> right.bits.min(64),
+        Tok::Slash | Tok::Percent if y == 0 => 0,
+        Tok::Slash if is_unsigned => x / y,
+        Tok::Slash => signed_x.wrapping_div(signed_y).cast_unsigned(),
+        Tok::Percent if is_unsigned => x % y,
+        Tok::Percent => signed_x.wrapping_rem(signed_y).cast_unsigned(),
+        Tok::Shl => x.unbounded_shl(distance),
+        Tok::Shr if is_unsigned => x.unbounded_shr(distance),
+        Tok::Shr => signed_x.unbounded_shr(distance).cast_unsigned(),
         Tok::Amp => x & y,
         Tok::Pipe => x | y,
         Tok::Caret => x ^ y,
-        Tok::Lt => return (x < y).into(),
-        Tok::Gt => return (x > y).into(),
-        Tok::Le => return (x <= y).into(),
-        Tok::Ge => return (x >= y).into(),
-        Tok::Eq => return (x == y).into(),
-        Tok::Ne => return (x != y).into(),
+        Tok::Lt => return order.is_lt().into(),
+        Tok::Gt => return order.is_gt().into(),
+        Tok::Le => return order.is_le().into(),
+        Tok::Ge => return order.is_ge().into(),
+        Tok::Eq => return order.is_eq().into(),
+        Tok::Ne => return order.is_ne().into(),
         Tok::AndAnd => return (x != 0 && y != 0).into(),
         _ => return (x != 0 || y != 0).into(),
     };
-    Number { bits: value as u64, is_unsigned }
+    Number::wrapped(bits, is_unsigned, width)
 }

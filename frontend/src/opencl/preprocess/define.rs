@@ -135,7 +135,7 @@ impl Preprocessor<'_> {
             if !old.is_predefined && self.report.warnings == Warnings::Refuse {
                 self.report.warn(span, message);
             } else if !old.is_predefined || predefined::is_promised(text, self.settings) {
-                self.report.unportable(span, message);
+                self.report.refusable(span, message);
             }
         }
         self.set_macro(name, Some(Macro::Text(definition.into())));
@@ -163,7 +163,7 @@ impl Preprocessor<'_> {
         } else {
             return;
         };
-        self.report.unportable(line[0].span, what);
+        self.report.refusable(line[0].span, what);
     }
 
     /// Reads what follows a macro's name.

@@ -70,16 +70,19 @@ impl Preprocessor<'_> {
             "else" | "endif" => 0,
             "ifdef" | "ifndef" | "undef" => 1,
             "include" if line.first().is_some_and(|first| first.kind == Tok::String) => 1,
-            "warning" | "ident" | "elifdef" | "elifndef" => {
+            "warning" | "ident" => {
+                return self.report.refusable(name.span, format_args!("the directive '#{text}'"));
+            }
+            "elifdef" | "elifndef" => {
                 return self.report.unportable(name.span, format_args!("the directive '#{text}'"));
             }
             _ if name.kind == Tok::Number => {
-                return self.report.unportable(name.span, "a line marker in place of '#line'");
+                return self.report.refusable(name.span, "a line marker in place of '#line'");
             }
             _ => return,
         };
         if let Some(extra) = line.get(operands) {
-            self.report.unportable(extra.span, format_args!("extra text after '#{text}'"));
+            self.report.refusable(extra.span, format_args!("extra text after '#{text}'"));
         }
     }
 

@@ -6,7 +6,7 @@ use super::{
     Preprocessor,
     ask::is_opaque,
     define::{Definition, Macro},
-    predefined::{self, Dynamic},
+    predefined::{self, Dynamic, has_open_spelling},
     substitute::escaped,
 };
 use crate::opencl::{
@@ -118,6 +118,9 @@ impl Preprocessor<'_> {
         if definition.is_predefined && is_opaque(&self.symbols[name.text]) {
             tokens.iter_mut().for_each(|token| token.is_opaque = true);
         }
+        if definition.is_predefined && has_open_spelling(&self.symbols[name.text]) {
+            tokens.iter_mut().for_each(|token| token.has_open_spelling = true);
+        }
         if let Some(first) = tokens.first_mut() {
             first.follows_space = false;
         }
@@ -163,7 +166,7 @@ impl Preprocessor<'_> {
             args.push(arg);
         }
         if is_variadic && args.len() + 1 == count {
-            self.report.unportable(name.span, "a call of a macro with no argument for its '...'");
+            self.report.refusable(name.span, "a call of a macro with no argument for its '...'");
             args.push(Vec::new());
         }
         if args.len() != count {

@@ -7,6 +7,7 @@ mod directive;
 mod expand;
 mod include;
 mod pragma;
+mod pragma_notes;
 mod predefined;
 mod substitute;
 mod variation;
@@ -146,6 +147,7 @@ impl<'a> Preprocessor<'a> {
         let token = self.next_expanded()?;
         if token.kind != Tok::End {
             self.note_output(token);
+            self.note_pragma_target(token);
             self.output.tokens.push(token);
             self.scope_contraction(token.kind);
             return Ok(());

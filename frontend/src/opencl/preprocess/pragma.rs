@@ -13,7 +13,9 @@ use crate::opencl::{
 pub struct Pragmas {
     pushed_packing: Vec<Option<u32>>,
     /// Whether contraction was allowed at each open brace.
-    outer_contraction: Vec<bool>,
+    pub outer_contraction: Vec<bool>,
+    /// A pragma that the next token must start a loop for.
+    pub before_loop: Option<Span>,
     pushed_macros: FxHashMap<Symbol, Vec<Option<Macro>>>,
 }
 
@@ -75,23 +77,6 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    /// Notes a pragma that another compiler may refuse, or give another meaning.
-    fn note_unportable_pragma(&mut self, line: &[Token], span: Span) {
-        let words: Vec<&str> = line.iter().take(6).map(|token| &self.symbols[token.text]).collect();
-        let what = match words[..] {
-            ["OPENCL", "EXTENSION", "all", ":", "enable"] => "enabling all extensions".into(),
-            ["OPENCL", "EXTENSION", _, ":", "enable" | "disable"]
-            | ["OPENCL", "FP_CONTRACT", "ON" | "OFF" | "DEFAULT"] => return,
-            ["OPENCL", ..] => "this form of '#pragma OPENCL'".into(),
-            ["clang", "fp", ..] => "'#pragma clang fp'".into(),
-            [name @ ("once" | "pack" | "push_macro" | "pop_macro"), ..] => {
-                format!("'#pragma {name}'")
-            }
-            _ => return,
-        };
-        self.report.unportable(span, what);
-    }
-
     /// The specification has a compiler refuse to enable an extension that it lacks.
     fn enable(&mut self, extension: Token) {
         let name = &self.symbols[extension.text];
@@ -100,7 +85,7 @@ impl Preprocessor<'_> {
         }
         let name = &self.symbols[extension.text];
         let what = format_args!("the extension '{name}' is not supported");
-        self.report.unportable(extension.span, what);
+        self.report.refusable(extension.span, what);
     }
 
     fn contracts(&self) -> bool {

@@ -81,6 +81,13 @@ pub fn universal(name: &str) -> Option<&'static str> {
     language(name).or_else(|| integers(name)).or_else(|| floats(name))
 }
 
+/// Whether the specification gives the macro's value, but not how that is written.
+pub fn has_open_spelling(name: &str) -> bool {
+    let is_flag_or_version = name.starts_with("__opencl_c_") || name.starts_with("CL_VERSION_");
+    !is_flag_or_version
+        && integers(name).or_else(|| floats(name)).or_else(|| optional(name)).is_some()
+}
+
 /// The macros that mean the same in every compiler that has them.
 pub fn optional(name: &str) -> Option<&'static str> {
     later(name).or_else(|| doubles(name)).or_else(|| halves(name))
@@ -98,7 +105,6 @@ fn language(name: &str) -> Option<&'static str> {
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_1_2" => "120",
-        "__ENDIAN_LITTLE__" => "1",
         "__kernel_exec" | "kernel_exec" => {
             "(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1), vec_type_hint(type)))"
         }
@@ -122,7 +128,8 @@ fn chosen(name: &str) -> Option<&'static str> {
     Some(match name {
         // The device's version of OpenCL, not the language's.
         "__OPENCL_VERSION__" => "300",
-        "__REFKERN__" | "__STDC__" => "1",
+        "__ENDIAN_LITTLE__" | "__REFKERN__" | "__STDC__" => "1",
+        "__SIZEOF_INT128__" => "16",
         "__STDC_HOSTED__" => "0",
         "__STDC_VERSION__" => "199901L",
         // Fixed, so that a source always gives the same program.

@@ -100,9 +100,17 @@ impl Preprocessor<'_> {
         Ok(out)
     }
 
+    /// Notes that the source can see how a token is written.
+    fn note_spelling(&mut self, token: Token) {
+        self.reveal(token);
+        if token.has_open_spelling {
+            self.report.unportable(token.span, "'#' or '##' on the text of a predefined macro");
+        }
+    }
+
     fn paste(&mut self, left: Token, right: Token, site: Span) -> Result<Token> {
-        self.reveal(left);
-        self.reveal(right);
+        self.note_spelling(left);
+        self.note_spelling(right);
         let text = [&self.symbols[left.text], &self.symbols[right.text]].concat();
         self.charge(text.len(), site)?;
         let Some(kind) = lex::single_token(&text) else {
@@ -115,7 +123,7 @@ impl Preprocessor<'_> {
         let mut text = String::from('"');
         for (index, token) in tokens.iter().enumerate() {
             self.charge(self.symbols[token.text].len(), site)?;
-            self.reveal(*token);
+            self.note_spelling(*token);
             if index > 0 && token.follows_space {
                 text.push(' ');
             }

@@ -44,6 +44,7 @@ pub fn has_own_value(name: &str) -> bool {
     matches!(name, "__OPENCL_VERSION__" | "__OPENCL_C_VERSION__" | "FP_ILOGB0" | "FP_ILOGBNAN")
         || name.starts_with("__STDC_")
         || name.starts_with("__clang_")
+        || name.starts_with("__SIZEOF_")
         || is_flag(name)
 }
 
@@ -51,6 +52,7 @@ pub fn has_own_value(name: &str) -> bool {
 fn is_flag(name: &str) -> bool {
     const PREFIXES: [&str; 5] = ["cl_khr_", "cl_ext_", "cles_khr_", "__opencl_c_", "FP_FAST_"];
     matches!(name, "__IMAGE_SUPPORT__" | "__EMBEDDED_PROFILE__" | "__REFKERN__" | "__clang__")
+        || name == "__ENDIAN_LITTLE__"
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 

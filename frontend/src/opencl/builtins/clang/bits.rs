@@ -13,6 +13,8 @@ use crate::opencl::{
 #[derive(Clone, Copy)]
 pub enum Bits {
     LeadingZeros,
+    /// The bits after the sign that equal it.
+    LeadingSigns,
     TrailingZeros,
     FirstSet,
     Ones,
@@ -37,6 +39,9 @@ impl Bits {
         ];
         if let Some(length) = name.strip_suffix("abs") {
             return Some((Bits::Abs, super::integer_type(length, true)?));
+        }
+        if let Some(length) = name.strip_prefix("clrsb") {
+            return Some((Bits::LeadingSigns, super::integer_type(length, true)?));
         }
         if let Some((stem, count)) = COUNTS.into_iter().find(|(stem, _)| name.starts_with(stem)) {
             let kind = match &name[stem.len()..] {
@@ -85,6 +90,12 @@ impl Checker<'_> {
                 let sign = self.with_constant(Op::Shr, x, (width - 1).into(), call);
                 let flipped = self.op(Op::Xor, &[x, sign], kind, span);
                 return Ok(self.op(Op::SubNowrap, &[flipped, sign], kind, span));
+            }
+            Bits::LeadingSigns => {
+                let sign = self.with_constant(Op::Shr, x, (width - 1).into(), call);
+                let flipped = self.op(Op::Xor, &[x, sign], kind, span);
+                let zeros = self.op(Op::Clz, &[flipped], kind, span);
+                self.with_constant(Op::Sub, zeros, 1, call)
             }
             Bits::LeadingZeros => self.op(Op::Clz, &[x], kind, span),
             Bits::TrailingZeros | Bits::FirstSet => {

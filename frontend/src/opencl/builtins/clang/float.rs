@@ -59,6 +59,48 @@ impl Math {
 }
 
 impl Checker<'_> {
+    /// 1 for positive infinity, -1 for negative infinity, and otherwise 0.
+    pub(super) fn infinity_sign(&mut self, call: Call) -> Result<Expr> {
+        let [x] = self.arguments(call)?;
+        let x = self.read_once(x);
+        let [zero, up, down] =
+            [0, 1, u32::MAX].map(|bits| self.literal(Scalar::I32, bits.into(), call.span));
+        let sign = self.if_float_is(Op::Signbit, x, [down, up], call)?;
+        self.if_float_is(Op::Isinf, x, [sign, zero], call)
+    }
+
+    /// `fpclassify`, which takes its five results before the number.
+    pub(super) fn classify(&mut self, call: Call) -> Result<Expr> {
+        let [nan, infinite, normal, subnormal, zero, x] = self.arguments(call)?;
+        let x = self.read_once(x);
+        let (nought, sides) = (
+            self.zero(self.kind(x), call.span),
+            [self.convert(zero, Kind::INT)?, self.convert(subnormal, Kind::INT)?],
+        );
+        let is_zero = self.op(Op::Eq, &[x, nought], Kind::BOOL, call.span);
+        let mut class = self.op(Op::Choose, &[is_zero, sides[0], sides[1]], Kind::INT, call.span);
+        for (test, result) in [(Op::Isnormal, normal), (Op::Isinf, infinite), (Op::Isnan, nan)] {
+            let result = self.convert(result, Kind::INT)?;
+            class = self.if_float_is(test, x, [result, class], call)?;
+        }
+        Ok(class)
+    }
+
+    fn if_float_is(
+        &mut self,
+        test: Op,
+        x: Expr,
+        [then, otherwise]: [Expr; 2],
+        call: Call,
+    ) -> Result<Expr> {
+        if !matches!(self.kind(x), Kind::Scalar(scalar) if scalar.is_float()) {
+            return self.mismatch(call);
+        }
+        let holds = self.call_builtin(Builtin::Op(test), Call { args: &[x], ..call })?;
+        let holds = self.truth(holds)?;
+        Ok(self.op(Op::Choose, &[holds, then, otherwise], Kind::INT, call.span))
+    }
+
     pub(super) fn math_builtin(&mut self, math: Math, call: Call) -> Result<Expr> {
         let Some(builtin @ (Builtin::Op(op) | Builtin::Relation(op) | Builtin::TwoResults(op, _))) =
             table::from_name(math.name)

@@ -3,14 +3,15 @@
 mod bits;
 mod float;
 mod overflow;
+mod vector;
 
-use refkern_ir::{Conversion, Scalar, Space};
+use refkern_ir::{Conversion, Op, Scalar, Space};
 
 use self::{bits::Bits, float::Math, overflow::Overflow};
 use super::Call;
 use crate::opencl::{
     check::Checker,
-    report::Result,
+    report::{Result, fail},
     tree::{ByteOp, Components, Expr, ExprKind, Intrinsic},
     types::{Kind, Type},
 };
@@ -28,7 +29,13 @@ pub enum Clang {
     Literal(Scalar, u64),
     Bits(Bits, Kind),
     Overflow(Overflow),
+    Carry(Op, Kind),
     Math(Math),
+    InfinitySign,
+    Classify,
+    Elementwise(Op),
+    Reduce(Op),
+    StringLength,
     Bytes(ByteOp),
     Printf,
     ShuffleVector,
@@ -54,6 +61,16 @@ impl Clang {
             "memset" | "memset_inline" => Clang::Bytes(ByteOp::Set),
             "printf" => Clang::Printf,
             "shufflevector" => Clang::ShuffleVector,
+            "isinf_sign" => Clang::InfinitySign,
+            "fpclassify" => Clang::Classify,
+            "strlen" => Clang::StringLength,
+            name if let Some(rest) = name.strip_prefix("elementwise_") => {
+                Clang::Elementwise(vector::elementwise(rest)?)
+            }
+            name if let Some(rest) = name.strip_prefix("reduce_") => {
+                Clang::Reduce(vector::reduction(rest)?)
+            }
+            name if let Some((op, kind)) = overflow::with_carry(name) => Clang::Carry(op, kind),
             name => Clang::literal(name)
                 .or_else(|| Math::from_name(name).map(Clang::Math))
                 .or_else(|| Overflow::from_name(name).map(Clang::Overflow))
@@ -114,6 +131,18 @@ impl Checker<'_> {
             Clang::Bits(function, kind) => self.bits_builtin(function, kind, call),
             Clang::Overflow(function) => self.overflow_builtin(function, call),
             Clang::Math(function) => self.math_builtin(function, call),
+            Clang::Carry(op, kind) => self.carry_builtin(op, kind, call),
+            Clang::InfinitySign => self.infinity_sign(call),
+            Clang::Classify => self.classify(call),
+            Clang::Elementwise(op) => self.elementwise_builtin(op, call),
+            Clang::Reduce(op) => self.reduce_builtin(op, call),
+            Clang::StringLength => {
+                let [pointer] = self.arguments(call)?;
+                match self.terminated_string(pointer) {
+                    Some(text) => Ok(self.literal(Scalar::U64, text.len() as u64, span)),
+                    None => fail(span, "'__builtin_strlen' takes a string known at compile time"),
+                }
+            }
             Clang::Bytes(op) => self.write_bytes(op, call),
             Clang::Printf => self.printf(call),
             Clang::ShuffleVector => self.shuffle_vector(call),

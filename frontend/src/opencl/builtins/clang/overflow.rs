@@ -6,7 +6,13 @@
 
 use refkern_ir::{Op, Scalar, Space, Span};
 
-use crate::opencl::{builtins::Call, check::Checker, report::Result, tree::Expr, types::Kind};
+use crate::opencl::{
+    builtins::Call,
+    check::Checker,
+    report::Result,
+    tree::Expr,
+    types::{Kind, Type},
+};
 
 #[derive(Clone, Copy)]
 pub struct Overflow {
@@ -28,6 +34,21 @@ impl Overflow {
         };
         Some(Overflow { op, kind })
     }
+}
+
+/// The operation and the type of `addc`, `subcl` and their kin.
+pub fn with_carry(name: &str) -> Option<(Op, Kind)> {
+    let (op, length) = match name.split_at_checked(4)? {
+        ("addc", length) => (Op::Add, length),
+        ("subc", length) => (Op::Sub, length),
+        _ => return None,
+    };
+    let kind = match length {
+        "b" => Kind::Scalar(Scalar::U8),
+        "s" => Kind::Scalar(Scalar::U16),
+        _ => super::integer_type(length, false)?,
+    };
+    Some((op, kind))
 }
 
 /// The integer `bits + carry * 2^width`. The carry is an `int`.
@@ -77,6 +98,31 @@ impl Checker<'_> {
             .map(|pair| self.op(Op::Ne, &pair, Kind::BOOL, span));
         let overflows = self.op(Op::Or, &differences, Kind::BOOL, span);
         let result = self.sequence(&[store], overflows, span);
+        Ok(self.after_operands(&operands, result, span))
+    }
+
+    /// Adds or subtracts two numbers and a carry, and stores whether either step wrapped.
+    pub(super) fn carry_builtin(&mut self, op: Op, kind: Kind, call: Call) -> Result<Expr> {
+        let ([x, y, carry, pointer], span) = (self.arguments(call)?, call.span);
+        let is_writable =
+            |target: Type| !target.qualifiers.is_const && target.space() != Space::Constant;
+        let target = self.unit.types.target(self.kind(pointer));
+        if !target.is_some_and(|target| target.kind == kind && is_writable(target)) {
+            return self.mismatch(call);
+        }
+        let operands =
+            [self.convert(x, kind)?, self.convert(y, kind)?, self.convert(carry, kind)?, pointer];
+        let operands @ [x, y, carry, pointer] = operands.map(|operand| self.read_once(operand));
+        let mut total = x;
+        let wraps = [y, carry].map(|term| {
+            let (before, after) = (total, self.op(op, &[total, term], kind, span));
+            total = self.read_once(after);
+            self.op(if op == Op::Add { Op::Lt } else { Op::Gt }, &[total, before], Kind::BOOL, span)
+        });
+        let wraps = self.op(Op::Or, &wraps, Kind::BOOL, span);
+        let (place, wraps) = (self.deref(pointer, span)?, self.convert(wraps, kind)?);
+        let store = self.store(place, wraps)?;
+        let result = self.sequence(&[store], total, span);
         Ok(self.after_operands(&operands, result, span))
     }
 

@@ -210,7 +210,7 @@ impl Checker<'_> {
             Op(op, _) => {
                 let mut pairs = inputs[0].iter().zip(&inputs[inputs.len() - 1]);
                 if pairs.any(|(&x, &y)| scalar::overflows(op, from, x, y)) {
-                    self.folding.extension.get_or_insert((span, "an overflow"));
+                    self.folding.overflow.get_or_insert(span);
                 }
                 let component = |index| {
                     let operands = inputs.iter().map(|x| x.get(index).copied());

@@ -10,7 +10,7 @@ pub fn value(scalar: Scalar, bits: u64) -> i128 {
     if scalar.is_signed() { scalar.sign_extend(bits).into() } else { bits.into() }
 }
 
-/// `None` where an operator has no result, or `op` is not one of C's operators. A comparison that
+/// `None` where an operator has no result, or `op` is not one that clang folds. A comparison that
 /// holds gives all ones.
 pub fn apply(op: Op, from: Scalar, to: Scalar, operands: &[u64]) -> Option<u64> {
     let (x, y) = (*operands.first()?, *operands.last()?);
@@ -21,7 +21,11 @@ pub fn apply(op: Op, from: Scalar, to: Scalar, operands: &[u64]) -> Option<u64> 
         let wide = |bits| refkern_math::convert(from, Scalar::F64, Conversion::default(), bits);
         match op {
             Op::Neg => x ^ 1 << (from.bits() - 1),
-            Op::Add | Op::Sub | Op::Mul | Op::Div => refkern_math::evaluate(op, from, operands)?,
+            Op::Fabs => x & !(1 << (from.bits() - 1)),
+            Op::Copysign => x ^ ((x ^ y) & 1 << (from.bits() - 1)),
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fmin | Op::Fmax => {
+                refkern_math::evaluate(op, from, operands)?
+            }
             _ => compare(op, f64::from_bits(wide(x)).partial_cmp(&f64::from_bits(wide(y))))? as u64,
         }
     };
