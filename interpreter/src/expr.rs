@@ -32,6 +32,11 @@ impl Item<'_> {
                 (Type::Pointer(_, from), Type::Pointer(_, to)) => self
                     .value(value)
                     .with_pointer(self.pointer(value).cast(types, types[from], types[to])),
+                // The number leads back to the object, as long as nothing computes with it.
+                (Type::Pointer(..), _) => {
+                    let Pointer { address, object, .. } = self.pointer(value);
+                    self.value(value).with_pointer(Pointer::new(address, object))
+                }
                 (from, _) => {
                     let mut image = self.value(value).encode(from);
                     image.bytes.resize(types.size(ty) as usize, 0);

@@ -287,11 +287,19 @@ impl<'a> Item<'a> {
     fn store(&mut self, pointer: Value, value: Value, access: Access, group: &mut Group) {
         let (ty, space) = (self.type_of(value), self.space_of(pointer));
         let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
-        let mut image = self.value(value).encode(ty);
+        let (types, mut image) = (&self.run.module.types, self.value(value).encode(ty));
         if space == Space::Global && !image.is_defined() {
             let is_scalar = ty.components() == 1 && !ty.is_aggregate();
-            let is_all_undefined = image.shadow.iter().all(|&byte| byte == !0);
-            self.memory(group).publish(&mut image, !access.raw && (is_scalar || is_all_undefined));
+            let is_fault = !access.raw && (is_scalar || image.is_all_unwritten(types, ty));
+            self.memory(group).publish(&mut image, is_fault);
+            let scope = self.scopes.last().expect("a statement is in a block");
+            if let Some(vector) = scope.block.scattered_vector(scope.next - 1) {
+                let ty = self.type_of(vector);
+                let mut whole = self.value(vector).encode(ty);
+                if whole.is_all_unwritten(types, ty) {
+                    self.memory(group).publish(&mut whole, true);
+                }
+            }
         }
         self.memory(group).write(pointer, &image, align);
     }

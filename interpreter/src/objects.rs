@@ -7,15 +7,15 @@
 use std::{collections::BTreeMap, ops::Index};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId, limits};
+use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId};
 use refkern_runtime::backend::{Launch, LaunchArg};
 
 use super::value::{Image, Pointer, Shadowed};
 
 /// Above every address that a host gives out.
 const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
-/// The least distance between made-up objects, and their alignment.
-const GAP: u64 = limits::ALIGNMENT as u64;
+/// The distance between made-up addresses, far more than any such object's size.
+const SPACING: u64 = 1 << 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ObjectId(u32);
@@ -107,8 +107,12 @@ impl Objects {
         format!("byte {} of {}", address - object.address, object.name)
     }
 
-    /// The object of this space that holds the address, or ends just before it.
-    fn look_up(&self, space: Space, address: u64) -> Option<ObjectId> {
+    /// The object of this space whose made-up address is nearest, or the allocation that holds the
+    /// address or ends just before it.
+    fn look_up(&self, space: Space, mut address: u64) -> Option<ObjectId> {
+        if address >= FIRST_MADE_UP_ADDRESS - SPACING / 2 {
+            address = address.checked_add(SPACING / 2)? / SPACING * SPACING;
+        }
         let (_, &id) = self.by_address.range(..=address).next_back()?;
         let object = &self.all[id];
         let in_space = space.may_be(object.store.space());
@@ -187,7 +191,7 @@ impl Objects {
     /// Adds an object at the end of the private, local or constant bytes.
     fn make_up(&mut self, name: String, store: Store, size: u64) -> Pointer {
         let address = FIRST_MADE_UP_ADDRESS + self.made_up_bytes;
-        self.made_up_bytes += size.next_multiple_of(GAP) + GAP;
+        self.made_up_bytes += (2 * size + 1).next_multiple_of(SPACING);
         let size = size as usize;
         let grow = |bytes: &mut usize| std::mem::replace(bytes, *bytes + size);
         let start = match store {

@@ -123,7 +123,9 @@ pub struct Access {
     pub align: Option<u32>,
     /// C's `volatile`.
     pub volatile: bool,
-    /// It moves bytes as `memcpy` does, so a store of bytes that nobody wrote is no fault.
+    /// It is one piece of a larger copy, so a store of bytes that nobody wrote is no fault. Where
+    /// the statement before it takes the piece as component 0 of a vector, that vector is the whole
+    /// copy, and some of it must be defined.
     pub raw: bool,
     /// It is a `vload_half` or a `vstore_half`. On every device their conversions keep subnormals,
     /// and by default round to nearest. Like a span, this is left out of IR text.

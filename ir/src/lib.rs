@@ -21,6 +21,7 @@ mod effects;
 mod expand;
 mod expr;
 mod extensions;
+mod layout;
 pub mod limits;
 pub mod link;
 mod module;

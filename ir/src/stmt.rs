@@ -149,6 +149,19 @@ impl StmtKind {
 }
 
 impl Block {
+    /// The vector whose components are stored one by one, if the statement at `position` is the
+    /// first of those stores; see [`Access::raw`].
+    pub fn scattered_vector(&self, position: usize) -> Option<Value> {
+        let [.., before, store] = self.0.get(..=position)? else { return None };
+        match (&before.kind, &store.kind) {
+            (
+                StmtKind::Let(component, Expr::Swizzle(vector, places)),
+                StmtKind::Store { value, access, .. },
+            ) if access.raw && value == component && places[..] == [0] => Some(*vector),
+            _ => None,
+        }
+    }
+
     /// Calls `each` on every statement, nested ones too, in the order that they are written.
     pub fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Stmt)) {
         for stmt in &self.0 {

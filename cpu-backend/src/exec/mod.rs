@@ -60,6 +60,7 @@ pub fn run(
             compiled,
             launch,
             sources: &module.sources,
+            types: &module.types,
             objects: &objects,
             suspicions: suspicions.as_ref(),
             is_replay,

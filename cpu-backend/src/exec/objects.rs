@@ -226,16 +226,17 @@ impl Objects {
         Ok(Objects { placed, local_bytes, first_allocation: objects.len(), _constants: constants })
     }
 
-    /// The object that holds the address or ends just before it; null if there is none.
+    /// The object whose made-up address is nearest, or the allocation that holds the address or
+    /// ends just before it; null if there is none.
     pub fn find(&self, address: u64) -> usize {
         let holds = |&index: &usize| {
             let object = &self.placed[index];
             address.wrapping_sub(object.address) <= object.window.end as u64
         };
-        let found = match address.checked_sub(FIRST_MADE_UP_ADDRESS) {
+        let found = match address.checked_sub(FIRST_MADE_UP_ADDRESS - SPACING / 2) {
             Some(made_up) => Some((made_up / SPACING) as usize)
                 .filter(|&i| i < self.first_allocation)
-                .filter(holds),
+                .filter(|&i| self.placed[i].address == made_up_address(ObjectId::new(i))),
             None => (self.first_allocation..self.placed.len()).find(holds),
         };
         found.unwrap_or(ObjectId::NULL.index())

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
-use refkern_ir::Sources;
+use refkern_ir::{Sources, Types};
 use refkern_runtime::{
     Error, ErrorKind,
     backend::{Launch, Watchdog},
@@ -21,6 +21,7 @@ pub struct Run<'a> {
     pub compiled: &'a Compiled,
     pub launch: &'a Launch<'a>,
     pub sources: &'a Sources,
+    pub types: &'a Types,
     pub objects: &'a Objects,
     /// Present in checked mode.
     pub suspicions: Option<&'a Suspicions>,

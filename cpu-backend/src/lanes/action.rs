@@ -67,7 +67,8 @@ pub enum Action {
     Repeat,
     /// Reports the fault where its first argument holds; the rest are the faulty operands.
     Check(Fault),
-    /// Its arguments must be defined. Becomes a `Check`, or nothing, once shadows are added.
+    /// Its arguments must be defined; as output, they are a vector of which only some must be.
+    /// Becomes a `Check`, or nothing, once shadows are added.
     Require(Use),
     /// Where its first argument holds, takes a pointer and the causes of what was just stored
     /// there.

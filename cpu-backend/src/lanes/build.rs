@@ -20,7 +20,10 @@ pub struct Build {
     loops: Vec<usize>,
     /// For each value, the depth of its region.
     depths: Vec<usize>,
-    shared: FxHashMap<Node, Val>,
+    /// For each value, whether it may have undefined bits that are still to be followed.
+    doubts: Vec<bool>,
+    /// An internal node is kept apart from the kernel's own if it is in doubt: only one computes.
+    shared: FxHashMap<(Node, bool), Val>,
     labels: usize,
     /// In one work-item's code nothing is wide, not even its own coordinates.
     is_for_gang: bool,
@@ -29,6 +32,9 @@ pub struct Build {
     /// Whether new values are the compiler's own means to move or to check a value, such as the
     /// shifts of a bitcast. They do not count as computing with undefined bits.
     pub is_internal: bool,
+    /// Whether shadows are still to be added, so that no fold may change which bits are undefined,
+    /// or turn computing into copying.
+    pub awaits_shadows: bool,
 }
 
 const GANG_DEPTH: usize = 1;
@@ -40,11 +46,13 @@ impl Build {
             open: vec![Vec::new(), Vec::new()],
             loops: vec![GANG_DEPTH],
             depths: Vec::new(),
+            doubts: Vec::new(),
             shared: FxHashMap::default(),
             labels: 0,
             is_for_gang: false,
             hoists: true,
             is_internal: false,
+            awaits_shadows: false,
         }
     }
 
@@ -95,12 +103,25 @@ impl Build {
         let insts = self.open.pop().unwrap_or_default();
         for inst in &insts {
             if let Inst::Pure(val) = *inst
-                && let Some(node) = &self.values[val].node
+                && let Some(key) = self.key(val)
             {
-                self.shared.remove(node);
+                self.shared.remove(&key);
             }
         }
         Region { insts, exit }
+    }
+
+    /// What a pure value is shared under.
+    fn key(&self, val: Val) -> Option<(Node, bool)> {
+        let data = &self.values[val];
+        let node = data.node.clone()?;
+        let is_apart = data.is_internal && self.any_in_doubt(&node.args);
+        Some((node, is_apart))
+    }
+
+    /// Whether any of these may have undefined bits that are still to be followed.
+    pub(super) fn any_in_doubt(&self, vals: &[Val]) -> bool {
+        vals.iter().any(|val| self.doubts[val.index()])
     }
 
     /// Moves the instructions of a closed region into the open one.
@@ -115,7 +136,7 @@ impl Build {
             };
             for &val in defined {
                 self.depths[val.index()] = depth;
-                self.shared.extend(self.values[val].node.clone().map(|node| (node, val)));
+                self.shared.extend(self.key(val).map(|key| (key, val)));
             }
             self.push(inst);
         }
@@ -149,6 +170,7 @@ impl Build {
     /// A value for an effect or a construct to define in the open region.
     pub fn opaque(&mut self, ty: Ty, wide: bool, max: u64) -> Val {
         self.depths.push(self.depth());
+        self.doubts.push(self.awaits_shadows);
         self.values.0.push(ValData { ty, wide, max, node: None, is_internal: false })
     }
 
@@ -167,11 +189,12 @@ impl Build {
         if op.commutes() && self.values.constant(args[0]).is_some() {
             node.args.swap(0, 1);
         }
-        if let Some(&known) = self.shared.get(&node) {
+        let key = (node, self.is_internal && self.any_in_doubt(args));
+        if let Some(&known) = self.shared.get(&key) {
             self.values.0[known].is_internal |= self.is_internal;
             return known;
         }
-        self.fold(&node).unwrap_or_else(|| self.place(node))
+        self.fold(&key.0).unwrap_or_else(|| self.place(key.0))
     }
 
     fn place(&mut self, node: Node) -> Val {
@@ -198,7 +221,10 @@ impl Build {
         let val =
             self.values.0.push(ValData { ty, wide, max, node: Some(node.clone()), is_internal });
         self.depths.push(depth);
-        self.shared.insert(node, val);
+        let is_source = matches!(node.op, Pure::Undefined(_) | Pure::Poison(_));
+        let inherits = self.any_in_doubt(&node.args);
+        self.doubts.push(is_source || inherits);
+        self.shared.insert((node, is_internal && inherits), val);
         if !is_constant {
             self.open[depth].push(Inst::Pure(val));
         }

@@ -1,6 +1,6 @@
 //! What checked mode's code tests for by itself, leaving only the report to the runtime.
 
-use refkern_ir::{Op, Scalar};
+use refkern_ir::{Op, Scalar, Type};
 use smallvec::SmallVec;
 
 use super::ids::{ObjectId, SiteId};
@@ -59,8 +59,9 @@ pub enum PointerFault {
 pub enum Publication {
     /// None.
     Scalar,
-    /// Some, but not only such bits.
-    Whole,
+    /// Some, but a value of this type must also hold something that was written. The zeros that
+    /// widen an unwritten number do not count.
+    Whole(Type),
     /// Any.
     Raw,
 }

@@ -1,4 +1,7 @@
 //! Algebraic simplifications. None changes a result's bits.
+//!
+//! In checked mode `x + 0` is not `x`: it computes with whatever is undefined in `x`. Such folds
+//! wait until shadows have been added.
 
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use smallvec::SmallVec;
@@ -31,12 +34,28 @@ impl Build {
             (Pure::Select, &[condition, x, y]) => self.fold_select(condition, x, y),
             (Pure::ICmp(cc), &[x, y]) => self.fold_compare(cc, x, y),
             (_, &[x]) => self.fold_unary(op, ty, x),
+            (_, &[x, y]) if self.must_wait(op, x, y) => None,
             (_, &[x, y]) => self
                 .values
                 .constant(y)
                 .and_then(|bits| self.fold_with_constant(op, x, y, bits))
                 .or_else(|| self.fold_binary(op, x, y)),
             _ => None,
+        }
+    }
+
+    /// Whether folding this might change which bits are undefined, or why.
+    fn must_wait(&self, op: Pure, x: Val, y: Val) -> bool {
+        use Pure::*;
+        let ty = self.ty(x);
+        if self.is_internal || ty == Ty::Bool || !self.any_in_doubt(&[x, y]) {
+            return false;
+        }
+        match (op, self.values.constant(y)) {
+            (Poison(_) | Excuse, _) | (Mul | And, Some(0)) => false,
+            (Add | Sub | Xor, bits) => bits == Some(0),
+            (Or, bits) => bits != Some(ty.mask()),
+            _ => true,
         }
     }
 
@@ -193,6 +212,7 @@ impl Build {
         if cc == IntCC::SignedLessThan
             && self.values.constant(y) == Some(0)
             && self.is_non_negative(x)
+            && !self.any_in_doubt(&[x])
         {
             let no = self.constant(Ty::Bool, 0);
             return Some(if self.values[x].wide { self.splat(no) } else { no });

@@ -289,6 +289,7 @@ impl Pure {
             SMin => sx.min(sy) as u64,
             SMax => sx.max(sy) as u64,
             UMulHi => ((u128::from(x) * u128::from(y)) >> ty.bits()) as u64,
+            Popcount => x.count_ones().into(),
             ZeroExtend | Truncate | Bitcast => x,
             SignExtend => sx as u64,
             FNeg => x ^ (1 << (ty.bits() - 1)),

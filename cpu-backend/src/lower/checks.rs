@@ -91,6 +91,11 @@ impl Lowering<'_> {
         how: Conversion,
     ) -> Val {
         let result = self.convert(x, from, to, how);
+        if self.checked && how.saturate && from.is_int() && from != to {
+            // Saturating computes, even where the new type has room for every value.
+            let computed = self.b.with(Pure::UMin, result, u64::MAX);
+            return self.b.through(Cell::of(to), computed);
+        }
         if !self.checked || !from.is_float() || !to.is_int() || how.saturate {
             return result;
         }

@@ -250,7 +250,7 @@ fn publication(ty: Type, access: Access) -> Publication {
     match ty {
         _ if access.raw => Publication::Raw,
         Type::Scalar(_) | Type::Pointer(..) | Type::Event => Publication::Scalar,
-        Type::Vector(..) | Type::Array(..) | Type::Struct(_) => Publication::Whole,
+        Type::Vector(..) | Type::Array(..) | Type::Struct(_) => Publication::Whole(ty),
     }
 }
 

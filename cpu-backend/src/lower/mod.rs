@@ -59,6 +59,7 @@ pub fn lower(
         types_with_pointers: FxHashMap::default(),
         kernel_end: None,
     };
+    lowering.b.awaits_shadows = checked;
     lowering.object("null", ObjectKind::Null, Some(0));
     lowering.tag_model = lowering.empty_tag();
     for (id, global) in &module.globals {

@@ -142,20 +142,36 @@ impl Lowering<'_> {
         let field = types.field(whole, index).expect("the field is verified");
         let start = self.b.int64(field.offset.into());
         let mut to = self.advance(from, start, Scalar::U64, 1);
-        if let (true, Type::Array(..), Type::Struct(id)) = (self.tracked.members, field.ty, whole) {
-            let is_last = types[id].fields.last().is_none_or(|last| last.offset <= field.offset);
-            // An index that has left an enclosing member stays at fault.
-            let (has_left, far, zero) =
-                (self.leaves_member(to, 1), self.b.int64(1 << 63), self.b.int64(0));
-            to.in_member = self.b.select(has_left, far, zero);
-            to.member_size = self.b.int64(if is_last { RUNS_ON } else { types.size(field.ty) });
+        let Type::Struct(id) = whole else { unreachable!("the field is verified") };
+        let is_last = types[id].fields.last().is_none_or(|last| last.offset <= field.offset);
+        if !self.tracked.members
+            || !types.limits_pointers(field.ty)
+            || is_last && !matches!(field.ty, Type::Array(..))
+        {
+            return to;
         }
+        // An index that has left an enclosing member stays at fault.
+        let (has_left, far, zero) =
+            (self.leaves_member(to, 1), self.b.int64(1 << 63), self.b.int64(0));
+        to.member_size =
+            if is_last { self.room_left(to, has_left) } else { self.b.int64(types.size(field.ty)) };
+        to.in_member = self.b.select(has_left, far, zero);
         to
     }
 
-    /// A cast to bytes, or to or from an aggregate, is how C gets from a member to its struct.
+    /// How far a last member runs on: to the end of the enclosing member, if there is one.
+    fn room_left(&mut self, pointer: Pointer, has_left: Val) -> Val {
+        let is_free = self.b.compare_with(IntCC::Equal, pointer.member_size, 0);
+        let has_no_end = self.b.binary(Pure::Or, is_free, has_left);
+        let (endless, rest) = (
+            self.b.int64(RUNS_ON),
+            self.b.binary(Pure::Sub, pointer.member_size, pointer.in_member),
+        );
+        self.b.select(has_no_end, endless, rest)
+    }
+
     pub(super) fn cast(&mut self, pointer: Pointer, from: Type, to: Type) -> Pointer {
-        if from.scalar().is_some() && to.scalar().is_some() && self.module.types.size(to) > 1 {
+        if self.module.types.cast_keeps_member(from, to) {
             return pointer;
         }
         let zero = self.b.int64(0);

@@ -73,8 +73,14 @@ impl<'a> Lowering<'a> {
     /// Lowers a block into the open region, and closes that.
     fn finish_region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
         let left_for = with_stack(|| {
-            block.0.iter().find_map(|stmt| {
+            block.0.iter().enumerate().find_map(|(position, stmt)| {
                 self.span = stmt.span;
+                if let StmtKind::Store { pointer, .. } = stmt.kind
+                    && let Some(vector) = block.scattered_vector(position)
+                    && self.target(call, pointer).0.may_be(Space::Global)
+                {
+                    self.require_defined(Use::Output, &call.values[vector]);
+                }
                 if self.is_too_large() { Some(call.end) } else { self.statement(call, &stmt.kind) }
             })
         });

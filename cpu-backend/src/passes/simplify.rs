@@ -26,6 +26,7 @@ pub fn simplify(func: &Func, tables: &Tables, may_speculate: bool) -> (Func, boo
         may_speculate,
         unfinished: false,
     };
+    pass.b.awaits_shadows = tables.checked && !may_speculate;
     pass.inline(&func.prelude);
     let exit = pass.inline(&func.body);
     (pass.b.finish(exit), pass.unfinished)

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::lanes::{Action, Construct, ConstructKind, Inst, ObjectKind, Tables, Val, Values};
+use crate::lanes::{Action, Construct, ConstructKind, Inst, ObjectKind, Pure, Tables, Val, Values};
 
 /// Instructions that unrolling may add to a function in one round.
 pub const ALLOWANCE: usize = 2048;
@@ -64,9 +64,17 @@ impl Loop<'_> {
                     if object.is_some_and(|id| tables.objects[id].size.is_some()) { 1 } else { 8 }
                 }
                 Inst::Construct(inner) if matches!(inner.kind, ConstructKind::Loop { .. }) => 24,
-                Inst::Pure(val) => {
-                    self.values.def(*val).map_or(1, |(op, _)| op.cost().min(8) as usize)
-                }
+                Inst::Pure(val) => match self.values.def(*val) {
+                    // In checked mode these are folded only once shadows are added.
+                    Some((Pure::Add, &[_, y])) if self.values.constant(y) == Some(0) => 0,
+                    Some((Pure::Mul, &[_, y])) if self.values.constant(y) == Some(1) => 0,
+                    Some((Pure::UDiv | Pure::SDiv | Pure::URem | Pure::SRem, &[_, y]))
+                        if self.values.constant(y).is_some_and(u64::is_power_of_two) =>
+                    {
+                        1
+                    }
+                    def => def.map_or(1, |(op, _)| op.cost().min(8) as usize),
+                },
                 _ => 1,
             };
         });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use refkern_ir::Span;
+use refkern_ir::{Span, Type, Types};
 use smallvec::smallvec;
 
 use super::{Bytes, Pointer};
@@ -61,6 +61,18 @@ impl Image {
     /// Whether any undefined byte has only been copied.
     pub fn has_unwritten(&self) -> bool {
         self.shadow.iter().filter(|&&byte| byte != 0).count() > self.causes.len()
+    }
+
+    /// Whether nobody wrote any of this value of type `ty`. A scalar counts as unwritten if its
+    /// lowest bit is, and it has no defined bits but zeros, such as widening adds.
+    pub fn is_all_unwritten(&self, types: &Types, ty: Type) -> bool {
+        let starts_undefined = |start: u64| self.shadow[start as usize] & 1 != 0;
+        let is_unwritten = |(at, (&byte, &undefined)): (u64, (&u8, &u8))| {
+            undefined == !0
+                || byte & !undefined == 0
+                    && types.scalar_start(ty, at).is_some_and(starts_undefined)
+        };
+        self.causes.is_empty() && (0..).zip(self.bytes.iter().zip(&self.shadow)).all(is_unwritten)
     }
 
     pub fn define(&mut self) {

@@ -30,6 +30,7 @@ pub(super) enum Datum {
     Scalar(u64),
     /// The bits of each component.
     Vector(Vec<u64>),
+    /// A pointer, or the number that one was cast to.
     Pointer(Pointer),
     /// An array, a struct or a union, which keeps its own shadow.
     Aggregate(Box<Image>),

@@ -51,19 +51,23 @@ impl Pointer {
         let mut moved = self.plus(field.offset.into(), 1);
         // An index that has left an enclosing member stays at fault.
         let is_inside = moved.member.is_none_or(|member| member.holds(moved.address, 1));
-        if is_inside && matches!(field.ty, Type::Array(..)) {
+        if is_inside && types.limits_pointers(field.ty) {
             let mut others = (0..).map_while(|index| types.field(whole, index));
             let has_next = others.any(|other| other.offset > field.offset);
-            let size = has_next.then(|| types.size(field.ty));
-            moved.member = Some(Member { address: moved.address, size });
+            let address = moved.address;
+            if has_next {
+                moved.member = Some(Member { address, size: Some(types.size(field.ty)) });
+            } else if matches!(field.ty, Type::Array(..)) {
+                // A last member runs on to the end of the enclosing member, if there is one.
+                let rest = |outer: Member| Some(outer.size? - address.wrapping_sub(outer.address));
+                moved.member = Some(Member { address, size: moved.member.and_then(rest) });
+            }
         }
         moved
     }
 
-    /// A cast to bytes, or to or from an aggregate, is how C gets from a member to its struct.
     pub fn cast(self, types: &Types, from: Type, to: Type) -> Pointer {
-        let stays_in_member = from.scalar().and(to.scalar()).is_some() && types.size(to) > 1;
-        Pointer { member: self.member.filter(|_| stays_in_member), ..self }
+        Pointer { member: self.member.filter(|_| types.cast_keeps_member(from, to)), ..self }
     }
 
     pub fn elements_from(self, base: Pointer, size: u64) -> Datum {

@@ -201,6 +201,11 @@ impl Shadowed {
 
     /// Resizing an integer only copies it.
     pub fn convert(&self, from: Type, to: Type, conversion: Conversion) -> Shadowed {
+        if let (Datum::Pointer(_), Type::I64 | Type::U64, false) =
+            (&self.datum, to, conversion.saturate)
+        {
+            return self.clone();
+        }
         let datum = self.datum.convert(from, to, conversion);
         let (source, target) = (component_type(from), component_type(to));
         if self.is_defined() || source == target {
@@ -269,7 +274,8 @@ fn undefined_bits(op: Op, scalar: Scalar, operands: &[Component]) -> u64 {
     let (x, y) = (operands[0], operands[operands.len() - 1]);
     let zeros = |component: Component| !component.bits & !component.undefined;
     let ones = |component: Component| component.bits & !component.undefined;
-    let is_zero = |component: Component| component.bits | component.undefined == 0;
+    let possible = |component: Component| component.bits | component.undefined;
+    let has_no_sign = !scalar.is_signed() || (possible(x) | y.bits) >> (scalar.bits() - 1) == 0;
     match op {
         _ if scalar.is_float() => !0,
         Op::And => any & !zeros(x) & !zeros(y),
@@ -278,9 +284,17 @@ fn undefined_bits(op: Op, scalar: Scalar, operands: &[Component]) -> u64 {
         Op::Shl | Op::Shr | Op::Rotate if y.undefined == 0 => {
             primitive::apply(op, scalar, &[x.undefined, y.bits])
         }
-        Op::Mul | Op::MulNowrap if is_zero(x) || is_zero(y) => 0,
-        Op::Add | Op::Sub | Op::Mul | Op::Neg => !0 << any.trailing_zeros(),
-        Op::AddNowrap | Op::SubNowrap | Op::MulNowrap | Op::NegNowrap => !0 << any.trailing_zeros(),
+        Op::Div | Op::Rem if y.undefined == 0 && y.bits.is_power_of_two() && has_no_sign => {
+            primitive::apply(op, scalar, &[x.undefined, y.bits])
+        }
+        // A factor's low zeros move the other's undefined bits up.
+        Op::Mul | Op::MulNowrap => {
+            let moved =
+                x.undefined.wrapping_mul(possible(y)) | y.undefined.wrapping_mul(possible(x));
+            moved | moved.wrapping_neg()
+        }
+        Op::Add | Op::Sub | Op::Neg => !0 << any.trailing_zeros(),
+        Op::AddNowrap | Op::SubNowrap | Op::NegNowrap => !0 << any.trailing_zeros(),
         Op::Eq | Op::Ne if (x.bits ^ y.bits) & !any != 0 => 0,
         _ => !0,
     }

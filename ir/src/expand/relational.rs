@@ -25,6 +25,13 @@ pub(super) fn is_negative(s: &Sequence, integer: Value) -> Value {
 }
 
 pub(super) fn select(s: &Sequence, no: Value, yes: Value, condition: Value) -> Value {
-    let test = if s.ty(condition).components() == 1 { Ne } else { Lt };
-    s.pick(s.op(test, [condition, s.int(condition, 0)]), yes, no)
+    if s.ty(condition).components() == 1 {
+        return s.pick(s.op(Ne, [condition, s.int(condition, 0)]), yes, no);
+    }
+    // A choice copies its component, where a blend of bits would compute with both.
+    let scalar = s.scalar(yes);
+    let [no, yes] = [no, yes].map(|value| s.components(s.bitcast(value, scalar.signed())));
+    let masks = s.components(condition);
+    let chosen = (0..masks.len()).map(|at| s.pick(is_negative(s, masks[at]), yes[at], no[at]));
+    s.bitcast(s.compose(chosen.collect()), scalar)
 }

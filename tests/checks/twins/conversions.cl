@@ -91,3 +91,17 @@ kernel void a_division_by_zero_is_a_fault_though_selected_away(global int *out, 
   int quotient = 7 / (zero + !GUILTY); //! divide-by-zero
   out[G] = zero ? quotient : 0;
 }
+
+typedef struct { char small; int n, unused; } Partial;
+kernel void unwritten_neighbours_are_no_second_fault(global Partial *out, int zero) {
+  Partial s;
+  s.n = (int)HUGE(zero); //! invalid-conversion
+  if (GUILTY || G % 5 != 4) out[G] = s;
+}
+
+typedef struct { int words[100]; } Large;
+kernel void nor_in_a_large_struct(global Large *out, int zero) {
+  Large s;
+  s.words[G % 100] = (int)HUGE(zero); //! invalid-conversion
+  if (G == 3 + GUILTY) *out = s;
+}

@@ -125,3 +125,105 @@ kernel void it_is_printed(void) {
   if (!GUILTY) v.y = 2;
   if (G == 3) printf("%v2hlf", v); //! uninitialized
 }
+
+kernel void adding_a_constant_zero_computes(global int4 *out) {
+  int4 s;
+  s.x = 0;
+  if (GUILTY) s += (int4)(G, 0, 0, 0);
+  out[G] = s; //! uninitialized
+}
+
+typedef struct { int n, sum; } Sum;
+kernel void a_sum_of_one_round(global Sum *out) {
+  Sum s;
+  s.n = 1;
+  for (int i = 0; i < GUILTY; i++) s.sum += i;
+  out[G] = s; //! uninitialized
+}
+
+#define IF_GUILTY(x) (GUILTY ? (x) : s)
+kernel void every_identity_computes(global uint2 *out) {
+  uint2 s;
+  s.x = 1;
+  out[G] = IF_GUILTY(s * 1); //! uninitialized product
+  out[G] = IF_GUILTY(s | 0); //! uninitialized or
+  out[G] = IF_GUILTY(s | s); //! uninitialized itself
+  out[G] = IF_GUILTY(s / 1); //! uninitialized quotient
+  out[G] = IF_GUILTY(s >> 0); //! uninitialized shift
+  out[G] = IF_GUILTY(~~s); //! uninitialized not
+  out[G] = IF_GUILTY(s & ~0u); //! uninitialized and
+  out[G] = IF_GUILTY(s + 1 - 1); //! uninitialized sum
+}
+
+kernel void saturating_computes(global uint2 *out) {
+  uchar2 s;
+  s.x = 1;
+  out[G] = GUILTY ? convert_uint2_sat(s) : convert_uint2(s); //! uninitialized
+}
+
+kernel void widening_writes_nothing(global uint4 *out) {
+  local uchar tile[4 * N];
+  uchar4 own;
+  if (!GUILTY) tile[4 * L + 2] = own.z = 0;
+  out[G] = convert_uint4(vload4(L, tile)); //! uninitialized local
+  out[G] = convert_uint4(own); //! uninitialized private
+}
+
+typedef struct { bool flag; long count; } Flagged;
+kernel void nor_does_copying_a_bool(global Flagged *out) {
+  Flagged s;
+  bool flag;
+  ushort count;
+  if (!GUILTY) flag = false;
+  s.flag = flag;
+  s.count = count;
+  out[G] = s; //! uninitialized
+}
+
+kernel void a_large_struct_of_widened_bytes(global Large *out) {
+  uchar bytes[100];
+  Large one;
+  if (!GUILTY) bytes[70] = 0;
+  for (int i = 0; i < 100; i++) one.words[i] = bytes[i];
+  if (G == 9) out[0] = one; //! uninitialized
+}
+
+kernel void a_swizzle_is_stored_as_a_vector_is(global float8 *out) {
+  float4 s, t;
+  s.xyz = 1;
+  if (!GUILTY) t.w = 0;
+  out[G].lo = s;
+  out[G].s7531 = t; //! uninitialized unwritten
+  out[G].even = GUILTY ? s + 1 : s; //! uninitialized computed
+}
+
+kernel void a_selection_only_copies(global float4 *out, global const int *in) {
+  float4 s;
+  int4 mask;
+  s.xyz = 1;
+  mask.xyz = -(in[G] & 1);
+  if (!GUILTY) mask.w = -1;
+  out[G] = (int4)(in[G]) > 1 ? s : (float4)(2);
+  out[G] = select((float4)(2), s, (int4)(-1));
+  out[G] = select((float4)(2), s, mask); //! uninitialized
+}
+
+kernel void a_memcpy_of_a_whole_variable(global int *out) {
+  int n;
+  Sum s;
+  if (!GUILTY) n = s.sum = 1;
+  __builtin_memcpy(out + G, &n, sizeof n); //! uninitialized scalar
+  __builtin_memcpy(out + ALL + 2 * G, &s, sizeof s); //! uninitialized struct
+}
+
+kernel void a_tile_that_is_not_used(global int *out, local int *scratch) {
+  event_t e = async_work_group_copy(out + GROUP * N, scratch, N, 0);
+  wait_group_events(1, &e);
+}
+
+kernel void half_of_a_long_long(global unsigned long long *out) {
+  unsigned long long x;
+  ((ulong *)&x)[0] = 1;
+  if (!GUILTY) ((ulong *)&x)[1] = 0;
+  out[G] = x; //! uninitialized
+}

@@ -169,3 +169,56 @@ kernel void a_member_is_kept_in_private_memory(global int *out, global Four *in)
   View views[2] = {{0, in[0].a}, {0, in[1].a}};
   out[G] = views[G % 2].p[1 + GUILTY]; //! out-of-bounds
 }
+
+typedef struct { int length; uchar bytes[4]; } Text;
+typedef struct { Text text; union { int words[2]; char raw[4]; }; int after; Text last; } Outer;
+kernel void an_inner_last_member_ends_with_its_struct(global int *out, global const Outer *in) {
+  out[G] = in->text.bytes[G % (4 + GUILTY)]; //! out-of-bounds struct
+  out[G] = in->raw[G % (8 + GUILTY)]; //! out-of-bounds union
+  out[G] = in->last.bytes[G];
+}
+
+typedef struct { struct { int length, data[0]; } header; int storage[4]; } Packet;
+kernel void an_inner_flexible_member_runs_on(global int *out, global const Packet *in) {
+  out[G] = in->header.data[G % 4];
+}
+
+typedef struct { char name[4]; int id; } Named;
+kernel void bytes_stay_in_their_member(global int *out, global const Named *in) {
+  out[G] = ((global const uchar *)in->name)[G % (4 + GUILTY)]; //! out-of-bounds
+}
+
+#define CONTAINER(p, T, at) ((global const T *)((global const char *)(p) - (at)))
+kernel void a_member_leads_back_to_its_container(global int *out, global const Outer *in) {
+  out[G] = ((global const Outer *)&in->text)->after;
+  out[G] = CONTAINER(in->text.bytes, Outer, 4)->after;
+  out[G] = CONTAINER(in->raw, Outer, 8)->after;
+}
+
+kernel void a_memcpy_stays_in_its_member(global Four *out) {
+  Named named = {0};
+  __builtin_memcpy(out[G].a + GUILTY, &named, sizeof named); //! out-of-bounds
+}
+
+constant int table[2] = {1, 2};
+constant int *constant outside[2] = {table - 1, table + 3};
+kernel void a_constant_pointer_may_start_outside(global int *out, int zero) {
+  out[G] = outside[zero][1 - GUILTY]; //! out-of-bounds before
+  out[G] = outside[zero + 1][GUILTY - 2]; //! out-of-bounds after
+}
+
+kernel void a_round_trip_through_a_number(global int *out, global int *in, int zero) {
+  int a[2] = {1, 2};
+  ulong own = (ulong)(a - 1) + zero, shared = (ulong)(in - 1);
+  out[G] = ((int *)own)[1 - GUILTY]; //! out-of-bounds private
+  out[G] = ((global int *)shared)[1 - GUILTY]; //! out-of-bounds global
+}
+
+kernel void a_memcpy_keeps_a_pointer_whole(global int *out, global int *in) {
+  global int *p = in - 3, *q;
+  View from[2] = {{0, p}, {0, p}}, to[2];
+  __builtin_memcpy(&q, &p, sizeof p);
+  __builtin_memcpy(to, from, sizeof to);
+  out[G] = q[3 - GUILTY]; //! out-of-bounds pointer
+  out[G] = to[G % 2].p[3 - GUILTY]; //! out-of-bounds struct
+}

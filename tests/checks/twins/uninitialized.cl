@@ -68,9 +68,27 @@ kernel void a_vector_carries_it_through_global_memory(global int4 *out) {
 
 kernel void named_components(global int4 *out) {
   int2 v;
-  v.x = 1;
   if (!GUILTY) v.y = 2;
   out[G].zw = v; //! uninitialized
+}
+
+kernel void digits_that_push_the_unwritten_ones_out(global uint *out, global const int *in) {
+  uint s;
+  for (int i = 0; i < 4 - GUILTY; i++) s = s * 256 + in[i];
+  out[G] = s; //! uninitialized
+}
+
+kernel void a_remainder_by_a_power_of_two(global uint *out, int zero) {
+  uint s;
+  s = s << 8 | G;
+  out[G] = s % (256 - GUILTY); //! uninitialized constant
+  out[G] = s % ((256 << GUILTY) + zero); //! uninitialized variable
+}
+
+kernel void a_quotient_by_a_power_of_two(global int *out) {
+  int s;
+  s &= 0xff;
+  out[G] = s / (256 >> GUILTY); //! uninitialized
 }
 
 kernel void a_shuffle(global int *out) {

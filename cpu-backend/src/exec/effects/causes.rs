@@ -66,25 +66,29 @@ impl Turn<'_, '_> {
         publication: Publication,
         operands: &Operands<'_>,
     ) -> bool {
-        let (mut has_unwritten, mut is_computed, mut conversion) = (false, false, None);
-        let mut is_all_undefined = publication == Publication::Whole;
+        let (mut is_computed, mut conversion) = (false, None);
+        let is_unwritten = |ty, at| {
+            let starts_undefined = |start| shadow.read(start, 1) & 1 != 0;
+            shadow.read(at, 1) == 0xff
+                || from.read(at, 1) & !shadow.read(at, 1) == 0
+                    && self.state.run.types.scalar_start(ty, at).is_some_and(starts_undefined)
+        };
+        let is_all_undefined = match publication {
+            Publication::Whole(ty) => from.len > 0 && (0..from.len).all(|at| is_unwritten(ty, at)),
+            Publication::Scalar | Publication::Raw => false,
+        };
         if !is_all_undefined && self.state.causes.is_empty() {
             return false;
         }
         for at in 0..from.len {
-            let undefined = shadow.read(at, 1);
-            is_all_undefined &= undefined == 0xff;
-            if !is_all_undefined && self.state.causes.is_empty() {
-                return false;
-            }
             match self.state.causes.get(from, at) {
-                _ if undefined == 0 => {}
-                cause::UNWRITTEN => has_unwritten = true,
+                _ if shadow.read(at, 1) == 0 => {}
+                cause::UNWRITTEN => {}
                 cause::COMPUTED => is_computed = true,
                 other => conversion = conversion.max(Some(other)),
             }
         }
-        let is_uninitialised = is_computed || is_all_undefined && has_unwritten;
+        let is_uninitialised = is_computed || is_all_undefined && conversion.is_none();
         if is_uninitialised {
             self.report_fault(&Fault::Undefined(Use::Output, Origins::new()), operands);
         }

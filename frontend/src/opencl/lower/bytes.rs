@@ -1,12 +1,15 @@
 //! The built-ins that become loops over bytes: `memcpy` and its kin, and `printf`'s `%s`.
 
-use refkern_ir::{self as ir, Access, Op, Scalar, Span, StmtKind, Value, VariableId};
+use refkern_ir::{self as ir, Access, Op, Scalar, Space, Span, StmtKind, Value, VariableId};
 
 use super::body::{BodyLowering, Exit};
 use crate::opencl::{
     report::Result,
-    tree::{ByteOp, Expr, StringLayout},
+    tree::{ByteOp, Expr, ExprKind, StringLayout},
 };
+
+/// The most bytes that a `memcpy` moves as one value, which takes private memory.
+const MAX_ASSIGNED_BYTES: u64 = 4096;
 
 /// The operands of a copy or a fill, in units of one size.
 #[derive(Clone, Copy)]
@@ -24,6 +27,16 @@ impl BodyLowering<'_, '_> {
         let values = self.values(args, span)?;
         let (to, source, size) = (values[0], values[1], values[2]);
         let known_size = self.unit.literal(args[2]);
+        if op != ByteOp::Set
+            && let Some(size) = known_size
+            && let Some(ty) = self.assigned_type(args[1], [to, source], size)
+        {
+            let [to, from] = [to, source].map(|end| self.pointer_as(end, ty, span));
+            let access = Access::aligned(1);
+            let value = self.define(ir::Expr::Load { pointer: from, access }, ty, span);
+            self.emit(StmtKind::Store { pointer: to, value, access }, span);
+            return Ok(());
+        }
         // A pointer that is cast to bytes is no longer held to its member, so only the last byte of
         // an odd size is written alone.
         let unit_bits = known_size.map_or(1, |size| size.trailing_zeros().clamp(1, 3));
@@ -96,6 +109,35 @@ impl BodyLowering<'_, '_> {
             if op == ByteOp::Set { source } else { self.load_at(source, index, access, span) };
         let pointer = self.offset(to, index, span);
         self.emit(StmtKind::Store { pointer, value, access }, span);
+    }
+
+    /// The type that a copy from private memory assigns, where the checks need to know it: a whole
+    /// variable must not reach global memory unwritten, and pointers keep their objects.
+    fn assigned_type(
+        &mut self,
+        source: Expr,
+        [to, from]: [Value; 2],
+        size: u64,
+    ) -> Option<ir::Type> {
+        let (Space::Private, element) = self.target(from) else { return None };
+        let is_variable = matches!(self.unit.nodes[source].kind, ExprKind::AddressOf(place)
+            if matches!(self.unit.nodes[place].kind, ExprKind::Local(_)));
+        // The IR's structs are not laid out yet.
+        let target = self.unit.types.target(self.unit.nodes[source].ty.kind)?;
+        let each = self.unit.types.size(target.kind)?;
+        let (space, types) = (self.target(to).0, &mut self.data.part.module.types);
+        let needs_type = match space {
+            Space::Global => is_variable && size == each && element != ir::Type::BOOL,
+            Space::Private => element.scalar().is_none() && element != ir::Type::Event,
+            _ => false,
+        };
+        let is_whole = size.is_multiple_of(each) && element.components() != 3;
+        if !needs_type || !is_whole || !(1..=MAX_ASSIGNED_BYTES).contains(&size) {
+            return None;
+        }
+        // A cast to a struct would free the destination from its array member.
+        let is_single = size == each && !matches!(element, ir::Type::Struct(_));
+        Some(if is_single { element } else { types.array(element, (size / each) as u32) })
     }
 
     pub fn print_string(&mut self, text: Expr, layout: StringLayout, span: Span) -> Result<()> {
@@ -174,7 +216,7 @@ impl BodyLowering<'_, '_> {
         Ok(counter)
     }
 
-    fn pointer_as(&mut self, pointer: Value, target: Scalar, span: Span) -> Value {
+    fn pointer_as(&mut self, pointer: Value, target: impl Into<ir::Type>, span: Span) -> Value {
         let space = self.target(pointer).0;
         let ty = self.data.part.module.types.pointer(space, target);
         self.bitcast(pointer, ty, span)

@@ -93,7 +93,10 @@ impl BodyLowering<'_, '_> {
             ExprKind::Assign(target, value) => {
                 let (value, place) =
                     self.both(span, |this| this.value(value), |this| this.place(target))?;
-                self.store(&place, value, span);
+                match self.unit.nodes[target].ty.kind {
+                    Kind::Int128 { .. } => self.store_int128(&place, value, span),
+                    _ => self.store(&place, value, span),
+                }
                 return Ok(value);
             }
             ExprKind::Call(callee, ref args) => {

@@ -247,6 +247,18 @@ impl BodyLowering<'_, '_> {
         )
     }
 
+    /// Stores a 128-bit integer. The IR holds it as a vector, which may go to global memory with a
+    /// half that nobody wrote. Computing with both halves makes that a finding, as for any scalar.
+    pub fn store_int128(&mut self, place: &Place, mut value: Value, span: Span) {
+        if let Place::Memory(pointer, _) = *place
+            && self.target(pointer).0.may_be(Space::Global)
+        {
+            let zero = self.define(ir::Expr::Zero, super::int128::TYPE, span);
+            value = self.op(ir::Op::Or, &[value, zero], span);
+        }
+        self.store(place, value, span);
+    }
+
     pub fn store(&mut self, place: &Place, value: Value, span: Span) {
         match *place {
             Place::Value(_) => {}
@@ -270,10 +282,11 @@ impl BodyLowering<'_, '_> {
     ) {
         let pairs =
             (0..).zip(components.iter().copied()).filter(|&(_, component)| component < count);
-        if let Place::Memory(vector, access) = *whole {
+        if let Place::Memory(vector, mut access) = *whole {
+            access.raw = components.len() > 1 && self.target(vector).0.may_be(Space::Global);
             for (from, component) in pairs {
-                let value = self.swizzle(part, &[from], span);
                 let place = self.component_in_memory(vector, access, component, span);
+                let value = self.swizzle(part, &[from], span);
                 self.store(&place, value, span);
             }
             return;

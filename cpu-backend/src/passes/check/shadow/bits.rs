@@ -12,6 +12,31 @@ impl Shadower<'_> {
         self.b.select(any, all, shadow)
     }
 
+    /// A division by a power of two only moves or masks the bits of a number that is not negative.
+    fn divide(&mut self, op: Pure, olds: &[Val], args: &[Val]) -> Val {
+        use Pure::*;
+        let (shadow, zero) = (self.shadow(olds[0]), self.b.like(args[0], 0));
+        let spoiled = self.spoil(zero, &olds[..1]);
+        let b = &mut self.b;
+        let below = b.with(Sub, args[1], 1);
+        let differing = b.binary(Xor, args[1], below);
+        let mut is_exact = b.compare(IntCC::UnsignedGreaterThan, differing, below);
+        if matches!(op, SDiv | SRem) {
+            let possible = b.binary(Or, args[0], shadow);
+            let signs = b.binary(Or, possible, args[1]);
+            let has_no_sign = b.compare(IntCC::SignedGreaterThanOrEqual, signs, zero);
+            is_exact = b.binary(And, is_exact, has_no_sign);
+        }
+        let exact = if matches!(op, UDiv | SDiv) {
+            let count = b.unary(Popcount, below);
+            b.binary(UShr, shadow, count)
+        } else {
+            b.binary(And, shadow, below)
+        };
+        let chosen = b.select(is_exact, exact, spoiled);
+        self.spoil(chosen, &olds[1..])
+    }
+
     pub(super) fn propagate(&mut self, op: Pure, ty: Ty, olds: &[Val], args: &[Val]) -> Val {
         use Pure::*;
         let s: Vals = olds.iter().map(|&old| self.shadow(old)).collect();
@@ -35,15 +60,19 @@ impl Shadower<'_> {
                 b.binary(And, undecided, either)
             }
             Add | Sub | Mul => {
-                let (either, zero) = (b.binary(Or, s[0], s[1]), b.constant(ty, 0));
+                // A factor's low zeros move the other's undefined bits up.
+                let [x, y] = [0, 1].map(|i| {
+                    if op != Mul {
+                        return s[i];
+                    }
+                    let factor = b.binary(Or, args[1 - i], s[1 - i]);
+                    b.binary(Mul, s[i], factor)
+                });
+                let (either, zero) = (b.binary(Or, x, y), b.constant(ty, 0));
                 let negated = b.binary(Sub, zero, either);
-                let carried = b.binary(Or, either, negated);
-                (0..if op == Mul { 2 } else { 0 }).fold(carried, |shadow, i| {
-                    let possible = b.binary(Or, args[i], s[i]);
-                    let is_zero = b.compare(IntCC::Equal, possible, zero);
-                    b.select(is_zero, zero, shadow)
-                })
+                b.binary(Or, either, negated)
             }
+            UDiv | SDiv | URem | SRem => self.divide(op, olds, args),
             Shl | UShr | SShr | Rotl => {
                 let moved = b.binary(op, s[0], args[1]);
                 self.spoil(moved, &olds[1..])

@@ -83,14 +83,13 @@ impl Shadower<'_> {
         self.b.binary(Pure::And, is_undefined, is_between)
     }
 
-    /// Whether it has undefined bits, and their cause is this one.
-    pub(super) fn has_cause(&mut self, old: Val, wanted: u64) -> Val {
-        let causes = self.taints[old].causes;
-        if !(if wanted == cause::COMPUTED { causes.computed } else { causes.unwritten }) {
+    /// Whether it has undefined bits that were computed from unwritten ones.
+    pub(super) fn is_computed(&mut self, old: Val) -> Val {
+        if !self.taints[old].causes.computed {
             return self.b.constant(Ty::Bool, 0);
         }
         let (is_undefined, own) = (self.any_undefined(&[old]), self.cause(old));
-        let is_wanted = self.b.compare_with(IntCC::Equal, own, wanted);
+        let is_wanted = self.b.compare_with(IntCC::Equal, own, cause::COMPUTED);
         self.b.binary(Pure::And, is_undefined, is_wanted)
     }
 }

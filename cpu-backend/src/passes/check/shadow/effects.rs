@@ -18,6 +18,10 @@ impl Shadower<'_> {
                 self.refuse_converted(site, usage, olds);
                 return;
             }
+            Action::Require(usage @ Use::Output) => {
+                let is_unwritten = self.is_all_unwritten(olds);
+                return self.report_undefined(site, usage, olds, is_unwritten);
+            }
             Action::Require(usage) => return self.require(site, usage, olds),
             Action::Check(_) => {
                 let undefined = self.any_undefined(&olds[1..]);
@@ -99,22 +103,33 @@ impl Shadower<'_> {
     /// Checks the parts of a vector or an aggregate that goes to global memory. Gives whether
     /// anything is reported.
     fn publish_parts(&mut self, at: SiteId, publication: Publication, olds: &[Val]) -> Val {
-        let mut is_faulty = self.any_of(olds, |this, old| this.has_cause(old, cause::COMPUTED));
-        if publication == Publication::Whole {
-            let parts = self.tables.sites[at].action.parts().to_vec();
-            let mut is_all_undefined =
-                self.any_of(olds, |this, old| this.has_cause(old, cause::UNWRITTEN));
-            for (&old, part) in olds.iter().zip(parts) {
-                let (shadow, all) = (self.shadow(old), u64::MAX >> (64 - 8 * part.cell.size()));
-                let own = self.b.with(Pure::And, shadow, all);
-                let is_whole = self.b.compare_with(IntCC::Equal, own, all);
-                is_all_undefined = self.b.binary(Pure::And, is_all_undefined, is_whole);
-            }
-            is_faulty = self.b.binary(Pure::Or, is_faulty, is_all_undefined);
+        let mut is_faulty = self.any_of(olds, Self::is_computed);
+        if let Publication::Whole(_) = publication {
+            let is_unwritten = self.is_all_unwritten(olds);
+            is_faulty = self.b.binary(Pure::Or, is_faulty, is_unwritten);
         }
         self.report_undefined(at, Use::Output, olds, is_faulty);
         let is_converted = self.refuse_converted(at, Use::Output, olds);
         self.b.binary(Pure::Or, is_faulty, is_converted)
+    }
+
+    /// Whether nobody wrote any of these. A scalar counts as unwritten if its lowest bit is, and
+    /// it has no defined bits but zeros, such as widening adds.
+    fn is_all_unwritten(&mut self, olds: &[Val]) -> Val {
+        if !olds.iter().all(|&old| self.taints[old].causes.unwritten) {
+            return self.b.constant(Ty::Bool, 0);
+        }
+        let is_written = self.any_of(olds, |this, old| {
+            let (val, shadow) = (this.val(old), this.shadow(old));
+            let bits = this.b.cast(Pure::Bitcast, this.b.ty(shadow), val);
+            let (telling, defined) = (this.b.with(Pure::Or, bits, 1), this.b.not(shadow));
+            let written = this.b.binary(Pure::And, telling, defined);
+            let has_data = this.b.compare_with(IntCC::NotEqual, written, 0);
+            let cause = this.cause(old);
+            let has_other_cause = this.b.compare_with(IntCC::NotEqual, cause, cause::UNWRITTEN);
+            this.b.binary(Pure::Or, has_data, has_other_cause)
+        });
+        self.b.not(is_written)
     }
 
     fn any_of(&mut self, olds: &[Val], test: impl Fn(&mut Self, Val) -> Val) -> Val {
