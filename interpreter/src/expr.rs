@@ -75,7 +75,12 @@ impl Item<'_> {
                 let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
                 self.memory(group).load(pointer, ty, align)
             }
-            Expr::Atomic { op, pointer, value, compare } => {
+            Expr::AtomicLoad { pointer, .. } => {
+                let (pointer, align) =
+                    (self.address(pointer, group), self.alignment(ty, Default::default()));
+                self.memory(group).load(pointer, ty, align)
+            }
+            Expr::Atomic { op, pointer, value, compare, .. } => {
                 let space = self.space_of(pointer);
                 let (pointer, operand) =
                     (self.address(pointer, group), self.atomic_operand(value, space, group));

@@ -57,7 +57,7 @@ impl Group<'_, '_> {
     /// Does what the barrier, wait or copy that all have met at means for the checks.
     fn meet(&mut self, items: &mut [Item]) {
         match items[0].stmt().kind {
-            StmtKind::Barrier { flags } => {
+            StmtKind::Barrier { flags, .. } => {
                 let expected = items[0].bits(flags);
                 for item in items.iter_mut().filter(|item| item.bits(flags) != expected) {
                     let own = item.bits(flags);

@@ -154,6 +154,9 @@ impl<'a> Item<'a> {
             StmtKind::Declare(id) => self.declare(id, group),
             StmtKind::Set(id, value) => self.set(id, self.value(value).clone(), group),
             StmtKind::Store { pointer, value, access } => self.store(pointer, value, access, group),
+            StmtKind::AtomicStore { pointer, value, .. } => {
+                self.store(pointer, value, Access::default(), group)
+            }
             StmtKind::Call { function, ref args, .. } => {
                 let args = args.iter().map(|&arg| self.value(arg).clone()).collect();
                 self.enter(function, args, Some(stmt));

@@ -6,8 +6,8 @@ use half::f16;
 
 use crate::{
     Access, AtomicOp, Block, Conversion, Expr, Function, FunctionId, GlobalId, Kernel, Label,
-    Module, Op, Param, Scalar, Space, Span, Stmt, StmtKind, Type, Types, Value, Variable,
-    VariableId, with_stack,
+    MemoryScope, Module, Op, Ordering, Param, Scalar, Space, Span, Stmt, StmtKind, Type, Types,
+    Value, Variable, VariableId, with_stack,
 };
 
 /// A Rust number that can be an IR constant.
@@ -345,17 +345,23 @@ impl Builder<'_> {
         self.store(place, value);
     }
 
-    /// An atomic with one operand; gives the old value.
+    /// An OpenCL C 1.x atomic with one operand; gives the old value.
     #[track_caller]
     pub fn atomic(&mut self, op: AtomicOp, pointer: Value, value: Value) -> Value {
-        self.expr(Expr::Atomic { op, pointer, value, compare: None })
+        self.expr(Expr::Atomic {
+            op,
+            pointer,
+            value,
+            compare: None,
+            ordering: Ordering::IMPLICIT_ATOMIC,
+        })
     }
 
     /// A barrier with fixed flags, such as [`FENCE_LOCAL`](crate::FENCE_LOCAL).
     #[track_caller]
     pub fn barrier(&mut self, flags: u32) {
         let flags = self.constant(flags);
-        self.push(StmtKind::Barrier { flags });
+        self.push(StmtKind::Barrier { flags, scope: MemoryScope::WorkGroup });
     }
 }
 

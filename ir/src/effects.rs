@@ -57,7 +57,8 @@ impl Expr {
             Atomic { .. } => Effects { writes: true, ..none },
             AsyncCopy { .. } => Effects { synchronises: true, writes: true, ..none },
             Printf { .. } => Effects { prints: true, ..none },
-            Const(_) | Zero | Convert(..) | Bitcast(_) | Get(_) | Load { .. } => none,
+            Const(_) | Zero | Convert(..) | Bitcast(_) | Get(_) => none,
+            Load { .. } | AtomicLoad { .. } => none,
             Splat(_) | Compose(_) | Swizzle(..) | Insert { .. } | Shuffle { .. } => none,
             Address(_) | GlobalAddress(_) | Offset { .. } | Element { .. } | Field { .. } => none,
         }
@@ -78,7 +79,7 @@ impl StmtKind {
         let none = Effects::default();
         match self {
             Let(_, expr) => expr.effects(),
-            Store { .. } => Effects { writes: true, ..none },
+            Store { .. } | AtomicStore { .. } => Effects { writes: true, ..none },
             Barrier { .. } | WaitEvents { .. } => Effects { synchronises: true, ..none },
             Declare(_) | Set(..) | Fence { .. } | Unsequenced(_) | Call { .. } => none,
             If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => none,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{GlobalId, Op, Value, VariableId};
+use crate::{GlobalId, Op, Ordering, Value, VariableId};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -58,7 +58,15 @@ pub enum Expr {
     /// Updates a global or local 32 or 64-bit integer in one step, and gives its old value.
     /// `Exchange` takes `f32` too. `compare` is present exactly for `CompareExchange`. An atomic
     /// that is out of bounds or misaligned is a finding; it gives zero and changes nothing.
-    Atomic { op: AtomicOp, pointer: Value, value: Value, compare: Option<Value> },
+    Atomic {
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        compare: Option<Value>,
+        ordering: Ordering,
+    },
+    /// Reads a global or local 32 or 64-bit integer, or an `f32`, in one step. It cannot release.
+    AtomicLoad { pointer: Value, ordering: Ordering },
     /// Copies `count` elements once for the whole work-group, between global and local memory.
     /// On the global side they lie `stride` elements apart; both numbers are `u64`. Gives an
     /// event that stands for this copy and for those of `event`. The copy happens, element by
@@ -78,7 +86,9 @@ impl Expr {
             Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => Values::new(),
             Op(_, args) | Compose(args) | Printf { args, .. } => args.clone(),
             Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => list(&[*a]),
-            Field { pointer, .. } | Load { pointer, .. } => list(&[*pointer]),
+            Field { pointer, .. } | Load { pointer, .. } | AtomicLoad { pointer, .. } => {
+                list(&[*pointer])
+            }
             Insert { vector, part, .. } => list(&[*vector, *part]),
             Offset { pointer, index } | Element { pointer, index } => list(&[*pointer, *index]),
             Shuffle { first, second, mask } => {
@@ -100,7 +110,9 @@ impl Expr {
             Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => {}
             Op(_, args) | Compose(args) | Printf { args, .. } => args.iter_mut().for_each(change),
             Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => change(a),
-            Field { pointer, .. } | Load { pointer, .. } => change(pointer),
+            Field { pointer, .. } | Load { pointer, .. } | AtomicLoad { pointer, .. } => {
+                change(pointer)
+            }
             Insert { vector: a, part: b, .. }
             | Offset { pointer: a, index: b }
             | Element { pointer: a, index: b } => [a, b].into_iter().for_each(change),
@@ -121,7 +133,8 @@ impl Expr {
 pub struct Access {
     /// The alignment that the address must have, where that is less than the type's own.
     pub align: Option<u32>,
-    /// C's `volatile`.
+    /// C's `volatile`. OpenCL C 1.x has no atomic load, so such a load of an aligned 32 or 64-bit
+    /// scalar counts as one.
     pub volatile: bool,
     /// It is one piece of a larger copy, so a store of bytes that nobody wrote is no fault. Where
     /// the statement before it takes the piece as component 0 of a vector, that vector is the whole

@@ -47,9 +47,13 @@ impl Module {
             types.extend(function.variables.values().map(|variable| variable.ty));
             function.body.visit(&mut |stmt| {
                 use AtomicOp::{And, Max, Min, Or, Xor};
-                if let StmtKind::Let(old, Expr::Atomic { op, .. }) = stmt.kind
-                    && self.types.size(function.type_of(old)) == 8
-                {
+                let (value, op) = match stmt.kind {
+                    StmtKind::Let(old, Expr::Atomic { op, .. }) => (old, op),
+                    StmtKind::Let(value, Expr::AtomicLoad { .. })
+                    | StmtKind::AtomicStore { value, .. } => (value, AtomicOp::Exchange),
+                    _ => return,
+                };
+                if self.types.size(function.type_of(value)) == 8 {
                     required.insert("cl_khr_int64_base_atomics");
                     if matches!(op, Min | Max | And | Or | Xor) {
                         required.insert("cl_khr_int64_extended_atomics");

@@ -26,6 +26,7 @@ pub mod limits;
 pub mod link;
 mod module;
 mod op;
+mod ordering;
 mod print;
 mod scalar;
 mod source;
@@ -45,6 +46,7 @@ pub use module::{
     ValueInfo, Variable, VariableId,
 };
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
+pub use ordering::{MemoryOrder, MemoryScope, Ordering};
 pub use scalar::Scalar;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use source_bytes::{decode_source, encode_source, is_stand_in};

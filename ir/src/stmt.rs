@@ -1,6 +1,9 @@
 //! Statements: effects and control flow.
 
-use crate::{Access, Expr, FunctionId, Label, Span, Value, Values, VariableId, with_stack};
+use crate::{
+    Access, Expr, FunctionId, Label, MemoryScope, Ordering, Span, Value, Values, VariableId,
+    with_stack,
+};
 
 /// The bit of a barrier's or a fence's flags that orders local memory.
 pub const FENCE_LOCAL: u32 = 1;
@@ -35,6 +38,8 @@ pub enum StmtKind {
     /// Stores a value of the pointer's target type; not through a constant pointer. A store that
     /// is partly out of bounds is dropped whole.
     Store { pointer: Value, value: Value, access: Access },
+    /// Writes what [`Expr::AtomicLoad`] reads, in one step. It cannot acquire.
+    AtomicStore { pointer: Value, value: Value, ordering: Ordering },
     /// Calls a function; `result` is present exactly if it returns something.
     Call { result: Option<Value>, function: FunctionId, args: Values },
     /// Runs one of two blocks, by a `bool`.
@@ -50,10 +55,12 @@ pub enum StmtKind {
     /// Waits for the whole work-group, and orders the spaces that the `u32` flags name. All
     /// work-items, finished ones too, must meet at the same barrier, by the same calls, in the
     /// same iteration of each enclosing loop. Where they do not, each runs until it waits or
-    /// ends, and then the group stops.
-    Barrier { flags: Value },
-    /// Orders one work-item's own loads, stores or both, in the spaces that the `u32` flags name.
-    Fence { flags: Value, loads: bool, stores: bool },
+    /// ends, and then the group stops. It is also a release fence and then an acquire fence, of
+    /// its scope.
+    Barrier { flags: Value, scope: MemoryScope },
+    /// Acquires for the work-item's earlier atomic reads, or releases for its later atomic writes,
+    /// in the spaces that the `u32` flags name.
+    Fence { flags: Value, ordering: Ordering },
     /// Waits for the `count` (`i32`) events at `events`, a private pointer. The work-group must
     /// meet here as at a barrier.
     WaitEvents { count: Value, events: Value },
@@ -87,11 +94,11 @@ impl StmtKind {
             }
             Set(_, value)
             | If { condition: value, .. }
-            | Barrier { flags: value }
+            | Barrier { flags: value, .. }
             | Fence { flags: value, .. } => Values::from_slice(&[*value]),
-            Store { pointer: a, value: b, .. } | WaitEvents { count: a, events: b } => {
-                Values::from_slice(&[*a, *b])
-            }
+            Store { pointer: a, value: b, .. }
+            | AtomicStore { pointer: a, value: b, .. }
+            | WaitEvents { count: a, events: b } => Values::from_slice(&[*a, *b]),
             Call { args, .. } => args.clone(),
             Return(value) => value.iter().copied().collect(),
         }
@@ -105,9 +112,11 @@ impl StmtKind {
             Declare(_) | Block { .. } | Loop { .. } | Break(_) | Trap { .. } | Unsequenced(_) => {}
             Set(_, value)
             | If { condition: value, .. }
-            | Barrier { flags: value }
+            | Barrier { flags: value, .. }
             | Fence { flags: value, .. } => change(value),
-            Store { pointer: a, value: b, .. } | WaitEvents { count: a, events: b } => {
+            Store { pointer: a, value: b, .. }
+            | AtomicStore { pointer: a, value: b, .. }
+            | WaitEvents { count: a, events: b } => {
                 [a, b].into_iter().for_each(change);
             }
             Call { args, .. } => args.iter_mut().for_each(change),
@@ -121,7 +130,7 @@ impl StmtKind {
         match *self {
             Let(value, _) => Some(value),
             Call { result, .. } => result,
-            Declare(_) | Set(..) | Store { .. } | Unsequenced(_) => None,
+            Declare(_) | Set(..) | Store { .. } | AtomicStore { .. } | Unsequenced(_) => None,
             If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => None,
             Barrier { .. } | Fence { .. } | WaitEvents { .. } => None,
         }

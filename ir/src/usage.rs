@@ -194,7 +194,8 @@ impl Walk<'_> {
                     self.flow(*value, variable);
                     self.graphs.depend(variable, [branch]);
                 }
-                StmtKind::Store { pointer, value, .. } => {
+                StmtKind::Store { pointer, value, .. }
+                | StmtKind::AtomicStore { pointer, value, .. } => {
                     self.store(*pointer, self.node(*value), branch)
                 }
                 StmtKind::Call { result, function, args } => {
@@ -249,7 +250,7 @@ impl Walk<'_> {
                 self.graphs.depend(memory, [variable]);
                 self.graphs.seeds.push((variable, ANYWHERE));
             }
-            Expr::Load { pointer, .. } => {
+            Expr::Load { pointer, .. } | Expr::AtomicLoad { pointer, .. } => {
                 self.load(pointer, result, branch);
                 is_found_by_address = true;
             }

@@ -18,7 +18,7 @@ impl Gen<'_> {
         let Effect { site, ref args, ref results, .. } = *effect;
         let regs = match (&self.tables.sites[site].action, &effect.direct) {
             (Action::Barrier { .. }, _) => return self.barrier(site),
-            (Action::Fence, _) => {
+            (Action::Fence(_), _) => {
                 self.cursor.ins().fence();
                 Regs::new()
             }

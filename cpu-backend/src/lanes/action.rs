@@ -1,6 +1,6 @@
 //! What an effect can do.
 
-use refkern_ir::{AtomicOp, Space, Type};
+use refkern_ir::{AtomicOp, MemoryScope, Ordering, Space, Type};
 
 use super::{
     fault::{Fault, Publication, Purpose, Use},
@@ -22,6 +22,8 @@ pub enum Action {
         parts: Vec<Part>,
         space: Space,
         align: u32,
+        /// Present if it is an atomic load.
+        ordering: Option<Ordering>,
     },
     /// Its `publication` holds only if it goes to global memory.
     Store {
@@ -36,6 +38,9 @@ pub enum Action {
         part: Part,
         signed: bool,
         space: Space,
+        ordering: Ordering,
+        /// It is an exchange that stands for an atomic store, and so counts as no read.
+        is_store: bool,
     },
     /// Zeroes the private object that it is given.
     Clear {
@@ -62,7 +67,8 @@ pub enum Action {
     Barrier {
         flags: Option<u64>,
     },
-    Fence,
+    /// Takes its flags.
+    Fence(Ordering),
     /// The back edge of a loop, where a launch can be interrupted.
     Repeat,
     /// Reports the fault where its first argument holds; the rest are the faulty operands.
@@ -84,7 +90,7 @@ pub enum Action {
         message: Box<str>,
     },
     /// Takes the flags of the barrier that the group has just passed.
-    Order,
+    Order(MemoryScope),
     /// Takes each work-item's own flags for that barrier.
     CompareFlags,
     /// Takes a pointer to events and their count: the group has waited for them.

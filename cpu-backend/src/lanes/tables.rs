@@ -127,7 +127,7 @@ impl Tables {
                 space: Space::Private,
                 publication: Publication::Raw,
             },
-            _ => Action::Load { parts, space: Space::Private, align: 1 },
+            _ => Action::Load { parts, space: Space::Private, align: 1, ordering: None },
         };
         self.site_beside(access, action)
     }

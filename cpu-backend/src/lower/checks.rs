@@ -147,11 +147,11 @@ impl Lowering<'_> {
 
     /// A barrier, after which the checker is told what it has ordered.
     pub(super) fn meet(&mut self, ordered: Action, args: Vals) {
-        let flags = self.b.values.constant(args[0]).filter(|_| matches!(ordered, Action::Order));
+        let flags = self.b.values.constant(args[0]).filter(|_| matches!(ordered, Action::Order(_)));
         self.require_defined(Use::Synchronisation, &args);
         self.effect(Action::Barrier { flags }, Vals::new(), Vals::new());
         if self.checked {
-            if matches!(ordered, Action::Order) {
+            if matches!(ordered, Action::Order(_)) {
                 self.effect(Action::CompareFlags, args.clone(), Vals::new());
             }
             self.for_first_work_item(ordered, args);

@@ -101,8 +101,12 @@ impl Lowering<'_> {
                 let from = self.pointer_of(&values[pointer]);
                 self.load(from, self.target(call, pointer).0, ty, access)
             }
-            Expr::Atomic { op, pointer, value, compare } => {
-                self.atomic(call, op, pointer, value, compare)
+            Expr::AtomicLoad { pointer, ordering } => {
+                let from = self.pointer_of(&values[pointer]);
+                self.atomic_load(from, self.target(call, pointer).0, ty, ordering)
+            }
+            Expr::Atomic { op, pointer, value, compare, ordering } => {
+                self.atomic(call, Some(op), ordering, pointer, value, compare)
             }
             Expr::AsyncCopy { to, from, count, stride, event } => {
                 let (space, element) = self.target(call, to);

@@ -1,7 +1,7 @@
 //! Accesses, and the cells that values have in memory.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use refkern_ir::{Access, AtomicOp, Op, Scalar, Space, Type, Value, with_stack};
+use refkern_ir::{Access, AtomicOp, Op, Ordering, Scalar, Space, Type, Value, with_stack};
 
 use super::{Activation, Lowering, pointer::Pointer};
 use crate::lanes::{
@@ -92,6 +92,36 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, from: Pointer, space: Space, ty: Type, access: Access) -> Vals {
+        let size = self.module.types.access_size(ty);
+        let is_word = matches!((ty, size), (Type::Scalar(_), 4 | 8)) && access.align.is_none();
+        let is_atomic = access.volatile && is_word && space != Space::Private;
+        self.ordered_load(from, space, ty, access, is_atomic.then_some(Ordering::IMPLICIT_ATOMIC))
+    }
+
+    pub(super) fn atomic_load(
+        &mut self,
+        from: Pointer,
+        space: Space,
+        ty: Type,
+        ordering: Ordering,
+    ) -> Vals {
+        let value = self.ordered_load(from, space, ty, Access::default(), Some(ordering));
+        if ordering.order.acquires() {
+            // A fence of no memory, which only keeps later loads behind this one.
+            let flags = self.b.constant(Ty::I32, 0);
+            self.effect(Action::Fence(ordering), [flags][..].into(), Vals::new());
+        }
+        value
+    }
+
+    fn ordered_load(
+        &mut self,
+        from: Pointer,
+        space: Space,
+        ty: Type,
+        access: Access,
+        ordering: Option<Ordering>,
+    ) -> Vals {
         let align = self.alignment(ty, access);
         let is_stray = self.check_pointer(from, self.module.types.access_size(ty), Purpose::Read);
         let Some(parts) = self.parts(ty) else {
@@ -102,7 +132,11 @@ impl Lowering<'_> {
         };
         let mut cells: Vals =
             parts.iter().map(|p| self.b.opaque(p.cell.ty(), false, p.cell.max())).collect();
-        self.effect(Action::Load { parts, space, align }, from.place()[..].into(), cells.clone());
+        self.effect(
+            Action::Load { parts, space, align, ordering },
+            from.place()[..].into(),
+            cells.clone(),
+        );
         for cell in &mut cells {
             *cell = self.b.binary(Pure::Excuse, *cell, is_stray);
         }
@@ -183,10 +217,12 @@ impl Lowering<'_> {
         }
     }
 
+    /// With no `op` it is a store.
     pub(super) fn atomic(
         &mut self,
         call: &Activation<'_>,
-        op: AtomicOp,
+        op: Option<AtomicOp>,
+        ordering: Ordering,
         pointer: Value,
         value: Value,
         compare: Option<Value>,
@@ -200,7 +236,9 @@ impl Lowering<'_> {
         let args = at.place().into_iter().chain([operand]).chain(compare.map(first));
         let (old, part) = (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
         let space = self.target(call, pointer).0;
-        let action = Action::Atomic { op, part, signed: scalar.is_signed(), space };
+        let (op, is_store) = (op.unwrap_or(AtomicOp::Exchange), op.is_none());
+        let action =
+            Action::Atomic { op, part, signed: scalar.is_signed(), space, ordering, is_store };
         self.effect(action, args.collect(), [old][..].into());
         [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
     }

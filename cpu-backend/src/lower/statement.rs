@@ -123,6 +123,9 @@ impl<'a> Lowering<'a> {
                 let to = self.pointer_of(&call.values[pointer]);
                 self.store(to, space, ty, &call.values[value], access);
             }
+            StmtKind::AtomicStore { pointer, value, ordering } => {
+                self.atomic(call, None, ordering, pointer, value, None);
+            }
             StmtKind::Call { result, function: callee, ref args } => {
                 let args = args.iter().map(|&arg| call.values[arg].clone()).collect();
                 let calls = [&[self.span], &self.calls[..]].concat().into();
@@ -158,7 +161,9 @@ impl<'a> Lowering<'a> {
                 }
                 return Some(call.end);
             }
-            StmtKind::Barrier { flags } => self.meet(Action::Order, call.values[flags].clone()),
+            StmtKind::Barrier { flags, scope } => {
+                self.meet(Action::Order(scope), call.values[flags].clone())
+            }
             StmtKind::WaitEvents { count, events } => {
                 let [object, offset] = self.pointer_of(&call.values[events]).place();
                 self.meet(Action::Await, [object, offset, call.values[count][0]][..].into());
@@ -167,7 +172,9 @@ impl<'a> Lowering<'a> {
                 self.effect(Action::Trap { message: message.clone() }, Vals::new(), Vals::new());
                 return self.kernel_end;
             }
-            StmtKind::Fence { .. } => self.effect(Action::Fence, Vals::new(), Vals::new()),
+            StmtKind::Fence { flags, ordering } => {
+                self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
+            }
             StmtKind::Unsequenced(_) => {}
         }
         None

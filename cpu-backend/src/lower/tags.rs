@@ -152,7 +152,7 @@ impl Lowering<'_> {
     pub(super) fn load_tag(&mut self, from: Pointer, at: u64) -> Vals {
         let (place, parts) = (self.tag_place(from.place(), at), self.tag_parts());
         let tag: Vals = parts.iter().map(|part| self.b.unknown(part.cell.ty())).collect();
-        let action = Action::Load { parts, space: Space::Private, align: 1 };
+        let action = Action::Load { parts, space: Space::Private, align: 1, ordering: None };
         self.silent_effect(action, place[..].into(), tag.clone());
         tag
     }

@@ -1,6 +1,9 @@
 //! Operations that give a value: `name.options<type>(operands)`.
 
-use refkern_ir::{Access, AtomicOp, Conversion, Expr, Op, Rounding, Type, Value};
+use refkern_ir::{
+    Access, AtomicOp, Conversion, Expr, MemoryOrder, MemoryScope, Op, Ordering, Rounding, Type,
+    Value,
+};
 use smallvec::SmallVec;
 
 use super::{
@@ -37,6 +40,27 @@ impl<'t> Options<'t> {
         access.raw = self.take("raw");
         access.align = self.take_with(|option| option.strip_prefix("align")?.parse().ok());
         access
+    }
+
+    pub fn scope(&mut self) -> Option<MemoryScope> {
+        MemoryScope::ALL.into_iter().find(|scope| self.take(scope.name()))
+    }
+
+    /// An order and a scope, which come together or not at all.
+    pub fn ordering(&mut self) -> Result<Option<Ordering>> {
+        let named = |name: &str| MemoryOrder::ALL.into_iter().find(|order| order.name() == name);
+        let mut ordering = match (self.take_with(named), self.scope()) {
+            (Some(order), Some(scope)) => Ordering::new(order, scope),
+            (None, None) => return Ok(None),
+            _ => refuse!(self.word.span, "an order needs a scope, and a scope an order"),
+        };
+        let failure = self.take_with(|option| named(option.strip_prefix("else_")?));
+        ordering.failure = failure.unwrap_or(ordering.failure);
+        Ok(Some(ordering))
+    }
+
+    pub fn atomic_ordering(&mut self) -> Result<Ordering> {
+        Ok(self.ordering()?.unwrap_or(Ordering::IMPLICIT_ATOMIC))
     }
 
     fn conversion(&mut self) -> Conversion {
@@ -122,6 +146,10 @@ impl<'t> Body<'_, 't, '_> {
             }
             "load" => Expr::Load { pointer: self.value(None)?, access: options.access() },
             "atomic" => self.atomic(options)?,
+            "atomic_load" => Expr::AtomicLoad {
+                pointer: self.value(None)?,
+                ordering: options.atomic_ordering()?,
+            },
             "async_copy" => Expr::AsyncCopy {
                 to: self.value(None)?,
                 from: self.next_value(None)?,
@@ -141,7 +169,8 @@ impl<'t> Body<'_, 't, '_> {
         let pointer = self.value(None)?;
         let ty = self.target(pointer);
         let compare = (op == AtomicOp::CompareExchange).then(|| self.next_value(ty)).transpose()?;
-        Ok(Expr::Atomic { op, pointer, compare, value: self.next_value(ty)? })
+        let ordering = options.atomic_ordering()?;
+        Ok(Expr::Atomic { op, pointer, compare, value: self.next_value(ty)?, ordering })
     }
 
     /// A comma and a list of components.

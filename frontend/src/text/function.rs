@@ -3,8 +3,8 @@
 use std::mem;
 
 use refkern_ir::{
-    Block, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, Param, Space, Span, Stmt,
-    StmtKind, Type, Value, Variable, VariableId, limits, with_stack,
+    Block, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, MemoryScope, Ordering, Param,
+    Space, Span, Stmt, StmtKind, Type, Value, Variable, VariableId, limits, with_stack,
 };
 
 use super::{
@@ -223,7 +223,8 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
     /// The operations that give no value; `None` if `word` is not one.
     fn effect(&mut self, word: Token<'t>) -> Result<Option<StmtKind>> {
         let (name, mut options) = Options::split(word);
-        if !matches!(name, "store" | "barrier" | "fence" | "wait_events" | "trap") {
+        if !matches!(name, "store" | "atomic_store" | "barrier" | "fence" | "wait_events" | "trap")
+        {
             return Ok(None);
         }
         self.reader.cursor.expect("(")?;
@@ -233,15 +234,25 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
                 let value = self.next_value(self.target(pointer))?;
                 StmtKind::Store { pointer, value, access: options.access() }
             }
-            "barrier" => StmtKind::Barrier { flags: self.flags()? },
+            "atomic_store" => {
+                let pointer = self.value(None)?;
+                let value = self.next_value(self.target(pointer))?;
+                StmtKind::AtomicStore { pointer, value, ordering: options.atomic_ordering()? }
+            }
+            "barrier" => {
+                let scope = options.scope().unwrap_or(MemoryScope::WorkGroup);
+                StmtKind::Barrier { flags: self.flags()?, scope }
+            }
             "trap" => {
                 let text =
                     self.reader.cursor.kind(Kind::String, "a message in quotes")?.string()?;
                 StmtKind::Trap { message: String::from_utf8_lossy(&text).into() }
             }
             "fence" => {
-                let (loads, stores) = (options.take("loads"), options.take("stores"));
-                StmtKind::Fence { flags: self.flags()?, loads, stores }
+                let ordering = options.ordering()?.unwrap_or_else(|| {
+                    Ordering::implicit_fence(options.take("loads"), options.take("stores"))
+                });
+                StmtKind::Fence { flags: self.flags()?, ordering }
             }
             _ => {
                 let count = self.value(Some(Type::I32))?;

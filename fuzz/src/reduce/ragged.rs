@@ -4,7 +4,9 @@
 //! then reports a divergence exactly if some of a group's work-items go round it differently.
 
 use refkern_case::Case;
-use refkern_ir::{Block, Expr, Label, Span, Stmt, StmtKind, Type, Value, Verified, with_stack};
+use refkern_ir::{
+    Block, Expr, Label, MemoryScope, Span, Stmt, StmtKind, Type, Value, Verified, with_stack,
+};
 use refkern_runtime::{FindingKind, Kernel, LaunchOptions, Program};
 
 /// `None` if the run did not finish.
@@ -45,7 +47,8 @@ struct Marker<'a> {
 
 impl Marker<'_> {
     fn block(&mut self, block: &mut Block) {
-        let barrier = unplaced(StmtKind::Barrier { flags: self.flags });
+        let barrier =
+            unplaced(StmtKind::Barrier { flags: self.flags, scope: MemoryScope::WorkGroup });
         for mut stmt in std::mem::take(&mut block.0) {
             let depth = self.labels.len();
             let mut left: &[(Label, bool)] = &[];

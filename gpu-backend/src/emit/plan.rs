@@ -294,6 +294,7 @@ impl<'f> Plan<'f> {
 fn has_effect(kind: &StmtKind) -> bool {
     match kind {
         StmtKind::Let(_, Expr::Load { access, .. }) => access.volatile,
+        StmtKind::Let(_, Expr::AtomicLoad { .. }) => true,
         StmtKind::Let(_, expr) => {
             let effects = expr.effects();
             effects.writes || effects.synchronises || effects.prints

@@ -10,8 +10,8 @@ use super::{
     names::Names,
 };
 use crate::{
-    Access, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, Scalar, Space,
-    StmtKind, Type, Value, VariableId, with_stack,
+    Access, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, MemoryScope,
+    Ordering, Scalar, Space, StmtKind, Type, Value, VariableId, with_stack,
 };
 
 pub(super) fn print(
@@ -186,10 +186,17 @@ impl<'a> Body<'a> {
             StmtKind::Break(label) => write!(f, "break {}", self.labels.get(label)),
             StmtKind::Return(None) => write!(f, "return"),
             StmtKind::Return(Some(_)) => write!(f, "return {}", operands()),
-            StmtKind::Barrier { flags } => write!(f, "barrier({})", self.flags(flags)),
-            StmtKind::Fence { flags, loads, stores } => {
-                let (loads, stores) = (when(loads, ".loads"), when(stores, ".stores"));
-                write!(f, "fence{loads}{stores}({})", self.flags(flags))
+            StmtKind::AtomicStore { ordering, .. } => {
+                write!(f, "atomic_store{}({})", stated(ordering), operands())
+            }
+            StmtKind::Barrier { flags, scope } => {
+                let scope = when(scope == MemoryScope::Device, ".device");
+                write!(f, "barrier{scope}({})", self.flags(flags))
+            }
+            StmtKind::Fence { flags, ordering } => {
+                let loads = when(ordering.is_implicit && ordering.order.acquires(), ".loads");
+                let stores = when(ordering.is_implicit && ordering.order.releases(), ".stores");
+                write!(f, "fence{loads}{stores}{}({})", stated(ordering), self.flags(flags))
             }
             StmtKind::WaitEvents { .. } => write!(f, "wait_events({})", operands()),
             StmtKind::Trap { ref message } => write!(f, "trap({})", Quoted(message.as_bytes())),
@@ -240,7 +247,12 @@ impl<'a> Body<'a> {
                 write!(f, "field({operands}, {})", self.printer.field(whole, field))
             }
             Expr::Load { access, .. } => write!(f, "load{}({operands})", options(access)),
-            Expr::Atomic { op, .. } => write!(f, "atomic.{}({operands})", op.name()),
+            Expr::Atomic { op, ordering, .. } => {
+                write!(f, "atomic.{}{}({operands})", op.name(), stated(ordering))
+            }
+            Expr::AtomicLoad { ordering, .. } => {
+                write!(f, "atomic_load{}({operands})", stated(ordering))
+            }
             Expr::AsyncCopy { .. } => write!(f, "async_copy({operands})"),
             Expr::Printf { ref format, ref args } => {
                 write!(f, "printf({}{}{operands})", Quoted(format), when(!args.is_empty(), ", "))
@@ -252,6 +264,19 @@ impl<'a> Body<'a> {
 fn options(access: Access) -> String {
     let align = access.align.map(|align| format!(".align{align}")).unwrap_or_default();
     format!("{}{}{align}", when(access.volatile, ".volatile"), when(access.raw, ".raw"))
+}
+
+/// The options that name an order and a scope.
+fn stated(Ordering { order, failure, scope, is_implicit }: Ordering) -> String {
+    if is_implicit {
+        return String::new();
+    }
+    let failure = if failure == order.of_read() {
+        String::new()
+    } else {
+        format!(".else_{}", failure.name())
+    };
+    format!(".{}{failure}.{}", order.name(), scope.name())
 }
 
 fn when(holds: bool, text: &str) -> &str {

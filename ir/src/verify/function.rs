@@ -12,8 +12,8 @@ use super::{
     typing::Typing,
 };
 use crate::{
-    Block, Expr, Function, FunctionId, Label, Module, Space, StmtKind, Type, Value, VariableId,
-    limits, with_stack,
+    Block, Expr, Function, FunctionId, Label, MemoryOrder, Module, Ordering, Space, StmtKind, Type,
+    Value, VariableId, limits, with_stack,
 };
 
 pub(super) fn check(
@@ -151,6 +151,11 @@ impl Checker<'_> {
                 typing.access(access)?;
                 typing.expect(value, ty, "the value stored")
             }
+            StmtKind::AtomicStore { pointer, value, ordering } => {
+                let acquires = matches!(ordering.order, MemoryOrder::Acquire | MemoryOrder::AcqRel);
+                ensure!(!acquires, "a store cannot acquire");
+                typing.expect(value, typing.atomic_target(pointer, ordering)?, "the value stored")
+            }
             StmtKind::Call { result, function: callee, ref args } => {
                 let callee = self.functions.get(callee).ok_or("there is no such function")?;
                 let (name, wanted) = (&callee.name, callee.params.len());
@@ -177,7 +182,12 @@ impl Checker<'_> {
                 (None, Some(_)) => Err("a value must be returned".into()),
                 (Some(_), None) => Err("no value can be returned".into()),
             },
-            StmtKind::Barrier { flags } | StmtKind::Fence { flags, .. } => {
+            StmtKind::Barrier { flags, .. } => typing.expect(flags, Type::U32, "the flags"),
+            StmtKind::Fence { flags, ordering } => {
+                let implicit =
+                    Ordering::implicit_fence(ordering.order.acquires(), ordering.order.releases());
+                let is_stated = !ordering.is_implicit || ordering == implicit;
+                ensure!(is_stated, "an implicit fence acquires or releases, at work-group scope");
                 typing.expect(flags, Type::U32, "the flags")
             }
             StmtKind::WaitEvents { count, events } => {

@@ -3,7 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{data::check_alignment, ensure};
-use crate::{Access, AtomicOp, Expr, Function, Module, Scalar, Space, Type, Types, Value};
+use crate::{
+    Access, AtomicOp, Expr, Function, MemoryOrder, Module, Ordering, Scalar, Space, Type, Types,
+    Value,
+};
 
 impl Module {
     /// The type that `expr` gives in `function`, or the rule that it breaks. Constants, `Zero`,
@@ -67,6 +70,20 @@ impl Typing<'_> {
         let target = self.types.pointee(self.ty(pointer));
         let sized = target.filter(|&(_, ty)| self.types.size(ty) > 0);
         sized.ok_or_else(|| self.wrong(pointer, "the address", "a pointer to a complete type"))
+    }
+
+    /// The type that an atomic works on.
+    pub fn atomic_target(&self, pointer: Value, ordering: Ordering) -> Result<Type, String> {
+        let (space, ty) = self.target(pointer)?;
+        let shared = matches!(space, Space::Global | Space::Local);
+        ensure!(shared, "atomics work on global and local memory only");
+        let allowed = matches!(ty, Type::I32 | Type::U32 | Type::I64 | Type::U64 | Type::F32);
+        ensure!(allowed, "no atomic takes {}", self.types.describe(ty));
+        let is_stated = !ordering.is_implicit || ordering == Ordering::IMPLICIT_ATOMIC;
+        ensure!(is_stated, "an implicit atomic is relaxed, at device scope");
+        let can_fail = !matches!(ordering.failure, MemoryOrder::Release | MemoryOrder::AcqRel);
+        ensure!(can_fail, "a compare-exchange that fails cannot release");
+        Ok(ty)
     }
 
     pub fn access(&self, access: Access) -> Result<(), String> {
@@ -200,12 +217,13 @@ impl Typing<'_> {
                 self.types.pointer(space, ty)
             }
             Expr::Load { pointer, access } => self.access(access).and(self.target(pointer))?.1,
-            Expr::Atomic { op, pointer, value, compare } => {
-                let (space, ty) = self.target(pointer)?;
-                let shared = matches!(space, Space::Global | Space::Local);
-                ensure!(shared, "atomics work on global and local memory only");
-                let allowed = matches!(ty, Type::I32 | Type::U32 | Type::I64 | Type::U64)
-                    || (ty == Type::F32 && op == AtomicOp::Exchange);
+            Expr::AtomicLoad { pointer, ordering } => {
+                ensure!(ordering.order == ordering.order.of_read(), "a load cannot release");
+                self.atomic_target(pointer, ordering)?
+            }
+            Expr::Atomic { op, pointer, value, compare, ordering } => {
+                let ty = self.atomic_target(pointer, ordering)?;
+                let allowed = ty != Type::F32 || op == AtomicOp::Exchange;
                 ensure!(allowed, "no atomic `{}` takes {}", op.name(), self.types.describe(ty));
                 let compares = op == AtomicOp::CompareExchange;
                 ensure!(compare.is_some() == compares, "only `cmpxchg` compares, and it must");

@@ -143,18 +143,15 @@ impl Findings {
         let undefined = self.sites.keys().filter(|(_, kind)| *kind == FindingKind::Uninitialized);
         let undefined: BTreeSet<Spans> = undefined.map(|(spans, _)| spans.clone()).collect();
         let diverged = self.sites.keys().any(|(_, kind)| *kind == FindingKind::BarrierDivergence);
-        let is_ordered = races.is_empty() && !diverged;
         self.sites.retain(|(spans, kind), site| {
             match kind {
-                // A barrier that some work-items miss orders nothing, which is no second fault.
-                FindingKind::DataRace | FindingKind::SameValueRace if diverged => false,
                 FindingKind::SameValueRace => {
                     races.get(spans).is_none_or(|&hand_off| hand_off && !site.details.hand_off)
                 }
-                // A raced read may come before its write or after it, as the schedule has it.
-                FindingKind::Uninitialized => is_ordered,
+                // A group that stops at a barrier leaves unwritten what others go on to read.
+                FindingKind::Uninitialized => !diverged,
                 // Where an undefined address leads is no second fault.
-                FindingKind::OutOfBounds => !(is_ordered && undefined.contains(spans)),
+                FindingKind::OutOfBounds => diverged || !undefined.contains(spans),
                 _ => true,
             }
         });

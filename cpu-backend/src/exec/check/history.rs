@@ -54,7 +54,7 @@ impl History {
         };
         let atomics = || sites(|action| matches!(action, Action::Atomic { .. }));
         let last_atomic = atomics().next_back();
-        let last_release = sites(|action| matches!(action, Action::Fence))
+        let last_release = sites(|action| matches!(action, Action::Fence(_)))
             .rfind(|&fence| Some(fence) < last_atomic);
         History {
             local: FxHashMap::default(),

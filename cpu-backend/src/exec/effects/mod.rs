@@ -136,13 +136,13 @@ impl Turn<'_, '_> {
             }
             Action::Repeat => self.interrupt(),
             Action::Check(ref fault) => self.handle_fault(fault, operands),
-            Action::Order => self
+            Action::Order(_) => self
                 .state
                 .checker
                 .iter_mut()
                 .for_each(|checker| checker.order(operands.get(0, lane))),
             Action::Await => self.await_copies(pointer_at(0), operands.get(2, lane) as i32),
-            Action::Fence | Action::Require(_) => {}
+            Action::Fence(_) | Action::Require(_) => {}
         }
     }
 

@@ -178,9 +178,11 @@ impl BodyLowering<'_, '_> {
     ) -> Result<()> {
         let kind = match (intrinsic, &self.values(args, span)?[..]) {
             (&Intrinsic::Trap(message), []) => StmtKind::Trap { message: message.into() },
-            (Intrinsic::Barrier, &[flags]) => StmtKind::Barrier { flags },
+            (Intrinsic::Barrier, &[flags]) => {
+                StmtKind::Barrier { flags, scope: ir::MemoryScope::WorkGroup }
+            }
             (&Intrinsic::Fence { loads, stores }, &[flags]) => {
-                StmtKind::Fence { flags, loads, stores }
+                StmtKind::Fence { flags, ordering: ir::Ordering::implicit_fence(loads, stores) }
             }
             (Intrinsic::WaitEvents, &[count, events]) => StmtKind::WaitEvents { count, events },
             _ => return fail(span, "this is not a statement"),
@@ -194,7 +196,13 @@ fn intrinsic_value(intrinsic: &Intrinsic, args: Values, span: Span) -> Result<ir
     Ok(match (intrinsic, &args[..]) {
         (&Intrinsic::Atomic(op), &[pointer, .., value]) => {
             let compare = (op == AtomicOp::CompareExchange).then_some(args[1]);
-            ir::Expr::Atomic { op, pointer, value, compare }
+            ir::Expr::Atomic {
+                op,
+                pointer,
+                value,
+                compare,
+                ordering: ir::Ordering::IMPLICIT_ATOMIC,
+            }
         }
         (Intrinsic::AsyncCopy, &[to, from, count, stride, event]) => {
             ir::Expr::AsyncCopy { to, from, count, stride, event }

@@ -99,7 +99,13 @@ impl<'a> Writer<'a> {
             Expr::Get(id) if self.is_plain(id) => self.variable(id).code,
             Expr::Get(id) => self.load(&self.variable(id), Access::default()),
             Expr::Load { pointer, access } => self.load(&self.target(pointer), access),
-            Expr::Atomic { op, .. } => self.atomic(op, ty, &expr.operands()),
+            Expr::Atomic { op, ordering, .. } => self.atomic(op, ordering, ty, &expr.operands()),
+            Expr::AtomicLoad { pointer, ordering } => {
+                self.require_relaxed(ordering);
+                let mut access = Access::default();
+                access.volatile = true;
+                self.load(&self.target(pointer), access)
+            }
             Expr::AsyncCopy { to, from, count, stride, event } => {
                 let mut args = vec![self.value(to), self.value(from), self.count(count)];
                 let is_strided = self.constant(stride) != Some(1);
@@ -126,8 +132,23 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn atomic(&self, op: AtomicOp, ty: Type, operands: &[Value]) -> Code {
+    fn require_relaxed(&self, ordering: refkern_ir::Ordering) {
+        for order in [ordering.order, ordering.failure] {
+            if order != refkern_ir::MemoryOrder::Relaxed {
+                self.unit.refuse(format!("an atomic of `{}` order", order.name()));
+            }
+        }
+    }
+
+    pub(super) fn atomic(
+        &self,
+        op: AtomicOp,
+        ordering: refkern_ir::Ordering,
+        ty: Type,
+        operands: &[Value],
+    ) -> Code {
         use AtomicOp::*;
+        self.require_relaxed(ordering);
         let is_wide = matches!(ty, Type::I64 | Type::U64);
         if is_wide {
             self.unit.enable("cl_khr_int64_base_atomics");

@@ -9,8 +9,8 @@ use std::collections::HashMap;
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    Access, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Param, Space, StmtKind,
-    Type, Value, VariableId, with_stack,
+    Access, AtomicOp, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, MemoryOrder,
+    MemoryScope, Param, Space, StmtKind, Type, Value, VariableId, with_stack,
 };
 
 use super::{
@@ -139,11 +139,24 @@ impl Writer<'_> {
             StmtKind::Break(label) => Node::Break(label),
             StmtKind::Return(None) => Node::Return("return".to_owned()),
             StmtKind::Return(Some(value)) => Node::Return(format!("return {}", self.value(value))),
-            StmtKind::Barrier { flags } => effect(Code::call("barrier", [self.fence_flags(flags)])),
-            StmtKind::Fence { flags, loads, stores } => {
-                let name = match (loads, stores) {
-                    (true, false) => "read_mem_fence",
-                    (false, true) => "write_mem_fence",
+            StmtKind::AtomicStore { pointer, value, ordering } => {
+                effect(self.atomic(AtomicOp::Exchange, ordering, self.ty(value), &[pointer, value]))
+            }
+            StmtKind::Barrier { flags, scope } => {
+                if scope != MemoryScope::WorkGroup {
+                    self.unit.refuse(format!("a barrier of `{}` scope", scope.name()));
+                }
+                effect(Code::call("barrier", [self.fence_flags(flags)]))
+            }
+            StmtKind::Fence { flags, ordering } => {
+                if ordering.scope != MemoryScope::WorkGroup || ordering.order == MemoryOrder::SeqCst
+                {
+                    let (order, scope) = (ordering.order.name(), ordering.scope.name());
+                    self.unit.refuse(format!("a fence of `{order}` order and `{scope}` scope"));
+                }
+                let name = match ordering.order {
+                    MemoryOrder::Acquire => "read_mem_fence",
+                    MemoryOrder::Release => "write_mem_fence",
                     _ => "mem_fence",
                 };
                 effect(Code::call(name, [self.fence_flags(flags)]))

@@ -103,8 +103,12 @@ impl<'a> Lowering<'a> {
                     size: 1,
                 })
             }
-            Expr::Load { pointer, .. } => self.load(frame, result, self.address(frame, pointer)),
-            Expr::Atomic { op, pointer, value, compare } => {
+            // The sets know only the order of barriers, so a load that others' stores may reach is
+            // unknown.
+            Expr::Load { pointer, .. } | Expr::AtomicLoad { pointer, .. } => {
+                self.load(frame, result, self.address(frame, pointer))
+            }
+            Expr::Atomic { op, pointer, value, compare, .. } => {
                 let (address, to) = (self.address(frame, pointer), self.fresh(1));
                 let args = [value, compare.unwrap_or(value)].map(|value| regs(value)[0]);
                 let is_used = frame.survey.is_used(result);

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label, Module, Scalar,
-    Space, Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
+    AtomicOp, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label,
+    Module, Scalar, Space, Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
 };
 use refkern_runtime::backend::LaunchArg;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -248,7 +248,12 @@ impl<'a> Lowering<'a> {
                 }
                 self.leave(frame, None);
             }
-            StmtKind::Barrier { flags } => self.barrier(frame.values[flags][0]),
+            StmtKind::AtomicStore { pointer, value, .. } => {
+                let (op, scalar) = (AtomicOp::Exchange, component_type(function.type_of(value)));
+                let (address, args) = (self.address(frame, pointer), [frame.values[value][0]; 2]);
+                self.emit(Step::Atomic { op, scalar, to: None, address, args });
+            }
+            StmtKind::Barrier { flags, .. } => self.barrier(frame.values[flags][0]),
             StmtKind::WaitEvents { .. } => {
                 let flags = self.number(Scalar::U32, (FENCE_LOCAL | FENCE_GLOBAL).into());
                 self.barrier(flags);

@@ -179,8 +179,10 @@ impl Item<'_> {
                 let field = types.field(self.pointee(frame, *pointer).1, *field).unwrap();
                 one(frame.bits(*pointer).wrapping_add(field.offset.into()))
             }
-            Expr::Load { pointer, .. } => self.load(frame.bits(*pointer), ty),
-            Expr::Atomic { op, pointer, value, compare } => {
+            Expr::Load { pointer, .. } | Expr::AtomicLoad { pointer, .. } => {
+                self.load(frame.bits(*pointer), ty)
+            }
+            Expr::Atomic { op, pointer, value, compare, .. } => {
                 let address = frame.bits(*pointer);
                 let (old, operand) = (self.load(address, ty)[0].bits, frame.bits(*value));
                 let new = match (op, compare) {

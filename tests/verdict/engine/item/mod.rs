@@ -146,7 +146,8 @@ impl<'a> Item<'a> {
                         frame.components(*value),
                     );
                 }
-                StmtKind::Store { pointer, value, .. } => {
+                StmtKind::Store { pointer, value, .. }
+                | StmtKind::AtomicStore { pointer, value, .. } => {
                     let (address, space) = (frame.bits(*pointer), self.pointee(frame, *pointer).0);
                     self.spoil_neighbours(frame, *pointer);
                     self.store(

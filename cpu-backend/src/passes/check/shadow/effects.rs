@@ -12,7 +12,7 @@ impl Shadower<'_> {
         let (site, olds) = (effect.site, &effect.args[..]);
         let mut args: Vals = olds.iter().map(|&arg| self.val(arg)).collect();
         match self.tables.sites[site].action {
-            Action::Order if !self.tables.filters_anything() => return,
+            Action::Order(_) if !self.tables.filters_anything() => return,
             Action::CompareFlags if self.b.values.constant(args[0]).is_some() => return,
             Action::Require(usage @ Use::Divisor) => {
                 self.refuse_converted(site, usage, olds);
