@@ -40,6 +40,41 @@ pub struct Context {
     pub offset: [u64; 3],
     pub groups: [u64; 3],
     pub group: [u64; 3],
+    /// One for each [`SharedSpace`](crate::lanes::SharedSpace).
+    pub journals: [journal::Cursor; 2],
+    /// Set by the runtime when a back edge has called it, and the launch must stop.
+    pub must_stop: u32,
+}
+
+/// Where generated code notes its filtered accesses, for the runtime to read later.
+pub mod journal {
+    use super::Gang;
+
+    /// An attempt makes sure of room once, for all its accesses.
+    pub const MAX_ENTRIES_IN_ATTEMPT: usize = 48;
+
+    /// An attempt with a watched access runs only while `next` is below `end`. So a null `end`
+    /// *closes* the journal, and sends every such access through the runtime.
+    #[repr(C)]
+    #[derive(Clone, Copy)]
+    pub struct Cursor {
+        pub next: *mut u64,
+        pub end: *mut u64,
+    }
+
+    /// One gang's access: lane i is at `address + i * stride + index[i] * scale`. If the scale is
+    /// not 0, the 32-bit indices follow.
+    #[repr(C)]
+    #[derive(Clone, Copy)]
+    pub struct Entry {
+        pub bytes: u32,
+        pub scale: u32,
+        pub role: u32,
+        pub mask: u32,
+        pub gang: *const Gang,
+        pub address: u64,
+        pub stride: i64,
+    }
 }
 
 /// An object, as pointers into it see it. Offsets that these do not cover are the runtime's.
@@ -78,7 +113,7 @@ pub struct Service {
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
     /// The site's action. For a barrier, only these lanes of the gang have come to it; for a
-    /// back edge, the launch is out of time.
+    /// back edge, the watchdog's flag is set.
     Effect(SiteId),
     Routine(Routine),
 }

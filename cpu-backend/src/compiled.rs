@@ -1,6 +1,8 @@
 //! A kernel as machine code, with all that running it takes.
 
-use refkern_runtime::backend::Launch;
+use std::sync::{Mutex, PoisonError};
+
+use refkern_runtime::backend::{Grid, Launch, LaunchArg};
 
 use crate::{
     codegen::Code,
@@ -18,22 +20,56 @@ pub struct Compiled {
 
 /// What checked code takes for granted of a launch.
 pub struct Assumptions {
-    pub bindings: Bindings,
-    pub survey: Survey,
-    pub filtered: Filtered,
+    bindings: Bindings,
+    survey: Survey,
+    filtered: Filtered,
+    /// The latest launch that the proof gave `filtered` for. Programs often repeat a launch.
+    proved: Mutex<Premises>,
+}
+
+/// All of a launch that the proof reads.
+#[derive(PartialEq)]
+struct Premises {
+    grid: Grid,
+    args: Vec<LaunchArg>,
+    is_traced: Vec<bool>,
+}
+
+impl Premises {
+    fn of(launch: &Launch<'_>) -> Premises {
+        let is_traced = launch.memories.iter().map(|memory| memory.is_traced).collect();
+        Premises { grid: launch.grid, args: launch.args.to_vec(), is_traced }
+    }
+}
+
+impl Assumptions {
+    pub fn new(
+        bindings: Bindings,
+        survey: Survey,
+        filtered: Filtered,
+        launch: &Launch<'_>,
+    ) -> Assumptions {
+        Assumptions { bindings, survey, filtered, proved: Mutex::new(Premises::of(launch)) }
+    }
 }
 
 impl Compiled {
     /// Whether the code is right for a launch of its variant.
     pub fn suits(&self, launch: &Launch<'_>) -> bool {
-        self.assumptions.as_ref().map_or(
-            !launch.checked,
-            |Assumptions { bindings, survey, filtered }| {
-                launch.checked
-                    && *bindings == Bindings::of(launch)
-                    && *filtered == check::filtered(survey, &self.tables, self.variant, launch)
-            },
-        )
+        let Some(Assumptions { bindings, survey, filtered, proved }) = &self.assumptions else {
+            return !launch.checked;
+        };
+        if !launch.checked || *bindings != Bindings::of(launch) {
+            return false;
+        }
+        let (mut proved, premises) =
+            (proved.lock().unwrap_or_else(PoisonError::into_inner), Premises::of(launch));
+        let holds = *proved == premises
+            || *filtered == check::filtered(survey, &self.tables, self.variant, launch);
+        if holds {
+            *proved = premises;
+        }
+        holds
     }
 
     /// The bytes of all the frames that one thread needs.
@@ -41,7 +77,8 @@ impl Compiled {
         let gangs = if self.code.barriers.is_empty() {
             1
         } else {
-            self.variant.gangs_in(self.variant.local)
+            let turns = if self.tables.runs_alone { self.variant.width } else { 1 };
+            self.variant.gangs_in(self.variant.local) * u64::from(turns)
         };
         self.code.frame_bytes * gangs as usize
     }

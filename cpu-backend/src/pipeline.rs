@@ -41,6 +41,7 @@ impl Widened {
         let (func, mut tables) = lower(module, kernel, &variant, checked.is_some())?;
         observer.after(Pass::Lower, &func, &tables)?;
         let mut func = passes::optimise(func, &mut tables, checked.is_none(), observer)?;
+        passes::find_waits(&func, &mut tables);
         let mut assumptions = None;
         if let Some(launch) = checked {
             let (bindings, survey) = (Bindings::of(launch), Survey::of(&func, &tables));
@@ -50,7 +51,7 @@ impl Widened {
             func = check::shadow(&func, &mut tables);
             observer.after(Pass::Shadow, &func, &tables)?;
             func = passes::optimise(func, &mut tables, true, observer)?;
-            assumptions = Some(Assumptions { bindings, survey, filtered });
+            assumptions = Some(Assumptions::new(bindings, survey, filtered, launch));
         }
         gang::place_private_objects(&func, &mut tables, variant.width);
         observer.after(Pass::Frame, &func, &tables)?;

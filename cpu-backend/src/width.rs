@@ -6,6 +6,7 @@ use refkern_ir::with_stack;
 use crate::{
     lanes::{Action, ConstructKind, Inst, Pure, Region, Val},
     pipeline::Widened,
+    variant::WIDTHS,
 };
 
 /// The width at which a kernel is first looked at.
@@ -25,18 +26,19 @@ struct Load {
 }
 
 pub fn best(widened: &Widened) -> u32 {
+    if widened.tables.runs_alone {
+        return WIDTHS[0];
+    }
     let mut load = Load::default();
     load.add(widened, &widened.func.body, false);
     // Little outlives a barrier, so that only compile time minds the whole.
-    let width = match ((load.work / (1 + load.barriers)).max(load.work / 8), load.carried) {
+    match ((load.work / (1 + load.barriers)).max(load.work / 8), load.carried) {
         (..=48, ..=1) if !load.has_streams => 32,
         (..=150, 0) if load.calls => 32,
         (..=150, ..=2) => 16,
         (..=800, ..=8) => 8,
         _ => 4,
-    };
-    // Each filtered access calls the runtime, whatever the gang's width.
-    if widened.tables.filters_anything() { (2 * width).min(32) } else { width }
+    }
 }
 
 impl Load {

@@ -1,11 +1,13 @@
 //! Control flow that a gang's active lanes take together.
 
+use std::mem::offset_of;
+
 use cranelift_codegen::ir::{Block, InstBuilder, types};
 use refkern_ir::with_stack;
 
 use super::{Gen, Mask, Regs, UNCHECKED, divergence::Gathering};
 use crate::{
-    abi::Task,
+    abi::{Context, Task},
     lanes::{Construct, ConstructKind, Exit, Inst, Label, Region, SiteId, Ty, Val},
 };
 
@@ -113,6 +115,7 @@ impl Gen<'_> {
             }
             ConstructKind::Attempt { fallback } => {
                 self.fallback = self.block();
+                self.require_journals(body);
                 self.arm(body, label, mask);
                 self.is_cold = true;
                 self.enter(self.fallback);
@@ -159,6 +162,10 @@ impl Gen<'_> {
             generator.branch(flag, (out_of_time, &[]), (header, &next));
             generator.enter_cold(out_of_time);
             generator.service(Task::Effect(site), &[], &[]);
+            let must_stop = generator.context_field(types::I32, offset_of!(Context, must_stop));
+            let stop = generator.block();
+            generator.branch(must_stop, (stop, &[]), (header, &next));
+            generator.enter_cold(stop);
             generator.cursor.ins().return_(&[]);
         });
         self.loops.pop();

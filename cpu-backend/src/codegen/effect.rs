@@ -16,10 +16,17 @@ const INLINE_CLEAR_BYTES: u64 = 512;
 impl Gen<'_> {
     pub(super) fn effect(&mut self, effect: &Effect) {
         let Effect { site, ref args, ref results, .. } = *effect;
+        if let Some(direct) = &effect.direct {
+            self.note_in_journal(site, direct);
+        }
         let regs = match (&self.tables.sites[site].action, &effect.direct) {
             (Action::Barrier { .. }, _) => return self.barrier(site),
             (Action::Fence(_), _) => {
                 self.cursor.ins().fence();
+                if self.tables.synchronisation.needs_clocks() {
+                    let is_closed = self.is_journal_closed();
+                    self.service_if(is_closed, site, args);
+                }
                 Regs::new()
             }
             (Action::Check(_) | Action::StoreCauses { .. }, _) => return self.check(effect),

@@ -93,7 +93,7 @@ impl Gen<'_> {
         self.jump(dispatch, &[self.at.gang, self.at.frame]);
         self.enter(dispatch);
         [self.at.gang, self.at.frame] = [(); 2].map(|()| self.parameter(dispatch, types::I64));
-        if !self.variant.full {
+        if !self.variant.full || self.tables.runs_alone {
             let mask = offset_of!(Gang, mask) as i32;
             self.at.entry_mask =
                 Some(self.cursor.ins().load(types::I32, UNCHECKED, self.at.gang, mask));

@@ -12,6 +12,7 @@ mod divergence;
 mod effect;
 mod gangs;
 mod isa;
+mod journal;
 mod memory;
 mod scalar;
 mod schedule;

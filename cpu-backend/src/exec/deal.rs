@@ -9,12 +9,14 @@ const HEADER_WORDS: usize = size_of::<Gang>() / 8;
 /// Gangs, as generated code reads them.
 pub struct Gangs {
     variant: Variant,
+    /// Each gang is dealt once for each of its work-items, with only that lane active.
+    runs_alone: bool,
     pub words: Vec<u64>,
 }
 
 impl Gangs {
-    pub fn new(variant: Variant) -> Gangs {
-        Gangs { variant, words: Vec::new() }
+    pub fn new(variant: Variant, runs_alone: bool) -> Gangs {
+        Gangs { variant, runs_alone, words: Vec::new() }
     }
 
     /// Holds the gangs with these numbers, of a box of this extent.
@@ -55,6 +57,21 @@ impl Gangs {
             }
             header.copy_from_slice(&bytemuck::cast::<Gang, [u64; HEADER_WORDS]>(gang));
         }
+        if self.runs_alone {
+            self.deal_lanes();
+        }
+    }
+
+    fn deal_lanes(&mut self) {
+        let mut words = Vec::new();
+        for record in self.records() {
+            for lane in lanes(record.gang().mask) {
+                let gang = Gang { mask: 1 << lane, ..record.gang() };
+                words.extend(bytemuck::cast::<Gang, [u64; HEADER_WORDS]>(gang));
+                words.extend(&record.0[HEADER_WORDS..]);
+            }
+        }
+        self.words = words;
     }
 
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {

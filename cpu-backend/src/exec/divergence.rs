@@ -10,7 +10,8 @@ use super::{
 };
 use crate::lanes::SiteId;
 
-pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) {
+/// Gives the barriers that some work-items have missed.
+pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) -> Vec<SiteId> {
     let compiled = state.run.compiled;
     let mut stops: Vec<(WorkItem, Option<SiteId>)> = Vec::new();
     for record in gangs.records() {
@@ -30,12 +31,12 @@ pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) {
         state.trapped.sort_unstable_by_key(rank);
         stops.retain(|(item, _)| state.trapped.binary_search_by_key(&rank(item), rank).is_err());
         if stops.windows(2).all(|pair| pair[0].1 == pair[1].1) {
-            return;
+            return Vec::new();
         }
     }
     let span_of = |site: SiteId| compiled.tables.sites[site].span;
     let waiting = || stops.iter().filter_map(|&(item, site)| Some((item, span_of(site?))));
-    let Some((first, barrier)) = waiting().next() else { return };
+    let Some((first, barrier)) = waiting().next() else { return Vec::new() };
     let mut barriers: Vec<Span> = Vec::new();
     for (_, span) in waiting() {
         if !barriers.contains(&span) {
@@ -53,4 +54,7 @@ pub(super) fn report(state: &mut State<'_, '_>, gangs: &Gangs) {
             None => "work-items reached this barrier in different iterations of a loop, or by different calls".to_owned(),
         }
     });
+    let mut missed: Vec<SiteId> = stops.iter().filter_map(|&(_, site)| site).collect();
+    missed.dedup();
+    missed
 }

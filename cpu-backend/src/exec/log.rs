@@ -6,11 +6,13 @@ use refkern_runtime::{
     backend::{Details, Findings, Grid, PrintLog},
 };
 
+use super::races::Pairs;
 use crate::lanes::Site;
 
 #[derive(Default)]
 pub struct Log {
     pub findings: Findings,
+    pub races: Pairs,
     pub output: PrintLog,
     /// Who was running when time ran out, and in which loop if any.
     pub interrupted: Option<(Option<Span>, WorkItem)>,

@@ -11,7 +11,10 @@ use refkern_runtime::{
     backend::{Launch, Watchdog},
 };
 
-use super::{check::Suspicions, objects::Objects};
+use super::{
+    objects::Objects,
+    races::{Replay, Snapshot, Suspicions},
+};
 use crate::compiled::Compiled;
 
 /// The most that one launch may print.
@@ -25,8 +28,9 @@ pub struct Run<'a> {
     pub objects: &'a Objects,
     /// Present in checked mode.
     pub suspicions: Option<&'a Suspicions>,
-    pub is_replay: bool,
-    pub watchdog: Watchdog,
+    pub snapshot: &'a Snapshot<'a>,
+    pub replay: Option<&'a Replay>,
+    pub watchdog: &'a Watchdog,
     pub threads: u64,
     /// What there is to deal out: work-groups if the variant is grouped, and otherwise gangs.
     pub units: u64,

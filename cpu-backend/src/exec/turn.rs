@@ -1,11 +1,14 @@
 //! One lane's turn at an effect, and what lasts from one turn to the next.
 
+use std::sync::MutexGuard;
+
 use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
     check::{Checker, StoredCauses},
     deal::Record,
     log::{Log, ranked},
+    races::Shared,
     run::Run,
 };
 use crate::lanes::SiteId;
@@ -32,6 +35,8 @@ pub(super) struct Turn<'a, 'run> {
     /// All the lanes that take a turn.
     pub mask: u32,
     pub lane: usize,
+    /// Held while a replay follows the lanes.
+    pub shared: Option<MutexGuard<'run, Shared>>,
 }
 
 /// A lane's place in the launch, with the slowest dimension first.

@@ -15,7 +15,7 @@ use super::{
     turn::{State, work_item},
 };
 use crate::{
-    abi::{Context, ObjectEntry},
+    abi::{Context, ObjectEntry, journal::Cursor},
     variant::Variant,
 };
 
@@ -38,6 +38,7 @@ pub(super) fn work(run: &Run<'_>) -> Result<Log> {
         }
         if let Some(checker) = worker.checker {
             checker.tallies.finish(&run.compiled.tables, &run.launch.grid, &mut worker.log);
+            worker.log.races = checker.follower.map(|follower| follower.pairs).unwrap_or_default();
         }
         Ok(worker.log)
     })
@@ -67,11 +68,12 @@ impl<'a> Worker<'a> {
                     .for_each(|(to, from)| *to = *from);
             }
         }
-        let mut gangs = Gangs::new(compiled.variant);
+        let mut gangs = Gangs::new(compiled.variant, compiled.tables.runs_alone);
         if compiled.variant.grouped {
             gangs.deal(grid.local, 0..compiled.variant.gangs_in(grid.local));
         }
-        let memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
+        let mut memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
+        let local_address = memory.bytes().as_ptr().addr() as u64;
         Ok(Worker {
             run,
             context,
@@ -79,9 +81,7 @@ impl<'a> Worker<'a> {
             entries: Vec::new(),
             gangs,
             log: Log::default(),
-            checker: run.suspicions.map(|shared| {
-                Checker::new(shared, compiled, *grid, run.objects.local_bytes, run.is_replay)
-            }),
+            checker: run.suspicions.map(|suspicions| Checker::new(run, suspicions, local_address)),
         })
     }
 
@@ -104,7 +104,7 @@ impl<'a> Worker<'a> {
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
             } else {
                 if let Some(checker) = self.checker.as_mut().filter(|_| variant.grouped) {
-                    checker.start_group(units.start);
+                    checker.filter.start_group(units.start);
                 }
                 self.call(group, groups, local_memory);
             }
@@ -125,6 +125,9 @@ impl<'a> Worker<'a> {
     /// Runs the gangs that have been dealt.
     fn call(&mut self, group: [u64; 3], groups: [u64; 3], local_memory: *mut u8) {
         let (run, grid) = (self.run, &self.run.launch.grid);
+        let closed = Cursor { next: std::ptr::null_mut(), end: std::ptr::null_mut() };
+        let journals =
+            self.checker.as_mut().map_or([closed; 2], |checker| checker.lend_journals(run));
         let mut state = State {
             run,
             log: &mut self.log,
@@ -139,8 +142,9 @@ impl<'a> Worker<'a> {
         let context = self.context.bytes().as_mut_ptr().cast::<Context>();
         // SAFETY: `context` has the room and the alignment, and `local_memory` starts `memory`.
         // The code was compiled for this variant. It reaches only the context, the gangs, the
-        // frames, and what `entries` and the services bound; all of which outlive the call.
-        let diverged = unsafe {
+        // frames, the journals, and what `entries` and the services bound; all of which outlive the
+        // call.
+        let (diverged, journals) = unsafe {
             let local_bytes = run.objects.local_bytes;
             local_memory.write_bytes(0, local_bytes);
             local_memory.add(local_bytes).write_bytes(u8::MAX, run.frames_offset() - local_bytes);
@@ -159,15 +163,20 @@ impl<'a> Worker<'a> {
                 offset: grid.offset,
                 groups,
                 group,
+                journals,
+                must_stop: 0,
             });
             (run.compiled.code.entry)(context);
-            (*context).diverged != 0
+            ((*context).diverged != 0, (*context).journals)
         };
-        if diverged && state.log.interrupted.is_none() {
-            divergence::report(&mut state, &self.gangs);
-        }
+        let is_divergent = diverged && state.log.interrupted.is_none();
+        let missed =
+            if is_divergent { divergence::report(&mut state, &self.gangs) } else { Vec::new() };
         let has_trapped = !state.trapped.is_empty();
         if let Some(checker) = &mut self.checker {
+            checker.filter.take_back(journals, &checker.copies);
+            checker.filter.end_call(&checker.copies);
+            checker.follower.iter_mut().for_each(|follower| follower.end_call(&missed));
             let is_complete = !diverged && !has_trapped && self.log.interrupted.is_none();
             checker.copies.end_group(&run.compiled.tables, &mut self.log, is_complete);
         }

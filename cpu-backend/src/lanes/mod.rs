@@ -13,6 +13,7 @@ mod ids;
 mod print;
 mod pure;
 mod range;
+mod role;
 mod tables;
 mod verify;
 
@@ -25,5 +26,6 @@ pub use func::{
 pub use ids::{Label, ObjectId, SiteId, Slot, Val, Vals};
 pub use print::print;
 pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
-pub use tables::{Object, ObjectKind, Site, Tables, Usage};
+pub use role::{Role, SharedSpace};
+pub use tables::{Object, ObjectKind, Site, Synchronisation, Tables, Usage};
 pub use verify::{Dialect, verify};

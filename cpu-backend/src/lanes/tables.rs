@@ -10,6 +10,7 @@ use super::{
     fault::{Causes, Publication, Purpose},
     func::{Effect, Values},
     ids::{ObjectId, SiteId},
+    role::{Role, SharedSpace},
 };
 
 #[derive(Debug, Default)]
@@ -23,6 +24,13 @@ pub struct Tables {
     pub checked: bool,
     /// A work-group is sure to meet at every barrier, so that the code need not check it.
     pub always_meets: bool,
+    /// A work-item may wait in a loop for another.
+    pub may_wait: bool,
+    /// It may wait for one of its own gang, so each lane runs as a gang of its own.
+    pub runs_alone: bool,
+    /// The sites of each loop.
+    pub loops: Vec<Range<u32>>,
+    pub synchronisation: Synchronisation,
     /// The bytes that a gang's private objects take. In checked mode their shadows follow them.
     pub private_bytes: u64,
     /// In checked mode, what the kernel does with each of the launch's memories.
@@ -34,6 +42,23 @@ pub struct Tables {
     /// The conversions that may be out of range, in the order of their spans. Each one's
     /// [`cause`](super::cause) is its position here, from 1.
     pub conversions: Vec<SiteId>,
+}
+
+/// What may order a kernel's accesses, beyond its barriers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Synchronisation {
+    /// A release and an acquire.
+    pub orders: bool,
+    /// What makes a hand-off.
+    pub hands_off: bool,
+    /// It has atomics on global memory whose scope leaves out other groups.
+    pub is_narrow: bool,
+}
+
+impl Synchronisation {
+    pub fn needs_clocks(self) -> bool {
+        self.orders || self.hands_off || self.is_narrow
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,9 +76,9 @@ impl Usage {
         Usage { is_filtered, ..Usage::default() }
     }
 
-    pub fn add(&mut self, bytes: u64, purpose: Purpose) {
-        self.reads |= purpose != Purpose::Write;
-        self.writes |= purpose != Purpose::Read;
+    pub fn add(&mut self, bytes: u64, role: Role, is_atomic: bool) {
+        self.reads |= !role.writes() || is_atomic;
+        self.writes |= role.writes();
         self.sizes |= bytes;
     }
 
@@ -92,7 +117,10 @@ impl Tables {
     pub fn is_shadowed_access(&self, values: &Values, effect: &Effect) -> bool {
         self.checked
             && !self.sites[effect.site].action.parts().is_empty()
-            && values.object(effect.args[0]).is_none_or(|id| self.objects[id].is_shadowed)
+            && match values.object(effect.args[0]) {
+                Some(id) => self.objects[id].is_shadowed,
+                None => self.sites[effect.site].is_shadowed.unwrap_or(true),
+            }
     }
 
     /// Whether it is in private or local memory, where undefined bits may have any cause.
@@ -109,11 +137,17 @@ impl Tables {
         self.memories.iter().chain([&self.local]).any(|usage| usage.is_filtered)
     }
 
+    /// Whether a replay needs memory put back. A kernel that reads nothing that it writes makes the
+    /// same writes again.
+    pub fn needs_snapshot(&self) -> bool {
+        self.filters_anything() && self.memories.iter().any(|usage| usage.reads && usage.writes)
+    }
+
     /// A new site for another action at the place of this one.
     pub fn site_beside(&mut self, site: SiteId, action: Action) -> SiteId {
         let Site { span, ref calls, .. } = self.sites[site];
         let calls = calls.clone();
-        self.sites.push(Site { span, calls, action, is_filtered: false, is_silent: false })
+        self.sites.push(Site::new(span, calls, action))
     }
 
     /// A new site that reads or writes the shadow of an access.
@@ -167,7 +201,7 @@ pub enum ObjectKind {
 }
 
 impl ObjectKind {
-    fn space(self) -> Option<Space> {
+    pub fn space(self) -> Option<Space> {
         match self {
             ObjectKind::Null => None,
             ObjectKind::Argument(_, space) => Some(space),
@@ -186,6 +220,33 @@ pub struct Site {
     pub action: Action,
     /// Its accesses go through the race filter.
     pub is_filtered: bool,
+    /// The runtime may need to see it: for the filter, for a replay's clocks, or to save what it
+    /// overwrites.
+    pub is_watched: bool,
+    /// The memory of all the objects that it may reach, if those are known and lie in one.
+    pub space: Option<SharedSpace>,
+    /// Whether those objects have shadows, if they agree.
+    pub is_shadowed: Option<bool>,
     /// It goes with another access, which reports any fault.
     pub is_silent: bool,
+}
+
+impl Site {
+    pub fn is_seen_by_follower(&self) -> bool {
+        self.is_watched || matches!(self.action, Action::Fence(_) | Action::Order(_))
+    }
+
+    pub fn new(span: Span, calls: Arc<[Span]>, action: Action) -> Site {
+        let (is_filtered, is_watched, is_silent) = (false, false, false);
+        Site {
+            span,
+            calls,
+            action,
+            is_filtered,
+            is_watched,
+            space: None,
+            is_shadowed: None,
+            is_silent,
+        }
+    }
 }

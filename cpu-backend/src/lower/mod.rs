@@ -161,13 +161,7 @@ impl Lowering<'_> {
     }
 
     fn site(&mut self, action: Action) -> SiteId {
-        self.tables.sites.push(Site {
-            span: self.span,
-            calls: self.calls.clone(),
-            action,
-            is_filtered: false,
-            is_silent: false,
-        })
+        self.tables.sites.push(Site::new(self.span, self.calls.clone(), action))
     }
 
     fn effect(&mut self, action: Action, args: Vals, results: Vals) {

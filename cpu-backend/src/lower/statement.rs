@@ -152,6 +152,7 @@ impl<'a> Lowering<'a> {
                 let site = self.site(Action::Repeat);
                 let kind = ConstructKind::Loop { params: Vals::new(), inits: Vals::new(), site };
                 let body = self.loop_body(call, body);
+                self.tables.loops.push(site.as_u32()..self.tables.sites.len() as u32);
                 self.construct(label, kind, body);
             }
             StmtKind::Break(label) => return call.labels[label],

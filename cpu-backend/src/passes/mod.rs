@@ -11,10 +11,14 @@ mod prune;
 mod rewrite;
 mod simplify;
 mod unroll;
+mod waits;
 
 use refkern_runtime::Result;
 
-pub use self::observer::{Observer, Pass};
+pub use self::{
+    observer::{Observer, Pass},
+    waits::find_waits,
+};
 use crate::lanes::{Func, Tables};
 
 /// A round uncovers work for the next, such as a pointer that stays in one object through one

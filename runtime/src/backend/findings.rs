@@ -74,6 +74,11 @@ impl Findings {
         self.sites.is_empty()
     }
 
+    /// Whether a fault of this kind has been added.
+    pub fn has(&self, kind: FindingKind) -> bool {
+        self.sites.keys().any(|(_, own)| *own == kind)
+    }
+
     /// Records one fault, whose main span is the first. `message` is called only if this may be
     /// the one to tell; of one work-item's faults at a site, the first is kept.
     pub fn add(
@@ -142,7 +147,7 @@ impl Findings {
             races.map(|((spans, _), site)| (spans.clone(), site.details.hand_off)).collect();
         let undefined = self.sites.keys().filter(|(_, kind)| *kind == FindingKind::Uninitialized);
         let undefined: BTreeSet<Spans> = undefined.map(|(spans, _)| spans.clone()).collect();
-        let diverged = self.sites.keys().any(|(_, kind)| *kind == FindingKind::BarrierDivergence);
+        let diverged = self.has(FindingKind::BarrierDivergence);
         self.sites.retain(|(spans, kind), site| {
             match kind {
                 FindingKind::SameValueRace => {

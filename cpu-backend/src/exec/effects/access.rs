@@ -119,6 +119,9 @@ impl Turn<'_, '_> {
                 return None;
             }
         }
+        if purpose != Purpose::Read {
+            self.save(index, std::iter::once(offset), len);
+        }
         Some(Checked { is_stray, ..self.bytes_at(index, offset, len) })
     }
 
@@ -168,8 +171,9 @@ impl Turn<'_, '_> {
         else {
             return;
         };
-        self.observe(&bytes, Purpose::Read);
-        let gives_shadows = operands.result_count() > parts.len() && !bytes.is_stray;
+        self.observe(&bytes, false);
+        let gives_shadows =
+            operands.result_count() > parts.len() && !bytes.is_stray && !self.is_excused(&bytes);
         let shadow = self.shadow_of(&bytes, false).filter(|_| gives_shadows);
         for (position, part) in parts.iter().enumerate() {
             let read = |from: &Checked| {
@@ -204,14 +208,16 @@ impl Turn<'_, '_> {
                 });
             }
         }
-        self.observe(&bytes, Purpose::Write);
+        self.observe(&bytes, true);
     }
 
     pub fn atomic(&mut self, update: Update, operands: &mut Operands<'_>) {
         let size = update.1.size().into();
         if let Some(bytes) = self.check(operands.pointer(self.lane), size, size, Purpose::Atomic) {
             self.update(&bytes, update, operands);
-            self.observe(&bytes, Purpose::Atomic);
+            let has_failed = update.0 == AtomicOp::CompareExchange
+                && operands.result(0, self.lane) != operands.get(pointer::LEN + 1, self.lane);
+            self.observe(&bytes, !has_failed);
         }
     }
 
@@ -246,6 +252,9 @@ impl Turn<'_, '_> {
     fn update_shadow(&mut self, bytes: &Checked, op: AtomicOp, operands: &mut Operands<'_>) {
         let (lane, size) = (self.lane, bytes.len);
         let Some(shadow) = self.shadow_of(bytes, false) else { return };
+        if self.is_excused(bytes) {
+            shadow.write(0, size, 0);
+        }
         let publishes = self.is_global(bytes);
         let shadows = (pointer::LEN + operands.len()) / 2..operands.len();
         let (old, given) = (
@@ -270,25 +279,23 @@ impl Turn<'_, '_> {
         }
     }
 
-    /// Copies a large aggregate, or one element of an asynchronous copy.
+    /// Copies a large aggregate, or elements of an asynchronous copy.
     pub fn copy(
         &mut self,
         action: &Action,
+        len: u64,
         to: (usize, u64),
         from: (usize, u64),
         operands: &Operands<'_>,
     ) {
-        let (Action::Copy { bytes: len, .. } | Action::AsyncCopy { bytes: len, .. }) = *action
-        else {
-            unreachable!("the action is a copy")
-        };
         let align = action.align();
         // Of a large aggregate's two sides, one is our own temporary, which is always aligned.
         let from = self.check(from, len, align, Purpose::Read);
-        from.inspect(|from| self.observe(from, Purpose::Read));
+        from.inspect(|from| self.observe(from, false));
         let Some(to) = self.check(to, len, align, Purpose::Write) else { return };
-        let mut from_shadow =
-            from.filter(|from| !from.is_stray).and_then(|from| self.shadow_of(&from, false));
+        let mut from_shadow = from
+            .filter(|from| !from.is_stray && !self.is_excused(from))
+            .and_then(|from| self.shadow_of(&from, false));
         if let (Some(from), Some(shadow)) = (from, from_shadow) {
             match action.publication().filter(|_| self.is_global(&to)) {
                 // What has been reported is stored as defined.
@@ -312,7 +319,7 @@ impl Turn<'_, '_> {
                 to.inspect(|to| to.write(at, size, from.map_or(0, |from| from.read(at, size))));
             }
         }
-        self.observe(&to, Purpose::Write);
+        self.observe(&to, true);
     }
 
     /// Clears a private object in every lane.

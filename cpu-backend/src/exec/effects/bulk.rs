@@ -1,5 +1,5 @@
-//! A whole gang's access in one go, where no lane is at fault: for the race filter, and where an
-//! attempt has failed.
+//! A whole gang's access in one go, where no lane is at fault: where an attempt has failed, or
+//! the access has no direct form.
 
 use refkern_ir::AtomicOp;
 
@@ -77,30 +77,11 @@ impl Turn<'_, '_> {
         if any_faulty || is_refused || !self.is_alive(index) {
             return None;
         }
-        if let Some(checker) = &mut self.state.checker
-            && run.compiled.tables.sites[self.site].is_filtered
-        {
-            let first = checker.first_id(self.record);
-            let access = |lane: usize| (first + lane as u64, offsets[lane]);
-            match stride {
-                _ if run.is_replay => {
-                    if lanes(mask)
-                        .any(|lane| checker.followed(object, offsets[lane], len).is_some())
-                    {
-                        return None;
-                    }
-                }
-                // Two work-items tell the filter as much as more would.
-                Some(0) => {
-                    checker.filter(object, len, purpose, [low, high].into_iter().map(access))
-                }
-                Some(stride)
-                    if stride == len as i64
-                        && checker
-                            .filter_row(object, len, purpose, access(low), high + 1 - low)
-                            .is_some() => {}
-                _ => checker.filter(object, len, purpose, lanes(mask).map(access)),
-            }
+        if !self.observe_all(index, mask, &offsets, stride) {
+            return None;
+        }
+        if purpose != Purpose::Read {
+            self.save(index, lanes(mask).map(|lane| offsets[lane]), len);
         }
         self.lane = 0;
         let whole = self.bytes_at(index, 0, len);

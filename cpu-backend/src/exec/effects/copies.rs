@@ -3,8 +3,8 @@
 use refkern_runtime::FindingKind;
 
 use crate::{
-    exec::{operands::Operands, turn::Turn},
-    lanes::{Action, Purpose},
+    exec::{check::Side, objects::Stores, operands::Operands, races::Memory, turn::Turn},
+    lanes::{Action, Purpose, Role},
 };
 
 impl Turn<'_, '_> {
@@ -12,24 +12,62 @@ impl Turn<'_, '_> {
         let [mut to, mut from] = [0, 2].map(|position| operands.plain_pointer(position, self.lane));
         let [count, to_stride, from_stride] =
             [4, 5, 6].map(|position| operands.get(position, self.lane));
+        let Action::AsyncCopy { bytes, .. } = *action else { return };
+        if [to_stride, from_stride] == [bytes; 2]
+            && let Some(all) =
+                count.checked_mul(bytes).filter(|&all| self.may_copy_whole([to, from], all))
+        {
+            return self.copy(action, all, to, from, operands);
+        }
         for _ in 0..count {
             if self.state.run.watchdog.expired() {
                 return self.interrupt();
             }
-            self.copy(action, to, from, operands);
+            self.copy(action, bytes, to, from, operands);
             (to.1, from.1) = (to.1.wrapping_add(to_stride), from.1.wrapping_add(from_stride));
         }
+    }
+
+    /// Whether no element of a copy has a finding of its own to make.
+    fn may_copy_whole(&self, ends: [(usize, u64); 2], len: u64) -> bool {
+        let run = self.state.run;
+        let is_inside = |(object, offset): (usize, u64)| {
+            let (window, offset) = (&run.objects.placed[object].window, offset as i64);
+            offset >= window.start
+                && offset.checked_add_unsigned(len).is_some_and(|end| end <= window.end)
+        };
+        ends.into_iter().all(is_inside)
+            && run.objects.placed[ends[0].0].stores == Stores::Allowed
+            && run.replay.is_none()
+            && self.state.causes.is_empty()
+    }
+
+    fn sides(&self, action: &Action, arguments: [u64; 8]) -> [Option<Side>; 2] {
+        let [to, to_offset, from, from_offset, count, to_stride, from_stride, _] = arguments;
+        let Action::AsyncCopy { bytes, .. } = *action else { return [None, None] };
+        [(to, to_offset, to_stride, Role::Write), (from, from_offset, from_stride, Role::Read)].map(
+            |(object, offset, stride, role)| {
+                let (memory, start) = Memory::of(&self.state.run.objects.placed[object as usize])?;
+                let first = i128::from(start) + i128::from(offset as i64);
+                let last = first
+                    + i128::from(count.checked_sub(1)?.min(1 << 62)) * i128::from(stride as i64);
+                let [start, end] = [first.min(last), first.max(last) + i128::from(bytes)];
+                let bytes =
+                    start.clamp(0, u64::MAX.into()) as u64..end.clamp(0, u64::MAX.into()) as u64;
+                Some(Side { memory, bytes, role })
+            },
+        )
     }
 
     /// The group has just met here, and its first work-item comes first.
     pub(super) fn checked_async_copy(&mut self, action: &Action, operands: &mut Operands<'_>) {
         let (lane, site, item) = (self.lane, self.site, self.work_item());
-        let Some(copies) = self.state.checker.as_mut().map(|checker| &mut checker.copies) else {
-            return;
-        };
         let arguments = std::array::from_fn(|position| operands.get(position, lane));
         if item.local != [0; 3] {
-            let (expected, event) = copies.latest;
+            let Some((expected, event)) = self.state.checker.as_ref().map(|own| own.copies.latest)
+            else {
+                return;
+            };
             operands.set(0, lane, event);
             if arguments != expected {
                 let message = || {
@@ -40,12 +78,17 @@ impl Turn<'_, '_> {
             }
             return;
         }
-        operands.set(0, lane, copies.start(arguments, site, item));
+        self.meet();
+        let sides = self.sides(action, arguments);
+        let Some(checker) = &mut self.state.checker else { return };
+        let time = checker.follower.as_ref().map_or(0, |follower| follower.now());
+        operands.set(0, lane, checker.copies.start(arguments, site, item, sides, time));
         self.async_copy(action, operands);
         self.state.checker.iter_mut().for_each(|checker| checker.copies.finish_accesses());
     }
 
     pub(super) fn await_copies(&mut self, (object, start): (usize, u64), count: i32) {
+        self.meet();
         for index in 0..u64::try_from(count).unwrap_or(0) {
             let Some(cell) =
                 self.check((object, start.wrapping_add(8 * index)), 8, 1, Purpose::Read)

@@ -51,7 +51,16 @@ pub unsafe extern "C" fn serve(
         // SAFETY: generated code is waiting for this call, so nobody else holds the context.
         unsafe { (*context).diverged = 1 };
     }
-    let mut turn = Turn { state, record, frame, site: id, mask, lane: 0 };
+    if let Some(checker) = &mut state.checker {
+        // SAFETY: as above.
+        checker.filter.take_back(unsafe { (*context).journals }, &checker.copies);
+    }
+    if site.is_watched
+        && let Err(error) = state.run.snapshot.before_access(None)
+    {
+        state.run.fail(error);
+    }
+    let mut turn = Turn { state, record, frame, site: id, mask, lane: 0, shared: None };
     let mut pending = mask;
     let is_for_whole_gang = match &site.action {
         Action::Check(fault) => !fault.differs_by_lane(),
@@ -64,14 +73,21 @@ pub unsafe extern "C" fn serve(
         let together = site.action.purpose().map_or(pending, |_| operands.same_object(pending));
         pending ^= together;
         if turn.bulk(&site.action, together, &mut operands).is_none() {
+            turn.hold_history();
             for lane in lanes(together) {
                 turn.lane = lane;
                 turn.perform(&site.action, &mut operands);
             }
+            turn.shared = None;
         }
     }
     // SAFETY: as above.
-    unsafe { (*context).has_causes = u32::from(!turn.state.causes.is_empty()) };
+    let (context, state) = (unsafe { &mut *context }, turn.state);
+    context.has_causes = u32::from(!state.causes.is_empty());
+    context.must_stop = u32::from(state.log.interrupted.is_some());
+    if let Some(checker) = &mut state.checker {
+        context.journals = checker.lend_journals(state.run);
+    }
 }
 
 fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32) {
@@ -116,7 +132,9 @@ impl Turn<'_, '_> {
                 self.atomic((op, part.cell, signed), operands)
             }
             Action::Clear { defined } => self.clear(operands.get(0, lane) as usize, defined),
-            Action::Copy { .. } => self.copy(action, pointer_at(0), pointer_at(2), operands),
+            Action::Copy { bytes, .. } => {
+                self.copy(action, bytes, pointer_at(0), pointer_at(2), operands)
+            }
             Action::AsyncCopy { .. } if self.state.checker.is_some() => {
                 self.checked_async_copy(action, operands)
             }
@@ -136,13 +154,10 @@ impl Turn<'_, '_> {
             }
             Action::Repeat => self.interrupt(),
             Action::Check(ref fault) => self.handle_fault(fault, operands),
-            Action::Order(_) => self
-                .state
-                .checker
-                .iter_mut()
-                .for_each(|checker| checker.order(operands.get(0, lane))),
+            Action::Order(scope) => self.order(operands.get(0, lane) as u32, scope),
+            Action::Fence(ordering) => self.fence(operands.get(0, lane) as u32, ordering),
             Action::Await => self.await_copies(pointer_at(0), operands.get(2, lane) as i32),
-            Action::Fence(_) | Action::Require(_) => {}
+            Action::Require(_) => {}
         }
     }
 

@@ -1,80 +1,190 @@
-//! Shows one lane's access to the race filter, or in a replay to the exact history.
+//! Shows the race checker what goes through the runtime: accesses, fences and barriers.
 
-use refkern_runtime::{FindingKind, backend::Details};
+use std::ops::Range;
+
+use refkern_ir::{MemoryScope, Ordering};
 
 use crate::{
     exec::{
         bytes::Checked,
-        check::{Access, Past},
-        objects::describe,
+        check::Checker,
+        deal::lanes,
+        races::{Access, Accesses, Memory, Places},
         turn::Turn,
     },
-    lanes::Purpose,
+    lanes::{Action, Role},
 };
 
 impl Turn<'_, '_> {
-    /// Notes this lane's access, just after it was made.
-    pub(super) fn observe(&mut self, bytes: &Checked, purpose: Purpose) {
+    /// In a replay, keeps other threads from following accesses until this turn ends.
+    pub(super) fn hold_history(&mut self) {
         let run = self.state.run;
-        // The races of a stray access are no second fault.
-        let is_filtered = run.compiled.tables.sites[self.site].is_filtered && !bytes.is_stray;
-        let Some(checker) = self.state.checker.as_mut().filter(|_| is_filtered) else { return };
-        let (object, id) =
-            (&run.objects.placed[bytes.object], checker.first_id(self.record) + self.lane as u64);
-        if run.is_replay {
-            // Straight code never looks at the clock, and this can be slow.
-            if run.watchdog.expired() {
-                return self.interrupt();
-            }
-            let Some((memory, at)) = checker.followed(object, bytes.offset, bytes.len) else {
-                return;
-            };
-            let Some(history) = &mut checker.history else { return };
-            let epoch = if memory.is_some() { checker.global_epoch } else { checker.local_epoch };
-            let access = Access { site: self.site, purpose, bytes, memory, at, id, epoch };
-            for (past, kind) in history.add(access, checker.local_id_bits, &checker.copies) {
-                self.report_race(bytes, purpose, past, kind);
-            }
-            return;
-        }
-        checker.filter(object, bytes.len, purpose, std::iter::once((id, bytes.offset)));
-        if checker.copies.current().is_some() {
-            checker.suspect(object, bytes.offset, bytes.len);
+        if self.shared.is_none() && run.compiled.tables.sites[self.site].is_seen_by_follower() {
+            self.shared = run.replay.and_then(|replay| replay.hold());
         }
     }
 
-    fn report_race(&mut self, bytes: &Checked, purpose: Purpose, past: Past, kind: FindingKind) {
-        let (run, item) = (self.state.run, self.work_item());
-        let Some(checker) = &self.state.checker else { return };
-        let (sites, other) = (&run.compiled.tables.sites, checker.work_item(past.id));
-        let across_groups = other.group != item.group;
-        let orders = [(past.site, self.site), (self.site, past.site)];
-        let hand_off = across_groups
-            && checker.history.as_ref().is_some_and(|history| {
-                orders.into_iter().any(|(from, to)| history.may_hand_off(from, to))
-            });
-        self.state.log.findings.add_detailed(
-            kind,
-            &[sites[self.site].span, sites[past.site].span],
-            item,
-            || {
-                let at = bytes.offset - run.objects.placed[bytes.object].window.start;
-                let maker = match past.copy {
-                    Some(_) => "an asynchronous copy".to_owned(),
-                    None if across_groups => "a work-item of another group".to_owned(),
-                    None if checker.copies.current().is_some() => {
-                        "a work-item, with no barrier between".to_owned()
-                    }
-                    None => "another work-item, with no barrier on that memory between".to_owned(),
-                };
-                let value =
-                    if kind == FindingKind::SameValueRace { " of the same value" } else { "" };
-                let (name, len) = (describe(run.compiled, bytes.object), bytes.len);
-                let (own, theirs) = (purpose.name(), past.purpose.name());
-                let access = format!("{len}-byte {own} at byte {at} of {name}");
-                let message = format!("{access} races with the {theirs}{value} by {maker}");
-                Details::new(message, sites[self.site].calls.to_vec()).racing(other, hand_off)
-            },
-        );
+    /// Saves bytes of an object that are about to be written, for a replay.
+    #[inline]
+    pub(super) fn save(&self, object: usize, offsets: impl Iterator<Item = i64>, len: u64) {
+        let run = self.state.run;
+        let Some((memory, start)) = run.objects.placed[object].allocation else { return };
+        for offset in offsets.take_while(|_| !run.snapshot.is_whole()) {
+            let at = start.wrapping_add_signed(offset as isize);
+            if let Err(error) = run.snapshot.before_access(Some((memory, at..at + len as usize))) {
+                return run.fail(error);
+            }
+        }
+    }
+
+    fn place_of(&self, bytes: &Checked) -> Option<(Memory, Range<u64>)> {
+        let (memory, start) = Memory::of(&self.state.run.objects.placed[bytes.object])?;
+        let at = (start + bytes.offset) as u64;
+        Some((memory, at..at + bytes.len)).filter(|_| bytes.len > 0)
+    }
+
+    /// Whether undefined bits that this site reads here are the fault of a race.
+    pub(super) fn is_excused(&self, bytes: &Checked) -> bool {
+        let run = self.state.run;
+        let (Some(replay), Some(suspicions)) = (run.replay, run.suspicions) else { return false };
+        self.place_of(bytes)
+            .is_some_and(|(memory, range)| replay.excuses(suspicions, self.site, memory, &range))
+    }
+
+    /// Filters the accesses of a gang's lanes to one object. Gives false, with nothing done, if a
+    /// replay must see them one by one.
+    pub(super) fn observe_all(
+        &mut self,
+        object: usize,
+        mask: u32,
+        offsets: &[i64],
+        stride: Option<i64>,
+    ) -> bool {
+        let (run, site) = (self.state.run, &self.state.run.compiled.tables.sites[self.site]);
+        if run.replay.is_some_and(|replay| {
+            replay.has_clocks && site.action.ordering().is_some()
+                || replay.excused.contains(&self.site)
+        }) {
+            return false;
+        }
+        let (Some(checker), Some(suspicions), Some((memory, start)), Some(role), true) = (
+            &mut self.state.checker,
+            run.suspicions,
+            Memory::of(&run.objects.placed[object]),
+            site.action.role(),
+            site.is_filtered,
+        ) else {
+            return true;
+        };
+        let low = mask.trailing_zeros() as usize;
+        let (start, places) = match stride {
+            Some(stride) => (
+                start + offsets[low].wrapping_sub(stride.wrapping_mul(low as i64)),
+                Places::Stride(stride),
+            ),
+            None => (start, Places::Each(offsets)),
+        };
+        let first_id = checker.first_id(self.record);
+        let accesses =
+            Accesses { role, bytes: site.action.extent(), mask, first_id, start, places };
+        if let Some(replay) = run.replay.filter(|replay| replay.follows[memory.space() as usize]) {
+            let is_full =
+                memory != Memory::Local && replay.hold().is_some_and(|shared| shared.is_full);
+            if lanes(mask)
+                .any(|lane| replay.may_follow(suspicions, memory, &accesses.range(lane), is_full))
+            {
+                return false;
+            }
+        }
+        checker.filter.visit(memory, &accesses, &checker.copies);
+        true
+    }
+
+    /// Notes this lane's access, just after it was made. An atomic `writes` unless it is a
+    /// compare-exchange that has failed.
+    pub(super) fn observe(&mut self, bytes: &Checked, writes: bool) {
+        let (run, site) = (self.state.run, &self.state.run.compiled.tables.sites[self.site]);
+        // The races of a stray access are no second fault.
+        let Some((memory, range)) =
+            self.place_of(bytes).filter(|_| site.is_watched && !bytes.is_stray)
+        else {
+            return;
+        };
+        let (id, rank) = (self.own_id(), self.rank());
+        let Some(Checker { filter, follower, copies, .. }) = self.state.checker.as_deref_mut()
+        else {
+            return;
+        };
+        let plain = if writes { Role::Write } else { Role::Read };
+        if let Some(follower) = follower {
+            let mut ordering = site.action.ordering();
+            if let (Action::Atomic { .. }, Some(ordering), false) =
+                (&site.action, &mut ordering, writes)
+            {
+                ordering.order = ordering.failure;
+            }
+            let access = Access {
+                site: self.site,
+                role: ordering
+                    .map_or(plain, |_| if writes { Role::AtomicWrite } else { Role::AtomicRead }),
+                bytes,
+                memory,
+                at: range.start,
+                offset: bytes.offset - run.objects.placed[bytes.object].window.start,
+                id,
+                rank,
+                ordering,
+                is_store: writes && !matches!(site.action, Action::Atomic { is_store: false, .. }),
+            };
+            follower.access(&access, copies, self.shared.as_deref_mut());
+        }
+        if site.is_filtered {
+            let (role, start) = (site.action.role().unwrap_or(plain), range.start as i64);
+            let accesses = Accesses {
+                role,
+                bytes: bytes.len,
+                mask: 1,
+                first_id: id,
+                start,
+                places: Places::Stride(0),
+            };
+            filter.visit(memory, &accesses, copies);
+        }
+        // Straight code never looks at the clock, and a replay can be slow.
+        if run.replay.is_some() && run.watchdog.expired() {
+            self.interrupt();
+        }
+    }
+
+    pub(super) fn fence(&mut self, flags: u32, ordering: Ordering) {
+        let id = self.own_id();
+        if let Some(Checker { follower: Some(follower), copies, .. }) =
+            self.state.checker.as_deref_mut()
+            && let Some(shared) = self.shared.as_deref_mut()
+        {
+            follower.fence(id, flags, ordering, copies, shared);
+        }
+    }
+
+    /// The group has just passed a barrier, and this is its first work-item.
+    pub(super) fn order(&mut self, flags: u32, scope: MemoryScope) {
+        let id = self.own_id();
+        let Some(Checker { filter, follower, copies, .. }) = self.state.checker.as_deref_mut()
+        else {
+            return;
+        };
+        filter.barrier(flags, copies);
+        if let Some(follower) = follower {
+            follower.meet(self.site);
+            follower.barrier(id, flags, scope, copies, self.shared.as_deref_mut());
+        }
+    }
+
+    /// The group has just met at a copy or a wait, which changes what later accesses race with.
+    pub(super) fn meet(&mut self) {
+        if let Some(Checker { filter, follower, copies, .. }) = self.state.checker.as_deref_mut() {
+            filter.catch_up(copies);
+            follower.iter_mut().for_each(|follower| follower.meet(self.site));
+        }
     }
 }

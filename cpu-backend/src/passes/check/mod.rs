@@ -1,13 +1,12 @@
 //! Checked mode's passes: what must be watched, and the code that follows undefined bits.
 
-mod affine;
-mod races;
+mod proof;
 mod shadow;
 mod survey;
 mod taint;
 mod watch;
 
-pub use races::{Filtered, filtered};
+pub use proof::{Filtered, filtered};
 pub use shadow::shadow;
 pub use survey::Survey;
 pub use watch::watch;

@@ -1,13 +1,19 @@
 //! Decides what checked mode watches: which accesses are filtered for races, and which objects
 //! have a shadow. Memory that is all initialised, and gets no undefined bit, needs none.
 
+use refkern_ir::{FENCE_GLOBAL, MemoryOrder, MemoryScope, Space};
+use rustc_hash::FxHashMap;
+
 use super::{
-    races::Filtered,
+    proof::Filtered,
     survey::Survey,
     taint::{Taints, taints},
 };
 use crate::{
-    lanes::{Action, Causes, Func, ObjectId, ObjectKind, Publication, Tables, Usage},
+    lanes::{
+        Action, Causes, Func, ObjectId, ObjectKind, Publication, SharedSpace, SiteId,
+        Synchronisation, Tables, Usage,
+    },
     variant::Bindings,
 };
 
@@ -19,7 +25,11 @@ pub fn watch(
     filtered: &Filtered,
 ) {
     note_usage(tables, bindings, survey, filtered);
-    filtered.sites.iter().for_each(|&site| tables.sites[site].is_filtered = true);
+    let reached = objects_by_site(survey);
+    if tables.filters_anything() {
+        tables.synchronisation = synchronisation(func, tables);
+    }
+    mark_sites(tables, &reached, filtered);
     let mut shadowed: Vec<bool> = bindings.is_clean.iter().map(|is_clean| !is_clean).collect();
     loop {
         for object in tables.objects.values_mut() {
@@ -30,6 +40,10 @@ pub fn watch(
                 }
                 _ => true,
             };
+        }
+        for (&site, objects) in &reached {
+            let shadows = objects.iter().flatten().map(|&id| tables.objects[id].is_shadowed);
+            tables.sites[site].is_shadowed = agreed(shadows);
         }
         let (before, taints) = ((shadowed.clone(), tables.stored_causes), taints(func, tables));
         tables.stored_causes = tables.stored_causes.or(causes_to_store(func, tables, &taints));
@@ -47,6 +61,91 @@ pub fn watch(
         if shadowed == before.0 && tables.stored_causes == before.1 {
             return;
         }
+    }
+}
+
+/// The objects that each site's accesses may reach, null aside; `None` stands for any.
+type Reached = FxHashMap<SiteId, Option<Vec<ObjectId>>>;
+
+fn objects_by_site(survey: &Survey) -> Reached {
+    let mut reached = Reached::default();
+    for access in &survey.accesses {
+        let known = reached.entry(access.site).or_insert(Some(Vec::new()));
+        match (known.as_mut(), &access.objects) {
+            (Some(known), Some(own)) => {
+                known.extend(own.iter().filter(|&&id| id != ObjectId::NULL))
+            }
+            _ => *known = None,
+        }
+    }
+    reached
+}
+
+/// The one value that all have, if there is one.
+fn agreed<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
+    values.next().filter(|first| values.all(|other| other == *first))
+}
+
+fn mark_sites(tables: &mut Tables, reached: &Reached, filtered: &Filtered) {
+    let (needs_clocks, needs_snapshot) =
+        (tables.synchronisation.needs_clocks(), tables.needs_snapshot());
+    for (&id, objects) in reached {
+        let spaces = || {
+            objects.iter().flatten().map(|&object| match tables.objects[object].kind.space() {
+                Some(Space::Local) => Some(SharedSpace::Local),
+                Some(Space::Global | Space::Constant) => Some(SharedSpace::Global),
+                Some(Space::Private) | None => None,
+            })
+        };
+        let may_be_global =
+            objects.is_none() || spaces().any(|space| space == Some(SharedSpace::Global));
+        let space = agreed(spaces()).flatten();
+        let site = &mut tables.sites[id];
+        let writes = site.action.role().is_some_and(|role| role.writes());
+        (site.space, site.is_filtered) = (space, filtered.sites.contains(&id));
+        site.is_watched = site.is_filtered
+            || needs_clocks && site.action.ordering().is_some()
+            || needs_snapshot && writes && may_be_global;
+    }
+}
+
+fn synchronisation(func: &Func, tables: &Tables) -> Synchronisation {
+    let (mut releases, mut acquires, mut is_narrow) = (false, false, false);
+    let (mut writes, mut writes_global, mut has_global_barrier, mut has_implicit) =
+        (false, false, false, false);
+    func.body.visit_effects(|effect| {
+        let action = &tables.sites[effect.site].action;
+        is_narrow |= action.is_narrow();
+        let orders = match *action {
+            Action::Order(MemoryScope::Device) => [MemoryOrder::AcqRel; 2],
+            Action::Order(MemoryScope::WorkGroup) => {
+                let flags = func.values.constant(effect.args[0]);
+                has_global_barrier |=
+                    flags.is_none_or(|flags| flags & u64::from(FENCE_GLOBAL) != 0);
+                return;
+            }
+            Action::Fence(ordering)
+            | Action::Load { ordering: Some(ordering), .. }
+            | Action::Atomic { ordering, .. } => {
+                has_implicit |= ordering.is_implicit;
+                [ordering.order, ordering.failure]
+            }
+            _ => return,
+        };
+        if let Action::Atomic { space, .. } = *action {
+            (writes, writes_global) = (true, writes_global || space.may_be(Space::Global));
+        }
+        releases |= orders[0].releases();
+        acquires |= orders.iter().any(|order| order.acquires());
+    });
+    Synchronisation {
+        orders: writes && releases && acquires,
+        hands_off: writes
+            && releases
+            && (has_implicit
+                || tables.sites.values().any(|site| matches!(site.action, Action::Order(_))))
+            || writes_global && has_global_barrier,
+        is_narrow,
     }
 }
 
@@ -94,16 +193,23 @@ fn note_usage(tables: &mut Tables, bindings: &Bindings, survey: &Survey, filtere
         .collect();
     let mut local = Usage::new(filtered.local);
     for access in &survey.accesses {
-        let apply = |usage: &mut Usage| usage.add(access.bytes, access.purpose);
-        match access.object.map(|id| tables.objects[id].kind) {
-            None => memories.iter_mut().chain([&mut local]).for_each(apply),
-            Some(ObjectKind::Argument(position, _)) => {
-                apply(
-                    bindings.memory_of[position].map_or(&mut local, |memory| &mut memories[memory]),
-                );
+        let is_atomic = tables.sites[access.site].action.ordering().is_some();
+        let apply = |usage: &mut Usage| usage.add(access.bytes, access.role, is_atomic);
+        let Some(objects) = &access.objects else {
+            memories.iter_mut().chain([&mut local]).for_each(apply);
+            continue;
+        };
+        for &id in objects {
+            match tables.objects[id].kind {
+                ObjectKind::Argument(position, _) => {
+                    apply(
+                        bindings.memory_of[position]
+                            .map_or(&mut local, |memory| &mut memories[memory]),
+                    );
+                }
+                ObjectKind::Local => apply(&mut local),
+                _ => {}
             }
-            Some(ObjectKind::Local) => apply(&mut local),
-            Some(_) => {}
         }
     }
     (tables.memories, tables.local) = (memories, local);

@@ -80,12 +80,15 @@ impl Widener<'_> {
         (args, direct)
     }
 
-    /// Whether checked mode has more to see of an access than its bounds, alignment and shadow.
+    /// Whether checked mode must see more of an access than its direct form tests or notes.
     fn needs_checker(&self, effect: &Effect) -> bool {
         let is_alive = |id| self.tables.objects[id].lifetime.contains(&effect.site.as_u32());
-        self.tables.checked
-            && (self.tables.sites[effect.site].is_filtered
-                || !self.old.object(effect.args[0]).is_some_and(is_alive))
+        let site = &self.tables.sites[effect.site];
+        let is_plain = match self.old.object(effect.args[0]) {
+            Some(id) => is_alive(id) && (site.space.is_some() || !site.is_watched),
+            None => site.space.is_some() && site.is_shadowed.is_some(),
+        };
+        self.tables.checked && !is_plain
     }
 
     /// Whether nothing that is loaded or carried makes a value vary, as far as `fuel` steps show.

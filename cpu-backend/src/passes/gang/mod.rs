@@ -11,5 +11,5 @@ mod widen;
 
 pub use attempt::gather_guards;
 pub use frame::place_private_objects;
-pub use shapes::always_meets;
+pub use shapes::{Shape, Shapes, always_meets, analyse};
 pub use widen::widen;

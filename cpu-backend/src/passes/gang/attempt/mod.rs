@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A longer run would make one failing guard too dear.
-const MAX_EFFECTS: usize = 48;
+const MAX_EFFECTS: usize = crate::abi::journal::MAX_ENTRIES_IN_ATTEMPT;
 /// Operations in a row that a run takes in, and so repeats, to keep loads beside their uses.
 const MAX_PURE: usize = 40;
 
@@ -241,10 +241,11 @@ impl Attempts<'_> {
         let reads_shadow =
             |direct: &Direct| direct.shadow.is_some() && action.purpose() != Some(Purpose::Write);
         action.is_conditional()
-            || effect
-                .direct
-                .as_ref()
-                .is_some_and(|direct| !direct.guards.is_empty() || reads_shadow(direct))
+            || effect.direct.as_ref().is_some_and(|direct| {
+                !direct.guards.is_empty()
+                    || reads_shadow(direct)
+                    || self.tables.sites[effect.site].is_watched
+            })
     }
 
     fn attempt(&mut self, insts: &[Inst]) {

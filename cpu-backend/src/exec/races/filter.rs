@@ -1,0 +1,243 @@
+//! One thread's side of the race filter: it reads its journals into the summaries.
+//!
+//! A summary does not depend on the order of one epoch's accesses, so a journal is read only when
+//! it is full or the epoch ends. In most kernels every group makes the same accesses to local
+//! memory, and an epoch whose journal has been seen before is not read at all.
+
+use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
+use rustc_hash::FxHashSet;
+
+use super::{
+    journal::Journal,
+    numbering::Numbering,
+    summary::{self, Accesses, EPOCHS, Places, Visit},
+    suspicions::{Memory, Suspicions},
+};
+use crate::{
+    abi::journal::Cursor,
+    exec::{check::Copies, deal::lanes},
+    lanes::{Role, SharedSpace},
+};
+
+/// The most words of journals that a thread remembers.
+const MAX_SEEN_WORDS: usize = 1 << 17;
+
+pub struct Filter<'a> {
+    journals: [Journal; 2],
+    width: usize,
+    /// The address of the thread's local memory.
+    local_address: u64,
+    seen: FxHashSet<Box<[u64]>>,
+    seen_words: usize,
+    state: State<'a>,
+}
+
+struct State<'a> {
+    suspicions: &'a Suspicions,
+    numbering: Numbering,
+    /// The linear id of the group that is running.
+    group: u64,
+    /// Counts the barriers that fenced each space. Local memory's also steps with each group.
+    epochs: [u64; 2],
+    local: Vec<u64>,
+    /// Whether `local` has any access of this epoch.
+    has_local: bool,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(
+        suspicions: &'a Suspicions,
+        numbering: Numbering,
+        is_used: bool,
+        width: u32,
+        local_address: u64,
+    ) -> Filter<'a> {
+        let local = vec![0; suspicions.local.len()];
+        Filter {
+            journals: [(); 2].map(|()| Journal::new(is_used)),
+            width: width as usize,
+            local_address,
+            seen: FxHashSet::default(),
+            seen_words: 0,
+            state: State {
+                suspicions,
+                numbering,
+                group: 0,
+                epochs: [0; 2],
+                local,
+                has_local: false,
+            },
+        }
+    }
+
+    /// The number of the work-item in a gang's lane 0.
+    #[inline]
+    pub fn first_id(&self, coordinates: [u64; 3]) -> u64 {
+        self.state.numbering.first(self.state.group, coordinates)
+    }
+
+    /// Gives the journals to generated code.
+    pub fn lend(&mut self, are_open: [bool; 2]) -> [Cursor; 2] {
+        self.journals
+            .iter_mut()
+            .zip(are_open)
+            .for_each(|(journal, is_open)| journal.set_open(is_open));
+        self.journals.each_ref().map(|journal| journal.cursor)
+    }
+
+    /// Takes them back, and reads any that is full.
+    pub fn take_back(&mut self, cursors: [Cursor; 2], copies: &Copies) {
+        for space in SharedSpace::ALL {
+            self.journals[space as usize].cursor = cursors[space as usize];
+            if self.journals[space as usize].is_full() {
+                self.read(space, copies);
+            }
+        }
+    }
+
+    pub fn start_group(&mut self, linear_id: u64) {
+        (self.state.group, self.state.epochs[SharedSpace::Global as usize]) = (linear_id, 0);
+    }
+
+    /// Ends a group, or a batch of gangs.
+    pub fn end_call(&mut self, copies: &Copies) {
+        self.barrier(FENCE_LOCAL | FENCE_GLOBAL, copies);
+    }
+
+    pub fn barrier(&mut self, flags: u32, copies: &Copies) {
+        if SharedSpace::Global.is_named_by(flags) {
+            self.read(SharedSpace::Global, copies);
+            self.state.epochs[SharedSpace::Global as usize] += 1;
+        }
+        if SharedSpace::Local.is_named_by(flags) {
+            self.end_local_epoch(copies);
+        }
+    }
+
+    fn end_local_epoch(&mut self, copies: &Copies) {
+        let journal = &mut self.journals[SharedSpace::Local as usize];
+        let words = journal.words();
+        if !words.is_empty() && !self.state.has_local && !copies.any_pending() {
+            if self.seen.contains(words) {
+                return journal.clear();
+            }
+            if self.seen_words + words.len() <= MAX_SEEN_WORDS {
+                self.seen_words += words.len();
+                self.seen.insert(words.into());
+            }
+        }
+        self.read(SharedSpace::Local, copies);
+        if std::mem::take(&mut self.state.has_local) {
+            let epoch = &mut self.state.epochs[SharedSpace::Local as usize];
+            *epoch = (*epoch + 1) % EPOCHS;
+            if *epoch == 0 {
+                self.state.local.fill(0);
+            }
+        }
+    }
+
+    /// Reads both journals, as must be done before a copy starts or ends.
+    pub fn catch_up(&mut self, copies: &Copies) {
+        SharedSpace::ALL.into_iter().for_each(|space| self.read(space, copies));
+    }
+
+    fn read(&mut self, space: SharedSpace, copies: &Copies) {
+        let (journal, state) = (&mut self.journals[space as usize], &mut self.state);
+        let mut each = [0; 32];
+        for (entry, coordinates, indices) in journal.entries(self.width) {
+            for (lane, (place, &index)) in (0..).zip(each.iter_mut().zip(indices)) {
+                *place = entry
+                    .stride
+                    .wrapping_mul(lane)
+                    .wrapping_add(i64::from(index) * i64::from(entry.scale));
+            }
+            let mut accesses = Accesses {
+                role: Role::ALL[entry.role as usize],
+                bytes: entry.bytes.into(),
+                mask: entry.mask,
+                first_id: state.numbering.first(state.group, coordinates),
+                start: entry.address as i64,
+                places: if indices.is_empty() {
+                    Places::Stride(entry.stride)
+                } else {
+                    Places::Each(&each)
+                },
+            };
+            let (memory, address) = if space == SharedSpace::Local {
+                (Memory::Local, self.local_address)
+            } else {
+                let (all, first) = (
+                    &state.suspicions.addresses,
+                    accesses.range(entry.mask.trailing_zeros() as usize).start,
+                );
+                match all.get(all.partition_point(|(range, _)| range.end <= first)) {
+                    Some((range, index)) if range.contains(&first) => {
+                        (Memory::Global(*index), range.start)
+                    }
+                    _ => continue,
+                }
+            };
+            accesses.start = accesses.start.wrapping_sub_unsigned(address);
+            state.visit(memory, &accesses, copies);
+        }
+        journal.clear();
+    }
+
+    /// Filters an access that the runtime makes.
+    pub fn visit(&mut self, memory: Memory, accesses: &Accesses<'_>, copies: &Copies) {
+        self.state.visit(memory, accesses, copies);
+    }
+}
+
+impl State<'_> {
+    #[inline]
+    fn visit(&mut self, memory: Memory, accesses: &Accesses<'_>, copies: &Copies) {
+        let Some(granule_log) = self.suspicions.granule_log(memory) else { return };
+        if copies.any_pending() {
+            for range in lanes(accesses.mask).map(|lane| accesses.range(lane)) {
+                if copies.meet(memory, &range, accesses.role) {
+                    self.suspicions.suspect(memory, summary::granules(&range, granule_log));
+                }
+            }
+        }
+        let visit = Visit::new(
+            accesses.role,
+            self.epochs[memory.space() as usize],
+            self.numbering.own_bits,
+        );
+        let is_copy = copies.current().is_some();
+        match memory {
+            Memory::Local if is_copy && !self.has_local => {}
+            Memory::Local => self.visit_local(visit, accesses, granule_log, is_copy),
+            Memory::Global(index) => {
+                if self.suspicions.global[index]
+                    .as_ref()
+                    .is_some_and(|own| own.visit(visit, accesses, is_copy))
+                {
+                    self.suspicions.note_fresh();
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn visit_local(
+        &mut self,
+        visit: Visit,
+        accesses: &Accesses<'_>,
+        granule_log: u32,
+        is_copy: bool,
+    ) {
+        self.has_local = true;
+        let (summaries, suspicions) = (&mut self.local[..], self.suspicions);
+        accesses.for_each_granule(granule_log, |granule, id| {
+            let (old, mut is_suspect) = (summaries[granule], visit.meets(summaries[granule]));
+            if !is_copy {
+                (summaries[granule], is_suspect) = visit.within_team(old, id);
+            }
+            if is_suspect {
+                suspicions.suspect(Memory::Local, granule..granule + 1);
+            }
+        });
+    }
+}

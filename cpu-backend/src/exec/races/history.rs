@@ -1,0 +1,232 @@
+//! The accesses that one four-byte word has had in a replay.
+//!
+//! Accesses from one site to the same bytes make a *class*. A class keeps only as many as it takes
+//! to give every finding: where only barriers order, a few stand for all.
+
+use std::num::NonZeroU32;
+
+use smallvec::SmallVec;
+
+use crate::lanes::{Role, SiteId};
+
+/// Beyond this many classes in a word, those whose races have been reported make room.
+const MAX_CLASSES: usize = 24;
+/// How many of one role and mask then stay.
+const MIN_LIKE_CLASSES: usize = 4;
+/// The accesses that stay in a class once a write has come after them all.
+const KEPT_BEHIND_WRITE: usize = 4;
+
+/// One access's part in a word.
+#[derive(Clone, Copy)]
+pub struct Past {
+    pub id: u64,
+    pub time: u64,
+    /// What a plain store wrote to its bytes; otherwise 0.
+    pub value: u32,
+    /// The asynchronous copy that made it, if no work-item did.
+    pub copy: Option<NonZeroU32>,
+}
+
+/// How a past access stands to the present one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Ordered,
+    HandOff,
+    Unordered,
+}
+
+/// What the accesses of a class have in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Likeness {
+    pub site: SiteId,
+    pub role: Role,
+    /// A bit for each byte of the word.
+    pub bytes: u8,
+}
+
+/// An access that races with the present one.
+#[derive(Clone, Copy)]
+pub struct Rival {
+    pub like: Likeness,
+    pub past: Past,
+    pub is_same_value: bool,
+    pub is_hand_off: bool,
+}
+
+/// What the history must know of the access that is being added.
+pub trait Present {
+    fn standing(&self, past: &Past) -> Standing;
+    fn team(&self, past: &Past) -> u64;
+    /// Whether it is this team's, and no barrier or wait has ordered it yet.
+    fn is_under_way(&self, past: &Past) -> bool;
+    /// Whether an atomic of this site has a scope that is inclusive with the present one's; with no
+    /// `past`, whoever made it.
+    fn is_inclusive(&self, site: SiteId, past: Option<&Past>) -> bool;
+    /// Whether there is no more to learn of this site's races.
+    fn is_settled(&self, site: SiteId) -> bool;
+    /// Whether its races have been told enough for its accesses to make room.
+    fn is_spent(&self, site: SiteId) -> bool;
+    /// Whether a release may order one work-item's access, and not another's of the same class.
+    fn has_clocks(&self) -> bool;
+}
+
+struct Class {
+    like: Likeness,
+    values_differ: bool,
+    /// The first accesses, which come before the word's `last_write`. Without clocks: the first
+    /// accesses, which stand for the class before other teams.
+    leading: u8,
+    accesses: SmallVec<[Past; 1]>,
+}
+
+#[derive(Default)]
+pub struct Word {
+    classes: SmallVec<[Class; 2]>,
+    /// The latest write that came after all the accesses before it.
+    last_write: Option<Box<Past>>,
+}
+
+fn bits_of(bytes: u8) -> u32 {
+    (0..4).filter(|byte| bytes >> byte & 1 != 0).map(|byte| 0xff << (8 * byte)).sum()
+}
+
+/// Whether `new` is needed beside `kept`. Whatever comes next, if any access has another maker, or
+/// another maker and another value, then so has one that is kept.
+fn is_needed<'a>(
+    new: &Past,
+    kept: impl Iterator<Item = &'a Past>,
+    maker: impl Fn(&Past) -> u64,
+) -> bool {
+    let (mut all, mut same_maker, mut same_value) = (0, 0, 0);
+    for past in kept {
+        let (maker, value) = (maker(past) == maker(new), past.value == new.value);
+        if maker && value {
+            return false;
+        }
+        (all, same_maker, same_value) =
+            (all + 1, same_maker + u8::from(maker), same_value + u8::from(value));
+    }
+    all < 4 && same_maker < 2 && same_value < 2
+}
+
+impl Word {
+    /// Adds an access, and to `rivals` one that it races with for each site and sort of race.
+    pub fn add(
+        &mut self,
+        like: Likeness,
+        now: Past,
+        present: &impl Present,
+        rivals: &mut Vec<Rival>,
+    ) {
+        let is_after_write = self
+            .last_write
+            .as_ref()
+            .is_some_and(|write| present.standing(write) == Standing::Ordered);
+        let (mut is_after_all, mut has_hand_off) =
+            (like.role == Role::Write && present.has_clocks(), false);
+        let is_settled = present.is_settled(like.site);
+        for class in &self.classes {
+            let common = bits_of(class.like.bytes & like.bytes);
+            let are_atomic = like.role.is_atomic() && class.like.role.is_atomic();
+            if common == 0
+                || !(like.role.writes() || class.like.role.writes())
+                || are_atomic && present.is_inclusive(class.like.site, None)
+                || is_settled && present.is_settled(class.like.site)
+            {
+                is_after_all = false;
+                continue;
+            }
+            let are_stores = like.role == Role::Write && class.like.role == Role::Write;
+            let skipped = if is_after_write { class.leading.into() } else { 0 };
+            for past in class.accesses[skipped..].iter().rev() {
+                if are_atomic && present.is_inclusive(class.like.site, Some(past)) {
+                    continue;
+                }
+                let is_hand_off = match present.standing(past) {
+                    Standing::Ordered => continue,
+                    standing => standing == Standing::HandOff,
+                };
+                (is_after_all, has_hand_off) =
+                    (is_after_all && is_hand_off, has_hand_off || is_hand_off);
+                let is_same_value = are_stores && (past.value ^ now.value) & common == 0;
+                let sort =
+                    |rival: &Rival| (rival.like.site, rival.is_same_value, rival.is_hand_off);
+                let rival = Rival { like: class.like, past: *past, is_same_value, is_hand_off };
+                if !rivals.iter().any(|known| sort(known) == sort(&rival)) {
+                    rivals.push(rival);
+                }
+                if !(is_hand_off || is_same_value && class.values_differ) {
+                    break;
+                }
+            }
+        }
+        if is_after_all {
+            self.put_behind(now, has_hand_off);
+        }
+        self.keep(like, now, present);
+    }
+
+    /// Whatever races with an access that comes before a write also races with that write. So the
+    /// earlier ones need a look only then, and a few of them will do.
+    fn put_behind(&mut self, write: Past, is_hand_off: bool) {
+        for class in &mut self.classes {
+            class.accesses.drain(..class.accesses.len().saturating_sub(KEPT_BEHIND_WRITE));
+            class.leading = if is_hand_off { 0 } else { class.accesses.len() as u8 };
+        }
+        self.last_write = (!is_hand_off && !self.classes.is_empty()).then(|| Box::new(write));
+    }
+
+    fn keep(&mut self, like: Likeness, now: Past, present: &impl Present) {
+        let Some(class) = self.classes.iter_mut().find(|class| class.like == like) else {
+            if self.classes.len() >= MAX_CLASSES {
+                self.make_room(present);
+            }
+            let leading = (!present.has_clocks()).into();
+            return self.classes.push(Class {
+                like,
+                values_differ: false,
+                leading,
+                accesses: [now].into(),
+            });
+        };
+        let (leading, last) =
+            (usize::from(class.leading), class.accesses[class.accesses.len() - 1]);
+        class.values_differ |= last.value != now.value;
+        if present.has_clocks() {
+            let is_repeated = (last.id, last.copy, last.value) == (now.id, now.copy, now.value);
+            if is_repeated && class.accesses.len() > leading {
+                class.accesses.pop();
+            }
+            return class.accesses.push(now);
+        }
+        if is_needed(&now, class.accesses[..leading].iter(), |past| present.team(past)) {
+            class.accesses.insert(leading, now);
+            class.leading += 1;
+            return;
+        }
+        let (team, mut position) = (present.team(&now), 0);
+        class.accesses.retain(|past| {
+            position += 1;
+            position <= leading || present.team(past) == team && present.is_under_way(past)
+        });
+        let under_way =
+            class.accesses.iter().filter(|past| past.copy.is_none() && present.is_under_way(past));
+        let is_needed = match now.copy {
+            Some(_) => class.accesses.iter().all(|past| past.copy != now.copy),
+            None => is_needed(&now, under_way, |past| past.id),
+        };
+        if is_needed {
+            class.accesses.push(now);
+        }
+    }
+
+    fn make_room(&mut self, present: &impl Present) {
+        let mut kept: SmallVec<[Likeness; MAX_CLASSES]> = SmallVec::new();
+        self.classes.retain(|Class { like, .. }| {
+            let alike = kept.iter().filter(|own| (own.role, own.bytes) == (like.role, like.bytes));
+            let stays = !present.is_spent(like.site) || alike.count() < MIN_LIKE_CLASSES;
+            kept.extend(stays.then_some(*like));
+            stays
+        });
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds the loops in which a work-item waits for another, as for a spin lock.
+//!
+//! Lanes leave a loop together, so the lane that has taken a lock would wait for those that still
+//! spin on it. A kernel in which that can happen runs one work-item at a time.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_entity::SecondaryMap;
+use refkern_ir::{AtomicOp, with_stack};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    gang::{Shape, Shapes, analyse},
+    prune::incoming_values,
+};
+use crate::lanes::{
+    Action, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, Pure, Region, Tables, Val,
+    Vals,
+};
+
+/// Sets `may_wait` and `runs_alone`.
+pub fn find_waits(func: &Func, tables: &mut Tables) {
+    if tables.sites.values().all(|site| site.action.ordering().is_none()) {
+        return;
+    }
+    let (incoming, shapes) = (incoming_values(func), analyse(func, tables));
+    let mut walk = Walk { func, tables, incoming, shapes, may_wait: false, runs_alone: false };
+    walk.region(&func.body, false);
+    (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone);
+}
+
+struct Walk<'a> {
+    func: &'a Func,
+    tables: &'a Tables,
+    incoming: SecondaryMap<Val, Vals>,
+    shapes: Shapes,
+    may_wait: bool,
+    runs_alone: bool,
+}
+
+/// What one loop defines.
+#[derive(Default)]
+struct Body<'a> {
+    /// The effect that gives each value.
+    effects: FxHashMap<Val, &'a Effect>,
+    /// For each parameter and each construct's result, the conditions that choose it.
+    chosen: FxHashMap<Val, Vals>,
+}
+
+impl<'a> Walk<'a> {
+    /// `is_one_lane` holds if at most one lane of a gang comes here.
+    fn region(&mut self, region: &'a Region, mut is_one_lane: bool) {
+        for inst in &region.insts {
+            let Inst::Construct(construct) = inst else { continue };
+            match &construct.kind {
+                ConstructKind::If { condition, otherwise } => {
+                    let arms =
+                        [(&construct.body, otherwise, true), (otherwise, &construct.body, false)];
+                    let before = is_one_lane;
+                    for (arm, other, holds) in arms {
+                        let in_arm = before || self.picks_one_lane(*condition, holds);
+                        with_stack(|| self.region(arm, in_arm));
+                        is_one_lane |= in_arm && !other.yields();
+                    }
+                    continue;
+                }
+                ConstructKind::Loop { .. } if self.waits(construct) => {
+                    self.may_wait = true;
+                    self.runs_alone |= !is_one_lane;
+                }
+                _ => {}
+            }
+            with_stack(|| self.region(&construct.body, is_one_lane));
+        }
+    }
+
+    fn picks_one_lane(&self, condition: Val, holds: bool) -> bool {
+        let equal = if holds { IntCC::Equal } else { IntCC::NotEqual };
+        matches!(self.func.values.def(condition), Some((Pure::ICmp(cc), &[x, y])) if cc == equal
+        && matches!(
+            [self.shapes.of[x], self.shapes.of[y]],
+            [Shape::Linear(Some(1)), Shape::Uniform] | [Shape::Uniform, Shape::Linear(Some(1))]
+        ))
+    }
+
+    /// Whether leaving the loop depends on reading one place again and again, and on another
+    /// work-item's changing it.
+    fn waits(&self, construct: &'a Construct) -> bool {
+        let mut body = Body::default();
+        let mut exits = Vec::new();
+        body.add(construct, &mut Vals::new(), &mut exits);
+        let conditions = exits.into_iter().flat_map(|(_, conditions)| conditions);
+        let sources = self.sources(&body, conditions.collect());
+        let is_repeated = |effect: &&Effect| {
+            self.action(effect).ordering().is_some()
+                && self.sources(&body, effect.args[..2].into()).is_empty()
+        };
+        let polls: Vec<&Effect> = sources
+            .iter()
+            .filter_map(|val| body.effects.get(val).copied())
+            .filter(is_repeated)
+            .collect();
+        let is_retry = |poll: &&Effect| {
+            matches!(self.action(poll), Action::Atomic { op: AtomicOp::CompareExchange, .. })
+                && self.was_just_read(&body, poll.args[3])
+        };
+        // Each ticket is a step forward, unless the loop also gives tickets back.
+        let takes_ticket = |poll: &&Effect| {
+            let beside = |other: &&Effect| {
+                other.site != poll.site && other.args.get(..2) == poll.args.get(..2)
+            };
+            matches!(self.action(poll), Action::Atomic { op: AtomicOp::Add | AtomicOp::Sub, .. })
+                && self.func.values.constant(poll.args[2]) != Some(0)
+                && !body.effects.values().any(beside)
+        };
+        !polls.iter().any(is_retry) && !polls.iter().all(takes_ticket)
+    }
+
+    fn action(&self, effect: &Effect) -> &Action {
+        &self.tables.sites[effect.site].action
+    }
+
+    /// The loop's parameters and results that these values depend on.
+    fn sources(&self, body: &Body<'_>, mut pending: Vals) -> Vec<Val> {
+        let (mut seen, mut sources) = (FxHashSet::default(), Vec::new());
+        while let Some(val) = pending.pop() {
+            if !seen.insert(val) {
+                continue;
+            }
+            if let Some((_, args)) = self.func.values.def(val) {
+                pending.extend_from_slice(args);
+            } else if let Some(conditions) = body.chosen.get(&val) {
+                sources.push(val);
+                pending.extend(conditions.iter().chain(&self.incoming[val]).copied());
+            } else if body.effects.contains_key(&val) {
+                sources.push(val);
+            }
+        }
+        sources
+    }
+
+    /// Whether a value is a copy of one that the loop has read. A compare-exchange that expects
+    /// that fails only because another has succeeded.
+    fn was_just_read(&self, body: &Body<'_>, val: Val) -> bool {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![val]);
+        while let Some(val) = pending.pop() {
+            match self.func.values.def(val) {
+                _ if !seen.insert(val) => {}
+                Some((Pure::Bitcast | Pure::Excuse, args)) => pending.push(args[0]),
+                None if body.effects.contains_key(&val) => return true,
+                None if body.chosen.contains_key(&val) => pending.extend(&self.incoming[val]),
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+impl<'a> Body<'a> {
+    /// Adds the inside of a construct that stands under the conditions of `path`. `breaks` gets each
+    /// break that ends or leaves it, with its conditions.
+    fn add(&mut self, construct: &'a Construct, path: &mut Vals, breaks: &mut Vec<(Label, Vals)>) {
+        let depth = path.len();
+        match &construct.kind {
+            ConstructKind::If { condition, .. } => path.push(*condition),
+            ConstructKind::Loop { params, .. } => {
+                self.chosen.extend(params.iter().map(|&val| (val, Vals::new())))
+            }
+            _ => {}
+        }
+        for region in construct.regions() {
+            for inst in &region.insts {
+                match inst {
+                    Inst::Effect(effect) => {
+                        self.effects.extend(effect.results.iter().map(|&val| (val, &**effect)))
+                    }
+                    Inst::Construct(inner) => with_stack(|| self.add_inner(inner, path, breaks)),
+                    _ => {}
+                }
+            }
+            if let Exit::Break(label, _) = region.exit {
+                breaks.push((label, path.clone()));
+            }
+        }
+        path.truncate(depth);
+    }
+
+    fn add_inner(
+        &mut self,
+        construct: &'a Construct,
+        path: &mut Vals,
+        breaks: &mut Vec<(Label, Vals)>,
+    ) {
+        let mut own = Vec::new();
+        self.add(construct, path, &mut own);
+        let (ended, left): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|(label, _)| *label == construct.label);
+        let mut conditions: Vals =
+            ended.into_iter().flat_map(|(_, conditions)| conditions).collect();
+        if let ConstructKind::If { condition, .. } = construct.kind {
+            conditions.push(condition);
+        }
+        self.chosen.extend(construct.results.iter().map(|&result| (result, conditions.clone())));
+        breaks.extend(left);
+    }
+}
