@@ -62,8 +62,8 @@ pub mod journal {
         pub end: *mut u64,
     }
 
-    /// One gang's access: lane i is at `address + i * stride + index[i] * scale`. If the scale is
-    /// not 0, the 32-bit indices follow.
+    /// One gang's access: lane i is at `address + i * stride`. Or, if the scale is not 0, it is at
+    /// `address + index[i] * scale`, and the 32-bit indices follow.
     #[repr(C)]
     #[derive(Clone, Copy)]
     pub struct Entry {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use refkern_ir::FunctionId;
 use refkern_runtime::{
-    DeviceInfo, DeviceKind, Error, ErrorKind, FindingKind, Program, Report, Result,
+    DeviceInfo, DeviceKind, Error, ErrorKind, FindingKind, Program, Report, Result, Touch,
     backend::{
         Backend, Compilation, Executable, Findings, IeeeMode, Launch, LaunchOutline, compile_limit,
     },
@@ -165,6 +165,10 @@ impl Kernel {
 impl Executable for Kernel {
     fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         self.compiled(launch).map(drop)
+    }
+
+    fn reach(&self, launch: &Launch<'_>) -> Result<Option<Vec<Touch>>> {
+        Ok(self.compiled(launch)?.and_then(|compiled| compiled.reach(launch)))
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {

@@ -2,7 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use refkern_runtime::backend::{Grid, Launch, LaunchArg};
+use refkern_runtime::{
+    Touch,
+    backend::{Grid, Launch, LaunchArg},
+};
 
 use crate::{
     codegen::Code,
@@ -25,6 +28,8 @@ pub struct Assumptions {
     filtered: Filtered,
     /// The latest launch that the proof gave `filtered` for. Programs often repeat a launch.
     proved: Mutex<Premises>,
+    /// Likewise the latest that the spans were asked for.
+    spanned: Mutex<Option<(Premises, Vec<check::Span>)>>,
 }
 
 /// All of a launch that the proof reads.
@@ -49,14 +54,20 @@ impl Assumptions {
         filtered: Filtered,
         launch: &Launch<'_>,
     ) -> Assumptions {
-        Assumptions { bindings, survey, filtered, proved: Mutex::new(Premises::of(launch)) }
+        Assumptions {
+            bindings,
+            survey,
+            filtered,
+            proved: Mutex::new(Premises::of(launch)),
+            spanned: Mutex::default(),
+        }
     }
 }
 
 impl Compiled {
     /// Whether the code is right for a launch of its variant.
     pub fn suits(&self, launch: &Launch<'_>) -> bool {
-        let Some(Assumptions { bindings, survey, filtered, proved }) = &self.assumptions else {
+        let Some(Assumptions { bindings, survey, filtered, proved, .. }) = &self.assumptions else {
             return !launch.checked;
         };
         if !launch.checked || *bindings != Bindings::of(launch) {
@@ -70,6 +81,24 @@ impl Compiled {
             *proved = premises;
         }
         holds
+    }
+
+    /// What a checked launch that the code suits may touch.
+    pub fn reach(&self, launch: &Launch<'_>) -> Option<Vec<Touch>> {
+        let Assumptions { survey, spanned, .. } = self.assumptions.as_ref()?;
+        let (mut spanned, premises) =
+            (spanned.lock().unwrap_or_else(PoisonError::into_inner), Premises::of(launch));
+        spanned.take_if(|(known, _)| *known != premises);
+        let (_, spans) = spanned.get_or_insert_with(|| {
+            (premises, check::spans(survey, &self.tables, self.variant, launch))
+        });
+        let touch = |span: &check::Span| {
+            let memory = &launch.memories[span.memory];
+            let [start, end] = [span.bytes.0, span.bytes.1]
+                .map(|at| memory.address + at.clamp(0, memory.len as i64) as u64);
+            Touch { addresses: start..end, writes: span.writes }
+        };
+        Some(spans.iter().map(touch).collect())
     }
 
     /// The bytes of all the frames that one thread needs.

@@ -68,6 +68,12 @@ pub enum Content {
         /// What was not checked, and why.
         message: String,
     },
+    /// A launch has run for long, and is still running.
+    #[non_exhaustive]
+    Slow {
+        /// Which kernel and line it is in.
+        message: String,
+    },
     /// The platform could not do what was asked: start, or run a command.
     #[non_exhaustive]
     Trouble {
@@ -175,6 +181,7 @@ impl fmt::Display for Record {
             Content::Capture { case } => write!(f, "refkern: saved {}", case.display()),
             Content::Unsaved { message }
             | Content::Unchecked { message }
+            | Content::Slow { message }
             | Content::Trouble { message } => {
                 write!(f, "refkern: {message}")
             }

@@ -120,7 +120,7 @@ impl Run<'_> {
     /// Stops the launch if it has printed too much.
     pub fn count_output(&self, bytes: usize) {
         if self.printed.fetch_add(bytes, Relaxed) + bytes > OUTPUT_BYTES {
-            self.watchdog.flag().store(true, Relaxed);
+            self.watchdog.stop();
         }
     }
 
@@ -128,7 +128,7 @@ impl Run<'_> {
     pub fn limit_history(&self, races: &Races) {
         if races.bytes() > HISTORY_BYTES {
             self.history_is_full.store(true, Relaxed);
-            self.watchdog.flag().store(true, Relaxed);
+            self.watchdog.stop();
         }
     }
 

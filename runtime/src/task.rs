@@ -103,6 +103,19 @@ pub fn launch(
     scheduler::with_locks(claims, || binding.run(grid, range.is_local_free(kernel), started))
 }
 
+/// Runs of addresses that hold all that such a launch may read and write, if the kernel's backend can
+/// tell without running it.
+pub fn reach(
+    kernel: &Kernel,
+    range: &NdRange,
+    args: &[Arg],
+    options: &LaunchOptions,
+) -> Result<Option<Vec<crate::Touch>>> {
+    let binding = Binding::new(kernel, args, options)?;
+    let Some(grid) = range.resolve(kernel)? else { return Ok(Some(Vec::new())) };
+    binding.reach(grid, range.is_local_free(kernel))
+}
+
 /// Waits for a command to end, well or not.
 pub fn wait(event: &Event) -> Result<()> {
     scheduler::wait(std::slice::from_ref(&event.0))

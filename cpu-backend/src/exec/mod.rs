@@ -46,11 +46,16 @@ pub fn run(
         .then(|| Suspicions::new(compiled, launch, objects.local_bytes))
         .transpose()?;
     let (suspicions, snapshot) = (suspicions.as_ref(), Snapshot::take(compiled, launch)?);
+    let kernel = module.functions[kernel].span;
+    let slow_at =
+        launch.slow_notice.and_then(|notice| std::time::Instant::now().checked_add(notice.after));
     let mut runner = Runner {
         compiled,
         launch,
         sources: &module.sources,
         types: &module.types,
+        kernel,
+        slow_at,
         objects,
         suspicions,
         snapshot,
@@ -65,7 +70,7 @@ pub fn run(
         is_unsettled = !outcome.is_interrupted() || races.is_empty();
         outcome = last;
     }
-    report_time_out(&outcome, is_unsettled, module.functions[kernel].span, launch, &mut findings);
+    report_time_out(&outcome, is_unsettled, kernel, launch, &mut findings);
     let mut output = Vec::new();
     for log in outcome.logs {
         findings.merge(log.findings);

@@ -16,7 +16,7 @@ use crate::lanes::SharedSpace;
 /// Each takes some 100 bytes.
 const ROOM: usize = 220_000;
 /// About the most replays that it takes to follow them all.
-const MAX_PARTS: usize = 18;
+const MAX_PARTS: usize = 20;
 /// The same room, for a replay that cannot leave a part to the next.
 const ROOM_FOR_ALL_THREADS: usize = 1 << 22;
 
@@ -34,7 +34,7 @@ pub(super) fn settle(
     let is_only_local = waiting[SharedSpace::Global as usize] == 0;
     let mut is_serial = !(needs_threads || tables.synchronisation.orders || is_only_local);
     let (mut pairs, mut follows_all) = (Pairs::default(), false);
-    let mut room = ROOM;
+    let (mut room, mut has_evicted) = (ROOM, false);
     loop {
         room = room.max(waiting[SharedSpace::Global as usize] as usize / 4 / MAX_PARTS);
         let replay = Replay {
@@ -42,10 +42,14 @@ pub(super) fn settle(
             follows_all,
             has_clocks: tables.synchronisation.needs_clocks(),
             room: if is_serial { room } else { room.max(ROOM_FOR_ALL_THREADS) },
+            evicts: is_serial && !has_evicted,
             ..Replay::default()
         };
+        has_evicted |= replay.evicts;
         let mut outcome = runner.replay(&replay, is_serial, &watchdog)?;
-        outcome.logs.iter_mut().for_each(|log| pairs.take_from(&mut log.races, |_| true));
+        let mut found = Pairs::default();
+        outcome.logs.iter_mut().for_each(|log| found.take_from(&mut log.races, |_| true));
+        pairs.add_replay(found);
         if outcome.is_interrupted() {
             return Ok((outcome, pairs));
         }

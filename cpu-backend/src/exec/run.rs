@@ -5,10 +5,10 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
-use refkern_ir::{Sources, Types};
+use refkern_ir::{Sources, Span, Types};
 use refkern_runtime::{
     Error, ErrorKind,
-    backend::{Launch, Watchdog},
+    backend::{Launch, SlowNotice, Watchdog},
 };
 
 use super::{
@@ -31,6 +31,9 @@ pub struct Run<'a> {
     pub snapshot: &'a Snapshot<'a>,
     pub replay: Option<&'a Replay>,
     pub watchdog: &'a Watchdog,
+    pub slow_notice: Option<&'a SlowNotice>,
+    /// The kernel's name in its source.
+    pub kernel: Span,
     pub threads: u64,
     /// What there is to deal out: work-groups if the variant is grouped, and otherwise gangs.
     pub units: u64,
@@ -57,7 +60,16 @@ impl Run<'_> {
     /// Stops the launch with an error.
     pub fn fail(&self, error: Error) {
         self.failure.get_or_init(|| error);
-        self.watchdog.flag().store(true, Relaxed);
+        self.watchdog.stop();
+    }
+
+    /// Says where the kernel is, if the watchdog is asking.
+    pub fn answer(&self, span: Option<Span>) {
+        if self.watchdog.take_question()
+            && let Some(notice) = self.slow_notice
+        {
+            notice.tell(span.and_then(|span| self.sources.locate(span)));
+        }
     }
 
     pub fn count_output(&self, bytes: usize) {

@@ -1,12 +1,15 @@
 //! Runs a launch on its threads: once, and then again for each replay.
 
-use std::sync::{
-    Mutex, OnceLock, PoisonError,
-    atomic::{AtomicU64, AtomicUsize},
+use std::{
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicU64, AtomicUsize},
+    },
+    time::Instant,
 };
 
 use rayon::ThreadPool;
-use refkern_ir::Sources;
+use refkern_ir::{Sources, Span, Types};
 use refkern_runtime::{
     Result,
     backend::{Launch, Watchdog},
@@ -25,7 +28,10 @@ pub struct Runner<'a> {
     pub compiled: &'a Compiled,
     pub launch: &'a Launch<'a>,
     pub sources: &'a Sources,
-    pub types: &'a refkern_ir::Types,
+    pub types: &'a Types,
+    pub kernel: Span,
+    /// When the launch counts as slow, if anyone is to be told.
+    pub slow_at: Option<Instant>,
     pub objects: &'a Objects,
     pub suspicions: Option<&'a Suspicions>,
     pub snapshot: Snapshot<'a>,
@@ -46,7 +52,12 @@ impl Outcome {
 impl Runner<'_> {
     /// The first run has the whole time limit, and so have all the replays together.
     pub fn watchdog(&self) -> Result<Watchdog> {
-        Watchdog::start(self.launch.time_limit)
+        let mut watchdog = Watchdog::start(self.launch.time_limit)?;
+        // Once that time has passed, an earlier run has told of it.
+        if let Some(time) = self.slow_at.filter(|&time| time > Instant::now()) {
+            watchdog.ask_at(time)?;
+        }
+        Ok(watchdog)
     }
 
     pub fn first_run(&self) -> Result<Outcome> {
@@ -83,6 +94,8 @@ impl Runner<'_> {
             snapshot,
             replay,
             watchdog,
+            slow_notice: launch.slow_notice,
+            kernel: self.kernel,
             threads: units.min(1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64),
             units,
             next_unit: AtomicU64::new(0),

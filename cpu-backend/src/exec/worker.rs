@@ -99,6 +99,7 @@ impl<'a> Worker<'a> {
             if !variant.grouped {
                 self.gangs.deal(Variant::extent(false, grid), units.start..end);
             }
+            run.answer(Some(run.kernel));
             if run.watchdog.expired() {
                 let first = self.gangs.records().next().expect("a unit has a gang");
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
@@ -150,7 +151,7 @@ impl<'a> Worker<'a> {
             local_memory.add(local_bytes).write_bytes(u8::MAX, run.frames_offset() - local_bytes);
             context.write(Context {
                 services: (&raw mut state).cast(),
-                interrupt: run.watchdog.flag(),
+                interrupt: run.watchdog.attention(),
                 objects: self.entries.as_ptr(),
                 gangs: gangs.start.cast(),
                 gangs_end: gangs.end.cast(),

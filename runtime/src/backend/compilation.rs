@@ -90,7 +90,13 @@ impl LaunchOutline {
             ..*memory
         });
         LaunchOutline {
-            launch: Launch { memories: &[], args: &[], addresses: &NO_ADDRESSES, ..*launch },
+            launch: Launch {
+                memories: &[],
+                args: &[],
+                addresses: &NO_ADDRESSES,
+                slow_notice: None,
+                ..*launch
+            },
             memories: memories.collect(),
             args: launch.args.to_vec(),
         }

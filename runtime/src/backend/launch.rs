@@ -17,6 +17,8 @@ pub struct Launch<'a> {
     pub is_local_free: bool,
     /// When to stop the kernel with a `timeout` finding.
     pub time_limit: Option<Duration>,
+    /// Whom to tell where the kernel is, if it runs for long.
+    pub slow_notice: Option<&'a super::SlowNotice>,
     /// Whether every check is wanted, or only those that keep the host safe.
     pub checked: bool,
     /// Every allocation that the kernel may reach, once each: its arguments' in order of first

@@ -18,6 +18,7 @@ mod memory;
 mod printf;
 mod row_copy;
 mod shadow;
+mod slow_notice;
 mod transfer;
 mod watchdog;
 
@@ -32,6 +33,7 @@ pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::{PrintLog, format_printf};
 use refkern_ir::FunctionId;
 pub use shadow::Shadow;
+pub use slow_notice::SlowNotice;
 #[doc(hidden)]
 pub use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
@@ -85,6 +87,13 @@ pub trait Executable: Send + Sync {
     fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         let _ = launch;
         Ok(())
+    }
+
+    /// Runs of addresses that hold all that the launch may read and write, if the backend can tell
+    /// without running it. The memories' contents are not to be read.
+    fn reach(&self, launch: &Launch<'_>) -> Result<Option<Vec<crate::Touch>>> {
+        let _ = launch;
+        Ok(None)
     }
 
     /// Runs the kernel to its end. Its faults, a time-out too, are findings and not errors.

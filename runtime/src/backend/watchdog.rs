@@ -10,10 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 struct Schedule {
-    armed: Vec<(Instant, Arc<AtomicBool>)>,
+    armed: Vec<Alarm>,
     /// When the thread next looks. It stays put when a watchdog is dropped, so that a run of
     /// short launches never wakes the thread.
     next_look: Option<Instant>,
@@ -21,47 +21,95 @@ struct Schedule {
     watched_process: Option<u32>,
 }
 
+struct Alarm {
+    due: Instant,
+    flags: Arc<Flags>,
+    /// It is a time limit. Any other only asks where the kernel is.
+    stops: bool,
+}
+
+#[derive(Debug, Default)]
+struct Flags {
+    expired: AtomicBool,
+    /// Set with `expired`, and by a question.
+    attention: AtomicBool,
+}
+
+impl Flags {
+    fn raise(&self, stops: bool) {
+        self.expired.fetch_or(stops, Ordering::SeqCst);
+        self.attention.store(true, Ordering::SeqCst);
+    }
+}
+
 static SCHEDULE: Mutex<Schedule> =
     Mutex::new(Schedule { armed: Vec::new(), next_look: None, watched_process: None });
 static LOOK_SOONER: Condvar = Condvar::new();
 
-/// Sets a flag once a time limit has passed, unless it is dropped first.
+/// Expires once a time limit has passed, unless it is dropped first.
 #[derive(Debug)]
 pub struct Watchdog {
-    flag: Arc<AtomicBool>,
+    flags: Arc<Flags>,
     is_armed: bool,
 }
 
 impl Watchdog {
-    /// Starts the clock. With no limit, the flag is set only by its owner.
+    /// Starts the clock. With no limit, it expires only when it is [stopped](Self::stop).
     pub fn start(limit: Option<Duration>) -> Result<Watchdog> {
-        let flag = Arc::new(AtomicBool::new(false));
-        let Some(deadline) = limit.and_then(|limit| Instant::now().checked_add(limit)) else {
-            return Ok(Watchdog { flag, is_armed: false });
-        };
+        let mut watchdog = Watchdog { flags: Arc::default(), is_armed: false };
+        if let Some(deadline) = limit.and_then(|limit| Instant::now().checked_add(limit)) {
+            watchdog.arm(deadline, true)?;
+        }
+        Ok(watchdog)
+    }
+
+    /// Has it ask at this time where the kernel is; see [`take_question`](Self::take_question).
+    pub fn ask_at(&mut self, time: Instant) -> Result<()> {
+        self.arm(time, false)
+    }
+
+    fn arm(&mut self, deadline: Instant, stops: bool) -> Result<()> {
         let mut schedule = SCHEDULE.lock().unwrap_or_else(PoisonError::into_inner);
         if schedule.watched_process != Some(process::id()) {
-            thread::Builder::new().name("refkern-watchdog".into()).spawn(watch).map_err(|why| {
-                Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {why}"))
-            })?;
+            thread::Builder::new()
+                .name("refkern-watchdog".into())
+                .spawn(watch)
+                .map_err(Error::no_thread)?;
             schedule.watched_process = Some(process::id());
         }
-        schedule.armed.push((deadline, Arc::clone(&flag)));
+        schedule.armed.push(Alarm { due: deadline, flags: Arc::clone(&self.flags), stops });
         if schedule.next_look.is_none_or(|look| deadline < look) {
             schedule.next_look = Some(deadline);
             LOOK_SOONER.notify_one();
         }
-        Ok(Watchdog { flag, is_armed: true })
+        self.is_armed = true;
+        Ok(())
     }
 
-    /// The flag, for machine code to poll.
-    pub fn flag(&self) -> &AtomicBool {
-        &self.flag
+    /// For machine code to poll: set once it has expired, or while it has a question.
+    pub fn attention(&self) -> &AtomicBool {
+        &self.flags.attention
     }
 
-    /// Whether the flag is set.
+    /// Whether it has a question, which is then this caller's to answer.
+    pub fn take_question(&self) -> bool {
+        let has_one = self.flags.attention.load(Ordering::Relaxed)
+            && !self.expired()
+            && self.flags.attention.swap(false, Ordering::SeqCst);
+        if has_one && self.flags.expired.load(Ordering::SeqCst) {
+            self.stop();
+        }
+        has_one
+    }
+
+    /// Makes it expire now.
+    pub fn stop(&self) {
+        self.flags.raise(true);
+    }
+
+    /// Whether the launch must stop.
     pub fn expired(&self) -> bool {
-        self.flag.load(Ordering::Relaxed)
+        self.flags.expired.load(Ordering::Relaxed)
     }
 }
 
@@ -69,7 +117,7 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         if self.is_armed {
             let mut schedule = SCHEDULE.lock().unwrap_or_else(PoisonError::into_inner);
-            schedule.armed.retain(|(_, flag)| !Arc::ptr_eq(flag, &self.flag));
+            schedule.armed.retain(|alarm| !Arc::ptr_eq(&alarm.flags, &self.flags));
         }
     }
 }
@@ -85,10 +133,10 @@ fn watch() {
                 woken.unwrap_or_else(PoisonError::into_inner).0
             }
             Some(_) => {
-                for (_, flag) in schedule.armed.extract_if(.., |(deadline, _)| *deadline <= now) {
-                    flag.store(true, Ordering::Relaxed);
+                for alarm in schedule.armed.extract_if(.., |alarm| alarm.due <= now) {
+                    alarm.flags.raise(alarm.stops);
                 }
-                schedule.next_look = schedule.armed.iter().map(|(deadline, _)| *deadline).min();
+                schedule.next_look = schedule.armed.iter().map(|alarm| alarm.due).min();
                 schedule
             }
         };

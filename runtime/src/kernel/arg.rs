@@ -5,7 +5,12 @@ use std::time::Duration;
 use bytemuck::Pod;
 use refkern_ir::Scalar;
 
-use crate::{Allow, Buffer, backend::LaunchArg, memory::View, scheduler::Id};
+use crate::{
+    Allow, Buffer,
+    backend::{LaunchArg, SlowNotice},
+    memory::View,
+    scheduler::Id,
+};
 
 /// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
 #[derive(Clone, Debug)]
@@ -90,6 +95,7 @@ macro_rules! args {
 #[derive(Clone, Debug)]
 pub struct LaunchOptions {
     pub(super) time_limit: Option<Duration>,
+    pub(super) slow_notice: Option<SlowNotice>,
     pub(super) checked: bool,
     pub(super) allowed: Vec<Allow>,
     pub(super) reached: Vec<View>,
@@ -100,6 +106,7 @@ impl Default for LaunchOptions {
     fn default() -> LaunchOptions {
         LaunchOptions {
             time_limit: None,
+            slow_notice: None,
             checked: true,
             allowed: Vec::new(),
             reached: Vec::new(),
@@ -118,6 +125,12 @@ impl LaunchOptions {
     #[must_use]
     pub fn time_limit(self, limit: impl Into<Option<Duration>>) -> LaunchOptions {
         LaunchOptions { time_limit: limit.into(), ..self }
+    }
+
+    /// Has the JIT say where the kernel is, once it has run for long.
+    #[must_use]
+    pub fn slow_notice(self, notice: SlowNotice) -> LaunchOptions {
+        LaunchOptions { slow_notice: Some(notice), ..self }
     }
 
     /// Whether to run every check, or only those that keep the host safe.

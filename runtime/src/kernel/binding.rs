@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::{Arg, Kernel, LaunchOptions, check_local_bytes};
 use crate::{
     Allow, Error, ErrorKind, Report, Result,
-    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow},
+    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow, SlowNotice},
     error::refuse,
     memory::{Allocation, View},
     scheduler::{Claims, Id},
@@ -25,6 +25,7 @@ pub(crate) struct Binding {
     memories: Vec<BoundMemory>,
     indices: FxHashMap<Id, usize>,
     time_limit: Option<Duration>,
+    slow_notice: Option<SlowNotice>,
     checked: bool,
     allowed: Vec<Allow>,
     traced: Vec<Id>,
@@ -52,6 +53,7 @@ impl Binding {
             memories: Vec::new(),
             indices: FxHashMap::default(),
             time_limit: options.time_limit,
+            slow_notice: options.slow_notice.clone(),
             checked: options.checked,
             allowed: options.allowed.clone(),
             traced: options.traced.clone(),
@@ -154,22 +156,40 @@ impl Binding {
 
     /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
     pub fn run(&self, grid: Grid, is_local_free: bool, started: &mut Instant) -> Result<Report> {
-        let shadows: SmallVec<[Shadow<'_>; 8]> =
-            self.memories.iter().map(|bound| Shadow::new(&bound.allocation.shadow)).collect();
-        let report = self.execute(grid, is_local_free, &shadows, started);
+        let (shadows, executable) = (self.shadows(), &self.kernel.0.executable);
+        let report = self.with_launch(grid, is_local_free, &shadows, |launch| {
+            executable.prepare(launch)?;
+            *started = Instant::now();
+            let mut report = executable.run(launch)?;
+            report
+                .findings
+                .retain(|finding| !self.allowed.iter().any(|allow| allow.covers(finding)));
+            Ok(report)
+        });
         for (shadow, bound) in shadows.into_iter().zip(&self.memories) {
             shadow.finish(self.checked, bound.writable);
         }
         report
     }
 
-    fn execute(
+    /// What the kernel may touch, if its backend can tell.
+    pub fn reach(&self, grid: Grid, is_local_free: bool) -> Result<Option<Vec<crate::Touch>>> {
+        self.with_launch(grid, is_local_free, &self.shadows(), |launch| {
+            self.kernel.0.executable.reach(launch)
+        })
+    }
+
+    fn shadows(&self) -> SmallVec<[Shadow<'_>; 8]> {
+        self.memories.iter().map(|bound| Shadow::new(&bound.allocation.shadow)).collect()
+    }
+
+    fn with_launch<T>(
         &self,
         grid: Grid,
         is_local_free: bool,
         shadows: &[Shadow<'_>],
-        started: &mut Instant,
-    ) -> Result<Report> {
+        act: impl FnOnce(&Launch<'_>) -> T,
+    ) -> T {
         let memories: Vec<LaunchMemory<'_>> = (self.memories.iter().zip(shadows))
             .map(|(BoundMemory { allocation, writable, reports_stores }, shadow)| LaunchMemory {
                 shadow,
@@ -182,10 +202,10 @@ impl Binding {
                 bytes: allocation.host_memory().map_or(&[], |host| &host.bytes()[..allocation.len]),
             })
             .collect();
-        let executable = &self.kernel.0.executable;
         let Binding { time_limit, checked, ref args, .. } = *self;
         let addresses = self.kernel.device().addresses();
-        let launch = Launch {
+        act(&Launch {
+            slow_notice: self.slow_notice.as_ref(),
             grid,
             is_local_free,
             time_limit,
@@ -193,12 +213,7 @@ impl Binding {
             memories: &memories,
             args,
             addresses,
-        };
-        executable.prepare(&launch)?;
-        *started = Instant::now();
-        let mut report = executable.run(&launch)?;
-        report.findings.retain(|finding| !self.allowed.iter().any(|allow| allow.covers(finding)));
-        Ok(report)
+        })
     }
 }
 

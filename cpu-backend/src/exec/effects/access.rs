@@ -306,17 +306,20 @@ impl Turn<'_, '_> {
         }
         let to_shadow = self.shadow_of(&to, from_shadow.is_some());
         for (to, from) in [(Some(to), from), (to_shadow, from_shadow)] {
-            if let (Some(to), Some(from)) = (to, from)
-                && len > 0
-                && to.interleave.or(from.interleave).is_none()
-            {
+            let Some(to) = to.filter(|_| len > 0) else { continue };
+            if to.interleave.or(from.and_then(|from| from.interleave)).is_none() {
                 // SAFETY: both have been checked to lie in their objects, and `to` to be writable.
-                unsafe { from.place(0).copy_to(to.place(0), len as usize) };
+                unsafe {
+                    match from {
+                        Some(from) => from.place(0).copy_to(to.place(0), len as usize),
+                        None => to.place(0).write_bytes(0, len as usize),
+                    }
+                }
                 continue;
             }
             for at in (0..len).step_by(8) {
                 let size = (len - at).min(8);
-                to.inspect(|to| to.write(at, size, from.map_or(0, |from| from.read(at, size))));
+                to.write(at, size, from.map_or(0, |from| from.read(at, size)));
             }
         }
         self.observe(&to, true);

@@ -61,9 +61,9 @@ impl Turn<'_, '_> {
 
     /// The group has just met here, and its first work-item comes first.
     pub(super) fn checked_async_copy(&mut self, action: &Action, operands: &mut Operands<'_>) {
-        let (lane, site, item) = (self.lane, self.site, self.work_item());
+        let (lane, site) = (self.lane, self.site);
         let arguments = std::array::from_fn(|position| operands.get(position, lane));
-        if item.local != [0; 3] {
+        if self.record.coordinates(lane) != [0; 3] {
             let Some((expected, event)) = self.state.checker.as_ref().map(|own| own.copies.latest)
             else {
                 return;
@@ -79,7 +79,7 @@ impl Turn<'_, '_> {
             return;
         }
         self.meet();
-        let sides = self.sides(action, arguments);
+        let (sides, item) = (self.sides(action, arguments), self.work_item());
         let Some(checker) = &mut self.state.checker else { return };
         let time = checker.follower.as_ref().map_or(0, |follower| follower.now());
         operands.set(0, lane, checker.copies.start(arguments, site, item, sides, time));

@@ -152,7 +152,10 @@ impl Turn<'_, '_> {
                 let item = self.work_item();
                 self.state.stranded.push((item, self.site));
             }
-            Action::Repeat => self.interrupt(),
+            Action::Repeat if self.state.run.watchdog.expired() => self.interrupt(),
+            Action::Repeat => {
+                self.state.run.answer(Some(self.state.run.compiled.tables.sites[self.site].span))
+            }
             Action::Check(ref fault) => self.handle_fault(fault, operands),
             Action::Order(scope) => self.order(operands.get(0, lane) as u32, scope),
             Action::Fence(ordering) => self.fence(operands.get(0, lane) as u32, ordering),

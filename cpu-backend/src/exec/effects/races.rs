@@ -96,7 +96,11 @@ impl Turn<'_, '_> {
                 return false;
             }
         }
-        checker.filter.visit(memory, &accesses, &checker.copies);
+        if memory == Memory::Local && run.replay.is_none() {
+            checker.filter.note_local(&accesses, self.record.0.as_ptr().cast(), &checker.copies);
+        } else {
+            checker.filter.visit(memory, &accesses, &checker.copies);
+        }
         true
     }
 

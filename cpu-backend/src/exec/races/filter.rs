@@ -14,7 +14,10 @@ use super::{
     suspicions::{Memory, Suspicions},
 };
 use crate::{
-    abi::journal::Cursor,
+    abi::{
+        Gang,
+        journal::{Cursor, Entry},
+    },
     exec::{check::Copies, deal::lanes},
     lanes::{Role, SharedSpace},
 };
@@ -143,14 +146,7 @@ impl<'a> Filter<'a> {
 
     fn read(&mut self, space: SharedSpace, copies: &Copies) {
         let (journal, state) = (&mut self.journals[space as usize], &mut self.state);
-        let mut each = [0; 32];
         for (entry, coordinates, indices) in journal.entries(self.width) {
-            for (lane, (place, &index)) in (0..).zip(each.iter_mut().zip(indices)) {
-                *place = entry
-                    .stride
-                    .wrapping_mul(lane)
-                    .wrapping_add(i64::from(index) * i64::from(entry.scale));
-            }
             let mut accesses = Accesses {
                 role: Role::ALL[entry.role as usize],
                 bytes: entry.bytes.into(),
@@ -160,7 +156,7 @@ impl<'a> Filter<'a> {
                 places: if indices.is_empty() {
                     Places::Stride(entry.stride)
                 } else {
-                    Places::Each(&each)
+                    Places::Indices(indices, entry.scale.into())
                 },
             };
             let (memory, address) = if space == SharedSpace::Local {
@@ -181,6 +177,27 @@ impl<'a> Filter<'a> {
             state.visit(memory, &accesses, copies);
         }
         journal.clear();
+    }
+
+    /// Notes a gang's access to local memory in the journal, as generated code would have, so that the
+    /// epoch may still be one that has been seen.
+    pub fn note_local(&mut self, accesses: &Accesses<'_>, gang: *const Gang, copies: &Copies) {
+        let (mut indices, journal) = ([0; 32], &mut self.journals[SharedSpace::Local as usize]);
+        lanes(accesses.mask).for_each(|lane| indices[lane] = accesses.range(lane).start as u32);
+        let Accesses { bytes, role, mask, .. } = *accesses;
+        let entry = Entry {
+            bytes: bytes as u32,
+            scale: 1,
+            role: role as u32,
+            mask,
+            gang,
+            address: self.local_address,
+            stride: 0,
+        };
+        journal.push(entry, &indices[..self.width]);
+        if journal.is_full() {
+            self.read(SharedSpace::Local, copies);
+        }
     }
 
     /// Filters an access that the runtime makes.
@@ -230,14 +247,23 @@ impl State<'_> {
     ) {
         self.has_local = true;
         let (summaries, suspicions) = (&mut self.local[..], self.suspicions);
-        accesses.for_each_granule(granule_log, |granule, id| {
-            let (old, mut is_suspect) = (summaries[granule], visit.meets(summaries[granule]));
-            if !is_copy {
-                (summaries[granule], is_suspect) = visit.within_team(old, id);
-            }
-            if is_suspect {
-                suspicions.suspect(Memory::Local, granule..granule + 1);
-            }
-        });
+        if is_copy {
+            return accesses.for_each_granule(granule_log, |granule, _| {
+                if visit.meets(summaries[granule]) {
+                    suspicions.suspect(Memory::Local, granule..granule + 1);
+                }
+            });
+        }
+        accesses.for_each_granule(
+            granule_log,
+            #[inline(always)]
+            |granule, id| {
+                let is_suspect;
+                (summaries[granule], is_suspect) = visit.within_team(summaries[granule], id);
+                if is_suspect {
+                    suspicions.suspect(Memory::Local, granule..granule + 1);
+                }
+            },
+        );
     }
 }

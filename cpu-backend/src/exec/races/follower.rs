@@ -32,6 +32,9 @@ pub struct Replay {
     pub has_clocks: bool,
     /// The words of global memory that the history has room for.
     pub room: usize,
+    /// When that is full, it drops the words that have lain still the longest. Otherwise it takes on
+    /// no more.
+    pub evicts: bool,
     /// The sites whose reads of raced granules count as initialised.
     pub excused: FxHashSet<SiteId>,
     pub shared: Mutex<Shared>,
@@ -42,10 +45,42 @@ pub struct Replay {
 #[derive(Default)]
 pub struct Shared {
     words: FxHashMap<(usize, u64), Word>,
+    /// The words that are next to be evicted, unless they are touched first.
+    older: FxHashMap<(usize, u64), Word>,
     locations: FxHashMap<(usize, u64), Location>,
     releases: Releases,
     /// Whether a granule has had to wait for the next replay.
     pub is_full: bool,
+}
+
+impl Shared {
+    fn word(&mut self, key: (usize, u64)) -> (&mut Word, &Releases) {
+        let word =
+            self.words.entry(key).or_insert_with(|| self.older.remove(&key).unwrap_or_default());
+        (word, &self.releases)
+    }
+
+    fn make_room(&mut self, replay: &Replay, suspicions: &Suspicions) {
+        if !replay.evicts {
+            self.is_full |= self.words.len() >= replay.room;
+        } else if self.words.len() >= replay.room / 8 {
+            for ((index, word), _) in self.older.drain() {
+                let memory = Memory::Global(index);
+                let granules = suspicions
+                    .granule_log(memory)
+                    .map(|log| summary::granules(&(4 * word..4 * word + 4), log));
+                for granule in granules.into_iter().flatten() {
+                    if suspicions
+                        .marks(memory, granule)
+                        .is_some_and(|own| own & marks::FOLLOWED != 0)
+                    {
+                        suspicions.mark(memory, granule, marks::EVICTED);
+                    }
+                }
+            }
+            std::mem::swap(&mut self.words, &mut self.older);
+        }
+    }
 }
 
 impl Replay {
@@ -309,6 +344,12 @@ impl<'a> Follower<'a> {
             if !self.replay.wants(marks, is_full) {
                 continue;
             }
+            if let (Memory::Global(index), Some(marks::EVICTED)) =
+                (memory, marks.map(|own| own & marks::EVICTED))
+            {
+                self.suspicions.postpone(index, granule);
+                continue;
+            }
             if marks.is_none_or(|own| own & marks::FOLLOWED == 0) {
                 self.suspicions.mark(memory, granule, marks::FOLLOWED);
             }
@@ -331,6 +372,7 @@ impl<'a> Follower<'a> {
         let time = self.clocks.now;
         self.clocks.now += 1;
         let mut is_followed = false;
+        shared.iter_mut().for_each(|shared| shared.make_room(self.replay, self.suspicions));
         for index in at / 4..(at + bytes.len).div_ceil(4) {
             let (from, to) = (at.max(4 * index), (at + bytes.len).min(4 * index + 4));
             let is_full =
@@ -341,8 +383,8 @@ impl<'a> Follower<'a> {
             }
             let (word, releases) = match (memory, shared.as_deref_mut()) {
                 (Memory::Global(memory), Some(shared)) => {
-                    shared.is_full |= shared.words.len() >= self.replay.room;
-                    (shared.words.entry((memory, index)).or_default(), Some(&shared.releases))
+                    let (word, releases) = shared.word((memory, index));
+                    (word, Some(releases))
                 }
                 (_, shared) => (
                     self.local_words.entry(index).or_default(),

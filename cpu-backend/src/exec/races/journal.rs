@@ -46,6 +46,22 @@ impl Journal {
         unsafe { std::slice::from_raw_parts(self.start, len) }
     }
 
+    /// The journal must not be full. The entry's gang is the worker's.
+    pub fn push(&mut self, entry: Entry, indices: &[u32]) {
+        let words = ENTRY_WORDS + indices.len() / 2;
+        assert!(self.words().len() + words <= self.memory.capacity());
+        // SAFETY: there is room, and generated code is not running.
+        unsafe {
+            self.cursor.next.cast::<Entry>().write(entry);
+            self.cursor
+                .next
+                .add(ENTRY_WORDS)
+                .cast::<u32>()
+                .copy_from_nonoverlapping(indices.as_ptr(), indices.len());
+            self.cursor.next = self.cursor.next.add(words);
+        }
+    }
+
     pub fn clear(&mut self) {
         self.cursor.next = self.start;
     }

@@ -115,6 +115,15 @@ impl Pairs {
         self.raced_reads.extend(other.raced_reads.drain());
     }
 
+    /// Adds what a later replay has found. That may have seen some of the same races again, so the
+    /// greater count stands.
+    pub fn add_replay(&mut self, mut later: Pairs) {
+        for (key, (_, count)) in &mut later.found {
+            *count = count.saturating_sub(self.found.get(key).map_or(0, |known| known.1));
+        }
+        self.take_from(&mut later, |_| true);
+    }
+
     pub fn report(&self, compiled: &Compiled, numbering: Numbering, findings: &mut Findings) {
         let mut races: Vec<_> = self.found.values().collect();
         races.sort_unstable_by_key(|(race, _)| (race.sites(), race.sort()));

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use refkern_runtime::{Result, Touch};
+use refkern_runtime::{Result, Touch, backend::MAX_TRACED_RUNS};
 
 use super::summary::{self, Accesses, Places, Visit, marks};
 use crate::exec::{deal::lanes, pages::Pages};
@@ -19,8 +19,6 @@ const LINE: usize = 8;
 /// Summaries are known to be untouched in blocks of this many, so that a launch that touches little
 /// of a large buffer costs little.
 const BLOCK: usize = 4096;
-/// The most runs of bytes that [`Summaries::touches`] gives, of reads and of writes.
-const MAX_RUNS: usize = 1 << 18;
 
 pub struct Summaries {
     pages: Pages,
@@ -105,7 +103,7 @@ impl Summaries {
             }
             return is_suspect;
         }
-        if let Places::Each(_) = accesses.places {
+        if !matches!(accesses.places, Places::Stride(_)) {
             // The lanes' cache misses overlap here. Behind a lock each would wait for the last.
             let first = |lane| self.peek((accesses.range(lane).start >> self.granule_log) as usize);
             std::hint::black_box(lanes(accesses.mask).fold(0, |all, lane| all | first(lane)));
@@ -180,7 +178,7 @@ impl Summaries {
                     [granule, granule + 1].map(|at| address + (at << self.granule_log));
                 match &mut touches[first..] {
                     [.., last] if last.addresses.end == start => last.addresses.end = end,
-                    own if own.len() == MAX_RUNS => break,
+                    own if own.len() == MAX_TRACED_RUNS => break,
                     _ => touches.push(Touch { addresses: start..end, writes }),
                 }
             }

@@ -45,6 +45,8 @@ pub mod marks {
     pub const DONE: u8 = 4;
     /// A read of it has had a data race.
     pub const RACED: u8 = 8;
+    /// Its history has been dropped, in the hope that it has had its last access.
+    pub const EVICTED: u8 = 16;
 }
 
 /// Its marks, if it is suspect.
@@ -95,6 +97,8 @@ pub struct Accesses<'a> {
 pub enum Places<'a> {
     Stride(i64),
     Each(&'a [i64]),
+    /// And their scale.
+    Indices(&'a [u32], i64),
 }
 
 impl Accesses<'_> {
@@ -103,6 +107,7 @@ impl Accesses<'_> {
         let own = match self.places {
             Places::Stride(stride) => stride.wrapping_mul(lane as i64),
             Places::Each(places) => places[lane],
+            Places::Indices(indices, scale) => i64::from(indices[lane]) * scale,
         };
         let start = self.start.wrapping_add(own) as u64;
         start..start + self.bytes
@@ -126,21 +131,28 @@ impl Accesses<'_> {
     }
 
     /// Calls `each` with every granule that is touched, and the work-item that does so.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_granule(&self, granule_log: u32, mut each: impl FnMut(usize, u64)) {
-        let mask = match self.places {
-            // Two work-items tell a summary as much as more would.
-            Places::Stride(0) => 1 << self.mask.trailing_zeros() | 1 << self.mask.ilog2(),
-            _ => self.mask,
+        let Accesses { start, mask, bytes, first_id, .. } = *self;
+        let mut visit = |lane: usize, place: i64| {
+            let first = start.wrapping_add(place) as u64;
+            let (granule, id) = ((first >> granule_log) as usize, first_id + lane as u64);
+            each(granule, id);
+            for more in granule..((first + bytes - 1) >> granule_log) as usize {
+                each(more + 1, id);
+            }
         };
-        for lane in lanes(mask) {
-            let Range { start: mut granule, end } = granules(&self.range(lane), granule_log);
-            loop {
-                each(granule, self.first_id + lane as u64);
-                granule += 1;
-                if granule == end {
-                    break;
-                }
+        match self.places {
+            // Two work-items tell a summary as much as more would.
+            Places::Stride(0) => [mask.trailing_zeros(), mask.ilog2()]
+                .into_iter()
+                .for_each(|lane| visit(lane as usize, 0)),
+            Places::Stride(stride) => {
+                lanes(mask).for_each(|lane| visit(lane, stride.wrapping_mul(lane as i64)))
+            }
+            Places::Each(places) => lanes(mask).for_each(|lane| visit(lane, places[lane])),
+            Places::Indices(indices, scale) => {
+                lanes(mask).for_each(|lane| visit(lane, i64::from(indices[lane]) * scale))
             }
         }
     }
@@ -158,10 +170,9 @@ pub struct Visit {
 impl Visit {
     #[inline]
     pub fn new(role: Role, epoch: u64, own_bits: u32) -> Visit {
-        let conflicts = Role::ALL
-            .into_iter()
-            .map(|other| u64::from(role.conflicts(other)) << other as u32)
-            .sum();
+        let bit = |other: Role| u64::from(role.conflicts(other)) << other as u32;
+        let conflicts =
+            bit(Role::Read) | bit(Role::Write) | bit(Role::AtomicRead) | bit(Role::AtomicWrite);
         Visit {
             role: 1 << role as u32,
             conflicts,

@@ -116,6 +116,16 @@ impl Suspicions {
         }
     }
 
+    /// Leaves a granule of global memory to the next replay after all.
+    pub fn postpone(&self, index: usize, granule: usize) {
+        let kept = |old| summary::suspicion(old).unwrap_or(0) & marks::RACED;
+        if let Some(own) = &self.global[index] {
+            own.update(granule, |old| summary::with_marks(old, kept(old) | marks::FRESH));
+            self.note_fresh();
+        }
+    }
+
+    #[cold]
     pub fn suspect(&self, memory: Memory, granules: Range<usize>) {
         for granule in granules.filter(|&granule| self.marks(memory, granule).is_none()) {
             self.mark(memory, granule, marks::FRESH);

@@ -6,7 +6,7 @@ mod survey;
 mod taint;
 mod watch;
 
-pub use proof::{Filtered, filtered};
+pub use proof::{Filtered, Span, filtered, spans};
 pub use shadow::shadow;
 pub use survey::Survey;
 pub use watch::watch;

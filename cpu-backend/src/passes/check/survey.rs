@@ -43,8 +43,9 @@ pub struct Access {
     pub offset: Val,
     pub bytes: u64,
     pub role: Role,
-    /// It is one side of an asynchronous copy.
-    pub is_async: bool,
+    /// For one side of an asynchronous copy, the count of elements and the bytes between them.
+    pub elements: Option<[Val; 2]>,
+    pub is_in_loop: bool,
     pub intervals: Intervals,
     pub conditions: Conditions,
 }
@@ -197,7 +198,9 @@ impl Walk<'_> {
                 offset: effect.args[position + 1],
                 bytes,
                 role,
-                is_async: matches!(action, Action::AsyncCopy { .. }),
+                elements: matches!(action, Action::AsyncCopy { .. })
+                    .then(|| [effect.args[4], effect.args[5 + position / 2]]),
+                is_in_loop: self.in_loop.is_some(),
                 intervals,
                 conditions: self.conditions.clone(),
             });

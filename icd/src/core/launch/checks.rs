@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use refkern_runtime::{FindingKind, Report};
+use refkern_runtime::{FindingKind, Report, Touch};
 
 use super::{Launch, Pointer, Replay};
 use crate::core::{
@@ -13,6 +13,9 @@ use crate::core::{
     },
     order::Turn,
 };
+
+/// From this size on, a buffer is worth asking which part of it a launch may touch.
+const LARGE_BYTES: u64 = 16 << 10;
 
 /// The checks of one launch, from before it runs until after.
 pub(super) struct Checks<'a> {
@@ -26,6 +29,8 @@ pub(super) struct Checks<'a> {
 struct Memory<'a> {
     storage: &'a Arc<Storage>,
     pointers: Vec<&'a Pointer>,
+    /// What the launch may touch of it, if that has been worked out.
+    reach: Option<Vec<Touch>>,
     is_traced: bool,
     _loan: Loan,
 }
@@ -41,8 +46,12 @@ impl<'a> Checks<'a> {
         owners.for_each(|owner| owner.note_use(turn));
         let mut used: Vec<&Pointer> = launch.pointers().filter(|p| p.is_used()).collect();
         used.sort_by_key(|pointer| Arc::as_ptr(&pointer.area.storage));
+        let is_large = |pointer: &&Pointer| {
+            pointer.area.addresses.end - pointer.area.addresses.start >= LARGE_BYTES
+        };
+        let reach = if used.iter().any(is_large) { launch.reach(turn.platform) } else { None };
         for pointers in used.chunk_by(|a, b| Arc::ptr_eq(&a.area.storage, &b.area.storage)) {
-            checks.memories.push(Memory::new(pointers, turn));
+            checks.memories.push(Memory::new(pointers, reach.as_deref(), turn));
         }
         if checks.memories.iter().any(|memory| !memory.is_traced) {
             // What the kernel stores in memory that steers it may come from any of its inputs.
@@ -95,11 +104,14 @@ impl<'a> Checks<'a> {
 
 impl<'a> Memory<'a> {
     /// `pointers` are at least one, and lead to one allocation.
-    fn new(pointers: &[&'a Pointer], turn: &Turn<'_>) -> Memory<'a> {
+    fn new(pointers: &[&'a Pointer], reach: Option<&[Touch]>, turn: &Turn<'_>) -> Memory<'a> {
         let storage = &pointers[0].area.storage;
         let writes = pointers.iter().any(|pointer| pointer.usage.writes);
         let _loan = in_flight::borrow(&Rows::one(&storage.addresses), writes);
-        let mut memory = Memory { storage, pointers: pointers.to_vec(), is_traced: false, _loan };
+        let is_own = |touch: &&Touch| storage.addresses.contains(&touch.addresses.start);
+        let reach = reach.map(|all| all.iter().filter(is_own).cloned().collect());
+        let mut memory =
+            Memory { storage, reach, pointers: pointers.to_vec(), is_traced: false, _loan };
         memory.is_traced = pointers.iter().any(|p| p.is_write_only() && p.usage.reads)
             || pointers.iter().any(|pointer| pointer.home().is_mapped())
             || storage.history.suspects(turn.clock, &memory.bounds(false));
@@ -121,8 +133,13 @@ impl<'a> Memory<'a> {
         for Pointer { area, usage, .. } in &self.pointers {
             let addresses = if strayed { &self.storage.addresses } else { &area.addresses };
             for (is_made, writes) in [(usage.reads, false), (usage.writes, true)] {
-                if is_made {
-                    bounds.add(&Access { addresses: addresses.clone(), writes });
+                let whole = [Touch { addresses: addresses.clone(), writes }];
+                // A write conflicts with all that a read does, so an atomic's read needs no bound.
+                let touches = self.reach.as_deref().unwrap_or(&whole).iter();
+                for touch in touches.filter(|touch| is_made && touch.writes == writes) {
+                    let addresses = touch.addresses.start.max(addresses.start)
+                        ..touch.addresses.end.min(addresses.end);
+                    bounds.add(&Access { addresses, writes });
                 }
             }
         }

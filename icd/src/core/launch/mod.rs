@@ -11,6 +11,7 @@ use std::{
     mem,
     ptr::NonNull,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use capture::Snapshot;
@@ -18,8 +19,8 @@ use checks::Checks;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use refkern_ir::Use;
 use refkern_runtime::{
-    Arg, Buffer, FindingKind, LaunchOptions, NdRange,
-    backend::{IeeeMode, LaunchArg},
+    Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch,
+    backend::{IeeeMode, LaunchArg, SlowNotice},
     task,
 };
 pub use replay::Replay;
@@ -33,6 +34,10 @@ use super::{
     platform::Platform,
     program::Entry,
 };
+use crate::record::Content;
+
+/// After this long, a launch says where it is, so that a program that hangs shows why.
+const SLOW: Duration = Duration::from_secs(10);
 
 /// The sizes of a launch, as the program gave them.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -183,7 +188,10 @@ impl Launch {
         let _mode = IeeeMode::enter();
         self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));
         let checks = Checks::before(self, turn);
-        let (args, options) = self.lower(platform, &checks)?;
+        let (args, options) = self.lower(platform)?;
+        let options =
+            checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
+        let options = options.slow_notice(self.slow_notice(platform));
         let snapshot = Snapshot::before(self, platform);
         let kernel = self.entry.compiled(platform)?;
         let report = task::launch(kernel, &self.sizes.range(), &args, &options, turn.started)?;
@@ -251,14 +259,32 @@ impl Launch {
         }
     }
 
-    fn lower(&self, platform: &Platform, checks: &Checks<'_>) -> Result<(Vec<Arg>, LaunchOptions)> {
+    fn slow_notice(&self, platform: &'static Platform) -> SlowNotice {
+        let name = Arc::clone(&self.entry.name);
+        SlowNotice::new(SLOW, move |place| {
+            let place = place.map_or(String::new(), |place| {
+                format!(", and is at {}:{}", place.file, place.line)
+            });
+            let message = format!("kernel `{name}` has run for {} s{place}", SLOW.as_secs());
+            platform.reporter.tell(Content::Slow { message });
+        })
+    }
+
+    /// What the kernel may touch, if that can be told without running it.
+    fn reach(&self, platform: &Platform) -> Option<Vec<Touch>> {
+        // The launch itself will meet any error again, and report it.
+        let ((args, options), kernel) =
+            (self.lower(platform).ok()?, self.entry.compiled(platform).ok()?);
+        task::reach(kernel, &self.sizes.range(), &args, &options).ok()?
+    }
+
+    fn lower(&self, platform: &Platform) -> Result<(Vec<Arg>, LaunchOptions)> {
         let settings = &platform.settings;
         let mut options =
             LaunchOptions::new().checked(settings.checked).time_limit(settings.time_limit);
         for pointer in &self.reached {
             options = options.reach(&pointer.buffer()?);
         }
-        options = checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
         let args = self.args.iter().map(|arg| arg.try_map(Pointer::buffer).map(Arg::from));
         Ok((args.collect::<Result<_>>()?, options))
     }

@@ -19,8 +19,12 @@ pub struct Footprint {
     pub narrowed: Narrowed,
 }
 
-/// Whether work-items that differ in any of the first `ids` ids touch no byte in common.
-pub fn are_apart(evaluator: &Evaluator<'_>, footprints: &[&Footprint], ids: usize) -> bool {
+/// Whether work-items that differ in any of these ids touch no byte in common.
+pub fn are_apart(
+    evaluator: &Evaluator<'_>,
+    footprints: &[&Footprint],
+    ids: &std::ops::Range<usize>,
+) -> bool {
     let count = |digit: Variable| {
         let ranges = footprints.iter().map(|own| evaluator.range(&own.narrowed, digit));
         let (low, high) =
@@ -28,7 +32,7 @@ pub fn are_apart(evaluator: &Evaluator<'_>, footprints: &[&Footprint], ids: usiz
         high - low + 1
     };
     let (mut untold, shared): (Vec<Variable>, Vec<Variable>) = (0..evaluator.digits.len())
-        .partition(|&digit| evaluator.digits[digit].id < ids && count(digit) > 1);
+        .partition(|&digit| ids.contains(&evaluator.digits[digit].id) && count(digit) > 1);
     if untold.is_empty() {
         return true;
     }

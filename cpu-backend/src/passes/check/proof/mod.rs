@@ -22,7 +22,7 @@ use self::{
 };
 use super::survey::{Access, Intervals, Survey};
 use crate::{
-    lanes::{ObjectId, ObjectKind, Role, SiteId, Tables},
+    lanes::{ObjectId, ObjectKind, Role, SiteId, Tables, Val},
     variant::Variant,
 };
 
@@ -58,17 +58,24 @@ pub fn filtered(
             unproven(&mut Evaluator::new(survey, tables, variant, launch), accesses, ids)
         };
         // A copy's accesses belong to no work-item, and may still be under way after a barrier.
-        let has_copy = accesses.iter().any(|(access, _)| access.is_async) && conflict(&accesses);
+        let has_copy =
+            accesses.iter().any(|(access, _)| access.elements.is_some()) && conflict(&accesses);
         let suspects = match memory {
             Shared::Global(index) if launch.memories[index].is_traced => accesses,
+            // One copy for each group can race only with another group's.
+            Shared::Global(_)
+                if has_copy && matches!(accesses[..], [(only, _)] if !only.is_in_loop) =>
+            {
+                prove(accesses, FIRST_GROUP_ID..IDS)
+            }
             _ if has_copy => accesses,
             // Nothing orders one group after another.
-            Shared::Global(_) => prove(accesses, IDS),
+            Shared::Global(_) => prove(accesses, 0..IDS),
             Shared::Local(_) => {
                 let used = accesses.iter().fold(0, |used, (access, _)| used | access.intervals);
                 let in_interval = |bit: u32| {
                     let meets = |(access, _): &InMemory<'_>| access.intervals >> bit & 1 != 0;
-                    prove(accesses.iter().copied().filter(meets).collect(), FIRST_GROUP_ID)
+                    prove(accesses.iter().copied().filter(meets).collect(), 0..FIRST_GROUP_ID)
                 };
                 (0..Intervals::BITS)
                     .filter(|bit| used >> bit & 1 != 0)
@@ -84,6 +91,29 @@ pub fn filtered(
         }
     }
     filtered
+}
+
+/// The first byte of one of a launch's memories that may be read, or written, and the end of the last.
+pub struct Span {
+    pub memory: usize,
+    pub bytes: Range,
+    pub writes: bool,
+}
+
+pub fn spans(survey: &Survey, tables: &Tables, variant: Variant, launch: &Launch<'_>) -> Vec<Span> {
+    let (mut evaluator, mut hulls) =
+        (Evaluator::new(survey, tables, variant, launch), BTreeMap::new());
+    for (memory, accesses) in by_memory(survey, tables, launch) {
+        let Shared::Global(memory) = memory else { continue };
+        for (access, start) in accesses {
+            let Some((own, _)) = footprint(&mut evaluator, (access, start)) else {
+                continue;
+            };
+            let hull: &mut Range = hulls.entry((memory, access.role.writes())).or_insert(own);
+            *hull = (hull.0.min(own.0), hull.1.max(own.1));
+        }
+    }
+    hulls.into_iter().map(|((memory, writes), bytes)| Span { memory, bytes, writes }).collect()
 }
 
 fn by_memory<'a>(
@@ -122,11 +152,11 @@ fn conflict(accesses: &[InMemory<'_>]) -> bool {
     roles.iter().flatten().any(|a| roles.iter().flatten().any(|&b| a.conflicts(b)))
 }
 
-/// The accesses that may race, between work-items that differ in any of the first `ids` ids.
+/// The accesses that may race, between work-items that differ in any of these ids.
 fn unproven<'a>(
     evaluator: &mut Evaluator<'_>,
     mut accesses: Vec<InMemory<'a>>,
-    ids: usize,
+    ids: std::ops::Range<usize>,
 ) -> Vec<InMemory<'a>> {
     if !conflict(&accesses) {
         return Vec::new();
@@ -147,7 +177,7 @@ fn unproven<'a>(
             end = end.max(*high);
         }
         clusters
-            .retain(|(footprints, own)| conflict(own) && !are_apart(evaluator, footprints, ids));
+            .retain(|(footprints, own)| conflict(own) && !are_apart(evaluator, footprints, &ids));
         accesses = clusters.into_iter().flat_map(|(_, own)| own).collect();
         if accesses.is_empty() || !evaluator.split() {
             break;
@@ -156,16 +186,28 @@ fn unproven<'a>(
     accesses
 }
 
+/// The most bytes from a copy's first element to its last.
+fn run_of_copy(evaluator: &mut Evaluator<'_>, elements: [Val; 2]) -> Option<i64> {
+    let [count, stride] =
+        elements.map(|val| evaluator.exact(val, false).and_then(|form| evaluator.bounds(&form)));
+    (count?.1.max(1) - 1).checked_mul(stride?.1)
+}
+
 /// The first byte that any work-item may touch, the end of the last, and which bytes each does.
 /// `None` if no work-item comes to the access.
 fn footprint(
     evaluator: &mut Evaluator<'_>,
     (access, start): InMemory<'_>,
 ) -> Option<(Range, Footprint)> {
+    let bytes = access
+        .elements
+        .map_or(Some(0), |elements| run_of_copy(evaluator, elements))
+        .and_then(|run| run.checked_add_unsigned(access.bytes));
     let offset = start
+        .filter(|_| bytes.is_some())
         .and_then(|start| evaluator.exact(access.offset, true)?.plus(&Affine::number(start), 1));
     let inequalities = evaluator.inequalities(&access.conditions);
-    let (narrowed, bytes) = (evaluator.narrow(&inequalities)?, access.bytes as i64);
+    let (narrowed, bytes) = (evaluator.narrow(&inequalities)?, bytes.unwrap_or(0));
     let bounds =
         offset.as_ref().and_then(|offset| evaluator.bounds_where(offset, &narrowed, &inequalities));
     let span =
