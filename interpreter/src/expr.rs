@@ -1,6 +1,6 @@
 //! Expressions: where their operands come from, and what they do besides giving a value.
 
-use refkern_ir::{Conversion, Expr, Form, Op, Scalar, Space, Type, Value};
+use refkern_ir::{Conversion, Expr, Form, Op, Ordering, Scalar, Space, Type, Value};
 use refkern_runtime::backend::format_printf;
 use smallvec::SmallVec;
 
@@ -73,19 +73,30 @@ impl Item<'_> {
             }
             Expr::Load { pointer, access } => {
                 let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
-                self.memory(group).load(pointer, ty, align)
+                let is_atomic = access.volatile
+                    && access.align.is_none()
+                    && matches!(ty, Type::Scalar(_))
+                    && matches!(types.size(ty), 4 | 8);
+                let ordering = is_atomic.then_some(Ordering::IMPLICIT_ATOMIC);
+                self.memory(group).ordered(ordering).load(pointer, ty, align)
             }
-            Expr::AtomicLoad { pointer, .. } => {
+            Expr::AtomicLoad { pointer, ordering } => {
                 let (pointer, align) =
                     (self.address(pointer, group), self.alignment(ty, Default::default()));
-                self.memory(group).load(pointer, ty, align)
+                self.memory(group).ordered(Some(ordering)).load(pointer, ty, align)
             }
-            Expr::Atomic { op, pointer, value, compare, .. } => {
+            Expr::Atomic { op, pointer, value, compare, ordering } => {
                 let space = self.space_of(pointer);
                 let (pointer, operand) =
                     (self.address(pointer, group), self.atomic_operand(value, space, group));
                 let compare = compare.map(|compare| self.atomic_operand(compare, space, group));
-                self.memory(group).atomic(op, pointer, ty, &operand, compare.as_ref())
+                self.memory(group).ordered(Some(ordering)).atomic(
+                    op,
+                    pointer,
+                    ty,
+                    &operand,
+                    compare.as_ref(),
+                )
             }
             // With checks on, the copy is made once the whole group has met here.
             Expr::AsyncCopy { event, .. } => {
@@ -127,6 +138,13 @@ impl Item<'_> {
             }
         }
         result
+    }
+
+    pub fn atomic_store(&mut self, pointer: Value, value: Value, how: Ordering, group: &mut Group) {
+        let (ty, space) = (self.type_of(value), self.space_of(pointer));
+        let pointer = self.address(pointer, group);
+        let image = self.atomic_operand(value, space, group).encode(ty);
+        self.memory(group).ordered(Some(how)).write(pointer, &image, image.bytes.len() as u32);
     }
 
     /// What has been reported is used as defined.

@@ -15,7 +15,7 @@ use super::{
 pub(super) struct Group<'g, 'a> {
     pub local_memory: Arena,
     pub log: &'g mut Log,
-    /// Present in a checked launch.
+    /// Present in a checked launch's first run.
     pub races: Option<&'g mut Races<'a>>,
     pub copies: Copies,
     /// Whether a trap has ended any of its work-items.
@@ -33,6 +33,9 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
     while group.log.interrupted.is_none() && !round.waiting.is_empty() {
         if let Some(stray) = round.stray() {
             round.report_divergence(stray, group.log);
+            if let Some(races) = &mut group.races {
+                races.diverge(&Vec::from_iter(round.waiting.iter().map(Item::position)));
+            }
             break;
         }
         // Missing the barrier is no second fault of a work-item that has trapped.
@@ -48,7 +51,7 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
         group.report_unawaited_copies(grid.work_item(id, 0));
     }
     if let Some(races) = group.races {
-        races.end_group(&mut group.log.findings);
+        races.end_group();
     }
     round.waiting.into_iter().for_each(|item| item.retire(group.log));
 }
@@ -57,7 +60,7 @@ impl Group<'_, '_> {
     /// Does what the barrier, wait or copy that all have met at means for the checks.
     fn meet(&mut self, items: &mut [Item]) {
         match items[0].stmt().kind {
-            StmtKind::Barrier { flags, .. } => {
+            StmtKind::Barrier { flags, scope } => {
                 let expected = items[0].bits(flags);
                 for item in items.iter_mut().filter(|item| item.bits(flags) != expected) {
                     let own = item.bits(flags);
@@ -66,7 +69,7 @@ impl Group<'_, '_> {
                     });
                 }
                 let common = items.iter().fold(!0, |common, item| common & item.bits(flags));
-                self.races.iter_mut().for_each(|races| races.barrier(common as u32));
+                self.races.iter_mut().for_each(|races| races.barrier(common as u32, scope));
             }
             StmtKind::WaitEvents { count, events } => items[0].wait(count, events, self),
             _ => {
@@ -75,6 +78,7 @@ impl Group<'_, '_> {
                 }
             }
         }
+        self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }
 
     /// Runs each work-item until it waits or ends.

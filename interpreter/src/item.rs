@@ -1,6 +1,6 @@
 //! One work-item's walk through the statement tree. Its stack is data, so it can wait and go on.
 
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::{Ordering::SeqCst, fence};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
@@ -14,7 +14,7 @@ use super::{
     indexer,
     memory::Memory,
     objects::ObjectId,
-    races::Actor,
+    races::{Actor, Position, Step},
     run::{Interruption, Log, Run},
     value::{Cause, Image, Pointer, Shadowed},
 };
@@ -86,6 +86,20 @@ impl<'a> Scope<'a> {
             .collect()
     }
 
+    /// That of the statement that was begun last.
+    pub fn position(scopes: &[Scope]) -> Position {
+        let step = |scope: &Scope| {
+            Step {
+            is_in_else: scope.opener.is_some_and(|stmt| {
+                matches!(&stmt.kind, StmtKind::If { otherwise, .. } if std::ptr::eq(otherwise, scope.block))
+            }),
+            is_in_loop_body: scope.is_loop(),
+            index: scope.next as u32,
+        }
+        };
+        Position(scopes.iter().map(step).collect())
+    }
+
     fn is_loop(&self) -> bool {
         self.opener.is_some_and(|stmt| matches!(stmt.kind, StmtKind::Loop { .. }))
     }
@@ -154,8 +168,8 @@ impl<'a> Item<'a> {
             StmtKind::Declare(id) => self.declare(id, group),
             StmtKind::Set(id, value) => self.set(id, self.value(value).clone(), group),
             StmtKind::Store { pointer, value, access } => self.store(pointer, value, access, group),
-            StmtKind::AtomicStore { pointer, value, .. } => {
-                self.store(pointer, value, Access::default(), group)
+            StmtKind::AtomicStore { pointer, value, ordering } => {
+                self.atomic_store(pointer, value, ordering, group);
             }
             StmtKind::Call { function, ref args, .. } => {
                 let args = args.iter().map(|&arg| self.value(arg).clone()).collect();
@@ -180,10 +194,10 @@ impl<'a> Item<'a> {
                 }
             }
             StmtKind::Return(value) => self.leave(value.map(|value| self.value(value).clone())),
-            StmtKind::Fence { flags, .. } => {
-                fence(Ordering::SeqCst);
-                let flags = self.bits(flags) as u32;
-                group.races.iter_mut().for_each(|races| races.fence(self.actor(), flags));
+            StmtKind::Fence { flags, ordering } => {
+                fence(SeqCst);
+                let (item, flags) = (self.local_linear_id() as u32, self.bits(flags) as u32);
+                group.races.iter_mut().for_each(|races| races.fence(item, flags, ordering));
             }
             // Copies are done by the time that they are waited for.
             StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
@@ -351,10 +365,12 @@ impl<'a> Item<'a> {
             work_item: self.id,
             actor: self.actor(),
             span: self.span(),
+            ordering: None,
             scopes: &self.scopes,
             races: group.races.as_deref_mut(),
             private: &mut self.private_memory,
             local: &mut group.local_memory,
+            journal: &mut group.log.journal,
             findings: &mut group.log.findings,
         }
     }
@@ -370,6 +386,10 @@ impl<'a> Item<'a> {
     /// The calls that have led here, innermost first.
     pub fn call_spans(&self) -> Vec<Span> {
         Scope::calls(&self.scopes)
+    }
+
+    pub fn position(&self) -> Position {
+        Scope::position(&self.scopes)
     }
 
     fn actor(&self) -> Actor {

@@ -8,14 +8,14 @@ use std::{
     },
 };
 
-use refkern_ir::{AtomicOp, Space, Span, Type};
+use refkern_ir::{AtomicOp, Ordering, Span, Type};
 use refkern_runtime::backend::{Details, FindingKind, Findings, WorkItem};
 
 use super::{
     arena::Arena,
     item::Scope,
     objects::{Object, Store},
-    races::{Actor, Races, Touch},
+    races::{Actor, Journal, Races, Region, Touch},
     run::Run,
     value::{Cause, Image, Pointer, Shadowed},
 };
@@ -39,7 +39,7 @@ impl Locks {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Purpose {
     Read,
     Write,
@@ -58,10 +58,13 @@ pub(super) struct Memory<'m, 'r> {
     pub work_item: WorkItem,
     pub actor: Actor,
     pub span: Span,
+    /// Present if the statement's access is atomic.
+    pub ordering: Option<Ordering>,
     pub scopes: &'m [Scope<'m>],
     pub private: &'m mut Arena,
     pub local: &'m mut Arena,
     pub races: Option<&'m mut Races<'r>>,
+    pub journal: &'m mut Journal,
     pub findings: &'m mut Findings,
 }
 
@@ -76,6 +79,10 @@ struct Target<'m> {
 }
 
 impl<'m> Memory<'m, '_> {
+    pub fn ordered(self, ordering: Option<Ordering>) -> Self {
+        Memory { ordering, ..self }
+    }
+
     pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
         let image = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
         self.run.objects.decode(ty, image)
@@ -87,7 +94,7 @@ impl<'m> Memory<'m, '_> {
             return Image::zeros(size, true);
         };
         let _held = self.run.locks.hold(target.object, pointer.address);
-        let image = self.fetch(&target);
+        let image = self.fetch(&target, pointer);
         self.record(&target, pointer, &image, Purpose::Read);
         image
     }
@@ -115,7 +122,7 @@ impl<'m> Memory<'m, '_> {
             return Shadowed::zero(types, ty, true);
         };
         let _held = self.run.locks.hold(target.object, pointer.address);
-        let mut old = self.run.objects.decode(ty, self.fetch(&target));
+        let mut old = self.run.objects.decode(ty, self.fetch(&target, pointer));
         // An exchange only hands the old value on, as a load would.
         if target.object.store != Store::Local && op != AtomicOp::Exchange {
             self.report_undefined(old.causes(), "is updated by an atomic on global memory");
@@ -123,7 +130,18 @@ impl<'m> Memory<'m, '_> {
         }
         let new = old.updated(op, ty, operand, compare).encode(ty);
         self.put(&target, &new);
-        self.record(&target, pointer, &new, Purpose::Atomic);
+        // A compare-exchange that fails only reads.
+        let has_failed =
+            compare.is_some_and(|compare| compare.encode(ty).bytes != old.encode(ty).bytes);
+        if has_failed && let Some(ordering) = &mut self.ordering {
+            ordering.order = ordering.failure;
+        }
+        self.record(
+            &target,
+            pointer,
+            &new,
+            if has_failed { Purpose::Read } else { Purpose::Atomic },
+        );
         old
     }
 
@@ -179,7 +197,7 @@ impl<'m> Memory<'m, '_> {
         purpose: Purpose,
     ) -> Option<Target<'m>> {
         use FindingKind::{ConstWrite, Misaligned, OutOfBounds, UseAfterFree};
-        let (run, scopes) = (self.run, self.scopes);
+        let (run, scopes, is_atomic) = (self.run, self.scopes, self.ordering.is_some());
         let mut report = |kind, fault: &dyn Fn() -> String| {
             self.report(kind, || format!("{size}-byte {} {}", purpose.name(), fault()));
         };
@@ -225,7 +243,7 @@ impl<'m> Memory<'m, '_> {
             if is_inside {
                 report(Misaligned, &|| format!("{}, not aligned to {align} bytes", place()));
             }
-            if purpose == Purpose::Atomic {
+            if is_atomic && purpose != Purpose::Read {
                 return None;
             }
         }
@@ -241,22 +259,27 @@ impl<'m> Memory<'m, '_> {
     /// Tells the race checker of an access to memory that others may write.
     fn record(&mut self, target: &Target, pointer: Pointer, image: &Image, purpose: Purpose) {
         let Some(races) = &mut self.races else { return };
-        let space = match target.object.store {
+        let region = match target.object.store {
             // Whatever it races with out there is no second fault.
             _ if !target.is_inside => return,
-            Store::Local => Space::Local,
-            Store::Allocation(index) if self.run.launch.memories[index].writable => Space::Global,
+            Store::Local => Region::Local,
+            Store::Allocation(index) if self.run.launch.memories[index].writable => Region::Global,
             _ => return,
         };
-        let (actor, span, address) = (self.actor, self.span, pointer.address);
-        races.access(
-            Touch { actor, span, purpose, space, address, bytes: &image.bytes },
-            self.findings,
-        );
+        races.access(Touch {
+            actor: self.actor,
+            position: Scope::position(self.scopes),
+            span: self.span,
+            purpose,
+            ordering: self.ordering,
+            region,
+            address: pointer.address,
+            bytes: &image.bytes,
+        });
         self.run.limit_history(races);
     }
 
-    fn fetch(&self, target: &Target) -> Image {
+    fn fetch(&self, target: &Target, pointer: Pointer) -> Image {
         let range = target.range.clone();
         let load = |all: &[AtomicU8]| all[range.clone()].iter().map(|b| b.load(Relaxed)).collect();
         let mut image = match target.object.store {
@@ -274,6 +297,7 @@ impl<'m> Memory<'m, '_> {
         if target.is_stray {
             image.define();
         }
+        self.run.raced_reads.excuse(self.span, pointer.address, &mut image);
         image
     }
 
@@ -290,6 +314,9 @@ impl<'m> Memory<'m, '_> {
             Store::Local => self.local.put(range, image),
             Store::Constants => unreachable!("constants are not writable"),
             Store::Allocation(index) => {
+                if self.races.is_some() {
+                    self.journal.save(self.run, index, range.start, range.len());
+                }
                 put(self.run.launch.memories[index].bytes, &image.bytes);
                 if let Some(shadow) = self.run.shadows[index] {
                     put(shadow, &image.shadow);

@@ -16,7 +16,7 @@ use super::{
     group,
     memory::Locks,
     objects::Objects,
-    races::Races,
+    races::{Journal, RacedReads, Races},
     value::{Image, Shadowed},
 };
 
@@ -27,7 +27,7 @@ const HISTORY_BYTES: usize = 16 << 20;
 
 /// What all work-items of a launch share.
 pub(super) struct Run<'a> {
-    pub module: &'a Module,
+    pub module: &'a Verified,
     pub kernel: FunctionId,
     pub launch: &'a Launch<'a>,
     pub objects: Objects,
@@ -35,6 +35,8 @@ pub(super) struct Run<'a> {
     pub locks: Locks,
     /// The shadow of each memory that has or may get undefined bits, in a checked launch.
     pub shadows: Vec<Option<&'a [AtomicU8]>>,
+    /// Those that the first run found, if this is the second.
+    pub raced_reads: RacedReads,
     watchdog: Watchdog,
     printed: AtomicUsize,
     history_is_full: AtomicBool,
@@ -46,6 +48,8 @@ pub(super) struct Log {
     pub findings: Findings,
     pub output: PrintLog,
     pub interrupted: Option<Interruption>,
+    /// Kept while races are looked for.
+    pub journal: Journal,
 }
 
 /// Where a thread was when it had to stop.
@@ -71,8 +75,7 @@ pub(super) fn run(
         let is_needed = launch.checked && (may_change || !memory.shadow.is_clean());
         is_needed.then(|| memory.shadow.bytes()).transpose()
     });
-    let threads = if launch.checked { 1 } else { threads };
-    let run = Run {
+    let mut run = Run {
         module,
         kernel,
         launch,
@@ -80,23 +83,12 @@ pub(super) fn run(
         objects,
         locks: Locks::new(),
         shadows: shadows.collect::<Result<_>>()?,
+        raced_reads: RacedReads::default(),
         watchdog: Watchdog::start(launch.time_limit)?,
         printed: AtomicUsize::new(0),
         history_is_full: AtomicBool::new(false),
     };
-    let next_group = AtomicU64::new(0);
-    // The threads are the launch's own. In a pool it could wait behind another launch, or behind
-    // the very task that waits for it, while its time limit ran out.
-    let logs = thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || run.work(&next_group)).ok();
-        let helpers: Vec<_> =
-            (1..launch.grid.group_count().min(threads.into())).map_while(spawn).collect();
-        let mut logs = vec![run.work(&next_group)];
-        logs.extend(
-            helpers.into_iter().map(|h| h.join().unwrap_or_else(|panic| resume_unwind(panic))),
-        );
-        logs
-    });
+    let logs = if launch.checked { vec![run.check()] } else { run.on_threads(threads) };
     run.report(logs)
 }
 
@@ -132,16 +124,52 @@ impl Run<'_> {
         }
     }
 
-    fn work(&self, next_group: &AtomicU64) -> Log {
+    /// The threads are the launch's own. In a pool it could wait behind another launch, or behind
+    /// the very task that waits for it, while its time limit ran out.
+    fn on_threads(&self, threads: u32) -> Vec<Log> {
+        let next_group = AtomicU64::new(0);
+        let work = || self.work(&next_group, None);
+        thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> =
+                (1..self.launch.grid.group_count().min(threads.into())).map_while(spawn).collect();
+            let mut logs = vec![work()];
+            logs.extend(
+                helpers.into_iter().map(|h| h.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            );
+            logs
+        })
+    }
+
+    /// Runs the groups in order, and again if a race may be to blame for an uninitialised value.
+    /// The second run takes the same course, so it would find the same races.
+    fn check(&mut self) -> Log {
+        let mut races = Races::new(self);
+        let mut log = self.work(&AtomicU64::new(0), Some(&mut races));
+        let (races, raced_reads) = races.finish();
+        let has_uninitialised = || {
+            let found = log.findings.clone().finish(&self.module.sources);
+            found.iter().any(|finding| finding.kind == FindingKind::Uninitialized)
+        };
+        if !raced_reads.is_empty() && !self.must_stop() && has_uninitialised() {
+            log.journal.undo(self);
+            self.printed.store(0, Relaxed);
+            self.raced_reads = raced_reads;
+            log = self.work(&AtomicU64::new(0), None);
+        }
+        log.findings.merge(races);
+        log
+    }
+
+    fn work(&self, next_group: &AtomicU64, mut races: Option<&mut Races>) -> Log {
         let _mode = IeeeMode::enter();
         let mut log = Log::default();
-        let mut races = self.launch.checked.then(|| Races::new(self.launch.grid, &self.objects));
         while log.interrupted.is_none() {
             let group = next_group.fetch_add(1, Relaxed);
             if group >= self.launch.grid.group_count() {
                 break;
             }
-            group::run(self, group, &mut log, races.as_mut());
+            group::run(self, group, &mut log, races.as_deref_mut());
         }
         log
     }

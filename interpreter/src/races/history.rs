@@ -1,80 +1,88 @@
-//! Who has touched each byte.
+//! Who has touched each byte, and from where.
 
-use refkern_ir::Span;
+use std::ops::Index;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use refkern_ir::{MemoryScope, Span};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::{clock::Event, position::Position};
 use crate::memory::Purpose;
 
-/// Who makes an access, within a group.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Actor {
-    /// A work-item, by its local linear id.
-    Item(u32),
-    /// An asynchronous copy, by its number.
-    Copy(u32),
-}
-
-/// What one access did to one byte.
-#[derive(Clone, Copy)]
-pub(super) struct Access {
+/// A statement that accesses memory, and how it does.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Site {
+    pub position: Position,
     pub span: Span,
     pub purpose: Purpose,
-    /// What a write left there; otherwise 0.
-    pub value: u8,
-    pub group: u64,
-    pub actor: Actor,
-    /// By the group's clock; the same for all bytes of one access.
-    pub time: u64,
-    /// Whether an atomic came before it.
-    pub acquired: bool,
-    /// Whether a fence and then an atomic came after it, once its group has ended.
-    pub released: bool,
+    /// An atomic's scope; none for a plain access.
+    pub scope: Option<MemoryScope>,
 }
 
-impl Access {
-    /// Whether a race with either would give the same finding.
-    fn is_like(&self, other: &Access) -> bool {
-        let key = |a: &Access| (a.span, a.purpose, a.value, a.acquired, a.released);
-        key(self) == key(other)
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SiteId(u32);
+entity_impl!(SiteId, "site");
+
+#[derive(Default)]
+pub(super) struct Sites {
+    all: PrimaryMap<SiteId, Site>,
+    ids: FxHashMap<Site, SiteId>,
+}
+
+impl Sites {
+    pub fn id(&mut self, site: Site) -> SiteId {
+        *self.ids.entry(site).or_insert_with_key(|site| self.all.push(site.clone()))
     }
 }
 
-/// The accesses to each byte, by its address.
+impl Index<SiteId> for Sites {
+    type Output = Site;
+
+    fn index(&self, id: SiteId) -> &Site {
+        &self.all[id]
+    }
+}
+
+/// Accesses to one byte that are alike: a race with any of them would give the same finding.
+pub(super) struct Accesses {
+    pub site: SiteId,
+    /// What a plain store left there; otherwise 0.
+    pub value: u8,
+    /// The oldest first.
+    pub events: SmallVec<[Event; 1]>,
+}
+
+/// The accesses to each byte of one memory, by its address.
 #[derive(Default)]
-pub(super) struct History(FxHashMap<u64, SmallVec<[Access; 1]>>);
+pub(super) struct History(FxHashMap<u64, SmallVec<[Accesses; 1]>>);
 
 impl History {
     pub fn bytes(&self) -> usize {
         self.0.len()
     }
 
-    pub fn at(&self, address: u64) -> &[Access] {
+    pub fn at(&self, address: u64) -> &[Accesses] {
         self.0.get(&address).map_or(&[], |accesses| accesses)
     }
 
-    /// Of like accesses, keeps the last of each of two actors: whoever comes next is not both.
-    pub fn add(&mut self, address: u64, access: Access) {
-        let accesses = self.0.entry(address).or_default();
-        let mut like = accesses.iter_mut().filter(|known| known.is_like(&access));
-        match (like.next(), like.next()) {
-            (Some(first), _) if first.actor == access.actor => *first = access,
-            (_, Some(second)) => *second = access,
-            _ => accesses.push(access),
-        }
+    pub fn alike(&mut self, address: u64, site: SiteId, value: u8) -> &mut Accesses {
+        let all = self.0.entry(address).or_default();
+        let known = all.iter().position(|known| (known.site, known.value) == (site, value));
+        let index = known.unwrap_or_else(|| {
+            all.push(Accesses { site, value, events: SmallVec::new() });
+            all.len() - 1
+        });
+        &mut all[index]
     }
 
-    /// Of like accesses, keeps the first: all that come next are another group's.
-    pub fn add_finished(&mut self, address: u64, access: Access) {
-        let accesses = self.0.entry(address).or_default();
-        if !accesses.iter().any(|known| known.is_like(&access)) {
-            accesses.push(access);
-        }
-    }
-
-    /// Empties the history.
-    pub fn take(&mut self) -> impl Iterator<Item = (u64, Access)> + use<> {
-        let bytes = std::mem::take(&mut self.0).into_iter();
-        bytes.flat_map(|(address, accesses)| accesses.into_iter().map(move |a| (address, a)))
+    pub fn retain(&mut self, keep: impl Fn(Event) -> bool) {
+        self.0.retain(|_, all| {
+            all.retain(|accesses| {
+                accesses.events.retain(|event| keep(*event));
+                !accesses.events.is_empty()
+            });
+            !all.is_empty()
+        });
     }
 }

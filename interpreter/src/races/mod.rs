@@ -1,193 +1,362 @@
-//! Races, from a history of the accesses to each byte. Groups come here one after another.
+//! Races, by the rule in `docs/races.md`. Groups come here one after another.
 //!
-//! An access is compared at once with those of its group that nothing has ordered yet. When a
-//! group ends, its accesses to global memory are compared with those of the groups before it.
+//! Each access is compared with the earlier ones to its bytes, which `history` keeps. `order` says
+//! whether those happen before it, once by the specification's rules and once by the lenient ones
+//! that define a hand-off.
+//!
+//! A *round* is what a group does from one meeting (a barrier, a wait or a copy) to the next. Races
+//! are reported when their round ends, since a divergence then would explain some of them.
 
-mod hand_off;
+mod clock;
 mod history;
+mod order;
+mod position;
+mod raced_reads;
+mod release;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem::take};
 
-use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL, Space, Span};
+use refkern_ir::{Expr, MemoryScope, Ordering, Span, StmtKind};
 use refkern_runtime::backend::{Details, FindingKind, Findings, Grid};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use self::history::Actor;
-use self::{
-    hand_off::HandOffs,
-    history::{Access, History},
+pub(super) use self::{
+    clock::Actor,
+    position::{Position, Step},
+    raced_reads::{Journal, RacedReads},
+    release::Region,
 };
-use super::{memory::Purpose, objects::Objects};
+use self::{
+    clock::Event,
+    history::{History, Site, SiteId, Sites},
+    order::{Order, Rules},
+};
+use super::{memory::Purpose, objects::Objects, run::Run};
 
 /// One access, as memory tells of it.
 pub(super) struct Touch<'a> {
     pub actor: Actor,
+    pub position: Position,
     pub span: Span,
     pub purpose: Purpose,
-    /// Global or local.
-    pub space: Space,
+    /// Present if it is atomic.
+    pub ordering: Option<Ordering>,
+    pub region: Region,
     pub address: u64,
     /// What was read or written.
     pub bytes: &'a [u8],
 }
 
-#[derive(Default)]
-struct Spaces {
-    local: History,
-    global: History,
+/// What one access does to one byte.
+#[derive(Clone, Copy)]
+struct Access {
+    event: Event,
+    site: SiteId,
+    region: Region,
+    address: u64,
+    value: u8,
 }
 
-impl Spaces {
-    fn of(&mut self, space: Space) -> &mut History {
-        if space == Space::Local { &mut self.local } else { &mut self.global }
-    }
+/// What the races of a round are told apart by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Race {
+    /// The later access's, and the earlier one's.
+    sites: [SiteId; 2],
+    kind: FindingKind,
+    is_hand_off: bool,
+    earlier: Origin,
 }
 
-/// The races of some accesses: for each of those, one for each kind and other place.
-type Found = BTreeMap<(u64, Span, FindingKind, bool), (u64, Access, Access)>;
+/// Where a race's earlier access was made.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    OtherGroup,
+    EarlierRound,
+    ThisRound,
+}
+
+/// The first instance of a race, and how many accesses have had it.
+struct Witness {
+    events: [Event; 2],
+    address: u64,
+    count: u64,
+    last_counted: u64,
+}
 
 pub(super) struct Races<'a> {
     grid: Grid,
     objects: &'a Objects,
-    /// The accesses of finished groups to global memory.
-    finished: History,
-    group: Group,
+    has_atomic_writes: bool,
+    now: u64,
+    group: u64,
+    /// When the round began, and at which meeting.
+    round: (u64, Position),
+    strict: Order,
+    lenient: Order,
+    /// The finished groups that some access of a later one may come after.
+    releasing_groups: FxHashSet<u64>,
+    /// When each copy was waited for, by its group and its number.
+    waits: FxHashMap<(u64, u32), u64>,
+    sites: Sites,
+    /// By [`Region`].
+    histories: [History; 2],
+    of_round: BTreeMap<Race, Witness>,
+    raced_reads: RacedReads,
+    findings: Findings,
 }
 
-#[derive(Default)]
-struct Group {
-    id: u64,
-    clock: u64,
-    /// The work-items' accesses since the last barrier that fenced each space.
-    unordered: Spaces,
-    /// The accesses of each copy that has not been waited for.
-    copies: BTreeMap<u32, Spaces>,
-    /// The accesses to global memory that only other groups can race with now.
-    ordered: History,
-    hand_offs: HandOffs,
-}
-
+/// What the launch does.
 impl<'a> Races<'a> {
-    pub fn new(grid: Grid, objects: &'a Objects) -> Self {
-        Races { grid, objects, finished: History::default(), group: Group::default() }
+    pub fn new(run: &'a Run) -> Self {
+        let mut has_atomic_writes = false;
+        for function in run.module.reachable(run.kernel) {
+            run.module.functions[function].body.visit(&mut |stmt| {
+                has_atomic_writes |= matches!(
+                    stmt.kind,
+                    StmtKind::AtomicStore { .. } | StmtKind::Let(_, Expr::Atomic { .. })
+                );
+            });
+        }
+        let items = if has_atomic_writes { run.launch.grid.group_size() as usize } else { 0 };
+        Races {
+            grid: run.launch.grid,
+            objects: &run.objects,
+            has_atomic_writes,
+            now: 0,
+            group: 0,
+            round: (0, Position::default()),
+            strict: Order::new(Rules::Strict, items),
+            lenient: Order::new(Rules::Lenient, items),
+            releasing_groups: FxHashSet::default(),
+            waits: FxHashMap::default(),
+            sites: Sites::default(),
+            histories: Default::default(),
+            of_round: BTreeMap::new(),
+            raced_reads: RacedReads::default(),
+            findings: Findings::new(),
+        }
     }
 
-    /// How many bytes have a history.
+    /// How many bytes of global memory have a history.
     pub fn bytes(&self) -> usize {
-        let Group { unordered, ordered, copies, .. } = &self.group;
-        let under_way = copies.values().chain([unordered]).map(|spaces| spaces.global.bytes());
-        self.finished.bytes() + ordered.bytes() + under_way.sum::<usize>()
+        self.histories[Region::Global as usize].bytes()
     }
 
-    pub fn access(&mut self, touch: Touch, findings: &mut Findings) {
-        let Touch { actor, span, purpose, space, address, bytes } = touch;
-        let group = &mut self.group;
-        group.clock += 1;
-        let (time, acquired) = (group.clock, group.hand_offs.is_acquired(actor));
-        let mut found = Found::new();
-        for (address, &byte) in (address..).zip(bytes) {
-            let value = if purpose == Purpose::Write { byte } else { 0 };
-            let access = Access {
-                span,
-                purpose,
-                value,
-                group: group.id,
-                actor,
-                time,
-                acquired,
-                released: false,
-            };
-            for spaces in group.copies.values_mut().chain([&mut group.unordered]) {
-                for other in spaces.of(space).at(address).iter().filter(|a| a.actor != actor) {
-                    compare(address, &access, other, &mut found);
-                }
+    /// An atomic comes after what it acquires, and before what it releases.
+    pub fn access(&mut self, touch: Touch) {
+        let Touch { actor, position, span, purpose, ordering, region, address, bytes } = touch;
+        let (now, range) = (self.tick(), address..address + bytes.len() as u64);
+        if let (Actor::Item(item), Some(how)) = (actor, ordering)
+            && purpose != Purpose::Write
+        {
+            self.orders().for_each(|order| order.atomic_read(item, region, range.clone(), how));
+        }
+        let scope = ordering.map(|how| region.narrow(how.scope));
+        let site = self.sites.id(Site { position, span, purpose, scope });
+        let event = Event { group: self.group, actor, time: now };
+        for (address, &byte) in range.clone().zip(bytes) {
+            let value = if purpose == Purpose::Write && scope.is_none() { byte } else { 0 };
+            let access = Access { event, site, region, address, value };
+            self.compare(access);
+            self.remember(access);
+        }
+        if purpose == Purpose::Write {
+            self.orders().for_each(|order| order.store(actor, region, range.clone()));
+        }
+        if let (Actor::Item(item), Some(how)) = (actor, ordering)
+            && purpose != Purpose::Read
+        {
+            for order in self.orders() {
+                order.atomic_write(item, region, range.clone(), how, now);
             }
-            let spaces = match actor {
-                Actor::Item(_) => &mut group.unordered,
-                Actor::Copy(number) => group.copies.entry(number).or_default(),
-            };
-            spaces.of(space).add(address, access);
-        }
-        if purpose == Purpose::Atomic && space == Space::Global {
-            group.hand_offs.atomic(actor, time);
-        }
-        self.report(found, findings);
-    }
-
-    pub fn fence(&mut self, actor: Actor, flags: u32) {
-        if flags & FENCE_GLOBAL != 0 {
-            self.group.hand_offs.fence(actor, self.group.clock);
         }
     }
 
-    pub fn barrier(&mut self, flags: u32) {
-        let group = &mut self.group;
-        group.hand_offs.barrier(group.clock, flags & FENCE_GLOBAL != 0);
-        if flags & FENCE_LOCAL != 0 {
-            group.unordered.local = History::default();
-        }
-        if flags & FENCE_GLOBAL != 0 {
-            group.unordered.global.take().for_each(|(at, access)| group.ordered.add(at, access));
+    pub fn fence(&mut self, item: u32, flags: u32, how: Ordering) {
+        let now = self.now;
+        self.orders().for_each(|order| order.fence(item, flags, how, now));
+    }
+
+    pub fn barrier(&mut self, flags: u32, scope: MemoryScope) {
+        let now = self.now;
+        self.orders().for_each(|order| order.barrier(flags, scope, now));
+        // No other group shares local memory, so only a copy under way can still race there.
+        if Region::Local.is_named_by(flags) {
+            let history = &mut self.histories[Region::Local as usize];
+            history.retain(|event| ended(event, &self.waits).time > now);
         }
     }
 
     /// The copy with this number has been waited for.
     pub fn end_copy(&mut self, number: u32) {
-        let mut accesses = self.group.copies.remove(&number).unwrap_or_default().global;
-        accesses.take().for_each(|(at, access)| self.group.ordered.add(at, access));
+        let now = self.tick();
+        self.waits.insert((self.group, number), now);
+        self.orders().for_each(|order| order.wait(now));
+    }
+
+    /// The whole group has met here.
+    pub fn end_round(&mut self, meeting: Position) {
+        self.report();
+        self.round = (self.now, meeting);
+    }
+
+    /// The group's work-items have failed to meet, and wait at these places. Drops the races that
+    /// the meetings might have ordered: those with an access of this round beyond any of them.
+    pub fn diverge(&mut self, meetings: &[Position]) {
+        let is_early = |site: SiteId| {
+            meetings.iter().all(|to| self.sites[site].position.is_between(&self.round.1, to))
+        };
+        self.of_round.retain(|race, _| match race.earlier {
+            Origin::OtherGroup => true,
+            Origin::EarlierRound => is_early(race.sites[0]),
+            Origin::ThisRound => race.sites.into_iter().all(is_early),
+        });
     }
 
     /// Moves on to the group with the next id.
-    pub fn end_group(&mut self, findings: &mut Findings) {
-        let next = Group { id: self.group.id + 1, ..Group::default() };
-        let Group { unordered, copies, mut ordered, hand_offs, .. } =
-            std::mem::replace(&mut self.group, next);
-        let rest = copies.into_values().chain([unordered]).flat_map(|mut s| s.global.take());
-        let mut accesses: Vec<(u64, Access)> = ordered.take().chain(rest).collect();
-        let mut found = Found::new();
-        for (address, access) in &mut accesses {
-            access.released = hand_offs.is_released(access.actor, access.time);
-            for other in self.finished.at(*address) {
-                compare(*address, access, other, &mut found);
-            }
+    pub fn end_group(&mut self) {
+        self.end_round(Position::default());
+        if self.strict.end_group() | self.lenient.end_group() {
+            self.releasing_groups.insert(self.group);
         }
-        accesses.into_iter().for_each(|(at, access)| self.finished.add_finished(at, access));
-        self.report(found, findings);
+        self.histories[Region::Local as usize] = History::default();
+        self.group += 1;
     }
 
-    fn report(&self, found: Found, findings: &mut Findings) {
-        let work_item = |access: &Access| match access.actor {
-            Actor::Item(local) => self.grid.work_item(access.group, local.into()),
-            Actor::Copy(_) => self.grid.work_item(access.group, 0),
+    pub fn finish(self) -> (Findings, RacedReads) {
+        (self.findings, self.raced_reads)
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.now += 1;
+        self.now
+    }
+
+    fn orders(&mut self) -> impl Iterator<Item = &mut Order> {
+        [&mut self.strict, &mut self.lenient].into_iter()
+    }
+}
+
+/// Finding races.
+impl Races<'_> {
+    /// Notes the races of an access with those before it.
+    fn compare(&mut self, Access { event, site, region, address, value }: Access) {
+        let this = &self.sites[site];
+        for others in self.histories[region as usize].at(address) {
+            let that = &self.sites[others.site];
+            let kind = match [this, that].map(|site| (site.purpose, site.scope)) {
+                [(Purpose::Read, _), (Purpose::Read, _)] => continue,
+                [(_, Some(MemoryScope::Device)), (_, Some(MemoryScope::Device))] => continue,
+                // Where another of their bytes differs, that is a data race, which is told instead.
+                [(Purpose::Write, None), (Purpose::Write, None)] if value == others.value => {
+                    FindingKind::SameValueRace
+                }
+                _ => FindingKind::DataRace,
+            };
+            let is_inclusive_in_group = this.scope.is_some() && this.scope == that.scope;
+            for &other in &others.events {
+                let earlier = origin(other, self.group, self.round.0);
+                if is_inclusive_in_group && earlier != Origin::OtherGroup {
+                    break;
+                }
+                let end = ended(other, &self.waits);
+                if self.strict.precedes(end, event.actor, region) {
+                    continue;
+                }
+                let is_hand_off = earlier == Origin::OtherGroup
+                    && self.lenient.precedes(end, event.actor, region);
+                let race = Race { sites: [site, others.site], kind, is_hand_off, earlier };
+                let first = Witness { events: [event, other], address, count: 0, last_counted: 0 };
+                let witness = self.of_round.entry(race).or_insert(first);
+                witness.count += u64::from(witness.last_counted != event.time);
+                witness.last_counted = event.time;
+                if !is_hand_off {
+                    for reader in [this, that].iter().filter(|s| s.purpose != Purpose::Write) {
+                        self.raced_reads.add(reader.span, address);
+                    }
+                    // A divergence that drops this race would drop those with later events too.
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Adds an access to the history. Of two that are alike, one is left out if the other gives a
+    /// finding wherever it would.
+    fn remember(&mut self, Access { event, site, region, address, value }: Access) {
+        let events = &mut self.histories[region as usize].alike(address, site, value).events;
+        while let Some(&last) = events.last() {
+            let end = ended(last, &self.waits);
+            let is_superseded = match origin(last, self.group, self.round.0) {
+                Origin::ThisRound => self.strict.precedes(end, event.actor, region),
+                // Whatever comes later races with an access that was never released.
+                Origin::OtherGroup if !self.releasing_groups.contains(&last.group) => return,
+                _ => self.strict.precedes_group(end, region),
+            };
+            if !is_superseded {
+                break;
+            }
+            events.pop();
+        }
+        // Where only barriers order work-items, two of them stand for all: the next is not both.
+        let is_needless = !self.has_atomic_writes
+            && matches!(event.actor, Actor::Item(_))
+            && (events.len() == 2 || events.iter().any(|known| known.actor == event.actor));
+        if !is_needless {
+            events.push(event);
+        }
+    }
+
+    fn report(&mut self) {
+        let work_item = |event: Event| match event.actor {
+            Actor::Item(local) => self.grid.work_item(event.group, local.into()),
+            Actor::Copy(_) => self.grid.work_item(event.group, 0),
         };
-        let what = |access: &Access| match access.actor {
-            Actor::Item(_) => access.purpose.name().to_owned(),
-            Actor::Copy(_) => format!("asynchronous copy's {}", access.purpose.name()),
-        };
-        for ((_, _, kind, hand_off), (address, access, other)) in found {
-            findings.add_detailed(kind, &[access.span, other.span], work_item(&access), || {
-                let (this, that, place) =
-                    (what(&access), what(&other), self.objects.place(address));
-                let message = format!("nothing orders this {this} of {place} and another's {that}");
-                Details::new(message, Vec::new()).racing(work_item(&other), hand_off)
-            });
+        let mut races = Vec::from_iter(take(&mut self.of_round));
+        races.sort_by_key(|(_, witness)| (witness.events[0].time, witness.address));
+        for (race, Witness { events: [event, other], address, count, .. }) in races {
+            let [this, that] = race.sites.map(|site| &self.sites[site]);
+            let details = || {
+                let mut message = format!(
+                    "nothing orders this {} of {} and another's {}",
+                    describe(this, event.actor),
+                    self.objects.place(address),
+                    describe(that, other.actor),
+                );
+                if this.scope.is_some() && that.scope.is_some() {
+                    message += ", and their scopes are not inclusive";
+                }
+                Details::new(message, Vec::new()).racing(work_item(other), race.is_hand_off)
+            };
+            let spans = [this.span, that.span];
+            self.findings.add_many_detailed(race.kind, &spans, work_item(event), count, details);
         }
     }
 }
 
-/// Notes the race, if there is one, of two accesses to a byte that nothing orders.
-fn compare(address: u64, access: &Access, other: &Access, found: &mut Found) {
-    let kind = match (access.purpose, other.purpose) {
-        (Purpose::Read, Purpose::Read) | (Purpose::Atomic, Purpose::Atomic) => return,
-        // Where another of their bytes differs, that is a data race, which is told instead.
-        (Purpose::Write, Purpose::Write) if access.value == other.value => {
-            FindingKind::SameValueRace
+fn origin(event: Event, group: u64, round_start: u64) -> Origin {
+    if event.group != group {
+        Origin::OtherGroup
+    } else if event.time <= round_start {
+        Origin::EarlierRound
+    } else {
+        Origin::ThisRound
+    }
+}
+
+/// The event at the time that it ended: a copy's accesses last until the wait for it.
+fn ended(event: Event, waits: &FxHashMap<(u64, u32), u64>) -> Event {
+    let Actor::Copy(number) = event.actor else { return event };
+    Event { time: waits.get(&(event.group, number)).copied().unwrap_or(u64::MAX), ..event }
+}
+
+fn describe(site: &Site, actor: Actor) -> String {
+    let what = site.purpose.name();
+    match actor {
+        Actor::Copy(_) => format!("asynchronous copy's {what}"),
+        Actor::Item(_) if site.scope.is_some() && site.purpose != Purpose::Atomic => {
+            format!("atomic {what}")
         }
-        _ => FindingKind::DataRace,
-    };
-    let hand_off = access.released && other.acquired || other.released && access.acquired;
-    let race = (address, *access, *other);
-    let known = found.entry((access.time, other.span, kind, hand_off)).or_insert(race);
-    if address < known.0 {
-        *known = race;
+        Actor::Item(_) => what.to_owned(),
     }
 }
