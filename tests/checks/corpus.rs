@@ -1,20 +1,27 @@
 //! Every case in `tests/cases/` and `bench/small/`.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use refkern::{Device, Finding, FindingKind, case::Case};
+use refkern::{Allow, Device, Finding, FindingKind, LaunchOptions, case::Case};
 
 use crate::{
-    engines::{checked, judge, sites},
+    engines::{self, checked, judge, sites},
     expect_none,
 };
 
-fn check_folder(folder: &str, is_right: impl Fn(&Path, &[Finding]) -> bool) {
+fn cases_in(folder: &str) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
     paths.retain(|path| path.extension() == Some("toml".as_ref()));
     assert!(!paths.is_empty(), "{folder} has no cases");
-    expect_none(paths.iter().flat_map(|path| {
+    paths
+}
+
+fn check_folder(folder: &str, is_right: impl Fn(&Path, &[Finding]) -> bool) {
+    expect_none(cases_in(folder).iter().flat_map(|path| {
         let case = Case::read(path).unwrap();
         let program = case.compile().unwrap();
         let launch = |device: &Device| {
@@ -38,6 +45,41 @@ fn faulty_cases_give_their_finding_and_no_other_kind() {
         let named = named_finding(path);
         sites(found).contains(&named) && found.iter().all(|finding| finding.kind == named.0)
     });
+}
+
+/// What a line such as `# flags: --allow hand-off` asks for.
+fn flagged_options(text: &str) -> LaunchOptions {
+    let flags = text.lines().find_map(|line| line.strip_prefix("# flags: "));
+    match flags.and_then(|flags| flags.split_once(' ')) {
+        Some(("--allow", name)) => checked().allow(name.parse::<Allow>().unwrap()),
+        Some(("--timeout", time)) => checked().time_limit(humantime::parse_duration(time).unwrap()),
+        // The engines have several thread counts.
+        Some(("--threads", _)) | None => checked(),
+        Some((flag, _)) => panic!("no test knows the flag {flag}"),
+    }
+}
+
+#[test]
+fn race_cases_give_their_finding_or_else_what_they_expect() {
+    let mut failures = Vec::new();
+    for path in cases_in("tests/cases/races") {
+        let (text, case) = (fs::read_to_string(&path).unwrap(), Case::read(&path).unwrap());
+        let (program, options) = (case.compile().unwrap(), flagged_options(&text));
+        for engine in engines::all() {
+            let loaded = case.load(&case.build(&program, &engine.device).unwrap()).unwrap();
+            let found = sites(&loaded.launch(&options).unwrap().report.findings);
+            let is_right = if text.starts_with("# finding: ") {
+                let (kind, lines) = named_finding(&path);
+                found.iter().any(|site| site.0 == kind && site.1.contains(&lines[0]))
+            } else {
+                found.is_empty() && loaded.mismatches().unwrap().is_empty()
+            };
+            if !is_right {
+                failures.push(format!("{}: {} found {found:?}", path.display(), engine.name));
+            }
+        }
+    }
+    expect_none(failures);
 }
 
 #[test]

@@ -43,6 +43,27 @@ pub fn sites(findings: &[Finding]) -> Sites {
     findings.iter().map(|finding| (finding.kind, finding.lines())).collect()
 }
 
+/// Each finding's kind and lines, and whether it is a hand-off.
+pub type Labels = BTreeSet<(FindingKind, Vec<u32>, bool)>;
+
+pub fn labels(findings: &[Finding]) -> Labels {
+    findings.iter().map(|finding| (finding.kind, finding.lines(), finding.hand_off)).collect()
+}
+
+/// As [`judge`], where the schedule may decide which work-items a finding tells of.
+pub fn judge_labels(
+    name: &str,
+    launch: impl Fn(&Device) -> anyhow::Result<Vec<Finding>>,
+    wanted: &Labels,
+) -> Vec<String> {
+    let failure = |engine: &Engine| match launch(&engine.device).map(|found| labels(&found)) {
+        Ok(found) if found == *wanted => None,
+        Ok(found) => Some(format!("{name}: {} found {found:?}, not {wanted:?}", engine.name)),
+        Err(error) => Some(format!("{name}: {}: {error:#}", engine.name)),
+    };
+    all().filter_map(failure).collect()
+}
+
 /// What is wrong with the findings that `launch` gives on each engine: all that `is_right` turns
 /// down, and any difference that the thread count makes.
 pub fn judge(

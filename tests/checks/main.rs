@@ -4,6 +4,7 @@
 mod carried_out;
 mod corpus;
 mod engines;
+mod happens_before;
 mod library;
 mod proofs;
 mod random;

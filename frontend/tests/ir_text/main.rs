@@ -20,6 +20,39 @@ fn every_form_prints_as_it_was_written() {
 }
 
 #[test]
+fn orders_and_scopes_print_as_they_were_written() {
+    let mut statements = Vec::from(
+        [
+            "%x = atomic_load(%p)",
+            "atomic_store(%p, 1u32)",
+            "barrier.device(global)",
+            "fence.stores(global)",
+            "%x = atomic.cmpxchg.seq_cst.else_relaxed.device(%p, 0u32, 1u32)",
+            "%x = atomic.cmpxchg.release.else_acquire.work_group(%p, 0u32, 1u32)",
+        ]
+        .map(String::from),
+    );
+    for scope in ["work_group", "device"] {
+        for order in ["relaxed", "acquire", "release", "acq_rel", "seq_cst"] {
+            statements.push(format!("%x = atomic.add.{order}.{scope}(%p, 1u32)"));
+            statements.push(format!("%x = atomic.cmpxchg.{order}.{scope}(%p, 0u32, 1u32)"));
+            statements.push(format!("fence.{order}.{scope}(local | global)"));
+        }
+        for order in ["relaxed", "acquire", "seq_cst"] {
+            statements.push(format!("%x = atomic_load.{order}.{scope}(%p)"));
+        }
+        for order in ["relaxed", "release", "seq_cst"] {
+            statements.push(format!("atomic_store.{order}.{scope}(%p, 1u32)"));
+        }
+    }
+    for statement in statements {
+        let text = format!("kernel @k(%p: *global u32) {{\n    {statement}\n}}\n");
+        let printed = parse(&text).to_string();
+        assert!(printed.ends_with(&text), "{printed}");
+    }
+}
+
+#[test]
 fn shorthand_means_its_full_form() {
     assert_eq!(parse(SHORTHAND).to_string(), include_str!("shorthand_in_full.rk"));
 }

@@ -21,8 +21,8 @@ const SEEDS: Range<u64> = 0..300;
 /// The kinds that take a host's mistake or a time limit.
 const NOT_PLANTED: [FindingKind; 2] = [FindingKind::HostMisuse, FindingKind::Timeout];
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("REFKERN_CHECK_SEEDS") else { return SEEDS };
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = env::var("REFKERN_CHECK_SEEDS") else { return usual };
     let (from, to) = text.split_once("..").expect("REFKERN_CHECK_SEEDS is FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()
 }
@@ -76,7 +76,7 @@ fn describe(seed: u64, jit: &Engine, mut sample: Sample) -> String {
 #[test]
 fn the_jit_finds_what_the_interpreter_does() {
     let (mut failures, mut clean, mut kinds) = (Vec::new(), 0, BTreeMap::new());
-    for seed in seeds() {
+    for seed in seeds(SEEDS) {
         let (sample, jit) = (Sample::new(seed), &JITS[seed as usize % JITS.len()]);
         let [wanted, got] = findings(jit, &sample);
         assert!(sample.is_planted || wanted.is_empty(), "{wanted:?} in\n{}", sample.source());
@@ -91,7 +91,7 @@ fn the_jit_finds_what_the_interpreter_does() {
             });
         }
     }
-    let count = seeds().count();
+    let count = seeds(SEEDS).count();
     println!("{clean} of {count} kernels were clean; the rest gave {kinds:?}");
     expect_none(failures);
     if count >= SEEDS.count() {

@@ -8,13 +8,13 @@
 //! Three groups of 40 run each kernel, so the last gang of a group is ragged at most widths. A
 //! parameter's name says what it is given; see [`launch`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, bail};
-use refkern::{Arg, Device, Finding, FindingKind, MemoryKind, NdRange, Program};
+use refkern::{Arg, Device, Finding, FindingKind, LaunchOptions, MemoryKind, NdRange, Program};
 
 use crate::{
-    engines::{checked, judge},
+    engines::{self, Labels, checked, judge, judge_labels},
     expect_none,
 };
 
@@ -22,9 +22,6 @@ const GROUP_SIZE: usize = 40;
 const WORK_ITEMS: usize = 3 * GROUP_SIZE;
 /// The `int`s in each buffer.
 const LENGTH: usize = 1024;
-
-/// Each finding's kind and lines, and whether it is a hand-off.
-type Labels = BTreeSet<(FindingKind, Vec<u32>, bool)>;
 
 /// Each kernel's name, and what its guilty twin gives.
 fn labels(source: &str) -> Vec<(&str, Labels)> {
@@ -46,7 +43,12 @@ fn labels(source: &str) -> Vec<(&str, Labels)> {
     kernels
 }
 
-fn launch(device: &Device, program: &Program, name: &str) -> Result<Vec<Finding>> {
+fn launch(
+    device: &Device,
+    program: &Program,
+    name: &str,
+    options: &LaunchOptions,
+) -> Result<Vec<Finding>> {
     let module = program.module();
     let function = &module.functions[module.kernel(name).unwrap()];
     let out = device.alloc_from(MemoryKind::Shared, &[0i32; LENGTH])?;
@@ -65,8 +67,7 @@ fn launch(device: &Device, program: &Program, name: &str) -> Result<Vec<Finding>
     let names = function.params.iter().map(|p| function.values[p.value].name.as_deref().unwrap());
     let args = names.map(argument).collect::<Result<Vec<Arg>>>()?;
     let (kernel, range) = (device.kernel(program, name)?, NdRange::new([WORK_ITEMS]));
-    let event =
-        device.queue().launch_with(&kernel, range.local([GROUP_SIZE]), &args, &checked())?;
+    let event = device.queue().launch_with(&kernel, range.local([GROUP_SIZE]), &args, options)?;
     Ok(event.wait()?.findings)
 }
 
@@ -83,14 +84,17 @@ fn check(file: &str) {
         assert_eq!(program.kernel_names().count(), kernels.len());
         for (name, labels) in &kernels {
             let wanted = if guilty == 1 { labels } else { &Labels::new() };
-            failures.extend(judge(
-                &format!("{file}: {name} with GUILTY={guilty}"),
-                |device| launch(device, &program, name),
-                |found| {
-                    Labels::from_iter(found.iter().map(|f| (f.kind, f.lines(), f.hand_off)))
-                        == *wanted
-                },
-            ));
+            let mut options = checked();
+            if wanted.iter().any(|(kind, ..)| *kind == FindingKind::Timeout) {
+                options = options.time_limit(Duration::from_millis(500));
+            }
+            let title = format!("{file}: {name} with GUILTY={guilty}");
+            let launch = |device: &Device| launch(device, &program, name, &options);
+            failures.extend(if file == "scheduled.cl" {
+                judge_labels(&title, launch, wanted)
+            } else {
+                judge(&title, launch, |found| engines::labels(found) == *wanted)
+            });
         }
     }
     expect_none(failures);
@@ -105,4 +109,15 @@ macro_rules! files {
     )*};
 }
 
-files!(arithmetic, conversions, groups, memory, parts, pointers, races, traps, uninitialized);
+files!(
+    arithmetic,
+    conversions,
+    groups,
+    memory,
+    parts,
+    pointers,
+    races,
+    scheduled,
+    traps,
+    uninitialized
+);

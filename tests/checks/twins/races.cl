@@ -137,52 +137,6 @@ kernel void storing_what_is_there_races_with_a_read(global int *out) {
   if (G == 1) out[1] = out[GUILTY ? 0 : 2]; //! data-race
 }
 
-kernel void a_hand_off(global int *out) {
-  if (G == 0) {
-    out[1] = 42; //! data-race hand-off
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    atomic_inc(out);
-  }
-  if (G == N) {
-    atomic_inc(out);
-    out[3] = out[GUILTY ? 1 : 2]; //! data-race hand-off
-  }
-}
-
-kernel void a_hand_off_to_a_whole_earlier_group(global int *out) {
-  if (G == ALL - 1) {
-    out[1] = 42; //! data-race hand-off
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    atomic_inc(out);
-  }
-  if (G == 0) atomic_inc(out);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (GROUP == 0) out[3 + L] = out[GUILTY ? 1 : 2]; //! data-race hand-off
-}
-
-kernel void no_hand_off_without_a_fence(global int *out) {
-  if (G == 0) {
-    out[1] = 42; //! data-race
-    atomic_inc(out);
-  }
-  if (G == N) {
-    atomic_inc(out);
-    out[3] = out[GUILTY ? 1 : 2]; //! data-race
-  }
-}
-
-kernel void no_hand_off_within_a_group(global int *out) {
-  if (G == 0) {
-    out[1] = 42; //! data-race
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    atomic_inc(out);
-  }
-  if (G == 1) {
-    atomic_inc(out);
-    out[3] = out[GUILTY ? 1 : 2]; //! data-race
-  }
-}
-
 kernel void aliased_arguments(global int *out, global const int *also_out) {
   int v = also_out[G + GUILTY]; //! data-race
   out[G] = v + 1; //! data-race
@@ -224,4 +178,80 @@ kernel void a_read_of_ones_own_byte_after_others_stored_to_it(global uchar *out,
   out[G] = 1; //! same-value-race own
   if (GROUP == 0 && G < 5) out[GUILTY ? in[G] / 4 : G] = 1; //! same-value-race own; same-value-race; data-race
   if (G != 1) out[ALL + G] = out[G]; //! data-race
+}
+
+kernel void a_raced_read_of_unwritten_memory(global int *out, local int *scratch) {
+  scratch[L] = L; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  out[G] = scratch[N - 1 - L]; //! data-race
+}
+
+kernel void a_raced_read_of_a_later_groups_write(global int *out, global int *fresh) {
+  if (GUILTY && G == 0) out[0] += fresh[0]; //! data-race
+  if (G == ALL - 1) fresh[0] = 1; //! data-race
+}
+
+kernel void a_raced_atomic_on_unwritten_memory(global int *fresh) {
+  if (G == N - 1) fresh[0] = 0; //! data-race
+  if (!GUILTY) barrier(CLK_GLOBAL_MEM_FENCE);
+  if (GROUP == 0) atomic_inc(fresh); //! data-race
+}
+
+kernel void an_unwritten_variable_beside_a_race(global int *out, local int *scratch) {
+  int x;
+  if (!GUILTY) x = 1;
+  scratch[L] = L; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  out[G] = scratch[N - 1 - L]; //! data-race
+  out[ALL + G] = x; //! uninitialized
+}
+
+kernel void a_raced_place_also_reads_what_nobody_writes(global int *out, local int *scratch) {
+  if (!GUILTY || L != 7) scratch[L] = L; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  out[G] = scratch[N - 1 - L]; //! data-race; uninitialized
+}
+
+kernel void a_race_that_causes_a_divergence(global int *out) {
+  local int go;
+  if (L == 0) go = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (L == N - 1) go = 1; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  if (go) //! data-race
+    barrier(CLK_LOCAL_MEM_FENCE); //! barrier-divergence
+}
+
+kernel void a_race_that_follows_from_a_divergence(global int *out, local int *scratch) {
+  scratch[L] = L;
+  if (!GUILTY || L < 16) barrier(CLK_LOCAL_MEM_FENCE); //! barrier-divergence
+  out[G] = scratch[N - 1 - L];
+}
+
+kernel void a_race_in_a_round_before_a_divergence(global int *out, local int *scratch) {
+  scratch[GUILTY ? 0 : L] = L; //! data-race
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!GUILTY || L < 16) barrier(CLK_LOCAL_MEM_FENCE); //! barrier-divergence
+}
+
+kernel void races_within_and_after_a_loop_that_diverges(global int *out, local int *scratch) {
+  for (int i = 0; i < 2 + (GUILTY && L < 2); i++) {
+    scratch[i == 2 ? 0 : L] = L; //! data-race
+    barrier(CLK_LOCAL_MEM_FENCE); //! barrier-divergence
+  }
+  out[G] = scratch[0];
+}
+
+void note(local int *scratch, int at) {
+  scratch[at] = L;
+}
+kernel void a_helper_before_and_beyond_a_missed_barrier(local int *scratch) {
+  note(scratch, L);
+  if (!GUILTY || L < 16) barrier(CLK_LOCAL_MEM_FENCE); //! barrier-divergence
+  note(scratch, N - 1 - L);
+}
+
+kernel void groups_race_beyond_a_missed_barrier(global int *out) {
+  if (!GUILTY || L < 16) barrier(CLK_GLOBAL_MEM_FENCE); //! barrier-divergence
+  if (L == N - 1) out[GUILTY ? 0 : GROUP] = G; //! data-race
 }
