@@ -67,6 +67,7 @@ pub(crate) enum Pointers {
 
 pub(crate) struct Translation {
     pub text: String,
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks"))]
     pub extensions: BTreeSet<&'static str>,
 }
 

@@ -13,25 +13,36 @@ use super::status::WORKER_OUT_OF_MEMORY;
 /// A worker that cannot map this much is out of memory. glibc asks for as much to make a heap.
 const ROOM_BYTES: usize = 128 << 20;
 
-/// Does nothing in a process whose memory has no limit.
-pub(super) fn watch() {
+/// Starts to watch for fatal signals if this process's memory has a limit, and says whether it has.
+pub(super) fn watch() -> bool {
     let is_limited = [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|resource| {
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: it writes only `limit`.
         unsafe { libc::getrlimit(resource, &mut limit) };
         limit.rlim_cur != libc::RLIM_INFINITY
     });
-    if !is_limited {
-        return;
+    if is_limited {
+        handle(libc::SIGABRT);
+        handle(libc::SIGSEGV);
     }
-    for signal in [libc::SIGABRT, libc::SIGSEGV] {
-        // SAFETY: zeros are a valid action, and the handler makes only system calls.
-        unsafe {
-            let mut action: libc::sigaction = mem::zeroed();
-            action.sa_sigaction = at_fatal_signal as extern "C" fn(c_int) as usize;
-            action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
-            libc::sigaction(signal, &action, ptr::null_mut());
-        }
+    is_limited
+}
+
+/// Takes `SIGABRT` back from the driver, and so must be called often.
+///
+/// LLVM puts in handlers of its own in the middle of a build. They pass a `SIGSEGV` on to the
+/// earlier handler, but not an abort.
+pub(super) fn renew_watch() {
+    handle(libc::SIGABRT);
+}
+
+fn handle(signal: c_int) {
+    // SAFETY: zeros are a valid action, and the handler makes only system calls.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        action.sa_sigaction = at_fatal_signal as extern "C" fn(c_int) as usize;
+        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
+        libc::sigaction(signal, &action, ptr::null_mut());
     }
 }
 
@@ -40,13 +51,13 @@ extern "C" fn at_fatal_signal(signal: c_int) {
     let was_refused = io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: the new mapping is never touched, and the process ends either way: the signal has
-    // its default action again.
+    // SAFETY: the new mapping is never touched, and the other calls only end the process.
     unsafe {
         let room = libc::mmap(ptr::null_mut(), ROOM_BYTES, access, flags, -1, 0);
         if was_refused || room == libc::MAP_FAILED {
             libc::_exit(WORKER_OUT_OF_MEMORY.into());
         }
+        libc::munmap(room, ROOM_BYTES);
         libc::raise(signal);
     }
 }
@@ -66,7 +77,7 @@ mod tests {
     fn abort_after(work: fn()) -> ExitStatus {
         const INSIDE: &str = "INSIDE_EXHAUSTION_TEST";
         if env::var_os(INSIDE).is_some() {
-            watch();
+            assert!(watch());
             work();
             process::abort();
         }

@@ -21,9 +21,9 @@ use crate::{
 pub fn serve() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.peer_addr().map_err(|_| io::Error::other("an OpenCL worker cannot be run by hand"))?;
-    exhaustion::watch();
+    let is_memory_limited = exhaustion::watch();
     let watched = socket.try_clone()?;
-    thread::Builder::new().spawn(move || end_with_parent(&watched))?;
+    thread::Builder::new().spawn(move || end_with_parent(&watched, is_memory_limited))?;
     (&socket).write_all(wire::GREETING)?;
     let (mut incoming, mut driver) = (BufReader::new(&socket), InProcess::default());
     loop {
@@ -41,12 +41,17 @@ pub fn serve() -> io::Result<()> {
     }
 }
 
-fn end_with_parent(socket: &UnixStream) {
+/// It also renews the watch on memory, since another thread would take memory of its own.
+fn end_with_parent(socket: &UnixStream, is_memory_limited: bool) {
     // With no events asked for, only a hang-up wakes it.
     let mut watch = libc::pollfd { fd: socket.as_raw_fd(), events: 0, revents: 0 };
-    // SAFETY: there is one record. `_exit` skips the handlers in which a hung driver would wait.
-    unsafe {
-        while libc::poll(&mut watch, 1, -1) < 1 {}
-        libc::_exit(0)
+    let milliseconds = if is_memory_limited { 1 } else { -1 };
+    // SAFETY: there is one record.
+    while unsafe { libc::poll(&mut watch, 1, milliseconds) } < 1 {
+        if is_memory_limited {
+            exhaustion::renew_watch();
+        }
     }
+    // SAFETY: it only ends the process. It skips the handlers in which a hung driver would wait.
+    unsafe { libc::_exit(0) }
 }
