@@ -31,7 +31,7 @@ pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
     FindingKind, FloatSupport, Grid, Input, Kernel, LaunchOptions, MemoryKind, NdRange, Output,
     Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result, Source, Status, Timing, Touch,
-    UserEvent, WorkItem, WriteGuard, args,
+    UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
 };
 
 /// Audits a device's math built-ins against their permitted error and their exact cases.

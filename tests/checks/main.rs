@@ -8,6 +8,7 @@ mod happens_before;
 mod library;
 mod proofs;
 mod random;
+mod replays;
 mod twins;
 
 /// Fails with all that went wrong, where the first alone would hide the rest.

@@ -198,3 +198,72 @@ fn no_missed_barrier_is_proved_away() {
     }
     agree(80, body, |finding| (finding.kind, finding.lines()));
 }
+
+#[test]
+fn no_race_in_a_loop_or_among_digits_is_proved_away() {
+    fn body(rng: &mut Rng) -> String {
+        // `g` numbers the work-items from 0, and `all` counts them.
+        const LOOPS: &[&str] = &[
+            "for (int i = g; i < 150; i += all)",
+            "for (int i = g; i < 150; i += all - 1)",
+            "for (int i = g; i < 150; i += n)",
+            "for (uint i = g; i < 150; i += 2 * all)",
+            "for (int i = 150 - g; i >= 0; i -= all)",
+            "for (int i = g * n; i < g * n + n; i++)",
+            "for (int i = g * n; i <= g * n + n; i++)",
+            "for (int i = g * n; i < min(g * n + n, 90); i++)",
+            "for (int i = g * 8; i < max(g * 8 + 8, 20 - n); i++)",
+            "for (int k = 0, i = g * 8; k < n; k++, i++)",
+            "for (int k = 0; k < n % 3 + 1; k++) for (int i = g + k * all; i < 150; i += 3 * all)",
+            "for (int k = 0; k < n % 3 + 2; k++) for (int i = g + k * all; i < 150; i += 3 * all + k)",
+            "for (uint k = 0, i = g; k < n; k++, i += 0x40000000u)",
+            "for (uchar k = 0, i = g; k < n; k++, i += 100)",
+            "for (int i = g, k = 0; k < 1; k++)",
+            "for (int i = g, k = 0; k < 1; k++) if (i % 4 == 0)",
+        ];
+        const INDICES: &[&str] = &[
+            "i",
+            "i",
+            "i",
+            "2 * i",
+            "i / 4 + i % 4 * 64",
+            "i / 4 + i % 4 * n",
+            "2 * i - (i & 3)",
+            "(i & ~3) * 2 + (i & 3)",
+            "(i & ~3) + (i & 1)",
+            "(i >> 2) << 3 | i & 3",
+            "(i >> 2) << 1 | i & 3",
+            "(i - 5) / 2 * 2 + (i - 5) % 2 + 9",
+            "((i - 5) >> 1) * 2 + ((i - 5) & 1) + 9",
+            "i % n * 40 + i / n",
+            "min(i, 30)",
+            "i ^ 4",
+        ];
+        let is_local = rng.u32(..4) == 0;
+        let numbering = match is_local {
+            true => {
+                "int g = ly * get_local_size(0) + lx, all = get_local_size(0) * get_local_size(1);"
+            }
+            false => {
+                "int g = y * get_global_size(0) + x - get_global_offset(0), all = get_global_size(0) * get_global_size(1);"
+            }
+        };
+        let (usual, mut accesses) = (pick(rng, INDICES), String::new());
+        for step in 0..rng.u32(1..3) {
+            let index = if rng.u32(..6) == 0 { pick(rng, INDICES) } else { usual };
+            let shift = pick(rng, &["0", "0", "0", "1", "4", "all", "1000"]);
+            let place = match is_local {
+                true => format!("t[(({index}) + {shift}) & 511]"),
+                false => format!("a[(({index}) + {shift}) & 8191]"),
+            };
+            let is_read = step > 0 && rng.bool();
+            accesses += &if is_read {
+                format!("s ^= {place};\n")
+            } else {
+                format!("{place} = 1000 * {step} + g;\n")
+            };
+        }
+        format!("{numbering}\n{} {{\n{accesses}}}", pick(rng, LOOPS))
+    }
+    agree(250, body, |finding| (finding.kind, finding.lines()));
+}

@@ -135,3 +135,19 @@ fn the_run_says_when_a_forgotten_command_may_have_conflicted() {
         );
     });
 }
+
+#[test]
+fn launches_on_parts_of_a_large_buffer_conflict_only_where_they_meet() {
+    isolated(&[], || {
+        let host = Host::new().with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let kernel = host.kernel(AT_OFFSET, &[host.buffer(0, &[0; 12_288])]);
+        for at in [0, 8192, 4096] {
+            set_arg(kernel, 1, at);
+            host.launch(kernel, if at == 4096 { 4095 } else { 4096 });
+        }
+        assert_eq!(records(), []);
+        set_arg(kernel, 1, 8191);
+        host.launch(kernel, 2);
+        assert_findings(&["no event or wait orders the two (bytes 32768..32772 "]);
+    });
+}
