@@ -127,10 +127,10 @@ pub mod ir {
     pub use refkern_ir::{
         Access, Accuracy, AtomicOp, Block, Builder, Class, Constant, Conversion, Effects, Expr,
         FENCE_GLOBAL, FENCE_LOCAL, Field, FileId, Form, Function, FunctionId, Global, GlobalId,
-        Kernel, Label, Literal, Location, Module, Op, OpInfo, OperandMark, Param, Rounding, Scalar,
-        Shape, SourceFile, Sources, Space, Span, Stmt, StmtKind, Struct, StructId, Type, TypeId,
-        Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId, Verified, VerifyError,
-        decode_source,
+        Kernel, Label, Literal, Location, MemoryOrder, MemoryScope, Module, Op, OpInfo,
+        OperandMark, Ordering, Param, Rounding, Scalar, Shape, SourceFile, Sources, Space, Span,
+        Stmt, StmtKind, Struct, StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo,
+        Values, Variable, VariableId, Verified, VerifyError, decode_source,
     };
 }
 

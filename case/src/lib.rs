@@ -8,7 +8,6 @@ mod compile;
 mod contents;
 mod element;
 mod error;
-mod hazards;
 mod launch;
 mod model;
 #[cfg_attr(not(feature = "npy"), path = "npy_absent.rs")]
@@ -26,6 +25,7 @@ mod step;
 #[cfg(all(test, feature = "npy"))]
 mod tests;
 mod time_limit;
+mod unordered;
 mod write;
 
 pub use compile::{compile, compile_file, compile_for, settings_for};

@@ -72,11 +72,24 @@ impl Group<'_, '_> {
                 self.races.iter_mut().for_each(|races| races.barrier(common as u32, scope));
             }
             StmtKind::WaitEvents { count, events } => items[0].wait(count, events, self),
-            _ => {
+            StmtKind::Let(..) => {
                 if items[0].copy(self).is_none() {
                     self.log.interrupted = Some(items[0].interruption());
                 }
             }
+            StmtKind::Declare(_)
+            | StmtKind::Set(..)
+            | StmtKind::Store { .. }
+            | StmtKind::AtomicStore { .. }
+            | StmtKind::Call { .. }
+            | StmtKind::If { .. }
+            | StmtKind::Block { .. }
+            | StmtKind::Loop { .. }
+            | StmtKind::Break(_)
+            | StmtKind::Return(_)
+            | StmtKind::Fence { .. }
+            | StmtKind::Trap { .. }
+            | StmtKind::Unsequenced(_) => unreachable!("no work-item waits at this statement"),
         }
         self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }

@@ -2,8 +2,8 @@
 
 mod contents;
 mod errors;
-mod hazards;
 mod round_trip;
+mod unordered;
 
 use crate::{Case, Result};
 

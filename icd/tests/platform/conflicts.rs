@@ -51,7 +51,8 @@ fn an_out_of_order_queue_remembers_hundreds_of_commands_and_long_chains() {
     isolated(&[], || {
         let host = Host::new().with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let mem = host.buffer(0, &[0; 501]);
-        let last = (0..500).map(|at| host.fill(mem, at..at + 1, 1, &[])).last().unwrap();
+        (0..499).for_each(|at| _ = host.fill(mem, at..at + 1, 1, &[]));
+        let last = host.fill(mem, 499..500, 1, &[]);
         (0..3000).fold(last, |earlier, _| host.fill(mem, 499..501, 2, &[earlier]));
         assert_eq!(records(), []);
         host.fill(mem, 0..1, 3, &[]);

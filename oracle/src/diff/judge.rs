@@ -163,8 +163,7 @@ fn without_sets(
     let mut verdict = Verdict::default();
     for (index, ((position, buffer), actual)) in own_buffers(case).zip(actual).enumerate() {
         let Some(actual) = *actual else { continue };
-        let mut judged = BufferVerdict::default();
-        judged.buffer = position;
+        let mut judged = BufferVerdict { buffer: position, ..BufferVerdict::default() };
         judged.elements.undecided = differing(index, buffer.scalar, actual)?;
         judged.elements.exact = buffer.len - judged.elements.undecided;
         verdict.buffers.push(judged);

@@ -5,6 +5,7 @@
 //! that has cost as much as a copy of everything, the copy is made and the journal opens.
 
 use std::{
+    collections::hash_map::Entry,
     ops::Range,
     sync::{
         Mutex, PoisonError,
@@ -139,14 +140,14 @@ impl<'a> Snapshot<'a> {
             && let Some(memory) = self.memories[index]
         {
             for start in (range.start / CHUNK * CHUNK..range.end).step_by(CHUNK) {
-                if !saved.chunks.contains_key(&(index, start)) {
+                if let Entry::Vacant(unsaved) = saved.chunks.entry((index, start)) {
                     let chunk = Copy::of(memory, chunk_at(memory, start), |bytes| {
                         let mut own = vec![0; bytes.len()].into_boxed_slice();
                         // SAFETY: it has the room, and nobody writes a chunk before it is saved.
                         unsafe { copy(bytes, own.as_mut_ptr()) };
                         Ok(own)
                     })?;
-                    saved.chunks.insert((index, start), chunk);
+                    unsaved.insert(chunk);
                     cost += CHUNK;
                 }
             }

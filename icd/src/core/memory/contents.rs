@@ -30,8 +30,11 @@ const KEPT_BYTES: usize = 128 << 20;
 /// What a copy counts as beyond its bytes.
 const OVERHEAD_BYTES: usize = 512;
 
-/// Every copy, oldest first, with its cost; and the sum of the costs.
-static COPIES: Mutex<(VecDeque<(Weak<Contents>, usize)>, usize)> = Mutex::new((VecDeque::new(), 0));
+/// A copy, and its cost.
+type Kept = (Weak<Contents>, usize);
+
+/// Every copy, oldest first; and the sum of the costs.
+static COPIES: Mutex<(VecDeque<Kept>, usize)> = Mutex::new((VecDeque::new(), 0));
 
 pub struct Contents {
     pub addresses: Range<u64>,

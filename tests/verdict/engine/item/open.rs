@@ -39,7 +39,10 @@ impl<'a> Item<'a> {
     pub(super) fn spoil_neighbours(&self, frame: &Frame<'_>, mut pointer: Value) {
         let code = self.machine.code;
         let types = &code.module.types;
-        while code.habits.is_erratic {
+        if !code.habits.is_erratic {
+            return;
+        }
+        loop {
             let (whole, field) = match code.definitions.get(&(frame.id, pointer)) {
                 Some(&Expr::Field { pointer, field }) => (pointer, field),
                 Some(&Expr::Element { pointer, .. }) => (pointer, 0),
