@@ -71,7 +71,7 @@ fn each_of_many_racing_lines_is_told_but_not_each_pair() {
     let told = race_lines(&found).concat();
     assert!((2..LINES + 2).all(|line| told.contains(&line)));
     assert!(found.len() <= 256 + LINES as usize);
-    assert!(found.iter().any(|finding| finding.message.contains("only each place's first race")));
+    assert!(found.iter().any(|finding| finding.message.contains("not every further pair")));
 }
 
 #[test]

@@ -227,8 +227,12 @@ impl Present for Judge<'_> {
         self.pairs.iter().any(|pairs| pairs.is_settled(site))
     }
 
-    fn is_spent(&self, site: SiteId) -> bool {
-        self.pairs.iter().any(|pairs| pairs.is_spent(site))
+    fn has_raced(&self, site: SiteId) -> bool {
+        self.pairs.iter().any(|pairs| pairs.has_raced(site))
+    }
+
+    fn has_enough_pairs(&self) -> bool {
+        self.pairs.iter().any(|pairs| pairs.is_full())
     }
 
     fn has_clocks(&self) -> bool {

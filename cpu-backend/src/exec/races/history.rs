@@ -5,12 +5,13 @@
 
 use std::num::NonZeroU32;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::lanes::{Role, SiteId};
 
-/// Beyond this many classes in a word, those whose races have been reported make room.
-const MAX_CLASSES: usize = 24;
+/// Once no more pairs of sites are wanted, a word with this many classes makes room.
+const MAX_CLASSES: usize = 32;
 /// How many of one role and mask then stay.
 const MIN_LIKE_CLASSES: usize = 4;
 /// The accesses that stay in a class once a write has come after them all.
@@ -64,8 +65,8 @@ pub trait Present {
     fn is_inclusive(&self, site: SiteId, past: Option<&Past>) -> bool;
     /// Whether there is no more to learn of this site's races.
     fn is_settled(&self, site: SiteId) -> bool;
-    /// Whether its races have been told enough for its accesses to make room.
-    fn is_spent(&self, site: SiteId) -> bool;
+    fn has_raced(&self, site: SiteId) -> bool;
+    fn has_enough_pairs(&self) -> bool;
     /// Whether a release may order one work-item's access, and not another's of the same class.
     fn has_clocks(&self) -> bool;
 }
@@ -178,7 +179,8 @@ impl Word {
 
     fn keep(&mut self, like: Likeness, now: Past, present: &impl Present) {
         let Some(class) = self.classes.iter_mut().find(|class| class.like == like) else {
-            if self.classes.len() >= MAX_CLASSES {
+            let len = self.classes.len();
+            if len >= MAX_CLASSES && len.is_power_of_two() && present.has_enough_pairs() {
                 self.make_room(present);
             }
             let leading = (!present.has_clocks()).into();
@@ -220,13 +222,15 @@ impl Word {
         }
     }
 
+    /// Of classes with one role and the same bytes, keeps a few whose races have been told, and a few
+    /// of the others for each work-item.
     fn make_room(&mut self, present: &impl Present) {
-        let mut kept: SmallVec<[Likeness; MAX_CLASSES]> = SmallVec::new();
-        self.classes.retain(|Class { like, .. }| {
-            let alike = kept.iter().filter(|own| (own.role, own.bytes) == (like.role, like.bytes));
-            let stays = !present.is_spent(like.site) || alike.count() < MIN_LIKE_CLASSES;
-            kept.extend(stays.then_some(*like));
-            stays
+        let mut counts: FxHashMap<(u8, u8, Option<u64>), usize> = FxHashMap::default();
+        self.classes.retain(|Class { like, accesses, .. }| {
+            let maker = if present.has_raced(like.site) { None } else { Some(accesses[0].id) };
+            let count = counts.entry((like.role as u8, like.bytes, maker)).or_default();
+            *count += 1;
+            *count <= MIN_LIKE_CLASSES
         });
     }
 }

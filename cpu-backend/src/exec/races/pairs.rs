@@ -81,9 +81,8 @@ impl Pairs {
         self.is_full() && self.sorts(site) & DATA_RACE != 0
     }
 
-    /// Whether it has had any race, and the pairs are full.
-    pub fn is_spent(&self, site: SiteId) -> bool {
-        self.is_full() && self.sorts(site) != 0
+    pub fn has_raced(&self, site: SiteId) -> bool {
+        self.sorts(site) != 0
     }
 
     pub fn add(&mut self, race: Race, count: u64) {
@@ -149,7 +148,7 @@ impl Pairs {
                 }
                 if self.is_full() && position + 1 == races.len() {
                     message += &format!(
-                        "; after {MAX_PAIRS} pairs of places, only each place's first race is told"
+                        "; after {MAX_PAIRS} pairs of places, not every further pair is told"
                     );
                 }
                 Details::new(message, sites[site].calls.to_vec()).racing(other, rival.is_hand_off)
