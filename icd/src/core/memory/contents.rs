@@ -31,10 +31,10 @@ const KEPT_BYTES: usize = 128 << 20;
 const OVERHEAD_BYTES: usize = 512;
 
 /// A copy, and its cost.
-type Kept = (Weak<Contents>, usize);
+type Costed = (Weak<Contents>, usize);
 
 /// Every copy, oldest first; and the sum of the costs.
-static COPIES: Mutex<(VecDeque<Kept>, usize)> = Mutex::new((VecDeque::new(), 0));
+static COPIES: Mutex<(VecDeque<Costed>, usize)> = Mutex::new((VecDeque::new(), 0));
 
 pub struct Contents {
     pub addresses: Range<u64>,
