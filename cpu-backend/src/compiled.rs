@@ -33,7 +33,6 @@ pub struct Assumptions {
 }
 
 /// All of a launch that the proof reads.
-#[derive(PartialEq)]
 struct Premises {
     grid: Grid,
     args: Vec<LaunchArg>,
@@ -41,6 +40,11 @@ struct Premises {
 }
 
 impl Premises {
+    fn are_of(&self, launch: &Launch<'_>) -> bool {
+        let is_traced = launch.memories.iter().map(|memory| &memory.is_traced);
+        self.grid == launch.grid && self.args == launch.args && is_traced.eq(&self.is_traced)
+    }
+
     fn of(launch: &Launch<'_>) -> Premises {
         let is_traced = launch.memories.iter().map(|memory| memory.is_traced).collect();
         Premises { grid: launch.grid, args: launch.args.to_vec(), is_traced }
@@ -73,12 +77,13 @@ impl Compiled {
         if !launch.checked || *bindings != Bindings::of(launch) {
             return false;
         }
-        let (mut proved, premises) =
-            (proved.lock().unwrap_or_else(PoisonError::into_inner), Premises::of(launch));
-        let holds = *proved == premises
-            || *filtered == check::filtered(survey, &self.tables, self.variant, launch);
+        let mut proved = proved.lock().unwrap_or_else(PoisonError::into_inner);
+        if proved.are_of(launch) {
+            return true;
+        }
+        let holds = *filtered == check::filtered(survey, &self.tables, self.variant, launch);
         if holds {
-            *proved = premises;
+            *proved = Premises::of(launch);
         }
         holds
     }
@@ -86,11 +91,10 @@ impl Compiled {
     /// What a checked launch that the code suits may touch.
     pub fn reach(&self, launch: &Launch<'_>) -> Option<Vec<Touch>> {
         let Assumptions { survey, spanned, .. } = self.assumptions.as_ref()?;
-        let (mut spanned, premises) =
-            (spanned.lock().unwrap_or_else(PoisonError::into_inner), Premises::of(launch));
-        spanned.take_if(|(known, _)| *known != premises);
+        let mut spanned = spanned.lock().unwrap_or_else(PoisonError::into_inner);
+        spanned.take_if(|(known, _)| !known.are_of(launch));
         let (_, spans) = spanned.get_or_insert_with(|| {
-            (premises, check::spans(survey, &self.tables, self.variant, launch))
+            (Premises::of(launch), check::spans(survey, &self.tables, self.variant, launch))
         });
         let touch = |span: &check::Span| {
             let memory = &launch.memories[span.memory];

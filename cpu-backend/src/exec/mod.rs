@@ -17,6 +17,8 @@ mod runner;
 mod turn;
 mod worker;
 
+use std::time::Instant;
+
 use rayon::ThreadPool;
 use refkern_ir::{FunctionId, Module};
 use refkern_runtime::{
@@ -33,6 +35,8 @@ use self::{
 };
 use crate::compiled::Compiled;
 
+const FEW_ITEMS: u64 = 4096;
+
 pub fn run(
     module: &Module,
     kernel: FunctionId,
@@ -47,8 +51,12 @@ pub fn run(
         .transpose()?;
     let (suspicions, snapshot) = (suspicions.as_ref(), Snapshot::take(compiled, launch)?);
     let kernel = module.functions[kernel].span;
-    let slow_at =
-        launch.slow_notice.and_then(|notice| std::time::Instant::now().checked_add(notice.after));
+    // A few work-items of straight code are never slow, and setting an alarm would show in their time.
+    let may_be_slow = !compiled.tables.loops.is_empty() || launch.grid.item_count() > FEW_ITEMS;
+    let slow_at = launch
+        .slow_notice
+        .filter(|_| may_be_slow)
+        .and_then(|notice| Instant::now().checked_add(notice.after));
     let mut runner = Runner {
         compiled,
         launch,

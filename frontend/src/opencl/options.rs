@@ -163,7 +163,9 @@ impl BuildOptions {
             .strip_prefix("-cl-std=")
             .is_some_and(|version| !["CL1.1", "CL1.2", "CL3.0"].contains(&version));
         // The specification has quotes only around the folder of `-I`.
-        let has_odd_quotes = text.contains('"') && (flag != "-I" || text.starts_with('"'));
+        // NVIDIA's driver removes single quotes, which the others keep.
+        let has_odd_quotes =
+            text.contains('\'') || text.contains('"') && (flag != "-I" || text.starts_with('"'));
         let has_escapes = [r#"\""#, r"\ ", r"\\"].iter().any(|escape| text.contains(escape));
         if flag == "-U" || FOREIGN.contains(&flag) || is_odd_version {
             let changes_meaning = matches!(flag, "-U" | "-cl-strict-aliasing");

@@ -109,18 +109,22 @@ impl Summaries {
             std::hint::black_box(lanes(accesses.mask).fold(0, |all, lane| all | first(lane)));
         }
         let (mut held, mut line, mut is_suspect) = (None, usize::MAX, false);
-        accesses.for_each_granule(self.granule_log, |granule, id| {
-            if granule / LINE != line {
-                // An access that changes nothing needs no lock: it counts as made at this load.
-                let seen = self.peek(granule);
-                if next(seen, id) == seen {
-                    return;
+        accesses.for_each_granule(
+            self.granule_log,
+            #[inline(always)]
+            |granule, id| {
+                if granule / LINE != line {
+                    // An access that changes nothing needs no lock: it counts as made at this load.
+                    let seen = self.peek(granule);
+                    if next(seen, id) == seen {
+                        return;
+                    }
+                    (held, line) = (None, granule / LINE);
                 }
-                (held, line) = (None, granule / LINE);
-            }
-            let held = held.get_or_insert_with(|| self.lock(line));
-            is_suspect |= is_fresh(held.update(granule % LINE, |summary| next(summary, id)));
-        });
+                let held = held.get_or_insert_with(|| self.lock(line));
+                is_suspect |= is_fresh(held.update(granule % LINE, |summary| next(summary, id)));
+            },
+        );
         is_suspect
     }
 

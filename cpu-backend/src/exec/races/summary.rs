@@ -80,6 +80,11 @@ pub fn granules(bytes: &Range<u64>, granule_log: u32) -> Range<usize> {
     (bytes.start >> granule_log) as usize..((bytes.end - 1) >> granule_log) as usize + 1
 }
 
+/// Lets a closure take an attribute, which only an argument can.
+fn inlined<F>(closure: F) -> F {
+    closure
+}
+
 /// One gang's access to one memory.
 #[derive(Clone, Copy)]
 pub struct Accesses<'a> {
@@ -134,25 +139,38 @@ impl Accesses<'_> {
     #[inline(always)]
     pub fn for_each_granule(&self, granule_log: u32, mut each: impl FnMut(usize, u64)) {
         let Accesses { start, mask, bytes, first_id, .. } = *self;
-        let mut visit = |lane: usize, place: i64| {
-            let first = start.wrapping_add(place) as u64;
-            let (granule, id) = ((first >> granule_log) as usize, first_id + lane as u64);
-            each(granule, id);
-            for more in granule..((first + bytes - 1) >> granule_log) as usize {
-                each(more + 1, id);
-            }
-        };
+        let mut visit = inlined(
+            #[inline(always)]
+            |lane: usize, place: i64| {
+                let first = start.wrapping_add(place) as u64;
+                let (granule, id) = ((first >> granule_log) as usize, first_id + lane as u64);
+                each(granule, id);
+                for more in granule..((first + bytes - 1) >> granule_log) as usize {
+                    each(more + 1, id);
+                }
+            },
+        );
         match self.places {
             // Two work-items tell a summary as much as more would.
-            Places::Stride(0) => [mask.trailing_zeros(), mask.ilog2()]
-                .into_iter()
-                .for_each(|lane| visit(lane as usize, 0)),
-            Places::Stride(stride) => {
-                lanes(mask).for_each(|lane| visit(lane, stride.wrapping_mul(lane as i64)))
+            Places::Stride(0) => {
+                for lane in [mask.trailing_zeros(), mask.ilog2()] {
+                    visit(lane as usize, 0);
+                }
             }
-            Places::Each(places) => lanes(mask).for_each(|lane| visit(lane, places[lane])),
+            Places::Stride(stride) => {
+                for lane in lanes(mask) {
+                    visit(lane, stride.wrapping_mul(lane as i64));
+                }
+            }
+            Places::Each(places) => {
+                for lane in lanes(mask) {
+                    visit(lane, places[lane]);
+                }
+            }
             Places::Indices(indices, scale) => {
-                lanes(mask).for_each(|lane| visit(lane, i64::from(indices[lane]) * scale))
+                for lane in lanes(mask) {
+                    visit(lane, i64::from(indices[lane]) * scale);
+                }
             }
         }
     }
