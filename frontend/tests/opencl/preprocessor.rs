@@ -60,6 +60,7 @@ fn what_no_standard_has_is_not_portable() {
         ("", "-cl-std=CL1.0", "CL1.0"),
         ("", "-cl-uniform-work-group-size", "1.2 has no"),
         ("", r#"-DX=\"a\""#, "drivers differ"),
+        ("", "-DX='a'", "drivers differ"),
         ("#define F(...)", "", "variadic"),
         ("#define F(rest...)", "-cl-std=CL3.0", "a name for"),
         ("#define F(...) f(0, ##__VA_ARGS__)", "-cl-std=CL3.0", "##"),
@@ -88,7 +89,7 @@ fn what_no_standard_has_is_not_portable() {
     }
     let portable = "#define A 1\n#define A 1\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable
         /* \\ \n */\n#ifdef __has_builtin\n#if __has_builtin(x)\n#endif\n#endif\n#pragma vendor";
-    assert_eq!(notes(portable, r#"-D X='\n' -DY -I "a b" -cl-std=CL1.2 -Werror"#), "");
+    assert_eq!(notes(portable, r#"-D X=1 -DY -I "a b" -cl-std=CL1.2 -Werror"#), "");
     assert_eq!(notes("#define F(...)", "-cl-std=CL3.0 -g"), "");
 }
 
