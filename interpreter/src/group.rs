@@ -15,7 +15,7 @@ use super::{
 pub(super) struct Group<'g, 'a> {
     pub local_memory: Arena,
     pub log: &'g mut Log,
-    /// Present in a checked launch's first run.
+    /// Present in a checked launch.
     pub races: Option<&'g mut Races<'a>>,
     pub copies: Copies,
     /// Whether a trap has ended any of its work-items.

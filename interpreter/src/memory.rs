@@ -297,7 +297,9 @@ impl<'m> Memory<'m, '_> {
         if target.is_stray {
             image.define();
         }
-        self.run.raced_reads.excuse(self.span, pointer.address, &mut image);
+        let races = self.races.as_ref().filter(|_| target.object.store == Store::Local);
+        let epoch = races.map(|races| races.local_epoch());
+        self.run.raced_reads.excuse(self.span, pointer.address, epoch, &mut image);
         image
     }
 

@@ -155,7 +155,7 @@ impl Run<'_> {
             log.journal.undo(self);
             self.printed.store(0, Relaxed);
             self.raced_reads = raced_reads;
-            log = self.work(&AtomicU64::new(0), None);
+            log = self.work(&AtomicU64::new(0), Some(&mut Races::new(self)));
         }
         log.findings.merge(races);
         log

@@ -236,7 +236,7 @@ fn no_race_in_a_loop_or_among_digits_is_proved_away() {
             "(i - 5) / 2 * 2 + (i - 5) % 2 + 9",
             "((i - 5) >> 1) * 2 + ((i - 5) & 1) + 9",
             "i % n * 40 + i / n",
-            "min(i, 30)",
+            "min((int)i, 30)",
             "i ^ 4",
         ];
         let is_local = rng.u32(..4) == 0;

@@ -1,4 +1,5 @@
-//! The JIT's replays, at sizes beyond the interpreter's. The labels are model-labelled, from the source.
+//! What only the JIT does: replays at sizes beyond the interpreter's, and lanes that wait. The labels
+//! are model-labelled, from the source.
 
 use std::{
     sync::{Arc, Mutex},
@@ -85,4 +86,25 @@ fn a_slow_launch_says_once_where_it_is_and_goes_on() {
     let (found, _) = launch("\nwhile (!atomic_or(a, 0)) {}", NdRange::new([1]), 1, &options);
     assert_eq!(*places.lock().unwrap(), [Some(3)]);
     assert_eq!(sites(&found), [(FindingKind::Timeout, vec![3])].into());
+}
+
+#[test]
+fn locks_that_one_group_contends_for_end() {
+    for take in [
+        "while (atomic_cmpxchg(m, 0, 1)) {}",
+        "while (atomic_xchg(m, 1)) {}",
+        "while (atomic_inc(m) != 0) {}",
+        "retry: if (atomic_cmpxchg(m, 0, 1) != 0) goto retry;",
+        "for (;;) { int old = *m; if (old == 0 && atomic_cmpxchg(m, old, 1) == old) break; }",
+        "int old; do old = *m; while (old >= 1 || atomic_cmpxchg(m, old, old + 1) != old);",
+        "for (;;) { int old = *m; if (old) continue; if (atomic_cmpxchg(m, old, 1) == old) break; }",
+    ] {
+        for is_checked in [false, true] {
+            let body =
+                format!("volatile global int *m = a; {take} atomic_inc(a + 1); atomic_xchg(m, 0);");
+            let (found, words) =
+                launch(&body, NdRange::new([16]).local([16]), 2, &checked().checked(is_checked));
+            assert_eq!((found, words[1]), (vec![], 16), "{take}");
+        }
+    }
 }

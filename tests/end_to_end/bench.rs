@@ -5,7 +5,7 @@ use approx::assert_relative_eq;
 use crate::support::{Scratch, opencl_device, refkern};
 
 const BENCH: [&str; 7] = ["bench", "--device", "interpreter", "--rounds", "2", "--compiles", "1"];
-const CASES: [&str; 2] = ["examples/saxpy.toml", "tests/cases/clean/vec3_fourth_component.toml"];
+const CASES: [&str; 2] = ["examples/saxpy.toml", "tests/cases/clean/vec3_fourth_lane.toml"];
 
 #[test]
 fn ratios_and_their_summaries_follow_from_the_times() {

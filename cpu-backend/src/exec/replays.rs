@@ -89,7 +89,7 @@ fn excuse_raced_reads(
     is_serial: bool,
     watchdog: &Watchdog,
 ) -> Result<Outcome> {
-    if pairs.raced_reads.is_empty()
+    if pairs.raced_reads.sites.is_empty()
         || !outcome.logs.iter().any(|log| log.findings.has(FindingKind::Uninitialized))
     {
         return Ok(outcome);

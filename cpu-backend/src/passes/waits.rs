@@ -13,8 +13,8 @@ use super::{
     prune::incoming_values,
 };
 use crate::lanes::{
-    Action, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, Pure, Region, Tables, Val,
-    Vals,
+    Action, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, Pure, Region, Role, SiteId,
+    Tables, Val, Vals,
 };
 
 /// Sets `may_wait` and `runs_alone`.
@@ -44,6 +44,10 @@ struct Body<'a> {
     effects: FxHashMap<Val, &'a Effect>,
     /// For each parameter and each construct's result, the conditions that choose it.
     chosen: FxHashMap<Val, Vals>,
+    /// The effects that some iterations may pass by.
+    skippable: FxHashSet<SiteId>,
+    /// The constructs within it.
+    labels: FxHashSet<Label>,
 }
 
 impl<'a> Walk<'a> {
@@ -91,8 +95,10 @@ impl<'a> Walk<'a> {
         let conditions = exits.into_iter().flat_map(|(_, conditions)| conditions);
         let sources = self.sources(&body, conditions.collect());
         let is_repeated = |effect: &&Effect| {
-            self.action(effect).ordering().is_some()
-                && self.sources(&body, effect.args[..2].into()).is_empty()
+            let action = self.action(effect);
+            action.ordering().is_some()
+                && (matches!(action, Action::Atomic { op: AtomicOp::Exchange, .. })
+                    || self.sources(&body, effect.args[..2].into()).is_empty())
         };
         let polls: Vec<&Effect> = sources
             .iter()
@@ -101,16 +107,20 @@ impl<'a> Walk<'a> {
             .collect();
         let is_retry = |poll: &&Effect| {
             matches!(self.action(poll), Action::Atomic { op: AtomicOp::CompareExchange, .. })
+                && !body.skippable.contains(&poll.site)
                 && self.was_just_read(&body, poll.args[3])
         };
-        // Each ticket is a step forward, unless the loop also gives tickets back.
+        // Each ticket is a step forward, unless the kernel also sets the counter back.
         let takes_ticket = |poll: &&Effect| {
-            let beside = |other: &&Effect| {
-                other.site != poll.site && other.args.get(..2) == poll.args.get(..2)
-            };
+            let mut is_set_back = false;
+            self.func.body.visit_effects(|other| {
+                is_set_back |= other.site != poll.site
+                    && self.action(other).role().is_some_and(Role::writes)
+                    && other.args[..2] == poll.args[..2];
+            });
             matches!(self.action(poll), Action::Atomic { op: AtomicOp::Add | AtomicOp::Sub, .. })
                 && self.func.values.constant(poll.args[2]) != Some(0)
-                && !body.effects.values().any(beside)
+                && !is_set_back
         };
         !polls.iter().any(is_retry) && !polls.iter().all(takes_ticket)
     }
@@ -167,11 +177,16 @@ impl<'a> Body<'a> {
             }
             _ => {}
         }
+        let in_arm = path.len();
         for region in construct.regions() {
+            path.truncate(in_arm);
             for inst in &region.insts {
                 match inst {
                     Inst::Effect(effect) => {
-                        self.effects.extend(effect.results.iter().map(|&val| (val, &**effect)))
+                        self.effects.extend(effect.results.iter().map(|&val| (val, &**effect)));
+                        if !path.is_empty() {
+                            self.skippable.insert(effect.site);
+                        }
                     }
                     Inst::Construct(inner) => with_stack(|| self.add_inner(inner, path, breaks)),
                     _ => {}
@@ -191,6 +206,7 @@ impl<'a> Body<'a> {
         breaks: &mut Vec<(Label, Vals)>,
     ) {
         let mut own = Vec::new();
+        self.labels.insert(construct.label);
         self.add(construct, path, &mut own);
         let (ended, left): (Vec<_>, Vec<_>) =
             own.into_iter().partition(|(label, _)| *label == construct.label);
@@ -200,6 +216,11 @@ impl<'a> Body<'a> {
             conditions.push(condition);
         }
         self.chosen.extend(construct.results.iter().map(|&result| (result, conditions.clone())));
+        // What follows runs only if no break has skipped it. A break out of the loop skips nothing that repeats.
+        for (_, conditions) in left.iter().filter(|(label, _)| self.labels.contains(label)) {
+            let new: Vals = conditions.iter().copied().filter(|own| !path.contains(own)).collect();
+            path.extend(new);
+        }
         breaks.extend(left);
     }
 }

@@ -16,6 +16,8 @@ fn sources(features: &Features, count: u64) -> String {
 #[test]
 fn every_op_and_every_atomic_is_generated() {
     let mut ops = BTreeSet::from_iter(Op::ALL.iter().copied());
+    // The front end writes it only for clang's extensions, which the generator does not use.
+    ops.remove(&Op::Choose);
     let mut atomics = AtomicOp::ALL.to_vec();
     for seed in 0..30_000 {
         let case = generate(seed, &Features::default());

@@ -89,6 +89,7 @@ pub(super) struct Races<'a> {
     has_atomic_writes: bool,
     now: u64,
     group: u64,
+    local_barriers: u64,
     /// When the round began, and at which meeting.
     round: (u64, Position),
     strict: Order,
@@ -124,6 +125,7 @@ impl<'a> Races<'a> {
             has_atomic_writes,
             now: 0,
             group: 0,
+            local_barriers: 0,
             round: (0, Position::default()),
             strict: Order::new(Rules::Strict, items),
             lenient: Order::new(Rules::Lenient, items),
@@ -140,6 +142,10 @@ impl<'a> Races<'a> {
     /// How many bytes of global memory have a history.
     pub fn bytes(&self) -> usize {
         self.histories[Region::Global as usize].bytes()
+    }
+
+    pub fn local_epoch(&self) -> raced_reads::LocalEpoch {
+        (self.group, self.local_barriers)
     }
 
     /// An atomic comes after what it acquires, and before what it releases.
@@ -182,6 +188,7 @@ impl<'a> Races<'a> {
         self.orders().for_each(|order| order.barrier(flags, scope, now));
         // No other group shares local memory, so only a copy under way can still race there.
         if Region::Local.is_named_by(flags) {
+            self.local_barriers += 1;
             let history = &mut self.histories[Region::Local as usize];
             history.retain(|event| ended(event, &self.waits).time > now);
         }
@@ -220,7 +227,7 @@ impl<'a> Races<'a> {
             self.releasing_groups.insert(self.group);
         }
         self.histories[Region::Local as usize] = History::default();
-        self.group += 1;
+        (self.group, self.local_barriers) = (self.group + 1, 0);
     }
 
     pub fn finish(self) -> (Findings, RacedReads) {
@@ -272,7 +279,9 @@ impl Races<'_> {
                 witness.last_counted = event.time;
                 if !is_hand_off {
                     for reader in [this, that].iter().filter(|s| s.purpose != Purpose::Write) {
-                        self.raced_reads.add(reader.span, address);
+                        let epoch =
+                            (region == Region::Local).then_some((self.group, self.local_barriers));
+                        self.raced_reads.add(reader.span, address, epoch);
                     }
                     // A divergence that drops this race would drop those with later events too.
                     break;

@@ -10,11 +10,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{run::Run, value::Image};
 
+/// A group, and its count of barriers that fenced local memory.
+pub(crate) type LocalEpoch = (u64, u64);
+
 /// The places that read in a data race, and the bytes of those races.
 #[derive(Default)]
 pub(crate) struct RacedReads {
     spans: FxHashSet<Span>,
     addresses: FxHashSet<u64>,
+    /// Local memory is new to each group, so its races excuse only their own epoch.
+    local_epochs: FxHashSet<Option<LocalEpoch>>,
 }
 
 impl RacedReads {
@@ -22,14 +27,16 @@ impl RacedReads {
         self.spans.is_empty()
     }
 
-    pub fn add(&mut self, span: Span, address: u64) {
+    /// `epoch` is present for local memory.
+    pub fn add(&mut self, span: Span, address: u64, epoch: Option<LocalEpoch>) {
+        self.local_epochs.insert(epoch);
         self.spans.insert(span);
         self.addresses.insert(address);
     }
 
     /// Defines the raced bytes of what `span` has read from `address`.
-    pub fn excuse(&self, span: Span, address: u64, image: &mut Image) {
-        if !self.spans.contains(&span) {
+    pub fn excuse(&self, span: Span, address: u64, epoch: Option<LocalEpoch>, image: &mut Image) {
+        if !self.spans.contains(&span) || !self.local_epochs.contains(&epoch) {
             return;
         }
         let is_raced = |offset: usize| self.addresses.contains(&(address + offset as u64));

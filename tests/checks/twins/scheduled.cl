@@ -133,3 +133,32 @@ kernel void a_race_in_the_round_of_a_time_out(global int *out, volatile global i
   out[GUILTY ? 0 : G] = G; //! data-race
   while (G == N - 1 && in[!GUILTY] == 0) {} //! timeout
 }
+
+kernel void a_raced_component_excuses_no_other(global int *out) {
+  local int s[4];
+  if (L == 0) s[3] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (L == 1) s[0] = 1; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  int4 v = vload4(0, s); //! data-race
+  out[G] = GUILTY ? v.z : v.w; //! uninitialized
+}
+
+kernel void one_groups_race_excuses_no_other_group(global int *out) {
+  local int s;
+  if (L == 1 && (GROUP == 0 || !GUILTY)) s = 1; //! data-race
+  if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+  int v = s; //! data-race
+  out[G] = v; //! uninitialized
+}
+
+kernel void a_later_race_excuses_no_earlier_read(global int *out) {
+  local int s;
+  for (int round = !GUILTY; round < 2; round++) {
+    if (L == 1 && round == 1) s = 1; //! data-race
+    if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
+    int v = s; //! data-race
+    out[G] = v; //! uninitialized
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}

@@ -172,16 +172,15 @@ impl Turn<'_, '_> {
             return;
         };
         self.observe(&bytes, false);
-        let gives_shadows =
-            operands.result_count() > parts.len() && !bytes.is_stray && !self.is_excused(&bytes);
+        let gives_shadows = operands.result_count() > parts.len() && !bytes.is_stray;
         let shadow = self.shadow_of(&bytes, false).filter(|_| gives_shadows);
         for (position, part) in parts.iter().enumerate() {
-            let read = |from: &Checked| {
-                part.cell.extend(from.read(part.offset.into(), part.cell.size().into()))
-            };
-            operands.set(position, lane, read(&bytes));
-            if let Some(undefined @ 1..) = shadow.as_ref().map(read) {
-                operands.set(parts.len() + position, lane, undefined);
+            let read = |from: &Checked| from.read(part.offset.into(), part.cell.size().into());
+            operands.set(position, lane, part.cell.extend(read(&bytes)));
+            if let Some(undefined @ 1..) = shadow.as_ref().map(read)
+                && let undefined @ 1.. = undefined & !self.excused_bits(&bytes, part)
+            {
+                operands.set(parts.len() + position, lane, part.cell.extend(undefined));
                 self.note_undefined_load(bytes.object, bytes.offset + i64::from(part.offset));
             }
         }

@@ -12,7 +12,7 @@ use crate::{
         races::{Access, Accesses, Memory, Places},
         turn::Turn,
     },
-    lanes::{Action, Role},
+    lanes::{Action, Part, Role},
 };
 
 impl Turn<'_, '_> {
@@ -46,9 +46,27 @@ impl Turn<'_, '_> {
     /// Whether undefined bits that this site reads here are the fault of a race.
     pub(super) fn is_excused(&self, bytes: &Checked) -> bool {
         let run = self.state.run;
-        let (Some(replay), Some(suspicions)) = (run.replay, run.suspicions) else { return false };
-        self.place_of(bytes)
-            .is_some_and(|(memory, range)| replay.excuses(suspicions, self.site, memory, &range))
+        let (Some(replay), Some(suspicions), Some(checker)) =
+            (run.replay, run.suspicions, &self.state.checker)
+        else {
+            return false;
+        };
+        self.place_of(bytes).is_some_and(|(memory, range)| {
+            replay.excuses(suspicions, self.site, memory, checker.filter.local_epoch(), &range)
+        })
+    }
+
+    /// The bits of a part of these bytes that are [excused](Self::is_excused).
+    pub(super) fn excused_bits(&self, bytes: &Checked, part: &Part) -> u64 {
+        let byte = |at: u32| Checked {
+            offset: bytes.offset + i64::from(part.offset + at),
+            len: 1,
+            ..*bytes
+        };
+        (0..part.cell.size())
+            .filter(|&at| self.is_excused(&byte(at)))
+            .map(|at| 0xff << (8 * at))
+            .sum()
     }
 
     /// Filters the accesses of a gang's lanes to one object. Gives false, with nothing done, if a
@@ -63,7 +81,7 @@ impl Turn<'_, '_> {
         let (run, site) = (self.state.run, &self.state.run.compiled.tables.sites[self.site]);
         if run.replay.is_some_and(|replay| {
             replay.has_clocks && site.action.ordering().is_some()
-                || replay.excused.contains(&self.site)
+                || replay.excused.sites.contains(&self.site)
         }) {
             return false;
         }
@@ -137,6 +155,7 @@ impl Turn<'_, '_> {
                 offset: bytes.offset - run.objects.placed[bytes.object].window.start,
                 id,
                 rank,
+                local_epoch: filter.local_epoch(),
                 ordering,
                 is_store: writes && !matches!(site.action, Action::Atomic { is_store: false, .. }),
             };

@@ -32,6 +32,8 @@ pub struct Filter<'a> {
     local_address: u64,
     seen: FxHashSet<Box<[u64]>>,
     seen_words: usize,
+    /// The group's barriers so far that fenced local memory.
+    local_barriers: u64,
     state: State<'a>,
 }
 
@@ -62,6 +64,7 @@ impl<'a> Filter<'a> {
             local_address,
             seen: FxHashSet::default(),
             seen_words: 0,
+            local_barriers: 0,
             state: State {
                 suspicions,
                 numbering,
@@ -98,7 +101,13 @@ impl<'a> Filter<'a> {
         }
     }
 
+    /// The group, and its count of barriers that fenced local memory.
+    pub fn local_epoch(&self) -> (u64, u64) {
+        (self.state.group, self.local_barriers)
+    }
+
     pub fn start_group(&mut self, linear_id: u64) {
+        self.local_barriers = 0;
         (self.state.group, self.state.epochs[SharedSpace::Global as usize]) = (linear_id, 0);
     }
 
@@ -114,6 +123,7 @@ impl<'a> Filter<'a> {
         }
         if SharedSpace::Local.is_named_by(flags) {
             self.end_local_epoch(copies);
+            self.local_barriers += 1;
         }
     }
 

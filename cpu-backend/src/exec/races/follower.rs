@@ -6,13 +6,13 @@ use std::{
 };
 
 use refkern_ir::{MemoryScope, Ordering};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     clocks::{Actor, Clocks, Location},
     history::{Likeness, Past, Present, Rival, Standing, Word},
     numbering::Numbering,
-    pairs::{Pairs, Race},
+    pairs::{Pairs, Race, RacedReads},
     releases::Releases,
     summary::{self, marks},
     suspicions::{Memory, Suspicions},
@@ -35,8 +35,8 @@ pub struct Replay {
     /// When that is full, it drops the words that have lain still the longest. Otherwise it takes on
     /// no more.
     pub evicts: bool,
-    /// The sites whose reads of raced granules count as initialised.
-    pub excused: FxHashSet<SiteId>,
+    /// The reads that count as initialised.
+    pub excused: RacedReads,
     pub shared: Mutex<Shared>,
 }
 
@@ -126,11 +126,13 @@ impl Replay {
         suspicions: &Suspicions,
         site: SiteId,
         memory: Memory,
+        local_epoch: (u64, u64),
         bytes: &Range<u64>,
     ) -> bool {
         let is_raced =
             |granule| suspicions.marks(memory, granule).is_some_and(|own| own & marks::RACED != 0);
-        self.excused.contains(&site)
+        self.excused.sites.contains(&site)
+            && (memory != Memory::Local || self.excused.local_epochs.contains(&local_epoch))
             && suspicions
                 .granule_log(memory)
                 .is_some_and(|log| summary::granules(bytes, log).any(is_raced))
@@ -148,6 +150,7 @@ pub struct Access<'a> {
     pub offset: i64,
     pub id: u64,
     pub rank: [u64; 3],
+    pub local_epoch: (u64, u64),
     /// Present for an atomic, with the order that it turned out to have.
     pub ordering: Option<Ordering>,
     /// It writes, and does not read.
@@ -441,7 +444,10 @@ impl<'a> Follower<'a> {
                 .into_iter()
                 .filter(|own| own.1 != Role::Write);
             for (reader, _) in reads.filter(|_| !rival.is_hand_off) {
-                self.pairs.raced_reads.insert(reader);
+                self.pairs.raced_reads.sites.insert(reader);
+                if memory == Memory::Local {
+                    self.pairs.raced_reads.local_epochs.insert(access.local_epoch);
+                }
                 for granule in summary::granules(&(at..at + bytes.len), granule_log) {
                     if self
                         .suspicions

@@ -55,8 +55,15 @@ pub struct Pairs {
     found: FxHashMap<([SiteId; 2], u8, bool), (Race, u64)>,
     /// The sorts of race that each site has had.
     sorts: Vec<u8>,
-    /// The sites whose reads have had a data race.
-    pub raced_reads: FxHashSet<SiteId>,
+    pub raced_reads: RacedReads,
+}
+
+/// Where reads have had a data race. Their granules are marked too.
+#[derive(Clone, Default)]
+pub struct RacedReads {
+    pub sites: FxHashSet<SiteId>,
+    /// For local memory, which each group has anew: the group, and its count of barriers.
+    pub local_epochs: FxHashSet<(u64, u64)>,
 }
 
 impl Pairs {
@@ -111,7 +118,8 @@ impl Pairs {
             .into_iter()
             .for_each(|(race, count)| self.add(Race { is_in_one_round: false, ..race }, count));
         other.sorts.clear();
-        self.raced_reads.extend(other.raced_reads.drain());
+        self.raced_reads.sites.extend(other.raced_reads.sites.drain());
+        self.raced_reads.local_epochs.extend(other.raced_reads.local_epochs.drain());
     }
 
     /// Adds what a later replay has found. That may have seen some of the same races again, so the
