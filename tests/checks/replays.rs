@@ -1,5 +1,5 @@
-//! What only the JIT does: replays at sizes beyond the interpreter's, and lanes that wait. The labels
-//! are model-labelled, from the source.
+//! What only the JIT does: replays at sizes beyond the interpreter's, and lanes that wait. The
+//! labels are model-labelled, from the source.
 
 use std::{
     sync::{Arc, Mutex},

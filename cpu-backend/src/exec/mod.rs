@@ -51,7 +51,8 @@ pub fn run(
         .transpose()?;
     let (suspicions, snapshot) = (suspicions.as_ref(), Snapshot::take(compiled, launch)?);
     let kernel = module.functions[kernel].span;
-    // A few work-items of straight code are never slow, and setting an alarm would show in their time.
+    // A few work-items of straight code are never slow, and setting an alarm would show in their
+    // time.
     let may_be_slow = !compiled.tables.loops.is_empty() || launch.grid.item_count() > FEW_ITEMS;
     let slow_at = launch
         .slow_notice

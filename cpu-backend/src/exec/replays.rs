@@ -12,8 +12,8 @@ use super::{
 };
 use crate::lanes::SharedSpace;
 
-/// The words of global memory that one replay follows, if the suspected ones are not many times more.
-/// Each takes some 100 bytes.
+/// The words of global memory that one replay follows, if the suspected ones are not many times
+/// more. Each takes some 100 bytes.
 const ROOM: usize = 220_000;
 /// About the most replays that it takes to follow them all.
 const MAX_PARTS: usize = 20;
@@ -67,7 +67,8 @@ pub(super) fn settle(
                 pairs,
             ));
         }
-        // Another schedule may move the races again, so the next try on all threads follows everything.
+        // Another schedule may move the races again, so the next try on all threads follows
+        // everything.
         let starts_afresh = goes_serial || has_moved && !is_serial;
         if starts_afresh {
             (is_serial, follows_all) = (goes_serial, !goes_serial);

@@ -166,8 +166,8 @@ impl<'a> Walk<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Adds the inside of a construct that stands under the conditions of `path`. `breaks` gets each
-    /// break that ends or leaves it, with its conditions.
+    /// Adds the inside of a construct that stands under the conditions of `path`. `breaks` gets
+    /// each break that ends or leaves it, with its conditions.
     fn add(&mut self, construct: &'a Construct, path: &mut Vals, breaks: &mut Vec<(Label, Vals)>) {
         let depth = path.len();
         match &construct.kind {
@@ -216,7 +216,8 @@ impl<'a> Body<'a> {
             conditions.push(condition);
         }
         self.chosen.extend(construct.results.iter().map(|&result| (result, conditions.clone())));
-        // What follows runs only if no break has skipped it. A break out of the loop skips nothing that repeats.
+        // What follows runs only if no break has skipped it. A break out of the loop skips nothing
+        // that repeats.
         for (_, conditions) in left.iter().filter(|(label, _)| self.labels.contains(label)) {
             let new: Vals = conditions.iter().copied().filter(|own| !path.contains(own)).collect();
             path.extend(new);

@@ -189,8 +189,8 @@ impl<'a> Filter<'a> {
         journal.clear();
     }
 
-    /// Notes a gang's access to local memory in the journal, as generated code would have, so that the
-    /// epoch may still be one that has been seen.
+    /// Notes a gang's access to local memory in the journal, as generated code would have, so that
+    /// the epoch may still be one that has been seen.
     pub fn note_local(&mut self, accesses: &Accesses<'_>, gang: *const Gang, copies: &Copies) {
         let (mut indices, journal) = ([0; 32], &mut self.journals[SharedSpace::Local as usize]);
         lanes(accesses.mask).for_each(|lane| indices[lane] = accesses.range(lane).start as u32);

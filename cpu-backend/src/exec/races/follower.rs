@@ -1,161 +1,25 @@
 //! One thread's side of a replay: it follows the suspected granules, and decides their races.
 
-use std::{
-    ops::Range,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::ops::Range;
 
 use refkern_ir::{MemoryScope, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::{
+    access::{Access, Comparison},
     clocks::{Actor, Clocks, Location},
-    history::{Likeness, Past, Present, Rival, Standing, Word},
+    history::{Likeness, Past, Rival, Word},
     numbering::Numbering,
-    pairs::{Pairs, Race, RacedReads},
+    pairs::{Pairs, Race},
     releases::Releases,
+    replay::{Replay, Shared},
     summary::{self, marks},
     suspicions::{Memory, Suspicions},
 };
 use crate::{
-    exec::{bytes::Checked, check::Copies},
+    exec::check::Copies,
     lanes::{Role, SharedSpace, SiteId, Tables},
 };
-
-/// What one replay is to do, and what its threads share.
-#[derive(Default)]
-pub struct Replay {
-    /// Whether it follows anything in each space.
-    pub follows: [bool; 2],
-    /// It follows every granule that is filtered, suspect or not.
-    pub follows_all: bool,
-    pub has_clocks: bool,
-    /// The words of global memory that the history has room for.
-    pub room: usize,
-    /// When that is full, it drops the words that have lain still the longest. Otherwise it takes on
-    /// no more.
-    pub evicts: bool,
-    /// The reads that count as initialised.
-    pub excused: RacedReads,
-    pub shared: Mutex<Shared>,
-}
-
-/// A thread holds this while it makes and follows an access, so that the history and the clocks see
-/// accesses in the order that memory did.
-#[derive(Default)]
-pub struct Shared {
-    words: FxHashMap<(usize, u64), Word>,
-    /// The words that are next to be evicted, unless they are touched first.
-    older: FxHashMap<(usize, u64), Word>,
-    locations: FxHashMap<(usize, u64), Location>,
-    releases: Releases,
-    /// Whether a granule has had to wait for the next replay.
-    pub is_full: bool,
-}
-
-impl Shared {
-    fn word(&mut self, key: (usize, u64)) -> (&mut Word, &Releases) {
-        let word =
-            self.words.entry(key).or_insert_with(|| self.older.remove(&key).unwrap_or_default());
-        (word, &self.releases)
-    }
-
-    fn make_room(&mut self, replay: &Replay, suspicions: &Suspicions) {
-        if !replay.evicts {
-            self.is_full |= self.words.len() >= replay.room;
-        } else if self.words.len() >= replay.room / 8 {
-            for ((index, word), _) in self.older.drain() {
-                let memory = Memory::Global(index);
-                let granules = suspicions
-                    .granule_log(memory)
-                    .map(|log| summary::granules(&(4 * word..4 * word + 4), log));
-                for granule in granules.into_iter().flatten() {
-                    if suspicions
-                        .marks(memory, granule)
-                        .is_some_and(|own| own & marks::FOLLOWED != 0)
-                    {
-                        suspicions.mark(memory, granule, marks::EVICTED);
-                    }
-                }
-            }
-            std::mem::swap(&mut self.words, &mut self.older);
-        }
-    }
-}
-
-impl Replay {
-    /// Whether every watched access to this space must go through the runtime.
-    pub fn sees(&self, space: SharedSpace) -> bool {
-        self.has_clocks || self.follows[space as usize]
-    }
-
-    /// `None` if the threads share nothing.
-    pub fn hold(&self) -> Option<MutexGuard<'_, Shared>> {
-        self.sees(SharedSpace::Global)
-            .then(|| self.shared.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// Whether any of these bytes may have to be followed.
-    #[inline]
-    pub fn may_follow(
-        &self,
-        suspicions: &Suspicions,
-        memory: Memory,
-        bytes: &Range<u64>,
-        is_full: bool,
-    ) -> bool {
-        suspicions.granule_log(memory).is_some_and(|granule_log| {
-            summary::granules(bytes, granule_log)
-                .any(|granule| self.wants(suspicions.marks(memory, granule), is_full))
-        })
-    }
-
-    #[inline]
-    fn wants(&self, marks: Option<u8>, is_full: bool) -> bool {
-        match marks {
-            Some(own) if own & marks::FOLLOWED != 0 => true,
-            Some(own) => {
-                !is_full && own & marks::DONE == 0 && (self.follows_all || own & marks::FRESH == 0)
-            }
-            None => !is_full && self.follows_all,
-        }
-    }
-
-    pub fn excuses(
-        &self,
-        suspicions: &Suspicions,
-        site: SiteId,
-        memory: Memory,
-        local_epoch: (u64, u64),
-        bytes: &Range<u64>,
-    ) -> bool {
-        let is_raced =
-            |granule| suspicions.marks(memory, granule).is_some_and(|own| own & marks::RACED != 0);
-        self.excused.sites.contains(&site)
-            && (memory != Memory::Local || self.excused.local_epochs.contains(&local_epoch))
-            && suspicions
-                .granule_log(memory)
-                .is_some_and(|log| summary::granules(bytes, log).any(is_raced))
-    }
-}
-
-/// An access that has just been made.
-pub struct Access<'a> {
-    pub site: SiteId,
-    pub role: Role,
-    pub bytes: &'a Checked,
-    pub memory: Memory,
-    /// Where the bytes start in the memory, and in the object's window.
-    pub at: u64,
-    pub offset: i64,
-    pub id: u64,
-    pub rank: [u64; 3],
-    pub local_epoch: (u64, u64),
-    /// Present for an atomic, with the order that it turned out to have.
-    pub ordering: Option<Ordering>,
-    /// It writes, and does not read.
-    pub is_store: bool,
-}
 
 pub struct Follower<'a> {
     replay: &'a Replay,
@@ -171,76 +35,6 @@ pub struct Follower<'a> {
     round: Pairs,
     pub pairs: Pairs,
     rivals: Vec<Rival>,
-}
-
-/// One access, for its words' histories.
-struct Judge<'a> {
-    tables: &'a Tables,
-    numbering: Numbering,
-    clocks: &'a Clocks,
-    releases: Option<&'a Releases>,
-    copies: &'a Copies,
-    pairs: [&'a Pairs; 2],
-    access: &'a Access<'a>,
-    now: Past,
-}
-
-impl Present for Judge<'_> {
-    #[inline]
-    fn standing(&self, past: &Past) -> Standing {
-        let is_own = past.copy == self.now.copy && past.id == self.now.id;
-        if is_own || self.team(past) == self.team(&self.now) && !self.is_under_way(past) {
-            return Standing::Ordered;
-        }
-        let space = self.access.memory.space();
-        self.releases
-            .map_or(Standing::Unordered, |all| self.clocks.standing(space, past, &self.now, all))
-    }
-
-    #[inline]
-    fn team(&self, past: &Past) -> u64 {
-        self.numbering.team(past.id)
-    }
-
-    #[inline]
-    fn is_under_way(&self, past: &Past) -> bool {
-        self.team(past) == self.team(&self.now)
-            && match past.copy {
-                Some(number) => self.copies.is_pending(number),
-                None => !self.clocks.is_before_barrier(self.access.memory.space(), past),
-            }
-    }
-
-    fn is_inclusive(&self, site: SiteId, past: Option<&Past>) -> bool {
-        let scopes = [self.tables.sites[site].action.ordering(), self.access.ordering];
-        match scopes.map(|ordering| ordering.map(|ordering| ordering.scope)) {
-            _ if self.access.memory == Memory::Local => true,
-            [Some(MemoryScope::Device), Some(MemoryScope::Device)] => true,
-            [Some(MemoryScope::WorkGroup), Some(MemoryScope::WorkGroup)] => {
-                past.is_some_and(|past| {
-                    self.numbering.group(past.id) == self.numbering.group(self.now.id)
-                })
-            }
-            _ => false,
-        }
-    }
-
-    #[inline]
-    fn is_settled(&self, site: SiteId) -> bool {
-        self.pairs.iter().any(|pairs| pairs.is_settled(site))
-    }
-
-    fn has_raced(&self, site: SiteId) -> bool {
-        self.pairs.iter().any(|pairs| pairs.has_raced(site))
-    }
-
-    fn has_enough_pairs(&self) -> bool {
-        self.pairs.iter().any(|pairs| pairs.is_full())
-    }
-
-    fn has_clocks(&self) -> bool {
-        self.releases.is_some()
-    }
 }
 
 impl<'a> Follower<'a> {
@@ -404,7 +198,7 @@ impl<'a> Follower<'a> {
                 0
             };
             let now = Past { id, time, value, copy: copies.current() };
-            let judge = Judge {
+            let comparison = Comparison {
                 tables: self.tables,
                 numbering: self.numbering,
                 clocks: &self.clocks,
@@ -414,7 +208,7 @@ impl<'a> Follower<'a> {
                 access,
                 now,
             };
-            word.add(Likeness { site, role, bytes: followed }, now, &judge, &mut self.rivals);
+            word.add(Likeness { site, role, bytes: followed }, now, &comparison, &mut self.rivals);
             is_followed = true;
         }
         self.tell_rivals(access, copies.current().is_some(), granule_log);
@@ -500,8 +294,8 @@ impl<'a> Follower<'a> {
         self.meeting = (Some(site), self.now());
     }
 
-    /// Ends a group, or a batch of gangs. `missed` has the barriers at which only a part of the group
-    /// waits.
+    /// Ends a group, or a batch of gangs. `missed` has the barriers at which only a part of the
+    /// group waits.
     pub fn end_call(&mut self, missed: &[SiteId]) {
         let (last, loops) = (self.meeting.0, &self.tables.loops);
         let is_early =

@@ -222,8 +222,8 @@ impl Word {
         }
     }
 
-    /// Of classes with one role and the same bytes, keeps a few whose races have been told, and a few
-    /// of the others for each work-item.
+    /// Of classes with one role and the same bytes, keeps a few whose races have been told, and a
+    /// few of the others for each work-item.
     fn make_room(&mut self, present: &impl Present) {
         let mut counts: FxHashMap<(u8, u8, Option<u64>), usize> = FxHashMap::default();
         self.classes.retain(|Class { like, accesses, .. }| {

@@ -9,6 +9,7 @@
 //! happens-before, with [`clocks`] for releases and acquires. The filter runs in each replay too,
 //! since another schedule may race at other addresses.
 
+mod access;
 mod clocks;
 mod filter;
 mod follower;
@@ -17,15 +18,18 @@ mod journal;
 mod numbering;
 mod pairs;
 mod releases;
+mod replay;
 mod snapshot;
 mod summaries;
 mod summary;
 mod suspicions;
 
+pub use access::Access;
 pub use filter::Filter;
-pub use follower::{Access, Follower, Replay, Shared};
+pub use follower::Follower;
 pub use numbering::Numbering;
 pub use pairs::Pairs;
+pub use replay::{Replay, Shared};
 pub use snapshot::Snapshot;
 pub use summary::{Accesses, Places};
 pub use suspicions::{Memory, Suspicions};

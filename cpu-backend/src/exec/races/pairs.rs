@@ -13,8 +13,8 @@ use crate::{
     lanes::{Role, SiteId},
 };
 
-/// From this many pairs on, only a site's first race of each sort is added. A thousand stores to one
-/// place would otherwise make half a million findings.
+/// From this many pairs on, only a site's first race of each sort is added. A thousand stores to
+/// one place would otherwise make half a million findings.
 const MAX_PAIRS: usize = 256;
 
 /// The later access of a race, and its rival.

@@ -118,7 +118,8 @@ impl Accesses<'_> {
         start..start + self.bytes
     }
 
-    /// The granules of the active lanes and the first lane's work-item, if each lane has the next one.
+    /// The granules of the active lanes and the first lane's work-item, if each lane has the next
+    /// one.
     #[inline]
     pub fn as_row(&self, granule_log: u32) -> Option<(Range<usize>, u64)> {
         let (low, count) = (self.mask.trailing_zeros(), self.mask.count_ones());
@@ -217,8 +218,8 @@ impl Visit {
         (next | self.role, is_other & self.meets(summary))
     }
 
-    /// The summary after an access. An asynchronous copy's belongs to no work-item, and a wait orders
-    /// it before all that its team does later.
+    /// The summary after an access. An asynchronous copy's belongs to no work-item, and a wait
+    /// orders it before all that its team does later.
     #[inline]
     pub fn anywhere(self, summary: u64, id: u64, is_copy: bool) -> u64 {
         let (next, is_suspect) = if summary == 0 {
@@ -259,7 +260,8 @@ mod tests {
             let summary = accesses.iter().fold(0, |summary, &(id, role, epoch)| {
                 Visit::new(role, epoch, 1).anywhere(summary, id, false)
             });
-            // An atomic read can make a granule several work-items' while its other roles stay one's own.
+            // An atomic read can make a granule several work-items' while its other roles stay
+            // one's own.
             let may_be_vain =
                 !has_race && accesses.iter().any(|access| access.1 == Role::AtomicRead);
             assert!(may_be_vain || suspicion(summary).is_some() == has_race, "{accesses:?}");

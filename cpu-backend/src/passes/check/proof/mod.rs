@@ -93,7 +93,8 @@ pub fn filtered(
     filtered
 }
 
-/// The first byte of one of a launch's memories that may be read, or written, and the end of the last.
+/// The first byte of one of a launch's memories that may be read, or written, and the end of the
+/// last.
 pub struct Span {
     pub memory: usize,
     pub bytes: Range,

@@ -1,0 +1,104 @@
+//! One access of a replay, and how the accesses in a history stand to it.
+
+use refkern_ir::{MemoryScope, Ordering};
+
+use super::{
+    clocks::Clocks,
+    history::{Past, Present, Standing},
+    numbering::Numbering,
+    pairs::Pairs,
+    releases::Releases,
+    suspicions::Memory,
+};
+use crate::{
+    exec::{bytes::Checked, check::Copies},
+    lanes::{Role, SiteId, Tables},
+};
+
+/// An access that has just been made.
+pub struct Access<'a> {
+    pub site: SiteId,
+    pub role: Role,
+    pub bytes: &'a Checked,
+    pub memory: Memory,
+    /// Where the bytes start in the memory, and in the object's window.
+    pub at: u64,
+    pub offset: i64,
+    pub id: u64,
+    pub rank: [u64; 3],
+    pub local_epoch: (u64, u64),
+    /// Present for an atomic, with the order that it turned out to have.
+    pub ordering: Option<Ordering>,
+    /// It writes, and does not read.
+    pub is_store: bool,
+}
+
+/// One access, for its words' histories.
+pub(super) struct Comparison<'a> {
+    pub tables: &'a Tables,
+    pub numbering: Numbering,
+    pub clocks: &'a Clocks,
+    pub releases: Option<&'a Releases>,
+    pub copies: &'a Copies,
+    pub pairs: [&'a Pairs; 2],
+    pub access: &'a Access<'a>,
+    pub now: Past,
+}
+
+impl Present for Comparison<'_> {
+    #[inline]
+    fn standing(&self, past: &Past) -> Standing {
+        let is_own = past.copy == self.now.copy && past.id == self.now.id;
+        if is_own || self.team(past) == self.team(&self.now) && !self.is_under_way(past) {
+            return Standing::Ordered;
+        }
+        let space = self.access.memory.space();
+        self.releases
+            .map_or(Standing::Unordered, |all| self.clocks.standing(space, past, &self.now, all))
+    }
+
+    #[inline]
+    fn team(&self, past: &Past) -> u64 {
+        self.numbering.team(past.id)
+    }
+
+    #[inline]
+    fn is_under_way(&self, past: &Past) -> bool {
+        self.team(past) == self.team(&self.now)
+            && match past.copy {
+                Some(number) => self.copies.is_pending(number),
+                None => !self.clocks.is_before_barrier(self.access.memory.space(), past),
+            }
+    }
+
+    fn is_inclusive(&self, site: SiteId, past: Option<&Past>) -> bool {
+        let scopes = [self.tables.sites[site].action.ordering(), self.access.ordering];
+        match scopes.map(|ordering| ordering.map(|ordering| ordering.scope)) {
+            _ if self.access.memory == Memory::Local => true,
+            [Some(MemoryScope::Device), Some(MemoryScope::Device)] => true,
+            [Some(MemoryScope::WorkGroup), Some(MemoryScope::WorkGroup)] => {
+                past.is_some_and(|past| {
+                    self.numbering.group(past.id) == self.numbering.group(self.now.id)
+                })
+            }
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn is_settled(&self, site: SiteId) -> bool {
+        self.pairs.iter().any(|pairs| pairs.is_settled(site))
+    }
+
+    fn has_raced(&self, site: SiteId) -> bool {
+        self.pairs.iter().any(|pairs| pairs.has_raced(site))
+    }
+
+    fn has_enough_pairs(&self) -> bool {
+        self.pairs.iter().any(|pairs| pairs.is_full())
+    }
+
+    fn has_clocks(&self) -> bool {
+        self.releases.is_some()
+    }
+}
