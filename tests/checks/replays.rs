@@ -65,6 +65,14 @@ fn a_replay_starts_from_the_first_contents_however_little_of_them_was_saved() {
 }
 
 #[test]
+fn a_replay_puts_back_the_whole_span_that_may_be_written() {
+    let body = "a[500000 + 2 * g] += 5;\na[499999] = g;";
+    let (found, words) = launch(body, NdRange::new([4096]), 1 << 20, &checked());
+    assert_eq!(race_lines(&found), [vec![3]]);
+    assert!(words[500_000..508_192].chunks(2).all(|pair| pair == [5, 0]));
+}
+
+#[test]
 fn each_of_many_racing_lines_is_told_but_not_each_pair() {
     const LINES: u32 = 100;
     let body: Vec<_> = (0..LINES).map(|line| format!("a[0] = 100 * g + {line};")).collect();

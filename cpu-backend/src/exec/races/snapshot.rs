@@ -25,14 +25,16 @@ use rustc_hash::FxHashMap;
 use crate::{compiled::Compiled, exec::pages::Pages};
 
 const CHUNK: usize = 4096;
+/// From this size on, it pays to ask the proof which part of a memory may be written.
+const SPANS_FROM: usize = 1 << 20;
 /// The bytes that are copied in the time of one access through the runtime.
 const BYTES_FOR_A_CALL: usize = 512;
 /// A launch with a work-item for every so many bytes is taken to write most of them.
 const BYTES_FOR_AN_ITEM: u64 = 32;
 
 pub struct Snapshot<'a> {
-    /// The launch's memories, where they must be saved.
-    memories: Vec<Option<&'a LaunchMemory<'a>>>,
+    /// The launch's memories, where they must be saved, and the bytes that it may write.
+    memories: Vec<Option<(&'a LaunchMemory<'a>, Range<usize>)>>,
     is_whole: AtomicBool,
     saved: Mutex<Saved>,
 }
@@ -40,7 +42,7 @@ pub struct Snapshot<'a> {
 struct Saved {
     /// By memory and start.
     chunks: FxHashMap<(usize, usize), Copy<Box<[u8]>>>,
-    /// Each memory, as it was after those chunks had been saved.
+    /// Those bytes of each memory, as they were after those chunks had been saved.
     whole: Vec<(usize, Copy<Pages>)>,
     /// What may still be spent before all is copied, in bytes.
     budget: usize,
@@ -96,6 +98,24 @@ unsafe fn put_back(from: *const u8, bytes: &[AtomicU8]) {
     unsafe { from.copy_to_nonoverlapping(bytes.as_ptr().cast_mut().cast(), bytes.len()) };
 }
 
+/// Bytes of a memory that hold all that the launch may write there.
+fn written_bytes(
+    compiled: &Compiled,
+    launch: &Launch<'_>,
+    memory: &LaunchMemory<'_>,
+) -> Range<usize> {
+    let Some(reach) = (memory.len >= SPANS_FROM).then(|| compiled.reach(launch)).flatten() else {
+        return 0..memory.len;
+    };
+    let all = memory.address..memory.address + memory.len as u64;
+    let mut own = reach.into_iter().filter(|touch| {
+        touch.writes && !touch.addresses.is_empty() && all.contains(&touch.addresses.start)
+    });
+    own.next().map_or(0..0, |touch| {
+        (touch.addresses.start - all.start) as usize..(touch.addresses.end - all.start) as usize
+    })
+}
+
 fn chunk_at(memory: &LaunchMemory<'_>, start: usize) -> Range<usize> {
     start..memory.len.min(start + CHUNK)
 }
@@ -106,10 +126,13 @@ impl<'a> Snapshot<'a> {
         let used = launch.memories.iter().zip(&compiled.tables.memories).filter(|_| is_needed);
         let memories: Vec<_> = used
             .map(|(memory, usage)| {
-                Some(memory).filter(|_| usage.writes && memory.writable && memory.len > 0)
+                let is_written = usage.writes && memory.writable;
+                is_written
+                    .then(|| (memory, written_bytes(compiled, launch, memory)))
+                    .filter(|own| !own.1.is_empty())
             })
             .collect();
-        let budget = memories.iter().flatten().map(|memory| memory.len).sum();
+        let budget = memories.iter().flatten().map(|(_, range)| range.len()).sum();
         let saved = Saved { chunks: FxHashMap::default(), whole: Vec::new(), budget };
         let snapshot =
             Snapshot { memories, is_whole: (budget == 0).into(), saved: Mutex::new(saved) };
@@ -137,7 +160,7 @@ impl<'a> Snapshot<'a> {
             return Ok(());
         }
         if let Some((index, range)) = written
-            && let Some(memory) = self.memories[index]
+            && let Some((memory, _)) = self.memories[index]
         {
             for start in (range.start / CHUNK * CHUNK..range.end).step_by(CHUNK) {
                 if let Entry::Vacant(unsaved) = saved.chunks.entry((index, start)) {
@@ -156,10 +179,9 @@ impl<'a> Snapshot<'a> {
         if saved.budget > 0 {
             return Ok(());
         }
-        for (index, memory) in
-            (0..).zip(&self.memories).filter_map(|(index, own)| Some((index, (*own)?)))
-        {
-            let whole = Copy::of(memory, 0..memory.len, |bytes| {
+        for (index, own) in self.memories.iter().enumerate() {
+            let Some((memory, range)) = own.clone() else { continue };
+            let whole = Copy::of(memory, range, |bytes| {
                 let own = Pages::zeroed(bytes.len())?;
                 // SAFETY: it has the room, and others write only chunks that have been saved.
                 unsafe { copy(bytes, own.start()) };
@@ -175,14 +197,12 @@ impl<'a> Snapshot<'a> {
     pub fn restore(&mut self) -> Result<()> {
         let saved = self.saved.get_mut().unwrap_or_else(PoisonError::into_inner);
         for (index, whole) in &saved.whole {
-            let Some(memory) = self.memories[*index] else { continue };
+            let Some((memory, range)) = self.memories[*index].clone() else { continue };
             // SAFETY: it was copied from these bytes, and the launch's threads borrow `self`.
-            whole.restore(memory, 0..memory.len, |own, bytes| unsafe {
-                put_back(own.start(), bytes)
-            })?;
+            whole.restore(memory, range, |own, bytes| unsafe { put_back(own.start(), bytes) })?;
         }
         for (&(index, start), chunk) in &saved.chunks {
-            let Some(memory) = self.memories[index] else { continue };
+            let Some((memory, _)) = self.memories[index] else { continue };
             // SAFETY: as above.
             chunk.restore(memory, chunk_at(memory, start), |own, bytes| unsafe {
                 put_back(own.as_ptr(), bytes)
