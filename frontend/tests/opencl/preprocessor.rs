@@ -156,3 +156,10 @@ fn a_condition_has_128_bits() {
         crate::accepted(&format!("#if !({condition})\n#error\n#endif"));
     }
 }
+
+#[test]
+fn an_unknown_extension_is_refused_under_werror() {
+    let source = "#pragma OPENCL EXTENSION cl_none : enable";
+    let errors = compile_with("k.cl", source, "-Werror", &Settings::default()).err().unwrap();
+    assert!(errors.to_string().contains("cl_none"), "{errors}");
+}

@@ -43,6 +43,8 @@ def _install(folder: Path) -> None:
 def _judge(file: str, output: str) -> dict[str, Status]:
     # Each test has the device among its parameters, and its name must be the same on all.
     output = re.sub(r"(<context factory for )?<pyopencl\.(Device|Platform) .*?>+-?", "", output)
+    # A slow launch's notice lands between a test's name and its result.
+    output = re.sub(r"refkern: kernel `.*` has run for .*\n", "", output)
     results = re.findall(
         r"^\S+::(test_.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)", output, re.MULTILINE
     )

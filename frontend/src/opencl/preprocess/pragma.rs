@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{Preprocessor, define::Macro};
 use crate::opencl::{
     lex::{self, Symbol, Tok, Token},
+    options::Warnings,
     report::{Result, fail},
 };
 
@@ -85,7 +86,11 @@ impl Preprocessor<'_> {
         }
         let name = &self.symbols[extension.text];
         let what = format_args!("the extension '{name}' is not supported");
-        self.report.refusable(extension.span, what);
+        // Drivers that take it warn of it.
+        match self.report.warnings {
+            Warnings::Refuse => self.report.warn(extension.span, what.to_string()),
+            _ => self.report.refusable(extension.span, what),
+        }
     }
 
     fn contracts(&self) -> bool {
