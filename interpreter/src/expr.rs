@@ -113,6 +113,7 @@ impl Item<'_> {
                 self.output.extend(text);
                 Datum::scalar(0).into()
             }
+            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
         })
     }
 

@@ -90,6 +90,7 @@ impl Group<'_, '_> {
             | StmtKind::Fence { .. }
             | StmtKind::Trap { .. }
             | StmtKind::Unsequenced(_) => unreachable!("no work-item waits at this statement"),
+            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
         self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }

@@ -209,6 +209,7 @@ impl<'a> Item<'a> {
                 return Some(Pause::Trapped);
             }
             StmtKind::Unsequenced(_) => {}
+            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
         None
     }

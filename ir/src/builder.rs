@@ -5,9 +5,9 @@ use std::{mem, panic};
 use half::f16;
 
 use crate::{
-    Access, AtomicOp, Block, Conversion, Expr, Function, FunctionId, GlobalId, Kernel, Label,
-    MemoryScope, Module, Op, Ordering, Param, Scalar, Space, Span, Stmt, StmtKind, Type, Types,
-    Value, Variable, VariableId, with_stack,
+    Access, Among, AtomicOp, Block, Collective, Conversion, Expr, Function, FunctionId, GlobalId,
+    Kernel, Label, MemoryScope, Module, Op, Ordering, Param, Scalar, Space, Span, Stmt, StmtKind,
+    Type, Types, Value, Variable, VariableId, with_stack,
 };
 
 /// A Rust number that can be an IR constant.
@@ -295,10 +295,21 @@ impl Builder<'_> {
         self.expr(Expr::Address(variable))
     }
 
-    /// A pointer to constant data.
+    /// A pointer to a constant or a program-scope variable.
     #[track_caller]
     pub fn global_address(&mut self, global: GlobalId) -> Value {
         self.expr(Expr::GlobalAddress(global))
+    }
+
+    /// The pointer in another space, as a C cast does it. One of the two spaces is generic.
+    #[track_caller]
+    pub fn cast_space(&mut self, pointer: Value, to: Space) -> Value {
+        let ty = match self.type_of(pointer) {
+            Type::Pointer(space, _) if space == to => return pointer,
+            Type::Pointer(_, target) => Type::Pointer(to, target),
+            other => other,
+        };
+        self.typed(ty, Expr::CastSpace { pointer, or_null: false })
     }
 
     /// `pointer + index`.
@@ -348,13 +359,32 @@ impl Builder<'_> {
     /// An OpenCL C 1.x atomic with one operand; gives the old value.
     #[track_caller]
     pub fn atomic(&mut self, op: AtomicOp, pointer: Value, value: Value) -> Value {
-        self.expr(Expr::Atomic {
-            op,
-            pointer,
-            value,
-            compare: None,
-            ordering: Ordering::IMPLICIT_ATOMIC,
-        })
+        self.ordered_atomic(op, pointer, value, Ordering::IMPLICIT_ATOMIC)
+    }
+
+    /// An atomic with one operand, an order and a scope; gives the old value.
+    #[track_caller]
+    pub fn ordered_atomic(
+        &mut self,
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        ordering: Ordering,
+    ) -> Value {
+        self.expr(Expr::Atomic { op, pointer, value, compare: None, ordering })
+    }
+
+    /// An exchange of values among work-items.
+    #[track_caller]
+    pub fn collective(&mut self, among: Among, op: Collective, operands: &[Value]) -> Value {
+        self.expr(Expr::Collective { op, among, operands: operands.into() })
+    }
+
+    /// A barrier for the sub-group, with fixed flags.
+    #[track_caller]
+    pub fn sub_group_barrier(&mut self, flags: u32) {
+        let flags = self.constant(flags);
+        self.push(StmtKind::SubGroupBarrier { flags, scope: MemoryScope::SubGroup });
     }
 
     /// A barrier with fixed flags, such as [`FENCE_LOCAL`](crate::FENCE_LOCAL).

@@ -5,15 +5,22 @@ use std::ops::BitOrAssign;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{Block, Expr, Function, FunctionId, Module, Op, Space, StmtKind, Type, with_stack};
+use crate::{
+    Among, Block, Expr, Function, FunctionId, MemoryScope, Module, Op, Space, StmtKind, Type,
+    with_stack,
+};
 
 /// What a statement, a block or a function may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Effects {
-    /// Make a work-group meet: at a barrier, an asynchronous copy or a wait for one.
+    /// Make a work-group meet: at a barrier, a collective, an asynchronous copy or a wait for one.
     pub synchronises: bool,
-    /// Have a variable in local memory, or a pointer that may lead there.
+    /// Make work-items of a sub-group meet: at a collective or a sub-group barrier.
+    pub joins_sub_group: bool,
+    /// Depend on the sub-group size: by meeting, by an id or a size, or by a scope.
+    pub observes_sub_groups: bool,
+    /// Have a variable in local memory, or a pointer to it.
     pub uses_local_memory: bool,
     /// Ask for an id or a size that depends on the local size.
     pub observes_grouping: bool,
@@ -25,9 +32,19 @@ pub struct Effects {
 }
 
 impl Effects {
+    fn of_scope(scope: MemoryScope) -> Effects {
+        Effects { observes_sub_groups: scope == MemoryScope::SubGroup, ..Effects::default() }
+    }
+
+    /// Whether work-items must reach some statement together, so that "the same iteration" of a
+    /// loop around it must have a meaning.
+    pub fn converges(self) -> bool {
+        self.synchronises || self.joins_sub_group
+    }
+
     /// Whether the work-items of a group work together, and so must run together.
     pub fn cooperates(self) -> bool {
-        self.synchronises || self.uses_local_memory
+        self.synchronises || self.uses_local_memory || self.observes_sub_groups
     }
 
     /// Whether results may differ from one local size to another.
@@ -38,8 +55,18 @@ impl Effects {
 
 impl BitOrAssign for Effects {
     fn bitor_assign(&mut self, other: Effects) {
-        let Effects { synchronises, uses_local_memory, observes_grouping, writes, prints } = other;
+        let Effects {
+            synchronises,
+            joins_sub_group,
+            observes_sub_groups,
+            uses_local_memory,
+            observes_grouping,
+            writes,
+            prints,
+        } = other;
         self.synchronises |= synchronises;
+        self.joins_sub_group |= joins_sub_group;
+        self.observes_sub_groups |= observes_sub_groups;
         self.uses_local_memory |= uses_local_memory;
         self.observes_grouping |= observes_grouping;
         self.writes |= writes;
@@ -53,12 +80,23 @@ impl Expr {
         use Expr::*;
         let none = Effects::default();
         match self {
-            Op(op, _) => Effects { observes_grouping: op.observes_grouping(), ..none },
-            Atomic { .. } => Effects { writes: true, ..none },
+            Op(op, _) => Effects {
+                observes_grouping: op.observes_grouping(),
+                observes_sub_groups: op.observes_sub_groups(),
+                ..none
+            },
+            Collective { among: Among::WorkGroup, .. } => Effects { synchronises: true, ..none },
+            Collective { .. } => {
+                Effects { joins_sub_group: true, observes_sub_groups: true, ..none }
+            }
+            Atomic { ordering, .. } => {
+                Effects { writes: true, ..Effects::of_scope(ordering.scope) }
+            }
+            AtomicLoad { ordering, .. } => Effects::of_scope(ordering.scope),
             AsyncCopy { .. } => Effects { synchronises: true, writes: true, ..none },
             Printf { .. } => Effects { prints: true, ..none },
             Const(_) | Zero | Convert(..) | Bitcast(_) | Get(_) => none,
-            Load { .. } | AtomicLoad { .. } => none,
+            Load { .. } | CastSpace { .. } | Poison { .. } => none,
             Splat(_) | Compose(_) | Swizzle(..) | Insert { .. } | Shuffle { .. } => none,
             Address(_) | GlobalAddress(_) | Offset { .. } | Element { .. } | Field { .. } => none,
         }
@@ -67,8 +105,24 @@ impl Expr {
 
 impl Op {
     fn observes_grouping(self) -> bool {
-        use Op::{GroupId, LocalId, LocalLinearId, LocalSize, NumGroups};
-        matches!(self, LocalId | LocalLinearId | LocalSize | GroupId | NumGroups)
+        use Op::{EnqueuedLocalSize, GroupId, LocalId, LocalLinearId, LocalSize, NumGroups};
+        matches!(
+            self,
+            LocalId | LocalLinearId | LocalSize | EnqueuedLocalSize | GroupId | NumGroups
+        )
+    }
+
+    fn observes_sub_groups(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            SubGroupId
+                | SubGroupLocalId
+                | SubGroupSize
+                | MaxSubGroupSize
+                | NumSubGroups
+                | EnqueuedNumSubGroups
+        )
     }
 }
 
@@ -79,9 +133,17 @@ impl StmtKind {
         let none = Effects::default();
         match self {
             Let(_, expr) => expr.effects(),
-            Store { .. } | AtomicStore { .. } => Effects { writes: true, ..none },
-            Barrier { .. } | WaitEvents { .. } => Effects { synchronises: true, ..none },
-            Declare(_) | Set(..) | Fence { .. } | Unsequenced(_) | Call { .. } => none,
+            Store { .. } => Effects { writes: true, ..none },
+            AtomicStore { ordering, .. } => {
+                Effects { writes: true, ..Effects::of_scope(ordering.scope) }
+            }
+            Fence { ordering, .. } => Effects::of_scope(ordering.scope),
+            Barrier { scope, .. } => Effects { synchronises: true, ..Effects::of_scope(*scope) },
+            SubGroupBarrier { .. } => {
+                Effects { joins_sub_group: true, observes_sub_groups: true, ..none }
+            }
+            WaitEvents { .. } => Effects { synchronises: true, ..none },
+            Declare(_) | Set(..) | Unsequenced(_) | Call { .. } => none,
             If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => none,
         }
     }
@@ -135,7 +197,8 @@ impl EffectTable {
 }
 
 fn uses_local_memory(function: &Function) -> bool {
-    let may_be_local = |ty| matches!(ty, Type::Pointer(space, _) if space.may_be(Space::Local));
+    // A generic pointer is local only if it was made from a local one, which counts here.
+    let is_local = |ty| matches!(ty, Type::Pointer(Space::Local, _));
     function.variables.values().any(|variable| variable.space == Space::Local)
-        || function.values.values().any(|value| may_be_local(value.ty))
+        || function.values.values().any(|value| is_local(value.ty))
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{GlobalId, Op, Ordering, Value, VariableId};
+use crate::{Among, Collective, GlobalId, Op, Ordering, Value, VariableId};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -26,6 +26,17 @@ pub enum Expr {
     /// object, or between a pointer and `u64`. A pointer made from a number finds its object by its
     /// address, as a loaded one does.
     Bitcast(Value),
+    /// The pointer in the result type's space, with the same target and object. One of the two
+    /// spaces is generic, and the other is private, local or global. Null stays null. A generic
+    /// pointer whose object lies in another space gives null if `or_null`; otherwise that is a
+    /// fault, and the pointer still keeps its object.
+    CastSpace { pointer: Value, or_null: bool },
+    /// A number or a vector that a built-in leaves undefined if the `bool` `when` holds. The bits
+    /// stay those of `value`, but it is an `invalid-argument` fault here, which `why` explains, if
+    /// they have an effect.
+    Poison { value: Value, when: Value, why: Box<str> },
+    /// An exchange of values between work-items.
+    Collective { op: Collective, among: Among, operands: Values },
     /// A vector with this scalar in every component.
     Splat(Value),
     /// A vector of the components of these scalars and vectors, in order.
@@ -43,7 +54,7 @@ pub enum Expr {
     Get(VariableId),
     /// A pointer to a variable.
     Address(VariableId),
-    /// A constant pointer to a global.
+    /// A pointer to a global, in its space.
     GlobalAddress(GlobalId),
     /// C's `pointer + index`, for an integer of any type. The sum wraps at 64 bits, and may leave
     /// the object; only an access is checked.
@@ -55,9 +66,11 @@ pub enum Expr {
     /// What the pointer points to. A load that is partly out of bounds gives zero. `vload4` is a
     /// load of a vector with the alignment of its component.
     Load { pointer: Value, access: Access },
-    /// Updates a global or local 32 or 64-bit integer in one step, and gives its old value.
-    /// `Exchange` takes `f32` too. `compare` is present exactly for `CompareExchange`. An atomic
-    /// that is out of bounds or misaligned is a finding; it gives zero and changes nothing.
+    /// Updates a 32 or 64-bit number in one step, and gives its old value. Floats have `Add`,
+    /// `Sub`, `Exchange`, and `Min` and `Max` as `fmin` and `fmax` of the old value and the operand.
+    /// `compare` is present exactly for `CompareExchange`. An atomic that is out of bounds or
+    /// misaligned is a finding; it gives zero and changes nothing. The pointer is global, local or
+    /// generic. If it leads to private memory, that is a fault, and the atomic is carried out.
     Atomic {
         op: AtomicOp,
         pointer: Value,
@@ -65,7 +78,7 @@ pub enum Expr {
         compare: Option<Value>,
         ordering: Ordering,
     },
-    /// Reads a global or local 32 or 64-bit integer, or an `f32`, in one step. It cannot release.
+    /// Reads what `Atomic` updates, in one step. It cannot release.
     AtomicLoad { pointer: Value, ordering: Ordering },
     /// Copies `count` elements once for the whole work-group, between global and local memory.
     /// On the global side they lie `stride` elements apart; both numbers are `u64`. Gives an
@@ -85,6 +98,9 @@ impl Expr {
         match self {
             Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => Values::new(),
             Op(_, args) | Compose(args) | Printf { args, .. } => args.clone(),
+            Collective { operands, .. } => operands.clone(),
+            CastSpace { pointer, .. } => list(&[*pointer]),
+            Poison { value, when, .. } => list(&[*value, *when]),
             Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => list(&[*a]),
             Field { pointer, .. } | Load { pointer, .. } | AtomicLoad { pointer, .. } => {
                 list(&[*pointer])
@@ -109,11 +125,14 @@ impl Expr {
         match self {
             Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => {}
             Op(_, args) | Compose(args) | Printf { args, .. } => args.iter_mut().for_each(change),
+            Collective { operands, .. } => operands.iter_mut().for_each(change),
+            CastSpace { pointer, .. } => change(pointer),
             Convert(a, _) | Bitcast(a) | Splat(a) | Swizzle(a, _) => change(a),
             Field { pointer, .. } | Load { pointer, .. } | AtomicLoad { pointer, .. } => {
                 change(pointer)
             }
             Insert { vector: a, part: b, .. }
+            | Poison { value: a, when: b, .. }
             | Offset { pointer: a, index: b }
             | Element { pointer: a, index: b } => [a, b].into_iter().for_each(change),
             Shuffle { first: a, second: b, mask: c }

@@ -1,6 +1,6 @@
 //! The typed, structured kernel IR. Front ends and backends meet only here.
 //!
-//! A [`Module`] holds types, constant data and functions. A function's body is a tree of
+//! A [`Module`] holds types, globals and functions. A function's body is a tree of
 //! [`Stmt`]s: `if`, `loop` and labelled blocks, left by a multi-level `break`. A [`Value`] is
 //! defined once and is visible from there to the end of its block; what changes lives in a
 //! [`Variable`] or in memory. Each item's documentation states its rules, and [`Module::verify`]
@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod collective;
 mod effects;
 mod expand;
 mod expr;
@@ -28,6 +29,7 @@ mod module;
 mod op;
 mod ordering;
 mod print;
+mod resident;
 mod scalar;
 mod source;
 mod source_bytes;
@@ -38,15 +40,17 @@ mod usage;
 mod verify;
 
 pub use builder::{Builder, Literal};
+pub use collective::{Among, Collective, Combine, Fold, SUB_GROUP_SIZES};
 pub use effects::Effects;
 pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
-pub use extensions::EXTENSIONS;
+pub use extensions::{EXTENSIONS, FEATURES};
 pub use module::{
     Constant, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param, Value,
     ValueInfo, Variable, VariableId,
 };
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
 pub use ordering::{MemoryOrder, MemoryScope, Ordering};
+pub use resident::ResidentLayout;
 pub use scalar::Scalar;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use source_bytes::{decode_source, encode_source, is_stand_in};

@@ -17,5 +17,5 @@ pub const TYPE_BYTES: u64 = 1 << 28;
 pub const ALIGNMENT: u32 = 1 << 16;
 /// Bytes of private variables for one work-item, once every call is inlined.
 pub const PRIVATE_BYTES: u64 = 4 << 20;
-/// Bytes of constant data in one module.
+/// Bytes of constants and program-scope variables in one module.
 pub const CONSTANT_BYTES: u64 = 1 << 28;

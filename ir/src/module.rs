@@ -34,7 +34,7 @@ ids! {
 pub struct Module {
     /// The types that the rest refers to.
     pub types: Types,
-    /// Data in the constant address space.
+    /// Constant data, and program-scope variables.
     pub globals: PrimaryMap<GlobalId, Global>,
     /// Kernels and their helpers, in any order. No call chain returns to its start.
     pub functions: PrimaryMap<FunctionId, Function>,
@@ -79,7 +79,7 @@ impl Module {
     }
 }
 
-/// An object in the constant address space.
+/// An object that is as old as its program.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Global {
@@ -87,9 +87,11 @@ pub struct Global {
     pub name: String,
     /// The object's type.
     pub ty: Type,
+    /// `Constant`; or `Global` for a variable, which keeps its value from launch to launch.
+    pub space: Space,
     /// A power of two, where more than the type's own is asked for; otherwise 1.
     pub align: u32,
-    /// The contents.
+    /// The first contents.
     pub init: Constant,
     /// The bytes that another compiler may fill otherwise, as by fusing `a * b + c`, each with the
     /// expression that gives them. Like spans, they are left out of IR text.
@@ -99,9 +101,17 @@ pub struct Global {
 }
 
 impl Global {
-    /// A naturally aligned object.
+    /// A naturally aligned constant.
     pub fn new(name: impl Into<String>, ty: Type, init: Constant) -> Global {
-        Global { name: name.into(), ty, align: 1, init, unspecified: Vec::new(), span: Span::NONE }
+        Global {
+            name: name.into(),
+            ty,
+            space: Space::Constant,
+            align: 1,
+            init,
+            unspecified: Vec::new(),
+            span: Span::NONE,
+        }
     }
 }
 
@@ -116,7 +126,7 @@ pub enum Constant {
     List(Vec<Constant>),
     /// One member of a union.
     Member(u32, Box<Constant>),
-    /// A constant pointer, this many bytes into a global.
+    /// A pointer, this many bytes into a global.
     Address(GlobalId, u64),
 }
 
@@ -161,7 +171,7 @@ pub struct Function {
     /// Any text. Kernels' names differ; helpers' may repeat.
     pub name: String,
     /// Present if the function can be launched. A kernel returns nothing, and its parameters are
-    /// not `bool`, events, arrays or private pointers.
+    /// not `bool`, events, arrays, or private or generic pointers.
     pub kernel: Option<Kernel>,
     /// The parameters, in order.
     pub params: Vec<Param>,
@@ -170,6 +180,9 @@ pub struct Function {
     /// Whether a device may fuse its float operations, as it may unless `FP_CONTRACT` is off for
     /// the whole function. refkern's own engines never do.
     pub contracts: bool,
+    /// Whether an optimiser may have moved arithmetic ahead of the branch that guards it. An
+    /// overflow is then a fault only if its value has an effect.
+    pub is_speculative: bool,
     /// Every value's type.
     pub values: PrimaryMap<Value, ValueInfo>,
     /// The variables.
@@ -194,6 +207,7 @@ impl Function {
             params: Vec::new(),
             result: None,
             contracts: true,
+            is_speculative: false,
             values: PrimaryMap::new(),
             variables: PrimaryMap::new(),
             labels: PrimaryMap::new(),
@@ -223,6 +237,12 @@ impl Function {
 pub struct Kernel {
     /// The only local size that it may be launched with.
     pub required_local_size: Option<[u32; 3]>,
+    /// The only sub-group size that it may be launched with: one of
+    /// [`SUB_GROUP_SIZES`](crate::SUB_GROUP_SIZES).
+    pub required_sub_group_size: Option<u32>,
+    /// Whether the local size need not divide the global size. The last group in a dimension is then
+    /// smaller.
+    pub allows_non_uniform_groups: bool,
 }
 
 /// A function's parameter, never an array.

@@ -43,22 +43,29 @@ impl MemoryOrder {
     }
 }
 
-/// The work-items that an atomic, a fence or a barrier can synchronise with. On local memory every
-/// scope is the work-group's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The work-items that an atomic, a fence or a barrier can synchronise with. On local memory the
+/// scopes wider than a work-group are the work-group's. A launch has one device, so `AllDevices`
+/// is the same scope as `Device`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum MemoryScope {
+    WorkItem,
+    SubGroup,
     WorkGroup,
     Device,
+    AllDevices,
 }
 
 impl MemoryScope {
     /// Every scope.
-    pub const ALL: [MemoryScope; 2] = [MemoryScope::WorkGroup, MemoryScope::Device];
+    pub const ALL: [MemoryScope; 5] = {
+        use MemoryScope::*;
+        [WorkItem, SubGroup, WorkGroup, Device, AllDevices]
+    };
 
     /// The name in IR text, and after OpenCL's `memory_scope_`.
     pub fn name(self) -> &'static str {
-        ["work_group", "device"][self as usize]
+        ["work_item", "sub_group", "work_group", "device", "all_devices"][self as usize]
     }
 }
 

@@ -58,6 +58,9 @@ pub enum StmtKind {
     /// ends, and then the group stops. It is also a release fence and then an acquire fence, of
     /// its scope.
     Barrier { flags: Value, scope: MemoryScope },
+    /// A `Barrier` for the work-item's sub-group alone. If some of the sub-group is not
+    /// [active](crate::Among::Active), that is a fault, and the rest go on.
+    SubGroupBarrier { flags: Value, scope: MemoryScope },
     /// Acquires for the work-item's earlier atomic reads, or releases for its later atomic writes,
     /// in the spaces that the `u32` flags name.
     Fence { flags: Value, ordering: Ordering },
@@ -95,6 +98,7 @@ impl StmtKind {
             Set(_, value)
             | If { condition: value, .. }
             | Barrier { flags: value, .. }
+            | SubGroupBarrier { flags: value, .. }
             | Fence { flags: value, .. } => Values::from_slice(&[*value]),
             Store { pointer: a, value: b, .. }
             | AtomicStore { pointer: a, value: b, .. }
@@ -113,6 +117,7 @@ impl StmtKind {
             Set(_, value)
             | If { condition: value, .. }
             | Barrier { flags: value, .. }
+            | SubGroupBarrier { flags: value, .. }
             | Fence { flags: value, .. } => change(value),
             Store { pointer: a, value: b, .. }
             | AtomicStore { pointer: a, value: b, .. }
@@ -132,7 +137,7 @@ impl StmtKind {
             Call { result, .. } => result,
             Declare(_) | Set(..) | Store { .. } | AtomicStore { .. } | Unsequenced(_) => None,
             If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => None,
-            Barrier { .. } | Fence { .. } | WaitEvents { .. } => None,
+            Barrier { .. } | SubGroupBarrier { .. } | Fence { .. } | WaitEvents { .. } => None,
         }
     }
 

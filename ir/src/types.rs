@@ -18,11 +18,14 @@ pub enum Space {
     Global,
     /// Like global, and read-only.
     Constant,
+    /// For pointers only: any of private, local and global.
+    Generic,
 }
 
 impl Space {
     /// Every address space.
-    pub const ALL: [Space; 4] = [Space::Private, Space::Local, Space::Global, Space::Constant];
+    pub const ALL: [Space; 5] =
+        [Space::Private, Space::Local, Space::Global, Space::Constant, Space::Generic];
 
     /// Whether a pointer into this space may lead to an object that lies in `space`. Code that has
     /// the object asks that for its space instead.
@@ -31,12 +34,13 @@ impl Space {
             Space::Private | Space::Local => self == space,
             // One allocation can be given as either.
             Space::Global | Space::Constant => matches!(space, Space::Global | Space::Constant),
+            Space::Generic => true,
         }
     }
 
     /// The name in IR text and in OpenCL C.
     pub fn name(self) -> &'static str {
-        ["private", "local", "global", "constant"][self as usize]
+        ["private", "local", "global", "constant", "generic"][self as usize]
     }
 }
 

@@ -167,20 +167,35 @@ impl Walk<'_> {
 
     fn load(&mut self, pointer: Value, to: Node, branch: Node) {
         let node = self.node(pointer);
-        if let Some(space @ (Space::Private | Space::Local)) = self.space(pointer) {
-            return self.graphs.depend(to, [node, Node::Memory(space)]);
+        for space in self.own_spaces(pointer) {
+            self.graphs.depend(to, [node, Node::Memory(space)]);
         }
-        self.graphs.deciding.extend([node, branch]);
-        self.graphs.loads.push((node, to));
+        if self.may_be_global(pointer) {
+            self.graphs.deciding.extend([node, branch]);
+            self.graphs.loads.push((node, to));
+        }
     }
 
     fn store(&mut self, pointer: Value, stored: Node, branch: Node) {
         let node = self.node(pointer);
-        if let Some(space @ (Space::Private | Space::Local)) = self.space(pointer) {
-            return self.graphs.depend(Node::Memory(space), [node, stored, branch]);
+        for space in self.own_spaces(pointer) {
+            self.graphs.depend(Node::Memory(space), [node, stored, branch]);
         }
-        self.graphs.deciding.extend([node, branch]);
-        self.graphs.stores.push(node);
+        if self.may_be_global(pointer) {
+            self.graphs.deciding.extend([node, branch]);
+            self.graphs.stores.push(node);
+        }
+    }
+
+    /// Which of private and local memory a pointer may lead to.
+    fn own_spaces(&self, pointer: Value) -> impl Iterator<Item = Space> + use<> {
+        let typed = self.space(pointer);
+        let may_be = move |&space: &Space| typed.is_some_and(|typed| typed.may_be(space));
+        [Space::Private, Space::Local].into_iter().filter(may_be)
+    }
+
+    fn may_be_global(&self, pointer: Value) -> bool {
+        self.space(pointer).is_some_and(|space| space.may_be(Space::Global))
     }
 
     /// `branch` decides whether the block runs.
@@ -227,6 +242,7 @@ impl Walk<'_> {
                 other @ (StmtKind::Break(_)
                 | StmtKind::Trap { .. }
                 | StmtKind::Barrier { .. }
+                | StmtKind::SubGroupBarrier { .. }
                 | StmtKind::Fence { .. }
                 | StmtKind::WaitEvents { .. }) => {
                     let id = self.id;
@@ -255,6 +271,17 @@ impl Walk<'_> {
                 is_found_by_address = true;
             }
             Expr::Bitcast(from) => is_found_by_address = self.space(from).is_none(),
+            // Program-scope variables are no argument's.
+            Expr::GlobalAddress(id) => {
+                is_found_by_address = self.module.globals[id].space == Space::Global;
+            }
+            // A wrong cast keeps its object, so the result may reach it in any way.
+            Expr::CastSpace { pointer, or_null: false } if !self.may_be_global(value) => {
+                self.load(pointer, result, branch);
+                self.store(pointer, result, branch);
+            }
+            // The result depends on who else is active.
+            Expr::Collective { .. } => self.graphs.depend(result, [branch]),
             Expr::Atomic { pointer, .. } => {
                 self.load(pointer, result, branch);
                 self.store(pointer, result, branch);

@@ -27,6 +27,15 @@ pub struct DeviceInfo {
     pub max_local_size: [u64; 3],
     /// Groups run best when their size is a multiple of this.
     pub preferred_group_multiple: u64,
+    /// The size of a sub-group, unless the kernel or the launch asks for another.
+    #[serde(default = "default_sub_group_size")]
+    pub sub_group_size: u32,
+    /// The sizes that a kernel can require; none on a device that lacks the attribute.
+    #[serde(default)]
+    pub sub_group_sizes: Vec<u32>,
+    /// The optional features of OpenCL C 3.0 on offer, such as `__opencl_c_subgroups`.
+    #[serde(default)]
+    pub features: Vec<String>,
     /// The most local memory for one group, variables and arguments together.
     pub max_local_bytes: u64,
     /// The largest buffer that is sure to work as a `constant` argument.
@@ -57,6 +66,10 @@ pub struct DeviceInfo {
 /// More than any kernel has.
 fn unlimited() -> u64 {
     u32::MAX.into()
+}
+
+fn default_sub_group_size() -> u32 {
+    16
 }
 
 /// A sort of hardware.
@@ -114,6 +127,9 @@ impl DeviceInfo {
             max_group_size: 4096,
             max_local_size: [4096; 3],
             preferred_group_multiple: 32,
+            sub_group_size: default_sub_group_size(),
+            sub_group_sizes: refkern_ir::SUB_GROUP_SIZES.to_vec(),
+            features: refkern_ir::FEATURES.iter().map(|&name| name.to_owned()).collect(),
             max_local_bytes: 4 << 20,
             max_constant_bytes: 1 << 36,
             max_constant_args: unlimited(),

@@ -104,6 +104,7 @@ impl Tables {
         // Where only running the code tells the object, the type must leave no doubt.
         Some(of_object.unwrap_or(match space {
             Space::Private | Space::Local | Space::Global | Space::Constant => space,
+            refkern_ir::Space::Generic => todo!("STUB"),
         }))
     }
 

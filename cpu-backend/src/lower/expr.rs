@@ -114,6 +114,7 @@ impl Lowering<'_> {
                 [self.async_copy(ends, space, element, [count, stride, event].map(first))][..]
                     .into()
             }
+            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
         }
     }
 

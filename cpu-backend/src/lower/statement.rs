@@ -177,6 +177,7 @@ impl<'a> Lowering<'a> {
                 self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
             }
             StmtKind::Unsequenced(_) => {}
+            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
         None
     }

@@ -78,6 +78,11 @@ pub(super) fn upsample(s: &Sequence, high: Value, low: Value) -> Value {
     s.op(Or, [s.op(Shl, [high, s.int(high, scalar.bits().into())]), s.convert(low, wide)])
 }
 
+pub(super) fn dot_bytes(s: &Sequence, x: Value, y: Value) -> Value {
+    let word = if s.scalar(x).is_signed() { Scalar::I32 } else { Scalar::U32 };
+    s.fold(Add, s.components(s.op(Mul, [x, y].map(|bytes| s.convert(bytes, word)))))
+}
+
 fn signed_range(s: &Sequence, like: Value) -> (Value, Value) {
     let greatest = s.scalar(like).mask() >> 1;
     (s.int(like, !greatest), s.int(like, greatest))

@@ -1,7 +1,10 @@
-//! Replaces composite ops by the forms that engines execute.
+//! Replaces composite ops and collectives by the forms that engines execute.
 //!
-//! Expansions use only wrapping arithmetic and portable conversions, so none raises a finding.
+//! Expansions use only wrapping arithmetic and portable conversions, so none raises a finding
+//! that the original would not.
 
+mod bits;
+mod collective;
 mod float;
 mod geometric;
 mod integer;
@@ -17,23 +20,31 @@ use crate::{
 };
 
 impl Verified {
-    /// This module with each [`Form::Composite`] op replaced by ops of the other forms.
+    /// This module with each [`Form::Composite`] op replaced by ops of the other forms, and with
+    /// only [primitive](crate::Collective::is_primitive) collectives, on scalars.
     ///
-    /// Every id keeps its meaning, and new statements take the span of the op that they replace.
+    /// Every id keeps its meaning, and new statements take the span of the one that they replace.
     ///
     /// # Errors
     /// If the longer code exceeds one of the [`limits`](crate::limits).
     pub fn expanded(&self) -> Result<Verified, VerifyError> {
+        self.expanded_where(&|_| true)
+    }
+
+    /// As [`expanded`](Self::expanded), but only of the expressions that are `chosen`.
+    pub fn expanded_where(&self, chosen: &dyn Fn(&Expr) -> bool) -> Result<Verified, VerifyError> {
         let mut has_composite = false;
         for function in self.functions.values() {
-            function.body.visit(&mut |stmt| has_composite |= composite(stmt).is_some());
+            function.body.visit(&mut |stmt| {
+                has_composite |= composite(stmt, &function.values).is_some_and(|(_, e)| chosen(e));
+            });
         }
         if !has_composite {
             return Ok(self.clone());
         }
         let mut module = Module::clone(self);
         for function in module.functions.values_mut() {
-            expand_block(&mut function.body, &mut function.values);
+            expand_block(&mut function.body, &mut function.values, chosen);
         }
         module.verify()
     }
@@ -48,24 +59,33 @@ impl Verified {
     }
 }
 
-fn composite(stmt: &Stmt) -> Option<(Value, Op, &[Value])> {
-    match &stmt.kind {
-        StmtKind::Let(result, Expr::Op(op, args)) if op.info().form == Form::Composite => {
-            Some((*result, *op, args))
-        }
-        _ => None,
-    }
+type ValueTable = PrimaryMap<Value, ValueInfo>;
+
+fn composite<'a>(stmt: &'a Stmt, values: &ValueTable) -> Option<(Value, &'a Expr)> {
+    let StmtKind::Let(result, expr) = &stmt.kind else { return None };
+    let is_composite = match expr {
+        Expr::Op(op, _) => op.info().form == Form::Composite,
+        Expr::Collective { op, .. } => !op.is_primitive() || values[*result].ty.components() > 1,
+        _ => false,
+    };
+    is_composite.then_some((*result, expr))
 }
 
-fn expand_block(block: &mut Block, values: &mut PrimaryMap<Value, ValueInfo>) {
+fn expand_block(block: &mut Block, values: &mut ValueTable, chosen: &dyn Fn(&Expr) -> bool) {
     for mut stmt in std::mem::take(&mut block.0) {
-        if let Some((result, op, args)) = composite(&stmt) {
+        if let Some((result, expr)) = composite(&stmt, values).filter(|(_, expr)| chosen(expr)) {
             let sequence = Sequence::new(values);
-            expand(&sequence, op, args);
+            match *expr {
+                Expr::Op(op, ref args) => expand(&sequence, op, args),
+                Expr::Collective { op, among, ref operands } => {
+                    collective::expand(&sequence, op, among, operands)
+                }
+                _ => unreachable!("only ops and collectives are composite"),
+            };
             block.0.extend(sequence.finish(result).map(|kind| Stmt { kind, span: stmt.span }));
         } else {
             for inner in stmt.kind.blocks_mut() {
-                with_stack(|| expand_block(inner, values));
+                with_stack(|| expand_block(inner, values, chosen));
             }
             block.0.push(stmt);
         }
@@ -88,6 +108,12 @@ fn expand(s: &Sequence, op: Op, args: &[Value]) -> Value {
         Mul24 => s.op(Mul, [x, y()]),
         Mad24 | Mad => s.op(Add, [s.op(Mul, [x, y()]), z()]),
         Upsample => integer::upsample(s, x, y()),
+        DotBytes | DotMixedBytes => integer::dot_bytes(s, x, y()),
+        Ctz => bits::ctz(s, x),
+        BitReverse => bits::reverse(s, x),
+        BitfieldInsert => bits::insert(s, x, y(), z(), args[3]),
+        BitfieldExtractSigned => bits::extract_signed(s, x, y(), z()),
+        BitfieldExtractUnsigned => bits::extract_unsigned(s, x, y(), z()),
 
         Isnan => s.op(Ne, [x, x]),
         Isinf => relational::is_infinite(s, x),

@@ -5,7 +5,9 @@ use std::cell::RefCell;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::smallvec;
 
-use crate::{Conversion, Expr, Op, Scalar, StmtKind, Type, Value, ValueInfo, Values};
+use crate::{
+    Among, Collective, Conversion, Expr, Op, Scalar, StmtKind, Type, Value, ValueInfo, Values,
+};
 
 /// The steps of one expansion. Its methods take `&self`, so that calls nest as formulas do.
 pub(super) struct Sequence<'a> {
@@ -50,6 +52,16 @@ impl<'a> Sequence<'a> {
     pub fn op<const N: usize>(&self, op: Op, args: [Value; N]) -> Value {
         let ty = op.result_type(&args.map(|arg| self.ty(arg))).expect("expansions are well typed");
         self.push(ty, Expr::Op(op, Values::from_slice(&args)))
+    }
+
+    pub fn collective(&self, ty: Type, op: Collective, among: Among, operands: &[Value]) -> Value {
+        self.push(ty, Expr::Collective { op, among, operands: operands.into() })
+    }
+
+    /// The scalar `value` in the type of `like`.
+    pub fn like(&self, value: Value, like: Value) -> Value {
+        let (ty, component) = (self.ty(like), self.convert(value, self.scalar(like)));
+        if ty.components() == 1 { component } else { self.push(ty, Expr::Splat(component)) }
     }
 
     /// `bits`, cut to size, in every component of `ty`.
@@ -122,7 +134,7 @@ impl<'a> Sequence<'a> {
 
 impl Scalar {
     /// The bits of a number that this float type holds exactly.
-    pub(super) fn float_bits(self, number: f64) -> u64 {
+    pub(crate) fn float_bits(self, number: f64) -> u64 {
         match self {
             Scalar::F16 => half::f16::from_f64(number).to_bits().into(),
             Scalar::F32 => (number as f32).to_bits().into(),

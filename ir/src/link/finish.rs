@@ -5,7 +5,7 @@ use std::mem;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
 use super::{LinkError, Linkage, Part, Symbol, renumber::Renumbering};
-use crate::{Constant, Expr, FunctionId, GlobalId, Module, Span, StmtKind};
+use crate::{Expr, FunctionId, GlobalId, Module, Span, StmtKind};
 
 #[derive(Clone, Copy)]
 enum Item {
@@ -75,15 +75,8 @@ fn uses(module: &Module, item: Item) -> Vec<(Item, Span)> {
         }),
         Item::Global(id) => {
             let global = &module.globals[id];
-            let mut pending = vec![&global.init];
-            while let Some(constant) = pending.pop() {
-                match constant {
-                    Constant::Zero | Constant::Bits(_) => {}
-                    Constant::List(items) => pending.extend(items.iter().rev()),
-                    Constant::Member(_, item) => pending.push(item),
-                    Constant::Address(id, _) => found.push((Item::Global(*id), global.span)),
-                }
-            }
+            let addresses = global.init.addresses().into_iter();
+            found.extend(addresses.map(|id| (Item::Global(id), global.span)));
         }
     }
     found

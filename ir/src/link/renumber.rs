@@ -5,7 +5,7 @@ use std::mem;
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::{
-    Block, Constant, Expr, Function, FunctionId, Global, GlobalId, Module, Space, Stmt, StmtKind,
+    Block, Constant, Expr, Function, FunctionId, Global, GlobalId, Module, Stmt, StmtKind,
     StructId, Type, TypeId, Types, Value, ValueInfo, with_stack,
 };
 
@@ -88,7 +88,7 @@ fn cast_in_block(
 ) {
     for mut stmt in mem::take(&mut block.0) {
         if let StmtKind::Let(value, ref mut expr @ Expr::GlobalAddress(id)) = stmt.kind
-            && let ty = types.pointer(Space::Constant, globals[id].ty)
+            && let ty = types.pointer(globals[id].space, globals[id].ty)
             && ty != values[value].ty
         {
             let whole = values.push(ValueInfo { ty, name: None });

@@ -17,6 +17,10 @@ pub enum Class {
     Int32,
     /// Integers of up to 32 bits.
     NarrowInt,
+    /// Four 8-bit integers.
+    Bytes4,
+    /// Four `i8`.
+    SignedBytes4,
     /// Unsigned integers of the size of a float.
     FloatBits,
     /// Integers and `bool`.
@@ -51,6 +55,8 @@ impl Class {
             Class::Signed => component(Scalar::is_signed),
             Class::Int32 => component(|s| s.is_int() && s.size() == 4),
             Class::NarrowInt => component(|s| s.is_int() && s.size() < 8),
+            Class::Bytes4 => matches!(ty, Type::Vector(Scalar::I8 | Scalar::U8, 4)),
+            Class::SignedBytes4 => ty == Type::Vector(Scalar::I8, 4),
             Class::FloatBits => component(|s| matches!(s, Scalar::U16 | Scalar::U32 | Scalar::U64)),
             Class::Bits => component(|s| !s.is_float()),
             Class::Float => component(Scalar::is_float),
@@ -84,6 +90,8 @@ pub enum Shape {
     Floats,
     /// `T`'s components at twice the size.
     Wide,
+    /// One 32-bit integer, signed if `T` is.
+    Word,
     /// `bool`.
     Bool,
     /// `u32`.
@@ -109,6 +117,7 @@ impl Shape {
                 let component = t.scalar()?;
                 t.with_scalar(Scalar::int(component.size() * 2, component.is_signed())?)
             }
+            Shape::Word => Scalar::int(4, t.scalar()?.is_signed())?.into(),
             Shape::Bool => Type::BOOL,
             Shape::U32 => Type::U32,
             Shape::I64 => Type::I64,

@@ -118,13 +118,27 @@ ops! {
     GlobalSize "global_size" Fixed [U32] -> U64, Indexer, EXACT,
         "The number of work-items, in one dimension.";
     LocalSize "local_size" Fixed [U32] -> U64, Indexer, EXACT,
-        "The size of a work-group, in one dimension.";
+        "The size of this work-group, in one dimension.";
     NumGroups "num_groups" Fixed [U32] -> U64, Indexer, EXACT,
         "The number of work-groups, in one dimension.";
     GlobalOffset "global_offset" Fixed [U32] -> U64, Indexer, EXACT,
         "The first global id, in one dimension.";
     GlobalLinearId "global_linear_id" Fixed [] -> U64, Indexer, EXACT,
         "The place in the launch, from 0, with dimension 0 running fastest.";
+    EnqueuedLocalSize "enqueued_local_size" Fixed [U32] -> U64, Indexer, EXACT,
+        "The size of a full work-group, in one dimension.";
+    SubGroupId "sub_group_id" Fixed [] -> U32, Indexer, EXACT,
+        "The local linear id, divided by the launch's sub-group size.";
+    SubGroupLocalId "sub_group_local_id" Fixed [] -> U32, Indexer, EXACT,
+        "The remainder of that division.";
+    SubGroupSize "sub_group_size" Fixed [] -> U32, Indexer, EXACT,
+        "The number of work-items in this sub-group.";
+    MaxSubGroupSize "max_sub_group_size" Fixed [] -> U32, Indexer, EXACT,
+        "The launch's sub-group size.";
+    NumSubGroups "num_sub_groups" Fixed [] -> U32, Indexer, EXACT,
+        "The number of sub-groups in this work-group.";
+    EnqueuedNumSubGroups "enqueued_num_sub_groups" Fixed [] -> U32, Indexer, EXACT,
+        "The number of sub-groups in a full work-group.";
     LocalLinearId "local_linear_id" Fixed [] -> U64, Indexer, EXACT,
         "The place in the work-group, from 0, with dimension 0 running fastest.";
 
@@ -204,6 +218,18 @@ ops! {
     Mul24 "mul24" Int32 [T, T] -> T, Composite, EXACT,
         "`x * y`, wrapping; portable only for 24-bit factors.";
     Mad24 "mad24" Int32 [T, T, T] -> T, Composite, EXACT, "`mul24(x, y) + z`, wrapping.";
+    Ctz "ctz" Int [T] -> T, Composite, EXACT, "The count of trailing zero bits.";
+    BitReverse "bit_reverse" Int [T] -> T, Composite, EXACT, "The bits in the opposite order.";
+    BitfieldInsert "bitfield_insert" Int [T, T, U32, U32] -> T, Composite, EXACT,
+        "`x` with the low bits of `y` at bit `z`; the last operand counts them.";
+    BitfieldExtractSigned "bitfield_extract_signed" Int [T, U32, U32] -> Signed, Composite, EXACT,
+        "The `z` bits of `x` from bit `y` up, with their sign.";
+    BitfieldExtractUnsigned "bitfield_extract_unsigned" Int [T, U32, U32] -> Unsigned, Composite, EXACT,
+        "The `z` bits of `x` from bit `y` up.";
+    DotBytes "dot_bytes" Bytes4 [T, T] -> Word, Composite, EXACT,
+        "The sum of the components' products.";
+    DotMixedBytes "dot_mixed_bytes" SignedBytes4 [T, Unsigned] -> Word, Composite, EXACT,
+        "The sum of the components' products.";
     Upsample "upsample" NarrowInt [T, Unsigned] -> Wide, Composite, EXACT,
         "`x` as the high half and `y` as the low.";
 

@@ -10,8 +10,8 @@ use super::{
     names::Names,
 };
 use crate::{
-    Access, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, MemoryScope,
-    Ordering, Scalar, Space, StmtKind, Type, Value, VariableId, with_stack,
+    Access, Block, Collective, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label,
+    MemoryScope, Ordering, Scalar, Space, StmtKind, Type, Value, VariableId, with_stack,
 };
 
 pub(super) fn print(
@@ -120,6 +120,13 @@ impl<'a> Body<'a> {
         if let Some([x, y, z]) = function.kernel.as_ref().and_then(|k| k.required_local_size) {
             write!(f, "local_size({x}, {y}, {z}) ")?;
         }
+        if let Some(kernel) = &function.kernel {
+            if let Some(size) = kernel.required_sub_group_size {
+                write!(f, "sub_group_size({size}) ")?;
+            }
+            f.write_str(when(kernel.allows_non_uniform_groups, "non_uniform "))?;
+        }
+        f.write_str(when(function.is_speculative, "speculative "))?;
         f.write_str(when(!function.contracts, "no_contract "))
     }
 
@@ -190,8 +197,12 @@ impl<'a> Body<'a> {
                 write!(f, "atomic_store{}({})", stated(ordering), operands())
             }
             StmtKind::Barrier { flags, scope } => {
-                let scope = when(scope == MemoryScope::Device, ".device");
+                let scope = scope_unless(scope, MemoryScope::WorkGroup);
                 write!(f, "barrier{scope}({})", self.flags(flags))
+            }
+            StmtKind::SubGroupBarrier { flags, scope } => {
+                let scope = scope_unless(scope, MemoryScope::SubGroup);
+                write!(f, "sub_group_barrier{scope}({})", self.flags(flags))
             }
             StmtKind::Fence { flags, ordering } => {
                 let loads = when(ordering.is_implicit && ordering.order.acquires(), ".loads");
@@ -221,6 +232,22 @@ impl<'a> Body<'a> {
                 write!(f, "<{ty}>({operands})")
             }
             Expr::Bitcast(_) => write!(f, "bitcast<{ty}>({operands})"),
+            Expr::CastSpace { or_null, .. } => {
+                write!(f, "cast_space{}<{ty}>({operands})", when(or_null, ".or_null"))
+            }
+            Expr::Poison { ref why, .. } => {
+                write!(f, "poison({operands}, {})", Quoted(why.as_bytes()))
+            }
+            Expr::Collective { op, among, .. } => {
+                write!(f, "{}.{}", among.name(), op.name())?;
+                if let Collective::Fold(_, combine) = op {
+                    write!(f, ".{}", combine.name())?;
+                }
+                if let Some(size) = op.cluster_size() {
+                    write!(f, ".cluster{size}")?;
+                }
+                write!(f, "({operands})")
+            }
             Expr::Splat(_) => write!(f, "splat<{ty}>({operands})"),
             Expr::Compose(_) => write!(f, "compose({operands})"),
             Expr::Swizzle(_, ref components) => {
@@ -277,6 +304,10 @@ fn stated(Ordering { order, failure, scope, is_implicit }: Ordering) -> String {
         format!(".else_{}", failure.name())
     };
     format!(".{}{failure}.{}", order.name(), scope.name())
+}
+
+fn scope_unless(scope: MemoryScope, default: MemoryScope) -> String {
+    if scope == default { String::new() } else { format!(".{}", scope.name()) }
 }
 
 fn when(holds: bool, text: &str) -> &str {

@@ -13,8 +13,8 @@ use self::{
     names::Names,
 };
 use crate::{
-    Constant, FunctionId, Global, GlobalId, Module, Struct, StructId, Type, Verified, limits,
-    with_stack,
+    Constant, FunctionId, Global, GlobalId, Module, Space, Struct, StructId, Type, Verified,
+    limits, with_stack,
 };
 
 impl Module {
@@ -122,7 +122,8 @@ impl<'a> Printer<'a> {
 
     fn global(&self, f: &mut Formatter<'_>, id: GlobalId, global: &Global) -> fmt::Result {
         let (name, ty) = (self.globals.get(id), self.ty(global.ty));
-        write!(f, "\nconst {name}: {ty}{} = ", alignment(global.align))?;
+        let keyword = if global.space == Space::Global { "global" } else { "const" };
+        write!(f, "\n{keyword} {name}: {ty}{} = ", alignment(global.align))?;
         self.constant(f, Some(global.ty), &global.init)?;
         writeln!(f)
     }

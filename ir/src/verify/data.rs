@@ -1,4 +1,4 @@
-//! Checks on types and constant data.
+//! Checks on types and globals.
 
 use cranelift_entity::SecondaryMap;
 
@@ -19,8 +19,10 @@ pub(super) fn check(module: &Module) -> Result<(), Breach> {
 fn check_global(module: &Module, global: &crate::Global, total: u64) -> Result<(), String> {
     check_object(&module.types, global.ty)?;
     check_alignment(global.align)?;
+    let is_lasting = matches!(global.space, Space::Constant | Space::Global);
+    ensure!(is_lasting, "a global lies in constant or global memory");
     let limit = limits::CONSTANT_BYTES;
-    ensure!(total <= limit, "constant data is over the limit of {limit} bytes");
+    ensure!(total <= limit, "the globals are over the limit of {limit} bytes");
     check_constant(module, global.ty, &global.init)
 }
 
@@ -136,8 +138,10 @@ fn check_constant(module: &Module, ty: Type, constant: &Constant) -> Result<(), 
     match (constant, ty) {
         (Constant::Zero, _) => Ok(()),
         (Constant::Bits(bits), Type::Scalar(scalar)) if bits & !scalar.mask() == 0 => Ok(()),
-        (Constant::Address(global, _), Type::Pointer(Space::Constant, _))
-            if module.globals.is_valid(*global) =>
+        (Constant::Address(global, _), Type::Pointer(space, _))
+            if module.globals.get(*global).is_some_and(|target| {
+                space == target.space || (space, target.space) == (Space::Generic, Space::Global)
+            }) =>
         {
             Ok(())
         }

@@ -91,7 +91,7 @@ impl Checker<'_> {
             let ty = self.define(param.value)?;
             let refused = match ty {
                 Type::Array(..) => true,
-                Type::BOOL | Type::Event | Type::Pointer(Space::Private, _) => {
+                Type::BOOL | Type::Event | Type::Pointer(Space::Private | Space::Generic, _) => {
                     function.kernel.is_some()
                 }
                 _ => false,
@@ -105,6 +105,10 @@ impl Checker<'_> {
         }
         let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
         ensure!(required.is_none_or(|size| !size.contains(&0)), "the required local size is 0");
+        if let Some(size) = function.kernel.as_ref().and_then(|k| k.required_sub_group_size) {
+            let is_offered = crate::SUB_GROUP_SIZES.contains(&size);
+            ensure!(is_offered, "the sub-group size {size} is not a power of two from 1 to 64");
+        }
         Ok(())
     }
 
@@ -182,7 +186,9 @@ impl Checker<'_> {
                 (None, Some(_)) => Err("a value must be returned".into()),
                 (Some(_), None) => Err("no value can be returned".into()),
             },
-            StmtKind::Barrier { flags, .. } => typing.expect(flags, Type::U32, "the flags"),
+            StmtKind::Barrier { flags, .. } | StmtKind::SubGroupBarrier { flags, .. } => {
+                typing.expect(flags, Type::U32, "the flags")
+            }
             StmtKind::Fence { flags, ordering } => {
                 let implicit =
                     Ordering::implicit_fence(ordering.order.acquires(), ordering.order.releases());
@@ -191,7 +197,10 @@ impl Checker<'_> {
                 typing.expect(flags, Type::U32, "the flags")
             }
             StmtKind::WaitEvents { count, events } => {
-                let is_list = typing.target(events)? == (Space::Private, Type::Event);
+                let is_list = matches!(
+                    typing.target(events)?,
+                    (Space::Private | Space::Generic, Type::Event)
+                );
                 ensure!(is_list, "the events to wait for must be in private memory");
                 typing.expect(count, Type::I32, "the count")
             }

@@ -8,7 +8,7 @@ use crate::{Block, Label, Module, StmtKind, effects::EffectTable, with_stack};
 
 pub(super) fn check(module: &Module, effects: &EffectTable) -> Result<(), Breach> {
     for (id, function) in &module.functions {
-        if function.irreducible_loops.is_empty() || !effects.of_function(id).synchronises {
+        if function.irreducible_loops.is_empty() || !effects.of_function(id).converges() {
             continue;
         }
         let spans: FxHashMap<_, _> = function.irreducible_loops.iter().copied().collect();
@@ -23,7 +23,7 @@ pub(super) fn check(module: &Module, effects: &EffectTable) -> Result<(), Breach
         });
         if let Some(span) = refused {
             let message = "irreducible control flow: this loop can be entered at more than one \
-                           place, so it cannot hold a barrier, an asynchronous copy or a wait";
+                           place, so it cannot hold a barrier, a collective, an asynchronous copy or a wait";
             return Err((span, message.into()));
         }
     }
@@ -53,7 +53,7 @@ fn synchronises(block: &Block, within: &FxHashSet<Label>, effects: &EffectTable)
         }
     }
     block.0.iter().any(|stmt| {
-        effects.of_statement(&stmt.kind).synchronises
+        effects.of_statement(&stmt.kind).converges()
             || stmt.kind.blocks().any(|inner| with_stack(|| synchronises(inner, within, effects)))
     })
 }

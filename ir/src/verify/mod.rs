@@ -1,6 +1,7 @@
 //! The verifier: all that backends take for granted is checked here.
 
 mod calls;
+mod collective;
 mod data;
 mod function;
 mod irreducible;
@@ -15,7 +16,9 @@ use std::{
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use crate::{Block, Effects, FunctionId, Location, Module, Span, Usage, effects::EffectTable};
+use crate::{
+    Block, Effects, FunctionId, Location, Module, ResidentLayout, Span, Usage, effects::EffectTable,
+};
 
 /// A module that keeps every rule of the IR. Clones share it.
 #[derive(Clone, Debug)]
@@ -26,6 +29,7 @@ struct Analysed {
     module: Module,
     effects: EffectTable,
     sizes: Sizes,
+    resident: ResidentLayout,
     /// Worked out for each kernel when it is first asked for.
     usages: PrimaryMap<FunctionId, OnceLock<Usage>>,
 }
@@ -40,6 +44,11 @@ impl Verified {
     /// If the function is not this module's.
     pub fn check_size(&self, kernel: FunctionId) -> Result<(), VerifyError> {
         self.0.sizes[kernel].check(&self.functions[kernel]).map_err(|breach| self.error(breach))
+    }
+
+    /// Where the globals lie that outlive a launch.
+    pub fn resident_layout(&self) -> &ResidentLayout {
+        &self.0.resident
     }
 
     /// What a function, with all that it calls, may do.
@@ -98,7 +107,8 @@ impl Module {
         match self.find_breach() {
             Ok((effects, sizes)) => {
                 let usages = self.functions.keys().map(|_| OnceLock::new()).collect();
-                Ok(Verified(Arc::new(Analysed { module: self, effects, sizes, usages })))
+                let resident = ResidentLayout::of(&self);
+                Ok(Verified(Arc::new(Analysed { module: self, effects, sizes, resident, usages })))
             }
             Err(breach) => Err(self.error(breach)),
         }

@@ -10,7 +10,7 @@ use crate::{
 
 impl Module {
     /// The type that `expr` gives in `function`, or the rule that it breaks. Constants, `Zero`,
-    /// `Convert`, `Bitcast` and `Splat` need the `stated` type; the others must agree with it.
+    /// `Convert`, `Bitcast`, `CastSpace` and `Splat` need the `stated` type; the others must agree with it.
     pub fn result_type(
         &mut self,
         function: &Function,
@@ -29,7 +29,7 @@ impl Module {
             }
             Expr::GlobalAddress(id) => {
                 let global = self.globals.get(id).ok_or("there is no such global")?;
-                self.types.pointer(Space::Constant, global.ty)
+                self.types.pointer(global.space, global.ty)
             }
             _ => Typing { types: &mut self.types, function }.of(expr, stated)?,
         };
@@ -50,7 +50,7 @@ pub(super) struct Typing<'a> {
 }
 
 impl Typing<'_> {
-    fn ty(&self, value: Value) -> Type {
+    pub fn ty(&self, value: Value) -> Type {
         self.function.type_of(value)
     }
 
@@ -75,9 +75,9 @@ impl Typing<'_> {
     /// The type that an atomic works on.
     pub fn atomic_target(&self, pointer: Value, ordering: Ordering) -> Result<Type, String> {
         let (space, ty) = self.target(pointer)?;
-        let shared = matches!(space, Space::Global | Space::Local);
+        let shared = matches!(space, Space::Global | Space::Local | Space::Generic);
         ensure!(shared, "atomics work on global and local memory only");
-        let allowed = matches!(ty, Type::I32 | Type::U32 | Type::I64 | Type::U64 | Type::F32);
+        let allowed = matches!(ty, Type::Scalar(scalar) if scalar.size() >= 4);
         ensure!(allowed, "no atomic takes {}", self.types.describe(ty));
         let is_stated = !ordering.is_implicit || ordering == Ordering::IMPLICIT_ATOMIC;
         ensure!(is_stated, "an implicit atomic is relaxed, at device scope");
@@ -97,7 +97,7 @@ impl Typing<'_> {
         }
     }
 
-    fn numbers(&self, value: Value) -> Result<Scalar, String> {
+    pub fn numbers(&self, value: Value) -> Result<Scalar, String> {
         let scalar = self.ty(value).scalar();
         scalar.ok_or_else(|| self.wrong(value, "the operand", "a scalar or a vector"))
     }
@@ -140,6 +140,15 @@ impl Typing<'_> {
                 self.ty(value).with_scalar(to)
             }
             Expr::Bitcast(value) => self.bitcast(self.ty(value), stated?)?,
+            Expr::CastSpace { pointer, or_null } => {
+                self.cast_space(self.ty(pointer), stated?, or_null)?
+            }
+            Expr::Poison { value, when, .. } => {
+                self.numbers(value)?;
+                self.expect(when, Type::BOOL, "the condition")?;
+                self.ty(value)
+            }
+            Expr::Collective { op, among, ref operands } => self.collective(op, among, operands)?,
             Expr::Splat(component) => match stated? {
                 Type::Vector(scalar, _) => {
                     self.expect(component, scalar.into(), "the component").and(Ok(stated?))?
@@ -196,6 +205,20 @@ impl Typing<'_> {
         Ok(to)
     }
 
+    fn cast_space(&self, from: Type, to: Type, or_null: bool) -> Result<Type, String> {
+        let is_named = |space| matches!(space, Space::Private | Space::Local | Space::Global);
+        let allowed = match (from, to) {
+            (Type::Pointer(Space::Generic, a), Type::Pointer(to, b)) => is_named(to) && a == b,
+            (Type::Pointer(from, a), Type::Pointer(Space::Generic, b)) => {
+                is_named(from) && a == b && !or_null
+            }
+            _ => false,
+        };
+        let describe = |ty| self.types.describe(ty);
+        ensure!(allowed, "there is no such cast from {} to {}", describe(from), describe(to));
+        Ok(to)
+    }
+
     fn of_memory(&mut self, expr: &Expr) -> Result<Type, String> {
         Ok(match *expr {
             Expr::Offset { pointer, index } => {
@@ -223,7 +246,11 @@ impl Typing<'_> {
             }
             Expr::Atomic { op, pointer, value, compare, ordering } => {
                 let ty = self.atomic_target(pointer, ordering)?;
-                let allowed = ty != Type::F32 || op == AtomicOp::Exchange;
+                let is_bitwise = matches!(
+                    op,
+                    AtomicOp::And | AtomicOp::Or | AtomicOp::Xor | AtomicOp::CompareExchange
+                );
+                let allowed = !(is_bitwise && matches!(ty, Type::F32 | Type::F64));
                 ensure!(allowed, "no atomic `{}` takes {}", op.name(), self.types.describe(ty));
                 let compares = op == AtomicOp::CompareExchange;
                 ensure!(compare.is_some() == compares, "only `cmpxchg` compares, and it must");

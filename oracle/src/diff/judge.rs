@@ -120,7 +120,8 @@ impl Judge {
         let mut module = Module::default();
         let idle = Builder::kernel(&mut module, "idle").finish();
         let module = module.verify().expect("an empty kernel is valid");
-        let grid = Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
+        let grid =
+            Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3], sub_group_size: 1 };
         let mut launch = JudgedLaunch::new(&module, idle, grid);
         launch.buffers = inputs::buffers(&owners, &expected, &expected, actual);
         self.consult(case, &launch, &owners, device)

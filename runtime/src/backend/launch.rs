@@ -26,6 +26,9 @@ pub struct Launch<'a> {
     pub memories: &'a [LaunchMemory<'a>],
     /// One for each of the kernel's parameters, of the kind and size that it takes.
     pub args: &'a [LaunchArg],
+    /// Which of `memories` holds the module's [resident globals](refkern_ir::ResidentLayout), if it
+    /// has any. It is writable, and has their values.
+    pub resident: Option<usize>,
     pub(crate) addresses: &'a AddressMap,
 }
 

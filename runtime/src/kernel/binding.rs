@@ -212,6 +212,7 @@ impl Binding {
             checked,
             memories: &memories,
             args,
+            resident: None, // STUB
             addresses,
         })
     }

@@ -96,7 +96,11 @@ impl Kernel {
     }
 
     fn required_local_size(&self) -> Option<[u64; 3]> {
-        Some(self.function().kernel.as_ref()?.required_local_size?.map(u64::from))
+        Some(self.attributes().required_local_size?.map(u64::from))
+    }
+
+    fn attributes(&self) -> refkern_ir::Kernel {
+        self.function().kernel.clone().unwrap_or_default()
     }
 }
 

@@ -16,15 +16,17 @@ pub struct NdRange {
     global: Sizes,
     local: Option<Sizes>,
     offset: Option<Sizes>,
+    sub_group_size: Option<u32>,
 }
 
 impl NdRange {
     /// This many work-items, with no offset and an automatic local size.
     pub fn new(global: impl AsRef<[usize]>) -> NdRange {
-        NdRange { global: global.as_ref().into(), local: None, offset: None }
+        NdRange { global: global.as_ref().into(), local: None, offset: None, sub_group_size: None }
     }
 
-    /// Sets the size of a work-group, which must divide the global size.
+    /// Sets the size of a work-group, which must divide the global size unless the kernel allows
+    /// non-uniform groups.
     #[must_use]
     pub fn local(self, local: impl AsRef<[usize]>) -> NdRange {
         NdRange { local: Some(local.as_ref().into()), ..self }
@@ -34,6 +36,12 @@ impl NdRange {
     #[must_use]
     pub fn offset(self, offset: impl AsRef<[usize]>) -> NdRange {
         NdRange { offset: Some(offset.as_ref().into()), ..self }
+    }
+
+    /// Sets the size of a sub-group, for a kernel that requires none.
+    #[must_use]
+    pub fn sub_group_size(self, size: u32) -> NdRange {
+        NdRange { sub_group_size: Some(size), ..self }
     }
 
     /// Whether neither the caller nor the kernel fixes the local size.
@@ -67,7 +75,19 @@ impl NdRange {
             (None, None) if global.contains(&0) => return Ok(None),
             (None, None) => auto_local::choose(global, &kernel.into()),
         };
-        Ok((!global.contains(&0)).then_some(Grid { dims: dims as u32, global, local, offset }))
+        let sub_group_size = self.checked_sub_group_size(kernel)?;
+        let grid = Grid { dims: dims as u32, global, local, offset, sub_group_size };
+        Ok((!global.contains(&0)).then_some(grid))
+    }
+
+    fn checked_sub_group_size(&self, kernel: &Kernel) -> Result<u32> {
+        let info = kernel.device().info();
+        let wanted = kernel.attributes().required_sub_group_size.or(self.sub_group_size);
+        let size = wanted.unwrap_or(info.sub_group_size);
+        if !refkern_ir::SUB_GROUP_SIZES.contains(&size) {
+            refuse!(Range, "the sub-group size {size} is not a power of two from 1 to 64");
+        }
+        Ok(size)
     }
 
     fn check_global(&self, kernel: &Kernel, global: [u64; 3], offset: [u64; 3]) -> Result<()> {
@@ -105,7 +125,8 @@ impl NdRange {
             let (shown, name, limit) = (shown(), &info.name, info.max_local_size[d]);
             refuse!(Limit, "{shown} is past {name}'s limit of {limit} in dimension {d}");
         }
-        if (0..3).any(|d| !global[d].is_multiple_of(local[d])) {
+        let divides = (0..3).all(|d| global[d].is_multiple_of(local[d]));
+        if !divides && !kernel.attributes().allows_non_uniform_groups {
             refuse!(Range, "{} does not divide global size {:?}", shown(), self.global);
         }
         Ok(local)

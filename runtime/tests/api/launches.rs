@@ -125,7 +125,16 @@ fn the_backend_sees_each_allocation_once() -> Result<()> {
     assert_eq!(event.wait()?.output, b"hello");
 
     let (grid, time_limit, checked, memories, pointers) = seen.recv().unwrap();
-    assert_eq!(grid, Grid { dims: 2, global: [6, 4, 1], local: [3, 2, 1], offset: [1, 9, 0] });
+    assert_eq!(
+        grid,
+        Grid {
+            dims: 2,
+            global: [6, 4, 1],
+            local: [3, 2, 1],
+            offset: [1, 9, 0],
+            sub_group_size: 16
+        }
+    );
     assert_eq!((time_limit, checked), (Some(Duration::from_secs(9)), false));
     let [a, b, c] = [a.address(), b.address(), c.address()].map(Option::unwrap);
     assert_eq!(memories, [(a, 32, true), (b, 0, false), (c, 3, true)]);

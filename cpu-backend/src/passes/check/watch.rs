@@ -95,6 +95,7 @@ fn mark_sites(tables: &mut Tables, reached: &Reached, filtered: &Filtered) {
                 Some(Space::Local) => Some(SharedSpace::Local),
                 Some(Space::Global | Space::Constant) => Some(SharedSpace::Global),
                 Some(Space::Private) | None => None,
+                Some(refkern_ir::Space::Generic) => todo!("STUB"),
             })
         };
         let may_be_global =

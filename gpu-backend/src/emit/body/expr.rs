@@ -119,6 +119,7 @@ impl<'a> Writer<'a> {
                 let args = args.iter().map(|&arg| self.printed(arg));
                 Code::call("printf", [literal::string(format)].into_iter().chain(args))
             }
+            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
         }
     }
 

@@ -130,6 +130,7 @@ impl<'a> Lowering<'a> {
             }
             // It gives -1 if the device runs out of room.
             Expr::Printf { .. } => smallvec![self.constant(Bits::between(4, -1, 0).into())],
+            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
         }
     }
 

@@ -261,6 +261,7 @@ impl<'a> Lowering<'a> {
             StmtKind::Trap { .. } => drop(self.emit(Step::GiveUp(Cause::Trap))),
             StmtKind::Unsequenced(mark) => self.mark(mark),
             StmtKind::Fence { .. } => {}
+            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
     }
 
