@@ -10,7 +10,7 @@ use super::{
 };
 
 impl Reader<'_, '_> {
-    /// From after a constant's name to its `=`.
+    /// From after a global's name to its `=`.
     pub(super) fn global_type(&mut self, id: GlobalId) -> Result<()> {
         self.cursor.expect(":")?;
         self.module.globals[id].ty = self.ty()?;

@@ -1,8 +1,8 @@
 //! Operations that give a value: `name.options<type>(operands)`.
 
 use refkern_ir::{
-    Access, AtomicOp, Conversion, Expr, MemoryOrder, MemoryScope, Op, Ordering, Rounding, Type,
-    Value,
+    Access, Among, AtomicOp, Conversion, Expr, MemoryOrder, MemoryScope, Op, Ordering, Rounding,
+    Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ use super::{
 
 /// The parts after the dots in an operation's name, that nothing has taken yet.
 pub(super) struct Options<'t> {
-    word: Token<'t>,
+    pub word: Token<'t>,
     left: Vec<&'t str>,
 }
 
@@ -25,7 +25,7 @@ impl<'t> Options<'t> {
         (parts.next().unwrap_or_default(), Options { word, left: parts.collect() })
     }
 
-    fn take_with<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+    pub fn take_with<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
         let at = self.left.iter().position(|option| read(option).is_some())?;
         read(self.left.remove(at))
     }
@@ -81,7 +81,7 @@ impl<'t> Body<'_, 't, '_> {
     pub(super) fn operation(&mut self, word: Token<'t>) -> Result<Value> {
         let (name, mut options) = Options::split(word);
         let mut stated = None;
-        if matches!(name, "zero" | "convert" | "bitcast" | "splat") {
+        if matches!(name, "zero" | "convert" | "bitcast" | "splat" | "cast_space") {
             self.reader.cursor.expect("<")?;
             stated = Some(self.reader.ty()?);
             self.reader.cursor.expect(">")?;
@@ -89,15 +89,17 @@ impl<'t> Body<'_, 't, '_> {
         if !self.reader.cursor.eat("(") {
             refuse!(word.span, "expected an operation and its operands, found {word}");
         }
-        let expr = match (Op::from_name(name), name) {
-            (Some(op), _) => Expr::Op(op, self.op_operands(op, word)?),
-            (None, "compose") => Expr::Compose(self.parts()?),
-            (None, "printf") => {
+        let among = Among::ALL.into_iter().find(|among| among.name() == name);
+        let expr = match (Op::from_name(name), among, name) {
+            (Some(op), ..) => Expr::Op(op, self.op_operands(op, word)?),
+            (_, Some(among), _) => self.collective(among, &mut options)?,
+            (.., "compose") => Expr::Compose(self.parts()?),
+            (.., "printf") => {
                 let format =
                     self.reader.cursor.kind(Kind::String, "a format in quotes")?.string()?;
                 Expr::Printf { format: format.into(), args: self.typed_values(1)? }
             }
-            (None, _) => {
+            _ => {
                 let expr = self.fixed_form(name, &mut options, stated)?;
                 self.reader.cursor.expect(")")?;
                 expr
@@ -115,6 +117,15 @@ impl<'t> Body<'_, 't, '_> {
             "zero" => Expr::Zero,
             "convert" => Expr::Convert(self.value(None)?, options.conversion()),
             "bitcast" => Expr::Bitcast(self.value(None)?),
+            "cast_space" => {
+                Expr::CastSpace { pointer: self.value(None)?, or_null: options.take("or_null") }
+            }
+            "poison" => {
+                let (value, when) = (self.value(None)?, self.next_value(Some(Type::BOOL))?);
+                self.reader.cursor.expect(",")?;
+                let why = self.reader.cursor.kind(Kind::String, "a reason in quotes")?.string()?;
+                Expr::Poison { value, when, why: String::from_utf8_lossy(&why).into() }
+            }
             "splat" => Expr::Splat(self.value(ty.and_then(Type::scalar).map(Type::Scalar))?),
             "swizzle" => Expr::Swizzle(self.value(None)?, self.components()?),
             "insert" => {

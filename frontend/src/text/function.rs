@@ -43,6 +43,15 @@ impl<'t> Reader<'t, '_> {
             }
             kernel.required_local_size = Some(sizes);
         }
+        if let Some(kernel) = &mut self.module.functions[id].kernel {
+            if self.cursor.eat("sub_group_size") {
+                self.cursor.expect("(")?;
+                kernel.required_sub_group_size = Some(self.cursor.count("a sub-group size")?);
+                self.cursor.expect(")")?;
+            }
+            kernel.allows_non_uniform_groups = self.cursor.eat("non_uniform");
+        }
+        self.module.functions[id].is_speculative = self.cursor.eat("speculative");
         self.module.functions[id].contracts = !self.cursor.eat("no_contract");
         Ok(names)
     }
@@ -223,8 +232,16 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
     /// The operations that give no value; `None` if `word` is not one.
     fn effect(&mut self, word: Token<'t>) -> Result<Option<StmtKind>> {
         let (name, mut options) = Options::split(word);
-        if !matches!(name, "store" | "atomic_store" | "barrier" | "fence" | "wait_events" | "trap")
-        {
+        const EFFECTS: [&str; 7] = [
+            "store",
+            "atomic_store",
+            "barrier",
+            "sub_group_barrier",
+            "fence",
+            "wait_events",
+            "trap",
+        ];
+        if !EFFECTS.contains(&name) {
             return Ok(None);
         }
         self.reader.cursor.expect("(")?;
@@ -242,6 +259,10 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
             "barrier" => {
                 let scope = options.scope().unwrap_or(MemoryScope::WorkGroup);
                 StmtKind::Barrier { flags: self.flags()?, scope }
+            }
+            "sub_group_barrier" => {
+                let scope = options.scope().unwrap_or(MemoryScope::SubGroup);
+                StmtKind::SubGroupBarrier { flags: self.flags()?, scope }
             }
             "trap" => {
                 let text =

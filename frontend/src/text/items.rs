@@ -1,9 +1,9 @@
-//! The top level: the version, and the passes over structs, constants and functions.
+//! The top level: the version, and the passes over structs, globals and functions.
 
 use std::{collections::hash_map::Entry, ops::Range};
 
 use refkern_ir::{
-    Constant, Function, FunctionId, Global, GlobalId, Kernel, Module, StructId, Type,
+    Constant, Function, FunctionId, Global, GlobalId, Kernel, Module, Space, StructId, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ use super::{
     refuse,
 };
 
-const ITEM: &str = "`kernel`, `fn`, `const`, `struct` or `union`";
+const ITEM: &str = "`kernel`, `fn`, `const`, `global`, `struct` or `union`";
 
 /// What all parts of the text share.
 pub(super) struct Reader<'t, 'm> {
@@ -76,7 +76,7 @@ pub(super) fn read(cursor: Cursor, module: &mut Module) -> Result<()> {
         cursor,
         module,
         structs: Names::new("struct"),
-        globals: Names::new("constant"),
+        globals: Names::new("global"),
         functions: Names::new("function"),
     };
     reader.version()?;
@@ -159,9 +159,12 @@ impl<'t> Reader<'t, '_> {
                 self.structs.define(name, id)?;
                 Item::Struct(id)
             }
-            "const" if name.has_sigil('@') => {
+            "const" | "global" if name.has_sigil('@') => {
                 let mut global = Global::new(name.name()?.stem, Type::U8, Constant::Zero);
                 global.span = name.span;
+                if keyword.text == "global" {
+                    global.space = Space::Global;
+                }
                 let id = self.module.globals.push(global);
                 self.globals.define(name, id)?;
                 Item::Global(id)
@@ -182,7 +185,8 @@ impl<'t> Reader<'t, '_> {
     fn end_item(&mut self) -> Result<()> {
         if self.cursor.eat("struct") || self.cursor.eat("union") {
             self.cursor.name('#')?;
-        } else if ["kernel", "fn", "const"].into_iter().any(|keyword| self.cursor.eat(keyword)) {
+        } else if ["kernel", "fn", "const", "global"].into_iter().any(|word| self.cursor.eat(word))
+        {
             self.cursor.name('@')?;
         }
         self.cursor.peek_at(0).map_or(Ok(()), |_| Err(self.cursor.expected(ITEM)))

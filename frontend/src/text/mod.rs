@@ -1,8 +1,9 @@
 //! IR text to IR. `docs/ir.md` describes the form, and `refkern_ir` prints it.
 //!
 //! Items may refer to one another in any order, so they are read in passes: first every name,
-//! then the structs, then the types of constants and functions, and last their contents.
+//! then the structs, then the types of globals and functions, and last their contents.
 
+mod collective;
 mod constant;
 mod cursor;
 mod expr;

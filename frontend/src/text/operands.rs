@@ -141,6 +141,12 @@ impl<'t> Body<'_, 't, '_> {
         self.settle_all(&operands, |_| None)
     }
 
+    /// A collective's operands. A bare number that ends a longer list has the type `last`.
+    pub(super) fn values_ending_in(&mut self, last: Type) -> Result<Values> {
+        let operands = self.operands(0)?;
+        self.settle_all(&operands, |at| (at > 0 && at + 1 == operands.len()).then_some(last))
+    }
+
     /// The parts of a vector; a bare number is a component like the others.
     pub(super) fn parts(&mut self) -> Result<Values> {
         let operands = self.operands(0)?;

@@ -28,7 +28,7 @@ impl Reader<'_, '_> {
         }
         if self.cursor.eat("*") {
             let space = Space::ALL.into_iter().find(|space| self.cursor.eat(space.name()));
-            let spaces = "`global`, `local`, `constant` or `private`";
+            let spaces = "`global`, `local`, `constant`, `private` or `generic`";
             let space = space.ok_or_else(|| self.cursor.expected(spaces))?;
             let target = with_stack(|| self.nested_type(depth + 1))?;
             return Ok(self.module.types.pointer(space, target));

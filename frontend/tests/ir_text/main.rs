@@ -32,7 +32,7 @@ fn orders_and_scopes_print_as_they_were_written() {
         ]
         .map(String::from),
     );
-    for scope in ["work_group", "device"] {
+    for scope in ["work_item", "sub_group", "work_group", "device", "all_devices"] {
         for order in ["relaxed", "acquire", "release", "acq_rel", "seq_cst"] {
             statements.push(format!("%x = atomic.add.{order}.{scope}(%p, 1u32)"));
             statements.push(format!("%x = atomic.cmpxchg.{order}.{scope}(%p, 0u32, 1u32)"));
