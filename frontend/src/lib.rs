@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod diagnostics;
+mod lowering;
 mod opencl;
 mod text;
 
