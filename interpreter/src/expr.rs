@@ -1,14 +1,17 @@
 //! Expressions: where their operands come from, and what they do besides giving a value.
 
 use refkern_ir::{Conversion, Expr, Form, Op, Ordering, Scalar, Space, Type, Value};
-use refkern_runtime::backend::format_printf;
+use refkern_runtime::backend::{FindingKind, format_printf};
 use smallvec::SmallVec;
 
 use super::{
     group::Group,
     indexer::indexer,
     item::Item,
-    value::{Cause, Datum, Misfit, Pointer, Shadowed, faults},
+    value::{
+        Cause, Datum, Misfit, Pointer, Shadowed,
+        faults::{self, Fault},
+    },
 };
 
 impl Item<'_> {
@@ -20,13 +23,13 @@ impl Item<'_> {
         group: &mut Group,
     ) -> Option<Shadowed> {
         let (types, objects) = (&self.run.module.types, &self.run.objects);
-        if let (true, &Expr::Op(op, ref args)) = (self.run.launch.checked, expr) {
-            self.check_arithmetic(op, args, group);
-        }
         Some(match *expr {
             Expr::Const(bits) => Datum::scalar(bits).into(),
             Expr::Zero => Shadowed::zero(types, ty, true),
-            Expr::Op(op, ref args) => self.op(op, args, ty),
+            Expr::Op(op, ref args) => {
+                let deferred = self.check_arithmetic(op, args, group);
+                self.poisoned(self.op(op, args, ty), ty, deferred)
+            }
             Expr::Convert(value, conversion) => self.convert(value, ty, conversion),
             Expr::Bitcast(value) => match (self.type_of(value), ty) {
                 (Type::Pointer(_, from), Type::Pointer(_, to)) => self
@@ -82,13 +85,13 @@ impl Item<'_> {
             }
             Expr::AtomicLoad { pointer, ordering } => {
                 let (pointer, align) =
-                    (self.address(pointer, group), self.alignment(ty, Default::default()));
+                    (self.atomic_address(pointer, group), self.alignment(ty, Default::default()));
                 self.memory(group).ordered(Some(ordering)).load(pointer, ty, align)
             }
             Expr::Atomic { op, pointer, value, compare, ordering } => {
                 let space = self.space_of(pointer);
                 let (pointer, operand) =
-                    (self.address(pointer, group), self.atomic_operand(value, space, group));
+                    (self.atomic_address(pointer, group), self.atomic_operand(value, space, group));
                 let compare = compare.map(|compare| self.atomic_operand(compare, space, group));
                 self.memory(group).ordered(Some(ordering)).atomic(
                     op,
@@ -113,39 +116,95 @@ impl Item<'_> {
                 self.output.extend(text);
                 Datum::scalar(0).into()
             }
-            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
+            Expr::CastSpace { pointer, or_null } => self.cast_space(pointer, ty, or_null, group),
+            Expr::Poison { value, when, ref why } => self.poison(value, when, why),
+            Expr::Collective { .. } => unreachable!("a work-item waits at a collective"),
         })
     }
 
-    fn check_arithmetic(&mut self, op: Op, args: &[Value], group: &mut Group) {
-        let Some(ty) = args.first().map(|&first| self.type_of(first)) else { return };
-        let found = faults::of_op(op, ty, &self.values(args));
-        for (kind, message) in found {
+    /// Reports an op's faults, but gives back those that count only if the result has an effect.
+    fn check_arithmetic(&mut self, op: Op, args: &[Value], group: &mut Group) -> Vec<Fault> {
+        let (Some(&first), true) = (args.first(), self.run.launch.checked) else {
+            return Vec::new();
+        };
+        let (ty, is_speculative) = (self.type_of(first), self.call().function.is_speculative);
+        let mut found = faults::of_op(op, ty, &self.values(args));
+        let is_deferred = |kind| is_speculative && kind == FindingKind::SignedOverflow;
+        for (_, kind, message) in found.extract_if(.., |fault| !is_deferred(fault.1)) {
             self.memory(group).report(kind, || message);
         }
         if matches!(op, Op::Div | Op::Rem) && ty.scalar().is_some_and(Scalar::is_int) {
-            self.refuse_converted(args[1], "is a divisor", group);
+            self.refuse_poisoned(args[1], "is a divisor", group);
         }
+        found
+    }
+
+    /// The value, with each component that has a fault undefined.
+    fn poisoned(&self, value: Shadowed, ty: Type, faults: Vec<Fault>) -> Shadowed {
+        faults.into_iter().fold(value, |value, (component, kind, message)| {
+            let misfit = Misfit { span: self.span(), calls: self.call_spans(), kind, message };
+            value.spoiled(component, ty, Cause::Poison(misfit.into()))
+        })
     }
 
     /// In a checked launch, a component that is out of range comes out undefined.
     fn convert(&self, value: Value, to: Type, conversion: Conversion) -> Shadowed {
         let (from, value) = (self.type_of(value), self.value(value));
-        let mut result = value.convert(from, to, conversion);
-        if self.run.launch.checked {
-            for (component, message) in faults::of_conversion(value, from, to, conversion) {
-                let misfit = Misfit { span: self.span(), calls: self.call_spans(), message };
-                result = result.spoiled(component, to, Cause::Conversion(misfit.into()));
-            }
+        let result = value.convert(from, to, conversion);
+        if !self.run.launch.checked {
+            return result;
         }
-        result
+        self.poisoned(result, to, faults::of_conversion(value, from, to, conversion))
+    }
+
+    fn poison(&self, value: Value, when: Value, why: &str) -> Shadowed {
+        let (ty, value, when) = (self.type_of(value), self.value(value), self.value(when));
+        if !(self.run.launch.checked && when.is_defined() && when.datum.is_true()) {
+            return when.choose(value, value, ty);
+        }
+        let fault = |component| (component, FindingKind::InvalidArgument, why.to_owned());
+        self.poisoned(value.clone(), ty, (0..ty.components().into()).map(fault).collect())
+    }
+
+    fn cast_space(&mut self, value: Value, to: Type, or_null: bool, group: &mut Group) -> Shadowed {
+        let (pointer, wanted, run) = (self.value(value).clone(), self.target(to).0, self.run);
+        let Some(object) = self.pointer(value).object.map(|id| &run.objects[id]) else {
+            return pointer;
+        };
+        if wanted.may_be(object.store.space()) {
+            return pointer;
+        }
+        if or_null {
+            return pointer.with_pointer(Pointer::default());
+        }
+        if run.launch.checked && pointer.is_defined() {
+            self.memory(group).report(FindingKind::InvalidConversion, || {
+                let (name, own) = (&object.name, object.store.space().name());
+                format!(
+                    "a pointer to {name}, in {own} memory, is cast to a {} pointer",
+                    wanted.name()
+                )
+            });
+        }
+        pointer
     }
 
     pub fn atomic_store(&mut self, pointer: Value, value: Value, how: Ordering, group: &mut Group) {
         let (ty, space) = (self.type_of(value), self.space_of(pointer));
-        let pointer = self.address(pointer, group);
+        let pointer = self.atomic_address(pointer, group);
         let image = self.atomic_operand(value, space, group).encode(ty);
         self.memory(group).ordered(Some(how)).write(pointer, &image, image.bytes.len() as u32);
+    }
+
+    fn atomic_address(&mut self, pointer: Value, group: &mut Group) -> Pointer {
+        let is_sure = self.run.launch.checked && self.value(pointer).is_defined();
+        if is_sure && self.space_of(pointer) == Space::Private {
+            self.memory(group).report(FindingKind::InvalidArgument, || {
+                "the atomic's pointer leads to private memory, where OpenCL defines no atomics"
+                    .into()
+            });
+        }
+        self.address(pointer, group)
     }
 
     /// What has been reported is used as defined.
@@ -153,7 +212,7 @@ impl Item<'_> {
         let operand = self.value(value).clone();
         if space == Space::Global {
             self.require_defined(value, "is stored to global memory", group);
-        } else if !self.refuse_converted(value, "is given to an atomic", group) {
+        } else if !self.refuse_poisoned(value, "is given to an atomic", group) {
             return operand;
         }
         operand.datum.into()

@@ -1,14 +1,16 @@
 //! One work-group: its work-items in turn, from barrier to barrier.
 
-use refkern_ir::{Space, Span, StmtKind};
+use refkern_ir::{Expr, Space, Span, StmtKind};
 use refkern_runtime::{FindingKind, WorkItem};
 
 use super::{
     arena::Arena,
+    collective,
     copies::Copies,
     item::{Item, Pause},
     races::Races,
     run::{Log, Run},
+    sub_group,
 };
 
 /// What a work-item reaches beyond its own state.
@@ -27,9 +29,9 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
     let local_memory = Arena::new(Space::Local, run.objects.local_bytes, run.launch.checked);
     let mut group =
         Group { local_memory, log, races, copies: Copies::default(), has_trapped: false };
-    // Made on demand, so that without a barrier only one work-item exists at a time.
-    let items = (0..grid.group_size()).map(|local| Item::new(run, grid.work_item(id, local)));
-    let mut round = group.advance(items);
+    // Made on demand, so that without a barrier only those that run together exist at a time.
+    let items = (0..grid.size_of_group(id)).map(|local| Item::new(run, grid.work_item(id, local)));
+    let mut round = group.advance(run, items);
     while group.log.interrupted.is_none() && !round.waiting.is_empty() {
         if let Some(stray) = round.stray() {
             round.report_divergence(stray, group.log);
@@ -42,10 +44,8 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
         if group.has_trapped {
             break;
         }
-        if run.launch.checked {
-            group.meet(&mut round.waiting);
-        }
-        round = group.advance(round.waiting);
+        group.meet(&mut round.waiting);
+        round = group.advance(run, round.waiting);
     }
     if group.log.interrupted.is_none() && round.waiting.is_empty() && !group.has_trapped {
         group.report_unawaited_copies(grid.work_item(id, 0));
@@ -57,9 +57,13 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
 }
 
 impl Group<'_, '_> {
-    /// Does what the barrier, wait or copy that all have met at means for the checks.
+    /// Carries out the statement that all have met at. Only a collective does anything unchecked.
     fn meet(&mut self, items: &mut [Item]) {
         match items[0].stmt().kind {
+            StmtKind::Let(_, Expr::Collective { .. }) => {
+                collective::exchange(&mut Vec::from_iter(items.iter_mut()), self);
+            }
+            _ if !items[0].run.launch.checked => {}
             StmtKind::Barrier { flags, scope } => {
                 let expected = items[0].bits(flags);
                 for item in items.iter_mut().filter(|item| item.bits(flags) != expected) {
@@ -89,35 +93,39 @@ impl Group<'_, '_> {
             | StmtKind::Return(_)
             | StmtKind::Fence { .. }
             | StmtKind::Trap { .. }
-            | StmtKind::Unsequenced(_) => unreachable!("no work-item waits at this statement"),
-            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
+            | StmtKind::SubGroupBarrier { .. }
+            | StmtKind::Unsequenced(_) => unreachable!("no group meets at this statement"),
         }
         self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }
 
-    /// Runs each work-item until it waits or ends.
-    fn advance<'a>(&mut self, items: impl IntoIterator<Item = Item<'a>>) -> Round<'a> {
+    /// Runs each of the group's work-items until it waits for the others, or ends.
+    fn advance<'a>(&mut self, run: &Run, items: impl IntoIterator<Item = Item<'a>>) -> Round<'a> {
         let mut round = Round { waiting: Vec::new(), finished: 0, first_finished: None };
-        for mut item in items {
+        let together = if run.joins_sub_groups { run.launch.grid.sub_group_size } else { 1 };
+        let mut items = items.into_iter().peekable();
+        while items.peek().is_some() {
             if self.log.interrupted.is_some() {
-                item.retire(self.log);
-                continue;
+                items.by_ref().for_each(|item| item.retire(self.log));
+                break;
             }
-            match item.resume(self) {
-                Pause::Barrier => round.waiting.push(item),
-                Pause::Finished => {
-                    round.finished += 1;
-                    round.first_finished.get_or_insert(item.id);
-                    item.retire(self.log);
+            let members = items.by_ref().take(together as usize).collect();
+            for (item, pause) in sub_group::advance(members, self) {
+                match pause {
+                    Pause::Barrier => {
+                        round.waiting.push(item);
+                        continue;
+                    }
+                    Pause::Finished => {
+                        round.finished += 1;
+                        round.first_finished.get_or_insert(item.id);
+                    }
+                    Pause::Trapped => self.has_trapped = true,
+                    Pause::Interrupted => self.log.interrupted = Some(item.interruption()),
+                    // Another of its sub-group was interrupted.
+                    Pause::Ready | Pause::SubGroup => {}
                 }
-                Pause::Trapped => {
-                    self.has_trapped = true;
-                    item.retire(self.log);
-                }
-                Pause::Interrupted => {
-                    self.log.interrupted = Some(item.interruption());
-                    item.retire(self.log);
-                }
+                item.retire(self.log);
             }
         }
         round
@@ -163,7 +171,10 @@ impl Round<'_> {
         log.findings.add(FindingKind::BarrierDivergence, &barriers, first.id, || {
             let met = self.waiting.iter().filter(|item| meets(item, first)).count();
             let all = self.waiting.len() + self.finished;
-            format!("{met} of {all} work-items met at this barrier; the one with local id {stray}")
+            let is_collective =
+                matches!(first.stmt().kind, StmtKind::Let(_, Expr::Collective { .. }));
+            let what = if is_collective { "collective" } else { "barrier" };
+            format!("{met} of {all} work-items met at this {what}; the one with local id {stray}")
         });
     }
 }

@@ -7,6 +7,8 @@ use refkern_runtime::{WorkItem, backend::Grid};
 pub fn indexer(op: Op, dimension: u64, grid: &Grid, item: WorkItem) -> u64 {
     let size = |sizes: [u64; 3]| sizes.get(dimension as usize).copied().unwrap_or(1);
     let id = |ids: [u64; 3]| ids.get(dimension as usize).copied().unwrap_or(0);
+    let lanes = u64::from(grid.sub_group_size);
+    let group_size = || grid.local_size_of(item.group).iter().product::<u64>();
     match op {
         Op::WorkDim => grid.dims.into(),
         Op::GlobalId => id(item.global),
@@ -14,10 +16,17 @@ pub fn indexer(op: Op, dimension: u64, grid: &Grid, item: WorkItem) -> u64 {
         Op::GroupId => id(item.group),
         Op::GlobalOffset => id(grid.offset),
         Op::GlobalSize => size(grid.global),
-        Op::LocalSize => size(grid.local),
+        Op::LocalSize => size(grid.local_size_of(item.group)),
+        Op::EnqueuedLocalSize => size(grid.local),
         Op::NumGroups => size(grid.groups()),
         Op::GlobalLinearId => global_linear_id(grid, item),
         Op::LocalLinearId => local_linear_id(grid, item),
+        Op::SubGroupId => local_linear_id(grid, item) / lanes,
+        Op::SubGroupLocalId => local_linear_id(grid, item) % lanes,
+        Op::SubGroupSize => lanes.min(group_size() - local_linear_id(grid, item) / lanes * lanes),
+        Op::MaxSubGroupSize => lanes,
+        Op::NumSubGroups => group_size().div_ceil(lanes),
+        Op::EnqueuedNumSubGroups => grid.group_size().div_ceil(lanes),
         _ => unreachable!("the interpreter lacks `{}`", op.name()),
     }
 }
@@ -28,7 +37,7 @@ pub fn global_linear_id(grid: &Grid, item: WorkItem) -> u64 {
 }
 
 pub(super) fn local_linear_id(grid: &Grid, item: WorkItem) -> u64 {
-    flatten(item.local, grid.local)
+    flatten(item.local, grid.local_size_of(item.group))
 }
 
 fn flatten([x, y, z]: [u64; 3], size: [u64; 3]) -> u64 {

@@ -4,7 +4,8 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
-    Access, Block, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value, VariableId,
+    Access, Among, Block, Expr, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value,
+    VariableId,
 };
 use refkern_runtime::{FindingKind, WorkItem};
 
@@ -20,7 +21,13 @@ use super::{
 };
 
 /// Why a work-item has stopped running.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pause {
+    /// It has only given way to the rest of its sub-group.
+    Ready,
+    /// It waits for the active work-items of its sub-group.
+    SubGroup,
+    /// It waits for its work-group.
     Barrier,
     Finished,
     Trapped,
@@ -88,16 +95,19 @@ impl<'a> Scope<'a> {
 
     /// That of the statement that was begun last.
     pub fn position(scopes: &[Scope]) -> Position {
-        let step = |scope: &Scope| {
-            Step {
-            is_in_else: scope.opener.is_some_and(|stmt| {
-                matches!(&stmt.kind, StmtKind::If { otherwise, .. } if std::ptr::eq(otherwise, scope.block))
-            }),
+        let step = |scope: &Scope| Step {
+            is_in_else: scope.is_else(),
             is_in_loop_body: scope.is_loop(),
             index: scope.next as u32,
-        }
         };
         Position(scopes.iter().map(step).collect())
+    }
+
+    fn is_else(&self) -> bool {
+        let Some(StmtKind::If { otherwise, .. }) = self.opener.map(|stmt| &stmt.kind) else {
+            return false;
+        };
+        std::ptr::eq(otherwise, self.block)
     }
 
     fn is_loop(&self) -> bool {
@@ -142,6 +152,9 @@ impl<'a> Item<'a> {
                 if self.run.must_stop() {
                     return Pause::Interrupted;
                 }
+                if self.run.joins_sub_groups {
+                    return Pause::Ready;
+                }
             } else if self.scopes.len() - 1 == self.call().body {
                 let (types, checked) = (&self.run.module.types, self.run.launch.checked);
                 self.leave(
@@ -156,6 +169,14 @@ impl<'a> Item<'a> {
 
     fn execute(&mut self, stmt: &'a Stmt, group: &mut Group) -> Option<Pause> {
         match stmt.kind {
+            // The result is defined once the others are here too.
+            StmtKind::Let(_, Expr::Collective { among, .. }) => {
+                return Some(if among == Among::WorkGroup {
+                    Pause::Barrier
+                } else {
+                    Pause::SubGroup
+                });
+            }
             StmtKind::Let(result, ref expr) => {
                 let Some(datum) = self.evaluate(expr, self.type_of(result), group) else {
                     return Some(Pause::Interrupted);
@@ -204,12 +225,15 @@ impl<'a> Item<'a> {
                 self.require_synchronisation(&stmt.kind.operands(), group);
                 return Some(Pause::Barrier);
             }
+            StmtKind::SubGroupBarrier { flags, .. } => {
+                self.require_synchronisation(&[flags], group);
+                return Some(Pause::SubGroup);
+            }
             StmtKind::Trap { ref message } => {
                 self.memory(group).report(FindingKind::Trap, || message.to_string());
                 return Some(Pause::Trapped);
             }
             StmtKind::Unsequenced(_) => {}
-            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
         None
     }
@@ -281,11 +305,10 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Reports a conversion out of range that has left the value undefined. Gives whether one has.
-    pub fn refuse_converted(&mut self, value: Value, effect: &str, group: &mut Group) -> bool {
-        let is_conversion = |cause: &&Cause| matches!(cause, Cause::Conversion(_));
-        let causes: Vec<Cause> =
-            self.value(value).causes().filter(is_conversion).cloned().collect();
+    /// Reports a fault that has left the value undefined. Gives whether one has.
+    pub fn refuse_poisoned(&mut self, value: Value, effect: &str, group: &mut Group) -> bool {
+        let is_poison = |cause: &&Cause| matches!(cause, Cause::Poison(_));
+        let causes: Vec<Cause> = self.value(value).causes().filter(is_poison).cloned().collect();
         self.memory(group).report_undefined(causes.iter(), effect);
         !causes.is_empty()
     }
@@ -322,7 +345,7 @@ impl<'a> Item<'a> {
         self.memory(group).write(pointer, &image, align);
     }
 
-    fn define(&mut self, value: Value, datum: Shadowed) {
+    pub fn define(&mut self, value: Value, datum: Shadowed) {
         self.call_mut().values[value.index()] = datum;
     }
 
@@ -406,6 +429,11 @@ impl<'a> Item<'a> {
     /// meet at a barrier must have the same path.
     pub fn path(&self) -> impl Iterator<Item = (*const Stmt, u64)> {
         self.scopes.iter().map(|scope| (std::ptr::from_ref(scope.current()), scope.iteration))
+    }
+
+    /// How far it has got. The `then` of an `if` comes before its `else`.
+    pub fn progress(&self) -> impl Iterator<Item = (bool, u64, usize)> {
+        self.scopes.iter().map(|scope| (scope.is_else(), scope.iteration, scope.next))
     }
 
     /// Blames the innermost loop that has run for most of the work-item's time, since a short

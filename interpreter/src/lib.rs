@@ -1,12 +1,14 @@
 //! The plain interpreter: the IR's meaning, written for clarity and with no code of the JIT's.
 //!
 //! `run` hands work-groups to threads. `group` takes a group's work-items in turn, each as far as
-//! its next barrier. `item` walks one work-item through the statement tree, and `expr` evaluates
-//! its expressions. `objects` gives everything an address, `memory` checks each access, and only
-//! `value` knows what a value is made of. A checked launch also tells `races` of each access.
+//! its next barrier, and `sub_group` does the same between a sub-group's meetings. `item` walks one
+//! work-item through the statement tree; `expr` and `collective` evaluate its expressions. `objects`
+//! gives everything an address, `memory` checks each access, and only `value` knows what a value is
+//! made of. A checked launch also tells `races` of each access.
 #![forbid(unsafe_code)]
 
 mod arena;
+mod collective;
 mod copies;
 mod expr;
 mod group;
@@ -16,6 +18,7 @@ mod memory;
 mod objects;
 mod races;
 mod run;
+mod sub_group;
 mod value;
 
 use std::thread;

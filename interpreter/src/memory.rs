@@ -124,7 +124,7 @@ impl<'m> Memory<'m, '_> {
         let _held = self.run.locks.hold(target.object, pointer.address);
         let mut old = self.run.objects.decode(ty, self.fetch(&target, pointer));
         // An exchange only hands the old value on, as a load would.
-        if target.object.store != Store::Local && op != AtomicOp::Exchange {
+        if matches!(target.object.store, Store::Allocation(_)) && op != AtomicOp::Exchange {
             self.report_undefined(old.causes(), "is updated by an atomic on global memory");
             old = old.datum.into();
         }
@@ -150,7 +150,7 @@ impl<'m> Memory<'m, '_> {
         let (mut is_uninitialised, mut latest) = (false, None);
         for cause in causes {
             match cause {
-                Cause::Conversion(misfit) => latest = latest.max(Some(misfit)),
+                Cause::Poison(misfit) => latest = latest.max(Some(misfit)),
                 Cause::Unwritten | Cause::Computed => is_uninitialised = true,
             }
         }
@@ -166,8 +166,7 @@ impl<'m> Memory<'m, '_> {
                     misfit.calls.clone(),
                 )
             };
-            let kind = FindingKind::InvalidConversion;
-            self.findings.add_detailed(kind, &[misfit.span], self.work_item, details);
+            self.findings.add_detailed(misfit.kind, &[misfit.span], self.work_item, details);
         }
     }
 
@@ -221,7 +220,9 @@ impl<'m> Memory<'m, '_> {
         if !is_inside {
             report(OutOfBounds, &|| format!("{}, which has {room} bytes", place()));
             // Around a sub-buffer lies its parent, which the program owns too.
-            let Store::Allocation(index) = object.store else { return None };
+            let (Store::Allocation(index), true) = (object.store, object.is_buffer) else {
+                return None;
+            };
             if start.checked_add(size).is_none_or(|end| end > run.launch.memories[index].len) {
                 return None;
             }

@@ -1,13 +1,13 @@
 //! Everything that a launch's pointers can point to, and where it is.
 //!
-//! Allocations keep their host addresses; the rest get made-up ones, far from those and from one
+//! Allocations and resident globals keep their host addresses; the rest get made-up ones, far from those and from one
 //! another. No function is ever under way twice, so each variable needs just one address, which
 //! every work-item and every group uses for its own copy.
 
 use std::{collections::BTreeMap, ops::Index};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId};
+use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId, Verified};
 use refkern_runtime::backend::{Launch, LaunchArg};
 
 use super::value::{Image, Pointer, Shadowed};
@@ -30,6 +30,8 @@ pub(super) struct Object {
     pub writable: bool,
     /// A store is a fault, though it is carried out.
     pub reports_stores: bool,
+    /// It is all or part of an allocation of the program's, and no variable.
+    pub is_buffer: bool,
     pub store: Store,
     /// The place of the first byte in `store`.
     pub start: usize,
@@ -71,9 +73,9 @@ pub(super) struct Objects {
 }
 
 impl Objects {
-    pub fn new(module: &Module, kernel: FunctionId, launch: &Launch) -> Objects {
+    pub fn new(module: &Verified, kernel: FunctionId, launch: &Launch) -> Objects {
         let mut objects = Objects::default();
-        objects.add_globals(module);
+        objects.add_globals(module, launch);
         module.reachable(kernel).into_iter().for_each(|id| objects.add_variables(module, id));
         objects.add_arguments(module, kernel, launch);
         objects
@@ -119,14 +121,32 @@ impl Objects {
         (in_space && address - object.address <= object.size as u64).then_some(id)
     }
 
-    fn add_globals(&mut self, module: &Module) {
-        for global in module.globals.values() {
-            let name = called("constant", &global.name);
-            let pointer = self.make_up(name, Store::Constants, module.types.size(global.ty));
+    fn add_globals(&mut self, module: &Verified, launch: &Launch) {
+        let mut made_up = Vec::new();
+        for (id, global) in &module.globals {
+            let writable = global.space == Space::Global;
+            let name = called(if writable { "global variable" } else { "constant" }, &global.name);
+            let size = module.types.size(global.ty);
+            let pointer = match launch.resident.zip(module.resident_layout().place(id)) {
+                Some((index, place)) => self.add(Object {
+                    name,
+                    address: launch.memories[index].address + place.start,
+                    size: size as usize,
+                    writable,
+                    reports_stores: false,
+                    is_buffer: false,
+                    store: Store::Allocation(index),
+                    start: place.start as usize,
+                }),
+                None => {
+                    made_up.push(global);
+                    self.make_up(name, Store::Constants, size)
+                }
+            };
             self.globals.push(pointer);
         }
         let mut rest = &mut self.constants[..];
-        for global in module.globals.values() {
+        for global in made_up {
             let bytes;
             (bytes, rest) = rest.split_at_mut(module.types.size(global.ty) as usize);
             global.init.write(&module.types, global.ty, bytes, &|id| self.globals[id].address);
@@ -152,17 +172,18 @@ impl Objects {
     }
 
     fn add_arguments(&mut self, module: &Module, kernel: FunctionId, launch: &Launch) {
-        for (index, memory) in launch.memories.iter().enumerate() {
-            let id = self.all.push(Object {
+        let memories = launch.memories.iter().enumerate();
+        for (index, memory) in memories.filter(|&(index, _)| Some(index) != launch.resident) {
+            self.add(Object {
                 name: "the allocation that a stored pointer led to".to_owned(),
                 address: memory.address,
                 size: memory.len,
                 writable: memory.writable,
                 reports_stores: memory.reports_stores,
+                is_buffer: true,
                 store: Store::Allocation(index),
                 start: 0,
             });
-            self.by_address.insert(memory.address, id);
         }
         let kernel = &module.functions[kernel];
         for (param, arg) in kernel.params.iter().zip(launch.args) {
@@ -178,6 +199,7 @@ impl Objects {
                         size: arg.window.len(),
                         writable: arg.writable && memory.writable,
                         reports_stores: arg.reports_stores,
+                        is_buffer: true,
                         store: Store::Allocation(arg.memory),
                         start: arg.window.start,
                     }));
@@ -202,9 +224,15 @@ impl Objects {
                 self.constants.len() - size
             }
         };
-        let (writable, reports_stores) = (store != Store::Constants, false);
-        let id =
-            self.all.push(Object { name, address, size, writable, reports_stores, store, start });
+        let writable = store != Store::Constants;
+        let (reports_stores, is_buffer) = (false, false);
+        self.add(Object { name, address, size, writable, reports_stores, is_buffer, store, start })
+    }
+
+    /// Adds an object that look-up can find.
+    fn add(&mut self, object: Object) -> Pointer {
+        let address = object.address;
+        let id = self.all.push(object);
         self.by_address.insert(address, id);
         Pointer::new(address, Some(id))
     }

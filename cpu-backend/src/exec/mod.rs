@@ -23,7 +23,7 @@ use rayon::ThreadPool;
 use refkern_ir::{FunctionId, Module};
 use refkern_runtime::{
     FindingKind, Report, Result,
-    backend::{Findings, Launch, PrintLog},
+    backend::{Findings, Launch, PrintLog, RaceDiagnosis},
 };
 
 pub use self::{effects::serve, run::OUTPUT_BYTES};
@@ -50,6 +50,7 @@ pub fn run(
         .then(|| Suspicions::new(compiled, launch, objects.local_bytes))
         .transpose()?;
     let (suspicions, snapshot) = (suspicions.as_ref(), Snapshot::take(compiled, launch)?);
+    let diagnosis = RaceDiagnosis::new(module, kernel, launch.grid);
     let kernel = module.functions[kernel].span;
     // A few work-items of straight code are never slow, and setting an alarm would show in their
     // time.
@@ -75,7 +76,12 @@ pub fn run(
     let mut is_unsettled = false;
     if let Some(suspicions) = suspicions.filter(|suspicions| suspicions.has_fresh()) {
         let (last, races) = replays::settle(&mut runner, suspicions, &outcome)?;
-        races.report(compiled, Numbering::new(launch.grid, &compiled.variant), &mut findings);
+        races.report(
+            compiled,
+            Numbering::new(launch.grid, &compiled.variant),
+            &diagnosis,
+            &mut findings,
+        );
         is_unsettled = !outcome.is_interrupted() || races.is_empty();
         outcome = last;
     }

@@ -3,11 +3,11 @@
 use std::ops::Index;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use refkern_ir::{MemoryScope, Span};
+use refkern_ir::{MemoryScope, Ordering, Span};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{clock::Event, position::Position};
+use super::{clock::Event, position::Position, release::Region};
 use crate::memory::Purpose;
 
 /// A statement that accesses memory, and how it does.
@@ -16,8 +16,16 @@ pub(super) struct Site {
     pub position: Position,
     pub span: Span,
     pub purpose: Purpose,
-    /// An atomic's scope; none for a plain access.
-    pub scope: Option<MemoryScope>,
+    pub region: Region,
+    /// Present if it is atomic.
+    pub ordering: Option<Ordering>,
+}
+
+impl Site {
+    /// The scope that an atomic has on its memory.
+    pub fn scope(&self) -> Option<MemoryScope> {
+        self.ordering.map(|how| self.region.narrow(how.scope))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

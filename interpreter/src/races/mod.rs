@@ -4,8 +4,8 @@
 //! whether those happen before it, once by the specification's rules and once by the lenient ones
 //! that define a hand-off.
 //!
-//! A *round* is what a group does from one meeting (a barrier, a wait or a copy) to the next. Races
-//! are reported when their round ends, since a divergence then would explain some of them.
+//! A *round* is what a group does from one meeting (a barrier, a collective, a wait or a copy) to
+//! the next. Races are reported when their round ends, since a divergence then would explain some.
 
 mod clock;
 mod history;
@@ -17,7 +17,7 @@ mod release;
 use std::{collections::BTreeMap, mem::take};
 
 use refkern_ir::{Expr, MemoryScope, Ordering, Span, StmtKind};
-use refkern_runtime::backend::{Details, FindingKind, Findings, Grid};
+use refkern_runtime::backend::{Details, FindingKind, Findings, Grid, RaceDiagnosis, RacingAccess};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::{
@@ -86,7 +86,9 @@ struct Witness {
 pub(super) struct Races<'a> {
     grid: Grid,
     objects: &'a Objects,
-    has_atomic_writes: bool,
+    diagnosis: RaceDiagnosis<'a>,
+    /// Whether anything can order some of a group's work-items, and not the rest.
+    orders_items: bool,
     now: u64,
     group: u64,
     local_barriers: u64,
@@ -109,26 +111,30 @@ pub(super) struct Races<'a> {
 /// What the launch does.
 impl<'a> Races<'a> {
     pub fn new(run: &'a Run) -> Self {
-        let mut has_atomic_writes = false;
+        let mut orders_items = false;
         for function in run.module.reachable(run.kernel) {
             run.module.functions[function].body.visit(&mut |stmt| {
-                has_atomic_writes |= matches!(
+                orders_items |= matches!(
                     stmt.kind,
-                    StmtKind::AtomicStore { .. } | StmtKind::Let(_, Expr::Atomic { .. })
+                    StmtKind::AtomicStore { .. }
+                        | StmtKind::SubGroupBarrier { .. }
+                        | StmtKind::Let(_, Expr::Atomic { .. })
                 );
             });
         }
-        let items = if has_atomic_writes { run.launch.grid.group_size() as usize } else { 0 };
+        let grid = run.launch.grid;
+        let items = if orders_items { grid.group_size() as usize } else { 0 };
         Races {
-            grid: run.launch.grid,
+            grid,
             objects: &run.objects,
-            has_atomic_writes,
+            diagnosis: RaceDiagnosis::new(run.module, run.kernel, grid),
+            orders_items,
             now: 0,
             group: 0,
             local_barriers: 0,
             round: (0, Position::default()),
-            strict: Order::new(Rules::Strict, items),
-            lenient: Order::new(Rules::Lenient, items),
+            strict: Order::new(Rules::Strict, items, grid.sub_group_size),
+            lenient: Order::new(Rules::Lenient, items, grid.sub_group_size),
             releasing_groups: FxHashSet::default(),
             waits: FxHashMap::default(),
             sites: Sites::default(),
@@ -157,11 +163,10 @@ impl<'a> Races<'a> {
         {
             self.orders().for_each(|order| order.atomic_read(item, region, range.clone(), how));
         }
-        let scope = ordering.map(|how| region.narrow(how.scope));
-        let site = self.sites.id(Site { position, span, purpose, scope });
+        let site = self.sites.id(Site { position, span, purpose, region, ordering });
         let event = Event { group: self.group, actor, time: now };
         for (address, &byte) in range.clone().zip(bytes) {
-            let value = if purpose == Purpose::Write && scope.is_none() { byte } else { 0 };
+            let value = if purpose == Purpose::Write && ordering.is_none() { byte } else { 0 };
             let access = Access { event, site, region, address, value };
             self.compare(access);
             self.remember(access);
@@ -192,6 +197,12 @@ impl<'a> Races<'a> {
             let history = &mut self.histories[Region::Local as usize];
             history.retain(|event| ended(event, &self.waits).time > now);
         }
+    }
+
+    /// These work-items of one sub-group have met, each with its own flags.
+    pub fn sub_group_barrier(&mut self, met: &[(u32, u32)], scope: MemoryScope) {
+        let now = self.now;
+        self.orders().for_each(|order| order.sub_group_barrier(met, scope, now));
     }
 
     /// The copy with this number has been waited for.
@@ -251,7 +262,7 @@ impl Races<'_> {
         let this = &self.sites[site];
         for others in self.histories[region as usize].at(address) {
             let that = &self.sites[others.site];
-            let kind = match [this, that].map(|site| (site.purpose, site.scope)) {
+            let kind = match [this, that].map(|site| (site.purpose, site.scope())) {
                 [(Purpose::Read, _), (Purpose::Read, _)] => continue,
                 [(_, Some(MemoryScope::Device)), (_, Some(MemoryScope::Device))] => continue,
                 // Where another of their bytes differs, that is a data race, which is told instead.
@@ -260,11 +271,15 @@ impl Races<'_> {
                 }
                 _ => FindingKind::DataRace,
             };
-            let is_inclusive_in_group = this.scope.is_some() && this.scope == that.scope;
+            let common_scope = this.scope().filter(|_| this.scope() == that.scope());
             for &other in &others.events {
                 let earlier = origin(other, self.group, self.round.0);
-                if is_inclusive_in_group && earlier != Origin::OtherGroup {
-                    break;
+                match common_scope {
+                    Some(MemoryScope::WorkGroup) if earlier != Origin::OtherGroup => break,
+                    Some(MemoryScope::SubGroup) if share_sub_group(event, other, &self.grid) => {
+                        continue;
+                    }
+                    _ => {}
                 }
                 let end = ended(other, &self.waits);
                 if self.strict.precedes(end, event.actor, region) {
@@ -293,10 +308,17 @@ impl Races<'_> {
     /// Adds an access to the history. Of two that are alike, one is left out if the other gives a
     /// finding wherever it would.
     fn remember(&mut self, Access { event, site, region, address, value }: Access) {
+        let has_sub_group_scope = self.sites[site].scope() == Some(MemoryScope::SubGroup);
         let events = &mut self.histories[region as usize].alike(address, site, value).events;
         while let Some(&last) = events.last() {
             let end = ended(last, &self.waits);
             let is_superseded = match origin(last, self.group, self.round.0) {
+                // The new one's scope may include an atomic that the old one's does not.
+                Origin::ThisRound
+                    if has_sub_group_scope && !share_sub_group(last, event, &self.grid) =>
+                {
+                    false
+                }
                 Origin::ThisRound => self.strict.precedes(end, event.actor, region),
                 // Whatever comes later races with an access that was never released.
                 Origin::OtherGroup if !self.releasing_groups.contains(&last.group) => return,
@@ -308,7 +330,7 @@ impl Races<'_> {
             events.pop();
         }
         // Where only barriers order work-items, two of them stand for all: the next is not both.
-        let is_needless = !self.has_atomic_writes
+        let is_needless = !self.orders_items
             && matches!(event.actor, Actor::Item(_))
             && (events.len() == 2 || events.iter().any(|known| known.actor == event.actor));
         if !is_needless {
@@ -332,8 +354,15 @@ impl Races<'_> {
                     self.objects.place(address),
                     describe(that, other.actor),
                 );
-                if this.scope.is_some() && that.scope.is_some() {
-                    message += ", and their scopes are not inclusive";
+                if let (Actor::Item(_), Actor::Item(_)) = (event.actor, other.actor) {
+                    let accesses =
+                        [(this, event), (that, other)].map(|(site, event)| RacingAccess {
+                            span: site.span,
+                            writes: site.purpose != Purpose::Read,
+                            ordering: site.ordering,
+                            work_item: work_item(event),
+                        });
+                    message += &self.diagnosis.explain(this.region.space(), accesses);
                 }
                 Details::new(message, Vec::new()).racing(work_item(other), race.is_hand_off)
             };
@@ -353,6 +382,11 @@ fn origin(event: Event, group: u64, round_start: u64) -> Origin {
     }
 }
 
+fn share_sub_group(one: Event, other: Event, grid: &Grid) -> bool {
+    let (Actor::Item(x), Actor::Item(y)) = (one.actor, other.actor) else { return false };
+    one.group == other.group && x / grid.sub_group_size == y / grid.sub_group_size
+}
+
 /// The event at the time that it ended: a copy's accesses last until the wait for it.
 fn ended(event: Event, waits: &FxHashMap<(u64, u32), u64>) -> Event {
     let Actor::Copy(number) = event.actor else { return event };
@@ -363,7 +397,7 @@ fn describe(site: &Site, actor: Actor) -> String {
     let what = site.purpose.name();
     match actor {
         Actor::Copy(_) => format!("asynchronous copy's {what}"),
-        Actor::Item(_) if site.scope.is_some() && site.purpose != Purpose::Atomic => {
+        Actor::Item(_) if site.ordering.is_some() && site.purpose != Purpose::Atomic => {
             format!("atomic {what}")
         }
         Actor::Item(_) => what.to_owned(),

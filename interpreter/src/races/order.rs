@@ -2,7 +2,7 @@
 //!
 //! Each work-item has a clock for local memory and one for global memory. A release leaves copies
 //! of them with the location that it writes, and an acquire that reads there joins those to its
-//! own. A barrier joins the clocks of a whole group.
+//! own. A barrier joins the clocks of a whole group, or of a sub-group.
 
 use std::{mem::take, ops::Range};
 
@@ -29,11 +29,12 @@ pub(super) enum Rules {
 /// Both memories' relations, as far as the running group has got. Each pair is by [`Region`].
 pub(super) struct Order {
     rules: Rules,
+    sub_group_size: u32,
     group: u64,
     /// What all of the group's work-items, and its next copy, come after.
     shared: Knowledge,
-    /// What each work-item has besides. There are none if the kernel has no atomic write, since
-    /// only barriers and waits order anything then.
+    /// What each work-item has besides. There are none if the kernel has no atomic write and no
+    /// sub-group barrier, since only whole groups are ordered then.
     items: Vec<Knowledge>,
     /// By word.
     sequences: [FxHashMap<u64, Sequences>; 2],
@@ -51,9 +52,10 @@ struct Knowledge {
 }
 
 impl Order {
-    pub fn new(rules: Rules, items: usize) -> Order {
+    pub fn new(rules: Rules, items: usize, sub_group_size: u32) -> Order {
         Order {
             rules,
+            sub_group_size,
             group: 0,
             shared: Knowledge::default(),
             items: vec![Knowledge::default(); items],
@@ -80,14 +82,14 @@ impl Order {
 
     /// An atomic load, or the first half of a read-modify-write.
     pub fn atomic_read(&mut self, item: u32, region: Region, bytes: Range<u64>, how: Ordering) {
-        let end = self.end(how, None);
+        let end = self.end(item, how, None);
         for word in words(bytes) {
             let Some(sequences) = self.sequences[region as usize].get_mut(&word) else { continue };
             let (offers, own) =
                 (&sequences.enter(self.group).offers, &mut self.items[item as usize]);
             own.read[region as usize].join(offers);
             if how.order.acquires() || end.has_every_scope {
-                acquire(&mut own.clocks, offers, end, region, self.group);
+                acquire(&mut own.clocks, offers, end, region);
             }
         }
     }
@@ -117,7 +119,7 @@ impl Order {
         let mut offers = self.items[item as usize].fenced[region as usize].clone();
         offers.join(&self.shared.fenced[region as usize]);
         if how.order.releases() {
-            offers.join(&self.release(item, self.end(how, None), region, now));
+            offers.join(&self.release(item, self.end(item, how, None), region, now));
         }
         if offers.is_empty() {
             return;
@@ -133,7 +135,7 @@ impl Order {
         if self.items.is_empty() {
             return;
         }
-        let end = self.end(how, Some(flags));
+        let end = self.end(item, how, Some(flags));
         if how.order.acquires() {
             self.acquire_fence(item, end);
         }
@@ -145,11 +147,13 @@ impl Order {
     pub fn barrier(&mut self, flags: u32, scope: MemoryScope, now: u64) {
         let mut how = Ordering::new(MemoryOrder::AcqRel, scope);
         how.is_implicit = scope == MemoryScope::WorkGroup;
-        let (end, items) = (self.end(how, Some(flags)), 0..self.items.len() as u32);
+        let items = 0..self.items.len() as u32;
         // Within the group, the barrier itself orders all that its entry fences would.
-        let reaches_device = scope == MemoryScope::Device || end.has_every_scope;
+        let reaches_device = scope >= MemoryScope::Device || self.has_every_scope(how);
         if reaches_device && Region::Global.is_named_by(flags) {
-            items.clone().for_each(|item| self.release_fence(item, end, now));
+            items
+                .clone()
+                .for_each(|item| self.release_fence(item, self.end(item, how, Some(flags)), now));
         }
         for region in Region::BOTH {
             let (index, is_named) = (region as usize, region.is_named_by(flags));
@@ -165,7 +169,32 @@ impl Order {
                 self.shared.clocks[index].cover_every_item(self.group, now);
             }
         }
-        items.for_each(|item| self.acquire_fence(item, end));
+        items.for_each(|item| self.acquire_fence(item, self.end(item, how, Some(flags))));
+    }
+
+    /// These work-items have met, each with its own flags.
+    pub fn sub_group_barrier(&mut self, met: &[(u32, u32)], scope: MemoryScope, now: u64) {
+        let how = Ordering::new(MemoryOrder::AcqRel, scope);
+        // Within the sub-group, the barrier itself orders all that its entry fences would.
+        if scope > MemoryScope::SubGroup {
+            for &(item, flags) in met {
+                self.release_fence(item, self.end(item, how, Some(flags)), now);
+            }
+        }
+        for region in Region::BOTH {
+            let ordered = met.iter().filter(|&&(_, flags)| region.is_named_by(flags));
+            let mut joined = Clock::default();
+            for &(item, _) in ordered.clone() {
+                joined.join(&self.items[item as usize].clocks[region as usize]);
+            }
+            ordered.clone().for_each(|&(item, _)| joined.cover_item(self.group, item, now));
+            for &(item, _) in ordered {
+                self.items[item as usize].clocks[region as usize] = joined.clone();
+            }
+        }
+        for &(item, flags) in met {
+            self.acquire_fence(item, self.end(item, how, Some(flags)));
+        }
     }
 
     /// The group has waited for some copies.
@@ -182,15 +211,19 @@ impl Order {
         take(&mut self.has_released)
     }
 
-    fn end(&self, ordering: Ordering, flags: Option<u32>) -> End {
-        let has_every_scope = ordering.is_implicit && self.rules == Rules::Lenient;
-        End { ordering, flags, has_every_scope }
+    fn has_every_scope(&self, ordering: Ordering) -> bool {
+        ordering.is_implicit && self.rules == Rules::Lenient
+    }
+
+    fn end(&self, item: u32, ordering: Ordering, flags: Option<u32>) -> End {
+        let (group, sub_group) = (self.group, item / self.sub_group_size);
+        End { ordering, flags, has_every_scope: self.has_every_scope(ordering), group, sub_group }
     }
 
     /// What a release by this work-item offers through an atomic in `region`.
     fn release(&self, item: u32, end: End, region: Region, now: u64) -> Offers {
         let mut offers = Offers::default();
-        for (channel, ordered) in end.channels(region, self.group) {
+        for (channel, ordered) in end.channels(region) {
             let mut clock = self.items[item as usize].clocks[ordered as usize].clone();
             clock.join(&self.shared.clocks[ordered as usize]);
             clock.cover_item(self.group, item, now);
@@ -209,17 +242,17 @@ impl Order {
     fn acquire_fence(&mut self, item: u32, end: End) {
         let own = &mut self.items[item as usize];
         for region in Region::BOTH {
-            acquire(&mut own.clocks, &own.read[region as usize], end, region, self.group);
+            acquire(&mut own.clocks, &own.read[region as usize], end, region);
         }
     }
 }
 
 /// Takes what was offered to `end` through an atomic in `region`.
-fn acquire(clocks: &mut [Clock; 2], offers: &Offers, end: End, region: Region, group: u64) {
+fn acquire(clocks: &mut [Clock; 2], offers: &Offers, end: End, region: Region) {
     if offers.is_empty() {
         return;
     }
-    for (channel, ordered) in end.channels(region, group) {
+    for (channel, ordered) in end.channels(region) {
         if let Some(clock) = offers.on(channel) {
             clocks[ordered as usize].join(clock);
         }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering};
+use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering, Space};
 
 use super::clock::{Actor, Clock};
 
@@ -26,7 +26,11 @@ impl Region {
 
     /// The scope that an atomic or a fence has on this memory.
     pub fn narrow(self, scope: MemoryScope) -> MemoryScope {
-        if self == Region::Local { MemoryScope::WorkGroup } else { scope }
+        scope.min(if self == Region::Local { MemoryScope::WorkGroup } else { MemoryScope::Device })
+    }
+
+    pub fn space(self) -> Space {
+        if self == Region::Local { Space::Local } else { Space::Global }
     }
 
     fn other(self) -> Region {
@@ -40,16 +44,26 @@ pub(super) struct End {
     pub ordering: Ordering,
     /// A fence's flags; none for an atomic.
     pub flags: Option<u32>,
-    /// It counts as having every scope.
+    /// It counts as having both work-group and device scope.
     pub has_every_scope: bool,
+    /// Those of the work-item that it belongs to.
+    pub group: u64,
+    pub sub_group: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Channel {
-    /// The group that a work-group scope covers; none for device scope.
-    group: Option<u64>,
+    reach: Reach,
     /// Why the channel orders the memory that the atomic does not lie in, if it does.
     bridge: Option<Bridge>,
+}
+
+/// The work-items that a scope covers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    SubGroup(u64, u32),
+    Group(u64),
+    Device,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +74,7 @@ enum Bridge {
 
 impl End {
     /// Its channels through an atomic in `region`, each with the memory that it orders.
-    pub fn channels(self, region: Region, group: u64) -> Vec<(Channel, Region)> {
+    pub fn channels(self, region: Region) -> Vec<(Channel, Region)> {
         if self.flags.is_some_and(|flags| !region.is_named_by(flags)) {
             return Vec::new();
         }
@@ -72,12 +86,16 @@ impl End {
             bridges.push((Some(Bridge::FenceOnBothMemories), region.other()));
         }
         let mut channels = Vec::new();
-        for scope in MemoryScope::ALL {
-            if scope == self.ordering.scope || self.has_every_scope {
-                let group = (region.narrow(scope) == MemoryScope::WorkGroup).then_some(group);
-                let channel = |&(bridge, orders)| (Channel { group, bridge }, orders);
-                channels.extend(bridges.iter().map(channel));
-            }
+        let (own, both) = ([self.ordering.scope], [MemoryScope::WorkGroup, MemoryScope::Device]);
+        for &scope in if self.has_every_scope { &both[..] } else { &own } {
+            let reach = match region.narrow(scope) {
+                MemoryScope::WorkItem => continue,
+                MemoryScope::SubGroup => Reach::SubGroup(self.group, self.sub_group),
+                MemoryScope::WorkGroup => Reach::Group(self.group),
+                MemoryScope::Device | MemoryScope::AllDevices => Reach::Device,
+            };
+            let channel = |&(bridge, orders)| (Channel { reach, bridge }, orders);
+            channels.extend(bridges.iter().map(channel));
         }
         channels
     }
@@ -122,7 +140,7 @@ impl Sequences {
         if self.group != group {
             self.group = group;
             self.by_item.clear();
-            self.offers.0.retain(|channel, _| channel.group.is_none());
+            self.offers.0.retain(|channel, _| channel.reach == Reach::Device);
         }
         self
     }

@@ -6,7 +6,8 @@ use refkern_runtime::FindingKind;
 
 use super::{Shadowed, component_type, primitive::integer};
 
-type Fault = (FindingKind, String);
+/// A component, and what is wrong with it.
+pub(crate) type Fault = (usize, FindingKind, String);
 
 /// The faults of an op's components. `ty` is the first operand's type.
 pub(crate) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
@@ -31,27 +32,27 @@ pub(crate) fn of_op(op: Op, ty: Type, operands: &[&Shadowed]) -> Vec<Fault> {
             SubNowrap => x - y,
             MulNowrap => x * y,
             NegNowrap => -x,
-            _ if y == 0 => return Some((FindingKind::DivideByZero, format!("{x} {sign} 0"))),
+            _ if y == 0 => return Some((at, FindingKind::DivideByZero, format!("{x} {sign} 0"))),
             // C divides narrower integers as `int`.
             _ if scalar.bits() < 32 => return None,
             _ => x / y,
         };
         (!fits(scalar, exact)).then(|| {
             let sum = if op == NegNowrap { format!("-({x})") } else { format!("{x} {sign} {y}") };
-            (FindingKind::SignedOverflow, format!("{sum} overflows {scalar}"))
+            (at, FindingKind::SignedOverflow, format!("{sum} overflows {scalar}"))
         })
     };
     let is_defined = |&at: &usize| operands.iter().all(|operand| operand.is_component_defined(at));
     (0..ty.components().into()).filter(is_defined).filter_map(fault).collect()
 }
 
-/// The components that are out of range for a conversion, each with a message.
+/// The components that are out of range for a conversion.
 pub(crate) fn of_conversion(
     value: &Shadowed,
     from: Type,
     to: Type,
     conversion: Conversion,
-) -> Vec<(usize, String)> {
+) -> Vec<Fault> {
     let (source, target) = (component_type(from), component_type(to));
     if !source.is_float() || !target.is_int() || conversion.saturate {
         return Vec::new();
@@ -70,7 +71,7 @@ pub(crate) fn of_conversion(
             Rounding::Down => x.floor(),
         };
         (x.is_nan() || !fits(target, rounded as i128))
-            .then(|| (at, format!("{x:?} does not fit {target}")))
+            .then(|| (at, FindingKind::InvalidConversion, format!("{x:?} does not fit {target}")))
     };
     (0..from.components().into())
         .filter(|&at| value.is_component_defined(at))

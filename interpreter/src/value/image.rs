@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use refkern_ir::{Span, Type, Types};
+use refkern_runtime::FindingKind;
 use smallvec::smallvec;
 
 use super::{Bytes, Pointer};
@@ -13,16 +14,17 @@ pub(crate) enum Cause {
     /// Nobody wrote them, and they have only been copied since.
     #[default]
     Unwritten,
-    Conversion(Arc<Misfit>),
+    Poison(Arc<Misfit>),
     /// They were computed from bits that nobody wrote.
     Computed,
 }
 
-/// A conversion of a float that was out of range.
+/// A fault that is a finding only if its result has an effect.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Misfit {
     pub span: Span,
     pub calls: Vec<Span>,
+    pub kind: FindingKind,
     pub message: String,
 }
 

@@ -1,6 +1,6 @@
 //! Values that know which of their bits nobody wrote.
 
-use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Type, Types};
+use refkern_ir::{AtomicOp, Combine, Conversion, Op, Scalar, Space, Type, Types};
 use smallvec::SmallVec;
 
 use super::{Cause, Datum, Image, ObjectId, Pointer, component_type, primitive};
@@ -160,6 +160,14 @@ impl Shadowed {
         Shadowed::new(datum, vec![shadow; ty.components().into()])
     }
 
+    /// The same bits, as the result of a computation that had nothing to change.
+    pub fn computed(mut self) -> Shadowed {
+        for shadow in &mut self.shadows {
+            shadow.cause = std::mem::take(&mut shadow.cause).after_computing();
+        }
+        self
+    }
+
     /// Moves components about, and their shadows with them.
     pub fn rearranged(sources: &[&Shadowed], how: impl Fn(&[&Datum]) -> Datum) -> Shadowed {
         let datum = how(&data(sources));
@@ -245,8 +253,8 @@ impl Shadowed {
         let op = match (op, compare) {
             (AtomicOp::Add, _) => Op::Add,
             (AtomicOp::Sub, _) => Op::Sub,
-            (AtomicOp::Min, _) => Op::Min,
-            (AtomicOp::Max, _) => Op::Max,
+            (AtomicOp::Min, _) => Combine::Min.op(component_type(ty)),
+            (AtomicOp::Max, _) => Combine::Max.op(component_type(ty)),
             (AtomicOp::And, _) => Op::And,
             (AtomicOp::Or, _) => Op::Or,
             (AtomicOp::Xor, _) => Op::Xor,

@@ -9,6 +9,7 @@
 //! rayon's global pool, may be the user's and be waiting for the very launch that needs it.
 
 mod compilation;
+mod diagnosis;
 mod findings;
 mod float_mode;
 mod grid;
@@ -24,6 +25,7 @@ mod watchdog;
 
 #[doc(hidden)]
 pub use compilation::{Compilation, LaunchOutline, compile_limit};
+pub use diagnosis::{RaceDiagnosis, RacingAccess};
 pub use findings::{Details, Findings};
 pub use float_mode::IeeeMode;
 pub use grid::Grid;

@@ -227,6 +227,7 @@ impl<'a> Follower<'a> {
                 id,
                 rank,
                 is_copy,
+                is_local: memory == Memory::Local,
                 object: bytes.object,
                 offset,
                 bytes: bytes.len,

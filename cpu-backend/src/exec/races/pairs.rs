@@ -1,8 +1,9 @@
 //! The races that a replay has found: one witness and a count for each pair of sites.
 
+use refkern_ir::Space;
 use refkern_runtime::{
     FindingKind,
-    backend::{Details, Findings},
+    backend::{Details, Findings, RaceDiagnosis, RacingAccess},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,6 +27,7 @@ pub struct Race {
     /// The work-item's place in the launch, with the slowest dimension first.
     pub rank: [u64; 3],
     pub is_copy: bool,
+    pub is_local: bool,
     pub object: usize,
     /// From the start of the object's window.
     pub offset: i64,
@@ -131,7 +133,13 @@ impl Pairs {
         self.take_from(&mut later, |_| true);
     }
 
-    pub fn report(&self, compiled: &Compiled, numbering: Numbering, findings: &mut Findings) {
+    pub fn report(
+        &self,
+        compiled: &Compiled,
+        numbering: Numbering,
+        diagnosis: &RaceDiagnosis<'_>,
+        findings: &mut Findings,
+    ) {
         let mut races: Vec<_> = self.found.values().collect();
         races.sort_unstable_by_key(|(race, _)| (race.sites(), race.sort()));
         let sites = &compiled.tables.sites;
@@ -151,8 +159,16 @@ impl Pairs {
                 let mut message = format!(
                     "{bytes}-byte {own} at byte {offset} of {name} races with the {theirs}{value} by {maker}"
                 );
-                if role.is_atomic() && rival.like.role.is_atomic() {
-                    message += "; their scopes are not inclusive";
+                if !race.is_copy && rival.past.copy.is_none() {
+                    let access = |site: SiteId, role: Role, work_item| RacingAccess {
+                        span: sites[site].span,
+                        writes: role.writes(),
+                        ordering: sites[site].action.ordering().filter(|_| role.is_atomic()),
+                        work_item,
+                    };
+                    let theirs = access(rival.like.site, rival.like.role, other);
+                    let space = if race.is_local { Space::Local } else { Space::Global };
+                    message += &diagnosis.explain(space, [access(site, role, item), theirs]);
                 }
                 if self.is_full() && position + 1 == races.len() {
                     message += &format!(
