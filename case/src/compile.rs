@@ -34,7 +34,7 @@ pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
 /// The settings under which a source sees only those of refkern's extensions that `device` has too.
 pub fn settings_for(device: &DeviceInfo) -> Settings {
     let mut settings = Settings::default();
-    settings.extensions.retain(|extension| device.has_extension(extension));
+    settings.restrict(&device.extensions, &device.features);
     settings
 }
 

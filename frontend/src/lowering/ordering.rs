@@ -106,7 +106,9 @@ pub fn with_order(
     dispatch(b, Operand { meanings: &valid, ..order }, purpose.objection(), result, write)
 }
 
-fn dispatch<T: Copy>(
+/// Has `write` append an operation for each meaning that the operand may have. `objection` explains
+/// the fault if it has none.
+pub fn dispatch<T: Copy>(
     b: &mut Builder,
     Operand { value, known, meanings }: Operand<T>,
     objection: &str,

@@ -87,7 +87,7 @@ impl<'a> Linkages<'a> {
             (false, Some(_)) => return None,
             (false, None) => link::Symbol::new(format!("static {name}"), Linkage::Import),
         };
-        symbol.source_type = source_type(&unit.types, global.ty.kind);
+        symbol.source_type = source_type(&unit.types, global.ty.kind) + global.ty.space().name();
         symbol.has_any_length = matches!(global.ty.kind, Kind::Array(_, None));
         Some(symbol)
     }
@@ -107,11 +107,12 @@ fn parameters(unit: &Unit, function: &Function) -> String {
     types.join(", ")
 }
 
-/// Tells apart the types that are one in the IR: `void` and `uchar`, or `long long` and a vector.
+/// Tells apart the types that are one in the IR: `void` and `uchar`, `long long` and a vector, or
+/// `atomic_int` and `int`.
 fn source_type(types: &Types, kind: Kind) -> String {
     match kind {
         Kind::Pointer(inner) | Kind::Array(inner, _) => source_type(types, types[inner].kind),
-        Kind::Void | Kind::Int128 { .. } => types.describe(kind),
+        Kind::Void | Kind::Int128 { .. } | Kind::Atomic(_) => types.describe(kind),
         Kind::Scalar(_) | Kind::Vector(..) | Kind::Record(_) | Kind::Event => String::new(),
     }
 }

@@ -1,10 +1,11 @@
-//! OpenCL C 1.2: `lex`, `preprocess`, `parse` (which types the tree through `check`) and
+//! OpenCL C: `lex`, `preprocess`, `parse` (which types the tree through `check`) and
 //! `lower`. Each translation unit is lowered on its own, and the IR links them.
 
 mod builtins;
 mod check;
 mod choice;
 mod interface;
+mod language;
 mod lex;
 mod limits;
 mod linkage;
@@ -55,7 +56,7 @@ pub struct Compiled {
     pub object: Object,
 }
 
-/// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
+/// Compiles OpenCL C. `name` is the source's path, which messages show and relative includes
 /// start from; `options` are those of `clBuildProgram`. For a source that may not be UTF-8, pass
 /// what [`decode_source`](refkern_ir::decode_source) makes of it.
 ///

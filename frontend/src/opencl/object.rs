@@ -12,6 +12,7 @@ use super::{
     Answers, Compiled, Question,
     check::Checker,
     interface,
+    language::Language,
     lex::Symbols,
     linkage::Linkages,
     lower,
@@ -51,6 +52,8 @@ struct Recipe {
     source: String,
     options: String,
     extensions: Vec<String>,
+    #[serde(default)]
+    features: Vec<String>,
     #[serde(default, skip_serializing_if = "Answers::is_empty")]
     answers: Answers,
     includes: Includes,
@@ -101,14 +104,19 @@ impl Build {
         let parsed = BuildOptions::parse(options)?;
         report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
         parsed.unportable.iter().for_each(|(risk, what)| report.note(*risk, Span::NONE, what));
+        let language = Language::new(settings, &parsed);
+        if let Some(feature) = language.missing_core() {
+            report
+                .refusable(Span::NONE, format_args!("OpenCL C 2.0 on a device without {feature}"));
+        }
         report.other_choices = settings.other_choices();
         let input = Preprocessor::new(settings, &parsed, replayed, sources, symbols, report)
             .run(name, source)?;
         if report.has_errors() {
             return Ok(());
         }
-        let checker = Checker::new(Unit::default(), symbols, report);
-        let unit = Parser::new(&input, checker, settings, &parsed).translation_unit()?;
+        let checker = Checker::new(language, symbols, report);
+        let unit = Parser::new(&input, checker, &parsed).translation_unit()?;
         if !report.has_errors()
             && let Some(span) = lower::irreducible_loop(&unit, symbols)
         {
@@ -121,6 +129,7 @@ impl Build {
             source: source.into(),
             options: options.into(),
             extensions: settings.extensions.clone(),
+            features: settings.features.clone(),
             answers: settings.answers.clone(),
             includes: input.includes,
         });
@@ -131,9 +140,13 @@ impl Build {
     pub fn join(objects: &[&Object]) -> std::result::Result<Build, Diagnostics> {
         let mut build = Build::new();
         for recipe in objects.iter().flat_map(|object| &object.units) {
-            let Recipe { name, source, options, extensions, answers, includes } = recipe;
-            let (extensions, answers) = (extensions.clone(), answers.clone());
-            let settings = Settings { extensions, answers, ..Settings::default() };
+            let Recipe { name, source, options, extensions, features, answers, includes } = recipe;
+            let settings = Settings {
+                extensions: extensions.clone(),
+                features: features.clone(),
+                answers: answers.clone(),
+                ..Settings::default()
+            };
             build = build.step(|b| b.read(name, source, options, &settings, Some(includes)))?;
         }
         Ok(build)

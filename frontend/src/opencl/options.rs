@@ -1,6 +1,6 @@
 //! What the caller chooses: settings, and the options of `clBuildProgram`.
 
-use refkern_ir::{EXTENSIONS, Span};
+use refkern_ir::{EXTENSIONS, FEATURES, Span};
 
 use super::{
     Answers, Choice,
@@ -32,9 +32,13 @@ pub struct Settings {
     pub headers: Vec<(String, String)>,
     /// Whether `#include` may read files. By default it may.
     pub read_files: bool,
-    /// The extensions whose macros are defined; by default, all that refkern offers. Without
-    /// `cl_khr_fp64`, `double` is refused and `1.0` is a `float`.
+    /// The device's extensions; by default, all that refkern offers. Each has its macro and its
+    /// functions in the versions of OpenCL C that it is for. Without `cl_khr_fp64`, `double` is
+    /// refused and `1.0` is a `float`.
     pub extensions: Vec<String>,
+    /// Likewise, the optional features of OpenCL C 3.0, such as `__opencl_c_subgroups`. A source
+    /// that uses a missing feature or extension is refused, with its name.
+    pub features: Vec<String>,
     /// Another compiler's answers to the source's [questions](crate::Question), to be given in
     /// place of refkern's own.
     pub answers: Answers,
@@ -42,12 +46,24 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        let extensions = EXTENSIONS.iter().map(|&name| name.to_owned()).collect();
-        Settings { headers: Vec::new(), read_files: true, extensions, answers: Answers::new() }
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Settings {
+            headers: Vec::new(),
+            read_files: true,
+            extensions: owned(EXTENSIONS),
+            features: owned(FEATURES),
+            answers: Answers::new(),
+        }
     }
 }
 
 impl Settings {
+    /// Drops the extensions and the features that are not among a device's.
+    pub fn restrict(&mut self, extensions: &[String], features: &[String]) {
+        self.extensions.retain(|name| extensions.contains(name));
+        self.features.retain(|name| features.contains(name));
+    }
+
     /// The choices that the answers make otherwise than refkern does.
     pub(super) fn other_choices(&self) -> Vec<Choice> {
         let is_denied = |choice: &Choice| {
@@ -79,6 +95,8 @@ pub struct BuildOptions {
     pub warnings: Warnings,
     pub single_precision_constants: bool,
     pub fast_relaxed_math: bool,
+    /// Whether `-cl-uniform-work-group-size` is given.
+    is_uniform: bool,
     /// The version of OpenCL C, as 120 for 1.2.
     pub version: u32,
     /// Whether `-cl-std` gave it.
@@ -104,9 +122,9 @@ impl BuildOptions {
         Ok(options)
     }
 
-    /// Whether the language is OpenCL C 3.0, which only a device of OpenCL 3.0 has.
-    pub fn is_version_3(&self) -> bool {
-        self.version == 300
+    /// Whether a kernel's local size need not divide its global size.
+    pub fn allows_non_uniform_groups(&self) -> bool {
+        self.version >= 200 && !self.is_uniform
     }
 
     fn state_version(&mut self, version: u32) {
@@ -135,6 +153,7 @@ impl BuildOptions {
             "-Werror" => self.warnings = Warnings::Refuse,
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-fast-relaxed-math" => self.fast_relaxed_math = true,
+            "-cl-uniform-work-group-size" => self.is_uniform = true,
             // An empty pair of quotes.
             "" => {}
             _ if [&PERMISSIONS[..], &LATER, &FOREIGN].iter().any(|list| list.contains(&flag)) => {}
@@ -142,10 +161,8 @@ impl BuildOptions {
                 Some("CL1.0") => self.state_version(100),
                 Some("CL1.1") => self.state_version(110),
                 Some("CL1.2") => self.state_version(120),
+                Some("CL2.0") => self.state_version(200),
                 Some("CL3.0") => self.state_version(300),
-                Some("CL2.0") => {
-                    return fatal(Span::NONE, format!("OpenCL C 2.0 ('{flag}') is not supported"));
-                }
                 _ => {
                     let hint =
                         if flag.ends_with('\'') { "; only double quotes join words" } else { "" };
@@ -161,7 +178,7 @@ impl BuildOptions {
         let (text, flag) = (option.text, option.flag.as_str());
         let is_odd_version = flag
             .strip_prefix("-cl-std=")
-            .is_some_and(|version| !["CL1.1", "CL1.2", "CL3.0"].contains(&version));
+            .is_some_and(|version| !["CL1.1", "CL1.2", "CL2.0", "CL3.0"].contains(&version));
         // The specification has quotes only around the folder of `-I`.
         // NVIDIA's driver removes single quotes, which the others keep.
         let has_odd_quotes =
@@ -171,7 +188,7 @@ impl BuildOptions {
             let changes_meaning = matches!(flag, "-U" | "-cl-strict-aliasing");
             let risk = if changes_meaning { Risk::Meaning } else { Risk::Refusal };
             Some((risk, format!("OpenCL has no build option '{flag}'")))
-        } else if LATER.contains(&flag) && !self.is_version_3() {
+        } else if LATER.contains(&flag) && self.version < 200 {
             Some((Risk::Refusal, format!("OpenCL 1.2 has no build option '{flag}'")))
         } else if has_odd_quotes || has_escapes {
             let what = "drivers differ on quotes and backslashes in the build option";

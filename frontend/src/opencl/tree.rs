@@ -1,7 +1,9 @@
 //! The typed tree that the parser builds. Every conversion in it is explicit.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use refkern_ir::{AtomicOp, Constant, Conversion, GlobalId, Op, Span};
+use refkern_ir::{
+    Among, AtomicOp, Collective, Combine, Constant, Conversion, Fold, GlobalId, Op, Space, Span,
+};
 use smallvec::SmallVec;
 
 use super::{
@@ -9,6 +11,7 @@ use super::{
     lex::Symbol,
     types::{Kind, Type, Types},
 };
+use crate::lowering::ballot::Mask;
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -35,6 +38,7 @@ pub struct Unit {
     pub blocks: PrimaryMap<BlockId, Block>,
     pub labels: PrimaryMap<LabelId, Label>,
     pub gotos: PrimaryMap<GotoId, Goto>,
+    pub allows_non_uniform_groups: bool,
 }
 
 pub struct Node {
@@ -71,6 +75,10 @@ pub enum ExprKind {
     Once(Expr),
     Convert(Expr, Conversion),
     Bitcast(Expr),
+    CastSpace {
+        pointer: Expr,
+        or_null: bool,
+    },
     Splat(Expr),
     /// A vector of these components, or a 128-bit integer of these halves.
     Compose(Exprs),
@@ -125,6 +133,50 @@ pub enum Intrinsic {
     PrintString(StringLayout),
     /// Of the destination, the source or the byte to set, and the size.
     Bytes(ByteOp),
+    Ordered(Ordered),
+    Group(Group),
+    /// Of two vectors of four bytes, and any accumulator.
+    Dot,
+}
+
+/// A built-in whose last operand is a scope. Those that are constant are literals.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ordered {
+    /// Of the flags and the scope.
+    Barrier(Among),
+    /// Of the flags, the order and the scope.
+    Fence,
+    /// Of the object, the order and the scope.
+    Load,
+    TestAndSet,
+    /// Of the object, a value, the order and the scope.
+    Store,
+    Update(AtomicOp),
+    /// Of the object, a pointer to what is expected, a value, two orders and the scope.
+    CompareExchange,
+}
+
+/// A function of work-groups or sub-groups. Predicates, and answers of yes or no, are `bool`.
+#[derive(Clone, Copy)]
+pub enum Group {
+    Collective(Among, Collective),
+    /// Of the value and the size of the clusters, which is a literal if it is constant.
+    ClusteredReduce(Combine),
+    /// Of the value, the delta and that size.
+    ClusteredRotate,
+    /// Of the value and a local id.
+    WorkGroupBroadcast,
+    Ballot,
+    InverseBallot,
+    BallotBit,
+    BallotCount(Fold),
+    BallotFind {
+        is_highest: bool,
+    },
+    Mask(Mask),
+    /// With the number of components.
+    BlockRead(u8),
+    BlockWrite(u8),
 }
 
 /// The flags, width and precision of a `%s`.
@@ -154,6 +206,7 @@ impl ExprKind {
             Deref(a) | Field(a, _) | Components(a, _) | AddressOf(a) | Value(a) | Once(a) => {
                 list(&[*a])
             }
+            CastSpace { pointer, .. } => list(&[*pointer]),
             DerefHalves(a) | Convert(a, _) | Bitcast(a) | Splat(a) => list(&[*a]),
             Element(a, b) | Offset(a, b) | Assign(a, b) | Initialize(a, b) => list(&[*a, *b]),
             Logical { left, right, .. } => list(&[*left, *right]),
@@ -178,7 +231,7 @@ pub struct Local {
     pub unspecified: Unspecified,
 }
 
-/// An object in constant memory.
+/// A constant, or a variable that is as old as its program.
 pub struct Global {
     pub name: Symbol,
     pub ty: Type,
@@ -189,6 +242,14 @@ pub struct Global {
     /// Absent while it is only declared.
     pub value: Option<Constant>,
     pub unspecified: Unspecified,
+}
+
+impl Global {
+    /// Whether it always holds its first value.
+    pub fn is_fixed(&self) -> bool {
+        let qualifiers = self.ty.qualifiers;
+        self.ty.space() == Space::Constant || (qualifiers.is_const && !qualifiers.is_volatile)
+    }
 }
 
 pub struct Function {
@@ -202,6 +263,7 @@ pub struct Function {
     pub is_internal: bool,
     pub is_static: bool,
     pub required_local_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
     /// Its size and type hints, as they were written.
     pub attributes: Vec<String>,
     pub body: Option<Body>,

@@ -21,7 +21,7 @@ pub fn drafts(case: &Case, kernel: &Kernel, device: &DeviceInfo) -> Result<Vec<D
     let mut plain = with_own_data(case, kernel)?;
     (plain.source, plain.kernel) = (Source::Inline(String::new()), Some(kernel.name().to_owned()));
     let mut settings = Settings::default();
-    settings.extensions.retain(|extension| device.has_extension(extension));
+    settings.restrict(&device.extensions, &device.features);
     let tree = |name: &str, text: &str, options: &str| {
         preprocess(name, text, options, &settings).ok().map(|tokens| parse(&tokens))
     };

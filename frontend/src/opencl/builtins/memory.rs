@@ -1,4 +1,4 @@
-//! `vload`, `vstore` and atomics.
+//! `vload`, `vstore`, and the atomics of OpenCL C 1.x.
 
 use refkern_ir::{AtomicOp, Conversion, Rounding, Scalar, Space};
 
@@ -162,7 +162,7 @@ impl Checker<'_> {
             kind => matches!(kind, Kind::INT | Kind::UINT | Kind::LONG | Kind::ULONG),
         };
         let wanted = usize::from(!is_step) + usize::from(op == AtomicOp::CompareExchange);
-        let is_shared = matches!(target.space(), Space::Global | Space::Local);
+        let is_shared = matches!(target.space(), Space::Global | Space::Local | Space::Generic);
         if !is_offered || !is_shared || values.len() != wanted {
             return self.mismatch(call);
         }

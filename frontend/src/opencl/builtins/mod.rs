@@ -1,18 +1,26 @@
 //! The built-in functions. Each is known by its name, so there is no prelude to parse.
 
+mod atomic;
 mod clang;
 mod conversion;
+mod dot;
+mod generic;
+mod group;
 mod memory;
 mod portability;
+mod predeclared;
 mod printf;
 mod table;
 mod unsupported;
 mod work_group;
 
-use refkern_ir::{AtomicOp, Conversion, Op, Rounding, Span};
+pub use predeclared::{ORDERS, Predeclared, SCOPES, WIDE_ATOMICS};
+use refkern_ir::{Among, AtomicOp, Conversion, Op, Rounding, Scalar, Space, Span};
 pub use unsupported::unsupported;
 
-use self::{clang::Clang, memory::Transfer};
+use self::{
+    atomic::AtomicFunction, clang::Clang, dot::Dot, group::GroupFunction, memory::Transfer,
+};
 use super::{
     check::Checker,
     parse::Parser,
@@ -34,6 +42,17 @@ pub enum Builtin {
     Atomic(AtomicOp),
     /// `atomic_inc` or `atomic_dec`.
     AtomicStep(AtomicOp),
+    /// An atomic of OpenCL C 2.0.
+    OrderedAtomic(AtomicFunction),
+    AtomicInit,
+    OrderedFence,
+    /// `work_group_barrier` or `sub_group_barrier`.
+    ScopedBarrier(Among),
+    Group(GroupFunction),
+    /// `to_global` or one of its kin.
+    ToSpace(Space),
+    GetFence,
+    Dot(Dot),
     Shuffle {
         vectors: usize,
     },
@@ -72,12 +91,23 @@ impl Builtin {
             "wait_group_events" => WaitEvents,
             "prefetch" => Prefetch,
             "printf" => Printf,
+            "atomic_init" => AtomicInit,
+            "atomic_work_item_fence" => OrderedFence,
+            "work_group_barrier" => ScopedBarrier(Among::WorkGroup),
+            "sub_group_barrier" => ScopedBarrier(Among::SubGroup),
+            "to_global" => ToSpace(Space::Global),
+            "to_local" => ToSpace(Space::Local),
+            "to_private" => ToSpace(Space::Private),
+            "get_fence" => GetFence,
             "shuffle" => Shuffle { vectors: 1 },
             "shuffle2" => Shuffle { vectors: 2 },
             _ if name.starts_with("vload") || name.starts_with("vstore") => {
                 Transfer(memory::Transfer::from_name(name)?)
             }
+            _ if let Some(function) = AtomicFunction::from_name(name) => OrderedAtomic(function),
+            _ if let Some(function) = GroupFunction::from_name(name) => Group(function),
             _ => match name.split_once('_') {
+                Some(("dot", rest)) => Dot(dot::Dot::from_name(rest)?),
                 Some(("convert", rest)) => conversion::from_name(rest)?,
                 Some(("as", "size_t" | "uintptr_t")) => Reinterpret(Kind::ULONG),
                 Some(("as", "ptrdiff_t" | "intptr_t")) => Reinterpret(Kind::LONG),
@@ -117,6 +147,22 @@ fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
 }
 
 impl Checker<'_> {
+    /// The built-in of this name, if the language has one.
+    pub fn builtin(&self, name: &str) -> Option<Builtin> {
+        let is_offered =
+            |builtin: &Builtin| builtin.needs().is_none_or(|needs| self.language.meets(needs));
+        Builtin::from_name(name).filter(is_offered)
+    }
+
+    /// Why an undeclared name is refused, if it belongs to a part of OpenCL C that is absent.
+    pub fn absence(&self, name: &str) -> Option<String> {
+        let lack = match Builtin::from_name(name) {
+            Some(builtin) => builtin.needs().and_then(|needs| self.language.lacks(needs)),
+            None => Predeclared::lack(name, self.language),
+        };
+        lack.map(|lack| format!("'{name}' needs {lack}")).or_else(|| unsupported(name))
+    }
+
     pub fn call_builtin(&mut self, builtin: Builtin, call: Call) -> Result<Expr> {
         let first_version = builtin.first_version(call.name);
         self.require_version(first_version, call.span, format_args!("'{}'", call.name));
@@ -129,6 +175,7 @@ impl Checker<'_> {
 
     fn builtin_result(&mut self, builtin: Builtin, call: Call) -> Result<Expr> {
         match builtin {
+            Builtin::Op(Op::Dot) if self.takes_bytes(call) => self.dot(Dot::PLAIN, call),
             Builtin::Op(op) => self.table_op(op, op.info().class, call),
             Builtin::Relation(op) => self.table_op(op, refkern_ir::Class::Float, call),
             Builtin::TwoResults(returned, stored) => self.two_results(returned, stored, call),
@@ -140,6 +187,14 @@ impl Checker<'_> {
             Builtin::Transfer(transfer) => self.transfer(transfer, call),
             Builtin::Atomic(op) => self.atomic(op, false, call),
             Builtin::AtomicStep(op) => self.atomic(op, true, call),
+            Builtin::OrderedAtomic(function) => self.ordered_atomic(function, call),
+            Builtin::AtomicInit => self.atomic_init(call),
+            Builtin::OrderedFence => self.ordered_fence(call),
+            Builtin::ScopedBarrier(among) => self.scoped_barrier(among, call),
+            Builtin::Group(function) => self.group_function(function, call),
+            Builtin::ToSpace(space) => self.pointer_or_null(space, call),
+            Builtin::GetFence => self.get_fence(call),
+            Builtin::Dot(dot) => self.dot(dot, call),
             Builtin::Shuffle { vectors } => self.shuffle(vectors, call),
             Builtin::Barrier => self.ordering(Intrinsic::Barrier, call),
             Builtin::Fence { loads, stores } => {
@@ -159,6 +214,13 @@ impl Checker<'_> {
 
     fn arguments<const N: usize>(&self, call: Call) -> Result<[Expr; N]> {
         call.args.try_into().or_else(|_| self.mismatch(call))
+    }
+
+    /// An order, a scope or a size as a `uint`, which is a literal if it is constant.
+    fn selector(&mut self, arg: Expr) -> Result<Expr> {
+        let arg = self.convert(arg, Kind::UINT)?;
+        let known = self.try_integer(arg);
+        Ok(known.map_or(arg, |value| self.literal(Scalar::U32, value as u64, self.span(arg))))
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Expr], result: Kind, span: Span) -> Expr {

@@ -1,19 +1,39 @@
 //! The calls of built-ins that the specification lacks, or has only in some versions.
 
-use refkern_ir::{AtomicOp, Op, Scalar};
+use refkern_ir::{Among, AtomicOp, Op, Scalar, Space};
 
 use super::{Builtin, Call};
 use crate::opencl::{
     check::Checker,
+    language::{CORE, GENERIC_SPACE, Needs, SUB_GROUPS},
     tree::Expr,
     types::{Kind, Type},
 };
 
 impl Builtin {
-    /// The first version of OpenCL C that has this built-in under this name.
+    /// What the language must have for this built-in to exist, if 1.2 is not enough.
+    pub fn needs(self) -> Option<Needs<'static>> {
+        use Op::*;
+        Some(match self {
+            Builtin::Op(Ctz | EnqueuedLocalSize) | Builtin::ScopedBarrier(Among::WorkGroup) => CORE,
+            Builtin::OrderedAtomic(_) | Builtin::AtomicInit | Builtin::OrderedFence => CORE,
+            Builtin::Op(SubGroupId | SubGroupLocalId | SubGroupSize | MaxSubGroupSize)
+            | Builtin::Op(NumSubGroups | EnqueuedNumSubGroups)
+            | Builtin::ScopedBarrier(_) => SUB_GROUPS,
+            Builtin::Op(BitfieldInsert | BitfieldExtractSigned | BitfieldExtractUnsigned)
+            | Builtin::Op(BitReverse) => &["cl_khr_extended_bit_ops"],
+            Builtin::ToSpace(_) | Builtin::GetFence => &[GENERIC_SPACE],
+            Builtin::Group(function) => function.needs,
+            Builtin::Dot(dot) => dot.needs(),
+            _ => return None,
+        })
+    }
+
+    /// The first version of OpenCL C that has this built-in under this name. An earlier one takes
+    /// it with a note.
     pub fn first_version(self, name: &str) -> u32 {
         match self {
-            Builtin::Op(Op::GlobalLinearId | Op::LocalLinearId) => 200,
+            Builtin::Op(Op::GlobalLinearId | Op::LocalLinearId | Op::EnqueuedNumSubGroups) => 200,
             Builtin::Op(Op::Popcount) | Builtin::Printf => 120,
             Builtin::Op(Op::GlobalOffset | Op::Minmag | Op::Maxmag)
             | Builtin::Shuffle { .. }
@@ -28,7 +48,8 @@ impl Builtin {
 fn scalar_operands(op: Op) -> &'static [usize] {
     match op {
         Op::Min | Op::Max | Op::Fmin | Op::Fmax | Op::Ldexp => &[1],
-        Op::Clamp => &[1, 2],
+        Op::Clamp | Op::BitfieldExtractSigned | Op::BitfieldExtractUnsigned => &[1, 2],
+        Op::BitfieldInsert => &[2, 3],
         Op::Mix => &[2],
         Op::Step => &[0],
         Op::Smoothstep => &[0, 1],
@@ -80,7 +101,9 @@ impl Checker<'_> {
         let is_long = matches!(target.kind, Kind::LONG | Kind::ULONG);
         let is_core = call.name.starts_with("atomic_");
         let is_offered = if is_core { !is_long } else { target.kind.is_integer() };
-        if !is_offered {
+        if target.space() == Space::Generic {
+            self.plain_extension(call.span, format_args!("'{}' on a generic pointer", call.name));
+        } else if !is_offered {
             let (name, ty) = (call.name, self.describe(target.kind));
             self.extension(call.span, format_args!("'{name}' on '{ty}'"));
         } else if !is_core {

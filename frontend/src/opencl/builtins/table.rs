@@ -60,6 +60,8 @@ fn has_its_opencl_name(op: Op) -> bool {
             | Ge
             | Choose
             | PtrDiff
+            | DotBytes
+            | DotMixedBytes
     );
     let is_second_result = matches!(op, FrexpExponent | RemquoQuotient | LgammaSign);
     !is_operator && !is_second_result && op.info().form != Form::Indexer

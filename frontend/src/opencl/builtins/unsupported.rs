@@ -1,7 +1,7 @@
 //! Names from the parts of OpenCL C that refkern does not offer.
 
 /// Each feature, and the names that belong to it. A `*` stands for any ending.
-const FEATURES: [(&str, &str); 5] = [
+const FEATURES: [(&str, &str); 7] = [
     (
         "images are",
         "image1d_* image2d_* image3d_* sampler_t read_image* write_image* get_image_* \
@@ -11,17 +11,24 @@ const FEATURES: [(&str, &str); 5] = [
     (
         "pipes are",
         "pipe reserve_id_t read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
-         commit_read_pipe commit_write_pipe get_pipe_*",
+         commit_read_pipe commit_write_pipe get_pipe_* is_valid_reserve_id \
+         work_group_reserve_* work_group_commit_* sub_group_reserve_* sub_group_commit_*",
     ),
-    ("sub-groups are", "sub_group_* get_sub_group_* get_max_sub_group_size get_num_sub_groups"),
     (
-        "OpenCL C 2.0 is",
-        "generic __generic to_global to_local to_private get_fence ctz work_group_* \
-         get_enqueued_* enqueue_kernel enqueue_marker queue_t clk_event_t ndrange_* \
-         memory_order* memory_scope* atomic_int atomic_uint atomic_long atomic_ulong atomic_float \
-         atomic_double atomic_size_t atomic_flag* atomic_init atomic_load* atomic_store* \
-         atomic_fetch_* atomic_exchange* atomic_compare_* atomic_work_item_fence _Atomic",
+        "device-side enqueue is",
+        "enqueue_kernel enqueue_marker queue_t clk_event_t ndrange_* get_default_queue \
+         get_kernel_work_group_size get_kernel_preferred_work_group_size_multiple \
+         get_kernel_sub_group_count_for_ndrange get_kernel_max_sub_group_size_for_ndrange \
+         retain_event release_event create_user_event is_valid_event set_user_event_status \
+         capture_event_profiling_info kernel_enqueue_flags_t clk_profiling_info CLK_ENQUEUE_* \
+         CLK_NULL_QUEUE CLK_NULL_EVENT",
     ),
+    ("atomics on halves are", "atomic_half"),
+    (
+        "this atomic type is",
+        "_Atomic atomic_bool atomic_char atomic_uchar atomic_short atomic_ushort",
+    ),
+    ("this extension of Intel's is", "intel_sub_group_*"),
     ("inline assembly is", "asm __asm __asm__"),
 ];
 

@@ -1,12 +1,13 @@
 //! Barriers, fences and asynchronous copies.
 
-use refkern_ir::{Scalar, Space};
+use refkern_ir::{Among, MemoryScope, Scalar, Space};
 
 use super::Call;
 use crate::opencl::{
     check::Checker,
+    language::CORE,
     report::Result,
-    tree::{Expr, Intrinsic},
+    tree::{Expr, Intrinsic, Ordered},
     types::{Kind, Type},
 };
 
@@ -16,6 +17,34 @@ impl Checker<'_> {
         let [flags] = self.arguments(call)?;
         let flags = self.convert(flags, Kind::UINT)?;
         Ok(self.intrinsic(intrinsic, &[flags], Kind::Void, call.span))
+    }
+
+    pub(super) fn scoped_barrier(&mut self, among: Among, call: Call) -> Result<Expr> {
+        let (flags, scope) = match *call.args {
+            [flags] if among == Among::SubGroup => {
+                (flags, self.scope(MemoryScope::SubGroup, call.span))
+            }
+            [flags] => (flags, self.scope(MemoryScope::WorkGroup, call.span)),
+            [flags, scope] => {
+                self.require(CORE, call.span, "a barrier with a scope")?;
+                (flags, self.scope_argument(scope)?)
+            }
+            _ => return self.mismatch(call),
+        };
+        let args = [self.convert(flags, Kind::UINT)?, scope];
+        Ok(self.intrinsic(
+            Intrinsic::Ordered(Ordered::Barrier(among)),
+            &args,
+            Kind::Void,
+            call.span,
+        ))
+    }
+
+    pub(super) fn ordered_fence(&mut self, call: Call) -> Result<Expr> {
+        let [flags, order, scope] = self.arguments(call)?;
+        let args =
+            [self.convert(flags, Kind::UINT)?, self.selector(order)?, self.scope_argument(scope)?];
+        Ok(self.intrinsic(Intrinsic::Ordered(Ordered::Fence), &args, Kind::Void, call.span))
     }
 
     pub(super) fn async_copy(&mut self, is_strided: bool, call: Call) -> Result<Expr> {
@@ -59,7 +88,9 @@ impl Checker<'_> {
 
     pub(super) fn wait_events(&mut self, call: Call) -> Result<Expr> {
         let [count, events] = self.arguments(call)?;
-        let list = self.unit.types.pointer_to(Kind::Event.into());
+        let is_generic = self.space_of(self.kind(events)) == Space::Generic;
+        let space = if is_generic { Space::Generic } else { Space::Private };
+        let list = self.unit.types.pointer_to(Type::from(Kind::Event).in_space(space));
         let args = [self.convert(count, Kind::INT)?, self.convert(events, list)?];
         Ok(self.intrinsic(Intrinsic::WaitEvents, &args, Kind::Void, call.span))
     }

@@ -103,13 +103,14 @@ impl Checker<'_> {
             self.unit.nodes[target].kind,
             ExprKind::Deref(_) | ExprKind::Element(..) | ExprKind::Field(..)
         );
-        if self.dialect.version < 110 && is_in_memory && self.unit.types.size(ty.kind) < Some(4) {
+        if self.language.version < 110 && is_in_memory && self.unit.types.size(ty.kind) < Some(4) {
             let what = "a store of fewer than 32 bits";
             self.require_pragma("cl_khr_byte_addressable_store", self.span(target), what);
         }
         let what = match ty.kind {
             _ if !self.is_lvalue(target) => "a value that is not an lvalue",
             Kind::Array(..) => "an array",
+            Kind::Atomic(_) => "an atomic object; use 'atomic_store' or 'atomic_init'",
             _ if ty.space() == Space::Constant => "memory in the constant address space",
             _ if ty.qualifiers.is_const => "something that is const",
             Kind::Record(id) if self.unit.types.records[id].has_const_member => {

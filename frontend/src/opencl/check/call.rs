@@ -3,7 +3,7 @@
 use refkern_ir::{Scalar, Span};
 use smallvec::SmallVec;
 
-use super::{Checker, convert::promoted};
+use super::{Checker, convert::promoted, pointers::is_within};
 use crate::opencl::{
     report::{Result, fail},
     tree::{Expr, ExprKind, Exprs, FunctionId},
@@ -15,6 +15,8 @@ use crate::opencl::{
 pub enum Rank {
     Exact,
     Qualification,
+    /// A pointer becomes generic.
+    Generic,
     Promotion,
     Conversion,
     Splat,
@@ -60,12 +62,16 @@ impl Checker<'_> {
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 let types = &self.unit.types;
                 let (source, target) = (types[source], types[target]);
-                if source.space() != target.space() {
+                if !is_within(source.space(), target.space()) {
                     return None;
-                } else if target.qualified(source.qualifiers) != target {
+                } else if target.qualified(source.in_space(target.space()).qualifiers) != target {
                     Rank::Doubtful
                 } else if types.are_compatible(source.kind, target.kind) {
-                    Rank::Qualification
+                    if source.space() == target.space() {
+                        Rank::Qualification
+                    } else {
+                        Rank::Generic
+                    }
                 } else if target.kind == Kind::Void {
                     Rank::Conversion
                 } else {

@@ -1,12 +1,12 @@
-//! Every conversion: implicit, cast, and the usual arithmetic ones.
+//! Conversions of values: implicit, cast, and the usual arithmetic ones.
 
-use refkern_ir::{Conversion, Op, Scalar, Space, Span};
+use refkern_ir::{Conversion, Op, Scalar, Span};
 
 use super::Checker;
 use crate::opencl::{
     report::{Result, fail},
     tree::{Expr, ExprKind},
-    types::{Kind, Type},
+    types::Kind,
 };
 
 /// C's integer promotions.
@@ -111,18 +111,6 @@ impl Checker<'_> {
         }
     }
 
-    /// Whether this is a constant 0, or that as a `void *`.
-    pub fn is_null(&mut self, expr: Expr) -> bool {
-        match self.unit.types.target(self.kind(expr)) {
-            Some(target) => {
-                let is_plain = target.kind == Kind::Void && target.space() == Space::Private;
-                is_plain && matches!(self.unit.nodes[expr].kind, ExprKind::Zero)
-            }
-            None if self.try_integer(expr) == Some(0) => self.required_integer(expr).is_ok(),
-            None => false,
-        }
-    }
-
     /// Converts as assignment does.
     pub fn convert(&mut self, expr: Expr, to: Kind) -> Result<Expr> {
         let expr = self.operand(expr)?;
@@ -143,37 +131,8 @@ impl Checker<'_> {
                 Kind::Scalar(_) | Kind::Int128 { .. } | Kind::Vector(..),
             ) => Ok(self.widen(expr, to)),
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(expr) => Ok(self.zero(to, span)),
-            (Kind::Pointer(source), Kind::Pointer(target)) => {
-                let converted = self.cast_pointer(expr, to, span)?;
-                if let Some(doubt) =
-                    self.pointer_doubt(self.unit.types[source], self.unit.types[target])
-                {
-                    let (from, to) = (self.describe(from), self.describe(to));
-                    self.violation(span, format!("converting '{from}' to '{to}' {doubt}"));
-                }
-                Ok(converted)
-            }
+            (Kind::Pointer(_), Kind::Pointer(_)) => self.convert_pointer(expr, to),
             _ => self.refuse_conversion(from, to, span),
-        }
-    }
-
-    fn pointer_doubt(&self, source: Type, target: Type) -> Option<&'static str> {
-        let (from, to) = (source.qualifiers, target.qualifiers);
-        let is_untyped = source.kind == Kind::Void || target.kind == Kind::Void;
-        if !is_untyped && !self.are_same_target(source.kind, target.kind) {
-            return Some("changes the type pointed to");
-        }
-        let drops = (from.is_const && !to.is_const) || (from.is_volatile && !to.is_volatile);
-        drops.then_some("drops qualifiers")
-    }
-
-    /// Whether C takes pointers to these types for pointers to one type.
-    fn are_same_target(&self, a: Kind, b: Kind) -> bool {
-        match (self.unit.types.target(a), self.unit.types.target(b)) {
-            (Some(a), Some(b)) => {
-                a.qualifiers == b.qualifiers && self.are_same_target(a.kind, b.kind)
-            }
-            _ => self.unit.types.are_compatible(a, b),
         }
     }
 
@@ -186,21 +145,12 @@ impl Checker<'_> {
             (Kind::Pointer(_), number) | (number, Kind::Pointer(_)) if number.is_integer() => {
                 " without a cast".into()
             }
+            (Kind::Atomic(_), _) | (_, Kind::Atomic(_)) => {
+                ": only the atomic functions read and write an atomic object".into()
+            }
             _ => String::new(),
         };
         fail(span, format!("cannot convert '{source}' to '{target}'{advice}"))
-    }
-
-    pub(super) fn cast_pointer(&mut self, expr: Expr, to: Kind, span: Span) -> Result<Expr> {
-        let space = |kind| self.unit.types.target(kind).map(Type::space);
-        if space(self.kind(expr)) != space(to) {
-            let (from, to) = (self.describe_type_of(expr), self.describe(to));
-            return fail(
-                span,
-                format!("cannot convert '{from}' to '{to}': their address spaces differ"),
-            );
-        }
-        Ok(self.bitcast(expr, to))
     }
 
     pub fn cast(&mut self, expr: Expr, to: Kind, span: Span) -> Result<Expr> {
@@ -258,31 +208,5 @@ impl Checker<'_> {
             }
         };
         Ok((self.widen(a, common), self.widen(b, common)))
-    }
-
-    /// Gives two operands, of which one is a pointer, the same type.
-    pub(super) fn balance_pointers(
-        &mut self,
-        a: Expr,
-        b: Expr,
-        span: Span,
-    ) -> Result<(Expr, Expr)> {
-        let (x, y) = (self.kind(a), self.kind(b));
-        if x.is_pointer() && self.is_null(b) {
-            return Ok((a, self.zero(x, span)));
-        }
-        if y.is_pointer() && self.is_null(a) {
-            return Ok((self.zero(y, span), b));
-        }
-        let types = &mut self.unit.types;
-        let (Some(x), Some(y)) = (types.target(x), types.target(y)) else {
-            return self.balance(a, b, span);
-        };
-        let target = if types.are_compatible(x.kind, y.kind) { x } else { Kind::Void.into() };
-        let common = types.pointer_to(target.qualified(y.qualifiers).qualified(x.qualifiers));
-        if x.kind != Kind::Void && y.kind != Kind::Void && !self.are_same_target(x.kind, y.kind) {
-            self.extension(span, "this operator on pointers to different types");
-        }
-        Ok((self.bitcast(a, common), self.cast_pointer(b, common, span)?))
     }
 }

@@ -35,6 +35,12 @@ impl Initial {
 }
 
 impl Checker<'_> {
+    /// A value as an item of an initialiser, which is the one way to give an atomic a plain number.
+    pub fn initial_item(&mut self, value: Expr, kind: Kind) -> Result<Initial> {
+        let kind = if let Kind::Atomic(scalar) = kind { Kind::Scalar(scalar) } else { kind };
+        self.convert(value, kind).map(Initial::Whole)
+    }
+
     /// The expression that initialises `object`.
     pub fn initialize(&mut self, object: Expr, initial: &Initial) -> Result<Expr> {
         let (kind, span) = (self.kind(object), self.span(object));

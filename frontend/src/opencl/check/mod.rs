@@ -7,6 +7,7 @@ mod constant;
 mod convert;
 mod initial;
 mod operators;
+mod pointers;
 mod portability;
 
 pub use call::{Rank, best_candidate};
@@ -15,6 +16,7 @@ pub use initial::Initial;
 use refkern_ir::{Constant, Op, Scalar, Space, Span};
 
 use super::{
+    language::{GENERIC_SPACE, Language},
     lex::{Symbol, Symbols},
     limits,
     report::{Report, Result, fail, past_limit},
@@ -28,6 +30,7 @@ pub struct Checker<'a> {
     pub report: &'a mut Report,
     /// Whether float operations may be fused in the declaration being read.
     pub contracts: bool,
+    pub language: Language<'a>,
     pub dialect: portability::Dialect<'a>,
     pub folding: portability::Folding,
     evaluation: constant::Evaluation,
@@ -35,12 +38,15 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(unit: Unit, symbols: &'a Symbols, report: &'a mut Report) -> Self {
+    pub fn new(language: Language<'a>, symbols: &'a Symbols, report: &'a mut Report) -> Self {
+        let mut unit = Unit::default();
+        unit.types.has_generic = language.version >= 200 && language.meets(&[GENERIC_SPACE]);
         Checker {
             unit,
             symbols,
             report,
             contracts: true,
+            language,
             dialect: Default::default(),
             folding: Default::default(),
             evaluation: Default::default(),
@@ -187,7 +193,7 @@ impl<'a> Checker<'a> {
         self.place(ExprKind::Local(id), self.unit.locals[id].ty, span)
     }
 
-    /// An object in constant memory that has no name.
+    /// An object that is as old as the program, and has no name.
     pub fn anonymous_global(
         &mut self,
         ty: Type,
@@ -195,7 +201,6 @@ impl<'a> Checker<'a> {
         unspecified: Unspecified,
         span: Span,
     ) -> Expr {
-        let ty = ty.in_space(Space::Constant);
         let global = Global {
             name: Symbols::EMPTY,
             ty,
@@ -213,7 +218,7 @@ impl<'a> Checker<'a> {
         let len = u32::try_from(bytes.len() + 1).unwrap_or(u32::MAX);
         let ty = self.unit.types.array_of(Kind::Scalar(Scalar::I8).into(), Some(len));
         let value = Constant::List(bytes.iter().map(|&byte| Constant::Bits(byte.into())).collect());
-        self.anonymous_global(ty, value, Vec::new(), span)
+        self.anonymous_global(ty.in_space(Space::Constant), value, Vec::new(), span)
     }
 
     /// C's `sizeof`, or an error that says what `use_` needed it.

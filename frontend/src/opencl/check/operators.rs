@@ -153,6 +153,7 @@ impl Checker<'_> {
     }
 
     fn distance(&mut self, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        let [left, right] = self.in_common_space([left, right]);
         let (x, y) = (self.kind(left), self.kind(right));
         if !self.unit.types.are_compatible(x, y) {
             return fail(

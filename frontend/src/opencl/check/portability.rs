@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::Checker;
 use crate::opencl::{
+    language::Needs,
     options::Warnings,
-    report::{Result, Risk},
+    report::{Result, Risk, fail},
     tree::Expr,
     types::Kind,
 };
@@ -17,8 +18,6 @@ use crate::opencl::{
 /// The language as it stands at the token being read.
 #[derive(Default)]
 pub struct Dialect<'a> {
-    /// As `__OPENCL_C_VERSION__` gives it.
-    pub version: u32,
     /// The extensions that a pragma has enabled.
     pub extensions: FxHashSet<&'a str>,
 }
@@ -56,10 +55,15 @@ impl Checker<'_> {
     }
 
     pub fn require_version(&mut self, version: u32, span: Span, what: impl Display) {
-        if self.dialect.version < version {
+        if self.language.version < version {
             let (major, minor) = (version / 100, version / 10 % 10);
             self.report.refusable(span, format_args!("{what} needs OpenCL C {major}.{minor}"));
         }
+    }
+
+    /// Refuses what the language lacks.
+    pub fn require(&self, needs: Needs, span: Span, what: impl Display) -> Result<()> {
+        self.language.lacks(needs).map_or(Ok(()), |lack| fail(span, format!("{what} needs {lack}")))
     }
 
     pub fn require_pragma(&mut self, extension: &str, span: Span, what: impl Display) {

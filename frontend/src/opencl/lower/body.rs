@@ -84,8 +84,10 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         self.function.result =
             (function.result != Kind::Void).then(|| self.data.ty(function.result));
         if function.is_kernel {
-            self.function.kernel.insert(ir::Kernel::default()).required_local_size =
-                function.required_local_size;
+            let kernel = self.function.kernel.insert(ir::Kernel::default());
+            kernel.required_local_size = function.required_local_size;
+            kernel.required_sub_group_size = function.required_sub_group_size;
+            kernel.allows_non_uniform_groups = self.unit.allows_non_uniform_groups;
         }
         body.params.iter().for_each(|&param| self.parameter(param));
         self.block(body.block)?;

@@ -41,7 +41,7 @@ impl<'a> Data<'a> {
         match kind {
             Kind::Void => ir::Type::U8,
             Kind::Event => ir::Type::Event,
-            Kind::Scalar(scalar) => ir::Type::Scalar(scalar),
+            Kind::Scalar(scalar) | Kind::Atomic(scalar) => ir::Type::Scalar(scalar),
             Kind::Int128 { .. } => super::int128::TYPE,
             Kind::Vector(scalar, components) => ir::Type::Vector(scalar, components),
             Kind::Pointer(target) => {
@@ -101,7 +101,7 @@ impl<'a> Data<'a> {
             _ => self.object(kind, global.align),
         };
         let mut lowered = ir::Global::new(&self.symbols[global.name], ty, Constant::Zero);
-        (lowered.align, lowered.span) = (align, global.span);
+        (lowered.space, lowered.align, lowered.span) = (global.ty.space(), align, global.span);
         lowered.unspecified.clone_from(&global.unspecified);
         let lowered = self.part.module.globals.push(lowered);
         self.globals[id] = Some(lowered);

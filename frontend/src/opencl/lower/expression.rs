@@ -3,10 +3,13 @@
 use refkern_ir::{self as ir, AtomicOp, Op, Span, StmtKind, Value, Values, VariableId, with_stack};
 
 use super::{body::BodyLowering, statement::Arm};
-use crate::opencl::{
-    report::{Result, fail},
-    tree::{Expr, ExprKind, FunctionId, Intrinsic},
-    types::Kind,
+use crate::{
+    lowering::bits,
+    opencl::{
+        report::{Result, fail},
+        tree::{Expr, ExprKind, FunctionId, Intrinsic},
+        types::Kind,
+    },
 };
 
 impl BodyLowering<'_, '_> {
@@ -39,6 +42,12 @@ impl BodyLowering<'_, '_> {
             ExprKind::Intrinsic(Intrinsic::PrintString(layout), ref args) => {
                 self.print_string(args[0], layout, node.span)
             }
+            ExprKind::Intrinsic(Intrinsic::Ordered(form), ref args) => {
+                self.ordered(form, args, None, node.span).map(drop)
+            }
+            ExprKind::Intrinsic(Intrinsic::Group(form), ref args) => {
+                self.group(form, args, node.span).map(drop)
+            }
             ExprKind::Intrinsic(ref intrinsic, ref args) => {
                 self.intrinsic_statement(intrinsic, args, node.span)
             }
@@ -66,6 +75,30 @@ impl BodyLowering<'_, '_> {
             }
             ExprKind::Redeclared { function, call, builtin } => {
                 return self.value(if self.data.is_defined(function) { call } else { builtin });
+            }
+            ExprKind::Op(
+                op @ (Op::BitfieldInsert | Op::BitfieldExtractSigned | Op::BitfieldExtractUnsigned),
+                ref operands,
+            ) => {
+                let operands = self.values(operands, span)?;
+                return Ok(self.built(span, |b| bits::bitfield(b, op, &operands)));
+            }
+            ExprKind::Intrinsic(Intrinsic::Dot, ref args) => {
+                let args = self.values(args, span)?;
+                return Ok(
+                    self.built(span, |b| bits::dot(b, args[0], args[1], args.get(2).copied()))
+                );
+            }
+            ExprKind::Intrinsic(Intrinsic::Ordered(form), ref args) => {
+                return self
+                    .ordered(form, args, Some(ty), span)?
+                    .map_or_else(|| no_value(span), Ok);
+            }
+            ExprKind::Intrinsic(Intrinsic::Group(form), ref args) => {
+                return self.group(form, args, span)?.map_or_else(|| no_value(span), Ok);
+            }
+            ExprKind::CastSpace { pointer, or_null } => {
+                ir::Expr::CastSpace { pointer: self.value(pointer)?, or_null }
             }
             ExprKind::Undefined(name) => ir::Expr::Get(self.temporary(name, ty, span)),
             ExprKind::Literal(bits) => ir::Expr::Const(bits),
@@ -111,7 +144,7 @@ impl BodyLowering<'_, '_> {
                 self.conditional(expr, Some(result))?;
                 ir::Expr::Get(result)
             }
-            _ => return fail(span, "this has no value"),
+            _ => return no_value(span),
         };
         Ok(self.define(lowered, ty, span))
     }
@@ -211,6 +244,10 @@ fn intrinsic_value(intrinsic: &Intrinsic, args: Values, span: Span) -> Result<ir
             ir::Expr::Shuffle { first, second: second.first().copied(), mask }
         }
         (Intrinsic::Printf(format), _) => ir::Expr::Printf { format: format.clone(), args },
-        _ => return fail(span, "this has no value"),
+        _ => return no_value(span),
     })
+}
+
+fn no_value<T>(span: Span) -> Result<T> {
+    fail(span, "this has no value")
 }

@@ -1,6 +1,7 @@
 //! The typed tree to the IR. Nothing is optimised, and no code is copied.
 
 mod body;
+mod built;
 mod bytes;
 mod data;
 mod expression;

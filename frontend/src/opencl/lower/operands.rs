@@ -26,17 +26,20 @@ struct Operation {
 
 impl BodyLowering<'_, '_> {
     pub fn count_activity(&mut self, kind: &StmtKind) {
-        use ir::Expr::{AsyncCopy, Atomic, Get, Load, Printf};
+        use ir::Expr::{AsyncCopy, Atomic, AtomicLoad, Get, Load, Printf};
         match *kind {
             StmtKind::Let(_, Get(id)) if self.changeable.contains(&id) => self.activity.reads += 1,
             StmtKind::Let(_, Load { pointer, .. }) if self.target(pointer).0 != Space::Constant => {
                 self.activity.reads += 1
             }
+            StmtKind::Let(_, AtomicLoad { .. }) => self.activity.reads += 1,
             StmtKind::Set(id, _) if self.changeable.contains(&id) => self.activity.effects += 1,
             StmtKind::Let(_, Atomic { .. } | AsyncCopy { .. } | Printf { .. })
             | StmtKind::Store { .. }
+            | StmtKind::AtomicStore { .. }
             | StmtKind::Call { .. }
             | StmtKind::Barrier { .. }
+            | StmtKind::SubGroupBarrier { .. }
             | StmtKind::WaitEvents { .. } => self.activity.effects += 1,
             _ => {}
         }

@@ -46,7 +46,7 @@ impl BodyLowering<'_, '_> {
             ExprKind::Global(id) => {
                 let global = self.data.global(id);
                 let whole = self.data.part.module.globals[global].ty;
-                let ty = self.data.part.module.types.pointer(Space::Constant, whole);
+                let ty = self.data.part.module.types.pointer(node.ty.space(), whole);
                 let address = self.define(ir::Expr::GlobalAddress(global), ty, span);
                 self.object_at(address, node.ty, span)
             }

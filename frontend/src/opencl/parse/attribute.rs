@@ -1,7 +1,7 @@
 //! `__attribute__`. Those that refkern does not act on are passed over, with a note if a driver may
 //! act on them.
 
-use refkern_ir::{Span, limits};
+use refkern_ir::{SUB_GROUP_SIZES, Span, limits};
 
 use super::Parser;
 use crate::opencl::{
@@ -16,8 +16,8 @@ const DEFAULT_ALIGNMENT: u32 = 16;
 /// What another compiler may take it for: the alignment of a `long16`.
 const LARGEST_ALIGNMENT: u32 = 128;
 
-const KERNEL_ATTRIBUTES: [&str; 3] =
-    ["reqd_work_group_size", "work_group_size_hint", "vec_type_hint"];
+const KERNEL_ATTRIBUTES: [&str; 4] =
+    ["intel_reqd_sub_group_size", "reqd_work_group_size", "work_group_size_hint", "vec_type_hint"];
 
 /// With no arguments, these make no driver refuse a program or compute something else.
 const HINTS: &str = "always_inline cold convergent deprecated flatten hot may_alias nodebug \
@@ -33,6 +33,7 @@ pub struct Attributes {
     pub is_packed: bool,
     pub is_overloadable: bool,
     pub required_local_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
     /// Where each of `KERNEL_ATTRIBUTES` starts and ends among the tokens.
     pub of_kernel: [Option<(u32, u32)>; KERNEL_ATTRIBUTES.len()],
     vector: Option<(VectorSize, Span)>,
@@ -95,6 +96,12 @@ impl Parser<'_> {
             }
             "reqd_work_group_size" => {
                 attributes.required_local_size = Some(self.parenthesized(Self::local_size)?);
+            }
+            "intel_reqd_sub_group_size"
+                if self.check.language.has("cl_intel_required_subgroup_size") =>
+            {
+                attributes.required_sub_group_size =
+                    Some(self.parenthesized(Self::sub_group_size)?);
             }
             "work_group_size_hint" => self.hint(word, |this| this.local_size().is_ok()),
             "vec_type_hint" => self.hint(word, |this| {
@@ -202,6 +209,17 @@ impl Parser<'_> {
         let y = self.positive()?;
         self.expect(Tok::Comma)?;
         Ok([x, y, self.positive()?])
+    }
+
+    fn sub_group_size(&mut self) -> Result<u32> {
+        let (value, span) = self.constant_integer()?;
+        match SUB_GROUP_SIZES.into_iter().find(|&size| value == size.into()) {
+            Some(size) => Ok(size),
+            None => fail(
+                span,
+                format!("a sub-group's size must be 1, 2, 4, 8, 16, 32 or 64, not {value}"),
+            ),
+        }
     }
 
     pub(super) fn alignment(&mut self) -> Result<u32> {

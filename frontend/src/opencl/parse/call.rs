@@ -28,9 +28,8 @@ impl Parser<'_> {
         }
         // Overloads of a built-in's name add to it.
         let viable = self.check.viable(&overloads, &args);
-        let is_close =
-            viable.iter().any(|(_, ranks)| ranks.iter().all(|&r| r <= Rank::Qualification));
-        if !is_close && let Some(builtin) = Builtin::from_name(text) {
+        let is_close = viable.iter().any(|(_, ranks)| ranks.iter().all(|&r| r <= Rank::Generic));
+        if !is_close && let Some(builtin) = self.check.builtin(text) {
             let result = self.check.call_builtin(builtin, call);
             if result.is_ok() || viable.is_empty() {
                 return result;
@@ -46,7 +45,7 @@ impl Parser<'_> {
         }
         let called = self.check.call(function, call.args, call.span);
         let is_defined = self.check.unit.functions[function].body.is_some();
-        match (Builtin::from_name(call.name).filter(|_| !is_defined), called) {
+        match (self.check.builtin(call.name).filter(|_| !is_defined), called) {
             (None, called) => called,
             (Some(builtin), Ok(called)) => Ok(self.redeclared(builtin, called, call)),
             (Some(builtin), Err(error)) => self.check.call_builtin(builtin, call).or(Err(error)),
@@ -83,7 +82,7 @@ impl Parser<'_> {
         if let Some(rule) = Self::special_form(text) {
             return self.parenthesized(|this| rule(this, name.span));
         }
-        let Some(builtin) = Builtin::from_name(text) else {
+        let Some(builtin) = self.check.builtin(text) else {
             return self.undeclared(text, name.span);
         };
         let args = self.arguments()?;

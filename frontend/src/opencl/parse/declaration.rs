@@ -1,6 +1,6 @@
 //! Declarations of typedefs and objects, and the rules on address spaces.
 
-use refkern_ir::{GlobalId, Space};
+use refkern_ir::Space;
 
 use super::{
     Parser,
@@ -11,7 +11,7 @@ use super::{
 use crate::opencl::{
     lex::{Keyword, Tok},
     report::{Result, fail},
-    tree::{Global, StmtKind},
+    tree::StmtKind,
     types::{Kind, Type},
 };
 
@@ -90,7 +90,26 @@ impl Parser<'_> {
                 "only a function can be 'kernel' or 'inline'"
             }
             Space::Constant if is_static || in_kernel_scope => {
-                return self.constant_object(specifiers, declarator);
+                return self.global(specifiers, declarator, Space::Constant);
+            }
+            Space::Generic => {
+                "a variable cannot be in the generic address space, though it can point there"
+            }
+            _ if is_static && self.has_program_variables() => {
+                match declarator.ty.qualifiers.space {
+                    _ if self.check.unit.types.innermost(declarator.ty.kind) == Kind::Event => {
+                        "a program-scope or static variable cannot be an 'event_t'"
+                    }
+                    None | Some(Space::Global) => {
+                        return self.global(specifiers, declarator, Space::Global);
+                    }
+                    Some(_) => {
+                        "a program-scope or static variable must be in the global or the constant address space"
+                    }
+                }
+            }
+            _ if is_static && self.check.language.version >= 200 => {
+                "a program-scope or static variable must be in the constant address space, since the device lacks __opencl_c_program_scope_global_variables"
             }
             _ if is_static => {
                 "a program-scope or static variable must be in the constant address space"
@@ -109,6 +128,9 @@ impl Parser<'_> {
             }
             Space::Constant => {
                 "the constant address space is only for variables at program scope or in a kernel's outermost block"
+            }
+            _ if self.has_program_variables() => {
+                "a function's variable in the global address space must be 'static' or 'extern'"
             }
             _ => "a variable cannot be in the global address space, though it can point there",
         };
@@ -133,6 +155,12 @@ impl Parser<'_> {
         }
         self.declare(name, Meaning::Local(id))?;
         if initial.is_none() && self.eat(Tok::Assign) {
+            if matches!(ty.kind, Kind::Atomic(_)) {
+                return fail(
+                    name.span,
+                    "only an atomic in the global address space can have an initialiser",
+                );
+            }
             initial = Some(self.initializer(&mut ty)?);
         }
         self.check.size(ty.kind, &format!("'{}'", self.text(name.text)), name.span)?;
@@ -150,91 +178,5 @@ impl Parser<'_> {
         let stores = self.check.initialize(object, &initial)?;
         self.push(StmtKind::Expr(stores), name.span);
         Ok(())
-    }
-
-    fn constant_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
-        let (name, is_extern) = (declarator.name, specifiers.storage == Some(Keyword::Extern));
-        let mut ty = declarator.ty;
-        if specifiers.is_inferred {
-            // The initialiser is read twice: first for its type alone.
-            let start = self.position;
-            self.in_constant_data(|this| this.inferring_initializer(&mut ty))?;
-            self.position = start;
-        }
-        let id = self.linked_global(specifiers, &Declarator { ty, params: None, ..*declarator })?;
-        self.note_constant(specifiers, declarator, id);
-        self.declare(name, Meaning::Global(id))?;
-        let is_defined = self.check.unit.globals[id].value.is_some();
-        match self.eat(Tok::Assign) {
-            true if is_defined => {
-                fail(name.span, format!("'{}' is already defined", self.text(name.text)))
-            }
-            true => {
-                let mut ty = self.check.unit.globals[id].ty;
-                let initial = self.in_constant_data(|this| this.initializer(&mut ty))?;
-                let (value, unspecified) = self
-                    .check
-                    .required_constant(|check| check.constant_data(ty.kind, &initial, name.span))?;
-                self.check.size(ty.kind, "this constant", name.span)?;
-                let global = &mut self.check.unit.globals[id];
-                (global.ty, global.value, global.span) = (ty, Some(value), name.span);
-                global.unspecified = unspecified;
-                Ok(())
-            }
-            false if is_extern || is_defined => Ok(()),
-            false => {
-                fail(name.span, "a variable in the constant address space must be initialised")
-            }
-        }
-    }
-
-    fn in_constant_data<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outer = std::mem::replace(&mut self.in_constant_data, true);
-        let result = rule(self);
-        self.in_constant_data = outer;
-        result
-    }
-
-    /// The global that an earlier declaration made, or else a new one.
-    fn linked_global(
-        &mut self,
-        specifiers: &Specifiers,
-        declarator: &Declarator,
-    ) -> Result<GlobalId> {
-        let has_linkage = specifiers.storage == Some(Keyword::Extern) || self.function.is_none();
-        let &Declarator { name, ty, attributes, .. } = declarator;
-        let align = attributes.aligned.max(ty.align).unwrap_or(1);
-        let unit = &mut self.check.unit;
-        match self.scopes.linked[name.text].as_ref().filter(|_| has_linkage) {
-            Some(&Meaning::Global(id))
-                if unit.types.are_compatible(unit.globals[id].ty.kind, ty.kind) =>
-            {
-                let global = &mut unit.globals[id];
-                global.align = global.align.max(align);
-                if matches!(global.ty.kind, Kind::Array(_, None)) {
-                    global.ty = ty;
-                }
-                Ok(id)
-            }
-            Some(_) => fail(
-                name.span,
-                format!("'{}' is already declared with another type", self.text(name.text)),
-            ),
-            None => {
-                let id = unit.globals.push(Global {
-                    name: name.text,
-                    ty,
-                    align,
-                    span: name.span,
-                    is_external: has_linkage && specifiers.storage != Some(Keyword::Static),
-                    value: None,
-                    unspecified: Vec::new(),
-                });
-                if has_linkage {
-                    self.scopes.linked[name.text] = Some(Meaning::Global(id));
-                }
-                Ok(id)
-            }
-        }
     }
 }

@@ -72,7 +72,8 @@ impl Parser<'_> {
                     return fail(name.span, "OpenCL C has no function pointers");
                 }
                 Step::Pointer(qualifiers) => {
-                    ty = Type::from(self.check.unit.types.pointer_to(ty)).qualified(qualifiers);
+                    ty = Type::from(self.check.unit.types.declared_pointer(ty))
+                        .qualified(qualifiers);
                 }
                 Step::Array(len, qualifiers) => {
                     if qualifiers.is_some() && (context != Context::Parameter || index + 1 < count)
@@ -91,7 +92,7 @@ impl Parser<'_> {
             && ty.kind.is_array()
             && let Some(element) = self.check.unit.types.element(ty)
         {
-            ty = Type::from(self.check.unit.types.pointer_to(element)).qualified(in_brackets);
+            ty = Type::from(self.check.unit.types.declared_pointer(element)).qualified(in_brackets);
         }
         let is_plain_name = count == 0 && context == Context::Named;
         if specifiers.is_inferred && !(is_plain_name && self.at(Tok::Assign)) {

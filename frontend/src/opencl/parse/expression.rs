@@ -119,6 +119,8 @@ impl Parser<'_> {
             let (value, unspecified) = self
                 .check
                 .required_constant(|check| check.constant_data(ty.kind, &initial, span))?;
+            let is_variable = ty.space() != Space::Constant && self.has_program_variables();
+            let ty = ty.in_space(if is_variable { Space::Global } else { Space::Constant });
             return Ok(self.check.anonymous_global(ty, value, unspecified, span));
         }
         ty.qualifiers.space = None;

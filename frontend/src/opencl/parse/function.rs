@@ -141,6 +141,7 @@ impl Parser<'_> {
             is_internal: !is_extern && (specifiers.is_inline || specifiers.storage.is_some()),
             is_static: specifiers.storage == Some(Keyword::Static),
             required_local_size: attributes.required_local_size,
+            required_sub_group_size: attributes.required_sub_group_size,
             attributes: self.spell_attributes(&attributes),
             body: None,
         };
@@ -186,6 +187,8 @@ impl Parser<'_> {
                     .collect();
                 old.attributes.extend(added);
                 old.required_local_size = old.required_local_size.or(new.required_local_size);
+                old.required_sub_group_size =
+                    old.required_sub_group_size.or(new.required_sub_group_size);
                 Ok(id)
             }
             None if overloads.len() >= limits::OVERLOADS => past_limit(
@@ -238,7 +241,7 @@ impl Parser<'_> {
             .unit
             .types
             .target(ty.kind)
-            .is_some_and(|to| to.space() == Space::Private)
+            .is_some_and(|to| matches!(to.space(), Space::Private | Space::Generic))
         {
             return fail(
                 span,

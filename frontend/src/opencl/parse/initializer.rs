@@ -46,7 +46,7 @@ impl Parser<'_> {
             return self.string_initializer(kind);
         }
         let value = self.assignment()?;
-        Ok(Initial::Whole(self.check.convert(value, kind)?))
+        self.check.initial_item(value, kind)
     }
 
     fn braced(&mut self, kind: Kind) -> Result<Initial> {
@@ -193,7 +193,7 @@ impl Parser<'_> {
                     if !kind.is_aggregate()
                         || (!kind.is_array() && self.check.kind(value) == kind) =>
                 {
-                    return Ok(Initial::Whole(self.check.convert(value, kind)?));
+                    return self.check.initial_item(value, kind);
                 }
                 _ => path.push((kind, 0)),
             }

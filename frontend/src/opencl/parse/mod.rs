@@ -8,6 +8,7 @@ mod enumeration;
 mod expression;
 mod extension;
 mod function;
+mod global;
 mod initializer;
 mod jump;
 mod portability;
@@ -18,14 +19,14 @@ mod specifier;
 mod spelling;
 mod statement;
 
-use refkern_ir::{Scalar, Span, with_stack};
+use refkern_ir::{GlobalId, Scalar, Span, with_stack};
 
 use self::{function::FunctionState, scope::Scopes};
 use super::{
     check::Checker,
     lex::{Keyword, Symbol, Tok, Token},
     limits,
-    options::{BuildOptions, Settings},
+    options::BuildOptions,
     preprocess::Preprocessed,
     report::{Result, fail, past_limit},
     tree::{FunctionId, Unit},
@@ -46,25 +47,22 @@ pub struct Parser<'a> {
     scopes: Scopes,
     /// Present within a function's body.
     function: Option<FunctionState>,
-    /// An initialiser of constant memory is being read.
+    /// The initialiser of a global is being read.
     in_constant_data: bool,
     /// Each variable in the local address space, with its kernel.
     local_variables: Vec<(FunctionId, Span)>,
+    /// The variables that a declaration without an initialiser defines, unless another has one.
+    tentative: Vec<GlobalId>,
     has_double: bool,
     /// The type of `1.0`.
     plain_float: Scalar,
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(
-        input: &'a Preprocessed,
-        mut check: Checker<'a>,
-        settings: &Settings,
-        options: &BuildOptions,
-    ) -> Self {
-        let has_double = settings.has_extension("cl_khr_fp64");
+    pub fn new(input: &'a Preprocessed, mut check: Checker<'a>, options: &BuildOptions) -> Self {
+        let has_double = check.language.has("cl_khr_fp64");
         let is_double = has_double && !options.single_precision_constants;
-        check.dialect.version = options.version;
+        check.unit.allows_non_uniform_groups = options.allows_non_uniform_groups();
         Parser {
             extension_pragmas: &input.extension_pragmas,
             local_variables: Vec::new(),
@@ -79,6 +77,7 @@ impl<'a> Parser<'a> {
             scopes: Scopes::default(),
             function: None,
             in_constant_data: false,
+            tentative: Vec::new(),
             has_double,
             plain_float: if is_double { Scalar::F64 } else { Scalar::F32 },
         }
@@ -91,6 +90,7 @@ impl<'a> Parser<'a> {
                 self.recovering(Self::declaration)?;
             }
         }
+        self.define_tentative()?;
         self.note_keywords();
         self.note_called_kernels();
         Ok(self.check.unit)
@@ -152,6 +152,12 @@ impl<'a> Parser<'a> {
         let message = match token.kind {
             Tok::End => format!("expected {what}, but the source ends"),
             Tok::OpenQuote => "this quote is never closed".into(),
+            Tok::Caret
+                if self.check.language.version >= 200
+                    && matches!(what, "a name" | "an expression") =>
+            {
+                "'^': blocks are not supported".into()
+            }
             _ => format!("expected {what}, not '{}'", self.text(token.text).escape_debug()),
         };
         fail(token.span, message)

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::opencl::{
     Choice,
-    builtins::Builtin,
+    builtins::WIDE_ATOMICS,
     lex::{Keyword, Tok, Token},
     types::{Kind, Type, builtin_typedef},
 };
@@ -23,8 +23,9 @@ const STANDARD_KEYWORDS: [&str; 7] =
 /// Whether this is a keyword of a part of OpenCL C that refkern does not offer, and so a name here.
 fn is_other_keyword(name: &str, version: u32) -> bool {
     match name {
-        "read_only" | "write_only" | "read_write" | "generic" | "sampler_t" => true,
-        "__read_only" | "__write_only" | "__read_write" | "__generic" => true,
+        "read_only" | "write_only" | "read_write" | "sampler_t" => true,
+        "__read_only" | "__write_only" | "__read_write" => true,
+        "generic" | "__generic" => version < 200,
         "image1d_t" | "image1d_array_t" | "image1d_buffer_t" => true,
         "image2d_t" | "image2d_array_t" | "image3d_t" => true,
         _ => name == "pipe" && version >= 200,
@@ -56,7 +57,7 @@ impl Parser<'_> {
                     }
                     _ => self.check.plain_extension(token.span, format_args!("'{text}'")),
                 }
-            } else if is_other_keyword(text, self.check.dialect.version) {
+            } else if is_other_keyword(text, self.check.language.version) {
                 self.check
                     .plain_extension(token.span, format_args!("the keyword '{text}' as a name"));
             }
@@ -86,8 +87,13 @@ impl Parser<'_> {
         } else if kind.is_vector() {
             self.check.require_type(kind, span);
         }
-        if kind.scalar() == Some(Scalar::F64) && self.check.dialect.version < 120 {
+        if kind.scalar() == Some(Scalar::F64) && self.check.language.version < 120 {
             self.check.require_pragma("cl_khr_fp64", span, "'double'");
+        }
+        if matches!(kind, Kind::Atomic(scalar) if scalar.size() == 8) {
+            for extension in WIDE_ATOMICS {
+                self.check.require_pragma(extension, span, "an atomic type of 64 bits");
+            }
         }
         if matches!(specifiers.storage, Some(Keyword::Static | Keyword::Extern)) {
             self.check.require_version(120, span, "'static' or 'extern'");
@@ -142,8 +148,8 @@ impl Parser<'_> {
         })
     }
 
-    /// Notes a declaration of a constant that does not suit its place, or the earlier ones.
-    pub(super) fn note_constant(
+    /// Notes a declaration of a global that does not suit its place, or the earlier ones.
+    pub(super) fn note_global(
         &mut self,
         specifiers: &Specifiers,
         declarator: &Declarator,
@@ -156,9 +162,13 @@ impl Parser<'_> {
         );
         let (in_function, is_initialized) = (self.function.is_some(), self.at(Tok::Assign));
         let changes_linkage = !in_function && !is_extern && is_static == global.is_external;
-        if changes_linkage || global.ty.qualifiers != declarator.ty.qualifiers {
-            self.check.extension(span, "declarations of one constant that disagree");
-        } else if !is_extern && !is_initialized && global.value.is_some() {
+        let is_constant = global.ty.space() == Space::Constant;
+        if changes_linkage
+            || global.ty.qualifiers != declarator.ty.in_space(global.ty.space()).qualifiers
+        {
+            let what = if is_constant { "constant" } else { "variable" };
+            self.check.extension(span, format_args!("declarations of one {what} that disagree"));
+        } else if is_constant && !is_extern && !is_initialized && global.value.is_some() {
             self.check.extension(span, "a constant with neither 'extern' nor an initialiser");
         } else if in_function && is_extern && is_initialized {
             self.check.extension(span, "an initialiser for an 'extern' variable in a function");
@@ -172,6 +182,7 @@ impl Parser<'_> {
         let text = self.text(name.text);
         let is_function = matches!(meaning, Meaning::Functions(_));
         let is_reserved = builtin_typedef(text).is_some()
+            || (self.check.predeclared(text).is_some() && self.scopes.ordinary.is_at_file_scope())
             || text.starts_with("__")
             || (matches!(meaning, Meaning::Typedef { .. }) && is_reserved_for_types(text));
         if is_reserved {
@@ -182,8 +193,8 @@ impl Parser<'_> {
         } else if is_function && text == "main" {
             self.check.plain_extension(name.span, "a function called 'main'");
         } else if (is_function || self.scopes.ordinary.is_at_file_scope())
-            && let Some(builtin) = Builtin::from_name(text)
-            && builtin.first_version(text) <= self.check.dialect.version
+            && let Some(builtin) = self.check.builtin(text)
+            && builtin.first_version(text) <= self.check.language.version
         {
             self.check
                 .extension(name.span, format_args!("another declaration of the built-in '{text}'"));
@@ -198,7 +209,7 @@ impl Parser<'_> {
             Kind::Scalar(_) if specifiers.is_address_sized => {
                 Some("a 'size_t', 'ptrdiff_t', 'intptr_t' or 'uintptr_t'")
             }
-            Kind::Pointer(_) if self.check.dialect.version < 200 => Some("a struct's pointer"),
+            Kind::Pointer(_) if self.check.language.version < 200 => Some("a struct's pointer"),
             Kind::Record(id) => types.records[id].unpassable,
             _ => None,
         }
@@ -216,7 +227,9 @@ impl Parser<'_> {
         let (has_address, has_bool) = match types.innermost(kind) {
             Kind::BOOL => (false, true),
             Kind::Pointer(_) => (true, false),
-            Kind::LONG | Kind::ULONG => (may_be_address, false),
+            Kind::LONG | Kind::ULONG | Kind::Atomic(Scalar::I64 | Scalar::U64) => {
+                (may_be_address, false)
+            }
             Kind::Record(id) if types.records[id].unpassable.is_some() => (true, true),
             _ => (false, false),
         };

@@ -4,7 +4,7 @@ use refkern_ir::{Scalar, Span};
 
 use super::{Parser, scope::Meaning};
 use crate::opencl::{
-    builtins::unsupported,
+    builtins::Predeclared,
     lex::{Keyword, Tok, Token, literal},
     report::{Result, fail},
     tree::{Expr, ExprKind},
@@ -101,6 +101,9 @@ impl Parser<'_> {
             Some(_) => {
                 fail(span, format!("'{text}' must be called; OpenCL C has no function pointers"))
             }
+            None if let Some(Predeclared::Enumerator(value)) = self.check.predeclared(text) => {
+                Ok(self.check.literal(Scalar::I32, value.into(), span))
+            }
             None => match &self.function {
                 Some(function) if matches!(text, "__func__" | "__FUNCTION__") => {
                     let name = self.text(self.check.unit.functions[function.id].name);
@@ -118,6 +121,6 @@ impl Parser<'_> {
 
     pub(super) fn undeclared<T>(&self, name: &str, span: Span) -> Result<T> {
         let what = if self.at(Tok::Name) { "unknown type" } else { "undeclared name" };
-        fail(span, unsupported(name).unwrap_or_else(|| format!("{what} '{name}'")))
+        fail(span, self.check.absence(name).unwrap_or_else(|| format!("{what} '{name}'")))
     }
 }

@@ -7,6 +7,7 @@ use refkern_ir::{GlobalId, Scalar};
 
 use super::Parser;
 use crate::opencl::{
+    builtins::Predeclared,
     lex::{Symbol, Token},
     report::{Result, fail},
     tree::{FunctionId, LocalId},
@@ -120,7 +121,10 @@ impl Parser<'_> {
         match self.scopes.ordinary.get(name) {
             Some(Meaning::Typedef { ty, .. }) => Some(*ty),
             Some(_) => None,
-            None => builtin_typedef(self.text(name)).map(Type::from),
+            None => match self.check.predeclared(self.text(name)) {
+                Some(Predeclared::Type(kind)) => Some(kind.into()),
+                _ => builtin_typedef(self.text(name)).map(Type::from),
+            },
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The words that start a declaration.
 
-use refkern_ir::{Scalar, Span};
+use refkern_ir::{Scalar, Space, Span};
 
 use super::{Parser, attribute::Attributes};
 use crate::opencl::{
-    builtins::unsupported,
-    lex::{Keyword, Tok},
+    language::GENERIC_SPACE,
+    lex::{Keyword, Tok, Token},
     report::{Result, fail},
     types::{Kind, Qualifiers, Type},
 };
@@ -81,13 +81,27 @@ impl Parser<'_> {
             Some(Const | Volatile | Restrict | Space(_) | Attribute | Alignas) => true,
             Some(Typedef | Extern | Static | Automatic | Inline | Noreturn | Kernel) => true,
             Some(other) => named_by(other).is_some(),
-            None => token.kind == Tok::Name && self.typedef(token.text).is_some(),
+            None => {
+                self.is_generic_word(token)
+                    || (token.kind == Tok::Name && self.typedef(token.text).is_some())
+            }
         }
+    }
+
+    /// Whether this names the generic address space, as it does from OpenCL C 2.0 on.
+    fn is_generic_word(&self, token: Token) -> bool {
+        self.check.language.version >= 200
+            && matches!(self.text(token.text), "generic" | "__generic")
     }
 
     /// Reads one qualifier, if one is next.
     pub(super) fn qualifier(&mut self, qualifiers: &mut Qualifiers) -> Result<bool> {
-        match self.keyword() {
+        let mut keyword = self.keyword();
+        if self.is_generic_word(self.peek()) {
+            self.check.require(&[GENERIC_SPACE], self.peek().span, "the generic address space")?;
+            keyword = Some(Keyword::Space(Space::Generic));
+        }
+        match keyword {
             Some(Keyword::Const) => qualifiers.is_const = true,
             Some(Keyword::Volatile) => qualifiers.is_volatile = true,
             Some(Keyword::Restrict) => qualifiers.is_restrict = true,
@@ -143,10 +157,12 @@ impl Parser<'_> {
         if !self.at_identifier() {
             return self.expected("a type");
         }
-        let name = self.text(self.peek().text);
+        let is_pipe = self.text(self.peek_at(1).text) == "pipe";
+        let word = self.peek_at(is_pipe.into());
+        let name = self.text(word.text);
         fail(
-            self.peek().span,
-            unsupported(name).unwrap_or_else(|| format!("unknown type '{name}'")),
+            word.span,
+            self.check.absence(name).unwrap_or_else(|| format!("unknown type '{name}'")),
         )
     }
 
@@ -192,7 +208,7 @@ impl Parser<'_> {
         let expr = self.expression()?;
         let mut ty = self.check.ty(expr);
         ty.qualifiers.space =
-            ty.qualifiers.space.filter(|&space| space != refkern_ir::Space::Private);
+            ty.qualifiers.space.filter(|&space| !matches!(space, Space::Private | Space::Generic));
         Ok(ty)
     }
 

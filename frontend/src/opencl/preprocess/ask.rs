@@ -15,8 +15,16 @@ use crate::opencl::{
 };
 
 /// The functions that mean the same whatever the values of the [opaque](Token::is_opaque) macros.
-const OPAQUE_TAKERS: [&str; 5] =
-    ["barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "printf"];
+const OPAQUE_TAKERS: [&str; 8] = [
+    "atomic_work_item_fence",
+    "barrier",
+    "mem_fence",
+    "printf",
+    "read_mem_fence",
+    "sub_group_barrier",
+    "work_group_barrier",
+    "write_mem_fence",
+];
 
 #[derive(Default)]
 pub struct Asked {
@@ -31,7 +39,7 @@ pub struct Asked {
 
 impl Preprocessor<'_> {
     pub(super) fn ask(&mut self, text: Symbol, span: Span, interest: Interest) {
-        if variation::is_settled(&self.symbols[text], interest) {
+        if variation::is_settled(&self.symbols[text], interest, self.options.version) {
             return;
         }
         let Asked { list, positions, .. } = &mut self.asked;
@@ -65,15 +73,24 @@ impl Preprocessor<'_> {
     pub(super) fn note_use(&mut self, name: Token) {
         let text = &self.symbols[name.text];
         let is_foreign = match text {
-            "NULL" => !self.options.is_version_3(),
+            "NULL" => self.options.version < 200,
             "__DATE__" | "__TIME__" => true,
             _ => Dynamic::from_name(text).is_some_and(Dynamic::is_extension),
         };
         // A source that has tested for the macro does without it elsewhere.
         if is_foreign && !self.asked.positions.contains_key(&name.text) {
             let has_one_meaning = text == "NULL" || text.starts_with("__has_");
+            let version = match self.options.version {
+                ..200 => "1.2",
+                200 => "2.0",
+                _ => "3.0",
+            };
             let risk = if has_one_meaning { Risk::Refusal } else { Risk::Meaning };
-            self.report.note(risk, name.span, format_args!("OpenCL C 1.2 has no macro '{text}'"));
+            self.report.note(
+                risk,
+                name.span,
+                format_args!("OpenCL C {version} has no macro '{text}'"),
+            );
         }
         if is_odd_name(text) {
             let what = "a name with '$' or a letter that is not ASCII";

@@ -96,7 +96,7 @@ impl Preprocessor<'_> {
         let text = match (self.settings.answers.get(name), Dynamic::from_name(name)) {
             (Some(None), _) => return None,
             (_, Some(dynamic)) => return Some(Macro::Dynamic(dynamic)),
-            (None, None) => predefined::text(name, self.settings, self.options)?.to_owned(),
+            (None, None) => predefined::text(name, self.language(), self.options)?.to_owned(),
             // A driver's macro for a built-in leads to names that only that driver knows.
             (Some(_), None) if variation::is_in_language(name) => name.to_owned(),
             (Some(_), None) if name.starts_with("__has_") || name.starts_with("__is_") => {
@@ -134,7 +134,7 @@ impl Preprocessor<'_> {
             let message = format!("macro '{text}' is redefined");
             if !old.is_predefined && self.report.warnings == Warnings::Refuse {
                 self.report.warn(span, message);
-            } else if !old.is_predefined || predefined::is_promised(text, self.settings) {
+            } else if !old.is_predefined || predefined::is_promised(text, self.language()) {
                 self.report.refusable(span, message);
             }
         }
@@ -158,7 +158,9 @@ impl Preprocessor<'_> {
             "a name for a macro's variable arguments"
         } else if definition.body.array_windows().any(drops_comma) {
             "', ## __VA_ARGS__'"
-        } else if !self.options.is_version_3() {
+        } else if self.options.version == 200 {
+            "OpenCL C 2.0 has no variadic macros"
+        } else if self.options.version < 300 {
             "OpenCL C 1.2 has no variadic macros"
         } else {
             return;

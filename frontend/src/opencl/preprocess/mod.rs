@@ -24,6 +24,7 @@ use self::{
 };
 use super::{
     Question,
+    language::Language,
     lex::{Symbol, Symbols, Tok, Token},
     limits,
     options::{BuildOptions, Settings},
@@ -110,6 +111,10 @@ impl<'a> Preprocessor<'a> {
             is_for_others: false,
             output: Preprocessed::default(),
         }
+    }
+
+    fn language(&self) -> Language<'a> {
+        Language::new(self.settings, self.options)
     }
 
     pub fn for_other_compilers(self) -> Self {

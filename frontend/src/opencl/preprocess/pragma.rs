@@ -81,7 +81,7 @@ impl Preprocessor<'_> {
     /// The specification has a compiler refuse to enable an extension that it lacks.
     fn enable(&mut self, extension: Token) {
         let name = &self.symbols[extension.text];
-        if name == "all" || self.settings.has_extension(name) || self.is_defined(extension) {
+        if name == "all" || self.language().has(name) || self.is_defined(extension) {
             return;
         }
         let name = &self.symbols[extension.text];

@@ -1,9 +1,6 @@
 //! The macros that exist before the source is read.
 
-use crate::opencl::{
-    builtins,
-    options::{BuildOptions, Settings},
-};
+use crate::opencl::{builtins, language::Language, options::BuildOptions};
 
 /// A macro whose expansion is computed.
 #[derive(Clone, Copy)]
@@ -42,8 +39,8 @@ pub fn has_feature(question: &str, name: &str) -> bool {
     let known = match question {
         "__has_builtin" => return builtins::is_known(name),
         "__has_attribute" => {
-            "aligned always_inline ext_vector_type noinline overloadable packed \
-             reqd_work_group_size vec_type_hint vector_size work_group_size_hint"
+            "aligned always_inline ext_vector_type intel_reqd_sub_group_size noinline overloadable \
+             packed reqd_work_group_size vec_type_hint vector_size work_group_size_hint"
         }
         "__has_extension" | "__has_feature" => {
             "c_alignas c_alignof c_generic_selections c_static_assert"
@@ -55,11 +52,12 @@ pub fn has_feature(question: &str, name: &str) -> bool {
 
 /// What follows the name in a predefined macro's definition. As there, a `(` with no space before
 /// it starts a list of parameters.
-pub fn text(name: &str, settings: &Settings, options: &BuildOptions) -> Option<&'static str> {
+pub fn text(name: &str, language: Language, options: &BuildOptions) -> Option<&'static str> {
     match name {
         "__OPENCL_C_VERSION__" => Some(match options.version {
             100 => "100",
             110 => "110",
+            200 => "200",
             300 => "300",
             _ => "120",
         }),
@@ -67,13 +65,14 @@ pub fn text(name: &str, settings: &Settings, options: &BuildOptions) -> Option<&
         _ => universal(name)
             .or_else(|| later(name))
             .or_else(|| chosen(name))
-            .or_else(|| of_extensions(name, settings)),
+            .or_else(|| of_atomics(name, options.version))
+            .or_else(|| of_extensions(name, language)),
     }
 }
 
 /// Whether the specification has every compiler with these extensions define the macro.
-pub fn is_promised(name: &str, settings: &Settings) -> bool {
-    universal(name).or_else(|| of_extensions(name, settings)).is_some()
+pub fn is_promised(name: &str, language: Language) -> bool {
+    universal(name).or_else(|| of_extensions(name, language)).is_some()
 }
 
 /// The macros that every compiler has, with the same meaning.
@@ -93,8 +92,18 @@ pub fn optional(name: &str) -> Option<&'static str> {
     later(name).or_else(|| doubles(name)).or_else(|| halves(name))
 }
 
-fn of_extensions(name: &str, settings: &Settings) -> Option<&'static str> {
-    let offered = |extension, text: Option<_>| text.filter(|_| settings.has_extension(extension));
+/// The macros that every compiler has from OpenCL C 2.0 on, and none before.
+pub fn of_atomics(name: &str, version: u32) -> Option<&'static str> {
+    match name {
+        "ATOMIC_VAR_INIT" if version >= 200 => Some("(x) (x)"),
+        "ATOMIC_FLAG_INIT" if version >= 200 => Some("0"),
+        _ => None,
+    }
+}
+
+/// Those of the extensions and the optional features.
+fn of_extensions(name: &str, language: Language) -> Option<&'static str> {
+    let offered = |extension, text: Option<_>| text.filter(|_| language.has(extension));
     offered("cl_khr_fp64", doubles(name))
         .or_else(|| offered("cl_khr_fp16", halves(name)))
         .or_else(|| offered(name, Some("1")))

@@ -24,7 +24,7 @@ const OTHER_LANGUAGES: [&str; 5] =
 const GUARD_ENDINGS: [&str; 7] = ["_H", "_CL", "_CLH", "_HPP", "_INC", "_INCLUDED", "_GUARD"];
 
 /// Whether the specification settles what the source learns.
-pub fn is_settled(name: &str, interest: Interest) -> bool {
+pub fn is_settled(name: &str, interest: Interest, version: u32) -> bool {
     match name {
         "__OPENCL_VERSION__"
         | "__OPENCL_C_VERSION__"
@@ -35,7 +35,10 @@ pub fn is_settled(name: &str, interest: Interest) -> bool {
         | "__FILE__" => interest != Interest::Value,
         "true" | "false" => interest != Interest::Defined,
         "__LINE__" | "_Pragma" => true,
-        _ => predefined::universal(name).is_some() || OTHER_LANGUAGES.contains(&name),
+        _ => {
+            predefined::universal(name).or(predefined::of_atomics(name, version)).is_some()
+                || OTHER_LANGUAGES.contains(&name)
+        }
     }
 }
 
@@ -52,6 +55,7 @@ pub fn has_own_value(name: &str) -> bool {
 fn is_flag(name: &str) -> bool {
     const PREFIXES: [&str; 5] = ["cl_khr_", "cl_ext_", "cles_khr_", "__opencl_c_", "FP_FAST_"];
     matches!(name, "__IMAGE_SUPPORT__" | "__EMBEDDED_PROFILE__" | "__REFKERN__" | "__clang__")
+        || refkern_ir::EXTENSIONS.contains(&name)
         || name == "__ENDIAN_LITTLE__"
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
@@ -102,6 +106,7 @@ fn may_be_predefined(name: &str) -> bool {
         || is_in_language(name)
         || crate::opencl::types::numeric_type(name).is_some()
         || builtins::unsupported(name).is_some()
+        || builtins::Predeclared::from_name(name).is_some()
         || predefined::optional(name).is_some()
         || Dynamic::from_name(name).is_some()
 }

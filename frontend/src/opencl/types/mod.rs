@@ -25,6 +25,8 @@ pub enum Kind {
         is_signed: bool,
     },
     Vector(Scalar, u8),
+    /// `atomic_int` or one of its kin. As in clang, `atomic_flag` is `atomic_int`.
+    Atomic(Scalar),
     /// The target always has an address space.
     Pointer(TypeId),
     /// The element's qualifiers are kept on the array.
@@ -158,6 +160,8 @@ pub struct Types {
     interned: PrimaryMap<TypeId, Type>,
     ids: FxHashMap<Type, TypeId>,
     pub records: PrimaryMap<RecordId, Record>,
+    /// Whether the language has the generic address space.
+    pub has_generic: bool,
 }
 
 impl Index<TypeId> for Types {
@@ -175,6 +179,16 @@ impl Types {
 
     pub fn pointer_to(&mut self, target: Type) -> Kind {
         Kind::Pointer(self.intern(target.in_space(target.space())))
+    }
+
+    /// Where a pointer leads if its declaration names no address space.
+    pub fn default_space(&self) -> Space {
+        if self.has_generic { Space::Generic } else { Space::Private }
+    }
+
+    /// A pointer as the source declares it.
+    pub fn declared_pointer(&mut self, target: Type) -> Kind {
+        self.pointer_to(target.in_space(target.qualifiers.space.unwrap_or(self.default_space())))
     }
 
     pub fn array_of(&mut self, element: Type, len: Option<u32>) -> Type {
@@ -231,7 +245,7 @@ impl Types {
     pub fn align(&self, ty: Type) -> u32 {
         ty.align.unwrap_or_else(|| match ty.kind {
             Kind::Void => 1,
-            Kind::Scalar(scalar) => scalar.size(),
+            Kind::Scalar(scalar) | Kind::Atomic(scalar) => scalar.size(),
             Kind::Vector(scalar, components) => {
                 scalar.size() * u32::from(components).next_power_of_two()
             }

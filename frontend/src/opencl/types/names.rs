@@ -1,6 +1,6 @@
 //! The names of types: those that OpenCL C predefines, and those that messages show.
 
-use refkern_ir::{Scalar, Space};
+use refkern_ir::Scalar;
 
 use super::{Kind, Types};
 
@@ -30,6 +30,7 @@ pub fn builtin_typedef(name: &str) -> Option<Kind> {
 
 /// Whether a predefined type has the size of an address, which differs between devices.
 pub fn is_address_sized(name: &str) -> bool {
+    let name = name.strip_prefix("atomic_").unwrap_or(name);
     matches!(name, "size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t")
 }
 
@@ -42,6 +43,7 @@ impl Types {
             Kind::Int128 { is_signed: true } => "long long".into(),
             Kind::Int128 { is_signed: false } => "unsigned long long".into(),
             Kind::Scalar(scalar) => scalar.opencl_name().into(),
+            Kind::Atomic(scalar) => format!("atomic_{}", scalar.opencl_name()),
             Kind::Vector(scalar, components) => format!("{}{components}", scalar.opencl_name()),
             Kind::Record(id) => {
                 let record = &self.records[id];
@@ -58,7 +60,7 @@ impl Types {
             }
             Kind::Pointer(id) => {
                 let target = self[id];
-                let space = (target.space() != Space::Private).then(|| target.space().name());
+                let space = (target.space() != self.default_space()).then(|| target.space().name());
                 let constness = target.qualifiers.is_const.then_some("const");
                 let volatility = target.qualifiers.is_volatile.then_some("volatile");
                 let name = self.describe(target.kind);

@@ -119,7 +119,7 @@ impl Program {
 
     fn settings(&self) -> Settings {
         let (mut settings, info) = (Settings::default(), self.context.platform.device.info());
-        settings.extensions.retain(|extension| info.has_extension(extension));
+        settings.restrict(&info.extensions, &info.features);
         settings
     }
 }

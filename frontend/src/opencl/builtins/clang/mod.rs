@@ -170,8 +170,11 @@ impl Checker<'_> {
             size = self.literal(Scalar::U64, bytes as u64, call.span);
         }
         let (to, result) = (self.read_once(to), self.untyped_pointer(target));
+        // Only pointers into one space can be tested for an overlap.
+        let ends =
+            if op == ByteOp::Move { self.in_common_space([to, source]) } else { [to, source] };
         let write =
-            self.intrinsic(Intrinsic::Bytes(op), &[to, source, size], Kind::Void, call.span);
+            self.intrinsic(Intrinsic::Bytes(op), &[ends[0], ends[1], size], Kind::Void, call.span);
         let result = self.bitcast(to, result);
         Ok(self.sequence(&[write], result, call.span))
     }

@@ -9,6 +9,7 @@ use refkern_ir::{Constant, Op, Scalar, Span, with_stack};
 pub use self::unspecified::{Evaluation, Unspecified};
 use super::Checker;
 use crate::opencl::{
+    lex::Symbols,
     report::{Result, fail},
     tree::{Expr, ExprKind},
     types::Kind,
@@ -82,7 +83,7 @@ impl Checker<'_> {
     /// The bytes of the string that a constant pointer leads to, up to its terminator.
     pub fn constant_string(&mut self, pointer: Expr) -> Option<Vec<u8>> {
         let Constant::Address(id, offset) = self.constant(pointer).ok()? else { return None };
-        let global = &self.unit.globals[id];
+        let global = Some(&self.unit.globals[id]).filter(|global| global.is_fixed())?;
         let is_text = self.unit.types.size(self.unit.types.element(global.ty)?.kind) == Some(1);
         let Constant::List(items) = global.value.as_ref().filter(|_| is_text)? else { return None };
         let byte =
@@ -119,7 +120,9 @@ impl Checker<'_> {
             }
             ExprKind::Literal(bits) => Constant::Bits(bits),
             ExprKind::Zero => Constant::Zero,
-            ExprKind::Value(inner) => self.constant(inner)?,
+            ExprKind::Value(inner) | ExprKind::CastSpace { pointer: inner, or_null: false } => {
+                self.constant(inner)?
+            }
             ExprKind::Local(_)
             | ExprKind::Global(_)
             | ExprKind::Field(..)
@@ -238,7 +241,12 @@ impl Checker<'_> {
         let mut value = loop {
             let (whole, index) = match self.unit.nodes[place].kind {
                 ExprKind::Local(id) => break self.unit.locals[id].value.as_ref(),
-                ExprKind::Global(id) => break self.unit.globals[id].value.as_ref(),
+                ExprKind::Global(id) => {
+                    let global = &self.unit.globals[id];
+                    // Only a compound literal itself can name its object, before anything runs.
+                    let is_known = global.is_fixed() || global.name == Symbols::EMPTY;
+                    break global.value.as_ref().filter(|_| is_known);
+                }
                 ExprKind::Field(whole, index) => (whole, Some(index)),
                 ExprKind::Element(whole, index) => (whole, self.integer(index)?.try_into().ok()),
                 _ => return not_constant(span),
