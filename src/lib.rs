@@ -29,9 +29,9 @@ use std::sync::Arc;
 pub use refkern_case::{compile, compile_for};
 pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
-    FindingKind, FloatSupport, Grid, Input, Kernel, LaunchOptions, MemoryKind, NdRange, Output,
-    Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result, Source, Status, Timing, Touch,
-    UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
+    FindingKind, FloatSupport, Grid, Input, Instance, Kernel, LaunchOptions, MemoryKind, NdRange,
+    Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result, Source, Status, Timing,
+    Touch, UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
 };
 
 /// Audits a device's math built-ins against their permitted error and their exact cases.
@@ -125,12 +125,13 @@ pub mod interpreter {
 /// The typed, structured kernel IR, and its [`Builder`](ir::Builder).
 pub mod ir {
     pub use refkern_ir::{
-        Access, Accuracy, AtomicOp, Block, Builder, Class, Constant, Conversion, Effects, Expr,
-        FENCE_GLOBAL, FENCE_LOCAL, Field, FileId, Form, Function, FunctionId, Global, GlobalId,
-        Kernel, Label, Literal, Location, MemoryOrder, MemoryScope, Module, Op, OpInfo,
-        OperandMark, Ordering, Param, Rounding, Scalar, Shape, SourceFile, Sources, Space, Span,
-        Stmt, StmtKind, Struct, StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo,
-        Values, Variable, VariableId, Verified, VerifyError, decode_source,
+        Access, Accuracy, Among, AtomicOp, Block, Builder, Class, Collective, Combine, Constant,
+        Conversion, Effects, Expr, FENCE_GLOBAL, FENCE_LOCAL, Field, FileId, Fold, Form, Function,
+        FunctionId, Global, GlobalId, Kernel, Label, Literal, Location, MemoryOrder, MemoryScope,
+        Module, Op, OpInfo, OperandMark, Ordering, Param, ResidentLayout, Rounding,
+        SUB_GROUP_SIZES, Scalar, Shape, SourceFile, Sources, Space, Span, Stmt, StmtKind, Struct,
+        StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId,
+        Verified, VerifyError, decode_source,
     };
 }
 

@@ -77,7 +77,8 @@ impl Case {
         nd_range(&self.global, &self.local, &self.offset)
     }
 
-    /// Allocates the case's buffers on the kernel's device, and makes their contents there.
+    /// Allocates the case's buffers on the kernel's device, and makes their contents there. Its
+    /// launches share a [fresh](Kernel::fresh) instance of the kernel's program.
     pub fn load(&self, kernel: &Kernel) -> Result<Loaded<'_>> {
         self.check_steps()?;
         let range_place = || self.place_of(&["local", "global"]);
@@ -112,7 +113,7 @@ impl Case {
             }
         }
         let queue = kernel.device().queue();
-        Ok(Loaded { case: self, kernel: kernel.clone(), queue, args, memories })
+        Ok(Loaded { case: self, kernel: kernel.fresh(), queue, args, memories })
     }
 
     fn allocate(
@@ -165,6 +166,11 @@ impl Case {
 }
 
 impl Loaded<'_> {
+    /// The kernel that it launches, whose instance has the program-scope variables.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
     /// Launches the kernel, or runs the steps, and waits. The buffers keep what earlier launches
     /// left in them.
     pub fn launch(&self, options: &LaunchOptions) -> Result<Launched> {

@@ -5,7 +5,7 @@ use std::{fmt, ptr::NonNull, sync::Arc};
 use bytemuck::Pod;
 
 use crate::{
-    Buffer, DeviceInfo, Kernel, MemoryKind, Program, Queue, Result,
+    Buffer, DeviceInfo, Instance, Kernel, MemoryKind, Program, Queue, Result,
     backend::{Backend, Copy2d, CopySource, CopyTarget, HostSpan},
     error::refuse,
     memory::{AddressMap, Allocation},
@@ -50,7 +50,12 @@ impl Device {
 
     /// Compiles the program's kernel of this name.
     pub fn kernel(&self, program: &Program, name: &str) -> Result<Kernel> {
-        Kernel::compile(self, program, name)
+        self.instance(program).kernel(name)
+    }
+
+    /// The program on this device: what all the kernels that it compiles from the program share.
+    pub fn instance(&self, program: &Program) -> Instance {
+        Instance::new(self, program)
     }
 
     /// A queue whose commands run one after another.

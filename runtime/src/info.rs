@@ -1,9 +1,9 @@
 //! What a device is, and what it can do.
 
-use refkern_ir::{FunctionId, Module, Space};
+use refkern_ir::{FunctionId, Module, SUB_GROUP_SIZES, Space, Verified};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Grid, Result, error::refuse};
 
 /// A device's identity, limits and capabilities. The runtime checks every call against them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct DeviceInfo {
     /// The sizes that a kernel can require; none on a device that lacks the attribute.
     #[serde(default)]
     pub sub_group_sizes: Vec<u32>,
+    /// Whether a local size need not divide the global size, for a kernel that allows that.
+    #[serde(default)]
+    pub has_non_uniform_groups: bool,
     /// The optional features of OpenCL C 3.0 on offer, such as `__opencl_c_subgroups`.
     #[serde(default)]
     pub features: Vec<String>,
@@ -128,7 +131,8 @@ impl DeviceInfo {
             max_local_size: [4096; 3],
             preferred_group_multiple: 32,
             sub_group_size: default_sub_group_size(),
-            sub_group_sizes: refkern_ir::SUB_GROUP_SIZES.to_vec(),
+            sub_group_sizes: SUB_GROUP_SIZES.to_vec(),
+            has_non_uniform_groups: true,
             features: refkern_ir::FEATURES.iter().map(|&name| name.to_owned()).collect(),
             max_local_bytes: 4 << 20,
             max_constant_bytes: 1 << 36,
@@ -147,6 +151,40 @@ impl DeviceInfo {
     /// Whether the device offers this OpenCL extension.
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|offered| offered == name)
+    }
+
+    /// Whether the device offers this optional feature of OpenCL C 3.0.
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features.iter().any(|offered| offered == name)
+    }
+
+    /// [`sub_group_size`](Self::sub_group_size), unless that is no size that the IR has.
+    pub(crate) fn usual_sub_group_size(&self) -> u32 {
+        let size = Some(self.sub_group_size).filter(|size| SUB_GROUP_SIZES.contains(size));
+        size.unwrap_or_else(default_sub_group_size)
+    }
+
+    /// Fails if the grid has non-uniform groups and the device has none, or if the kernel depends
+    /// on a sub-group size that is not among those that the device lists.
+    pub fn check_grid(&self, module: &Verified, kernel: FunctionId, grid: &Grid) -> Result<()> {
+        let DeviceInfo { name, sub_group_sizes: sizes, .. } = self;
+        if !grid.is_uniform() && !self.has_non_uniform_groups {
+            let dims = grid.dims as usize;
+            let (local, global) = (&grid.local[..dims], &grid.global[..dims]);
+            refuse!(
+                Range,
+                "local size {local:?} does not divide global size {global:?}, and {name} has no \
+                 non-uniform groups"
+            );
+        }
+        let attributes = module.functions[kernel].kernel.as_ref();
+        let is_required = attributes.is_some_and(|kernel| kernel.required_sub_group_size.is_some());
+        let size = grid.sub_group_size;
+        let is_offered = sizes.is_empty() || sizes.contains(&size) || size == self.sub_group_size;
+        if !is_offered && (is_required || module.effects(kernel).observes_sub_groups) {
+            refuse!(Limit, "{name} has no sub-groups of {size}; its sizes are {sizes:?}");
+        }
+        Ok(())
     }
 
     /// Fails with [`ErrorKind::Limit`] if the kernel takes more `constant` pointers, or more bytes

@@ -2,11 +2,11 @@
 
 use std::{array::from_fn, sync::Arc};
 
-use refkern_ir::FunctionId;
+use refkern_ir::{FunctionId, Verified};
 
 use crate::Device;
 use crate::backend::{
-    Backend, Copy2d, DeviceInfo, Error, ErrorKind, Executable, Fill2d, HostSpan, Memory,
+    Backend, Copy2d, DeviceInfo, Error, ErrorKind, Executable, Fill2d, Grid, HostSpan, Memory,
     MemoryKind, Program, Result,
 };
 
@@ -40,6 +40,16 @@ impl Like {
         info.extensions.retain(|extension| model.has_extension(extension));
         info.half = info.half.filter(|_| model.has_extension("cl_khr_fp16"));
         info.double = info.double.filter(|_| model.has_extension("cl_khr_fp64"));
+        // A device of OpenCL 1.2 lists no features, and has these all the same.
+        let has_double = info.double.is_some();
+        info.features.retain(|feature| match feature.as_str() {
+            "__opencl_c_fp64" => has_double,
+            "__opencl_c_int64" if !model.is_embedded => true,
+            _ => model.has_feature(feature),
+        });
+        info.sub_group_size = model.usual_sub_group_size();
+        info.sub_group_sizes = model.sub_group_sizes.clone();
+        info.has_non_uniform_groups &= model.has_non_uniform_groups;
         Like { inner, info }
     }
 }
@@ -58,6 +68,11 @@ impl Backend for Like {
         }
         self.info.check_parameters(program.module(), kernel)?;
         self.inner.compile(program, kernel)
+    }
+
+    fn check_grid(&self, module: &Verified, kernel: FunctionId, grid: &Grid) -> Result<()> {
+        self.info.check_grid(module, kernel, grid)?;
+        self.inner.check_grid(module, kernel, grid)
     }
 
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<Box<dyn Memory>> {

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use refkern_ir::Verified;
 
-/// Verified IR, with the OpenCL C that it came from where there is any. Clones are cheap.
+use crate::instance::Residents;
+
+/// Verified IR, with the OpenCL C that it came from where there is any. Clones are cheap, and have
+/// the same [`Instance`](crate::Instance) on each device.
 #[derive(Clone, Debug)]
 pub struct Program {
     module: Verified,
     source: Option<Arc<Source>>,
+    pub(crate) residents: Residents,
 }
 
 /// A program as its author wrote it, for devices that have a compiler of their own.
@@ -49,7 +53,7 @@ pub enum KernelCode {
 impl Program {
     /// A program that exists only as IR.
     pub fn new(module: Verified) -> Program {
-        Program { module, source: None }
+        Program { module, source: None, residents: Residents::default() }
     }
 
     /// A program that was compiled from this OpenCL C with these build options.
@@ -59,7 +63,7 @@ impl Program {
 
     /// A program that was compiled from this source.
     pub fn from_source(module: Verified, source: Source) -> Program {
-        Program { module, source: Some(Arc::new(source)) }
+        Program { source: Some(Arc::new(source)), ..Program::new(module) }
     }
 
     /// The IR.

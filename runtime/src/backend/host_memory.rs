@@ -39,15 +39,20 @@ impl HostMemory {
         if let Some(memory) = (len >= MAPPED_FROM).then(|| HostMemory::mapped(len)).flatten() {
             return Ok(memory);
         }
+        HostMemory::aligned(len, ALIGNMENT)
+    }
+
+    /// As [`zeroed`](Self::zeroed), aligned to any power of two from 128 up.
+    pub(crate) fn aligned(len: usize, align: usize) -> Result<HostMemory> {
         // Aligned by hand, since the system allocator zeroes over-aligned blocks eagerly.
-        let layout = Layout::array::<u8>(len.saturating_add(ALIGNMENT + GAP)).ok();
+        let layout = Layout::array::<u8>(len.saturating_add(align + GAP)).ok();
         // SAFETY: the layout's size is not zero.
         let start = layout.and_then(|layout| NonNull::new(unsafe { alloc::alloc_zeroed(layout) }));
         let (Some(layout), Some(start)) = (layout, start) else {
             refuse!(OutOfMemory, "the host cannot allocate {len} bytes");
         };
-        let padding = start.addr().get().wrapping_neg() % ALIGNMENT;
-        // SAFETY: the block has room for the padding, which is less than `ALIGNMENT`.
+        let padding = start.addr().get().wrapping_neg() % align;
+        // SAFETY: the block has room for the padding, which is less than `align`.
         let bytes = HostSpan { start: unsafe { start.add(padding) }, len };
         Ok(HostMemory {
             bytes,
@@ -98,7 +103,7 @@ impl Memory for HostMemory {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         if let Some(Block::Heap(block, layout)) = &self.block {
-            // SAFETY: `zeroed` allocated this block with this layout.
+            // SAFETY: `aligned` allocated this block with this layout.
             unsafe { alloc::dealloc(block.start.as_ptr(), *layout) }
         }
     }

@@ -33,7 +33,7 @@ pub use host_memory::HostMemory;
 pub use launch::{Launch, LaunchArg, LaunchMemory, MAX_TRACED_RUNS, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
 pub use printf::{PrintLog, format_printf};
-use refkern_ir::FunctionId;
+use refkern_ir::{FunctionId, Verified};
 pub use shadow::Shadow;
 pub use slow_notice::SlowNotice;
 #[doc(hidden)]
@@ -53,6 +53,13 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Makes one of the program's kernels ready to run.
     fn compile(&self, program: &Program, kernel: FunctionId) -> Result<Box<dyn Executable>>;
+
+    /// Refuses work-items that the device cannot run this kernel over, although they are within its
+    /// limits: see [`DeviceInfo::check_grid`].
+    fn check_grid(&self, module: &Verified, kernel: FunctionId, grid: &Grid) -> Result<()> {
+        let _ = (module, kernel, grid);
+        Ok(())
+    }
 
     /// New memory of `bytes` bytes, at least one, that reads as zero. Dropping it frees it.
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<Box<dyn Memory>> {

@@ -20,16 +20,20 @@ pub(super) struct Constraints {
     max_group_size: u64,
     max_local_size: [u64; 3],
     preferred_multiple: u64,
+    /// The sub-group size, if the kernel can observe it; otherwise 1.
+    sub_group_size: u64,
 }
 
-impl From<&Kernel> for Constraints {
-    fn from(kernel: &Kernel) -> Constraints {
+impl Constraints {
+    pub fn of(kernel: &Kernel, sub_group_size: u32) -> Constraints {
         let info = kernel.device().info();
+        let effects = kernel.program().module().effects(kernel.compiled.id);
         Constraints {
             is_cpu: info.kind == DeviceKind::Cpu,
             max_group_size: kernel.max_group_size(),
             max_local_size: info.max_local_size,
-            preferred_multiple: kernel.0.preferred_group_multiple,
+            preferred_multiple: kernel.compiled.preferred_group_multiple,
+            sub_group_size: if effects.observes_sub_groups { sub_group_size.into() } else { 1 },
         }
     }
 }
@@ -38,7 +42,7 @@ impl From<&Kernel> for Constraints {
 pub(super) fn choose(global: [u64; 3], device: &Constraints) -> [u64; 3] {
     let (lanes, ideal, largest) = if device.is_cpu {
         let ideal = (global.iter().product::<u64>() / CPU_GROUPS).clamp(CPU_LANES, USUAL_SIZE);
-        (CPU_LANES, ideal, ideal)
+        (CPU_LANES, ideal, ideal.max(device.sub_group_size))
     } else {
         (device.preferred_multiple, USUAL_SIZE, LARGEST_GPU_SIZE)
     };
@@ -46,13 +50,15 @@ pub(super) fn choose(global: [u64; 3], device: &Constraints) -> [u64; 3] {
     let [xs, ys, zs] =
         [0, 1, 2].map(|d| divisors(global[d], largest.min(device.max_local_size[d])));
 
-    // Full vectors matter most, then that each lies along dimension 0, then the size itself.
+    // Full sub-groups matter most, then full vectors, then that each lies along dimension 0, then
+    // the size itself.
     let score = |[x, y, z]: [u64; 3]| {
         let (size, fill) = (x * y * z, |n: u64| n as f64 / n.next_multiple_of(lanes) as f64);
         let closeness = size.min(ideal) as f64 / size.max(ideal) as f64;
-        fill(size) * (1.0 + fill(x)) * (2.0 + closeness)
+        let is_whole = size.is_multiple_of(device.sub_group_size);
+        (is_whole, fill(size) * (1.0 + fill(x)) * (2.0 + closeness))
     };
-    let mut best = (0.0, [1; 3]);
+    let mut best = ((false, 0.0), [1; 3]);
     for &x in &xs {
         for &y in ys.iter().take_while(|&y| x * y <= largest) {
             for &z in zs.iter().take_while(|&z| x * y * z <= largest) {
@@ -79,6 +85,7 @@ mod tests {
         max_group_size: 1024,
         max_local_size: [1024, 1024, 64],
         preferred_multiple: 32,
+        sub_group_size: 1,
     };
     const CPU: Constraints = Constraints { is_cpu: true, ..GPU };
 
@@ -99,6 +106,14 @@ mod tests {
         assert_eq!(choose([96, 1000, 1], &CPU), [32, 8, 1]);
         assert_eq!(choose([1021, 1, 1], &CPU), [1, 1, 1]);
         assert_eq!(choose([6, 1, 1], &CPU), [6, 1, 1]);
+    }
+
+    #[test]
+    fn a_kernel_that_observes_sub_groups_gets_full_ones_where_it_can() {
+        let with = |sub_group_size| Constraints { sub_group_size, ..CPU };
+        assert_eq!(choose([1024, 1, 1], &with(64)), [64, 1, 1]);
+        assert_eq!(choose([1000, 1, 1], &with(8)), [8, 1, 1]);
+        assert_eq!(choose([1000, 1, 1], &with(16)), [25, 1, 1]);
     }
 
     #[test]

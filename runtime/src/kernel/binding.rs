@@ -23,6 +23,7 @@ pub(crate) struct Binding {
     kernel: Kernel,
     args: Vec<LaunchArg>,
     memories: Vec<BoundMemory>,
+    resident: Option<usize>,
     indices: FxHashMap<Id, usize>,
     time_limit: Option<Duration>,
     slow_notice: Option<SlowNotice>,
@@ -51,6 +52,7 @@ impl Binding {
             kernel: kernel.clone(),
             args: Vec::with_capacity(wanted),
             memories: Vec::new(),
+            resident: None,
             indices: FxHashMap::default(),
             time_limit: options.time_limit,
             slow_notice: options.slow_notice.clone(),
@@ -74,10 +76,14 @@ impl Binding {
                 Error::new(why.kind(), format!("a buffer that kernel `{name}` reaches {why}"))
             })?;
         }
-        let local_bytes = binding.args.iter().fold(kernel.0.local_bytes, |sum, arg| match arg {
-            LaunchArg::Local(bytes) => sum.saturating_add(*bytes as u64),
-            _ => sum,
-        });
+        if let Some(memory) = kernel.instance().memory()? {
+            binding.resident = Some(binding.memory_index(&memory.view, true)?);
+        }
+        let local_bytes =
+            binding.args.iter().fold(kernel.compiled.local_bytes, |sum, arg| match arg {
+                LaunchArg::Local(bytes) => sum.saturating_add(*bytes as u64),
+                _ => sum,
+            });
         check_local_bytes(kernel.device(), name, local_bytes)?;
         Ok(binding)
     }
@@ -156,7 +162,7 @@ impl Binding {
 
     /// Runs the kernel; the caller holds the locks of [`claims`](Self::claims).
     pub fn run(&self, grid: Grid, is_local_free: bool, started: &mut Instant) -> Result<Report> {
-        let (shadows, executable) = (self.shadows(), &self.kernel.0.executable);
+        let (shadows, executable) = (self.shadows(), &self.kernel.compiled.executable);
         let report = self.with_launch(grid, is_local_free, &shadows, |launch| {
             executable.prepare(launch)?;
             *started = Instant::now();
@@ -175,7 +181,7 @@ impl Binding {
     /// What the kernel may touch, if its backend can tell.
     pub fn reach(&self, grid: Grid, is_local_free: bool) -> Result<Option<Vec<crate::Touch>>> {
         self.with_launch(grid, is_local_free, &self.shadows(), |launch| {
-            self.kernel.0.executable.reach(launch)
+            self.kernel.compiled.executable.reach(launch)
         })
     }
 
@@ -212,7 +218,7 @@ impl Binding {
             checked,
             memories: &memories,
             args,
-            resident: None, // STUB
+            resident: self.resident,
             addresses,
         })
     }

@@ -8,6 +8,7 @@ mod range;
 use std::{
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
+    ptr,
     sync::Arc,
 };
 
@@ -17,20 +18,21 @@ pub use range::NdRange;
 use refkern_ir::{Function, FunctionId, Space};
 
 use crate::{
-    Device, Error, Program, Result,
+    Device, Error, Instance, Program, Result,
     backend::{Executable, Grid},
     error::refuse,
 };
 
 /// A kernel, compiled for one device. Clones are cheap, and any thread may launch it.
 #[derive(Clone)]
-pub struct Kernel(Arc<Compiled>);
+pub struct Kernel {
+    // Declared first, so that it is dropped before its device.
+    compiled: Arc<Compiled>,
+    instance: Instance,
+}
 
 struct Compiled {
-    // Declared first, so that it is dropped before its device.
     executable: Box<dyn Executable>,
-    device: Device,
-    program: Program,
     id: FunctionId,
     max_group_size: u64,
     preferred_group_multiple: u64,
@@ -39,7 +41,8 @@ struct Compiled {
 }
 
 impl Kernel {
-    pub(crate) fn compile(device: &Device, program: &Program, name: &str) -> Result<Kernel> {
+    pub(crate) fn compile(instance: &Instance, name: &str) -> Result<Kernel> {
+        let (device, program) = (instance.device(), instance.program());
         let Some(id) = program.module().kernel(name) else {
             let names: Vec<String> = program.kernel_names().map(|n| format!("`{n}`")).collect();
             let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
@@ -54,15 +57,14 @@ impl Kernel {
         let executable = compiled.map_err(|panic| Error::backend_panicked(&*panic))??;
         let (limits, info) = (executable.limits(), device.info());
         let multiple = limits.preferred_group_multiple.unwrap_or(info.preferred_group_multiple);
-        Ok(Kernel(Arc::new(Compiled {
+        let compiled = Arc::new(Compiled {
             executable,
-            device: device.clone(),
-            program: program.clone(),
             id,
             max_group_size: limits.max_group_size.unwrap_or(u64::MAX).min(info.max_group_size),
             preferred_group_multiple: multiple.max(1),
             local_bytes,
-        })))
+        });
+        Ok(Kernel { compiled, instance: instance.clone() })
     }
 
     /// The kernel's name.
@@ -72,17 +74,38 @@ impl Kernel {
 
     /// The device that it was compiled for.
     pub fn device(&self) -> &Device {
-        &self.0.device
+        self.instance.device()
     }
 
     /// The program that it is from.
     pub fn program(&self) -> &Program {
-        &self.0.program
+        self.instance.program()
+    }
+
+    /// The instance whose program-scope variables it uses.
+    pub fn instance(&self) -> &Instance {
+        &self.instance
+    }
+
+    /// The same compiled code, using the variables of another instance of its program on its
+    /// device, such as a [fresh](Instance::fresh) one.
+    pub fn in_instance(&self, instance: &Instance) -> Result<Kernel> {
+        let is_same_module = ptr::eq(&**instance.program().module(), &**self.program().module());
+        if !is_same_module || instance.device() != self.device() {
+            refuse!(Argument, "kernel `{}` is of another program or device", self.name());
+        }
+        Ok(Kernel { compiled: Arc::clone(&self.compiled), instance: instance.clone() })
+    }
+
+    /// The same compiled code in a [fresh](Instance::fresh) instance.
+    #[must_use]
+    pub fn fresh(&self) -> Kernel {
+        Kernel { compiled: Arc::clone(&self.compiled), instance: self.instance.fresh() }
     }
 
     /// The most work-items that one of its groups can have on this device.
     pub fn max_group_size(&self) -> u64 {
-        self.0.max_group_size
+        self.compiled.max_group_size
     }
 
     /// What a launch over `range` would run, with an automatic local size settled. `None` if a
@@ -92,7 +115,7 @@ impl Kernel {
     }
 
     fn function(&self) -> &Function {
-        &self.0.program.module().functions[self.0.id]
+        &self.program().module().functions[self.compiled.id]
     }
 
     fn required_local_size(&self) -> Option<[u64; 3]> {

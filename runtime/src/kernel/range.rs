@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use smallvec::SmallVec;
 
-use super::{Kernel, auto_local};
+use super::{Kernel, auto_local, auto_local::Constraints};
 use crate::{Result, backend::Grid, error::refuse};
 
 type Sizes = SmallVec<[usize; 3]>;
@@ -63,6 +63,7 @@ impl NdRange {
         let global = padded(&self.global, 1);
         let offset = self.offset.as_ref().map_or([0; 3], |offset| padded(offset, 0));
         self.check_global(kernel, global, offset)?;
+        let sub_group_size = self.checked_sub_group_size(kernel)?;
         let explicit = self.local.as_ref().map(|local| padded(local, 1));
         let local = match (explicit, kernel.required_local_size()) {
             (Some(local), Some(required)) if local != required => refuse!(
@@ -73,17 +74,21 @@ impl NdRange {
             ),
             (Some(local), _) | (None, Some(local)) => self.checked_local(kernel, global, local)?,
             (None, None) if global.contains(&0) => return Ok(None),
-            (None, None) => auto_local::choose(global, &kernel.into()),
+            (None, None) => auto_local::choose(global, &Constraints::of(kernel, sub_group_size)),
         };
-        let sub_group_size = self.checked_sub_group_size(kernel)?;
         let grid = Grid { dims: dims as u32, global, local, offset, sub_group_size };
-        Ok((!global.contains(&0)).then_some(grid))
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        let backend = kernel.device().backend();
+        backend.check_grid(kernel.program().module(), kernel.compiled.id, &grid)?;
+        Ok(Some(grid))
     }
 
     fn checked_sub_group_size(&self, kernel: &Kernel) -> Result<u32> {
         let info = kernel.device().info();
         let wanted = kernel.attributes().required_sub_group_size.or(self.sub_group_size);
-        let size = wanted.unwrap_or(info.sub_group_size);
+        let Some(size) = wanted else { return Ok(info.usual_sub_group_size()) };
         if !refkern_ir::SUB_GROUP_SIZES.contains(&size) {
             refuse!(Range, "the sub-group size {size} is not a power of two from 1 to 64");
         }
