@@ -13,7 +13,7 @@ pub type Entry = unsafe extern "C" fn(context: *mut Context);
 pub type ServiceFn = unsafe extern "C" fn(
     context: *mut Context,
     service: u32,
-    mask: u32,
+    mask: u64,
     operands: *mut u8,
     gang: *const Gang,
     frame: *mut u8,
@@ -53,6 +53,9 @@ pub mod journal {
     /// An attempt makes sure of room once, for all its accesses.
     pub const MAX_ENTRIES_IN_ATTEMPT: usize = 48;
 
+    /// The role of an entry that is no access: its lanes have met at a sub-group barrier.
+    pub const SUB_GROUP_BARRIER: u16 = u16::MAX;
+
     /// An attempt with a watched access runs only while `next` is below `end`. So a null `end`
     /// *closes* the journal, and sends every such access through the runtime.
     #[repr(C)]
@@ -67,14 +70,21 @@ pub mod journal {
     #[repr(C)]
     #[derive(Clone, Copy)]
     pub struct Entry {
-        pub bytes: u32,
+        pub bytes: u16,
+        /// A [`Role`](crate::lanes::Role), or [`SUB_GROUP_BARRIER`].
+        pub role: u16,
         pub scale: u32,
-        pub role: u32,
-        pub mask: u32,
+        pub mask: u64,
         pub gang: *const Gang,
         pub address: u64,
         pub stride: i64,
     }
+}
+
+/// The hidden local memory through which a work-group's collectives pass.
+pub mod exchange {
+    /// Each work-item has a slot from here on. A result that all share lies at offset 0.
+    pub const FIRST_SLOT: u64 = 16;
 }
 
 /// An object, as pointers into it see it. Offsets that these do not cover are the runtime's.
@@ -95,9 +105,9 @@ pub struct ObjectEntry {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Gang {
     /// The lanes that hold a work-item.
-    pub mask: u32,
+    pub mask: u64,
     /// The barrier at which the gang waits, from 1; 0 if it has ended.
-    pub stop: u32,
+    pub stop: u64,
     /// The first lane's coordinates: in its group if the variant is grouped, else in the launch.
     pub id: [u64; 3],
 }

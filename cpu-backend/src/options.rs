@@ -14,7 +14,8 @@ const MAX_THREADS: usize = 1024;
 pub struct CpuOptions {
     /// Threads for one launch; by default one for each core.
     pub threads: Option<usize>,
-    /// Work-items in lock step: 4, 8, 16 or 32. By default it is chosen for each kernel.
+    /// Work-items in lock step: 4, 8, 16 or 32. By default it is chosen for each kernel. A
+    /// gang is never narrower than a sub-group that its kernel can see.
     pub gang_width: Option<u32>,
     /// Compiles several times sooner, to code that is several times slower: for tiny launches.
     pub quick_compile: bool,

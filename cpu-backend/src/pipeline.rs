@@ -1,6 +1,6 @@
 //! The compiler's steps, in order.
 
-use refkern_ir::{FunctionId, Module};
+use refkern_ir::{FunctionId, Verified};
 use refkern_runtime::{Error, ErrorKind, Result, backend::Launch};
 
 use crate::{
@@ -32,7 +32,7 @@ pub struct Widened {
 impl Widened {
     /// The code is checked if it is made for a `checked` launch.
     pub fn new(
-        module: &Module,
+        module: &Verified,
         kernel: FunctionId,
         variant: Variant,
         checked: Option<&Launch<'_>>,
@@ -56,7 +56,7 @@ impl Widened {
         gang::place_private_objects(&func, &mut tables, variant.width);
         observer.after(Pass::Frame, &func, &tables)?;
         tables.always_meets = gang::always_meets(&func, &tables);
-        let func = gang::widen(&func, &tables, variant.width);
+        let func = gang::widen(&func, &mut tables);
         observer.after(Pass::Widen, &func, &tables)?;
         let func = gang::gather_guards(&func, &mut tables);
         observer.after(Pass::Attempt, &func, &tables)?;

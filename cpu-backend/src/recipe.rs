@@ -10,7 +10,7 @@ use crate::{
     options::CpuOptions,
     passes::{Observer, Pass},
     pipeline::Widened,
-    variant::Variant,
+    variant::{Variant, WIDTHS},
     width,
 };
 
@@ -34,8 +34,13 @@ impl Recipe {
     }
 
     pub fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
-        let useful = || best_width.min(Variant::widest_useful(self.effects, grid));
-        Variant::new(self.effects, grid, self.options.gang_width.unwrap_or_else(useful))
+        // In a gang of one sub-group, a reduction's result is uniform.
+        let useful = || match self.effects.joins_sub_group {
+            true => WIDTHS[0],
+            false => best_width.min(Variant::widest_useful(self.effects, grid)),
+        };
+        let least = if self.effects.observes_sub_groups { grid.sub_group_size } else { 1 };
+        Variant::new(self.effects, grid, self.options.gang_width.unwrap_or_else(useful).max(least))
     }
 
     /// Runs the passes, at the gang width that suits the kernel. If that is not known yet, it is

@@ -3,8 +3,12 @@
 use refkern_ir::Effects;
 use refkern_runtime::backend::{Grid, Launch, LaunchArg};
 
-/// The lane counts that a gang may have.
+use crate::lanes::ObjectKind;
+
+/// The lane counts that a gang may have, unless its sub-groups need more.
 pub const WIDTHS: [u32; 4] = [4, 8, 16, 32];
+/// The largest sub-group.
+pub const MAX_WIDTH: usize = 64;
 
 /// Ids, sizes and offsets up to these keep every global id, of idle lanes too, in an `int`.
 pub const SMALL_GLOBAL: u64 = 1 << 30;
@@ -15,6 +19,8 @@ pub const SMALL_OFFSET: u64 = 1 << 29;
 pub struct Bindings {
     /// The memory that each argument points into.
     pub memory_of: Vec<Option<usize>>,
+    /// The memory that holds the program's variables.
+    pub resident: Option<usize>,
     /// Whether every bit of each memory is initialised.
     pub is_clean: Vec<bool>,
 }
@@ -27,7 +33,17 @@ impl Bindings {
         };
         Bindings {
             memory_of: launch.args.iter().map(memory).collect(),
+            resident: launch.resident,
             is_clean: launch.memories.iter().map(|memory| memory.shadow.is_clean()).collect(),
+        }
+    }
+
+    /// The memory that holds an object, if the launch has one that does.
+    pub fn memory(&self, kind: ObjectKind) -> Option<usize> {
+        match kind {
+            ObjectKind::Argument(position, _) => self.memory_of[position],
+            ObjectKind::Resident(..) => self.resident,
+            _ => None,
         }
     }
 }
@@ -44,6 +60,10 @@ pub struct Variant {
     pub small_ids: bool,
     /// The local size, or all ones where the kernel cannot tell.
     pub local: [u64; 3],
+    /// The dimensions in which the last group is smaller, where the kernel can tell.
+    pub has_short_group: [bool; 3],
+    /// Or 1 where the kernel cannot tell. Where it can, each gang holds whole sub-groups.
+    pub sub_group_size: u32,
 }
 
 impl Variant {
@@ -51,15 +71,24 @@ impl Variant {
         let extent = Self::extent(effects.cooperates(), grid);
         let small_ids = grid.global.iter().all(|&size| size <= SMALL_GLOBAL)
             && grid.offset.iter().all(|&offset| offset <= SMALL_OFFSET);
+        let has_short_group = std::array::from_fn(|dim| {
+            effects.depends_on_local_size() && !grid.global[dim].is_multiple_of(grid.local[dim])
+        });
+        // Sub-groups run on from one row to the next.
+        let splits_sub_groups = effects.observes_sub_groups
+            && (has_short_group[0] || !extent[0].is_multiple_of(width.into()));
         let packed = (small_ids || effects.cooperates())
             && extent[1..] != [1, 1]
-            && extent[0] * 2 <= u64::from(width);
+            && (extent[0] * 2 <= u64::from(width) || splits_sub_groups);
         let dealt = if packed { extent.iter().product() } else { extent[0] };
         Variant {
             width,
             grouped: effects.cooperates(),
             packed,
-            full: dealt.is_multiple_of(width.into()),
+            full: dealt.is_multiple_of(width.into())
+                && !(effects.cooperates() && has_short_group.contains(&true)),
+            has_short_group,
+            sub_group_size: if effects.observes_sub_groups { grid.sub_group_size } else { 1 },
             small_ids,
             local: if effects.depends_on_local_size() { grid.local } else { [1; 3] },
         }
@@ -92,8 +121,8 @@ impl Variant {
     }
 
     /// The mask of all lanes.
-    pub fn all_lanes(&self) -> u32 {
-        u32::MAX >> (32 - self.width)
+    pub fn all_lanes(&self) -> u64 {
+        u64::MAX >> (64 - self.width)
     }
 
     /// Bytes from one [`Gang`](crate::abi::Gang) to the next.

@@ -135,7 +135,7 @@ fn define(module: &mut JITModule, context: &mut cranelift_codegen::Context) -> R
 /// even from a cold block. This one saves them all itself.
 fn write_trampoline(func: &mut Function, native: CallConv, serve: ServiceFn) {
     const PARAMS: [Type; 6] =
-        [types::I64, types::I32, types::I32, types::I64, types::I64, types::I64];
+        [types::I64, types::I32, types::I64, types::I64, types::I64, types::I64];
     func.signature = signature(CallConv::PreserveAll, &PARAMS);
     let (entry, callee_signature) =
         (func.dfg.make_block(), func.import_signature(signature(native, &PARAMS)));

@@ -124,8 +124,11 @@ impl Gen<'_> {
             }
         }
         self.enter(block);
-        self.mask =
-            if flow.loses_lanes { Mask::Some(self.parameter(block, types::I32)) } else { mask };
+        self.mask = if flow.loses_lanes {
+            Mask::Some(self.parameter(block, self.mask_type()))
+        } else {
+            mask
+        };
     }
 
     pub(super) fn repeat(
@@ -147,7 +150,7 @@ impl Gen<'_> {
         self.jump(header, &first);
         self.enter(header);
         if mask_changes {
-            self.mask = Mask::Some(self.parameter(header, types::I32));
+            self.mask = Mask::Some(self.parameter(header, self.mask_type()));
         }
         self.loops.push(counter);
         self.region(&construct.body, |generator, args| {

@@ -1,9 +1,9 @@
 //! Where lanes part ways, each side runs in turn under its own mask. Those that get to the end of a
 //! construct first wait there: in registers if it is a plain `if`, and otherwise in the frame.
 
-use cranelift_codegen::ir::{InstBuilder, Value, types};
+use cranelift_codegen::ir::{InstBuilder, Value};
 
-use super::{Gen, Mask, Regs, UNCHECKED, control::Target};
+use super::{Gen, Mask, Regs, control::Target};
 use crate::lanes::{Construct, ConstructKind, Label, Region, Val};
 
 /// Where lanes leave their results while they wait.
@@ -33,7 +33,7 @@ impl Gen<'_> {
             self.put(&regs, frame, offset);
         }
         if let Some(offset) = arrivals {
-            let before = self.cursor.ins().load(types::I32, UNCHECKED, frame, offset);
+            let before = self.fetch_as((self.mask_type(), 1), frame, offset)[0];
             let now = self.cursor.ins().bor(before, active);
             self.put(&[now], frame, offset);
         }
@@ -62,7 +62,7 @@ impl Gen<'_> {
         let stayers = self.cursor.ins().bxor(active, leavers);
         self.branch(stayers, (rest, &[stayers]), (rendezvous, &[]));
         self.enter(rest);
-        self.mask = Mask::Some(self.parameter(rest, types::I32));
+        self.mask = Mask::Some(self.parameter(rest, self.mask_type()));
     }
 
     /// A divergent `if` that no lane leaves. Its results stay in registers, and are blended only
@@ -132,9 +132,9 @@ impl Gen<'_> {
             (result, self.frame.take(bytes))
         };
         let results: Vec<_> = construct.results.iter().map(place).collect();
-        let arrivals = flow.loses_lanes.then(|| self.frame.take(4));
+        let arrivals = flow.loses_lanes.then(|| self.frame.take(self.mask_type().bytes()));
         if let Some(offset) = arrivals {
-            let none = self.int32(0);
+            let none = self.mask_constant(0);
             self.put(&[none], frame, offset);
         }
         let untouched_at = Some(self.loops.len());
@@ -156,7 +156,7 @@ impl Gen<'_> {
         self.enter(end);
         self.mask = mask;
         if let Some(offset) = arrivals {
-            let arrived = self.cursor.ins().load(types::I32, UNCHECKED, frame, offset);
+            let arrived = self.fetch_as((self.mask_type(), 1), frame, offset)[0];
             self.require(arrived, rendezvous);
             self.mask = Mask::Some(arrived);
         }

@@ -29,6 +29,8 @@ impl Gen<'_> {
                 }
                 Regs::new()
             }
+            (Action::Active, _) => [self.long_mask()][..].into(),
+            (Action::SubGroupBarrier(_), _) => return self.note_sub_group_barrier(site, args[0]),
             (Action::Check(_) | Action::StoreCauses { .. }, _) => return self.check(effect),
             // Only an attempt's fallback gets here, so the call need not be avoided.
             (Action::LoadCauses { .. }, _) => self.service(Task::Effect(site), &args[1..], results),
@@ -37,8 +39,8 @@ impl Gen<'_> {
             }
             (_, None) => self.service(Task::Effect(site), args, results),
             (Action::Load { parts, .. }, Some(direct)) => self.load(direct, parts, results),
-            (&Action::Atomic { op, signed, .. }, Some(direct)) => {
-                self.atomic(direct, op, signed, args, results.first().copied())
+            (&Action::Atomic { op, scalar, .. }, Some(direct)) => {
+                self.atomic(direct, op, scalar, args, results.first().copied())
             }
             (action, Some(direct)) => return self.store(direct, action.parts(), args),
         };

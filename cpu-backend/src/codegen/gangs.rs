@@ -95,8 +95,7 @@ impl Gen<'_> {
         [self.at.gang, self.at.frame] = [(); 2].map(|()| self.parameter(dispatch, types::I64));
         if !self.variant.full || self.tables.runs_alone {
             let mask = offset_of!(Gang, mask) as i32;
-            self.at.entry_mask =
-                Some(self.cursor.ins().load(types::I32, UNCHECKED, self.at.gang, mask));
+            self.at.entry_mask = Some(self.fetch_as((self.mask_type(), 1), self.at.gang, mask)[0]);
         }
         self.enter(start);
         self.region(&func.body, |generator, _| generator.jump(finish, &[]));

@@ -17,6 +17,7 @@ mod memory;
 mod scalar;
 mod schedule;
 mod service;
+mod shuffles;
 mod slices;
 mod vector;
 
@@ -211,6 +212,11 @@ impl Gen<'_> {
         let Some((op, args)) = self.values.def(val) else { return };
         let regs = match op {
             Pure::Call(routine) => self.call(routine, args, val),
+            Pure::Extract => [self.extract(args[0], args[1])][..].into(),
+            Pure::Shuffle => self.shuffle(args[0], args[1]),
+            Pure::Permute(number) => {
+                self.permute(&self.tables.permutations[number as usize], args[0], args[1])
+            }
             _ if self.values[val].wide || op == Pure::Bits => {
                 self.wide_op(op, self.values[val].ty, args)
             }
@@ -219,10 +225,33 @@ impl Gen<'_> {
         self.bind(&[val], regs);
     }
 
+    fn mask_type(&self) -> Type {
+        scalar_type(self.tables.mask_type())
+    }
+
+    fn mask_constant(&mut self, lanes: u64) -> Value {
+        let ty = self.mask_type();
+        self.cursor.ins().iconst(ty, lanes as i64)
+    }
+
+    /// The active lanes, as the runtime takes them.
+    fn long_mask(&mut self) -> Value {
+        let active = self.mask_bits(self.mask);
+        self.zero_extended(active)
+    }
+
+    fn zero_extended(&mut self, value: Value) -> Value {
+        if self.type_of(value) == types::I64 {
+            value
+        } else {
+            self.cursor.ins().uextend(types::I64, value)
+        }
+    }
+
     fn mask_bits(&mut self, mask: Mask) -> Value {
         match (mask, self.at.entry_mask) {
             (Mask::Some(bits), _) | (Mask::Entry, Some(bits)) => bits,
-            (Mask::Entry, None) => self.int32(self.variant.all_lanes()),
+            (Mask::Entry, None) => self.mask_constant(self.variant.all_lanes()),
         }
     }
 
@@ -233,7 +262,8 @@ impl Gen<'_> {
     /// Goes on here if every lane is active.
     fn require_all_lanes(&mut self, otherwise: Block) {
         if !self.all_lanes_active() {
-            let (active, all) = (self.mask_bits(self.mask), self.int32(self.variant.all_lanes()));
+            let (active, all) =
+                (self.mask_bits(self.mask), self.mask_constant(self.variant.all_lanes()));
             let is_full = self.cursor.ins().icmp(ir::condcodes::IntCC::Equal, active, all);
             self.require(is_full, otherwise);
         }

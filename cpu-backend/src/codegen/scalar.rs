@@ -21,6 +21,12 @@ impl Gen<'_> {
                 self.cursor.ins().load(types::I64, UNCHECKED, self.at.gang, offset)
             }
             Pure::Frame => self.at.frame,
+            Pure::Dealt => self.cursor.ins().load(
+                types::I64,
+                UNCHECKED,
+                self.at.gang,
+                offset_of!(Gang, mask) as i32,
+            ),
             Pure::Field(field) => self.object_field(args[0], field),
             _ => {
                 let operands = self.all(args);

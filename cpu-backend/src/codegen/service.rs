@@ -60,7 +60,7 @@ impl Gen<'_> {
         let args = args.iter().map(describe).collect();
         let places: Vec<_> = results.iter().map(|&result| (result, self.reserve(result))).collect();
         let results = places.iter().map(|&(result, offset)| self.spilled(result, offset)).collect();
-        let (number, mask) = (self.int32(self.services.len() as u32), self.mask_bits(self.mask));
+        let (number, mask) = (self.int32(self.services.len() as u32), self.long_mask());
         self.services.push(Service { task, args, results });
         let at = self.at;
         self.cursor

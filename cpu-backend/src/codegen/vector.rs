@@ -35,6 +35,7 @@ impl Gen<'_> {
             (Pure::Splat, ..) => Regs::from_elem(self.splat(ty, x[0]), self.vectors(ty)),
             (Pure::Ramp, ..) => self.ramp(ty, x[0], args[1]),
             (Pure::Bits, ..) => [self.bits_of(x)][..].into(),
+            (Pure::HasLane, ..) => self.lanes_of(x[0]),
             (Pure::Select, ..) => self.blend(x, &operands[1], &operands[2]),
             (Pure::Bitcast, ..) => self.each(x, |g, x| g.reinterpret(vector, x)),
             (Pure::ZeroExtend | Pure::SignExtend, ..) => self.widen(x, op == Pure::SignExtend),
@@ -250,10 +251,17 @@ impl Gen<'_> {
 
     /// A mask as a wide `Bool`.
     pub(super) fn lanes_of(&mut self, bits: Value) -> Regs {
-        let (bits, vectors) = (self.splat(Ty::I32, bits), self.vectors(Ty::Bool) as u64);
+        let vectors = self.vectors(Ty::Bool) as u64;
+        let half = |number: u64| {
+            let moved = if number == 0 { bits } else { self.cursor.ins().ushr_imm_u(bits, 32) };
+            let is_long = self.type_of(moved) == types::I64;
+            let word = if is_long { self.cursor.ins().ireduce(types::I32, moved) } else { moved };
+            self.splat(Ty::I32, word)
+        };
+        let halves: Regs = (0..vectors.div_ceil(8)).map(half).collect();
         let one = |i: u64| {
-            let own = self.vector_of(Ty::I32, |lane| 1 << (4 * i + lane));
-            let set = self.cursor.ins().band(bits, own);
+            let own = self.vector_of(Ty::I32, |lane| 1 << ((4 * i + lane) % 32));
+            let set = self.cursor.ins().band(halves[i as usize / 8], own);
             self.cursor.ins().icmp(IntCC::Equal, set, own)
         };
         (0..vectors).map(one).collect()
@@ -270,7 +278,10 @@ impl Gen<'_> {
             return self.cursor.ins().vhigh_bits(types::I32, only);
         }
         let (low, high) = lanes.split_at(lanes.len() / 2);
-        let (low_bits, high_bits) = (self.bits_of(low), self.bits_of(high));
+        let (mut low_bits, mut high_bits) = (self.bits_of(low), self.bits_of(high));
+        if 4 * lanes.len() > 32 {
+            [low_bits, high_bits] = [low_bits, high_bits].map(|bits| self.zero_extended(bits));
+        }
         let high_bits = self.cursor.ins().ishl_imm_u(high_bits, 4 * low.len() as i64);
         self.cursor.ins().bor(low_bits, high_bits)
     }

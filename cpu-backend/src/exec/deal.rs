@@ -43,7 +43,7 @@ impl Gangs {
                 let own_ids: &mut [u32] = bytemuck::cast_slice_mut(own_ids);
                 for lane in 0..width as usize {
                     let is_active = id[2] < extent[2];
-                    gang.mask |= u32::from(is_active) << lane;
+                    gang.mask |= u64::from(is_active) << lane;
                     // An idle lane's ids are in range too, as the compiler takes for granted.
                     for dim in 0..3 {
                         own_ids[dim * width as usize + lane] =
@@ -52,7 +52,7 @@ impl Gangs {
                     advance(&mut id);
                 }
             } else {
-                gang.mask = u32::MAX >> (32 - (extent[0] - id[0]).min(width));
+                gang.mask = u64::MAX >> (64 - (extent[0] - id[0]).min(width));
                 advance(&mut id);
             }
             header.copy_from_slice(&bytemuck::cast::<Gang, [u64; HEADER_WORDS]>(gang));
@@ -100,10 +100,16 @@ impl Record<'_> {
 }
 
 /// The numbers of a mask's lanes, lowest first.
-pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// The first lane of each sub-group that has a lane in the mask.
+pub fn first_lanes(mask: u64, sub_group_size: usize) -> impl Iterator<Item = usize> {
+    let starts = lanes(mask).map(|lane| 1 << (lane / sub_group_size * sub_group_size));
+    lanes(starts.fold(0, |all, start| all | start))
 }

@@ -6,6 +6,7 @@ mod check;
 mod deal;
 mod divergence;
 mod effects;
+mod folds;
 mod log;
 mod objects;
 mod operands;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use refkern_ir::Module;
+use refkern_ir::{Module, Space};
 use refkern_runtime::{
     Result,
     backend::{Launch, LaunchArg},
@@ -76,6 +76,8 @@ pub struct Objects {
     /// In checked mode, local memory's shadow follows it.
     pub local_bytes: usize,
     first_allocation: usize,
+    /// The objects that are resident globals.
+    resident: Vec<usize>,
     _constants: Aligned,
 }
 
@@ -160,7 +162,16 @@ impl Objects {
                 shadow_distance: 0,
             };
             placed.push(match object.kind {
-                ObjectKind::Null | ObjectKind::Unplaced => Placed::NOTHING,
+                ObjectKind::Null | ObjectKind::Unplaced | ObjectKind::Absent => Placed::NOTHING,
+                // With no address, no pointer can be made to lead here.
+                ObjectKind::Exchange => Placed { address: 0, ..own(local(size), size, true) },
+                ObjectKind::Resident(_, space, start) => {
+                    launch.resident.map_or(Placed::NOTHING, |memory| {
+                        let (start, stores) =
+                            (start as usize, Stores::new(space == Space::Global, false));
+                        Placed::in_allocation(launch, memory, start, &(start..start + size), stores)
+                    })
+                }
                 ObjectKind::Local => own(local(size), size, true),
                 ObjectKind::Private { offset, turn_bytes } => {
                     own(Home::Private { offset, turn_bytes }, size, true)
@@ -223,11 +234,19 @@ impl Objects {
         for tags in objects.values().filter_map(|object| object.tags) {
             placed[tags.index()].address = 0;
         }
-        Ok(Objects { placed, local_bytes, first_allocation: objects.len(), _constants: constants })
+        let is_resident = |id: &ObjectId| matches!(objects[*id].kind, ObjectKind::Resident(..));
+        let resident = objects.keys().filter(is_resident).map(ObjectId::index).collect();
+        Ok(Objects {
+            placed,
+            local_bytes,
+            resident,
+            first_allocation: objects.len(),
+            _constants: constants,
+        })
     }
 
-    /// The object whose made-up address is nearest, or the allocation that holds the address or
-    /// ends just before it; null if there is none.
+    /// The object whose made-up address is nearest, or the global or the allocation that holds the
+    /// address or ends just before it; null if there is none.
     pub fn find(&self, address: u64) -> usize {
         let holds = |&index: &usize| {
             let object = &self.placed[index];
@@ -237,7 +256,12 @@ impl Objects {
             Some(made_up) => Some((made_up / SPACING) as usize)
                 .filter(|&i| i < self.first_allocation)
                 .filter(|&i| self.placed[i].address == made_up_address(ObjectId::new(i))),
-            None => (self.first_allocation..self.placed.len()).find(holds),
+            None => self
+                .resident
+                .iter()
+                .copied()
+                .chain(self.first_allocation..self.placed.len())
+                .find(holds),
         };
         found.unwrap_or(ObjectId::NULL.index())
     }
@@ -250,7 +274,10 @@ pub fn describe(compiled: &Compiled, index: usize) -> String {
     };
     let kind = match object.kind {
         ObjectKind::Argument(..) | ObjectKind::ByValue(_) => "argument",
-        ObjectKind::Constant(_) => "constant",
+        ObjectKind::Constant(_) | ObjectKind::Resident(_, Space::Constant, _) => "constant",
+        ObjectKind::Resident(..) => "program-scope variable",
+        ObjectKind::Exchange => return "an operand of a work-group collective".to_owned(),
+        ObjectKind::Absent => return "a work-item of the sub-group that is not active".to_owned(),
         ObjectKind::Local => "local variable",
         _ => "private variable",
     };

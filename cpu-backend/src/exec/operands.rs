@@ -6,10 +6,11 @@ use super::deal::lanes;
 use crate::{
     abi::{Operand, Service, pointer},
     lanes::Ty,
+    variant::MAX_WIDTH,
 };
 
 /// One number for each lane of the widest gang.
-pub type Lanes = [i64; 32];
+pub type Lanes = [i64; MAX_WIDTH];
 
 pub(super) struct Operands<'a> {
     service: &'a Service,
@@ -63,7 +64,7 @@ impl<'a> Operands<'a> {
         self.read(self.service.results[position], lane)
     }
 
-    pub fn is_zero(&self, position: usize, mask: u32) -> bool {
+    pub fn is_zero(&self, position: usize, mask: u64) -> bool {
         matches!(self.service.args[position], Operand::Const(_, 0))
             || lanes(mask).all(|lane| self.get(position, lane) == 0)
     }
@@ -124,7 +125,7 @@ impl<'a> Operands<'a> {
     }
 
     /// Those of these lanes that point into the same object as the lowest.
-    pub fn same_object(&self, mask: u32) -> u32 {
+    pub fn same_object(&self, mask: u64) -> u64 {
         if !self.is_wide(pointer::OBJECT) {
             return mask;
         }

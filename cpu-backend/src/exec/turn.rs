@@ -33,7 +33,7 @@ pub(super) struct Turn<'a, 'run> {
     pub frame: *mut u8,
     pub site: SiteId,
     /// All the lanes that take a turn.
-    pub mask: u32,
+    pub mask: u64,
     pub lane: usize,
     /// Held while a replay follows the lanes.
     pub shared: Option<MutexGuard<'run, Shared>>,

@@ -52,13 +52,15 @@ struct Worker<'a> {
     memory: Aligned,
     entries: Vec<ObjectEntry>,
     gangs: Gangs,
+    /// The size of the group that the gangs hold, if they hold one.
+    dealt: [u64; 3],
     log: Log,
     checker: Option<Checker<'a>>,
 }
 
 impl<'a> Worker<'a> {
     fn new(run: &'a Run<'a>) -> Result<Worker<'a>> {
-        let (compiled, grid) = (run.compiled, &run.launch.grid);
+        let compiled = run.compiled;
         let mut context = Aligned::zeroed(compiled.tables.context_bytes as usize)?;
         for (arg, place) in run.launch.args.iter().zip(&compiled.tables.argument_places) {
             if let LaunchArg::Value(bytes) = arg {
@@ -68,10 +70,7 @@ impl<'a> Worker<'a> {
                     .for_each(|(to, from)| *to = *from);
             }
         }
-        let mut gangs = Gangs::new(compiled.variant, compiled.tables.runs_alone);
-        if compiled.variant.grouped {
-            gangs.deal(grid.local, 0..compiled.variant.gangs_in(grid.local));
-        }
+        let gangs = Gangs::new(compiled.variant, compiled.tables.runs_alone);
         let mut memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
         let local_address = memory.bytes().as_ptr().addr() as u64;
         Ok(Worker {
@@ -80,6 +79,7 @@ impl<'a> Worker<'a> {
             memory,
             entries: Vec::new(),
             gangs,
+            dealt: [0; 3],
             log: Log::default(),
             checker: run.suspicions.map(|suspicions| Checker::new(run, suspicions, local_address)),
         })
@@ -98,6 +98,11 @@ impl<'a> Worker<'a> {
                 if variant.grouped { units.start + 1 } else { units.end.min(units.start + BATCH) };
             if !variant.grouped {
                 self.gangs.deal(Variant::extent(false, grid), units.start..end);
+            } else if let size = grid.local_size_of(group)
+                && size != self.dealt
+            {
+                self.gangs.deal(size, 0..variant.gangs_in(size));
+                self.dealt = size;
             }
             run.answer(Some(run.kernel));
             if run.watchdog.expired() {
@@ -105,7 +110,7 @@ impl<'a> Worker<'a> {
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
             } else {
                 if let Some(checker) = self.checker.as_mut().filter(|_| variant.grouped) {
-                    checker.filter.start_group(units.start);
+                    checker.filter.start_group(units.start, self.dealt);
                 }
                 self.call(group, groups, local_memory);
             }

@@ -1,6 +1,6 @@
 //! What an effect can do.
 
-use refkern_ir::{AtomicOp, MemoryScope, Ordering, Space, Type};
+use refkern_ir::{AtomicOp, Collective, MemoryScope, Ordering, Scalar, Space, Type};
 
 use super::{
     fault::{Fault, Publication, Purpose, Use},
@@ -36,7 +36,8 @@ pub enum Action {
     Atomic {
         op: AtomicOp,
         part: Part,
-        signed: bool,
+        /// What the cell's bits stand for.
+        scalar: Scalar,
         space: Space,
         ordering: Ordering,
         /// It is an exchange that stands for an atomic store, and so counts as no read.
@@ -66,6 +67,16 @@ pub enum Action {
     /// Has its flags where they are a constant.
     Barrier {
         flags: Option<u64>,
+    },
+    /// Takes its flags, and only tells the checker what it orders.
+    SubGroupBarrier(MemoryScope),
+    /// Takes the mask of the lanes that hold a work-item, and gives that of the active ones.
+    Active,
+    /// Takes the [exchange](super::ObjectKind::Exchange) that holds a work-group's operands, and for
+    /// a broadcast the one that holds its ids. Puts the results in the operands' place.
+    Exchange {
+        op: Collective,
+        scalar: Scalar,
     },
     /// Takes its flags.
     Fence(Ordering),

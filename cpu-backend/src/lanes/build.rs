@@ -3,12 +3,13 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::EntityRef;
+use refkern_ir::Space;
 use rustc_hash::FxHashMap;
 
 use super::{
     func::{Construct, Effect, Exit, Func, Inst, Region, ValData, Values},
     ids::{Label, SiteId, Val, Vals},
-    pure::{Cell, Node, Pure, Ty},
+    pure::{Cell, Node, Pure, Routine, Ty},
     range,
 };
 
@@ -200,13 +201,13 @@ impl Build {
     fn place(&mut self, node: Node) -> Val {
         let wide = match node.op {
             Pure::Splat | Pure::Ramp => true,
-            Pure::LaneId { .. } => self.is_for_gang,
-            Pure::Bits => false,
+            Pure::LaneId { .. } | Pure::HasLane => self.is_for_gang,
+            Pure::Bits | Pure::Extract => false,
             _ => node.args.iter().any(|&arg| self.values[arg].wide),
         };
         let max = range::max_of(&self.values, &node).min(node.ty.mask());
         let needs = match node.op {
-            Pure::GangId { .. } | Pure::LaneId { .. } | Pure::Frame => GANG_DEPTH,
+            Pure::GangId { .. } | Pure::LaneId { .. } | Pure::Frame | Pure::Dealt => GANG_DEPTH,
             _ => node.args.iter().map(|arg| self.depths[arg.index()]).max().unwrap_or(0),
         };
         let outermost_loop = self.loops.get(self.loops.partition_point(|&depth| depth <= needs));
@@ -284,6 +285,23 @@ impl Build {
 
     pub fn not(&mut self, x: Val) -> Val {
         self.with(Pure::Xor, x, u64::MAX)
+    }
+
+    /// The number of a 64-bit value's lowest set bit, as an `I32`.
+    pub fn lowest_bit(&mut self, x: Val) -> Val {
+        let (inverse, less) = (self.not(x), self.with(Pure::Sub, x, 1));
+        let below = self.binary(Pure::And, inverse, less);
+        let count = self.unary(Pure::Popcount, below);
+        self.cast(Pure::Truncate, Ty::I32, count)
+    }
+
+    pub fn space_of(&mut self, object: Val) -> Val {
+        self.pure(Pure::Call(Routine::SpaceOf), Ty::I32, &[object])
+    }
+
+    pub fn lies_in(&mut self, object: Val, space: Space) -> Val {
+        let own = self.space_of(object);
+        self.compare_with(IntCC::Equal, own, space as u64)
     }
 
     /// `x + y * factor`.

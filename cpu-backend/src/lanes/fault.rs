@@ -1,6 +1,6 @@
 //! What checked mode's code tests for by itself, leaving only the report to the runtime.
 
-use refkern_ir::{Op, Scalar, Type};
+use refkern_ir::{Op, Scalar, Space, Type};
 use smallvec::SmallVec;
 
 use super::ids::{ObjectId, SiteId};
@@ -23,10 +23,10 @@ impl Purpose {
 pub enum Fault {
     Overflow(Op, Scalar),
     DivideByZero(Op, Scalar),
-    /// A float is out of range. That is only noted, until the result has an effect.
-    Conversion(Scalar, Scalar),
-    /// The result of such a conversion has an effect; the operand is its [`cause`].
-    Converted(Use),
+    /// It poisons a value, and is only noted until that has an effect.
+    Deferred(Deferred),
+    /// A poisoned value has an effect; the operand is its [`cause`].
+    Poisoned(Use),
     Undefined(Use, Origins),
     Pointer {
         fault: PointerFault,
@@ -34,12 +34,41 @@ pub enum Fault {
         purpose: Purpose,
     },
     ZeroStride,
+    /// A generic pointer is cast to this space; the operand is its object's.
+    WrongSpace(Space),
+    PrivateAtomic,
+    SubGroup(SubGroupFault),
+}
+
+/// What is a fault only if its result has an effect.
+#[derive(Clone, Debug)]
+pub enum Deferred {
+    /// A float is out of range for an integer.
+    Conversion(Scalar, Scalar),
+    /// Of arithmetic that an optimiser may have speculated.
+    Overflow(Op, Scalar),
+    /// A built-in leaves its result undefined, for this reason.
+    Argument(Box<str>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum SubGroupFault {
+    /// Some work-items are not active; the operand has a bit for each one's id.
+    Absent,
+    /// The operands are the work-item's own bits, and those of the first active one.
+    NotUniform(Scalar),
+    /// The operands are the id to broadcast from, and the sub-group's size.
+    NoSuchId,
+    LargeCluster(u32),
 }
 
 impl Fault {
     /// Whether the runtime must see every faulty lane, where otherwise it counts all but the first.
     pub fn differs_by_lane(&self) -> bool {
-        matches!(self, Fault::Conversion(..) | Fault::Converted(_))
+        matches!(
+            self,
+            Fault::Deferred(_) | Fault::Poisoned(_) | Fault::SubGroup(SubGroupFault::Absent)
+        )
     }
 }
 
@@ -67,7 +96,7 @@ pub enum Publication {
 }
 
 /// Why a value's undefined bits are so, as a number. Where two causes meet, the greater stays.
-/// Those between these two stand for [conversions](super::Tables::conversions) out of range.
+/// Those between these two stand for [deferred faults](super::Tables::deferred).
 pub mod cause {
     /// Nobody wrote them, and they have only been copied since.
     pub const UNWRITTEN: u64 = 0;
@@ -80,7 +109,7 @@ pub mod cause {
 pub struct Causes {
     pub unwritten: bool,
     pub computed: bool,
-    pub converted: bool,
+    pub poisoned: bool,
 }
 
 impl Causes {
@@ -92,7 +121,7 @@ impl Causes {
         Causes {
             unwritten: self.unwritten || other.unwritten,
             computed: self.computed || other.computed,
-            converted: self.converted || other.converted,
+            poisoned: self.poisoned || other.poisoned,
         }
     }
 
@@ -104,7 +133,7 @@ impl Causes {
     /// The cause, if only one is possible.
     pub fn only(self) -> Option<u64> {
         match self {
-            Causes { converted: true, .. } | Causes { unwritten: true, computed: true, .. } => None,
+            Causes { poisoned: true, .. } | Causes { unwritten: true, computed: true, .. } => None,
             Causes { computed: true, .. } => Some(cause::COMPUTED),
             _ => Some(cause::UNWRITTEN),
         }
@@ -120,7 +149,9 @@ pub enum Use {
     Print,
     /// An argument of a barrier, a wait or an asynchronous copy.
     Synchronisation,
-    /// These two are faults only for the result of a conversion.
+    /// An id or a uniform operand of a collective.
+    Collective,
+    /// These two are faults only for a poisoned value.
     Divisor,
     LocalAtomic,
 }

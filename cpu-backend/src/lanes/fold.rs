@@ -33,6 +33,7 @@ impl Build {
         match (op, &args[..]) {
             (Pure::Select, &[condition, x, y]) => self.fold_select(condition, x, y),
             (Pure::ICmp(cc), &[x, y]) => self.fold_compare(cc, x, y),
+            (Pure::Shuffle, &[x, _]) => self.values.constant(x).map(|_| x),
             (_, &[x]) => self.fold_unary(op, ty, x),
             (_, &[x, y]) if self.must_wait(op, x, y) => None,
             (_, &[x, y]) => self
@@ -86,6 +87,7 @@ impl Build {
                 Some(first)
             }
             (ZeroExtend, Truncate) if self.values[first].max >> 32 == 0 => Some(first),
+            (Ballot, HasLane) => Some(first),
             (Bitcast, Bitcast) => Some(self.cast(Bitcast, ty, first)),
             _ => None,
         }

@@ -19,7 +19,10 @@ mod verify;
 
 pub use action::{Action, Part};
 pub use build::Build;
-pub use fault::{Causes, Fault, Origin, Origins, PointerFault, Publication, Purpose, Use, cause};
+pub use fault::{
+    Causes, Deferred, Fault, Origin, Origins, PointerFault, Publication, Purpose, SubGroupFault,
+    Use, cause,
+};
 pub use func::{
     Construct, ConstructKind, Direct, Effect, Exit, Flow, Func, Inst, Region, ValData, Values,
 };

@@ -106,6 +106,9 @@ impl Printer<'_> {
             Pure::Undefined(id) => format!("{name} {}", self.object(id)),
             Pure::Input { offset, .. } => format!("{name}.{offset}"),
             Pure::GangId { dim, .. } | Pure::LaneId { dim, .. } => format!("{name}.{dim}"),
+            Pure::Permute(number) => {
+                format!("{name}{:?}", self.tables.permutations[number as usize])
+            }
             Pure::Exceeds { bits } => format!("{name}.{bits}"),
             Pure::Field(field) => format!("{name}.{}", word(&field)),
             Pure::Reload(cell) => format!("{name}.{}", word(&cell)),
@@ -184,6 +187,7 @@ impl Printer<'_> {
         let mut text = self.defines(&effect.results) + &word(&site.action);
         match &site.action {
             Action::Check(Fault::Pointer { fault, .. }) => write!(text, ".{}", word(fault))?,
+            Action::Check(Fault::Deferred(fault)) => write!(text, ".{}", word(fault))?,
             Action::Check(fault) => write!(text, ".{}", word(fault))?,
             Action::Require(usage) => write!(text, ".{}", word(usage))?,
             Action::Atomic { op, .. } => write!(text, ".{}", op.name())?,

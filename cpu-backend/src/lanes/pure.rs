@@ -127,6 +127,8 @@ pub enum Routine {
     ObjectAddress,
     /// The object that holds an object's tags, or else the null one.
     Tags,
+    /// An object's [`Space`](refkern_ir::Space) as a number; `Generic` for the null object.
+    SpaceOf,
 }
 
 /// A word of an object's entry in the launch's table.
@@ -148,8 +150,8 @@ pub enum Pure {
     Object(ObjectId),
     /// What a variable holds before it is set; in checked mode only, until shadows are added.
     Undefined(ObjectId),
-    /// Its first operand, undefined where the second holds because the conversion at this site was
-    /// out of range. It lasts as long as `Undefined`, and so do the next two.
+    /// Its first operand, undefined where the second holds because of the deferred fault at this
+    /// site. It lasts as long as `Undefined`, and so do the next two.
     Poison(SiteId),
     /// Its first operand, defined where the second holds because a fault has been reported for it.
     Excuse,
@@ -177,6 +179,19 @@ pub enum Pure {
     Lane {
         max: u64,
     },
+    /// The mask of the gang's lanes that hold a work-item.
+    Dealt,
+    /// Whether the lane's bit is set in a mask. Its use is in idle lanes, which a `Shuffle` reads.
+    HasLane,
+    /// The mask of the lanes in which the operand holds, idle ones too.
+    Ballot,
+    /// The first operand in the lane that the second names, modulo the width.
+    Shuffle,
+    /// A `Shuffle` of a wide value from one lane, which gives a scalar.
+    Extract,
+    /// The lanes of two wide values that one of the [permutations](super::Tables::permutations)
+    /// picks.
+    Permute(u32),
     /// The address of the gang's frame.
     Frame,
     Field(ObjectField),
@@ -252,6 +267,11 @@ impl Pure {
         matches!(self, Add | Mul | And | Or | Xor | UMin | SMin | UMax | SMax | UMulHi | SMulHi)
     }
 
+    /// Whether it reads other lanes than its own.
+    pub fn crosses_lanes(self) -> bool {
+        matches!(self, Pure::Ballot | Pure::Shuffle | Pure::Extract | Pure::Permute(_))
+    }
+
     /// A rough count of machine instructions.
     pub fn cost(self) -> u32 {
         use Pure::*;
@@ -259,6 +279,7 @@ impl Pure {
             Call(_) => 100,
             UDiv | SDiv | URem | SRem => 20,
             FDiv | Sqrt => 6,
+            Shuffle | Ballot => 3,
             Bitcast | Truncate | Poison(_) | Excuse | Exceeds { .. } => 0,
             _ => 1,
         }

@@ -27,7 +27,8 @@ pub fn max_of(values: &Values, node: &Node) -> u64 {
         URem => max(0).min(constant(1).map_or(u64::MAX, |divisor| divisor.wrapping_sub(1))),
         Clz | Popcount => node.ty.bits(),
         Select => max(1).max(max(2)),
-        ZeroExtend | Truncate | Splat | Excuse => max(0),
+        ZeroExtend | Truncate | Splat | Excuse | Shuffle | Extract => max(0),
+        Permute(_) => max(0).max(max(1)),
         _ => u64::MAX,
     }
 }

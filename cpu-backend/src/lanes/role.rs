@@ -47,6 +47,11 @@ impl SharedSpace {
         flags & [FENCE_LOCAL, FENCE_GLOBAL][self as usize] != 0
     }
 
+    /// What a scope comes to in this memory.
+    pub fn limit(self, scope: MemoryScope) -> MemoryScope {
+        scope.min([MemoryScope::WorkGroup, MemoryScope::Device][self as usize])
+    }
+
     pub fn other(self) -> SharedSpace {
         [SharedSpace::Global, SharedSpace::Local][self as usize]
     }
@@ -62,13 +67,14 @@ impl Action {
         }
     }
 
-    /// Whether it is an atomic on global memory whose scope leaves out other groups.
+    /// Whether it is an atomic whose scope leaves out some of those who share its memory.
     pub fn is_narrow(&self) -> bool {
         let (Action::Load { space, .. } | Action::Atomic { space, .. }) = self else {
             return false;
         };
-        space.may_be(Space::Global)
-            && self.ordering().is_some_and(|ordering| ordering.scope == MemoryScope::WorkGroup)
+        let sharers =
+            if space.may_be(Space::Global) { MemoryScope::Device } else { MemoryScope::WorkGroup };
+        self.ordering().is_some_and(|ordering| ordering.scope < sharers)
     }
 
     /// The role that the proof and the filter give an access. They know no scopes, so to them a

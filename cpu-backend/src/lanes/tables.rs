@@ -10,6 +10,7 @@ use super::{
     fault::{Causes, Publication, Purpose},
     func::{Effect, Values},
     ids::{ObjectId, SiteId},
+    pure::Ty,
     role::{Role, SharedSpace},
 };
 
@@ -22,6 +23,12 @@ pub struct Tables {
     pub context_bytes: u32,
     pub slot_count: usize,
     pub checked: bool,
+    /// The lanes of a gang.
+    pub width: u32,
+    /// Whether work-items of a sub-group meet, so that their lanes must run together.
+    pub has_shuffles: bool,
+    /// For each lane, the lane that it takes; those of a second operand follow the first's.
+    pub permutations: Vec<Box<[u8]>>,
     /// A work-group is sure to meet at every barrier, so that the code need not check it.
     pub always_meets: bool,
     /// A work-item may wait in a loop for another.
@@ -39,9 +46,9 @@ pub struct Tables {
     /// The causes of undefined bits, beyond their being unwritten, that private and local memory
     /// must remember.
     pub stored_causes: Causes,
-    /// The conversions that may be out of range, in the order of their spans. Each one's
+    /// The sites of deferred faults, in the order of their spans. Each one's
     /// [`cause`](super::cause) is its position here, from 1.
-    pub conversions: Vec<SiteId>,
+    pub deferred: Vec<SiteId>,
 }
 
 /// What may order a kernel's accesses, beyond its barriers.
@@ -51,13 +58,14 @@ pub struct Synchronisation {
     pub orders: bool,
     /// What makes a hand-off.
     pub hands_off: bool,
-    /// It has atomics on global memory whose scope leaves out other groups.
+    /// It has atomics whose scope leaves out some of those who share their memory.
     pub is_narrow: bool,
+    pub has_sub_group_barriers: bool,
 }
 
 impl Synchronisation {
     pub fn needs_clocks(self) -> bool {
-        self.orders || self.hands_off || self.is_narrow
+        self.orders || self.hands_off || self.is_narrow || self.has_sub_group_barriers
     }
 }
 
@@ -89,7 +97,8 @@ impl Usage {
 }
 
 impl Tables {
-    /// The address space of an access, or of a copy's target; `None` for any other effect.
+    /// The address space of an access, or of a copy's target; `None` for any other effect. It is
+    /// `Generic` only where it takes running the code to tell.
     pub fn space(&self, values: &Values, effect: &Effect) -> Option<Space> {
         use Action::{AsyncCopy, Atomic, Copy, Load, Store};
         let (Load { space, .. }
@@ -101,14 +110,25 @@ impl Tables {
             return None;
         };
         let of_object = values.object(effect.args[0]).and_then(|id| self.objects[id].kind.space());
-        // Where only running the code tells the object, the type must leave no doubt.
-        Some(of_object.unwrap_or(match space {
-            Space::Private | Space::Local | Space::Global | Space::Constant => space,
-            refkern_ir::Space::Generic => todo!("STUB"),
-        }))
+        Some(of_object.unwrap_or(space))
     }
 
-    /// An effect's rule for undefined bits, if it writes to global memory.
+    /// The integer that has a bit for each lane.
+    pub fn mask_type(&self) -> Ty {
+        if self.width > 32 { Ty::I64 } else { Ty::I32 }
+    }
+
+    /// What [`Routine::SpaceOf`](super::Routine::SpaceOf) gives. The objects beyond the kernel's own
+    /// are the launch's allocations.
+    pub fn space_of(&self, object: u64) -> Space {
+        let object = self.objects.get(ObjectId::from_u32(object.min((u32::MAX - 1).into()) as u32));
+        match object.map(|object| object.kind.space()) {
+            Some(Some(Space::Constant)) | None => Space::Global,
+            Some(own) => own.unwrap_or(Space::Generic),
+        }
+    }
+
+    /// An effect's rule for undefined bits, if it may write to global memory.
     pub fn publishes(&self, values: &Values, effect: &Effect) -> Option<Publication> {
         let is_global = self.space(values, effect)?.may_be(Space::Global);
         self.sites[effect.site].action.publication().filter(|_| is_global)
@@ -124,9 +144,9 @@ impl Tables {
             }
     }
 
-    /// Whether it is in private or local memory, where undefined bits may have any cause.
+    /// Whether it may be in private or local memory, where undefined bits may have any cause.
     pub fn keeps_causes(&self, values: &Values, effect: &Effect) -> bool {
-        matches!(self.space(values, effect), Some(Space::Private | Space::Local))
+        matches!(self.space(values, effect), Some(Space::Private | Space::Local | Space::Generic))
     }
 
     /// The bytes of a gang's frame that private objects and their shadows take.
@@ -191,7 +211,13 @@ pub enum ObjectKind {
     /// The bytes of a large by-value argument.
     ByValue(usize),
     Constant(GlobalId),
+    /// A global that lies at this offset of the memory that holds the program's variables.
+    Resident(GlobalId, Space, u64),
     Local,
+    /// Local memory that no kernel can name, through which work-group collectives pass.
+    Exchange,
+    /// No object: the origin of a value from a work-item that is not active.
+    Absent,
     /// Lies at `offset` in the gang's frame, where the lanes take turns every `turn_bytes`.
     Private {
         offset: u64,
@@ -204,10 +230,10 @@ pub enum ObjectKind {
 impl ObjectKind {
     pub fn space(self) -> Option<Space> {
         match self {
-            ObjectKind::Null => None,
-            ObjectKind::Argument(_, space) => Some(space),
+            ObjectKind::Null | ObjectKind::Absent => None,
+            ObjectKind::Argument(_, space) | ObjectKind::Resident(_, space, _) => Some(space),
             ObjectKind::ByValue(_) | ObjectKind::Constant(_) => Some(Space::Constant),
-            ObjectKind::Local => Some(Space::Local),
+            ObjectKind::Local | ObjectKind::Exchange => Some(Space::Local),
             ObjectKind::Private { .. } | ObjectKind::Unplaced => Some(Space::Private),
         }
     }
@@ -234,7 +260,11 @@ pub struct Site {
 
 impl Site {
     pub fn is_seen_by_follower(&self) -> bool {
-        self.is_watched || matches!(self.action, Action::Fence(_) | Action::Order(_))
+        self.is_watched
+            || matches!(
+                self.action,
+                Action::Fence(_) | Action::Order(_) | Action::SubGroupBarrier(_)
+            )
     }
 
     pub fn new(span: Span, calls: Arc<[Span]>, action: Action) -> Site {

@@ -139,7 +139,7 @@ impl<'a> Verifier<'a> {
     /// A truth value, or once the code is widened the bits of the lanes in which it holds.
     fn condition(&self, val: Val) -> Result<(), String> {
         let (ty, wide) = (self.values[val].ty, self.values[val].wide);
-        let is_mask = ty == Ty::I32 && self.dialect.wide_values;
+        let is_mask = ty == self.tables.mask_type() && self.dialect.wide_values;
         ensure!(!wide && (ty == Ty::Bool || is_mask), "{val} is no condition");
         self.require([val])
     }
@@ -199,7 +199,11 @@ impl<'a> Verifier<'a> {
         let is_int = |ty: Ty| matches!(ty, Ty::I32 | Ty::I64);
         let takes = |count: usize| types.len() == count && types.iter().all(|&own| own == ty);
         let is_well_typed = match op {
-            Const(_) | Object(_) | Undefined(_) | Input { .. } | Frame => takes(0),
+            Const(_) | Object(_) | Undefined(_) | Input { .. } | Frame | Dealt => takes(0),
+            HasLane => types == [Ty::I64] && ty == Ty::Bool,
+            Ballot => types == [Ty::Bool] && ty == Ty::I64,
+            Shuffle | Extract => types == [ty, Ty::I32],
+            Permute(_) => takes(2),
             GangId { .. } | LaneId { .. } | Lane { .. } => takes(0) && is_int(ty),
             Field(_) => types == [Ty::I32] && ty == Ty::I64,
             AddressOf => types == [Ty::I32, Ty::I64] && ty == Ty::I64,
@@ -228,7 +232,7 @@ impl<'a> Verifier<'a> {
             Resize => matches!(types[..], [x] if is_float(x) && x != ty) && is_float(ty),
             Call(_) => !types.is_empty(),
             Splat => takes(1) && !self.values[args[0]].wide,
-            Bits => types == [Ty::Bool] && ty == Ty::I32,
+            Bits => types == [Ty::Bool] && ty == self.tables.mask_type(),
         };
         ensure!(is_well_typed, "{val} is {op:?} of {types:?}, which gives no {ty:?}");
         self.define(&[val])

@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Rounding, Scalar};
 
-use super::{Lowering, pointer::Pointer};
-use crate::lanes::{Action, Cell, Fault, Pure, Purpose, Ty, Use, Val, Vals};
+use super::{Activation, Lowering, pointer::Pointer};
+use crate::lanes::{Action, Cell, Deferred, Fault, Pure, Purpose, Ty, Use, Val, Vals};
 
 impl Lowering<'_> {
     pub(super) fn check(&mut self, fault: Fault, condition: Val, operands: &[Val]) {
@@ -23,9 +23,45 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn check_arithmetic(&mut self, op: Op, scalar: Scalar, args: &[Val], result: Val) {
+    /// The values, undefined where the condition holds. That is then this fault, if they have an
+    /// effect.
+    pub(super) fn poison(
+        &mut self,
+        fault: Deferred,
+        condition: Val,
+        operands: &[Val],
+        values: &[Val],
+        scalar: Scalar,
+    ) -> Vals {
+        if !self.checked || self.b.values.constant(condition) == Some(0) {
+            return values.into();
+        }
+        let site = self.site(Action::Check(Fault::Deferred(fault)));
+        if !operands.is_empty() {
+            self.b.effect(site, [&[condition], operands].concat().into(), Vals::new());
+        }
+        let one = |&value: &Val| {
+            let poisoned = self.b.binary(Pure::Poison(site), value, condition);
+            if scalar == Scalar::Bool {
+                poisoned
+            } else {
+                self.b.through(Cell::of(scalar), poisoned)
+            }
+        };
+        values.iter().map(one).collect()
+    }
+
+    /// Gives the result, which an overflow may have poisoned.
+    pub(super) fn check_arithmetic(
+        &mut self,
+        call: &Activation<'_>,
+        op: Op,
+        scalar: Scalar,
+        args: &[Val],
+        result: Val,
+    ) -> Val {
         if !self.checked || !scalar.is_int() {
-            return;
+            return result;
         }
         let (x, y) = (args[0], args[args.len() - 1]);
         let lowest = !(scalar.mask() >> 1);
@@ -37,7 +73,7 @@ impl Lowering<'_> {
                     self.require_defined(Use::Divisor, &[y]);
                 }
                 if !scalar.is_signed() || scalar.size() < 4 {
-                    return;
+                    return result;
                 }
                 let [low, minus_one] = [(x, lowest), (y, u64::MAX)]
                     .map(|(val, bits)| self.b.compare_with(IntCC::Equal, val, bits));
@@ -51,9 +87,14 @@ impl Lowering<'_> {
             Op::AddNowrap => self.signs_differ([result, x], [result, y]),
             Op::SubNowrap => self.signs_differ([x, y], [x, result]),
             Op::MulNowrap => self.product_overflows(x, y, result),
-            _ => return,
+            _ => return result,
         };
+        if call.function.is_speculative {
+            return self.poison(Deferred::Overflow(op, scalar), overflows, &[], &[result], scalar)
+                [0];
+        }
         self.check(Fault::Overflow(op, scalar), overflows, args);
+        result
     }
 
     /// Whether the signs differ within both pairs.
@@ -115,10 +156,7 @@ impl Lowering<'_> {
         });
         let fits = self.b.binary(Pure::And, low, high);
         let misfits = self.b.not(fits);
-        let site = self.site(Action::Check(Fault::Conversion(wide, to)));
-        self.b.effect(site, [misfits, value][..].into(), Vals::new());
-        let poisoned = self.b.binary(Pure::Poison(site), result, misfits);
-        self.b.through(Cell::of(to), poisoned)
+        self.poison(Deferred::Conversion(wide, to), misfits, &[value], &[result], to)[0]
     }
 
     /// Checks an asynchronous copy's strides, and the first and the last element on each side.

@@ -1,10 +1,10 @@
 //! Expressions: which components go where.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use refkern_ir::{Expr, Form, Op, Scalar, Shape, Type, Value};
+use refkern_ir::{Among, Expr, Form, Op, Scalar, Shape, Space, Type, Value};
 
 use super::{Activation, Lowering, Storage};
-use crate::lanes::{Action, Cell, ObjectId, Pure, Ty, Use, Val, Vals};
+use crate::lanes::{Action, Cell, Deferred, ObjectId, Pure, Ty, Use, Val, Vals};
 
 impl Activation<'_> {
     pub(super) fn scalar_of(&self, value: Value) -> Scalar {
@@ -114,7 +114,25 @@ impl Lowering<'_> {
                 [self.async_copy(ends, space, element, [count, stride, event].map(first))][..]
                     .into()
             }
-            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
+            Expr::CastSpace { pointer, or_null } => match ty {
+                Type::Pointer(space, _) if space != Space::Generic => {
+                    self.narrow(&values[pointer], space, or_null)
+                }
+                _ => values[pointer].clone(),
+            },
+            Expr::Poison { value, when, ref why } => {
+                let fault = Deferred::Argument(why.clone());
+                self.poison(fault, first(when), &[], &values[value], scalar)
+            }
+            Expr::Collective { op, among, ref operands } => {
+                let scalar = call.scalar_of(operands[0]);
+                let operands: Vals = operands.iter().map(|&operand| first(operand)).collect();
+                let result = match among {
+                    Among::WorkGroup => self.work_group_collective(op, scalar, &operands),
+                    _ => self.sub_group_collective(op, among, scalar, &operands),
+                };
+                [result][..].into()
+            }
         }
     }
 
@@ -170,7 +188,8 @@ impl Lowering<'_> {
         let component = |component: usize| {
             let operands: Vals = args.iter().map(|&arg| values[arg][component]).collect();
             let result = self.component_op(op, call.scalar_of(args[0]), &operands);
-            self.check_arithmetic(op, call.scalar_of(args[0]), &operands, result);
+            let result =
+                self.check_arithmetic(call, op, call.scalar_of(args[0]), &operands, result);
             match ty {
                 Type::Vector(mask, _) if op.info().result == Shape::Truth => {
                     let [yes, no] = [u64::MAX, 0].map(|bits| self.b.constant(Ty::of(mask), bits));

@@ -18,13 +18,23 @@ impl Lowering<'_> {
             return match op {
                 Op::GlobalLinearId => self.linear(Self::place_in_launch, Op::GlobalSize),
                 Op::LocalLinearId => self.linear(|s, dim| s.within_group(dim).1, Op::LocalSize),
+                Op::SubGroupId
+                | Op::SubGroupLocalId
+                | Op::SubGroupSize
+                | Op::MaxSubGroupSize
+                | Op::NumSubGroups
+                | Op::EnqueuedNumSubGroups => {
+                    let whole = self.of_sub_group(op);
+                    self.b.cast(Pure::Truncate, Ty::I32, whole)
+                }
                 _ => {
                     let dims = self.word(offset_of!(Context, dims), 0, 3);
                     self.b.cast(Pure::Truncate, Ty::I32, dims)
                 }
             };
         };
-        let is_size = matches!(op, Op::GlobalSize | Op::LocalSize | Op::NumGroups);
+        let is_size =
+            matches!(op, Op::GlobalSize | Op::LocalSize | Op::EnqueuedLocalSize | Op::NumGroups);
         let mut result = self.b.int64(is_size.into());
         for dim in 0..3 {
             let is_this = self.b.compare_with(IntCC::Equal, dimension, dim.into());
@@ -34,6 +44,45 @@ impl Lowering<'_> {
             }
         }
         result
+    }
+
+    /// Gangs are dealt by local linear id, each from a multiple of the width.
+    fn of_sub_group(&mut self, op: Op) -> Val {
+        let variant = self.variant;
+        let (size, full_group) =
+            (u64::from(variant.sub_group_size), variant.local.iter().product::<u64>());
+        let items = (0..3).fold(self.b.int64(1), |product, dim| {
+            let size = self.in_dimension(Op::LocalSize, dim);
+            self.b.binary(Pure::Mul, product, size)
+        });
+        match op {
+            Op::SubGroupId => {
+                let id = match !variant.packed && variant.sub_group_size == variant.width {
+                    true => self.linear(|s, dim| s.coordinate(dim)[0], Op::LocalSize),
+                    false => self.indexer(Op::LocalLinearId, None),
+                };
+                self.b.with(Pure::UDiv, id, size)
+            }
+            Op::SubGroupLocalId => {
+                let lane = self.lane();
+                self.b.with(Pure::URem, lane, size)
+            }
+            Op::SubGroupSize if self.b.values.constant(items).is_none_or(|all| all % size != 0) => {
+                let id = self.of_sub_group(Op::SubGroupId);
+                let left = self.b.add_scaled(items, id, size.wrapping_neg());
+                self.b.with(Pure::UMin, left, size)
+            }
+            Op::NumSubGroups => {
+                let rounded = self.b.with(Pure::Add, items, size - 1);
+                self.b.with(Pure::UDiv, rounded, size)
+            }
+            Op::EnqueuedNumSubGroups => self.b.int64(full_group.div_ceil(size)),
+            _ => self.b.int64(size),
+        }
+    }
+
+    pub(super) fn lane(&mut self) -> Val {
+        self.b.pure(Pure::Lane { max: u64::from(self.variant.width) - 1 }, Ty::I64, &[])
     }
 
     fn linear(&mut self, id: impl Fn(&mut Self, u8) -> Val, size: Op) -> Val {
@@ -63,7 +112,16 @@ impl Lowering<'_> {
             Op::GlobalSize => self.word(offset_of!(Context, global), dim, SMALL_GLOBAL),
             Op::NumGroups => self.word(offset_of!(Context, groups), dim, SMALL_GLOBAL),
             Op::GlobalOffset => self.word(offset_of!(Context, offset), dim, SMALL_OFFSET),
-            Op::LocalSize => self.b.int64(self.variant.local[usize::from(dim)]),
+            Op::LocalSize if self.variant.has_short_group[usize::from(dim)] => {
+                let (full, group) =
+                    (self.variant.local[usize::from(dim)], self.within_group(dim).0);
+                let all = self.in_dimension(Op::GlobalSize, dim);
+                let left = self.b.add_scaled(all, group, full.wrapping_neg());
+                self.b.with(Pure::UMin, left, full)
+            }
+            Op::LocalSize | Op::EnqueuedLocalSize => {
+                self.b.int64(self.variant.local[usize::from(dim)])
+            }
             _ => unreachable!("`{}` takes no dimension", op.name()),
         }
     }
@@ -85,7 +143,7 @@ impl Lowering<'_> {
             let own = self.b.pure(Pure::LaneId { dim, max }, Ty::I32, &[]);
             [zero, self.b.cast(Pure::ZeroExtend, Ty::I64, own)]
         } else if dim == 0 && !variant.packed {
-            [gang(max & !last_lane), self.b.pure(Pure::Lane { max: last_lane }, Ty::I64, &[])]
+            [gang(max & !last_lane), self.lane()]
         } else {
             [gang(max), zero]
         }

@@ -105,6 +105,7 @@ impl Lowering<'_> {
         ty: Type,
         ordering: Ordering,
     ) -> Vals {
+        self.refuse_private_atomic(from, space);
         let value = self.ordered_load(from, space, ty, Access::default(), Some(ordering));
         if ordering.order.acquires() {
             // A fence of no memory, which only keeps later loads behind this one.
@@ -228,7 +229,7 @@ impl Lowering<'_> {
         compare: Option<Value>,
     ) -> Vals {
         let first = |value: Value| call.values[value][0];
-        // A float is only ever exchanged, and so may travel as its bits.
+        // A float travels as its bits.
         let (scalar, int) = (call.scalar_of(value), call.scalar_of(value).unsigned());
         let operand = self.b.cast(Pure::Bitcast, Ty::of(int), first(value));
         let at = self.pointer_of(&call.values[pointer]);
@@ -236,9 +237,9 @@ impl Lowering<'_> {
         let args = at.place().into_iter().chain([operand]).chain(compare.map(first));
         let (old, part) = (self.b.unknown(Ty::of(int)), Part { offset: 0, cell: Cell::of(int) });
         let space = self.target(call, pointer).0;
+        self.refuse_private_atomic(at, space);
         let (op, is_store) = (op.unwrap_or(AtomicOp::Exchange), op.is_none());
-        let action =
-            Action::Atomic { op, part, signed: scalar.is_signed(), space, ordering, is_store };
+        let action = Action::Atomic { op, part, scalar, space, ordering, is_store };
         self.effect(action, args.collect(), [old][..].into());
         [self.b.cast(Pure::Bitcast, Ty::of(scalar), old)][..].into()
     }

@@ -8,23 +8,27 @@ mod arithmetic;
 mod checks;
 mod convert;
 mod expr;
+mod generic;
 mod half;
 mod indexers;
 mod memory;
 mod pointer;
 mod statement;
+mod sub_group;
 mod tags;
+mod work_group;
 
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use refkern_ir::{
     Access, Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
+    Verified,
 };
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
-use self::pointer::Tracked;
+use self::{pointer::Tracked, work_group::Exchanges};
 use crate::{
     abi::Context,
     lanes::{
@@ -38,7 +42,7 @@ use crate::{
 const MAX_SIZE: usize = 1_000_000;
 
 pub fn lower(
-    module: &Module,
+    module: &Verified,
     kernel: FunctionId,
     variant: &Variant,
     checked: bool,
@@ -49,7 +53,13 @@ pub fn lower(
         checked,
         calls: Arc::new([]),
         b: Build::new(),
-        tables: Tables { context_bytes: size_of::<Context>() as u32, checked, ..Tables::default() },
+        tables: Tables {
+            context_bytes: size_of::<Context>() as u32,
+            checked,
+            width: variant.width,
+            has_shuffles: module.effects(kernel).joins_sub_group,
+            ..Tables::default()
+        },
         locals: FxHashMap::default(),
         span: module.functions[kernel].span,
         tracked: if checked { Tracked::for_checks(module, kernel) } else { Tracked::default() },
@@ -58,13 +68,23 @@ pub fn lower(
         tag_model: Vals::new(),
         types_with_pointers: FxHashMap::default(),
         kernel_end: None,
+        exchanges: Exchanges::default(),
+        absent: None,
     };
     lowering.b.awaits_shadows = checked;
     lowering.object("null", ObjectKind::Null, Some(0));
     lowering.tag_model = lowering.empty_tag();
     for (id, global) in &module.globals {
         let size = Some(module.types.size(global.ty));
-        lowering.object(&global.name, ObjectKind::Constant(id), size);
+        let kind = match module.resident_layout().place(id) {
+            Some(place) => ObjectKind::Resident(id, global.space, place.start),
+            None => ObjectKind::Constant(id),
+        };
+        lowering.object(&global.name, kind, size);
+    }
+    if lowering.tables.has_shuffles {
+        let origin = lowering.object("", ObjectKind::Absent, None);
+        lowering.absent = lowering.b.values.object(origin);
     }
     let function = &module.functions[kernel];
     let args = (0..function.params.len()).map(|i| lowering.argument(function, i)).collect();
@@ -101,6 +121,8 @@ struct Lowering<'a> {
     tag_model: Vals,
     types_with_pointers: FxHashMap<Type, bool>,
     kernel_end: Option<Label>,
+    exchanges: Exchanges,
+    absent: Option<ObjectId>,
 }
 
 /// One inlined call.

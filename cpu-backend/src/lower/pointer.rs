@@ -49,7 +49,7 @@ impl Tracked {
                 }
                 StmtKind::Set(_, value) | StmtKind::Store { value, .. } => {
                     keeps_pointer |=
-                        matches!(function.type_of(value), Type::Pointer(Space::Private, _));
+                        matches!(function.type_of(value), Type::Pointer(space, _) if space.may_be(Space::Private));
                 }
                 StmtKind::Loop { .. } => loops = true,
                 _ => {}

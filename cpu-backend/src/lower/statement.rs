@@ -77,9 +77,9 @@ impl<'a> Lowering<'a> {
                 self.span = stmt.span;
                 if let StmtKind::Store { pointer, .. } = stmt.kind
                     && let Some(vector) = block.scattered_vector(position)
-                    && self.target(call, pointer).0.may_be(Space::Global)
                 {
-                    self.require_defined(Use::Output, &call.values[vector]);
+                    let space = self.target(call, pointer).0;
+                    self.require_output(&call.values[pointer], space, &call.values[vector]);
                 }
                 if self.is_too_large() { Some(call.end) } else { self.statement(call, &stmt.kind) }
             })
@@ -165,6 +165,9 @@ impl<'a> Lowering<'a> {
             StmtKind::Barrier { flags, scope } => {
                 self.meet(Action::Order(scope), call.values[flags].clone())
             }
+            StmtKind::SubGroupBarrier { flags, scope } => {
+                self.sub_group_barrier(call.values[flags][0], scope)
+            }
             StmtKind::WaitEvents { count, events } => {
                 let [object, offset] = self.pointer_of(&call.values[events]).place();
                 self.meet(Action::Await, [object, offset, call.values[count][0]][..].into());
@@ -177,7 +180,6 @@ impl<'a> Lowering<'a> {
                 self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
             }
             StmtKind::Unsequenced(_) => {}
-            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         }
         None
     }

@@ -72,6 +72,12 @@ impl Simplifier<'_> {
             op = Pure::Object(self.tables.objects[owner].tags.unwrap_or(ObjectId::NULL));
             args.clear();
         }
+        if let (Pure::Call(Routine::SpaceOf), &[object]) = (op, &args[..])
+            && let Some(object) = self.b.values.constant(object)
+        {
+            op = Pure::Const(self.tables.space_of(object) as u64);
+            args.clear();
+        }
         self.b.is_internal = self.old[old].is_internal;
         let new = self.b.pure(op, node.ty, &args);
         self.b.is_internal = false;
@@ -97,7 +103,9 @@ impl Simplifier<'_> {
                 Inst::Guard(_) => unreachable!("guards come later"),
                 Inst::Effect(ref effect) => {
                     let args = self.vals(&effect.args);
-                    if self.tables.sites[effect.site].action.is_conditional()
+                    // A silent access to the null object is to tags that do not exist.
+                    let site = &self.tables.sites[effect.site];
+                    if (site.action.is_conditional() || site.is_silent)
                         && self.b.values.constant(args[0]) == Some(0)
                     {
                         for &result in &effect.results {

@@ -49,7 +49,10 @@ impl Loop<'_> {
                 Inst::Effect(effect)
                     if let action = &tables.sites[effect.site].action
                         && (action.is_conditional()
-                            || matches!(action, Action::Require(_) | Action::CompareFlags)) =>
+                            || matches!(
+                                action,
+                                Action::Require(_) | Action::CompareFlags | Action::Active
+                            )) =>
                 {
                     0
                 }

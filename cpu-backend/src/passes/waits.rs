@@ -1,7 +1,8 @@
 //! Finds the loops in which a work-item waits for another, as for a spin lock.
 //!
 //! Lanes leave a loop together, so the lane that has taken a lock would wait for those that still
-//! spin on it. A kernel in which that can happen runs one work-item at a time.
+//! spin on it. A kernel in which that can happen runs one work-item at a time, unless it has
+//! sub-group collectives, which need their lanes together.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::SecondaryMap;
@@ -25,7 +26,7 @@ pub fn find_waits(func: &Func, tables: &mut Tables) {
     let (incoming, shapes) = (incoming_values(func), analyse(func, tables));
     let mut walk = Walk { func, tables, incoming, shapes, may_wait: false, runs_alone: false };
     walk.region(&func.body, false);
-    (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone);
+    (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone && !tables.has_shuffles);
 }
 
 struct Walk<'a> {

@@ -1,7 +1,11 @@
 //! Atomics. Memory that is the thread's own takes plain loads and stores.
 
-use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, Value, types};
-use refkern_ir::AtomicOp;
+use cranelift_codegen::ir::{
+    AtomicRmwOp, InstBuilder, Type, Value,
+    condcodes::{FloatCC, IntCC},
+    types,
+};
+use refkern_ir::{AtomicOp, Scalar};
 
 use super::{Layout, Place};
 use crate::{
@@ -13,13 +17,17 @@ use crate::{
 #[derive(Clone, Copy)]
 enum Update {
     Combine(AtomicRmwOp, Pure),
+    /// The processor has none, so it takes a compare-exchange.
+    Float(AtomicOp),
     Exchange,
     CompareExchange,
 }
 
 impl Update {
-    fn of(op: AtomicOp, signed: bool) -> Update {
-        match (op, signed) {
+    fn of(op: AtomicOp, scalar: Scalar) -> Update {
+        match (op, scalar.is_signed()) {
+            (AtomicOp::Exchange, _) => Update::Exchange,
+            _ if scalar.is_float() => Update::Float(op),
             (AtomicOp::Add, _) => Update::Combine(AtomicRmwOp::Add, Pure::Add),
             (AtomicOp::Sub, _) => Update::Combine(AtomicRmwOp::Sub, Pure::Sub),
             (AtomicOp::And, _) => Update::Combine(AtomicRmwOp::And, Pure::And),
@@ -29,7 +37,6 @@ impl Update {
             (AtomicOp::Min, false) => Update::Combine(AtomicRmwOp::Umin, Pure::UMin),
             (AtomicOp::Max, true) => Update::Combine(AtomicRmwOp::Smax, Pure::SMax),
             (AtomicOp::Max, false) => Update::Combine(AtomicRmwOp::Umax, Pure::UMax),
-            (AtomicOp::Exchange, _) => Update::Exchange,
             _ => Update::CompareExchange,
         }
     }
@@ -51,12 +58,27 @@ impl Gen<'_> {
         &mut self,
         direct: &Direct,
         op: AtomicOp,
-        signed: bool,
+        scalar: Scalar,
         operands: &[Val],
         result: Option<Val>,
     ) -> Regs {
-        let (layout, update) = (self.layout_of(direct), Update::of(op, signed));
+        let (layout, update) = (self.layout_of(direct), Update::of(op, scalar));
         let scratch = self.fresh_scratch();
+        if matches!(update, Update::Float(_)) && layout.step() == Some(0) && !direct.exclusive {
+            // All lanes update one cell: they take their turns on a copy, which then replaces it.
+            let (offset, ty) = (self.scratch.take(8), scalar_type(self.values[operands[0]].ty));
+            let own = Layout {
+                address: self.cursor.ins().iadd_imm_s(scratch, i64::from(offset)),
+                ..layout.clone()
+            };
+            let mut olds = Regs::new();
+            self.replace(ty, layout.address, |g, old| {
+                g.put(&[old], own.address, 0);
+                olds = g.update_lanes(&own, update, true, operands, result);
+                g.cursor.ins().load(ty, UNCHECKED, own.address, 0)
+            });
+            return olds;
+        }
         let Some((shared, plain)) = (match update {
             Update::Combine(shared, plain) if layout.step() == Some(0) && !direct.exclusive => {
                 Some((shared, plain))
@@ -84,6 +106,47 @@ impl Gen<'_> {
             self.cursor.ins().atomic_rmw(scalar_type(ty), UNCHECKED, shared, layout.address, total);
         let old = self.splat(ty, old);
         before.iter().filter_map(|&before| self.common_op(plain, &[old, before])).collect()
+    }
+
+    /// Replaces a shared cell by what `new` makes of it, until nobody has come between. Gives the
+    /// old value.
+    fn replace(
+        &mut self,
+        ty: Type,
+        address: Value,
+        new: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
+        let (again, done) = (self.block(), self.block());
+        let first = self.cursor.ins().atomic_load(ty, UNCHECKED, address);
+        self.jump(again, &[first]);
+        self.enter(again);
+        let old = self.parameter(again, ty);
+        let new = new(self, old);
+        let found = self.cursor.ins().atomic_cas(UNCHECKED, address, old, new);
+        let is_same = self.cursor.ins().icmp(IntCC::Equal, found, old);
+        self.branch(is_same, (done, &[]), (again, &[found]));
+        self.enter(done);
+        old
+    }
+
+    /// On the floats that these integers hold the bits of.
+    fn float_update(&mut self, op: AtomicOp, old: Value, operand: Value) -> Value {
+        let int = self.type_of(old);
+        let float = if int == types::I32 { types::F32 } else { types::F64 };
+        let [x, y] = [old, operand].map(|bits| self.reinterpret(float, bits));
+        let new = match op {
+            AtomicOp::Add => self.cursor.ins().fadd(x, y),
+            AtomicOp::Sub => self.cursor.ins().fsub(x, y),
+            _ => {
+                let beyond =
+                    if op == AtomicOp::Min { FloatCC::LessThan } else { FloatCC::GreaterThan };
+                let is_beyond = self.cursor.ins().fcmp(beyond, y, x);
+                let is_nan = self.cursor.ins().fcmp(FloatCC::Unordered, x, x);
+                let takes_operand = self.cursor.ins().bor(is_beyond, is_nan);
+                return self.cursor.ins().select(takes_operand, operand, old);
+            }
+        };
+        self.reinterpret(int, new)
     }
 
     fn update_lanes(
@@ -116,6 +179,7 @@ impl Gen<'_> {
             let old = self.cursor.ins().load(ty, UNCHECKED, base, offset);
             let new = match update {
                 Update::Combine(_, op) => self.common_op(op, &[old, operand]).unwrap_or(operand),
+                Update::Float(op) => self.float_update(op, old, operand),
                 Update::Exchange => operand,
                 Update::CompareExchange => {
                     let differs = self.cursor.ins().bxor(old, operands[1]);
@@ -130,6 +194,9 @@ impl Gen<'_> {
         let ins = self.cursor.ins();
         match update {
             Update::Combine(op, _) => ins.atomic_rmw(ty, UNCHECKED, op, address, operand),
+            Update::Float(op) => {
+                self.replace(ty, address, |g, old| g.float_update(op, old, operand))
+            }
             Update::Exchange => ins.atomic_rmw(ty, UNCHECKED, AtomicRmwOp::Xchg, address, operand),
             Update::CompareExchange => ins.atomic_cas(UNCHECKED, address, operands[1], operand),
         }

@@ -185,9 +185,9 @@ impl Gen<'_> {
         let (header, done, active) = (self.block(), self.block(), self.mask_bits(self.mask));
         self.jump(header, &[active]);
         self.enter(header);
-        let pending = self.parameter(header, types::I32);
+        let pending = self.parameter(header, self.mask_type());
         let lane = self.cursor.ins().ctz(pending);
-        let lane = self.cursor.ins().uextend(types::I64, lane);
+        let lane = self.zero_extended(lane);
         let row = match layout.stride {
             Stride::Near(step) => self.add_scaled(layout.address, lane, i64::from(step) as u64),
             Stride::Any(stride) => {

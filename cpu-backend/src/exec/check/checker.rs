@@ -37,13 +37,7 @@ impl<'a> Checker<'a> {
         let replay = run.replay.filter(|replay| replay.follows.contains(&true));
         Checker {
             tallies: Tallies::default(),
-            filter: Filter::new(
-                suspicions,
-                numbering,
-                tables.filters_anything(),
-                variant.width,
-                local_address,
-            ),
+            filter: Filter::new(suspicions, numbering, tables, local_address),
             follower: replay.map(|replay| Follower::new(replay, suspicions, tables, numbering)),
             copies: Copies::default(),
             undefined_loads: FxHashMap::default(),

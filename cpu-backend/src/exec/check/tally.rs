@@ -7,7 +7,7 @@ use refkern_runtime::{
 
 use crate::{
     exec::log::{Log, ranked},
-    lanes::{Action, Fault, PointerFault, SiteId, Tables},
+    lanes::{Action, Deferred, Fault, PointerFault, SiteId, SubGroupFault, Tables},
 };
 
 /// For each site, the faults that have only been counted.
@@ -24,12 +24,20 @@ struct Tally {
 impl Fault {
     pub fn kind(&self) -> FindingKind {
         match self {
-            Fault::Overflow(..) => FindingKind::SignedOverflow,
+            Fault::Overflow(..) | Fault::Deferred(Deferred::Overflow(..)) => {
+                FindingKind::SignedOverflow
+            }
             Fault::DivideByZero(..) => FindingKind::DivideByZero,
-            Fault::Conversion(..) | Fault::Converted(_) => FindingKind::InvalidConversion,
+            Fault::Deferred(Deferred::Conversion(..))
+            | Fault::Poisoned(_)
+            | Fault::WrongSpace(_) => FindingKind::InvalidConversion,
+            Fault::SubGroup(SubGroupFault::Absent) => FindingKind::BarrierDivergence,
             Fault::Pointer { fault: PointerFault::Stale, .. } => FindingKind::UseAfterFree,
             Fault::Pointer { .. } => FindingKind::OutOfBounds,
-            Fault::ZeroStride => FindingKind::InvalidArgument,
+            Fault::ZeroStride
+            | Fault::PrivateAtomic
+            | Fault::SubGroup(_)
+            | Fault::Deferred(Deferred::Argument(_)) => FindingKind::InvalidArgument,
             Fault::Undefined(..) => FindingKind::Uninitialized,
         }
     }

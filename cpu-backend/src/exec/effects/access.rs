@@ -6,36 +6,39 @@ use std::{
 };
 
 use cranelift_entity::EntityRef;
-use refkern_ir::AtomicOp;
+use refkern_ir::{AtomicOp, Combine, Scalar};
 use refkern_runtime::FindingKind;
 
 use crate::{
     abi::pointer,
     exec::{
         bytes::Checked,
+        folds,
         objects::{Home, Stores, describe},
         operands::Operands,
         turn::Turn,
     },
-    lanes::{Action, Cell, Fault, ObjectId, Origin, Purpose, Use},
+    lanes::{Action, Fault, ObjectId, Origin, Purpose, Use},
 };
 
-/// An atomic's operation, its cell, and whether that is signed.
-pub type Update = (AtomicOp, Cell, bool);
+/// An atomic's operation, and the type that it works on.
+pub type Update = (AtomicOp, Scalar);
 
 /// What one lane's atomic leaves in memory.
 #[inline]
-pub(super) fn updated(
-    op: AtomicOp,
-    cell: Cell,
-    signed: bool,
-    old: u64,
-    operands: &Operands<'_>,
-    lane: usize,
-) -> u64 {
+pub(super) fn updated((op, scalar): Update, old: u64, operands: &Operands<'_>, lane: usize) -> u64 {
     let operand = operands.get(pointer::LEN, lane);
-    let order = |&bits: &u64| if signed { i128::from(cell.ty().signed(bits)) } else { bits.into() };
+    let order = |&bits: &u64| {
+        if scalar.is_signed() { i128::from(scalar.sign_extend(bits)) } else { bits.into() }
+    };
+    let float = |combine, operand| folds::join(combine, scalar, old, operand);
     match op {
+        AtomicOp::Add if scalar.is_float() => float(Combine::Add, operand),
+        AtomicOp::Sub if scalar.is_float() => {
+            float(Combine::Add, operand ^ 1 << (scalar.bits() - 1))
+        }
+        AtomicOp::Min if scalar.is_float() => float(Combine::Min, operand),
+        AtomicOp::Max if scalar.is_float() => float(Combine::Max, operand),
         AtomicOp::Add => old.wrapping_add(operand),
         AtomicOp::Sub => old.wrapping_sub(operand),
         AtomicOp::Min => std::cmp::min_by_key(old, operand, order),
@@ -220,14 +223,9 @@ impl Turn<'_, '_> {
         }
     }
 
-    pub fn update(
-        &mut self,
-        bytes: &Checked,
-        (op, cell, signed): Update,
-        operands: &mut Operands<'_>,
-    ) {
+    pub fn update(&mut self, bytes: &Checked, (op, scalar): Update, operands: &mut Operands<'_>) {
         let (lane, size) = (self.lane, bytes.len);
-        let update = |old: u64| updated(op, cell, signed, old, operands, lane);
+        let update = |old: u64| updated((op, scalar), old, operands, lane);
         let is_shared = matches!(self.state.run.objects.placed[bytes.object].home, Home::Shared(_));
         let old = match size {
             4 if is_shared && let Some(word) = bytes.word::<AtomicU32>(0) => {

@@ -1,7 +1,7 @@
 //! A whole gang's access in one go, where no lane is at fault: where an attempt has failed, or
 //! the access has no direct form.
 
-use refkern_ir::AtomicOp;
+use refkern_ir::{AtomicOp, Scalar};
 
 use super::access::updated;
 use crate::{
@@ -10,18 +10,19 @@ use crate::{
         bytes::Checked,
         deal::lanes,
         objects::{Home, Stores},
-        operands::{Lanes, Operands},
+        operands::Operands,
         turn::Turn,
     },
     lanes::{Action, Cell, Part, Purpose},
+    variant::MAX_WIDTH,
 };
 
 /// Where each lane's cell of a part lies.
 #[derive(Clone, Copy)]
 struct Cells<'a> {
     base: *mut u8,
-    offsets: &'a Lanes,
-    mask: u32,
+    offsets: &'a [i64],
+    mask: u64,
     spread: i64,
     lane_bytes: i64,
     /// The lanes' common distance, if they have one and the active ones are neighbours.
@@ -34,13 +35,13 @@ struct Cells<'a> {
 
 impl Turn<'_, '_> {
     /// The lanes point into one object. `None`, with nothing done, if they must go one by one.
-    pub fn bulk(&mut self, action: &Action, mask: u32, operands: &mut Operands<'_>) -> Option<()> {
+    pub fn bulk(&mut self, action: &Action, mask: u64, operands: &mut Operands<'_>) -> Option<()> {
         let run = self.state.run;
         let purpose = action.purpose()?;
         let (width, len, parts) =
             (run.compiled.variant.width as usize, action.extent(), action.parts());
 
-        let mut offsets = [0; 32];
+        let mut offsets = [0; MAX_WIDTH];
         let (low, high) = (mask.trailing_zeros() as usize, mask.checked_ilog2()? as usize);
         let (index, stride) = (
             operands.get(pointer::OBJECT, low) as usize,
@@ -97,13 +98,13 @@ impl Turn<'_, '_> {
             high,
         };
         match *action {
-            Action::Atomic { op, part: Part { cell: Cell::I32, .. }, signed, .. }
+            Action::Atomic { op, part: Part { cell: Cell::I32, .. }, scalar, .. }
                 if matches!(object.home, Home::Local(_))
-                    && self.update_all(&whole, cells, op, signed, operands).is_some() => {}
-            Action::Atomic { op, part, signed, .. } => lanes(mask).for_each(|lane| {
+                    && self.update_all(&whole, cells, op, scalar, operands).is_some() => {}
+            Action::Atomic { op, scalar, .. } => lanes(mask).for_each(|lane| {
                 self.lane = lane;
                 let bytes = self.bytes_at(index, offsets[lane], len);
-                self.update(&bytes, (op, part.cell, signed), operands);
+                self.update(&bytes, (op, scalar), operands);
             }),
             Action::Load { .. } => self.load_all(&whole, cells, parts, operands),
             _ => self.store_all(&whole, cells, parts, operands),
@@ -117,7 +118,7 @@ impl Turn<'_, '_> {
         whole: &Checked,
         cells: Cells<'_>,
         op: AtomicOp,
-        signed: bool,
+        scalar: Scalar,
         operands: &mut Operands<'_>,
     ) -> Option<()> {
         let part = Part { offset: 0, cell: Cell::I32 };
@@ -136,7 +137,7 @@ impl Turn<'_, '_> {
             let place = cells.place(part, lane).cast::<u32>();
             // SAFETY: as above.
             let old = unsafe { place.read_unaligned() };
-            let new = updated(op, part.cell, signed, old.into(), operands, lane) as u32;
+            let new = updated((op, scalar), old.into(), operands, lane) as u32;
             // SAFETY: as above; local memory is writable.
             unsafe { place.write_unaligned(new) };
             operands.set(0, lane, old.into());

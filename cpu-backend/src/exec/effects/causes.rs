@@ -66,7 +66,7 @@ impl Turn<'_, '_> {
         publication: Publication,
         operands: &Operands<'_>,
     ) -> bool {
-        let (mut is_computed, mut conversion) = (false, None);
+        let (mut is_computed, mut deferred) = (false, None);
         let is_unwritten = |ty, at| {
             let starts_undefined = |start| shadow.read(start, 1) & 1 != 0;
             shadow.read(at, 1) == 0xff
@@ -85,16 +85,16 @@ impl Turn<'_, '_> {
                 _ if shadow.read(at, 1) == 0 => {}
                 cause::UNWRITTEN => {}
                 cause::COMPUTED => is_computed = true,
-                other => conversion = conversion.max(Some(other)),
+                other => deferred = deferred.max(Some(other)),
             }
         }
-        let is_uninitialised = is_computed || is_all_undefined && conversion.is_none();
+        let is_uninitialised = is_computed || is_all_undefined && deferred.is_none();
         if is_uninitialised {
             self.report_fault(&Fault::Undefined(Use::Output, Origins::new()), operands);
         }
-        if let Some(conversion) = conversion {
-            self.report_conversion(conversion, Use::Output);
+        if let Some(deferred) = deferred {
+            self.report_deferred(deferred, Use::Output);
         }
-        is_uninitialised || conversion.is_some()
+        is_uninitialised || deferred.is_some()
     }
 }

@@ -1,12 +1,18 @@
 //! The words for the faults that generated code has found by itself.
 
 use cranelift_entity::EntityRef;
-use refkern_ir::{Op, Scalar};
+use refkern_ir::{Op, Scalar, Space};
 use refkern_runtime::FindingKind;
 
 use crate::{
-    exec::{check::ITEMS_UNDER_WAY, objects::describe, operands::Operands, turn::Turn},
-    lanes::{Action, Fault, Origin, PointerFault, SiteId, Use},
+    exec::{
+        check::ITEMS_UNDER_WAY,
+        deal::lanes,
+        objects::describe,
+        operands::Operands,
+        turn::{Turn, work_item},
+    },
+    lanes::{Action, Deferred, Fault, Origin, PointerFault, SiteId, SubGroupFault, Use},
 };
 
 fn number(scalar: Scalar, bits: u64) -> String {
@@ -18,17 +24,22 @@ fn number(scalar: Scalar, bits: u64) -> String {
     }
 }
 
-fn expression(op: Op, scalar: Scalar, operands: &Operands<'_>, lane: usize) -> String {
-    let operand = |position| number(scalar, operands.get(position, lane));
-    let symbol = match op {
-        Op::NegNowrap => return format!("-({})", operand(0)),
+fn symbol(op: Op) -> char {
+    match op {
         Op::AddNowrap => '+',
-        Op::SubNowrap => '-',
+        Op::SubNowrap | Op::NegNowrap => '-',
         Op::MulNowrap => '*',
         Op::Div => '/',
         _ => '%',
-    };
-    format!("{} {symbol} {}", operand(0), operand(1))
+    }
+}
+
+fn expression(op: Op, scalar: Scalar, operands: &Operands<'_>, lane: usize) -> String {
+    let operand = |position| number(scalar, operands.get(position, lane));
+    match op {
+        Op::NegNowrap => format!("-({})", operand(0)),
+        _ => format!("{} {} {}", operand(0), symbol(op), operand(1)),
+    }
 }
 
 fn range_of(scalar: Scalar) -> String {
@@ -46,6 +57,7 @@ fn effect_of(usage: Use) -> &'static str {
         Use::Output => "is stored to global memory",
         Use::Print => "is printed",
         Use::Synchronisation => "is given to a barrier, a wait or a copy",
+        Use::Collective => "is a collective's id or uniform operand",
         Use::Divisor => "is a divisor",
         Use::LocalAtomic => "is given to an atomic",
     }
@@ -88,36 +100,52 @@ impl Turn<'_, '_> {
         }
     }
 
-    /// Blames the conversion that this cause stands for.
-    pub(super) fn report_conversion(&mut self, cause: u64, usage: Use) {
+    /// Blames the deferred fault that this cause stands for.
+    pub(super) fn report_deferred(&mut self, cause: u64, usage: Use) {
         let run = self.state.run;
         let tables = &run.compiled.tables;
-        let conversion = tables.conversions[cause as usize - 1];
-        let Action::Check(Fault::Conversion(from, to)) = tables.sites[conversion].action else {
-            unreachable!("only conversions are listed")
+        let origin = tables.deferred[cause as usize - 1];
+        let Action::Check(kind @ Fault::Deferred(fault)) = &tables.sites[origin].action else {
+            unreachable!("only deferred faults are listed")
         };
-        if !self.tally(conversion, 1) {
+        if !self.tally(origin, 1) {
             return;
         }
         let (id, item) = (self.own_id(), self.work_item());
         let Some(checker) = &self.state.checker else { return };
-        // The value may have come from another work-item, through local memory.
-        let noted = checker.misfits.get(&(conversion, id % ITEMS_UNDER_WAY));
-        let float = match noted {
-            Some(&(converter, bits)) if converter == id => number(from, bits),
-            _ => "a float".to_owned(),
+        let what = match *fault {
+            Deferred::Conversion(from, to) => {
+                // The value may have come from another work-item, through local memory.
+                let float = match checker.misfits.get(&(origin, id % ITEMS_UNDER_WAY)) {
+                    Some(&(converter, bits)) if converter == id => number(from, bits),
+                    _ => "a float".to_owned(),
+                };
+                format!("{float} is out of range for {}", range_of(to))
+            }
+            Deferred::Overflow(op, scalar) => {
+                format!("`{}` overflows {}", symbol(op), range_of(scalar))
+            }
+            Deferred::Argument(ref why) => why.to_string(),
         };
         let used = run.sources.locate(tables.sites[self.site].span);
-        self.state.log.report(
-            &tables.sites[conversion],
-            FindingKind::InvalidConversion,
-            item,
-            || {
-                let line = used.map(|at| format!(" on line {}", at.line)).unwrap_or_default();
-                let (range, effect) = (range_of(to), effect_of(usage));
-                format!("{float} is out of range for {range}, and the result {effect}{line}")
-            },
-        );
+        self.state.log.report(&tables.sites[origin], kind.kind(), item, || {
+            let line = used.map(|at| format!(" on line {}", at.line)).unwrap_or_default();
+            format!("{what}, and the result {}{line}", effect_of(usage))
+        });
+    }
+
+    /// Missing a collective is no second fault of a work-item that has trapped.
+    fn report_absent(&mut self, ids: u64) {
+        let size = self.state.run.compiled.variant.sub_group_size as usize;
+        let item = |id| {
+            work_item(self.state.run, self.state.group, self.record, self.lane / size * size + id)
+        };
+        let Some(id) = lanes(ids).find(|&id| !self.state.trapped.contains(&item(id))) else {
+            return;
+        };
+        self.report(FindingKind::BarrierDivergence, || {
+            format!("the whole sub-group must meet here, but its work-item {id} is not active")
+        });
     }
 
     pub(super) fn report_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
@@ -129,7 +157,7 @@ impl Turn<'_, '_> {
             Fault::DivideByZero(op, scalar) => self.report(fault.kind(), || {
                 format!("{} divides by zero", expression(op, scalar, operands, lane))
             }),
-            Fault::Conversion(..) => {
+            Fault::Deferred(_) => {
                 let (site, id) = (self.site, self.own_id());
                 if let Some(checker) = &mut self.state.checker {
                     checker
@@ -137,7 +165,25 @@ impl Turn<'_, '_> {
                         .insert((site, id % ITEMS_UNDER_WAY), (id, operands.get(0, lane)));
                 }
             }
-            Fault::Converted(usage) => self.report_conversion(operands.get(0, lane), usage),
+            Fault::Poisoned(usage) => self.report_deferred(operands.get(0, lane), usage),
+            Fault::WrongSpace(space) => self.report(fault.kind(), || {
+                let actual = Space::ALL[operands.get(0, lane) as usize].name();
+                format!("a generic pointer into {actual} memory is cast to a {} one", space.name())
+            }),
+            Fault::PrivateAtomic => self.report(fault.kind(), || "an atomic's generic pointer leads to private memory".to_owned()),
+            Fault::SubGroup(SubGroupFault::Absent) => self.report_absent(operands.get(0, lane)),
+            Fault::SubGroup(SubGroupFault::NotUniform(scalar)) => self.report(fault.kind(), || {
+                let [own, first] = [0, 1].map(|position| number(scalar, operands.get(position, lane)));
+                format!("an operand must be uniform, but it is {own} here and {first} in the sub-group's first active work-item")
+            }),
+            Fault::SubGroup(SubGroupFault::NoSuchId) => self.report(fault.kind(), || {
+                let [id, size] = [0, 1].map(|position| operands.get(position, lane));
+                format!("the id to broadcast from is {id}, beyond the sub-group's {size} work-items")
+            }),
+            Fault::SubGroup(SubGroupFault::LargeCluster(cluster)) => {
+                let size = self.state.run.compiled.variant.sub_group_size;
+                self.report(fault.kind(), || format!("a cluster of {cluster} is larger than the sub-group size, {size}"))
+            }
             Fault::Pointer { fault: what, bytes, purpose } => self.report(fault.kind(), || {
                 let how = stray_access(what, bytes, |position| operands.get(position, lane));
                 format!("{bytes}-byte {} {how}", purpose.name())

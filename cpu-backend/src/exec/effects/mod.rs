@@ -4,6 +4,7 @@ mod access;
 mod bulk;
 mod causes;
 mod copies;
+mod exchange;
 mod faults;
 mod races;
 mod shadow;
@@ -28,7 +29,7 @@ use crate::{
 pub unsafe extern "C" fn serve(
     context: *mut Context,
     service: u32,
-    mask: u32,
+    mask: u64,
     area: *mut u8,
     gang: *const Gang,
     frame: *mut u8,
@@ -64,7 +65,9 @@ pub unsafe extern "C" fn serve(
     let mut pending = mask;
     let is_for_whole_gang = match &site.action {
         Action::Check(fault) => !fault.differs_by_lane(),
-        action => matches!(action, Action::Clear { .. } | Action::Repeat),
+        action => {
+            matches!(action, Action::Clear { .. } | Action::Repeat | Action::SubGroupBarrier(_))
+        }
     };
     if is_for_whole_gang {
         pending &= mask.wrapping_neg();
@@ -90,7 +93,7 @@ pub unsafe extern "C" fn serve(
     }
 }
 
-fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32) {
+fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u64) {
     for lane in lanes(if operands.is_uniform() { 1 } else { mask }) {
         let x = operands.get(0, lane);
         let result = match routine {
@@ -112,6 +115,7 @@ fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u32
                     .get(ObjectId::from_u32((x as u32).min(u32::MAX - 1)));
                 owner.and_then(|owner| owner.tags).unwrap_or(ObjectId::NULL).as_u32().into()
             }
+            Routine::SpaceOf => run.compiled.tables.space_of(x) as u64,
             // A hoisted call may see lanes that hold no pointer yet.
             Routine::ObjectAddress => {
                 run.objects.placed.get(x as usize).map_or(0, |object| object.address)
@@ -128,9 +132,7 @@ impl Turn<'_, '_> {
         match *action {
             Action::Load { .. } => self.load(action, operands),
             Action::Store { .. } => self.store(action, operands),
-            Action::Atomic { op, part, signed, .. } => {
-                self.atomic((op, part.cell, signed), operands)
-            }
+            Action::Atomic { op, scalar, .. } => self.atomic((op, scalar), operands),
             Action::Clear { defined } => self.clear(operands.get(0, lane) as usize, defined),
             Action::Copy { bytes, .. } => {
                 self.copy(action, bytes, pointer_at(0), pointer_at(2), operands)
@@ -160,7 +162,11 @@ impl Turn<'_, '_> {
             Action::Order(scope) => self.order(operands.get(0, lane) as u32, scope),
             Action::Fence(ordering) => self.fence(operands.get(0, lane) as u32, ordering),
             Action::Await => self.await_copies(pointer_at(0), operands.get(2, lane) as i32),
-            Action::Require(_) => {}
+            Action::SubGroupBarrier(scope) => {
+                self.sub_group_barrier(operands.get(0, lane) as u32, scope)
+            }
+            Action::Exchange { op, scalar } => self.exchange(op, scalar, operands),
+            Action::Require(_) | Action::Active => {}
         }
     }
 

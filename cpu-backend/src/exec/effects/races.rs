@@ -8,11 +8,11 @@ use crate::{
     exec::{
         bytes::Checked,
         check::Checker,
-        deal::lanes,
+        deal::{first_lanes, lanes},
         races::{Access, Accesses, Memory, Places},
         turn::Turn,
     },
-    lanes::{Action, Part, Role},
+    lanes::{Action, Part, Role, SharedSpace},
 };
 
 impl Turn<'_, '_> {
@@ -74,7 +74,7 @@ impl Turn<'_, '_> {
     pub(super) fn observe_all(
         &mut self,
         object: usize,
-        mask: u32,
+        mask: u64,
         offsets: &[i64],
         stride: Option<i64>,
     ) -> bool {
@@ -186,6 +186,22 @@ impl Turn<'_, '_> {
             && let Some(shared) = self.shared.as_deref_mut()
         {
             follower.fence(id, flags, ordering, copies, shared);
+        }
+    }
+
+    /// The sub-groups of this turn's lanes have just passed a barrier.
+    pub(super) fn sub_group_barrier(&mut self, flags: u32, scope: MemoryScope) {
+        let size = self.state.run.compiled.variant.sub_group_size as usize;
+        let Some(checker) = self.state.checker.as_deref_mut() else { return };
+        let first = checker.first_id(self.record);
+        let Checker { filter, follower, copies, .. } = checker;
+        if SharedSpace::Local.is_named_by(flags) {
+            filter.note_sub_group_barrier(self.mask, self.record.0.as_ptr().cast(), copies);
+        }
+        if let (Some(follower), Some(shared)) = (follower, self.shared.as_deref_mut()) {
+            for lane in first_lanes(self.mask, size) {
+                follower.sub_group_barrier(first + lane as u64, flags, scope, copies, shared);
+            }
         }
     }
 

@@ -72,17 +72,16 @@ impl Present for Comparison<'_> {
     }
 
     fn is_inclusive(&self, site: SiteId, past: Option<&Past>) -> bool {
-        let scopes = [self.tables.sites[site].action.ordering(), self.access.ordering];
-        match scopes.map(|ordering| ordering.map(|ordering| ordering.scope)) {
-            _ if self.access.memory == Memory::Local => true,
-            [Some(MemoryScope::Device), Some(MemoryScope::Device)] => true,
-            [Some(MemoryScope::WorkGroup), Some(MemoryScope::WorkGroup)] => {
-                past.is_some_and(|past| {
-                    self.numbering.group(past.id) == self.numbering.group(self.now.id)
-                })
-            }
-            _ => false,
-        }
+        let space = self.access.memory.space();
+        let orderings = [self.tables.sites[site].action.ordering(), self.access.ordering];
+        let [Some(theirs), Some(own)] = orderings.map(|own| own.map(|own| space.limit(own.scope)))
+        else {
+            return false;
+        };
+        let covers_both = |past: &Past| {
+            self.numbering.domain(own, past.id) == self.numbering.domain(own, self.now.id)
+        };
+        theirs == own && (own == space.limit(MemoryScope::Device) || past.is_some_and(covers_both))
     }
 
     #[inline]

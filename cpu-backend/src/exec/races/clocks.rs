@@ -57,8 +57,12 @@ struct End {
     is_fence: bool,
 }
 
-/// The release sequences that end in a location's value: those of device scope, and each group's.
-pub type Location = FxHashMap<Option<u64>, SmallVec<[(Channel, ListId); 2]>>;
+/// The scopes that can cover two work-items.
+const SCOPES: [MemoryScope; 3] =
+    [MemoryScope::SubGroup, MemoryScope::WorkGroup, MemoryScope::Device];
+
+/// The release sequences that end in a location's value, for each [domain](Numbering::domain).
+pub type Location = FxHashMap<(MemoryScope, u64), SmallVec<[(Channel, ListId); 2]>>;
 
 /// What has been acquired in each relation, for each space.
 type Acquired = [[Prefixes; 2]; 2];
@@ -70,6 +74,8 @@ struct Clock {
     fenced: Vec<(Channel, Release)>,
     /// What atomic reads have seen, for a later acquire fence.
     seen: Vec<(Channel, Prefixes)>,
+    /// When the work-item last passed a sub-group barrier that fenced each space.
+    sub_group_barriers: [u64; 2],
 }
 
 pub struct Clocks {
@@ -153,16 +159,16 @@ impl Clocks {
             for via in
                 SharedSpace::ALL.into_iter().filter(|via| is_active && via.is_named_by(end.flags))
             {
-                let has_scope = |&own: &MemoryScope| match via {
-                    SharedSpace::Local => own == MemoryScope::WorkGroup,
-                    SharedSpace::Global => own == scope || is_stronger,
+                let has_scope = |&own: &MemoryScope| {
+                    own == via.limit(scope)
+                        || is_stronger && own == via.limit(own) && own != MemoryScope::SubGroup
                 };
                 let bridges = [
                     (None, true),
                     (Some(Bridge::SeqCst), order == MemoryOrder::SeqCst),
                     (Some(Bridge::Fences), end.is_fence && via.other().is_named_by(end.flags)),
                 ];
-                for scope in MemoryScope::ALL.into_iter().filter(has_scope) {
+                for scope in SCOPES.into_iter().filter(has_scope) {
                     let own = bridges.iter().filter(|own| own.1).map(|&(bridge, _)| Channel {
                         relation,
                         via,
@@ -180,11 +186,14 @@ impl Clocks {
     /// All that comes before what the work-item does next.
     fn release(&mut self, actor: Actor, channel: Channel, releases: &mut Releases) -> Release {
         let mut acquired = self.team.of(channel).clone();
+        let (space, mut sub_group, mut peers) = (channel.orders() as usize, 0, 0..0);
         if let Some(own) = self.items.get_mut(&actor.id) {
             releases.join(&mut acquired, own.of(channel));
+            (sub_group, peers) =
+                (own.sub_group_barriers[space], self.numbering.sub_group(actor.id));
         }
-        let team = self.barriers[channel.orders() as usize];
-        Release { id: actor.id, own: self.now, team, copies: actor.copies, acquired }
+        let (Actor { id, copies }, team) = (actor, self.barriers[space]);
+        Release { id, own: self.now, team, sub_group, peers, copies, acquired }
     }
 
     fn of_atomic(via: SharedSpace, ordering: Ordering) -> End {
@@ -200,7 +209,7 @@ impl Clocks {
         releases: &mut Releases,
     ) {
         let acquiring = self.channels(Self::of_atomic(via, ordering), true);
-        let scopes = [None, Some(self.numbering.group(id))];
+        let scopes = SCOPES.map(|scope| self.numbering.domain(scope, id));
         for &(channel, list) in scopes.iter().filter_map(|scope| location.get(scope)).flatten() {
             let (clock, prefix) = (self.items.entry(id).or_default(), releases.prefix(list));
             let prefixes = if acquiring.contains(&channel) {
@@ -215,7 +224,7 @@ impl Clocks {
     /// A store, which ends all the release sequences but the work-item's own.
     pub fn overwrite(&self, id: u64, location: &mut Location, releases: &mut Releases) {
         let (mut old, team) = (std::mem::take(location), self.numbering.team(id));
-        for scope in [None, Some(self.numbering.group(id))] {
+        for scope in SCOPES.map(|scope| self.numbering.domain(scope, id)) {
             for (channel, list) in old.remove(&scope).into_iter().flatten() {
                 if let Some(own) = releases.latest_of(list, team, id) {
                     let list = releases.new_list();
@@ -244,9 +253,7 @@ impl Clocks {
             released.push((channel, self.release(actor, channel, releases)));
         }
         for (channel, release) in released {
-            let scope =
-                (channel.scope == MemoryScope::WorkGroup).then(|| self.numbering.group(actor.id));
-            let lists = location.entry(scope).or_default();
+            let lists = location.entry(self.numbering.domain(channel.scope, actor.id)).or_default();
             let list =
                 lists.iter().find(|own| own.0 == channel).map(|own| own.1).unwrap_or_else(|| {
                     lists.push((channel, releases.new_list()));
@@ -313,6 +320,40 @@ impl Clocks {
         self.items.values_mut().for_each(|own| own.acquire_seen(&channels, releases));
     }
 
+    /// `actor` is any work-item of the sub-group.
+    pub fn sub_group_barrier(
+        &mut self,
+        actor: Actor,
+        flags: u32,
+        scope: MemoryScope,
+        releases: &mut Releases,
+    ) {
+        let peers = self.numbering.sub_group(actor.id);
+        let fence_all = |clocks: &mut Clocks, order, releases: &mut Releases| {
+            // Within the sub-group, the barrier itself orders more than its fences do.
+            for id in peers.clone().filter(|_| scope > MemoryScope::SubGroup) {
+                clocks.fence(Actor { id, ..actor }, flags, Ordering::new(order, scope), releases);
+            }
+        };
+        fence_all(self, MemoryOrder::Release, releases);
+        for space in SharedSpace::ALL.into_iter().filter(|space| space.is_named_by(flags)) {
+            let (space, mut shared) = (space as usize, [Prefixes::new(), Prefixes::new()]);
+            for own in peers.clone().filter_map(|id| self.items.get(&id)) {
+                for (all, own) in shared.iter_mut().zip(&own.acquired) {
+                    releases.join(all, &own[space]);
+                }
+            }
+            for id in peers.clone() {
+                let own = self.items.entry(id).or_default();
+                own.sub_group_barriers[space] = self.now;
+                for (own, all) in own.acquired.iter_mut().zip(&shared) {
+                    own[space].clone_from(all);
+                }
+            }
+        }
+        fence_all(self, MemoryOrder::Acquire, releases);
+    }
+
     /// Passes on to the team what its work-items have acquired, and for hand-offs their fences too.
     fn share(&mut self, team: u64, flags: u32, releases: &mut Releases) {
         let mut fences: Vec<(Channel, Vec<Release>)> = Vec::new();
@@ -349,7 +390,7 @@ impl Clocks {
         past.time < self.barriers[space as usize]
     }
 
-    /// How an access that no barrier orders stands to the present one.
+    /// How an access that no work-group barrier orders stands to the present one.
     pub fn standing(
         &self,
         space: SharedSpace,
@@ -358,6 +399,12 @@ impl Clocks {
         releases: &Releases,
     ) -> Standing {
         let own = self.items.get(&now.id).filter(|_| now.copy.is_none());
+        if own.is_some_and(|own| past.time < own.sub_group_barriers[space as usize])
+            && past.copy.is_none()
+            && self.numbering.sub_group(now.id).contains(&past.id)
+        {
+            return Standing::Ordered;
+        }
         let is_covered = |relation: &&Relation| {
             let prefixes = [Some(&self.team), own].map(|clock| {
                 clock.map_or(&[][..], |clock| &clock.acquired[**relation as usize][space as usize])

@@ -3,6 +3,10 @@
 //! A summary does not depend on the order of one epoch's accesses, so a journal is read only when
 //! it is full or the epoch ends. In most kernels every group makes the same accesses to local
 //! memory, and an epoch whose journal has been seen before is not read at all.
+//!
+//! Sub-group barriers need a second summary of local memory. The first then takes a whole sub-group
+//! as one work-item. The second tells its work-items apart, and has an epoch for each sub-group that
+//! steps at each of its barriers. The journal's order then matters.
 
 use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
 use rustc_hash::FxHashSet;
@@ -16,10 +20,14 @@ use super::{
 use crate::{
     abi::{
         Gang,
-        journal::{Cursor, Entry},
+        journal::{Cursor, Entry, SUB_GROUP_BARRIER},
     },
-    exec::{check::Copies, deal::lanes},
-    lanes::{Role, SharedSpace},
+    exec::{
+        check::Copies,
+        deal::{first_lanes, lanes},
+    },
+    lanes::{Role, SharedSpace, Tables},
+    variant::MAX_WIDTH,
 };
 
 /// The most words of journals that a thread remembers.
@@ -42,25 +50,37 @@ struct State<'a> {
     numbering: Numbering,
     /// The linear id of the group that is running.
     group: u64,
+    group_size: [u64; 3],
     /// Counts the barriers that fenced each space. Local memory's also steps with each group.
     epochs: [u64; 2],
     local: Vec<u64>,
     /// Whether `local` has any access of this epoch.
     has_local: bool,
+    /// Present if the kernel has sub-group barriers. It starts afresh in each epoch of `local`.
+    within: Option<WithinSubGroups>,
+}
+
+struct WithinSubGroups {
+    summaries: Vec<u64>,
+    /// Counts each sub-group's barriers.
+    epochs: Vec<u64>,
 }
 
 impl<'a> Filter<'a> {
     pub fn new(
         suspicions: &'a Suspicions,
         numbering: Numbering,
-        is_used: bool,
-        width: u32,
+        tables: &Tables,
         local_address: u64,
     ) -> Filter<'a> {
         let local = vec![0; suspicions.local.len()];
+        let within = tables.synchronisation.has_sub_group_barriers.then(|| WithinSubGroups {
+            summaries: local.clone(),
+            epochs: vec![0; 1 << (numbering.own_bits - numbering.sub_group_bits)],
+        });
         Filter {
-            journals: [(); 2].map(|()| Journal::new(is_used)),
-            width: width as usize,
+            journals: [(); 2].map(|()| Journal::new(tables.filters_anything())),
+            width: tables.width as usize,
             local_address,
             seen: FxHashSet::default(),
             seen_words: 0,
@@ -69,6 +89,8 @@ impl<'a> Filter<'a> {
                 suspicions,
                 numbering,
                 group: 0,
+                group_size: [1; 3],
+                within,
                 epochs: [0; 2],
                 local,
                 has_local: false,
@@ -79,7 +101,7 @@ impl<'a> Filter<'a> {
     /// The number of the work-item in a gang's lane 0.
     #[inline]
     pub fn first_id(&self, coordinates: [u64; 3]) -> u64 {
-        self.state.numbering.first(self.state.group, coordinates)
+        self.state.numbering.first(self.state.group, self.state.group_size, coordinates)
     }
 
     /// Gives the journals to generated code.
@@ -106,8 +128,8 @@ impl<'a> Filter<'a> {
         (self.state.group, self.local_barriers)
     }
 
-    pub fn start_group(&mut self, linear_id: u64) {
-        self.local_barriers = 0;
+    pub fn start_group(&mut self, linear_id: u64, size: [u64; 3]) {
+        (self.local_barriers, self.state.group_size) = (0, size);
         (self.state.group, self.state.epochs[SharedSpace::Global as usize]) = (linear_id, 0);
     }
 
@@ -141,6 +163,7 @@ impl<'a> Filter<'a> {
         }
         self.read(SharedSpace::Local, copies);
         if std::mem::take(&mut self.state.has_local) {
+            self.state.within.iter_mut().for_each(|within| within.summaries.fill(0));
             let epoch = &mut self.state.epochs[SharedSpace::Local as usize];
             *epoch = (*epoch + 1) % EPOCHS;
             if *epoch == 0 {
@@ -157,11 +180,16 @@ impl<'a> Filter<'a> {
     fn read(&mut self, space: SharedSpace, copies: &Copies) {
         let (journal, state) = (&mut self.journals[space as usize], &mut self.state);
         for (entry, coordinates, indices) in journal.entries(self.width) {
+            let first_id = state.numbering.first(state.group, state.group_size, coordinates);
+            if entry.role == SUB_GROUP_BARRIER {
+                state.pass_sub_group_barrier(first_id, entry.mask);
+                continue;
+            }
             let mut accesses = Accesses {
                 role: Role::ALL[entry.role as usize],
                 bytes: entry.bytes.into(),
                 mask: entry.mask,
-                first_id: state.numbering.first(state.group, coordinates),
+                first_id,
                 start: entry.address as i64,
                 places: if indices.is_empty() {
                     Places::Stride(entry.stride)
@@ -192,19 +220,34 @@ impl<'a> Filter<'a> {
     /// Notes a gang's access to local memory in the journal, as generated code would have, so that
     /// the epoch may still be one that has been seen.
     pub fn note_local(&mut self, accesses: &Accesses<'_>, gang: *const Gang, copies: &Copies) {
-        let (mut indices, journal) = ([0; 32], &mut self.journals[SharedSpace::Local as usize]);
+        let mut indices = [0; MAX_WIDTH];
         lanes(accesses.mask).for_each(|lane| indices[lane] = accesses.range(lane).start as u32);
         let Accesses { bytes, role, mask, .. } = *accesses;
         let entry = Entry {
-            bytes: bytes as u32,
+            bytes: bytes as u16,
             scale: 1,
-            role: role as u32,
+            role: role as u16,
             mask,
             gang,
             address: self.local_address,
             stride: 0,
         };
-        journal.push(entry, &indices[..self.width]);
+        self.push_local(entry, &indices[..self.width], copies);
+    }
+
+    /// Likewise, that these lanes have passed a sub-group barrier that fences local memory.
+    pub fn note_sub_group_barrier(&mut self, mask: u64, gang: *const Gang, copies: &Copies) {
+        let role = SUB_GROUP_BARRIER;
+        self.push_local(
+            Entry { bytes: 0, role, scale: 0, mask, gang, address: 0, stride: 0 },
+            &[],
+            copies,
+        );
+    }
+
+    fn push_local(&mut self, entry: Entry, indices: &[u32], copies: &Copies) {
+        let journal = &mut self.journals[SharedSpace::Local as usize];
+        journal.push(entry, indices);
         if journal.is_full() {
             self.read(SharedSpace::Local, copies);
         }
@@ -212,11 +255,24 @@ impl<'a> Filter<'a> {
 
     /// Filters an access that the runtime makes.
     pub fn visit(&mut self, memory: Memory, accesses: &Accesses<'_>, copies: &Copies) {
+        if memory == Memory::Local && self.state.within.is_some() {
+            self.read(SharedSpace::Local, copies);
+        }
         self.state.visit(memory, accesses, copies);
     }
 }
 
 impl State<'_> {
+    fn pass_sub_group_barrier(&mut self, first_id: u64, mask: u64) {
+        let (Some(within), bits) = (&mut self.within, self.numbering.sub_group_bits) else {
+            return;
+        };
+        for lane in first_lanes(mask, 1 << bits) {
+            let sub_group = ((first_id + lane as u64) >> bits) as usize % within.epochs.len();
+            within.epochs[sub_group] += 1;
+        }
+    }
+
     #[inline]
     fn visit(&mut self, memory: Memory, accesses: &Accesses<'_>, copies: &Copies) {
         let Some(granule_log) = self.suspicions.granule_log(memory) else { return };
@@ -260,6 +316,20 @@ impl State<'_> {
         if is_copy {
             return accesses.for_each_granule(granule_log, |granule, _| {
                 if visit.meets(summaries[granule]) {
+                    suspicions.suspect(Memory::Local, granule..granule + 1);
+                }
+            });
+        }
+        if let Some(WithinSubGroups { summaries: own, epochs }) = &mut self.within {
+            let Numbering { own_bits, sub_group_bits, .. } = self.numbering;
+            return accesses.for_each_granule(granule_log, |granule, id| {
+                let sub_group = id >> sub_group_bits;
+                let inner =
+                    Visit::new(accesses.role, epochs[sub_group as usize % epochs.len()], own_bits);
+                let (is_across, is_within);
+                (summaries[granule], is_across) = visit.within_team(summaries[granule], sub_group);
+                (own[granule], is_within) = inner.within_team(own[granule], id);
+                if is_across || is_within {
                     suspicions.suspect(Memory::Local, granule..granule + 1);
                 }
             });

@@ -267,6 +267,18 @@ impl<'a> Follower<'a> {
         self.clocks.fence(self.actor(id, copies), flags, ordering, &mut shared.releases);
     }
 
+    /// `id` is any work-item of the sub-group.
+    pub fn sub_group_barrier(
+        &mut self,
+        id: u64,
+        flags: u32,
+        scope: MemoryScope,
+        copies: &Copies,
+        shared: &mut Shared,
+    ) {
+        self.clocks.sub_group_barrier(self.actor(id, copies), flags, scope, &mut shared.releases);
+    }
+
     /// `first` is the group's first work-item.
     pub fn barrier(
         &mut self,

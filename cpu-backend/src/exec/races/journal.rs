@@ -5,15 +5,14 @@ use crate::{
         Gang,
         journal::{Cursor, Entry, MAX_ENTRIES_IN_ATTEMPT},
     },
-    variant::WIDTHS,
+    variant::MAX_WIDTH,
 };
 
 const ENTRY_WORDS: usize = size_of::<Entry>() / 8;
 /// Enough for most epochs of a work-group.
 const ROOM_WORDS: usize = 1 << 14;
 /// What one attempt may add beyond the room.
-const SLACK_WORDS: usize =
-    MAX_ENTRIES_IN_ATTEMPT * (ENTRY_WORDS + WIDTHS[WIDTHS.len() - 1] as usize / 2);
+const SLACK_WORDS: usize = MAX_ENTRIES_IN_ATTEMPT * (ENTRY_WORDS + MAX_WIDTH / 2);
 
 pub struct Journal {
     /// Only its capacity is used.

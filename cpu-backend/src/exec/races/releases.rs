@@ -5,6 +5,8 @@
 //! acquire keeps just the list's length at that moment: a [`Prefix`]. A release holds the prefixes
 //! that its work-item had, so chains are followed only when two accesses are compared.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -32,6 +34,9 @@ pub struct Release {
     pub own: u64,
     /// Of all its team's work-items, by a barrier.
     pub team: u64,
+    /// Of its sub-group's work-items, by a sub-group barrier; and their numbers.
+    pub sub_group: u64,
+    pub peers: Range<u64>,
     /// Of its team's asynchronous copies.
     pub copies: u64,
     pub acquired: Prefixes,
@@ -41,12 +46,18 @@ impl Release {
     fn covers(&self, past: &Past) -> bool {
         match past.copy {
             Some(_) => past.time < self.copies,
-            None => past.time < self.team || past.id == self.id && past.time < self.own,
+            None => {
+                past.time < self.team
+                    || past.id == self.id && past.time < self.own
+                    || self.peers.contains(&past.id) && past.time < self.sub_group
+            }
         }
     }
 
     fn adds_nothing_to(&self, other: &Release) -> bool {
         (self.team, self.copies, &self.acquired) == (other.team, other.copies, &other.acquired)
+            && (self.sub_group <= self.team
+                || (&self.peers, self.sub_group) == (&other.peers, other.sub_group))
             && (self.own <= self.team || (self.id, self.own) == (other.id, other.own))
     }
 }

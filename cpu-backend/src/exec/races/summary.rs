@@ -90,7 +90,7 @@ fn inlined<F>(closure: F) -> F {
 pub struct Accesses<'a> {
     pub role: Role,
     pub bytes: u64,
-    pub mask: u32,
+    pub mask: u64,
     /// The number of the work-item in lane 0.
     pub first_id: u64,
     /// Where the lanes' places are counted from, as an offset in the memory.
@@ -127,7 +127,7 @@ impl Accesses<'_> {
         let is_row = matches!(self.places, Places::Stride(stride) if stride == 1 << granule_log)
             && self.bytes == 1 << granule_log
             && start & (self.bytes - 1) == 0
-            && low + count + self.mask.leading_zeros() == 32;
+            && low + count + self.mask.leading_zeros() == u64::BITS;
         let first = (start >> granule_log) as usize;
         if is_row {
             Some((first..first + count as usize, self.first_id + u64::from(low)))

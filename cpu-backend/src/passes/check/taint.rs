@@ -33,10 +33,12 @@ pub fn taints(func: &Func, tables: &Tables) -> Taints {
                 taints[val] = Taint { causes: unwritten, origins };
                 continue;
             }
+            Some((Pure::Excuse, &[_, always])) if values.constant(always) == Some(1) => continue,
             Some((op @ (Pure::Poison(_) | Pure::Excuse), args)) => {
-                taints[val].causes.converted = op != Pure::Excuse;
+                taints[val].causes.poisoned = op != Pure::Excuse;
                 args[..1].into()
             }
+            Some((Pure::Shuffle, args)) => args[..1].into(),
             Some((_, args)) => args.into(),
             None => incoming[val].clone(),
         };

@@ -35,10 +35,8 @@ pub fn watch(
         for object in tables.objects.values_mut() {
             object.is_shadowed = match object.kind {
                 ObjectKind::Null | ObjectKind::Constant(_) | ObjectKind::ByValue(_) => false,
-                ObjectKind::Argument(position, _) => {
-                    bindings.memory_of[position].is_none_or(|memory| shadowed[memory])
-                }
-                _ => true,
+                ObjectKind::Exchange => object.is_shadowed,
+                kind => bindings.memory(kind).is_none_or(|memory| shadowed[memory]),
             };
         }
         for (&site, objects) in &reached {
@@ -48,20 +46,32 @@ pub fn watch(
         let (before, taints) = ((shadowed.clone(), tables.stored_causes), taints(func, tables));
         tables.stored_causes = tables.stored_causes.or(causes_to_store(func, tables, &taints));
         for object in targets_of_unwritten_bits(func, tables, &taints) {
-            match object.map(|id| tables.objects[id].kind) {
+            match object.map(|id| bindings.memory(tables.objects[id].kind)) {
                 None => shadowed.fill(true),
-                Some(ObjectKind::Argument(position, _)) => {
-                    bindings.memory_of[position]
-                        .into_iter()
-                        .for_each(|memory| shadowed[memory] = true);
-                }
-                Some(_) => {}
+                Some(Some(memory)) => shadowed[memory] = true,
+                Some(None) => {}
             }
         }
-        if shadowed == before.0 && tables.stored_causes == before.1 {
+        let has_grown = shadow_exchanges(func, tables, &taints);
+        if shadowed == before.0 && tables.stored_causes == before.1 && !has_grown {
             return;
         }
     }
+}
+
+/// Gives a shadow to each exchange that may get an undefined bit. Gives whether any lacked one.
+fn shadow_exchanges(func: &Func, tables: &mut Tables, taints: &Taints) -> bool {
+    let mut has_grown = false;
+    func.body.visit_effects(|effect| {
+        if let [object, _, value] = effect.args[..]
+            && let Some(object) = func.values.object(object).map(|id| &mut tables.objects[id])
+            && object.kind == ObjectKind::Exchange
+            && taints[value].causes.any()
+        {
+            has_grown |= !std::mem::replace(&mut object.is_shadowed, true);
+        }
+    });
+    has_grown
 }
 
 /// The objects that each site's accesses may reach, null aside; `None` stands for any.
@@ -94,8 +104,7 @@ fn mark_sites(tables: &mut Tables, reached: &Reached, filtered: &Filtered) {
             objects.iter().flatten().map(|&object| match tables.objects[object].kind.space() {
                 Some(Space::Local) => Some(SharedSpace::Local),
                 Some(Space::Global | Space::Constant) => Some(SharedSpace::Global),
-                Some(Space::Private) | None => None,
-                Some(refkern_ir::Space::Generic) => todo!("STUB"),
+                Some(Space::Private | Space::Generic) | None => None,
             })
         };
         let may_be_global =
@@ -112,14 +121,22 @@ fn mark_sites(tables: &mut Tables, reached: &Reached, filtered: &Filtered) {
 
 fn synchronisation(func: &Func, tables: &Tables) -> Synchronisation {
     let (mut releases, mut acquires, mut is_narrow) = (false, false, false);
+    let mut has_sub_group_barriers = false;
     let (mut writes, mut writes_global, mut has_global_barrier, mut has_implicit) =
         (false, false, false, false);
     func.body.visit_effects(|effect| {
         let action = &tables.sites[effect.site].action;
         is_narrow |= action.is_narrow();
         let orders = match *action {
-            Action::Order(MemoryScope::Device) => [MemoryOrder::AcqRel; 2],
-            Action::Order(MemoryScope::WorkGroup) => {
+            Action::SubGroupBarrier(scope) => {
+                has_sub_group_barriers = true;
+                if scope < MemoryScope::WorkGroup {
+                    return;
+                }
+                [MemoryOrder::AcqRel; 2]
+            }
+            Action::Order(scope) if scope >= MemoryScope::Device => [MemoryOrder::AcqRel; 2],
+            Action::Order(_) => {
                 let flags = func.values.constant(effect.args[0]);
                 has_global_barrier |=
                     flags.is_none_or(|flags| flags & u64::from(FENCE_GLOBAL) != 0);
@@ -147,6 +164,7 @@ fn synchronisation(func: &Func, tables: &Tables) -> Synchronisation {
                 || tables.sites.values().any(|site| matches!(site.action, Action::Order(_))))
             || writes_global && has_global_barrier,
         is_narrow,
+        has_sub_group_barriers,
     }
 }
 
@@ -177,6 +195,7 @@ fn causes_to_store(func: &Func, tables: &Tables, taints: &Taints) -> Causes {
     func.body.visit_effects(|effect| {
         let values = effect.args.iter().skip(2).map(|&value| taints[value].causes);
         match tables.sites[effect.site].action {
+            Action::Exchange { .. } => stored.computed = true,
             _ if !tables.keeps_causes(&func.values, effect) => {}
             Action::Store { .. } => stored = values.fold(stored, Causes::or),
             Action::Atomic { .. } => stored.computed = true,
@@ -202,13 +221,8 @@ fn note_usage(tables: &mut Tables, bindings: &Bindings, survey: &Survey, filtere
         };
         for &id in objects {
             match tables.objects[id].kind {
-                ObjectKind::Argument(position, _) => {
-                    apply(
-                        bindings.memory_of[position]
-                            .map_or(&mut local, |memory| &mut memories[memory]),
-                    );
-                }
-                ObjectKind::Local => apply(&mut local),
+                kind if let Some(memory) = bindings.memory(kind) => apply(&mut memories[memory]),
+                ObjectKind::Argument(..) | ObjectKind::Local => apply(&mut local),
                 _ => {}
             }
         }

@@ -104,7 +104,7 @@ impl Widener<'_> {
     fn is_local(&self, object: Val) -> bool {
         self.b.values.object(object).is_some_and(|id| {
             let kind = self.tables.objects[id].kind;
-            matches!(kind, ObjectKind::Local | ObjectKind::Argument(_, refkern_ir::Space::Local))
+            kind.space() == Some(refkern_ir::Space::Local)
         })
     }
 
@@ -124,7 +124,11 @@ impl Widener<'_> {
             spread: 1,
             lane_bytes: 0,
         };
-        let is_open = reads || matches!(kind, Some(ObjectKind::Local | ObjectKind::Private { .. }));
+        let is_open = reads
+            || matches!(
+                kind,
+                Some(ObjectKind::Local | ObjectKind::Exchange | ObjectKind::Private { .. })
+            );
         if let Some(size) = known.and_then(|known| known.size).filter(|_| is_open) {
             target.room = self.b.int64(size);
             target.proven = self.old[offset].max.saturating_add(extent) <= size;
@@ -261,7 +265,7 @@ impl Widener<'_> {
             let last = self.b.splat(last);
             let clamped = self.b.binary(Pure::UMin, lanes, last);
             let inside = self.b.compare(IntCC::Equal, clamped, lanes);
-            guards.push(self.b.pure(Pure::Bits, Ty::I32, &[inside]));
+            guards.push(self.b.pure(Pure::Bits, self.tables.mask_type(), &[inside]));
             lanes = clamped;
         }
         let address = self.b.add_scaled(target.base, uniform, target.spread.into());

@@ -6,7 +6,7 @@ mod frame;
 mod offset;
 mod shapes;
 mod shortcuts;
-
+mod shuffles;
 mod widen;
 
 pub use attempt::gather_guards;

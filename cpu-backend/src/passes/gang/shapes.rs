@@ -1,6 +1,6 @@
 //! Finds how each value differs between the lanes of a gang, and where lanes part ways.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use refkern_ir::{Space, with_stack};
 use rustc_hash::FxHashMap;
 
@@ -21,6 +21,8 @@ pub enum Shape {
 pub struct Shapes {
     pub of: SecondaryMap<Val, Shape>,
     pub flows: FxHashMap<Label, Flow>,
+    /// The masks of active lanes that may lack some of the gang's work-items.
+    pub may_be_partial: EntitySet<Val>,
 }
 
 pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
@@ -41,7 +43,11 @@ fn solve(func: &Func, tables: &Tables, across_gangs: bool) -> Shapes {
     let mut analysis = Analysis {
         values: &func.values,
         tables,
-        shapes: Shapes { of: SecondaryMap::new(), flows: FxHashMap::default() },
+        shapes: Shapes {
+            of: SecondaryMap::new(),
+            flows: FxHashMap::default(),
+            may_be_partial: EntitySet::new(),
+        },
         joined: SecondaryMap::new(),
         open: Vec::new(),
         changed: true,
@@ -146,8 +152,17 @@ impl Analysis<'_> {
         let mut shape = Shape::Varying;
         match self.tables.sites[effect.site].action {
             Action::Load { .. } => {
-                let is_private = self.tables.space(self.values, effect) == Some(Space::Private);
-                if !is_private && !self.across_gangs && self.all_uniform(&effect.args) {
+                let space = self.tables.space(self.values, effect);
+                let may_be_private = space.is_some_and(|space| space.may_be(Space::Private));
+                if !may_be_private && !self.across_gangs && self.all_uniform(&effect.args) {
+                    shape = Shape::Uniform;
+                }
+            }
+            Action::Active => {
+                if (0..self.open.len()).any(|depth| self.flow(depth).gathers) {
+                    self.shapes.may_be_partial.insert(effect.results[0]);
+                }
+                if !self.across_gangs {
                     shape = Shape::Uniform;
                 }
             }
@@ -174,9 +189,16 @@ impl Analysis<'_> {
         let Some((op, args)) = self.values.def(val) else { return Shape::Varying };
         let ty = self.values[val].ty;
         match op {
-            Pure::GangId { .. } if self.across_gangs => return Shape::Varying,
+            Pure::GangId { .. } | Pure::Dealt | Pure::Ballot if self.across_gangs => {
+                return Shape::Varying;
+            }
             Pure::Lane { .. } => return Shape::Linear(Some(1)),
-            Pure::LaneId { .. } => return Shape::Varying,
+            Pure::LaneId { .. } | Pure::HasLane => return Shape::Varying,
+            Pure::Ballot => return Shape::Uniform,
+            Pure::Shuffle if self.all_uniform(&args[..1]) => return Shape::Uniform,
+            Pure::Shuffle if !self.across_gangs && self.all_uniform(&args[1..]) => {
+                return Shape::Uniform;
+            }
             _ if self.all_uniform(args) => return Shape::Uniform,
             _ if args.iter().any(|&arg| self.shapes.of[arg] == Shape::Varying) => {
                 return Shape::Varying;

@@ -21,7 +21,7 @@ impl Widener<'_> {
             if counts(x) { (cc, x, y) } else { counts(y).then_some((cc.swap_args(), y, x))? };
         let Form::Uniform(mut limit) = self.form(y) else { return None };
         let (first, signed, width) = (self.linear(x).0, cc.unsigned() != cc, u64::from(self.width));
-        let b = &mut self.b;
+        let (b, mask_type) = (&mut self.b, self.tables.mask_type());
         if b.ty(limit) == Ty::I64 && b.values[limit].max > MAX_INT {
             limit = b.with(if signed { Pure::SMin } else { Pure::UMin }, limit, 1 << 32);
             limit = b.with(Pure::SMax, limit, u64::MAX);
@@ -35,9 +35,14 @@ impl Widener<'_> {
             let count = b.with(Pure::Add, distance, extra);
             let count = b.with(Pure::SMin, count, width);
             let (count, one) = (b.with(Pure::SMax, count, 0), b.int64(1));
-            let next = b.binary(Pure::Shl, one, count);
+            let mut next = b.binary(Pure::Shl, one, count);
+            if width == 64 {
+                // The shift's count has wrapped.
+                let is_all = b.with(Pure::UShr, count, 6);
+                next = b.binary(Pure::Sub, next, is_all);
+            }
             let lanes = b.with(Pure::Sub, next, 1);
-            b.cast(Pure::Truncate, Ty::I32, lanes)
+            b.cast(Pure::Truncate, mask_type, lanes)
         });
         let (lanes, inverted) = match cc.unsigned() {
             IntCC::Equal | IntCC::NotEqual => {

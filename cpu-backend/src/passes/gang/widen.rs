@@ -13,11 +13,12 @@ use crate::{
     passes::{prune::prune, rewrite::Rewrite},
 };
 
-pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
+pub fn widen(func: &Func, tables: &mut Tables) -> Func {
     let mut pass = Widener {
         old: &func.values,
         tables,
-        width,
+        width: tables.width,
+        permutations: Vec::new(),
         shapes: analyse(func, tables),
         b: Build::for_gang(),
         forms: SecondaryMap::new(),
@@ -25,6 +26,7 @@ pub fn widen(func: &Func, tables: &Tables, width: u32) -> Func {
     };
     let exit = pass.rewrite(func);
     let mut widened = pass.b.finish(exit);
+    tables.permutations = pass.permutations;
     prune(&mut widened);
     widened
 }
@@ -43,6 +45,7 @@ pub(super) struct Widener<'a> {
     pub width: u32,
     pub shapes: Shapes,
     pub b: Build,
+    pub permutations: Vec<Box<[u8]>>,
     forms: SecondaryMap<Val, Option<Form>>,
     results: FxHashMap<Label, Vals>,
 }
@@ -79,6 +82,9 @@ impl Widener<'_> {
     fn derive(&mut self, old: Val) -> Form {
         let (op, args) = self.old.def(old).expect("a value is defined before its use");
         let ty = self.old[old].ty;
+        if let Some(form) = self.across_lanes(op, ty, args) {
+            return *self.forms[old].insert(form);
+        }
         let form = match self.shapes.of[old] {
             Shape::Uniform => {
                 let args: Vals = args.iter().map(|&arg| self.compact(arg)).collect();
@@ -139,9 +145,9 @@ impl Widener<'_> {
     }
 
     /// A condition as one bit a lane. Its terms stay scalar where they can, `depth` levels down.
-    fn lane_bits(&mut self, condition: Val, depth: u32) -> Val {
+    pub fn lane_bits(&mut self, condition: Val, depth: u32) -> Val {
         if let Form::Uniform(holds) = self.form(condition) {
-            let all = self.b.constant(Ty::I32, u64::MAX >> (64 - self.width));
+            let all = self.b.constant(self.tables.mask_type(), u64::MAX >> (64 - self.width));
             let none = self.b.like(all, 0);
             return self.b.select(holds, all, none);
         }
@@ -157,9 +163,13 @@ impl Widener<'_> {
             {
                 lanes
             }
+            Some((Pure::HasLane, &[lanes])) => {
+                let lanes = self.compact(lanes);
+                self.b.cast(Pure::Truncate, self.tables.mask_type(), lanes)
+            }
             _ => {
                 let lanes = self.wide(condition);
-                self.b.pure(Pure::Bits, Ty::I32, &[lanes])
+                self.b.pure(Pure::Bits, self.tables.mask_type(), &[lanes])
             }
         }
     }
@@ -167,6 +177,7 @@ impl Widener<'_> {
     fn has_scalar_term(&self, condition: Val, depth: u32) -> bool {
         match self.old.def(condition) {
             _ if self.shapes.of[condition] == Shape::Uniform => true,
+            Some((Pure::HasLane, _)) => true,
             Some((Pure::ICmp(_), args)) => {
                 args.iter().all(|&arg| self.shapes.of[arg] != Shape::Varying)
             }
@@ -222,6 +233,13 @@ impl Rewrite for Widener<'_> {
     }
 
     fn effect(&mut self, effect: &Effect) {
+        if let (Action::Active, &[active]) =
+            (&self.tables.sites[effect.site].action, &effect.results[..])
+            && !self.shapes.may_be_partial.contains(active)
+        {
+            self.forms[active] = Some(self.form(effect.args[0]));
+            return;
+        }
         let is_access = !self.tables.sites[effect.site].action.parts().is_empty();
         let (mut args, direct) = if is_access { self.address(effect) } else { (Vals::new(), None) };
         let rest = &effect.args[if is_access { 2 } else { 0 }..];

@@ -82,6 +82,11 @@ impl<'a> Evaluator<'a> {
             wanted_split: None,
         };
         evaluator.start_afresh();
+        // Sub-groups show the lane to the kernel, and it is then the lowest digit of the first id.
+        if evaluator.has_lane_digit() {
+            evaluator.wanted_split = Some((0, variant.width.into()));
+            evaluator.split();
+        }
         evaluator
     }
 
@@ -149,9 +154,20 @@ impl<'a> Evaluator<'a> {
         Affine { constant: 0, terms: own.map(|(index, digit)| (index, digit.weight)).collect() }
     }
 
+    fn row(&self) -> u64 {
+        Variant::extent(self.variant.grouped, &self.launch.grid)[0]
+    }
+
+    fn has_lane_digit(&self) -> bool {
+        let Variant { sub_group_size, packed, width, .. } = self.variant;
+        sub_group_size > 1 && !packed && self.row() > width.into()
+    }
+
     fn lane(&self) -> Affine {
-        let row = Variant::extent(self.variant.grouped, &self.launch.grid)[0];
-        if row <= self.variant.width.into() {
+        let width = self.variant.width;
+        if self.has_lane_digit() {
+            self.id(0).only(|_, weight| weight < width.into())
+        } else if !self.variant.packed && self.row() <= width.into() {
             self.id(0)
         } else {
             Affine::variable(self.digits.len())

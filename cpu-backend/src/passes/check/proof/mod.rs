@@ -131,6 +131,9 @@ fn by_memory<'a>(
             LaunchArg::Local(_) => Some((Shared::Local(id), Some(0))),
             _ => None,
         },
+        ObjectKind::Resident(_, _, start) => {
+            Some((Shared::Global(launch.resident?), Some(start as i64)))
+        }
         _ => None,
     };
     let homes = tables.objects.keys().filter_map(home).map(|(memory, _)| memory);

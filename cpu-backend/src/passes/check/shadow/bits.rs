@@ -48,6 +48,8 @@ impl Shadower<'_> {
                 b.select(args[1], forced, s[0])
             }
             Bitcast => s[0],
+            Ballot => b.pure(op, ty, &s),
+            Shuffle => b.binary(op, s[0], args[1]),
             ZeroExtend | SignExtend | Truncate => b.pure(op, ty, &s),
             Xor => b.binary(Or, s[0], s[1]),
             And | Or => {

@@ -23,9 +23,18 @@ impl Shadower<'_> {
             Pure::Poison(site) => {
                 let Self { tables, b, .. } = self;
                 let key = |&id: &_| (tables.sites[id].span, id);
-                let position = tables.conversions.binary_search_by_key(&key(&site), key);
-                let own = b.constant(Ty::I32, 1 + position.expect("it is a conversion") as u64);
+                let position = tables.deferred.binary_search_by_key(&key(&site), key);
+                let own = b.constant(Ty::I32, 1 + position.expect("the fault is deferred") as u64);
                 self.cause_or(olds[0], true, own)
+            }
+            Pure::Shuffle => {
+                let (own, lane) = (self.cause(olds[0]), self.val(olds[1]));
+                self.b.binary(op, own, lane)
+            }
+            Pure::Ballot => {
+                let (own, undefined) = (self.passed_on(olds[0], false), self.shadow(old));
+                let lane = self.b.lowest_bit(undefined);
+                self.b.binary(Pure::Shuffle, own, lane)
             }
             Pure::Select => {
                 let (condition, [yes, no]) =
@@ -66,10 +75,10 @@ impl Shadower<'_> {
         self.b.select(is_undefined, passed, otherwise)
     }
 
-    /// Whether it has undefined bits that come from a conversion.
-    pub(super) fn is_converted(&mut self, old: Val) -> Val {
+    /// Whether it has undefined bits that come from a deferred fault.
+    pub(super) fn is_poisoned(&mut self, old: Val) -> Val {
         let causes = self.taints[old].causes;
-        if !causes.converted {
+        if !causes.poisoned {
             return self.b.constant(Ty::Bool, 0);
         }
         let is_undefined = self.any_undefined(&[old]);

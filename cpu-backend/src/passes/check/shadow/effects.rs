@@ -1,6 +1,7 @@
 //! What undefined bits mean to each effect: where they are a fault, and how they reach memory.
 
 use cranelift_codegen::ir::condcodes::IntCC;
+use refkern_ir::Space;
 
 use super::Shadower;
 use crate::lanes::{
@@ -12,10 +13,12 @@ impl Shadower<'_> {
         let (site, olds) = (effect.site, &effect.args[..]);
         let mut args: Vals = olds.iter().map(|&arg| self.val(arg)).collect();
         match self.tables.sites[site].action {
-            Action::Order(_) if !self.tables.filters_anything() => return,
+            Action::Order(_) | Action::SubGroupBarrier(_) if !self.tables.filters_anything() => {
+                return;
+            }
             Action::CompareFlags if self.b.values.constant(args[0]).is_some() => return,
             Action::Require(usage @ Use::Divisor) => {
-                self.refuse_converted(site, usage, olds);
+                self.refuse_poisoned(site, usage, olds);
                 return;
             }
             Action::Require(usage @ Use::Output) => {
@@ -48,20 +51,33 @@ impl Shadower<'_> {
         let action = &self.tables.sites[site].action;
         let (is_atomic, publishes) =
             (matches!(action, Action::Atomic { .. }), self.tables.publishes(self.old, effect));
-        // What has been reported is stored as defined.
-        let is_reported = match publishes {
+        let is_generic = self.tables.space(self.old, effect) == Some(Space::Generic);
+        let is_global = match is_generic {
+            true => self.b.lies_in(args[0], Space::Global),
+            false => self.b.constant(Ty::Bool, publishes.is_some().into()),
+        };
+        self.only_if = Some(is_global);
+        let in_global = match publishes {
             Some(Publication::Scalar) => {
                 self.require(site, Use::Output, stored);
                 self.b.constant(Ty::Bool, 1)
             }
             Some(publication) => self.publish_parts(site, publication, stored),
-            None if is_atomic => self.refuse_converted(site, Use::LocalAtomic, stored),
             None => self.b.constant(Ty::Bool, 0),
         };
+        self.only_if = Some(self.b.not(is_global));
+        let elsewhere = match is_atomic {
+            true => self.refuse_poisoned(site, Use::LocalAtomic, stored),
+            false => self.b.constant(Ty::Bool, 0),
+        };
+        self.only_if = None;
+        // What has been reported is stored as defined.
+        let is_reported = self.b.select(is_global, in_global, elsewhere);
         let is_shadowed = self.tables.is_shadowed_access(self.old, effect);
         for &old in stored.iter().filter(|_| is_shadowed) {
             let shadow = self.shadow(old);
-            let is_always_reported = publishes.is_some() && !self.taints[old].causes.unwritten;
+            let is_always_reported =
+                publishes.is_some() && !is_generic && !self.taints[old].causes.unwritten;
             let none = self.b.like(shadow, 0);
             args.push(if is_always_reported {
                 none
@@ -109,8 +125,8 @@ impl Shadower<'_> {
             is_faulty = self.b.binary(Pure::Or, is_faulty, is_unwritten);
         }
         self.report_undefined(at, Use::Output, olds, is_faulty);
-        let is_converted = self.refuse_converted(at, Use::Output, olds);
-        self.b.binary(Pure::Or, is_faulty, is_converted)
+        let is_poisoned = self.refuse_poisoned(at, Use::Output, olds);
+        self.b.binary(Pure::Or, is_faulty, is_poisoned)
     }
 
     /// Whether nobody wrote any of these. A scalar counts as unwritten if its lowest bit is, and
@@ -145,14 +161,14 @@ impl Shadower<'_> {
             return;
         }
         let is_uninitialised = self.any_of(olds, |this, old| {
-            let (is_undefined, is_converted) = (this.any_undefined(&[old]), this.is_converted(old));
-            if is_undefined == is_converted {
+            let (is_undefined, is_poisoned) = (this.any_undefined(&[old]), this.is_poisoned(old));
+            if is_undefined == is_poisoned {
                 return this.b.constant(Ty::Bool, 0);
             }
-            this.b.binary(Pure::Xor, is_undefined, is_converted)
+            this.b.binary(Pure::Xor, is_undefined, is_poisoned)
         });
         self.report_undefined(at, usage, olds, is_uninitialised);
-        self.refuse_converted(at, usage, olds);
+        self.refuse_poisoned(at, usage, olds);
     }
 
     fn report_undefined(&mut self, at: SiteId, usage: Use, olds: &[Val], condition: Val) {
@@ -163,26 +179,30 @@ impl Shadower<'_> {
         self.check(at, Fault::Undefined(usage, origins), &[condition]);
     }
 
-    /// Reports the conversion that has left any of these undefined. Gives whether one has.
-    fn refuse_converted(&mut self, at: SiteId, usage: Use, olds: &[Val]) -> Val {
+    /// Reports the deferred fault that has left any of these undefined. Gives whether one has.
+    fn refuse_poisoned(&mut self, at: SiteId, usage: Use, olds: &[Val]) -> Val {
         let (mut any, mut greatest) = (self.b.constant(Ty::Bool, 0), self.b.constant(Ty::I32, 0));
         for &old in olds {
-            if !self.taints[old].causes.converted {
+            if !self.taints[old].causes.poisoned {
                 continue;
             }
-            let (is_converted, own) = (self.is_converted(old), self.cause(old));
+            let (is_poisoned, own) = (self.is_poisoned(old), self.cause(old));
             let greater = self.b.binary(Pure::SMax, greatest, own);
-            greatest = self.b.select(is_converted, greater, greatest);
-            any = self.b.binary(Pure::Or, any, is_converted);
+            greatest = self.b.select(is_poisoned, greater, greatest);
+            any = self.b.binary(Pure::Or, any, is_poisoned);
         }
-        self.check(at, Fault::Converted(usage), &[any, greatest]);
+        self.check(at, Fault::Poisoned(usage), &[any, greatest]);
         any
     }
 
     fn check(&mut self, at: SiteId, fault: Fault, args: &[Val]) {
+        let mut args = Vals::from_slice(args);
+        if let Some(holds) = self.only_if {
+            args[0] = self.b.binary(Pure::And, args[0], holds);
+        }
         if self.b.values.constant(args[0]) != Some(0) {
             let site = self.tables.site_beside(at, Action::Check(fault));
-            self.b.effect(site, args.into(), Vals::new());
+            self.b.effect(site, args, Vals::new());
         }
     }
 }

@@ -20,10 +20,10 @@ use crate::{
 };
 
 pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
-    let Tables { sites, conversions, .. } = tables;
-    let converts = |&id: &_| matches!(sites[id].action, Action::Check(Fault::Conversion(..)));
-    *conversions = sites.keys().filter(converts).collect();
-    conversions.sort_by_key(|&id| (sites[id].span, id));
+    let Tables { sites, deferred, .. } = tables;
+    let defers = |&id: &_| matches!(sites[id].action, Action::Check(Fault::Deferred(_)));
+    *deferred = sites.keys().filter(defers).collect();
+    deferred.sort_by_key(|&id| (sites[id].span, id));
     let mut pass = Shadower {
         old: &func.values,
         taints: taints(func, tables),
@@ -33,6 +33,7 @@ pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
         shadows: SecondaryMap::new(),
         causes: SecondaryMap::new(),
         results: FxHashMap::default(),
+        only_if: None,
     };
     let exit = pass.rewrite(func);
     pass.b.finish(exit)
@@ -47,6 +48,8 @@ struct Shadower<'a> {
     shadows: SecondaryMap<Val, Option<Val>>,
     causes: SecondaryMap<Val, Option<Val>>,
     results: FxHashMap<Label, Vals>,
+    /// What must hold too, for the checks that are being added to report anything.
+    only_if: Option<Val>,
 }
 
 fn shadow_type(ty: Ty) -> Ty {

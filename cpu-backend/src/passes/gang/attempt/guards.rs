@@ -74,7 +74,7 @@ impl Attempts<'_> {
                 _ => self.b.compare_with(IntCC::Equal, zero, 0),
             };
             if self.b.values[holds].wide {
-                holds = self.b.pure(Pure::Bits, Ty::I32, &[holds]);
+                holds = self.b.pure(Pure::Bits, self.tables.mask_type(), &[holds]);
             }
             self.b.guard(holds);
         }

@@ -92,6 +92,15 @@ impl Walk<'_> {
                     }
                     construct.regions().for_each(|inner| with_stack(|| self.region(inner)));
                 }
+                // It must be computed in its place, while all the lanes that it reads are active.
+                Inst::Pure(val)
+                    if self.values.def(*val).is_some_and(|(op, _)| op.crosses_lanes()) =>
+                {
+                    self.uses.hot.insert(*val);
+                    inst.for_each_operand(self.values, |vals| {
+                        self.note(vals.iter().copied(), number, true)
+                    });
+                }
                 _ => inst.for_each_operand(self.values, |vals| {
                     self.note(vals.iter().copied(), number, false)
                 }),
