@@ -91,7 +91,7 @@ impl<'a> Language<'a> {
         if self.meets(needs) {
             None
         } else if (Language { version: 300, ..self }).meets(needs) {
-            Some("a later version of OpenCL C; build with '-cl-std=CL3.0'".into())
+            Some("OpenCL C 2.0 or later; build with '-cl-std=CL3.0'".into())
         } else {
             Some(format!("{}, which the device lacks", needs.join(" or ")))
         }

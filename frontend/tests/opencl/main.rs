@@ -8,6 +8,7 @@ mod jumps;
 mod limits;
 mod linking;
 mod lowering;
+mod modern;
 mod open_readings;
 mod overruns;
 mod portability;

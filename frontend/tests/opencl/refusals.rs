@@ -145,7 +145,7 @@ fn unsupported_features_are_named() {
     bodies(&[
         ("work_group_reduce_add(1);", "OpenCL C 2.0"),
         ("generic uint *p = out;", "OpenCL C 2.0"),
-        ("get_sub_group_id();", "sub-groups"),
+        ("sub_group_elect();", "OpenCL C 2.0"),
         ("asm volatile(\"nop\");", "inline assembly"),
     ]);
 }

@@ -80,7 +80,7 @@ fn options_are_split_as_drivers_split_them() {
 fn a_bad_option_is_named() {
     let cases = [
         ("-cl-fast-math", "'-cl-fast-math'"),
-        ("-cl-std=CL2.0", "OpenCL C 2.0"),
+        ("-cl-std=CL2.2", "'-cl-std=CL2.2'"),
         ("-I", "needs a value"),
         ("-D \"open", "quotes"),
         ("-DX='a b'", "only double quotes"),

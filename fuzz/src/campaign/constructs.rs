@@ -7,7 +7,8 @@ use refkern_ir::{Expr, Form, Function, Module, Op, Space, StmtKind, Type};
 /// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions,
 /// `any` and `all` are in a good part of all kernels.
 pub(super) fn is_rare(name: &str) -> bool {
-    let is_family = ["atomic_", "shuffle", "async_copy"].map(|f| name.starts_with(f));
+    let is_family =
+        ["atomic_", "shuffle", "async_copy", "collective_"].map(|f| name.starts_with(f));
     let is_rare = |op| is_called_by_name(op) && !matches!(op, Op::Any | Op::All);
     is_family.contains(&true) || Op::from_name(name).is_some_and(is_rare)
 }
@@ -66,6 +67,10 @@ fn name(function: &Function, stmt: &StmtKind) -> Option<String> {
         StmtKind::Loop { .. } => "loop",
         StmtKind::Barrier { .. } => "barrier",
         StmtKind::Let(_, Expr::Op(op, _)) if is_called_by_name(*op) => op.name(),
+        StmtKind::SubGroupBarrier { .. } => "sub_group_barrier",
+        StmtKind::Let(_, Expr::Collective { op, .. }) => {
+            return Some(format!("collective_{}", op.name()));
+        }
         StmtKind::Let(_, Expr::Shuffle { .. }) => "shuffle",
         StmtKind::Let(_, Expr::AsyncCopy { .. }) => "async_copy",
         StmtKind::Let(_, Expr::Atomic { op, .. }) => return Some(format!("atomic_{}", op.name())),

@@ -54,8 +54,8 @@ impl Gate {
         Ok((gate, kernel))
     }
 
-    /// Lets no barrier through in a loop whose trip count differs between work-items, unless the
-    /// original has one. Such a kernel is valid, but can hang a GPU.
+    /// Lets no barrier or collective through in a loop whose trip count differs between work-items,
+    /// unless the original has one. Such a kernel is valid, but can hang a GPU.
     pub fn protect_gpu(&mut self, original: &Case, kernel: &Kernel) {
         self.refuses_ragged_loops =
             has_ragged_barrier_loop(original, kernel, &self.launch) != Some(true);

@@ -1,7 +1,7 @@
-//! Finding a barrier in a loop whose trip count differs between work-items.
+//! Finding a barrier or a collective in a loop whose trip count differs between work-items.
 //!
-//! Each loop that holds a barrier gets more: one at its top and one at each way out. The checker
-//! then reports a divergence exactly if some of a group's work-items go round it differently.
+//! Each loop in which work-items meet gets barriers: one at its top and one at each way out. The
+//! checker then reports a divergence exactly if some of those work-items go round it differently.
 
 use refkern_case::Case;
 use refkern_ir::{
@@ -40,26 +40,35 @@ fn unplaced(kind: StmtKind) -> Stmt {
 struct Marker<'a> {
     original: &'a Verified,
     flags: Value,
-    /// The enclosing constructs, and whether each is a loop with a barrier.
-    labels: Vec<(Label, bool)>,
+    /// The enclosing constructs, and for each loop, the widest group that meets in it.
+    labels: Vec<(Label, Option<MemoryScope>)>,
     is_marked: bool,
 }
 
 impl Marker<'_> {
+    fn barrier(&self, scope: MemoryScope) -> Stmt {
+        let flags = self.flags;
+        unplaced(match scope {
+            MemoryScope::SubGroup => StmtKind::SubGroupBarrier { flags, scope },
+            _ => StmtKind::Barrier { flags, scope },
+        })
+    }
+
     fn block(&mut self, block: &mut Block) {
-        let barrier =
-            unplaced(StmtKind::Barrier { flags: self.flags, scope: MemoryScope::WorkGroup });
         for mut stmt in std::mem::take(&mut block.0) {
             let depth = self.labels.len();
-            let mut left: &[(Label, bool)] = &[];
+            let mut left: &[_] = &[];
             match &mut stmt.kind {
-                StmtKind::Loop { label, body } if self.original.effects_of(body).synchronises => {
-                    body.0.insert(0, barrier.clone());
-                    self.labels.push((*label, true));
+                StmtKind::Loop { label, body } if self.original.effects_of(body).converges() => {
+                    let is_whole = self.original.effects_of(body).synchronises;
+                    let scope =
+                        if is_whole { MemoryScope::WorkGroup } else { MemoryScope::SubGroup };
+                    body.0.insert(0, self.barrier(scope));
+                    self.labels.push((*label, Some(scope)));
                     self.is_marked = true;
                 }
                 StmtKind::Loop { label, .. } | StmtKind::Block { label, .. } => {
-                    self.labels.push((*label, false));
+                    self.labels.push((*label, None));
                 }
                 StmtKind::Break(label) => {
                     let target = self.labels.iter().position(|(open, _)| open == label);
@@ -68,7 +77,9 @@ impl Marker<'_> {
                 StmtKind::Return(_) => left = &self.labels,
                 _ => {}
             }
-            block.0.extend(left.iter().any(|&(_, waits)| waits).then(|| barrier.clone()));
+            block.0.extend(
+                left.iter().filter_map(|&(_, scope)| scope).max().map(|scope| self.barrier(scope)),
+            );
             stmt.kind.blocks_mut().for_each(|inner| with_stack(|| self.block(inner)));
             self.labels.truncate(depth);
             block.0.push(stmt);

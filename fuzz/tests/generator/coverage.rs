@@ -18,6 +18,9 @@ fn every_op_and_every_atomic_is_generated() {
     let mut ops = BTreeSet::from_iter(Op::ALL.iter().copied());
     // The front end writes it only for clang's extensions, which the generator does not use.
     ops.remove(&Op::Choose);
+    // These are not in the core of OpenCL C 1.2.
+    let later = ["sub_group", "enqueued", "bitfield", "bit_reverse", "ctz", "_bytes"];
+    ops.retain(|op| !later.iter().any(|part| op.name().contains(part)));
     let mut atomics = AtomicOp::ALL.to_vec();
     for seed in 0..30_000 {
         let case = generate(seed, &Features::default());

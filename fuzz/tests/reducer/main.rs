@@ -2,6 +2,7 @@
 
 mod candidates;
 mod inputs;
+mod modern;
 mod planted;
 
 use refkern_case::{Arg, Buffer, Case, Contents, Source};

@@ -23,6 +23,7 @@ use self::{
 };
 use super::{
     check::Checker,
+    language::GENERIC_SPACE,
     parse::Parser,
     report::Result,
     tree::{Expr, Intrinsic},
@@ -158,6 +159,9 @@ impl Checker<'_> {
     pub fn absence(&self, name: &str) -> Option<String> {
         let lack = match Builtin::from_name(name) {
             Some(builtin) => builtin.needs().and_then(|needs| self.language.lacks(needs)),
+            None if matches!(name, "generic" | "__generic") => {
+                self.language.lacks(&[GENERIC_SPACE])
+            }
             None => Predeclared::lack(name, self.language),
         };
         lack.map(|lack| format!("'{name}' needs {lack}")).or_else(|| unsupported(name))

@@ -8,7 +8,7 @@ use super::{
     types::INT,
 };
 
-/// The function that OpenCL C calls an op by, if it is no operator and no work-item function.
+/// The function that OpenCL C 1.2 calls an op by, if it is no operator and no work-item function.
 pub fn opencl_name(op: Op) -> Option<&'static str> {
     use Op::*;
     match op {
@@ -22,6 +22,13 @@ pub fn opencl_name(op: Op) -> Option<&'static str> {
         LgammaSign => Some("lgamma_r"),
         Add | Sub | Mul | Neg | AddNowrap | SubNowrap | MulNowrap | NegNowrap | Div | Rem | And
         | Or | Xor | Not | Shl | Shr | Choose | PtrDiff | FrexpExponent => None,
+        Ctz
+        | BitReverse
+        | BitfieldInsert
+        | BitfieldExtractSigned
+        | BitfieldExtractUnsigned
+        | DotBytes
+        | DotMixedBytes => None,
         _ => (op.info().form != Form::Indexer).then(|| op.name()),
     }
 }

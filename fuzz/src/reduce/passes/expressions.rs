@@ -16,16 +16,35 @@ pub fn operands(unit: &Node) -> Vec<(Path, &Node)> {
         let is_target = parent.is_update() && std::ptr::eq(node, &parent.children[0]);
         node.is_expression()
             && !matches!(parent.kind, Kind::Specifiers | Kind::Tokens | Kind::Statement)
-            && !holds_fence_flags(node, parent)
+            && !is_opaque(node, parent)
             && !is_target
     })
 }
 
-/// The numbers that these stand for are each implementation's own.
-fn holds_fence_flags(node: &Node, parent: &Node) -> bool {
-    let takes_flags = parent.text.ends_with("barrier") || parent.text.ends_with("mem_fence");
-    let is_flag = |part: &Node| part.kind == Kind::Name && part.text.starts_with("CLK_");
-    parent.kind == Kind::Call && takes_flags || node.kind != Kind::Call && node.all().any(is_flag)
+/// Whether this is or makes a fence's flags, an order or a scope. The numbers that those stand for
+/// are each implementation's own.
+fn is_opaque(node: &Node, parent: &Node) -> bool {
+    let name = if parent.kind == Kind::Call { &*parent.text } else { "" };
+    let plain_args = match name.strip_prefix("atomic_").filter(|_| name.ends_with("_explicit")) {
+        Some(rest) if rest.starts_with("load") || rest.starts_with("flag") => 1,
+        Some(rest) if rest.starts_with("compare") => 3,
+        Some(_) => 2,
+        None if ["barrier", "mem_fence", "item_fence"].iter().any(|end| name.ends_with(end)) => 0,
+        None => parent.children.len(),
+    };
+    parent.children.iter().skip(plain_args).any(|arg| std::ptr::eq(arg, node))
+        || has_opaque_name(node)
+}
+
+/// What a call gives does not depend on the numbers.
+fn has_opaque_name(node: &Node) -> bool {
+    match node.kind {
+        Kind::Name => ["CLK_", "memory_order_", "memory_scope_"]
+            .iter()
+            .any(|start| node.text.starts_with(start)),
+        Kind::Call => false,
+        _ => node.children.iter().any(has_opaque_name),
+    }
 }
 
 pub fn simpler(draft: &Draft) -> Vec<Edit<'_>> {
@@ -38,12 +57,16 @@ pub fn simpler(draft: &Draft) -> Vec<Edit<'_>> {
         let parent = draft.unit.at(&path[..path.len() - 1]);
         let is_statement = parent.kind == Kind::Statement;
         let mut forms = match parent.kind {
-            _ if is_statement || holds_fence_flags(node, parent) => Vec::new(),
+            _ if is_statement || is_opaque(node, parent) => Vec::new(),
             // C has no empty arrays.
             Kind::Dimension => vec![literal("1")],
             _ => constants(node),
         };
-        forms.extend(parts(node).filter(|part| !is_statement || effects.within(part)).cloned());
+        let suits = |part: &&Node| {
+            (!is_statement || effects.within(part))
+                && has_opaque_name(part) == has_opaque_name(node)
+        };
+        forms.extend(parts(node).filter(suits).cloned());
         forms.extend(shortened(node));
         edits.extend(forms.into_iter().map(|new| Edit::splice(draft, &path, [new])));
     }

@@ -26,7 +26,7 @@ pub fn smaller(draft: &Draft, least: u64) -> Vec<Edit<'_>> {
     let each = |change: fn(Axis) -> Axis| axes.iter().copied().map(change).collect::<Vec<_>>();
     let mut launches = vec![
         vec![Axis { global: 1, local: 1, offset: 0 }],
-        each(|axis| Axis { global: axis.local, ..axis }),
+        each(|axis| Axis { global: axis.local.min(axis.global), ..axis }),
         each(|axis| Axis { offset: 0, ..axis }),
         axes[..axes.len().saturating_sub(1).max(1).min(axes.len())].to_vec(),
     ];
@@ -51,7 +51,7 @@ pub fn smaller(draft: &Draft, least: u64) -> Vec<Edit<'_>> {
 
 fn lesser(axis: Axis) -> impl Iterator<Item = Axis> {
     let Axis { global, local, offset } = axis;
-    let groups = global / local;
+    let (groups, rest) = (global / local, global % local);
     let later = offset.saturating_add(groups / 2 * local);
     let fewer_groups = below(groups).map(move |groups| Axis { global: groups * local, ..axis });
     let smaller_groups =
@@ -61,7 +61,25 @@ fn lesser(axis: Axis) -> impl Iterator<Item = Axis> {
         Axis { global: 1, local: 1, offset },
         Axis { global: groups.div_ceil(2) * local, local, offset: later },
     ];
-    fewer_groups.chain(smaller_groups).chain(others).chain(offsets)
+    let uniform = fewer_groups.chain(smaller_groups).chain(others).filter(|axis| axis.global > 0);
+    uniform.chain((rest > 0).then(|| lesser_non_uniform(axis)).into_iter().flatten()).chain(offsets)
+}
+
+/// For an axis whose last group is smaller: the axis without that group, and ones that keep it.
+fn lesser_non_uniform(axis: Axis) -> impl Iterator<Item = Axis> {
+    let (groups, rest) = (axis.global / axis.local, axis.global % axis.local);
+    let with = move |groups: u64, local: u64, rest: u64| Axis {
+        global: groups * local + rest,
+        local,
+        ..axis
+    };
+    let fewer_groups =
+        [0].into_iter().chain(below(groups)).map(move |groups| with(groups, axis.local, rest));
+    let smaller_groups =
+        below(axis.local).map(move |local| with(groups, local, rest.min(local - 1)));
+    let smaller_last =
+        [0].into_iter().chain(below(rest)).map(move |rest| with(groups, axis.local, rest));
+    fewer_groups.chain(smaller_groups).chain(smaller_last).filter(|axis| axis.global > 0)
 }
 
 /// A few sizes from 1 to just under `size`, in rising order.
@@ -70,9 +88,11 @@ pub fn below(size: u64) -> impl Iterator<Item = u64> {
     powers.chain((3..=32).contains(&size).then(|| size - 1))
 }
 
+/// `-cl-std` stays, since drivers differ on the version that they take without it.
 pub fn without_options(draft: &Draft) -> Vec<Edit<'_>> {
+    let options = split_options(&draft.case.options).into_iter().enumerate();
     let edits =
-        split_options(&draft.case.options).into_iter().enumerate().map(|(index, option)| {
+        options.filter(|(_, option)| !option.contains("-cl-std=")).map(|(index, option)| {
             Edit::new(option, move |draft| {
                 let mut options = split_options(&draft.case.options);
                 options.remove(index);

@@ -10,7 +10,8 @@ use crate::reduce::{
 };
 
 pub fn without_qualifiers(draft: &Draft) -> Vec<Edit<'_>> {
-    const OPTIONAL: [&str; 6] = ["const", "volatile", "restrict", "private", "static", "inline"];
+    const OPTIONAL: [&str; 7] =
+        ["const", "volatile", "restrict", "private", "generic", "static", "inline"];
     let found = draft.unit.find(|node, parent| {
         matches!(parent.kind, Kind::Specifiers | Kind::Declarator | Kind::Record)
             && (node.kind == Kind::Tokens

@@ -6,8 +6,8 @@ use super::{
     vector_type,
 };
 
-const QUALIFIERS: &str = "const volatile restrict global local constant private typedef extern \
-    static auto register inline kernel";
+const QUALIFIERS: &str = "const volatile restrict global local constant private generic typedef \
+    extern static auto register inline kernel";
 
 fn is_qualifier(word: &str) -> bool {
     let bare = if word.starts_with("__") { word.trim_matches('_') } else { word };

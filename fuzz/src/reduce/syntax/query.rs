@@ -10,11 +10,11 @@ use super::{Kind, Node};
 const NUMBERS: [&str; 11] =
     ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
 const OTHER_TYPES: &str = "void bool _Bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t event_t \
-    cl_mem_fence_flags __int128 __int128_t __uint128_t __auto_type";
+    cl_mem_fence_flags __int128 __int128_t __uint128_t __auto_type memory_order memory_scope atomic_flag";
 
 /// Built-ins that give a value and touch no memory, or only read it, start with none of these.
-const EFFECTS: &str = "atom barrier work_group_ mem_fence read_mem_ write_mem_ vstore printf \
-    async_ wait_ prefetch fract modf frexp sincos remquo lgamma_r __builtin_";
+const EFFECTS: &str = "atom barrier work_group_ sub_group_ intel_sub_group_ mem_fence read_mem_ \
+    write_mem_ vstore printf async_ wait_ prefetch fract modf frexp sincos remquo lgamma_r __builtin_";
 
 pub fn is_identifier(token: &str) -> bool {
     token.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$')
@@ -32,6 +32,9 @@ pub fn vector_type(word: &str) -> Option<(&str, usize)> {
 pub fn is_type_word(word: &str) -> bool {
     NUMBERS.contains(&word)
         || vector_type(word).is_some()
+        || word
+            .strip_prefix("atomic_")
+            .is_some_and(|rest| NUMBERS.contains(&rest) || rest.ends_with("_t"))
         || OTHER_TYPES.split(' ').any(|known| known == word)
 }
 

@@ -1,0 +1,96 @@
+//! OpenCL C 2.0 and 3.0.
+
+use std::sync::Mutex;
+
+use refkern_case::Case;
+use refkern_fuzz::reduce::{ReduceOptions, reduce};
+use refkern_runtime::{DeviceInfo, DeviceKind};
+
+use crate::{case_of, run, source};
+
+fn modern_case(text: &str, work_items: u64) -> Case {
+    let mut case = case_of(text, work_items);
+    case.options = "-cl-mad-enable -cl-std=CL3.0".into();
+    case
+}
+
+/// The result, and every candidate that was offered on the way.
+fn reduced(
+    case: &Case,
+    options: &ReduceOptions<'_>,
+    still_fails: impl Fn(&Case) -> bool + Sync,
+) -> (Case, Vec<Case>) {
+    let seen = Mutex::new(Vec::new());
+    let noting = |case: &Case| {
+        seen.lock().unwrap().push(case.clone());
+        still_fails(case)
+    };
+    (reduce(case, noting, options).unwrap().case, seen.into_inner().unwrap())
+}
+
+#[test]
+fn the_new_declarations_are_edited_and_orders_keep_their_names() {
+    let text = "global atomic_int total = ATOMIC_VAR_INIT(3), spare;
+        int read(generic int *from) { return *from; }
+        kernel __attribute__((intel_reqd_sub_group_size(4))) void f(global int *p) {
+            local atomic_flag unused;
+            memory_order order = memory_order_release;
+            int own = read(p + get_global_id(0)) + sub_group_reduce_add(2);
+            atomic_fetch_add_explicit(&total, own, order, memory_scope_device);
+            atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, order, memory_scope_device);
+        }";
+    let has_update = |case: &Case| source(case).contains("atomic_fetch_add_explicit");
+    let (result, offered) = reduced(&modern_case(text, 8), &ReduceOptions::default(), has_update);
+    let text = source(&result);
+    assert_eq!(result.options, "-cl-std=CL3.0");
+    for gone in ["total", "atomic_flag", "generic", "sub_group", "fence", "ATOMIC_VAR_INIT"] {
+        assert!(!text.contains(gone), "{text}");
+    }
+    for text in offered.iter().filter(|case| has_update(case)).map(source) {
+        assert!(
+            text.contains("memory_order_release") && text.contains("memory_scope_device"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_smaller_last_group_stays_while_the_failure_needs_it() {
+    let text = "kernel void f(global int *p) {
+        p[get_global_id(0)] = get_local_size(0) != get_enqueued_local_size(0) ? 777 : 0;
+    }";
+    let mut case = modern_case(text, 37);
+    case.local = Some(vec![8]);
+    let has_short_and_full_groups = |case: &Case| {
+        let local = case.local.as_ref().map_or(1, |local| local[0]);
+        case.global[0] > local && !case.global[0].is_multiple_of(local)
+    };
+    let (result, offered) = reduced(&case, &ReduceOptions::default(), has_short_and_full_groups);
+    assert_eq!((&result.global[..], result.local.as_deref()), (&[3][..], Some(&[2][..])));
+    offered.iter().for_each(|case| assert_eq!(run(case).0.findings, [], "{case}"));
+}
+
+#[test]
+fn a_gpu_gets_no_collective_in_a_ragged_loop() {
+    // Without the first statement, the trip count is 2 for one work-item and 3 for the other.
+    let text = "kernel void f(global int *p) {
+        p[get_local_id(0)] = 1;
+        for (int i = -2; i < p[get_local_id(0)]; i++) if (i < 0) sub_group_any(i);
+    }";
+    let is_ragged = |case: &Case| {
+        let text = source(case);
+        text.contains("< a[get_local_id(0)]")
+            && !text.contains("] =")
+            && text.contains("sub_group_any")
+            && case.to_string().contains("iota")
+            && case.local == Some(vec![2])
+    };
+    let words = ["sub_group_any", "for (", "[get_local_id(0)];"];
+    for (kind, gets_one) in [(DeviceKind::Cpu, true), (DeviceKind::Gpu, false)] {
+        let (device, mut options) = (DeviceInfo::new("device", kind), ReduceOptions::default());
+        options.device = Some(&device);
+        let has_words = |case: &Case| words.iter().all(|word| source(case).contains(word));
+        let offered = reduced(&modern_case(text, 2), &options, has_words).1;
+        assert_eq!(offered.iter().any(is_ragged), gets_one);
+    }
+}
