@@ -29,6 +29,10 @@ pub(crate) enum Request {
         kernel: Id,
         build: Build,
     },
+    SubGroupSize {
+        kernel: Id,
+        grid: Grid,
+    },
     Allocate {
         memory: Id,
         bytes: usize,
@@ -53,10 +57,25 @@ pub(crate) enum Request {
     Launch(Dispatch),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl Request {
+    /// The kernel that must be built before this request is made.
+    pub fn kernel(&self) -> Option<Id> {
+        match *self {
+            Request::Launch(Dispatch { kernel, .. }) | Request::SubGroupSize { kernel, .. } => {
+                Some(kernel)
+            }
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Build {
     /// Builds in a row that give the same name here share one built program.
     pub program: Option<Id>,
+    /// The allocation that stands for the source's program-scope variables. Builds that give the
+    /// same one share a built program, which lives as long as the allocation.
+    pub instance: Option<Id>,
     pub source: String,
     pub options: String,
     pub entry: String,
@@ -103,6 +122,7 @@ pub(crate) enum Reply {
     Devices(Vec<DeviceInfo>),
     Opened(Box<DeviceInfo>),
     Built(KernelLimits),
+    SubGroupSize(Option<u32>),
     Allocated { address: Option<u64> },
     Ran { device_time: Option<Duration>, output: Vec<u8> },
     TimedOut(Duration),

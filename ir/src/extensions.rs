@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use crate::{AtomicOp, Expr, Function, FunctionId, Module, Op, Scalar, StmtKind, Type, Value};
+use crate::{
+    AtomicOp, Collective, Expr, Function, FunctionId, Module, Op, Scalar, StmtKind, Type, Value,
+};
 
 /// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.
 pub const EXTENSIONS: &[&str] = &[
@@ -65,7 +67,16 @@ impl Function {
         let mut computes = false;
         self.body.visit(&mut |stmt| match &stmt.kind {
             StmtKind::Let(_, Expr::Op(Op::Choose, _)) => {}
-            StmtKind::Let(result, Expr::Op(_, args) | Expr::Printf { args, .. }) => {
+            StmtKind::Let(
+                result,
+                Expr::Op(_, args)
+                | Expr::Printf { args, .. }
+                | Expr::Collective {
+                    op: Collective::Fold(..) | Collective::AllEqual,
+                    operands: args,
+                    ..
+                },
+            ) => {
                 computes |= is_half(result) || args.iter().any(is_half);
             }
             _ => {}

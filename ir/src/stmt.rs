@@ -109,7 +109,7 @@ impl StmtKind {
     }
 
     /// Calls `change` on each of the [`operands`](Self::operands).
-    pub(crate) fn change_operands(&mut self, mut change: impl FnMut(&mut Value)) {
+    pub fn change_operands(&mut self, mut change: impl FnMut(&mut Value)) {
         use StmtKind::*;
         match self {
             Let(_, expr) => expr.change_operands(change),
@@ -130,7 +130,7 @@ impl StmtKind {
     }
 
     /// The value that this statement defines.
-    pub(crate) fn result(&self) -> Option<Value> {
+    pub fn result(&self) -> Option<Value> {
         use StmtKind::*;
         match *self {
             Let(value, _) => Some(value),

@@ -39,6 +39,9 @@ pub struct DeviceInfo {
     /// The optional features of OpenCL C 3.0 on offer, such as `__opencl_c_subgroups`.
     #[serde(default)]
     pub features: Vec<String>,
+    /// The versions of OpenCL C that its compiler takes, such as `1.2`.
+    #[serde(default)]
+    pub language_versions: Vec<String>,
     /// The most local memory for one group, variables and arguments together.
     pub max_local_bytes: u64,
     /// The largest buffer that is sure to work as a `constant` argument.
@@ -134,6 +137,7 @@ impl DeviceInfo {
             sub_group_sizes: SUB_GROUP_SIZES.to_vec(),
             has_non_uniform_groups: true,
             features: refkern_ir::FEATURES.iter().map(|&name| name.to_owned()).collect(),
+            language_versions: ["1.0", "1.1", "1.2", "2.0", "3.0"].map(str::to_owned).into(),
             max_local_bytes: 4 << 20,
             max_constant_bytes: 1 << 36,
             max_constant_args: unlimited(),

@@ -9,7 +9,7 @@ use refkern_ir::{FunctionId, Space, Type};
 use refkern_runtime::{
     Source,
     backend::{
-        DeviceInfo, Error, ErrorKind, Executable, Finding, FindingKind, KernelLimits, Launch,
+        DeviceInfo, Error, ErrorKind, Executable, Finding, FindingKind, Grid, KernelLimits, Launch,
         LaunchArg, Program, Report, Result,
     },
 };
@@ -80,6 +80,17 @@ impl Executable for DeviceKernel {
         self.built.limits
     }
 
+    fn sub_group_size(&self, grid: &Grid) -> Result<Option<u32>> {
+        let Recipe { link, code, program, kernel, .. } = &self.recipe;
+        if *code != KernelCode::Original || !program.module().effects(*kernel).observes_sub_groups {
+            return Ok(None);
+        }
+        match link.call(&Request::SubGroupSize { kernel: self.built.resource.id, grid: *grid })? {
+            Reply::SubGroupSize(size) => Ok(size),
+            other => Err(other.unexpected()),
+        }
+    }
+
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
         let memories = launch.memories.iter().map(|memory| id_of(memory.memory));
         let mut memories = memories.collect::<Result<Vec<_>>>()?;
@@ -141,7 +152,7 @@ impl Recipe {
         if pinned && info.single.exact_divide_sqrt {
             options += " -cl-fp32-correctly-rounded-divide-sqrt";
         }
-        Ok(Build { program: None, source: translation.text, options, entry })
+        Ok(Build { source: translation.text, options, entry, ..Build::default() })
     }
 
     fn original(&self) -> Result<Build> {
@@ -152,6 +163,7 @@ impl Recipe {
         let program = Some(self.link.name_of(&self.program));
         Ok(Build {
             program,
+            instance: None,
             source: source.text.clone(),
             options: options.trim().to_owned(),
             entry,

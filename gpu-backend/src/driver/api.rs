@@ -117,6 +117,15 @@ impl Answer {
     pub fn sizes(&self) -> Vec<u64> {
         self.0.chunks(size_of::<usize>()).map(little_endian).collect()
     }
+
+    /// A list of `cl_name_version`: a version of four bytes, and then a name of 64.
+    pub fn named_versions(&self) -> Vec<(String, u32)> {
+        let entry = |bytes: &[u8]| {
+            let name = bytes[4..].split(|&byte| byte == 0).next().unwrap_or_default();
+            (String::from_utf8_lossy(name).into_owned(), little_endian(&bytes[..4]) as u32)
+        };
+        self.0.chunks_exact(68).map(entry).collect()
+    }
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {

@@ -124,6 +124,7 @@ fn describe(platform: ffi::cl_platform_id, device: ffi::cl_device_id) -> Result<
     );
     info.double.iter_mut().for_each(|double| double.exact_divide_sqrt = true);
     info.single = float_support(number(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?);
+    super::language::describe(device, &mut info);
     let platform_version = ask_platform(ffi::CL_PLATFORM_VERSION)?.text();
     Ok(Found { platform, device, info, platform_version })
 }

@@ -19,7 +19,9 @@ use super::{
     api::{Owned, call, check, create, query},
     buffer::{Buffer, Storage},
 };
-use crate::protocol::{Build, Dispatch};
+use crate::protocol::{Build, Dispatch, Id};
+
+const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: u32 = 0x2033;
 
 pub(super) struct Kernel {
     pub object: Owned,
@@ -43,9 +45,15 @@ fn instantiate(program: &Owned, entry: &CString) -> Result<Owned> {
 impl Session {
     pub(super) fn build(&self, build: &Build) -> Result<Kernel> {
         let entry = c_string(&build.entry, "the kernel's name")?;
-        let program = match &self.last_program {
-            Some((name, program)) if build.program == Some(*name) => Arc::clone(program),
-            _ => Arc::new(self.build_program(build)?),
+        let known = match (build.instance, &self.last_program) {
+            // The allocation is gone if an earlier worker took the variables with it.
+            (Some(id), _) => self.buffer(id).map(|_| self.instances.get(&id))?,
+            (None, Some((name, program))) if build.program == Some(*name) => Some(program),
+            (None, _) => None,
+        };
+        let program = match known {
+            Some(program) => Arc::clone(program),
+            None => Arc::new(self.build_program(build)?),
         };
         let object = instantiate(&program, &entry).map_err(|e| self.refusal(&program, build, e))?;
         Ok(Kernel { object, program, entry })
@@ -93,10 +101,35 @@ impl Session {
         Ok(limits)
     }
 
+    fn kernel(&self, id: Id) -> Result<&Kernel> {
+        let missing = || Error::new(ErrorKind::NoKernel, "the kernel is not built");
+        self.kernels.get(&id).ok_or_else(missing)
+    }
+
+    /// The size of a full sub-group in this grid, if the device has sub-groups.
+    pub(super) fn sub_group_size(&self, kernel: Id, grid: &Grid) -> Result<Option<u32>> {
+        let (kernel, device) = (self.kernel(kernel)?.object.raw(), self.device.device);
+        let local = grid.local.map(|size| size as usize);
+        let (local, mut size) = (&local[..grid.dims as usize], 0usize);
+        // SAFETY: the input and the output have the sizes that are given for them.
+        let asked = unsafe {
+            call!(clGetKernelSubGroupInfo(
+                kernel,
+                device,
+                CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+                size_of_val(local),
+                local.as_ptr().cast(),
+                size_of_val(&size),
+                ptr::from_mut(&mut size).cast(),
+                null_mut()
+            ))
+        };
+        Ok(asked.ok().and(u32::try_from(size).ok()).filter(|&size| size > 0))
+    }
+
     /// Runs a kernel to its end, and gives its time by the device's clock.
     pub(super) fn launch(&self, dispatch: &Dispatch) -> Result<Option<Duration>> {
-        let missing = || Error::new(ErrorKind::NoKernel, "the kernel is not built");
-        let kernel = self.kernels.get(&dispatch.kernel).ok_or_else(missing)?;
+        let kernel = self.kernel(dispatch.kernel)?;
         let args = dispatch
             .args
             .iter()

@@ -4,6 +4,7 @@ mod api;
 mod buffer;
 mod discover;
 mod kernel;
+mod language;
 mod transfer;
 
 use std::{
@@ -32,6 +33,8 @@ struct Session {
     kernels: HashMap<Id, Kernel>,
     /// The last program that was built under a name.
     last_program: Option<(Id, Arc<Owned>)>,
+    /// The built programs that hold variables, by the allocation that stands for those.
+    instances: HashMap<Id, Arc<Owned>>,
     /// Our own kernel for copies of many rows, once one was needed.
     row_copier: std::cell::OnceCell<Kernel>,
     buffers: HashMap<Id, Buffer>,
@@ -81,9 +84,18 @@ impl Session {
                 clReleaseCommandQueue
             )
         }?;
-        let (kernels, last_program, row_copier, buffers) = Default::default();
+        let (kernels, last_program, instances, row_copier, buffers) = Default::default();
         let context = Arc::new(context);
-        Ok(Session { kernels, last_program, row_copier, buffers, queue, context, device })
+        Ok(Session {
+            kernels,
+            last_program,
+            instances,
+            row_copier,
+            buffers,
+            queue,
+            context,
+            device,
+        })
     }
 
     fn serve(&mut self, request: &Request, input: &[u8], output: &mut [u8]) -> Result<Reply> {
@@ -95,8 +107,12 @@ impl Session {
                 let kernel = self.build(build)?;
                 let limits = self.limits(&kernel)?;
                 self.last_program = build.program.map(|name| (name, Arc::clone(&kernel.program)));
+                self.instances.extend(build.instance.map(|id| (id, Arc::clone(&kernel.program))));
                 self.kernels.insert(id, kernel);
                 return Ok(Reply::Built(limits));
+            }
+            Request::SubGroupSize { kernel, ref grid } => {
+                return Ok(Reply::SubGroupSize(self.sub_group_size(kernel, grid)?));
             }
             Request::Allocate { memory, bytes } => {
                 let buffer = self.allocate(bytes)?;
@@ -108,7 +124,10 @@ impl Session {
             Request::Launch(ref dispatch) => {
                 return Ok(Reply::Ran { device_time: self.launch(dispatch)?, output: Vec::new() });
             }
-            Request::Release(id) => drop((self.buffers.remove(&id), self.kernels.remove(&id))),
+            Request::Release(id) => {
+                drop((self.buffers.remove(&id), self.kernels.remove(&id)));
+                self.instances.remove(&id);
+            }
             Request::Write(to) => self.write(&self.rows(to)?, input)?,
             Request::Read(from) => self.read(&self.rows(from)?, output)?,
             Request::Copy { to, from } => self.copy(&self.rows(to)?, &self.rows(from)?)?,

@@ -120,8 +120,7 @@ impl Session {
             Some(kernel) => kernel,
             None => {
                 let (source, entry) = (COPY_ROWS.to_owned(), "copy_rows".to_owned());
-                let kernel =
-                    self.build(&Build { program: None, source, options: String::new(), entry })?;
+                let kernel = self.build(&Build { source, entry, ..Build::default() })?;
                 self.row_copier.get_or_init(|| kernel)
             }
         };

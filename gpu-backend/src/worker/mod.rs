@@ -75,9 +75,9 @@ impl Driver for Supervisor {
         if let Some(opening) = self.opening.clone().filter(|_| self.process.is_none()) {
             self.ask(&opening, &[], &mut []).inspect_err(|_| self.process = None)?;
         }
-        if let Request::Launch(dispatch) = request
-            && !self.built.contains(&dispatch.kernel)
-            && let Some(build) = self.builds.get(&dispatch.kernel).cloned()
+        if let Some(kernel) = request.kernel()
+            && !self.built.contains(&kernel)
+            && let Some(build) = self.builds.get(&kernel).cloned()
         {
             self.call(&build, &[], &mut [])?;
         }

@@ -19,7 +19,8 @@ pub struct Grid {
     pub local: [u64; 3],
     /// The first global id.
     pub offset: [u64; 3],
-    /// Work-items of a full sub-group: one of [`refkern_ir::SUB_GROUP_SIZES`].
+    /// Work-items of a full sub-group: one of [`refkern_ir::SUB_GROUP_SIZES`], unless an OpenCL
+    /// driver chose it.
     pub sub_group_size: u32,
 }
 

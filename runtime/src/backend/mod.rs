@@ -91,6 +91,12 @@ pub trait Executable: Send + Sync {
         KernelLimits::default()
     }
 
+    /// The size that the grid's sub-groups will have, where a driver chooses that itself.
+    fn sub_group_size(&self, grid: &Grid) -> Result<Option<u32>> {
+        let _ = grid;
+        Ok(None)
+    }
+
     /// Called before each [`run`](Self::run), outside the event's timing: the place to compile
     /// code that is specialised for a launch.
     fn prepare(&self, launch: &Launch<'_>) -> Result<()> {

@@ -82,7 +82,8 @@ impl NdRange {
         }
         let backend = kernel.device().backend();
         backend.check_grid(kernel.program().module(), kernel.compiled.id, &grid)?;
-        Ok(Some(grid))
+        let chosen = kernel.compiled.executable.sub_group_size(&grid)?;
+        Ok(Some(Grid { sub_group_size: chosen.unwrap_or(sub_group_size), ..grid }))
     }
 
     fn checked_sub_group_size(&self, kernel: &Kernel) -> Result<u32> {
