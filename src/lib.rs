@@ -148,7 +148,7 @@ pub mod opencl {
     #[cfg(feature = "opencl")]
     pub use refkern_gpu_backend::{
         EmitError, EmitOptions, OpenClBackend, OpenClOptions, WorkerCommand, devices, emit,
-        emitted_name, serve,
+        emit_source, emitted_name, serve,
     };
     pub use refkern_runtime::backend::KernelCode;
 }

@@ -1,6 +1,6 @@
 //! refkern's IR as OpenCL C, run on any OpenCL device.
 //!
-//! [`emit`] writes a module as OpenCL C 1.2. [`OpenClBackend`] runs that, or a program's original
+//! [`emit`] writes a module as OpenCL C. [`OpenClBackend`] runs that, or a program's original
 //! source, through a driver in this process or in a worker that calls [`serve`]. The OpenCL library
 //! is looked for at run time; where there is none, there are no [`devices`].
 //!
@@ -21,7 +21,7 @@ mod worker;
 
 #[cfg(feature = "driver")]
 pub use backend::{OpenClBackend, OpenClOptions, devices};
-pub use emit::{EmitError, EmitOptions, emit, emitted_name};
+pub use emit::{EmitError, EmitOptions, emit, emit_source, emitted_name};
 pub use refkern_runtime::backend::KernelCode;
 #[cfg(feature = "driver")]
 pub use worker::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED, WorkerCommand, serve};

@@ -82,7 +82,8 @@ fn correct_cases_survive_the_emitter() {
         let module = program.module();
         let kernel = module.kernel(case.kernel_name(&program)?).context("no kernel")?;
         case.kernel = Some(opencl::emitted_name(module, kernel)?);
-        Ok(refkern::compile("emitted.cl", &opencl::emit(module, &Default::default())?, "")?)
+        let source = opencl::emit_source(module, &opencl::EmitOptions::for_refkern())?;
+        Ok(refkern::compile(&source.name, &source.text, &source.options)?)
     });
 }
 

@@ -2,7 +2,7 @@
 
 use refkern_case::{Arg, Buffer, Case, Contents, Elements, Number, Source, elements_of};
 use refkern_frontend::{Settings, preprocess, split_options};
-use refkern_gpu_backend::{EmitOptions, emit, emitted_name};
+use refkern_gpu_backend::{EmitOptions, emit_source, emitted_name};
 use refkern_ir::{Module, Scalar};
 use refkern_runtime::{DeviceInfo, Kernel};
 
@@ -37,8 +37,12 @@ pub fn drafts(case: &Case, kernel: &Kernel, device: &DeviceInfo) -> Result<Vec<D
         let emitted = [false, true].into_iter().filter_map(|pinned| {
             let mut options = EmitOptions::default();
             (options.pinned, options.kernel) = (pinned, id);
-            let mut draft =
-                draft(tree("", &emit(module, &options).ok()?, ""), &["-D", "-U", "-I"])?;
+            options.device = Some(device.clone());
+            let source = emit_source(module, &options).ok()?;
+            let mut draft = draft(tree("", &source.text, &source.options), &["-D", "-U", "-I"])?;
+            if !source.options.is_empty() {
+                draft.case.options = source.options;
+            }
             draft.case.kernel = Some(emitted_name(module, id?).ok()?);
             Some(draft)
         });

@@ -1,192 +1,204 @@
-//! Choosing a kernel's source and options, and turning launches into requests.
+//! Choosing the build that suits a launch, and turning the launch into requests.
 
 use std::{
-    path::Path,
-    sync::{Arc, OnceLock},
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use refkern_ir::{FunctionId, Space, Type};
-use refkern_runtime::{
-    Source,
-    backend::{
-        DeviceInfo, Error, ErrorKind, Executable, Finding, FindingKind, Grid, KernelLimits, Launch,
-        LaunchArg, Program, Report, Result,
-    },
+use refkern_ir::FunctionId;
+use refkern_runtime::backend::{
+    Error, ErrorKind, Executable, Finding, FindingKind, Grid, KernelLimits, Launch, LaunchArg,
+    Program, Report, Result,
 };
 
-use super::{KernelCode, Link, OpenClBackend, Resource, memory::id_of};
+use super::{
+    KernelCode, OpenClBackend,
+    memory::id_of,
+    parts,
+    recipe::{Built, Recipe, Variant},
+};
 use crate::{
-    EmitOptions,
-    emit::{Pointers, translate},
-    emitted_name,
-    protocol::{Build, Dispatch, Id, Pointer, Reply, Request},
+    emit::{Hidden, Pointers},
+    protocol::{Dispatch, Id, Pointer, Reply, Request},
 };
 
 pub(super) struct DeviceKernel {
     recipe: Recipe,
-    built: Built,
-    /// The form that takes offsets, once a device without addresses got an interior pointer.
-    with_offsets: OnceLock<Result<Built>>,
-}
-
-/// All that it takes to build a kernel.
-struct Recipe {
-    link: Arc<Link>,
-    info: Arc<DeviceInfo>,
-    code: KernelCode,
-    program: Program,
-    kernel: FunctionId,
-}
-
-struct Built {
-    resource: Resource,
-    limits: KernelLimits,
+    /// What most launches need, which is built at once.
+    usual: (Variant, Arc<Built>),
+    /// Those that were built for other launches.
+    others: Mutex<HashMap<Variant, Result<Arc<Built>>>>,
 }
 
 impl DeviceKernel {
     pub fn compile(backend: &OpenClBackend, program: &Program, kernel: FunctionId) -> Result<Self> {
-        let (link, info) = (Arc::clone(&backend.link), Arc::clone(&backend.info));
-        let recipe = Recipe { link, info, code: backend.code, program: program.clone(), kernel };
-        Ok(DeviceKernel {
-            built: recipe.build(Pointers::Whole)?,
-            recipe,
-            with_offsets: OnceLock::new(),
-        })
+        let (recipe, mut variant) = (Recipe::new(backend, program, kernel), Variant::default());
+        let is_emitted = recipe.code != KernelCode::Original;
+        if is_emitted && recipe.observes_sub_groups() && !recipe.info.sub_group_sizes.is_empty() {
+            variant.sub_group_size = Some(recipe.info.sub_group_size);
+        }
+        let usual = (variant, Arc::new(recipe.build(variant)?));
+        Ok(DeviceKernel { recipe, usual, others: Mutex::default() })
     }
 
-    /// The kernel to launch. Where it takes offsets, they move from the pointers to new arguments.
-    fn choose(&self, args: &mut Vec<LaunchArg<Pointer>>) -> Result<Id> {
-        let Recipe { info, code, program, kernel, .. } = &self.recipe;
-        let is_interior = |arg: &LaunchArg<Pointer>| arg.pointer().is_some_and(|to| to.offset > 0);
-        if info.has_addresses || *code == KernelCode::Original || !args.iter().any(is_interior) {
-            return Ok(self.built.resource.id);
+    fn built_for(&self, launch: &Launch<'_>) -> Result<(Variant, Arc<Built>)> {
+        let variant = self.variant(launch)?;
+        if variant == self.usual.0 {
+            return Ok(self.usual.clone());
         }
-        let built = self.with_offsets.get_or_init(|| self.recipe.build(Pointers::WithOffsets));
-        let function = &program.module().functions[*kernel];
-        for (index, param) in function.params.iter().enumerate() {
-            if let Type::Pointer(Space::Global | Space::Constant, _) = function.type_of(param.value)
-            {
-                let offset =
-                    args[index].pointer_mut().map_or(0, |to| std::mem::take(&mut to.offset));
-                args.push(LaunchArg::Value((offset as u64).to_le_bytes().to_vec()));
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        // The driver keeps an instance's variables for as long as its allocation lives.
+        others.retain(|other, _| other.instance == variant.instance);
+        let built =
+            others.entry(variant).or_insert_with(|| self.recipe.build(variant).map(Arc::new));
+        Ok((variant, built.clone()?))
+    }
+
+    fn variant(&self, launch: &Launch<'_>) -> Result<Variant> {
+        let (Recipe { info, code, .. }, grid) = (&self.recipe, &launch.grid);
+        let mut variant = self.usual.0;
+        if *code == KernelCode::Original {
+            variant.instance = resident(launch)?;
+            return Ok(variant);
+        }
+        let is_interior = |arg: &LaunchArg| arg.pointer().is_some_and(|to| to.offset > 0);
+        if !info.has_addresses && launch.args.iter().any(is_interior) {
+            variant.form.pointers = Pointers::WithOffsets;
+        }
+        variant.form.is_part = !grid.is_uniform() && !self.recipe.has_non_uniform_groups();
+        if self.recipe.observes_sub_groups() {
+            let required = self.recipe.required_sub_group_size();
+            let usual = self.size_by_driver(grid)?.or(required).unwrap_or(info.sub_group_size);
+            if grid.sub_group_size != usual || variant.form.is_part {
+                variant.sub_group_size = Some(grid.sub_group_size);
             }
         }
-        built.as_ref().map(|built| built.resource.id).map_err(Error::clone)
-    }
-}
-
-impl Executable for DeviceKernel {
-    fn limits(&self) -> KernelLimits {
-        self.built.limits
+        Ok(variant)
     }
 
-    fn sub_group_size(&self, grid: &Grid) -> Result<Option<u32>> {
-        let Recipe { link, code, program, kernel, .. } = &self.recipe;
-        if *code != KernelCode::Original || !program.module().effects(*kernel).observes_sub_groups {
+    /// The sub-group size of the usual build, if the driver chooses it.
+    fn size_by_driver(&self, grid: &Grid) -> Result<Option<u32>> {
+        let (_, built) = &self.usual;
+        if !built.has_free_sub_group_size {
             return Ok(None);
         }
-        match link.call(&Request::SubGroupSize { kernel: self.built.resource.id, grid: *grid })? {
+        let request = Request::SubGroupSize { kernel: built.resource.id, grid: *grid };
+        match self.recipe.link.call(&request)? {
             Reply::SubGroupSize(size) => Ok(size),
             other => Err(other.unexpected()),
         }
     }
 
-    fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let memories = launch.memories.iter().map(|memory| id_of(memory.memory));
-        let mut memories = memories.collect::<Result<Vec<_>>>()?;
-        let mut direct = 0;
-        let args = launch.args.iter().map(|arg| {
-            arg.map(|pointer| {
-                direct = direct.max(pointer.memory + 1);
-                Pointer { memory: memories[pointer.memory], offset: pointer.offset }
-            })
-        });
-        let mut args = args.collect();
-        let (kernel, indirect) = (self.choose(&mut args)?, memories.split_off(direct));
-        let (grid, time_limit) = (launch.grid, launch.time_limit);
-        let omit_local = launch.is_local_free && self.recipe.code == KernelCode::Original;
-        let request =
-            Request::Launch(Dispatch { kernel, grid, omit_local, args, indirect, time_limit });
-        let mut report = Report::default();
-        match self.recipe.link.call(&request)? {
+    /// Runs one grid, and adds what came of it to the report. Returns whether it ran to its end.
+    fn dispatch(&self, dispatch: Dispatch, report: &mut Report) -> Result<bool> {
+        match self.recipe.link.call(&Request::Launch(dispatch))? {
             Reply::Ran { device_time, output } => {
-                (report.device_time, report.output) = (device_time, output);
+                let before = report.device_time.unwrap_or_default();
+                report.device_time = device_time.map(|time| before + time);
+                report.output.extend(output);
+                Ok(true)
             }
             Reply::TimedOut(limit) => {
                 let name = &self.recipe.info.name;
                 let message = format!("the launch on {name} was stopped after {limit:?}");
                 report.findings.push(Finding::new(FindingKind::Timeout, message));
+                Ok(false)
             }
-            other => return Err(other.unexpected()),
+            other => Err(other.unexpected()),
+        }
+    }
+}
+
+impl Executable for DeviceKernel {
+    fn limits(&self) -> KernelLimits {
+        self.usual.1.limits
+    }
+
+    fn sub_group_size(&self, grid: &Grid) -> Result<Option<u32>> {
+        if self.recipe.code == KernelCode::Original {
+            return self.size_by_driver(grid);
+        }
+        // Emitted code can have any of the IR's sizes, so the driver's is only a default.
+        if grid.sub_group_size != self.recipe.info.sub_group_size {
+            return Ok(None);
+        }
+        Ok(self.size_by_driver(grid)?.filter(|size| refkern_ir::SUB_GROUP_SIZES.contains(size)))
+    }
+
+    fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        self.built_for(launch).map(drop)
+    }
+
+    fn run(&self, launch: &Launch<'_>) -> Result<Report> {
+        let (variant, built) = self.built_for(launch)?;
+        let memories = launch.memories.iter().map(|memory| id_of(memory.memory));
+        let mut indirect = memories.collect::<Result<Vec<_>>>()?;
+        let args = launch.args.iter().map(|arg| {
+            arg.map(|pointer| Pointer { memory: indirect[pointer.memory], offset: pointer.offset })
+        });
+        let mut args: Vec<_> = args.collect();
+        for hidden in &built.hidden {
+            args.extend(hidden_args(*hidden, launch)?);
+        }
+        // The variables are an argument where the kernel needs their buffer.
+        let resident = resident(launch)?;
+        let is_passed =
+            |id: Id| args.iter().filter_map(LaunchArg::pointer).any(|to| to.memory == id);
+        indirect.retain(|&id| {
+            !is_passed(id) && (Some(id) != resident || self.recipe.info.has_addresses)
+        });
+        if variant.form.pointers == Pointers::WithOffsets {
+            move_offsets(&mut args);
+        }
+        // A driver's sub-groups may depend on the local size.
+        let omit_local = launch.is_local_free
+            && self.recipe.code == KernelCode::Original
+            && !built.has_free_sub_group_size;
+        let (kernel, time_limit, mut report) =
+            (built.resource.id, launch.time_limit, Report::default());
+        let grids =
+            if variant.form.is_part { parts::split(&launch.grid) } else { vec![launch.grid] };
+        for grid in grids {
+            let (args, indirect) = (args.clone(), indirect.clone());
+            let dispatch = Dispatch { kernel, grid, omit_local, args, indirect, time_limit };
+            if !self.dispatch(dispatch, &mut report)? {
+                break;
+            }
         }
         Ok(report)
     }
 }
 
-impl Recipe {
-    fn build(&self, pointers: Pointers) -> Result<Built> {
-        let build = match self.code {
-            KernelCode::Original => self.original()?,
-            code => self.emitted(code == KernelCode::Pinned, pointers)?,
-        };
-        let resource = Resource::new(&self.link);
-        match self.link.call(&Request::Build { kernel: resource.id, build })? {
-            Reply::Built(limits) => Ok(Built { resource, limits }),
-            other => Err(other.unexpected()),
-        }
-    }
-
-    fn emitted(&self, pinned: bool, pointers: Pointers) -> Result<Build> {
-        let (module, info) = (self.program.module(), &self.info);
-        let options = EmitOptions { pinned, kernel: Some(self.kernel) };
-        let translation = translate(module, &options, pointers).map_err(unsupported)?;
-        let entry = emitted_name(module, self.kernel).map_err(unsupported)?;
-        if let Some(lacking) = translation.extensions.iter().find(|e| !info.has_extension(e)) {
-            return Err(unsupported(format!(
-                "`{entry}` needs {lacking}, which {} lacks",
-                info.name
-            )));
-        }
-        // Warnings about code that the user did not write would only be noise.
-        let mut options = "-cl-std=CL1.2 -w".to_owned();
-        if pinned && info.single.exact_divide_sqrt {
-            options += " -cl-fp32-correctly-rounded-divide-sqrt";
-        }
-        Ok(Build { source: translation.text, options, entry, ..Build::default() })
-    }
-
-    fn original(&self) -> Result<Build> {
-        let source = self.program.source();
-        let source = source.ok_or_else(|| unsupported("the program has no OpenCL C source"))?;
-        let entry = self.program.module().functions[self.kernel].name.clone();
-        let options = format!("{} {}", own_folder_option(source)?, source.options);
-        let program = Some(self.link.name_of(&self.program));
-        Ok(Build {
-            program,
-            instance: None,
-            source: source.text.clone(),
-            options: options.trim().to_owned(),
-            entry,
-        })
-    }
+/// The allocation that holds the launch's program-scope variables.
+fn resident(launch: &Launch<'_>) -> Result<Option<Id>> {
+    launch.resident.map(|index| id_of(launch.memories[index].memory)).transpose()
 }
 
-/// A driver gets only text, so it must be told where the source's own includes are.
-fn own_folder_option(source: &Source) -> Result<String> {
-    if !source.text.contains("include") {
-        return Ok(String::new());
-    }
-    match Path::new(&source.name).parent().and_then(Path::to_str).unwrap_or_default() {
-        "" => Ok("-I .".to_owned()),
-        folder if folder.contains('"') || folder.ends_with('\\') || folder.contains("\\ ") => {
-            Err(unsupported(format!("no build option can name the folder `{folder}`")))
+fn hidden_args(hidden: Hidden, launch: &Launch<'_>) -> Result<Vec<LaunchArg<Pointer>>> {
+    Ok(match hidden {
+        Hidden::Slots => {
+            vec![LaunchArg::Local(size_of::<u64>() * launch.grid.group_size() as usize)]
         }
-        // Not every driver knows quotes.
-        folder if folder.contains(char::is_whitespace) => Ok(format!("-I \"{folder}\"")),
-        folder => Ok(format!("-I {folder}")),
-    }
+        Hidden::Variables => {
+            let none =
+                || Error::new(ErrorKind::Argument, "the launch has no program-scope variables");
+            vec![LaunchArg::Pointer(Pointer {
+                memory: resident(launch)?.ok_or_else(none)?,
+                offset: 0,
+            })]
+        }
+        Hidden::Whole => parts::whole_args(&launch.grid).into(),
+    })
 }
 
-fn unsupported(why: impl ToString) -> Error {
-    Error::new(ErrorKind::Unsupported, why.to_string())
+/// Moves each pointer's offset to an argument of its own, after all the others.
+fn move_offsets(args: &mut Vec<LaunchArg<Pointer>>) {
+    let offsets = args.iter_mut().filter_map(|arg| match arg {
+        LaunchArg::Pointer(pointer) => Some(std::mem::take(&mut pointer.offset) as u64),
+        LaunchArg::Null => Some(0),
+        LaunchArg::Value(_) | LaunchArg::Local(_) => None,
+    });
+    let offsets =
+        Vec::from_iter(offsets.map(|offset| LaunchArg::Value(offset.to_le_bytes().into())));
+    args.extend(offsets);
 }

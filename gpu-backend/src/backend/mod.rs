@@ -2,6 +2,8 @@
 
 mod kernel;
 mod memory;
+mod parts;
+mod recipe;
 
 use std::sync::{
     Arc, Mutex, PoisonError,
@@ -30,6 +32,8 @@ pub struct OpenClOptions {
     /// Whether to allocate SVM where the device has it; on by default. Otherwise memory is
     /// `cl_mem`.
     pub use_svm: bool,
+    /// Keeps emitted code to OpenCL C 1.2, even where the device has more.
+    pub keeps_to_1_2: bool,
     /// Runs the driver in another process, so that its crash or hang is a result. In this process,
     /// which is the default, time limits cannot be enforced and `printf` goes to standard output.
     pub worker: Option<WorkerCommand>,
@@ -37,7 +41,12 @@ pub struct OpenClOptions {
 
 impl Default for OpenClOptions {
     fn default() -> Self {
-        OpenClOptions { code: KernelCode::default(), use_svm: true, worker: None }
+        OpenClOptions {
+            code: KernelCode::default(),
+            use_svm: true,
+            keeps_to_1_2: false,
+            worker: None,
+        }
     }
 }
 
@@ -54,6 +63,7 @@ pub struct OpenClBackend {
     link: Arc<Link>,
     info: Arc<DeviceInfo>,
     code: KernelCode,
+    keeps_to_1_2: bool,
 }
 
 impl OpenClBackend {
@@ -63,7 +73,8 @@ impl OpenClBackend {
         let link = Arc::new(Link::new(options));
         match link.call(&Request::Open { device: name.to_owned(), use_svm: options.use_svm })? {
             Reply::Opened(info) => {
-                Ok(OpenClBackend { link, info: info.into(), code: options.code })
+                let OpenClOptions { code, keeps_to_1_2, .. } = *options;
+                Ok(OpenClBackend { link, info: info.into(), code, keeps_to_1_2 })
             }
             other => Err(other.unexpected()),
         }

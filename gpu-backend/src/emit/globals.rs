@@ -1,14 +1,14 @@
-//! Data in the constant address space.
+//! Constants and program-scope variables.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use refkern_ir::{Constant, GlobalId, Scalar, Type, with_stack};
+use refkern_ir::{Constant, GlobalId, Scalar, Space, Type, with_stack};
 
 use super::{
     Unit,
     code::{Code, list},
     literal,
-    types::{Role, over_aligned},
+    types::{Role, over_aligned, qualifier},
 };
 
 /// Where an array's initialiser is broken into lines.
@@ -40,7 +40,11 @@ impl Unit<'_> {
 
     fn global_declaration(&self, id: GlobalId) -> String {
         let global = &self.module.globals[id];
-        self.declare(global.ty, Role::Object, "constant ", &self.names.globals[&id])
+        self.span.set(global.span);
+        if global.space == Space::Global {
+            self.leave_1_2();
+        }
+        self.declare(global.ty, Role::Object, qualifier(global.space), &self.names.globals[&id])
             + &over_aligned(global.align, self.module.types.align(global.ty))
     }
 
@@ -81,7 +85,8 @@ impl Unit<'_> {
                 let mut address = self.global(global).prefix("&");
                 if offset != 0 {
                     let offset = literal::integer(Scalar::I64, offset);
-                    address = address.cast("constant uchar *").binary("+", &offset);
+                    let bytes = format!("{}uchar *", qualifier(self.module.globals[global].space));
+                    address = address.cast(&bytes).binary("+", &offset);
                 }
                 address.cast(&self.type_name(ty)).to_string()
             }

@@ -1,28 +1,34 @@
-//! Verified IR as OpenCL C 1.2.
+//! Verified IR as OpenCL C.
 //!
-//! A [`Survey`] gathers what is true of the whole module. Each function is then planned, written
-//! as a tree of C statements and printed. Types, helpers and extensions are defined on first use.
+//! What the [`Target`] lacks is first [lowered](lower) to IR that OpenCL C 1.2 has. A [`Survey`]
+//! gathers what is true of the whole module. Each function is then planned, written as a tree of C
+//! statements and printed. Types, helpers and extensions are defined on first use.
 
 mod body;
 mod code;
 mod flow;
 mod globals;
 mod literal;
+mod lower;
 mod names;
 mod plan;
 mod signature;
 mod survey;
+mod target;
 mod types;
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeSet, HashMap, HashSet},
 };
 
-use refkern_ir::{FunctionId, GlobalId, Module, StructId, Type, Verified};
+use refkern_ir::{FunctionId, GlobalId, Module, SUB_GROUP_SIZES, Span, StructId, Type, Verified};
+use refkern_runtime::{DeviceInfo, DeviceKind, Source};
 
+use lower::Lowered;
 use names::FileNames;
 use survey::Survey;
+use target::Target;
 
 /// How [`emit`] writes a module.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,11 +38,25 @@ pub struct EmitOptions {
     pub pinned: bool,
     /// Writes only this kernel and what it needs, not every kernel.
     pub kernel: Option<FunctionId>,
+    /// The device to write for. What it has beyond OpenCL C 1.2 is written by name. Without a
+    /// device, all is written in OpenCL C 1.2.
+    pub device: Option<DeviceInfo>,
+    /// The size of a sub-group, for kernels that require none. By default it is the device's.
+    pub sub_group_size: Option<u32>,
 }
 
 impl Default for EmitOptions {
     fn default() -> Self {
-        EmitOptions { pinned: true, kernel: None }
+        EmitOptions { pinned: true, kernel: None, device: None, sub_group_size: None }
+    }
+}
+
+impl EmitOptions {
+    /// For text that refkern's own engines will read. They have everything by name, so each kernel
+    /// keeps its parameters.
+    pub fn for_refkern() -> EmitOptions {
+        let device = Some(DeviceInfo::new("refkern", DeviceKind::Cpu));
+        EmitOptions { device, ..EmitOptions::default() }
     }
 }
 
@@ -47,45 +67,90 @@ pub enum EmitError {
     /// The function asked for is not one of the module's kernels.
     #[error("{0} is not a kernel of this module")]
     NotAKernel(FunctionId),
-    /// The module uses something that OpenCL C 1.2 cannot express.
+    /// No sub-group has the size that was asked for.
+    #[error("the sub-group size {0} is not a power of two from 1 to 64")]
+    SubGroupSize(u32),
+    /// The module uses something that the device lacks, and that OpenCL C 1.2 cannot express.
     #[error("OpenCL C 1.2 cannot express {0}")]
     Inexpressible(String),
 }
 
-/// Writes a module's kernels, and all that they need, as OpenCL C 1.2.
+/// Writes a module's kernels, and all that they need, as OpenCL C.
 pub fn emit(module: &Verified, options: &EmitOptions) -> Result<String, EmitError> {
-    Ok(translate(module, options, Pointers::Whole)?.text)
+    Ok(emit_source(module, options)?.text)
+}
+
+/// As [`emit`], with the build options that the text needs: none for OpenCL C 1.2.
+pub fn emit_source(module: &Verified, options: &EmitOptions) -> Result<Source, EmitError> {
+    let Translation { text, standard, .. } = translate(module, options, Form::default())?;
+    let options = standard.map(|standard| format!("-cl-std={standard}"));
+    Ok(Source::new("emitted.cl", &text, &options.unwrap_or_default()))
 }
 
 /// How kernels take their global and constant pointers.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Pointers {
+    #[default]
     Whole,
     /// Each has a `ulong` of bytes to add, after all the other parameters.
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks"))]
     WithOffsets,
 }
 
+/// How the text will be launched.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Form {
+    pub pointers: Pointers,
+    /// refkern launches it, and so can give it [`Hidden`] arguments.
+    pub has_host: bool,
+    /// It runs those groups of a non-uniform launch that have one size.
+    pub is_part: bool,
+}
+
+/// Parameters that follow a kernel's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hidden {
+    /// Eight bytes of local memory for each work-item of a group.
+    Slots,
+    /// The buffer of the resident globals.
+    Variables,
+    /// The whole launch's global size, local size and offset, as three `ulong4`.
+    Whole,
+}
+
+#[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks for the rest"))]
 pub(crate) struct Translation {
     pub text: String,
-    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks"))]
+    /// The value of `-cl-std`, unless the text is OpenCL C 1.2.
+    pub standard: Option<&'static str>,
     pub extensions: BTreeSet<&'static str>,
+    pub hidden: Vec<Hidden>,
+    /// Whether the size of the sub-groups is left to the driver.
+    pub has_free_sub_group_size: bool,
 }
 
 pub(crate) fn translate(
     module: &Verified,
     options: &EmitOptions,
-    pointers: Pointers,
+    form: Form,
 ) -> Result<Translation, EmitError> {
     let kernels = match options.kernel {
         Some(kernel) => vec![checked_kernel(module, kernel)?],
         None => module.kernels().map(|(id, _)| id).collect(),
     };
-    let survey = Survey::new(module, &kernels, pointers);
+    if let Some(size) = options.sub_group_size.filter(|size| !SUB_GROUP_SIZES.contains(size)) {
+        return Err(EmitError::SubGroupSize(size));
+    }
+    let (target, pointers) = (Target::new(options.device.as_ref()), form.pointers);
+    let lowered = lower::lower(module, &kernels, target, options.sub_group_size, form)?;
+    let module = &lowered.module;
     let unit = Unit {
         module,
-        survey,
+        target,
+        survey: Survey::new(module, &kernels, pointers),
         names: FileNames::new(module),
         is_pinned: options.pinned,
+        span: Cell::new(Span::NONE),
         needs: RefCell::default(),
     };
     let kernels: HashSet<_> = kernels.into_iter().collect();
@@ -98,7 +163,36 @@ pub(crate) fn translate(
     }
     let globals = unit.define_globals();
     unit.complete_structs();
-    unit.needs.into_inner().assemble(options, globals, functions)
+    let mut needs = unit.needs.into_inner();
+    if let Some(what) = needs.inexpressible {
+        return Err(EmitError::Inexpressible(what));
+    }
+    let standard = needs.is_beyond_1_2.then(|| if target.is_2_0() { "CL2.0" } else { "CL3.0" });
+    let build = standard.map(|standard| format!("Build with -cl-std={standard}."));
+    let notes = build.iter().chain(&lowered.notes).map(|note| format!("// {note}\n")).collect();
+    let text = needs.assemble(notes, options, globals, functions);
+    let Lowered { hidden, has_free_sub_group_size, .. } = lowered;
+    Ok(Translation {
+        text,
+        standard,
+        extensions: needs.extensions,
+        hidden,
+        has_free_sub_group_size,
+    })
+}
+
+/// Whether code that is written for the device can be launched in groups of several sizes at once.
+#[cfg(feature = "driver")]
+pub(crate) fn has_non_uniform_groups(device: &DeviceInfo) -> bool {
+    Target::new(Some(device)).has_non_uniform_groups()
+}
+
+/// Adds the place in the source to what is refused.
+fn located(module: &Module, what: String, span: Span) -> String {
+    match module.sources.locate(span) {
+        Some(location) => format!("{what}, at {location}"),
+        None => what,
+    }
 }
 
 /// The name that [`emit`] gives a kernel: its own, unless OpenCL C reserves or forbids that.
@@ -114,15 +208,19 @@ fn checked_kernel(module: &Module, id: FunctionId) -> Result<FunctionId, EmitErr
 /// The translation unit that is being written.
 struct Unit<'m> {
     module: &'m Module,
+    target: Target<'m>,
     survey: Survey,
     names: FileNames,
     is_pinned: bool,
+    /// What is being written.
+    span: Cell<Span>,
     needs: RefCell<Needs>,
 }
 
 /// What the text so far relies on.
 #[derive(Default)]
 struct Needs {
+    is_beyond_1_2: bool,
     extensions: BTreeSet<&'static str>,
     globals: BTreeSet<GlobalId>,
     structs: BTreeSet<StructId>,
@@ -140,6 +238,18 @@ struct Needs {
 impl Unit<'_> {
     fn enable(&self, extension: &'static str) {
         self.needs.borrow_mut().extensions.insert(extension);
+    }
+
+    /// Notes that the text needs OpenCL C 2.0 or later.
+    fn leave_1_2(&self) {
+        self.needs.borrow_mut().is_beyond_1_2 = true;
+    }
+
+    fn use_sub_groups(&self) {
+        self.leave_1_2();
+        if self.target.has("cl_khr_subgroups") {
+            self.enable("cl_khr_subgroups");
+        }
     }
 
     /// Adds the definition of `name` the first time that it is asked for.
@@ -162,6 +272,7 @@ impl Unit<'_> {
 
     /// Makes the whole emission fail, and gives text to go on with meanwhile.
     fn refuse(&self, what: String) -> String {
+        let what = located(self.module, what, self.span.get());
         self.needs.borrow_mut().inexpressible.get_or_insert(what);
         String::new()
     }
@@ -169,24 +280,22 @@ impl Unit<'_> {
 
 impl Needs {
     fn assemble(
-        self,
+        &mut self,
+        notes: String,
         options: &EmitOptions,
         globals: String,
         functions: Vec<String>,
-    ) -> Result<Translation, EmitError> {
-        if let Some(what) = self.inexpressible {
-            return Err(EmitError::Inexpressible(what));
-        }
+    ) -> String {
         let enable = |name| format!("#pragma OPENCL EXTENSION {name} : enable\n");
         let mut pragmas: String = self.extensions.iter().map(enable).collect();
         if options.pinned {
             pragmas += "#pragma OPENCL FP_CONTRACT OFF\n";
         }
-        let mut sections = vec![pragmas, self.forward_declarations.concat()];
-        sections.extend(self.definitions);
+        let mut sections = vec![notes, pragmas, self.forward_declarations.concat()];
+        sections.append(&mut self.definitions);
         sections.push(globals);
         sections.extend(functions);
         sections.retain(|section| !section.is_empty());
-        Ok(Translation { text: sections.join("\n"), extensions: self.extensions })
+        sections.join("\n")
     }
 }

@@ -297,7 +297,7 @@ fn has_effect(kind: &StmtKind) -> bool {
         StmtKind::Let(_, Expr::AtomicLoad { .. }) => true,
         StmtKind::Let(_, expr) => {
             let effects = expr.effects();
-            effects.writes || effects.synchronises || effects.prints
+            effects.writes || effects.converges() || effects.prints
         }
         _ => true,
     }

@@ -15,11 +15,22 @@ impl Unit<'_> {
         let function = &self.module.functions[id];
         let params = if params.is_empty() { "void".to_owned() } else { list(params) };
         if is_entry {
-            let size = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
-            let required =
-                |size| format!("__attribute__((reqd_work_group_size({})))\n", list(size));
-            let attribute = size.map(required).unwrap_or_default();
-            return format!("{attribute}kernel void {}({params})", self.names.entry(id));
+            let kernel = function.kernel.clone().unwrap_or_default();
+            if kernel.allows_non_uniform_groups {
+                self.leave_1_2();
+            }
+            let sizes = [
+                kernel
+                    .required_local_size
+                    .map(|size| format!("reqd_work_group_size({})", list(size))),
+                kernel
+                    .required_sub_group_size
+                    .map(|size| format!("intel_reqd_sub_group_size({size})")),
+            ];
+            let attributes =
+                sizes.iter().flatten().map(|size| format!("__attribute__(({size}))\n"));
+            let attributes: String = attributes.collect();
+            return format!("{attributes}kernel void {}({params})", self.names.entry(id));
         }
         let declarator = format!("{}({params})", self.names.helper(id));
         match function.result {

@@ -50,6 +50,9 @@ impl Unit<'_> {
                 }
                 _ if role == Role::Target && self.survey.is_punned(ty) => break self.aliasing(ty),
                 Type::Pointer(space, target) => {
+                    if space == Space::Generic {
+                        self.leave_1_2();
+                    }
                     declarator = format!("*{qualifiers}{declarator}");
                     (ty, role, qualifiers) = (types[target], Role::Target, qualifier(space));
                 }
@@ -196,13 +199,14 @@ impl Unit<'_> {
     }
 }
 
-/// The qualifier of an address space, with a space after it; private is the default.
+/// The qualifier of an address space, with a space after it. A pointer that has none is generic if
+/// the language has that space, which serves for a private one too.
 pub(super) fn qualifier(space: Space) -> &'static str {
     match space {
         Space::Global => "global ",
         Space::Local => "local ",
         Space::Constant => "constant ",
-        _ => "",
+        Space::Private | Space::Generic => "",
     }
 }
 

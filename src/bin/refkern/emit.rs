@@ -11,7 +11,10 @@ use refkern::{
 };
 use refkern_cpu_backend::{Inspector, Listing, Pass};
 
-use crate::output::{Status, print};
+use crate::{
+    check_flags::describe,
+    output::{Status, print},
+};
 
 /// The launch whose machine code is shown for a source, which unlike a case has none of its own.
 const TYPICAL_GLOBAL_SIZE: usize = 1 << 20;
@@ -30,6 +33,12 @@ pub struct Args {
     /// Show the JIT's code for checked mode, which takes a case
     #[arg(long)]
     checked: bool,
+    /// With `--to opencl`: write by name what this device or profile has beyond OpenCL C 1.2
+    #[arg(long, value_name = "D")]
+    like: Option<String>,
+    /// With `--to opencl`: the size of a sub-group, for kernels that require none
+    #[arg(long, value_name = "N")]
+    sub_group_size: Option<u32>,
     /// Build options, after a case's own
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: String,
@@ -39,7 +48,7 @@ pub struct Args {
 enum Form {
     /// refkern's IR, as text
     Ir,
-    /// OpenCL C 1.2, with its rounding pinned
+    /// OpenCL C, with its rounding pinned; version 1.2 unless `--like` is given
     Opencl,
     /// The JIT's lane IR, by default after its last pass
     Lanes,
@@ -51,6 +60,11 @@ pub fn main(args: &Args) -> Result<Status> {
     ensure!(args.after.is_none() || matches!(args.to, Form::Lanes), "--after needs --to lanes");
     let is_for_jit = matches!(args.to, Form::Lanes | Form::Asm);
     ensure!(is_for_jit || !args.checked, "--checked needs --to lanes or --to asm");
+    let is_for_device = args.like.is_some() || args.sub_group_size.is_some();
+    ensure!(
+        !is_for_device || matches!(args.to, Form::Opencl),
+        "--like and --sub-group-size need --to opencl"
+    );
     let is_case = args.input.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml"));
     let mut case = is_case.then(|| Case::read(&args.input)).transpose()?;
     let program = match &mut case {
@@ -73,7 +87,12 @@ pub fn main(args: &Args) -> Result<Status> {
     };
     print(match args.to {
         Form::Ir => program.module().to_string(),
-        Form::Opencl => opencl::emit(program.module(), &EmitOptions::default())?,
+        Form::Opencl => {
+            let mut options = EmitOptions::default();
+            options.device = args.like.as_deref().map(describe).transpose().context("--like")?;
+            options.sub_group_size = args.sub_group_size;
+            opencl::emit(program.module(), &options)?
+        }
         Form::Lanes => list(Listing::LaneIr(args.after.unwrap_or(Pass::Attempt)))?,
         Form::Asm => list(Listing::Assembly)?,
     })?;

@@ -1,10 +1,10 @@
 //! Conversions and bitcasts. Without `cl_khr_fp16`, halves go through `vload_half` and
 //! `vstore_half`.
 
-use refkern_ir::{Access, Conversion, Expr, Rounding, Scalar, Type, Value};
+use refkern_ir::{Access, Conversion, Expr, Rounding, Scalar, Space, Type, Value};
 
 use super::{Writer, expr::swizzle, memory::Lvalue};
-use crate::emit::{code::Code, types::qualifier};
+use crate::emit::{code::Code, target::GENERIC_SPACE, types::qualifier};
 
 /// The component count as built-ins' names have it.
 fn components_suffix(ty: Type) -> String {
@@ -116,6 +116,12 @@ impl Writer<'_> {
         let (from, mut code) = (self.ty(value), self.value(value));
         let name = self.unit.type_name(to);
         let (Some(from_component), Some(to_component)) = (from.scalar(), to.scalar()) else {
+            // Where there is a generic space, private pointers are written as generic ones. So is
+            // `&x` here, since the two may differ as numbers.
+            let is_private = matches!(from, Type::Pointer(Space::Private, _));
+            if is_private && to == Type::U64 && self.unit.target.has(GENERIC_SPACE) {
+                code = code.cast(&self.unit.type_name(from));
+            }
             return code.cast(&name);
         };
         if from.components() == to.components() {

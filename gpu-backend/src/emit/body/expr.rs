@@ -3,7 +3,7 @@
 //! Every expression has exactly the C type of its value, since built-ins are overloaded; only a
 //! `bool` may be an `int` that is 0 or 1. No operand is written twice, since it may have an effect.
 
-use refkern_ir::{Access, AtomicOp, Expr, Scalar, StmtKind, Type, Value, with_stack};
+use refkern_ir::{Access, Expr, Scalar, StmtKind, Type, Value, with_stack};
 
 use super::Writer;
 use crate::emit::{code::Code, literal, plan::Fate};
@@ -99,13 +99,8 @@ impl<'a> Writer<'a> {
             Expr::Get(id) if self.is_plain(id) => self.variable(id).code,
             Expr::Get(id) => self.load(&self.variable(id), Access::default()),
             Expr::Load { pointer, access } => self.load(&self.target(pointer), access),
-            Expr::Atomic { op, ordering, .. } => self.atomic(op, ordering, ty, &expr.operands()),
-            Expr::AtomicLoad { pointer, ordering } => {
-                self.require_relaxed(ordering);
-                let mut access = Access::default();
-                access.volatile = true;
-                self.load(&self.target(pointer), access)
-            }
+            Expr::Atomic { op, ordering, .. } => self.atomic(op, ordering, &expr.operands()),
+            Expr::AtomicLoad { pointer, ordering } => self.atomic_load(pointer, ordering),
             Expr::AsyncCopy { to, from, count, stride, event } => {
                 let mut args = vec![self.value(to), self.value(from), self.count(count)];
                 let is_strided = self.constant(stride) != Some(1);
@@ -119,7 +114,17 @@ impl<'a> Writer<'a> {
                 let args = args.iter().map(|&arg| self.printed(arg));
                 Code::call("printf", [literal::string(format)].into_iter().chain(args))
             }
-            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
+            Expr::CastSpace { pointer, or_null } => {
+                let mut code = self.value(pointer);
+                if let (Type::Pointer(space, _), true) = (ty, or_null) {
+                    code = Code::call(&format!("to_{}", space.name()), [code]);
+                }
+                code.cast(&unit.type_name(ty))
+            }
+            Expr::Poison { .. } => unreachable!("lowering leaves only the value"),
+            Expr::Collective { op, among, ref operands } => {
+                self.collective(op, among, ty, operands)
+            }
         }
     }
 
@@ -131,34 +136,6 @@ impl<'a> Writer<'a> {
             }
             _ => self.value(arg),
         }
-    }
-
-    fn require_relaxed(&self, ordering: refkern_ir::Ordering) {
-        for order in [ordering.order, ordering.failure] {
-            if order != refkern_ir::MemoryOrder::Relaxed {
-                self.unit.refuse(format!("an atomic of `{}` order", order.name()));
-            }
-        }
-    }
-
-    pub(super) fn atomic(
-        &self,
-        op: AtomicOp,
-        ordering: refkern_ir::Ordering,
-        ty: Type,
-        operands: &[Value],
-    ) -> Code {
-        use AtomicOp::*;
-        self.require_relaxed(ordering);
-        let is_wide = matches!(ty, Type::I64 | Type::U64);
-        if is_wide {
-            self.unit.enable("cl_khr_int64_base_atomics");
-            if matches!(op, Min | Max | And | Or | Xor) {
-                self.unit.enable("cl_khr_int64_extended_atomics");
-            }
-        }
-        let prefix = if is_wide { "atom" } else { "atomic" };
-        Code::call(&format!("{prefix}_{}", op.name()), self.values(operands))
     }
 }
 

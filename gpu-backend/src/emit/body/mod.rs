@@ -1,5 +1,7 @@
 //! One function's statements, as a tree of C statements.
 
+mod atomics;
+mod collectives;
 mod convert;
 mod expr;
 mod memory;
@@ -9,8 +11,8 @@ use std::collections::HashMap;
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    Access, AtomicOp, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, MemoryOrder,
-    MemoryScope, Param, Space, StmtKind, Type, Value, VariableId, with_stack,
+    Access, Block, Expr, Function, FunctionId, Param, Space, StmtKind, Type, Value, VariableId,
+    with_stack,
 };
 
 use super::{
@@ -50,6 +52,7 @@ pub(super) fn define(unit: &Unit, id: FunctionId) -> String {
         variable_names: SecondaryMap::new(),
         borrowed_names: HashMap::new(),
     };
+    unit.span.set(function.span);
     let mut params: Vec<_> = function.params.iter().map(|param| writer.param(param)).collect();
     params.extend(unit.survey.borrowed(id).iter().map(|&local| writer.borrow(local)));
     let mut body = writer.block(&function.body);
@@ -74,6 +77,9 @@ impl Writer<'_> {
         let Some((space, target)) = self.unit.module.types.pointee(info.ty) else {
             return self.unit.declare(info.ty, Role::Value, "", &name);
         };
+        if space == Space::Generic {
+            self.unit.leave_1_2();
+        }
         let is_const = param.is_const && space != Space::Constant;
         let is_const = is_const && target != Type::Event && self.plan.is_only_read(param.value);
         let qualifiers = qualifier(space).to_owned() + if is_const { "const " } else { "" };
@@ -99,7 +105,10 @@ impl Writer<'_> {
 
     fn block(&mut self, block: &Block) -> Vec<Node> {
         let mut nodes = Vec::new();
-        live(block).iter().for_each(|stmt| with_stack(|| self.stmt(&stmt.kind, &mut nodes)));
+        for stmt in live(block) {
+            self.unit.span.set(stmt.span);
+            with_stack(|| self.stmt(&stmt.kind, &mut nodes));
+        }
         nodes
     }
 
@@ -140,34 +149,19 @@ impl Writer<'_> {
             StmtKind::Return(None) => Node::Return("return".to_owned()),
             StmtKind::Return(Some(value)) => Node::Return(format!("return {}", self.value(value))),
             StmtKind::AtomicStore { pointer, value, ordering } => {
-                effect(self.atomic(AtomicOp::Exchange, ordering, self.ty(value), &[pointer, value]))
+                effect(self.atomic_store(pointer, value, ordering))
             }
-            StmtKind::Barrier { flags, scope } => {
-                if scope != MemoryScope::WorkGroup {
-                    self.unit.refuse(format!("a barrier of `{}` scope", scope.name()));
-                }
-                effect(Code::call("barrier", [self.fence_flags(flags)]))
+            StmtKind::Barrier { flags, scope } => effect(self.barrier(flags, scope)),
+            StmtKind::SubGroupBarrier { flags, scope } => {
+                effect(self.sub_group_barrier(flags, scope))
             }
-            StmtKind::Fence { flags, ordering } => {
-                if ordering.scope != MemoryScope::WorkGroup || ordering.order == MemoryOrder::SeqCst
-                {
-                    let (order, scope) = (ordering.order.name(), ordering.scope.name());
-                    self.unit.refuse(format!("a fence of `{order}` order and `{scope}` scope"));
-                }
-                let name = match ordering.order {
-                    MemoryOrder::Acquire => "read_mem_fence",
-                    MemoryOrder::Release => "write_mem_fence",
-                    _ => "mem_fence",
-                };
-                effect(Code::call(name, [self.fence_flags(flags)]))
-            }
+            StmtKind::Fence { flags, ordering } => effect(self.fence(flags, ordering)),
             StmtKind::WaitEvents { count, events } => {
                 effect(Code::call("wait_group_events", [self.value(count), self.value(events)]))
             }
             // OpenCL C cannot end a work-item, and a kernel that gets here has no defined result.
             StmtKind::Trap { .. } => return self.return_zero(out),
             StmtKind::Unsequenced(_) => return,
-            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
         };
         out.push(node);
     }
@@ -267,20 +261,6 @@ impl Writer<'_> {
             true => lvalue.code.assign(&self.value(value)),
             false => self.store(&lvalue, value, Access::default()),
         }));
-    }
-
-    /// The flags' values are each implementation's own.
-    fn fence_flags(&self, flags: Value) -> Code {
-        let spaces = [(FENCE_LOCAL, "CLK_LOCAL_MEM_FENCE"), (FENCE_GLOBAL, "CLK_GLOBAL_MEM_FENCE")];
-        if let Some(bits) = self.constant(flags) {
-            let named = spaces.iter().filter(|(bit, _)| bits as u32 & bit != 0);
-            let joined = named.map(|(_, name)| Code::atom(*name)).reduce(|a, b| a.binary("|", &b));
-            return joined.unwrap_or(Code::atom("0"));
-        }
-        let [local, global] = spaces.map(|(bit, name)| format!("(flags & {bit} ? {name} : 0)"));
-        let body = format!("return {local} | {global};");
-        let name = self.unit.helper("fence_flags", "cl_mem_fence_flags", "uint flags", &body);
-        Code::call(&name, [self.value(flags)])
     }
 }
 

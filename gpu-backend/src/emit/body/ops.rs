@@ -170,6 +170,18 @@ impl Writer<'_> {
                 let bytes = args[0].cast("ulong").binary("-", &args[1].cast("ulong")).cast("long");
                 bytes.binary("/", &Code::atom(size.to_string()))
             }
+            Op::Ctz
+            | Op::BitReverse
+            | Op::BitfieldInsert
+            | Op::BitfieldExtractSigned
+            | Op::BitfieldExtractUnsigned => {
+                self.unit.leave_1_2();
+                Code::call(op.name(), args)
+            }
+            Op::DotBytes | Op::DotMixedBytes => {
+                self.unit.leave_1_2();
+                Code::call("dot", args)
+            }
             _ => match self.half_of_built_in(op, ty, operands) {
                 Some(helper) => Code::call(&helper, args),
                 None => Code::call(op.name(), args),
@@ -206,6 +218,11 @@ impl Writer<'_> {
             Op::GlobalLinearId => ("(get_global_id(d) - get_global_offset(d))", "global"),
             Op::LocalLinearId => ("get_local_id(d)", "local"),
             _ => {
+                if op == Op::EnqueuedLocalSize {
+                    self.unit.leave_1_2();
+                } else if Expr::Op(op, operands.into()).effects().observes_sub_groups {
+                    self.unit.use_sub_groups();
+                }
                 let dimension = operands.iter().map(|&value| self.count(value));
                 return Code::call(&format!("get_{}", op.name()), dimension);
             }

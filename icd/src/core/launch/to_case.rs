@@ -10,7 +10,7 @@ use refkern_case::{
     Arg, Buffer, Case, Contents, Elements, Number, Source, bytes_of, elements_of, replace_file,
     write_npy,
 };
-use refkern_gpu_backend::{EmitOptions, emit, emitted_name};
+use refkern_gpu_backend::{EmitOptions, emit_source, emitted_name};
 use refkern_ir::{Scalar, Type};
 use refkern_runtime::backend::LaunchArg;
 
@@ -49,11 +49,12 @@ impl Writer<'_> {
             Some(source) => (source.text.clone(), source.options.clone(), entry.info.name.clone()),
             // It has headers or several objects, and a case has one source.
             None => {
-                let mut options = EmitOptions::default();
+                let mut options = EmitOptions::for_refkern();
                 options.kernel = Some(entry.id);
-                let text = emit(entry.program.module(), &options).map_err(io::Error::other)?;
+                let source =
+                    emit_source(entry.program.module(), &options).map_err(io::Error::other)?;
                 let name = emitted_name(entry.program.module(), entry.id);
-                (text, String::new(), name.map_err(io::Error::other)?)
+                (source.text, source.options, name.map_err(io::Error::other)?)
             }
         };
         let wide = |sizes: &Vec<usize>| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
