@@ -101,6 +101,15 @@ impl Checker<'_> {
         Ok(self.intrinsic(Intrinsic::Ordered(form), &args, result, call.span))
     }
 
+    /// An atomic object where a number is wanted, which clang reads as `atomic_load` does.
+    pub fn implicit_load(&mut self, object: Expr) -> Result<Expr> {
+        let span = self.span(object);
+        self.extension(span, "reading an atomic object without 'atomic_load'");
+        let load = AtomicFunction { form: Ordered::Load, is_for_flags: false, is_explicit: false };
+        let args = [self.address_of(object, span)?];
+        self.ordered_atomic(load, Call { name: "atomic_load", args: &args, span })
+    }
+
     /// A plain store.
     pub(super) fn atomic_init(&mut self, call: Call) -> Result<Expr> {
         let [object, value] = self.arguments(call)?;

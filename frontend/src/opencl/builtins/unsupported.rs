@@ -21,7 +21,7 @@ const FEATURES: [(&str, &str); 7] = [
          get_kernel_sub_group_count_for_ndrange get_kernel_max_sub_group_size_for_ndrange \
          retain_event release_event create_user_event is_valid_event set_user_event_status \
          capture_event_profiling_info kernel_enqueue_flags_t clk_profiling_info CLK_ENQUEUE_* \
-         CLK_NULL_QUEUE CLK_NULL_EVENT",
+         CLK_NULL_QUEUE CLK_NULL_EVENT MAX_WORK_DIM",
     ),
     ("atomics on halves are", "atomic_half"),
     (

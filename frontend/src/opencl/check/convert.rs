@@ -120,6 +120,10 @@ impl Checker<'_> {
             (Kind::Scalar(_) | Kind::Int128 { .. } | Kind::Pointer(_), Kind::BOOL) => {
                 self.truth(expr)
             }
+            (Kind::Atomic(_), Kind::Scalar(_)) if self.is_lvalue(expr) => {
+                let value = self.implicit_load(expr)?;
+                self.convert(value, to)
+            }
             (Kind::BOOL, Kind::Vector(..)) => {
                 // In a vector, true has every bit set.
                 let one = self.numbers_as(expr, Scalar::I32);

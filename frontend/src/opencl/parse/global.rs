@@ -116,6 +116,10 @@ impl Parser<'_> {
     /// Gives zero to the variables that have had no initialiser.
     pub(super) fn define_tentative(&mut self) -> Result<()> {
         for id in std::mem::take(&mut self.tentative) {
+            // C gives one element to an array whose length is still unknown.
+            if let Kind::Array(_, len @ None) = &mut self.check.unit.globals[id].ty.kind {
+                *len = Some(1);
+            }
             let Global { name, ty, span, .. } = self.check.unit.globals[id];
             if let Err(error) = self.check.size(ty.kind, &format!("'{}'", self.text(name)), span) {
                 self.check.report.recover(error)?;

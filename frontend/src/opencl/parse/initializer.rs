@@ -64,6 +64,9 @@ impl Parser<'_> {
             if self.at(Tok::LBrace) {
                 self.check.plain_extension(open, "two pairs of braces around a scalar");
             }
+            if matches!(kind, Kind::Atomic(_)) {
+                self.check.plain_extension(open, "braces around the value of an atomic");
+            }
             let only = self.initial_value(kind)?;
             while self.another_item()? {
                 self.excess_item()?;

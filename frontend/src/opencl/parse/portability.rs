@@ -1,5 +1,7 @@
 //! Declarations that refkern accepts and the specification does not.
 
+use std::iter::successors;
+
 use refkern_ir::{GlobalId, Scalar, Space, Span};
 use rustc_hash::FxHashSet;
 
@@ -172,6 +174,8 @@ impl Parser<'_> {
             self.check.extension(span, "a constant with neither 'extern' nor an initialiser");
         } else if in_function && is_extern && is_initialized {
             self.check.extension(span, "an initialiser for an 'extern' variable in a function");
+        } else if is_constant && matches!(global.ty.kind, Kind::Atomic(_)) {
+            self.check.plain_extension(span, "an atomic in the constant address space");
         } else if in_function && is_static {
             self.check.require_version(200, span, "a 'static' variable in a function");
         }
@@ -210,9 +214,17 @@ impl Parser<'_> {
                 Some("a 'size_t', 'ptrdiff_t', 'intptr_t' or 'uintptr_t'")
             }
             Kind::Pointer(_) if self.check.language.version < 200 => Some("a struct's pointer"),
+            kind if self.leads_to_unshared(kind) => Some("a private or generic pointer"),
             Kind::Record(id) => types.records[id].unpassable,
             _ => None,
         }
+    }
+
+    /// Whether this is a pointer, or one to a pointer, into a space that the host cannot name.
+    fn leads_to_unshared(&self, kind: Kind) -> bool {
+        let types = &self.check.unit.types;
+        let mut targets = successors(types.target(kind), |target| types.target(target.kind));
+        targets.any(|target| matches!(target.space(), Space::Private | Space::Generic))
     }
 
     /// A size or an alignment, which is `bytes` unless it is to be chosen otherwise.
@@ -248,6 +260,12 @@ impl Parser<'_> {
             match self.check.unit.types.target(ty.kind) {
                 Some(target) if self.check.unit.types.innermost(target.kind).is_pointer() => {
                     self.check.require_version(200, span, "a kernel's pointer to a pointer");
+                    if self.check.language.version >= 200 && self.leads_to_unshared(ty.kind) {
+                        self.check.extension(
+                            span,
+                            "a private or generic pointer in a kernel's parameter",
+                        );
+                    }
                 }
                 None if let Some(what) = self.unpassable(specifiers, ty) => {
                     self.check.extension(span, format_args!("{what} in a kernel's parameter"));

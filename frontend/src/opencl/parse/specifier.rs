@@ -207,8 +207,7 @@ impl Parser<'_> {
         }
         let expr = self.expression()?;
         let mut ty = self.check.ty(expr);
-        ty.qualifiers.space =
-            ty.qualifiers.space.filter(|&space| !matches!(space, Space::Private | Space::Generic));
+        ty.qualifiers.space = ty.qualifiers.space.filter(|&space| space != Space::Private);
         Ok(ty)
     }
 

@@ -108,7 +108,6 @@ fn only_the_functions_take_atomic_types() {
     assert_refused(&[
         (A, "a = 1;", "atomic object"),
         (A, "a++;", "atomic object"),
-        (A, "*out = a;", "atomic object"),
         (A, "a + 1;", "cannot combine"),
         (A, "if (a) {}", "must be a scalar"),
         (A, "atomic_add(&a, 1);", "no 'atomic_add' takes"),

@@ -97,6 +97,31 @@ fn before_2_0_the_new_names_are_the_programs_own() {
 }
 
 #[test]
+fn what_a_driver_may_refuse_is_noted() {
+    for (items, body, what) in [
+        ("", "uint *p = out; atomic_add(p, 1);", "on a generic pointer"),
+        ("", "uint **p = (uint **)&out;", "inner pointer"),
+        ("", "get_fence(out);", "get_fence"),
+        ("", "sub_group_clustered_reduce_add(1, i);", "no constant"),
+        ("", "sub_group_barrier(0, memory_scope_work_item);", "memory_scope_work_item"),
+        ("", "int pipe;", "keyword"),
+        ("atomic_int a;", "*out = a;", "without 'atomic_load'"),
+        ("atomic_uint a;", "int e; atomic_compare_exchange_weak(&a, &e, 1);", "changes the type"),
+        ("atomic_int a = {1};", "", "braces"),
+        ("atomic_long a;", "", "cl_khr_int64_base_atomics"),
+        ("constant atomic_int a = 1;", "", "an atomic in the constant"),
+        ("typedef int atomic_int;", "", "reserved name"),
+        ("static int a; int a;", "", "disagree"),
+        ("struct S { int *p; }; kernel void f(struct S s) {}", "", "generic pointer"),
+        ("kernel void f(int *global *p) {}", "", "generic pointer"),
+        ("__attribute__((intel_reqd_sub_group_size(8))) void f(void) {}", "", "but a kernel"),
+    ] {
+        let notes = built(&program(items, body), VERSIONS[1]).unwrap().unportable;
+        assert!(notes.iter().any(|note| note.message.contains(what)), "{items} {body}\n{notes}");
+    }
+}
+
+#[test]
 fn pipes_blocks_and_enqueueing_are_refused_by_name() {
     assert_refused(&[
         ("kernel void f(read_only pipe int p) {}", "", "pipes are not supported"),

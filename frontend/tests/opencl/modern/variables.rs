@@ -12,6 +12,7 @@ fn declarations_follow_cs_rules() {
             "static int a; extern int b[]; int b[2];",
             "static int c; static global int d = 1; a = b[1];",
         ),
+        ("int a[];", "*out = *a;"),
         ("struct S s; struct S { int a; };", "s.a = 1;"),
         ("int a; global int *constant p = &a; int *q = &a + 1;", "*p = q[-1];"),
         ("constant int c = 1; constant int *p = &c;", "*out = *p;"),
