@@ -1,9 +1,10 @@
-//! OpenCL C and IR text to refkern's IR.
+//! OpenCL C, SPIR-V and IR text to refkern's IR.
 #![forbid(unsafe_code)]
 
 mod diagnostics;
 mod lowering;
 mod opencl;
+pub mod spirv;
 mod text;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};

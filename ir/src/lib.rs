@@ -45,14 +45,14 @@ pub use effects::Effects;
 pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
 pub use extensions::{EXTENSIONS, FEATURES};
 pub use module::{
-    Constant, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param, Value,
-    ValueInfo, Variable, VariableId,
+    Constant, FastMath, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param,
+    Value, ValueInfo, Variable, VariableId,
 };
 pub use op::{Accuracy, Class, Form, Op, OpInfo, Shape};
 pub use ordering::{MemoryOrder, MemoryScope, Ordering};
 pub use resident::ResidentLayout;
 pub use scalar::Scalar;
-pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use source::{FileId, Location, Place, SourceFile, SourceKind, Sources, Span};
 pub use source_bytes::{decode_source, encode_source, is_stand_in};
 pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};

@@ -180,6 +180,8 @@ pub struct Function {
     /// Whether a device may fuse its float operations, as it may unless `FP_CONTRACT` is off for
     /// the whole function. refkern's own engines never do.
     pub contracts: bool,
+    /// What else its float operations permit a device. Like spans, this is left out of IR text.
+    pub fast_math: FastMath,
     /// Whether an optimiser may have moved arithmetic ahead of the branch that guards it. An
     /// overflow is then a fault only if its value has an effect.
     pub is_speculative: bool,
@@ -207,6 +209,7 @@ impl Function {
             params: Vec::new(),
             result: None,
             contracts: true,
+            fast_math: FastMath::default(),
             is_speculative: false,
             values: PrimaryMap::new(),
             variables: PrimaryMap::new(),
@@ -229,6 +232,18 @@ impl Function {
     pub fn type_of(&self, value: Value) -> Type {
         self.values[value].ty
     }
+}
+
+/// What a function permits a device, as a build option would. refkern's own engines ignore it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FastMath {
+    /// As `-cl-finite-math-only`.
+    pub assumes_finite: bool,
+    /// As `-cl-no-signed-zeros`.
+    pub ignores_zero_signs: bool,
+    /// As `-cl-unsafe-math-optimizations`.
+    pub relaxed: bool,
 }
 
 /// What only a kernel has.

@@ -10,7 +10,10 @@ use rustc_hash::FxHashMap;
 pub struct FileId(u32);
 entity_impl!(FileId, "file");
 
-/// A range of bytes in one source file.
+/// The file of the spans that stand for a [`Place`].
+const PLACES: FileId = FileId(u32::MAX - 2);
+
+/// A range of bytes in one source file, or what [`Sources::place`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     /// The file.
@@ -34,11 +37,36 @@ impl Span {
     }
 }
 
+/// What a file is to the reader of a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceKind {
+    /// The user's own code.
+    User,
+    /// A header of the compiler's or of a library's. A finding prefers the user's line that led there.
+    Library,
+    /// A binary module. It has no text, and a span's `start` is the number of an instruction.
+    Binary,
+}
+
+/// A line and a column that debug information names. The file's text may be missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// The file.
+    pub file: FileId,
+    /// From 1.
+    pub line: u32,
+    /// From 1; 0 if it is not known.
+    pub column: u32,
+    /// The call that a compiler replaced by this code.
+    pub inlined_at: Option<Span>,
+}
+
 /// One file's name and text.
 #[derive(Debug)]
 pub struct SourceFile {
     name: String,
     text: String,
+    kind: SourceKind,
     line_starts: Vec<usize>,
     /// For a place in a Rust program, which has no text here: its line and its column.
     place: Option<(u32, u32)>,
@@ -54,22 +82,61 @@ impl SourceFile {
     pub fn text(&self) -> &str {
         &self.text
     }
+
+    /// A line and a column, and the word there if the text has one.
+    fn locate(&self, line: u32, column: u32) -> Location {
+        let start = self.line_starts.get((line as usize).wrapping_sub(1));
+        let text = start.and_then(|&start| self.text[start..].lines().next()).unwrap_or("");
+        let first = || text.chars().take_while(|c| c.is_whitespace()).count() as u32 + 1;
+        let column = if column == 0 { first() } else { column };
+        let mut rest = text.chars().skip(column as usize - 1).peekable();
+        let least = usize::from(rest.peek().is_some());
+        let width = rest.take_while(|&c| c.is_alphanumeric() || c == '_').count().max(least) as u32;
+        Location { file: self.name.clone(), line, column, width, text: text.to_owned() }
+    }
 }
 
 /// The files that a module was made from.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: PrimaryMap<FileId, Arc<SourceFile>>,
+    places: Vec<Place>,
     callers: FxHashMap<&'static panic::Location<'static>, FileId>,
 }
 
 impl Sources {
-    /// Adds a file.
+    /// Adds a file of the user's.
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> FileId {
-        let text = text.into();
+        self.add_of_kind(SourceKind::User, name.into(), text.into())
+    }
+
+    /// Adds any file.
+    pub fn add_of_kind(&mut self, kind: SourceKind, name: String, text: String) -> FileId {
         let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
-        self.files.push(Arc::new(SourceFile { name: name.into(), text, line_starts, place: None }))
+        self.files.push(Arc::new(SourceFile { name, text, kind, line_starts, place: None }))
+    }
+
+    /// A new span that stands for a place.
+    pub fn place(&mut self, place: Place) -> Span {
+        let index = self.places.len() as u32;
+        self.places.push(place);
+        Span { file: PLACES, start: index, end: index }
+    }
+
+    fn place_of(&self, span: Span) -> Option<&Place> {
+        self.places.get(span.start as usize).filter(|_| span.file == PLACES)
+    }
+
+    /// The kind of file that a span lies in.
+    pub fn kind(&self, span: Span) -> Option<SourceKind> {
+        Some(self.get(self.place_of(span).map_or(span.file, |place| place.file))?.kind)
+    }
+
+    /// A span, and then the inlined calls that led to it, innermost first.
+    pub fn with_inlined_calls(&self, span: Span) -> impl Iterator<Item = Span> {
+        let all = std::iter::successors(Some(span), |&span| self.place_of(span)?.inlined_at);
+        all.take(self.places.len() + 1)
     }
 
     /// A span that stands for a place in the Rust program that builds the module.
@@ -79,6 +146,7 @@ impl Sources {
             self.files.push(Arc::new(SourceFile {
                 name,
                 text: String::new(),
+                kind: SourceKind::User,
                 line_starts: vec![0],
                 place,
             }))
@@ -98,15 +166,13 @@ impl Sources {
 
     /// Where a span starts, as people count; `None` for a span with no text.
     pub fn locate(&self, span: Span) -> Option<Location> {
+        if let Some(place) = self.place_of(span) {
+            return Some(self.get(place.file)?.locate(place.line, place.column));
+        }
         let file = self.get(span.file)?;
-        if let Some((line, column)) = file.place {
-            return Some(Location {
-                file: file.name.clone(),
-                line,
-                column,
-                width: 0,
-                text: String::new(),
-            });
+        let instruction = (file.kind == SourceKind::Binary).then_some((span.start, 1));
+        if let Some((line, column)) = file.place.or(instruction) {
+            return Some(file.locate(line, column));
         }
         let start = span.start as usize;
         let line = file.line_starts.partition_point(|&at| at <= start);

@@ -27,10 +27,10 @@ pub use object::Object;
 pub use option_words::{option_flags, split_options};
 pub use options::Settings;
 pub use question::{Answer, Answers, Question, questions};
-use refkern_ir::{Location, Verified};
+use refkern_ir::{GlobalId, Location, Verified};
 pub use tokens::preprocess;
 
-use self::object::Build;
+pub(crate) use self::object::Build;
 use crate::Diagnostics;
 
 /// An accepted program.
@@ -52,6 +52,9 @@ pub struct Compiled {
     pub questions: Vec<Question>,
     /// The declarations of its kernels, in the module's order.
     pub kernels: Vec<KernelInfo>,
+    /// The program-scope variables of its SPIR-V modules that the host can name, as SYCL's
+    /// `device_global` does.
+    pub variables: Vec<(String, GlobalId)>,
     /// All that it was made from; [`link`] makes it again.
     pub object: Object,
 }

@@ -22,7 +22,7 @@ use super::{
     report::{Report, Result, Risk, fail},
     tree::Unit,
 };
-use crate::Diagnostics;
+use crate::{Diagnostics, spirv};
 
 /// Accepted sources with their options and headers: an object, a library or a whole program.
 ///
@@ -30,13 +30,26 @@ use crate::Diagnostics;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     units: Vec<Recipe>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    modules: Vec<spirv::Recipe>,
 }
 
 impl Object {
     /// Its text and its options, if it is one source that includes nothing.
     pub fn lone_source(&self) -> Option<(&str, &str)> {
         let [Recipe { source, options, includes, .. }] = &self.units[..] else { return None };
-        (*includes == Includes::default()).then_some((source, options))
+        (*includes == Includes::default() && self.modules.is_empty()).then_some((source, options))
+    }
+
+    /// Its module, specialisation constants and options, if it is one SPIR-V module.
+    pub fn lone_spirv(&self) -> Option<(&spirv::Spirv, &spirv::Constants, &str)> {
+        let ([], [only]) = (&self.units[..], &self.modules[..]) else { return None };
+        Some((&only.module, &only.constants, &only.options))
+    }
+
+    /// Whether any of it is SPIR-V.
+    pub fn has_spirv(&self) -> bool {
+        !self.modules.is_empty()
     }
 
     pub(super) fn hides_warnings(&self) -> bool {
@@ -66,6 +79,7 @@ pub struct Build {
     units: Vec<Unit>,
     object: Object,
     questions: Vec<Question>,
+    from_spirv: spirv::Lowered,
 }
 
 impl Build {
@@ -77,6 +91,7 @@ impl Build {
             units: Vec::new(),
             object: Object::default(),
             questions: Vec::new(),
+            from_spirv: spirv::Lowered::default(),
         }
     }
 
@@ -137,6 +152,12 @@ impl Build {
         Ok(())
     }
 
+    pub(crate) fn add_spirv(&mut self, recipe: spirv::Recipe) -> Result<()> {
+        BuildOptions::parse(&recipe.options)?;
+        self.object.modules.push(recipe);
+        Ok(())
+    }
+
     pub fn join(objects: &[&Object]) -> std::result::Result<Build, Diagnostics> {
         let mut build = Build::new();
         for recipe in objects.iter().flat_map(|object| &object.units) {
@@ -149,7 +170,20 @@ impl Build {
             };
             build = build.step(|b| b.read(name, source, options, &settings, Some(includes)))?;
         }
+        build.object.modules = objects.iter().flat_map(|object| object.modules.clone()).collect();
         Ok(build)
+    }
+
+    /// Links the units, and then the SPIR-V modules. `is_open` lets those use what nothing defines.
+    fn link_all(&mut self, is_open: bool) -> Result<Option<Part>> {
+        let Some(mut part) = self.link()? else { return Ok(None) };
+        if self.object.has_spirv() {
+            part.module.sources = mem::take(&mut self.sources);
+            let lowered = spirv::lower(&self.object.modules, &mut part, is_open);
+            self.sources = mem::take(&mut part.module.sources);
+            self.from_spirv = lowered.or_else(|(span, message)| fail(span, message))?;
+        }
+        Ok(Some(part))
     }
 
     /// Lowers the units and links them. Gives nothing if it has reported errors.
@@ -173,12 +207,17 @@ impl Build {
 
     /// Reports the names that the units disagree on.
     pub fn check_links(&mut self) -> Result<()> {
-        if self.units.len() > 1 { self.link().map(drop) } else { Ok(()) }
+        let may_disagree = self.units.len() > 1 || self.object.has_spirv();
+        if may_disagree { self.link_all(true).map(drop) } else { Ok(()) }
     }
 
     fn verified(&mut self) -> Result<Option<Verified>> {
-        let Some(part) = self.link()? else { return Ok(None) };
-        let mut module = part.finish().or_else(|error| fail(error.span, error.message))?;
+        let Some(part) = self.link_all(false)? else { return Ok(None) };
+        // SPIR-V is lowered only as far as it is needed, which includes variables for the host alone.
+        let mut module = match self.units.is_empty() {
+            true => part.module,
+            false => part.finish().or_else(|error| fail(error.span, error.message))?,
+        };
         module.sources = self.sources.clone();
         module.verify().map(Some).or_else(|error| fail(error.span, error.message))
     }
@@ -192,7 +231,9 @@ impl Build {
             Ok(None) => Err(self.report.finish(&self.sources)),
             Ok(Some(module)) => {
                 let kernels = |unit| interface::kernels(unit, &self.symbols);
-                let kernels = self.units.iter().flat_map(kernels).collect();
+                let mut kernels: Vec<_> = self.units.iter().flat_map(kernels).collect();
+                kernels.append(&mut self.from_spirv.kernels);
+                let variables = self.from_spirv.variables(&module);
                 let unportable = self.report.notes(&[Risk::Refusal, Risk::Meaning], &self.sources);
                 let ambiguous = self.report.notes(&[Risk::Meaning], &self.sources);
                 let choices = self.report.choices(&self.sources);
@@ -206,6 +247,7 @@ impl Build {
                     choices,
                     questions,
                     kernels,
+                    variables,
                     object,
                 })
             }

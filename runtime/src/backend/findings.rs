@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
-use refkern_ir::{Sources, Span};
+use refkern_ir::{SourceKind, Sources, Span};
 use smallvec::SmallVec;
 
 use crate::{Finding, FindingKind, WorkItem};
 
 type Spans = SmallVec<[Span; 2]>;
+
+/// Ends the message of a finding in a module with no debug information.
+const NO_LINES: &str = " (compile with -g to see source lines)";
 
 /// Collects faults: one finding for each kind and set of spans, told by its lowest work-item.
 #[derive(Clone, Debug, Default)]
@@ -161,19 +164,42 @@ impl Findings {
             }
         });
         let finding = |((_, kind), site): ((Spans, FindingKind), Site)| {
+            let Details { mut message, calls, other, hand_off } = site.details;
+            let mut frames =
+                frames(sources, site.spans.first().into_iter().chain(&calls)).into_iter();
+            let main = if site.spans.is_empty() { None } else { frames.next() };
+            if main.is_some_and(|span| sources.kind(span) == Some(SourceKind::Binary)) {
+                message.push_str(NO_LINES);
+            }
             let mut locations = Vec::new();
-            for location in site.spans.iter().filter_map(|&span| sources.locate(span)) {
+            let spans = main.into_iter().chain(site.spans.iter().skip(1).copied());
+            for location in spans.filter_map(|span| sources.locate(span)) {
                 if !locations.contains(&location) {
                     locations.push(location);
                 }
             }
-            let Details { message, calls, other, hand_off } = site.details;
-            let calls = calls.into_iter().filter_map(|span| sources.locate(span)).collect();
+            let calls = frames.filter_map(|span| sources.locate(span)).collect();
             let (work_item, count) = (Some(site.work_item), site.count);
             Finding { kind, message, locations, work_item, calls, other, hand_off, count }
         };
         self.sites.into_iter().map(finding).collect()
     }
+}
+
+/// A span and the calls that led to it, inlined ones too, innermost first. If any is the user's own
+/// code, those of libraries are left out.
+fn frames<'a>(sources: &Sources, spans: impl Iterator<Item = &'a Span>) -> Vec<Span> {
+    let mut frames = Vec::new();
+    for frame in spans.flat_map(|&span| sources.with_inlined_calls(span)) {
+        // The statements of a library's function may have the place of the user's call.
+        if !frames.contains(&frame) {
+            frames.push(frame);
+        }
+    }
+    if frames.iter().any(|&frame| sources.kind(frame) == Some(SourceKind::User)) {
+        frames.retain(|&frame| sources.kind(frame).is_none_or(|kind| kind == SourceKind::User));
+    }
+    frames
 }
 
 #[cfg(test)]

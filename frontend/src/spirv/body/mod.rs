@@ -1,0 +1,190 @@
+//! Lowers one function.
+
+mod arithmetic;
+mod atomic;
+mod built_in;
+mod call;
+mod composite;
+mod convert;
+mod copy;
+mod dispatch;
+mod flow;
+mod group;
+mod memory;
+mod opencl_std;
+mod optimised;
+mod order;
+mod printf;
+mod signature;
+mod values;
+
+use std::mem;
+
+pub use call::call;
+use refkern_ir::{Builder, Function, Kernel, Module, SourceKind, Span, Stmt};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, FPFastMathMode, Op};
+pub use values::coerce;
+
+use self::values::{Form, Val};
+use super::{
+    binary::{Id, Instruction},
+    debug::Cursor,
+    error::Result,
+    program::{Callee, Item, Program},
+    unit::Unit,
+};
+
+/// The bit of a function's control that `-O0` sets.
+const OPT_NONE: u32 = 0x10000;
+
+pub enum Role<'r> {
+    Kernel(&'r str, Kernel),
+    /// With the place that its statements take, if it is a library's and the user calls it there.
+    Helper(Option<Span>),
+}
+
+struct Body<'a, 'p> {
+    program: &'p mut Program<'a>,
+    /// The index of `unit`.
+    number: usize,
+    unit: &'a Unit<'a>,
+    b: Builder<'p>,
+    values: FxHashMap<Id, Val<'a>>,
+    /// Statements that come before all blocks.
+    prologue: Vec<Stmt>,
+    /// The module-scope local and private variables that it uses, in order.
+    handed: Vec<Item>,
+    handed_forms: FxHashMap<Item, Form>,
+    /// Whether an optimiser may have rearranged it.
+    is_optimised: bool,
+    named_parameters: FxHashSet<Id>,
+    is_in_loop: bool,
+    cursor: Cursor,
+    call: Option<Span>,
+    /// The span for `cursor`, once that is known. It is absent without debug information.
+    place: Option<Option<Span>>,
+    /// How deep the constant lies that is being computed.
+    depth: usize,
+}
+
+pub fn lower(
+    program: &mut Program,
+    module: &mut Module,
+    (number, id): Item,
+    role: Role,
+) -> Result<Callee> {
+    let unit = &program.units[number];
+    let instructions: Vec<Instruction> = unit.index.function(id).collect();
+    let start = *instructions.first().ok_or("it names no function")?;
+    let (mut function, call) = match role {
+        Role::Kernel(name, kernel) => {
+            let mut function = Function::new(name);
+            function.kernel = Some(kernel);
+            (function, None)
+        }
+        Role::Helper(call) => (Function::new(unit.shown_name(id)), call),
+    };
+    (function.is_speculative, function.contracts) = (true, unit.contracts);
+    function.span = call.unwrap_or(unit.span(start));
+    program.spend(instructions.len())?;
+    let mut body = Body {
+        program,
+        number,
+        unit,
+        b: Builder::new(module, function),
+        values: FxHashMap::default(),
+        prologue: Vec::new(),
+        handed: Vec::new(),
+        handed_forms: FxHashMap::default(),
+        is_optimised: start.word(2).is_ok_and(|control| control & OPT_NONE == 0),
+        named_parameters: FxHashSet::default(),
+        is_in_loop: false,
+        cursor: Cursor::default(),
+        call,
+        place: None,
+        depth: 0,
+    };
+    let blame = |error: super::error::Error| error.at(start, unit.span(start));
+    let first_block = instructions.iter().position(|one| one.is(Op::Label));
+    let (header, blocks) =
+        instructions.split_at(first_block.ok_or_else(|| blame("it has no body".into()))?);
+    body.in_prologue(|body| body.signature(header)).map_err(blame)?;
+    let code = body.blocks(blocks).map_err(blame)?;
+    body.b.function.body.0 = mem::take(&mut body.prologue);
+    body.b.function.body.0.extend(code.0);
+    Ok(Callee { handed: body.handed.into(), id: body.b.finish() })
+}
+
+impl<'a> Body<'a, '_> {
+    /// Has `write` append to the statements that come before all blocks.
+    fn in_prologue<R>(&mut self, write: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let (statements, result) = self.capture(write)?;
+        self.prologue.extend(statements.0);
+        Ok(result)
+    }
+
+    /// Takes what `write` appends as a block of its own.
+    fn capture<R>(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<(refkern_ir::Block, R)> {
+        let outer = mem::take(&mut self.b.function.body);
+        let result = write(self)?;
+        Ok((mem::replace(&mut self.b.function.body, outer), result))
+    }
+
+    /// Lowers an instruction by `write`, at its place, and blames it for an error.
+    fn at(
+        &mut self,
+        instruction: Instruction,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let place = match self.place {
+            Some(place) => place,
+            None => {
+                let (places, sources) =
+                    (&mut self.program.places[self.number], &mut self.b.module.sources);
+                *self.place.insert(places.span(self.unit, sources, self.cursor, self.call))
+            }
+        };
+        let span = place.unwrap_or(self.unit.span(instruction));
+        self.b.span = span;
+        let before = self.b.function.values.len();
+        let written =
+            write(self).and_then(|()| self.program.spend(self.b.function.values.len() - before));
+        written.map_err(|error| error.at(instruction, span))
+    }
+
+    /// Takes note of a debug instruction, and says whether it is one.
+    fn follow_debug(&mut self, instruction: Instruction) -> bool {
+        if self.cursor.follow(self.unit, instruction) {
+            self.place = None;
+            return true;
+        }
+        if let Some((id, name)) = self.unit.debug_name(instruction) {
+            self.name(id, name);
+        }
+        self.unit.debug_op(instruction).is_some()
+    }
+
+    /// The place of the current instruction, if that is in the user's code.
+    fn users_place(&self) -> Option<Span> {
+        Some(self.b.span).filter(|&span| self.b.module.sources.kind(span) == Some(SourceKind::User))
+    }
+
+    /// Widens what a device may do in this function by what it may do for this result.
+    fn note_fast_math(&mut self, id: Id) {
+        use FPFastMathMode as Mode;
+        let (index, function) = (self.unit.index, &mut self.b.function);
+        let mode =
+            Mode::from_bits_truncate(index.number(id, Decoration::FPFastMathMode).unwrap_or(0));
+        let allows = |flags: Mode| mode.intersects(flags | Mode::FAST);
+        function.contracts |= allows(Mode::ALLOW_CONTRACT);
+        function.fast_math.assumes_finite |= allows(Mode::NOT_NAN | Mode::NOT_INF);
+        function.fast_math.ignores_zero_signs |= allows(Mode::NSZ);
+        function.fast_math.relaxed |=
+            allows(Mode::ALLOW_RECIP | Mode::ALLOW_REASSOC | Mode::ALLOW_TRANSFORM)
+                || index.has(id, Decoration::FPMaxErrorDecorationINTEL);
+    }
+}

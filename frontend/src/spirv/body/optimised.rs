@@ -1,0 +1,101 @@
+//! Recognises what an optimiser makes of sound code, by looking back at definitions.
+
+use spirv::Op::{self, *};
+
+use super::Body;
+use crate::spirv::{
+    binary::{Id, Instruction},
+    constants::Folded,
+    types::Kind,
+};
+
+/// How many definitions one question may look at.
+const REACH: usize = 16;
+
+/// What an integer that is stored may hold, beyond a number.
+#[derive(PartialEq)]
+pub enum Padding {
+    None,
+    /// It may be several members of a struct, with the padding between them.
+    Some,
+    /// It may be nothing but padding.
+    All,
+}
+
+fn is_chain(op: Op) -> bool {
+    matches!(op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain)
+}
+
+impl<'a> Body<'a, '_> {
+    /// The access chains that lead to a pointer, last first.
+    fn chains(&self, pointer: Id) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        let index = self.unit.index;
+        let base = |derived: &Instruction| {
+            let op = derived.op?;
+            let is_cast = matches!(op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr);
+            (is_cast || is_chain(op)).then(|| index.definition(derived.word(2).ok()?))?
+        };
+        let all = std::iter::successors(index.definition(pointer), base).take(REACH);
+        all.filter(|instruction| instruction.op.is_some_and(is_chain))
+    }
+
+    /// Whether the last step to this pointer is a constant one forward, as to a later member.
+    pub(super) fn is_within_struct(&self, pointer: Id) -> bool {
+        let last = self.chains(pointer).next().and_then(|chain| chain.rest(3).last().copied());
+        last.and_then(|index| self.unit.known_signed(index)).is_some_and(|step| step > 0)
+    }
+
+    /// Whether a pointer was derived from one to a packed struct.
+    pub(super) fn is_within_packed(&self, pointer: Id) -> bool {
+        self.chains(pointer).any(|chain| {
+            let base = chain.word(2).and_then(|id| self.unit.pointee(self.unit.type_of(id)?));
+            let first =
+                if matches!(chain.op, Some(AccessChain | InBoundsAccessChain)) { 3 } else { 4 };
+            let mut indices =
+                chain.rest(first).iter().map(|&id| self.unit.known_signed(id).unwrap_or(0));
+            let mut passed = std::iter::successors(base.ok(), |ty| {
+                Some(self.unit.step(ty, indices.next()?).ok()?.0)
+            });
+            passed.any(|ty| matches!(ty.kind, Kind::Struct { is_packed: true, .. }))
+        })
+    }
+
+    /// LLVM copies a small struct as one integer, and a larger one member by member, with an integer
+    /// for each stretch of padding.
+    pub(super) fn padding(&self, pointer: Id, value: Id) -> Padding {
+        let (mut pending, mut padding) = (vec![value], Padding::None);
+        for _ in 0..if self.is_optimised { REACH } else { 0 } {
+            let Some(id) = pending.pop() else { break };
+            let Some(definition) = self.unit.index.definition(id) else { continue };
+            match definition.op.unwrap_or(Nop) {
+                Phi => pending.extend(definition.rest(2).iter().step_by(2).take(REACH)),
+                Select => pending.extend(definition.rest(3)),
+                Load if definition.word(2).is_ok_and(|from| self.is_within_struct(from))
+                    && self.is_within_struct(pointer) =>
+                {
+                    return Padding::All;
+                }
+                Load | FunctionParameter | FunctionCall | CompositeExtract | Bitcast | UConvert => {
+                    padding = Padding::Some;
+                }
+                _ => {}
+            }
+        }
+        padding
+    }
+
+    /// Whether a shift by this count is sure to be defined, or means to wrap.
+    pub(super) fn is_count_below(&self, count: Id, width: u64) -> bool {
+        let is_small = |id: &Id| match self.unit.constants.get(id) {
+            Some(Folded::Parts(parts)) => {
+                parts.iter().all(|&part| self.unit.known(part).unwrap_or(0) < width)
+            }
+            _ => self.unit.known(*id).is_some_and(|bits| bits < width),
+        };
+        let definition = self.unit.index.definition(count);
+        let is_masked =
+            definition.is_some_and(|own| own.is(BitwiseAnd) && own.rest(2).iter().any(is_small));
+        // The translator writes a rotation by 0 with a shift by the whole width.
+        is_small(&count) || is_masked || self.b.function.name.starts_with("spirv.llvm_fsh")
+    }
+}
