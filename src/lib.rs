@@ -63,7 +63,7 @@ pub mod backend {
 pub mod case {
     pub use refkern_case::{
         Action, Arg, Buffer, Case, Contents, Elements, Error, FileLine, Launched, Loaded, Mismatch,
-        Number, Order, Result, Rows, Sizes, Source, Step,
+        Number, Order, Result, Rows, Sizes, Source, Step, Variable,
     };
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use refkern_frontend::{Compiled, Diagnostics, Question, Settings};
+use refkern_ir::Module;
 use refkern_runtime::{self as runtime, Device, DeviceInfo, ErrorKind, Kernel, Program};
 
 use crate::{Case, Error, Result, Source, read::read_text};
@@ -60,7 +61,11 @@ fn from_either(
 }
 
 fn is_ir_text(source: &runtime::Source) -> bool {
-    Path::new(&source.name).extension().is_some_and(|extension| extension == "rk")
+    has_extension(Path::new(&source.name), "rk")
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension == wanted)
 }
 
 impl Case {
@@ -148,9 +153,30 @@ impl Case {
         Err(self.place_of(&["kernel", "file", "source"]).refusal(cause))
     }
 
-    /// Compiles the case's kernel of `program` for `device`.
+    /// Whether a device can run the case from its source as it was written. If not, it needs
+    /// emitted code.
+    pub fn can_run_as_written(&self) -> bool {
+        let is_ir = matches!(&self.source, Source::File(file) if has_extension(file, "rk"));
+        !is_ir && !self.changes_its_program()
+    }
+
+    fn changes_its_program(&self) -> bool {
+        !self.variables.is_empty() || self.inner_pointers().next().is_some()
+    }
+
+    /// Compiles the case's kernel of `program` for `device`. Where the case has variables, or
+    /// pointers inside values, the kernel belongs to a copy of the program's IR that has those.
     pub fn build(&self, program: &Program, device: &Device) -> Result<Kernel> {
-        let kernel = device.kernel(program, self.kernel_name(program)?);
+        let name = self.kernel_name(program)?;
+        let kernel = if self.changes_its_program() {
+            let mut module = Module::clone(program.module());
+            self.set_variables(&mut module)?;
+            self.pass_inner_pointers(&mut module, name)?;
+            let module = module.verify().map_err(|cause| self.place_of(&[]).error(cause))?;
+            device.kernel(&module.into(), name)
+        } else {
+            device.kernel(program, name)
+        };
         kernel.map_err(|cause| self.place_of(&[]).refusal(cause))
     }
 }

@@ -14,8 +14,10 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mismatch {
-    /// The buffer's position among the arguments.
+    /// The buffer's position among the arguments, or the variable's among the case's variables.
     pub position: usize,
+    /// The name, if it is a program-scope variable.
+    pub variable: Option<String>,
     /// How many of its elements differ.
     pub count: u64,
     /// The index of the first.
@@ -129,6 +131,7 @@ impl Case {
         })?;
         Ok(first.map(|(index, got, expected)| Mismatch {
             position,
+            variable: None,
             count,
             index,
             got: Number::from_bits(scalar, got),

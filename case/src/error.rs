@@ -107,6 +107,7 @@ impl<'a> Text<'a> {
 pub(crate) struct Lines {
     pub keys: Vec<(&'static str, usize)>,
     pub args: Vec<usize>,
+    pub variables: Vec<usize>,
     pub steps: Vec<usize>,
 }
 
@@ -122,6 +123,10 @@ impl crate::Case {
 
     pub(crate) fn place_of_step(&self, position: usize) -> FileLine {
         FileLine { file: self.path.clone(), line: self.lines.steps.get(position).copied() }
+    }
+
+    pub(crate) fn place_of_variable(&self, position: usize) -> FileLine {
+        FileLine { file: self.path.clone(), line: self.lines.variables.get(position).copied() }
     }
 
     pub(crate) fn place_of_arg(&self, position: usize) -> FileLine {

@@ -32,22 +32,6 @@ pub struct Launched {
     pub run_time: Duration,
 }
 
-pub(crate) fn nd_range(
-    global: &[u64],
-    local: &Option<Vec<u64>>,
-    offset: &Option<Vec<u64>>,
-) -> NdRange {
-    let sizes = |sizes: &[u64]| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>();
-    let mut range = NdRange::new(sizes(global));
-    if let Some(local) = local {
-        range = range.local(sizes(local));
-    }
-    if let Some(offset) = offset {
-        range = range.offset(sizes(offset));
-    }
-    range
-}
-
 /// What the kernel gets for `buffer`, which is `whole` or a part of it.
 fn pointer(whole: &runtime::Buffer<u8>, buffer: &Buffer) -> runtime::Result<runtime::Arg> {
     let byte = |elements: u64| buffer.bytes_in(elements) as usize;
@@ -74,13 +58,31 @@ impl Case {
 
     /// The case's sizes and offset.
     pub fn range(&self) -> NdRange {
-        nd_range(&self.global, &self.local, &self.offset)
+        self.range_with(&self.global, &self.local, &self.offset)
+    }
+
+    /// These sizes, with the case's sub-group size.
+    pub(crate) fn range_with(
+        &self,
+        global: &[u64],
+        local: &Option<Vec<u64>>,
+        offset: &Option<Vec<u64>>,
+    ) -> NdRange {
+        let sizes = |sizes: &[u64]| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>();
+        let mut range = NdRange::new(sizes(global));
+        if let Some(local) = local {
+            range = range.local(sizes(local));
+        }
+        if let Some(offset) = offset {
+            range = range.offset(sizes(offset));
+        }
+        self.sub_group_size.into_iter().fold(range, NdRange::sub_group_size)
     }
 
     /// Allocates the case's buffers on the kernel's device, and makes their contents there. Its
     /// launches share a [fresh](Kernel::fresh) instance of the kernel's program.
     pub fn load(&self, kernel: &Kernel) -> Result<Loaded<'_>> {
-        self.check_steps()?;
+        self.check_steps(kernel.may_write_variables())?;
         let range_place = || self.place_of(&["local", "global"]);
         kernel.grid(self.range()).map_err(|cause| range_place().refusal(cause))?;
 
@@ -113,7 +115,9 @@ impl Case {
             }
         }
         let queue = kernel.device().queue();
-        Ok(Loaded { case: self, kernel: kernel.fresh(), queue, args, memories })
+        let mut loaded = Loaded { case: self, kernel: kernel.clone(), queue, args, memories };
+        loaded.reset_variables()?;
+        Ok(loaded)
     }
 
     fn allocate(
@@ -144,7 +148,7 @@ impl Case {
         Ok(memory)
     }
 
-    fn arg_error(&self, position: usize, cause: impl std::fmt::Display) -> Error {
+    pub(crate) fn arg_error(&self, position: usize, cause: impl std::fmt::Display) -> Error {
         self.place_of_arg(position).error(format_args!("argument {position}: {cause}"))
     }
 
@@ -171,8 +175,8 @@ impl Loaded<'_> {
         &self.kernel
     }
 
-    /// Launches the kernel, or runs the steps, and waits. The buffers keep what earlier launches
-    /// left in them.
+    /// Launches the kernel, or runs the steps, and waits. The buffers and the variables keep what
+    /// earlier launches left in them.
     pub fn launch(&self, options: &LaunchOptions) -> Result<Launched> {
         if !self.case.steps.is_empty() {
             return self.run_steps(options);
@@ -201,7 +205,7 @@ impl Loaded<'_> {
         guard.map_err(|cause| self.case.arg_refusal(position, cause))
     }
 
-    /// How each buffer differs from its `expect`, if it does.
+    /// How each buffer and each variable differs from its `expect`, if it does.
     pub fn mismatches(&self) -> Result<Vec<Mismatch>> {
         let mut mismatches = Vec::new();
         for (position, buffer) in self.case.buffers().filter(|(_, buffer)| buffer.expect.is_some())
@@ -209,6 +213,7 @@ impl Loaded<'_> {
             let mismatch = self.case.compare(position, buffer, &self.read(position)?);
             mismatches.extend(mismatch.map_err(|cause| self.case.arg_error(position, cause))?);
         }
+        mismatches.extend(self.variable_mismatches()?);
         Ok(mismatches)
     }
 }

@@ -8,6 +8,7 @@ mod compile;
 mod contents;
 mod element;
 mod error;
+mod inner_pointers;
 mod launch;
 mod model;
 #[cfg_attr(not(feature = "npy"), path = "npy_absent.rs")]
@@ -26,6 +27,7 @@ mod step;
 mod tests;
 mod time_limit;
 mod unordered;
+mod variables;
 mod write;
 
 pub use compile::{compile, compile_file, compile_for, settings_for};
@@ -33,7 +35,7 @@ pub use contents::Mismatch;
 pub use element::{Number, bytes_of, elements_of};
 pub use error::{Error, FileLine, Result};
 pub use launch::{Launched, Loaded};
-pub use model::{Arg, Buffer, Case, Contents, Elements, Source};
+pub use model::{Arg, Buffer, Case, Contents, Elements, Source, Variable};
 // For refkern's other crates, and no part of the API.
 #[cfg(feature = "npy")]
 #[doc(hidden)]

@@ -33,8 +33,12 @@ pub struct Case {
     pub local: Option<Vec<u64>>,
     /// As many global offsets, or `None` for zeros.
     pub offset: Option<Vec<u64>>,
-    /// The kernel's arguments, in order.
+    /// The size of a sub-group, if the kernel requires none; `None` for the device's.
+    pub sub_group_size: Option<u32>,
+    /// The kernel's arguments, in order, and then the pointers that go [inside](Buffer::inside) them.
     pub args: Vec<Arg>,
+    /// The program-scope variables that it sets, or expects something of.
+    pub variables: Vec<Variable>,
     /// Copies, fills and launches to run in place of the one launch. `args` then holds all that
     /// they use.
     pub steps: Vec<Step>,
@@ -58,7 +62,9 @@ impl Case {
             global: global.into(),
             local: None,
             offset: None,
+            sub_group_size: None,
             args: Vec::new(),
+            variables: Vec::new(),
             steps: Vec::new(),
             queues: vec![Order::InOrder],
             compile_limit: None,
@@ -72,7 +78,8 @@ impl Case {
         if let Source::File(file) = &self.source {
             files.push(self.resolve(file));
         }
-        for (_, buffer) in self.buffers() {
+        let variables = self.variables.iter().map(|variable| &variable.value);
+        for buffer in self.buffers().map(|(_, buffer)| buffer).chain(variables) {
             let given = match &buffer.contents {
                 Contents::Elements(elements) => Some(elements),
                 _ => None,
@@ -144,6 +151,29 @@ pub struct Buffer {
     /// The bytes that nobody wrote, although `contents` gives them values: the first byte and the
     /// end of each range of them, as `uint64`.
     pub unwritten: Option<Elements>,
+    /// If the pointer is no argument of its own: the position of the value that holds it, and its
+    /// first byte there.
+    pub inside: Option<(usize, u64)>,
+}
+
+/// A program-scope or static variable, as a file describes it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its name in the program.
+    pub name: String,
+    /// Which of the variables with that name it is, from 0, where there are several.
+    pub occurrence: Option<usize>,
+    /// Its elements, before and after. If they are [unwritten](Contents::Unwritten), it has the
+    /// program's initial value. A pointer in it always has.
+    pub value: Buffer,
+}
+
+impl Variable {
+    /// The only variable with this name.
+    pub fn new(name: impl Into<String>, value: Buffer) -> Variable {
+        Variable { name: name.into(), occurrence: None, value }
+    }
 }
 
 pub(crate) const MEMORY_NAMES: [(Option<MemoryKind>, &str); 4] = [
@@ -166,6 +196,7 @@ impl Buffer {
             bounds: None,
             read_only: false,
             unwritten: None,
+            inside: None,
         }
     }
 

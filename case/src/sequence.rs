@@ -2,7 +2,7 @@
 
 use refkern_runtime::{self as runtime, Event, LaunchOptions, Queue, Report};
 
-use crate::{Action, Arg, Error, Launched, Loaded, Order, Result, Rows, launch::nd_range};
+use crate::{Action, Arg, Error, Launched, Loaded, Order, Result, Rows};
 
 impl Loaded<'_> {
     /// Submits every step, and only then waits, so that the device orders them.
@@ -59,7 +59,7 @@ impl Loaded<'_> {
                 let args = Vec::from_iter(args.iter().map(|&position| self.args[position].clone()));
                 let own = range
                     .as_ref()
-                    .map(|sizes| nd_range(&sizes.global, &sizes.local, &sizes.offset));
+                    .map(|sizes| self.case.range_with(&sizes.global, &sizes.local, &sizes.offset));
                 queue.launch_with(&self.kernel, own.unwrap_or(self.case.range()), &args, options)
             }
             Action::Copy { from, to, width, height } => {

@@ -17,15 +17,22 @@ struct Touch {
     writes: bool,
 }
 
+/// Stands for the program's variables where a buffer's position would.
+const VARIABLES: usize = usize::MAX;
+
 impl Case {
     /// Checks that each step names only what there is, and is ordered after every earlier one
-    /// that it conflicts with.
-    pub(crate) fn check_steps(&self) -> Result<()> {
+    /// that it conflicts with. All launches conflict if the kernel `writes_variables`.
+    pub(crate) fn check_steps(&self, writes_variables: bool) -> Result<()> {
         let (mut precedence, mut touches) = (Precedence::new(&self.queues), Vec::new());
         for (position, step) in self.steps.iter().enumerate() {
             let refuse = |cause: String| self.step_error(position, cause);
             precedence.add(step).map_err(refuse)?;
-            touches.push(self.touches(&step.action).map_err(refuse)?);
+            let mut own = self.touches(&step.action).map_err(refuse)?;
+            if writes_variables && matches!(step.action, Action::Launch { .. }) {
+                own.push(Touch { buffer: VARIABLES, bytes: 0..1, writes: true });
+            }
+            touches.push(own);
         }
         if precedence.is_total() {
             return Ok(());
@@ -36,10 +43,14 @@ impl Case {
         let Some((other, position)) = precedence.first_unmet() else { return Ok(()) };
         let clashes = |ours: &&Touch| touches[other].iter().any(|theirs| theirs.clashes_with(ours));
         let buffer = touches[position].iter().find(clashes).map_or(0, |touch| touch.buffer);
+        let memory = match buffer {
+            VARIABLES => "program-scope memory".to_owned(),
+            _ => format!("argument {buffer}"),
+        };
         Err(self.step_error(
             position,
             format_args!(
-                "it and step {other} both use argument {buffer}, one may write it, and nothing \
+                "it and step {other} both use {memory}, one may write it, and nothing \
                  orders them; add `after = [{other}]`"
             ),
         ))

@@ -5,7 +5,7 @@ use std::{fmt, path::Path};
 use refkern_ir::{Scalar, is_stand_in};
 
 use crate::{
-    Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, Step,
+    Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, Step, Variable,
     element::type_name, model::MEMORY_NAMES,
 };
 
@@ -68,6 +68,9 @@ fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
     }
     if buffer.read_only {
         writeln!(f, "read_only = true")?;
+    }
+    if let Some((position, byte)) = buffer.inside {
+        writeln!(f, "inside = [{position}, {byte}]")?;
     }
     match &buffer.unwritten {
         None => Ok(()),
@@ -153,6 +156,7 @@ impl fmt::Display for Case {
             text.map_or(Ok(()), |text| writeln!(f, "{key} = {}", quoted(text)))?;
         }
         write_sizes(f, &self.global, &self.local, &self.offset)?;
+        self.sub_group_size.map_or(Ok(()), |size| writeln!(f, "sub_group_size = {size}"))?;
         if self.queues != [Order::InOrder] {
             let names = self.queues.iter().map(|&order| name_of(order, &Order::NAMES));
             writeln!(f, "queues = {:?}", Vec::from_iter(names))?;
@@ -175,6 +179,11 @@ impl fmt::Display for Case {
                     writeln!(f, "type = \"{}\"\nvalue = {value}", type_name(*scalar))
                 }
             }?;
+        }
+        for Variable { name, occurrence, value } in &self.variables {
+            writeln!(f, "\n[[variable]]\nname = {}", quoted(name))?;
+            occurrence.map_or(Ok(()), |index| writeln!(f, "occurrence = {index}"))?;
+            write_buffer(f, value)?;
         }
         self.steps.iter().try_for_each(|step| write_step(f, self, step))
     }

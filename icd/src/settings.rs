@@ -11,6 +11,7 @@ const LIKE: &str = "REFKERN_LIKE";
 const ALLOW: &str = "REFKERN_ALLOW";
 const TIMEOUT: &str = "REFKERN_TIMEOUT";
 const THREADS: &str = "REFKERN_THREADS";
+const SUB_GROUP_SIZE: &str = "REFKERN_SUB_GROUP_SIZE";
 const RECORDS: &str = "REFKERN_RECORDS";
 const QUIET: &str = "REFKERN_QUIET";
 const CAPTURE: &str = "REFKERN_CAPTURE";
@@ -32,6 +33,8 @@ pub struct Settings {
     pub time_limit: Option<Duration>,
     /// Threads for one launch; by default one for each core.
     pub threads: Option<usize>,
+    /// Work-items in a sub-group, for kernels that require no size; by default the device's.
+    pub sub_group_size: Option<u32>,
     /// A file to append [`Record`](crate::record::Record)s to. Many processes may share it.
     pub records: Option<PathBuf>,
     /// Whether to keep records off standard error.
@@ -49,6 +52,7 @@ impl Default for Settings {
             allow: Vec::new(),
             time_limit: None,
             threads: None,
+            sub_group_size: None,
             records: None,
             quiet: false,
             capture: None,
@@ -70,6 +74,7 @@ impl Settings {
             (ALLOW, allowed.join(",").into()),
             (TIMEOUT, limit.unwrap_or_default().into()),
             (THREADS, self.threads.map(|count| count.to_string()).unwrap_or_default().into()),
+            (SUB_GROUP_SIZE, self.sub_group_size.map(|n| n.to_string()).unwrap_or_default().into()),
             (RECORDS, path(&self.records)),
             (QUIET, switch(self.quiet)),
             (CAPTURE, path(&self.capture)),
@@ -93,11 +98,18 @@ impl Settings {
             allow: parsed::<Vec<Allow>, Error>(ALLOW, value(ALLOW), list)?.unwrap_or_default(),
             time_limit: parsed(TIMEOUT, value(TIMEOUT), humantime::parse_duration)?,
             threads: parsed(THREADS, value(THREADS), str::parse)?,
+            sub_group_size: parsed(SUB_GROUP_SIZE, value(SUB_GROUP_SIZE), parse_sub_group_size)?,
             records: value(RECORDS).map(PathBuf::from),
             quiet: either(QUIET, ["0", "1"])?.unwrap_or(false),
             capture: value(CAPTURE).map(PathBuf::from),
         })
     }
+}
+
+/// Reads a sub-group size, from the variable or from the command's flag.
+pub fn parse_sub_group_size(text: &str) -> Result<u32, &'static str> {
+    let size = text.parse().ok().filter(|size| refkern_ir::SUB_GROUP_SIZES.contains(size));
+    size.ok_or("it must be 1, 2, 4, 8, 16, 32 or 64")
 }
 
 fn parsed<T, Why: Display>(

@@ -171,7 +171,7 @@ impl DeviceInfo {
     /// Fails if the grid has non-uniform groups and the device has none, or if the kernel depends
     /// on a sub-group size that is not among those that the device lists.
     pub fn check_grid(&self, module: &Verified, kernel: FunctionId, grid: &Grid) -> Result<()> {
-        let DeviceInfo { name, sub_group_sizes: sizes, .. } = self;
+        let name = &self.name;
         if !grid.is_uniform() && !self.has_non_uniform_groups {
             let dims = grid.dims as usize;
             let (local, global) = (&grid.local[..dims], &grid.global[..dims]);
@@ -183,9 +183,16 @@ impl DeviceInfo {
         }
         let attributes = module.functions[kernel].kernel.as_ref();
         let is_required = attributes.is_some_and(|kernel| kernel.required_sub_group_size.is_some());
-        let size = grid.sub_group_size;
-        let is_offered = sizes.is_empty() || sizes.contains(&size) || size == self.sub_group_size;
-        if !is_offered && (is_required || module.effects(kernel).observes_sub_groups) {
+        if is_required || module.effects(kernel).observes_sub_groups {
+            self.check_sub_group_size(grid.sub_group_size)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the device lists its sub-group sizes, and this is not one.
+    pub fn check_sub_group_size(&self, size: u32) -> Result<()> {
+        let DeviceInfo { name, sub_group_sizes: sizes, .. } = self;
+        if !sizes.is_empty() && !sizes.contains(&size) && size != self.sub_group_size {
             refuse!(Limit, "{name} has no sub-groups of {size}; its sizes are {sizes:?}");
         }
         Ok(())

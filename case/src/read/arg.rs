@@ -15,7 +15,7 @@ use crate::{
     npy::Array,
 };
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "type",
     "len",
     "fill",
@@ -34,6 +34,7 @@ const KEYS: [&str; 18] = [
     "bounds",
     "read_only",
     "unwritten",
+    "inside",
 ];
 
 /// Reads every argument of `case`. `top_keys` are the keys of the file's top level.
@@ -89,19 +90,7 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
     }
 
     let mut len = table.optional("len", Item::count)?;
-    let contents = match table.one_of(&["fill", "iota", "random", "data", "file"])? {
-        None => Contents::Unwritten,
-        Some(item) => match item.key {
-            "fill" => Contents::Fill(item.element(scalar)?),
-            "iota" => match item.switch()? {
-                true => Contents::Iota,
-                false => Contents::Unwritten,
-            },
-            "random" => random(&item, scalar)?,
-            "file" => Contents::Elements(file(case, &item, scalar, &mut len)?),
-            _ => Contents::Elements(list(&item, scalar, &mut len)?),
-        },
-    };
+    let contents = contents(case, table, scalar, &mut len)?;
     let len =
         len.ok_or_else(|| table.error("`len` is missing (or `value`, if it is no buffer)"))?;
     let mut buffer = Buffer::new(scalar, len, contents);
@@ -119,8 +108,45 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
     with_expect(case, table, buffer)
 }
 
+/// Settles `len`, if it is not known yet and the elements are given.
+pub(super) fn contents(
+    case: &Case,
+    table: &Table<'_>,
+    scalar: Scalar,
+    len: &mut Option<u64>,
+) -> Result<Contents> {
+    let Some(item) = table.one_of(&["fill", "iota", "random", "data", "file"])? else {
+        return Ok(Contents::Unwritten);
+    };
+    Ok(match item.key {
+        "fill" => Contents::Fill(item.element(scalar)?),
+        "iota" if item.switch()? => Contents::Iota,
+        "iota" => Contents::Unwritten,
+        "random" => random(&item, scalar)?,
+        "file" => Contents::Elements(file(case, &item, scalar, len)?),
+        _ => Contents::Elements(list(&item, scalar, len)?),
+    })
+}
+
+/// Likewise.
+pub(super) fn expect(
+    case: &Case,
+    table: &Table<'_>,
+    scalar: Scalar,
+    len: &mut Option<u64>,
+) -> Result<Option<Elements>> {
+    let Some(item) = table.get("expect") else { return Ok(None) };
+    match item.value.is_str() {
+        true => file(case, &item, scalar, len).map(Some),
+        false => list(&item, scalar, len).map(Some),
+    }
+}
+
 fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {
-    allow_beside(table, &["alias", "offset", "type", "len", "expect", "bounds", "read_only"])?;
+    allow_beside(
+        table,
+        &["alias", "offset", "type", "len", "expect", "bounds", "read_only", "inside"],
+    )?;
     let target = to.count()? as usize;
     let whole = match owners.get(target) {
         Some(Some(Arg::Buffer(whole))) => whole,
@@ -149,15 +175,11 @@ fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) 
 }
 
 fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg> {
-    let (scalar, len) = (buffer.scalar, buffer.len);
-    buffer.expect = table.optional("expect", |item| match item.value.is_str() {
-        true => file(case, item, scalar, &mut Some(len)),
-        false => list(item, scalar, &mut Some(len)),
-    })?;
+    buffer.expect = expect(case, table, buffer.scalar, &mut Some(buffer.len))?;
     Ok(Arg::Buffer(buffer))
 }
 
-fn scalar(item: &Item<'_>) -> Result<Scalar> {
+pub(super) fn scalar(item: &Item<'_>) -> Result<Scalar> {
     let name = item.text()?;
     scalar_named(&name).ok_or_else(|| {
         let component = name.trim_end_matches(|c: char| c.is_ascii_digit());

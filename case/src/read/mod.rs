@@ -4,9 +4,11 @@ mod arg;
 mod pointer;
 mod step;
 mod table;
+mod variable;
 
 use std::path::Path;
 
+use refkern_ir::SUB_GROUP_SIZES;
 pub(crate) use refkern_runtime::read_text;
 use toml::de::DeTable;
 
@@ -16,8 +18,19 @@ use crate::{
     error::{Lines, Text},
 };
 
-const KEYS: [&str; 11] = [
-    "about", "file", "source", "kernel", "options", "global", "local", "offset", "queues", "arg",
+const KEYS: [&str; 13] = [
+    "about",
+    "file",
+    "source",
+    "kernel",
+    "options",
+    "global",
+    "local",
+    "offset",
+    "sub_group_size",
+    "queues",
+    "arg",
+    "variable",
     "step",
 ];
 
@@ -53,6 +66,7 @@ impl Case {
         case.about = top.optional("about", Item::text)?;
         case.kernel = top.optional("kernel", Item::text)?;
         case.options = top.optional("options", Item::text)?.unwrap_or_default();
+        case.sub_group_size = top.optional("sub_group_size", sub_group_size)?;
         if let Some(queues) = top.get("queues") {
             case.queues =
                 queues.list()?.map(|queue| queue.named(&Order::NAMES)).collect::<Result<_>>()?;
@@ -60,6 +74,9 @@ impl Case {
 
         let (args, steps) = (tables(&top, "arg", "argument")?, tables(&top, "step", "step")?);
         case.args = arg::read_all(&case, &args, &KEYS)?;
+        let variables = tables(&top, "variable", "variable")?;
+        case.variables =
+            variables.iter().map(|table| variable::read(&case, table)).collect::<Result<_>>()?;
         case.steps = steps.iter().map(|table| step::read(&case, table)).collect::<Result<_>>()?;
 
         case.lines = Lines {
@@ -68,9 +85,11 @@ impl Case {
                 .filter_map(|&key| Some((key, file.line(&top.get(key)?.span))))
                 .collect(),
             args: args.iter().map(|table| file.line(&table.span)).collect(),
+            variables: variables.iter().map(|table| file.line(&table.span)).collect(),
             steps: steps.iter().map(|table| file.line(&table.span)).collect(),
         };
-        case.check_steps()?;
+        case.check_steps(false)?;
+        case.check_inner_pointers()?;
         Ok(case)
     }
 }
@@ -83,6 +102,12 @@ fn tables<'a>(top: &Table<'a>, key: &'a str, noun: &'static str) -> Result<Vec<T
         Some(item) => item.list()?.enumerate().map(|(at, item)| item.table((noun, at))).collect(),
         None => Ok(Vec::new()),
     }
+}
+
+fn sub_group_size(item: &Item<'_>) -> Result<u32> {
+    let given = item.count()?;
+    let size = SUB_GROUP_SIZES.into_iter().find(|&size| u64::from(size) == given);
+    size.ok_or_else(|| item.error(format_args!("takes a power of two from 1 to 64, not {given}")))
 }
 
 fn read_sizes(table: &Table<'_>) -> Result<Sizes> {

@@ -7,7 +7,7 @@ use refkern_ir::Scalar;
 use super::table::{Item, Table};
 use crate::{Buffer, Case, Elements, Result, npy::Array};
 
-/// Reads `bounds` and `read_only`. The pointer is at element `at` of an allocation of `room`.
+/// Reads `bounds`, `read_only` and `inside`. The pointer is at element `at` of an allocation of `room`.
 pub(super) fn read_access(
     table: &Table<'_>,
     buffer: &mut Buffer,
@@ -18,6 +18,12 @@ pub(super) fn read_access(
     buffer.bounds = table.optional("bounds", |item| match range(item, room, "elements")? {
         bounds if (bounds.start..=bounds.end).contains(&at) => Ok(bounds),
         _ => Err(item.error(format_args!("leaves out the pointer, which is at element {at}"))),
+    })?;
+    buffer.inside = table.optional("inside", |item| {
+        match item.list()?.map(|number| number.count()).collect::<Result<Vec<_>>>()?[..] {
+            [position, byte] => Ok((position as usize, byte)),
+            _ => Err(item.error("takes two numbers, [argument, byte]")),
+        }
     })?;
     Ok(())
 }

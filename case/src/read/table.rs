@@ -7,14 +7,14 @@ use toml::de::{DeTable, DeValue};
 
 use crate::{Error, Number, Result, element::type_name, error::Text};
 
-/// "argument" or "step", and which one.
+/// A noun such as "argument", and which one.
 type Position = (&'static str, usize);
 
 /// A table whose keys are all known.
 pub(super) struct Table<'a> {
     text: &'a Text<'a>,
     entries: &'a DeTable<'a>,
-    /// The argument or the step that this table describes; `None` for the top level.
+    /// The argument, the variable or the step that this table describes; `None` for the top level.
     position: Option<Position>,
     pub span: Range<usize>,
 }

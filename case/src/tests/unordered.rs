@@ -67,10 +67,10 @@ proptest! {
         }
         // Mending each fault in turn brings the later steps into play.
         while let Some(step) = first_unordered(&case.steps) {
-            let error = case.check_steps().unwrap_err().to_string();
+            let error = case.check_steps(false).unwrap_err().to_string();
             prop_assert!(error.contains(&format!("step {step}: it and")), "{error}");
             case.steps[step].after = (0..step).collect();
         }
-        prop_assert!(case.check_steps().is_ok());
+        prop_assert!(case.check_steps(false).is_ok());
     }
 }

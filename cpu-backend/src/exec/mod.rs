@@ -72,19 +72,15 @@ pub fn run(
         snapshot,
         helpers,
     };
-    let mut outcome = runner.first_run()?;
+    let (outcome, races, is_unsettled) = replays::run_and_settle(&mut runner)?;
     let mut findings = Findings::new();
-    let mut is_unsettled = false;
-    if let Some(suspicions) = suspicions.filter(|suspicions| suspicions.has_fresh()) {
-        let (last, races) = replays::settle(&mut runner, suspicions, &outcome)?;
+    if let Some(races) = races {
         races.report(
             compiled,
             Numbering::new(launch.grid, &compiled.variant),
             &diagnosis,
             &mut findings,
         );
-        is_unsettled = !outcome.is_interrupted() || races.is_empty();
-        outcome = last;
     }
     report_time_out(&outcome, is_unsettled, kernel, launch, &mut findings);
     let mut output = Vec::new();

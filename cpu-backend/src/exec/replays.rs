@@ -20,8 +20,40 @@ const MAX_PARTS: usize = 20;
 /// The same room, for a replay that cannot leave a part to the next.
 const ROOM_FOR_ALL_THREADS: usize = 1 << 22;
 
+/// Gives the outcome of the last run, and the races if any were suspected. The flag says whether
+/// a time-out in that outcome left suspicions open.
+pub(super) fn run_and_settle(runner: &mut Runner<'_>) -> Result<(Outcome, Option<Pairs>, bool)> {
+    if !runner.launch.is_repeatable && runner.compiled.tables.filters_anything() {
+        let (outcome, races) = follow_all_at_once(runner)?;
+        return Ok((outcome, Some(races), false));
+    }
+    let first = runner.first_run()?;
+    let Some(suspicions) = runner.suspicions.filter(|suspicions| suspicions.has_fresh()) else {
+        return Ok((first, None, false));
+    };
+    let (last, races) = settle(runner, suspicions, &first)?;
+    let is_unsettled = !first.is_interrupted() || races.is_empty();
+    Ok((last, Some(races), is_unsettled))
+}
+
+/// The only run of a launch that cannot be repeated.
+fn follow_all_at_once(runner: &mut Runner<'_>) -> Result<(Outcome, Pairs)> {
+    let replay = Replay {
+        follows: [true; 2],
+        follows_all: true,
+        has_clocks: runner.compiled.tables.synchronisation.needs_clocks(),
+        room: usize::MAX,
+        ..Replay::default()
+    };
+    let mut outcome = runner.replay(&replay, false, &runner.watchdog()?)?;
+    let (mut found, mut pairs) = (Pairs::default(), Pairs::default());
+    outcome.logs.iter_mut().for_each(|log| found.take_from(&mut log.races, |_| true));
+    pairs.add_replay(found);
+    Ok((outcome, pairs))
+}
+
 /// Gives the outcome of the last replay, and the races of all.
-pub(super) fn settle(
+fn settle(
     runner: &mut Runner<'_>,
     suspicions: &Suspicions,
     first: &Outcome,

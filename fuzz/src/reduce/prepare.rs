@@ -115,9 +115,11 @@ fn with_directives(lines: &[String], tree: impl Fn(&str) -> Option<Node>) -> Opt
 fn with_own_data(case: &Case, kernel: &Kernel) -> Result<Case> {
     let (loaded, mut own) = (case.load(kernel)?, case.clone());
     own.about = None;
+    // The kernel's own program has these, and its parameters have the inner pointers.
+    own.variables.clear();
     for (position, arg) in own.args.iter_mut().enumerate() {
         let Arg::Buffer(buffer) = arg else { continue };
-        (buffer.expect, buffer.unwritten) = (None, None);
+        (buffer.expect, buffer.unwritten, buffer.inside) = (None, None, None);
         match buffer.contents {
             Contents::Random(..) if buffer.len > LISTED_RANDOM => {}
             Contents::Random(..) | Contents::Elements(_) => {

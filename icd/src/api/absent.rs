@@ -1,13 +1,12 @@
 //! The functions of features that the device lacks. Each refuses as the specification says.
 
 use super::{device, prelude::*};
-use crate::core::{kernel::Kernel, memory::Mem, program::Program};
+use crate::core::{memory::Mem, program::Program};
 
 const IMAGES: &str = "the device has no images or samplers";
 const PIPES: &str = "the device has no pipes";
 const IL: &str = "the device takes no intermediate language";
 const SUB_DEVICES: &str = "the device cannot be partitioned";
-const SUB_GROUPS: &str = "the device has no sub-groups";
 const GRAPHICS: &str = "the platform shares nothing with OpenGL or EGL";
 
 /// Each row is a function's name, the check of its first argument, a letter for each argument
@@ -80,8 +79,6 @@ refusals! {
 
     does clCreateSubDevices(device::lookup, B, C, D, E) CL_INVALID_VALUE SUB_DEVICES;
     does clCreateSubDevicesEXT(device::lookup, B, C, D, E) CL_INVALID_VALUE SUB_DEVICES;
-    does clGetKernelSubGroupInfo(Kernel::lookup, B, C, D, E, F, G, H) CL_INVALID_OPERATION SUB_GROUPS;
-    does clGetKernelSubGroupInfoKHR(Kernel::lookup, B, C, D, E, F, G, H) CL_INVALID_OPERATION SUB_GROUPS;
     does clSetDefaultDeviceCommandQueue(Context::lookup, B, C) CL_INVALID_OPERATION
         "the device has no queues of its own";
     does clSetCommandQueueProperty(Queue::lookup, B, C, D) CL_INVALID_OPERATION

@@ -5,6 +5,7 @@ use std::time::Instant;
 use refkern_runtime::FloatSupport;
 
 use super::{
+    language,
     platform::{self, DEVICE, NAME, PLATFORM, VERSION},
     prelude::*,
     query::version,
@@ -40,7 +41,7 @@ pub unsafe extern "C" fn get_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetDeviceInfo", reply, || {
         let platform = lookup(device)?;
-        let parts = [identity, execution, numbers, memory];
+        let parts = [identity, language::answer, execution, numbers, memory];
         let answer = parts.iter().find_map(|part| part(platform, name));
         answer
             .or_else(|| absent(name))
@@ -59,12 +60,6 @@ fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILE => Answer::text("FULL_PROFILE"),
         CL_DEVICE_VERSION => Answer::text(VERSION),
         CL_DEVICE_NUMERIC_VERSION => Answer::uint(version(3, 0)),
-        CL_DEVICE_OPENCL_C_VERSION => Answer::text("OpenCL C 1.2 refkern"),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            Answer::versions([0, 1, 2].map(|minor| ("OpenCL C", version(1, minor))))
-        }
-        // Features are OpenCL C 3.0's.
-        CL_DEVICE_OPENCL_C_FEATURES => Answer::nothing(),
         CL_DEVICE_EXTENSIONS => Answer::text(&platform::extensions(platform).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(platform),
         // It has passed none.
@@ -81,7 +76,6 @@ fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
 
 fn execution(platform: &Platform, name: cl_device_info) -> Option<Answer> {
     let info = platform.device.info();
-    let relaxed = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(info.compute_units),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
@@ -98,10 +92,6 @@ fn execution(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(1),
         CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(refkern_cpu_backend::OUTPUT_BYTES),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::truth(true),
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(relaxed),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            Answer::ulong(relaxed | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
-        }
         _ => return None,
     })
 }
@@ -158,7 +148,10 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(ALIGNMENT as u32),
         CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::truth(true),
         CL_DEVICE_SVM_CAPABILITIES => {
-            Answer::ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+            let atomics = if language::has_svm_atomics(info) { CL_DEVICE_SVM_ATOMICS } else { 0 };
+            Answer::ulong(
+                CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | atomics,
+            )
         }
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
@@ -175,13 +168,9 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
 /// What the specification has a device say of the features that it lacks.
 fn absent(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Answer::truth(false),
+        CL_DEVICE_IMAGE_SUPPORT | CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_ERROR_CORRECTION_SUPPORT => {
+            Answer::truth(false)
+        }
         CL_DEVICE_MAX_READ_IMAGE_ARGS
         | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
@@ -190,13 +179,10 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(0),
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
         CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
         | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
         | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
         | CL_DEVICE_PARENT_DEVICE
         | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN

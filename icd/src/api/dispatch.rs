@@ -10,7 +10,7 @@ use opencl_sys::cl_icd::_cl_icd_dispatch;
 
 use super::{
     absent, buffer, build, context, device, event, kernel, launch, map, platform, prelude::*,
-    program, queue, rect, svm, transfer, usm,
+    program, queue, rect, sub_groups, svm, transfer, usm,
 };
 
 /// Only Direct3D's entries, and those of later versions, are left null.
@@ -107,6 +107,8 @@ pub static DISPATCH: _cl_icd_dispatch = {
     table.clGetKernelInfo = Some(kernel::get_info);
     table.clGetKernelArgInfo = Some(kernel::get_arg_info);
     table.clGetKernelWorkGroupInfo = Some(kernel::get_work_group_info);
+    table.clGetKernelSubGroupInfo = Some(sub_groups::get_info);
+    table.clGetKernelSubGroupInfoKHR = Some(sub_groups::get_info);
     table.clSetKernelArg = Some(launch::set_arg);
     table.clSetKernelArgSVMPointer = Some(launch::set_svm_arg);
     table.clSetKernelExecInfo = Some(launch::set_exec_info);
@@ -135,6 +137,7 @@ unsafe extern "C" fn extension(name: *const c_char) -> *mut c_void {
     match unsafe { CStr::from_ptr(name) }.to_bytes() {
         b"clIcdGetPlatformIDsKHR" => platform::get_ids as _,
         b"clGetPlatformInfo" => platform::get_info as _,
+        b"clGetKernelSubGroupInfoKHR" => sub_groups::get_info as _,
         b"clSetKernelArgDevicePointerEXT" => launch::set_address_arg as _,
         b"clHostMemAllocINTEL" => usm::allocate_host as _,
         b"clDeviceMemAllocINTEL" => usm::allocate_device as _,

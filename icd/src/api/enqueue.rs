@@ -32,6 +32,7 @@ pub struct Enqueue {
     events: Events,
     manner: Manner,
     used: Vec<Arc<Storage>>,
+    reaches_any_usm: bool,
 }
 
 /// For a function that returns its status.
@@ -52,6 +53,7 @@ impl Enqueue {
             events,
             manner: Manner::NonBlocking,
             used: Vec::new(),
+            reaches_any_usm: false,
         })
     }
 
@@ -81,6 +83,16 @@ impl Enqueue {
         self
     }
 
+    /// Likewise, for a launch with indirect access.
+    pub fn reaching_any_usm(self, reaches_any_usm: bool) -> Enqueue {
+        Enqueue { reaches_any_usm, ..self }
+    }
+
+    /// For a command that the host may work with, or wait for, through atomics.
+    pub fn beside_the_host(self) -> Enqueue {
+        Enqueue { manner: Manner::BesideTheHost, ..self }
+    }
+
     /// The events to wait for.
     pub fn wait_list(&self) -> Result<Vec<Arc<Event>>> {
         // SAFETY: the maker of the `Events` vouched for the list.
@@ -104,6 +116,9 @@ impl Enqueue {
         let event =
             Request { queue: self.queue, call, command_type, after, manner }.submit(work)?;
         self.used.iter().for_each(|storage| storage.users.add(&event.progress, &event.clock));
+        if self.reaches_any_usm {
+            event.context.shared.indirect_users.add(&event.progress, &event.clock);
+        }
         if manner == Manner::Blocking {
             Event::wait_for(std::slice::from_ref(&event))?;
         }

@@ -153,6 +153,8 @@ pub unsafe extern "C" fn get_work_group_info(
             }
             CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.local_bytes()),
             CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(kernel.entry.private_bytes),
+            // Registers are spilt to the stack, which is no memory of the device's.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Answer::ulong(0),
             _ => return Err(unknown(name)),
         })
     })

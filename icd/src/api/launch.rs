@@ -207,10 +207,15 @@ fn check_sizes(
     );
     let divides = padded(global).iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
     let shown = &local[..global.len()];
+    let why = match (kernel.entry.allows_non_uniform_groups, device.has_non_uniform_groups) {
+        (true, true) => return Ok(()),
+        (true, false) => ", and the device has no non-uniform groups",
+        (false, _) => "",
+    };
     ensure!(
         divides,
         CL_INVALID_WORK_GROUP_SIZE,
-        "the local size {shown:?} does not divide the global size {global:?}"
+        "the local size {shown:?} does not divide the global size {global:?}{why}"
     );
     Ok(())
 }
@@ -224,7 +229,9 @@ fn submit(
     command.context().must_be(&kernel.program.context, "the kernel")?;
     check_sizes(&sizes, kernel, command.context().platform.device.info())?;
     let launch = Launch::new(kernel, sizes)?;
-    command.using(launch.shared_memory()).submit(command_type, move |turn| launch.run(turn))
+    let command = command.using(launch.shared_memory()).reaching_any_usm(launch.is_indirect());
+    let command = if launch.is_beside_the_host() { command.beside_the_host() } else { command };
+    command.submit(command_type, move |turn| launch.run(turn))
 }
 
 pub unsafe extern "C" fn nd_range(

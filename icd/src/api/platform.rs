@@ -17,7 +17,8 @@ pub fn extensions(platform: &Platform) -> Vec<&str> {
 }
 
 pub fn extension_versions(platform: &Platform) -> Answer {
-    Answer::versions(extensions(platform).into_iter().map(|name| (name, version(1, 0))))
+    let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+    Answer::versions(extensions(platform).into_iter().map(|name| (name, version(major(name), 0))))
 }
 
 /// Null stands for this platform, since the loader has already chosen it.

@@ -142,7 +142,9 @@ pub unsafe extern "C" fn get_build_info(
                 Some(Binary::Library(_)) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
                 Some(Binary::Executable(_)) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
             }),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Answer::size(0),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                Answer::size(build.executable.map_or(0, |built| built.variables.bytes() as usize))
+            }
             _ => return Err(unknown(name)),
         })
     })

@@ -4,6 +4,7 @@ use refkern_runtime::FindingKind;
 
 use super::{
     buffer::{KERNEL_ACCESS, check_flags, check_size},
+    language::has_svm_atomics,
     map::{mapping, submit_map, take_mapping},
     prelude::*,
     transfer::{pattern, submit_copy, submit_migration},
@@ -129,12 +130,19 @@ pub extern "C" fn allocate(
 ) -> *mut c_void {
     create("clSVMAlloc", Out::UNWANTED, || {
         let context = Context::lookup(context)?;
-        ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "the device has no SVM atomics");
-        check_flags(flags, KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER)?;
+        check_flags(flags, KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS)?;
         check_size(context.platform, size)?;
         check_alignment(alignment)?;
         let is_fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
-        let kind = if is_fine { SharedKind::FineSvm } else { SharedKind::CoarseSvm };
+        let kind = match (is_fine, flags & CL_MEM_SVM_ATOMICS != 0) {
+            (false, false) => SharedKind::CoarseSvm,
+            (true, false) => SharedKind::FineSvm,
+            (false, true) => refuse!(CL_INVALID_VALUE, "only fine-grained SVM can have atomics"),
+            (true, true) if has_svm_atomics(context.platform.device.info()) => {
+                SharedKind::AtomicSvm
+            }
+            (true, true) => refuse!(CL_INVALID_VALUE, "the device has no SVM atomics"),
+        };
         Ok(context.shared.allocate(context.platform, kind, flags, false, size)?.pointer())
     })
 }

@@ -105,8 +105,10 @@ pub extern "C" fn free(context: cl_context, pointer: *mut c_void) -> cl_int {
 pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl_int {
     let call = "clMemBlockingFreeINTEL";
     status(call, || {
-        let found = Context::lookup(context)?.shared.find(address(pointer));
+        let owner = Context::lookup(context)?;
+        let found = owner.shared.find(address(pointer));
         if let Some(shared) = found.filter(|shared| shared.area.pointer() == pointer) {
+            owner.shared.indirect_users.wait_from(shared.launches_before)?;
             shared.area.storage.users.wait()?;
         }
         release(call, context, pointer)

@@ -53,6 +53,7 @@ impl Platform {
             Some(path) => Device::like(Arc::new(backend), &profile::read(path)?),
             None => Device::new(backend),
         };
+        settings.sub_group_size.map_or(Ok(()), |size| device.info().check_sub_group_size(size))?;
         let [cache_bytes, cache_line_bytes] = cache_sizes();
         reporter.tell(Content::Loaded);
         Ok(Platform {
@@ -65,6 +66,11 @@ impl Platform {
             device,
             reporter,
         })
+    }
+
+    /// For the kernels that require none.
+    pub fn sub_group_size(&self) -> u32 {
+        self.settings.sub_group_size.unwrap_or(self.device.info().sub_group_size)
     }
 
     pub fn max_allocation_bytes(&self) -> u64 {

@@ -88,6 +88,7 @@ impl Judge {
 /// A case that has nothing but the work-items of one of the steps of `case`.
 fn with_sizes(case: &Case, own: Option<&Sizes>) -> Case {
     let mut sized = Case::new("", Source::Inline(String::new()), []);
+    sized.sub_group_size = case.sub_group_size;
     (sized.global, sized.local, sized.offset) = match own.cloned() {
         Some(Sizes { global, local, offset }) => (global, local, offset),
         None => (case.global.clone(), case.local.clone(), case.offset.clone()),

@@ -21,6 +21,9 @@ pub struct Launch<'a> {
     pub slow_notice: Option<&'a super::SlowNotice>,
     /// Whether every check is wanted, or only those that keep the host safe.
     pub checked: bool,
+    /// Whether a check may put the memories back and run the kernel again. It may not if the host
+    /// uses some of them meanwhile.
+    pub is_repeatable: bool,
     /// Every allocation that the kernel may reach, once each: its arguments' in order of first
     /// use, and then those that it reaches through stored pointers.
     pub memories: &'a [LaunchMemory<'a>],

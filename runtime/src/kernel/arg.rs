@@ -97,6 +97,7 @@ pub struct LaunchOptions {
     pub(super) time_limit: Option<Duration>,
     pub(super) slow_notice: Option<SlowNotice>,
     pub(super) checked: bool,
+    pub(super) is_repeatable: bool,
     pub(super) allowed: Vec<Allow>,
     pub(super) reached: Vec<View>,
     pub(super) traced: Vec<Id>,
@@ -108,6 +109,7 @@ impl Default for LaunchOptions {
             time_limit: None,
             slow_notice: None,
             checked: true,
+            is_repeatable: true,
             allowed: Vec::new(),
             reached: Vec::new(),
             traced: Vec::new(),
@@ -145,6 +147,13 @@ impl LaunchOptions {
     pub fn allow(mut self, allowed: impl Into<Allow>) -> LaunchOptions {
         self.allowed.push(allowed.into());
         self
+    }
+
+    /// Says that the host may use some of the launch's memory while it runs, through atomics. The
+    /// kernel then runs exactly once, which makes checking for races slower.
+    #[must_use]
+    pub fn beside_the_host(self) -> LaunchOptions {
+        LaunchOptions { is_repeatable: false, ..self }
     }
 
     /// Lets the kernel follow pointers stored in memory into this buffer's allocation.

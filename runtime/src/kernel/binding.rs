@@ -28,6 +28,7 @@ pub(crate) struct Binding {
     time_limit: Option<Duration>,
     slow_notice: Option<SlowNotice>,
     checked: bool,
+    is_repeatable: bool,
     allowed: Vec<Allow>,
     traced: Vec<Id>,
 }
@@ -57,6 +58,7 @@ impl Binding {
             time_limit: options.time_limit,
             slow_notice: options.slow_notice.clone(),
             checked: options.checked,
+            is_repeatable: options.is_repeatable,
             allowed: options.allowed.clone(),
             traced: options.traced.clone(),
         };
@@ -216,6 +218,7 @@ impl Binding {
             is_local_free,
             time_limit,
             checked,
+            is_repeatable: self.is_repeatable,
             memories: &memories,
             args,
             resident: self.resident,

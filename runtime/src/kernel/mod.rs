@@ -114,6 +114,12 @@ impl Kernel {
         range.into().resolve(self)
     }
 
+    /// Whether a launch may change a program-scope variable.
+    pub fn may_write_variables(&self) -> bool {
+        let module = self.program().module();
+        module.resident_layout().size > 0 && module.usage(self.compiled.id).of_reached().writes
+    }
+
     fn function(&self) -> &Function {
         &self.program().module().functions[self.compiled.id]
     }

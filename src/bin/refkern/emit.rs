@@ -13,6 +13,7 @@ use refkern_cpu_backend::{Inspector, Listing, Pass};
 
 use crate::{
     check_flags::describe,
+    options::SubGroupFlag,
     output::{Status, print},
 };
 
@@ -36,9 +37,8 @@ pub struct Args {
     /// With `--to opencl`: write by name what this device or profile has beyond OpenCL C 1.2
     #[arg(long, value_name = "D")]
     like: Option<String>,
-    /// With `--to opencl`: the size of a sub-group, for kernels that require none
-    #[arg(long, value_name = "N")]
-    sub_group_size: Option<u32>,
+    #[command(flatten)]
+    sub_groups: SubGroupFlag,
     /// Build options, after a case's own
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: String,
@@ -60,13 +60,12 @@ pub fn main(args: &Args) -> Result<Status> {
     ensure!(args.after.is_none() || matches!(args.to, Form::Lanes), "--after needs --to lanes");
     let is_for_jit = matches!(args.to, Form::Lanes | Form::Asm);
     ensure!(is_for_jit || !args.checked, "--checked needs --to lanes or --to asm");
-    let is_for_device = args.like.is_some() || args.sub_group_size.is_some();
-    ensure!(
-        !is_for_device || matches!(args.to, Form::Opencl),
-        "--like and --sub-group-size need --to opencl"
-    );
+    ensure!(args.like.is_none() || matches!(args.to, Form::Opencl), "--like needs --to opencl");
     let is_case = args.input.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml"));
-    let mut case = is_case.then(|| Case::read(&args.input)).transpose()?;
+    let mut case = is_case
+        .then(|| Case::read(&args.input))
+        .transpose()?
+        .map(|case| args.sub_groups.apply(case));
     let program = match &mut case {
         Some(case) => {
             case.options = format!("{} {}", case.options, args.options);
@@ -77,7 +76,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let list = |listing| {
         let inspector = Inspector::new(CpuOptions::default(), listing)?;
         if !args.checked {
-            return list_fast_code(inspector, &program, case.as_ref());
+            return list_fast_code(inspector, &program, case.as_ref(), &args.sub_groups);
         }
         let case =
             case.as_ref().context("checked code depends on the arguments, so give a case")?;
@@ -90,7 +89,8 @@ pub fn main(args: &Args) -> Result<Status> {
         Form::Opencl => {
             let mut options = EmitOptions::default();
             options.device = args.like.as_deref().map(describe).transpose().context("--like")?;
-            options.sub_group_size = args.sub_group_size;
+            options.sub_group_size =
+                case.as_ref().map_or(args.sub_groups.sub_group_size, |case| case.sub_group_size);
             opencl::emit(program.module(), &options)?
         }
         Form::Lanes => list(Listing::LaneIr(args.after.unwrap_or(Pass::Attempt)))?,
@@ -100,7 +100,12 @@ pub fn main(args: &Args) -> Result<Status> {
 }
 
 /// The code of the case's kernel, or without a case of every kernel.
-fn list_fast_code(inspector: Inspector, program: &Program, case: Option<&Case>) -> Result<String> {
+fn list_fast_code(
+    inspector: Inspector,
+    program: &Program,
+    case: Option<&Case>,
+    flag: &SubGroupFlag,
+) -> Result<String> {
     let backend = Arc::new(inspector);
     let device = Device::from_arc(backend.clone());
     let only = case.map(|case| case.kernel_name(program)).transpose()?;
@@ -116,6 +121,7 @@ fn list_fast_code(inspector: Inspector, program: &Program, case: Option<&Case>) 
             (None, Some(local)) => NdRange::new(local.map(|size| size as usize * 64)),
             (None, None) => TYPICAL_GLOBAL_SIZE.into(),
         };
+        let range = flag.sub_group_size.into_iter().fold(range, NdRange::sub_group_size);
         let grid = device.kernel(program, name)?.grid(range)?;
         let grid: Grid = grid.context("a launch of no work-items has no machine code")?;
         let (global, local) =

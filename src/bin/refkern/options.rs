@@ -8,6 +8,7 @@ use refkern::{
     case::Case,
     opencl::{KernelCode, WorkerCommand},
 };
+use refkern_icd::settings::parse_sub_group_size;
 
 /// The hidden subcommand that drives an OpenCL device for its parent.
 pub const WORKER: &str = "opencl-worker";
@@ -38,6 +39,21 @@ pub struct LaunchFlags {
     /// Stop compiling, or a launch, after this long, such as 10s, 500ms or 2m
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_time)]
     pub timeout: Duration,
+}
+
+#[derive(clap::Args)]
+pub struct SubGroupFlag {
+    /// Work-items in a sub-group, for kernels that require no size: 1, 2, 4, 8, 16, 32 or 64
+    #[arg(long, value_name = "N", value_parser = parse_sub_group_size)]
+    pub sub_group_size: Option<u32>,
+}
+
+impl SubGroupFlag {
+    /// The flag takes the place of the case's own key.
+    pub fn apply(&self, mut case: Case) -> Case {
+        case.sub_group_size = self.sub_group_size.or(case.sub_group_size);
+        case
+    }
 }
 
 pub fn parse_time(text: &str) -> Result<Duration> {

@@ -12,7 +12,7 @@ use anyhow::{Error, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
     DeviceKind,
-    case::{Case, Source},
+    case::Case,
     diff::{DiffOptions, Judge},
     fuzz::reduce::{Progress, ReduceError, ReduceOptions, Reduced, Symptom, reduce_on},
     opencl::KernelCode,
@@ -26,7 +26,7 @@ use signal_hook::{
 use crate::{
     check_flags::AllowFlags,
     destination::Destination,
-    options::{DEVICE_HELP, LaunchFlags, isolated, parse_time},
+    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated, parse_time},
     output::{Status, counted, print, print_line, shown, warn},
 };
 
@@ -54,6 +54,8 @@ pub struct Args {
     #[command(flatten)]
     allow: AllowFlags,
     #[command(flatten)]
+    sub_groups: SubGroupFlag,
+    #[command(flatten)]
     launch: LaunchFlags,
     /// Print one JSON object
     #[arg(long, requires = "out")]
@@ -61,7 +63,8 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Status> {
-    let (case, started) = (args.launch.read_case(&args.case)?, Instant::now());
+    let (case, started) =
+        (args.sub_groups.apply(args.launch.read_case(&args.case)?), Instant::now());
     let out = args.out.as_deref().map(|out| destination(out, &case)).transpose()?;
     let reduced = reduce(args, &case, out.as_ref())?;
     match &out {
@@ -94,11 +97,9 @@ pub fn main(args: &Args) -> Result<Status> {
 }
 
 fn reduce(args: &Args, case: &Case, out: Option<&Destination>) -> Result<Reduced> {
-    // IR text has no source of its own to send.
-    let is_ir =
-        matches!(&case.source, Source::File(file) if file.extension() == Some("rk".as_ref()));
+    let is_pinned = args.pinned || !case.can_run_as_written();
     let mut judging = DiffOptions::default();
-    judging.code = if args.pinned || is_ir { KernelCode::Pinned } else { KernelCode::Original };
+    judging.code = if is_pinned { KernelCode::Pinned } else { KernelCode::Original };
     judging.allow.clone_from(&args.allow.allow);
     judging.time_limit = Some(args.launch.timeout);
     let open = || args.launch.open(&args.device, isolated(judging.code)?);

@@ -17,7 +17,7 @@ use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
     findings,
-    options::{DEVICE_HELP, LaunchFlags, isolated},
+    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated},
     output::{self, Status, counted, print, print_line, shown, warn},
 };
 
@@ -38,6 +38,8 @@ pub struct Args {
     allow: AllowFlags,
     #[command(flatten)]
     like: LikeFlags,
+    #[command(flatten)]
+    sub_groups: SubGroupFlag,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Write the buffers to this file, as the arrays arg0, arg1, ...
@@ -72,7 +74,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let code = if args.original { KernelCode::Original } else { KernelCode::Pinned };
     let device = args.launch.open(&args.device, args.like.apply(isolated(code)?)?)?;
     output::each_case(&args.cases, args.json, |path| {
-        let case = args.launch.read_case(path)?;
+        let case = args.sub_groups.apply(args.launch.read_case(path)?);
         let outcome = run(&case, &device, args)?;
         match args.json {
             true => print_line(outcome.to_json(path, &device))?,
@@ -98,7 +100,7 @@ fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
         destination.spare_sources(&program)?;
     }
 
-    let loaded = case.load(&kernel)?;
+    let mut loaded = case.load(&kernel)?;
     let options = args.allow.apply(args.launch.launch_options()).checked(!args.no_check);
     let first = loaded.launch(&options)?;
     let mut outcome = Outcome {
@@ -114,11 +116,13 @@ fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
         let repeats = if was_stopped(&outcome.report) { None } else { Some(args.repeat) };
         if repeats.is_some() {
             outcome.mismatches = loaded.mismatches()?;
-            let expected = case.buffers().filter(|(_, buffer)| buffer.expect.is_some());
-            outcome.compared = expected.map(|(_, buffer)| buffer.len).sum();
+            let variables = case.variables.iter().map(|variable| &variable.value);
+            let all = case.buffers().map(|(_, buffer)| buffer).chain(variables);
+            outcome.compared = all.filter(|one| one.expect.is_some()).map(|one| one.len).sum();
         }
         args.save.as_ref().map_or(Ok(()), |path| loaded.save(path))?;
         for _ in 0..repeats.unwrap_or(0) {
+            loaded.reset_variables()?;
             let again = loaded.launch(&options)?;
             if was_stopped(&again.report) {
                 break;
@@ -149,13 +153,14 @@ impl Outcome {
             findings::show(finding, case.global.len())?;
         }
         let path = case.path.display();
-        for Mismatch { position, count, index, got, expected, .. } in &self.mismatches {
+        for Mismatch { position, variable, count, index, got, expected, .. } in &self.mismatches {
             let others = match count - 1 {
                 0 => String::new(),
                 others => format!(" (and {others} more)"),
             };
+            let name = variable.clone().unwrap_or_else(|| format!("arg{position}"));
             warn(format_args!(
-                "mismatch: {path}: arg{position}[{index}] is {got}, not {expected}{others}"
+                "mismatch: {path}: {name}[{index}] is {got}, not {expected}{others}"
             ));
         }
         let findings = match self.report.findings.len() as u64 {

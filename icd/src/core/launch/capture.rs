@@ -60,7 +60,7 @@ impl<'a> Snapshot<'a> {
             MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
         };
         let inputs = match room {
-            Some(room) => Inputs::copy(launch, room),
+            Some(room) => Inputs::copy(launch, platform, room),
             None => Err(io::Error::other("the limit on saved launches is reached")),
         };
         let snapshot = Snapshot { folder, launch, inputs };
@@ -80,7 +80,7 @@ impl<'a> Snapshot<'a> {
             reporter.unsaved(format!("a launch of `{kernel}` was not saved: {why}"));
         };
         let Ok(inputs) = self.inputs.as_ref().map_err(complain) else { return };
-        match self.save(inputs) {
+        match self.save(inputs, platform) {
             Ok(case) => reporter.tell(Content::Capture { case }),
             Err(why) => return complain(&why),
         }
@@ -92,7 +92,7 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    fn save(&self, inputs: &Inputs) -> io::Result<PathBuf> {
+    fn save(&self, inputs: &Inputs, platform: &Platform) -> io::Result<PathBuf> {
         let (folder, mut saved) = (self.folder, lock(&SAVED));
         saved.bytes += inputs.len();
         saved.cases += 1;
@@ -105,7 +105,7 @@ impl<'a> Snapshot<'a> {
         let paths =
             (saved.cases..).map(|n| folder.join(format!("{name}-{}-{n}.toml", process::id())));
         let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
-        write_case(self.launch, inputs, &path).map_err(in_folder)?;
+        write_case(self.launch, platform, inputs, &path).map_err(in_folder)?;
         Ok(path)
     }
 }

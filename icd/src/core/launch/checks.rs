@@ -50,8 +50,12 @@ impl<'a> Checks<'a> {
             pointer.area.addresses.end - pointer.area.addresses.start >= LARGE_BYTES
         };
         let reach = if used.iter().any(is_large) { launch.reach(turn.platform) } else { None };
+        let is_beside_the_host = launch.is_beside_the_host();
         for pointers in used.chunk_by(|a, b| Arc::ptr_eq(&a.area.storage, &b.area.storage)) {
-            checks.memories.push(Memory::new(pointers, reach.as_deref(), turn));
+            let mut memory = Memory::new(pointers, reach.as_deref(), turn);
+            // A replay would lack the host's part.
+            memory.is_traced |= is_beside_the_host;
+            checks.memories.push(memory);
         }
         if checks.memories.iter().any(|memory| !memory.is_traced) {
             // What the kernel stores in memory that steers it may come from any of its inputs.

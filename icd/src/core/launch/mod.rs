@@ -2,6 +2,7 @@
 
 mod capture;
 mod checks;
+mod indirect;
 mod inputs;
 mod replay;
 mod to_case;
@@ -16,6 +17,7 @@ use std::{
 
 use capture::Snapshot;
 use checks::Checks;
+use indirect::Indirect;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use refkern_ir::Use;
 use refkern_runtime::{
@@ -48,8 +50,9 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    fn range(&self) -> NdRange {
-        let range = self.local.iter().fold(NdRange::new(&self.global), NdRange::local);
+    fn range(&self, platform: &Platform) -> NdRange {
+        let range = NdRange::new(&self.global).sub_group_size(platform.sub_group_size());
+        let range = self.local.iter().fold(range, NdRange::local);
         self.offset.iter().fold(range, NdRange::offset)
     }
 }
@@ -59,8 +62,10 @@ pub struct Launch {
     entry: Arc<Entry>,
     sizes: Sizes,
     args: Vec<LaunchArg<Pointer>>,
-    /// What stored pointers may lead to.
+    /// The program's variables, and what stored pointers may lead to.
     reached: Vec<Pointer>,
+    /// More that they may lead to, until the launch runs.
+    indirect: Option<Indirect>,
 }
 
 /// A pointer that keeps its memory alive.
@@ -160,13 +165,14 @@ impl Launch {
             .iter()
             .chain(&arguments.listed_usm)
             .chain(&arguments.listed_buffers);
-        let mut reached: Vec<_> = listed.filter_map(Weak::upgrade).collect();
-        if !arguments.indirect_kinds.is_empty() {
-            reached.extend(context.shared.all_of(&arguments.indirect_kinds));
-        }
-        let reached =
-            reached.iter().map(|s| Pointer::to_shared(s, s.area.addresses.start)).collect();
-        let mut launch = Launch { entry, sizes, args, reached };
+        let listed = listed
+            .filter_map(Weak::upgrade)
+            .map(|s| Pointer::to_shared(&s, s.area.addresses.start));
+        let variables = entry.variables.memory(platform)?.map(|area| Pointer::new(area, 0, None));
+        let reached = variables.into_iter().chain(listed).collect();
+        let kinds = Some(arguments.indirect_kinds).filter(|kinds| !kinds.is_empty());
+        let indirect = kinds.map(|kinds| Indirect { context: Arc::clone(context), kinds });
+        let mut launch = Launch { entry, sizes, args, reached, indirect };
         launch.join_host_memory(platform);
         launch.note_usage();
         Ok(launch)
@@ -182,7 +188,26 @@ impl Launch {
         self.reached.iter_mut().for_each(|pointer| pointer.usage = usage.of_reached());
     }
 
-    pub fn run(&self, turn: &mut Turn<'_>) -> Result {
+    pub fn is_indirect(&self) -> bool {
+        self.indirect.is_some()
+    }
+
+    /// Whether the host may work with it while it runs.
+    pub fn is_beside_the_host(&self) -> bool {
+        self.pointers().any(|pointer| pointer.area.storage.has_atomics)
+    }
+
+    pub fn run(mut self, turn: &mut Turn<'_>) -> Result {
+        self.reach_indirectly()?;
+        let lift = |Pointer { area, .. }: &Pointer| {
+            area.storage.lift_canaries(turn.platform, &area.storage.addresses, false)
+        };
+        let used = self.pointers().filter(|pointer| pointer.is_used());
+        let _lifted = used.map(lift).collect::<Result<Vec<_>>>()?;
+        self.run_and_report(turn)
+    }
+
+    fn run_and_report(&self, turn: &mut Turn<'_>) -> Result {
         let (platform, name) = (turn.platform, &self.entry.info.name);
         // The kernel is compiled here, and may be written out.
         let _mode = IeeeMode::enter();
@@ -194,7 +219,8 @@ impl Launch {
         let options = options.slow_notice(self.slow_notice(platform));
         let snapshot = Snapshot::before(self, platform);
         let kernel = self.entry.compiled(platform)?;
-        let report = task::launch(kernel, &self.sizes.range(), &args, &options, turn.started)?;
+        let report =
+            task::launch(kernel, &self.sizes.range(platform), &args, &options, turn.started)?;
         let duration = turn.started.elapsed();
 
         if !report.output.is_empty() {
@@ -275,13 +301,16 @@ impl Launch {
         // The launch itself will meet any error again, and report it.
         let ((args, options), kernel) =
             (self.lower(platform).ok()?, self.entry.compiled(platform).ok()?);
-        task::reach(kernel, &self.sizes.range(), &args, &options).ok()?
+        task::reach(kernel, &self.sizes.range(platform), &args, &options).ok()?
     }
 
     fn lower(&self, platform: &Platform) -> Result<(Vec<Arg>, LaunchOptions)> {
         let settings = &platform.settings;
         let mut options =
             LaunchOptions::new().checked(settings.checked).time_limit(settings.time_limit);
+        if self.is_beside_the_host() {
+            options = options.beside_the_host();
+        }
         for pointer in &self.reached {
             options = options.reach(&pointer.buffer()?);
         }

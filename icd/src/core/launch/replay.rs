@@ -102,10 +102,15 @@ impl Replay {
             .args
             .iter()
             .map(|arg| arg.try_map(|view| view.buffer(&memories).ok_or(())).ok().map(Arg::from));
-        let (args, kernel) =
-            (args.collect::<Option<Vec<_>>>()?, self.entry.compiled(platform).ok()?);
-        let range = self.sizes.range();
-        let report = task::launch(kernel, &range, &args, &options, &mut Instant::now()).ok()?;
+        let (args, mut kernel) =
+            (args.collect::<Option<Vec<_>>>()?, self.entry.compiled(platform).ok()?.fresh());
+        if let Some(variables) = self.entry.variables.memory(platform).ok()?
+            && let Some(own) = memories.iter().find(|own| own.addresses == variables.addresses)
+        {
+            kernel = kernel.in_instance(&kernel.instance().on(&own.buffer).ok()?).ok()?;
+        }
+        let range = self.sizes.range(platform);
+        let report = task::launch(&kernel, &range, &args, &options, &mut Instant::now()).ok()?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
             return None;
         }

@@ -3,12 +3,13 @@
 use std::{
     fs::{self, File},
     io,
+    iter::successors,
     path::{Path, PathBuf},
 };
 
 use refkern_case::{
-    Arg, Buffer, Case, Contents, Elements, Number, Source, bytes_of, elements_of, replace_file,
-    write_npy,
+    Arg, Buffer, Case, Contents, Elements, Number, Source, Variable, bytes_of, elements_of,
+    replace_file, write_npy,
 };
 use refkern_gpu_backend::{EmitOptions, emit_source, emitted_name};
 use refkern_ir::{Scalar, Type};
@@ -16,21 +17,32 @@ use refkern_runtime::backend::LaunchArg;
 
 use super::{
     Launch,
-    inputs::{Excerpt, ExcerptPointer, Inputs},
+    inputs::{ChangedVariable, Excerpt, ExcerptPointer, Inputs},
 };
-use crate::{core::program::ParamKind, file_limit};
+use crate::{
+    core::{
+        platform::Platform,
+        program::{Entry, ParamKind},
+    },
+    file_limit,
+};
 
 /// Longer lists go into `.npy` files beside the case.
 const INLINE_ELEMENTS: usize = 1024;
 /// The size of the header of such a file.
 const NPY_HEADER_BYTES: u64 = 128;
 
-/// Writes the case and its arrays, or else leaves none of them.
-pub(super) fn write_case(launch: &Launch, inputs: &Inputs, path: &Path) -> io::Result<()> {
-    let mut writer = Writer { inputs, path, arrays: Vec::new() };
-    let written = writer.write(launch);
+/// Writes the case and its files, or else leaves none of them.
+pub(super) fn write_case(
+    launch: &Launch,
+    platform: &Platform,
+    inputs: &Inputs,
+    path: &Path,
+) -> io::Result<()> {
+    let mut writer = Writer { inputs, path, files: Vec::new() };
+    let written = writer.write(launch, platform);
     if written.is_err() {
-        writer.arrays.iter().for_each(|array| _ = fs::remove_file(array));
+        writer.files.iter().for_each(|file| _ = fs::remove_file(file));
     }
     written
 }
@@ -39,41 +51,80 @@ struct Writer<'a> {
     inputs: &'a Inputs,
     path: &'a Path,
     /// The files that have been written beside the case.
-    arrays: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 }
 
 impl Writer<'_> {
-    fn write(&mut self, launch: &Launch) -> io::Result<()> {
-        let (entry, sizes) = (&launch.entry, &launch.sizes);
-        let (text, options, name) = match entry.program.source() {
-            Some(source) => (source.text.clone(), source.options.clone(), entry.info.name.clone()),
+    /// A case of the kernel, with no work-items yet.
+    fn program(&mut self, entry: &Entry) -> io::Result<Case> {
+        let (module, mut name) = (entry.program.module(), entry.info.name.clone());
+        // Emitted code has other names for its variables, and cannot say that it is speculative.
+        let needs_ir = module.resident_layout().size > 0
+            || module.functions.values().any(|function| function.is_speculative);
+        let (source, options) = match entry.program.source() {
+            Some(source) => (Source::Inline(source.text.clone()), source.options.clone()),
             // It has headers or several objects, and a case has one source.
+            None if needs_ir => {
+                (Source::File(self.file("rk", module.to_string().as_bytes())?), String::new())
+            }
             None => {
                 let mut options = EmitOptions::for_refkern();
                 options.kernel = Some(entry.id);
-                let source =
-                    emit_source(entry.program.module(), &options).map_err(io::Error::other)?;
-                let name = emitted_name(entry.program.module(), entry.id);
-                (source.text, source.options, name.map_err(io::Error::other)?)
+                name = emitted_name(module, entry.id).map_err(io::Error::other)?;
+                let source = emit_source(module, &options).map_err(io::Error::other)?;
+                (Source::Inline(source.text), source.options)
             }
         };
+        let mut case = Case::new(self.path, source, []);
+        (case.kernel, case.options) = (Some(name), options);
+        Ok(case)
+    }
+
+    fn write(&mut self, launch: &Launch, platform: &Platform) -> io::Result<()> {
+        let (entry, sizes) = (&launch.entry, &launch.sizes);
+        let (mut case, module) = (self.program(entry)?, entry.program.module());
         let wide = |sizes: &Vec<usize>| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
-        let mut case = Case::new(self.path, Source::Inline(text), wide(&sizes.global));
+        case.global = wide(&sizes.global);
+        case.sub_group_size =
+            module.effects(entry.id).observes_sub_groups.then(|| entry.sub_group_size(platform));
         (case.local, case.offset) =
             (sizes.local.as_ref().map(wide), sizes.offset.as_ref().map(wide));
-        (case.kernel, case.options) = (Some(name), options);
         let program = std::env::args_os().next().unwrap_or_default();
         case.about = Some(format!("A launch of {} by {}.", entry.info.name, program.display()));
-        for (position, param) in entry.params.iter().enumerate() {
-            let ty = match *param {
-                ParamKind::Value(ty, _) | ParamKind::Pointer(ty) => ty,
-                ParamKind::Local => Type::U8,
+        for position in 0..self.inputs.args.len() {
+            let ty = match entry.params.get(position) {
+                Some(&(ParamKind::Value(ty, _) | ParamKind::Pointer(ty))) => ty,
+                Some(ParamKind::Local) | None => Type::U32,
             };
             case.args.push(self.arg(position, ty)?);
+        }
+        for (position, changed) in self.inputs.variables.iter().enumerate() {
+            case.variables.push(self.variable(entry, position, changed)?);
         }
         let text = case.to_string();
         file_limit::check(text.len() as u64)?;
         replace_file(self.path, |draft| fs::write(draft, text))
+    }
+
+    fn variable(
+        &mut self,
+        entry: &Entry,
+        position: usize,
+        ChangedVariable { id, bytes, .. }: &ChangedVariable,
+    ) -> io::Result<Variable> {
+        let module = entry.program.module();
+        let global = &module.globals[*id];
+        let innermost = successors(Some(global.ty), |&ty| module.types.element(ty)).last();
+        let scalar = fitting(innermost.unwrap_or(global.ty), &[bytes.len()]);
+        let elements = self.elements(&format!("variable{position}"), scalar, bytes)?;
+        let len = bytes.len() as u64 / u64::from(scalar.size());
+        let mut variable =
+            Variable::new(&global.name, Buffer::new(scalar, len, Contents::Elements(elements)));
+        let namesakes = entry.variables.all().filter(|(_, other, _)| other.name == global.name);
+        let namesakes = Vec::from_iter(namesakes.map(|(other, ..)| other));
+        variable.occurrence =
+            namesakes.iter().position(|other| other == id).filter(|_| namesakes.len() > 1);
+        Ok(variable)
     }
 
     fn arg(&mut self, position: usize, ty: Type) -> io::Result<Arg> {
@@ -85,7 +136,13 @@ impl Writer<'_> {
                 let values = elements_of(scalar, bytes);
                 Arg::Value(if has_nan(scalar, &values) { bits_of(scalar) } else { scalar }, values)
             }
-            LaunchArg::Pointer(ExcerptPointer { excerpt, offset, bounds, is_read_only }) => {
+            LaunchArg::Pointer(ExcerptPointer {
+                excerpt,
+                offset,
+                bounds,
+                is_read_only,
+                inside,
+            }) => {
                 let excerpt = &self.inputs.excerpts[*excerpt];
                 let len = (excerpt.addresses.end - excerpt.addresses.start) as usize;
                 let scalar = fitting(ty, &[len, *offset, bounds.start, bounds.end]);
@@ -101,7 +158,7 @@ impl Writer<'_> {
                 if *bounds != (0..len) {
                     buffer.bounds = Some(count(bounds.start)..count(bounds.end));
                 }
-                buffer.read_only = *is_read_only;
+                (buffer.read_only, buffer.inside) = (*is_read_only, *inside);
                 Arg::Buffer(buffer)
             }
         })
@@ -129,12 +186,28 @@ impl Writer<'_> {
                 return Ok(Elements::List(list));
             }
         }
-        let file = self.path.with_extension(format!("{name}.npy"));
-        file_limit::check(NPY_HEADER_BYTES + bytes.len() as u64)?;
-        replace_file(&file, |draft| write_npy(File::create(draft)?, scalar, bytes))?;
+        let len = NPY_HEADER_BYTES + bytes.len() as u64;
+        let write = |draft: &Path| write_npy(File::create(draft)?, scalar, bytes);
+        self.beside(&format!("{name}.npy"), len, write).map(Elements::File)
+    }
+
+    fn file(&mut self, ending: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+        self.beside(ending, bytes.len() as u64, |draft| fs::write(draft, bytes))
+    }
+
+    /// Writes a file of `len` bytes beside the case, and gives its name.
+    fn beside(
+        &mut self,
+        ending: &str,
+        len: u64,
+        write: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<PathBuf> {
+        let file = self.path.with_extension(ending);
+        file_limit::check(len)?;
+        replace_file(&file, write)?;
         let name = file.file_name().unwrap_or_default().into();
-        self.arrays.push(file);
-        Ok(Elements::File(name))
+        self.files.push(file);
+        Ok(name)
     }
 }
 
@@ -143,7 +216,12 @@ impl Writer<'_> {
 fn fitting(ty: Type, sizes: &[usize]) -> Scalar {
     let fits =
         |scalar: &Scalar| sizes.iter().all(|size| size.is_multiple_of(scalar.size() as usize));
-    ty.scalar().into_iter().chain([Scalar::U32]).find(fits).unwrap_or(Scalar::U8)
+    ty.scalar()
+        .filter(|&scalar| scalar != Scalar::Bool)
+        .into_iter()
+        .chain([Scalar::U32])
+        .find(fits)
+        .unwrap_or(Scalar::U8)
 }
 
 /// TOML cannot spell a NaN's payload.

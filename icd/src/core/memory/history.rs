@@ -32,6 +32,10 @@ const REPEAT_DISTANCE: usize = 4;
 pub struct History {
     /// The allocation, if it is for one.
     addresses: Option<Range<u64>>,
+    /// The bytes and the names of the program-scope variables in it.
+    variables: Vec<(Range<u64>, String)>,
+    /// Whether launches may use it at once. A trace does not say which accesses were atomic.
+    has_atomics: bool,
     state: Mutex<State>,
     pub keeper: Keeper,
 }
@@ -92,7 +96,16 @@ impl fmt::Display for Command {
 
 impl History {
     pub fn new(addresses: Option<Range<u64>>) -> History {
-        History { addresses, state: Mutex::default(), keeper: Keeper::default() }
+        let (variables, state, keeper) = Default::default();
+        History { addresses, variables, has_atomics: false, state, keeper }
+    }
+
+    pub fn with(self, variables: Vec<(Range<u64>, String)>) -> History {
+        History { variables, ..self }
+    }
+
+    pub fn with_atomics(self) -> History {
+        History { has_atomics: true, ..self }
     }
 
     /// Whether a launch with these bounds should be traced, since it may conflict with a command.
@@ -168,7 +181,8 @@ impl History {
         for visits in chains.values_mut() {
             let mut new_runs = 0;
             for earlier in visits.unordered(clock) {
-                if !earlier.bounds.may_conflict(&later.bounds) {
+                let are_launches = earlier.command.kernel().and(later.command.kernel()).is_some();
+                if self.has_atomics && are_launches || !earlier.bounds.may_conflict(&later.bounds) {
                     continue;
                 }
                 let runs = earlier.runs();
@@ -204,6 +218,14 @@ impl History {
     /// Tells a mistake of the host's with some bytes of this memory.
     fn report(&self, platform: &Platform, kernel: Option<&str>, topic: String, at: Range<u64>) {
         let place = match &self.addresses {
+            Some(Range { start, .. })
+                if let Some((_, name)) = self
+                    .variables
+                    .iter()
+                    .find(|(bytes, _)| bytes.contains(&(at.start - start))) =>
+            {
+                format!(" (the variable `{name}`)")
+            }
             Some(Range { start, end }) => format!(
                 " (bytes {}..{} of an allocation of {})",
                 at.start - start,

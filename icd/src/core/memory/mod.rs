@@ -1,6 +1,7 @@
 //! Buffers, SVM and USM, and the commands on them.
 
 mod buffer;
+mod canaries;
 mod contents;
 mod flight;
 mod footprint;
@@ -16,6 +17,7 @@ mod storage;
 mod transfer;
 
 pub use buffer::{Mem, Origin};
+pub use canaries::Lifted;
 pub use contents::Contents;
 pub use footprint::{Access, Bounds, Footprint};
 use footprint::{Conflict, conflict};

@@ -8,12 +8,14 @@ use std::{
 use opencl_sys::cl_mem_flags;
 
 use super::{Area, Mapping, Storage};
-use crate::core::{error::Result, lock, platform::Platform};
+use crate::core::{error::Result, lock, order::IndirectUsers, platform::Platform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SharedKind {
     CoarseSvm,
     FineSvm,
+    /// Fine-grained, with atomics.
+    AtomicSvm,
     Host,
     Device,
     Shared,
@@ -28,12 +30,14 @@ pub struct Shared {
     pub flags: cl_mem_flags,
     /// Whether a device was named for it.
     pub has_device: bool,
+    /// How many of the context's indirect users came before it.
+    pub launches_before: u64,
     pub mappings: Mutex<Vec<Mapping>>,
 }
 
 impl Shared {
     pub fn is_svm(&self) -> bool {
-        matches!(self.kind, SharedKind::CoarseSvm | SharedKind::FineSvm)
+        matches!(self.kind, SharedKind::CoarseSvm | SharedKind::FineSvm | SharedKind::AtomicSvm)
     }
 
     /// What a kernel may do with it, as a buffer's flags would say.
@@ -51,6 +55,7 @@ impl Shared {
 pub struct SharedMemory {
     /// By their first addresses.
     live: Mutex<BTreeMap<u64, Arc<Shared>>>,
+    pub indirect_users: IndirectUsers,
 }
 
 impl SharedMemory {
@@ -62,16 +67,16 @@ impl SharedMemory {
         has_device: bool,
         len: usize,
     ) -> Result<Area> {
-        let is_tracked = matches!(kind, SharedKind::CoarseSvm | SharedKind::Device);
-        let area = Storage::pooled(platform, len, is_tracked)?;
+        let area = Storage::pooled(platform, len, kind)?;
         self.insert(area.clone(), kind, flags, has_device);
         Ok(area)
     }
 
     pub fn insert(&self, area: Area, kind: SharedKind, flags: cl_mem_flags, has_device: bool) {
         let (start, mappings) = (area.addresses.start, Mutex::default());
-        lock(&self.live)
-            .insert(start, Arc::new(Shared { area, kind, flags, has_device, mappings }));
+        let launches_before = self.indirect_users.count();
+        let shared = Shared { area, kind, flags, has_device, launches_before, mappings };
+        lock(&self.live).insert(start, Arc::new(shared));
     }
 
     /// Gives whether an allocation started there. Commands that use it keep it until they end.
@@ -97,6 +102,29 @@ impl SharedMemory {
         let all = lock(&self.live);
         let (_, shared) = all.range(..=address).next_back()?;
         (address <= shared.area.addresses.end).then(|| Arc::clone(shared))
+    }
+
+    pub fn count(&self) -> usize {
+        lock(&self.live).len()
+    }
+
+    /// The allocations whose addresses these bytes hold, in any alignment. Some may come twice.
+    pub fn named_in(&self, bytes: &[u8]) -> Vec<Arc<Shared>> {
+        let (all, mut named) = (lock(&self.live), Vec::<Arc<Shared>>::new());
+        let (Some(first), Some(last)) = (all.values().next(), all.values().next_back()) else {
+            return named;
+        };
+        let span = first.area.addresses.start..=last.area.addresses.end;
+        let words = bytes.array_windows().map(|word| u64::from_le_bytes(*word));
+        for address in words.filter(|address| span.contains(address)) {
+            if let Some((_, shared)) = all.range(..=address).next_back()
+                && address <= shared.area.addresses.end
+                && named.last().is_none_or(|last| !Arc::ptr_eq(last, shared))
+            {
+                named.push(Arc::clone(shared));
+            }
+        }
+        named
     }
 
     pub fn all_of(&self, kinds: &[SharedKind]) -> Vec<Arc<Shared>> {

@@ -12,7 +12,9 @@ use std::{
 use refkern_runtime::{Buffer, FindingKind, MemoryKind};
 
 use super::{
-    Access, Command, Footprint, History, Rows, in_flight,
+    Access, Command, Footprint, History, Rows, SharedKind,
+    canaries::Canaries,
+    in_flight,
     pool::Block,
     raw::{self, len_of, meet},
 };
@@ -38,6 +40,10 @@ pub struct Storage {
     /// Whether the host reaches it only through commands, so that the checks know what is
     /// unwritten.
     pub is_tracked: bool,
+    /// Whether the host and several launches may use it at once, through atomics.
+    pub has_atomics: bool,
+    /// For memory that the host should not write, but can.
+    pub(super) canaries: Option<Canaries>,
     /// The mappings whose map command has run, and whose unmap command has not.
     pub(super) mapped: Mutex<Vec<Access>>,
     /// For the program's own memory, found out on first need.
@@ -57,16 +63,25 @@ enum Source {
 impl Storage {
     /// Memory that nobody has written.
     pub fn tracked(platform: &Platform, len: usize) -> Result<Area> {
-        Ok(Storage::of(platform.device.alloc(MemoryKind::Shared, len)?, Source::Runtime, true))
+        let bytes = platform.device.alloc(MemoryKind::Shared, len)?;
+        Ok(Storage::of(bytes, Source::Runtime, true).into_area())
     }
 
     pub fn copy_of(platform: &Platform, data: &[u8]) -> Result<Area> {
         let bytes = platform.device.alloc_from(MemoryKind::Shared, data)?;
-        Ok(Storage::of(bytes, Source::Runtime, true))
+        Ok(Storage::of(bytes, Source::Runtime, true).into_area())
     }
 
-    /// SVM or USM. Unless it `is_tracked` the host may write it unseen, so it counts as written.
-    pub fn pooled(platform: &Platform, len: usize, is_tracked: bool) -> Result<Area> {
+    /// A program's resident globals, with the bytes and the name of each variable.
+    pub fn resident(bytes: Buffer<u8>, variables: Vec<(Range<u64>, String)>) -> Area {
+        let mut storage = Storage::of(bytes, Source::Runtime, true);
+        storage.history = Arc::new(History::new(Some(storage.addresses.clone())).with(variables));
+        storage.into_area()
+    }
+
+    /// SVM or USM. The kinds that the host may write unseen count as written.
+    pub fn pooled(platform: &Platform, len: usize, kind: SharedKind) -> Result<Area> {
+        let is_tracked = matches!(kind, SharedKind::CoarseSvm | SharedKind::Device);
         let (block, device) = (Block::new(len)?, &platform.device);
         // SAFETY: the storage owns the bytes, and drops them last; commands hold the storage.
         let bytes = unsafe {
@@ -75,7 +90,17 @@ impl Storage {
                 false => device.wrap(block.start(), len),
             }
         }?;
-        Ok(Storage::of(bytes, Source::Pool(block), is_tracked))
+        let mut storage = Storage::of(bytes, Source::Pool(block), is_tracked);
+        storage.has_atomics = kind == SharedKind::AtomicSvm;
+        if storage.has_atomics {
+            storage.history =
+                Arc::new(History::new(Some(storage.addresses.clone())).with_atomics());
+        }
+        // Libraries take a CPU's device USM for the host's own memory, as oneMKL does.
+        if kind == SharedKind::Device && platform.settings.checked && !platform.settings.as_gpu {
+            storage.canaries = Some(Canaries::laid_in(&storage, platform)?);
+        }
+        Ok(storage.into_area())
     }
 
     /// The program's own memory, which other storages may have too.
@@ -87,10 +112,10 @@ impl Storage {
         // SAFETY: the caller vouches for them, and a command holds no guard while another runs
         // unless the program lets the two conflict.
         let bytes = unsafe { platform.device.stand_in(start, len, address) };
-        Storage::of(bytes, Source::Program, false)
+        Storage::of(bytes, Source::Program, false).into_area()
     }
 
-    fn of(bytes: Buffer<u8>, source: Source, is_tracked: bool) -> Area {
+    fn of(bytes: Buffer<u8>, source: Source, is_tracked: bool) -> Storage {
         let start = bytes.address().unwrap_or(0);
         let addresses = start..start + bytes.len() as u64;
         let history = match source {
@@ -98,18 +123,23 @@ impl Storage {
             _ => Arc::new(History::new(Some(addresses.clone()))),
         };
         let (users, mapped, is_writable, is_freed) = Default::default();
-        Arc::new(Storage {
+        Storage {
             bytes,
             addresses,
             users,
             history,
             is_tracked,
+            has_atomics: false,
+            canaries: None,
             mapped,
             is_writable,
             is_freed,
             source,
-        })
-        .whole()
+        }
+    }
+
+    fn into_area(self) -> Area {
+        Arc::new(self).whole()
     }
 
     pub fn whole(self: &Arc<Self>) -> Area {

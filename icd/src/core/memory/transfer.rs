@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use refkern_runtime::{Input, Output, backend::repeat_into};
 
 use super::{
-    Area, Command, Footprint, History, Layout, Mem, Rows, Storage,
+    Area, Command, Footprint, History, Layout, Lifted, Mem, Rows, Storage,
     in_flight::{self, Loan},
     raw::{self, Scratch},
     storage::HOST_HISTORY,
@@ -75,7 +75,8 @@ impl Side {
     fn is_exposed(&self, turn: &Turn<'_>) -> bool {
         let is_in_reach = match self {
             Side::Host(_) => true,
-            Side::Shared(area) => !area.storage.is_tracked,
+            // Atomics can tell the host that the bytes are there, and it need not wait.
+            Side::Shared(area) => !area.storage.is_tracked && !area.storage.has_atomics,
             Side::Buffer(..) => false,
         };
         is_in_reach && turn.is_checked() && !turn.is_blocking
@@ -96,6 +97,16 @@ impl Side {
         self.history().check(turn, &command, footprint);
     }
 
+    fn lift_canaries(&self, turn: &Turn<'_>, rows: &Rows, is_defined: bool) -> Result<Lifted> {
+        let Some(storage) = self.storage() else { return Ok(Lifted::default()) };
+        let span = rows.span();
+        storage.lift_canaries(
+            turn.platform,
+            &span,
+            is_defined && rows.bytes() == raw::len_of(&span),
+        )
+    }
+
     /// Readies the rows for writing.
     fn before_write(&self, turn: &Turn<'_>, rows: &Rows) -> Writing {
         if !turn.is_checked() {
@@ -113,6 +124,7 @@ impl Side {
         };
         let rows = Rows::one(&area.addresses);
         self.check(turn, &rows, true);
+        let _lifted = self.lift_canaries(turn, &rows, true)?;
         match self.before_write(turn, &rows) {
             Writing::HeldBack(mut held) => {
                 repeat_into(held.bytes_mut(), pattern);
@@ -189,6 +201,11 @@ impl Transfer {
         if is_in_place || to_rows.bytes() == 0 {
             return Ok(());
         }
+        let is_defined = from.storage().is_none_or(|storage| !storage.is_tracked);
+        let _lifted = [
+            from.lift_canaries(turn, &from_rows, false)?,
+            to.lift_canaries(turn, &to_rows, is_defined)?,
+        ];
         let source = in_flight::borrow(&from_rows, false);
         match to.before_write(turn, &to_rows) {
             Writing::HeldBack(held) => {

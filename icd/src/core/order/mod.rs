@@ -16,4 +16,4 @@ pub use event::Event;
 pub use queue::Queue;
 pub use request::{Manner, Request};
 pub use turn::Turn;
-pub use users::Users;
+pub use users::{IndirectUsers, Users};

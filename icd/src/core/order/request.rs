@@ -2,17 +2,21 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, mpsc},
+    thread,
 };
 
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER, cl_command_type};
-use refkern_runtime::task::{Role, Running};
+use refkern_runtime::task::{Hook, Role, Running};
 
 use super::{Event, Queue, Turn};
 use crate::core::{
     callbacks,
     error::{Blame, Error, Result},
 };
+
+/// As much as a main thread has, for the compiler.
+const STACK_BYTES: usize = 8 << 20;
 
 /// What every command has, but for its work.
 pub struct Request {
@@ -33,6 +37,8 @@ pub enum Manner {
     Blocking,
     /// Its work calls the program, so it runs inside no call of the program's.
     CallsBack,
+    /// It runs on a thread of its own, since it may wait for what the host does next.
+    BesideTheHost,
 }
 
 impl Request {
@@ -67,6 +73,8 @@ impl Request {
         };
         if manner == Manner::CallsBack {
             task.start_elsewhere(callbacks::post, job);
+        } else if manner == Manner::BesideTheHost {
+            task.start_elsewhere(on_new_thread, job);
         } else if task.start(job)
             && let Some(error) = event.failure()
         {
@@ -76,4 +84,12 @@ impl Request {
         }
         Ok(event)
     }
+}
+
+/// Where no thread can be had, the work is done on this one.
+fn on_new_thread(work: Hook) {
+    let (sender, receiver) = mpsc::channel::<Hook>();
+    let builder = thread::Builder::new().name("refkern-launch".into()).stack_size(STACK_BYTES);
+    drop(builder.spawn(move || receiver.recv().map(|work| work())));
+    sender.send(work).unwrap_or_else(|unsent| unsent.0());
 }

@@ -10,10 +10,12 @@ use refkern_ir::{FunctionId, Space, Type, Usage};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
 
+use super::{PointerSource, Variables};
 use crate::core::{error::Result, platform::Platform};
 
 pub struct Executable {
     pub entries: Vec<Arc<Entry>>,
+    pub variables: Arc<Variables>,
 }
 
 /// One kernel function, which all its kernel objects share.
@@ -22,14 +24,18 @@ pub struct Entry {
     /// Its name again, for every launch to share.
     pub name: Arc<str>,
     pub program: runtime::Program,
+    pub variables: Arc<Variables>,
     pub id: FunctionId,
     pub params: Vec<ParamKind>,
     pub required_local_size: Option<[usize; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    pub allows_non_uniform_groups: bool,
     /// The sizes of its variables, with those of the functions that it calls.
     pub local_bytes: u64,
     pub private_bytes: u64,
     /// A hash of its name and of all that its program was made from.
     pub fingerprint: u64,
+    pointer_source: OnceLock<PointerSource>,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
 }
 
@@ -57,28 +63,42 @@ impl Executable {
             Some((Space::Local, _)) => ParamKind::Local,
             Some((_, pointee)) => ParamKind::Pointer(pointee),
         };
+        let variables = Arc::new(Variables::new(program.clone()));
         let entries = module.kernels().zip(&compiled.kernels).map(|((id, function), info)| {
-            let required = function.kernel.as_ref().and_then(|kernel| kernel.required_local_size);
+            let attributes = function.kernel.clone().unwrap_or_default();
+            let required = attributes.required_local_size;
             Arc::new(Entry {
                 info: info.clone(),
                 name: info.name.as_str().into(),
                 program: program.clone(),
+                variables: Arc::clone(&variables),
                 id,
                 params: function.params.iter().map(|p| kind(function.type_of(p.value))).collect(),
                 required_local_size: required.map(|sizes| sizes.map(|size| size as usize)),
+                required_sub_group_size: attributes.required_sub_group_size,
+                allows_non_uniform_groups: attributes.allows_non_uniform_groups,
                 local_bytes: module.variable_bytes(id, Space::Local),
                 private_bytes: module.variable_bytes(id, Space::Private),
                 fingerprint: FxBuildHasher.hash_one((object, &info.name)),
+                pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),
             })
         });
-        Executable { entries: entries.collect() }
+        Executable { entries: entries.collect(), variables }
     }
 }
 
 impl Entry {
     pub fn usage(&self) -> &Usage {
         self.program.module().usage(self.id)
+    }
+
+    pub fn pointer_source(&self) -> PointerSource {
+        *self.pointer_source.get_or_init(|| PointerSource::of(self.program.module(), self.id))
+    }
+
+    pub fn sub_group_size(&self, platform: &Platform) -> u32 {
+        self.required_sub_group_size.unwrap_or(platform.sub_group_size())
     }
 
     /// The kernel on the device, compiled on first use: libraries build many that they never run.

@@ -4,14 +4,18 @@
 
 mod binary;
 mod executable;
+mod pointer_sources;
+mod variables;
 
 use std::sync::{Arc, Mutex, Weak};
 
 pub use binary::Binary;
 pub use executable::{Entry, Executable, ParamKind};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS, cl_build_status};
+pub use pointer_sources::PointerSource;
 use refkern_frontend::{self as frontend, Compiled, Diagnostics, Object, Settings};
 use refkern_runtime::backend::IeeeMode;
+pub use variables::Variables;
 
 use super::{
     context::Context,

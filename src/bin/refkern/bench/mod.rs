@@ -20,7 +20,7 @@ use self::report::Report;
 use crate::{
     check_flags::AllowFlags,
     destination::Destination,
-    options::{DEVICE_HELP, ENGINES, LaunchFlags, isolated},
+    options::{DEVICE_HELP, ENGINES, LaunchFlags, SubGroupFlag, isolated},
     output::{self, Status},
 };
 
@@ -54,6 +54,8 @@ pub struct Args {
     isolate: bool,
     #[command(flatten)]
     allow: AllowFlags,
+    #[command(flatten)]
+    sub_groups: SubGroupFlag,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Print one JSON object for each case, and a last one of means and medians
@@ -95,7 +97,8 @@ pub fn main(args: &Args) -> Result<Status> {
     }
     let mut report = Report::begin(&contenders, args.json)?;
     let status = output::each_case(&args.cases, args.json, |path| {
-        let row = measure(&args.launch.read_case(path)?, &contenders, args)?;
+        let case = args.sub_groups.apply(args.launch.read_case(path)?);
+        let row = measure(&case, &contenders, args)?;
         let failures = row.iter().filter_map(|outcome| outcome.as_ref().err());
         let status = failures.map(output::report_error).max().unwrap_or(Status::Well);
         report.add(path, row)?;
@@ -168,7 +171,7 @@ fn measure(case: &Case, contenders: &[Contender], args: &Args) -> Result<Vec<Out
         {
             let Ok(best) = &mut row[at] else { continue };
             let timed = match loaded[at].take().filter(|_| turn >= args.compiles.into()) {
-                Some(ready) => launch(case, &ready, options).map(|(wall, device)| {
+                Some(mut ready) => launch_again(case, &mut ready, options).map(|(wall, device)| {
                     best.launch = best.launch.min(if *by_device_clock { device } else { wall });
                     ready
                 }),
@@ -212,6 +215,21 @@ fn never_cached(program: &Program) -> Result<Program> {
     let (process, now) = (std::process::id(), SystemTime::UNIX_EPOCH.elapsed()?.as_nanos());
     let text = format!("{}\n\nint unused_{process}_{now}(void) {{ return 0; }}\n", source.text);
     Ok(Program::with_source(program.module().clone(), &source.name, &text, &source.options))
+}
+
+/// As [`launch`], from the initial values of the program's variables.
+fn launch_again(
+    case: &Case,
+    loaded: &mut Loaded<'_>,
+    options: &LaunchOptions,
+) -> Result<(Duration, Duration)> {
+    if !loaded.kernel().may_write_variables() {
+        return launch(case, loaded, options);
+    }
+    loaded.reset_variables()?;
+    // For that a driver builds the program again, which is no part of a launch.
+    let launched = loaded.launch(options)?;
+    Ok((launched.run_time, launched.report.device_time.unwrap_or(launched.run_time)))
 }
 
 /// The time by the wall clock, and by the device's.

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
     Device,
-    case::{Case, Source},
+    case::Case,
     diff::{self, DiffOptions, Judge, Judgement},
     opencl::KernelCode,
 };
@@ -23,7 +23,7 @@ use self::bound::Bound;
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
-    options::{DEVICE_HELP, LaunchFlags, isolated},
+    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated},
     output::{self, Status, print_line},
 };
 
@@ -55,6 +55,8 @@ pub struct Args {
     #[command(flatten)]
     like: LikeFlags,
     #[command(flatten)]
+    sub_groups: SubGroupFlag,
+    #[command(flatten)]
     launch: LaunchFlags,
     /// Print one JSON object for each case
     #[arg(long)]
@@ -71,7 +73,7 @@ pub fn main(args: &Args) -> Result<Status> {
     let plot = args.plot.as_deref().map(|path| plot_file(path, args)).transpose()?;
     let mut plotted = Vec::new();
     let status = output::each_case(&args.cases, args.json, |path| {
-        let judgement = session.judge(&args.launch.read_case(path)?)?;
+        let judgement = session.judge(&args.sub_groups.apply(args.launch.read_case(path)?))?;
         match args.json {
             true => print_line(json::line(path, &judgement))?,
             false => report::show(path, &judgement)?,
@@ -137,10 +139,9 @@ impl<'a> Session<'a> {
             shown.set_position(done);
         }));
         let mut device = self.device.clone();
-        // IR text has no original source to send.
         if let Some(name) = &self.args.device
             && options.code == KernelCode::Original
-            && matches!(&case.source, Source::File(file) if file.extension() == Some("rk".as_ref()))
+            && !case.can_run_as_written()
         {
             options.code = KernelCode::Pinned;
             device = Some(self.args.launch.open(name, isolated(options.code)?)?);

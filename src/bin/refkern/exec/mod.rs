@@ -4,6 +4,7 @@ mod child;
 mod relay;
 
 use std::{
+    env,
     ffi::OsString,
     fs,
     num::NonZeroU16,
@@ -20,12 +21,14 @@ use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
     icd,
-    options::parse_time,
+    options::{SubGroupFlag, parse_time},
     output::warn,
 };
 
 /// The status of a process whose libraries the system could not find.
 const NOT_LOADED: u8 = 127;
+/// Says which devices the SYCL runtime may list.
+const SYCL_DEVICES: &str = "SYCL_DEVICE_ALLOWLIST";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,6 +42,8 @@ pub struct Args {
     like: LikeFlags,
     #[command(flatten)]
     allow: AllowFlags,
+    #[command(flatten)]
+    sub_groups: SubGroupFlag,
     /// Stop a launch, or compiling for it, after this long, such as 10s or 2m [default: never]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
@@ -72,6 +77,10 @@ pub fn main(args: &Args) -> Result<u8> {
     command.args(&args.command[1..]).envs(settings.to_env()).envs([channel.to_env()]);
     let mut relay = Relay::new(channel, findings);
     command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+    // DPC++ comes with a list that hides every OpenCL device but Intel's.
+    if env::var_os(SYCL_DEVICES).is_none() {
+        command.env(SYCL_DEVICES, "BackendName:opencl");
+    }
     let status = child::run(&mut command, || relay.pass_on())?;
 
     if status == NOT_LOADED && !relay.was_loaded() {
@@ -97,6 +106,7 @@ fn settings(args: &Args, scratch: &Path) -> Result<Settings> {
     settings.allow.clone_from(&args.allow.allow);
     settings.time_limit = args.timeout;
     settings.threads = args.threads.map(|threads| threads.get().into());
+    settings.sub_group_size = args.sub_groups.sub_group_size;
     // A test runner would hide what the platform itself wrote to standard error.
     settings.quiet = true;
     if let Some(model) = args.like.apply(Default::default())?.like {

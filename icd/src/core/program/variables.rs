@@ -1,0 +1,45 @@
+//! The memory of a built program's program-scope variables.
+
+use std::{ops::Range, sync::OnceLock};
+
+use refkern_ir::{Global, GlobalId, Space};
+use refkern_runtime as runtime;
+
+use crate::core::{
+    error::Result,
+    memory::{Area, Storage},
+    platform::Platform,
+};
+
+/// All the program's kernels share them, and a new build has new ones.
+pub struct Variables {
+    program: runtime::Program,
+    memory: OnceLock<Result<Option<Area>>>,
+}
+
+impl Variables {
+    pub(super) fn new(program: runtime::Program) -> Variables {
+        Variables { program, memory: OnceLock::new() }
+    }
+
+    /// Each with its bytes in the memory.
+    pub fn all(&self) -> impl Iterator<Item = (GlobalId, &Global, Range<u64>)> {
+        let module = self.program.module();
+        let variables = module.globals.iter().filter(|(_, global)| global.space == Space::Global);
+        variables.filter_map(|(id, global)| Some((id, global, module.resident_layout().place(id)?)))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.all().map(|(.., place)| place.end - place.start).sum()
+    }
+
+    /// Allocated on first use; `None` if the program has no variable.
+    pub fn memory(&self, platform: &Platform) -> Result<Option<Area>> {
+        let allocate = || {
+            let names = self.all().map(|(_, global, place)| (place, global.name.clone()));
+            let bytes = platform.device.instance(&self.program).memory()?;
+            Ok(bytes.map(|bytes| Storage::resident(bytes, names.collect())))
+        };
+        self.memory.get_or_init(allocate).clone()
+    }
+}
