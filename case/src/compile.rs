@@ -36,6 +36,7 @@ pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
 pub fn settings_for(device: &DeviceInfo) -> Settings {
     let mut settings = Settings::default();
     settings.restrict(&device.extensions, &device.features);
+    settings.language_versions.clone_from(&device.language_versions);
     settings
 }
 

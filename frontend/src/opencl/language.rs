@@ -97,9 +97,16 @@ impl<'a> Language<'a> {
         }
     }
 
-    /// A part of OpenCL C 2.0's core that the device lacks, if that is the version.
-    pub fn missing_core(self) -> Option<&'static str> {
+    /// Why the device need not take this version at all.
+    pub fn objection(self) -> Option<String> {
+        let (number, listed) =
+            (format!("{}.0", self.version / 100), &self.settings.language_versions);
+        if self.version >= 200 && !listed.is_empty() && !listed.contains(&number) {
+            return Some(format!("OpenCL C {number} on a device that does not list it"));
+        }
         let device = Language { version: 300, ..self };
-        CORE_OF_2.into_iter().find(|name| self.version == 200 && !device.has(name))
+        let missing =
+            CORE_OF_2.into_iter().find(|name| self.version == 200 && !device.has(name))?;
+        Some(format!("OpenCL C 2.0 on a device without {missing}"))
     }
 }

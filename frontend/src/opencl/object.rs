@@ -120,9 +120,8 @@ impl Build {
         report.warnings = if replayed.is_some() { Warnings::Hide } else { parsed.warnings };
         parsed.unportable.iter().for_each(|(risk, what)| report.note(*risk, Span::NONE, what));
         let language = Language::new(settings, &parsed);
-        if let Some(feature) = language.missing_core() {
-            report
-                .refusable(Span::NONE, format_args!("OpenCL C 2.0 on a device without {feature}"));
+        if let Some(objection) = language.objection() {
+            report.refusable(Span::NONE, objection);
         }
         report.other_choices = settings.other_choices();
         let input = Preprocessor::new(settings, &parsed, replayed, sources, symbols, report)

@@ -39,6 +39,9 @@ pub struct Settings {
     /// Likewise, the optional features of OpenCL C 3.0, such as `__opencl_c_subgroups`. A source
     /// that uses a missing feature or extension is refused, with its name.
     pub features: Vec<String>,
+    /// The versions of OpenCL C that the device lists, such as `3.0`; empty if they are not known.
+    /// A program for a later version than 1.2 that is not among them is noted as not portable.
+    pub language_versions: Vec<String>,
     /// Another compiler's answers to the source's [questions](crate::Question), to be given in
     /// place of refkern's own.
     pub answers: Answers,
@@ -52,6 +55,7 @@ impl Default for Settings {
             read_files: true,
             extensions: owned(EXTENSIONS),
             features: owned(FEATURES),
+            language_versions: Vec::new(),
             answers: Answers::new(),
         }
     }

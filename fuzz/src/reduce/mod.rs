@@ -24,7 +24,7 @@ use std::{
 
 use refkern_case::{Case, Source};
 use refkern_gpu_backend::KernelCode;
-use refkern_oracle::diff::{Conclusion, Judge};
+use refkern_oracle::diff::{Conclusion, Judge, Judgement};
 use refkern_runtime::{Device, DeviceInfo, DeviceKind, Finding, Kernel};
 pub use symptom::Symptom;
 
@@ -133,7 +133,7 @@ pub fn reduce(
         return Err(ReduceError::DoesNotFail);
     }
     let threads = options.threads.or(std::thread::available_parallelism().ok());
-    let job = Job { case, kernel, gate, judge: &judge, device, symptom: None };
+    let job = Job { case, kernel, gate, judge: &judge, device, failure: None };
     job.run(&|_, case, _| still_fails(case), threads.map_or(1, NonZero::get), options)
 }
 
@@ -150,7 +150,7 @@ pub fn reduce_on(
     let device = devices.first().ok_or(ReduceError::NoDevice)?;
     let reader =
         if judge.options().code == KernelCode::Original { device } else { judge.reference() };
-    let (gate, kernel) = Gate::new(case, judge, reader.info())?;
+    let (program, _) = case.compile_for(reader.info())?;
     let started = Instant::now();
     let judgement = judge.device(case, device)?;
     let Some(symptom) = Symptom::of(&judgement) else {
@@ -172,6 +172,11 @@ pub fn reduce_on(
     if let Some(grid) = judgement.grid.filter(|_| judgement.is_local_shared) {
         case.local = Some(grid.local[..case.global.len()].to_vec());
     }
+    if sees_sub_groups(&case.build(&program, judge.reference())?) {
+        case.sub_group_size =
+            judgement.grid.map(|grid| grid.sub_group_size).or(case.sub_group_size);
+    }
+    let (gate, kernel) = Gate::new(&case, judge, reader.info())?;
     // A candidate that hangs the device has failed in another way, and is not waited for long.
     let mut impatient = judge.options().clone();
     if symptom != Symptom::Hang {
@@ -184,8 +189,14 @@ pub fn reduce_on(
         heed(seen.as_ref());
         seen.as_ref() == Some(&symptom)
     };
-    let job =
-        Job { case: &case, kernel, gate, judge, device: device.info(), symptom: Some(&symptom) };
+    let job = Job {
+        case: &case,
+        kernel,
+        gate,
+        judge,
+        device: device.info(),
+        failure: Some((device, &symptom)),
+    };
     job.run(&test, devices.len(), options)
 }
 
@@ -196,7 +207,8 @@ struct Job<'a> {
     gate: Gate,
     judge: &'a Judge,
     device: &'a DeviceInfo,
-    symptom: Option<&'a Symptom>,
+    /// The device that fails and how, unless a function of the caller's decides.
+    failure: Option<(&'a Device, &'a Symptom)>,
 }
 
 impl Job<'_> {
@@ -206,11 +218,12 @@ impl Job<'_> {
         threads: usize,
         options: &ReduceOptions<'_>,
     ) -> Result<Reduced> {
+        let symptom = self.failure.map(|(_, symptom)| symptom);
         if self.device.kind == DeviceKind::Gpu {
             self.gate.protect_gpu(self.case, &self.kernel);
         }
         let mut drafts = prepare::drafts(self.case, &self.kernel, &self.gate.reader)?;
-        if let Some(symptom) = self.symptom {
+        if let Some(symptom) = symptom {
             let DeviceInfo { name, platform, driver, .. } = self.device;
             let is_original = self.judge.options().code == KernelCode::Original;
             let code = if is_original { "" } else { ", given refkern's emitted code" };
@@ -220,15 +233,27 @@ impl Job<'_> {
         let examiner = Examiner::new(self.gate, test, options);
         let first = drafts.into_iter().find_map(|draft| examiner.accept(draft));
         let mut search = Search::new(examiner, first.ok_or(ReduceError::Unsteady)?, threads);
-        let may_need_dead_code =
-            self.symptom.is_some_and(|symptom| *symptom != Symptom::WrongResult);
+        let may_need_dead_code = symptom.is_some_and(|symptom| *symptom != Symptom::WrongResult);
         let is_complete = schedule::reduce(&mut search, may_need_dead_code);
 
         let mut case = search.best.case.clone();
+        if !sees_sub_groups(&search.best.kernel) {
+            case.sub_group_size = None;
+        } else if let Some((device, _)) = self.failure
+            && let Ok(Judgement { grid: Some(grid), .. }) = self.judge.device(&case, device)
+        {
+            // A driver may choose another size for the smaller kernel.
+            case.sub_group_size = Some(grid.sub_group_size);
+        }
         expect::add_expectations(&mut case, &search.best.kernel, self.judge);
         let (lines, tests) = (lines(&case), search.examiner.tests.load(Ordering::Relaxed));
-        Ok(Reduced { case, lines, symptom: self.symptom.cloned(), tests, is_complete })
+        Ok(Reduced { case, lines, symptom: symptom.cloned(), tests, is_complete })
     }
+}
+
+fn sees_sub_groups(kernel: &Kernel) -> bool {
+    let module = kernel.program().module();
+    module.kernel(kernel.name()).is_some_and(|id| module.effects(id).observes_sub_groups)
 }
 
 fn lines(case: &Case) -> usize {

@@ -37,7 +37,7 @@ pub fn drafts(case: &Case, kernel: &Kernel, device: &DeviceInfo) -> Result<Vec<D
         let emitted = [false, true].into_iter().filter_map(|pinned| {
             let mut options = EmitOptions::default();
             (options.pinned, options.kernel) = (pinned, id);
-            options.device = Some(device.clone());
+            (options.device, options.sub_group_size) = (Some(device.clone()), case.sub_group_size);
             let source = emit_source(module, &options).ok()?;
             let mut draft = draft(tree("", &source.text, &source.options), &["-D", "-U", "-I"])?;
             if !source.options.is_empty() {

@@ -2,9 +2,15 @@
 
 use std::sync::Mutex;
 
-use refkern_case::Case;
-use refkern_fuzz::reduce::{ReduceOptions, reduce};
-use refkern_runtime::{DeviceInfo, DeviceKind};
+use refkern_case::{Case, Source};
+use refkern_fuzz::reduce::{ReduceOptions, reduce, reduce_on};
+use refkern_interpreter::Interpreter;
+use refkern_ir::{Collective, Combine, Expr, FunctionId, Module, StmtKind};
+use refkern_oracle::diff::Judge;
+use refkern_runtime::{
+    Device, DeviceInfo, DeviceKind, Program,
+    backend::{self, Backend, Executable},
+};
 
 use crate::{case_of, run, source};
 
@@ -93,4 +99,65 @@ fn a_gpu_gets_no_collective_in_a_ragged_loop() {
         let offered = reduced(&modern_case(text, 2), &options, has_words).1;
         assert_eq!(offered.iter().any(is_ragged), gets_one);
     }
+}
+
+#[test]
+fn collectives_in_ir_text_keep_their_names_and_their_sub_group_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "kernel @sum(%p: *global i32) {
+        %own = offset(%p, global_id(0))
+        store(%own, sub_group.reduce.add(load(%own)))
+    }";
+    std::fs::write(folder.path().join("sum.rk"), text).unwrap();
+    let mut case = case_of("", 8);
+    (case.source, case.sub_group_size) = (Source::File(folder.path().join("sum.rk")), Some(4));
+    // 4 + 5 + 6 + 7.
+    let has_sum =
+        |case: &Case| run(case).1.concat().chunks(4).any(|word| word == 22i32.to_le_bytes());
+    let result = reduce(&case, has_sum, &ReduceOptions::default()).unwrap().case;
+    assert!(source(&result).contains("sub_group_reduce_add"), "{result}");
+    assert_eq!((&*result.options, result.sub_group_size), ("-cl-std=CL3.0", Some(4)));
+}
+
+/// A device with sub-groups of 4, whose sums are maxima.
+struct WrongSums(DeviceInfo);
+
+impl Backend for WrongSums {
+    fn info(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn compile(
+        &self,
+        program: &Program,
+        kernel: FunctionId,
+    ) -> backend::Result<Box<dyn Executable>> {
+        let mut module = Module::clone(program.module());
+        for stmt in &mut module.functions[kernel].body.0 {
+            if let StmtKind::Let(_, Expr::Collective { op: Collective::Fold(_, how), .. }) =
+                &mut stmt.kind
+                && *how == Combine::Add
+            {
+                *how = Combine::Max;
+            }
+        }
+        Interpreter::new().compile(&module.verify().unwrap().into(), kernel)
+    }
+}
+
+#[test]
+fn a_kernel_is_checked_at_the_devices_sub_group_size() {
+    // With larger sub-groups, the table is too short.
+    let text = "kernel void f(global int *p) {
+        int table[4] = {1, 2, 3, 4};
+        p[get_global_id(0)] = sub_group_reduce_add(table[get_sub_group_local_id()]);
+    }";
+    let mut info = Interpreter::new().info().clone();
+    info.sub_group_size = 4;
+    let (judge, devices) = (Judge::with_defaults().unwrap(), [Device::new(WrongSums(info))]);
+    let reduced = reduce_on(&modern_case(text, 8), &judge, &devices, &ReduceOptions::default());
+    let result = reduced.unwrap().case;
+    assert_eq!(result.sub_group_size, Some(4), "{result}");
+    assert!(source(&result).contains("sub_group_reduce_add"), "{result}");
+    assert_eq!(run(&result).0.findings, []);
 }

@@ -85,6 +85,11 @@ fn the_core_of_3_0_needs_no_feature() {
     // Such a device need not have 2.0 at all.
     let notes = compile_with("a.cl", &program("", ""), VERSIONS[0], &bare).unwrap().unportable;
     assert!(notes.to_string().contains("OpenCL C 2.0 on a device without"), "{notes}");
+    let mut only_3 = Settings::default();
+    only_3.language_versions = vec!["1.2".into(), "3.0".into()];
+    let is_noted =
+        |version| !compile_with("a.cl", "", version, &only_3).unwrap().unportable.is_empty();
+    assert_eq!(VERSIONS.map(is_noted), [true, false]);
 }
 
 #[test]
