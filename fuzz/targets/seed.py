@@ -31,6 +31,8 @@ def main(refkern: str) -> None:
     )
     for path in (ROOT / "frontend/tests").rglob("*.rk"):
         save("ir_text", path.read_bytes())
+    for path in (ROOT / "frontend/tests").rglob("*.spv"):
+        save("spirv", path.read_bytes())
     for path in [
         *(ROOT / "tests/cases").rglob("*.toml"),
         *(ROOT / "bench").rglob("*.toml"),

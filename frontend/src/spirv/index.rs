@@ -14,6 +14,8 @@ use super::{
 
 /// `SPV_INTEL_global_variable_decorations` has this number for `HostAccessINTEL`.
 const EARLY_HOST_ACCESS: u32 = 6147;
+/// LLVM's translator gives its own helpers this type of linkage.
+const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
 /// Added to the number of a parameter's attribute, to keep it apart from the decorations.
 const ATTRIBUTE: u32 = 1 << 16;
 
@@ -225,8 +227,11 @@ impl Index {
         };
         if key == Decoration::LinkageAttributes as u32 {
             let (name, after) = instruction.string(2)?;
-            let kind = LinkageType::from_u32(instruction.word(after)?);
-            self.linkages.insert(target, (name, kind.ok_or("the type of linkage is unknown")?));
+            let kind = match instruction.word(after)? {
+                INTERNAL_LINKAGE => return Ok(()),
+                kind => LinkageType::from_u32(kind).ok_or("the type of linkage is unknown")?,
+            };
+            self.linkages.insert(target, (name, kind));
         }
         self.attach(target, key, instruction.index as u32);
         Ok(())
