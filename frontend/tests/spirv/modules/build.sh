@@ -11,16 +11,15 @@ done
 # The paths in debug information start from the package, where its tests run.
 # compile SOURCE MODULE CLANG_OPTIONS [LLVM_SPIRV_OPTIONS]
 compile() {
-    clang -target spir64 -x cl -cl-std=CL2.0 -ffp-contract=off -gno-record-command-line \
+    clang -target spir64 -x cl -cl-std=CL2.0 -ffp-contract=off \
         -ffile-compilation-dir=tests/spirv/modules \
-        -ffile-prefix-map="$(clang -print-resource-dir)=/lib/clang" \
         -emit-llvm -c $3 "$1" -o - | llvm-spirv --spirv-ext=+all,-SPV_KHR_untyped_pointers ${4:-} -o "$2"
 }
 
 compile language.cl language_O0.spv -O0
 compile language.cl language_O2.spv -O2
 compile faults.cl faults_no_lines.spv -O2
-compile faults.cl faults_O0.spv '-O0 -g' --spirv-debug-info-version=nonsemantic-shader-200
-compile faults.cl faults_O2.spv '-O2 -g' --spirv-debug-info-version=nonsemantic-shader-200
-compile faults.cl faults_shader_100.spv '-O2 -g' --spirv-debug-info-version=nonsemantic-shader-100
-compile faults.cl faults_opencl_100.spv '-O2 -g' --spirv-debug-info-version=ocl-100
+compile faults.cl faults_O0.spv '-O0 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-200
+compile faults.cl faults_O2.spv '-O2 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-200
+compile faults.cl faults_shader_100.spv '-O2 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-100
+compile faults.cl faults_opencl_100.spv '-O2 -gline-tables-only' --spirv-debug-info-version=ocl-100
