@@ -26,7 +26,7 @@
 
 use std::sync::Arc;
 
-pub use refkern_case::{compile, compile_for};
+pub use refkern_case::{compile, compile_for, compile_spirv};
 pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
     FindingKind, FloatSupport, Grid, Input, Instance, Kernel, LaunchOptions, MemoryKind, NdRange,
@@ -63,7 +63,7 @@ pub mod backend {
 pub mod case {
     pub use refkern_case::{
         Action, Arg, Buffer, Case, Contents, Elements, Error, FileLine, Launched, Loaded, Mismatch,
-        Number, Order, Result, Rows, Sizes, Source, Step, Variable,
+        Number, Order, Result, Rows, Sizes, Source, SpecConstant, Step, Variable,
     };
 }
 
@@ -85,13 +85,20 @@ pub mod diff {
     };
 }
 
-/// OpenCL C and IR text to IR.
+/// OpenCL C, SPIR-V and IR text to IR.
 pub mod frontend {
     pub use refkern_frontend::{
         Answer, Answers, Choice, Compiled, Diagnostic, Diagnostics, KernelInfo, Object, ParamInfo,
         Question, Settings, Severity, compile, compile_object, compile_with, link, link_library,
         parse_ir, questions,
     };
+
+    /// SPIR-V modules, and their specialisation constants.
+    pub mod spirv {
+        pub use refkern_frontend::spirv::{
+            Constants, SpecConstant, Spirv, compile, compile_object, demangle, is_module,
+        };
+    }
 }
 
 /// Differential fuzzing of kernel compilers.
@@ -126,12 +133,12 @@ pub mod interpreter {
 pub mod ir {
     pub use refkern_ir::{
         Access, Accuracy, Among, AtomicOp, Block, Builder, Class, Collective, Combine, Constant,
-        Conversion, Effects, Expr, FENCE_GLOBAL, FENCE_LOCAL, Field, FileId, Fold, Form, Function,
-        FunctionId, Global, GlobalId, Kernel, Label, Literal, Location, MemoryOrder, MemoryScope,
-        Module, Op, OpInfo, OperandMark, Ordering, Param, ResidentLayout, Rounding,
-        SUB_GROUP_SIZES, Scalar, Shape, SourceFile, Sources, Space, Span, Stmt, StmtKind, Struct,
-        StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId,
-        Verified, VerifyError, decode_source,
+        Conversion, Effects, Expr, FENCE_GLOBAL, FENCE_LOCAL, FastMath, Field, FileId, Fold, Form,
+        Function, FunctionId, Global, GlobalId, Kernel, Label, Literal, Location, MemoryOrder,
+        MemoryScope, Module, Op, OpInfo, OperandMark, Ordering, Param, Place, ResidentLayout,
+        Rounding, SUB_GROUP_SIZES, Scalar, Shape, SourceFile, SourceKind, Sources, Space, Span,
+        Stmt, StmtKind, Struct, StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo,
+        Values, Variable, VariableId, Verified, VerifyError, decode_source,
     };
 }
 

@@ -1,12 +1,15 @@
 //! From a case's source to a kernel on a device.
 
-use std::path::Path;
+use std::{fs, io, path::Path};
 
-use refkern_frontend::{Compiled, Diagnostics, Question, Settings};
+use refkern_frontend::{
+    Compiled, Diagnostics, Question, Settings,
+    spirv::{Constants, demangle},
+};
 use refkern_ir::Module;
 use refkern_runtime::{self as runtime, Device, DeviceInfo, ErrorKind, Kernel, Program};
 
-use crate::{Case, Error, Result, Source, read::read_text};
+use crate::{Case, Error, Result, Source, compile_spirv, read::read_text, spirv::names_a_module};
 
 /// Compiles OpenCL C 1.2. `name` is the source's path, which messages show and relative includes
 /// start from; `options` are those of `clBuildProgram`.
@@ -24,9 +27,14 @@ pub fn compile_for(
     Ok(from_opencl(runtime::Source::new(name, source, options), &settings_for(device))?.0)
 }
 
-/// Compiles a file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
+/// Compiles a file of IR text if its name ends in `.rk`, of SPIR-V if in `.spv`, and otherwise of
+/// OpenCL C.
 pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
     let path = path.as_ref();
+    if names_a_module(path) {
+        let bytes = fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
+        return Ok(compile_spirv(&path.to_string_lossy(), &bytes, &Constants::default(), options)?);
+    }
     let text = read_text(path).map_err(|cause| Error::in_file(path, cause))?;
     let source = runtime::Source::new(&path.to_string_lossy(), &text, options);
     Ok(from_either(source, &Settings::default())?.0)
@@ -65,8 +73,8 @@ fn is_ir_text(source: &runtime::Source) -> bool {
     has_extension(Path::new(&source.name), "rk")
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension == wanted)
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 impl Case {
@@ -86,8 +94,11 @@ impl Case {
         self.compile_in(&settings_for(device))
     }
 
-    /// The case's OpenCL C, unless its program is IR text.
+    /// The case's OpenCL C, unless its program is IR text or SPIR-V.
     pub fn opencl_source(&self) -> Result<Option<runtime::Source>> {
+        if self.spirv_file().is_some() {
+            return Ok(None);
+        }
         Ok(Some(self.read_source()?).filter(|source| !is_ir_text(source)))
     }
 
@@ -117,10 +128,20 @@ impl Case {
 
     fn compile_in(&self, settings: &Settings) -> Result<(Program, Diagnostics)> {
         let settings = settings.clone();
-        self.in_time(move |case| Ok(from_either(case.read_source()?, &settings)?))
+        self.in_time(move |case| match case.spirv_file() {
+            Some(file) => case.compile_module(file, &settings),
+            None => Ok(from_either(case.read_source()?, &settings)?),
+        })
+    }
+
+    pub(crate) fn unreadable(&self, path: &Path, cause: io::Error) -> Error {
+        self.place_of(&["file"]).error(format_args!("`file` names {}: {cause}", path.display()))
     }
 
     fn read_source(&self) -> Result<runtime::Source> {
+        if !self.constants.is_empty() {
+            return Err(self.place_of_constant(0).error("only a `.spv` file has constants to set"));
+        }
         Ok(match &self.source {
             Source::Inline(text) => {
                 // The name says that lines count from the source, and keeps the case's folder.
@@ -129,10 +150,7 @@ impl Case {
             }
             Source::File(file) => {
                 let path = self.resolve(file);
-                let text = read_text(&path).map_err(|cause| {
-                    let place = self.place_of(&["file"]);
-                    place.error(format_args!("`file` names {}: {cause}", path.display()))
-                })?;
+                let text = read_text(&path).map_err(|cause| self.unreadable(&path, cause))?;
                 runtime::Source::new(&path.to_string_lossy(), &text, &self.options)
             }
         })
@@ -143,6 +161,9 @@ impl Case {
         let names: Vec<&str> = program.kernel_names().collect();
         let cause = match (self.kernel.as_deref(), &names[..]) {
             (Some(name), _) if names.contains(&name) => return Ok(name),
+            (Some(name), _) if let Some(own) = names.iter().find(|own| demangle(own) == name) => {
+                return Ok(own);
+            }
             (None, &[only]) => return Ok(only),
             (_, []) => "the program has no kernel".to_owned(),
             (None, _) => format!("`kernel` must name one of {}", names.join(", ")),
@@ -158,7 +179,7 @@ impl Case {
     /// emitted code.
     pub fn can_run_as_written(&self) -> bool {
         let is_ir = matches!(&self.source, Source::File(file) if has_extension(file, "rk"));
-        !is_ir && !self.changes_its_program()
+        !is_ir && self.spirv_file().is_none() && !self.changes_its_program()
     }
 
     fn changes_its_program(&self) -> bool {

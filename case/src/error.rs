@@ -107,6 +107,7 @@ impl<'a> Text<'a> {
 pub(crate) struct Lines {
     pub keys: Vec<(&'static str, usize)>,
     pub args: Vec<usize>,
+    pub constants: Vec<usize>,
     pub variables: Vec<usize>,
     pub steps: Vec<usize>,
 }
@@ -123,6 +124,10 @@ impl crate::Case {
 
     pub(crate) fn place_of_step(&self, position: usize) -> FileLine {
         FileLine { file: self.path.clone(), line: self.lines.steps.get(position).copied() }
+    }
+
+    pub(crate) fn place_of_constant(&self, position: usize) -> FileLine {
+        FileLine { file: self.path.clone(), line: self.lines.constants.get(position).copied() }
     }
 
     pub(crate) fn place_of_variable(&self, position: usize) -> FileLine {

@@ -22,6 +22,7 @@ mod replace;
 #[cfg(feature = "npy")]
 mod save;
 mod sequence;
+mod spirv;
 mod step;
 #[cfg(all(test, feature = "npy"))]
 mod tests;
@@ -35,7 +36,7 @@ pub use contents::Mismatch;
 pub use element::{Number, bytes_of, elements_of};
 pub use error::{Error, FileLine, Result};
 pub use launch::{Launched, Loaded};
-pub use model::{Arg, Buffer, Case, Contents, Elements, Source, Variable};
+pub use model::{Arg, Buffer, Case, Contents, Elements, Source, SpecConstant, Variable};
 // For refkern's other crates, and no part of the API.
 #[cfg(feature = "npy")]
 #[doc(hidden)]
@@ -43,4 +44,5 @@ pub use npy::{SavedResults, write_npy};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use replace::{check_replaceable, replace_file};
+pub use spirv::compile_spirv;
 pub use step::{Action, Order, Rows, Sizes, Step};

@@ -27,6 +27,8 @@ pub struct Case {
     pub kernel: Option<String>,
     /// Build options.
     pub options: String,
+    /// The specialisation constants to set, if the program is SPIR-V.
+    pub constants: Vec<SpecConstant>,
     /// One to three global sizes.
     pub global: Vec<u64>,
     /// As many local sizes, or `None` for the runtime's choice.
@@ -59,6 +61,7 @@ impl Case {
             source,
             kernel: None,
             options: String::new(),
+            constants: Vec::new(),
             global: global.into(),
             local: None,
             offset: None,
@@ -103,10 +106,29 @@ impl Case {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Source {
-    /// A file of IR text if its name ends in `.rk`, and otherwise of OpenCL C.
+    /// A file of IR text if its name ends in `.rk`, of SPIR-V if in `.spv`, and otherwise of OpenCL C.
     File(PathBuf),
     /// OpenCL C in place.
     Inline(String),
+}
+
+/// The value of one of a SPIR-V module's specialisation constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SpecConstant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Any type of its size.
+    pub scalar: Scalar,
+    /// The value's bits.
+    pub bits: u64,
+}
+
+impl SpecConstant {
+    /// The constant `id` with these bits.
+    pub fn new(id: u32, scalar: Scalar, bits: u64) -> SpecConstant {
+        SpecConstant { id, scalar, bits }
+    }
 }
 
 /// One argument of the kernel, as a file describes it.

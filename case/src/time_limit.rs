@@ -14,7 +14,8 @@ impl Case {
         let Some(limit) = self.compile_limit else { return compile(self) };
         let mut copy = Case::new(&self.path, self.source.clone(), []);
         copy.options.clone_from(&self.options);
-        copy.lines.keys.clone_from(&self.lines.keys);
+        copy.constants.clone_from(&self.constants);
+        copy.lines.clone_from(&self.lines);
         let place = || self.place_of(&["file", "source"]);
         let compilation = Compilation::start(move || {
             let _mode = IeeeMode::enter();

@@ -5,8 +5,8 @@ use std::{fmt, path::Path};
 use refkern_ir::{Scalar, is_stand_in};
 
 use crate::{
-    Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, Step, Variable,
-    element::type_name, model::MEMORY_NAMES,
+    Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, SpecConstant, Step,
+    Variable, element::type_name, model::MEMORY_NAMES,
 };
 
 /// How many elements of a long list share a line.
@@ -179,6 +179,10 @@ impl fmt::Display for Case {
                     writeln!(f, "type = \"{}\"\nvalue = {value}", type_name(*scalar))
                 }
             }?;
+        }
+        for &SpecConstant { id, scalar, bits } in &self.constants {
+            let (ty, value) = (type_name(scalar), Number::from_bits(scalar, bits));
+            writeln!(f, "\n[[constant]]\nid = {id}\ntype = \"{ty}\"\nvalue = {value}")?;
         }
         for Variable { name, occurrence, value } in &self.variables {
             writeln!(f, "\n[[variable]]\nname = {}", quoted(name))?;

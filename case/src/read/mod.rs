@@ -1,6 +1,7 @@
 //! Reading a case file.
 
 mod arg;
+mod constant;
 mod pointer;
 mod step;
 mod table;
@@ -18,7 +19,7 @@ use crate::{
     error::{Lines, Text},
 };
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "about",
     "file",
     "source",
@@ -30,6 +31,7 @@ const KEYS: [&str; 13] = [
     "sub_group_size",
     "queues",
     "arg",
+    "constant",
     "variable",
     "step",
 ];
@@ -74,6 +76,8 @@ impl Case {
 
         let (args, steps) = (tables(&top, "arg", "argument")?, tables(&top, "step", "step")?);
         case.args = arg::read_all(&case, &args, &KEYS)?;
+        let constants = tables(&top, "constant", "constant")?;
+        case.constants = constants.iter().map(constant::read).collect::<Result<_>>()?;
         let variables = tables(&top, "variable", "variable")?;
         case.variables =
             variables.iter().map(|table| variable::read(&case, table)).collect::<Result<_>>()?;
@@ -85,6 +89,7 @@ impl Case {
                 .filter_map(|&key| Some((key, file.line(&top.get(key)?.span))))
                 .collect(),
             args: args.iter().map(|table| file.line(&table.span)).collect(),
+            constants: constants.iter().map(|table| file.line(&table.span)).collect(),
             variables: variables.iter().map(|table| file.line(&table.span)).collect(),
             steps: steps.iter().map(|table| file.line(&table.span)).collect(),
         };

@@ -117,6 +117,7 @@ fn with_own_data(case: &Case, kernel: &Kernel) -> Result<Case> {
     own.about = None;
     // The kernel's own program has these, and its parameters have the inner pointers.
     own.variables.clear();
+    own.constants.clear();
     for (position, arg) in own.args.iter_mut().enumerate() {
         let Arg::Buffer(buffer) = arg else { continue };
         (buffer.expect, buffer.unwritten, buffer.inside) = (None, None, None);

@@ -5,7 +5,6 @@ use crate::core::{memory::Mem, program::Program};
 
 const IMAGES: &str = "the device has no images or samplers";
 const PIPES: &str = "the device has no pipes";
-const IL: &str = "the device takes no intermediate language";
 const SUB_DEVICES: &str = "the device cannot be partitioned";
 const GRAPHICS: &str = "the platform shares nothing with OpenGL or EGL";
 
@@ -68,8 +67,6 @@ refusals! {
     makes clCreatePipe(Context::lookup, B, C, D, E) CL_INVALID_OPERATION PIPES;
     does clGetPipeInfo(Mem::lookup, B, C, D, E) CL_INVALID_MEM_OBJECT PIPES;
 
-    makes clCreateProgramWithIL(Context::lookup, B, C) CL_INVALID_OPERATION IL;
-    does clSetProgramSpecializationConstant(Program::lookup, B, C, D) CL_INVALID_OPERATION IL;
     does clSetProgramReleaseCallback(Program::lookup, B, C) CL_INVALID_OPERATION
         "the device has no global destructors";
     makes clCreateProgramWithBuiltInKernels(Context::lookup, B, C, D) CL_INVALID_VALUE

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::core::{
     callbacks,
-    program::{self, Binary, Outcome, Program},
+    program::{self, Binary, Origin, Outcome, Program},
 };
 
 /// What a linker may be told besides `-create-library`. None changes a result here.
@@ -61,7 +61,7 @@ impl Listener {
 }
 
 /// The first error in one line; the log has them all.
-fn summary(errors: &Diagnostics) -> String {
+pub fn summary(errors: &Diagnostics) -> String {
     let mut all = errors.iter().filter(|one| one.severity == refkern_frontend::Severity::Error);
     all.next().map_or_else(String::new, |first| match &first.location {
         Some(place) => format!("{place}: {}", first.message),
@@ -84,9 +84,9 @@ pub unsafe extern "C" fn build(
         let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
         program.must_have_no_kernels()?;
         let wrong_options = program::check_options(&options).err();
-        let outcome = match (&wrong_options, &program.source, program.last_build().binary) {
+        let outcome = match (&wrong_options, program.build(&options), program.last_build().binary) {
             (Some(errors), ..) => Err(errors.clone()),
-            (_, Some(source), _) => program.build(source, &options),
+            (_, Some(outcome), _) => outcome,
             (_, _, Some(binary)) => program::link(&[binary.object()]),
             _ => refuse!(CL_INVALID_OPERATION, "the program has neither a source nor a binary"),
         };
@@ -119,8 +119,8 @@ pub unsafe extern "C" fn compile(
         let header = |(&header, &name)| {
             // SAFETY: each name is null or ends with NUL.
             let (header, name) = (Program::lookup(header)?, unsafe { text(name) });
-            match header.source.clone() {
-                Some(source) => Ok((name.into_owned(), source)),
+            match header.source() {
+                Some(source) => Ok((name.into_owned(), source.to_owned())),
                 None => refuse!(CL_INVALID_OPERATION, "the header {name:?} has no source"),
             }
         };
@@ -128,10 +128,9 @@ pub unsafe extern "C" fn compile(
         // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
         let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
         program.must_have_no_kernels()?;
-        let Some(source) = &program.source else {
-            refuse!(CL_INVALID_OPERATION, "the program has no source");
+        let Some(outcome) = program.compile(&options, headers) else {
+            refuse!(CL_INVALID_OPERATION, "the program has neither a source nor SPIR-V");
         };
-        let outcome = program.compile(source, &options, headers);
         match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
             None => Ok(()),
             Some(why) if program::check_options(&options).is_err() => {
@@ -188,7 +187,7 @@ pub unsafe extern "C" fn link(
         let objects: Vec<_> = inputs.iter().map(|binary| binary.object()).collect();
         let join =
             if checked_link_options(&options)? { program::link_library } else { program::link };
-        let program = Program::new(context, None, None);
+        let program = Program::new(context, Origin::Binary, None);
         linked = Arc::clone(&program).publish();
         match listener.conclude(&program, &options, join(&objects)) {
             None => Ok(()),

@@ -5,7 +5,7 @@ use std::time::Instant;
 use refkern_runtime::FloatSupport;
 
 use super::{
-    language,
+    il, language,
     platform::{self, DEVICE, NAME, PLATFORM, VERSION},
     prelude::*,
     query::version,
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn get_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetDeviceInfo", reply, || {
         let platform = lookup(device)?;
-        let parts = [identity, language::answer, execution, numbers, memory];
+        let parts = [identity, language::answer, il::answer, execution, numbers, memory];
         let answer = parts.iter().find_map(|part| part(platform, name));
         answer
             .or_else(|| absent(name))
@@ -190,10 +190,8 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => Answer::ulong(0),
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => Answer::text(""),
-        CL_DEVICE_PARTITION_TYPE
-        | CL_DEVICE_ILS_WITH_VERSION
-        | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::nothing(),
+        CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
+        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::nothing(),
         _ => return None,
     })
 }

@@ -9,8 +9,8 @@ use std::ffi::CStr;
 use opencl_sys::cl_icd::_cl_icd_dispatch;
 
 use super::{
-    absent, buffer, build, context, device, event, kernel, launch, map, platform, prelude::*,
-    program, queue, rect, sub_groups, svm, transfer, usm,
+    absent, buffer, build, context, device, event, il, kernel, launch, map, platform, prelude::*,
+    program, queue, rect, sub_groups, svm, transfer, usm, variable,
 };
 
 /// Only Direct3D's entries, and those of later versions, are left null.
@@ -91,6 +91,8 @@ pub static DISPATCH: _cl_icd_dispatch = {
 
     table.clCreateProgramWithSource = Some(program::create_with_source);
     table.clCreateProgramWithBinary = Some(program::create_with_binary);
+    table.clCreateProgramWithIL = Some(il::create_program);
+    table.clSetProgramSpecializationConstant = Some(il::set_constant);
     table.clRetainProgram = Some(program::retain);
     table.clReleaseProgram = Some(program::release);
     table.clGetProgramInfo = Some(program::get_info);
@@ -137,6 +139,10 @@ unsafe extern "C" fn extension(name: *const c_char) -> *mut c_void {
     match unsafe { CStr::from_ptr(name) }.to_bytes() {
         b"clIcdGetPlatformIDsKHR" => platform::get_ids as _,
         b"clGetPlatformInfo" => platform::get_info as _,
+        b"clCreateProgramWithILKHR" => il::create_program as _,
+        b"clSetProgramSpecializationConstant" => il::set_constant as _,
+        b"clEnqueueReadGlobalVariableINTEL" => variable::read as _,
+        b"clEnqueueWriteGlobalVariableINTEL" => variable::write as _,
         b"clGetKernelSubGroupInfoKHR" => sub_groups::get_info as _,
         b"clSetKernelArgDevicePointerEXT" => launch::set_address_arg as _,
         b"clHostMemAllocINTEL" => usm::allocate_host as _,

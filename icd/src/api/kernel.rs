@@ -107,7 +107,7 @@ pub unsafe extern "C" fn get_arg_info(
         let param = param(&kernel, index)?;
         let options = kernel.program.last_build().options;
         ensure!(
-            kernel.program.source.is_none() || options.contains("-cl-kernel-arg-info"),
+            kernel.program.source().is_none() || options.contains("-cl-kernel-arg-info"),
             CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
             "the program was built without -cl-kernel-arg-info"
         );

@@ -22,7 +22,7 @@ fn set(
     let param = param(&kernel, index)?;
     let chosen = choose(&kernel.program.context, kernel.entry.params[index as usize]);
     let value = chosen.map_err(|mut why| {
-        let (ty, name, kernel) = (&param.type_name, &param.name, &kernel.entry.info.name);
+        let (ty, name, kernel) = (&param.type_name, &param.name, &kernel.entry.name);
         why.reason =
             format!("argument {index} (`{ty} {name}`) of kernel `{kernel}`: {}", why.reason);
         why
@@ -186,7 +186,7 @@ fn check_sizes(
         return Ok(());
     };
     if let Some(required) = required.filter(|&required| required != local) {
-        let name = &kernel.entry.info.name;
+        let name = &kernel.entry.name;
         refuse!(
             CL_INVALID_WORK_GROUP_SIZE,
             "kernel `{name}` requires the local size {required:?}, not {local:?}"

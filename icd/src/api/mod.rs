@@ -19,6 +19,7 @@ mod dispatch;
 mod edge;
 mod enqueue;
 mod event;
+mod il;
 mod kernel;
 mod language;
 mod launch;
@@ -32,6 +33,7 @@ mod sub_groups;
 mod svm;
 mod transfer;
 mod usm;
+mod variable;
 
 pub use dispatch::{DISPATCH, clGetExtensionFunctionAddress};
 pub use platform::clIcdGetPlatformIDsKHR;

@@ -1,6 +1,6 @@
 //! The platform, and finding its device.
 
-use super::{prelude::*, query::version};
+use super::{language::HAS_INDEPENDENT_PROGRESS, prelude::*, query::version};
 use crate::core::handle::Slot;
 
 pub static PLATFORM: Slot = Slot::new();
@@ -8,12 +8,33 @@ pub static DEVICE: Slot = Slot::new();
 
 pub const NAME: &str = "refkern";
 pub const VERSION: &str = concat!("OpenCL 3.0 refkern ", env!("CARGO_PKG_VERSION"));
-/// Those that are not the kernel language's.
-const API_EXTENSIONS: [&str; 3] =
-    ["cl_ext_buffer_device_address", "cl_intel_unified_shared_memory", "cl_khr_icd"];
+/// Those that are not OpenCL C's.
+const API_EXTENSIONS: [&str; 11] = [
+    "cl_ext_buffer_device_address",
+    "cl_intel_devicelib_assert",
+    "cl_intel_global_variable_access",
+    "cl_intel_unified_shared_memory",
+    "cl_khr_expect_assume",
+    "cl_khr_icd",
+    "cl_khr_il_program",
+    "cl_khr_spirv_extended_debug_info",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+];
 
 pub fn extensions(platform: &Platform) -> Vec<&str> {
-    platform.device.info().extensions.iter().map(String::as_str).chain(API_EXTENSIONS).collect()
+    let info = platform.device.info();
+    let for_spirv = info.has_extension("cl_intel_subgroups").then_some("cl_intel_spirv_subgroups");
+    // It promises independent progress too. Its functions are on offer as `__opencl_c_subgroups`.
+    let is_kept = |name: &&str| HAS_INDEPENDENT_PROGRESS || *name != "cl_khr_subgroups";
+    info.extensions
+        .iter()
+        .map(String::as_str)
+        .filter(is_kept)
+        .chain(for_spirv)
+        .chain(API_EXTENSIONS)
+        .collect()
 }
 
 pub fn extension_versions(platform: &Platform) -> Answer {

@@ -1,7 +1,7 @@
 //! Making and describing programs.
 
 use super::{device, edge::counted, platform::DEVICE, prelude::*};
-use crate::core::program::{Binary, Executable, Program};
+use crate::core::program::{Binary, Executable, Origin, Program};
 
 counted!(Program, "clRetainProgram", "clReleaseProgram");
 
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn create_with_source(
             source.extend(bytes.iter().take_while(|&&byte| byte != 0));
         }
         let source = refkern_ir::decode_source(&source).into_owned();
-        Ok(Program::new(context, Some(source), None).publish())
+        Ok(Program::new(context, Origin::Source(source), None).publish())
     })
 }
 
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn create_with_binary(
             status.set(binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
         }
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.pop();
-        Ok(Program::new(context, None, binary).publish())
+        Ok(Program::new(context, Origin::Binary, binary).publish())
     })
 }
 
@@ -89,8 +89,11 @@ pub unsafe extern "C" fn get_info(
             CL_PROGRAM_CONTEXT => Answer::pointer(program.context.raw()),
             CL_PROGRAM_NUM_DEVICES => Answer::uint(1),
             CL_PROGRAM_DEVICES => Answer::pointer(DEVICE.raw()),
-            CL_PROGRAM_SOURCE => Answer::text(program.source.as_deref().unwrap_or("")),
-            CL_PROGRAM_IL => Answer::nothing(),
+            CL_PROGRAM_SOURCE => Answer::text(program.source().unwrap_or("")),
+            CL_PROGRAM_IL => match &program.origin {
+                Origin::Il(_, bytes) => Answer::list(bytes),
+                Origin::Source(_) | Origin::Binary => Answer::nothing(),
+            },
             CL_PROGRAM_BINARY_SIZES => Answer::size(binary()?.len()),
             // The value is a list of places to copy to, which stays as it is.
             CL_PROGRAM_BINARIES => {

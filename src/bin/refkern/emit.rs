@@ -22,7 +22,7 @@ const TYPICAL_GLOBAL_SIZE: usize = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A case (.toml), IR text (.rk) or OpenCL C
+    /// A case (.toml), IR text (.rk), SPIR-V (.spv) or OpenCL C
     #[arg(value_name = "CASE_OR_SOURCE")]
     input: PathBuf,
     /// What to show

@@ -33,7 +33,7 @@ struct Saved {
 
 impl Saved {
     fn note_if_new(&mut self, launch: &Launch) -> bool {
-        let known = self.sizes.entry(launch.entry.fingerprint).or_default();
+        let known = self.sizes.entry(launch.entry.fingerprint()).or_default();
         let is_new = known.len() < SIZES_OF_A_KERNEL && !known.contains(&launch.sizes);
         if is_new {
             known.push(launch.sizes.clone());
@@ -75,7 +75,7 @@ impl<'a> Snapshot<'a> {
         if !is_worth_saving {
             return;
         }
-        let (reporter, kernel) = (&platform.reporter, &self.launch.entry.info.name);
+        let (reporter, kernel) = (&platform.reporter, &self.launch.entry.name);
         let complain = |why: &io::Error| {
             reporter.unsaved(format!("a launch of `{kernel}` was not saved: {why}"));
         };
@@ -98,7 +98,7 @@ impl<'a> Snapshot<'a> {
         saved.cases += 1;
         let in_folder = |why: io::Error| io::Error::other(format!("{}: {why}", folder.display()));
         fs::create_dir_all(folder).map_err(in_folder)?;
-        let name: String = (self.launch.entry.info.name.chars().take(64))
+        let name: String = (self.launch.entry.name.chars().take(64))
             .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
             .collect();
         // An earlier run's process may have had this one's id.

@@ -169,7 +169,7 @@ fn check_write_only(launch: &Launch, turn: &Turn<'_>, memory: &Memory<'_>, footp
                 format!("the kernel reads `{}`, which the host made CL_MEM_WRITE_ONLY", param.name);
             let first = read.addresses.start.saturating_sub(area.addresses.start);
             let (reporter, place) = (&turn.platform.reporter, format!(" (from byte {first})"));
-            reporter.mistake(FindingKind::HostMisuse, Some(&info.name), topic, &place);
+            reporter.mistake(FindingKind::HostMisuse, Some(&launch.entry.name), topic, &place);
         }
     }
 }

@@ -128,7 +128,7 @@ impl Pointer {
 impl Launch {
     pub fn new(kernel: &Kernel, sizes: Sizes) -> Result<Launch> {
         let (context, entry) = (&kernel.program.context, Arc::clone(&kernel.entry));
-        let (platform, name) = (context.platform, &entry.info.name);
+        let (platform, name) = (context.platform, &*entry.name);
         let (needed, limit) = (kernel.local_bytes(), platform.device.info().max_local_bytes);
         ensure!(
             needed <= limit,
@@ -208,7 +208,7 @@ impl Launch {
     }
 
     fn run_and_report(&self, turn: &mut Turn<'_>) -> Result {
-        let (platform, name) = (turn.platform, &self.entry.info.name);
+        let (platform, name) = (turn.platform, &*self.entry.name);
         // The kernel is compiled here, and may be written out.
         let _mode = IeeeMode::enter();
         self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));

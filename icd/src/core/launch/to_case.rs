@@ -8,8 +8,8 @@ use std::{
 };
 
 use refkern_case::{
-    Arg, Buffer, Case, Contents, Elements, Number, Source, Variable, bytes_of, elements_of,
-    replace_file, write_npy,
+    Arg, Buffer, Case, Contents, Elements, Number, Source, SpecConstant, Variable, bytes_of,
+    elements_of, replace_file, write_npy,
 };
 use refkern_gpu_backend::{EmitOptions, emit_source, emitted_name};
 use refkern_ir::{Scalar, Type};
@@ -61,7 +61,12 @@ impl Writer<'_> {
         // Emitted code has other names for its variables, and cannot say that it is speculative.
         let needs_ir = module.resident_layout().size > 0
             || module.functions.values().any(|function| function.is_speculative);
+        let mut constants = Vec::new();
         let (source, options) = match entry.program.source() {
+            None if let Some((spirv, values, options)) = entry.object.lone_spirv() => {
+                constants.extend(values.iter().map(|(id, bytes)| constant(id, bytes)));
+                (Source::File(self.file("spv", &spirv.bytes())?), options.to_owned())
+            }
             Some(source) => (Source::Inline(source.text.clone()), source.options.clone()),
             // It has headers or several objects, and a case has one source.
             None if needs_ir => {
@@ -76,7 +81,7 @@ impl Writer<'_> {
             }
         };
         let mut case = Case::new(self.path, source, []);
-        (case.kernel, case.options) = (Some(name), options);
+        (case.kernel, case.options, case.constants) = (Some(name), options, constants);
         Ok(case)
     }
 
@@ -90,7 +95,7 @@ impl Writer<'_> {
         (case.local, case.offset) =
             (sizes.local.as_ref().map(wide), sizes.offset.as_ref().map(wide));
         let program = std::env::args_os().next().unwrap_or_default();
-        case.about = Some(format!("A launch of {} by {}.", entry.info.name, program.display()));
+        case.about = Some(format!("A launch of {} by {}.", entry.name, program.display()));
         for position in 0..self.inputs.args.len() {
             let ty = match entry.params.get(position) {
                 Some(&(ParamKind::Value(ty, _) | ParamKind::Pointer(ty))) => ty,
@@ -209,6 +214,11 @@ impl Writer<'_> {
         self.files.push(file);
         Ok(name)
     }
+}
+
+fn constant(id: u32, bytes: &[u8]) -> SpecConstant {
+    let scalar = Scalar::int(bytes.len() as u32, false).unwrap_or(Scalar::U8);
+    SpecConstant::new(id, scalar, elements_of(scalar, bytes).first().copied().unwrap_or(0))
 }
 
 /// The kernel's own type where these sizes are multiples of its size, as the verdict then speaks

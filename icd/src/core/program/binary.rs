@@ -1,4 +1,4 @@
-//! Program binaries. One holds the sources with their options and headers, so that findings can
+//! Program binaries. One holds the sources or modules with their options and headers, so that findings can
 //! quote them; compiling them again takes milliseconds.
 //!
 //! The first line names the format and the release, and the second is a CRC-32 of the rest.

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use refkern_frontend::{Compiled, KernelInfo};
+use refkern_frontend::{Compiled, KernelInfo, Object, spirv::demangle};
 use refkern_ir::{FunctionId, Space, Type, Usage};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
@@ -21,7 +21,7 @@ pub struct Executable {
 /// One kernel function, which all its kernel objects share.
 pub struct Entry {
     pub info: KernelInfo,
-    /// Its name again, for every launch to share.
+    /// Its name as reports give it, demangled.
     pub name: Arc<str>,
     pub program: runtime::Program,
     pub variables: Arc<Variables>,
@@ -33,8 +33,9 @@ pub struct Entry {
     /// The sizes of its variables, with those of the functions that it calls.
     pub local_bytes: u64,
     pub private_bytes: u64,
-    /// A hash of its name and of all that its program was made from.
-    pub fingerprint: u64,
+    /// All that its program was made from.
+    pub object: Arc<Object>,
+    fingerprint: OnceLock<u64>,
     pointer_source: OnceLock<PointerSource>,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
 }
@@ -57,19 +58,19 @@ impl Executable {
             }
             None => runtime::Program::new(module.clone()),
         };
-        let object = FxBuildHasher.hash_one(serde_json::to_vec(&compiled.object).ok());
+        let object = Arc::new(compiled.object.clone());
         let kind = |ty: Type| match module.types.pointee(ty) {
             None => ParamKind::Value(ty, module.types.size(ty) as usize),
             Some((Space::Local, _)) => ParamKind::Local,
             Some((_, pointee)) => ParamKind::Pointer(pointee),
         };
-        let variables = Arc::new(Variables::new(program.clone()));
+        let variables = Arc::new(Variables::new(program.clone(), compiled.variables.clone()));
         let entries = module.kernels().zip(&compiled.kernels).map(|((id, function), info)| {
             let attributes = function.kernel.clone().unwrap_or_default();
             let required = attributes.required_local_size;
             Arc::new(Entry {
                 info: info.clone(),
-                name: info.name.as_str().into(),
+                name: demangle(&info.name).into(),
                 program: program.clone(),
                 variables: Arc::clone(&variables),
                 id,
@@ -79,7 +80,8 @@ impl Executable {
                 allows_non_uniform_groups: attributes.allows_non_uniform_groups,
                 local_bytes: module.variable_bytes(id, Space::Local),
                 private_bytes: module.variable_bytes(id, Space::Private),
-                fingerprint: FxBuildHasher.hash_one((object, &info.name)),
+                object: Arc::clone(&object),
+                fingerprint: OnceLock::new(),
                 pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),
             })
@@ -91,6 +93,12 @@ impl Executable {
 impl Entry {
     pub fn usage(&self) -> &Usage {
         self.program.module().usage(self.id)
+    }
+
+    /// A hash of its name and of its object.
+    pub fn fingerprint(&self) -> u64 {
+        let all = || (serde_json::to_vec(&*self.object).ok(), &self.info.name);
+        *self.fingerprint.get_or_init(|| FxBuildHasher.hash_one(all()))
     }
 
     pub fn pointer_source(&self) -> PointerSource {

@@ -13,7 +13,10 @@ pub use binary::Binary;
 pub use executable::{Entry, Executable, ParamKind};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS, cl_build_status};
 pub use pointer_sources::PointerSource;
-use refkern_frontend::{self as frontend, Compiled, Diagnostics, Object, Settings};
+use refkern_frontend::{
+    self as frontend, Compiled, Diagnostics, Object, Settings,
+    spirv::{self, Constants, Spirv},
+};
 use refkern_runtime::backend::IeeeMode;
 pub use variables::Variables;
 
@@ -30,15 +33,24 @@ const SOURCE_NAME: &str = "<source>";
 pub struct Program {
     handle: Handle<Program>,
     pub context: Arc<Context>,
-    /// `None` if it was made from a binary, or by linking.
-    pub source: Option<String>,
+    pub origin: Origin,
     state: Mutex<State>,
 }
 
 object!(Program, "program", CL_INVALID_PROGRAM);
 
+/// What a program was made from.
+pub enum Origin {
+    Source(String),
+    /// A module, and its bytes as they were given.
+    Il(Spirv, Vec<u8>),
+    /// A binary, or other programs by linking.
+    Binary,
+}
+
 struct State {
     build: Build,
+    constants: Constants,
     /// Every kernel object holds it, so it tells whether any is left.
     kernels: Weak<()>,
 }
@@ -63,12 +75,22 @@ pub struct Product {
 pub type Outcome = Result<Product, Diagnostics>;
 
 impl Program {
-    pub fn new(context: Arc<Context>, source: Option<String>, binary: Option<Binary>) -> Arc<Self> {
+    pub fn new(context: Arc<Context>, origin: Origin, binary: Option<Binary>) -> Arc<Self> {
         let (options, log) = Default::default();
         let binary = binary.map(Arc::new);
         let build = Build { status: CL_BUILD_NONE, options, log, binary, executable: None };
-        let state = Mutex::new(State { build, kernels: Weak::new() });
-        Arc::new(Program { handle: Handle::new(), context, source, state })
+        let state =
+            Mutex::new(State { build, constants: Constants::default(), kernels: Weak::new() });
+        Arc::new(Program { handle: Handle::new(), context, origin, state })
+    }
+
+    pub fn source(&self) -> Option<&str> {
+        if let Origin::Source(source) = &self.origin { Some(source) } else { None }
+    }
+
+    /// Sets a specialisation constant for later builds.
+    pub fn specialise(&self, id: u32, value: &[u8]) {
+        lock(&self.state).constants.set(id, value);
     }
 
     pub fn last_build(&self) -> Build {
@@ -101,24 +123,49 @@ impl Program {
             }
             Err(errors) => {
                 (build.status, build.log) = (CL_BUILD_ERROR, errors.to_string());
-                build.binary.take_if(|_| self.source.is_some());
+                build.binary.take_if(|_| !matches!(self.origin, Origin::Binary));
                 Some(errors)
             }
         }
     }
 
-    pub fn build(&self, source: &str, options: &str) -> Outcome {
-        let _mode = IeeeMode::enter();
-        frontend::compile_with(SOURCE_NAME, source, options, &self.settings()).map(Product::from)
+    /// `None` if there is nothing to compile.
+    pub fn build(&self, options: &str) -> Option<Outcome> {
+        let (_mode, settings) = (IeeeMode::enter(), self.settings());
+        let compiled = match &self.origin {
+            Origin::Source(source) => {
+                frontend::compile_with(SOURCE_NAME, source, options, &settings)
+            }
+            Origin::Il(module, _) => spirv::compile(module, &self.constants(), options, &settings),
+            Origin::Binary => return None,
+        };
+        Some(compiled.map(Product::from))
     }
 
-    /// `headers` are names and texts.
-    pub fn compile(&self, source: &str, options: &str, headers: Vec<(String, String)>) -> Outcome {
+    /// Likewise. `headers` are names and texts.
+    pub fn compile(&self, options: &str, headers: Vec<(String, String)>) -> Option<Outcome> {
         let _mode = IeeeMode::enter();
         let mut settings = self.settings();
         settings.headers = headers;
-        let (object, warnings) = frontend::compile_object(SOURCE_NAME, source, options, &settings)?;
-        Ok(Product { binary: Binary::Object(object), executable: None, warnings })
+        let compiled = match &self.origin {
+            Origin::Source(source) => {
+                frontend::compile_object(SOURCE_NAME, source, options, &settings)
+            }
+            Origin::Il(module, _) => {
+                spirv::compile_object(module, &self.constants(), options, &settings)
+            }
+            Origin::Binary => return None,
+        };
+        let product = |(object, warnings)| Product {
+            binary: Binary::Object(object),
+            executable: None,
+            warnings,
+        };
+        Some(compiled.map(product))
+    }
+
+    fn constants(&self) -> Constants {
+        lock(&self.state).constants.clone()
     }
 
     fn settings(&self) -> Settings {

@@ -7,19 +7,21 @@ use refkern_runtime as runtime;
 
 use crate::core::{
     error::Result,
-    memory::{Area, Storage},
+    memory::{Area, Storage, len_of},
     platform::Platform,
 };
 
 /// All the program's kernels share them, and a new build has new ones.
 pub struct Variables {
     program: runtime::Program,
+    /// The names that SPIR-V gives some of them for the host.
+    host_names: Vec<(String, GlobalId)>,
     memory: OnceLock<Result<Option<Area>>>,
 }
 
 impl Variables {
-    pub(super) fn new(program: runtime::Program) -> Variables {
-        Variables { program, memory: OnceLock::new() }
+    pub(super) fn new(program: runtime::Program, host_names: Vec<(String, GlobalId)>) -> Variables {
+        Variables { program, host_names, memory: OnceLock::new() }
     }
 
     /// Each with its bytes in the memory.
@@ -31,6 +33,17 @@ impl Variables {
 
     pub fn bytes(&self) -> u64 {
         self.all().map(|(.., place)| place.end - place.start).sum()
+    }
+
+    /// The variable that the host knows by this name.
+    pub fn find(&self, platform: &Platform, name: &str) -> Result<Option<Area>> {
+        let stated = self.host_names.iter().find(|(own, _)| own == name).map(|&(_, id)| id);
+        let is_meant = |id, global: &Global| stated.map_or(global.name == name, |own| own == id);
+        let found = self.all().find(|&(id, global, _)| is_meant(id, global));
+        let part = |((.., place), all): ((_, _, Range<u64>), Area)| {
+            all.part(place.start as usize, len_of(&place))
+        };
+        Ok(found.zip(self.memory(platform)?).and_then(part))
     }
 
     /// Allocated on first use; `None` if the program has no variable.

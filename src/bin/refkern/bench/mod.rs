@@ -211,7 +211,8 @@ fn first_result<'a>(
 
 /// The same program, with an unused function whose name no compile cache has seen.
 fn never_cached(program: &Program) -> Result<Program> {
-    let source = program.source().context("a peer needs OpenCL C to compile, not IR text")?;
+    let source =
+        program.source().context("a peer needs OpenCL C to compile, not IR text or SPIR-V")?;
     let (process, now) = (std::process::id(), SystemTime::UNIX_EPOCH.elapsed()?.as_nanos());
     let text = format!("{}\n\nint unused_{process}_{now}(void) {{ return 0; }}\n", source.text);
     Ok(Program::with_source(program.module().clone(), &source.name, &text, &source.options))
