@@ -100,6 +100,8 @@ def build(icpx: str, program: Path) -> None:
     program.parent.mkdir(parents=True, exist_ok=True)
     # With one module for all, a first result would include the build of every kernel.
     flags = ["-fsycl", "-O2", "-fsycl-device-code-split=per_kernel"]
+    # conda's compiler says there where its libraries are.
+    flags += shlex.split(os.environ.get("LDFLAGS", ""))
     output_of([*shlex.split(icpx), *flags, HERE / "kernels.cpp", "-o", program], {})
 
 

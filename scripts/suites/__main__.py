@@ -71,7 +71,8 @@ def main() -> int:
     for name in args.on:
         done = {} if args.again or args.sample else stores[name].load()
         runner = Runner(open_platform(name, refkern, work), stores[name])
-        runner.run([job for job in jobs if job.name not in done], args.jobs)
+        due = [job for job in jobs if job.name not in done and job.only_on in (None, name)]
+        runner.run(due, args.jobs)
     wanted = {job.name for job in jobs}
     results = {
         name: {job: result for job, result in store.load().items() if job in wanted}

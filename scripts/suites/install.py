@@ -4,23 +4,30 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from model import SetUpError
 
 
-def call(command: Sequence[str | Path], folder: Path | None = None) -> None:
-    """Runs a step of an installation, which is silent unless it fails."""
+def call(
+    command: Sequence[str | Path],
+    folder: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> str:
+    """Runs a step of an installation, which is silent unless it fails, and gives its output."""
+    environment = {**os.environ, **(variables or {})}
     try:
-        subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=folder, env=environment, check=True, capture_output=True, text=True
+        ).stdout
     except FileNotFoundError:
         raise SetUpError(f"{command[0]} is needed, and is not installed") from None
     except subprocess.CalledProcessError as error:
         raise SetUpError(f"{error}\n{error.stdout}{error.stderr}") from None
 
 
-def once(folder: Path, install: Callable[[], None]) -> None:
+def once(folder: Path, install: Callable[[], object]) -> None:
     """Installs into `folder`, unless an earlier run finished doing so."""
     stamp = folder / ".installed"
     if not stamp.exists():

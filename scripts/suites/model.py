@@ -29,6 +29,8 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)
     time_limit_s: float = 300
     in_sample: bool = False
+    only_on: str | None = None
+    """The one platform that it is for, if not for all."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Suite:
     prepare: Callable[[Path], list[Job]]
     """Installs the suite in this folder unless it is there, and lists its jobs."""
     has_sample: bool = False
+    skips_as: str | None = None
+    """For a suite that skips many tests everywhere: a skip counts only if this peer passes."""
 
 
 @dataclass(frozen=True, order=True)

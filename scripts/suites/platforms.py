@@ -24,7 +24,8 @@ class Platform:
 def open_platform(name: str, refkern: Path, work: Path) -> Platform:
     if name in OURS:
         mode = ["--no-check"] if name == "fast" else []
-        return Platform(name, lambda flags: [str(refkern), "exec", *mode, *flags, "--"])
+        command = [str(refkern), "exec", *mode]
+        return Platform(name, lambda flags: [*command, *flags, "--"], {"REFKERN": str(refkern)})
     if name == "oclgrind":
         install.system_packages("oclgrind")
         return Platform(name, lambda _: ["oclgrind"])

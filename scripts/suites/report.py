@@ -1,9 +1,10 @@
 """The counts, and whatever refkern has yet to explain."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 import known
+from catalogue import SUITES
 from model import Status, group_of
 from platforms import OURS, PEERS
 from store import Result
@@ -36,10 +37,15 @@ def print_shortfalls(results: Results) -> int:
     """Lists our failures and findings under their reasons, and counts those that have none."""
     peers = {peer: statuses(results.get(peer, {})) for peer in PEERS}
     lines: dict[str | None, list[str]] = defaultdict(list)
+    unjudged: Counter[str] = Counter()
     for mode in OURS:
         for test, status in sorted(statuses(results.get(mode, {})).items()):
             passing = [peer for peer in PEERS if peers[peer].get(test) == "pass"]
-            if status != "pass":
+            judge = SUITES[test.split("/")[0]].skips_as
+            if status == "skip" and judge and judge not in passing:
+                if test not in peers[judge]:
+                    unjudged[judge] += 1
+            elif status != "pass":
                 others = f"; passes on {', '.join(passing)}" if passing else ""
                 why = next((entry.why for entry in known.FAILURES if entry.excuses(test)), None)
                 lines[why].append(f"{test} ({mode}: {status}{others})")
@@ -48,6 +54,8 @@ def print_shortfalls(results: Results) -> int:
                 why = next((e.why for e in known.FINDINGS if e.excuses(job, finding)), None)
                 where = "" if why else f" in {finding.kernel}, at {finding.source!s:.300}"
                 lines[why].append(f"{job} ({mode}: {finding.kind}{where})")
+    for peer, count in unjudged.items():
+        print(f"\n{count} skips are not judged: `--on {peer}` shows which of those tests can pass.")
     for reason in sorted(lines, key=lambda reason: reason is None):
         heading = reason or "Not explained in known.toml:"
         print(f"\n{heading}", *dict.fromkeys(lines[reason]), sep="\n  ")

@@ -1,25 +1,27 @@
-"""The example of dpctl, which reaches the platform through Intel's SYCL runtime."""
+"""dpctl's own tests, which reach the platform through Intel's SYCL runtime."""
 
+from functools import partial
 from pathlib import Path
 
-import install
-from model import Job, Status, Suite, passes_if
+import sycl_wheels
+from model import Job, Suite
 
-EXAMPLE = Path(__file__).resolve().parents[3] / "examples/dpctl_gemv.py"
+# One can hang on Intel's runtime, and the other builds an extension with Cython.
+LEFT_OUT = "not multi_device and not cython_api"
 
 
 def prepare(folder: Path) -> list[Job]:
-    install.system_packages("ocl-icd-libopencl1")
-    install.once(folder, lambda: _install(folder))
-    return [Job("dpctl/gemv", [str(folder / "bin/python"), str(EXAMPLE)], _judge)]
+    wheels = sycl_wheels.beside(folder)
+    return [
+        Job(
+            f"dpctl/{file.stem.removeprefix('test_')}",
+            wheels.pytest("dpctl", [file.name], "-k", LEFT_OUT),
+            partial(sycl_wheels.statuses, "dpctl"),
+            environment=sycl_wheels.VARIABLES,
+            time_limit_s=1800,
+        )
+        for file in sorted(wheels.folder_of("dpctl").glob("tests/test_*.py"))
+    ]
 
 
-def _install(folder: Path) -> None:
-    install.python_packages(folder, "dpctl==0.22.1")
-
-
-def _judge(output: str) -> Status:
-    return passes_if("agrees with NumPy" in output)
-
-
-SUITE = Suite("dpctl", prepare)
+SUITE = Suite("dpctl", prepare, skips_as="intel")
