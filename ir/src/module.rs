@@ -196,6 +196,9 @@ pub struct Function {
     /// The loops that stand for cycles with several entries, each with the span of one entry.
     /// Nothing that synchronises may repeat in them. Like spans, they are left out of IR text.
     pub irreducible_loops: Vec<(Label, Span)>,
+    /// The `bool` result of each weak compare-exchange, with the span of its atomics. A device may
+    /// fail one without cause, which refkern's engines never do. They are left out of IR text too.
+    pub weak_exchanges: Vec<(Value, Span)>,
     /// The function's name in the source.
     pub span: Span,
 }
@@ -216,6 +219,7 @@ impl Function {
             labels: PrimaryMap::new(),
             body: Block::default(),
             irreducible_loops: Vec::new(),
+            weak_exchanges: Vec::new(),
             span: Span::NONE,
         }
     }

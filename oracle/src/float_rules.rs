@@ -1,6 +1,6 @@
 //! The freedom that a device has in its arithmetic.
 
-use refkern_ir::{Accuracy, Op, Scalar};
+use refkern_ir::{Accuracy, FastMath, Op, Scalar};
 use refkern_runtime::{DeviceInfo, Error, ErrorKind, FloatSupport, Result};
 
 /// What a device may do otherwise than the reference, beyond the errors in the op table.
@@ -104,6 +104,19 @@ impl FloatRules {
             ));
         }
         Ok(())
+    }
+
+    /// Adds what one of the kernel's functions permits, as the build options for it would.
+    pub(crate) fn permit(
+        &mut self,
+        FastMath { assumes_finite, ignores_zero_signs, relaxed, .. }: FastMath,
+    ) {
+        self.assumes_finite |= assumes_finite;
+        self.ignores_zero_signs |= ignores_zero_signs || relaxed;
+        if relaxed {
+            (self.relaxed, self.uses_mad, self.exact_divide_sqrt) = (true, true, false);
+            (self.flushes_half, self.flushes_single, self.flushes_double) = (true, true, true);
+        }
     }
 
     /// The bound that was stated last for this op.

@@ -1,9 +1,11 @@
 //! The oracle's verdicts: sound for any conforming device, and sharp enough to catch faults.
 
+mod dealing;
 mod engine;
 mod judging;
 mod macros;
 mod memory;
+mod modern;
 mod readings;
 mod sharpness;
 mod soundness;

@@ -153,7 +153,9 @@ pub enum Ordered {
     Store,
     Update(AtomicOp),
     /// Of the object, a pointer to what is expected, a value, two orders and the scope.
-    CompareExchange,
+    CompareExchange {
+        is_weak: bool,
+    },
 }
 
 /// A function of work-groups or sub-groups. Predicates, and answers of yes or no, are `bool`.

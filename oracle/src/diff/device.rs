@@ -6,7 +6,9 @@ use refkern_case::{self as case, Case};
 use refkern_runtime::{Device, ErrorKind, Kernel, Program};
 
 use crate::diff::{
-    Error, Failure, Judge, Judgement, Outcome, Result, grouping,
+    Error, Failure, Judge, Judgement, Outcome, Result,
+    dealing::{self, Maker},
+    grouping,
     inputs::read_all,
     judge::{ReferenceRun, is_timeout},
     limits,
@@ -82,16 +84,21 @@ impl Judge {
         if case.local.is_none() && grouping::may_vary(reference) {
             case.to_mut().local = grouping::common_local_size(&case, judged, reference);
         }
-        self.after_reference(&case, reference, |run| self.launch(run, reading, judged))
+        let mut own = Cow::Borrowed(&*case);
+        if let Some(size) = dealing::size_on_device(&case, judged) {
+            own.to_mut().sub_group_size = Some(size);
+        }
+        self.after_reference(&own, reference, |run| self.launch(run, reading, &case, judged))
     }
 
     fn launch(
         &self,
         run: &ReferenceRun<'_>,
         reading: &Reading,
+        case: &Case,
         kernel: &Kernel,
     ) -> Result<Outcome> {
-        let (case, device) = (run.case, kernel.device());
+        let (device, maker) = (kernel.device(), Maker::Device(kernel, case));
         let launched = case.load(kernel).and_then(|results| {
             let findings = results.launch(&self.options.launch(false))?.report.findings;
             let actual = if findings.is_empty() { read_all(case, &results)? } else { Vec::new() };
@@ -101,7 +108,7 @@ impl Judge {
             Ok((findings, actual)) => match &findings[..] {
                 [] => {
                     let actual: Vec<_> = actual.iter().map(|bytes| Some(&bytes[..])).collect();
-                    return self.judge_results(run, reading, &actual, Some(device));
+                    return self.judge_results(run, reading, &actual, maker);
                 }
                 [first, ..] if findings.iter().all(is_timeout) => {
                     self.weigh_time_out(run, device.info(), first.clone())?
@@ -110,7 +117,14 @@ impl Judge {
             },
             Err(error) => driver_failure(error)?,
         };
-        self.judge_failure(case, reading, device, failure)
+        // With other sub-groups than the reference's, the kernel may have a fault.
+        Ok(match self.judge_failure(case, reading, device, failure)? {
+            Outcome::Failed(failure) => match self.other_dealing(run, maker)? {
+                Some((_, doubt)) => Outcome::Excused(failure, vec![doubt]),
+                None => Outcome::Failed(failure),
+            },
+            excused => excused,
+        })
     }
 }
 

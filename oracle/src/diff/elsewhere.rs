@@ -3,7 +3,8 @@
 use refkern_case::Case;
 
 use crate::diff::{
-    Error, Judge, Judgement, Result, grouping, inputs::own_buffers, judge::ReferenceRun,
+    Error, Judge, Judgement, Result, dealing::Maker, grouping, inputs::own_buffers,
+    judge::ReferenceRun,
 };
 
 impl Judge {
@@ -22,7 +23,7 @@ impl Judge {
         }
         self.after_reference(case, &reference, |run| {
             check_absent(run, &actual)?;
-            self.judge_results(run, &reading, &actual, None)
+            self.judge_results(run, &reading, &actual, Maker::Elsewhere)
         })
     }
 }

@@ -1,14 +1,14 @@
 //! `violates` is a proof, so a device is not blamed where the program or a limit excuses it.
 
-use crate::{BufferVerdict, Doubt, Verdict};
+use crate::{BufferVerdict, Doubt, Verdict, sets::Dealing};
 use refkern_case::{self as case, Case};
 use refkern_frontend::{Choice, Diagnostics, Question, Settings, option_flags};
 use refkern_ir::Location;
 use refkern_runtime::{Device, DeviceInfo, ErrorKind, Source};
 
 use crate::diff::{
-    Failure, Judge, Outcome, Result, judge::ReferenceRun, limits, other_readings::unanswered,
-    probe, reading::Reading,
+    Failure, Judge, Outcome, Result, dealing::Maker, judge::ReferenceRun, limits,
+    other_readings::unanswered, probe, reading::Reading,
 };
 
 /// What keeps a program from proving anything.
@@ -59,26 +59,27 @@ fn doubts_of(notes: &Diagnostics) -> Vec<Doubt> {
 
 impl Judge {
     /// Judges `actual` as [`hold`](Self::hold) does, but keeps only the violations that are proved.
-    /// `maker` is the device that made the results, if it is at hand.
     pub(super) fn judge_results(
         &self,
         run: &ReferenceRun<'_>,
         reading: &Reading,
         actual: &[Option<&[u8]>],
-        maker: Option<&Device>,
+        maker: Maker<'_>,
     ) -> Result<Outcome> {
-        let device = maker.map(Device::info).or(self.options.like.as_ref());
-        let mut verdict = self.hold(run, actual, device, self.options.always)?;
+        let device = self.profile_of(maker);
+        let mut verdict =
+            self.hold(run, actual, device, (self.options.always, Dealing::ByLocalId))?;
+        self.weigh_dealing(run, actual, maker, &mut verdict)?;
         if verdict.elements().violating > 0 {
             let Objections { doubts, open, mut choices, .. } =
                 Objections::of(run.case, reading, device)?;
             if !doubts.is_empty() {
                 withdraw_all(&mut verdict, doubts);
             } else if let Some((source, settings)) = reading.original() {
-                let known = self.settle_choices(&mut choices, source, settings, maker);
+                let known = self.settle_choices(&mut choices, source, settings, maker.device());
                 let before = verdict.elements().violating;
                 if !open.is_empty() || !choices.is_empty() {
-                    self.weigh_other_readings(run, (source, &known), actual, device, &mut verdict);
+                    self.weigh_other_readings(run, (source, &known), actual, maker, &mut verdict);
                 }
                 if verdict.elements().violating < before {
                     verdict.doubts.extend(choices.into_iter().map(|(choice, place)| {
@@ -130,15 +131,19 @@ impl Judge {
             let (module, info) = (reading.program.module(), device.info());
             let own = case.kernel_name(&reading.program).ok().and_then(|name| module.kernel(name));
             let past_constants = own.and_then(|own| limits::constants(module, own, info));
+            let lacks_size = own.and_then(|own| limits::sub_group_size(module, own, info));
             match error.kind() {
                 ErrorKind::OutOfResources => {
                     let why = "OpenCL lets a driver fail any call for lack of resources";
                     doubts.insert(0, Doubt::new(why, None));
                 }
-                ErrorKind::Device => doubts.extend(past_constants),
+                ErrorKind::Device => {
+                    doubts.extend(past_constants.into_iter().chain(lacks_size));
+                    doubts.extend(limits::non_uniform_groups(case, info));
+                }
                 ErrorKind::Build => {
                     doubts.extend(refusable);
-                    doubts.extend(past_constants);
+                    doubts.extend(past_constants.into_iter().chain(lacks_size));
                     if let Some((source, _)) = reading.original() {
                         // The driver compiles the source's other kernels too.
                         let others = module.kernels().filter(|&(id, _)| Some(id) != own);

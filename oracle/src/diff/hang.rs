@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use refkern_runtime::{DeviceInfo, Finding};
 
-use crate::diff::{Failure, Judge, Result, inputs::read_all, judge::ReferenceRun};
+use crate::{
+    diff::{Failure, Judge, Result, inputs::read_all, judge::ReferenceRun},
+    sets::Dealing,
+};
 
 /// Simulators are thousands of times slower than the reference.
 const SLOWEST_DEVICE: u32 = 10_000;
@@ -43,6 +46,6 @@ impl Judge {
         }
         let own = read_all(run.case, &run.results)?;
         let own: Vec<_> = own.iter().map(|bytes| Some(&bytes[..])).collect();
-        Ok(self.hold(run, &own, Some(device), true)?.doubts.is_empty())
+        Ok(self.hold(run, &own, Some(device), (true, Dealing::ByLocalId))?.doubts.is_empty())
     }
 }

@@ -2,14 +2,20 @@
 
 use std::time::Duration;
 
-use crate::{BufferVerdict, JudgeOptions, JudgedLaunch, Verdict, compare};
+use crate::{
+    BufferVerdict, JudgeOptions, JudgedLaunch, Verdict, compare,
+    sets::{Dealing, Variables},
+    verdict::judge_after,
+};
 use refkern_case::{Case, Loaded};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_ir::{Builder, Module, Scalar};
+use refkern_ir::{Builder, Expr, Module, Scalar, StmtKind};
 use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
 
 use crate::diff::{
-    DiffOptions, Judgement, Outcome, Result, grouping,
+    DiffOptions, Judgement, Outcome, Result,
+    dealing::Maker,
+    grouping,
     inputs::{self, Owners, own_buffers, read_all},
 };
 
@@ -77,21 +83,38 @@ impl Judge {
         kernel: &'a Kernel,
     ) -> Result<Result<ReferenceRun<'a>, Vec<Finding>>> {
         let results = case.load(kernel)?;
-        let launched = results.launch(&self.options.launch(true))?;
-        if !launched.report.findings.is_empty() {
-            return Ok(Err(launched.report.findings));
+        // A cast to the wrong space is the one invalid conversion that spoils more than a value.
+        let casts = grouping::places(kernel, |kind| {
+            matches!(kind, StmtKind::Let(_, Expr::CastSpace { or_null: false, .. }))
+        });
+        let options =
+            if casts.is_empty() { self.options.launch(true) } else { self.options.strict_launch() };
+        let launched = results.launch(&options)?;
+        let mut findings = launched.report.findings;
+        findings.retain(|one| {
+            one.kind != FindingKind::InvalidConversion
+                || casts.contains(&one.locations.first().cloned())
+        });
+        if !findings.is_empty() {
+            return Ok(Err(findings));
         }
         let (time, grid) = (launched.run_time, grid_of(case, kernel)?);
         Ok(Ok(ReferenceRun { case, kernel, results, time, grid }))
     }
 
-    /// Judges `actual`, which has an entry for each of [`own_buffers`].
+    /// The device whose rules hold for results, if one is known.
+    pub(super) fn profile_of<'a>(&'a self, maker: Maker<'a>) -> Option<&'a DeviceInfo> {
+        maker.device().map(Device::info).or(self.options.like.as_ref())
+    }
+
+    /// Judges `actual`, which has an entry for each of [`own_buffers`]. With `always`, even equal
+    /// bits get their sets.
     pub(super) fn hold(
         &self,
         run: &ReferenceRun<'_>,
         actual: &[Option<&[u8]>],
         device: Option<&DeviceInfo>,
-        always: bool,
+        (always, dealing): (bool, Dealing),
     ) -> Result<Verdict> {
         let (case, expected) = (run.case, read_all(run.case, &run.results)?);
         let is_equal = || {
@@ -106,7 +129,8 @@ impl Judge {
             let initial = read_all(case, &case.load(run.kernel)?)?;
             let mut launch = inputs::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
             launch.buffers = inputs::buffers(&owners, &initial, &expected, actual);
-            return self.consult(case, &launch, &owners, device);
+            launch.dealing = dealing;
+            return self.consult(case, &launch, &owners, device, &mut Variables::default());
         }
         let doubts = self.sequence_doubts(run, device)?;
         if !doubts.is_empty() {
@@ -124,7 +148,7 @@ impl Judge {
             Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3], sub_group_size: 1 };
         let mut launch = JudgedLaunch::new(&module, idle, grid);
         launch.buffers = inputs::buffers(&owners, &expected, &expected, actual);
-        self.consult(case, &launch, &owners, device)
+        self.consult(case, &launch, &owners, device, &mut Variables::default())
     }
 
     /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
@@ -134,6 +158,7 @@ impl Judge {
         launch: &JudgedLaunch<'_>,
         owners: &Owners<'_>,
         device: Option<&DeviceInfo>,
+        variables: &mut Variables,
     ) -> Result<Verdict> {
         let mut options = JudgeOptions::default();
         options.always = true;
@@ -141,7 +166,7 @@ impl Judge {
         options.time_limit = self.options.time_limit;
         options.progress = self.options.progress.as_deref().map(|progress| progress as _);
         let rules = self.options.float_rules(device, &case.options)?;
-        let mut verdict = crate::judge(launch, &rules, &options)?;
+        let mut verdict = judge_after(launch, &rules, &options, variables)?;
         verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
         Ok(verdict)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::Doubt;
+use refkern_case::{Action, Case};
 use refkern_ir::{Expr, FunctionId, Module, Space, StmtKind, Verified};
 use refkern_runtime::DeviceInfo;
 
@@ -11,6 +12,7 @@ pub(super) fn any(module: &Verified, kernel: FunctionId, device: &DeviceInfo) ->
     let local = module.variable_bytes(kernel, Space::Local);
     parameters(module, kernel, device)
         .or_else(|| constants(module, kernel, device))
+        .or_else(|| sub_group_size(module, kernel, device))
         .or_else(|| past(module, kernel, local, "bytes of local memory", device.max_local_bytes))
         .or_else(|| Some(at(module, kernel, lacking_extension(module, kernel, device)?)))
 }
@@ -30,7 +32,7 @@ pub(super) fn constants(module: &Module, kernel: FunctionId, device: &DeviceInfo
     for id in module.reachable(kernel) {
         module.functions[id].body.visit(&mut |stmt| {
             if let StmtKind::Let(_, Expr::GlobalAddress(global)) = stmt.kind {
-                used.insert(global);
+                used.extend(Some(global).filter(|&id| module.globals[id].space == Space::Constant));
             }
         });
     }
@@ -41,6 +43,32 @@ pub(super) fn constants(module: &Module, kernel: FunctionId, device: &DeviceInfo
     let bytes = used.iter().map(|&global| module.types.size(module.globals[global].ty)).sum();
     past(module, kernel, count, "constant arguments and variables", device.max_constant_args)
         .or_else(|| past(module, kernel, bytes, "bytes of constants", device.max_constant_bytes))
+}
+
+/// A sub-group size that the kernel requires, and the device does not offer.
+pub(super) fn sub_group_size(
+    module: &Module,
+    kernel: FunctionId,
+    device: &DeviceInfo,
+) -> Option<Doubt> {
+    let function = &module.functions[kernel];
+    let size = function.kernel.as_ref()?.required_sub_group_size?;
+    let why =
+        format!("`{}` requires sub-groups of {size}, which {} lacks", function.name, device.name);
+    (!device.sub_group_sizes.contains(&size)).then(|| at(module, kernel, why))
+}
+
+/// A local size that does not divide its global size, on a device that needs it to.
+pub(super) fn non_uniform_groups(case: &Case, device: &DeviceInfo) -> Option<Doubt> {
+    let steps = case.steps.iter().filter_map(|step| match &step.action {
+        Action::Launch { range: Some(own), .. } => Some((&own.global, &own.local)),
+        _ => None,
+    });
+    let is_ragged = steps.chain([(&case.global, &case.local)]).any(|(global, local)| {
+        global.iter().zip(local.iter().flatten()).any(|(all, &one)| !all.is_multiple_of(one))
+    });
+    let why = format!("{} has no non-uniform work-groups", device.name);
+    (is_ragged && !device.has_non_uniform_groups).then(|| Doubt::new(why, None))
 }
 
 /// Words on an extension that the kernel needs and the device lacks.

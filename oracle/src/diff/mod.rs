@@ -4,6 +4,7 @@
 //! [device](Judge::device), or [results made elsewhere](Judge::results), against the set that a
 //! conforming device may give. `docs/oracle.md` is the guide.
 
+mod dealing;
 mod device;
 mod elsewhere;
 mod error;

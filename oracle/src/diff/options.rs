@@ -62,8 +62,13 @@ impl DiffOptions {
     }
 
     pub(super) fn launch(&self, checked: bool) -> LaunchOptions {
-        let options = LaunchOptions::new().time_limit(self.time_limit).checked(checked);
-        let harmless = [FindingKind::DivideByZero, FindingKind::InvalidConversion].map(Allow::from);
+        self.strict_launch().checked(checked).allow(Allow::from(FindingKind::InvalidConversion))
+    }
+
+    /// A checked launch that reports invalid conversions too.
+    pub(super) fn strict_launch(&self) -> LaunchOptions {
+        let options = LaunchOptions::new().time_limit(self.time_limit).checked(true);
+        let harmless = [Allow::from(FindingKind::DivideByZero)];
         harmless.iter().chain(&self.allow).copied().fold(options, LaunchOptions::allow)
     }
 

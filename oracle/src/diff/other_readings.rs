@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{BufferVerdict, Doubt, Verdict};
+use crate::{BufferVerdict, Doubt, Verdict, sets::Dealing};
 use refkern_case::{self as case, Case};
 use refkern_frontend::{Question, Settings};
-use refkern_runtime::{DeviceInfo, Program, Source};
+use refkern_runtime::{Program, Source};
 
-use crate::diff::{Judge, Result, excuse::withdraw, grouping, judge::ReferenceRun};
+use crate::diff::{Judge, Result, dealing::Maker, excuse::withdraw, grouping, judge::ReferenceRun};
 
 /// The most sets of answers to try, and the most different programs to run.
 const GUESSES: usize = 256;
@@ -21,13 +21,13 @@ impl Judge {
         run: &ReferenceRun<'_>,
         (source, known): (&Source, &Settings),
         actual: &[Option<&[u8]>],
-        device: Option<&DeviceInfo>,
+        maker: Maker<'_>,
         verdict: &mut Verdict,
     ) {
         let (before, mut open) = (verdict.elements().violating, BTreeMap::new());
         let programs = other_programs(run.case, run.kernel.program(), source, known, &mut open);
         let is_weighed = programs.is_some_and(|programs| {
-            let weigh = |program| self.weigh_reading(run, program, actual, device, verdict);
+            let weigh = |program| self.weigh_reading(run, program, actual, maker, verdict);
             programs.iter().map(weigh).all(|weighed| matches!(weighed, Ok(true)))
         });
         if !is_weighed {
@@ -45,7 +45,7 @@ impl Judge {
         run: &ReferenceRun<'_>,
         program: &Program,
         actual: &[Option<&[u8]>],
-        device: Option<&DeviceInfo>,
+        maker: Maker<'_>,
         verdict: &mut Verdict,
     ) -> Result<bool> {
         let (case, kernel) = (run.case, run.case.build(program, &self.reference)?);
@@ -53,7 +53,9 @@ impl Judge {
             return Ok(false);
         }
         let Ok(other) = self.run_reference(case, &kernel)? else { return Ok(false) };
-        let theirs = self.hold(&other, actual, device, false)?;
+        let mut theirs =
+            self.hold(&other, actual, self.profile_of(maker), (false, Dealing::ByLocalId))?;
+        self.weigh_dealing(&other, actual, maker, &mut theirs)?;
         for (ours, theirs) in verdict.buffers.iter_mut().zip(&theirs.buffers) {
             let images = [run.results.read(ours.buffer)?, other.results.read(ours.buffer)?];
             let size = images[0].len() / length(ours).max(1);

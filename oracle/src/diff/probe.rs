@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use refkern_frontend::{Answers, Choice, Question, split_options};
 use refkern_ir::decode_source;
-use refkern_runtime::{Arg, Device, LaunchOptions, MemoryKind, Source};
+use refkern_runtime::{Arg, Device, Grid, Kernel, LaunchOptions, MemoryKind, NdRange, Source};
 
 /// These differ from one build to the next, so a probe's values are not the source's.
 const UNREPEATABLE: [&str; 6] =
@@ -58,9 +58,8 @@ fn run(
     room: usize,
     launch: &LaunchOptions,
 ) -> Option<Vec<u8>> {
-    let mut options = split_options(&source.options);
-    options.retain(|option| *option != "-Werror");
-    let program = refkern_case::compile_for(device.info(), &source.name, text, &options.join(" "));
+    let program =
+        refkern_case::compile_for(device.info(), &source.name, text, &probe_options(source));
     let kernel = device.kernel(&program.ok()?, "refkern_probe").ok()?;
 
     let buffer = device.alloc::<u8>(MemoryKind::Shared, room).ok()?;
@@ -69,6 +68,44 @@ fn run(
         return None;
     }
     Some(buffer.read().ok()?.to_vec())
+}
+
+/// A work-item's sub-group id, its id there, that sub-group's size, and the number of sub-groups.
+pub(super) type Seat = [u32; 4];
+
+/// The seat of each of the grid's work-items, by global linear id, in a probe that is built as
+/// `judged` is; `None` if the probe fails.
+pub(super) fn seats(judged: &Kernel, grid: &Grid, launch: &LaunchOptions) -> Option<Vec<Seat>> {
+    let (device, size) = (judged.device(), grid.sub_group_size);
+    let attribute = match device.info().sub_group_sizes.contains(&size) {
+        true => format!("__attribute__((intel_reqd_sub_group_size({size})))"),
+        false => String::new(),
+    };
+    let text = format!(
+        "#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+{attribute} __kernel void refkern_probe(__global uint4 *refkern_out) {{
+  refkern_out[(get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0)] =
+    (uint4)(get_sub_group_id(), get_sub_group_local_id(), get_sub_group_size(), get_num_sub_groups());
+}}\n"
+    );
+    let options = judged.program().source().map_or("-cl-std=CL3.0".into(), probe_options);
+    let program = refkern_case::compile("probe.cl", &text, &options).ok()?;
+    let kernel = device.kernel(&program, "refkern_probe").ok()?;
+
+    let sizes = |sizes: [u64; 3]| sizes.map(|size| size as usize)[..grid.dims as usize].to_vec();
+    let range = NdRange::new(sizes(grid.global)).local(sizes(grid.local)).sub_group_size(size);
+    let buffer = device.alloc::<Seat>(MemoryKind::Shared, grid.item_count() as usize).ok()?;
+    let launched =
+        device.queue().launch_with(&kernel, range, &[Arg::from(&buffer)], launch).ok()?;
+    launched.wait().ok()?.findings.is_empty().then(|| buffer.to_vec().ok())?
+}
+
+fn probe_options(source: &Source) -> String {
+    let mut options = split_options(&source.options);
+    options.retain(|option| *option != "-Werror");
+    options.join(" ")
 }
 
 /// Whether the device builds an empty kernel with these options.

@@ -2,7 +2,8 @@
 
 use crate::Doubt;
 use refkern_case::{self as case, Case, settings_for};
-use refkern_frontend::{Answers, Question, Settings, Severity};
+use refkern_frontend::{Answers, Question, Settings, Severity, option_flags};
+use refkern_ir::FEATURES;
 use refkern_runtime::backend::KernelCode;
 use refkern_runtime::{Device, DeviceInfo, Program, Source};
 
@@ -53,7 +54,7 @@ impl Judge {
                 _ => probe::ask(device, source, asked, &launch),
             };
             probes_left = if answers.is_some() { probes_left - 1 } else { 0 };
-            answers.unwrap_or_else(|| from_profile(device.info(), asked))
+            answers.unwrap_or_else(|| from_profile(device.info(), source, asked))
         })
     }
 
@@ -64,7 +65,7 @@ impl Judge {
         match case.opencl_source()? {
             Some(source) if self.sends_source() => {
                 read(case, &source, settings_for(reader), |asked| {
-                    like.map(|like| from_profile(like, asked)).unwrap_or_default()
+                    like.map(|like| from_profile(like, &source, asked)).unwrap_or_default()
                 })
             }
             _ => Ok(self.plain_reading(case.compile_for(reader)?.0, reader)),
@@ -109,14 +110,20 @@ fn read(
     }
 }
 
-/// The specification ties the macro of each of its extensions to the device's list of them. Only a
-/// little-endian device has a profile.
-fn from_profile(device: &DeviceInfo, asked: &[Question]) -> Answers {
+/// The specification ties the macro of each of its extensions to the device's list of them, and in
+/// OpenCL C 3.0 those of its features too. Only a little-endian device has a profile.
+fn from_profile(device: &DeviceInfo, source: &Source, asked: &[Question]) -> Answers {
+    let version =
+        option_flags(&source.options).into_iter().rfind(|flag| flag.starts_with("-cl-std="));
+    let has_features = version.is_some_and(|flag| flag.to_ascii_uppercase().ends_with("=CL3.0"));
     let names = asked.iter().map(|question| &question.text);
     let answer = |name: &String| match name.as_str() {
         "__ENDIAN_LITTLE__" => Some((name.clone(), Some("1".into()))),
         _ if name.starts_with("cl_khr_") => {
             Some((name.clone(), device.has_extension(name).then(|| "1".into())))
+        }
+        feature if has_features && !device.features.is_empty() && FEATURES.contains(&feature) => {
+            Some((name.clone(), device.has_feature(name).then(|| "1".into())))
         }
         _ => None,
     };

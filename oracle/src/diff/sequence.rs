@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Doubt;
-use refkern_case::{Action, Case, Contents, Loaded, Sizes, Source};
+use crate::{Doubt, sets::Variables};
+use refkern_case::{Action, Contents, Loaded};
 use refkern_ir::{Function, Scalar, Space, StmtKind, Type, Types};
 use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid};
 
@@ -35,15 +35,16 @@ impl Judge {
             return Ok(vec![doubt(&format!("argument {at} starts unwritten"))]);
         }
         let (loaded, may_vary) = (case.load(run.kernel)?, grouping::may_vary(run.kernel));
+        let mut variables = Variables::default();
         for (position, step) in case.steps.iter().enumerate() {
             if let Action::Launch { args, range } = &step.action {
-                let sized = with_sizes(case, range.as_ref());
+                let sized = grouping::with_sizes(case, range.as_ref());
                 if sized.local.is_none() && may_vary {
                     return Ok(vec![doubt(&format!("step {position} has no local size"))]);
                 }
                 if let Some(grid) = run.kernel.grid(sized.range())? {
                     let Some(mut doubts) =
-                        self.step(run, &loaded, (position, args, grid), device)?
+                        self.step(run, &loaded, (position, args, grid), device, &mut variables)?
                     else {
                         continue;
                     };
@@ -63,6 +64,7 @@ impl Judge {
         loaded: &Loaded<'_>,
         (position, args, grid): (usize, &[usize], Grid),
         device: Option<&DeviceInfo>,
+        variables: &mut Variables,
     ) -> Result<Option<Vec<Doubt>>> {
         let owners = BTreeMap::from_iter(args.iter().filter_map(|&arg| owner_of(run.case, arg)));
         let owners = Vec::from_iter(owners);
@@ -76,24 +78,13 @@ impl Judge {
         let actual: Vec<_> = opposites.iter().map(|bytes| Some(&bytes[..])).collect();
         let mut launch = inputs::launch(run.case, run.kernel, grid, args.iter().copied(), &owners);
         launch.buffers = inputs::buffers(&owners, &before, &after, &actual);
-        let verdict = self.consult(run.case, &launch, &owners, device)?;
+        let verdict = self.consult(run.case, &launch, &owners, device, variables)?;
         let mut decided = verdict.buffers.iter().filter_map(|buffer| buffer.decided);
         let is_fixed = verdict.doubts.is_empty()
             && verdict.elements().allowed + verdict.elements().undecided == 0
             && decided.all(|(decided, written)| decided == written);
         Ok(if is_fixed { None } else { Some(verdict.doubts) })
     }
-}
-
-/// A case that has nothing but the work-items of one of the steps of `case`.
-fn with_sizes(case: &Case, own: Option<&Sizes>) -> Case {
-    let mut sized = Case::new("", Source::Inline(String::new()), []);
-    sized.sub_group_size = case.sub_group_size;
-    (sized.global, sized.local, sized.offset) = match own.cloned() {
-        Some(Sizes { global, local, offset }) => (global, local, offset),
-        None => (case.global.clone(), case.local.clone(), case.offset.clone()),
-    };
-    sized
 }
 
 fn copies(images: &Images, change: impl Fn(u8) -> u8) -> Result<Vec<Vec<u8>>> {
@@ -116,7 +107,8 @@ fn has_float_or_padding(function: &Function, types: &Types) -> bool {
         function.values.values().any(|value| value.ty.scalar().is_some_and(Scalar::is_float));
     function.body.visit(&mut |stmt| {
         if let StmtKind::Store { pointer, .. } = stmt.kind
-            && let Some((Space::Global, stored)) = types.pointee(function.type_of(pointer))
+            && let Some((Space::Global | Space::Generic, stored)) =
+                types.pointee(function.type_of(pointer))
         {
             found |= stored.is_aggregate() || matches!(stored, Type::Vector(_, 3));
         }

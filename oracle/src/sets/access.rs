@@ -196,6 +196,8 @@ impl Item<'_, '_, '_> {
         if let Some(object) = object.filter(|_| !strays || pass.is_counting()) {
             return self.lose(object);
         }
+        let named = object.filter(|_| space == Space::Generic);
+        let space = named.map_or(space, |object| pass.code.objects[object as usize].space());
         let is_neighbour = |id: &ObjectId| match pass.code.objects[*id as usize].home {
             Home::Private(_) => space.may_be(Space::Private),
             Home::Local(_) => space.may_be(Space::Local),
@@ -226,15 +228,16 @@ impl Item<'_, '_, '_> {
         }
     }
 
-    /// Gives what the atomic returns, if that `is_used`.
+    /// Gives what the atomic returns, if that `is_used`. One that `is_weak` may change nothing.
     pub(super) fn atomic(
         &mut self,
         address: Address,
         atomic: Atomic,
         is_used: bool,
+        is_weak: bool,
     ) -> Result<Set, Stopped> {
         match self.target(self.get(address.pointer), 0, atomic.scalar.size() as u8) {
-            Target::One(object, at) => self.atomic_at(object, at, atomic, is_used, false),
+            Target::One(object, at) => self.atomic_at(object, at, atomic, is_used, is_weak),
             Target::Several(pointer) => {
                 self.doubt(Cause::Address);
                 let mut olds = Vec::new();
@@ -348,7 +351,7 @@ impl Item<'_, '_, '_> {
 
 /// Reads a value that may lie across two pages.
 #[inline]
-pub(super) fn read_pages(at: u64, size: u8, mut read: impl FnMut(usize, u8, u8) -> Set) -> Set {
+pub(crate) fn read_pages(at: u64, size: u8, mut read: impl FnMut(usize, u8, u8) -> Set) -> Set {
     match in_pages(at, size) {
         ((page, offset, size), None) => read(page, offset, size),
         (low, Some(high)) => Set::concatenate(

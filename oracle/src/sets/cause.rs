@@ -14,6 +14,7 @@ pub(crate) enum Cause {
     Trap,
     Meeting,
     Unsettled,
+    Cast,
     // These lose a value or an object.
     StrayStore,
     Order,
@@ -29,12 +30,19 @@ pub(crate) enum Cause {
     StrayLoad,
     Race,
     AtomicOrder,
+    Dealing,
+    Active,
+    Inactive,
+    NotUniform,
+    Poison,
     AddressSeen,
     Loop,
     Irregular(Op),
     // These only widen.
     Address,
     Branch,
+    // This changes no set.
+    Waiting,
     // The verdict finds this one, in the sets that it is given.
     TooWide,
 }
@@ -63,8 +71,17 @@ impl Cause {
             Cause::Union => "setting this member leaves the union's other bytes unspecified",
             Cause::TooWide => "the set of values that may be stored here is too wide to decide",
             Cause::TimeLimit => "the time limit ran out before the sets were known",
-            Cause::TooLarge => "the launch has too many work-groups to follow",
-            Cause::Meeting => "whether or how the work-group meets here is undecided",
+            Cause::TooLarge => "the launch is too large to follow",
+            Cause::Meeting => "whether or how work-items meet here is undecided",
+            Cause::Cast => "this generic pointer may lead into another address space",
+            Cause::Dealing => "this depends on how the device forms its sub-groups",
+            Cause::Active => {
+                "OpenCL does not say which work-items are active here, since they have parted"
+            }
+            Cause::Inactive => "this may read from a work-item that is not active",
+            Cause::NotUniform => "an operand here must be uniform, and may not be",
+            Cause::Poison => "this built-in may get operands for which its result is undefined",
+            Cause::Waiting => "this may wait for another work-item, which a device need not run",
             Cause::Unsettled => "each pass over the kernel found more accesses that may race",
             Cause::StrayStore => "this store may be out of bounds on a conforming device",
             Cause::StrayLoad => "this load may be out of bounds on a conforming device",

@@ -8,7 +8,10 @@ use std::{collections::TryReserveError, hash::Hash};
 
 use rustc_hash::FxHashSet;
 
-use super::{code::Site, value::ObjectId};
+use super::{
+    code::{Origin, Site},
+    value::ObjectId,
+};
 
 #[derive(Default)]
 pub(super) struct Hazards {
@@ -21,6 +24,9 @@ pub(super) struct Hazards {
     /// Local objects that one work-item reads while another stores to too many places to follow,
     /// each with the group and the count of barriers passed.
     pub lost: FxHashSet<(ObjectId, u32, u16)>,
+    /// Collectives that a part of a sub-group comes to, where others may be active too; each with
+    /// the group and the sub-group.
+    pub mingled: FxHashSet<(u32, u32, Origin)>,
     /// Whether a comparison may take some float for a zero that it is not. A compiler can make
     /// `min` or `max` of the comparison, and the chosen float is then that zero.
     pub flushes_compared: bool,
@@ -52,6 +58,7 @@ impl Hazards {
             | extend(&mut self.races, other.races)?
             | extend(&mut self.unsequenced, other.unsequenced)?
             | extend(&mut self.unfenced, other.unfenced)?
+            | extend(&mut self.mingled, other.mingled)?
             | extend(&mut self.lost, other.lost)?)
     }
 }

@@ -1,12 +1,13 @@
-//! One work-item's run from one barrier to the next, over all its paths.
+//! One work-item's run from one meeting to the next, over all its paths.
 //!
 //! This is the main loop of the sets' interpreter. It takes the current path's next step, applies
 //! it to the sets in that path's registers, and forks the path where a branch may go either way.
 
 use std::mem::take;
 
-use refkern_ir::{Op, Scalar};
+use refkern_ir::{Among, Scalar};
 use refkern_runtime::WorkItem;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -21,11 +22,22 @@ use super::{
         convert, integer, pointer,
     },
     path::{Forks, Path},
-    value::{Format, Set},
+    value::{Bits, Format, ObjectId, Set},
 };
 
 /// The pass has been stopped, and knows why.
 pub(super) struct Stopped;
+
+/// What a work-item waits for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Pause {
+    Group,
+    SubGroup,
+    /// Its turn, where the pass follows one schedule at a time.
+    Atomic,
+    /// Nothing.
+    End,
+}
 
 pub(super) struct Item<'i, 'p, 'a> {
     pub group: &'i mut Group<'p, 'a>,
@@ -36,11 +48,13 @@ pub(super) struct Item<'i, 'p, 'a> {
     pub forks: Forks,
     /// Those whose operands it is within, the outermost first. All its paths pass a mark together.
     pub operations: Vec<Operation>,
+    /// How often it has made an atomic load of each location.
+    pub polls: FxHashMap<(ObjectId, u64), u32>,
 }
 
 impl Item<'_, '_, '_> {
-    /// Runs until the work-item ends, or waits at a barrier with the flags that this gives.
-    pub fn run(&mut self) -> Result<Option<u32>, Stopped> {
+    /// Runs until the work-item ends or waits.
+    pub fn run(&mut self) -> Result<Pause, Stopped> {
         let pass = self.group.pass;
         let (code, rules) = (pass.code, pass.rules);
         loop {
@@ -108,14 +122,22 @@ impl Item<'_, '_, '_> {
                     self.repeat(first)?;
                     continue;
                 }
-                Step::Barrier { flags } => {
+                Step::Barrier { is_for_sub_group, .. } => {
                     self.log_barrier();
-                    return match self.get(flags).exact() {
-                        Some(flags) if !self.forks.any() => Ok(Some(flags as u32)),
-                        _ => Err(self.give_up(Cause::Meeting)),
-                    };
+                    return self.pause(if is_for_sub_group {
+                        Pause::SubGroup
+                    } else {
+                        Pause::Group
+                    });
                 }
-                Step::End => return Ok(None),
+                Step::Exchange(ref exchange) if exchange.among == Among::WorkGroup => {
+                    return self.pause(Pause::Group);
+                }
+                Step::Exchange(_) | Step::EndIteration => return self.pause(Pause::SubGroup),
+                Step::Atomic { .. } | Step::AtomicLoad { .. } if self.group.timeline.is_some() => {
+                    return self.pause(Pause::Atomic);
+                }
+                Step::End => return Ok(Pause::End),
                 ref step => {
                     self.rarer_step(step)?;
                     continue;
@@ -168,7 +190,54 @@ impl Item<'_, '_, '_> {
                     Ok(Set::concatenate(sets(parts).into_iter().map(|set| (set, size)))),
                 );
             }
-            Step::Indexer { op, to, dimension } => self.define(to, Ok(self.indexer(op, dimension))),
+            Step::Indexer { op, scalar, to, dimension } => {
+                let index = self.indexer(op, scalar, self.get(dimension));
+                self.define(to, Ok(index));
+            }
+            Step::Cast { to, pointer, space, or_null } => {
+                let (generic, objects) = (self.get(pointer), &self.group.pass.code.objects);
+                match pointer::narrowed(generic, space, or_null, objects) {
+                    // An access through it could land anywhere.
+                    Err(cause) if !or_null => return Err(self.give_up(cause)),
+                    outcome => self.define(to, outcome),
+                }
+            }
+            Step::Poison { scalar, to, value, when } => {
+                let when = self.get(when).exact();
+                // Where it is sure to be undefined, the reference has shown that it has no effect.
+                if when.is_none() {
+                    self.doubt(Cause::Poison);
+                }
+                self.define(
+                    to,
+                    Ok(if when == Some(0) { self.get(value) } else { Set::anything(scalar) }),
+                );
+            }
+            Step::Open { to, set, cause } => {
+                self.doubt(cause);
+                self.define(to, Ok(set));
+            }
+            Step::Vote { size, to, value } => {
+                let bits = match self.get(value).exact() {
+                    Some(0) => Bits::between(size, 0, 0),
+                    Some(_) => Bits::between(size, 1, Bits::all(size).span.into()),
+                    None => Bits::all(size),
+                };
+                self.define(to, Ok(bits.into()));
+            }
+            Step::Turn { trail } => self.path.turn(trail, self.site()),
+            Step::AtomicLoad { to, address, scalar, .. } => {
+                let set = self.atomic_load(address, scalar);
+                self.define(to, Ok(set));
+            }
+            Step::Fence { flags, ordering } => {
+                // One that may not happen orders nothing, and nor does one among operands.
+                let is_sure = !self.forks.any() && self.operations.is_empty();
+                let flags = self.get(flags).exact().filter(|_| is_sure).unwrap_or(0) as u32;
+                if let Some(timeline) = &mut self.group.timeline {
+                    timeline.fence(self.group.pass, self.local_linear_id as usize, flags, ordering);
+                }
+            }
             Step::Distance { to, x, y, size } => {
                 self.define(to, pointer::distance(self.get(x), self.get(y), size));
             }
@@ -176,10 +245,13 @@ impl Item<'_, '_, '_> {
                 self.copy(to, from, size, padding)?
             }
             Step::Reset { object, to_zero } => self.reset(object, to_zero),
-            Step::Atomic { op, scalar, to, address, args: [operand, expected] } => {
+            Step::Atomic {
+                op, scalar, to, address, args: [operand, expected], granted, ..
+            } => {
                 let atomic =
                     Atomic { op, scalar, operand: self.get(operand), expected: self.get(expected) };
-                let old = self.atomic(address, atomic, to.is_some())?;
+                let old = self.atomic(address, atomic, to.is_some(), granted.is_some())?;
+                granted.into_iter().for_each(|to| self.define(to, Ok(Set::anything(Scalar::Bool))));
                 to.into_iter().for_each(|to| self.define(to, Ok(old)));
             }
             Step::AsyncCopy { to, from, count, stride, size } => {
@@ -253,14 +325,9 @@ impl Item<'_, '_, '_> {
         })
     }
 
-    fn indexer(&self, op: Op, dimension: Reg) -> Set {
-        let scalar = if op == Op::WorkDim { Scalar::U32 } else { Scalar::U64 };
-        let at = |dimension| {
-            refkern_interpreter::primitives::indexer(op, dimension, &self.group.pass.grid, self.id)
-        };
-        let (low, high) = self.get(dimension).bits(4).unsigned_ends();
-        let sets = (low.min(3)..=high.min(3)).map(|dimension| Set::exactly(scalar, at(dimension)));
-        sets.reduce(|x, y| x.join(y, None)).unwrap_or(Set::Any)
+    /// Only a work-item that is sure to be here can wait.
+    fn pause(&mut self, pause: Pause) -> Result<Pause, Stopped> {
+        if self.forks.any() { Err(self.give_up(Cause::Meeting)) } else { Ok(pause) }
     }
 
     /// Lets this path go on as if the condition were `expected`, and a new one jump.

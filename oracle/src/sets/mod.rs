@@ -8,27 +8,36 @@
 //! `code` flattens the kernel, `value` has the sets and `ops` computes with them. A `pass` hands
 //! work-groups to threads, and `group` takes their work-items in turn. `item` runs one of those
 //! over each `path` that it may take, and reaches `memory` through `access` and `shared`.
-//! `operands` finds where the order of operands matters.
+//! `operands` finds where the order of operands matters, and `collective` what work-items exchange.
+//! Where a kernel releases and acquires, `schedules` first tries each order of its atomics.
 //!
 //! A pass rests on assumptions: which buffers are written, and which `hazards` there are. Passes
 //! are repeated until one finds its own assumptions true.
 
 mod access;
+mod atomics;
 mod cause;
 mod certain;
 mod code;
+mod collective;
 mod group;
 mod hazards;
+mod indexer;
 mod item;
 mod memory;
 mod operands;
 mod ops;
 mod pass;
 mod path;
+mod schedules;
 mod shared;
 mod value;
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    borrow::Cow,
+    collections::TryReserveError,
+    sync::{Mutex, PoisonError},
+};
 
 use refkern_ir::Span;
 use refkern_runtime::{Error, ErrorKind, Result, backend::Watchdog};
@@ -36,13 +45,15 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::{
     cause::Cause,
-    memory::{Buffer, Initial, Page, Slot},
+    indexer::Dealing,
+    memory::{Buffer, Initial, Page, Slot, Variables},
     value::{Format, Range, Set},
 };
 use self::{
     code::{Code, Site},
     memory::{Actor, Tallies},
     pass::{Known, Pass},
+    value::ObjectId,
 };
 use crate::{FloatRules, JudgeOptions, JudgedLaunch};
 
@@ -60,23 +71,32 @@ pub(crate) struct Results<'a> {
     pub spans: Vec<Span>,
 }
 
+/// `variables` holds what earlier launches left, unless it is empty, and then what this one does.
 pub(crate) fn explore<'a>(
     launch: &JudgedLaunch<'a>,
     rules: &FloatRules,
     options: &JudgeOptions<'_>,
+    variables: &mut Variables,
 ) -> Result<Results<'a>> {
-    let code = code::lower(launch, rules);
+    let Ok(code) = code::lower(launch, rules) else {
+        let doubts = vec![(Cause::TooLarge, Span::NONE)];
+        return Ok(Results { buffers: None, doubts, spans: Vec::new() });
+    };
+    if variables.contents.is_empty() {
+        variables.clone_from(&code.variables);
+    }
     let changed = launch.buffers.iter().map(|buffer| buffer.initial != Some(buffer.reference));
     let mut search = Search {
         launch,
         code: &code,
+        variables,
         rules,
         options,
         watchdog: Watchdog::start(options.time_limit)?,
-        is_written: changed.collect(),
+        is_written: changed.chain(variables.contents.iter().map(|_| true)).collect(),
         doubts: FxHashSet::default(),
     };
-    let buffers = match search.run() {
+    let mut buffers = match search.run() {
         Ok(buffers) => Some(buffers),
         Err(OUT_OF_MEMORY) => return Err(out_of_memory()),
         Err(doubt) => {
@@ -86,6 +106,11 @@ pub(crate) fn explore<'a>(
     };
     let mut doubts: Vec<_> = search.doubts.into_iter().collect();
     doubts.sort();
+    let first = launch.buffers.len();
+    match &mut buffers {
+        Some(buffers) => variables.keep(&buffers.split_off(first), first as ObjectId),
+        None => variables.contents.iter_mut().for_each(|contents| contents.is_lost = true),
+    }
     let span = |site: Site| code.spans.get(site as usize).copied().unwrap_or(Span::NONE);
     let doubts = doubts.into_iter().map(|(cause, site)| (cause, span(site))).collect();
     Ok(Results { buffers, doubts, spans: code.spans })
@@ -95,9 +120,19 @@ pub(crate) fn out_of_memory() -> Error {
     Error::new(ErrorKind::OutOfMemory, Cause::OutOfMemory.message())
 }
 
+/// How a pass allows for the order of atomics.
+#[derive(Clone, Copy)]
+enum Method<'t> {
+    /// It takes all orders at once, with what an earlier pass counted if one did.
+    Together(Option<&'t Tallies>),
+    /// It tries each in turn.
+    Schedules { joins_tickets: bool },
+}
+
 struct Search<'s, 'a> {
     launch: &'s JudgedLaunch<'a>,
     code: &'s Code,
+    variables: &'s Variables,
     rules: &'s FloatRules,
     options: &'s JudgeOptions<'s>,
     watchdog: Watchdog,
@@ -112,40 +147,62 @@ impl<'a> Search<'_, 'a> {
         if grid.item_count() >= Actor::MOST_GROUPS || grid.group_size() >= Actor::MOST_ITEMS {
             return Err((Cause::TooLarge, Site::MAX));
         }
+        if self.code.acquires {
+            for joins_tickets in [true, false] {
+                if let Ok((buffers, _)) = self.settle(Method::Schedules { joins_tickets }) {
+                    return Ok(buffers);
+                }
+            }
+        }
         // While atomics are counted they return anything, so the count holds for every order.
-        match self.settle(None)? {
+        match self.settle(Method::Together(None))? {
             (buffers, Some(tallies)) => {
                 drop(buffers);
-                Ok(self.settle(Some(&tallies))?.0)
+                Ok(self.settle(Method::Together(Some(&tallies)))?.0)
             }
             (buffers, None) => Ok(buffers),
         }
     }
 
+    fn buffers(&self, known: &Known) -> Result<Vec<Buffer<'a>>, TryReserveError> {
+        let first = self.launch.buffers.len();
+        let buffer = |id: usize| match self.launch.buffers.get(id) {
+            Some(own) => {
+                let (initial, len) = (own.initial.map(Cow::Borrowed), own.reference.len());
+                Buffer::new(initial, len, known.is_written[id], known.is_lost[id])
+            }
+            None => self.variables.buffer(id - first, first as ObjectId, known.is_lost[id]),
+        };
+        (0..known.is_written.len()).map(buffer).collect()
+    }
+
     fn settle(
         &mut self,
-        counted: Option<&Tallies>,
+        method: Method<'_>,
     ) -> Result<(Vec<Buffer<'a>>, Option<Tallies>), (Cause, Site)> {
         let is_lost = vec![false; self.is_written.len()];
         let mut known = Known { is_written: self.is_written.clone(), is_lost, ..Known::default() };
         for _ in 0..MOST_PASSES + self.is_written.len() {
-            let buffer =
-                |(id, buffer)| Buffer::new(buffer, known.is_written[id], known.is_lost[id]);
-            let buffers: Result<_, _> =
-                self.launch.buffers.iter().enumerate().map(buffer).collect();
+            let is_counting =
+                self.code.observes_atomics && matches!(method, Method::Together(None));
             let pass = Pass {
                 code: self.code,
                 grid: self.launch.grid,
+                dealing: self.launch.dealing,
                 rules: self.rules,
                 known: &known,
-                buffers: buffers.map_err(|_| OUT_OF_MEMORY)?,
-                counted,
-                counting: (self.code.observes_atomics && counted.is_none()).then(Mutex::default),
+                buffers: self.buffers(&known).map_err(|_| OUT_OF_MEMORY)?,
+                sums: Mutex::default(),
+                counted: if let Method::Together(counted) = method { counted } else { None },
+                counting: is_counting.then(Mutex::default),
                 watchdog: &self.watchdog,
                 is_stopped: false.into(),
                 stops: Mutex::default(),
             };
-            let notes = pass.run(self.options);
+            let notes = match method {
+                Method::Together(_) => pass.run(self.options),
+                Method::Schedules { joins_tickets } => schedules::run(&pass, joins_tickets),
+            };
             let Pass { buffers, counting, stops, .. } = pass;
             let stops = stops.into_inner().unwrap_or_else(PoisonError::into_inner);
             self.doubts = notes.doubts;

@@ -212,10 +212,7 @@ impl Item<'_, '_, '_> {
     }
 
     pub(super) fn log_atomic(&mut self, object: ObjectId, at: u64, size: u8, access: Access) {
-        let write = match access {
-            Access::Exchange | Access::Mixed => Write::Other,
-            _ => Write::Atomic(access),
-        };
+        let write = if access.commutes() { Write::Atomic(access) } else { Write::Other };
         self.log(object, at, size, |_| Touch { is_read: false, write: Some(write) });
     }
 

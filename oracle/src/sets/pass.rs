@@ -13,12 +13,12 @@ use refkern_runtime::backend::{Grid, IeeeMode, Watchdog};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Cause,
+    Cause, Dealing,
     code::{Code, Site},
     group::Group,
     hazards::Hazards,
     item::Stopped,
-    memory::{Buffer, Tallies},
+    memory::{Buffer, Sums, Tallies},
     value::ObjectId,
 };
 use crate::{FloatRules, JudgeOptions};
@@ -36,9 +36,13 @@ pub(super) struct Known {
 pub(super) struct Pass<'p, 'a> {
     pub code: &'p Code,
     pub grid: Grid,
+    pub dealing: Dealing,
     pub rules: &'p FloatRules,
     pub known: &'p Known,
+    /// The launch's, and then one for each of the module's globals.
     pub buffers: Vec<Buffer<'a>>,
+    /// Those in global memory.
+    pub sums: Mutex<Sums>,
     /// What an earlier pass found out about atomics,
     pub counted: Option<&'p Tallies>,
     /// or else, where that is needed, what this one finds out.

@@ -3,12 +3,15 @@
 //! At a branch that its sets do not decide, a path forks. The one at the lowest step always runs
 //! next, and two that reach the same step are joined, so they meet as early as they can.
 
-use std::rc::Rc;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    rc::Rc,
+};
 
 use refkern_ir::Scalar;
 
 use super::{
-    code::{Branch, Code, Site, Step},
+    code::{Branch, Code, Reg, Site, Step},
     memory::Region,
     value::{ObjectId, Set},
 };
@@ -21,7 +24,7 @@ const NESTED_ITERATIONS: u32 = 3;
 const FORKED_ITERATIONS: u32 = 1 << 16;
 
 /// A work-item's own state.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Path {
     /// The next step.
     pub site: Site,
@@ -32,7 +35,7 @@ pub(super) struct Path {
     pub stores: Vec<Store>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Store {
     pub object: ObjectId,
     pub offset: u64,
@@ -62,6 +65,31 @@ impl Path {
         Path { site: 0, registers: code.registers.clone(), private, stores: Vec::new() }
     }
 
+    #[inline]
+    pub fn get(&self, reg: Reg) -> Set {
+        self.registers[reg as usize]
+    }
+
+    /// Makes two paths that wait at one step equal, if they are in all that they still need.
+    pub fn forget_dead_registers(&mut self, code: &Code) {
+        let site = self.site as usize - 1;
+        self.registers[code.heights[site] as usize..].fill(Set::Unwritten);
+        if let Step::Atomic { to: Some(to), .. } | Step::AtomicLoad { to, .. } = code.steps[site] {
+            self.registers[to as usize] = Set::Unwritten;
+        }
+    }
+
+    /// Adds the step that starts one side of a branch to the trail in this register, a hash of all
+    /// such steps.
+    pub fn turn(&mut self, trail: Reg, site: Site) {
+        let mixed = |bits: u64| {
+            let mut hasher = DefaultHasher::new();
+            (bits, site).hash(&mut hasher);
+            Set::exactly(Scalar::U64, hasher.finish())
+        };
+        self.registers[trail as usize] = self.get(trail).exact().map_or(Set::Any, mixed);
+    }
+
     /// Where the branch at this step leads, if that is decided.
     #[inline]
     pub fn target(&self, site: Site, branch: Branch) -> Option<Site> {
@@ -76,6 +104,10 @@ impl Path {
             self.site = match code.steps[self.site as usize] {
                 Step::Copy { to, from } => {
                     self.registers[to as usize] = self.registers[from as usize];
+                    self.site + 1
+                }
+                Step::Turn { trail } => {
+                    self.turn(trail, self.site);
                     self.site + 1
                 }
                 Step::Jump(target) => target,

@@ -9,8 +9,9 @@ use super::{
     access::read_pages,
     code::Home,
     item::{Item, Stopped},
-    memory::{Access, Actor, Atomic, Initial, Page, Spot, in_pages},
+    memory::{Access, Actor, Initial, Page, in_pages},
     path::Store,
+    schedules::Unfit,
     value::{ObjectId, Set},
 };
 
@@ -19,7 +20,7 @@ const MOST_WAITING_STORES: usize = 64;
 
 impl Item<'_, '_, '_> {
     #[inline]
-    fn local_index(&self, object: ObjectId) -> Option<usize> {
+    pub(super) fn local_index(&self, object: ObjectId) -> Option<usize> {
         match self.group.pass.code.objects[object as usize].home {
             Home::Local(index) => Some(index),
             _ => None,
@@ -27,15 +28,19 @@ impl Item<'_, '_, '_> {
     }
 
     #[inline]
-    fn actor(&self, object: ObjectId) -> Actor {
-        let is_local = self.local_index(object).is_some();
-        let unfenced = &self.group.pass.known.hazards.unfenced;
-        let interval = match is_local {
-            _ if !unfenced.is_empty() && unfenced.contains(&object) => 0,
-            true => self.group.local_interval,
-            false => self.group.global_interval,
-        };
-        Actor { group: self.group.id, interval, item: self.local_linear_id as u16 }
+    pub(super) fn actor(&self, object: ObjectId) -> Actor {
+        let (group, space) = (&*self.group, usize::from(self.local_index(object).is_none()));
+        let unfenced = &group.pass.known.hazards.unfenced;
+        let item = self.local_linear_id as u16;
+        let mut actor = Actor { group: group.id, item, ..Actor::NOBODY };
+        if unfenced.is_empty() || !unfenced.contains(&object) {
+            actor.interval = group.intervals[space];
+            if group.pass.code.has_sub_group_barriers {
+                actor.sub_group = item / group.width() as u16;
+                actor.round = group.sub_groups[usize::from(actor.sub_group)].rounds[space];
+            }
+        }
+        actor
     }
 
     /// `then` may give these bytes of the page a slot. If there is no memory for one, the pass
@@ -66,7 +71,7 @@ impl Item<'_, '_, '_> {
 
     /// Whether these bytes may hold anything, whatever was stored there.
     #[inline]
-    fn is_unknowable(&mut self, object: ObjectId, at: u64, size: u8) -> bool {
+    pub(super) fn is_unknowable(&mut self, object: ObjectId, at: u64, size: u8) -> bool {
         let pass = self.group.pass;
         if pass.known.hazards.may_race(object, at, size) {
             self.doubt(Cause::Race);
@@ -96,8 +101,13 @@ impl Item<'_, '_, '_> {
         if let Some(buffer) = self.group.pass.buffers.get(object as usize)
             && !buffer.is_written()
         {
-            let bytes = buffer.initial.map(|bytes| &bytes[at as usize..][..size.into()]);
-            return bytes.map_or(Set::Unwritten, Set::of_bytes);
+            return buffer.get(at, size);
+        }
+        if let Some(timeline) = &mut self.group.timeline {
+            let set =
+                timeline.load(self.group.pass, self.local_linear_id as usize, (object, at), size);
+            let set = set.unwrap_or_else(|Unfit| self.abandon_schedules());
+            return self.under_waiting_stores(set, object, at, size);
         }
         if self.is_unknowable(object, at, size) {
             return Set::Any;
@@ -174,6 +184,9 @@ impl Item<'_, '_, '_> {
 
     #[inline]
     fn commit(&mut self, store: Store) {
+        if self.group.timeline.is_some() {
+            return self.commit_to_timeline(store);
+        }
         for part in store.in_pages() {
             self.update(part, Access::Store, |old, rivals| {
                 match part.is_weak || rivals.is_some() {
@@ -184,10 +197,31 @@ impl Item<'_, '_, '_> {
         }
     }
 
+    fn commit_to_timeline(&mut self, store: Store) {
+        let (pass, member) = (self.group.pass, self.local_linear_id as usize);
+        let Some(timeline) = &mut self.group.timeline else { return };
+        let Ok((old, set)) = timeline.store(pass, member, store) else {
+            self.abandon_schedules();
+            return;
+        };
+        *set = if store.is_weak { old.join(store.set, store.scalar) } else { store.set };
+        if self.forks.any() && *set != old {
+            *set = if self.forks.widens() { Set::Any } else { *set };
+            self.forks.changes += 1;
+        }
+    }
+
+    /// Stops a pass that follows one schedule at a time, and gives a value to go on with meanwhile.
+    #[cold]
+    fn abandon_schedules(&mut self) -> Set {
+        self.give_up(Cause::Race);
+        Set::Any
+    }
+
     /// Gives the bytes of `store`, which lie in one page, the value that `new` makes of their old
     /// one and of the writes that are unordered with this one. Returns the old value.
     #[inline]
-    fn update(
+    pub(super) fn update(
         &mut self,
         store: Store,
         access: Access,
@@ -214,67 +248,12 @@ impl Item<'_, '_, '_> {
         old
     }
 
-    pub(super) fn atomic_at(
-        &mut self,
-        object: ObjectId,
-        at: u64,
-        atomic: Atomic,
-        is_used: bool,
-        is_weak: bool,
-    ) -> Result<Set, Stopped> {
-        let (pass, size, access) = (self.group.pass, atomic.scalar.size() as u8, atomic.access());
-        let is_shared =
-            matches!(pass.code.objects[object as usize].home, Home::Buffer | Home::Local(_));
-        if !is_shared || !at.is_multiple_of(size.into()) {
-            return Err(self.give_up(Cause::StrayStore));
-        }
-        pass.expect_written(object)?;
-        self.log_atomic(object, at, size, access);
-        let is_unsequenced = is_used && self.log_load(object, at, size);
-        if self.path.stores.iter().any(|store| store.overlaps(object, at, size)) {
-            self.flush();
-        }
-        let (is_weak, scalar, site) =
-            (is_weak || self.forks.any(), Some(atomic.scalar), self.site());
-        let store = Store { object, offset: at, size, scalar, set: atomic.operand, site, is_weak };
-        let spot = Spot {
-            object,
-            offset: at,
-            actor: self.actor(object),
-            is_global: self.local_index(object).is_none(),
-        };
-        // Held across the update, so that a tally starts from the value before any atomic.
-        let tallies = pass.tallies_to_count();
-        let mut is_order_dependent = false;
-        let old = self.update(store, access, |old, rivals| {
-            let is_alike = rivals.is_none_or(|rivals| rivals == access && access != Access::Mixed);
-            is_order_dependent = !is_alike || rivals == Some(Access::Exchange);
-            match atomic.apply(old) {
-                _ if !is_alike => Set::Any,
-                new if is_weak || is_order_dependent => old.join(new, scalar),
-                new => new,
-            }
-        });
-        if is_order_dependent {
-            self.doubt(Cause::AtomicOrder);
-        }
-        if let Some(mut tallies) = tallies {
-            self.forks.changes += u64::from(tallies.count(spot, atomic, old, self.forks.widens()));
-            return Ok(Set::Any);
-        }
-        if !is_used || self.is_unknowable(object, at, size) || is_unsequenced {
-            return Ok(Set::Any);
-        }
-        let contested = pass.counted.and_then(|tallies| tallies.contested(spot, atomic));
-        if contested.is_some() {
-            self.doubt(Cause::AtomicOrder);
-        }
-        Ok(contested.unwrap_or(old))
-    }
-
     pub(super) fn lose_shared(&mut self, object: ObjectId) -> Result<(), Stopped> {
         let pass = self.group.pass;
         pass.expect_written(object)?;
+        if self.group.timeline.is_some() {
+            return Err(self.give_up(Cause::Address));
+        }
         let is_news = match self.local_index(object) {
             Some(index) => {
                 let actor = self.actor(object);
@@ -295,7 +274,7 @@ impl Item<'_, '_, '_> {
     }
 
     #[cold]
-    fn note_race(&mut self, object: ObjectId, at: u64, size: u8) {
+    pub(super) fn note_race(&mut self, object: ObjectId, at: u64, size: u8) {
         self.doubt(Cause::Race);
         let races = &mut self.group.hazards.races;
         if races.try_reserve(size.into()).is_err() {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use refkern_ir::{FunctionId, Scalar, Space, Type, Verified};
+use refkern_ir::{FunctionId, SUB_GROUP_SIZES, Scalar, Space, Type, Verified};
 use refkern_runtime::{
     Error, ErrorKind, Result,
     backend::{Grid, LaunchArg},
 };
 
-use crate::padding::padding;
+use crate::{padding::padding, sets::Dealing};
 
 /// A launch that a checked run found free of faults, and what became of its buffers.
 #[derive(Clone, Debug)]
@@ -24,12 +24,14 @@ pub struct JudgedLaunch<'a> {
     pub args: Vec<LaunchArg<BufferPointer>>,
     /// The buffers that the arguments point into.
     pub buffers: Vec<JudgedBuffer<'a>>,
+    pub(crate) dealing: Dealing,
 }
 
 impl<'a> JudgedLaunch<'a> {
     /// A launch with no arguments yet.
     pub fn new(module: &'a Verified, kernel: FunctionId, grid: Grid) -> JudgedLaunch<'a> {
-        JudgedLaunch { module, kernel, grid, args: Vec::new(), buffers: Vec::new() }
+        let dealing = Dealing::ByLocalId;
+        JudgedLaunch { module, kernel, grid, args: Vec::new(), buffers: Vec::new(), dealing }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -38,11 +40,15 @@ impl<'a> JudgedLaunch<'a> {
         else {
             return refuse(format!("{} is not a kernel", self.kernel));
         };
-        let Grid { global, local, offset, .. } = self.grid;
+        let Grid { global, local, offset, sub_group_size, .. } = self.grid;
+        if !SUB_GROUP_SIZES.contains(&sub_group_size) {
+            return refuse(format!("there are no sub-groups of {sub_group_size}"));
+        }
+        let may_be_ragged = kernel.kernel.as_ref().is_some_and(|own| own.allows_non_uniform_groups);
         let is_whole = |d: usize| {
             global[d] > 0
                 && local[d] > 0
-                && global[d] % local[d] == 0
+                && (may_be_ragged || global[d] % local[d] == 0)
                 && global[d].checked_add(offset[d]).is_some()
         };
         if !(0..3).all(is_whole) || global.into_iter().try_fold(1, u64::checked_mul).is_none() {

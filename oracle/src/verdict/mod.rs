@@ -13,7 +13,7 @@ pub use self::{
 };
 use crate::{
     FloatRules, compare,
-    sets::{self, Cause},
+    sets::{self, Cause, Variables},
 };
 
 const LISTED_DOUBTS: usize = 64;
@@ -45,12 +45,30 @@ pub fn judge(
     rules: &FloatRules,
     options: &JudgeOptions<'_>,
 ) -> Result<Verdict> {
+    judge_after(launch, rules, options, &mut Variables::default())
+}
+
+/// As [`judge`], for one of several launches that share their program-scope `variables`.
+pub(crate) fn judge_after(
+    launch: &JudgedLaunch<'_>,
+    rules: &FloatRules,
+    options: &JudgeOptions<'_>,
+    variables: &mut Variables,
+) -> Result<Verdict> {
     launch.validate()?;
     let _mode = IeeeMode::enter();
+    let (module, rules) = (launch.module, &mut rules.clone());
+    if rules.reads_source {
+        module
+            .reachable(launch.kernel)
+            .into_iter()
+            .for_each(|id| rules.permit(module.functions[id].fast_math));
+    }
     let is_equal =
         |buffer: &JudgedBuffer<'_>| buffer.actual.is_none_or(|actual| actual == buffer.reference);
     let needs_sets = options.always || !launch.buffers.iter().all(is_equal);
-    let results = needs_sets.then(|| sets::explore(launch, rules, options)).transpose()?;
+    let results =
+        needs_sets.then(|| sets::explore(launch, rules, options, variables)).transpose()?;
     let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
     for (index, images) in launch.buffers.iter().enumerate() {
         let Some(actual) = images.actual else { continue };

@@ -1,11 +1,13 @@
 //! Values that the specification permits, and their nearest neighbours that it does not.
 
 mod atomics;
+mod collectives;
 mod control;
 mod float_rules;
 mod floats;
 mod halves;
 mod memory;
+mod ordering;
 mod readings;
 
 use refkern_interpreter::Interpreter;
@@ -76,8 +78,8 @@ impl Probe {
             "{}kernel void k(global float *f, global int *n, global const float *x) {{\n{}\n}}",
             self.prelude, self.body
         );
-        let module =
-            refkern_frontend::compile("k.cl", &source, "").unwrap_or_else(|e| panic!("{e}"));
+        let module = refkern_frontend::compile("k.cl", &source, "-cl-std=CL3.0")
+            .unwrap_or_else(|e| panic!("{e}"));
         let device = Device::new(Interpreter::new());
         let kernel = device.kernel(&Program::new(module.clone()), "k").unwrap();
         let zeros = [0u8; 4 * LEN];

@@ -32,7 +32,8 @@ impl Dice {
             return self.geometric(op, scalar, points, result);
         }
         for (at, component) in result.iter_mut().enumerate() {
-            let bits: Vec<u64> = operands.iter().map(|components| components[at].bits).collect();
+            let bits: Vec<u64> =
+                operands.iter().map(|components| components[at % components.len()].bits).collect();
             let other = match scalar.is_float() {
                 true => self.of_floats(op, scalar, &bits),
                 false => is_undefined(op, scalar, &bits).then(|| self.any(scalar)),

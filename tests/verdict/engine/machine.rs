@@ -12,10 +12,10 @@ use std::{
 use fastrand::Rng;
 use refkern::{
     backend::{Finding, FindingKind, Grid, Launch, LaunchArg},
-    ir::{FunctionId, GlobalId, VariableId},
+    ir::{FunctionId, GlobalId, Space, VariableId},
 };
 
-use super::{Code, Fault, item::Item, liberty::Dice};
+use super::{Code, Fault, item::Item, liberty::Dice, meeting::Meetings};
 
 /// How many groups are interleaved.
 const WAVE: usize = 4;
@@ -29,7 +29,9 @@ pub struct Machine<'a> {
     pub order: RefCell<Rng>,
     pub trap: RefCell<Option<Finding>>,
     objects: RefCell<Vec<Vec<u8>>>,
-    first_global: usize,
+    /// The space of each object that does not lie in global memory.
+    spaces: RefCell<HashMap<u64, Space>>,
+    globals: Vec<u64>,
     /// Rounds that loops may still make, since a liberty can make one endless.
     pub fuel: Cell<u64>,
     is_astray: Cell<bool>,
@@ -40,24 +42,7 @@ pub struct Group {
     pub variables: RefCell<HashMap<(FunctionId, VariableId), u64>>,
     /// Asynchronous copies made so far.
     pub copies: Cell<u64>,
-    running: Cell<u64>,
-    waiting: Cell<u64>,
-    barriers: Cell<u64>,
-}
-
-impl Group {
-    pub async fn barrier(&self) {
-        let passed = self.barriers.get();
-        self.waiting.set(self.waiting.get() + 1);
-        poll_fn(|_| {
-            if self.barriers.get() == passed && self.waiting.get() == self.running.get() {
-                self.waiting.set(0);
-                self.barriers.set(passed + 1);
-            }
-            if self.barriers.get() == passed { Poll::Pending } else { Poll::Ready(()) }
-        })
-        .await;
-    }
+    pub meetings: Meetings,
 }
 
 /// Lets other work-items run.
@@ -77,15 +62,28 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
     let (module, habits) = (&code.module, code.habits);
     let image =
         |bytes: &[std::sync::atomic::AtomicU8]| bytes.iter().map(|b| b.load(Relaxed)).collect();
-    let mut objects: Vec<Vec<u8>> =
-        launch.memories.iter().map(|memory| image(memory.bytes)).collect();
-    let first_global = objects.len();
-    for global in module.globals.values() {
+    // The resident globals come first, so that their addresses last. The unused last byte of their
+    // memory says whether they have this engine's addresses yet.
+    let (layout, first_global) = (module.resident_layout(), 1 + launch.memories.len());
+    let mut objects: Vec<Vec<u8>> = vec![Vec::new()];
+    objects.extend(launch.memories.iter().map(|memory| image(memory.bytes)));
+    let is_new = launch.resident.is_some_and(|at| objects[1 + at][layout.size as usize - 1] == 0);
+    if let Some(at) = launch.resident {
+        objects.swap(0, 1 + at);
+        objects[0][layout.size as usize - 1] = 1;
+    }
+    let place = |id: GlobalId| match layout.place(id) {
+        Some(bytes) => address_of(0) + bytes.start,
+        None => address_of(first_global + id.as_u32() as usize),
+    };
+    for (id, global) in &module.globals {
         let mut bytes = vec![0; module.types.size(global.ty) as usize];
-        let place = |id: GlobalId| address_of(first_global + id.as_u32() as usize);
         global.init.write(&module.types, global.ty, &mut bytes, &place);
         for (range, _) in global.unspecified.iter().filter(|_| habits.reads_source) {
             bytes[range.start as usize] ^= 1;
+        }
+        if let Some(own) = layout.place(id).filter(|_| is_new) {
+            objects[0][own.start as usize..own.end as usize].copy_from_slice(&bytes);
         }
         objects.push(bytes);
     }
@@ -100,7 +98,8 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
         order: RefCell::new(Rng::with_seed(!habits.seed)),
         trap: RefCell::new(None),
         objects: RefCell::new(objects),
-        first_global,
+        spaces: RefCell::default(),
+        globals: module.globals.keys().map(place).collect(),
         fuel: Cell::new(20_000_000),
         is_astray: Cell::new(false),
     };
@@ -109,7 +108,8 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
     groups
         .chunks(if habits.is_erratic { WAVE } else { 1 })
         .for_each(|wave| machine.run_wave(wave, launch));
-    for (memory, bytes) in launch.memories.iter().zip(&*machine.objects.borrow()) {
+    launch.resident.into_iter().for_each(|at| machine.objects.borrow_mut().swap(0, 1 + at));
+    for (memory, bytes) in launch.memories.iter().zip(&machine.objects.borrow()[1..]) {
         memory.bytes.iter().zip(bytes).for_each(|(place, &byte)| place.store(byte, Relaxed));
     }
     let astray = machine.is_astray.get().then(|| Finding::new(FindingKind::OutOfBounds, "astray"));
@@ -123,17 +123,24 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
 impl Machine<'_> {
     fn run_wave(&self, ids: &[u64], launch: &Launch<'_>) {
         let lasting = self.objects.borrow().len();
-        let groups: Vec<Group> = ids.iter().map(|_| Group::default()).collect();
+        let (grid, habits) = (self.grid, self.code.habits);
+        let group = |&id: &u64| {
+            let shape = grid.local_size_of(grid.group_at(id));
+            let sub_groups = habits.dealing.sub_groups(shape, grid.sub_group_size, habits.seed);
+            Group { meetings: Meetings::new(sub_groups), ..Group::default() }
+        };
+        let groups: Vec<Group> = ids.iter().map(group).collect();
         let mut tasks = Vec::new();
         for (&id, group) in ids.iter().zip(&groups) {
-            group.running.set(self.grid.group_size());
             let args: Vec<Vec<u8>> = launch.args.iter().map(|arg| self.image_of(arg)).collect();
-            for local in 0..self.grid.group_size() {
-                let (item, args) =
-                    (Item::new(self, group, self.grid.work_item(id, local)), args.clone());
+            for local in 0..grid.size_of_group(id) {
+                let (item, args) = (
+                    Item::new(self, group, grid.work_item(id, local), local as usize),
+                    args.clone(),
+                );
                 tasks.push(Box::pin(async move {
                     item.run(&args).await;
-                    group.running.set(group.running.get() - 1);
+                    group.meetings.end(local as usize);
                 }));
             }
         }
@@ -158,15 +165,19 @@ impl Machine<'_> {
     fn image_of(&self, arg: &LaunchArg) -> Vec<u8> {
         let address = match arg {
             LaunchArg::Value(bytes) => return bytes.clone(),
-            LaunchArg::Local(bytes) => self.allocate(*bytes as u64),
+            LaunchArg::Local(bytes) => self.allocate(*bytes as u64, Space::Local),
             LaunchArg::Null => 0,
-            LaunchArg::Pointer(pointer) => address_of(pointer.memory) + pointer.offset as u64,
+            LaunchArg::Pointer(pointer) => address_of(1 + pointer.memory) + pointer.offset as u64,
         };
         address.to_le_bytes().to_vec()
     }
 
     pub fn global(&self, id: GlobalId) -> u64 {
-        address_of(self.first_global + id.as_u32() as usize)
+        self.globals[id.as_u32() as usize]
+    }
+
+    pub fn space_of(&self, address: u64) -> Space {
+        self.spaces.borrow().get(&(address >> 32)).copied().unwrap_or(Space::Global)
     }
 
     /// What memory holds that nobody wrote.
@@ -185,9 +196,10 @@ impl Machine<'_> {
         self.is_astray.set(was_astray);
     }
 
-    pub fn allocate(&self, size: u64) -> u64 {
+    pub fn allocate(&self, size: u64, space: Space) -> u64 {
         let mut objects = self.objects.borrow_mut();
         objects.push(self.garbage(size));
+        self.spaces.borrow_mut().insert(objects.len() as u64, space);
         address_of(objects.len() - 1)
     }
 

@@ -9,6 +9,7 @@ mod fault;
 mod item;
 mod liberty;
 mod machine;
+mod meeting;
 pub mod number;
 
 use std::collections::{HashMap, HashSet};
@@ -19,7 +20,7 @@ use refkern::{
     ir::{Expr, Form, FunctionId, Op, StmtKind, Value, Values, Verified},
 };
 
-pub use self::fault::Fault;
+pub use self::{fault::Fault, meeting::Dealing};
 
 /// Which liberties the engine takes. By default it takes none, and computes as the reference.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +45,13 @@ pub struct Habits {
     pub is_embedded: bool,
     /// What it promises for the `native_` functions.
     pub native_ulps: Option<f64>,
+    pub dealing: Dealing,
+    /// The size of its sub-groups, if it is not refkern's.
+    pub sub_group_size: Option<u32>,
+    /// Work-items that have parted meet again only where all their sub-group does.
+    pub stays_apart: bool,
+    /// Work-items meet at a collective whatever iteration each is in.
+    pub merges_iterations: bool,
     pub fault: Option<Fault>,
 }
 
@@ -66,6 +74,7 @@ impl Habits {
             has_relaxed_bounds: options.contains("-cl-std=CL3.0"),
             uses_mad: is_relaxed || options.contains("-cl-mad-enable"),
             truncates_half: !has_subnormals,
+            stays_apart: seed % 2 == 1,
             ..Habits::default()
         }
     }
@@ -79,6 +88,7 @@ impl Habits {
         info.half = Some(half);
         (info.is_embedded, info.single.rounds_to_nearest) = (self.is_embedded, !self.is_embedded);
         info.has_addresses = false;
+        info.sub_group_size = self.sub_group_size.unwrap_or(info.sub_group_size);
         Device::new(Engine { info, habits: self })
     }
 }
@@ -95,6 +105,7 @@ struct Code {
     original: Verified,
     kernel: FunctionId,
     composites: HashMap<(FunctionId, Value), (Op, Values)>,
+    collectives: HashSet<(FunctionId, Value)>,
     definitions: HashMap<(FunctionId, Value), Expr>,
     /// The values that a `vload_half` loads or a `vstore_half` stores.
     stored_halves: HashSet<(FunctionId, Value)>,
@@ -108,9 +119,12 @@ impl Backend for Engine {
 
     fn compile(&self, program: &Program, kernel: FunctionId) -> Result<Box<dyn Executable>> {
         let original = program.module().clone();
-        let mut composites = HashMap::new();
+        let (mut composites, mut collectives) = (HashMap::new(), HashSet::new());
         for (id, function) in original.functions.iter() {
             function.body.visit(&mut |stmt| {
+                if let StmtKind::Let(value, Expr::Collective { .. }) = stmt.kind {
+                    collectives.insert((id, value));
+                }
                 if let StmtKind::Let(value, Expr::Op(op, args)) = &stmt.kind
                     && op.info().form == Form::Composite
                 {
@@ -139,6 +153,7 @@ impl Backend for Engine {
             original,
             kernel,
             composites,
+            collectives,
             definitions,
             stored_halves,
             habits,

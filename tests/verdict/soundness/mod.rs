@@ -3,6 +3,7 @@
 //! `REFKERN_TEST_ALL` asks for the long run, `REFKERN_TEST_SEEDS=7..8` for some seeds only, and
 //! `REFKERN_TEST_OP=sin` for one op. `REFKERN_TEST_SHOW` prints each failing case whole.
 
+mod groups;
 mod ops;
 mod values;
 

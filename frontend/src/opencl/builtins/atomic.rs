@@ -31,7 +31,8 @@ impl AtomicFunction {
             "store" | "flag_clear" => Ordered::Store,
             "flag_test_and_set" => Ordered::TestAndSet,
             "exchange" => Ordered::Update(Exchange),
-            "compare_exchange_strong" | "compare_exchange_weak" => Ordered::CompareExchange,
+            "compare_exchange_strong" => Ordered::CompareExchange { is_weak: false },
+            "compare_exchange_weak" => Ordered::CompareExchange { is_weak: true },
             _ => {
                 let key = stem.strip_prefix("fetch_")?;
                 let ops = [Add, Sub, Or, Xor, And, Min, Max];
@@ -44,7 +45,7 @@ impl AtomicFunction {
     /// How many arguments come between the object and the orders, and how many orders there are.
     fn counts(self) -> (usize, usize) {
         match self.form {
-            Ordered::CompareExchange => (2, 2),
+            Ordered::CompareExchange { .. } => (2, 2),
             Ordered::Store | Ordered::Update(_) if !self.is_for_flags => (1, 1),
             _ => (0, 1),
         }
@@ -95,7 +96,7 @@ impl Checker<'_> {
         });
         let result = match form {
             Ordered::Store => Kind::Void,
-            Ordered::CompareExchange | Ordered::TestAndSet => Kind::BOOL,
+            Ordered::CompareExchange { .. } | Ordered::TestAndSet => Kind::BOOL,
             _ => kind,
         };
         Ok(self.intrinsic(Intrinsic::Ordered(form), &args, result, call.span))

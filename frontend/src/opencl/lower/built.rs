@@ -55,12 +55,13 @@ impl BodyLowering<'_, '_> {
             return Ok(self.built(span, |b| ordering::with_scope(b, scope, None, &write)));
         }
         let order = |at: usize| self.choice(args[at], values[at], &ORDERS);
-        if form == Ordered::CompareExchange {
+        if let Ordered::CompareExchange { is_weak } = form {
             let operands = Operands { order: order(3), failure: Some(order(4)), scope };
             let (expected, desired) = (values[1], values[2]);
-            return Ok(
-                self.built(span, |b| compare_exchange(b, first, expected, desired, operands))
-            );
+            let result =
+                self.built(span, |b| compare_exchange(b, first, expected, desired, operands));
+            self.function.weak_exchanges.extend(result.filter(|_| is_weak).zip(Some(span)));
+            return Ok(result);
         }
         let operands = Operands { order: order(last - 1), failure: None, scope };
         let purpose = match form {
@@ -150,7 +151,7 @@ fn access(
         }
         Ordered::Store => StmtKind::AtomicStore { pointer: first, value, ordering },
         Ordered::Fence => StmtKind::Fence { flags: first, ordering },
-        Ordered::Barrier(_) | Ordered::CompareExchange => return None,
+        Ordered::Barrier(_) | Ordered::CompareExchange { .. } => return None,
     };
     b.push(statement);
     None

@@ -1,6 +1,6 @@
 //! Lowering expressions, component by component.
 
-use refkern_ir::{Class, Expr, Form, Op, Scalar, Shape, Type, Value};
+use refkern_ir::{Class, Expr, Form, Op, Scalar, Shape, Space, Type, Value};
 use smallvec::smallvec;
 
 use super::{
@@ -30,7 +30,26 @@ impl<'a> Lowering<'a> {
                 let components = self.op(frame, op, args, ty);
                 self.chosen(ty, &components)
             }
+            Expr::Op(op @ Op::Eq, ref args)
+                if let Some(granted) = self.granted
+                    && frame.function.weak_exchanges.iter().any(|&(value, _)| value == result) =>
+            {
+                let args = [self.op(frame, op, args, ty)[0], granted, granted];
+                let both = self.each_component(ty, |to, _| Step::Integer {
+                    op: Op::And,
+                    scalar,
+                    to,
+                    args,
+                });
+                let from = self.constant(Set::Unwritten);
+                self.emit(Step::Copy { to: granted, from });
+                both
+            }
             Expr::Op(op, ref args) => self.op(frame, op, args, ty),
+            Expr::Convert(value, _) if self.votes.contains(&(frame.id, result)) => {
+                let size = scalar.size() as u8;
+                self.each_component(ty, |to, _| Step::Vote { size, to, value: regs(value)[0] })
+            }
             Expr::Convert(value, how) => {
                 let from = component_type(type_of(value));
                 let is_half_access = frame.survey.is_half_access(result);
@@ -103,17 +122,28 @@ impl<'a> Lowering<'a> {
                     size: 1,
                 })
             }
-            // The sets know only the order of barriers, so a load that others' stores may reach is
-            // unknown.
-            Expr::Load { pointer, .. } | Expr::AtomicLoad { pointer, .. } => {
-                self.load(frame, result, self.address(frame, pointer))
+            Expr::Load { pointer, .. } => self.load(frame, result, self.address(frame, pointer)),
+            Expr::AtomicLoad { pointer, ordering } => {
+                let (address, to) = (self.address(frame, pointer), self.fresh(1));
+                self.atomic_read(
+                    Step::AtomicLoad { to: to[0], address, scalar, ordering },
+                    ordering,
+                );
+                to
             }
-            Expr::Atomic { op, pointer, value, compare, .. } => {
+            Expr::Atomic { op, pointer, value, compare, ordering } => {
                 let (address, to) = (self.address(frame, pointer), self.fresh(1));
                 let args = [value, compare.unwrap_or(value)].map(|value| regs(value)[0]);
-                let is_used = frame.survey.is_used(result);
-                self.code.observes_atomics |= is_used;
-                self.emit(Step::Atomic { op, scalar, to: is_used.then_some(to[0]), address, args });
+                let is_weak =
+                    frame.function.weak_exchanges.iter().any(|&(_, span)| span == self.span);
+                let granted = self.granted.filter(|_| is_weak && compare.is_some());
+                let step = |to| Step::Atomic { op, scalar, to, address, args, ordering, granted };
+                if frame.survey.is_used(result) {
+                    self.code.observes_atomics = true;
+                    self.atomic_read(step(Some(to[0])), ordering);
+                } else {
+                    self.emit(step(None));
+                }
                 to
             }
             Expr::AsyncCopy { to, from, count, stride, .. } => {
@@ -130,7 +160,21 @@ impl<'a> Lowering<'a> {
             }
             // It gives -1 if the device runs out of room.
             Expr::Printf { .. } => smallvec![self.constant(Bits::between(4, -1, 0).into())],
-            Expr::CastSpace { .. } | Expr::Poison { .. } | Expr::Collective { .. } => todo!("STUB"),
+            Expr::CastSpace { pointer, or_null } => match (self.target(ty).0, regs(pointer)[0]) {
+                (Space::Generic, pointer) => self.lasting([pointer]),
+                (space, pointer) => {
+                    self.each_component(ty, |to, _| Step::Cast { to, pointer, space, or_null })
+                }
+            },
+            Expr::Poison { value, when, .. } => self.each_component(ty, |to, at| Step::Poison {
+                scalar,
+                to,
+                value: regs(value)[at],
+                when: regs(when)[0],
+            }),
+            Expr::Collective { op, among, ref operands } => {
+                self.collective(frame, result, (op, among), operands)
+            }
         }
     }
 
@@ -139,7 +183,8 @@ impl<'a> Lowering<'a> {
         let regs = |at: usize| &frame.values[args[if at < args.len() { at } else { 0 }]];
         if op.info().form == Form::Indexer {
             let dimension = if args.is_empty() { self.number(Scalar::U32, 0) } else { regs(0)[0] };
-            return self.each_component(ty, |to, _| Step::Indexer { op, to, dimension });
+            let scalar = component_type(ty);
+            return self.each_component(ty, |to, _| Step::Indexer { op, scalar, to, dimension });
         }
         let first = frame.function.type_of(args[0]);
         let (scalar, result) = (component_type(first), component_type(ty));

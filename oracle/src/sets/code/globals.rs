@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use refkern_ir::{self as ir, Span, Type, Types, with_stack};
+use refkern_ir::{self as ir, Space, Span, Type, Types, with_stack};
 
 use super::{
     Home, Step,
@@ -10,7 +10,11 @@ use super::{
 };
 use crate::{
     padding::beyond_member,
-    sets::{Cause, memory::Constant, value::ObjectId},
+    sets::{
+        Cause,
+        memory::{Constant, Contents},
+        value::ObjectId,
+    },
 };
 
 impl Lowering<'_> {
@@ -36,6 +40,20 @@ impl Lowering<'_> {
                     self.unspecify(object, std::slice::from_ref(bytes), Cause::Initialiser, *span);
                 }
             }
+        }
+    }
+
+    /// Makes buffers of the globals that are variables.
+    pub(super) fn add_variables(&mut self, first: ObjectId) {
+        self.code.variables.first = first;
+        let objects = &mut self.code.objects[first as usize..];
+        for (global, object) in self.module.globals.values().zip(objects) {
+            let is_variable = global.space == Space::Global;
+            let home = is_variable.then(|| std::mem::replace(&mut object.home, Home::Buffer));
+            self.code.variables.contents.push(match home {
+                Some(Home::Constant(initial)) => initial.into_contents(),
+                _ => Contents::default(),
+            });
         }
     }
 

@@ -4,21 +4,24 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    AtomicOp, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label,
-    Module, Scalar, Space, Span, Stmt, StmtKind, Type, Value, VariableId, with_stack,
+    Among, AtomicOp, Block, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, GlobalId, Label,
+    MemoryScope, Module, Op, Ordering, Scalar, Space, Span, Stmt, StmtKind, Type, Value,
+    VariableId, VerifyError, with_stack,
 };
 use refkern_runtime::backend::LaunchArg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Address, Branch, Code, Home, Reg, Site, Step, Test, operands::Operation, survey::Survey,
+    Address, Branch, Code, Home, Origin, Reg, Site, Step, Test,
+    operands::Operation,
+    survey::{Survey, votes},
 };
 use crate::{
     BufferPointer, FloatRules, JudgedLaunch,
     padding::padding,
     sets::{
-        Cause,
+        Cause, Dealing,
         memory::Constant,
         value::{ObjectId, Pointer, Set},
     },
@@ -30,23 +33,48 @@ pub(super) type Regs = SmallVec<[Reg; 4]>;
 /// OpenCL aligns a buffer for its largest type, `long16`.
 const BUFFER_ALIGN: u64 = 128;
 
-pub(crate) fn lower(launch: &JudgedLaunch<'_>, rules: &FloatRules) -> Code {
+/// Fails if the kernel grows past the IR's limits on the way.
+pub(crate) fn lower(launch: &JudgedLaunch<'_>, rules: &FloatRules) -> Result<Code, VerifyError> {
+    use Op::*;
+    let module = launch.module.expanded_where(&|expr| {
+        matches!(
+            expr,
+            Expr::Collective { .. }
+                | Expr::Op(
+                    Ctz | BitReverse
+                        | BitfieldInsert
+                        | BitfieldExtractSigned
+                        | BitfieldExtractUnsigned
+                        | DotBytes
+                        | DotMixedBytes,
+                    _
+                )
+        )
+    })?;
     // The constants come first among the registers, so a first pass counts them.
-    let first = Lowering::run(launch, rules, Reg::MAX / 2, false);
+    let first = Lowering::run(launch, &module, rules, Reg::MAX / 2, false);
     let count = first.constants.len();
     let compares_floats = first.surveys.values().any(|survey| survey.compares_floats);
     drop(first);
     let Lowering { mut code, constants, most_registers, .. } =
-        Lowering::run(launch, rules, count as Reg, compares_floats);
+        Lowering::run(launch, &module, rules, count as Reg, compares_floats);
     code.constant_count = count;
     code.registers = vec![Set::Unwritten; most_registers as usize];
     constants.into_iter().for_each(|(set, reg)| code.registers[reg as usize] = set);
-    code
+    Ok(code)
 }
 
 pub(super) struct Lowering<'a> {
     pub module: &'a Module,
     pub rules: &'a FloatRules,
+    pub dealing: Dealing,
+    /// The values that a device may make any integer but 0, where the reference makes them 1.
+    pub votes: FxHashSet<Origin>,
+    pub last_sub_group_meeting: Option<Site>,
+    /// The one register that all weak compare-exchanges have for `granted`.
+    pub granted: Option<Reg>,
+    /// How many loops lie around the next step.
+    loops: u32,
     pub code: Code,
     pub span: Span,
     pub constants: FxHashMap<Set, Reg>,
@@ -90,14 +118,20 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Lowering<'a> {
     fn run(
-        launch: &JudgedLaunch<'a>,
+        launch: &JudgedLaunch<'_>,
+        module: &'a Module,
         rules: &'a FloatRules,
         constant_count: Reg,
         compares_floats: bool,
     ) -> Lowering<'a> {
         let mut this = Lowering {
-            module: launch.module,
+            module,
             rules,
+            dealing: launch.dealing,
+            votes: if rules.reads_source { votes(launch.module) } else { FxHashSet::default() },
+            last_sub_group_meeting: None,
+            granted: None,
+            loops: 0,
             code: Code::default(),
             span: Span::NONE,
             constants: FxHashMap::default(),
@@ -118,9 +152,13 @@ impl<'a> Lowering<'a> {
         let args = kernel.params.iter().zip(&launch.args);
         let args =
             args.map(|(param, arg)| this.argument(kernel.type_of(param.value), arg)).collect();
+        this.start_trail(launch.kernel);
+        let has_weak = module.functions.values().any(|each| !each.weak_exchanges.is_empty());
+        this.granted = (has_weak && rules.reads_source).then(|| this.fresh(1)[0]);
         this.call(launch.kernel, args, Regs::new());
         this.emit(Step::End);
         this.add_unspecified_bytes();
+        this.add_variables(launch.buffers.len() as ObjectId);
         this
     }
 
@@ -165,7 +203,7 @@ impl<'a> Lowering<'a> {
         self.land(frame.exits.remove(&None));
     }
 
-    fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) {
+    pub(super) fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) {
         let height = self.height;
         block.0.iter().for_each(|stmt| with_stack(|| self.statement(frame, stmt)));
         for reg in height..std::mem::replace(&mut self.height, height) {
@@ -221,10 +259,11 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::If { condition, ref then, ref otherwise } => {
                 let branch = self.branch(frame, condition);
-                self.block(frame, then);
-                let skip = (!otherwise.0.is_empty()).then(|| self.emit(Step::Jump(0)));
+                self.side(frame, then);
+                let has_other_side = !otherwise.0.is_empty() || self.code.trail.is_some();
+                let skip = has_other_side.then(|| self.emit(Step::Jump(0)));
                 self.land([[branch]]);
-                self.block(frame, otherwise);
+                self.side(frame, otherwise);
                 self.land([skip]);
             }
             StmtKind::Block { label, ref body } => {
@@ -235,8 +274,11 @@ impl<'a> Lowering<'a> {
             StmtKind::Loop { label, ref body } => {
                 frame.depths.insert(Some(label), self.operations.len());
                 let first = self.emit(Step::EnterLoop) + 1;
+                self.loops += 1;
                 self.block(frame, body);
+                self.loops -= 1;
                 self.span = stmt.span;
+                self.end_iteration(first);
                 self.emit(Step::Repeat(first));
                 self.land(frame.exits.remove(&Some(label)));
             }
@@ -248,21 +290,45 @@ impl<'a> Lowering<'a> {
                 }
                 self.leave(frame, None);
             }
-            StmtKind::AtomicStore { pointer, value, .. } => {
+            StmtKind::AtomicStore { pointer, value, ordering } => {
                 let (op, scalar) = (AtomicOp::Exchange, component_type(function.type_of(value)));
                 let (address, args) = (self.address(frame, pointer), [frame.values[value][0]; 2]);
-                self.emit(Step::Atomic { op, scalar, to: None, address, args });
+                self.emit(Step::Atomic {
+                    op,
+                    scalar,
+                    to: None,
+                    address,
+                    args,
+                    ordering,
+                    granted: None,
+                });
             }
-            StmtKind::Barrier { flags, .. } => self.barrier(frame.values[flags][0]),
+            StmtKind::Barrier { flags, scope } => {
+                self.barrier(frame.values[flags][0], scope, Among::WorkGroup)
+            }
+            StmtKind::SubGroupBarrier { flags, scope } => {
+                self.barrier(frame.values[flags][0], scope, Among::SubGroup)
+            }
             StmtKind::WaitEvents { .. } => {
                 let flags = self.number(Scalar::U32, (FENCE_LOCAL | FENCE_GLOBAL).into());
-                self.barrier(flags);
+                self.barrier(flags, MemoryScope::WorkGroup, Among::WorkGroup);
             }
             StmtKind::Trap { .. } => drop(self.emit(Step::GiveUp(Cause::Trap))),
             StmtKind::Unsequenced(mark) => self.mark(mark),
-            StmtKind::Fence { .. } => {}
-            StmtKind::SubGroupBarrier { .. } => todo!("STUB"),
+            StmtKind::Fence { ordering, .. } if ordering.is_implicit => {}
+            StmtKind::Fence { flags, ordering } => {
+                self.code.acquires |= ordering.order.acquires();
+                self.code.has_acquire_fences |= ordering.order.acquires();
+                self.emit(Step::Fence { flags: frame.values[flags][0], ordering });
+            }
         }
+    }
+
+    /// An atomic whose result is used.
+    pub fn atomic_read(&mut self, step: Step, ordering: Ordering) {
+        let site = self.emit(step);
+        self.code.acquires |= ordering.order.acquires();
+        self.code.waits.extend((self.loops > 0).then_some(site));
     }
 
     /// The components of a value that a variable is set to, or that is returned.
@@ -285,11 +351,6 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         self.emit(Step::Branch(Branch { condition, expected, otherwise: 0, copy, test }))
-    }
-
-    fn barrier(&mut self, flags: Reg) {
-        self.code.has_barriers = true;
-        self.emit(Step::Barrier { flags });
     }
 
     fn leave(&mut self, frame: &mut Frame<'a>, label: Option<Label>) {

@@ -7,6 +7,7 @@ mod choices;
 mod expr;
 mod globals;
 mod lower;
+mod meetings;
 mod neighbours;
 mod operands;
 mod storage;
@@ -14,11 +15,14 @@ mod survey;
 
 use std::ops::Range;
 
-use refkern_ir::{AtomicOp, Conversion, Op, Scalar, Space, Span};
+use refkern_ir::{
+    Among, AtomicOp, Collective, Conversion, FunctionId, Op, Ordering, Scalar, Space, Span, Value,
+};
 
 pub(super) use self::lower::lower;
 use super::{
     Cause,
+    memory::Variables,
     value::{Format, ObjectId, Set},
 };
 
@@ -26,6 +30,8 @@ use super::{
 pub(super) type Reg = u32;
 /// An index into [`Code::steps`].
 pub(crate) type Site = u32;
+/// A collective of the IR. It has a step for each call that leads to it.
+pub(crate) type Origin = (FunctionId, Value);
 
 #[derive(Default)]
 pub(crate) struct Code {
@@ -36,11 +42,21 @@ pub(crate) struct Code {
     /// What the registers hold at the start. The first of them never change.
     pub registers: Vec<Set>,
     pub constant_count: usize,
-    /// The launch's buffers come first.
+    /// The launch's buffers come first, and then the module's globals.
     pub objects: Vec<Object>,
     pub private_count: usize,
     pub local_count: usize,
-    pub has_barriers: bool,
+    /// What the program-scope variables start with.
+    pub variables: Variables,
+    pub has_meetings: bool,
+    pub has_sub_group_barriers: bool,
+    /// The register that tells which branches a work-item has taken since its sub-group last met.
+    pub trail: Option<Reg>,
+    /// Whether an atomic or a fence acquires, and whether a fence does.
+    pub acquires: bool,
+    pub has_acquire_fences: bool,
+    /// The atomics whose result may end a loop.
+    pub waits: Vec<Site>,
     /// Whether anything uses what an atomic returns.
     pub observes_atomics: bool,
 }
@@ -158,8 +174,34 @@ pub(crate) enum Step {
         size: u8,
         parts: Box<[Reg]>,
     },
+    /// Narrows a generic pointer.
+    Cast {
+        to: Reg,
+        pointer: Reg,
+        space: Space,
+        or_null: bool,
+    },
+    Poison {
+        scalar: Scalar,
+        to: Reg,
+        value: Reg,
+        when: Reg,
+    },
+    /// A value of which no more is known than `set`.
+    Open {
+        to: Reg,
+        set: Set,
+        cause: Cause,
+    },
+    /// Makes a 1 any integer but 0, which is all that a vote promises.
+    Vote {
+        size: u8,
+        to: Reg,
+        value: Reg,
+    },
     Indexer {
         op: Op,
+        scalar: Scalar,
         to: Reg,
         dimension: Reg,
     },
@@ -211,6 +253,19 @@ pub(crate) enum Step {
         to: Option<Reg>,
         address: Address,
         args: [Reg; 2],
+        ordering: Ordering,
+        /// For a weak compare-exchange, the register that says whether it does not fail without cause.
+        granted: Option<Reg>,
+    },
+    AtomicLoad {
+        to: Reg,
+        address: Address,
+        scalar: Scalar,
+        ordering: Ordering,
+    },
+    Fence {
+        flags: Reg,
+        ordering: Ordering,
     },
     AsyncCopy {
         to: Address,
@@ -227,6 +282,14 @@ pub(crate) enum Step {
     Repeat(Site),
     Barrier {
         flags: Reg,
+        is_for_sub_group: bool,
+    },
+    Exchange(Box<Exchange>),
+    /// Waits for the rest of the sub-group to end this iteration of a loop, or to leave it.
+    EndIteration,
+    /// Starts one side of a branch.
+    Turn {
+        trail: Reg,
     },
     /// Starts unsequenced operands, which end at the step `last`.
     FirstOperand {
@@ -237,6 +300,19 @@ pub(crate) enum Step {
     /// Leaves the whole launch undecided.
     GiveUp(Cause),
     End,
+}
+
+/// A primitive collective.
+pub(crate) struct Exchange {
+    pub op: Collective,
+    pub among: Among,
+    /// The type of `x`.
+    pub scalar: Scalar,
+    pub to: Reg,
+    pub x: Reg,
+    /// The id to read from, where it takes one.
+    pub source: Reg,
+    pub origin: Origin,
 }
 
 /// Goes on if the condition is `expected`, and jumps if not.

@@ -76,11 +76,12 @@ impl Lowering<'_> {
 
     pub(super) fn note_step(&mut self, step: &Step) {
         let writes = match step {
-            Step::Load { .. } => false,
+            Step::Load { .. } | Step::AtomicLoad { .. } => false,
             Step::Store { .. }
             | Step::CopyBytes { .. }
             | Step::Atomic { .. }
             | Step::AsyncCopy { .. }
+            | Step::Fence { .. }
             | Step::Barrier { .. } => true,
             _ => return,
         };

@@ -2,9 +2,39 @@
 
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{
-    Block, Expr, Function, Op, OperandMark, Scalar, Shape, Space, Stmt, StmtKind, Value,
-    VariableId, with_stack,
+    Block, Collective, Expr, Function, Module, Op, OperandMark, Scalar, Shape, Space, Stmt,
+    StmtKind, Type, Value, VariableId, with_stack,
 };
+use rustc_hash::FxHashSet;
+
+use super::Origin;
+
+/// The integers that are made straight from a truth that a group function gives: that of a
+/// collective, or one bit of a ballot.
+pub(super) fn votes(module: &Module) -> FxHashSet<Origin> {
+    let mut votes = FxHashSet::default();
+    for (id, function) in &module.functions {
+        let (mut given, mut ballots) = (FxHashSet::default(), FxHashSet::default());
+        function.body.visit(&mut |stmt| {
+            let StmtKind::Let(value, ref expr) = stmt.kind else { return };
+            let is_of_ballot = || expr.operands().first().is_some_and(|x| ballots.contains(x));
+            match *expr {
+                Expr::Collective { op: Collective::Uniform, .. } => ballots.insert(value),
+                Expr::Swizzle(..) | Expr::Bitcast(_) | Expr::Op(Op::And, _) if is_of_ballot() => {
+                    ballots.insert(value)
+                }
+                Expr::Op(Op::Ne, _) if is_of_ballot() => given.insert(value),
+                Expr::Collective { .. } | Expr::Poison { .. } => given.insert(value),
+                Expr::Convert(from, _) if given.contains(&from) => {
+                    let types = [from, value].map(|each| function.type_of(each));
+                    types == [Type::BOOL, Type::I32] && votes.insert((id, value))
+                }
+                _ => false,
+            };
+        });
+    }
+    votes
+}
 
 /// Statements are numbered from 1, in the order that they are written.
 #[derive(Default)]
@@ -83,7 +113,9 @@ impl<'a> Survey<'a> {
                     wholes.push((pointer, expr));
                     pointer
                 }
-                Expr::Offset { pointer, .. } | Expr::Bitcast(pointer) => pointer,
+                Expr::Offset { pointer, .. }
+                | Expr::Bitcast(pointer)
+                | Expr::CastSpace { pointer, .. } => pointer,
                 _ => break,
             };
         }

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use refkern_ir::{Global, GlobalId, Types};
 use rustc_hash::FxHashMap;
 
+use super::{Contents, Placed};
 use crate::sets::{
     Cause,
     code::Site,
@@ -59,6 +60,14 @@ impl Constant {
             return Ok(Set::of_bytes(&self.bytes[at as usize..][..size.into()]));
         }
         Ok(self.pointers.get(&at).filter(|_| size == 8).map_or(Set::Any, |&pointer| pointer.into()))
+    }
+
+    /// The same bytes, as a variable starts with them.
+    pub fn into_contents(self) -> Contents {
+        let placed = |offset, size, set| Placed { offset, size, scalar: None, set };
+        let pointers = self.pointers.into_iter().map(|(at, pointer)| placed(at, 8, pointer.into()));
+        let open = self.unspecified.into_keys().map(|at| placed(at, 1, Set::Any));
+        Contents { bytes: self.bytes, values: pointers.chain(open).collect(), is_lost: false }
     }
 
     pub fn has_pointer_at(&self, at: u64) -> bool {

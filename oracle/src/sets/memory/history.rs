@@ -7,12 +7,17 @@ pub(crate) struct Actor {
     /// How many barriers it has passed. It wraps, which can only make accesses seem unordered.
     pub interval: u16,
     pub item: u16,
+    /// [`Actor::MANY`] too where no sub-group has barriers of its own.
+    pub sub_group: u16,
+    /// How many of those it has passed within the interval.
+    pub round: u16,
 }
 
 impl Actor {
-    const MANY: u16 = u16::MAX;
+    pub const MANY: u16 = u16::MAX;
     const MANY_GROUPS: u32 = u32::MAX;
-    pub const NOBODY: Actor = Actor { group: u32::MAX - 1, interval: 0, item: 0 };
+    pub const NOBODY: Actor =
+        Actor { group: u32::MAX - 1, interval: 0, item: 0, sub_group: Actor::MANY, round: 0 };
     pub const MOST_GROUPS: u64 = Actor::NOBODY.group as u64;
     pub const MOST_ITEMS: u64 = Actor::MANY as u64;
 
@@ -20,9 +25,17 @@ impl Actor {
     #[inline]
     pub fn is_unordered(self, next: Actor) -> bool {
         match self.group == next.group {
-            true => self.interval == next.interval && self.item != next.item,
+            true => {
+                let is_round_over = self.round != next.round && self.shares_sub_group(next);
+                self.interval == next.interval && self.item != next.item && !is_round_over
+            }
             false => self.group != Actor::NOBODY.group,
         }
+    }
+
+    #[inline]
+    fn shares_sub_group(self, other: Actor) -> bool {
+        self.sub_group == other.sub_group && self.sub_group != Actor::MANY
     }
 
     /// Stands for these accesses and for a later one by `next`.
@@ -30,7 +43,11 @@ impl Actor {
     pub fn then(self, next: Actor) -> Actor {
         match self.is_unordered(next) {
             false => next,
-            true if self.group == next.group => Actor { item: Actor::MANY, ..next },
+            true if self.group == next.group => {
+                let sub_group =
+                    if self.shares_sub_group(next) { next.sub_group } else { Actor::MANY };
+                Actor { item: Actor::MANY, sub_group, ..next }
+            }
             true => Actor { group: Actor::MANY_GROUPS, ..next },
         }
     }
@@ -43,14 +60,14 @@ impl Actor {
     fn and(self, other: Actor) -> Actor {
         match () {
             _ if other == Actor::NOBODY => self,
-            _ if self.interval > other.interval => other.then(self),
+            _ if (self.interval, self.round) > (other.interval, other.round) => other.then(self),
             _ => self.then(other),
         }
     }
 }
 
-/// A kind of write. Atomics of one kind, other than the last two, commute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A kind of write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Access {
     /// A plain store, perhaps among others.
     Store,
@@ -64,12 +81,20 @@ pub(crate) enum Access {
     And,
     Or,
     Xor,
+    FloatMin,
+    FloatMax,
+    FloatAdd,
     Exchange,
     /// Atomics whose order matters in every way.
     Mixed,
 }
 
 impl Access {
+    /// Whether two of this kind leave the same value in either order.
+    pub fn commutes(self) -> bool {
+        !matches!(self, Access::Store | Access::FloatAdd | Access::Exchange | Access::Mixed)
+    }
+
     pub fn and(self, other: Access) -> Access {
         match (self, other) {
             _ if self == other => self,
@@ -80,7 +105,7 @@ impl Access {
 }
 
 /// The accesses to some shared bytes so far.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct History {
     writers: Actor,
     readers: Actor,

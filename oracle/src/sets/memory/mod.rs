@@ -2,7 +2,8 @@
 //!
 //! `page` and `region` keep what was stored, in the sizes that it was stored in. `history` tells
 //! which accesses may come in either order, and `atomic` what atomics come to in any order.
-//! `buffer` shares global memory between threads.
+//! `buffer` shares global memory between threads, and `variables` keeps a part of it from one
+//! launch to the next.
 
 mod atomic;
 mod buffer;
@@ -10,6 +11,8 @@ mod constant;
 mod history;
 mod page;
 mod region;
+mod sums;
+mod variables;
 
 pub(crate) use self::{
     atomic::{Atomic, Spot, Tallies},
@@ -18,4 +21,6 @@ pub(crate) use self::{
     history::{Access, Actor},
     page::{Initial, Page, Slot, in_pages},
     region::Region,
+    sums::Sums,
+    variables::{Contents, Placed, Variables},
 };

@@ -8,7 +8,7 @@ use super::history::History;
 use crate::sets::{code::Site, value::Set};
 
 /// Up to eight bytes that hold one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slot {
     pub set: Set,
     pub history: History,
@@ -60,7 +60,7 @@ impl<'a> Initial<'a> {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Page {
     /// A bit for each byte at which a slot starts.
     starts: u64,

@@ -3,7 +3,7 @@
 use super::page::{Initial, Page};
 use crate::sets::value::Set;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Region {
     /// As many as have been touched.
     pages: Vec<Page>,

@@ -47,7 +47,7 @@ impl Floats<'_> {
     }
 
     #[inline]
-    pub(super) fn negate(self, x: Set) -> Set {
+    pub fn negate(self, x: Set) -> Set {
         self.exactly(|view| view(x).negated())
     }
 
@@ -61,7 +61,7 @@ impl Floats<'_> {
     }
 
     #[inline]
-    fn fusable_operand(self, set: Set) -> Range {
+    pub(super) fn fusable_operand(self, set: Set) -> Range {
         self.with_zeros(set.unrounded(self.format), self.format.least_normal().next_up())
     }
 }

@@ -15,7 +15,7 @@ impl Floats<'_> {
             Op::Min | Op::Max if !a.is_finite() || !b.is_finite() => Err(Cause::OutsideDomain(op))?,
             Op::Clamp if b.high > c.low || b.nan || c.nan => Err(Cause::OutsideDomain(op))?,
             // Only a quiet NaN is sure to be ignored.
-            Op::Fmin | Op::Fmax if [x, y].iter().any(|set| self.is_signalling(*set)) => {
+            Op::Fmin | Op::Fmax if [x, y].iter().any(|set| set.is_signalling(self.format)) => {
                 self.set(a.hull(b))
             }
             Op::Fabs => self.exactly(|view| view(x).magnitudes()),
@@ -49,11 +49,6 @@ impl Floats<'_> {
                 self.set(Range { nan: false, ..numbers.hull(of_nan) })
             }
         })
-    }
-
-    fn is_signalling(self, set: Set) -> bool {
-        let quiet_bit = self.format.encode(1.5) ^ self.format.encode(1.0);
-        set.exact().is_some_and(|bits| self.format.decode(bits).is_nan() && bits & quiet_bit == 0)
     }
 
     /// The specification's absolute bounds are finer than the gaps between large floats, so the

@@ -5,6 +5,7 @@ pub(super) mod compare;
 mod composite;
 pub(super) mod convert;
 mod error;
+pub(super) mod fold;
 mod geometric;
 pub(super) mod integer;
 mod library;

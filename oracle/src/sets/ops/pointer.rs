@@ -1,6 +1,6 @@
 //! Arithmetic on addresses, of which only offsets within an object and its alignment are known.
 
-use refkern_ir::{Op, Scalar};
+use refkern_ir::{Op, Scalar, Space};
 
 use super::{
     Outcome,
@@ -9,7 +9,7 @@ use super::{
 use crate::sets::{
     Cause,
     code::Object,
-    value::{Bits, Set},
+    value::{Bits, ObjectId, Set},
 };
 
 /// `pointer + index`, for elements of `size` bytes.
@@ -42,8 +42,19 @@ pub(crate) fn distance(x: Set, y: Set, size: u64) -> Outcome {
     }
 }
 
+/// A generic pointer as one into `space`. It is null if it leads elsewhere and `or_null`.
+pub(crate) fn narrowed(generic: Set, space: Space, or_null: bool, objects: &[Object]) -> Outcome {
+    match generic.pointer() {
+        Some(pointer) if space.may_be(objects[pointer.object as usize].space()) => Ok(generic),
+        Some(_) if or_null => Ok(Set::exactly(Scalar::U64, 0)),
+        None if generic.exact() == Some(0) => Ok(generic),
+        _ => Err(Cause::Cast),
+    }
+}
+
 /// A comparison of which at least one side is an address.
 pub(crate) fn compare(op: Op, x: Set, y: Set, objects: &[Object]) -> Outcome<Truth> {
+    let space = |object: ObjectId| objects[object as usize].space();
     // Just past the end of one object, another may begin.
     let is_inside = |set: Set| match set.pointer() {
         Some(pointer) => {
@@ -54,6 +65,8 @@ pub(crate) fn compare(op: Op, x: Set, y: Set, objects: &[Object]) -> Outcome<Tru
     };
     match x.pointer().zip(y.pointer()) {
         Some((x, y)) if x.object == y.object => Ok(Orders::of(x.ends(), y.ends()).truth(op)),
+        // Even generic pointers cannot be compared from one space to another.
+        Some((x, y)) if !space(x.object).may_be(space(y.object)) => Err(Cause::AddressSeen),
         _ if matches!(op, Op::Eq | Op::Ne) && is_inside(x) && is_inside(y) => {
             Ok(Truth::known(op == Op::Ne))
         }

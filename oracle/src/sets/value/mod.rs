@@ -45,6 +45,11 @@ impl Set {
         Set::Bits { size: scalar.size() as u8, start: bits, span: 0 }
     }
 
+    /// Every value of a type.
+    pub fn anything(scalar: Scalar) -> Set {
+        if scalar == Scalar::Bool { Bits::between(1, 0, 1).into() } else { Set::Any }
+    }
+
     pub fn of_bytes(bytes: &[u8]) -> Set {
         Set::Bits { size: bytes.len() as u8, start: crate::little_endian(bytes), span: 0 }
     }
@@ -107,6 +112,11 @@ impl Set {
             Set::Floats { size, .. } => self.bits(size).exact(),
             _ => None,
         }
+    }
+
+    pub fn is_signalling(self, format: Format) -> bool {
+        let quiet_bit = format.encode(1.5) ^ format.encode(1.0);
+        self.exact().is_some_and(|bits| format.decode(bits).is_nan() && bits & quiet_bit == 0)
     }
 
     /// The bit patterns of `size` bytes.

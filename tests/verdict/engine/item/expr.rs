@@ -15,6 +15,19 @@ fn one(bits: u64) -> Components {
     vec![bits.into()]
 }
 
+/// In a speculative function this may happen, as long as the result has no effect.
+fn overflows(op: Op, scalar: Scalar, operands: &[u64]) -> bool {
+    let [x, y] = [0, operands.len() - 1].map(|at| integer(scalar, operands[at]));
+    let exact = match op {
+        Op::AddNowrap => x + y,
+        Op::SubNowrap => x - y,
+        Op::MulNowrap => x * y,
+        Op::NegNowrap => -x,
+        _ => return false,
+    };
+    exact != integer(scalar, exact as u64 & scalar.mask())
+}
+
 impl Item<'_> {
     pub(super) fn evaluate(
         &mut self,
@@ -42,6 +55,9 @@ impl Item<'_> {
             }
             other => self.other(frame, other, ty),
         };
+        if code.habits.reads_source {
+            self.take_liberties_of_source(frame, value, expr, &mut components[..]);
+        }
         if let Expr::Op(op, args) = expr
             && is_free
         {
@@ -61,6 +77,26 @@ impl Item<'_> {
                 .extend(components.iter().map(|component| (component_type(ty), component.bits)));
         }
         components
+    }
+
+    /// A vote gives any integer but 0 for true, and a weak compare-exchange may fail.
+    fn take_liberties_of_source(
+        &mut self,
+        frame: &Frame<'_>,
+        value: Value,
+        expr: &Expr,
+        result: &mut [Component],
+    ) {
+        let original = &self.machine.code.original.functions[frame.id];
+        if original.weak_exchanges.iter().any(|&(own, _)| own == value) {
+            result[0].bits &= u64::from(!std::mem::take(&mut self.was_refused));
+        }
+        if let &Expr::Convert(from, _) = expr
+            && self.machine.code.collectives.contains(&(frame.id, from))
+            && (frame.scalar(from), frame.scalar(value)) == (Scalar::Bool, Scalar::I32)
+        {
+            result[0].bits *= self.undefined(Scalar::I32, 1).max(1);
+        }
     }
 
     fn op(
@@ -99,6 +135,7 @@ impl Item<'_> {
                     truth(integer(scalar, bits[0]) + 1 < integer(scalar, bits[1]))
                 }
                 (true, false) => truth(compare(op, scalar, bits[0], bits[1])),
+                (false, true) if overflows(op, scalar, &bits) => dice.any(scalar).into(),
                 (false, true) => dice.apply(op, scalar, &components),
                 (false, false) => {
                     let right = strict(op, scalar, &bits);
@@ -112,6 +149,7 @@ impl Item<'_> {
 
     fn indexer(&self, op: Op, dimension: u64) -> u64 {
         let (grid, id) = (self.machine.grid, self.id);
+        let (meetings, habits) = (&self.group.meetings, self.machine.code.habits);
         let of = |all: [u64; 3], beyond| all.get(dimension as usize).copied().unwrap_or(beyond);
         let linear = |[x, y, z]: [u64; 3], size: [u64; 3]| (z * size[1] + y) * size[0] + x;
         match op {
@@ -121,9 +159,21 @@ impl Item<'_> {
             Op::GroupId => of(id.group, 0),
             Op::GlobalOffset => of(grid.offset, 0),
             Op::GlobalSize => of(grid.global, 1),
-            Op::LocalSize => of(grid.local, 1),
+            Op::LocalSize => of(grid.local_size_of(id.group), 1),
+            Op::EnqueuedLocalSize => of(grid.local, 1),
+            Op::SubGroupId => meetings.seat(self.local).0 as u64,
+            Op::SubGroupLocalId => meetings.seat(self.local).1 as u64,
+            Op::SubGroupSize => meetings.sub_groups[meetings.seat(self.local).0].len() as u64,
+            Op::NumSubGroups => meetings.sub_groups.len() as u64,
+            Op::MaxSubGroupSize if habits.is_erratic && habits.seed % 2 == 1 => {
+                grid.group_size().min(grid.sub_group_size.into())
+            }
+            Op::MaxSubGroupSize => grid.sub_group_size.into(),
+            Op::EnqueuedNumSubGroups => {
+                habits.dealing.sub_groups(grid.local, grid.sub_group_size, 0).len() as u64
+            }
             Op::NumGroups => of(grid.groups(), 1),
-            Op::LocalLinearId => linear(id.local, grid.local),
+            Op::LocalLinearId => self.local as u64,
             _ => linear([0, 1, 2].map(|d| id.global[d] - grid.offset[d]), grid.global),
         }
     }
@@ -185,14 +235,24 @@ impl Item<'_> {
             Expr::Atomic { op, pointer, value, compare, .. } => {
                 let address = frame.bits(*pointer);
                 let (old, operand) = (self.load(address, ty)[0].bits, frame.bits(*value));
+                let (habits, scalar) = (self.machine.code.habits, component_type(ty));
+                let is_weak =
+                    frame.function.weak_exchanges.iter().any(|&(_, span)| span == frame.span);
+                let mut dice = self.machine.dice.borrow_mut();
+                self.was_refused = is_weak && habits.reads_source && dice.rng.u8(..3) == 0;
                 let new = match (op, compare) {
+                    _ if self.was_refused => old,
                     (_, Some(expected)) if frame.bits(*expected) != old => old,
                     (AtomicOp::Exchange | AtomicOp::CompareExchange, _) => operand,
-                    _ => strict(
-                        Op::from_name(op.name()).unwrap(),
-                        component_type(ty),
-                        &[old, operand],
-                    ),
+                    _ => {
+                        let of_floats =
+                            Op::from_name(&format!("f{}", op.name())).filter(|_| scalar.is_float());
+                        let op = of_floats.or(Op::from_name(op.name())).unwrap();
+                        match habits.is_erratic {
+                            true => dice.apply(op, scalar, &[old.into(), operand.into()]).bits,
+                            false => strict(op, scalar, &[old, operand]),
+                        }
+                    }
                 };
                 self.machine.write(address, &to_image(ty, &one(new)));
                 one(old)
@@ -204,6 +264,15 @@ impl Item<'_> {
                     self.copy(frame, [*to, *from], frame.bits(*count), frame.bits(*stride));
                 }
                 self.zero(ty)
+            }
+            &Expr::CastSpace { pointer, or_null } => {
+                let (address, to) = (frame.bits(pointer), types.pointee(ty).unwrap().0);
+                one(if or_null && self.machine.space_of(address) != to { 0 } else { address })
+            }
+            &Expr::Poison { value, when, .. } => {
+                let spoilt = |own: &Component| self.undefined(component_type(ty), own.bits).into();
+                let all = frame.components(value);
+                if frame.bits(when) == 0 { all.to_vec() } else { all.iter().map(spoilt).collect() }
             }
             other => unimplemented!("{other:?}"),
         }

@@ -1,5 +1,6 @@
 //! One work-item's walk through the IR. It is a future, so that it can pause anywhere.
 
+mod collective;
 mod expr;
 mod open;
 
@@ -9,8 +10,8 @@ use refkern::{
     WorkItem,
     backend::{Finding, FindingKind},
     ir::{
-        Block, Expr, Function, FunctionId, Label, OperandMark, Scalar, Space, Stmt, StmtKind, Type,
-        Value, VariableId,
+        Among, Block, Expr, Function, FunctionId, Label, OperandMark, Scalar, Space, Span, Stmt,
+        StmtKind, Type, Value, VariableId,
     },
 };
 
@@ -26,6 +27,13 @@ pub struct Item<'a> {
     machine: &'a Machine<'a>,
     group: &'a Group,
     id: WorkItem,
+    /// Its local linear id.
+    local: usize,
+    /// As in [`Guest`](super::meeting::Guest).
+    position: Vec<u64>,
+    turns: Vec<bool>,
+    /// Whether its last weak compare-exchange failed without cause.
+    was_refused: bool,
     variables: HashMap<(FunctionId, VariableId), u64>,
     /// What private memory holds, by address, where the compiler could see through it.
     known: HashMap<u64, (Scalar, Component)>,
@@ -42,6 +50,8 @@ struct Frame<'a> {
     values: Vec<Components>,
     /// Whether the next comparison is the one that ends a loop.
     is_at_loop_head: bool,
+    /// That of the expression under way.
+    span: Span,
 }
 
 impl Frame<'_> {
@@ -86,9 +96,22 @@ fn to_image(ty: Type, components: &[Component]) -> Vec<u8> {
 }
 
 impl<'a> Item<'a> {
-    pub fn new(machine: &'a Machine<'a>, group: &'a Group, id: WorkItem) -> Item<'a> {
-        let (variables, known, compared, computed) = Default::default();
-        Item { machine, group, id, variables, known, compared, computed, copies: 0 }
+    pub fn new(machine: &'a Machine<'a>, group: &'a Group, id: WorkItem, local: usize) -> Item<'a> {
+        let (variables, known, compared, computed, position, turns) = Default::default();
+        Item {
+            machine,
+            group,
+            id,
+            local,
+            position,
+            turns,
+            was_refused: false,
+            variables,
+            known,
+            compared,
+            computed,
+            copies: 0,
+        }
     }
 
     pub async fn run(mut self, images: &[Vec<u8>]) {
@@ -102,7 +125,7 @@ impl<'a> Item<'a> {
     async fn call(&mut self, id: FunctionId, args: Vec<Components>) -> Option<Components> {
         let function = &self.machine.code.module.functions[id];
         let values = vec![Vec::new(); function.values.len()];
-        let mut frame = Frame { id, function, values, is_at_loop_head: false };
+        let mut frame = Frame { id, function, values, is_at_loop_head: false, span: Span::NONE };
         function.params.iter().zip(args).for_each(|(param, arg)| frame.define(param.value, arg));
         match self.block(&mut frame, &function.body).await {
             Some(Exit::Return(Some(result))) => Some(result),
@@ -114,13 +137,42 @@ impl<'a> Item<'a> {
         self.statements(frame, &block.0).await
     }
 
-    async fn statements(&mut self, frame: &mut Frame<'a>, mut rest: &'a [Stmt]) -> Option<Exit> {
+    async fn statements(&mut self, frame: &mut Frame<'a>, all: &'a [Stmt]) -> Option<Exit> {
+        self.position.push(0);
+        let exit = self.each_statement(frame, all).await;
+        self.position.pop();
+        exit
+    }
+
+    fn move_on(&mut self) {
+        *self.position.last_mut().unwrap() += 1;
+    }
+
+    /// Lets others run before an atomic. A loop may wait for them there.
+    async fn before_atomic(&self) {
+        if self.machine.code.habits.is_erratic || self.machine.fuel.get() % 1024 == 1 {
+            pause().await;
+        }
+    }
+
+    async fn each_statement(
+        &mut self,
+        frame: &mut Frame<'a>,
+        mut rest: &'a [Stmt],
+    ) -> Option<Exit> {
         while let Some(stmt) = rest.split_off_first() {
+            self.move_on();
+            if let StmtKind::Let(_, Expr::Atomic { .. } | Expr::AtomicLoad { .. })
+            | StmtKind::AtomicStore { .. } = stmt.kind
+            {
+                self.before_atomic().await;
+            }
             match &stmt.kind {
                 StmtKind::Unsequenced(OperandMark::First)
                     if self.machine.code.habits.reads_source =>
                 {
                     for operand in self.take_operands(&mut rest) {
+                        self.move_on();
                         if let Some(exit) = Box::pin(self.statements(frame, operand)).await {
                             return Some(exit);
                         }
@@ -130,10 +182,12 @@ impl<'a> Item<'a> {
                     self.machine.trap.replace(Some(Finding::new(FindingKind::Trap, &**message)));
                     return Some(Exit::Return(None));
                 }
+                &StmtKind::Let(value, Expr::Collective { op, among, ref operands }) => {
+                    let bits = Box::pin(self.collective(frame, (value, op, among), operands)).await;
+                    frame.define(value, vec![bits.into()]);
+                }
                 StmtKind::Let(value, expr) => {
-                    if matches!(expr, Expr::Atomic { .. }) && self.machine.code.habits.is_erratic {
-                        pause().await;
-                    }
+                    frame.span = stmt.span;
                     let components = self.evaluate(frame, *value, expr);
                     frame.define(*value, components);
                 }
@@ -170,7 +224,10 @@ impl<'a> Item<'a> {
                     return Some(Exit::Return(value.map(|value| frame.components(value).to_vec())));
                 }
                 StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
-                    self.group.barrier().await
+                    Box::pin(self.meet(Among::WorkGroup, None, Vec::new())).await;
+                }
+                StmtKind::SubGroupBarrier { .. } => {
+                    Box::pin(self.meet(Among::SubGroup, None, Vec::new())).await;
                 }
                 StmtKind::Declare(_) | StmtKind::Fence { .. } | StmtKind::Unsequenced(_) => {}
                 construct => {
@@ -186,22 +243,30 @@ impl<'a> Item<'a> {
     async fn construct(&mut self, frame: &mut Frame<'a>, kind: &'a StmtKind) -> Option<Exit> {
         let (label, body, repeats) = match kind {
             StmtKind::If { condition, then, otherwise } => {
-                let side = if frame.bits(*condition) != 0 { then } else { otherwise };
-                return self.block(frame, side).await;
+                let holds = frame.bits(*condition) != 0;
+                self.turns.push(holds);
+                self.position.push(holds.into());
+                let exit = self.block(frame, if holds { then } else { otherwise }).await;
+                self.position.pop();
+                return exit;
             }
             StmtKind::Block { label, body } => (label, body, false),
             StmtKind::Loop { label, body } => (label, body, true),
             other => unimplemented!("{other:?}"),
         };
-        loop {
+        self.position.push(0);
+        let exit = loop {
+            self.move_on();
             frame.is_at_loop_head |= repeats;
             match self.block(frame, body).await {
-                Some(Exit::Break(target)) if target == *label => return None,
-                None if repeats && self.machine.fuel.get() == 0 => return Some(Exit::Return(None)),
+                Some(Exit::Break(target)) if target == *label => break None,
+                None if repeats && self.machine.fuel.get() == 0 => break Some(Exit::Return(None)),
                 None if repeats => self.machine.fuel.set(self.machine.fuel.get() - 1),
-                other => return other,
+                other => break other,
             }
-        }
+        };
+        self.position.pop();
+        exit
     }
 
     fn size(&self, ty: Type) -> u64 {
@@ -222,7 +287,10 @@ impl<'a> Item<'a> {
         let (machine, size) = (self.machine, self.size(variable.ty));
         let mut shared = self.group.variables.borrow_mut();
         let owner = if variable.space == Space::Local { &mut *shared } else { &mut self.variables };
-        (*owner.entry((frame.id, id)).or_insert_with(|| machine.allocate(size)), variable.space)
+        (
+            *owner.entry((frame.id, id)).or_insert_with(|| machine.allocate(size, variable.space)),
+            variable.space,
+        )
     }
 
     fn store(&mut self, address: u64, space: Space, ty: Type, components: &[Component]) {

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use fastrand::Rng;
 use refkern::ir::{Expr, Op, OperandMark, Scalar, Shape, Stmt, StmtKind, Type, Value};
 
 use super::{Frame, Item, component_type};
@@ -28,8 +29,14 @@ impl<'a> Item<'a> {
             }
         }
         *rest = &rest[start..];
+        let code = self.machine.code;
+        // Work-items that meet must come to their collectives in one order.
+        let mut fixed = Rng::with_seed(code.habits.seed ^ rest.len() as u64);
         if are_independent(&operands) {
-            self.machine.order.borrow_mut().shuffle(&mut operands);
+            match code.module.effects(code.kernel).converges() {
+                true => fixed.shuffle(&mut operands),
+                false => self.machine.order.borrow_mut().shuffle(&mut operands),
+            }
         }
         operands
     }
