@@ -139,7 +139,7 @@ impl Judge {
             let why = "the size of the sub-groups that made the results is not stated";
             return Some((Dealing::Unknown, why.into()));
         }
-        if grid.sub_group_size == 1 && grid.group_size() == 1 {
+        if grid.group_size() == 1 {
             return None;
         }
         // Some devices start a new sub-group with each row.

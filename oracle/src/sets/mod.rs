@@ -39,7 +39,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use refkern_ir::Span;
+use refkern_ir::{AtomicOp, Span};
 use refkern_runtime::{Error, ErrorKind, Result, backend::Watchdog};
 use rustc_hash::FxHashSet;
 
@@ -50,7 +50,7 @@ pub(crate) use self::{
     value::{Format, Range, Set},
 };
 use self::{
-    code::{Code, Site},
+    code::{Code, Site, Step},
     memory::{Actor, Tallies},
     pass::{Known, Pass},
     value::ObjectId,
@@ -148,7 +148,11 @@ impl<'a> Search<'_, 'a> {
             return Err((Cause::TooLarge, Site::MAX));
         }
         if self.code.acquires {
-            for joins_tickets in [true, false] {
+            let is_ticket = |step: &Step| {
+                matches!(step, Step::Atomic { op: AtomicOp::Add | AtomicOp::Sub, to: Some(_), .. })
+            };
+            let has_tickets = self.code.steps.iter().any(is_ticket);
+            for joins_tickets in has_tickets.then_some(true).into_iter().chain([false]) {
                 if let Ok((buffers, _)) = self.settle(Method::Schedules { joins_tickets }) {
                     return Ok(buffers);
                 }
