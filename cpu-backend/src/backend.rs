@@ -11,7 +11,7 @@ use refkern_runtime::{
     },
 };
 
-use crate::{compiled::Compiled, exec, options::CpuOptions, recipe::Recipe};
+use crate::{bindings::arranged, compiled::Compiled, exec, options::CpuOptions, recipe::Recipe};
 
 /// Variants kept for one kernel; the one used longest ago makes room.
 const CACHED_VARIANTS: usize = 16;
@@ -164,19 +164,23 @@ impl Kernel {
 
 impl Executable for Kernel {
     fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
-        self.compiled(launch).map(drop)
+        arranged(launch, |launch| self.compiled(launch).map(drop))
     }
 
     fn reach(&self, launch: &Launch<'_>) -> Result<Option<Vec<Touch>>> {
-        Ok(self.compiled(launch)?.and_then(|compiled| compiled.reach(launch)))
+        arranged(launch, |launch| {
+            Ok(self.compiled(launch)?.and_then(|compiled| compiled.reach(launch)))
+        })
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let Some(compiled) = self.compiled(launch)? else {
-            return Ok(self.still_compiling(launch));
-        };
-        let Recipe { module, id, .. } = &self.recipe;
-        let helpers = self.helpers.as_ref().filter(|own| own.process == std::process::id());
-        exec::run(module, *id, &compiled, launch, helpers.map(|own| &own.pool))
+        arranged(launch, |launch| {
+            let Some(compiled) = self.compiled(launch)? else {
+                return Ok(self.still_compiling(launch));
+            };
+            let Recipe { module, id, .. } = &self.recipe;
+            let helpers = self.helpers.as_ref().filter(|own| own.process == std::process::id());
+            exec::run(module, *id, &compiled, launch, helpers.map(|own| &own.pool))
+        })
     }
 }

@@ -8,10 +8,11 @@ use refkern_runtime::{
 };
 
 use crate::{
+    bindings::{Bindings, Captured, captured},
     codegen::Code,
     lanes::Tables,
     passes::check::{self, Filtered, Survey},
-    variant::{Bindings, Variant},
+    variant::Variant,
 };
 
 pub struct Compiled {
@@ -36,18 +37,27 @@ pub struct Assumptions {
 struct Premises {
     grid: Grid,
     args: Vec<LaunchArg>,
+    captured: Vec<Captured>,
     is_traced: Vec<bool>,
 }
 
 impl Premises {
     fn are_of(&self, launch: &Launch<'_>) -> bool {
         let is_traced = launch.memories.iter().map(|memory| &memory.is_traced);
-        self.grid == launch.grid && self.args == launch.args && is_traced.eq(&self.is_traced)
+        self.grid == launch.grid
+            && self.args == launch.args
+            && is_traced.eq(&self.is_traced)
+            && captured(launch).eq(self.captured.iter().copied())
     }
 
     fn of(launch: &Launch<'_>) -> Premises {
         let is_traced = launch.memories.iter().map(|memory| memory.is_traced).collect();
-        Premises { grid: launch.grid, args: launch.args.to_vec(), is_traced }
+        Premises {
+            grid: launch.grid,
+            args: launch.args.to_vec(),
+            captured: captured(launch).collect(),
+            is_traced,
+        }
     }
 }
 
@@ -81,7 +91,8 @@ impl Compiled {
         if proved.are_of(launch) {
             return true;
         }
-        let holds = *filtered == check::filtered(survey, &self.tables, self.variant, launch);
+        let holds =
+            *filtered == check::filtered(survey, &self.tables, self.variant, launch, bindings);
         if holds {
             *proved = Premises::of(launch);
         }

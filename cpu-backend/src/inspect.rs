@@ -8,7 +8,7 @@ use refkern_runtime::{
     backend::{Backend, Executable, Grid, Launch},
 };
 
-use crate::{options::CpuOptions, passes::Pass, recipe::Recipe};
+use crate::{bindings::arranged, options::CpuOptions, passes::Pass, recipe::Recipe};
 
 /// What to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,8 @@ impl Inspected {
 
 impl Executable for Inspected {
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let text = self.list(&launch.grid, launch.checked.then_some(launch))?;
+        let text =
+            arranged(launch, |launch| self.list(&launch.grid, launch.checked.then_some(launch)))?;
         Ok(Report::new(Vec::new(), text.into_bytes()))
     }
 }

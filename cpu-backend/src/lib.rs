@@ -13,6 +13,7 @@
 
 mod abi;
 mod backend;
+mod bindings;
 mod codegen;
 mod compiled;
 mod exec;

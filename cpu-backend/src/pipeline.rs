@@ -4,6 +4,7 @@ use refkern_ir::{FunctionId, Verified};
 use refkern_runtime::{Error, ErrorKind, Result, backend::Launch};
 
 use crate::{
+    bindings::Bindings,
     codegen::{self, Source},
     compiled::{Assumptions, Compiled},
     exec,
@@ -14,7 +15,7 @@ use crate::{
         check::{self, Survey},
         gang,
     },
-    variant::{Bindings, Variant},
+    variant::Variant,
 };
 
 /// The most private memory for the work-items that one thread holds at a time: a gang, or the
@@ -45,7 +46,7 @@ impl Widened {
         let mut assumptions = None;
         if let Some(launch) = checked {
             let (bindings, survey) = (Bindings::of(launch), Survey::of(&func, &tables));
-            let filtered = check::filtered(&survey, &tables, variant, launch);
+            let filtered = check::filtered(&survey, &tables, variant, launch, &bindings);
             check::watch(&func, &mut tables, &bindings, &survey, &filtered);
             observer.after(Pass::Watch, &func, &tables)?;
             func = check::shadow(&func, &mut tables);

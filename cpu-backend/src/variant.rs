@@ -1,9 +1,7 @@
 //! What a kernel's code is specialised on: how its work-items are dealt to gangs.
 
 use refkern_ir::Effects;
-use refkern_runtime::backend::{Grid, Launch, LaunchArg};
-
-use crate::lanes::ObjectKind;
+use refkern_runtime::backend::Grid;
 
 /// The lane counts that a gang may have, unless its sub-groups need more.
 pub const WIDTHS: [u32; 4] = [4, 8, 16, 32];
@@ -13,40 +11,6 @@ pub const MAX_WIDTH: usize = 64;
 /// Ids, sizes and offsets up to these keep every global id, of idle lanes too, in an `int`.
 pub const SMALL_GLOBAL: u64 = 1 << 30;
 pub const SMALL_OFFSET: u64 = 1 << 29;
-
-/// What checked code takes for granted of a launch's arguments.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Bindings {
-    /// The memory that each argument points into.
-    pub memory_of: Vec<Option<usize>>,
-    /// The memory that holds the program's variables.
-    pub resident: Option<usize>,
-    /// Whether every bit of each memory is initialised.
-    pub is_clean: Vec<bool>,
-}
-
-impl Bindings {
-    pub fn of(launch: &Launch<'_>) -> Bindings {
-        let memory = |arg: &LaunchArg| match arg {
-            LaunchArg::Pointer(pointer) => Some(pointer.memory),
-            _ => None,
-        };
-        Bindings {
-            memory_of: launch.args.iter().map(memory).collect(),
-            resident: launch.resident,
-            is_clean: launch.memories.iter().map(|memory| memory.shadow.is_clean()).collect(),
-        }
-    }
-
-    /// The memory that holds an object, if the launch has one that does.
-    pub fn memory(&self, kind: ObjectKind) -> Option<usize> {
-        match kind {
-            ObjectKind::Argument(position, _) => self.memory_of[position],
-            ObjectKind::Resident(..) => self.resident,
-            _ => None,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {

@@ -15,6 +15,7 @@ use refkern_runtime::{
 use super::aligned::Aligned;
 use crate::{
     abi::ObjectEntry,
+    bindings,
     compiled::Compiled,
     lanes::{Object, ObjectId, ObjectKind},
 };
@@ -119,6 +120,18 @@ impl Placed {
         }
     }
 
+    /// As a pointer that was found by its address sees it.
+    fn whole_allocation(launch: &Launch<'_>, index: usize, offset: usize) -> Placed {
+        let memory = &launch.memories[index];
+        let stores = Stores::new(true, memory.reports_stores);
+        Placed::in_allocation(launch, index, offset, &(0..memory.len), stores)
+    }
+
+    /// Whether it stands for null, or for an address that lies in nothing.
+    pub fn is_nothing(&self) -> bool {
+        self.allocation.is_none() && matches!(self.home, Home::Shared(base) if base.is_null())
+    }
+
     pub fn entry(&self, local_memory: *mut u8) -> ObjectEntry {
         let (base, readable) = match self.home {
             Home::Shared(base) => (base, self.window.end.max(0) as u64),
@@ -163,6 +176,13 @@ impl Objects {
             };
             placed.push(match object.kind {
                 ObjectKind::Null | ObjectKind::Unplaced | ObjectKind::Absent => Placed::NOTHING,
+                ObjectKind::Captured(position, at) => {
+                    let address = bindings::word(launch, position, at);
+                    bindings::locate(launch, address)
+                        .map_or(Placed { address, ..Placed::NOTHING }, |(index, offset)| {
+                            Placed::whole_allocation(launch, index, offset)
+                        })
+                }
                 // With no address, no pointer can be made to lead here.
                 ObjectKind::Exchange => Placed { address: 0, ..own(local(size), size, true) },
                 ObjectKind::Resident(_, space, start) => {
@@ -221,28 +241,43 @@ impl Objects {
                 None => local_bytes,
             };
         }
-        placed.extend(launch.memories.iter().enumerate().map(|(index, memory)| {
-            Placed::in_allocation(
-                launch,
-                index,
-                0,
-                &(0..memory.len),
-                Stores::new(true, memory.reports_stores),
-            )
-        }));
+        placed.extend(
+            (0..launch.memories.len()).map(|index| Placed::whole_allocation(launch, index, 0)),
+        );
         // No address leads to tags, so a kernel cannot forge one.
         for tags in objects.values().filter_map(|object| object.tags) {
             placed[tags.index()].address = 0;
         }
         let is_resident = |id: &ObjectId| matches!(objects[*id].kind, ObjectKind::Resident(..));
         let resident = objects.keys().filter(is_resident).map(ObjectId::index).collect();
-        Ok(Objects {
+        let mut objects = Objects {
             placed,
             local_bytes,
             resident,
             first_allocation: objects.len(),
             _constants: constants,
-        })
+        };
+        objects.capture_constants(compiled);
+        Ok(objects)
+    }
+
+    /// A kernel may have told the host the address of a constant, and be given it back.
+    fn capture_constants(&mut self, compiled: &Compiled) {
+        for id in compiled.tables.captured.values() {
+            let address = self.placed[id.index()].address;
+            let found = if self.placed[id.index()].is_nothing() { self.find(address) } else { 0 };
+            if let Placed { home: Home::Shared(base), address: start @ 1.., ref window, .. } =
+                self.placed[found]
+            {
+                let offset = address.wrapping_sub(start) as i64;
+                let (home, window) = (
+                    Home::Shared(base.wrapping_offset(offset as isize)),
+                    -offset..window.end - offset,
+                );
+                self.placed[id.index()] =
+                    Placed { home, owned: window.clone(), window, address, ..Placed::NOTHING };
+            }
+        }
     }
 
     /// The object whose made-up address is nearest, or the global or the allocation that holds the
@@ -276,6 +311,9 @@ pub fn describe(compiled: &Compiled, index: usize) -> String {
         ObjectKind::Argument(..) | ObjectKind::ByValue(_) => "argument",
         ObjectKind::Constant(_) | ObjectKind::Resident(_, Space::Constant, _) => "constant",
         ObjectKind::Resident(..) => "program-scope variable",
+        ObjectKind::Captured(..) => {
+            return "the allocation that a captured pointer leads to".to_owned();
+        }
         ObjectKind::Exchange => return "an operand of a work-group collective".to_owned(),
         ObjectKind::Absent => return "a work-item of the sub-group that is not active".to_owned(),
         ObjectKind::Local => "local variable",

@@ -4,6 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use cranelift_entity::PrimaryMap;
 use refkern_ir::{GlobalId, Space, Span};
+use rustc_hash::FxHashMap;
 
 use super::{
     action::{Action, Part},
@@ -20,6 +21,8 @@ pub struct Tables {
     pub sites: PrimaryMap<SiteId, Site>,
     /// Where each argument lies in the context; empty for those that are objects.
     pub argument_places: Vec<Range<usize>>,
+    /// The object of each word there that may be a captured pointer, by the word's offset.
+    pub captured: FxHashMap<u32, ObjectId>,
     pub context_bytes: u32,
     pub slot_count: usize,
     pub checked: bool,
@@ -40,7 +43,8 @@ pub struct Tables {
     pub synchronisation: Synchronisation,
     /// The bytes that a gang's private objects take. In checked mode their shadows follow them.
     pub private_bytes: u64,
-    /// In checked mode, what the kernel does with each of the launch's memories.
+    /// In checked mode, what the kernel does with each of the launch's named memories, and then with
+    /// all the others.
     pub memories: Vec<Usage>,
     pub local: Usage,
     /// The causes of undefined bits, beyond their being unwritten, that private and local memory
@@ -154,6 +158,11 @@ impl Tables {
         self.private_bytes << u32::from(self.checked)
     }
 
+    /// What the kernel does with each of a launch's memories, without end.
+    pub fn usages(&self) -> impl Iterator<Item = &Usage> {
+        self.memories.iter().chain(self.memories.last().into_iter().cycle())
+    }
+
     pub fn filters_anything(&self) -> bool {
         self.memories.iter().chain([&self.local]).any(|usage| usage.is_filtered)
     }
@@ -208,6 +217,8 @@ pub enum ObjectKind {
     Null,
     /// What the pointer argument at this position points into.
     Argument(usize, Space),
+    /// What the word at this offset of a by-value argument points into, if it is an address.
+    Captured(usize, u32),
     /// The bytes of a large by-value argument.
     ByValue(usize),
     Constant(GlobalId),
@@ -232,6 +243,7 @@ impl ObjectKind {
         match self {
             ObjectKind::Null | ObjectKind::Absent => None,
             ObjectKind::Argument(_, space) | ObjectKind::Resident(_, space, _) => Some(space),
+            ObjectKind::Captured(..) => Some(Space::Global),
             ObjectKind::ByValue(_) | ObjectKind::Constant(_) => Some(Space::Constant),
             ObjectKind::Local | ObjectKind::Exchange => Some(Space::Local),
             ObjectKind::Private { .. } | ObjectKind::Unplaced => Some(Space::Private),

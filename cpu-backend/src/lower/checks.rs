@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Conversion, Op, Rounding, Scalar};
 
-use super::{Activation, Lowering, pointer::Pointer};
+use super::{Lowering, pointer::Pointer};
 use crate::lanes::{Action, Cell, Deferred, Fault, Pure, Purpose, Ty, Use, Val, Vals};
 
 impl Lowering<'_> {
@@ -54,7 +54,6 @@ impl Lowering<'_> {
     /// Gives the result, which an overflow may have poisoned.
     pub(super) fn check_arithmetic(
         &mut self,
-        call: &Activation<'_>,
         op: Op,
         scalar: Scalar,
         args: &[Val],
@@ -89,7 +88,7 @@ impl Lowering<'_> {
             Op::MulNowrap => self.product_overflows(x, y, result),
             _ => return result,
         };
-        if call.function.is_speculative {
+        if self.defers_overflow {
             return self.poison(Deferred::Overflow(op, scalar), overflows, &[], &[result], scalar)
                 [0];
         }

@@ -188,8 +188,7 @@ impl Lowering<'_> {
         let component = |component: usize| {
             let operands: Vals = args.iter().map(|&arg| values[arg][component]).collect();
             let result = self.component_op(op, call.scalar_of(args[0]), &operands);
-            let result =
-                self.check_arithmetic(call, op, call.scalar_of(args[0]), &operands, result);
+            let result = self.check_arithmetic(op, call.scalar_of(args[0]), &operands, result);
             match ty {
                 Type::Vector(mask, _) if op.info().result == Shape::Truth => {
                     let [yes, no] = [u64::MAX, 0].map(|bits| self.b.constant(Ty::of(mask), bits));

@@ -21,13 +21,20 @@ impl Lowering<'_> {
         }
         if self.checked {
             let actual = self.b.space_of(pointer.object);
-            let (is_elsewhere, is_null) =
-                (self.b.not(is_there), self.b.lies_in(pointer.object, Space::Generic));
+            let (is_elsewhere, is_null) = (self.b.not(is_there), self.is_nothing(pointer));
             let has_object = self.b.not(is_null);
             let is_faulty = self.b.binary(Pure::And, is_elsewhere, has_object);
             self.check(Fault::WrongSpace(space), is_faulty, &[actual]);
         }
         scalars.into()
+    }
+
+    /// Whether it has no object, or is a captured null.
+    fn is_nothing(&mut self, pointer: Pointer) -> Val {
+        let (has_none, address) =
+            (self.b.lies_in(pointer.object, Space::Generic), self.address_of(pointer));
+        let is_null = self.b.compare_with(IntCC::Equal, address, 0);
+        self.b.binary(Pure::Or, has_none, is_null)
     }
 
     pub(super) fn refuse_private_atomic(&mut self, pointer: Pointer, space: Space) {

@@ -13,6 +13,7 @@ mod half;
 mod indexers;
 mod memory;
 mod pointer;
+mod speculation;
 mod statement;
 mod sub_group;
 mod tags;
@@ -20,7 +21,7 @@ mod work_group;
 
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use refkern_ir::{
     Access, Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
     Verified,
@@ -32,8 +33,8 @@ use self::{pointer::Tracked, work_group::Exchanges};
 use crate::{
     abi::Context,
     lanes::{
-        Action, Build, Exit, Func, Inst, Label, Object, ObjectId, ObjectKind, Part, Pure, Site,
-        SiteId, Slot, Tables, Ty, Val, Vals,
+        Action, Build, Cell, Exit, Func, Inst, Label, Object, ObjectId, ObjectKind, Part, Pure,
+        Site, SiteId, Slot, Tables, Ty, Val, Vals,
     },
     variant::Variant,
 };
@@ -68,6 +69,7 @@ pub fn lower(
         tag_model: Vals::new(),
         types_with_pointers: FxHashMap::default(),
         kernel_end: None,
+        defers_overflow: false,
         exchanges: Exchanges::default(),
         absent: None,
     };
@@ -121,6 +123,8 @@ struct Lowering<'a> {
     tag_model: Vals,
     types_with_pointers: FxHashMap<Type, bool>,
     kernel_end: Option<Label>,
+    /// Whether an overflow in the statement at hand only poisons its value.
+    defers_overflow: bool,
     exchanges: Exchanges,
     absent: Option<ObjectId>,
 }
@@ -135,6 +139,8 @@ struct Activation<'a> {
     /// The stamp of the iteration that each variable was declared in.
     stamps: SecondaryMap<VariableId, Option<Val>>,
     labels: SecondaryMap<IrLabel, Option<Label>>,
+    /// In a speculative function, the values whose overflow is a fault all the same.
+    sure_to_matter: EntitySet<Value>,
     end: Label,
     result: Storage,
 }
@@ -207,6 +213,12 @@ impl Lowering<'_> {
         };
         self.tables.context_bytes += size.next_multiple_of(8) as u32;
         self.tables.argument_places[position] = start as usize..self.tables.context_bytes as usize;
+        for part in parts.iter().filter(|part| part.cell == Cell::I64 && part.offset % 8 == 0) {
+            let object = self.object(name, ObjectKind::Captured(position, part.offset), None);
+            self.tables
+                .captured
+                .extend(self.b.values.object(object).map(|id| (start + part.offset, id)));
+        }
         let input = |part: &Part| {
             let (offset, cell) = (start + part.offset, part.cell);
             self.b.pure(Pure::Input { offset, cell, max: cell.max() }, cell.ty(), &[])

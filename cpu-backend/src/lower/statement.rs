@@ -1,9 +1,9 @@
 //! Statements and calls.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, Type, VariableId, with_stack};
 
-use super::{Activation, Lowering, Storage};
+use super::{Activation, Lowering, Storage, speculation};
 use crate::lanes::{
     Action, Construct, ConstructKind, Exit, Label, ObjectKind, Pure, Region, Ty, Use, Vals,
 };
@@ -19,6 +19,10 @@ impl<'a> Lowering<'a> {
             address_taken: SecondaryMap::new(),
             stamps: SecondaryMap::new(),
             labels: SecondaryMap::new(),
+            sure_to_matter: match self.checked && function.is_speculative {
+                true => speculation::sure_to_matter(function),
+                false => EntitySet::new(),
+            },
             end: self.b.label(),
             result: function.result.map_or_else(Storage::default, |ty| {
                 self.place(&format!("{}()", function.name), ty, false)
@@ -107,6 +111,8 @@ impl<'a> Lowering<'a> {
         let function = call.function;
         match *kind {
             StmtKind::Let(value, ref expr) => {
+                self.defers_overflow =
+                    function.is_speculative && !call.sure_to_matter.contains(value);
                 call.values[value] = self.expr(call, expr, function.type_of(value));
             }
             StmtKind::Declare(id) => {

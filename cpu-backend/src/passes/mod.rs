@@ -8,6 +8,7 @@ pub mod gang;
 mod observer;
 mod promote;
 mod prune;
+mod resolve;
 mod rewrite;
 mod simplify;
 mod unroll;

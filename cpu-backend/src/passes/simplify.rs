@@ -4,10 +4,10 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::{counter, unroll};
+use super::{counter, resolve::resolve, unroll};
 use crate::lanes::{
-    Build, Construct, ConstructKind, Exit, Func, Inst, Label, ObjectId, Pure, Region, Routine,
-    SiteId, Slot, Tables, Val, Vals, Values,
+    Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables, Val,
+    Vals, Values,
 };
 
 /// Up to this cost, running both arms of an `if` beats branching.
@@ -66,17 +66,8 @@ impl Simplifier<'_> {
         let node = self.old[old].node.as_ref().expect("a value is defined before its use");
         let mut args = self.vals(&node.args);
         let mut op = node.op;
-        if let (Pure::Call(Routine::Tags), &[owner]) = (op, &args[..])
-            && let Some(owner) = self.b.values.object(owner)
-        {
-            op = Pure::Object(self.tables.objects[owner].tags.unwrap_or(ObjectId::NULL));
-            args.clear();
-        }
-        if let (Pure::Call(Routine::SpaceOf), &[object]) = (op, &args[..])
-            && let Some(object) = self.b.values.constant(object)
-        {
-            op = Pure::Const(self.tables.space_of(object) as u64);
-            args.clear();
+        if let Some(answer) = resolve(op, &args, &self.b.values, self.tables) {
+            (op, args) = (answer, Vals::new());
         }
         self.b.is_internal = self.old[old].is_internal;
         let new = self.b.pure(op, node.ty, &args);

@@ -99,7 +99,7 @@ impl Turn<'_, '_> {
         let mut fault = |kind| self.report_access(kind, (index, offset), len, align, purpose);
         if !is_inside {
             let was_freed =
-                run.launch.checked && object.address == 0 && run.launch.was_freed(address);
+                run.launch.checked && object.is_nothing() && run.launch.was_freed(address);
             fault(if was_freed { FindingKind::UseAfterFree } else { FindingKind::OutOfBounds });
             if !lies_in(&object.owned) {
                 return None;
@@ -143,7 +143,8 @@ impl Turn<'_, '_> {
         }
         self.report(kind, || {
             let (object, access) = (&run.objects.placed[index], purpose.name());
-            if object.address == 0 {
+            if object.is_nothing() {
+                let offset = offset.wrapping_add_unsigned(object.address);
                 let what = match kind {
                     FindingKind::UseAfterFree => "a pointer to freed memory",
                     _ if offset.unsigned_abs() < 1 << 16 => "a null pointer",

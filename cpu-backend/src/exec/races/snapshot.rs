@@ -123,7 +123,7 @@ fn chunk_at(memory: &LaunchMemory<'_>, start: usize) -> Range<usize> {
 impl<'a> Snapshot<'a> {
     pub fn take(compiled: &Compiled, launch: &Launch<'a>) -> Result<Snapshot<'a>> {
         let is_needed = compiled.tables.needs_snapshot() && launch.is_repeatable;
-        let used = launch.memories.iter().zip(&compiled.tables.memories).filter(|_| is_needed);
+        let used = launch.memories.iter().zip(compiled.tables.usages()).filter(|_| is_needed);
         let memories: Vec<_> = used
             .map(|(memory, usage)| {
                 let is_written = usage.writes && memory.writable;

@@ -60,7 +60,7 @@ impl Suspicions {
     pub fn new(compiled: &Compiled, launch: &Launch<'_>, local_bytes: usize) -> Result<Suspicions> {
         let (mut global, mut addresses) = (Vec::new(), Vec::new());
         for (index, (memory, usage)) in
-            launch.memories.iter().zip(&compiled.tables.memories).enumerate()
+            launch.memories.iter().zip(compiled.tables.usages()).enumerate()
         {
             let is_filtered =
                 usage.is_filtered && (memory.writable || memory.is_traced) && memory.len > 0;

@@ -10,11 +10,11 @@ use super::{
     taint::{Taints, taints},
 };
 use crate::{
+    bindings::Bindings,
     lanes::{
         Action, Causes, Func, ObjectId, ObjectKind, Publication, SharedSpace, SiteId,
         Synchronisation, Tables, Usage,
     },
-    variant::Bindings,
 };
 
 pub fn watch(

@@ -22,6 +22,7 @@ use self::{
 };
 use super::survey::{Access, Intervals, Survey};
 use crate::{
+    bindings::{self, Bindings},
     lanes::{ObjectId, ObjectKind, Role, SiteId, Tables, Val},
     variant::Variant,
 };
@@ -51,6 +52,7 @@ pub fn filtered(
     tables: &Tables,
     variant: Variant,
     launch: &Launch<'_>,
+    bindings: &Bindings,
 ) -> Filtered {
     let mut filtered = Filtered::default();
     for (memory, accesses) in by_memory(survey, tables, launch) {
@@ -86,7 +88,7 @@ pub fn filtered(
         filtered.sites.extend(suspects.iter().map(|(access, _)| access.site));
         match memory {
             _ if suspects.is_empty() => {}
-            Shared::Global(index) => drop(filtered.memories.insert(index)),
+            Shared::Global(index) => drop(filtered.memories.insert(bindings.number(index))),
             Shared::Local(_) => filtered.local = true,
         }
     }
@@ -131,6 +133,10 @@ fn by_memory<'a>(
             LaunchArg::Local(_) => Some((Shared::Local(id), Some(0))),
             _ => None,
         },
+        ObjectKind::Captured(position, at) => {
+            let (memory, start) = bindings::locate(launch, bindings::word(launch, position, at))?;
+            Some((Shared::Global(memory), Some(start as i64)))
+        }
         ObjectKind::Resident(_, _, start) => {
             Some((Shared::Global(launch.resident?), Some(start as i64)))
         }
