@@ -3,16 +3,18 @@
 use std::{fs, path::Path, time::Duration};
 
 use refkern_case::Case;
+use refkern_gpu_backend::{EmitOptions, emit};
 use refkern_ir::Scalar;
 use refkern_oracle::compare;
 use refkern_runtime::{Device, DeviceKind};
 
 use crate::{
     peer_bugs,
-    routes::{Outcome, Route, left_out, on_both_routes, patiently, reference},
+    routes::{Outcome, Route, left_out, on_both_routes, on_every_route, patiently, reference},
 };
 
 on_both_routes!(cases_give_what_they_expect, benchmarks_agree_with_the_interpreter);
+on_every_route!(modern_cases_give_what_they_expect);
 
 fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
     let root = std::env::var("CARGO_MANIFEST_DIR").unwrap();
@@ -27,7 +29,8 @@ fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
 
 fn suits(route: &Route, case: &str) -> bool {
     let is_cpu = |device: &Device| device.info().kind == DeviceKind::Cpu;
-    if case == "barrier_in_ragged_loop" && matches!(route, Route::Device(d) if !is_cpu(d)) {
+    let may_not_end = case == "barrier_in_ragged_loop" || case.starts_with("lock_");
+    if may_not_end && matches!(route, Route::Device(d) if !is_cpu(d)) {
         left_out(&format!("{case}, which can hang a GPU"));
         return false;
     }
@@ -60,6 +63,31 @@ fn cases_give_what_they_expect(route: &Route) {
         wrong.extend(peer_bugs::complaint(route, name, gives_what_it_expects(route, name, &case)));
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+fn modern_cases_give_what_they_expect(route: &Route) {
+    let is_valid = |case: &Case| !fs::read_to_string(&case.path).unwrap().starts_with("# finding");
+    let mut wrong = Vec::new();
+    for case in cases_in("../tests/cases/modern", route).into_iter().filter(is_valid) {
+        let name = case.path.file_stem().unwrap().to_str().unwrap();
+        if !matches!(route, Route::FrontEnd1_2) || !needs_a_driver(&case) {
+            wrong.extend(peer_bugs::complaint(
+                route,
+                name,
+                gives_what_it_expects(route, name, &case),
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// Whether the case, in OpenCL C 1.2, needs a hidden argument, several launches or a driver's fence.
+fn needs_a_driver(case: &Case) -> bool {
+    let program = case.compile().unwrap();
+    let kernel = reference(program.module(), case.kernel_name(&program).unwrap());
+    program.module().resident_layout().size > 0
+        || !kernel.grid(case.range()).unwrap().unwrap().is_uniform()
+        || emit(program.module(), &EmitOptions::default()).unwrap().contains("rk_device_fence")
 }
 
 fn benchmarks_agree_with_the_interpreter(route: &Route) {

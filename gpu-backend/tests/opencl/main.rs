@@ -4,6 +4,7 @@
 mod backend;
 mod cases;
 mod flow;
+mod modern;
 mod ops;
 mod peer_bugs;
 mod routes;

@@ -130,6 +130,10 @@ fn write_ops(sheet: &mut Sheet, t: Type, ops: &[Op], route: &Route) {
                 let three = sheet.b.constant(3i32);
                 return sheet.b.splat(three, t.components());
             }
+            if *shape == Shape::U32 {
+                // A bit field's offset and its count, which must fit the narrowest type.
+                return sheet.b.constant(position as u32 + 1);
+            }
             let is_tame = is_partial || ty.scalar().unwrap().is_float();
             sheet.operand(position, is_tame, ty)
         });

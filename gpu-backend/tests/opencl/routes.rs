@@ -1,12 +1,12 @@
-//! The two ways in which emitted code gets run.
+//! The ways in which emitted code gets run.
 
 use std::{env, io::Write, time::Duration};
 
-use refkern_gpu_backend::{EmitOptions, OpenClBackend, OpenClOptions, emit};
+use refkern_gpu_backend::{EmitOptions, OpenClBackend, OpenClOptions, emit_source};
 use refkern_interpreter::Interpreter;
 use refkern_ir::{Scalar, Verified};
 use refkern_runtime::{
-    Device, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Program, args,
+    Device, ErrorKind, Kernel, LaunchOptions, MemoryKind, NdRange, Program, Source, args,
 };
 
 use crate::worker;
@@ -15,21 +15,54 @@ use crate::worker;
 macro_rules! on_both_routes {
     ($($check:ident),*) => {$(
         mod $check {
-            use $crate::routes::{Route, device};
+            $crate::routes::on_both_routes!(@tests $check);
+        }
+    )*};
+    (@tests $check:ident) => {
+        #[test]
+        fn on_the_device() {
+            let devices = $crate::routes::device().into_iter();
+            devices.for_each(|device| super::$check(&$crate::routes::Route::Device(device)));
+        }
 
-            #[test]
-            fn on_the_device() {
-                device().into_iter().for_each(|device| super::$check(&Route::Device(device)));
-            }
+        #[test]
+        fn through_our_front_end() {
+            super::$check(&$crate::routes::Route::FrontEnd);
+        }
+    };
+}
 
-            #[test]
-            fn through_our_front_end() {
-                super::$check(&Route::FrontEnd);
-            }
+/// Likewise, for code that keeps to OpenCL C 1.2.
+macro_rules! in_1_2 {
+    ($($check:ident),*) => {$(
+        mod $check {
+            $crate::routes::in_1_2!(@tests $check);
+        }
+    )*};
+    (@tests $check:ident) => {
+        #[test]
+        fn on_the_device_in_1_2() {
+            let devices = $crate::routes::device_in_1_2().into_iter();
+            devices.for_each(|device| super::$check(&$crate::routes::Route::Device(device)));
+        }
+
+        #[test]
+        fn through_our_front_end_in_1_2() {
+            super::$check(&$crate::routes::Route::FrontEnd1_2);
+        }
+    };
+}
+
+/// Defines all four tests.
+macro_rules! on_every_route {
+    ($($check:ident),*) => {$(
+        mod $check {
+            $crate::routes::on_both_routes!(@tests $check);
+            $crate::routes::in_1_2!(@tests $check);
         }
     )*};
 }
-pub(crate) use on_both_routes;
+pub(crate) use {in_1_2, on_both_routes, on_every_route};
 
 /// What came of a case, an op or a program, where a driver may be at fault.
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -38,6 +71,8 @@ pub enum Route {
     Device(Device),
     /// Compiled again, and interpreted.
     FrontEnd,
+    /// Likewise, from text that was written for no device.
+    FrontEnd1_2,
 }
 
 impl Route {
@@ -46,11 +81,17 @@ impl Route {
     }
 
     pub fn try_kernel(&self, module: &Verified, name: &str) -> Outcome<Kernel> {
-        let text = emit(module, &EmitOptions::default()).unwrap();
+        let mut options = EmitOptions::for_refkern();
+        match self {
+            Route::Device(device) => options.device = Some(device.info().clone()),
+            Route::FrontEnd => {}
+            Route::FrontEnd1_2 => options.device = None,
+        }
+        let Source { text, options, .. } = emit_source(module, &options)?;
         let kernel = match self {
             Route::Device(device) => device.kernel(&Program::new(module.clone()), name),
-            Route::FrontEnd => {
-                let again = refkern_frontend::compile("emitted.cl", &text, "");
+            Route::FrontEnd | Route::FrontEnd1_2 => {
+                let again = refkern_frontend::compile("emitted.cl", &text, &options);
                 let again = again.unwrap_or_else(|error| panic!("{text}\n{error}"));
                 let name = refkern_gpu_backend::emitted_name(module, module.kernel(name).unwrap());
                 interpreter().kernel(&Program::new(again), &name.unwrap())
@@ -101,6 +142,12 @@ pub fn try_run(
 /// The device in a worker of its own, so that a driver's crash fails only one test.
 pub fn device() -> Option<Device> {
     open(&worker::options(worker::command()))
+}
+
+pub fn device_in_1_2() -> Option<Device> {
+    let mut options = worker::options(worker::command());
+    options.keeps_to_1_2 = true;
+    open(&options)
 }
 
 /// PoCL compiles during a kernel's first launch, which on a busy machine can take minutes.

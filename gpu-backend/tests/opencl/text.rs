@@ -73,31 +73,13 @@ fn emitted_statement(statement: &str) -> Result<String, EmitError> {
 }
 
 #[test]
-fn orders_and_scopes_beyond_opencl_c_1_2_are_refused() {
-    for (statement, named) in [
-        ("atomic.add.acq_rel.device(%p, 1)", "`acq_rel`"),
-        ("atomic.cmpxchg.relaxed.else_acquire.device(%p, 0, 1)", "`acquire`"),
-        ("atomic_load.acquire.work_group(%p)", "`acquire`"),
-        ("atomic_store.release.device(%p, 1)", "`release`"),
-        ("fence.release.device(global)", "`device`"),
-        ("fence.seq_cst.work_group(local)", "`seq_cst`"),
-        ("barrier.device(global)", "`device`"),
-    ] {
-        let result = emitted_statement(statement);
-        let is_named =
-            matches!(&result, Err(EmitError::Inexpressible(what)) if what.contains(named));
-        assert!(is_named, "{statement}: {result:?}");
-    }
-}
-
-#[test]
-fn relaxed_atomics_and_work_group_fences_are_emitted() {
+fn orders_become_fences_in_opencl_c_1_2() {
     for (statement, code) in [
         ("atomic.add.relaxed.work_group(%p, 1)", "atomic_add("),
         ("atomic_load.relaxed.device(%p)", "volatile"),
         ("atomic_store.relaxed.device(%p, 1)", "atomic_xchg("),
-        ("fence.acquire.work_group(global)", "read_mem_fence("),
-        ("fence.release.work_group(global)", "write_mem_fence("),
+        ("fence.acquire.work_group(global)", " mem_fence("),
+        ("atomic.add.acquire.device(%p, 1)", "membar.gl"),
         ("fence.acq_rel.work_group(global)", " mem_fence("),
     ] {
         let text = emitted_statement(statement).unwrap();
