@@ -7,10 +7,12 @@
 mod body;
 mod code;
 mod flow;
+mod form;
 mod globals;
 mod literal;
 mod lower;
 mod names;
+mod options;
 mod plan;
 mod signature;
 mod survey;
@@ -23,57 +25,14 @@ use std::{
 };
 
 use refkern_ir::{FunctionId, GlobalId, Module, SUB_GROUP_SIZES, Span, StructId, Type, Verified};
-use refkern_runtime::{DeviceInfo, DeviceKind, Source};
+use refkern_runtime::Source;
 
+pub(crate) use form::{Form, Hidden, Pointers};
 use lower::Lowered;
 use names::FileNames;
+pub use options::{EmitError, EmitOptions};
 use survey::Survey;
 use target::Target;
-
-/// How [`emit`] writes a module.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct EmitOptions {
-    /// Forbids the compiler to fuse `a * b + c`. On by default.
-    pub pinned: bool,
-    /// Writes only this kernel and what it needs, not every kernel.
-    pub kernel: Option<FunctionId>,
-    /// The device to write for. What it has beyond OpenCL C 1.2 is written by name. Without a
-    /// device, all is written in OpenCL C 1.2.
-    pub device: Option<DeviceInfo>,
-    /// The size of a sub-group, for kernels that require none. By default it is the device's.
-    pub sub_group_size: Option<u32>,
-}
-
-impl Default for EmitOptions {
-    fn default() -> Self {
-        EmitOptions { pinned: true, kernel: None, device: None, sub_group_size: None }
-    }
-}
-
-impl EmitOptions {
-    /// For text that refkern's own engines will read. They have everything by name, so each kernel
-    /// keeps its parameters.
-    pub fn for_refkern() -> EmitOptions {
-        let device = Some(DeviceInfo::new("refkern", DeviceKind::Cpu));
-        EmitOptions { device, ..EmitOptions::default() }
-    }
-}
-
-/// Why a module has no OpenCL C form.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum EmitError {
-    /// The function asked for is not one of the module's kernels.
-    #[error("{0} is not a kernel of this module")]
-    NotAKernel(FunctionId),
-    /// No sub-group has the size that was asked for.
-    #[error("the sub-group size {0} is not a power of two from 1 to 64")]
-    SubGroupSize(u32),
-    /// The module uses something that the device lacks, and that OpenCL C 1.2 cannot express.
-    #[error("OpenCL C 1.2 cannot express {0}")]
-    Inexpressible(String),
-}
 
 /// Writes a module's kernels, and all that they need, as OpenCL C.
 pub fn emit(module: &Verified, options: &EmitOptions) -> Result<String, EmitError> {
@@ -85,37 +44,6 @@ pub fn emit_source(module: &Verified, options: &EmitOptions) -> Result<Source, E
     let Translation { text, standard, .. } = translate(module, options, Form::default())?;
     let options = standard.map(|standard| format!("-cl-std={standard}"));
     Ok(Source::new("emitted.cl", &text, &options.unwrap_or_default()))
-}
-
-/// How kernels take their global and constant pointers.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) enum Pointers {
-    #[default]
-    Whole,
-    /// Each has a `ulong` of bytes to add, after all the other parameters.
-    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks"))]
-    WithOffsets,
-}
-
-/// How the text will be launched.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Form {
-    pub pointers: Pointers,
-    /// refkern launches it, and so can give it [`Hidden`] arguments.
-    pub has_host: bool,
-    /// It runs those groups of a non-uniform launch that have one size.
-    pub is_part: bool,
-}
-
-/// Parameters that follow a kernel's own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hidden {
-    /// Eight bytes of local memory for each work-item of a group.
-    Slots,
-    /// The buffer of the resident globals.
-    Variables,
-    /// The whole launch's global size, local size and offset, as three `ulong4`.
-    Whole,
 }
 
 #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks for the rest"))]
@@ -183,7 +111,7 @@ pub(crate) fn translate(
 
 /// Whether code that is written for the device can be launched in groups of several sizes at once.
 #[cfg(feature = "driver")]
-pub(crate) fn has_non_uniform_groups(device: &DeviceInfo) -> bool {
+pub(crate) fn has_non_uniform_groups(device: &refkern_runtime::DeviceInfo) -> bool {
     Target::new(Some(device)).has_non_uniform_groups()
 }
 

@@ -147,10 +147,9 @@ fn is_refkern(device: &DeviceInfo) -> bool {
 /// Built-ins, each after the feature or extension that it needs.
 type Choices = Vec<(Option<&'static str>, String)>;
 
-/// The end of a fold's name, such as `reduce_add`.
-fn fold_name(op: Collective, combine: Combine, scalar: Scalar) -> String {
-    let logical = if scalar == Scalar::Bool { "logical_" } else { "" };
-    format!("{}_{logical}{}", op.name(), combine.name())
+/// The end of a fold's name, such as `reduce_add`. A `bool` is folded bitwise, as 0 or 1.
+fn fold_name(op: Collective, combine: Combine) -> String {
+    format!("{}_{}", op.name(), combine.name())
 }
 
 /// `all` or `any`, if that is what the collective is.
@@ -166,7 +165,7 @@ fn vote_name(op: Collective, scalar: Scalar) -> Option<&'static str> {
 fn basic_name(op: Collective, scalar: Scalar) -> Option<String> {
     match op {
         Collective::Fold(_, combine @ (Combine::Add | Combine::Min | Combine::Max)) => {
-            Some(fold_name(op, combine, scalar))
+            Some(fold_name(op, combine))
         }
         Collective::Broadcast => Some("broadcast".to_owned()),
         _ => vote_name(op, scalar).map(str::to_owned),
@@ -177,7 +176,7 @@ fn work_group_names(op: Collective, scalar: Scalar) -> Choices {
     let choice = match (basic_name(op, scalar), op) {
         (Some(name), _) => (WORK_GROUP_COLLECTIVES, name),
         (None, Collective::Fold(_, combine)) => {
-            ("cl_khr_work_group_uniform_arithmetic", fold_name(op, combine, scalar))
+            ("cl_khr_work_group_uniform_arithmetic", fold_name(op, combine))
         }
         (None, _) => return Vec::new(),
     };
@@ -198,11 +197,11 @@ fn active_names(op: Collective, scalar: Scalar) -> Choices {
     let (vote, ballot) = ("cl_khr_subgroup_non_uniform_vote", "cl_khr_subgroup_ballot");
     let choices = match op {
         Fold(refkern_ir::Fold::Clustered(_), combine) => {
-            let name = format!("clustered_{}", fold_name(op, combine, scalar));
+            let name = format!("clustered_{}", fold_name(op, combine));
             [Some(khr("cl_khr_subgroup_clustered_reduce", &name)), None]
         }
         Fold(_, combine) => {
-            let name = format!("non_uniform_{}", fold_name(op, combine, scalar));
+            let name = format!("non_uniform_{}", fold_name(op, combine));
             let vote = vote_name(op, scalar).map(|name| khr(vote, &format!("non_uniform_{name}")));
             [vote, Some(khr("cl_khr_subgroup_non_uniform_arithmetic", &name))]
         }

@@ -28,6 +28,17 @@ const KNOWN: &[(&str, &[&str])] = &[
     ("Oclgrind", &["constant_ring"]),
     // The first does not link; the others come out infinite, negative or zero.
     ("Intel", &["dot(f16)", "length(f16)", "distance(f16)", "normalize(f16)"]),
+    // From source too: `work_group_broadcast` with sub-groups of 32 or more, and an exclusive scan of
+    // floats that counts inactive work-items.
+    (
+        "Intel",
+        &[
+            "whole_group(i8) by name",
+            "whole_group(u8) by name",
+            "whole_group(u64) by name",
+            "active(f32) by name",
+        ],
+    ),
     // It asks for `get_global_size(3)`, and gets 0.
     ("Portable Computing Language 3", &["program 1"]),
     // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.

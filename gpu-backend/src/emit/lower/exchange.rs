@@ -9,10 +9,13 @@ use refkern_ir::{
     Space, Span, Stmt, StmtKind, Type, Value, Variable, VariableId,
 };
 
-use super::indexers::{group_size, linear_id};
+use super::{
+    fold,
+    indexers::{group_size, linear_id},
+};
 
 /// The aligned runs of local linear ids that exchange values; `None` for the whole work-group.
-type Width = Option<u32>;
+pub(super) type Width = Option<u32>;
 
 /// A helper function, which takes a pointer to local memory first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -159,7 +162,7 @@ impl Routine {
         b.span = span;
         let result = match self {
             Routine::Fold(fold, combine, scalar, width) => {
-                write_fold(&mut b, fold, combine, scalar, width)
+                fold::write(&mut b, fold, combine, scalar, width)
             }
             Routine::Shuffle(width) => write_shuffle(&mut b, width),
             Routine::Any => write_any(&mut b),
@@ -167,60 +170,6 @@ impl Routine {
         b.ret(Some(result));
         b.finish()
     }
-}
-
-/// Joins runs of 1, 2, 4 and more ids with their neighbours, which is the IR's own order. Each
-/// work-item keeps the total of its run, and the fold of the ids up to its own in that run.
-fn write_fold(
-    b: &mut Builder,
-    fold: Fold,
-    combine: Combine,
-    scalar: Scalar,
-    width: Width,
-) -> Value {
-    let (slots, x) =
-        (b.pointer_param("slots", Space::Local, Type::U64), b.param("x", scalar.into()));
-    let (id, items) = (linear_id(b), group_size(b, Op::LocalSize));
-    let (id, items) = (b.named("id", id), b.named("items", items));
-    let start =
-        if fold == Fold::Exclusive { b.bits(scalar.into(), neutral(combine, scalar)) } else { x };
-    let total = b.variable("total", x);
-    let prefix = (fold != Fold::Reduce).then(|| b.variable("prefix", start));
-    let (one, end) = (b.constant(1u32), width.map_or(items, |width| b.constant(width)));
-    let length = b.variable("run", one);
-    b.repeat(|b, label| {
-        let run = b.get(length);
-        let is_done = b.op(Op::Ge, &[run, end]);
-        b.break_if(is_done, label);
-        let own = b.get(total);
-        let bits = to_bits(b, own);
-        b.store_at(slots, id, bits);
-        b.barrier(FENCE_LOCAL);
-        let (across, mask) = (b.op(Op::Xor, &[id, run]), b.op(Op::Neg, &[run]));
-        let neighbour = b.op(Op::And, &[across, mask]);
-        let neighbour = b.named("neighbour", neighbour);
-        let exists = b.op(Op::Lt, &[neighbour, items]);
-        b.if_then(exists, |b| {
-            let bits = b.load_at(slots, neighbour);
-            let other = from_bits(b, bits, scalar);
-            let other = b.named("other", other);
-            // Each way of joining commutes, so the side does not matter.
-            let join = |b: &mut Builder, variable| {
-                let own = b.get(variable);
-                let joined = b.op(combine.op(scalar), &[other, own]);
-                b.set(variable, joined);
-            };
-            join(b, total);
-            if let Some(prefix) = prefix {
-                let is_before = b.op(Op::Lt, &[neighbour, id]);
-                b.if_then(is_before, |b| join(b, prefix));
-            }
-        });
-        b.barrier(FENCE_LOCAL);
-        let twice = b.op(Op::Shl, &[run, one]);
-        b.set(length, twice);
-    });
-    b.get(prefix.unwrap_or(total))
 }
 
 /// The value from an id that takes no part is undefined, so any will do.
@@ -259,7 +208,7 @@ fn write_any(b: &mut Builder) -> Value {
 
 /// The bits of a value that a join passes over. For floats that is not always the identity:
 /// `-0.0 + 0.0` loses its sign, and `fmin(NaN, INFINITY)` its NaN.
-fn neutral(combine: Combine, scalar: Scalar) -> u64 {
+pub(super) fn neutral(combine: Combine, scalar: Scalar) -> u64 {
     match combine {
         Combine::Add if scalar.is_float() => 1 << (scalar.bits() - 1),
         Combine::Min | Combine::Max if scalar.is_float() => scalar.mask() >> 1,
@@ -278,13 +227,13 @@ fn scalar_of(b: &Builder, value: Value) -> Scalar {
     b.type_of(value).scalar().unwrap_or(Scalar::U64)
 }
 
-fn to_bits(b: &mut Builder, x: Value) -> Value {
+pub(super) fn to_bits(b: &mut Builder, x: Value) -> Value {
     let scalar = scalar_of(b, x);
     let integer = if scalar.is_float() { b.bitcast(x, scalar.unsigned().into()) } else { x };
     b.convert(integer, Scalar::U64)
 }
 
-fn from_bits(b: &mut Builder, bits: Value, scalar: Scalar) -> Value {
+pub(super) fn from_bits(b: &mut Builder, bits: Value, scalar: Scalar) -> Value {
     if !scalar.is_float() {
         return b.convert(bits, scalar);
     }

@@ -1,25 +1,27 @@
 //! Generic pointers as pointers into named spaces.
 //!
 //! One that always leads to the same space becomes a pointer into that space. Any other becomes a
-//! global pointer, whose top four bits hold a *tag* if it really is local or private, and each
+//! global pointer, whose bits 60 and 61 hold a *tag* if it really is local or private, and each
 //! access through it tests those bits. In memory and in numbers a generic pointer always has that
 //! form, so a global address needs no change on its way to or from the host.
 
 use std::collections::{HashMap, HashSet};
 
-use refkern_ir::{Builder, Expr, FunctionId, Module, Op, Space, StmtKind, Type, Value};
+use refkern_ir::{Access, Builder, Expr, FunctionId, Module, Op, Space, StmtKind, Type, Value};
 
 use super::{
     edit::{Change, move_pointers, rewrite},
     pointer_spaces::{PointerSpaces, Spaces, space_of},
 };
 
+/// No driver's addresses reach this high, and refkern's own use bit 62.
 const TAG_SHIFT: u64 = 60;
+const TAG_BITS: u64 = 3 << TAG_SHIFT;
 
 fn tag(space: Space) -> Option<u64> {
     match space {
-        Space::Local => Some(4),
-        Space::Private => Some(2),
+        Space::Local => Some(2 << TAG_SHIFT),
+        Space::Private => Some(1 << TAG_SHIFT),
         Space::Global | Space::Constant | Space::Generic => None,
     }
 }
@@ -230,9 +232,9 @@ fn is_in(b: &mut Builder, pointer: Value, space: Space) -> Value {
         let is_other = b.op(Op::Or, &others);
         return b.op(Op::Not, &[is_other]);
     };
-    let (address, shift, tag) =
-        (b.bitcast(pointer, Type::U64), b.constant(TAG_SHIFT), b.constant(tag));
-    let own = b.op(Op::Shr, &[address, shift]);
+    let (address, mask, tag) =
+        (b.bitcast(pointer, Type::U64), b.constant(TAG_BITS), b.constant(tag));
+    let own = b.op(Op::And, &[address, mask]);
     b.op(Op::Eq, &[own, tag])
 }
 
@@ -247,17 +249,29 @@ fn really_in(b: &mut Builder, pointer: Value, space: Space) -> Value {
 }
 
 fn untagged(b: &mut Builder, address: Value) -> Value {
-    let mask = b.constant((1u64 << TAG_SHIFT) - 1);
+    let mask = b.constant(!TAG_BITS);
     b.op(Op::And, &[address, mask])
 }
 
 /// The number that stands for a pointer. Null has no tag.
 fn tagged_address(b: &mut Builder, pointer: Value) -> Value {
+    if space_of(b.type_of(pointer)) == Some(Space::Local) {
+        expose(b, pointer);
+    }
     let address = b.bitcast(pointer, Type::U64);
     let Some(tag) = space_of(b.type_of(pointer)).and_then(tag) else { return address };
-    let (zero, tag) = (b.constant(0u64), b.constant(tag << TAG_SHIFT));
+    let (zero, tag) = (b.constant(0u64), b.constant(tag));
     let (is_null, tagged) = (b.op(Op::Eq, &[address, zero]), b.op(Op::Or, &[address, tag]));
     b.op(Op::Choose, &[is_null, zero, tagged])
+}
+
+/// Stores a pointer where a compiler must take it to be seen. Intel's assumes that no number leads
+/// to a local variable whose address was only cast.
+fn expose(b: &mut Builder, pointer: Value) {
+    let variable = b.declare("exposed", b.type_of(pointer), Space::Private);
+    let (place, mut access) = (b.address(variable), Access::default());
+    access.volatile = true;
+    b.push(StmtKind::Store { pointer: place, value: pointer, access });
 }
 
 /// Changes a pointer to the form that it has where pointers into the space `to` are wanted.

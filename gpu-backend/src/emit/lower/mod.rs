@@ -8,6 +8,7 @@ mod collectives;
 mod divergence;
 mod edit;
 mod exchange;
+mod fold;
 mod generic;
 mod indexers;
 mod inline;
@@ -44,7 +45,8 @@ pub(super) fn lower(
     sub_group_size: Option<u32>,
     form: Form,
 ) -> Result<Lowered, EmitError> {
-    let too_large = |error| EmitError::Inexpressible(format!("a kernel this large: {error}"));
+    let too_large =
+        |error| EmitError::Inexpressible(format!("this kernel within the IR's limits: {error}"));
     let source = plan::expand(module, kernels, target).map_err(too_large)?;
     let plan = Plan::new(&source, kernels, target, sub_group_size, form);
     let source = match plan.sub_groups {

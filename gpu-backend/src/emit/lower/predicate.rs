@@ -137,12 +137,13 @@ impl Predicator<'_> {
             }
             StmtKind::Loop { label, body } => {
                 let waiting = self.exit(b, label);
+                // A test at the top would put the barriers under a condition, which costs PoCL dear.
                 b.repeat(|b, own| {
+                    self.predicated(b, body, active);
                     let is_active = b.get(active);
                     let goes_on = self.exchange.any(b, is_active);
                     let is_over = b.op(Op::Not, &[goes_on]);
                     b.break_if(is_over, own);
-                    self.predicated(b, body, active);
                 });
                 waiting
             }

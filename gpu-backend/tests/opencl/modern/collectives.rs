@@ -8,11 +8,11 @@ use refkern_runtime::NdRange;
 use super::{agrees, compile, each_kernel_agrees, with_sub_groups_of};
 use crate::{
     peer_bugs,
-    routes::{Route, in_1_2, on_every_route},
+    routes::{Route, in_1_2, left_out, on_both_routes},
 };
 
-on_every_route!(every_collective_means_the_same);
-in_1_2!(floats_are_folded_in_the_order_of_the_ir);
+on_both_routes!(collectives_by_name_mean_the_same);
+in_1_2!(collectives_in_1_2_mean_the_same, floats_are_folded_in_the_order_of_the_ir);
 
 const FOLDS: [&str; 3] = ["reduce", "scan_inclusive", "scan_exclusive"];
 
@@ -83,7 +83,20 @@ fn source(scalar: Scalar, size: u32) -> String {
     with_sub_groups_of(size, &source)
 }
 
-fn every_collective_means_the_same(route: &Route) {
+fn collectives_by_name_mean_the_same(route: &Route) {
+    every_collective_agrees(route, " by name");
+}
+
+fn collectives_in_1_2_mean_the_same(route: &Route) {
+    every_collective_agrees(route, "");
+}
+
+fn every_collective_agrees(route: &Route, form: &str) {
+    if !form.is_empty()
+        && matches!(route, Route::Device(d) if !d.info().has_feature("__opencl_c_subgroups"))
+    {
+        return left_out("collectives by name, which the device lacks");
+    }
     // A CPU's driver takes seconds over a kernel with this many barriers.
     let tries_all =
         !matches!(route, Route::Device(_)) || env::var_os("REFKERN_TEST_DEVICE").is_some();
@@ -98,7 +111,7 @@ fn every_collective_means_the_same(route: &Route) {
             (compile(&source(scalar, size)), NdRange::new([2 * items]).local([items]));
         for (name, ..) in kernels(scalar, size) {
             let outcome = agrees(route, &module, name, &range, true);
-            wrong.extend(peer_bugs::complaint(route, &format!("{name}({scalar})"), outcome));
+            wrong.extend(peer_bugs::complaint(route, &format!("{name}({scalar}){form}"), outcome));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -113,5 +126,10 @@ fn floats_are_folded_in_the_order_of_the_ir(route: &Route) {
         ROW[2] = as_int(sub_group_non_uniform_scan_exclusive_add(-0.0f));
         ROW[3] = isnan(sub_group_non_uniform_scan_exclusive_min(NAN));
     }";
-    each_kernel_agrees(route, source, &NdRange::new([90]).local([45]), true);
+    each_kernel_agrees(
+        route,
+        &with_sub_groups_of(64, source),
+        &NdRange::new([310]).local([155]),
+        true,
+    );
 }

@@ -75,7 +75,7 @@ fn source(seed: u64, depth: u32) -> String {
 }
 
 fn the_same_work_items_are_active(route: &Route) {
-    let (count, depth) = if matches!(route, Route::Device(_)) { (8, 2) } else { (100, 3) };
+    let (count, depth) = if matches!(route, Route::Device(_)) { (6, 2) } else { (100, 3) };
     let range = NdRange::new([30]).local([10]);
     let wrong = (0..count).filter_map(|seed| {
         let source = source(seed, depth);

@@ -57,8 +57,8 @@ fn agrees(
     range: &NdRange,
     is_checked: bool,
 ) -> Outcome {
-    let wanted =
-        rows(&reference(module, name), range, is_checked).unwrap_or_else(|why| panic!("{name}: {why}"));
+    let wanted = rows(&reference(module, name), range, is_checked)
+        .unwrap_or_else(|why| panic!("{name}: {why}"));
     let got = rows(&route.try_kernel(module, name)?, range, is_checked)?;
     match wanted.iter().zip(&got).position(|(wanted, got)| wanted != got) {
         Some(at) => {
