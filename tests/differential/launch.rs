@@ -21,6 +21,15 @@ pub struct Outcome {
 impl Launch {
     /// Runs the program's one kernel, with only the checks that every engine makes.
     pub fn on(&self, engine: &Engine, program: &Program) -> Result<Outcome, String> {
+        self.run(engine, program, false)
+    }
+
+    pub fn run(
+        &self,
+        engine: &Engine,
+        program: &Program,
+        checked: bool,
+    ) -> Result<Outcome, String> {
         let run = || -> refkern::Result<Outcome> {
             let device = &engine.device;
             let kernel = device.kernel(program, program.kernel_names().next().unwrap())?;
@@ -28,7 +37,7 @@ impl Launch {
             let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
             let args = Vec::from_iter(buffers.iter().map(Arg::from));
             let limit = engine.is_own.then_some(Duration::from_secs(120));
-            let options = LaunchOptions::new().checked(false).time_limit(limit);
+            let options = LaunchOptions::new().checked(checked).time_limit(limit);
             let report =
                 device.queue().launch_with(&kernel, &self.range, &args, &options)?.wait()?;
             Ok(Outcome {

@@ -10,6 +10,7 @@ mod deviations;
 #[allow(dead_code, reason = "the properties use the rest")]
 #[path = "../properties/engines.rs"]
 mod engines;
+mod groups;
 mod kernels;
 mod launch;
 mod older_cpus;

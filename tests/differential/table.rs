@@ -33,7 +33,7 @@ pub fn real(scalar: Scalar, bits: u64) -> f64 {
     f64::from_bits(refkern::math::convert(scalar, Scalar::F64, Conversion::default(), bits))
 }
 
-fn nearest(scalar: Scalar, value: f64) -> u64 {
+pub fn nearest(scalar: Scalar, value: f64) -> u64 {
     refkern::math::convert(Scalar::F64, scalar, Conversion::default(), value.to_bits())
 }
 

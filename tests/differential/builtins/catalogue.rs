@@ -14,6 +14,8 @@ pub struct Call {
     pub domain: Domain,
     /// The op whose error is permitted; none is for the rest.
     pub op: Option<Op>,
+    /// The extensions and features that a device must have, beyond the types.
+    pub needs: Vec<String>,
 }
 
 pub fn name(ty: Type) -> String {
@@ -42,8 +44,15 @@ fn component_of(ty: Type) -> Type {
     ty.scalar().unwrap().into()
 }
 
-fn exact(code: String, operands: &[Type], result: Type) -> Call {
-    Call { code, operands: operands.into(), result, domain: Domain::Any, op: None }
+pub fn exact(code: String, operands: &[Type], result: Type) -> Call {
+    Call {
+        code,
+        operands: operands.into(),
+        result,
+        domain: Domain::Any,
+        op: None,
+        needs: Vec::new(),
+    }
 }
 
 pub fn calls() -> Vec<Call> {
@@ -84,6 +93,14 @@ fn functions(op: Op, t: Type, calls: &mut Vec<Call>) {
         // These are operators.
         Add | Sub | Mul | Neg | AddNowrap | SubNowrap | MulNowrap | NegNowrap | Div | Rem | And
         | Or | Xor | Not | Shl | Shr | Eq | Ne | Lt | Le | Gt | Ge | Choose => return,
+        // These are not in OpenCL C 1.2.
+        Ctz
+        | BitReverse
+        | BitfieldInsert
+        | BitfieldExtractSigned
+        | BitfieldExtractUnsigned
+        | DotBytes
+        | DotMixedBytes => return,
         Fract | Modf => vec![returned(&this, &format!("{}(a, p)", info.name))],
         Floor => vec![plain("floor"), stored(&this, "fract(a, p)")],
         Trunc => vec![plain("trunc"), stored(&this, "modf(a, p)")],

@@ -2,6 +2,7 @@
 //! compiles the same source must come within the permitted error.
 
 mod catalogue;
+mod modern;
 
 use fastrand::Rng;
 use refkern::{
@@ -10,7 +11,8 @@ use refkern::{
     opencl::KernelCode,
 };
 
-use self::catalogue::{Call, name};
+use self::catalogue::Call;
+pub use self::catalogue::name;
 use crate::{
     deviations, each,
     engines::{self, Engine},
@@ -117,7 +119,7 @@ impl<'a> Probe<'a> {
     }
 }
 
-fn agree(seed: usize, calls: &[Call], engine: &Engine) -> Result<(), String> {
+fn agree(seed: usize, calls: &[Call], options: &str, engine: &Engine) -> Result<(), String> {
     let (mut table, mut rng) = (Table::default(), Rng::with_seed(seed as u64));
     let probes = Vec::from_iter(calls.iter().map(|call| Probe::new(call, &mut table, &mut rng)));
     let extensions = ["fp16", "fp64", "int64_base_atomics", "int64_extended_atomics"]
@@ -138,7 +140,7 @@ fn agree(seed: usize, calls: &[Call], engine: &Engine) -> Result<(), String> {
         String::from_iter(probes.iter().map(|probe| &probe.code[..])),
     );
     let program =
-        refkern::compile("builtins.cl", &source, "").map_err(|error| error.to_string())?;
+        refkern::compile("builtins.cl", &source, options).map_err(|error| error.to_string())?;
     let launch = table.launch();
     let (reference, outcome) =
         (launch.on(engines::interpreter(), &program)?, launch.on(engine, &program)?);
@@ -166,8 +168,18 @@ fn agree(seed: usize, calls: &[Call], engine: &Engine) -> Result<(), String> {
     if failures.is_empty() { Ok(()) } else { Err(failures) }
 }
 
+/// Some calls, and the build options that they take.
+type Language = (fn() -> Vec<Call>, &'static str);
+const OLDER: Language = (catalogue::calls, "");
+const MODERN: Language = (modern::calls, "-cl-std=CL3.0");
+
 /// Tries `sample` kernels' worth of the calls that `is_wanted`, or all of them.
-fn check(engines: &[Engine], sample: usize, is_wanted: impl Fn(&Call) -> bool) {
+fn check(
+    engines: &[Engine],
+    (calls, options): Language,
+    sample: usize,
+    is_wanted: impl Fn(&Call) -> bool,
+) {
     let in_each_space = |call: Call| {
         let spaces = match (call.code.contains("SPACE"), call.code.contains("atom")) {
             (false, _) => 1,
@@ -178,49 +190,84 @@ fn check(engines: &[Engine], sample: usize, is_wanted: impl Fn(&Call) -> bool) {
             .iter()
             .map(move |space| Call { code: call.code.replace("SPACE", space), ..call.clone() })
     };
-    let mut calls =
-        Vec::from_iter(catalogue::calls().into_iter().flat_map(in_each_space).filter(is_wanted));
+    let mut calls = Vec::from_iter(calls().into_iter().flat_map(in_each_space).filter(is_wanted));
     Rng::with_seed(1).shuffle(&mut calls);
     let sample = if tries_everything() { usize::MAX } else { sample };
     let batches = Vec::from_iter(calls.chunks(CALLS_IN_A_KERNEL).take(sample));
     println!("{} kernels, from {} calls", batches.len(), calls.len());
-    each(batches.len(), |seed| agree(seed, batches[seed], &engines[seed % engines.len()]));
+    each(batches.len(), |seed| agree(seed, batches[seed], options, &engines[seed % engines.len()]));
 }
 
 #[test]
 fn built_ins_agree_on_own_engines() {
-    check(&engines::own()[1..5], 16, |call| call.op.is_some() || !call.code.contains("memory"));
+    check(&engines::own()[1..5], OLDER, 16, |call| {
+        call.op.is_some() || !call.code.contains("memory")
+    });
 }
 
 #[test]
 fn loads_stores_and_atomics_agree_on_own_engines() {
-    check(&engines::own()[1..5], 24, |call| call.op.is_none() && call.code.contains("memory"));
+    check(&engines::own()[1..5], OLDER, 24, |call| {
+        call.op.is_none() && call.code.contains("memory")
+    });
+}
+
+#[test]
+fn modern_built_ins_agree_on_own_engines() {
+    check(&engines::own()[1..5], MODERN, 4, |call| !call.code.contains("memory"));
+    check(&engines::own()[1..5], MODERN, 8, |call| call.code.contains("memory"));
+}
+
+/// The same device, given the source as it was written.
+pub fn source_reader(engine: &Engine) -> Engine {
+    let mut options = DeviceOptions::default();
+    options.opencl.code = KernelCode::Original;
+    let chosen = std::env::var("REFKERN_TEST_DEVICE").unwrap_or_else(|_| "opencl".into());
+    let device = refkern::open_device_with(&chosen, &options).unwrap();
+    Engine { name: engine.device.info().name.clone(), device, is_own: false }
+}
+
+/// Whether the device has all of these extensions and features.
+pub fn offers(engine: &Engine, needs: &[impl AsRef<str>]) -> bool {
+    let info = engine.device.info();
+    let has = |need: &str| info.extensions.iter().chain(&info.features).any(|own| own == need);
+    needs.iter().all(|need| has(need.as_ref()))
 }
 
 #[test]
 fn built_ins_agree_with_the_device() {
-    engines::with_device(module_path!(), |engines| {
-        let (info, mut options) = (engines[0].device.info(), DeviceOptions::default());
-        options.opencl.code = KernelCode::Original;
-        let chosen = std::env::var("REFKERN_TEST_DEVICE").unwrap_or_else(|_| "opencl".into());
-        let device = refkern::open_device_with(&chosen, &options).unwrap();
-        let reader = Engine { name: info.name.clone(), device, is_own: false };
-        let lacks = [(Scalar::F16, info.half), (Scalar::F64, info.double)];
-        let lacks = Vec::from_iter(
-            lacks.iter().filter(|(_, support)| support.is_none()).map(|lack| lack.0),
-        );
-        lacks.iter().for_each(|scalar| engines::left_out(scalar, "it lacks the type"));
-        let is_offered = |ty: &Type| !lacks.contains(&ty.scalar().unwrap());
-        let links = |call: &Call| {
-            let types = Vec::from_iter(call.operands.iter().copied().map(name));
-            !deviations::cannot_link(&engines[0], &call.code, &types)
-        };
-        let unlinked = catalogue::calls().iter().filter(|call| !links(call)).count();
-        if unlinked > 0 {
-            engines::left_out(format_args!("{unlinked} overloads"), "it cannot link them");
-        }
-        check(&[reader], 6, |call| {
-            links(call) && call.operands.iter().chain([&call.result]).all(is_offered)
-        });
+    engines::with_device(module_path!(), |engines| agree_with_device(&engines[0], OLDER));
+}
+
+#[test]
+fn modern_built_ins_agree_with_the_device() {
+    engines::with_device(module_path!(), |engines| match engines[0].device.info().features[..] {
+        [] => engines::left_out("the built-ins of OpenCL C 3.0", "it lacks that language"),
+        _ => agree_with_device(&engines[0], MODERN),
+    });
+}
+
+fn agree_with_device(engine: &Engine, language: Language) {
+    let (info, calls) = (engine.device.info(), language.0());
+    let absent = calls.iter().filter(|call| !offers(engine, &call.needs)).count();
+    if absent > 0 {
+        engines::left_out(format_args!("{absent} overloads"), "it lacks their features");
+    }
+    let lacks = [(Scalar::F16, info.half), (Scalar::F64, info.double)];
+    let lacks =
+        Vec::from_iter(lacks.iter().filter(|(_, support)| support.is_none()).map(|lack| lack.0));
+    lacks.iter().for_each(|scalar| engines::left_out(scalar, "it lacks the type"));
+    let is_offered = |ty: &Type| !lacks.contains(&ty.scalar().unwrap());
+    let links = |call: &Call| {
+        let types = Vec::from_iter(call.operands.iter().copied().map(name));
+        !deviations::cannot_link(engine, &call.code, &types)
+    };
+    let unlinked = calls.iter().filter(|call| !links(call)).count();
+    if unlinked > 0 {
+        engines::left_out(format_args!("{unlinked} overloads"), "it cannot link them");
+    }
+    check(&[source_reader(engine)], language, 6, |call| {
+        let has_types = call.operands.iter().chain([&call.result]).all(is_offered);
+        links(call) && has_types && offers(engine, &call.needs)
     });
 }
