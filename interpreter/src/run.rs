@@ -8,8 +8,8 @@ use std::{
 
 use refkern_ir::{FunctionId, Module, Span, Verified};
 use refkern_runtime::backend::{
-    Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, PrintLog, Report, Result,
-    Watchdog, WorkItem,
+    Error, ErrorKind, FindingKind, Findings, IeeeMode, Launch, LaunchArg, PrintLog, RaceDiagnosis,
+    Report, Result, Watchdog, WorkItem,
 };
 
 use super::{
@@ -207,6 +207,11 @@ impl Run<'_> {
             findings.merge(log.findings);
             output.push(log.output);
         }
+        findings.excuse_missed_barriers(&RaceDiagnosis::new(
+            self.module,
+            self.kernel,
+            self.launch.grid,
+        ));
         let output = PrintLog::merge(output);
         Ok(Report::new(findings.finish(&self.module.sources), output))
     }

@@ -8,7 +8,7 @@ use std::{
 use refkern::{Allow, Device, Finding, FindingKind, LaunchOptions, case::Case};
 
 use crate::{
-    engines::{self, checked, judge, sites},
+    engines::{self, Sites, checked, judge, sites},
     expect_none,
 };
 
@@ -76,6 +76,30 @@ fn race_cases_give_their_finding_or_else_what_they_expect() {
             };
             if !is_right {
                 failures.push(format!("{}: {} found {found:?}", path.display(), engine.name));
+            }
+        }
+    }
+    expect_none(failures);
+}
+
+#[test]
+fn modern_cases_give_just_their_finding_or_else_what_they_expect() {
+    let mut failures = Vec::new();
+    for path in cases_in("tests/cases/modern") {
+        let (text, case) = (fs::read_to_string(&path).unwrap(), Case::read(&path).unwrap());
+        let is_faulty = text.starts_with("# finding: ");
+        let wanted = Sites::from_iter(is_faulty.then(|| named_finding(&path)));
+        let (program, modes) =
+            (case.compile().unwrap(), &[true, false][..2 - usize::from(is_faulty)]);
+        for (engine, &mode) in
+            engines::all().flat_map(|own| modes.iter().map(move |mode| (own, mode)))
+        {
+            let loaded = case.load(&case.build(&program, &engine.device).unwrap()).unwrap();
+            let found = sites(&loaded.launch(&checked().checked(mode)).unwrap().report.findings);
+            let mismatches = loaded.mismatches().unwrap();
+            if found != wanted || !mismatches.is_empty() {
+                let name = path.display();
+                failures.push(format!("{name}: {} found {found:?}, {mismatches:?}", engine.name));
             }
         }
     }

@@ -3,9 +3,11 @@
 
 mod carried_out;
 mod corpus;
+mod diagnosis;
 mod engines;
 mod happens_before;
 mod library;
+mod progress;
 mod proofs;
 mod random;
 mod replays;

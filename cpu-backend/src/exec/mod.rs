@@ -88,6 +88,7 @@ pub fn run(
         findings.merge(log.findings);
         output.push(log.output);
     }
+    findings.excuse_missed_barriers(&diagnosis);
     let mut report = Report::new(findings.finish(&module.sources), PrintLog::merge(output));
     report.touches = suspicions.map_or(Vec::new(), |seen| seen.touches(launch));
     Ok(report)

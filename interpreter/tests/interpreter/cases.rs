@@ -34,7 +34,13 @@ fn launch(case: &Case, program: &Program) -> (Report, bool) {
 
 #[test]
 fn every_kernel_prints_the_same_after_a_trip_through_text() {
-    let folders = ["bench/small", "tests/cases/valid", "tests/cases/clean", "tests/cases/faulty"];
+    let folders = [
+        "bench/small",
+        "tests/cases/valid",
+        "tests/cases/clean",
+        "tests/cases/faulty",
+        "tests/cases/modern",
+    ];
     for case in folders.into_iter().flat_map(cases) {
         let program = compile(&case);
         let expanded = Program::new(program.module().expanded().unwrap());

@@ -61,6 +61,8 @@ macro_rules! integer_tests {
             check(Op::Shr, &|x, y, _| wide(x.wrapping_shr(y as u32)));
             check(Op::Rotate, &|x, y, _| wide(x.rotate_left(y as u32)));
             check(Op::Clz, &|x, _, _| x.leading_zeros().into());
+            check(Op::Ctz, &|x, _, _| x.trailing_zeros().into());
+            check(Op::BitReverse, &|x, _, _| wide(x.reverse_bits()));
             check(Op::Popcount, &|x, _, _| x.count_ones().into());
             check(Op::Eq, &|x, y, _| (x == y).into());
             check(Op::Ne, &|x, y, _| (x != y).into());
@@ -109,4 +111,58 @@ fn vectors_select_and_reduce_by_their_top_bits() {
     assert_eq!(apply(Op::Any, t, &conditions), [1, 1, 0]);
     assert_eq!(apply(Op::All, t, &conditions), [0, 1, 0]);
     assert_eq!(apply(Op::Any, Type::I8, &conditions), [1, 0, 0, 1, 1, 1, 0, 0, 0]);
+}
+
+#[test]
+fn bitfields_are_moved_bit_by_bit() {
+    for scalar in Scalar::ALL.into_iter().filter(|scalar| scalar.is_int()) {
+        let (width, edges) = (u64::from(scalar.bits()), edges(scalar));
+        let fields = (0..=width).flat_map(|at| (0..=width - at).map(move |count| (at, count)));
+        let (offsets, counts): (Vec<u64>, Vec<u64>) = fields.unzip();
+        let column = |step: usize| {
+            let mixed = |row: usize| edges[row * step % edges.len()].wrapping_mul(row as u64 | 1);
+            Vec::from_iter((0..offsets.len()).map(|row| mixed(row) & scalar.mask()))
+        };
+        let (bases, fields) = (column(1), column(7));
+        let run = |op, values: &[&Vec<u64>]| {
+            let columns = values.iter().copied().chain([&offsets, &counts]).cloned();
+            apply(op, scalar.into(), &Vec::from_iter(columns))
+        };
+        let inserted = run(Op::BitfieldInsert, &[&bases, &fields]);
+        let signed = run(Op::BitfieldExtractSigned, &[&bases]);
+        let unsigned = run(Op::BitfieldExtractUnsigned, &[&bases]);
+        for row in 0..offsets.len() {
+            let (base, field, at, count) = (bases[row], fields[row], offsets[row], counts[row]);
+            let of_bits =
+                |bit: &dyn Fn(u64) -> u64| (0..width).map(|n| (bit(n) & 1) << n).sum::<u64>();
+            let wanted = [
+                of_bits(&|n| {
+                    if (at..at + count).contains(&n) { field >> (n - at) } else { base >> n }
+                }),
+                of_bits(&|n| if count == 0 { 0 } else { base >> (at + n.min(count - 1)) }),
+                of_bits(&|n| if n < count { base >> (at + n) } else { 0 }),
+            ];
+            let got = [inserted[row], signed[row], unsigned[row]];
+            assert_eq!(got, wanted, "{count} bits at {at} of the {scalar} {base:#x}");
+        }
+    }
+}
+
+#[test]
+fn dot_products_of_bytes_do_not_wrap() {
+    let mut columns = combinations(&edges(Scalar::U8), 2);
+    for (column, extremes) in columns.iter_mut().zip([[0x80, 0xff, 0x80], [0x80, 0xff, 0xff]]) {
+        column.truncate(column.len() / 4 * 4);
+        column.extend(extremes.into_iter().flat_map(|byte| [byte; 4]));
+    }
+    let (signed, unsigned) = (|x: u64| i32::from(x as i8), |x: u64| x as i32);
+    let check = |op, scalar, first: fn(u64) -> i32, second: fn(u64) -> i32| {
+        let products = columns[0].iter().zip(&columns[1]).map(|(&x, &y)| first(x) * second(y));
+        let products = Vec::from_iter(products);
+        let sums = products.chunks(4).map(|four| u64::from(four.iter().sum::<i32>() as u32));
+        assert_eq!(apply(op, Type::Vector(scalar, 4), &columns), Vec::from_iter(sums), "{op:?}");
+    };
+    check(Op::DotBytes, Scalar::I8, signed, signed);
+    check(Op::DotBytes, Scalar::U8, unsigned, unsigned);
+    check(Op::DotMixedBytes, Scalar::I8, signed, unsigned);
 }

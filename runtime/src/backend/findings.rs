@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use refkern_ir::{SourceKind, Sources, Span};
 use smallvec::SmallVec;
 
+use super::RaceDiagnosis;
 use crate::{Finding, FindingKind, WorkItem};
 
 type Spans = SmallVec<[Span; 2]>;
@@ -140,6 +141,19 @@ impl Findings {
         for ((_, kind), site) in other.sites {
             self.add_many_detailed(kind, &site.spans, site.work_item, site.count, || site.details);
         }
+    }
+
+    /// Drops the races that a sub-group's missed barrier would have ordered.
+    pub fn excuse_missed_barriers(&mut self, diagnosis: &RaceDiagnosis<'_>) {
+        let diverged =
+            self.sites.keys().filter(|(_, kind)| *kind == FindingKind::BarrierDivergence);
+        let missed: Vec<Span> = diverged.flat_map(|(spans, _)| spans.clone()).collect();
+        self.sites.retain(|_, site| match (&site.spans[..], site.details.other) {
+            (&[this, that], Some(other)) if !missed.is_empty() => {
+                !diagnosis.has_barrier_between(&missed, [this, that], [site.work_item, other])
+            }
+            _ => true,
+        });
     }
 
     /// The findings, in source order. A `same-value-race` is left out where the same spans have a

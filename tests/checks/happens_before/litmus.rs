@@ -364,3 +364,129 @@ fn a_lock_orders_its_holders() {
         ("a group has no hand-offs", Race, hold(in_group, &spin(""), old_unlock)),
     ]);
 }
+
+/// A0 and A1 share a sub-group, and A2 is in the next.
+#[test]
+fn a_narrow_scope_covers_only_its_own_work_items() {
+    let fenced = |[first, second]: [&str; 2], reader| {
+        let release = format!("fence.release.{first}(global) {WRITE}");
+        message("%x", &release, reader, &format!("{READ} fence.acquire.{second}(global)"))
+    };
+    let local = |[first, second]: [&str; 2], reader| {
+        let release = format!("fence.release.{first}(local) atomic.add(%l, 1)");
+        message("%y", &release, reader, &format!("atomic.add(%l, 1) fence.acquire.{second}(local)"))
+    };
+    let atomics = ["atomic_store.release.sub_group(%f, 1)", "atomic_load.acquire.sub_group(%f)"];
+    check(&[
+        ("within a sub-group", Clean, message("%x", atomics[0], "A1", atomics[1])),
+        ("within a sub-group", Clean, fenced(["sub_group"; 2], "A1")),
+        ("not the next one", Race, fenced(["sub_group"; 2], "A2")),
+        ("nor the same one of another group", Race, fenced(["sub_group"; 2], "B1")),
+        ("the scopes are equal", Race, fenced(["sub_group", "work_group"], "A1")),
+        ("the scopes are equal", Race, fenced(["device", "sub_group"], "A1")),
+        ("a work-item is alone", Race, fenced(["work_item"; 2], "A1")),
+        ("all devices are this one", Clean, fenced(["all_devices"; 2], "B0")),
+        ("all devices are this one", Clean, fenced(["all_devices", "device"], "B0")),
+        ("and no work-group", Race, fenced(["all_devices", "work_group"], "A1")),
+        ("but in local memory", Clean, local(["all_devices", "work_group"], "A2")),
+        ("which has sub-groups too", Clean, local(["sub_group"; 2], "A1")),
+        ("which has sub-groups too", Race, local(["sub_group"; 2], "A2")),
+        ("and widens no scope", Race, local(["sub_group", "work_group"], "A1")),
+    ]);
+}
+
+#[test]
+fn atomics_of_narrow_scopes_conflict_beyond_them() {
+    let mut tests = Vec::new();
+    for word in ["%f", "%l"] {
+        let add = |who, scope| format!("{who}: atomic.add.relaxed.{scope}({word}, 1)");
+        let pair = |first, who, second| format!("{}!; {}!", add("A0", first), add(who, second));
+        let (own, next) = (add("A0", "sub_group"), add("A2", "sub_group"));
+        let memory = if word == "%f" { "global" } else { "local" };
+        let ordered = format!(
+            "A0: fence.release.device({memory}) atomic.add({0}, 1); \
+             A2: atomic.add({0}, 1) fence.acquire.device({memory})",
+            if word == "%f" { "%g" } else { "%y" }
+        );
+        tests.extend([
+            ("one sub-group", Clean, pair("sub_group", "A1", "sub_group")),
+            ("two sub-groups", Race, pair("sub_group", "A2", "sub_group")),
+            ("unequal scopes", Race, pair("sub_group", "A1", "work_group")),
+            ("two work-items", Race, pair("work_item", "A1", "work_item")),
+            ("one work-item", Clean, pair("work_item", "A0", "device")),
+            ("all devices", Clean, pair("all_devices", "A2", "device")),
+            ("ordered by other means", Clean, format!("{own}; {ordered}; {next}")),
+        ]);
+    }
+    let add = |who, scope| format!("{who}: atomic.add.relaxed.{scope}(%f, 1)!");
+    tests.extend([
+        ("two groups", Race, format!("{}; {}", add("A0", "sub_group"), add("B0", "sub_group"))),
+        ("all devices", Clean, format!("{}; {}", add("A0", "all_devices"), add("B0", "device"))),
+    ]);
+    check(&tests);
+}
+
+#[test]
+fn a_sub_group_barrier_orders_its_sub_group() {
+    let mut tests = Vec::new();
+    for (data, memory, other) in [("%x", "global", "local"), ("%y", "local", "global")] {
+        let across = |step: String, reader| {
+            format!("A0: store({data}, 1)!; {step}; {reader}: load({data})!")
+        };
+        let barrier = |who, scope, flags| format!("{who}: sub_group_barrier{scope}({flags})");
+        tests.extend([
+            ("its own", Clean, across(barrier("As0", "", memory), "A1")),
+            ("whatever its scope", Clean, across(barrier("As0", ".device", memory), "A1")),
+            ("in the memory that it names", Race, across(barrier("As0", "", other), "A1")),
+            ("not another", Race, across(barrier("As1", "", memory), "A1")),
+            ("nor two that both have one", Race, across(barrier("A", ".work_group", memory), "A2")),
+            ("no collective does", Race, across("A: sub_group.reduce.add(1u32)".into(), "A1")),
+            ("no collective does", Race, across("A: work_group.reduce.add(1u32)".into(), "A2")),
+        ]);
+    }
+    let meet = "sub_group_barrier(global)";
+    let gathered =
+        format!("A1: store(%x, 1)!; As0: {meet}; A0: {RELEASE}; B0: {ACQUIRE}; B0: load(%x)!");
+    let spread = |reader| {
+        format!("A2: store(%x, 1)!; A2: {RELEASE}; A0: {ACQUIRE}; A: {meet}; {reader}: load(%x)!")
+    };
+    tests.extend([
+        ("and then a release", Clean, gathered),
+        ("after an acquire", Clean, spread("A1")),
+        ("only what came before", Race, format!("As0: {meet}; A0: store(%x, 1)!; A1: load(%x)!")),
+    ]);
+    check(&tests);
+}
+
+#[test]
+fn a_sub_group_barrier_is_a_release_fence_and_an_acquire_fence() {
+    let entry = |writer, barrier, reader, scope| {
+        format!(
+            "{writer}: store(%x, 1)!; As0: sub_group_barrier{barrier}; A0: {WRITE}; \
+             {reader}: {READ} fence.acquire.{scope}(global); {reader}: load(%x)!"
+        )
+    };
+    let exit = |barrier, reader| {
+        format!(
+            "A2: store(%x, 1)!; A2: {RELEASE}; A0: {READ}; As0: sub_group_barrier{barrier}; \
+             {reader}: load(%x)!"
+        )
+    };
+    check(&[
+        ("the entry fence releases", Clean, entry("A0", ".device(global)", "B0", "device")),
+        ("to its group too", Clean, entry("A0", ".work_group(global)", "A2", "work_group")),
+        (
+            "only for its own work-item",
+            Race,
+            entry("A1", ".work_group(global)", "A2", "work_group"),
+        ),
+        ("with the barrier's scope", Race, entry("A0", "(global)", "A2", "work_group")),
+        ("which no hand-off widens", Race, entry("A0", ".work_group(global)", "B0", "device")),
+        ("and the barrier's flags", Race, entry("A0", ".device(local)", "B0", "device")),
+        ("the exit fence acquires", Clean, exit(".device(global)", "A0")),
+        ("all devices are this one", Clean, exit(".all_devices(global)", "A0")),
+        ("only for its own work-item", Race, exit(".device(global)", "A1")),
+        ("until the next barrier", Clean, exit(".device(global) sub_group_barrier(global)", "A1")),
+        ("with the barrier's scope", Race, exit("(global)", "A0")),
+    ]);
+}

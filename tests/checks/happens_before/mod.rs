@@ -15,8 +15,9 @@ const WORDS: usize = 4096;
 /// A kernel `@k`, whose one argument is [`WORDS`] zeros of type `u32`, and its launch.
 struct Sample {
     text: String,
-    groups: usize,
+    items: usize,
     group_size: usize,
+    sub_group_size: u32,
 }
 
 impl Sample {
@@ -27,7 +28,8 @@ impl Sample {
 
     fn launch(&self, program: &Program, device: &Device) -> Result<Vec<Finding>> {
         let memory = device.alloc_from(MemoryKind::Shared, &[0u32; WORDS])?;
-        let range = NdRange::new([self.groups * self.group_size]).local([self.group_size]);
+        let range = NdRange::new([self.items]).local([self.group_size]);
+        let range = range.sub_group_size(self.sub_group_size);
         let kernel = device.kernel(program, "k")?;
         Ok(device.queue().launch_with(&kernel, range, args![&memory], &checked())?.wait()?.findings)
     }

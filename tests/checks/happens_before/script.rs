@@ -1,7 +1,8 @@
 //! Kernels whose steps run in one order under any schedule, though nothing synchronises them.
 //!
 //! A step such as `B1: load(%x)` is made by work-item 1 of group B, and `B: barrier(local)` by all
-//! of that group. `%x`, `%f` and `%g` point to global words, and `%y` and `%l` to local ones.
+//! of that group. Sub-groups have two work-items, and `Bs0` is the first sub-group of B.
+//! `%x`, `%f` and `%g` point to global words, and `%y` and `%l` to local ones.
 //!
 //! A barrier with no flags follows each step. It orders nothing, though like any barrier it can be
 //! a link in a hand-off.
@@ -51,9 +52,17 @@ pub fn sample(steps: &[impl AsRef<str>]) -> Sample {
         last_ticket = ticket;
         let action = match &who[1..] {
             "" => action.to_owned(),
+            own if own.starts_with('s') => {
+                format!("if eq(sub_group_id(), {}) {{ {action} }}", &own[1..])
+            }
             item => format!("if eq(%me, {item}) {{ {action} }}"),
         };
         text += &format!("    if eq(%ticket, {ticket}) {{ {action} }}  barrier(0u32)\n");
     }
-    Sample { text: text + END, groups: last_ticket + 1, group_size: ACTORS + 1 }
+    Sample {
+        text: text + END,
+        items: (last_ticket + 1) * (ACTORS + 1),
+        group_size: ACTORS + 1,
+        sub_group_size: 2,
+    }
 }

@@ -1,6 +1,6 @@
 //! Guilty kernels and their innocent twins, which differ by as little as they can.
 //!
-//! Each `.cl` file here is built with `GUILTY` as 1 and as 0. A comment such as `//! data-race`
+//! Each source file here is built with `GUILTY` as 1 and as 0. A comment such as `//! data-race`
 //! marks a line of the guilty twin's finding. Marks belong to the kernel whose closing brace comes
 //! next, and those with the same text make one finding; a further word tells two of a kind apart,
 //! or is `hand-off`. Nothing else may be found. The labels are model-labelled, from the source.
@@ -27,7 +27,7 @@ const LENGTH: usize = 1024;
 fn labels(source: &str) -> Vec<(&str, Labels)> {
     let (mut kernels, mut name, mut marks) = (Vec::new(), None, BTreeMap::<_, Vec<u32>>::new());
     for (number, line) in (1..).zip(source.lines()) {
-        if let Some(rest) = line.strip_prefix("kernel void ") {
+        if let Some(rest) = line.strip_prefix("kernel void ").or(line.strip_prefix("kernel @")) {
             name = rest.split('(').next();
         }
         for mark in line.split_once("//! ").into_iter().flat_map(|(_, marks)| marks.split("; ")) {
@@ -71,16 +71,26 @@ fn launch(
     Ok(event.wait()?.findings)
 }
 
-fn check(file: &str) {
+/// IR text has no preprocessor, so `GUILTY` is replaced there.
+fn compile(file: &str, source: &str, options: &str, guilty: u8) -> Program {
+    if file.ends_with(".rk") {
+        let module =
+            refkern::frontend::parse_ir(file, &source.replace("GUILTY", &guilty.to_string()));
+        return module.unwrap_or_else(|error| panic!("{error}")).into();
+    }
+    let options = format!(
+        "{options} -DGUILTY={guilty} -DN={GROUP_SIZE} -DALL={WORK_ITEMS} -DLENGTH={LENGTH} \
+         -DG=((int)get_global_id(0)) -DL=((int)get_local_id(0)) -DGROUP=((int)get_group_id(0))"
+    );
+    refkern::compile(file, source, &options).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn check(file: &str, options: &str) {
     let source = &std::fs::read_to_string(format!("tests/checks/twins/{file}")).unwrap();
     let kernels = labels(source);
     let mut failures = Vec::new();
     for guilty in [1, 0] {
-        let options = format!(
-            "-DGUILTY={guilty} -DN={GROUP_SIZE} -DALL={WORK_ITEMS} -DLENGTH={LENGTH} \
-             -DG=((int)get_global_id(0)) -DL=((int)get_local_id(0)) -DGROUP=((int)get_group_id(0))"
-        );
-        let program = refkern::compile(file, source, &options).unwrap_or_else(|e| panic!("{e}"));
+        let program = compile(file, source, options, guilty);
         assert_eq!(program.kernel_names().count(), kernels.len());
         for (name, labels) in &kernels {
             let wanted = if guilty == 1 { labels } else { &Labels::new() };
@@ -101,16 +111,16 @@ fn check(file: &str) {
 }
 
 macro_rules! files {
-    ($($name:ident),*) => {$(
+    ($options:literal: $($name:ident),*) => {$(
         #[test]
         fn $name() {
-            check(concat!(stringify!($name), ".cl"));
+            check(concat!(stringify!($name), ".cl"), $options);
         }
     )*};
 }
 
 files!(
-    arithmetic,
+    "": arithmetic,
     conversions,
     groups,
     memory,
@@ -121,3 +131,9 @@ files!(
     traps,
     uninitialized
 );
+files!("-cl-std=CL3.0": collectives, spaces);
+
+#[test]
+fn speculative() {
+    check("speculative.rk", "");
+}

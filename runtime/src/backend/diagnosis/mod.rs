@@ -57,7 +57,7 @@ impl<'a> RaceDiagnosis<'a> {
             clauses.push("their scopes are not inclusive".to_owned());
             clauses.extend(race.blame_scopes([(first.span, one), (second.span, other)]));
         } else {
-            let steps = self.steps.get_or_init(|| Steps::of(self.module, self.kernel));
+            let steps = self.steps();
             let blamed = race.blame_path(steps, first, second);
             clauses.extend(
                 blamed.or_else(|| race.blame_path(steps, second, first)).into_iter().flatten(),
@@ -68,13 +68,30 @@ impl<'a> RaceDiagnosis<'a> {
                      `sub_group_barrier` or a `barrier` on {} memory",
                     space.name()
                 ));
-            } else if let Some(barrier) = steps.sub_group_barrier_between(first.span, second.span) {
+            } else if let Some(barrier) =
+                steps.sub_group_barriers_between([first.span, second.span]).next()
+            {
                 let name = race.named("`sub_group_barrier`", barrier);
                 clauses.push(format!("{name} makes only its own sub-group wait"));
             }
         }
         clauses.dedup();
         clauses.iter().flat_map(|clause| ["; ", clause]).collect()
+    }
+
+    /// Whether the work-items share a sub-group, one of whose `barriers` lies between the spans.
+    pub(super) fn has_barrier_between(
+        &self,
+        barriers: &[Span],
+        spans: [Span; 2],
+        [one, other]: [WorkItem; 2],
+    ) -> bool {
+        self.narrowest_scope(one, other) == MemoryScope::SubGroup
+            && self.steps().sub_group_barriers_between(spans).any(|own| barriers.contains(&own))
+    }
+
+    fn steps(&self) -> &Steps {
+        self.steps.get_or_init(|| Steps::of(self.module, self.kernel))
     }
 
     /// The narrowest scope that covers both work-items.

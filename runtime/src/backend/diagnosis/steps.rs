@@ -95,16 +95,19 @@ impl Steps {
         steps
     }
 
-    /// One that may run after either statement, and before the other.
-    pub fn sub_group_barrier_between(&self, one: Span, other: Span) -> Option<Span> {
-        let between = |(from, to)| {
-            let &[_, last] = self.times.get(&to)?;
-            self.after(from).into_iter().find(|step| {
+    /// Those that may run after either statement, and before the other.
+    pub fn sub_group_barriers_between(
+        &self,
+        [one, other]: [Span; 2],
+    ) -> impl Iterator<Item = Span> {
+        let between = move |(from, to)| {
+            let end = self.times.get(&to).map_or(0, |[_, last]| last.tick);
+            self.after(from).into_iter().filter(move |step| {
                 matches!(step.kind, Kind::Barrier { own_scope: MemoryScope::SubGroup, .. })
-                    && step.time.start <= last.tick
+                    && step.time.start <= end
             })
         };
-        [(one, other), (other, one)].into_iter().find_map(between).map(|step| step.span)
+        [(one, other), (other, one)].into_iter().flat_map(between).map(|step| step.span)
     }
 
     fn others(&self, span: Span, is_chosen: impl Fn(Time) -> bool) -> Vec<&Step> {

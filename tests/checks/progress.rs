@@ -1,0 +1,67 @@
+//! Spin locks end in kernels whose sub-groups also meet, in both modes.
+
+use std::time::Duration;
+
+use refkern::{MemoryKind, NdRange, args};
+
+use crate::engines::{self, checked};
+
+const ITEMS: i32 = 80;
+
+/// Gives `out[1]`, once two groups of 40 have run `body`. `out[0]` is the lock.
+fn total(body: &str) -> Vec<i32> {
+    let source = format!(
+        "#define TRY !atomic_exchange((global atomic_int *)out, 1)
+         #define UNLOCK atomic_store((global atomic_int *)out, 0)
+         kernel void k(global int *out) {{ {body} }}"
+    );
+    let program = refkern::compile("k.cl", &source, "-cl-std=CL3.0").unwrap();
+    let mut totals = Vec::new();
+    for (engine, is_checked) in engines::all().flat_map(|engine| [(engine, false), (engine, true)])
+    {
+        let (device, range) = (&engine.device, NdRange::new([ITEMS as usize]).local([40]));
+        let out = device.alloc_from(MemoryKind::Shared, &[0i32; 2]).unwrap();
+        let options = checked().checked(is_checked).time_limit(Duration::from_secs(20));
+        let kernel = device.kernel(&program, "k").unwrap();
+        let launched = device.queue().launch_with(&kernel, range, args![&out], &options);
+        assert_eq!(launched.unwrap().wait().unwrap().findings, [], "{}", engine.name);
+        totals.push(out.to_vec().unwrap()[1]);
+    }
+    totals.dedup();
+    totals
+}
+
+/// Each group has sub-groups of 16, 16 and 8, and each work-item adds its sub-group's size.
+const SIZES: i32 = 2 * (16 * 16 + 16 * 16 + 8 * 8);
+
+#[test]
+fn a_lock_after_a_collective() {
+    let body = "int n = sub_group_reduce_add(1); while (!(TRY)); out[1] += n; UNLOCK;";
+    assert_eq!(total(body), [SIZES]);
+}
+
+#[test]
+fn a_collective_after_a_lock() {
+    let body = "while (!(TRY)); for (int i = 0; i < 2; i++) out[1]++; UNLOCK;
+                if (sub_group_reduce_add(1) != get_sub_group_size()) __builtin_trap();";
+    assert_eq!(total(body), [2 * ITEMS]);
+}
+
+#[test]
+fn a_collective_of_the_lock_s_one_holder() {
+    let body = "for (bool done = false; !done;)
+                  if (TRY) { out[1] += sub_group_non_uniform_reduce_add(1); UNLOCK; done = true; }";
+    assert_eq!(total(body), [ITEMS]);
+}
+
+#[test]
+fn a_lock_that_a_leader_holds_for_its_sub_group() {
+    let body = "if (sub_group_elect()) while (!(TRY));
+                for (int turn = 0; turn < get_sub_group_size(); turn++) {
+                  sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+                  if (turn == get_sub_group_local_id()) out[1]++;
+                }
+                sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+                if (sub_group_elect()) UNLOCK;";
+    assert_eq!(total(body), [ITEMS]);
+}
