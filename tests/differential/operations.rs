@@ -41,7 +41,7 @@ struct Probe {
     operation: Operation,
     operands: Vec<Type>,
     result: Type,
-    spreads: [Spread; 3],
+    spreads: [Spread; 4],
 }
 
 fn signatures() -> Vec<Probe> {
@@ -51,7 +51,7 @@ fn signatures() -> Vec<Probe> {
             operation,
             operands: operands.into(),
             result,
-            spreads: [Spread::Varying; 3],
+            spreads: [Spread::Varying; 4],
         })
     };
     let types = || table::types().chain([Type::BOOL]);
@@ -97,18 +97,19 @@ impl Probe {
 
     /// The JIT takes vectors apart early, so scalars get most of the spreads.
     fn variations(&self, rng: &mut Rng) -> Vec<Probe> {
-        let mut spreads: Vec<[Spread; 3]> = Vec::new();
-        let mixed = |rng: &mut Rng| [(); 3].map(|()| rng.choice(SPREADS).unwrap());
+        let mut spreads: Vec<[Spread; 4]> = Vec::new();
+        let mixed = |rng: &mut Rng| [(); 4].map(|()| rng.choice(SPREADS).unwrap());
         match (tries_everything(), self.components()) {
             (true, 1) => {
                 let seconds = &SPREADS[..if self.operands.len() > 1 { 5 } else { 1 }];
                 for (x, &y) in SPREADS.into_iter().flat_map(|x| seconds.iter().map(move |y| (x, y)))
                 {
-                    spreads.push([x, y, mixed(rng)[2]]);
+                    let [.., z, w] = mixed(rng);
+                    spreads.push([x, y, z, w]);
                 }
             }
             (true, _) => spreads.push(mixed(rng)),
-            (false, 1) => spreads.extend([self.spreads, [Spread::Uniform; 3], mixed(rng)]),
+            (false, 1) => spreads.extend([self.spreads, [Spread::Uniform; 4], mixed(rng)]),
             (false, components) => {
                 spreads.extend((rng.usize(..6 * components) == 0).then(|| mixed(rng)))
             }

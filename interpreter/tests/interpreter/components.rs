@@ -83,7 +83,8 @@ fn every_op_runs_at_every_type_and_its_components_match_its_scalars() {
                 let is_componentwise =
                     info.result.resolve(t).is_some_and(|ty| ty.components() == components)
                         && !matches!(op, Op::Normalize | Op::FastNormalize | Op::Cross)
-                        && !matches!(op, Op::Choose | Op::Select);
+                        && !matches!(op, Op::Choose | Op::Select)
+                        && !info.operands.contains(&refkern_ir::Shape::U32);
                 let truth = info.result == refkern_ir::Shape::Truth;
                 let of_scalars = of_scalars.get_or_insert_with(|| results.clone());
                 let widened =

@@ -3,9 +3,6 @@
 use super::Sequence;
 use crate::{Among, Collective, Combine, Fold, Op::*, Scalar, Type, Value, Values};
 
-/// An id that no work-item has.
-const NOBODY: u64 = u32::MAX as u64;
-
 pub(super) fn expand(s: &Sequence, op: Collective, among: Among, args: &[Value]) -> Value {
     let (x, y, z) = (|| args[0], || args[1], || args[2]);
     let (own, size) = (|| s.op(SubGroupLocalId, []), || s.op(MaxSubGroupSize, []));
@@ -34,7 +31,12 @@ pub(super) fn expand(s: &Sequence, op: Collective, among: Among, args: &[Value])
             let period = cluster.map_or(size, |cluster| s.int(size, cluster.into()));
             let within = s.op(Sub, [period, s.int(size, 1)]);
             let id = s.blend(within, s.op(Add, [own, s.bitcast(delta, Scalar::U32)]), own);
-            shuffle(x(), s.op(Choose, [s.op(Le, [period, size]), id, s.int(id, NOBODY)]))
+            if cluster.is_none() {
+                return shuffle(x(), id);
+            }
+            let is_too_large = s.op(Gt, [period, size]);
+            let id = s.op(Choose, [is_too_large, own, id]);
+            shuffle(x(), s.poison(id, is_too_large, "the cluster size is above the sub-group size"))
         }
         Collective::BroadcastFirst => shuffle(x(), lowest_id(s)),
         Collective::Elect => s.op(Eq, [own(), lowest_id(s)]),

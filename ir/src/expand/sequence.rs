@@ -58,6 +58,10 @@ impl<'a> Sequence<'a> {
         self.push(ty, Expr::Collective { op, among, operands: operands.into() })
     }
 
+    pub fn poison(&self, value: Value, when: Value, why: &str) -> Value {
+        self.push(self.ty(value), Expr::Poison { value, when, why: why.into() })
+    }
+
     /// The scalar `value` in the type of `like`.
     pub fn like(&self, value: Value, like: Value) -> Value {
         let (ty, component) = (self.ty(like), self.convert(value, self.scalar(like)));

@@ -87,7 +87,7 @@ kernel void initialising_an_atomic_is_a_plain_store(global int *out) {
   local atomic_int count;
   if (L == 0) atomic_init(&count, 0); //! data-race
   if (!GUILTY) barrier(CLK_LOCAL_MEM_FENCE);
-  atomic_fetch_add(&count, 1); //! data-race
+  atomic_fetch_add_explicit(&count, 1, memory_order_relaxed); //! data-race
 }
 
 kernel void a_float_atomic_on_unwritten_memory(global int *out, global int *fresh) {

@@ -2,6 +2,7 @@
 //! The interpreter, the JIT and a device are each held to a model, and so to one another.
 
 mod catalogue;
+mod flow;
 mod model;
 mod operands;
 mod probe;

@@ -72,7 +72,7 @@ pub fn result(function: &Function, team: &Team, id: usize) -> Option<Value> {
         }
         Form::Ballot => Some(ballot(|bit| member(bit).is_some_and(|other| other.a[0] != 0))),
         Form::InverseBallot => one(is_set(&id).into()),
-        Form::BallotBit => one(is_set(&n).into()).filter(|_| n < team.members.len()),
+        Form::BallotBit => (n < team.members.len()).then(|| vec![is_set(&n).into()]),
         Form::BallotCount(Fold::Inclusive) => one((0..=id).filter(is_set).count()),
         Form::BallotCount(Fold::Exclusive) => one((0..id).filter(is_set).count()),
         Form::BallotCount(_) => one(set_bits()?.count()),
