@@ -9,7 +9,7 @@ use crate::{
     compiled::{Assumptions, Compiled},
     exec,
     lanes::{Func, Tables},
-    lower::lower,
+    lower::{lower, take_turns},
     passes::{
         self, Observer, Pass,
         check::{self, Survey},
@@ -39,10 +39,19 @@ impl Widened {
         checked: Option<&Launch<'_>>,
         observer: &mut Observer<'_>,
     ) -> Result<Widened> {
-        let (func, mut tables) = lower(module, kernel, &variant, checked.is_some())?;
-        observer.after(Pass::Lower, &func, &tables)?;
-        let mut func = passes::optimise(func, &mut tables, checked.is_none(), observer)?;
+        let mut optimised = |module: &Verified| -> Result<_> {
+            let (func, mut tables) = lower(module, kernel, &variant, checked.is_some())?;
+            observer.after(Pass::Lower, &func, &tables)?;
+            Ok((passes::optimise(func, &mut tables, checked.is_none(), observer)?, tables))
+        };
+        let (mut func, mut tables) = optimised(module)?;
         passes::find_waits(&func, &mut tables);
+        if tables.runs_alone && tables.has_shuffles {
+            let in_turns = take_turns(module, kernel);
+            let in_turns = in_turns.map_err(|why| Error::new(ErrorKind::Limit, why.to_string()))?;
+            (func, tables) = optimised(&in_turns)?;
+            (tables.may_wait, tables.runs_alone) = (true, true);
+        }
         let mut assumptions = None;
         if let Some(launch) = checked {
             let (bindings, survey) = (Bindings::of(launch), Survey::of(&func, &tables));

@@ -48,6 +48,19 @@ fn a_collective_after_a_lock() {
 }
 
 #[test]
+fn a_lock_in_a_loop_that_has_collectives() {
+    let body = "for (int round = 0; round < 3; round++) {
+                  int mine[2] = {round, 1};
+                  if (round == 2 && get_sub_group_local_id() % 2) break;
+                  while (!(TRY));
+                  out[1] += mine[1];
+                  UNLOCK;
+                  if (sub_group_broadcast_first(mine[0]) != round) __builtin_trap();
+                }";
+    assert_eq!(total(body), [2 * ITEMS + ITEMS / 2]);
+}
+
+#[test]
 fn a_collective_of_the_lock_s_one_holder() {
     let body = "for (bool done = false; !done;)
                   if (TRY) { out[1] += sub_group_non_uniform_reduce_add(1); UNLOCK; done = true; }";

@@ -2,21 +2,26 @@
 
 use std::ops::Range;
 
-use crate::{abi::Gang, variant::Variant};
+use crate::{abi::Gang, lanes::Tables, variant::Variant};
 
 const HEADER_WORDS: usize = size_of::<Gang>() / 8;
 
 /// Gangs, as generated code reads them.
 pub struct Gangs {
     variant: Variant,
-    /// Each gang is dealt once for each of its work-items, with only that lane active.
-    runs_alone: bool,
+    /// Each gang is dealt once for each run of this many lanes, with only those active.
+    together: u32,
     pub words: Vec<u64>,
 }
 
 impl Gangs {
-    pub fn new(variant: Variant, runs_alone: bool) -> Gangs {
-        Gangs { variant, runs_alone, words: Vec::new() }
+    pub fn new(variant: Variant, tables: &Tables) -> Gangs {
+        let together = match (tables.runs_alone, tables.has_shuffles) {
+            (false, _) => variant.width,
+            (true, true) => variant.sub_group_size,
+            (true, false) => 1,
+        };
+        Gangs { variant, together, words: Vec::new() }
     }
 
     /// Holds the gangs with these numbers, of a box of this extent.
@@ -57,7 +62,7 @@ impl Gangs {
             }
             header.copy_from_slice(&bytemuck::cast::<Gang, [u64; HEADER_WORDS]>(gang));
         }
-        if self.runs_alone {
+        if self.together < variant.width {
             self.deal_lanes();
         }
     }
@@ -65,8 +70,9 @@ impl Gangs {
     fn deal_lanes(&mut self) {
         let mut words = Vec::new();
         for record in self.records() {
-            for lane in lanes(record.gang().mask) {
-                let gang = Gang { mask: 1 << lane, ..record.gang() };
+            for lane in first_lanes(record.gang().mask, self.together as usize) {
+                let mask = record.gang().mask & ((1 << self.together) - 1) << lane;
+                let gang = Gang { mask, ..record.gang() };
                 words.extend(bytemuck::cast::<Gang, [u64; HEADER_WORDS]>(gang));
                 words.extend(&record.0[HEADER_WORDS..]);
             }

@@ -70,7 +70,7 @@ impl<'a> Worker<'a> {
                     .for_each(|(to, from)| *to = *from);
             }
         }
-        let gangs = Gangs::new(compiled.variant, compiled.tables.runs_alone);
+        let gangs = Gangs::new(compiled.variant, &compiled.tables);
         let mut memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
         let local_address = memory.bytes().as_ptr().addr() as u64;
         Ok(Worker {

@@ -36,7 +36,8 @@ pub struct Tables {
     pub always_meets: bool,
     /// A work-item may wait in a loop for another.
     pub may_wait: bool,
-    /// It may wait for one of its own gang, so each lane runs as a gang of its own.
+    /// It may wait for one of its own gang, so each lane runs as a gang of its own. With shuffles,
+    /// each sub-group does, and its lanes [take turns](crate::lower::take_turns).
     pub runs_alone: bool,
     /// The sites of each loop.
     pub loops: Vec<Range<u32>>,

@@ -17,6 +17,7 @@ mod speculation;
 mod statement;
 mod sub_group;
 mod tags;
+mod turns;
 mod work_group;
 
 use std::sync::Arc;
@@ -38,6 +39,7 @@ use crate::{
     },
     variant::Variant,
 };
+pub use turns::take_turns;
 
 /// The most scalar values and effects in one kernel, which bounds the time to compile it.
 const MAX_SIZE: usize = 1_000_000;

@@ -26,7 +26,7 @@ pub fn find_waits(func: &Func, tables: &mut Tables) {
     let (incoming, shapes) = (incoming_values(func), analyse(func, tables));
     let mut walk = Walk { func, tables, incoming, shapes, may_wait: false, runs_alone: false };
     walk.region(&func.body, false);
-    (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone && !tables.has_shuffles);
+    (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone);
 }
 
 struct Walk<'a> {
