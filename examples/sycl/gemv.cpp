@@ -2,6 +2,8 @@
 #include <iostream>
 #include <sycl/sycl.hpp>
 
+class Gemv;
+
 int main() {
     constexpr size_t rows = 96, columns = 300, group_size = 64;
     sycl::queue queue;
@@ -15,7 +17,7 @@ int main() {
         x[i] = int(i % 5) - 2;
 
     sycl::nd_range<1> range(rows * group_size, group_size);
-    queue.parallel_for<class Gemv>(range, [=](sycl::nd_item<1> item) {
+    queue.parallel_for<Gemv>(range, [=](sycl::nd_item<1> item) {
         size_t row = item.get_group(0);
         float sum = 0;
         for (size_t column = item.get_local_id(0); column < columns; column += group_size)

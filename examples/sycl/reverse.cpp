@@ -1,6 +1,8 @@
 // Reverses an array through local memory, and lacks a barrier.
 #include <sycl/sycl.hpp>
 
+class Reverse;
+
 int main() {
     constexpr size_t size = 64;
     sycl::queue queue;
@@ -10,7 +12,7 @@ int main() {
 
     queue.submit([&](sycl::handler &handler) {
         sycl::local_accessor<int> tile(size, handler);
-        handler.parallel_for<class Reverse>(sycl::nd_range<1>(size, size), [=](auto item) {
+        handler.parallel_for<Reverse>(sycl::nd_range<1>(size, size), [=](auto item) {
             size_t i = item.get_local_id(0);
             tile[i] = data[i];
             // sycl::group_barrier(item.get_group()) belongs here.
