@@ -40,7 +40,7 @@ class KnownFinding:
             finding.kind == self.kind
             and _matches(job, self.tests)
             and _matches(finding.kernel, self.kernels)
-            and all(any(text in line for text in self.source) for line in finding.source)
+            and all(any(text in line for text in self.source) for line in finding.source if line)
         )
 
     def stale_parts(

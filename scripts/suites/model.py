@@ -49,7 +49,7 @@ class Finding:
     kernel: str
     """Empty if the host alone is at fault."""
     source: tuple[str, ...]
-    """The text of each line of the fault, without its indentation."""
+    """The text of each line of the fault, without its indentation. Empty if unknown."""
 
 
 def passes_if(condition: bool) -> Status:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import install
 import sycl_wheels
-from model import Job, Status, Suite
+from model import Job, Status, Suite, passes_if
 from sycl_wheels import VARIABLES, Wheels
 
 COUNT, SEED = 3000, 0
@@ -62,8 +62,10 @@ def _modules(library: Path) -> Job:
     name = f"dpnp/modules/{library.name.split('.')[0].lstrip('_')}"
 
     def judge(output: str) -> dict[str, Status]:
-        results = re.findall(r"^MODULE (\d+) (pass|fail)$", output, re.MULTILINE)
-        return {f"{name}.{number}": status for number, status in results}
+        count = re.search(r"^MODULES (\d+)$", output, re.MULTILINE)
+        lines = set(output.splitlines())
+        numbers = range(int(count[1]) if count else 0)
+        return {f"{name}.{number}": passes_if(f"COMPILED {number}" in lines) for number in numbers}
 
     command = [sys.executable, str(sycl_wheels.PROGRAMS / "compile_modules.py"), str(library)]
     return Job(name, command, judge, time_limit_s=3600, only_on="fast")

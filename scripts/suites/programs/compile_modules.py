@@ -43,11 +43,13 @@ def modules_in(data: bytes) -> Iterator[bytes]:
 
 def main() -> None:
     file = Path("module.spv")
-    for number, module in enumerate(modules_in(Path(sys.argv[1]).read_bytes())):
+    modules = list(modules_in(Path(sys.argv[1]).read_bytes()))
+    print("MODULES", len(modules), flush=True)
+    for number, module in enumerate(modules):
         file.write_bytes(module)
         command = [os.environ["REFKERN"], "emit", str(file), "--to", "asm"]
         ran = subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
-        print("MODULE", number, "pass" if ran.returncode == 0 else "fail", flush=True)
+        print("COMPILED" if ran.returncode == 0 else "FAILED", number, flush=True)
 
 
 if __name__ == "__main__":
