@@ -10,10 +10,10 @@ from pathlib import Path
 import install
 import sycl_wheels
 from model import Job, Status, Suite, passes_if
+from programs.compile_modules import modules_in
 from sycl_wheels import VARIABLES, Wheels
 
 COUNT, SEED = 3000, 0
-SPIRV_MAGIC = bytes.fromhex("03022307")
 
 
 def prepare(folder: Path) -> list[Job]:
@@ -21,7 +21,7 @@ def prepare(folder: Path) -> list[Job]:
     install.once(chosen, lambda: _choose(wheels, chosen))
     tests = [_tests(wheels, listing) for listing in sorted(chosen.glob("*.json"))]
     libraries = sorted(wheels.folder_of("dpnp").rglob("*.so"))
-    return tests + [_modules(file) for file in libraries if SPIRV_MAGIC in file.read_bytes()]
+    return tests + [_modules(file) for file in libraries if any(modules_in(file.read_bytes()))]
 
 
 def _choose(wheels: Wheels, chosen: Path) -> None:
