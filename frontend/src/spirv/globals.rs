@@ -14,6 +14,11 @@ use super::{
     unit::Unit,
 };
 
+/// For `parallel_for_work_group`, DPC++ keeps the kernel's function object in a local variable of
+/// this name. Every work-item writes the same bytes there, and they never change. So each gets a copy
+/// of its own, and the compiler's race is not blamed on the user.
+const KERNEL_OBJECT: &str = "__SYCLKernel";
+
 impl<'a> Program<'a> {
     fn defined(&self, (unit, id): Item) -> Result<(&'a Unit<'a>, Instruction<'a>)> {
         let unit = &self.units[unit];
@@ -40,6 +45,10 @@ impl<'a> Program<'a> {
         let (unit, instruction) = self.defined(item)?;
         let pointer = unit.ty(instruction.word(0)?)?;
         let Kind::Pointer(space, _) = pointer.kind else { refuse!("its type is no pointer") };
+        let is_kernel_object = unit.is_sycl()
+            && space == Space::Local
+            && unit.index.name(item.1).is_some_and(|name| name.contains(KERNEL_OBJECT));
+        let space = if is_kernel_object { Space::Private } else { space };
         Ok((space, unit.pointee(pointer)?, instruction.word(3).ok()))
     }
 

@@ -44,8 +44,7 @@ pub fn of(unit: &Unit, entry: &EntryPoint) -> Result<Interface> {
 fn allows_non_uniform_groups(unit: &Unit) -> bool {
     let flags = option_flags(&unit.recipe.options);
     let has = |wanted: &str| flags.iter().any(|flag| flag.starts_with(wanted));
-    let is_uniform =
-        unit.is_opencl_c_1() || unit.index.language.0 == SourceLanguage::OpenCL_CPP as u32;
+    let is_uniform = unit.is_opencl_c_1() || unit.is_sycl();
     !has("-cl-uniform-work-group-size") && (!is_uniform || has("-cl-std=CL2") || has("-cl-std=CL3"))
 }
 
@@ -70,6 +69,11 @@ fn forwarded(unit: &Unit, entry: Id) -> Option<Id> {
 impl Unit<'_> {
     pub fn is_opencl_c(&self) -> bool {
         self.index.language.0 == SourceLanguage::OpenCL_C as u32
+    }
+
+    /// DPC++ gives this language.
+    pub fn is_sycl(&self) -> bool {
+        self.index.language.0 == SourceLanguage::OpenCL_CPP as u32
     }
 
     pub fn is_opencl_c_1(&self) -> bool {

@@ -54,6 +54,8 @@ pub struct Callee {
     pub id: FunctionId,
     /// The module-scope local and private variables whose addresses follow its arguments.
     pub handed: Rc<[Item]>,
+    /// [`Program::has_acquired`] at its end.
+    pub has_acquired: bool,
 }
 
 pub struct Program<'a> {
@@ -61,11 +63,15 @@ pub struct Program<'a> {
     pub places: Vec<Places>,
     /// Whether it may use what nothing defines yet.
     pub is_open: bool,
+    /// Whether the kernel may have acquired through global memory before the code that is being
+    /// lowered.
+    pub has_acquired: bool,
     /// The functions that OpenCL C defines.
     pub foreign: FxHashMap<String, FunctionId>,
     exports: FxHashMap<&'a str, Item>,
     /// A library's function is lowered for each call of the user's, and takes that call's place.
-    functions: FxHashMap<(Item, Option<Span>), Callee>,
+    /// Any function is lowered for each value of `has_acquired`.
+    functions: FxHashMap<(Item, Option<Span>, bool), Callee>,
     calls: Vec<Item>,
     pub globals: FxHashMap<Item, GlobalId>,
     /// The globals that have no initial value yet.
@@ -95,6 +101,7 @@ fn lower_units(recipes: &[Recipe], part: &mut Part, is_open: bool) -> Result<Low
         units: &units,
         places: units.iter().map(|_| Places::default()).collect(),
         is_open,
+        has_acquired: false,
         foreign: defined.map(|(&id, symbol)| (symbol.name.clone(), id)).collect(),
         exports: exports(&units)?,
         functions: FxHashMap::default(),
@@ -107,6 +114,7 @@ fn lower_units(recipes: &[Recipe], part: &mut Part, is_open: bool) -> Result<Low
     for (number, unit) in units.iter().enumerate() {
         for entry in &unit.index.entry_points {
             let instruction = unit.index.binary.instruction(entry.instruction);
+            program.has_acquired = false;
             let mut kernel = || {
                 let is_kernel = instruction.word(0)? == ExecutionModel::Kernel as u32;
                 ensure!(is_kernel, "only kernels are supported, and no shaders");
@@ -176,7 +184,9 @@ impl<'a> Program<'a> {
         let has_room = self.work < limits::WORK / 4;
         let call =
             call.filter(|_| has_room && !places.has_users_line(unit, &mut module.sources, item.1));
-        if let Some(known) = self.functions.get(&(item, call)) {
+        let key = (item, call, self.has_acquired);
+        if let Some(known) = self.functions.get(&key) {
+            self.has_acquired = known.has_acquired;
             return Ok(known.clone());
         }
         if self.calls.contains(&item) {
@@ -187,7 +197,7 @@ impl<'a> Program<'a> {
         self.calls.push(item);
         let callee = with_stack(|| body::lower(self, module, item, Role::Helper(call)))?;
         self.calls.pop();
-        self.functions.insert((item, call), callee.clone());
+        self.functions.insert(key, callee.clone());
         Ok(callee)
     }
 

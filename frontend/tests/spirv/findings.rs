@@ -75,3 +75,10 @@ fn without_debug_information_instructions_are_the_places() {
     assert_ne!(findings[0].locations, findings[1].locations);
     assert!(findings[0].message.contains("compile with -g"), "{}", findings[0]);
 }
+
+#[test]
+fn what_a_sycl_compiler_adds_has_no_race() {
+    let (results, report) = run(&compiled("sycl").module, "k", 16, &[0; 11]);
+    assert_eq!(report.findings, []);
+    assert_eq!(results, [3, 3, 2, 3, 3, 3, 3, 3, 3, 3, 3]);
+}

@@ -2,7 +2,7 @@
 
 use refkern_ir::{
     AtomicOp, Builder, Expr, FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Op, Ordering,
-    Scalar, StmtKind, Type, Value,
+    Scalar, Space, StmtKind, Type, Value,
 };
 use spirv::{MemorySemantics, Op as Code, Scope};
 
@@ -93,6 +93,11 @@ impl Body<'_, '_> {
         })
     }
 
+    fn may_acquire(&mut self, semantics: Id) -> Result<bool> {
+        let acquiring = ORDER_BITS & !MemorySemantics::RELEASE.bits();
+        Ok(self.known(semantics)?.is_none_or(|bits| bits as u32 & acquiring != 0))
+    }
+
     /// The IR's flags for the memory that the semantics name.
     fn fence_flags(&mut self, semantics: Id) -> Result<Value> {
         const SHIFT: u32 = MemorySemantics::WORKGROUP_MEMORY.bits().trailing_zeros();
@@ -116,6 +121,9 @@ impl Body<'_, '_> {
     pub(super) fn atomic(&mut self, code: Code, instruction: Instruction) -> Result<Value> {
         let ([pointer, scope, semantics], result) =
             (instruction.take(2)?, self.result_type(instruction)?.ir);
+        let address = self.pointer(pointer)?;
+        let may_be_global = self.space_of(address).may_be(Space::Global);
+        self.program.has_acquired |= may_be_global && self.may_acquire(semantics)?;
         let Some((op, is_signed)) = update(code) else {
             let (pointer, operands) =
                 (self.atomic_pointer(pointer, result)?, self.ordering([scope, semantics], &READS)?);
@@ -212,7 +220,13 @@ impl Body<'_, '_> {
 
     pub(super) fn control_barrier(&mut self, instruction: Instruction) -> Result<()> {
         let [execution, memory, semantics] = instruction.take(0)?;
-        let (flags, memory) = (self.fence_flags(semantics)?, self.scope(memory)?);
+        let (mut flags, memory) = (self.fence_flags(semantics)?, self.scope(memory)?);
+        // SYCL has one happens-before for all memory, so a barrier passes on what a work-item has
+        // acquired, whatever it names. DPC++'s own reductions rely on that.
+        if self.unit.is_sycl() && self.program.has_acquired {
+            let global = self.b.constant(FENCE_GLOBAL);
+            flags = self.op(Op::Or, &[flags, global])?;
+        }
         let execution = Operand { meanings: &SCOPES[1..3], ..self.scope(execution)? };
         ordering::with_scope(&mut self.b, execution, None, &|b, execution| {
             ordering::with_scope(b, memory, None, &|b, scope| {

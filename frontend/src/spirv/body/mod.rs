@@ -10,6 +10,7 @@ mod copy;
 mod dispatch;
 mod flow;
 mod group;
+mod guarded;
 mod memory;
 mod opencl_std;
 mod optimised;
@@ -59,11 +60,15 @@ struct Body<'a, 'p> {
     /// Whether an optimiser may have rearranged it.
     is_optimised: bool,
     named_parameters: FxHashSet<Id>,
+    /// The loads that are lowered with the select that uses them.
+    guarded_loads: FxHashSet<Id>,
     is_in_loop: bool,
     cursor: Cursor,
     call: Option<Span>,
     /// The span for `cursor`, once that is known. It is absent without debug information.
     place: Option<Option<Span>>,
+    /// Stands in for an instruction that has lost its line.
+    last_place: Option<Span>,
     /// How deep the constant lies that is being computed.
     depth: usize,
 }
@@ -99,6 +104,8 @@ pub fn lower(
         handed_forms: FxHashMap::default(),
         is_optimised: start.word(2).is_ok_and(|control| control & OPT_NONE == 0),
         named_parameters: FxHashSet::default(),
+        guarded_loads: FxHashSet::default(),
+        last_place: None,
         is_in_loop: false,
         cursor: Cursor::default(),
         call,
@@ -110,10 +117,17 @@ pub fn lower(
     let (header, blocks) =
         instructions.split_at(first_block.ok_or_else(|| blame("it has no body".into()))?);
     body.in_prologue(|body| body.signature(header)).map_err(blame)?;
+    if body.is_optimised {
+        body.find_guarded_loads(blocks);
+    }
     let code = body.blocks(blocks).map_err(blame)?;
     body.b.function.body.0 = mem::take(&mut body.prologue);
     body.b.function.body.0.extend(code.0);
-    Ok(Callee { handed: body.handed.into(), id: body.b.finish() })
+    Ok(Callee {
+        handed: body.handed.into(),
+        has_acquired: body.program.has_acquired,
+        id: body.b.finish(),
+    })
 }
 
 impl<'a> Body<'a, '_> {
@@ -148,7 +162,8 @@ impl<'a> Body<'a, '_> {
                 *self.place.insert(places.span(self.unit, sources, self.cursor, self.call))
             }
         };
-        let span = place.unwrap_or(self.unit.span(instruction));
+        self.last_place = place.or(self.last_place);
+        let span = self.last_place.unwrap_or(self.unit.span(instruction));
         self.b.span = span;
         let before = self.b.function.values.len();
         let written =

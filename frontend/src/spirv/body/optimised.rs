@@ -1,6 +1,9 @@
 //! Recognises what an optimiser makes of sound code, by looking back at definitions.
 
-use spirv::Op::{self, *};
+use spirv::{
+    Decoration,
+    Op::{self, *},
+};
 
 use super::Body;
 use crate::spirv::{
@@ -43,6 +46,23 @@ impl<'a> Body<'a, '_> {
     pub(super) fn is_within_struct(&self, pointer: Id) -> bool {
         let last = self.chains(pointer).next().and_then(|chain| chain.rest(3).last().copied());
         last.and_then(|index| self.unit.known_signed(index)).is_some_and(|step| step > 0)
+    }
+
+    /// Whether a pointer is a constant step into a module-scope variable that work-items share.
+    pub(super) fn is_fixed_place(&self, mut pointer: Id) -> bool {
+        for _ in 0..REACH {
+            if let Some(&Folded::Address(variable, _)) = self.unit.constants.get(&pointer) {
+                return !self.unit.index.has(variable, Decoration::BuiltIn);
+            }
+            let Some(definition) = self.unit.index.definition(pointer) else { break };
+            let (Some(op), Ok(base)) = (definition.op, definition.word(2)) else { break };
+            let is_constant = || definition.rest(3).iter().all(|&id| self.unit.known(id).is_some());
+            if !(matches!(op, Bitcast | PtrCastToGeneric) || is_chain(op) && is_constant()) {
+                break;
+            }
+            pointer = base;
+        }
+        false
     }
 
     /// Whether a pointer was derived from one to a packed struct.

@@ -132,6 +132,19 @@ KERNEL(copies) {
     own[get_local_id(0)] = tile[31 - get_local_id(0)];
 }
 
+// An optimiser reads `cell` in every work-item.
+KERNEL(leader) {
+    OWN;
+    local uint cell;
+    bool leads = get_local_id(0) == 0;
+    if (leads)
+        cell = 1;
+    for (uint i = 0; i < (x[1] & 3); i++)
+        if (leads)
+            cell = x[2 + i];
+    x[0] = leads ? cell : 0;
+}
+
 KERNEL(printing) {
     OWN;
     if (get_global_id(0) < 3)
