@@ -38,5 +38,5 @@ kernel void compact(global float *out, global atomic_uint *count, global const f
         start = atomic_fetch_add_explicit(count, total, memory_order_relaxed, memory_scope_device);
     uint place = sub_group_broadcast_first(start) + sub_group_ballot_exclusive_scan(kept);
     if (x > 0.0f)
-        out[place % get_global_size(0)] = x;
+        out[place & (get_global_size(0) - 1)] = x;
 }

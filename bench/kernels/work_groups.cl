@@ -18,5 +18,5 @@ kernel void compact(global float *out, global atomic_uint *count, global const f
                                           memory_scope_device);
     uint place = work_group_broadcast(start, last) + before;
     if (is_kept)
-        out[place % get_global_size(0)] = x;
+        out[place & (get_global_size(0) - 1)] = x;
 }

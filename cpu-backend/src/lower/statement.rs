@@ -19,10 +19,7 @@ impl<'a> Lowering<'a> {
             address_taken: SecondaryMap::new(),
             stamps: SecondaryMap::new(),
             labels: SecondaryMap::new(),
-            sure_to_matter: match self.checked && function.is_speculative {
-                true => speculation::sure_to_matter(function),
-                false => EntitySet::new(),
-            },
+            sure_to_matter: EntitySet::new(),
             end: self.b.label(),
             result: function.result.map_or_else(Storage::default, |ty| {
                 self.place(&format!("{}()", function.name), ty, false)
@@ -33,6 +30,9 @@ impl<'a> Lowering<'a> {
                 call.address_taken[variable] = true;
             }
         });
+        if self.checked && function.is_speculative {
+            call.sure_to_matter = speculation::sure_to_matter(function, &call.address_taken);
+        }
         for (param, arg) in function.params.iter().zip(args) {
             call.values[param.value] = arg;
         }

@@ -10,6 +10,7 @@ mod promote;
 mod prune;
 mod resolve;
 mod rewrite;
+mod rotate;
 mod simplify;
 mod unroll;
 mod waits;

@@ -4,10 +4,10 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::{counter, resolve::resolve, unroll};
+use super::{counter, resolve::resolve, rotate, unroll};
 use crate::lanes::{
-    Build, Construct, ConstructKind, Exit, Func, Inst, Label, Region, SiteId, Slot, Tables, Val,
-    Vals, Values,
+    Build, Construct, ConstructKind, Exit, Func, Inst, Label, Pure, Region, SiteId, Slot, Tables,
+    Ty, Val, Vals, Values,
 };
 
 /// Up to this cost, running both arms of an `if` beats branching.
@@ -81,9 +81,9 @@ impl Simplifier<'_> {
         old.iter().zip(new).for_each(|(&old, &new)| self.renamed[old] = Some(new));
     }
 
-    /// Rewrites a region into the open one.
-    fn inline(&mut self, region: &Region) -> Exit {
-        for inst in &region.insts {
+    /// Rewrites instructions into the open region. Gives its exit, if they are sure to leave it.
+    fn instructions(&mut self, insts: &[Inst]) -> Option<Exit> {
+        for inst in insts {
             match *inst {
                 Inst::Pure(val) => drop(self.pure(val)),
                 Inst::Get(val, slot) => {
@@ -112,9 +112,17 @@ impl Simplifier<'_> {
                 }
                 Inst::Construct(ref construct) => match with_stack(|| self.construct(construct)) {
                     Exit::Yield(results) => self.rename(&construct.results, &results),
-                    exit => return exit,
+                    exit => return Some(exit),
                 },
             }
+        }
+        None
+    }
+
+    /// Rewrites a region into the open one.
+    fn inline(&mut self, region: &Region) -> Exit {
+        if let Some(exit) = self.instructions(&region.insts) {
+            return exit;
         }
         match &region.exit {
             Exit::Yield(args) => Exit::Yield(self.vals(args)),
@@ -285,6 +293,15 @@ impl Simplifier<'_> {
                 unreachable!("the last round of an unrolled loop leaves it")
             });
         }
+        let head =
+            rotate::head(self.old, self.tables, construct, params).filter(|_| carried.is_empty());
+        if let Some(head) = &head {
+            self.rename(params, &next);
+            if let Some(exit) = self.instructions(head.insts) {
+                self.take_join(construct);
+                return exit;
+            }
+        }
         next.extend(carried.iter().filter_map(|&slot| self.slots[slot]));
         self.b.open_loop();
         let new_params: Vals = next.iter().map(|&val| self.b.unknown(self.b.ty(val))).collect();
@@ -299,7 +316,10 @@ impl Simplifier<'_> {
             self.renamed[param] = Some(if is_invariant { next[i] } else { new_params[i] });
         }
         self.set_slots(carried, &new_params[params.len()..]);
-        let exit = self.inline(body);
+        let exit = match head {
+            Some(head) => self.rotated(body, params, &head),
+            None => self.inline(body),
+        };
         let body = self.close(exit, carried);
         let settled = body.exit.args().iter().zip(&new_params).any(|(again, param)| again == param);
         self.unfinished |= !carried.is_empty() || !body.yields() || settled;
@@ -310,6 +330,30 @@ impl Simplifier<'_> {
             body,
             &edges,
         )
+    }
+
+    /// A loop's body, and then the test with which its next iteration would have started.
+    fn rotated(&mut self, body: &Region, params: &[Val], head: &rotate::Head<'_>) -> Exit {
+        let goes_on = self.b.constant(Ty::Bool, head.goes_on_if.into());
+        self.renamed[params[head.position]] = Some(goes_on);
+        self.unfinished = true;
+        let mut next = match self.inline(body) {
+            Exit::Yield(next) => next,
+            exit => return exit,
+        };
+        self.rename(params, &next);
+        if let Some(exit) = self.instructions(head.insts) {
+            return exit;
+        }
+        let flag = std::mem::replace(&mut next[head.position], goes_on);
+        for val in &mut next {
+            if let Some((Pure::Select, &[condition, yes, no])) = self.b.values.def(*val)
+                && condition == flag
+            {
+                *val = if head.goes_on_if { yes } else { no };
+            }
+        }
+        Exit::Yield(next)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Decides which loops to unroll in full: short ones whose counts are constants.
 
+use refkern_ir::Space;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::lanes::{Action, Construct, ConstructKind, Inst, ObjectKind, Pure, Tables, Val, Values};
+use crate::lanes::{
+    Action, Construct, ConstructKind, Inst, Object, ObjectKind, Pure, Tables, Val, Values,
+};
 
 /// Instructions that unrolling may add to a function in one round.
 pub const ALLOWANCE: usize = 2048;
@@ -64,7 +67,12 @@ impl Loop<'_> {
                     if object.is_some_and(|id| tables.objects[id].kind == ObjectKind::Unplaced) {
                         budget = PRIVATE_ARRAY_BUDGET;
                     }
-                    if object.is_some_and(|id| tables.objects[id].size.is_some()) { 1 } else { 8 }
+                    match object.map(|id| &tables.objects[id]) {
+                        Some(Object { size: Some(_), .. }) => 1,
+                        // The guards of a tile in local memory leave the enclosing loops.
+                        Some(Object { kind: ObjectKind::Argument(_, Space::Local), .. }) => 2,
+                        _ => 8,
+                    }
                 }
                 Inst::Construct(inner) if matches!(inner.kind, ConstructKind::Loop { .. }) => 24,
                 Inst::Pure(val) => match self.values.def(*val) {
