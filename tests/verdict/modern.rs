@@ -74,7 +74,7 @@ fn the_last_of_many_groups_to_take_a_ticket_sees_all_their_sums() {
 fn variables_last_through_the_steps_of_a_sequence() {
     let source = "global int counts[4] = {5}; global int *global next = counts;
         kernel void k(global int *p) { p[0] = p[0] * 10 + ++*next; if (*next == 7) next++; }";
-    let steps = "[[step]]; launch = [0]; [[step]]; launch = [0]; [[step]]; launch = [0]";
+    let steps = ["[[step]]; do = 'launch'; args = [0]"; 3].join("; ");
     let keys = format!(
         "options = '-cl-std=CL2.0'; global = [1]; local = [1]; [[arg]]; type = 'int'; data = [0]; {steps}"
     );

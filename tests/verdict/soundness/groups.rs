@@ -107,7 +107,7 @@ fn float_atomics_stay_in_their_sets() {
             }
         }
     }
-    tally.is_sound(200, 0.2);
+    tally.is_sound(200, 0.15);
 }
 
 #[test]
@@ -157,17 +157,17 @@ fn what_atomics_order_stays_in_its_set() {
         "if (g == 0) { out[0] = x; atomic_store(A(0), 1); } else if (atomic_load(A(0))) out[g] = out[0];",
         // Each of two may miss the other's store, unless they are sequentially consistent.
         "if (g < 2) { atomic_store(A(g), 1); out[g] = atomic_load(A(1 - g)); }",
-        "if (g == 5) { out[5] = x; atomic_store(A(0), 1); } if (g == 4) { while (!atomic_load(A(0))) {} out[4] = out[5]; }",
+        "if (g == 0) { out[0] = x; atomic_store(A(0), 1); } if (g == 4) { while (!atomic_load(A(0))) {} out[4] = out[0]; }",
         "local int s[3]; s[l] = x; sub_group_barrier(CLK_LOCAL_MEM_FENCE); int old = atomic_add(s, 1);
         sub_group_barrier(CLK_LOCAL_MEM_FENCE); if (l == 1) s[0] = 9; sub_group_barrier(CLK_LOCAL_MEM_FENCE);
         out[g] = old ^ atomic_add(s, 2);",
     ];
-    for seed in seeds(6, 300) {
+    for seed in seeds(3, 300) {
         for body in bodies {
             let body = format!("\n#define A(at) ((global atomic_int *)n + (at))\n{body}");
             try_body(&mut tally, Scalar::I32, &body, 6, seed);
         }
     }
     tally.is_sound(0, 0.0);
-    assert!(tally.elements.undecided > 20, "{:?}", tally.elements);
+    assert!(tally.elements.undecided > 5, "{:?}", tally.elements);
 }

@@ -63,6 +63,10 @@ impl<'a> Folding<'a> {
 
     pub fn result(&self) -> Outcome {
         match &self.state {
+            // The fold of no floats is an infinity.
+            &State::Plain(Ok(set)) if self.scalar.is_float() => {
+                self.floats().require_finite([set]).map(|()| set)
+            }
             State::Plain(outcome) => *outcome,
             State::Sum(sum) => sum.result(self.floats()),
             State::Product(product) => product.result(self.floats()),

@@ -32,7 +32,10 @@ use super::{
 };
 
 /// About one for each access made, and for each work-item or value that a state holds.
-const MOST_WORK: u64 = 1 << 22;
+const MOST_WORK: u64 = 1 << 20;
+/// A work-item whose last atomic is a load tells the others nothing. So a race involves at most two
+/// such, and no more need to load before the other atomics are all made.
+const MOST_EARLY_LOADS: u8 = 2;
 
 /// The launch, where every work-item has ended or waits for an atomic to be made.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -40,6 +43,8 @@ struct State {
     /// `None` for a group that has ended.
     groups: Vec<Option<Rc<Waiting>>>,
     cells: Cells,
+    /// How many last loads were made while other atomics remained.
+    early_loads: u8,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -81,13 +86,20 @@ impl Search<'_, '_> {
         let (pass, first) = (self.group.pass, Rc::new(self.start()?));
         let (mut seen, mut pending) = (FxHashSet::from_iter([first.clone()]), vec![first]);
         while let Some(state) = pending.pop() {
-            let moves = self.moves(&state)?;
+            let mut moves = self.moves(&state)?;
+            let are_all_last_loads = moves.iter().all(|one| one.2.is_last_load(pass.code));
             if moves.is_empty() {
                 self.finish(&state)?;
             }
             let are_tickets = self.joins_tickets && are_tickets(&moves);
+            if are_all_last_loads {
+                moves.truncate(1);
+            } else if state.early_loads == MOST_EARLY_LOADS {
+                moves.retain(|one| !one.2.is_last_load(pass.code));
+            }
             for (index, &one) in moves.iter().enumerate() {
                 let mut next = State::clone(&state);
+                next.early_loads += u8::from(!are_all_last_loads && one.2.is_last_load(pass.code));
                 self.spend(next.size())?;
                 if are_tickets {
                     self.deal_tickets(&mut next, &moves, index)?;
@@ -124,7 +136,7 @@ impl Search<'_, '_> {
     /// Runs every group up to its first atomics.
     fn start(&mut self) -> Result<State, Unfit> {
         let (grid, mut state) = (self.group.pass.grid, State::default());
-        self.spend(grid.item_count().saturating_mul(64))?;
+        self.spend(grid.item_count().saturating_mul(16))?;
         for id in 0..grid.group_count() {
             let views = vec![View::default(); grid.size_of_group(id) as usize];
             state.groups.push(None);

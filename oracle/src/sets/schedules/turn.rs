@@ -4,7 +4,7 @@ use refkern_ir::{AtomicOp, Op, Ordering, Scalar};
 
 use super::timeline::{Place, Sort, Timeline, Unfit};
 use crate::sets::{
-    code::{Reg, Site, Step},
+    code::{Code, Reg, Site, Step},
     group::Member,
     memory::{Access, Atomic},
     ops::compare,
@@ -70,6 +70,22 @@ impl Turn {
         let write =
             self.write.filter(|write| write.access() == Access::Add && self.to.is_some())?;
         Some((write.op, write.operand.exact()?))
+    }
+
+    /// Whether it is a load after which the work-item neither makes an atomic nor meets another.
+    pub fn is_last_load(self, code: &Code) -> bool {
+        let involves_others = |step: &Step| {
+            matches!(
+                step,
+                Step::Atomic { .. }
+                    | Step::AtomicLoad { .. }
+                    | Step::Barrier { .. }
+                    | Step::Exchange(_)
+            )
+        };
+        self.write.is_none()
+            && !code.waits.contains(&self.site)
+            && !code.steps[self.site as usize + 1..].iter().any(involves_others)
     }
 
     /// Whether it ends a release sequence, or is taken to.

@@ -68,7 +68,8 @@ impl Item<'_> {
         let mut dice = self.machine.dice.borrow_mut();
         let is_chain = dice.rng.bool();
         if is_erratic {
-            terms.extend(dice.rng.bool().then_some((0, combine.identity(scalar))));
+            let takes_identity = dice.rng.bool() && !dice.habits.assumes_finite;
+            terms.extend(takes_identity.then_some((0, combine.identity(scalar))));
             dice.rng.shuffle(&mut terms);
         }
         while terms.len() > 1 {
