@@ -31,6 +31,12 @@ pub struct Context {
     pub frames: *mut u8,
     /// Where the gangs of this round go on: 0 for the start, otherwise after that barrier.
     pub resume: u32,
+    /// The gang that the others must stop as, and its frame. Unless gangs give way, it is the first.
+    pub first_to_stop: *mut Gang,
+    pub first_frame: *mut u8,
+    /// Where gangs give way: whether any has stopped in this round, and given way in this pass.
+    pub has_stopped: u32,
+    pub has_given_way: u32,
     /// Set once the work-items of the group are known not to meet.
     pub diverged: u32,
     /// Set while the runtime holds a cause for any undefined byte of private or local memory.
@@ -107,7 +113,9 @@ pub struct Gang {
     /// The lanes that hold a work-item.
     pub mask: u64,
     /// The barrier at which the gang waits, from 1; 0 if it has ended.
-    pub stop: u64,
+    pub stop: u32,
+    /// Where it goes on in a later pass, if gangs give way.
+    pub resume: u32,
     /// The first lane's coordinates: in its group if the variant is grouped, else in the launch.
     pub id: [u64; 3],
 }

@@ -52,6 +52,8 @@ impl Widened {
             (func, tables) = optimised(&in_turns)?;
             (tables.may_wait, tables.runs_alone) = (true, true);
         }
+        tables.gives_way = tables.may_wait && module.effects(kernel).observes_sub_groups;
+        tables.runs_alone |= tables.gives_way && variant.sub_group_size < variant.width;
         let mut assumptions = None;
         if let Some(launch) = checked {
             let (bindings, survey) = (Bindings::of(launch), Survey::of(&func, &tables));

@@ -1,5 +1,7 @@
 //! One work-group: its work-items in turn, from barrier to barrier.
 
+use std::collections::VecDeque;
+
 use refkern_ir::{Expr, Space, Span, StmtKind};
 use refkern_runtime::{FindingKind, WorkItem};
 
@@ -102,15 +104,19 @@ impl Group<'_, '_> {
     /// Runs each of the group's work-items until it waits for the others, or ends.
     fn advance<'a>(&mut self, run: &Run, items: impl IntoIterator<Item = Item<'a>>) -> Round<'a> {
         let mut round = Round { waiting: Vec::new(), finished: 0, first_finished: None };
-        let together = if run.joins_sub_groups { run.launch.grid.sub_group_size } else { 1 };
-        let mut items = items.into_iter().peekable();
-        while items.peek().is_some() {
-            if self.log.interrupted.is_some() {
-                items.by_ref().for_each(|item| item.retire(self.log));
-                break;
+        let together = if run.sees_sub_groups { run.launch.grid.sub_group_size } else { 1 };
+        let (mut items, mut given_way) = (items.into_iter().peekable(), VecDeque::new());
+        while let Some(mut members) = match items.peek() {
+            Some(_) => Some(Vec::from_iter(
+                items.by_ref().take(together as usize).map(|item| (item, Pause::Ready)),
+            )),
+            None => given_way.pop_front(),
+        } {
+            if self.log.interrupted.is_none() && !sub_group::advance(&mut members, self) {
+                given_way.push_back(members);
+                continue;
             }
-            let members = items.by_ref().take(together as usize).collect();
-            for (item, pause) in sub_group::advance(members, self) {
+            for (item, pause) in members {
                 match pause {
                     Pause::Barrier => {
                         round.waiting.push(item);
@@ -122,12 +128,13 @@ impl Group<'_, '_> {
                     }
                     Pause::Trapped => self.has_trapped = true,
                     Pause::Interrupted => self.log.interrupted = Some(item.interruption()),
-                    // Another of its sub-group was interrupted.
+                    // Another work-item was interrupted.
                     Pause::Ready | Pause::SubGroup => {}
                 }
                 item.retire(self.log);
             }
         }
+        round.waiting.sort_by_key(Item::local_linear_id);
         round
     }
 }

@@ -152,7 +152,7 @@ impl<'a> Item<'a> {
                 if self.run.must_stop() {
                     return Pause::Interrupted;
                 }
-                if self.run.joins_sub_groups {
+                if self.run.sees_sub_groups {
                     return Pause::Ready;
                 }
             } else if self.scopes.len() - 1 == self.call().body {

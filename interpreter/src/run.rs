@@ -33,7 +33,7 @@ pub(super) struct Run<'a> {
     pub objects: Objects,
     pub args: Vec<Shadowed>,
     /// Whether the work-items of a sub-group ever wait for each other.
-    pub joins_sub_groups: bool,
+    pub sees_sub_groups: bool,
     pub locks: Locks,
     /// The shadow of each memory that has or may get undefined bits, in a checked launch.
     pub shadows: Vec<Option<&'a [AtomicU8]>>,
@@ -82,7 +82,7 @@ pub(super) fn run(
         kernel,
         launch,
         args: arguments(module, kernel, launch, &objects),
-        joins_sub_groups: module.effects(kernel).joins_sub_group,
+        sees_sub_groups: module.effects(kernel).observes_sub_groups,
         objects,
         locks: Locks::new(),
         shadows: shadows.collect::<Result<_>>()?,

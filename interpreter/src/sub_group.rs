@@ -2,7 +2,8 @@
 //!
 //! Of the work-items that wait, those at the earliest place go on first, since they may yet reach a
 //! later one. So all that will ever be active at a statement are there when it is carried out. Each
-//! work-item also gives way after every iteration of a loop, in case it spins on another's lock.
+//! work-item also gives way after every iteration of a loop, in case it spins on another's lock. Now
+//! and then the whole sub-group gives way, in case it waits for another.
 
 use refkern_ir::{Among, Expr, StmtKind};
 use refkern_runtime::FindingKind;
@@ -14,29 +15,32 @@ use super::{
 };
 
 /// A work-item, and why it last stopped.
-type Member<'a> = (Item<'a>, Pause);
+pub(super) type Member<'a> = (Item<'a>, Pause);
 
-/// Runs the work-items until each waits for its work-group, or has ended.
-pub(super) fn advance<'a>(items: Vec<Item<'a>>, group: &mut Group) -> Vec<Member<'a>> {
-    let mut members: Vec<Member> = items.into_iter().map(|item| (item, Pause::Ready)).collect();
+/// The iterations and collectives of one turn.
+const TURN: u32 = 256;
+
+/// Runs the work-items for one turn. Gives whether each now waits for its work-group, or has ended.
+pub(super) fn advance(members: &mut [Member], group: &mut Group) -> bool {
     let goes_on = |(_, pause): &&Member| matches!(pause, Pause::Ready | Pause::SubGroup);
-    loop {
+    for _ in 0..TURN {
         for (item, pause) in members.iter_mut().filter(|(_, pause)| *pause == Pause::Ready) {
             *pause = item.resume(group);
             if *pause == Pause::Interrupted {
-                return members;
+                return true;
             }
         }
         let going = members.iter().filter(goes_on);
         match going.min_by(|(one, _), (other, _)| one.progress().cmp(other.progress())) {
-            None => return members,
+            None => return true,
             Some((earliest, Pause::SubGroup)) => {
                 let place: Vec<_> = earliest.progress().collect();
-                release(&mut members, |item| item.progress().eq(place.iter().copied()), group);
+                release(members, |item| item.progress().eq(place.iter().copied()), group);
             }
             Some(_) => {}
         }
     }
+    false
 }
 
 /// Carries out the statement that the active work-items wait at.

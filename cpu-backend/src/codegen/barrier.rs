@@ -23,8 +23,9 @@ impl Gen<'_> {
             self.jump(self.rendezvous, &[]);
             self.enter(whole);
         }
+        self.note_stop();
         for counter in self.loops.clone().into_iter().flatten() {
-            let first = self.context_field(types::I64, offset_of!(Context, frames));
+            let first = self.context_field(types::I64, offset_of!(Context, first_frame));
             let [own, expected] = [self.at.frame, first]
                 .map(|frame| self.cursor.ins().load(types::I64, UNCHECKED, frame, counter));
             self.diverge_unless_equal(own, expected);

@@ -159,6 +159,9 @@ impl Gen<'_> {
                 let count = generator.cursor.ins().iadd_imm_s(count, 1);
                 generator.put(&[count], frame, offset);
             }
+            if generator.may_spin(&construct.body) {
+                generator.give_way(site);
+            }
             let (next, out_of_time) = (generator.edge(args, mask_changes), generator.block());
             let flag =
                 generator.cursor.ins().atomic_load(types::I8, UNCHECKED, generator.at.interrupt);

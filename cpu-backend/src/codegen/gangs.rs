@@ -36,7 +36,7 @@ pub fn generate(
 ) -> Generated {
     let scratch_slot =
         out.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 4));
-    let [entry, finish, stop] = [(); 3].map(|()| out.dfg.make_block());
+    let [entry, finish, stop, next_gang] = [(); 4].map(|()| out.dfg.make_block());
     let context = out.dfg.append_block_param(entry, types::I64);
     let mut cursor = FuncCursor::new(out);
     cursor.insert_block(entry);
@@ -59,6 +59,7 @@ pub fn generate(
         targets: FxHashMap::default(),
         loops: Vec::new(),
         stop,
+        next_gang,
         barriers: Vec::new(),
         frame: Area { top: private_bytes, size: private_bytes },
         scratch: Area { top: 0, size: 0 },
@@ -135,36 +136,47 @@ impl Gen<'_> {
         let (leave, stop_field) = (self.block(), offset_of!(Gang, stop) as i32);
         self.enter(self.stop);
         let stop = self.parameter(self.stop, types::I32);
-        if !self.tables.always_meets {
+        self.note_stop();
+        if !self.tables.always_meets || self.tables.gives_way {
             self.cursor.ins().store(UNCHECKED, stop, self.at.gang, stop_field);
-            let first = self.context_field(types::I64, offset_of!(Context, gangs));
+            let first = self.context_field(types::I64, offset_of!(Context, first_to_stop));
             let first_stop = self.cursor.ins().load(types::I32, UNCHECKED, first, stop_field);
             self.diverge_unless_equal(stop, first_stop);
+        }
+        if self.tables.gives_way {
+            self.pass_by();
+            self.jump(self.next_gang, &[]);
+            self.enter(self.next_gang);
         }
         let stride = self.cursor.ins().iconst(types::I64, 0);
         let frame = self.cursor.ins().iadd(self.at.frame, stride);
         self.next_gang(dispatch, frame);
+        let stop = if self.tables.gives_way { self.finish_passes(dispatch) } else { stop };
         let diverged = self.context_field(types::I32, offset_of!(Context, diverged));
         self.unless(diverged, leave);
         self.require(stop, leave);
-        self.cursor.ins().store(
-            UNCHECKED,
-            stop,
-            self.at.context,
-            offset_of!(Context, resume) as i32,
-        );
-        let first = self.context_field(types::I64, offset_of!(Context, gangs));
-        let frames = self.context_field(types::I64, offset_of!(Context, frames));
-        self.jump(dispatch, &[first, frames]);
+        self.start_pass(dispatch, stop);
         self.enter(leave);
         self.cursor.ins().return_(&[]);
         stride
     }
 
+    /// Goes through the gangs from the first.
+    pub(super) fn start_pass(&mut self, dispatch: ir::Block, resume: Value) {
+        self.put(&[resume], self.at.context, offset_of!(Context, resume) as i32);
+        let first = self.context_field(types::I64, offset_of!(Context, gangs));
+        let frames = self.context_field(types::I64, offset_of!(Context, frames));
+        self.jump(dispatch, &[first, frames]);
+    }
+
     fn resume(&mut self, start: ir::Block) {
-        let resume = self.context_field(types::I32, offset_of!(Context, resume));
-        let blocks: Vec<_> =
+        let mut resume = self.context_field(types::I32, offset_of!(Context, resume));
+        let mut blocks: Vec<_> =
             std::iter::once(start).chain(self.barriers.iter().map(|&(_, after)| after)).collect();
+        if self.tables.gives_way {
+            resume = self.own_resume(resume);
+            blocks.push(self.next_gang);
+        }
         // A few compares cost less than a jump table.
         if let [tested @ .., last] = &blocks[..]
             && tested.len() <= 4

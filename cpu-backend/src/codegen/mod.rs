@@ -11,6 +11,7 @@ mod demote;
 mod divergence;
 mod effect;
 mod gangs;
+mod giving_way;
 mod isa;
 mod journal;
 mod memory;
@@ -83,7 +84,9 @@ struct Gen<'a> {
     loops: Vec<Option<i32>>,
     /// Takes the number of the barrier at which the gang stops, or 0 at its end.
     stop: Block,
-    /// Each barrier, and where a gang goes on after it.
+    /// Goes on with the next gang, where gangs give way.
+    next_gang: Block,
+    /// Each barrier or place that gives way, and where a gang goes on after it.
     barriers: Vec<(SiteId, Block)>,
     frame: Area,
     scratch: Area,

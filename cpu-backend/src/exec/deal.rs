@@ -43,7 +43,7 @@ impl Gangs {
         self.words.resize((numbers.end - numbers.start) as usize * words_each, 0);
         for record in self.words.chunks_exact_mut(words_each) {
             let (header, own_ids) = record.split_at_mut(HEADER_WORDS);
-            let mut gang = Gang { mask: 0, stop: 0, id };
+            let mut gang = Gang { mask: 0, stop: 0, resume: 0, id };
             if variant.packed {
                 let own_ids: &mut [u32] = bytemuck::cast_slice_mut(own_ids);
                 for lane in 0..width as usize {

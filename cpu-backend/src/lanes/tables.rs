@@ -39,6 +39,8 @@ pub struct Tables {
     /// It may wait for one of its own gang, so each lane runs as a gang of its own. With shuffles,
     /// each sub-group does, and its lanes [take turns](crate::lower::take_turns).
     pub runs_alone: bool,
+    /// It may wait for another sub-group, so a gang lets the others run while it does.
+    pub gives_way: bool,
     /// The sites of each loop.
     pub loops: Vec<Range<u32>>,
     pub synchronisation: Synchronisation,

@@ -32,9 +32,6 @@ const DOT_PRODUCTS: [(&str, cl_bitfield); 2] = [
     ),
 ];
 
-/// Whether a sub-group is sure to go on while another of its group waits for it in a loop.
-pub const HAS_INDEPENDENT_PROGRESS: bool = false;
-
 pub fn has_sub_groups(info: &DeviceInfo) -> bool {
     info.has_feature("__opencl_c_subgroups")
         || ["cl_khr_subgroups", "cl_intel_subgroups"].iter().any(|name| info.has_extension(name))
@@ -95,9 +92,7 @@ pub fn answer(platform: &Platform, name: cl_device_info) -> Option<Answer> {
             let most = info.max_group_size.div_ceil(least.max(1).into());
             Answer::uint(if has_sub_groups(info) { most as u32 } else { 0 })
         }
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
-            Answer::truth(HAS_INDEPENDENT_PROGRESS && has_sub_groups(info))
-        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::truth(has_sub_groups(info)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
             Answer::list(&Vec::from_iter(info.sub_group_sizes.iter().map(|&size| size as usize)))
         }

@@ -1,6 +1,6 @@
 //! The platform, and finding its device.
 
-use super::{language::HAS_INDEPENDENT_PROGRESS, prelude::*, query::version};
+use super::{prelude::*, query::version};
 use crate::core::handle::Slot;
 
 pub static PLATFORM: Slot = Slot::new();
@@ -26,15 +26,7 @@ const API_EXTENSIONS: [&str; 11] = [
 pub fn extensions(platform: &Platform) -> Vec<&str> {
     let info = platform.device.info();
     let for_spirv = info.has_extension("cl_intel_subgroups").then_some("cl_intel_spirv_subgroups");
-    // It promises independent progress too. Its functions are on offer as `__opencl_c_subgroups`.
-    let is_kept = |name: &&str| HAS_INDEPENDENT_PROGRESS || *name != "cl_khr_subgroups";
-    info.extensions
-        .iter()
-        .map(String::as_str)
-        .filter(is_kept)
-        .chain(for_spirv)
-        .chain(API_EXTENSIONS)
-        .collect()
+    info.extensions.iter().map(String::as_str).chain(for_spirv).chain(API_EXTENSIONS).collect()
 }
 
 pub fn extension_versions(platform: &Platform) -> Answer {
