@@ -17,5 +17,8 @@ mod reduce;
 mod reports;
 mod run;
 mod saving;
+mod spirv;
 mod streams;
+mod sub_groups;
 mod support;
+mod variables;

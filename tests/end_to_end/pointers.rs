@@ -52,3 +52,25 @@ fn bounds_flags_and_unwritten_bytes_give_findings() {
         assert_eq!(line["findings"][0]["kind"], kind, "{key} on {engine}");
     }
 }
+
+#[test]
+fn a_pointer_may_be_passed_inside_a_value() {
+    let source = "typedef struct { long n; ulong to, from; } Lambda;
+kernel void k(Lambda l) { *(global int *)l.to = ((global int *)l.from)[l.n]; }";
+    let scratch = Scratch::new();
+    let case = |n: u32, byte: u32| {
+        let keys = format!(
+            "global = [1]; [[arg]]; type = 'long'; value = [{n}, 0, 0]; \
+             [[arg]]; type = 'int'; data = [1, 2, 3]; expect = [3, 2, 3]; inside = [0, 8]; \
+             [[arg]]; alias = 1; offset = 1; inside = [0, {byte}]"
+        );
+        scratch.case("case.toml", source, &keys)
+    };
+    for engine in ENGINES {
+        refkern(&["run", &case(1, 16), "--device", engine])
+            .exits(0)
+            .prints("3 elements as expected");
+        refkern(&["run", &case(2, 16), "--device", engine]).exits(1).warns("out-of-bounds");
+    }
+    refkern(&["run", &case(1, 24)]).exits(2).warns("no aligned pointer fits in 24 bytes");
+}

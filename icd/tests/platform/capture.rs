@@ -158,3 +158,64 @@ fn a_launch_past_the_limit_on_bytes_is_told_as_unsaved() {
         );
     });
 }
+
+#[test]
+fn a_case_has_the_sub_group_size_and_the_values_that_variables_had() {
+    isolated(&[SAVING[0], ("REFKERN_SUB_GROUP_SIZE", "4")], || {
+        let host = Host::new();
+        let source = "global int base = 10, *global same = &base;
+            int next(void) { static int n; return ++n; }
+            int skip(void) { static int n = 5; return n += 100; }
+            kernel void k(global int *p) {
+                if (get_global_id(0) == 0) p[0] = (*same)++ + next() + skip() + get_max_sub_group_size();
+            }";
+        let out = host.buffer(0, &[0]);
+        let kernel = host.kernel_3(source, &[out]);
+        [8, 16].into_iter().for_each(|items| _ = host.launch(kernel, items));
+        let expected = [10 + 1 + 105 + 4, 11 + 2 + 205 + 4];
+        assert_eq!(replays(), expected.map(|sum| (vec![], bytes(&[sum]))));
+    });
+}
+
+#[test]
+fn a_variable_that_has_come_to_hold_a_pointer_is_saved_only_in_part() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let source =
+            "global int a, b, *global p = &a; kernel void k() { if (!get_global_id(0)) p = &b; }";
+        let kernel = host.kernel_3(source, &[]);
+        let is_unsaved = |record: &Content| matches!(record, Content::Unsaved { .. });
+        host.launch(kernel, 1);
+        assert!(!records().iter().any(is_unsaved));
+        host.launch(kernel, 2);
+        assert!(records().iter().any(is_unsaved));
+    });
+}
+
+#[test]
+fn pointers_inside_a_value_are_saved() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let source = "typedef struct { long n; ulong first, second; } Lambda;
+            kernel void k(global int *out, Lambda l) {
+                *out = ((global int *)l.first)[l.n] + ((global int *)l.second)[l.n];
+            }";
+        let (out, usm) = (host.buffer(0, &[0]), host.usm_of(&[1, 20, 300]));
+        let kernel = with_indirect_access(host.kernel(source, &[out]));
+        for (n, sum, kinds) in [(1, 320, vec![]), (2, 300, vec![FindingKind::OutOfBounds])] {
+            assert_eq!(set_arg(kernel, 1, [n, usm.addr(), usm.addr() + 4]), CL_SUCCESS);
+            host.launch(kernel, 1);
+            assert_eq!(replays(), [(kinds, bytes(&[sum]))]);
+        }
+    });
+}
+
+#[test]
+fn a_module_is_saved_with_its_constants() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let (out, program) = (host.buffer(0, &[0]), crate::il::tally(&host, Some(5)));
+        host.launch(kernel_of(program, &[out]), 1);
+        assert_eq!(replays(), [(vec![], bytes(&[105]))]);
+    });
+}

@@ -146,6 +146,17 @@ pub fn set_arg<T>(kernel: cl_kernel, index: u32, value: T) -> cl_int {
     cl!(clSetKernelArg(kernel, index, size_of::<T>(), (&raw const value).cast()))
 }
 
+pub fn set_pointer(kernel: cl_kernel, index: u32, pointer: *mut c_void) {
+    ok!(clSetKernelArgSVMPointer(kernel, index, pointer));
+}
+
+/// Lets the kernel follow pointers into any device USM, as SYCL does.
+pub fn with_indirect_access(kernel: cl_kernel) -> cl_kernel {
+    let (name, on) = (CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, CL_TRUE);
+    ok!(clSetKernelExecInfo(kernel, name, 4, (&raw const on).cast()));
+    kernel
+}
+
 /// A context and one of its queues.
 #[derive(Clone, Copy)]
 pub struct Host {
@@ -303,9 +314,40 @@ impl Host {
 
     /// The kernel `k` of a source, with buffers as its first arguments.
     pub fn kernel(&self, source: &str, buffers: &[cl_mem]) -> cl_kernel {
+        kernel_of(self.built(source, c""), buffers)
+    }
+
+    pub fn built(&self, source: &str, options: &std::ffi::CStr) -> cl_program {
         let program = self.program(source);
-        assert_eq!(build(program, c""), CL_SUCCESS, "{}", self.log(program));
-        kernel_of(program, buffers)
+        assert_eq!(build(program, options), CL_SUCCESS, "{}", self.log(program));
+        program
+    }
+
+    /// As [`kernel`](Self::kernel), in OpenCL C 3.0.
+    pub fn kernel_3(&self, source: &str, buffers: &[cl_mem]) -> cl_kernel {
+        kernel_of(self.built(source, c"-cl-std=CL3.0"), buffers)
+    }
+
+    /// Device USM of `len` `int`s.
+    pub fn usm(&self, len: usize) -> *mut c_void {
+        let allocate = extension!(c"clDeviceMemAllocINTEL", clDeviceMemAllocINTEL_t);
+        call!(allocate(self.context, self.device, null(), 4 * len, 0, null_mut()))
+    }
+
+    /// The `int`s of SVM or USM, by a copy.
+    pub fn fetch(&self, from: *mut c_void, len: usize) -> Vec<i32> {
+        let copy = host_memory(&vec![-1; len]);
+        self.start_copy(copy, from, len);
+        self.finish();
+        ints(copy, len).to_vec()
+    }
+
+    /// Device USM that has been given these values by a copy.
+    pub fn usm_of(&self, values: &[i32]) -> *mut c_void {
+        let usm = self.usm(values.len());
+        self.start_copy(usm, host_memory(values), values.len());
+        self.finish();
+        usm
     }
 
     pub fn try_launch(
