@@ -5,7 +5,6 @@ use crate::core::{memory::Mem, program::Program};
 
 const IMAGES: &str = "the device has no images or samplers";
 const PIPES: &str = "the device has no pipes";
-const SUB_DEVICES: &str = "the device cannot be partitioned";
 const GRAPHICS: &str = "the platform shares nothing with OpenGL or EGL";
 
 /// Each row is a function's name, the check of its first argument, a letter for each argument
@@ -74,8 +73,8 @@ refusals! {
     does clEnqueueNativeKernel(Queue::lookup, B, C, D, E, F, G, H, I, J) CL_INVALID_OPERATION
         "the device runs no native kernels";
 
-    does clCreateSubDevices(device::lookup, B, C, D, E) CL_INVALID_VALUE SUB_DEVICES;
-    does clCreateSubDevicesEXT(device::lookup, B, C, D, E) CL_INVALID_VALUE SUB_DEVICES;
+    does clCreateSubDevicesEXT(device::lookup, B, C, D, E) CL_INVALID_VALUE
+        "the device is partitioned by clCreateSubDevices";
     does clSetDefaultDeviceCommandQueue(Context::lookup, B, C) CL_INVALID_OPERATION
         "the device has no queues of its own";
     does clSetCommandQueueProperty(Queue::lookup, B, C, D) CL_INVALID_OPERATION

@@ -187,7 +187,7 @@ pub unsafe extern "C" fn link(
         let objects: Vec<_> = inputs.iter().map(|binary| binary.object()).collect();
         let join =
             if checked_link_options(&options)? { program::link_library } else { program::link };
-        let program = Program::new(context, Origin::Binary, None);
+        let program = Program::new(context, Origin::Binary);
         linked = Arc::clone(&program).publish();
         match listener.conclude(&program, &options, join(&objects)) {
             None => Ok(()),

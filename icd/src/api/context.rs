@@ -3,7 +3,7 @@
 use super::{
     device,
     edge::{Notify, check_callback, counted, deferred_call, pairs},
-    platform::{self, DEVICE, PLATFORM},
+    platform::{self, PLATFORM},
     prelude::*,
 };
 
@@ -44,8 +44,8 @@ pub unsafe extern "C" fn create_for_devices(
         check_properties(&properties)?;
         check_callback(&on_error, user_data)?;
         // SAFETY: `devices` has `count` devices.
-        device::lookup_all(unsafe { list("devices", devices, count as usize) }?)?;
-        Ok(Context::new(properties)?.publish())
+        let devices = device::lookup_all(unsafe { list("devices", devices, count as usize) }?)?;
+        Ok(Context::new(devices, properties)?.publish())
     })
 }
 
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn create_from_type(
         check_callback(&on_error, user_data)?;
         platform::check_device_type(device_type)?;
         platform::find_device(Platform::get()?, device_type)?;
-        Ok(Context::new(properties)?.publish())
+        Ok(Context::new(vec![Device::Root], properties)?.publish())
     })
 }
 
@@ -82,8 +82,8 @@ pub unsafe extern "C" fn get_info(
         let context = Context::lookup(context)?;
         Ok(match name {
             CL_CONTEXT_REFERENCE_COUNT => Answer::uint(context.references()),
-            CL_CONTEXT_NUM_DEVICES => Answer::uint(1),
-            CL_CONTEXT_DEVICES => Answer::pointer(DEVICE.raw()),
+            CL_CONTEXT_NUM_DEVICES => Answer::uint(context.devices.len() as u32),
+            CL_CONTEXT_DEVICES => device::handles(&context.devices),
             CL_CONTEXT_PROPERTIES => Answer::list(&context.properties),
             _ => return Err(unknown(name)),
         })

@@ -5,11 +5,12 @@ use std::time::Instant;
 use refkern_runtime::FloatSupport;
 
 use super::{
-    il, language,
-    platform::{self, DEVICE, NAME, PLATFORM, VERSION},
+    il, language, partition,
+    platform::{self, NAME, PLATFORM, VERSION},
     prelude::*,
     query::version,
 };
+use crate::core::device::SubDevice;
 use crate::core::error::{Blame, Error};
 use crate::core::memory::ALIGNMENT;
 
@@ -22,12 +23,18 @@ const PARAMETER_BYTES: u64 = 32 << 10;
 const CONSTANT_ARGUMENTS: u64 = 4096;
 
 pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
-    ensure!(device == DEVICE.raw(), CL_INVALID_DEVICE, "{device:?} is not this platform's device");
+    Device::lookup(device)?;
     Platform::get()
 }
 
-pub fn lookup_all(devices: &[cl_device_id]) -> Result {
-    devices.iter().try_for_each(|&device| lookup(device).map(drop))
+/// Each once, in order.
+pub fn lookup_all(devices: &[cl_device_id]) -> Result<Vec<Device>> {
+    let firsts = devices.iter().enumerate().filter(|(at, device)| !devices[..*at].contains(device));
+    firsts.map(|(_, &device)| Device::lookup(device)).collect()
+}
+
+pub fn handles(devices: &[Device]) -> Answer {
+    Answer::list(&Vec::from_iter(devices.iter().map(|device| device.raw().expose_provenance())))
 }
 
 pub unsafe extern "C" fn get_info(
@@ -40,10 +47,11 @@ pub unsafe extern "C" fn get_info(
     // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetDeviceInfo", reply, || {
-        let platform = lookup(device)?;
+        let (device, platform) = (Device::lookup(device)?, Platform::get()?);
         let parts = [identity, language::answer, il::answer, execution, numbers, memory];
         let answer = parts.iter().find_map(|part| part(platform, name));
         answer
+            .or_else(|| partition::answer(platform, &device, name))
             .or_else(|| absent(name))
             .ok_or_else(|| Error { blame: Blame::Nobody, ..unknown(name) })
     })
@@ -64,7 +72,6 @@ fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(platform),
         // It has passed none.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
-        CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
             Answer::truth(true)
         }
@@ -77,7 +84,6 @@ fn identity(platform: &Platform, name: cl_device_info) -> Option<Answer> {
 fn execution(platform: &Platform, name: cl_device_info) -> Option<Answer> {
     let info = platform.device.info();
     Some(match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(info.compute_units),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::list(&info.max_local_size.map(|n| n as usize)),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(info.max_group_size as usize),
@@ -178,31 +184,34 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS => {
+            Answer::uint(0)
+        }
         CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
         | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_PARENT_DEVICE
-        | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => Answer::ulong(0),
         CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
-        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::nothing(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::nothing(),
         _ => return None,
     })
 }
 
 /// A root device is not counted.
 pub extern "C" fn retain(device: cl_device_id) -> cl_int {
-    status("clRetainDevice", || lookup(device).map(drop))
+    status("clRetainDevice", || {
+        Device::lookup(device)?.as_sub().map_or(Ok(()), |_| SubDevice::retain(device))
+    })
 }
 
 pub extern "C" fn release(device: cl_device_id) -> cl_int {
-    status("clReleaseDevice", || lookup(device).map(drop))
+    status("clReleaseDevice", || {
+        Device::lookup(device)?.as_sub().map_or(Ok(()), |_| SubDevice::release(device))
+    })
 }
 
 pub unsafe extern "C" fn get_both_timers(

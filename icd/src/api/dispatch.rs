@@ -9,8 +9,8 @@ use std::ffi::CStr;
 use opencl_sys::cl_icd::_cl_icd_dispatch;
 
 use super::{
-    absent, buffer, build, context, device, event, il, kernel, launch, map, platform, prelude::*,
-    program, queue, rect, sub_groups, svm, transfer, usm, variable,
+    absent, buffer, build, context, device, event, il, kernel, launch, map, partition, platform,
+    prelude::*, program, queue, rect, sub_groups, svm, transfer, usm, variable,
 };
 
 /// Only Direct3D's entries, and those of later versions, are left null.
@@ -26,6 +26,7 @@ pub static DISPATCH: _cl_icd_dispatch = {
     table.clGetExtensionFunctionAddressForPlatform = Some(extension_of_platform);
 
     table.clGetDeviceInfo = Some(device::get_info);
+    table.clCreateSubDevices = Some(partition::create_sub_devices);
     table.clRetainDevice = Some(device::retain);
     table.clRetainDeviceEXT = Some(device::retain);
     table.clReleaseDevice = Some(device::release);

@@ -186,8 +186,9 @@ mod tests {
         unsafe { env::set_var("REFKERN_RECORDS", records.path()) };
         assert_eq!(status("clFlush", || panic!("in a call")), CL_OUT_OF_RESOURCES);
 
-        let context = Context::new(Vec::new())?;
-        let (queue, gate) = (Queue::new(context.clone(), 0, Vec::new()), Event::user(&context));
+        let context = Context::new(vec![Device::Root], Vec::new())?;
+        let (queue, gate) =
+            (Queue::new(context.clone(), Device::Root, 0, Vec::new()), Event::user(&context));
         let (call, command_type) = ("clEnqueueTask", CL_COMMAND_TASK);
         let (after, manner) = (vec![gate.clone()], Manner::NonBlocking);
         let request = Request { queue, call, command_type, after, manner };

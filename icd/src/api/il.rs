@@ -57,7 +57,7 @@ pub unsafe extern "C" fn create_program(
         let bytes: &[u8] = unsafe { list("il", il.cast(), length) }?;
         let module = Spirv::read(MODULE_NAME, bytes)
             .map_err(|errors| error!(CL_INVALID_VALUE, "{}", summary(&errors)))?;
-        Ok(Program::new(context, Origin::Il(module, bytes.into()), None).publish())
+        Ok(Program::new(context, Origin::Il(module, bytes.into())).publish())
     })
 }
 

@@ -228,7 +228,7 @@ fn submit(
 ) -> Result {
     command.context().must_be(&kernel.program.context, "the kernel")?;
     check_sizes(&sizes, kernel, command.context().platform.device.info())?;
-    let launch = Launch::new(kernel, sizes)?;
+    let launch = Launch::new(kernel, &command.queue.device, sizes)?;
     let command = command.using(launch.shared_memory()).reaching_any_usm(launch.is_indirect());
     let command = if launch.is_beside_the_host() { command.beside_the_host() } else { command };
     command.submit(command_type, move |turn| launch.run(turn))

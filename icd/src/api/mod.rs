@@ -24,6 +24,7 @@ mod kernel;
 mod language;
 mod launch;
 mod map;
+mod partition;
 mod platform;
 mod program;
 mod query;
@@ -56,6 +57,7 @@ mod prelude {
     pub(crate) use crate::core::error::{ensure, error, refuse};
     pub use crate::core::{
         context::Context,
+        device::Device,
         error::Result,
         handle::Object,
         lock,

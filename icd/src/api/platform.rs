@@ -4,7 +4,6 @@ use super::{prelude::*, query::version};
 use crate::core::handle::Slot;
 
 pub static PLATFORM: Slot = Slot::new();
-pub static DEVICE: Slot = Slot::new();
 
 pub const NAME: &str = "refkern";
 pub const VERSION: &str = concat!("OpenCL 3.0 refkern ", env!("CARGO_PKG_VERSION"));
@@ -43,7 +42,7 @@ pub fn lookup(platform: cl_platform_id) -> Result<&'static Platform> {
 
 /// Gives the only item that there is, as `clGetPlatformIDs` and `clGetDeviceIDs` do.
 fn list_one(
-    find: impl FnOnce() -> Result<&'static Slot>,
+    find: impl FnOnce() -> Result<*mut c_void>,
     room: cl_uint,
     items: Out<*mut c_void>,
     count: Out<cl_uint>,
@@ -60,7 +59,7 @@ fn list_one(
     );
     let found = find();
     count.set(found.is_ok().into());
-    items.set(found?.raw());
+    items.set(found?);
     Ok(())
 }
 
@@ -83,7 +82,7 @@ pub unsafe extern "C" fn get_ids(
 ) -> cl_int {
     // SAFETY: each is null or writable, and `list_one` refuses a list with no room.
     let (platforms, count) = unsafe { (Out::new(platforms), Out::new(count)) };
-    let find = || Platform::get().map(|_| &PLATFORM);
+    let find = || Platform::get().map(|_| PLATFORM.raw());
     status("clGetPlatformIDs", || list_one(find, room, platforms, count))
 }
 
@@ -124,14 +123,14 @@ pub fn check_device_type(wanted: cl_device_type) -> Result {
     Ok(())
 }
 
-pub fn find_device(platform: &Platform, wanted: cl_device_type) -> Result<&'static Slot> {
+pub fn find_device(platform: &Platform, wanted: cl_device_type) -> Result<cl_device_id> {
     let own = match platform.settings.as_gpu {
         true => "a GPU",
         false => "a CPU; `refkern exec --as gpu` or REFKERN_AS=gpu presents it as a GPU",
     };
     let is_found = wanted & (device_type(platform) | CL_DEVICE_TYPE_DEFAULT) != 0;
     ensure!(is_found, CL_DEVICE_NOT_FOUND, "the only device is {own}");
-    Ok(&DEVICE)
+    Ok(Device::Root.raw())
 }
 
 pub unsafe extern "C" fn get_device_ids(

@@ -1,6 +1,6 @@
 //! Making and describing programs.
 
-use super::{device, edge::counted, platform::DEVICE, prelude::*};
+use super::{device, edge::counted, prelude::*};
 use crate::core::program::{Binary, Executable, Origin, Program};
 
 counted!(Program, "clRetainProgram", "clReleaseProgram");
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn create_with_source(
             source.extend(bytes.iter().take_while(|&&byte| byte != 0));
         }
         let source = refkern_ir::decode_source(&source).into_owned();
-        Ok(Program::new(context, Origin::Source(source), None).publish())
+        Ok(Program::new(context, Origin::Source(source)).publish())
     })
 }
 
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn create_with_binary(
     create("clCreateProgramWithBinary", code, || {
         let (context, count) = (Context::lookup(context)?, count as usize);
         // SAFETY: `devices` has `count` devices.
-        device::lookup_all(unsafe { list("device_list", devices, count) }?)?;
+        let devices = device::lookup_all(unsafe { list("device_list", devices, count) }?)?;
         // SAFETY: there is a binary and a length for each device.
         let (binaries, lengths) =
             unsafe { (list("binaries", binaries, count)?, list("lengths", lengths, count)?) };
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn create_with_binary(
             status.set(binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
         }
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.pop();
-        Ok(Program::new(context, Origin::Binary, binary).publish())
+        Ok(Program::from_binary(context, devices, binary).publish())
     })
 }
 
@@ -87,25 +87,29 @@ pub unsafe extern "C" fn get_info(
         Ok(match name {
             CL_PROGRAM_REFERENCE_COUNT => Answer::uint(program.references()),
             CL_PROGRAM_CONTEXT => Answer::pointer(program.context.raw()),
-            CL_PROGRAM_NUM_DEVICES => Answer::uint(1),
-            CL_PROGRAM_DEVICES => Answer::pointer(DEVICE.raw()),
+            CL_PROGRAM_NUM_DEVICES => Answer::uint(program.devices.len() as u32),
+            CL_PROGRAM_DEVICES => device::handles(&program.devices),
             CL_PROGRAM_SOURCE => Answer::text(program.source().unwrap_or("")),
             CL_PROGRAM_IL => match &program.origin {
                 Origin::Il(_, bytes) => Answer::list(bytes),
                 Origin::Source(_) | Origin::Binary => Answer::nothing(),
             },
-            CL_PROGRAM_BINARY_SIZES => Answer::size(binary()?.len()),
+            CL_PROGRAM_BINARY_SIZES => Answer::list(&vec![binary()?.len(); program.devices.len()]),
             // The value is a list of places to copy to, which stays as it is.
             CL_PROGRAM_BINARIES => {
-                let places = if room >= size_of::<*mut u8>() { value } else { ptr::null_mut() };
-                // SAFETY: `places` is null or has room for a pointer, which the program has set.
-                let to = unsafe { element(places.cast::<*mut u8>(), 0) }.unwrap_or_default();
-                if !to.is_null() {
+                let count = program.devices.len();
+                let list =
+                    if room >= count * size_of::<*mut u8>() { value } else { ptr::null_mut() };
+                // SAFETY: `list` is null or has a pointer for each device, which the program has set.
+                let place =
+                    |index| unsafe { element(list.cast::<*mut u8>(), index) }.unwrap_or_default();
+                let places = Vec::from_iter((0..count).map(place));
+                for &to in places.iter().filter(|to| !to.is_null()) {
                     let bytes = binary()?;
                     // SAFETY: the place has as many bytes as CL_PROGRAM_BINARY_SIZES says.
                     unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()) };
                 }
-                Answer::pointer(to.cast())
+                Answer::list(&Vec::from_iter(places.iter().map(|to| to.expose_provenance())))
             }
             CL_PROGRAM_NUM_KERNELS => Answer::size(executable(&program)?.entries.len()),
             CL_PROGRAM_KERNEL_NAMES => {

@@ -1,10 +1,9 @@
 //! Command queues, markers and barriers.
 
 use super::{
-    device::{self, QUEUE_FLAGS},
+    device::QUEUE_FLAGS,
     edge::{counted, pairs},
     event,
-    platform::DEVICE,
     prelude::*,
 };
 
@@ -20,9 +19,9 @@ pub unsafe extern "C" fn create_with_flags(
     let code = unsafe { Out::new(code) };
     create("clCreateCommandQueue", code, || {
         let context = Context::lookup(context)?;
-        device::lookup(device)?;
+        let device = context.device(device)?;
         ensure!(flags & !QUEUE_FLAGS == 0, CL_INVALID_VALUE, "{flags:#x} are not a queue's flags");
-        Ok(Queue::new(context, flags, Vec::new()).publish())
+        Ok(Queue::new(context, device, flags, Vec::new()).publish())
     })
 }
 
@@ -37,7 +36,7 @@ pub unsafe extern "C" fn create_with_properties(
     create("clCreateCommandQueueWithProperties", code, || {
         // SAFETY: `given` is null or ends with zero.
         let (context, given) = (Context::lookup(context)?, unsafe { properties(given) });
-        device::lookup(device)?;
+        let device = context.device(device)?;
         let Some(pairs) = pairs(&given) else {
             refuse!(CL_INVALID_VALUE, "a property is repeated")
         };
@@ -54,7 +53,7 @@ pub unsafe extern "C" fn create_with_properties(
         if let Some((name, _)) = others.first() {
             refuse!(CL_INVALID_VALUE, "a queue on the host has no property {name:#x}");
         }
-        Ok(Queue::new(context, flags, given).publish())
+        Ok(Queue::new(context, device, flags, given).publish())
     })
 }
 
@@ -71,7 +70,7 @@ pub unsafe extern "C" fn get_info(
         let queue = Queue::lookup(queue)?;
         Ok(match name {
             CL_QUEUE_CONTEXT => Answer::pointer(queue.context.raw()),
-            CL_QUEUE_DEVICE => Answer::pointer(DEVICE.raw()),
+            CL_QUEUE_DEVICE => Answer::pointer(queue.device.raw()),
             CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.references()),
             CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags),
             CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),

@@ -143,7 +143,7 @@ pub extern "C" fn allocate(
             }
             (true, true) => refuse!(CL_INVALID_VALUE, "the device has no SVM atomics"),
         };
-        Ok(context.shared.allocate(context.platform, kind, flags, false, size)?.pointer())
+        Ok(context.shared.allocate(context.platform, kind, flags, None, size)?.pointer())
     })
 }
 

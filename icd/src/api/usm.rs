@@ -2,9 +2,7 @@
 
 use super::{
     buffer::check_size,
-    device,
     edge::pairs,
-    platform::DEVICE,
     prelude::*,
     svm::{address, allocation, bytes_in, check_alignment, submit_fill, submit_memcpy},
     transfer::{pattern, submit_migration},
@@ -22,9 +20,8 @@ fn allocate(
     const PLACEMENT: cl_mem_alloc_flags_intel =
         CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
     let context = Context::lookup(context)?;
-    if kind == SharedKind::Device || !device.is_null() {
-        device::lookup(device)?;
-    }
+    let is_named = kind == SharedKind::Device || !device.is_null();
+    let device = is_named.then(|| context.device(device)).transpose()?;
     let flags = match pairs(properties).as_deref() {
         Some([]) => 0,
         Some(&[(CL_MEM_ALLOC_FLAGS_INTEL, flags)]) => flags,
@@ -36,7 +33,7 @@ fn allocate(
     ensure!(is_valid, CL_INVALID_PROPERTY, "{flags:#x} are not flags for this kind of allocation");
     check_alignment(alignment)?;
     check_size(context.platform, size)?;
-    Ok(context.shared.allocate(context.platform, kind, flags, !device.is_null(), size)?.pointer())
+    Ok(context.shared.allocate(context.platform, kind, flags, device, size)?.pointer())
 }
 
 pub unsafe extern "C" fn allocate_host(
@@ -141,7 +138,7 @@ pub unsafe extern "C" fn get_info(
             }
             CL_MEM_ALLOC_SIZE_INTEL => Answer::size(found.map_or(0, |found| found.area.len())),
             CL_MEM_ALLOC_DEVICE_INTEL => Answer::pointer(
-                found.filter(|found| found.has_device).map_or(null, |_| DEVICE.raw()),
+                found.and_then(|found| Some(found.device.as_ref()?.raw())).unwrap_or(null),
             ),
             _ if CL_MEM_ALLOC_FLAGS_INTEL == u64::from(name) => {
                 Answer::ulong(found.map_or(0, |f| f.flags))

@@ -11,7 +11,7 @@ const CL_COMMAND_WRITE_GLOBAL_VARIABLE_INTEL: cl_command_type = 0x418F;
 
 /// The bytes of the variable, and then the host's.
 unsafe fn sides(
-    context: &Context,
+    Queue { context, device, .. }: &Queue,
     program: cl_program,
     name: *const c_char,
     (offset, size): (usize, usize),
@@ -22,7 +22,7 @@ unsafe fn sides(
     ensure!(!name.is_null(), CL_INVALID_VALUE, "name is null");
     // SAFETY: `name` ends with NUL.
     let (built, name) = (executable(&program)?, unsafe { text(name) });
-    let Some(whole) = built.variables.find(context.platform, &name)? else {
+    let Some(whole) = built.variables.find(context.platform, device, &name)? else {
         refuse!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`");
     };
     let Some(part) = whole.part(offset, size) else {
@@ -52,7 +52,7 @@ pub unsafe extern "C" fn read(
     let events = unsafe { Events::new(count, after, event) };
     enqueue("clEnqueueReadGlobalVariableINTEL", queue, events, |command| {
         // SAFETY: `name` is null or ends with NUL, and `to` has `size` bytes.
-        let [from, to] = unsafe { sides(command.context(), program, name, (offset, size), to) }?;
+        let [from, to] = unsafe { sides(&command.queue, program, name, (offset, size), to) }?;
         let command = command.blocking(blocking).using(to.storage());
         submit(command, CL_COMMAND_READ_GLOBAL_VARIABLE_INTEL, Transfer::row(to, from, size))
     })
@@ -74,7 +74,7 @@ pub unsafe extern "C" fn write(
     let events = unsafe { Events::new(count, after, event) };
     enqueue("clEnqueueWriteGlobalVariableINTEL", queue, events, |command| {
         // SAFETY: `name` is null or ends with NUL, and `from` has `size` bytes.
-        let [to, from] = unsafe { sides(command.context(), program, name, (offset, size), from) }?;
+        let [to, from] = unsafe { sides(&command.queue, program, name, (offset, size), from) }?;
         let command = command.blocking(blocking).using(from.storage());
         submit(command, CL_COMMAND_WRITE_GLOBAL_VARIABLE_INTEL, Transfer::row(to, from, size))
     })

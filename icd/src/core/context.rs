@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use opencl_sys::cl_context_properties;
+use opencl_sys::{cl_context_properties, cl_device_id};
 
 use super::{
     callbacks::Destructors,
+    device::Device,
     error::{Result, ensure},
     handle::{Handle, object},
     lock,
@@ -17,6 +18,7 @@ use super::{
 pub struct Context {
     handle: Handle<Context>,
     pub platform: &'static Platform,
+    pub devices: Vec<Device>,
     /// As they were given.
     pub properties: Vec<cl_context_properties>,
     pub shared: SharedMemory,
@@ -30,10 +32,14 @@ pub struct Context {
 object!(Context, "context", CL_INVALID_CONTEXT);
 
 impl Context {
-    pub fn new(properties: Vec<cl_context_properties>) -> Result<Arc<Context>> {
+    pub fn new(
+        devices: Vec<Device>,
+        properties: Vec<cl_context_properties>,
+    ) -> Result<Arc<Context>> {
         Ok(Arc::new(Context {
             handle: Handle::new(),
             platform: Platform::get()?,
+            devices,
             properties,
             shared: SharedMemory::default(),
             addressed: SharedMemory::default(),
@@ -45,6 +51,14 @@ impl Context {
     /// Records the commands of a queue that is gone.
     pub fn note_ended(&self, commands: &Clock) {
         lock(&self.ended).merge(commands);
+    }
+
+    /// One of its devices, or a part of one.
+    pub fn device(&self, raw: cl_device_id) -> Result<Device> {
+        let device = Device::lookup(raw)?;
+        let is_own = self.devices.iter().any(|own| device.is_within(own));
+        ensure!(is_own, CL_INVALID_DEVICE, "the device is not one of the context's");
+        Ok(device)
     }
 
     /// Refuses a `thing` that belongs to another context.

@@ -5,6 +5,7 @@
 
 pub mod callbacks;
 pub mod context;
+pub mod device;
 pub mod error;
 pub mod handle;
 pub mod kernel;

@@ -18,6 +18,7 @@ mod indirect;
 mod language;
 mod memory;
 mod mistakes;
+mod partition;
 mod programs;
 mod settings;
 mod surroundings;

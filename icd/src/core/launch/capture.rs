@@ -60,7 +60,7 @@ impl<'a> Snapshot<'a> {
             MAX_BYTES.checked_sub(saved.bytes).filter(|_| saved.cases < MAX_CASES)
         };
         let inputs = match room {
-            Some(room) => Inputs::copy(launch, platform, room),
+            Some(room) => Inputs::copy(launch, room),
             None => Err(io::Error::other("the limit on saved launches is reached")),
         };
         let snapshot = Snapshot { folder, launch, inputs };

@@ -7,7 +7,7 @@ use refkern_ir::GlobalId;
 use refkern_runtime::backend::LaunchArg;
 
 use super::{Launch, Pointer};
-use crate::core::{memory::Area, platform::Platform, program::ParamKind};
+use crate::core::{memory::Area, program::ParamKind};
 
 /// How much of a sub-buffer's parent is kept on each side, for the accesses that leave the
 /// sub-buffer. The whole parent may be a program's only, and huge, allocation.
@@ -71,7 +71,7 @@ impl<'a> Member<'a> {
 
 impl Inputs {
     /// `room` is the most bytes that may be copied.
-    pub fn copy(launch: &Launch, platform: &Platform, mut room: usize) -> io::Result<Inputs> {
+    pub fn copy(launch: &Launch, mut room: usize) -> io::Result<Inputs> {
         let (mut args, mut members) = (Vec::new(), Vec::new());
         for (position, arg) in launch.args.iter().enumerate() {
             args.push(arg.map(|pointer| {
@@ -80,10 +80,9 @@ impl Inputs {
                 ExcerptPointer::default()
             }));
         }
-        let resident =
-            launch.entry.variables.memory(platform).map_err(|why| io::Error::other(why.reason))?;
+        let resident = launch.variables.as_ref();
         let is_resident = |pointer: &&Pointer| {
-            resident.as_ref().is_some_and(|area| area.overlaps(&pointer.area.addresses))
+            resident.is_some_and(|area| area.overlaps(&pointer.area.addresses))
         };
         for holder in 0..launch.args.len() {
             let LaunchArg::Value(bytes) = &mut args[holder] else { continue };
@@ -123,7 +122,7 @@ impl Inputs {
             }
             excerpts.push(excerpt);
         }
-        let variables = resident.map_or(Ok(Vec::new()), |area| changed_variables(launch, &area))?;
+        let variables = resident.map_or(Ok(Vec::new()), |area| changed_variables(launch, area))?;
         Ok(Inputs { excerpts, args, variables })
     }
 

@@ -28,6 +28,7 @@ use refkern_runtime::{
 pub use replay::Replay;
 
 use super::{
+    device::Device,
     error::{Blame, Error, Result, ensure, error, refuse},
     kernel::{Kernel, Target},
     lock,
@@ -62,7 +63,9 @@ pub struct Launch {
     entry: Arc<Entry>,
     sizes: Sizes,
     args: Vec<LaunchArg<Pointer>>,
-    /// The program's variables, and what stored pointers may lead to.
+    /// The program's, on the queue's device.
+    variables: Option<Area>,
+    /// Those again, and what stored pointers may lead to.
     reached: Vec<Pointer>,
     /// More that they may lead to, until the launch runs.
     indirect: Option<Indirect>,
@@ -126,7 +129,7 @@ impl Pointer {
 }
 
 impl Launch {
-    pub fn new(kernel: &Kernel, sizes: Sizes) -> Result<Launch> {
+    pub fn new(kernel: &Kernel, device: &Device, sizes: Sizes) -> Result<Launch> {
         let (context, entry) = (&kernel.program.context, Arc::clone(&kernel.entry));
         let (platform, name) = (context.platform, &*entry.name);
         let (needed, limit) = (kernel.local_bytes(), platform.device.info().max_local_bytes);
@@ -168,11 +171,15 @@ impl Launch {
         let listed = listed
             .filter_map(Weak::upgrade)
             .map(|s| Pointer::to_shared(&s, s.area.addresses.start));
-        let variables = entry.variables.memory(platform)?.map(|area| Pointer::new(area, 0, None));
-        let reached = variables.into_iter().chain(listed).collect();
+        let variables = entry.variables.memory(platform, device)?;
+        let reached = variables
+            .iter()
+            .map(|area| Pointer::new(area.clone(), 0, None))
+            .chain(listed)
+            .collect();
         let kinds = Some(arguments.indirect_kinds).filter(|kinds| !kinds.is_empty());
         let indirect = kinds.map(|kinds| Indirect { context: Arc::clone(context), kinds });
-        let mut launch = Launch { entry, sizes, args, reached, indirect };
+        let mut launch = Launch { entry, sizes, args, variables, reached, indirect };
         launch.join_host_memory(platform);
         launch.note_usage();
         Ok(launch)
@@ -218,7 +225,7 @@ impl Launch {
             checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
         let options = options.slow_notice(self.slow_notice(platform));
         let snapshot = Snapshot::before(self, platform);
-        let kernel = self.entry.compiled(platform)?;
+        let kernel = &self.compiled(platform)?;
         let report =
             task::launch(kernel, &self.sizes.range(platform), &args, &options, turn.started)?;
         let duration = turn.started.elapsed();
@@ -285,6 +292,10 @@ impl Launch {
         }
     }
 
+    fn compiled(&self, platform: &Platform) -> Result<refkern_runtime::Kernel> {
+        self.entry.compiled(platform, self.variables.as_ref().map(|area| &area.storage.bytes))
+    }
+
     fn slow_notice(&self, platform: &'static Platform) -> SlowNotice {
         let name = Arc::clone(&self.entry.name);
         SlowNotice::new(SLOW, move |place| {
@@ -300,7 +311,7 @@ impl Launch {
     fn reach(&self, platform: &Platform) -> Option<Vec<Touch>> {
         // The launch itself will meet any error again, and report it.
         let ((args, options), kernel) =
-            (self.lower(platform).ok()?, self.entry.compiled(platform).ok()?);
+            (self.lower(platform).ok()?, &self.compiled(platform).ok()?);
         task::reach(kernel, &self.sizes.range(platform), &args, &options).ok()?
     }
 

@@ -33,6 +33,7 @@ pub struct Replay {
     entry: Arc<Entry>,
     sizes: Sizes,
     args: Vec<LaunchArg<View>>,
+    variables: Option<Range<u64>>,
     reached: Vec<View>,
     steering: Vec<Arc<Contents>>,
     time_limit: Duration,
@@ -62,6 +63,7 @@ impl Replay {
             entry: Arc::clone(&launch.entry),
             sizes: launch.sizes.clone(),
             args: launch.args.iter().map(|arg| arg.map(View::of)).collect(),
+            variables: launch.variables.as_ref().map(|area| area.addresses.clone()),
             reached: launch.reached.iter().filter(|p| p.is_used()).map(View::of).collect(),
             steering,
             time_limit: LEAST_TIME.saturating_add(duration.saturating_mul(SLOWDOWN)),
@@ -102,13 +104,9 @@ impl Replay {
             .args
             .iter()
             .map(|arg| arg.try_map(|view| view.buffer(&memories).ok_or(())).ok().map(Arg::from));
-        let (args, mut kernel) =
-            (args.collect::<Option<Vec<_>>>()?, self.entry.compiled(platform).ok()?.fresh());
-        if let Some(variables) = self.entry.variables.memory(platform).ok()?
-            && let Some(own) = memories.iter().find(|own| own.addresses == variables.addresses)
-        {
-            kernel = kernel.in_instance(&kernel.instance().on(&own.buffer).ok()?).ok()?;
-        }
+        let args = args.collect::<Option<Vec<_>>>()?;
+        let variables = memories.iter().find(|own| Some(&own.addresses) == self.variables.as_ref());
+        let kernel = self.entry.compiled(platform, variables.map(|own| &own.buffer)).ok()?;
         let range = self.sizes.range(platform);
         let report = task::launch(&kernel, &range, &args, &options, &mut Instant::now()).ok()?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {

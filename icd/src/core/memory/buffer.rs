@@ -38,7 +38,7 @@ impl Mem {
     pub fn new(context: Arc<Context>, area: Area, flags: cl_mem_flags, origin: Origin) -> Arc<Mem> {
         let (mappings, used_by, destructors) = Default::default();
         if let Origin::Buffer { has_address: true, .. } = origin {
-            context.addressed.insert(area.clone(), SharedKind::Buffer, flags, true);
+            context.addressed.insert(area.clone(), SharedKind::Buffer, flags, None);
         }
         let handle = Handle::new();
         Arc::new(Mem { handle, area, flags, mappings, used_by, destructors, origin, context })

@@ -8,7 +8,7 @@ use std::{
 use opencl_sys::cl_mem_flags;
 
 use super::{Area, Mapping, Storage};
-use crate::core::{error::Result, lock, order::IndirectUsers, platform::Platform};
+use crate::core::{device::Device, error::Result, lock, order::IndirectUsers, platform::Platform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SharedKind {
@@ -28,8 +28,8 @@ pub struct Shared {
     pub kind: SharedKind,
     /// A buffer's or SVM's `cl_mem_flags`, or USM's `cl_mem_alloc_flags_intel`.
     pub flags: cl_mem_flags,
-    /// Whether a device was named for it.
-    pub has_device: bool,
+    /// The device that was named for it.
+    pub device: Option<Device>,
     /// How many of the context's indirect users came before it.
     pub launches_before: u64,
     pub mappings: Mutex<Vec<Mapping>>,
@@ -64,18 +64,24 @@ impl SharedMemory {
         platform: &Platform,
         kind: SharedKind,
         flags: cl_mem_flags,
-        has_device: bool,
+        device: Option<Device>,
         len: usize,
     ) -> Result<Area> {
         let area = Storage::pooled(platform, len, kind)?;
-        self.insert(area.clone(), kind, flags, has_device);
+        self.insert(area.clone(), kind, flags, device);
         Ok(area)
     }
 
-    pub fn insert(&self, area: Area, kind: SharedKind, flags: cl_mem_flags, has_device: bool) {
+    pub fn insert(
+        &self,
+        area: Area,
+        kind: SharedKind,
+        flags: cl_mem_flags,
+        device: Option<Device>,
+    ) {
         let (start, mappings) = (area.addresses.start, Mutex::default());
         let launches_before = self.indirect_users.count();
-        let shared = Shared { area, kind, flags, has_device, launches_before, mappings };
+        let shared = Shared { area, kind, flags, device, launches_before, mappings };
         lock(&self.live).insert(start, Arc::new(shared));
     }
 

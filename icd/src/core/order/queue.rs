@@ -14,6 +14,7 @@ use super::{Clock, Tick};
 use crate::core::{
     callbacks,
     context::Context,
+    device::Device,
     error::Result,
     handle::{Handle, object},
     lock,
@@ -22,6 +23,7 @@ use crate::core::{
 pub struct Queue {
     handle: Handle<Queue>,
     pub context: Arc<Context>,
+    pub device: Device,
     pub flags: cl_command_queue_properties,
     /// As they were given.
     pub properties: Vec<cl_queue_properties>,
@@ -42,12 +44,13 @@ struct Clocks {
 impl Queue {
     pub fn new(
         context: Arc<Context>,
+        device: Device,
         flags: cl_command_queue_properties,
         properties: Vec<cl_queue_properties>,
     ) -> Arc<Queue> {
         let tasks = TaskQueue::new(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
         let (handle, clocks) = (Handle::new(), Mutex::default());
-        Arc::new(Queue { handle, context, flags, properties, tasks, clocks })
+        Arc::new(Queue { handle, context, device, flags, properties, tasks, clocks })
     }
 
     /// Takes the next place, for a command that also waits for these events with these clocks.

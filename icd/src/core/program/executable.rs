@@ -110,8 +110,15 @@ impl Entry {
     }
 
     /// The kernel on the device, compiled on first use: libraries build many that they never run.
-    pub fn compiled(&self, platform: &Platform) -> Result<&runtime::Kernel> {
+    /// `variables` are the program's, if it has any.
+    pub fn compiled(
+        &self,
+        platform: &Platform,
+        variables: Option<&runtime::Buffer<u8>>,
+    ) -> Result<runtime::Kernel> {
         let compile = || platform.device.kernel(&self.program, &self.info.name);
-        self.compiled.get_or_init(compile).as_ref().map_err(|why| why.clone().into())
+        let kernel = self.compiled.get_or_init(compile).clone()?;
+        let Some(variables) = variables else { return Ok(kernel) };
+        Ok(kernel.in_instance(&kernel.instance().on(variables)?)?)
     }
 }

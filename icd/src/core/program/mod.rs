@@ -22,6 +22,7 @@ pub use variables::Variables;
 
 use super::{
     context::Context,
+    device::Device,
     error::{Result, ensure},
     handle::{Handle, object},
     lock,
@@ -33,6 +34,7 @@ const SOURCE_NAME: &str = "<source>";
 pub struct Program {
     handle: Handle<Program>,
     pub context: Arc<Context>,
+    pub devices: Vec<Device>,
     pub origin: Origin,
     state: Mutex<State>,
 }
@@ -75,13 +77,31 @@ pub struct Product {
 pub type Outcome = Result<Product, Diagnostics>;
 
 impl Program {
-    pub fn new(context: Arc<Context>, origin: Origin, binary: Option<Binary>) -> Arc<Self> {
+    /// For all the context's devices.
+    pub fn new(context: Arc<Context>, origin: Origin) -> Arc<Self> {
+        Program::of(context.devices.clone(), context, origin, None)
+    }
+
+    pub fn from_binary(
+        context: Arc<Context>,
+        devices: Vec<Device>,
+        binary: Option<Binary>,
+    ) -> Arc<Self> {
+        Program::of(devices, context, Origin::Binary, binary)
+    }
+
+    fn of(
+        devices: Vec<Device>,
+        context: Arc<Context>,
+        origin: Origin,
+        binary: Option<Binary>,
+    ) -> Arc<Self> {
         let (options, log) = Default::default();
         let binary = binary.map(Arc::new);
         let build = Build { status: CL_BUILD_NONE, options, log, binary, executable: None };
         let state =
             Mutex::new(State { build, constants: Constants::default(), kernels: Weak::new() });
-        Arc::new(Program { handle: Handle::new(), context, origin, state })
+        Arc::new(Program { handle: Handle::new(), context, devices, origin, state })
     }
 
     pub fn source(&self) -> Option<&str> {
