@@ -130,8 +130,7 @@ fn arguments_and_launches() {
 fn what_is_absent_is_reported_and_refused() {
     isolated(&[], || {
         let Host { device, context, .. } = Host::new();
-        for name in [CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_NUM_SUB_GROUPS]
-        {
+        for name in [CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_SAMPLERS] {
             assert_eq!(info!(cl_uint, clGetDeviceInfo(device, name)), [0]);
         }
         let image = make!(clCreateImage(context, 0, null(), null(), null_mut()));
