@@ -89,11 +89,10 @@ impl Writer<'_> {
         let (entry, sizes) = (&launch.entry, &launch.sizes);
         let (mut case, module) = (self.program(entry)?, entry.program.module());
         let wide = |sizes: &Vec<usize>| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
-        case.global = wide(&sizes.global);
         case.sub_group_size =
             module.effects(entry.id).observes_sub_groups.then(|| entry.sub_group_size(platform));
-        (case.local, case.offset) =
-            (sizes.local.as_ref().map(wide), sizes.offset.as_ref().map(wide));
+        (case.global, case.local, case.offset) =
+            (wide(&sizes.global), sizes.local.as_ref().map(wide), sizes.offset.as_ref().map(wide));
         let program = std::env::args_os().next().unwrap_or_default();
         case.about = Some(format!("A launch of {} by {}.", entry.name, program.display()));
         for position in 0..self.inputs.args.len() {
