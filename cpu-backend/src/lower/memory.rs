@@ -31,7 +31,10 @@ impl Lowering<'_> {
     /// The cells that an access of this type touches; `None` for a large aggregate.
     pub(super) fn parts(&self, ty: Type) -> Option<Vec<Part>> {
         let mut parts = Vec::new();
-        self.add_parts(ty, 0, &mut parts)?;
+        // Compilers copy and fill by arrays of bytes, which go in larger cells as padding does.
+        if !matches!(ty, Type::Array(element, _) if self.module.types[element] == Type::U8) {
+            self.add_parts(ty, 0, &mut parts)?;
+        }
         pad(&mut parts, self.module.types.access_size(ty))?;
         Some(parts)
     }
