@@ -78,3 +78,17 @@ fn a_lock_that_a_leader_holds_for_its_sub_group() {
                 if (sub_group_elect()) UNLOCK;";
     assert_eq!(total(body), [ITEMS]);
 }
+
+#[test]
+fn a_sub_group_that_waits_for_a_later_one() {
+    let body = "local atomic_int turn;
+                if (get_local_id(0) == 0) atomic_init(&turn, get_num_sub_groups() - 1);
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (sub_group_elect()) {
+                  while (atomic_load(&turn) != get_sub_group_id());
+                  atomic_fetch_add((global atomic_int *)out + 1, get_sub_group_size());
+                  atomic_fetch_sub(&turn, 1);
+                }
+                sub_group_barrier(CLK_LOCAL_MEM_FENCE);";
+    assert_eq!(total(body), [ITEMS]);
+}
