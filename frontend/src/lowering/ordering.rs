@@ -1,7 +1,9 @@
 //! Orders and scopes that are chosen as the kernel runs. The IR's are fixed, so each that is valid
 //! gets a branch.
 
-use refkern_ir::{Builder, MemoryOrder, MemoryScope, Op, Ordering, Space, Type, Value};
+use refkern_ir::{
+    Builder, FENCE_LOCAL, MemoryOrder, MemoryScope, Op, Ordering, Space, StmtKind, Type, Value,
+};
 
 use super::undefined_if;
 
@@ -148,4 +150,18 @@ pub fn dispatch<T: Copy>(
         arm(b, strongest);
     });
     variable.map(|variable| b.get(variable))
+}
+
+/// A work-group's barrier. It orders global memory only within its scope, and local memory for the
+/// whole group.
+pub fn work_group_barrier(b: &mut Builder, flags: Value, scope: MemoryScope) {
+    if scope >= MemoryScope::WorkGroup {
+        return b.push(StmtKind::Barrier { flags, scope });
+    }
+    let local = b.constant(FENCE_LOCAL);
+    let local = b.op(Op::And, &[flags, local]);
+    b.push(StmtKind::Barrier { flags: local, scope: MemoryScope::WorkGroup });
+    if scope == MemoryScope::SubGroup {
+        b.push(StmtKind::SubGroupBarrier { flags, scope });
+    }
 }

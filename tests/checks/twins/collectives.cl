@@ -201,6 +201,13 @@ kernel void lock_step_orders_nothing(global int *out, local int *scratch) {
   out[G] = row[L ^ 1]; //! data-race
 }
 
+kernel void a_barrier_orders_global_memory_within_its_scope(global int *out, local int *scratch) {
+  scratch[L] = L;
+  out[G] = G; //! data-race
+  work_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_sub_group);
+  out[ALL + G] = scratch[0] + out[G - (GUILTY ? L : LANE)]; //! data-race
+}
+
 kernel void nor_does_a_sub_group_collective(global int *out, local int *scratch) {
   scratch[L] = L; //! data-race
   int all = sub_group_all(1);

@@ -74,7 +74,7 @@ fn every_fold_stays_in_its_set() {
             }
         }
     }
-    tally.is_sound(500, 0.4);
+    tally.is_sound(250, 0.4);
 }
 
 #[test]

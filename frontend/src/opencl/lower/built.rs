@@ -3,8 +3,7 @@
 use std::mem;
 
 use refkern_ir::{
-    self as ir, Among, Builder, Collective, FENCE_LOCAL, Fold, MemoryScope, Op, Ordering, Span,
-    StmtKind, Value,
+    self as ir, Among, Builder, Collective, Fold, MemoryScope, Ordering, Span, StmtKind, Value,
 };
 
 use super::body::BodyLowering;
@@ -121,16 +120,9 @@ fn group_function(b: &mut Builder, form: Group, args: &[Value]) -> Option<Value>
 }
 
 fn barrier(b: &mut Builder, among: Among, flags: Value, scope: MemoryScope) -> Option<Value> {
-    if among == Among::SubGroup {
-        b.push(StmtKind::SubGroupBarrier { flags, scope });
-        return None;
-    }
-    b.push(StmtKind::Barrier { flags, scope });
-    if scope < MemoryScope::WorkGroup {
-        // On local memory, the scope of a work-group's barrier is always the work-group.
-        let local = b.constant(FENCE_LOCAL);
-        let flags = b.op(Op::And, &[flags, local]);
-        b.push(StmtKind::Barrier { flags, scope: MemoryScope::WorkGroup });
+    match among {
+        Among::SubGroup => b.push(StmtKind::SubGroupBarrier { flags, scope }),
+        _ => ordering::work_group_barrier(b, flags, scope),
     }
     None
 }

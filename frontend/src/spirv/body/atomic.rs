@@ -230,10 +230,10 @@ impl Body<'_, '_> {
         let execution = Operand { meanings: &SCOPES[1..3], ..self.scope(execution)? };
         ordering::with_scope(&mut self.b, execution, None, &|b, execution| {
             ordering::with_scope(b, memory, None, &|b, scope| {
-                b.push(match execution {
-                    MemoryScope::SubGroup => StmtKind::SubGroupBarrier { flags, scope },
-                    _ => StmtKind::Barrier { flags, scope },
-                });
+                match execution {
+                    MemoryScope::SubGroup => b.push(StmtKind::SubGroupBarrier { flags, scope }),
+                    _ => ordering::work_group_barrier(b, flags, scope),
+                }
                 None
             })
         });
