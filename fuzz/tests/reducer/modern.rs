@@ -111,9 +111,10 @@ fn collectives_in_ir_text_keep_their_names_and_their_sub_group_size() {
     std::fs::write(folder.path().join("sum.rk"), text).unwrap();
     let mut case = case_of("", 8);
     (case.source, case.sub_group_size) = (Source::File(folder.path().join("sum.rk")), Some(4));
-    // 4 + 5 + 6 + 7.
-    let has_sum =
-        |case: &Case| run(case).1.concat().chunks(4).any(|word| word == 22i32.to_le_bytes());
+    // 4 + 5 + 6 + 7. Further on, the input itself holds that number.
+    let has_sum = |case: &Case| {
+        run(case).1.concat().chunks(4).take(8).any(|word| word == 22i32.to_le_bytes())
+    };
     let result = reduce(&case, has_sum, &ReduceOptions::default()).unwrap().case;
     assert!(source(&result).contains("sub_group_reduce_add"), "{result}");
     assert_eq!((&*result.options, result.sub_group_size), ("-cl-std=CL3.0", Some(4)));
