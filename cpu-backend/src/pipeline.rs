@@ -45,14 +45,15 @@ impl Widened {
             Ok((passes::optimise(func, &mut tables, checked.is_none(), observer)?, tables))
         };
         let (mut func, mut tables) = optimised(module)?;
-        passes::find_waits(&func, &mut tables);
+        let has_sub_groups = module.effects(kernel).observes_sub_groups;
+        passes::find_waits(&func, &mut tables, has_sub_groups);
         if tables.runs_alone && tables.has_shuffles {
             let in_turns = take_turns(module, kernel);
             let in_turns = in_turns.map_err(|why| Error::new(ErrorKind::Limit, why.to_string()))?;
             (func, tables) = optimised(&in_turns)?;
             (tables.may_wait, tables.runs_alone) = (true, true);
         }
-        tables.gives_way = tables.may_wait && module.effects(kernel).observes_sub_groups;
+        tables.gives_way = tables.may_wait && has_sub_groups;
         tables.runs_alone |= tables.gives_way && variant.sub_group_size < variant.width;
         let mut assumptions = None;
         if let Some(launch) = checked {

@@ -80,6 +80,44 @@ fn a_lock_that_a_leader_holds_for_its_sub_group() {
 }
 
 #[test]
+fn a_lock_whose_expected_value_is_in_memory() {
+    let body = "local int expected[40];
+                int *mine = expected + get_local_id(0);
+                do *mine = 0; while (!atomic_compare_exchange_strong((global atomic_int *)out, mine, 1));
+                out[1]++;
+                UNLOCK;";
+    assert_eq!(total(body), [ITEMS]);
+}
+
+#[test]
+fn a_sub_group_may_poll_in_any_way() {
+    for wait in [
+        "for (int i = 0; !atomic_load(flags + i); i ^= 1);",
+        "for (int all = 0; !all;) {
+           all = 1;
+           for (uint i = 1; i < get_num_sub_groups(); i++) all &= atomic_load(flags + i);
+         }",
+        "for (int done = 0; !done;) {
+           if (sub_group_elect()) seen = atomic_load(flags + 2);
+           sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+           done = seen;
+           sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+         }",
+    ] {
+        let body = format!(
+            "local atomic_int flags[3];
+             local int seen;
+             if (get_local_id(0) < 3) atomic_init(flags + get_local_id(0), 0);
+             barrier(CLK_LOCAL_MEM_FENCE);
+             if (get_sub_group_id() == 0) {{ {wait} }}
+             else if (sub_group_elect()) atomic_store(flags + get_sub_group_id(), 1);
+             atomic_fetch_add((global atomic_int *)out + 1, sub_group_reduce_max(1));"
+        );
+        assert_eq!(total(&body), [ITEMS], "{wait}");
+    }
+}
+
+#[test]
 fn a_sub_group_that_waits_for_a_later_one() {
     let body = "local atomic_int turn;
                 if (get_local_id(0) == 0) atomic_init(&turn, get_num_sub_groups() - 1);

@@ -19,12 +19,13 @@ use crate::lanes::{
 };
 
 /// Sets `may_wait` and `runs_alone`.
-pub fn find_waits(func: &Func, tables: &mut Tables) {
+pub fn find_waits(func: &Func, tables: &mut Tables, has_sub_groups: bool) {
     if tables.sites.values().all(|site| site.action.ordering().is_none()) {
         return;
     }
     let (incoming, shapes) = (incoming_values(func), analyse(func, tables));
-    let mut walk = Walk { func, tables, incoming, shapes, may_wait: false, runs_alone: false };
+    let mut walk =
+        Walk { func, tables, incoming, shapes, has_sub_groups, may_wait: false, runs_alone: false };
     walk.region(&func.body, false);
     (tables.may_wait, tables.runs_alone) = (walk.may_wait, walk.runs_alone);
 }
@@ -34,8 +35,18 @@ struct Walk<'a> {
     tables: &'a Tables,
     incoming: SecondaryMap<Val, Vals>,
     shapes: Shapes,
+    has_sub_groups: bool,
     may_wait: bool,
     runs_alone: bool,
+}
+
+/// Which atomic reads count as polls.
+#[derive(Clone, Copy)]
+enum Polls {
+    /// Those of one place, on which leaving the loop depends directly.
+    Plain,
+    /// All on which it might depend, even through memory.
+    Possible,
 }
 
 /// What one loop defines.
@@ -68,9 +79,13 @@ impl<'a> Walk<'a> {
                     }
                     continue;
                 }
-                ConstructKind::Loop { .. } if self.waits(construct) => {
+                ConstructKind::Loop { .. } if self.waits(construct, Polls::Plain) => {
                     self.may_wait = true;
                     self.runs_alone |= !is_one_lane;
+                }
+                // Sub-groups are promised progress, so no wait may be missed.
+                ConstructKind::Loop { .. } if self.has_sub_groups => {
+                    self.may_wait |= self.waits(construct, Polls::Possible);
                 }
                 _ => {}
             }
@@ -87,9 +102,8 @@ impl<'a> Walk<'a> {
         ))
     }
 
-    /// Whether leaving the loop depends on reading one place again and again, and on another
-    /// work-item's changing it.
-    fn waits(&self, construct: &'a Construct) -> bool {
+    /// Whether leaving the loop depends on polls, and on another work-item's changing what they read.
+    fn waits(&self, construct: &'a Construct, which: Polls) -> bool {
         let mut body = Body::default();
         let mut exits = Vec::new();
         body.add(construct, &mut Vals::new(), &mut exits);
@@ -101,15 +115,19 @@ impl<'a> Walk<'a> {
                 && (matches!(action, Action::Atomic { op: AtomicOp::Exchange, .. })
                     || self.sources(&body, effect.args[..2].into()).is_empty())
         };
-        let polls: Vec<&Effect> = sources
-            .iter()
-            .filter_map(|val| body.effects.get(val).copied())
-            .filter(is_repeated)
-            .collect();
+        let reads = sources.iter().filter_map(|val| body.effects.get(val).copied());
+        let polls: Vec<&Effect> = match which {
+            Polls::Plain => reads.filter(is_repeated).collect(),
+            Polls::Possible if reads.count() == 0 => Vec::new(),
+            Polls::Possible => {
+                let all = body.effects.values().copied();
+                all.filter(|effect| self.action(effect).ordering().is_some()).collect()
+            }
+        };
         let is_retry = |poll: &&Effect| {
             matches!(self.action(poll), Action::Atomic { op: AtomicOp::CompareExchange, .. })
                 && !body.skippable.contains(&poll.site)
-                && self.was_just_read(&body, poll.args[3])
+                && self.expects_what_was_read(&body, poll)
         };
         // Each ticket is a step forward, unless the kernel also sets the counter back.
         let takes_ticket = |poll: &&Effect| {
@@ -149,15 +167,16 @@ impl<'a> Walk<'a> {
         sources
     }
 
-    /// Whether a value is a copy of one that the loop has read. A compare-exchange that expects
-    /// that fails only because another has succeeded.
-    fn was_just_read(&self, body: &Body<'_>, val: Val) -> bool {
-        let (mut seen, mut pending) = (FxHashSet::default(), vec![val]);
+    /// Whether a compare-exchange expects a copy of what the loop has read from the same place. If
+    /// so, it fails only because another has succeeded.
+    fn expects_what_was_read(&self, body: &Body<'_>, exchange: &Effect) -> bool {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![exchange.args[3]]);
+        let reads_its_place = |read: &&Effect| read.args.starts_with(&exchange.args[..2]);
         while let Some(val) = pending.pop() {
             match self.func.values.def(val) {
                 _ if !seen.insert(val) => {}
                 Some((Pure::Bitcast | Pure::Excuse, args)) => pending.push(args[0]),
-                None if body.effects.contains_key(&val) => return true,
+                None if body.effects.get(&val).is_some_and(reads_its_place) => return true,
                 None if body.chosen.contains_key(&val) => pending.extend(&self.incoming[val]),
                 _ => {}
             }
