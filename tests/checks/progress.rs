@@ -90,6 +90,15 @@ fn a_lock_whose_expected_value_is_in_memory() {
 }
 
 #[test]
+fn a_lock_whose_outcome_goes_through_memory() {
+    let body = "local int got[40];
+                do got[get_local_id(0)] = TRY; while (!got[get_local_id(0)]);
+                out[1]++;
+                UNLOCK;";
+    assert_eq!(total(body), [ITEMS]);
+}
+
+#[test]
 fn a_sub_group_may_poll_in_any_way() {
     for wait in [
         "for (int i = 0; !atomic_load(flags + i); i ^= 1);",

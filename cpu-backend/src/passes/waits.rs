@@ -56,6 +56,8 @@ struct Body<'a> {
     effects: FxHashMap<Val, &'a Effect>,
     /// For each parameter and each construct's result, the conditions that choose it.
     chosen: FxHashMap<Val, Vals>,
+    /// For each object, the values that the loop stores there, and the conditions of the stores.
+    stored: FxHashMap<Val, Vals>,
     /// The effects that some iterations may pass by.
     skippable: FxHashSet<SiteId>,
     /// The constructs within it.
@@ -151,6 +153,7 @@ impl<'a> Walk<'a> {
     /// The loop's parameters and results that these values depend on.
     fn sources(&self, body: &Body<'_>, mut pending: Vals) -> Vec<Val> {
         let (mut seen, mut sources) = (FxHashSet::default(), Vec::new());
+        let mut read_back = FxHashSet::default();
         while let Some(val) = pending.pop() {
             if !seen.insert(val) {
                 continue;
@@ -160,8 +163,16 @@ impl<'a> Walk<'a> {
             } else if let Some(conditions) = body.chosen.get(&val) {
                 sources.push(val);
                 pending.extend(conditions.iter().chain(&self.incoming[val]).copied());
-            } else if body.effects.contains_key(&val) {
+            } else if let Some(effect) = body.effects.get(&val) {
                 sources.push(val);
+                let object = effect.args.first().filter(|&&object| read_back.insert(object));
+                pending.extend(
+                    object
+                        .and_then(|object| body.stored.get(object))
+                        .into_iter()
+                        .flatten()
+                        .copied(),
+                );
             }
         }
         sources
@@ -204,6 +215,12 @@ impl<'a> Body<'a> {
                 match inst {
                     Inst::Effect(effect) => {
                         self.effects.extend(effect.results.iter().map(|&val| (val, &**effect)));
+                        if let ([object, _, values @ ..], []) =
+                            (&effect.args[..], &effect.results[..])
+                        {
+                            let stored = self.stored.entry(*object).or_default();
+                            stored.extend(values.iter().chain(path.iter()).copied());
+                        }
                         if !path.is_empty() {
                             self.skippable.insert(effect.site);
                         }
