@@ -1,6 +1,6 @@
 //! Calls, and the functions that a device is expected to bring.
 
-use refkern_ir::{Builder, FunctionId, Op, StmtKind, Type, Value};
+use refkern_ir::{Builder, FunctionId, Op, Scalar, StmtKind, Type, Value};
 
 use super::{Body, Form, Val, coerce};
 use crate::spirv::{
@@ -11,6 +11,10 @@ use crate::spirv::{
 
 /// What a failed `assert` calls, with its expression, file and line. Their bodies only record those.
 const ASSERTIONS: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
+
+/// The translator's stand-in for an LLVM intrinsic. Its body compares `a * b / a` with the wrong
+/// factor and may divide by zero, so drivers turn it back into the intrinsic.
+const CHECKED_PRODUCT: &str = "spirv.llvm_umul_with_overflow_";
 
 /// Calls a function with each argument as its parameter's type.
 pub fn call(b: &mut Builder, function: FunctionId, args: &[Value]) -> Result<Option<Value>> {
@@ -32,6 +36,9 @@ impl Body<'_, '_> {
         let name = index.linkages.get(&id).map(|(name, _)| name.clone()).or_else(|| index.name(id));
         let ty = self.result_type(instruction)?;
         let result = match self.program.resolve((self.number, id)) {
+            _ if name.as_ref().is_some_and(|name| name.starts_with(CHECKED_PRODUCT)) => {
+                Some(self.checked_product(instruction)?)
+            }
             _ if name.is_some_and(|name| ASSERTIONS.contains(&&*name)) => {
                 self.fail_assertion(instruction.take(3)?)?;
                 None
@@ -55,6 +62,24 @@ impl Body<'_, '_> {
         }
         self.bind(instruction.word(1)?, ty, Form::Bits(0));
         Ok(())
+    }
+
+    /// An unsigned product, and whether it wrapped.
+    fn checked_product(&mut self, call: Instruction) -> Result<Value> {
+        let [x, y] = call.take(3)?;
+        let (ty, factors) = (self.get(x)?.ty, [self.number(x, false)?, self.number(y, false)?]);
+        ensure!(ty.width > 0, "its factors are no integers");
+        let (low, high) = (self.op(Op::Mul, &factors)?, self.op(Op::MulHi, &factors)?);
+        let (mask, zero) =
+            (self.b.bits(self.b.type_of(low), ty.mask()), self.b.zero(self.b.type_of(low)));
+        let product = self.op(Op::And, &[low, mask])?;
+        let beyond_width = self.op(Op::Xor, &[low, product])?;
+        let lost = self.op(Op::Or, &[beyond_width, high])?;
+        let mut wrapped = self.op(Op::Ne, &[lost, zero])?;
+        if ty.len() > 0 {
+            wrapped = self.b.convert(wrapped, Scalar::I8);
+        }
+        self.aggregate_of(self.result_type(call)?, &[product, wrapped])
     }
 
     /// A call of a function that no module defines.

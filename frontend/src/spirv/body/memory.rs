@@ -260,10 +260,10 @@ impl<'a> Body<'a, '_> {
             return self.store_bytes(pointer, value, ty);
         }
         let pointer = retarget(&mut self.b, pointer, ty.ir);
-        if is_integer && self.space_of(pointer).may_be(Space::Global) {
+        if ty.len() == 0 && self.space_of(pointer).may_be(Space::Global) {
             match self.padding(place, object) {
                 Padding::All => access.raw = true,
-                Padding::Some if ty.size > 1 => {
+                Padding::Some if is_integer && ty.size > 1 => {
                     // As for a struct, some of it must have been written; see `Access::raw`.
                     let whole = self.b.splat(value, 2);
                     (value, access.raw) = (self.b.swizzle(whole, &[0]), true);

@@ -62,6 +62,8 @@ struct Body<'a, 'p> {
     named_parameters: FxHashSet<Id>,
     /// The loads that are lowered with the select that uses them.
     guarded_loads: FxHashSet<Id>,
+    /// The pointers from which a constant step leads on, as from a struct to a later member.
+    struct_starts: FxHashSet<Id>,
     is_in_loop: bool,
     cursor: Cursor,
     call: Option<Span>,
@@ -105,6 +107,7 @@ pub fn lower(
         is_optimised: start.word(2).is_ok_and(|control| control & OPT_NONE == 0),
         named_parameters: FxHashSet::default(),
         guarded_loads: FxHashSet::default(),
+        struct_starts: FxHashSet::default(),
         last_place: None,
         is_in_loop: false,
         cursor: Cursor::default(),
@@ -119,6 +122,7 @@ pub fn lower(
     body.in_prologue(|body| body.signature(header)).map_err(blame)?;
     if body.is_optimised {
         body.find_guarded_loads(blocks);
+        body.find_struct_starts(blocks);
     }
     let code = body.blocks(blocks).map_err(blame)?;
     body.b.function.body.0 = mem::take(&mut body.prologue);

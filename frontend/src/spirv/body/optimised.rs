@@ -15,14 +15,18 @@ use crate::spirv::{
 /// How many definitions one question may look at.
 const REACH: usize = 16;
 
-/// What an integer that is stored may hold, beyond a number.
+/// What a scalar that is stored may hold, beyond a number.
 #[derive(PartialEq)]
 pub enum Padding {
     None,
     /// It may be several members of a struct, with the padding between them.
     Some,
-    /// It may be nothing but padding.
+    /// It may be nothing but padding, or a member that nobody wrote.
     All,
+}
+
+fn is_cast(op: Op) -> bool {
+    matches!(op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr)
 }
 
 fn is_chain(op: Op) -> bool {
@@ -35,8 +39,7 @@ impl<'a> Body<'a, '_> {
         let index = self.unit.index;
         let base = |derived: &Instruction| {
             let op = derived.op?;
-            let is_cast = matches!(op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr);
-            (is_cast || is_chain(op)).then(|| index.definition(derived.word(2).ok()?))?
+            (is_cast(op) || is_chain(op)).then(|| index.definition(derived.word(2).ok()?))?
         };
         let all = std::iter::successors(index.definition(pointer), base).take(REACH);
         all.filter(|instruction| instruction.op.is_some_and(is_chain))
@@ -44,8 +47,31 @@ impl<'a> Body<'a, '_> {
 
     /// Whether the last step to this pointer is a constant one forward, as to a later member.
     pub(super) fn is_within_struct(&self, pointer: Id) -> bool {
-        let last = self.chains(pointer).next().and_then(|chain| chain.rest(3).last().copied());
-        last.and_then(|index| self.unit.known_signed(index)).is_some_and(|step| step > 0)
+        self.chains(pointer).next().is_some_and(|chain| self.steps_forward(chain))
+    }
+
+    fn steps_forward(&self, chain: Instruction) -> bool {
+        let last = chain.rest(3).last().and_then(|&index| self.unit.known_signed(index));
+        last.is_some_and(|step| step > 0)
+    }
+
+    /// What a pointer was before it was cast.
+    fn uncast(&self, pointer: Id) -> Id {
+        let operand = |&id: &Id| {
+            self.unit.index.definition(id).filter(|own| own.op.is_some_and(is_cast))?.word(2).ok()
+        };
+        std::iter::successors(Some(pointer), operand).take(REACH).last().unwrap_or(pointer)
+    }
+
+    pub(super) fn find_struct_starts(&mut self, code: &[Instruction<'a>]) {
+        let chains =
+            code.iter().filter(|&&one| one.op.is_some_and(is_chain) && self.steps_forward(one));
+        self.struct_starts =
+            chains.filter_map(|chain| Some(self.uncast(chain.word(2).ok()?))).collect();
+    }
+
+    fn may_be_member(&self, pointer: Id) -> bool {
+        self.is_within_struct(pointer) || self.struct_starts.contains(&self.uncast(pointer))
     }
 
     /// Whether a pointer is a constant step into a module-scope variable that work-items share.
@@ -90,8 +116,9 @@ impl<'a> Body<'a, '_> {
             match definition.op.unwrap_or(Nop) {
                 Phi => pending.extend(definition.rest(2).iter().step_by(2).take(REACH)),
                 Select => pending.extend(definition.rest(3)),
-                Load if definition.word(2).is_ok_and(|from| self.is_within_struct(from))
-                    && self.is_within_struct(pointer) =>
+                Undef if self.may_be_member(pointer) => return Padding::All,
+                Load if definition.word(2).is_ok_and(|from| self.may_be_member(from))
+                    && self.may_be_member(pointer) =>
                 {
                     return Padding::All;
                 }

@@ -145,6 +145,29 @@ KERNEL(leader) {
     x[0] = leads ? cell : 0;
 }
 
+// An optimiser makes these `llvm.umul.with.overflow`.
+KERNEL(products_that_wrap) {
+    OWN;
+    uint a = x[1] >> (x[2] & 31) >> 4, b = x[3] >> 12;
+    ulong c = (ulong)x[4] * a, d = x[5] >> 10;
+    x[0] = (a != 0 && b > UINT_MAX / a) + 2 * (c != 0 && d > ULONG_MAX / c);
+}
+
+// An optimiser stores the members one by one, whether or not they were written.
+KERNEL(unset_members) {
+    OWN;
+    typedef struct { float first; uint is_set; float last; } Optional;
+    Optional optional;
+    optional.is_set = 0;
+    for (uint i = 0; i < (x[7] & 3); i++)
+        if (x[4 + i] & 1)
+            optional.first = optional.last = i, optional.is_set = 1;
+    *(global Optional *)x = optional;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (!x[1])
+        x[0] = x[2] = 7;
+}
+
 KERNEL(printing) {
     OWN;
     if (get_global_id(0) < 3)
