@@ -18,9 +18,10 @@ pub const QUEUE_FLAGS: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 /// The JIT's vectors have 128 bits.
 const VECTOR_BYTES: u32 = 16;
-/// Only a profile limits either, so these are merely more than any GPU offers.
-const PARAMETER_BYTES: u64 = 32 << 10;
-const CONSTANT_ARGUMENTS: u64 = 4096;
+/// Only a profile limits either. Programs are generated to fit what is stated, and at a usual GPU's
+/// size those stay within the front end's limits.
+const PARAMETER_BYTES: u64 = 4 << 10;
+const CONSTANT_ARGUMENTS: u64 = PARAMETER_BYTES / 8;
 
 pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
     Device::lookup(device)?;
