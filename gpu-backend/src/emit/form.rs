@@ -6,7 +6,6 @@ pub(crate) enum Pointers {
     #[default]
     Whole,
     /// Each has a `ulong` of bytes to add, after all the other parameters.
-    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "only a driver asks"))]
     WithOffsets,
 }
 
