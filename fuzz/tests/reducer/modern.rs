@@ -115,7 +115,13 @@ fn collectives_in_ir_text_keep_their_names_and_their_sub_group_size() {
     let has_sum = |case: &Case| {
         run(case).1.concat().chunks(4).take(8).any(|word| word == 22i32.to_le_bytes())
     };
-    let result = reduce(&case, has_sum, &ReduceOptions::default()).unwrap().case;
+    // Otherwise a constant would do.
+    let needs_its_size = |case: &Case| {
+        let mut in_pairs = case.clone();
+        in_pairs.sub_group_size = Some(2);
+        has_sum(case) && !has_sum(&in_pairs)
+    };
+    let result = reduce(&case, needs_its_size, &ReduceOptions::default()).unwrap().case;
     assert!(source(&result).contains("sub_group_reduce_add"), "{result}");
     assert_eq!((&*result.options, result.sub_group_size), ("-cl-std=CL3.0", Some(4)));
 }

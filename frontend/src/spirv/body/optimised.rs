@@ -109,13 +109,21 @@ impl<'a> Body<'a, '_> {
     /// LLVM copies a small struct as one integer, and a larger one member by member, with an integer
     /// for each stretch of padding.
     pub(super) fn padding(&self, pointer: Id, value: Id) -> Padding {
-        let (mut pending, mut padding) = (vec![value], Padding::None);
-        for _ in 0..if self.is_optimised { REACH } else { 0 } {
-            let Some(id) = pending.pop() else { break };
+        let (mut sources, mut padding) = (vec![value], Padding::None);
+        let add = |sources: &mut Vec<Id>, ids: &[Id], step| {
+            for id in ids.iter().step_by(step).take(REACH) {
+                // The phis of a loop lead back to one another.
+                if !sources.contains(id) {
+                    sources.push(*id);
+                }
+            }
+        };
+        for at in 0..if self.is_optimised { 4 * REACH } else { 0 } {
+            let Some(&id) = sources.get(at) else { break };
             let Some(definition) = self.unit.index.definition(id) else { continue };
             match definition.op.unwrap_or(Nop) {
-                Phi => pending.extend(definition.rest(2).iter().step_by(2).take(REACH)),
-                Select => pending.extend(definition.rest(3)),
+                Phi => add(&mut sources, definition.rest(2), 2),
+                Select => add(&mut sources, definition.rest(3), 1),
                 Undef if self.may_be_member(pointer) => return Padding::All,
                 Load if definition.word(2).is_ok_and(|from| self.may_be_member(from))
                     && self.may_be_member(pointer) =>
