@@ -116,12 +116,12 @@ fn collectives_in_ir_text_keep_their_names_and_their_sub_group_size() {
         run(case).1.concat().chunks(4).take(8).any(|word| word == 22i32.to_le_bytes())
     };
     // Otherwise a constant would do.
-    let needs_its_size = |case: &Case| {
-        let mut in_pairs = case.clone();
-        in_pairs.sub_group_size = Some(2);
-        has_sum(case) && !has_sum(&in_pairs)
+    let needs_several = |case: &Case| {
+        let mut alone = case.clone();
+        (alone.global, alone.local) = (vec![1], None);
+        has_sum(case) && !has_sum(&alone)
     };
-    let result = reduce(&case, needs_its_size, &ReduceOptions::default()).unwrap().case;
+    let result = reduce(&case, needs_several, &ReduceOptions::default()).unwrap().case;
     assert!(source(&result).contains("sub_group_reduce_add"), "{result}");
     assert_eq!((&*result.options, result.sub_group_size), ("-cl-std=CL3.0", Some(4)));
 }
