@@ -207,8 +207,8 @@ kernel void it_is_told_once(global int *out) {
 }
 
 kernel void an_atomic_on_unwritten_global_memory(global int *out, global int *fresh) {
-  // Only the first atomic meets unwritten bits, and between groups the schedule picks that one.
-  if (GROUP == 1) atomic_inc(GUILTY ? fresh : out); //! uninitialized
+  // Only the first atomic meets unwritten bits, and among several the schedule picks that one.
+  if (G == N + 1) atomic_inc(GUILTY ? fresh : out); //! uninitialized
 }
 
 kernel void an_atomics_operand(global int *out) {
