@@ -8,6 +8,7 @@ explains one that is not there.
 import argparse
 import os
 import sys
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -37,16 +38,24 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", type=int, default=os.cpu_count(), help="tests at once")
     add("--refkern", type=Path, default=TARGET / "release/refkern", help="the command to test")
     add("--work", type=Path, default=TARGET / "suites", help="where installations and results go")
+    add("--cts", type=Path, metavar="DIR", help="test_conformance, in a build of OpenCL-CTS")
     return parser.parse_args()
 
 
-def select_jobs(patterns: list[str], sample: bool, work: Path) -> tuple[list[Job], set[str]]:
+def select_jobs(
+    patterns: list[str], sample: bool, folders: Mapping[str, Path]
+) -> tuple[list[Job], set[str]]:
     """Gives the jobs that were asked for, and the names of all the jobs of their suites."""
     jobs: dict[str, Job] = {}
     all_jobs: set[str] = set()
-    for pattern in patterns or [name for name in SUITES if SUITES[name].has_sample or not sample]:
+    prepared: dict[str, list[Job]] = {}
+    for pattern in patterns or [name for name in folders if SUITES[name].has_sample or not sample]:
         name = pattern.split("/")[0]
-        found = SUITES[name].prepare(work / name) if name in SUITES else []
+        if name in SUITES and name not in prepared:
+            if name not in folders:
+                raise SetUpError(f"give --{name} the folder of that suite's programs")
+            prepared[name] = SUITES[name].prepare(folders[name])
+        found = prepared.get(name, [])
         all_jobs |= {job.name for job in found}
         found = [job for job in found if pattern == name or fnmatchcase(job.name, pattern)]
         found = [job for job in found if job.in_sample or not sample]
@@ -63,7 +72,10 @@ def main() -> int:
     if refkern.exists() or args.our_failures or set(args.on) & set(OURS):
         build = build_of(refkern)
         stores = {mode: Store(work / "results" / f"{mode}-{build}") for mode in OURS} | stores
-    jobs, all_jobs = select_jobs(args.patterns, args.sample, work)
+    folders = {name: work / name for name in SUITES if not SUITES[name].is_built_by_the_user}
+    if args.cts:
+        folders["cts"] = args.cts.resolve()
+    jobs, all_jobs = select_jobs(args.patterns, args.sample, folders)
     if args.our_failures:
         ours = (result for mode in OURS for result in stores[mode].load().values())
         failed = {result.job for result in ours if set(result.tests.values()) != {"pass"}}

@@ -41,6 +41,8 @@ class Suite:
     has_sample: bool = False
     skips_as: str | None = None
     """For a suite that skips many tests everywhere: a skip counts only if this peer passes."""
+    is_built_by_the_user: bool = False
+    """Then `prepare` gets the folder that `--NAME` names, and installs nothing."""
 
 
 @dataclass(frozen=True, order=True)
