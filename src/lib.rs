@@ -27,11 +27,14 @@
 use std::sync::Arc;
 
 pub use refkern_case::{compile, compile_for, compile_spirv};
+pub use refkern_ir::{
+    Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, ImageLayout, Sampler,
+};
 pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
-    FindingKind, FloatSupport, Grid, Input, Instance, Kernel, LaunchOptions, MemoryKind, NdRange,
-    Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result, Source, Status, Timing,
-    Touch, UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
+    FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Kernel, LaunchOptions,
+    MemoryKind, NdRange, Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result,
+    Source, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
 };
 
 /// Audits a device's math built-ins against their permitted error and their exact cases.
@@ -132,19 +135,20 @@ pub mod interpreter {
 /// The typed, structured kernel IR, and its [`Builder`](ir::Builder).
 pub mod ir {
     pub use refkern_ir::{
-        Access, Accuracy, Among, AtomicOp, Block, Builder, Class, Collective, Combine, Constant,
-        Conversion, Effects, Expr, FENCE_GLOBAL, FENCE_LOCAL, FastMath, Field, FileId, Fold, Form,
-        Function, FunctionId, Global, GlobalId, Kernel, Label, Literal, Location, MemoryOrder,
-        MemoryScope, Module, Op, OpInfo, OperandMark, Ordering, Param, Place, ResidentLayout,
-        Rounding, SUB_GROUP_SIZES, Scalar, Shape, SourceFile, SourceKind, Sources, Space, Span,
-        Stmt, StmtKind, Struct, StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo,
-        Values, Variable, VariableId, Verified, VerifyError, decode_source,
+        Access, Accuracy, Among, AtomicOp, Block, Builder, Class, Collective, Combine, Component,
+        Constant, Conversion, Effects, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, FastMath,
+        Field, FileId, Fold, Form, Function, FunctionId, Global, GlobalId, ImageAccess, ImageQuery,
+        ImageType, Kernel, Label, Literal, Location, MemoryOrder, MemoryScope, Module, Op, OpInfo,
+        OperandMark, Ordering, Param, Place, ResidentLayout, Rounding, SUB_GROUP_SIZES, Scalar,
+        Shape, SourceFile, SourceKind, Sources, Space, Span, Stmt, StmtKind, Struct, StructId,
+        Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId, Verified,
+        VerifyError, decode_source,
     };
 }
 
 /// Correctly rounded built-ins and conversions, on the bits of a [`Scalar`](ir::Scalar).
 pub mod math {
-    pub use refkern_math::{convert, evaluate, ulp_error};
+    pub use refkern_math::{convert, evaluate, read_channel, ulp_error, write_channel};
 }
 
 /// OpenCL devices, and IR written as OpenCL C.

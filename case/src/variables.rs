@@ -93,6 +93,7 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
             };
             members.min_by_key(lost_bytes).unwrap_or(Constant::Zero)
         }
+        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
     }
 }
 

@@ -119,6 +119,7 @@ impl Item<'_> {
             Expr::CastSpace { pointer, or_null } => self.cast_space(pointer, ty, or_null, group),
             Expr::Poison { value, when, ref why } => self.poison(value, when, why),
             Expr::Collective { .. } => unreachable!("a work-item waits at a collective"),
+            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
         })
     }
 

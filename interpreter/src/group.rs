@@ -97,6 +97,7 @@ impl Group<'_, '_> {
             | StmtKind::Trap { .. }
             | StmtKind::SubGroupBarrier { .. }
             | StmtKind::Unsequenced(_) => unreachable!("no group meets at this statement"),
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }

@@ -234,6 +234,7 @@ impl<'a> Item<'a> {
                 return Some(Pause::Trapped);
             }
             StmtKind::Unsequenced(_) => {}
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         None
     }

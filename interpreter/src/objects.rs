@@ -205,6 +205,7 @@ impl Objects {
                     }));
                     Some(Pointer::new(memory.address + arg.offset as u64, object))
                 }
+                &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
             };
             self.arguments.push(pointer);
         }

@@ -374,6 +374,24 @@ impl Builder<'_> {
         self.expr(Expr::Atomic { op, pointer, value, compare: None, ordering })
     }
 
+    /// The colour of an image at some coordinates, as a value of type `colour`.
+    #[track_caller]
+    pub fn read_image(
+        &mut self,
+        colour: Type,
+        image: Value,
+        sampler: Option<Value>,
+        coordinates: Value,
+    ) -> Value {
+        self.typed(colour, Expr::ReadImage { image, sampler, coordinates })
+    }
+
+    /// Stores a colour in an image.
+    #[track_caller]
+    pub fn write_image(&mut self, image: Value, coordinates: Value, colour: Value) {
+        self.push(StmtKind::WriteImage { image, coordinates, colour });
+    }
+
     /// An exchange of values among work-items.
     #[track_caller]
     pub fn collective(&mut self, among: Among, op: Collective, operands: &[Value]) -> Value {

@@ -24,7 +24,7 @@ pub struct Effects {
     pub uses_local_memory: bool,
     /// Ask for an id or a size that depends on the local size.
     pub observes_grouping: bool,
-    /// Write through a pointer. [`Usage`](crate::Usage) says through which of a kernel's
+    /// Write through a pointer, or to an image. [`Usage`](crate::Usage) says through which of a kernel's
     /// parameters.
     pub writes: bool,
     /// Print.
@@ -96,6 +96,7 @@ impl Expr {
             AsyncCopy { .. } => Effects { synchronises: true, writes: true, ..none },
             Printf { .. } => Effects { prints: true, ..none },
             Const(_) | Zero | Convert(..) | Bitcast(_) | Get(_) => none,
+            Sampler(_) | ReadImage { .. } | QueryImage { .. } => none,
             Load { .. } | CastSpace { .. } | Poison { .. } => none,
             Splat(_) | Compose(_) | Swizzle(..) | Insert { .. } | Shuffle { .. } => none,
             Address(_) | GlobalAddress(_) | Offset { .. } | Element { .. } | Field { .. } => none,
@@ -133,7 +134,7 @@ impl StmtKind {
         let none = Effects::default();
         match self {
             Let(_, expr) => expr.effects(),
-            Store { .. } => Effects { writes: true, ..none },
+            Store { .. } | WriteImage { .. } => Effects { writes: true, ..none },
             AtomicStore { ordering, .. } => {
                 Effects { writes: true, ..Effects::of_scope(ordering.scope) }
             }

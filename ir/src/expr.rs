@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Among, Collective, GlobalId, Op, Ordering, Value, VariableId};
+use crate::{Among, Collective, GlobalId, ImageQuery, Op, Ordering, Sampler, Value, VariableId};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -85,6 +85,14 @@ pub enum Expr {
     /// event that stands for this copy and for those of `event`. The copy happens, element by
     /// element, when the group's first work-item gets here.
     AsyncCopy { to: Value, from: Value, count: Value, stride: Value, event: Value },
+    /// A constant sampler.
+    Sampler(Sampler),
+    /// The colour at some coordinates, as one of the image's [colours](crate::ImageType::colours).
+    /// The [coordinates](crate::ImageKind::coordinates) are of `i32`, or with a sampler of `f32` too.
+    /// `docs/images.md` has the formulas, and says what each fault gives.
+    ReadImage { image: Value, sampler: Option<Value>, coordinates: Value },
+    /// An `i32` that describes an image.
+    QueryImage { image: Value, query: ImageQuery },
     /// OpenCL's `printf`, which gives the `i32` 0. The arguments are numbers, vectors and
     /// pointers; the text of a `%s` is part of `format`.
     Printf { format: Box<[u8]>, args: Values },
@@ -96,7 +104,11 @@ impl Expr {
         use Expr::*;
         let list = Values::from_slice;
         match self {
-            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => Values::new(),
+            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) | Sampler(_) => Values::new(),
+            QueryImage { image, .. } => list(&[*image]),
+            ReadImage { image, sampler, coordinates } => {
+                [Some(*image), *sampler, Some(*coordinates)].into_iter().flatten().collect()
+            }
             Op(_, args) | Compose(args) | Printf { args, .. } => args.clone(),
             Collective { operands, .. } => operands.clone(),
             CastSpace { pointer, .. } => list(&[*pointer]),
@@ -123,7 +135,8 @@ impl Expr {
     pub(crate) fn change_operands(&mut self, mut change: impl FnMut(&mut Value)) {
         use Expr::*;
         match self {
-            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) => {}
+            Const(_) | Zero | Get(_) | Address(_) | GlobalAddress(_) | Sampler(_) => {}
+            QueryImage { image, .. } => change(image),
             Op(_, args) | Compose(args) | Printf { args, .. } => args.iter_mut().for_each(change),
             Collective { operands, .. } => operands.iter_mut().for_each(change),
             CastSpace { pointer, .. } => change(pointer),
@@ -136,6 +149,7 @@ impl Expr {
             | Offset { pointer: a, index: b }
             | Element { pointer: a, index: b } => [a, b].into_iter().for_each(change),
             Shuffle { first: a, second: b, mask: c }
+            | ReadImage { image: a, sampler: b, coordinates: c }
             | Atomic { pointer: a, compare: b, value: c, .. } => {
                 [Some(a), b.as_mut(), Some(c)].into_iter().flatten().for_each(change);
             }

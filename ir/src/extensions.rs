@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::{
-    AtomicOp, Collective, Expr, Function, FunctionId, Module, Op, Scalar, StmtKind, Type, Value,
+    AtomicOp, Collective, Expr, Function, FunctionId, ImageKind, Module, Op, Scalar, StmtKind,
+    Type, Value,
 };
 
 /// The OpenCL extensions that the IR can express, and so that refkern's own engines offer.
@@ -13,17 +14,21 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_ext_float_atomics",
     "cl_intel_required_subgroup_size",
     "cl_intel_subgroups",
+    "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
     "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
+    "cl_khr_image2d_from_buffer",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
     "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_srgb_image_writes",
     "cl_khr_subgroup_ballot",
     "cl_khr_subgroup_clustered_reduce",
     "cl_khr_subgroup_extended_types",
@@ -38,6 +43,7 @@ pub const EXTENSIONS: &[&str] = &[
 
 /// Likewise, the optional features of OpenCL C 3.0.
 pub const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
@@ -52,10 +58,12 @@ pub const FEATURES: &[&str] = &[
     "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
+    "__opencl_c_images",
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 ];
@@ -67,6 +75,9 @@ impl Function {
         let mut computes = false;
         self.body.visit(&mut |stmt| match &stmt.kind {
             StmtKind::Let(_, Expr::Op(Op::Choose, _)) => {}
+            StmtKind::Let(colour, Expr::ReadImage { .. }) | StmtKind::WriteImage { colour, .. } => {
+                computes |= is_half(colour);
+            }
             StmtKind::Let(
                 result,
                 Expr::Op(_, args)
@@ -111,6 +122,13 @@ impl Module {
                 }
             });
         }
+        for ty in &types {
+            let Type::Image(image) = ty else { continue };
+            required.extend(image.is_depth.then_some("cl_khr_depth_images"));
+            if image.kind == ImageKind::ThreeD && image.access.writes() {
+                required.insert("cl_khr_3d_image_writes");
+            }
+        }
         if self.mentions_double(types) {
             required.insert("cl_khr_fp64");
         }
@@ -122,7 +140,11 @@ impl Module {
         while let Some(ty) = pending.pop() {
             match ty {
                 Type::Scalar(Scalar::F64) | Type::Vector(Scalar::F64, _) => return true,
-                Type::Scalar(_) | Type::Vector(..) | Type::Event => {}
+                Type::Scalar(_)
+                | Type::Vector(..)
+                | Type::Event
+                | Type::Image(_)
+                | Type::Sampler => {}
                 _ if !seen.insert(ty) => {}
                 Type::Pointer(_, inner) | Type::Array(inner, _) => pending.push(self.types[inner]),
                 Type::Struct(id) => {

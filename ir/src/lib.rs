@@ -22,6 +22,7 @@ mod effects;
 mod expand;
 mod expr;
 mod extensions;
+mod image;
 mod layout;
 pub mod limits;
 pub mod link;
@@ -44,6 +45,10 @@ pub use collective::{Among, Collective, Combine, Fold, SUB_GROUP_SIZES};
 pub use effects::Effects;
 pub use expr::{Access, AtomicOp, Conversion, Expr, Rounding, Values};
 pub use extensions::{EXTENSIONS, FEATURES};
+pub use image::{
+    Addressing, ChannelOrder, ChannelType, Component, Filter, ImageAccess, ImageFormat, ImageKind,
+    ImageLayout, ImageQuery, ImageType, Sampler, colour_suffix,
+};
 pub use module::{
     Constant, FastMath, Function, FunctionId, Global, GlobalId, Kernel, Label, Module, Param,
     Value, ValueInfo, Variable, VariableId,
@@ -54,7 +59,7 @@ pub use resident::ResidentLayout;
 pub use scalar::Scalar;
 pub use source::{FileId, Location, Place, SourceFile, SourceKind, Sources, Span};
 pub use source_bytes::{decode_source, encode_source, is_stand_in};
-pub use stmt::{Block, FENCE_GLOBAL, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
+pub use stmt::{Block, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, OperandMark, Stmt, StmtKind};
 pub use types::{Field, Space, Struct, StructId, Type, TypeId, Types};
 pub use usage::{Usage, Use};
 pub use verify::{Verified, VerifyError};

@@ -9,6 +9,8 @@ use crate::{
 pub const FENCE_LOCAL: u32 = 1;
 /// The bit of a barrier's or a fence's flags that orders global memory.
 pub const FENCE_GLOBAL: u32 = 2;
+/// The bit of a barrier's or a fence's flags that lets later reads of an image see earlier writes.
+pub const FENCE_IMAGE: u32 = 4;
 
 /// Statements, run in order. Those after a `Break`, a `Return` or a `Trap` are allowed, and never
 /// run.
@@ -40,6 +42,9 @@ pub enum StmtKind {
     Store { pointer: Value, value: Value, access: Access },
     /// Writes what [`Expr::AtomicLoad`] reads, in one step. It cannot acquire.
     AtomicStore { pointer: Value, value: Value, ordering: Ordering },
+    /// Stores one of the image's [colours](crate::ImageType::colours) in the texel at some `i32`
+    /// [coordinates](crate::ImageKind::coordinates). Outside the image it is a fault, and dropped.
+    WriteImage { image: Value, coordinates: Value, colour: Value },
     /// Calls a function; `result` is present exactly if it returns something.
     Call { result: Option<Value>, function: FunctionId, args: Values },
     /// Runs one of two blocks, by a `bool`.
@@ -103,6 +108,9 @@ impl StmtKind {
             Store { pointer: a, value: b, .. }
             | AtomicStore { pointer: a, value: b, .. }
             | WaitEvents { count: a, events: b } => Values::from_slice(&[*a, *b]),
+            WriteImage { image, coordinates, colour } => {
+                Values::from_slice(&[*image, *coordinates, *colour])
+            }
             Call { args, .. } => args.clone(),
             Return(value) => value.iter().copied().collect(),
         }
@@ -124,6 +132,9 @@ impl StmtKind {
             | WaitEvents { count: a, events: b } => {
                 [a, b].into_iter().for_each(change);
             }
+            WriteImage { image, coordinates, colour } => {
+                [image, coordinates, colour].into_iter().for_each(change);
+            }
             Call { args, .. } => args.iter_mut().for_each(change),
             Return(value) => value.iter_mut().for_each(change),
         }
@@ -135,7 +146,8 @@ impl StmtKind {
         match *self {
             Let(value, _) => Some(value),
             Call { result, .. } => result,
-            Declare(_) | Set(..) | Store { .. } | AtomicStore { .. } | Unsequenced(_) => None,
+            Declare(_) | Set(..) | Unsequenced(_) => None,
+            Store { .. } | AtomicStore { .. } | WriteImage { .. } => None,
             If { .. } | Block { .. } | Loop { .. } | Break(_) | Return(_) | Trap { .. } => None,
             Barrier { .. } | SubGroupBarrier { .. } | Fence { .. } | WaitEvents { .. } => None,
         }

@@ -5,7 +5,7 @@ use std::ops::Index;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::Scalar;
+use crate::{ImageType, Scalar};
 
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -69,6 +69,10 @@ pub enum Type {
     Struct(StructId),
     /// Stands for pending asynchronous copies; zero stands for none. Eight bytes in memory.
     Event,
+    /// Stands for one of the kernel's image arguments. Eight bytes in memory.
+    Image(ImageType),
+    /// A [`Sampler`](crate::Sampler). Eight bytes in memory.
+    Sampler,
 }
 
 #[allow(missing_docs)]
@@ -112,6 +116,11 @@ impl Type {
     /// As many components as `self` has, of another scalar.
     pub fn with_scalar(self, scalar: Scalar) -> Type {
         Type::with_components(scalar, self.components())
+    }
+
+    /// Whether this is an event, an image or a sampler, whose bytes mean nothing to a kernel.
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Type::Event | Type::Image(_) | Type::Sampler)
     }
 
     /// Whether this is an array, a struct or a union. Such a value is all of its bytes, padding
@@ -279,7 +288,7 @@ impl Types {
                 scalar.size() * u32::from(components).next_power_of_two()
             }
             Type::Struct(id) => self.structs.get(id).map_or(1, |s| s.align.max(1)),
-            Type::Pointer(..) | Type::Event | Type::Array(..) => 8,
+            Type::Pointer(..) | Type::Array(..) | Type::Event | Type::Image(_) | Type::Sampler => 8,
         }
     }
 
@@ -299,6 +308,8 @@ impl Types {
             Type::Array(id, len) => format!("[{}; {len}]", inner(id)),
             Type::Struct(id) => self.structs.get(id).map_or("?", |s| &s.name).to_owned(),
             Type::Event => "event".to_owned(),
+            Type::Image(image) => image.to_string(),
+            Type::Sampler => "sampler".to_owned(),
         }
     }
 }

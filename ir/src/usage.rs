@@ -146,6 +146,8 @@ impl Walk<'_> {
     fn space(&self, value: Value) -> Option<Space> {
         match self.module.functions[self.id].type_of(value) {
             Type::Pointer(space, _) => Some(space),
+            // An image leads to its texels as a pointer would.
+            Type::Image(_) => Some(Space::Global),
             _ => None,
         }
     }
@@ -213,6 +215,10 @@ impl Walk<'_> {
                 | StmtKind::AtomicStore { pointer, value, .. } => {
                     self.store(*pointer, self.node(*value), branch)
                 }
+                StmtKind::WriteImage { image, coordinates, colour } => {
+                    self.store(*image, self.node(*colour), branch);
+                    self.graphs.deciding.push(self.node(*coordinates));
+                }
                 StmtKind::Call { result, function, args } => {
                     for (&arg, param) in args.iter().zip(&self.module.functions[*function].params) {
                         self.flow(arg, Node::Value(*function, param.value));
@@ -269,6 +275,11 @@ impl Walk<'_> {
             Expr::Load { pointer, .. } | Expr::AtomicLoad { pointer, .. } => {
                 self.load(pointer, result, branch);
                 is_found_by_address = true;
+            }
+            Expr::ReadImage { image, sampler, coordinates } => {
+                self.load(image, result, branch);
+                let (id, place) = (self.id, sampler.into_iter().chain([coordinates]));
+                self.graphs.deciding.extend(place.map(|value| Node::Value(id, value)));
             }
             Expr::Bitcast(from) => is_found_by_address = self.space(from).is_none(),
             // Program-scope variables are no argument's.

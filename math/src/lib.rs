@@ -18,6 +18,7 @@ mod format;
 mod lanes;
 mod measure;
 mod scalar;
+mod texel;
 mod wide;
 
 pub use convert::convert;
@@ -26,3 +27,4 @@ pub use convert::convert;
 pub use lanes::{LaneFn, lane_fn, lane_fns};
 pub use measure::{is_exact_case, ulp_error};
 pub use scalar::evaluate;
+pub use texel::{from_srgb, read_channel, to_srgb, write_channel, write_texel};

@@ -3,7 +3,7 @@
 use refkern_ir::{FunctionId, Module, SUB_GROUP_SIZES, Space, Verified};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Grid, Result, error::refuse};
+use crate::{Error, ErrorKind, Grid, ImageLimits, Result, error::refuse};
 
 /// A device's identity, limits and capabilities. The runtime checks every call against them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +67,8 @@ pub struct DeviceInfo {
     pub single: FloatSupport,
     /// What `double` arithmetic does, where the device has it.
     pub double: Option<FloatSupport>,
+    /// Its formats and its largest images, where the device has images.
+    pub images: Option<ImageLimits>,
 }
 
 /// More than any kernel has.
@@ -149,6 +151,7 @@ impl DeviceInfo {
             half: Some(FloatSupport::FULL),
             single: FloatSupport::FULL,
             double: Some(FloatSupport::FULL),
+            images: Some(ImageLimits::default()),
         }
     }
 

@@ -40,10 +40,13 @@ impl Like {
         info.extensions.retain(|extension| model.has_extension(extension));
         info.half = info.half.filter(|_| model.has_extension("cl_khr_fp16"));
         info.double = info.double.filter(|_| model.has_extension("cl_khr_fp64"));
+        info.images = info.images.zip(model.images.as_ref()).map(|(own, other)| own.within(other));
         // A device of OpenCL 1.2 lists no features, and has these all the same.
-        let has_double = info.double.is_some();
+        let (has_double, has_images) = (info.double.is_some(), info.images.is_some());
         info.features.retain(|feature| match feature.as_str() {
             "__opencl_c_fp64" => has_double,
+            "__opencl_c_images" => has_images,
+            "__opencl_c_3d_image_writes" => model.has_extension("cl_khr_3d_image_writes"),
             "__opencl_c_int64" if !model.is_embedded => true,
             _ => model.has_feature(feature),
         });

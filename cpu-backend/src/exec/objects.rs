@@ -221,6 +221,7 @@ impl Objects {
                             &arg.window,
                             Stores::new(arg.writable, arg.reports_stores),
                         ),
+                        &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
                     }
                 }
             });

@@ -133,6 +133,7 @@ impl Lowering<'_> {
                 };
                 [result][..].into()
             }
+            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
         }
     }
 

@@ -121,6 +121,7 @@ impl Scan<'_> {
             | StmtKind::Fence { .. }
             | StmtKind::WaitEvents { .. }
             | StmtKind::Unsequenced(_) => {}
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         matter
     }

@@ -186,6 +186,7 @@ impl<'a> Lowering<'a> {
                 self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
             }
             StmtKind::Unsequenced(_) => {}
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         None
     }

@@ -170,5 +170,6 @@ fn type_name(types: &Types, ty: Type) -> String {
         Type::Array(element, length) => format!("{}[{length}]", type_name(types, types[element])),
         Type::Struct(id) => format!("struct {}", types[id].name),
         Type::Event => "event_t".into(),
+        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
     }
 }

@@ -1,8 +1,8 @@
 //! Operations that give a value: `name.options<type>(operands)`.
 
 use refkern_ir::{
-    Access, Among, AtomicOp, Conversion, Expr, MemoryOrder, MemoryScope, Op, Ordering, Rounding,
-    Type, Value,
+    Access, Addressing, Among, AtomicOp, Conversion, Expr, Filter, ImageQuery, MemoryOrder,
+    MemoryScope, Op, Ordering, Rounding, Sampler, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -68,6 +68,13 @@ impl<'t> Options<'t> {
         Conversion { saturate: self.take("sat"), rounding }
     }
 
+    fn sampler(&mut self) -> Sampler {
+        let addressing = Addressing::ALL.into_iter().find(|mode| self.take(mode.name()));
+        let filter = Filter::ALL.into_iter().find(|filter| self.take(filter.name()));
+        let (addressing, filter) = (addressing.unwrap_or_default(), filter.unwrap_or_default());
+        Sampler { normalized: self.take("normalized"), addressing, filter }
+    }
+
     pub fn finish(self) -> Result<()> {
         if let Some(option) = self.left.first() {
             refuse!(self.word.span, "the option `.{option}` has no place here");
@@ -81,7 +88,7 @@ impl<'t> Body<'_, 't, '_> {
     pub(super) fn operation(&mut self, word: Token<'t>) -> Result<Value> {
         let (name, mut options) = Options::split(word);
         let mut stated = None;
-        if matches!(name, "zero" | "convert" | "bitcast" | "splat" | "cast_space") {
+        if matches!(name, "zero" | "convert" | "bitcast" | "splat" | "cast_space" | "read_image") {
             self.reader.cursor.expect("<")?;
             stated = Some(self.reader.ty()?);
             self.reader.cursor.expect(">")?;
@@ -168,6 +175,26 @@ impl<'t> Body<'_, 't, '_> {
                 stride: self.next_value(COUNT)?,
                 event: self.next_value(None)?,
             },
+            "sampler" => Expr::Sampler(options.sampler()),
+            "read_image" => {
+                let (image, next) = (self.value(None)?, self.next_value(None)?);
+                match self.reader.cursor.eat(",") {
+                    true => Expr::ReadImage {
+                        image,
+                        sampler: Some(next),
+                        coordinates: self.value(None)?,
+                    },
+                    false => Expr::ReadImage { image, sampler: None, coordinates: next },
+                }
+            }
+            "query_image" => {
+                let Some(query) = ImageQuery::ALL.into_iter().find(|own| options.take(own.name()))
+                else {
+                    let names = ImageQuery::ALL.map(ImageQuery::name).join(" .");
+                    refuse!(options.word.span, "`query_image` needs one of .{names}");
+                };
+                Expr::QueryImage { image: self.value(None)?, query }
+            }
             _ => refuse!(options.word.span, "{} is no operation that gives a value", options.word),
         })
     }

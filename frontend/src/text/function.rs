@@ -3,8 +3,9 @@
 use std::mem;
 
 use refkern_ir::{
-    Block, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label, MemoryScope, Ordering, Param,
-    Space, Span, Stmt, StmtKind, Type, Value, Variable, VariableId, limits, with_stack,
+    Block, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Function, FunctionId, Label, MemoryScope,
+    Ordering, Param, Space, Span, Stmt, StmtKind, Type, Value, Variable, VariableId, limits,
+    with_stack,
 };
 
 use super::{
@@ -232,9 +233,10 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
     /// The operations that give no value; `None` if `word` is not one.
     fn effect(&mut self, word: Token<'t>) -> Result<Option<StmtKind>> {
         let (name, mut options) = Options::split(word);
-        const EFFECTS: [&str; 7] = [
+        const EFFECTS: [&str; 8] = [
             "store",
             "atomic_store",
+            "write_image",
             "barrier",
             "sub_group_barrier",
             "fence",
@@ -256,6 +258,11 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
                 let value = self.next_value(self.target(pointer))?;
                 StmtKind::AtomicStore { pointer, value, ordering: options.atomic_ordering()? }
             }
+            "write_image" => StmtKind::WriteImage {
+                image: self.value(None)?,
+                coordinates: self.next_value(None)?,
+                colour: self.next_value(None)?,
+            },
             "barrier" => {
                 let scope = options.scope().unwrap_or(MemoryScope::WorkGroup);
                 StmtKind::Barrier { flags: self.flags()?, scope }
@@ -285,16 +292,16 @@ impl<'r, 't, 'm> Body<'r, 't, 'm> {
         Ok(Some(kind))
     }
 
-    /// `local`, `global`, both with a `|` between them, or any `u32`.
+    /// Some of `local`, `global` and `image` with `|` between them, or any `u32`.
     fn flags(&mut self) -> Result<Value> {
         let cursor = &mut self.reader.cursor;
         let (start, mut flags) = (cursor.here(), 0);
         while flags == 0 || cursor.eat("|") {
-            let spaces = [("local", FENCE_LOCAL), ("global", FENCE_GLOBAL)];
+            let spaces = [("local", FENCE_LOCAL), ("global", FENCE_GLOBAL), ("image", FENCE_IMAGE)];
             match spaces.into_iter().find(|(name, _)| cursor.eat(name)) {
                 Some((_, flag)) => flags |= flag,
                 None if flags == 0 => return self.value(Some(Type::U32)),
-                None => return Err(cursor.expected("`local` or `global`")),
+                None => return Err(cursor.expected("`local`, `global` or `image`")),
             }
         }
         self.constant(start, Type::U32, flags.into())

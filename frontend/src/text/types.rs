@@ -94,6 +94,10 @@ fn named_type(word: &str) -> Option<Type> {
     let scalar = |name| Scalar::ALL.into_iter().find(|scalar| scalar.name() == name);
     match word.split_once('x') {
         _ if word == "event" => Some(Type::Event),
+        _ if word == "sampler" => Some(Type::Sampler),
+        _ if word.starts_with("image") => {
+            refkern_ir::ImageType::all().find(|image| image.to_string() == word).map(Type::Image)
+        }
         None => scalar(word).map(Type::Scalar),
         Some((component, count)) => Some(Type::Vector(
             scalar(component).filter(|&component| component != Scalar::Bool)?,

@@ -197,6 +197,7 @@ fn move_offsets(args: &mut Vec<LaunchArg<Pointer>>) {
         LaunchArg::Pointer(pointer) => Some(std::mem::take(&mut pointer.offset) as u64),
         LaunchArg::Null => Some(0),
         LaunchArg::Value(_) | LaunchArg::Local(_) => None,
+        &mut LaunchArg::Image(_, _) | &mut LaunchArg::Sampler(_) => todo!("STUB"),
     });
     let offsets =
         Vec::from_iter(offsets.map(|offset| LaunchArg::Value(offset.to_le_bytes().into())));

@@ -215,6 +215,7 @@ impl Session {
                     .sub_buffer(whole, offset, buffer.len)
                     .and_then(|part| set_object(sub_buffer.insert(part).raw())),
             },
+            LaunchArg::Image(_, _) | LaunchArg::Sampler(_) => todo!("STUB"),
         };
         bound.map_err(|error| Error::new(error.kind(), format!("argument {index}: {error}")))?;
         Ok(sub_buffer)

@@ -61,6 +61,7 @@ impl Unit<'_> {
                 Type::Vector(scalar, components) => {
                     break format!("{}{components}", self.scalar_name(scalar));
                 }
+                refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
             }
         };
         format!("{qualifiers}{base} {declarator}").trim_end().to_owned()

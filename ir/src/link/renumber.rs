@@ -59,7 +59,7 @@ impl TypeMap {
 
     pub fn ty(&self, ty: Type) -> Type {
         match ty {
-            Type::Scalar(_) | Type::Vector(..) | Type::Event => ty,
+            Type::Scalar(_) | Type::Vector(..) | Type::Event | Type::Image(_) | Type::Sampler => ty,
             Type::Pointer(space, id) => Type::Pointer(space, self.interned[id]),
             Type::Array(id, len) => Type::Array(self.interned[id], len),
             Type::Struct(id) => Type::Struct(self.structs[id]),

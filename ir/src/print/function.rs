@@ -10,8 +10,9 @@ use super::{
     names::Names,
 };
 use crate::{
-    Access, Block, Collective, Expr, FENCE_GLOBAL, FENCE_LOCAL, Function, FunctionId, Label,
-    MemoryScope, Ordering, Scalar, Space, StmtKind, Type, Value, VariableId, with_stack,
+    Access, Block, Collective, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, Function, FunctionId,
+    Label, MemoryScope, Ordering, Sampler, Scalar, Space, StmtKind, Type, Value, VariableId,
+    with_stack,
 };
 
 pub(super) fn print(
@@ -94,11 +95,12 @@ impl<'a> Body<'a> {
     }
 
     fn flags(&self, flags: Value) -> String {
-        const BOTH: u32 = FENCE_LOCAL | FENCE_GLOBAL;
+        let names = [(FENCE_LOCAL, "local"), (FENCE_GLOBAL, "global"), (FENCE_IMAGE, "image")];
         match self.in_place.get(&flags).map(|&(scalar, bits)| (scalar, bits as u32)) {
-            Some((Scalar::U32, FENCE_LOCAL)) => "local".to_owned(),
-            Some((Scalar::U32, FENCE_GLOBAL)) => "global".to_owned(),
-            Some((Scalar::U32, BOTH)) => "local | global".to_owned(),
+            Some((Scalar::U32, bits @ 1..8)) => {
+                let named = names.into_iter().filter(|(flag, _)| bits & flag != 0);
+                named.map(|(_, name)| name).collect::<Vec<_>>().join(" | ")
+            }
             _ => self.value(flags).to_string(),
         }
     }
@@ -209,6 +211,7 @@ impl<'a> Body<'a> {
                 let stores = when(ordering.is_implicit && ordering.order.releases(), ".stores");
                 write!(f, "fence{loads}{stores}{}({})", stated(ordering), self.flags(flags))
             }
+            StmtKind::WriteImage { .. } => write!(f, "write_image({})", operands()),
             StmtKind::WaitEvents { .. } => write!(f, "wait_events({})", operands()),
             StmtKind::Trap { ref message } => write!(f, "trap({})", Quoted(message.as_bytes())),
             StmtKind::Unsequenced(_) => Ok(()),
@@ -280,6 +283,12 @@ impl<'a> Body<'a> {
             Expr::AtomicLoad { ordering, .. } => {
                 write!(f, "atomic_load{}({operands})", stated(ordering))
             }
+            Expr::Sampler(Sampler { normalized, addressing, filter }) => {
+                let normalized = when(normalized, ".normalized");
+                write!(f, "sampler{normalized}.{}.{}()", addressing.name(), filter.name())
+            }
+            Expr::ReadImage { .. } => write!(f, "read_image<{ty}>({operands})"),
+            Expr::QueryImage { query, .. } => write!(f, "query_image.{}({operands})", query.name()),
             Expr::AsyncCopy { .. } => write!(f, "async_copy({operands})"),
             Expr::Printf { ref format, ref args } => {
                 write!(f, "printf({}{}{operands})", Quoted(format), when(!args.is_empty(), ", "))

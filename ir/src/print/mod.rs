@@ -90,6 +90,8 @@ impl<'a> Printer<'a> {
             }
             Type::Struct(id) => write!(f, "{}", self.structs.get(id)),
             Type::Event => write!(f, "event"),
+            Type::Image(image) => write!(f, "{image}"),
+            Type::Sampler => write!(f, "sampler"),
         }
     }
 

@@ -44,7 +44,8 @@ fn check_form(types: &Types, ty: Type) -> Result<(), String> {
             ensure!(types.interned().is_valid(id), "a type belongs to another module");
         }
         Type::Struct(id) => ensure!(types.structs.is_valid(id), "a type belongs to another module"),
-        Type::Scalar(_) | Type::Event => {}
+        Type::Image(image) => ensure!(image.exists(), "only images of two dimensions hold depths"),
+        Type::Scalar(_) | Type::Event | Type::Sampler => {}
     }
     Ok(())
 }

@@ -160,6 +160,9 @@ impl Checker<'_> {
                 ensure!(!acquires, "a store cannot acquire");
                 typing.expect(value, typing.atomic_target(pointer, ordering)?, "the value stored")
             }
+            StmtKind::WriteImage { image, coordinates, colour } => {
+                typing.write_image(image, coordinates, colour)
+            }
             StmtKind::Call { result, function: callee, ref args } => {
                 let callee = self.functions.get(callee).ok_or("there is no such function")?;
                 let (name, wanted) = (&callee.name, callee.params.len());

@@ -4,6 +4,7 @@ mod calls;
 mod collective;
 mod data;
 mod function;
+mod image;
 mod irreducible;
 mod typing;
 

@@ -10,7 +10,8 @@ use crate::{
 
 impl Module {
     /// The type that `expr` gives in `function`, or the rule that it breaks. Constants, `Zero`,
-    /// `Convert`, `Bitcast`, `CastSpace` and `Splat` need the `stated` type; the others must agree with it.
+    /// `Convert`, `Bitcast`, `CastSpace`, `Splat` and `ReadImage` need the `stated` type; the others
+    /// must agree with it.
     pub fn result_type(
         &mut self,
         function: &Function,
@@ -54,7 +55,7 @@ impl Typing<'_> {
         self.function.type_of(value)
     }
 
-    fn wrong(&self, value: Value, role: &str, wanted: &str) -> String {
+    pub fn wrong(&self, value: Value, role: &str, wanted: &str) -> String {
         format!("{role} must be {wanted}, not {}", self.types.describe(self.ty(value)))
     }
 
@@ -123,6 +124,11 @@ impl Typing<'_> {
                 stated?
             }
             Expr::Zero => stated?,
+            Expr::Sampler(_) => Type::Sampler,
+            Expr::ReadImage { image, sampler, coordinates } => {
+                self.read_image(image, sampler, coordinates, stated?)?
+            }
+            Expr::QueryImage { image, query } => self.query_image(image, query)?,
             Expr::Op(op, ref operands) => {
                 let types: SmallVec<[Type; 3]> = operands.iter().map(|&v| self.ty(v)).collect();
                 if op == crate::Op::PtrDiff && !operands.is_empty() {
@@ -183,7 +189,7 @@ impl Typing<'_> {
                 Type::Vector(scalar, components)
             }
             Expr::Printf { ref args, .. } => {
-                let printable = |ty: Type| !ty.is_aggregate() && ty != Type::Event;
+                let printable = |ty: Type| !ty.is_aggregate() && !ty.is_opaque();
                 if let Some(&bad) = args.iter().find(|&&arg| !printable(self.ty(arg))) {
                     return Err(self.wrong(bad, "what is printed", "a number or a pointer"));
                 }

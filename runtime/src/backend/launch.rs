@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, ops::Range, sync::atomic::AtomicU8, time::Duration};
 
+use refkern_ir::{ImageLayout, Sampler};
 use serde::{Deserialize, Serialize};
 
 use super::{Grid, Memory, Shadow};
@@ -93,17 +94,21 @@ pub enum LaunchArg<P = PointerArg> {
     Null,
     /// A global or constant pointer.
     Pointer(P),
+    /// An image, whose first texel the pointer leads to. All the others lie in its window.
+    Image(P, ImageLayout),
+    /// A sampler.
+    Sampler(Sampler),
 }
 
 impl<P> LaunchArg<P> {
-    /// The pointer, if the argument is one and is not null.
+    /// The pointer, if the argument is one that is not null, or is an image.
     pub fn pointer(&self) -> Option<&P> {
-        if let LaunchArg::Pointer(pointer) = self { Some(pointer) } else { None }
+        if let LaunchArg::Pointer(to) | LaunchArg::Image(to, _) = self { Some(to) } else { None }
     }
 
     /// As [`pointer`](Self::pointer), for changing it.
     pub fn pointer_mut(&mut self) -> Option<&mut P> {
-        if let LaunchArg::Pointer(pointer) = self { Some(pointer) } else { None }
+        if let LaunchArg::Pointer(to) | LaunchArg::Image(to, _) = self { Some(to) } else { None }
     }
 
     /// The same argument, with its pointer named in another way.
@@ -122,6 +127,8 @@ impl<P> LaunchArg<P> {
             LaunchArg::Local(bytes) => LaunchArg::Local(*bytes),
             LaunchArg::Null => LaunchArg::Null,
             LaunchArg::Pointer(pointer) => LaunchArg::Pointer(convert(pointer)?),
+            LaunchArg::Image(pointer, layout) => LaunchArg::Image(convert(pointer)?, *layout),
+            LaunchArg::Sampler(sampler) => LaunchArg::Sampler(*sampler),
         })
     }
 }
@@ -136,7 +143,8 @@ pub struct PointerArg {
     pub offset: usize,
     /// The bytes of the allocation that the pointer may reach: all, unless it is a sub-buffer.
     pub window: Range<usize>,
-    /// Whether the kernel may write through it. Never for a `constant` parameter.
+    /// Whether the kernel may write through it. Never for a `constant` parameter, or a
+    /// `read_only` image.
     pub writable: bool,
     /// Whether a store through it is to be reported as `const-write`, and then carried out.
     pub reports_stores: bool,

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use bytemuck::Pod;
-use refkern_ir::Scalar;
+use refkern_ir::{Sampler, Scalar};
 
 use crate::{
-    Allow, Buffer,
+    Allow, Buffer, Image,
     backend::{LaunchArg, SlowNotice},
     memory::View,
     scheduler::Id,
 };
 
-/// One argument of a launch. Buffers and numbers convert with `into`, or in [`args!`](crate::args).
+/// One argument of a launch. Buffers, images, samplers and numbers convert with `into`, or in
+/// [`args!`](crate::args).
 #[derive(Clone, Debug)]
 pub struct Arg {
     /// Not yet checked against a parameter.
@@ -32,9 +33,9 @@ impl Arg {
         Arg::bytes(bytemuck::bytes_of(&value))
     }
 
-    /// A number, a vector or a struct, given as its image in memory.
-    pub fn bytes(image: &[u8]) -> Arg {
-        Arg::new(LaunchArg::Value(image.to_vec()))
+    /// A number, a vector or a struct, given as its bytes.
+    pub fn bytes(bytes: &[u8]) -> Arg {
+        Arg::new(LaunchArg::Value(bytes.to_vec()))
     }
 
     /// Local memory of this size for each work-group.
@@ -62,12 +63,19 @@ impl<T> From<Buffer<T>> for Arg {
 
 impl<T> From<LaunchArg<Buffer<T>>> for Arg {
     fn from(arg: LaunchArg<Buffer<T>>) -> Arg {
-        Arg::new(match arg {
-            LaunchArg::Value(bytes) => LaunchArg::Value(bytes),
-            LaunchArg::Local(bytes) => LaunchArg::Local(bytes),
-            LaunchArg::Null => LaunchArg::Null,
-            LaunchArg::Pointer(buffer) => LaunchArg::Pointer(buffer.view),
-        })
+        Arg::new(arg.map(|buffer| buffer.view.clone()))
+    }
+}
+
+impl From<&Image> for Arg {
+    fn from(image: &Image) -> Arg {
+        Arg::new(LaunchArg::Image(image.buffer().view.clone(), image.layout()))
+    }
+}
+
+impl From<Sampler> for Arg {
+    fn from(sampler: Sampler) -> Arg {
+        Arg::new(LaunchArg::Sampler(sampler))
     }
 }
 

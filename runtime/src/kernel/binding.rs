@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use refkern_ir::{Scalar, Space, Type};
+use refkern_ir::{ChannelOrder, ImageLayout, ImageType, Scalar, Space, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -95,7 +95,13 @@ impl Binding {
         let types = &self.kernel.program().module().types;
         let space = types.pointee(ty).map(|(space, _)| space);
         Ok(match (space, given) {
-            (None, LaunchArg::Value(bytes)) => {
+            (_, LaunchArg::Sampler(sampler)) if ty == Type::Sampler => LaunchArg::Sampler(*sampler),
+            (_, LaunchArg::Image(view, layout)) if let Type::Image(image) = ty => {
+                self.check_image(image, layout, view)?;
+                let writable = view.is_writable && image.access.writes();
+                LaunchArg::Image(self.pointer(view, writable)?, *layout)
+            }
+            (None, LaunchArg::Value(bytes)) if !ty.is_opaque() => {
                 check_value(ty, types.size(ty), bytes.len(), *number)?;
                 LaunchArg::Value(bytes.clone())
             }
@@ -105,7 +111,7 @@ impl Binding {
             (Some(Space::Local), LaunchArg::Local(bytes)) => LaunchArg::Local(*bytes),
             (Some(Space::Global | Space::Constant), LaunchArg::Null) => LaunchArg::Null,
             (Some(Space::Global), LaunchArg::Pointer(view)) => {
-                self.pointer(view, view.is_writable)?
+                LaunchArg::Pointer(self.pointer(view, view.is_writable)?)
             }
             (Some(Space::Constant), LaunchArg::Pointer(view)) => {
                 let limit = self.kernel.device().info().max_constant_bytes;
@@ -113,10 +119,12 @@ impl Binding {
                 if bytes as u64 > limit {
                     refuse!(Limit, "has {bytes} bytes, past the constant memory limit of {limit}");
                 }
-                self.pointer(view, false)?
+                LaunchArg::Pointer(self.pointer(view, false)?)
             }
             _ => {
                 let wanted = match space {
+                    None if ty == Type::Sampler => "a sampler",
+                    None if ty.is_opaque() => "an image",
                     None => "a value",
                     Some(Space::Local) => "local memory",
                     Some(_) => "a buffer",
@@ -126,17 +134,37 @@ impl Binding {
                     LaunchArg::Local(_) => "local memory",
                     LaunchArg::Null => "a null pointer",
                     LaunchArg::Pointer(_) => "a buffer",
+                    LaunchArg::Image(..) => "an image",
+                    LaunchArg::Sampler(_) => "a sampler",
                 };
                 refuse!(Argument, "must be {wanted}, not {given}")
             }
         })
     }
 
-    fn pointer(&mut self, view: &View, writable: bool) -> Result<LaunchArg> {
+    fn check_image(&self, ty: ImageType, layout: &ImageLayout, view: &View) -> Result<()> {
+        if layout.kind != ty.kind {
+            refuse!(Argument, "must be an {}, not an {}", ty.kind.name(), layout.kind.name());
+        }
+        if ty.is_depth && layout.format.order != ChannelOrder::Depth {
+            refuse!(Argument, "must hold depths, not {}", layout.format);
+        }
+        if let Err(why) = layout.check() {
+            refuse!(Argument, "is no image: {why}");
+        }
+        let (has, needs) = (view.bytes.len(), layout.bytes());
+        if (has as u64) < needs {
+            refuse!(Overrun, "needs {needs} bytes, and its buffer has {has}");
+        }
+        let fits = self.kernel.device().info().check_image(layout);
+        fits.map_err(|why| Error::new(why.kind(), format!("cannot be given: {why}")))
+    }
+
+    fn pointer(&mut self, view: &View, writable: bool) -> Result<PointerArg> {
         let memory = self.memory_index(view, writable)?;
         let (offset, window) = (view.bytes.start, view.window.clone());
         let reports_stores = self.checked && view.reports_stores;
-        Ok(LaunchArg::Pointer(PointerArg { memory, offset, window, writable, reports_stores }))
+        Ok(PointerArg { memory, offset, window, writable, reports_stores })
     }
 
     fn memory_index(&mut self, view: &View, writable: bool) -> Result<usize> {

@@ -5,6 +5,7 @@ mod allocation;
 mod buffer;
 mod definedness;
 mod guard;
+mod image;
 mod region;
 
 pub(crate) use addresses::AddressMap;
@@ -13,4 +14,5 @@ pub use buffer::Buffer;
 pub(crate) use buffer::View;
 pub(crate) use definedness::Definedness;
 pub use guard::{ReadGuard, WriteGuard};
+pub use image::Image;
 pub(crate) use region::{Extent, Region};

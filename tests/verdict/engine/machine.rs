@@ -168,6 +168,7 @@ impl Machine<'_> {
             LaunchArg::Local(bytes) => self.allocate(*bytes as u64, Space::Local),
             LaunchArg::Null => 0,
             LaunchArg::Pointer(pointer) => address_of(1 + pointer.memory) + pointer.offset as u64,
+            &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
         };
         address.to_le_bytes().to_vec()
     }

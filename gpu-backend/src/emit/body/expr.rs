@@ -125,6 +125,7 @@ impl<'a> Writer<'a> {
             Expr::Collective { op, among, ref operands } => {
                 self.collective(op, among, ty, operands)
             }
+            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
         }
     }
 

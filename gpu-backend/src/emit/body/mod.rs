@@ -162,6 +162,7 @@ impl Writer<'_> {
             // OpenCL C cannot end a work-item, and a kernel that gets here has no defined result.
             StmtKind::Trap { .. } => return self.return_zero(out),
             StmtKind::Unsequenced(_) => return,
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         };
         out.push(node);
     }

@@ -76,6 +76,7 @@ impl Divergence {
             Const(_) | Zero | Convert(..) | Bitcast(_) | CastSpace { .. } | Poison { .. } => false,
             Splat(_) | Compose(_) | Swizzle(..) | Insert { .. } | Shuffle { .. } => false,
             GlobalAddress(_) | Offset { .. } | Element { .. } | Field { .. } => false,
+            &Expr::Sampler(_) | &Expr::ReadImage { .. } | &Expr::QueryImage { .. } => todo!("STUB"),
         }
     }
 }

@@ -119,5 +119,6 @@ fn moved(types: &mut Types, ty: Type, from: Space, to: Space) -> Type {
             types.array(element, len)
         }
         Type::Scalar(_) | Type::Vector(..) | Type::Struct(_) | Type::Event => ty,
+        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
     }
 }

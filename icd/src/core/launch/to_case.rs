@@ -165,6 +165,7 @@ impl Writer<'_> {
                 (buffer.read_only, buffer.inside) = (*is_read_only, *inside);
                 Arg::Buffer(buffer)
             }
+            &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
         })
     }
 

@@ -175,6 +175,7 @@ impl<'a> Lowering<'a> {
             Expr::Collective { op, among, ref operands } => {
                 self.collective(frame, result, (op, among), operands)
             }
+            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
         }
     }
 

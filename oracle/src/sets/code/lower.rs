@@ -182,6 +182,7 @@ impl<'a> Lowering<'a> {
                     .collect();
             }
             LaunchArg::Null => return smallvec![self.number(Scalar::U64, 0)],
+            LaunchArg::Image(_, _) | LaunchArg::Sampler(_) => todo!("STUB"),
         };
         smallvec![self.constant(Pointer::to(object, offset).into())]
     }
@@ -321,6 +322,7 @@ impl<'a> Lowering<'a> {
                 self.code.has_acquire_fences |= ordering.order.acquires();
                 self.emit(Step::Fence { flags: frame.values[flags][0], ordering });
             }
+            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
     }
 
