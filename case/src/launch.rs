@@ -44,7 +44,11 @@ fn pointer(whole: &runtime::Buffer<u8>, buffer: &Buffer) -> runtime::Result<runt
         None if buffer.is_alias() => whole.slice(at..at.saturating_add(byte(buffer.len)))?,
         None => whole.slice(at..)?,
     };
-    Ok(if buffer.read_only { pointer.reporting_stores() } else { pointer }.into())
+    let pointer = if buffer.read_only { pointer.reporting_stores() } else { pointer };
+    Ok(match buffer.image {
+        Some(layout) => (&runtime::Image::over(&pointer, layout)?).into(),
+        None => pointer.into(),
+    })
 }
 
 impl Case {
@@ -92,6 +96,7 @@ impl Case {
         }
         let args = self.args.iter().map(|arg| match arg {
             Arg::Buffer(_) | Arg::Null => runtime::Arg::null(),
+            Arg::Sampler(sampler) => (*sampler).into(),
             Arg::Local(bytes) => runtime::Arg::local_bytes(*bytes as usize),
             Arg::Value(scalar, elements) => {
                 runtime::Arg::bytes(&bytes_of(*scalar, elements.iter().copied()))
@@ -127,6 +132,7 @@ impl Case {
         buffer: &Buffer,
     ) -> Result<runtime::Buffer<u8>> {
         let refused = |cause| self.arg_refusal(position, cause);
+        buffer.image.iter().try_for_each(|own| device.info().check_image(own)).map_err(refused)?;
         let memory = device.alloc(MemoryKind::Shared, buffer.bytes() as usize).map_err(refused)?;
         if buffer.contents != Contents::Unwritten {
             let mut image = memory.write().map_err(refused)?;

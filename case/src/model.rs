@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use refkern_ir::Scalar;
+use refkern_ir::{ImageLayout, Sampler, Scalar};
 use refkern_runtime::MemoryKind;
 
 use crate::{Number, Order, Step, error::Lines};
@@ -137,7 +137,7 @@ impl SpecConstant {
 /// says how to make each buffer and what to expect of it, so that a case can be edited and written.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Arg {
-    /// A pointer to global or constant memory.
+    /// A pointer to global or constant memory, or an [image](Buffer::image).
     Buffer(Buffer),
     /// A pointer to this many bytes of local memory.
     Local(u64),
@@ -145,6 +145,8 @@ pub enum Arg {
     Value(Scalar, Vec<u64>),
     /// A null pointer to global or constant memory.
     Null,
+    /// A sampler.
+    Sampler(Sampler),
 }
 
 /// A buffer argument.
@@ -176,6 +178,8 @@ pub struct Buffer {
     /// If the pointer is no argument of its own: the position of the value that holds it, and its
     /// first byte there.
     pub inside: Option<(usize, u64)>,
+    /// If the kernel gets an image: its layout. The first texel is where the pointer would point.
+    pub image: Option<ImageLayout>,
 }
 
 /// A program-scope or static variable, as a file describes it.
@@ -219,7 +223,15 @@ impl Buffer {
             read_only: false,
             unwritten: None,
             inside: None,
+            image: None,
         }
+    }
+
+    /// An image of which nothing is expected. Its elements are its channels.
+    pub fn of_image(layout: ImageLayout, contents: Contents) -> Buffer {
+        let scalar = layout.format.ty.scalar();
+        let len = layout.bytes().div_ceil(scalar.size().into());
+        Buffer { image: Some(layout), ..Buffer::new(scalar, len, contents) }
     }
 
     /// Whether the buffer is a part of another argument.

@@ -77,7 +77,7 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
         Type::Scalar(scalar) => Constant::Bits(load(image) & scalar.mask()),
         Type::Vector(scalar, count) => elements(scalar.into(), count.into()),
         Type::Array(element, count) => elements(types[element], count as usize),
-        Type::Pointer(..) | Type::Event => old.clone(),
+        Type::Pointer(..) | Type::Event | Type::Image(_) | Type::Sampler => old.clone(),
         Type::Struct(id) => {
             let fields = types[id].fields.iter().enumerate();
             let parts = fields.map(|(index, field)| part(index, field.ty, field.offset as usize));
@@ -93,7 +93,6 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
             };
             members.min_by_key(lost_bytes).unwrap_or(Constant::Zero)
         }
-        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path};
 
-use refkern_ir::{Scalar, is_stand_in};
+use refkern_ir::{ImageLayout, Sampler, Scalar, is_stand_in};
 
 use crate::{
     Action, Arg, Buffer, Case, Contents, Elements, Number, Order, Rows, Source, SpecConstant, Step,
@@ -47,8 +47,19 @@ fn list(scalar: Scalar, elements: &[u64]) -> String {
     format!("[\n  {},\n]", rows.join(",\n  "))
 }
 
+fn write_image(f: &mut fmt::Formatter<'_>, layout: ImageLayout) -> fmt::Result {
+    let ImageLayout { kind, format, size, pitches, .. } = layout;
+    let (size, pitches) = (&size[..kind.axes()], &pitches[..kind.axes() - 1]);
+    writeln!(f, "image = \"{}\"\nformat = \"{format}\"\nsize = {size:?}", kind.name())?;
+    match ImageLayout::new(kind, format, size) {
+        Ok(packed) if packed.pitches.starts_with(pitches) => Ok(()),
+        _ => writeln!(f, "pitch_bytes = {pitches:?}"),
+    }
+}
+
 fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
     let scalar = buffer.scalar;
+    buffer.image.map_or(Ok(()), |layout| write_image(f, layout))?;
     writeln!(f, "type = \"{}\"\nlen = {}", type_name(scalar), buffer.len)?;
     if buffer.memory != MEMORY_NAMES[0].0 && !buffer.is_alias() {
         writeln!(f, "memory = {:?}", name_of(buffer.memory, &MEMORY_NAMES))?;
@@ -170,6 +181,12 @@ impl fmt::Display for Case {
             match arg {
                 Arg::Buffer(buffer) => write_buffer(f, buffer),
                 Arg::Null => writeln!(f, "null = true"),
+                Arg::Sampler(Sampler { normalized, addressing, filter }) => writeln!(
+                    f,
+                    "sampler = {{ normalized = {normalized}, addressing = {:?}, filter = {:?} }}",
+                    addressing.name(),
+                    filter.name()
+                ),
                 Arg::Local(bytes) => writeln!(f, "local_bytes = {bytes}"),
                 Arg::Value(scalar, elements) => {
                     let value = match elements[..] {

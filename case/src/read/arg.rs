@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use refkern_ir::Scalar;
 
 use super::{
+    image,
     pointer::{read_access, unwritten},
     table::{Item, Table, hint},
 };
@@ -15,7 +16,7 @@ use crate::{
     npy::Array,
 };
 
-const KEYS: [&str; 19] = [
+const KEYS: [&str; 24] = [
     "type",
     "len",
     "fill",
@@ -35,6 +36,11 @@ const KEYS: [&str; 19] = [
     "read_only",
     "unwritten",
     "inside",
+    "image",
+    "format",
+    "size",
+    "pitch_bytes",
+    "sampler",
 ];
 
 /// Reads every argument of `case`. `top_keys` are the keys of the file's top level.
@@ -73,7 +79,15 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
         table.optional("type", scalar)?;
         return Ok(Arg::Null);
     }
-    let scalar = scalar(&table.require("type")?)?;
+    if let Some(sampler) = table.get("sampler") {
+        allow_beside(table, &["sampler"])?;
+        return Ok(Arg::Sampler(image::sampler(&sampler)?));
+    }
+    let layout = image::layout(table)?;
+    let scalar = match layout {
+        Some(layout) if table.get("type").is_none() => layout.format.ty.scalar(),
+        _ => scalar(&table.require("type")?)?,
+    };
     if let Some(value) = table.get("value") {
         allow_beside(table, &["value", "type"])?;
         let elements = match value.value.is_array() {
@@ -90,6 +104,10 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
     }
 
     let mut len = table.optional("len", Item::count)?;
+    if let (None, Some(layout)) = (len, layout) {
+        let before = table.optional("start", Item::count)?.unwrap_or(0);
+        len = Some(layout.bytes().div_ceil(scalar.size().into()).saturating_add(before));
+    }
     let contents = contents(case, table, scalar, &mut len)?;
     let len =
         len.ok_or_else(|| table.error("`len` is missing (or `value`, if it is no buffer)"))?;
@@ -102,8 +120,9 @@ fn owner(case: &Case, table: &Table<'_>) -> Result<Arg> {
         _ => Err(item.error(format_args!("lies past the buffer's {len} elements"))),
     })?;
     let start = start.unwrap_or(0);
-    buffer.start = start;
+    (buffer.start, buffer.image) = (start, layout);
     read_access(table, &mut buffer, start, len)?;
+    image::check_room(table, &buffer)?;
     buffer.unwritten = table.optional("unwritten", |item| unwritten(case, item, &buffer))?;
     with_expect(case, table, buffer)
 }
@@ -143,10 +162,8 @@ pub(super) fn expect(
 }
 
 fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {
-    allow_beside(
-        table,
-        &["alias", "offset", "type", "len", "expect", "bounds", "read_only", "inside"],
-    )?;
+    let keys = ["alias", "offset", "type", "len", "expect", "bounds", "read_only", "inside"];
+    allow_beside(table, &[&keys[..], &image::KEYS].concat())?;
     let target = to.count()? as usize;
     let whole = match owners.get(target) {
         Some(Some(Arg::Buffer(whole))) => whole,
@@ -170,7 +187,9 @@ fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) 
     let offset = table.optional("offset", |item| at_most(item, room))?.unwrap_or(0);
     let len = table.optional("len", |item| at_most(item, room - offset))?.unwrap_or(room - offset);
     let mut buffer = Buffer::new(scalar, len, Contents::Alias { target, offset });
+    buffer.image = image::layout(table)?;
     read_access(table, &mut buffer, offset, room)?;
+    image::check_room(table, &buffer)?;
     with_expect(case, table, buffer)
 }
 

@@ -2,6 +2,7 @@
 
 mod arg;
 mod constant;
+mod image;
 mod pointer;
 mod step;
 mod table;

@@ -144,6 +144,12 @@ impl<'a> Item<'a> {
         Ok(Table { text: self.text, entries, position: Some(position), span: self.span.clone() })
     }
 
+    /// This value as a table within an argument's.
+    pub fn inner_table(&self, wanted: &str) -> Result<Table<'a>> {
+        let entries = self.value.as_table().ok_or_else(|| self.mistyped(wanted))?;
+        Ok(Table { text: self.text, entries, position: self.position, span: self.span.clone() })
+    }
+
     pub fn number(&self) -> Result<Number> {
         let number = match self.value {
             DeValue::Integer(whole) => {

@@ -104,6 +104,53 @@ fn errors_name_the_line_and_the_key() {
             "[[arg]]; alias = 1; offset = 3; [[arg]]; type = 'int'; len = 2",
             "5: argument 0: `offset` runs past the 2 elements",
         ),
+        (
+            "[[arg]]; image = 'image2D_t'",
+            "4: argument 0: `image` \"image2D_t\" is unknown; did you mean `image2d`?",
+        ),
+        ("[[arg]]; size = [1]", "4: argument 0: `size` needs `image`"),
+        ("[[arg]]; image = 'image2d'; size = [1, 1]", "3: argument 0: `format` is missing"),
+        (
+            "[[arg]]; image = 'image2d'; format = 'BGRA FLOAT'; size = [1, 1]",
+            "5: argument 0: `format` is wrong: OpenCL has no format BGRA FLOAT",
+        ),
+        (
+            "[[arg]]; image = 'image1d'; format = 'DEPTH FLOAT'; size = [1]",
+            "5: argument 0: `format` is wrong: an image1d cannot hold depths",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [1]",
+            "6: argument 0: `size` is wrong: an image2d has 2 sizes, not 1",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [1, 0]",
+            "6: argument 0: `size` is wrong: an image's sizes are from 1",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [2, 2]; pitch_bytes = [4]",
+            "7: argument 0: `pitch_bytes` is wrong: a pitch of 4 bytes",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [2, 2]; pitch_bytes = [8, 16]",
+            "7: argument 0: `pitch_bytes` takes a number for each axis",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [2, 2]; len = 3",
+            "6: argument 0: `size` needs 16 bytes, and the buffer has 12",
+        ),
+        (
+            "[[arg]]; image = 'image2d'; format = 'R FLOAT'; size = [2, 2]; data = [1]",
+            "7: argument 0: `data` has 1 elements, but the buffer has 4",
+        ),
+        ("[[arg]]; sampler = 'linear'", "4: argument 0: `sampler` takes a table, as in {"),
+        (
+            "[[arg]]; sampler = { filter = 'liner' }",
+            "4: argument 0: `filter` \"liner\" is unknown; did you mean `linear`?",
+        ),
+        (
+            "[[arg]]; sampler = { normalised = true }",
+            "4: argument 0: unknown key `normalised`; did you mean `normalized`?",
+        ),
     ];
     for (lines, expected) in rows {
         let error = parse(&lines.replace("; ", "\n")).expect_err(lines).to_string();

@@ -21,10 +21,20 @@ fn every_kind_of_argument_is_written_as_it_was_read() {
         [[arg]]; type = 'int'; len = 4; fill = 1; start = 2; bounds = [1, 3]; read_only = true; \
         unwritten = [[0, 1], [8, 16]]; \
         [[arg]]; alias = 8; offset = 1; bounds = [1, 2]; read_only = true; \
+        [[arg]]; image = 'image2d'; format = 'rg snorm_int16'; size = [3, 2]; iota = true; \
+        [[arg]]; image = 'image2d_array'; format = 'R FLOAT'; size = [1, 2, 2]; start = 1; \
+        pitch_bytes = [8, 32]; \
+        [[arg]]; alias = 10; image = 'image1d_array'; format = 'BGRA UNORM_INT8'; size = [1, 2]; \
+        pitch_bytes = [12]; \
+        [[arg]]; sampler = {}; \
+        [[arg]]; sampler = { normalized = true, addressing = 'repeat', filter = 'linear' }; \
         [[arg]]; local_bytes = 12";
     let case = parse(&lines.replace("; ", "\n")).unwrap();
     let again = Case::parse(&case.path, &case.to_string()).unwrap();
-    assert_eq!(again.args.len(), 11);
+    assert_eq!(again.args.len(), 16);
+    let images = case.buffers().filter(|(_, buffer)| buffer.image.is_some());
+    let shapes = Vec::from_iter(images.map(|(_, buffer)| (buffer.scalar, buffer.len)));
+    assert_eq!(shapes, [(Scalar::I16, 12), (Scalar::F32, 12), (Scalar::I16, 12)]);
     assert_eq!(again.args, case.args);
     assert_eq!((again.global, again.local, again.offset), (vec![4], Some(vec![2]), Some(vec![1])));
     assert_eq!((again.kernel.as_deref(), again.options.as_str()), (Some("k"), "-D A=\"b\""));

@@ -110,6 +110,7 @@ fn intricacy(arg: &Arg) -> u64 {
     };
     match arg {
         Arg::Value(scalar, elements) => elements.iter().map(|&bits| of(*scalar, bits)).sum(),
+        Arg::Sampler(sampler) => sampler.bits().into(),
         Arg::Buffer(buffer) => match &buffer.contents {
             Contents::Unwritten => 0,
             Contents::Fill(bits) => of(buffer.scalar, *bits),

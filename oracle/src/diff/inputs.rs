@@ -66,11 +66,13 @@ fn launch_arg(case: &Case, position: usize, owners: &Owners<'_>) -> LaunchArg<Bu
     match &case.args[position] {
         Arg::Buffer(buffer) => {
             let owner = owner_of(case, position).map_or(position, |(owner, _)| owner);
-            LaunchArg::Pointer(BufferPointer {
+            let pointer = BufferPointer {
                 buffer: owners.partition_point(|&(other, _)| other < owner),
                 offset: buffer.pointer_offset() as usize,
-            })
+            };
+            buffer.image.map_or(LaunchArg::Pointer(pointer), |own| LaunchArg::Image(pointer, own))
         }
+        Arg::Sampler(sampler) => LaunchArg::Sampler(*sampler),
         Arg::Local(bytes) => LaunchArg::Local(*bytes as usize),
         Arg::Value(scalar, elements) => {
             LaunchArg::Value(bytes_of(*scalar, elements.iter().copied()))

@@ -1,6 +1,7 @@
 //! Shrinking the arguments.
 
-use refkern_case::{Arg, Buffer, Contents, Elements, Number};
+use refkern_case::{Arg, Buffer, Contents, Elements, Number, bytes_of, elements_of};
+use refkern_ir::{Addressing, Filter, ImageLayout, Sampler};
 
 use super::{Edit, launch::below};
 use crate::reduce::draft::Draft;
@@ -26,8 +27,26 @@ fn list_of(arg: &Arg) -> Option<&Vec<u64>> {
 
 fn refilled(old: &Buffer, len: u64, contents: Contents) -> Arg {
     let mut new = Buffer::new(old.scalar, len, contents);
-    (new.memory, new.start) = (old.memory, old.start.min(len));
+    (new.memory, new.start, new.image) = (old.memory, old.start.min(len), old.image);
     Arg::Buffer(new)
+}
+
+/// The corner of an image that has this size, with no gaps.
+fn cropped(old: &Buffer, whole: ImageLayout, size: [u32; 3]) -> Option<Arg> {
+    let layout = ImageLayout::new(whole.kind, whole.format, &size[..whole.kind.axes()]).ok()?;
+    let len = layout.bytes().div_ceil(old.scalar.size().into());
+    let mut new = Buffer::new(old.scalar, len, old.contents.clone());
+    (new.memory, new.image) = (old.memory, Some(layout));
+    if let Contents::Elements(Elements::List(list)) = &mut new.contents {
+        let (bytes, mut kept) = (bytes_of(old.scalar, list.iter().copied()), Vec::new());
+        for (y, z) in (0..size[2]).flat_map(|z| (0..size[1]).map(move |y| (y, z))) {
+            let start = (old.pointer_offset() + whole.offset([0, y, z])) as usize;
+            kept.extend(bytes.get(start..start + layout.pitches[0] as usize)?);
+        }
+        kept.resize((len * u64::from(old.scalar.size())) as usize, 0);
+        *list = elements_of(old.scalar, &kept);
+    }
+    Some(Arg::Buffer(new))
 }
 
 /// The shortest come first: one that is too short is out of bounds, and costs the device nothing.
@@ -36,6 +55,21 @@ pub fn shorter(draft: &Draft) -> Vec<Edit<'_>> {
     let lengths = |size: u64| (1..size.min(32)).chain(below(size).filter(|&len| len >= 32));
     for (position, arg) in draft.case.args.iter().enumerate() {
         match arg {
+            Arg::Buffer(buffer) if let Some(layout) = buffer.image => {
+                let sizes = (0..3).flat_map(|axis| {
+                    lengths(layout.size[axis].into()).map(move |less| {
+                        let mut size = layout.size;
+                        size[axis] = less as u32;
+                        size
+                    })
+                });
+                edits.extend(sizes.map(|size| {
+                    Edit::fallible(("argument", position, size), move |draft| {
+                        draft.case.args[position] = cropped(buffer, layout, size)?;
+                        Some(())
+                    })
+                }));
+            }
             Arg::Buffer(buffer) => edits.extend(lengths(buffer.len).map(|len| {
                 set(position, len, move || {
                     let contents = match list_of(arg) {
@@ -69,6 +103,13 @@ pub fn plainer(draft: &Draft) -> Vec<Edit<'_>> {
             Arg::Value(scalar, list) => {
                 [0, one(*scalar)].map(|bits| Arg::Value(*scalar, vec![bits; list.len()])).into()
             }
+            &Arg::Sampler(own) => [
+                Sampler { filter: Filter::Nearest, ..own },
+                Sampler { addressing: Addressing::ClampToEdge, ..own },
+                Sampler { normalized: false, ..own },
+            ]
+            .map(Arg::Sampler)
+            .into(),
             _ => Vec::new(),
         };
         edits.extend(

@@ -7,7 +7,7 @@ use super::{
 };
 
 const QUALIFIERS: &str = "const volatile restrict global local constant private generic typedef \
-    extern static auto register inline kernel";
+    extern static auto register inline kernel read_only write_only read_write";
 
 fn is_qualifier(word: &str) -> bool {
     let bare = if word.starts_with("__") { word.trim_matches('_') } else { word };

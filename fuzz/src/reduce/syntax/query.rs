@@ -10,11 +10,13 @@ use super::{Kind, Node};
 const NUMBERS: [&str; 11] =
     ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
 const OTHER_TYPES: &str = "void bool _Bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t event_t \
-    cl_mem_fence_flags __int128 __int128_t __uint128_t __auto_type memory_order memory_scope atomic_flag";
+    cl_mem_fence_flags __int128 __int128_t __uint128_t __auto_type memory_order memory_scope atomic_flag \
+    sampler_t image1d_t image1d_buffer_t image1d_array_t image2d_t image2d_array_t image3d_t \
+    image2d_depth_t image2d_array_depth_t";
 
 /// Built-ins that give a value and touch no memory, or only read it, start with none of these.
 const EFFECTS: &str = "atom barrier work_group_ sub_group_ intel_sub_group_ mem_fence read_mem_ \
-    write_mem_ vstore printf async_ wait_ prefetch fract modf frexp sincos remquo lgamma_r __builtin_";
+    write_mem_ write_image vstore printf async_ wait_ prefetch fract modf frexp sincos remquo lgamma_r __builtin_";
 
 pub fn is_identifier(token: &str) -> bool {
     token.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$')

@@ -112,13 +112,17 @@ impl Inputs {
             let excerpt = Excerpt::copy(launch, group, room)?;
             room -= excerpt.bytes.as_ref().map_or(0, Vec::len);
             for Member { position, pointer, address, inside, .. } in group {
-                args[*position] = LaunchArg::Pointer(ExcerptPointer {
+                let to = ExcerptPointer {
                     excerpt: excerpts.len(),
                     offset: (address - excerpt.addresses.start) as usize,
                     bounds: within(&pointer.area.addresses, excerpt.addresses.start),
                     is_read_only: pointer.flags & CL_MEM_READ_ONLY != 0,
                     inside: *inside,
-                });
+                };
+                args[*position] = match args[*position] {
+                    LaunchArg::Image(_, layout) => LaunchArg::Image(to, layout),
+                    _ => LaunchArg::Pointer(to),
+                };
             }
             excerpts.push(excerpt);
         }

@@ -98,7 +98,7 @@ impl Writer<'_> {
         for position in 0..self.inputs.args.len() {
             let ty = match entry.params.get(position) {
                 Some(&(ParamKind::Value(ty, _) | ParamKind::Pointer(ty))) => ty,
-                Some(ParamKind::Local) | None => Type::U32,
+                _ => Type::U32,
             };
             case.args.push(self.arg(position, ty)?);
         }
@@ -140,33 +140,35 @@ impl Writer<'_> {
                 let values = elements_of(scalar, bytes);
                 Arg::Value(if has_nan(scalar, &values) { bits_of(scalar) } else { scalar }, values)
             }
-            LaunchArg::Pointer(ExcerptPointer {
-                excerpt,
-                offset,
-                bounds,
-                is_read_only,
-                inside,
-            }) => {
-                let excerpt = &self.inputs.excerpts[*excerpt];
-                let len = (excerpt.addresses.end - excerpt.addresses.start) as usize;
-                let scalar = fitting(ty, &[len, *offset, bounds.start, bounds.end]);
-                let count = |bytes: usize| bytes as u64 / u64::from(scalar.size());
-                let mut buffer = if excerpt.owner == position {
-                    let mut whole = self.buffer(excerpt, scalar, count(len))?;
-                    whole.start = count(*offset);
-                    whole
-                } else {
-                    let alias = Contents::Alias { target: excerpt.owner, offset: count(*offset) };
-                    Buffer::new(scalar, count(bounds.end - offset), alias)
-                };
-                if *bounds != (0..len) {
-                    buffer.bounds = Some(count(bounds.start)..count(bounds.end));
-                }
-                (buffer.read_only, buffer.inside) = (*is_read_only, *inside);
+            LaunchArg::Pointer(to) => Arg::Buffer(self.pointer(position, to, ty)?),
+            LaunchArg::Image(to, layout) => {
+                let mut buffer = self.pointer(position, to, layout.format.ty.scalar().into())?;
+                buffer.image = Some(*layout);
                 Arg::Buffer(buffer)
             }
-            &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
+            LaunchArg::Sampler(sampler) => Arg::Sampler(*sampler),
         })
+    }
+
+    fn pointer(&mut self, position: usize, to: &ExcerptPointer, ty: Type) -> io::Result<Buffer> {
+        let ExcerptPointer { excerpt, offset, bounds, is_read_only, inside } = to;
+        let excerpt = &self.inputs.excerpts[*excerpt];
+        let len = (excerpt.addresses.end - excerpt.addresses.start) as usize;
+        let scalar = fitting(ty, &[len, *offset, bounds.start, bounds.end]);
+        let count = |bytes: usize| bytes as u64 / u64::from(scalar.size());
+        let mut buffer = if excerpt.owner == position {
+            let mut whole = self.buffer(excerpt, scalar, count(len))?;
+            whole.start = count(*offset);
+            whole
+        } else {
+            let alias = Contents::Alias { target: excerpt.owner, offset: count(*offset) };
+            Buffer::new(scalar, count(bounds.end - offset), alias)
+        };
+        if *bounds != (0..len) {
+            buffer.bounds = Some(count(bounds.start)..count(bounds.end));
+        }
+        (buffer.read_only, buffer.inside) = (*is_read_only, *inside);
+        Ok(buffer)
     }
 
     fn buffer(&mut self, excerpt: &Excerpt, scalar: Scalar, len: u64) -> io::Result<Buffer> {
