@@ -84,6 +84,7 @@ impl Runner<'_> {
         let (grid, variant) = (&launch.grid, &compiled.variant);
         let units =
             if variant.grouped { grid.group_count() } else { variant.gangs_in(grid.global) };
+        let threads = 1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64;
         let run = Run {
             compiled,
             launch,
@@ -96,7 +97,7 @@ impl Runner<'_> {
             watchdog,
             slow_notice: launch.slow_notice,
             kernel: self.kernel,
-            threads: units.min(1 + helpers.map_or(0, ThreadPool::current_num_threads) as u64),
+            threads: units.min(threads).min(launch.compute_units.into()),
             units,
             next_unit: AtomicU64::new(0),
             printed: AtomicUsize::new(0),

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::core::{
     callbacks,
-    program::{self, Binary, Origin, Outcome, Program},
+    program::{self, Binary, Build, Origin, Program},
 };
 
 /// What a linker may be told besides `-create-library`. None changes a result here.
@@ -24,31 +24,19 @@ const LINK_OPTIONS: [&str; 8] = [
     "-cl-no-subgroup-ifp",
 ];
 
-/// The devices and the callback that all three functions take.
+const UNLINKABLE: &str = "an input is neither a compiled object nor a library";
+
+/// The callback that all three functions take.
 struct Listener(Notify, *mut c_void);
 
 impl Listener {
-    unsafe fn new(
-        count: cl_uint,
-        devices: *const cl_device_id,
-        notify: Notify,
-        data: *mut c_void,
-    ) -> Result<Listener> {
-        // SAFETY: the caller vouches for `count` devices.
-        let devices = unsafe { optional_list("device_list", devices, count) }?;
+    /// `notify` must take a program and `data`, on any thread.
+    unsafe fn new(notify: Notify, data: *mut c_void) -> Result<Listener> {
         check_callback(&notify, data)?;
-        device::lookup_all(devices)?;
         Ok(Listener(notify, data))
     }
 
-    /// Keeps the outcome and tells the program. Gives the errors, if there were any.
-    fn conclude(
-        self,
-        program: &Arc<Program>,
-        options: &str,
-        outcome: Outcome,
-    ) -> Option<Diagnostics> {
-        let errors = program.record(options, outcome);
+    fn tell(self, program: &Arc<Program>) {
         if let Some(notify) = self.0 {
             // The caller may hold a lock that the callback takes, or expect it to have run.
             let (program, data) = (Arc::clone(program), UserData::new(self.1));
@@ -56,8 +44,30 @@ impl Listener {
             callbacks::post(Box::new(move || unsafe { notify(program.raw(), data.get()) }));
             callbacks::catch_up();
         }
-        errors
     }
+}
+
+/// The places of the `count` devices among the program's; with none, of them all.
+unsafe fn places(
+    program: &Program,
+    count: cl_uint,
+    devices: *const cl_device_id,
+) -> Result<Vec<usize>> {
+    // SAFETY: the caller vouches for `count` devices.
+    match unsafe { optional_list("device_list", devices, count) }? {
+        [] => Ok((0..program.devices.len()).collect()),
+        named => device::lookup_all(named)?.iter().map(|one| program.place_of(one)).collect(),
+    }
+}
+
+/// Builds each device's own binary, and gives the first errors.
+fn build_binaries(program: &Program, places: &[usize], options: &str) -> Option<Diagnostics> {
+    let builds = program.builds();
+    let build = |&place: &usize| {
+        let outcome = program::link(&[builds[place].binary.as_ref()?.object()]);
+        program.record(&[place], options, outcome)
+    };
+    Vec::from_iter(places.iter().filter_map(build)).into_iter().next()
 }
 
 /// The first error in one line; the log has them all.
@@ -81,16 +91,22 @@ pub unsafe extern "C" fn build(
         // SAFETY: `options` is null or ends with NUL.
         let (program, options) = (Program::lookup(program)?, unsafe { text(options) });
         // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
-        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
+        let (places, listener) =
+            unsafe { (places(&program, count, devices)?, Listener::new(notify, user_data)?) };
         program.must_have_no_kernels()?;
+        let is_linked = matches!(program.origin, Origin::Link);
+        ensure!(
+            !is_linked,
+            CL_INVALID_OPERATION,
+            "clLinkProgram's result needs no build, and takes none"
+        );
         let wrong_options = program::check_options(&options).err();
-        let outcome = match (&wrong_options, program.build(&options), program.last_build().binary) {
-            (Some(errors), ..) => Err(errors.clone()),
-            (_, Some(outcome), _) => outcome,
-            (_, _, Some(binary)) => program::link(&[binary.object()]),
-            _ => refuse!(CL_INVALID_OPERATION, "the program has neither a source nor a binary"),
+        let errors = match wrong_options.clone().map(Err).or_else(|| program.build(&options)) {
+            Some(outcome) => program.record(&places, &options, outcome),
+            None => build_binaries(&program, &places, &options),
         };
-        match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
+        listener.tell(&program);
+        match errors.as_ref().map(summary) {
             None => Ok(()),
             Some(why) if wrong_options.is_some() => refuse!(CL_INVALID_BUILD_OPTIONS, "{why}"),
             Some(why) => refuse!(CL_BUILD_PROGRAM_FAILURE, "{why}"),
@@ -126,12 +142,15 @@ pub unsafe extern "C" fn compile(
         };
         let headers = headers.iter().zip(names).map(header).collect::<Result<_>>()?;
         // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
-        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
+        let (places, listener) =
+            unsafe { (places(&program, count, devices)?, Listener::new(notify, user_data)?) };
         program.must_have_no_kernels()?;
         let Some(outcome) = program.compile(&options, headers) else {
             refuse!(CL_INVALID_OPERATION, "the program has neither a source nor SPIR-V");
         };
-        match listener.conclude(&program, &options, outcome).as_ref().map(summary) {
+        let errors = program.record(&places, &options, outcome);
+        listener.tell(&program);
+        match errors.as_ref().map(summary) {
             None => Ok(()),
             Some(why) if program::check_options(&options).is_err() => {
                 refuse!(CL_INVALID_COMPILER_OPTIONS, "{why}")
@@ -157,6 +176,15 @@ fn checked_link_options(options: &str) -> Result<bool> {
     Ok(is_library)
 }
 
+/// What there is to link for a device: a binary of each input, or of none.
+fn binaries_for(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<Arc<Binary>>> {
+    let linkable =
+        |build: &Build| build.binary.clone().filter(|own| !matches!(**own, Binary::Executable(_)));
+    let found = Vec::from_iter(inputs.iter().filter_map(|input| input.built_for(device, linkable)));
+    ensure!(found.is_empty() || found.len() == inputs.len(), CL_INVALID_OPERATION, "{UNLINKABLE}");
+    Ok(found)
+}
+
 pub unsafe extern "C" fn link(
     context: cl_context,
     count: cl_uint,
@@ -173,23 +201,31 @@ pub unsafe extern "C" fn link(
     let outcome = status("clLinkProgram", || {
         // SAFETY: `options` is null or ends with NUL.
         let (context, options) = (Context::lookup(context)?, unsafe { text(options) });
-        // SAFETY: `devices` has `count` devices, and `notify` may be called on any thread.
-        let listener = unsafe { Listener::new(count, devices, notify, user_data) }?;
-        let input = |&input| match Program::lookup(input)?.last_build().binary {
-            Some(binary) if !matches!(*binary, Binary::Executable(_)) => Ok(binary),
-            _ => {
-                refuse!(CL_INVALID_OPERATION, "an input is neither a compiled object nor a library")
-            }
+        // SAFETY: `notify` may be called on any thread.
+        let listener = unsafe { Listener::new(notify, user_data) }?;
+        // SAFETY: `devices` has `count` devices.
+        let devices = match unsafe { optional_list("device_list", devices, count) }? {
+            [] => context.devices.clone(),
+            named => device::lookup_in(&context, named)?,
         };
         // SAFETY: `inputs` has `input_count` handles.
         let inputs = unsafe { list("input_programs", inputs, input_count as usize) }?;
-        let inputs = inputs.iter().map(input).collect::<Result<Vec<_>>>()?;
-        let objects: Vec<_> = inputs.iter().map(|binary| binary.object()).collect();
+        let inputs =
+            inputs.iter().map(|&input| Program::lookup(input)).collect::<Result<Vec<_>>>()?;
+        let binaries = devices.iter().map(|device| binaries_for(device, &inputs));
+        let binaries = binaries.collect::<Result<Vec<_>>>()?;
+        ensure!(binaries.iter().any(|own| !own.is_empty()), CL_INVALID_OPERATION, "{UNLINKABLE}");
         let join =
             if checked_link_options(&options)? { program::link_library } else { program::link };
-        let program = Program::new(context, Origin::Binary);
+        let devices = devices.into_iter().map(|device| (device, None)).collect();
+        let (program, mut errors) = (Program::on(context, Origin::Link, devices), None);
         linked = Arc::clone(&program).publish();
-        match listener.conclude(&program, &options, join(&objects)) {
+        for (place, own) in binaries.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+            let objects = Vec::from_iter(own.iter().map(|binary| binary.object()));
+            errors = errors.or(program.record(&[place], &options, join(&objects)));
+        }
+        listener.tell(&program);
+        match errors {
             None => Ok(()),
             Some(errors) => refuse!(CL_LINK_PROGRAM_FAILURE, "{}", summary(&errors)),
         }

@@ -1,13 +1,15 @@
 //! Contexts.
 
+use std::ffi::CString;
+
 use super::{
     device,
     edge::{Notify, check_callback, counted, deferred_call, pairs},
     platform::{self, PLATFORM},
     prelude::*,
 };
+use crate::core::{error::Error, error_callback::ErrorCallback};
 
-/// It is never called: errors are told by their codes, and faults as findings.
 type OnError = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
 counted!(Context, "clRetainContext", "clReleaseContext");
@@ -28,6 +30,33 @@ fn check_properties(given: &[cl_context_properties]) -> Result {
     Ok(())
 }
 
+/// `on_error` must take `user_data`, on any thread.
+unsafe fn error_callback(on_error: OnError, user_data: *mut c_void) -> Option<ErrorCallback> {
+    let (on_error, user_data) = (on_error?, UserData::new(user_data));
+    Some(Box::new(move |text| {
+        let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
+        // SAFETY: the caller vouched for the function, and the text outlives the call.
+        unsafe { on_error(text.as_ptr(), ptr::null(), 0, user_data.get()) }
+    }))
+}
+
+/// `given` must be null or end with zero, and `on_error` take `user_data` on any thread.
+unsafe fn new_context(
+    call: &str,
+    given: *const cl_context_properties,
+    on_error: OnError,
+    user_data: *mut c_void,
+    devices: impl FnOnce() -> Result<Vec<Device>>,
+) -> Result<cl_context> {
+    // SAFETY: the caller vouches for all three.
+    let (properties, tell) = unsafe { (properties(given), error_callback(on_error, user_data)) };
+    let checked = check_properties(&properties).and(check_callback(&on_error, user_data));
+    // With no context, nothing says how long `user_data` lasts, so this cannot wait.
+    let tell_now = |error: &Error| tell.iter().for_each(|tell| tell(&error.of_call(call)));
+    let devices = checked.and_then(|()| devices()).inspect_err(tell_now)?;
+    Ok(Context::new(devices, properties, tell)?.publish())
+}
+
 pub unsafe extern "C" fn create_for_devices(
     given: *const cl_context_properties,
     count: cl_uint,
@@ -38,15 +67,11 @@ pub unsafe extern "C" fn create_for_devices(
 ) -> cl_context {
     // SAFETY: `code` is null or writable.
     let code = unsafe { Out::new(code) };
-    create("clCreateContext", code, || {
-        // SAFETY: `given` is null or ends with zero.
-        let properties = unsafe { properties(given) };
-        check_properties(&properties)?;
-        check_callback(&on_error, user_data)?;
-        // SAFETY: `devices` has `count` devices.
-        let devices = device::lookup_all(unsafe { list("devices", devices, count as usize) }?)?;
-        Ok(Context::new(devices, properties)?.publish())
-    })
+    // SAFETY: `devices` has `count` devices.
+    let devices = || device::lookup_all(unsafe { list("devices", devices, count as usize) }?);
+    let call = "clCreateContext";
+    // SAFETY: `given` is null or ends with zero, and `on_error` may be called on any thread.
+    create(call, code, || unsafe { new_context(call, given, on_error, user_data, devices) })
 }
 
 pub unsafe extern "C" fn create_from_type(
@@ -58,15 +83,14 @@ pub unsafe extern "C" fn create_from_type(
 ) -> cl_context {
     // SAFETY: `code` is null or writable.
     let code = unsafe { Out::new(code) };
-    create("clCreateContextFromType", code, || {
-        // SAFETY: `given` is null or ends with zero.
-        let properties = unsafe { properties(given) };
-        check_properties(&properties)?;
-        check_callback(&on_error, user_data)?;
+    let devices = || {
         platform::check_device_type(device_type)?;
         platform::find_device(Platform::get()?, device_type)?;
-        Ok(Context::new(vec![Device::Root], properties)?.publish())
-    })
+        Ok(vec![Device::Root])
+    };
+    let call = "clCreateContextFromType";
+    // SAFETY: `given` is null or ends with zero, and `on_error` may be called on any thread.
+    create(call, code, || unsafe { new_context(call, given, on_error, user_data, devices) })
 }
 
 pub unsafe extern "C" fn get_info(

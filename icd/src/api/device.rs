@@ -22,6 +22,8 @@ const VECTOR_BYTES: u32 = 16;
 /// size those stay within the front end's limits.
 const PARAMETER_BYTES: u64 = 4 << 10;
 const CONSTANT_ARGUMENTS: u64 = PARAMETER_BYTES / 8;
+/// A larger buffer works too, but a program's own constants of this size must also build.
+const CONSTANT_BYTES: u64 = 16 << 20;
 
 pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
     Device::lookup(device)?;
@@ -32,6 +34,11 @@ pub fn lookup(device: cl_device_id) -> Result<&'static Platform> {
 pub fn lookup_all(devices: &[cl_device_id]) -> Result<Vec<Device>> {
     let firsts = devices.iter().enumerate().filter(|(at, device)| !devices[..*at].contains(device));
     firsts.map(|(_, &device)| Device::lookup(device)).collect()
+}
+
+/// As [`lookup_all`], where each must be the context's.
+pub fn lookup_in(context: &Context, devices: &[cl_device_id]) -> Result<Vec<Device>> {
+    lookup_all(devices)?.iter().map(|device| context.device(device.raw())).collect()
 }
 
 pub fn handles(devices: &[Device]) -> Answer {
@@ -114,7 +121,10 @@ fn numbers(platform: &Platform, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_SINGLE_FP_CONFIG => {
             abilities(Some(info.single), CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => abilities(info.double, 0),
+        // OpenCL 1.2 requires both. They are the modes of conversions: arithmetic has no other.
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            abilities(info.double, CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)
+        }
         CL_DEVICE_HALF_FP_CONFIG => abilities(info.half, CL_FP_SOFT_FLOAT),
         // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => {
@@ -142,7 +152,9 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(platform.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(largest),
-        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(info.max_constant_bytes.min(largest)),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
+            Answer::ulong(info.max_constant_bytes.min(CONSTANT_BYTES).min(largest))
+        }
         CL_DEVICE_MAX_CONSTANT_ARGS => {
             Answer::uint(info.max_constant_args.min(CONSTANT_ARGUMENTS) as u32)
         }

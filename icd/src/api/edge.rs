@@ -9,24 +9,32 @@ use std::{
 
 use super::prelude::*;
 use crate::core::{
-    callbacks::Callback,
+    callbacks::{self, Callback},
     error::{Blame, Error},
+    error_callback::{self, Errand},
 };
 
 /// Does the work of the function `call`. No panic gets out, and a refusal is told.
 fn guarded<T>(call: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
-    let tell = |error: &Error| match (Platform::get(), error.blame) {
-        (Ok(platform), Blame::Program | Blame::Kernel) => platform.reporter.refusal(call, error),
-        (Ok(platform), Blame::Platform) => {
-            platform.reporter.trouble(format!("{call}: {}", error.reason))
-        }
-        _ => {}
-    };
+    let _errand = Errand::begin(None);
     let outcome = catch_unwind(AssertUnwindSafe(work));
     outcome.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| {
-        catch_unwind(AssertUnwindSafe(|| tell(&error))).ok();
+        catch_unwind(AssertUnwindSafe(|| tell(call, &error))).ok();
         error.code
     })
+}
+
+fn tell(call: &'static str, error: &Error) {
+    let Ok(Platform { reporter, .. }) = Platform::get() else { return };
+    match error.blame {
+        Blame::Program | Blame::Kernel => reporter.refusal(call, error),
+        Blame::Platform => reporter.trouble(format!("{call}: {}", error.reason)),
+        Blame::Nobody => return,
+    }
+    // A program often exits on an error, and its callback should have said why by then.
+    if error_callback::post(|| error.of_call(call)) {
+        callbacks::catch_up();
+    }
 }
 
 /// For a function that returns its status.
@@ -186,7 +194,7 @@ mod tests {
         unsafe { env::set_var("REFKERN_RECORDS", records.path()) };
         assert_eq!(status("clFlush", || panic!("in a call")), CL_OUT_OF_RESOURCES);
 
-        let context = Context::new(vec![Device::Root], Vec::new())?;
+        let context = Context::new(vec![Device::Root], Vec::new(), None)?;
         let (queue, gate) =
             (Queue::new(context.clone(), Device::Root, 0, Vec::new()), Event::user(&context));
         let (call, command_type) = ("clEnqueueTask", CL_COMMAND_TASK);

@@ -3,8 +3,11 @@
 use refkern_frontend::ParamInfo;
 use refkern_ir::Space;
 
-use super::{device, edge::counted, prelude::*, program::executable};
-use crate::core::{kernel::Kernel, program::Program};
+use super::{edge::counted, prelude::*, program::executable};
+use crate::core::{
+    kernel::Kernel,
+    program::{Entry, Program},
+};
 
 counted!(Kernel, "clRetainKernel", "clReleaseKernel");
 
@@ -14,6 +17,16 @@ pub fn param(kernel: &Kernel, index: cl_uint) -> Result<&ParamInfo> {
         let (name, count) = (&info.name, info.params.len());
         error!(CL_INVALID_ARG_INDEX, "kernel `{name}` has no argument {index}; it takes {count}")
     })
+}
+
+/// What a query for `device` describes. Null stands for the program's only device.
+pub fn entry_for(kernel: &Kernel, device: cl_device_id) -> Result<&Entry> {
+    if device.is_null() && kernel.program.devices.len() == 1 {
+        return Ok(&kernel.entry);
+    }
+    let device = Device::lookup(device)?;
+    kernel.program.place_of(&device)?;
+    Ok(kernel.entry_on(&device).unwrap_or(&kernel.entry))
 }
 
 pub unsafe extern "C" fn create_one(
@@ -26,12 +39,9 @@ pub unsafe extern "C" fn create_one(
     create("clCreateKernel", code, || {
         let program = Program::lookup(program)?;
         ensure!(!name.is_null(), CL_INVALID_VALUE, "kernel_name is null");
+        executable(&program)?;
         // SAFETY: `name` ends with NUL.
-        let (built, name) = (executable(&program)?, unsafe { text(name) });
-        let Some(entry) = built.entries.iter().find(|entry| entry.info.name == name) else {
-            refuse!(CL_INVALID_KERNEL_NAME, "the program has no kernel `{name}`");
-        };
-        Ok(Kernel::new(&program, entry).publish())
+        Ok(Kernel::new(&program, &unsafe { text(name) })?.publish())
     })
 }
 
@@ -44,16 +54,19 @@ pub unsafe extern "C" fn create_all(
     status("clCreateKernelsInProgram", || {
         let program = Program::lookup(program)?;
         let built = executable(&program)?;
-        let needed = built.entries.len() as cl_uint;
+        // Those that differ between devices are left out.
+        let make = |entry: &Arc<Entry>| Kernel::new(&program, &entry.info.name).ok();
+        let made = Vec::from_iter(built.entries.iter().filter_map(make));
+        let needed = made.len() as cl_uint;
         if !kernels.is_null() {
             ensure!(
                 room >= needed,
                 CL_INVALID_VALUE,
                 "num_kernels is {room}, and there are {needed}"
             );
-            for (index, entry) in built.entries.iter().enumerate() {
+            for (index, kernel) in made.into_iter().enumerate() {
                 // SAFETY: `kernels` has `room` elements, which are enough.
-                unsafe { Out::new(kernels.add(index)) }.set(Kernel::new(&program, entry).publish());
+                unsafe { Out::new(kernels.add(index)) }.set(kernel.publish());
             }
         }
         // SAFETY: `count` is null or writable.
@@ -65,7 +78,7 @@ pub unsafe extern "C" fn create_all(
 pub unsafe extern "C" fn duplicate(kernel: cl_kernel, code: *mut cl_int) -> cl_kernel {
     // SAFETY: `code` is null or writable.
     let code = unsafe { Out::new(code) };
-    create("clCloneKernel", code, || Ok(Kernel::lookup(kernel)?.duplicate().publish()))
+    create("clCloneKernel", code, || Ok(Kernel::lookup(kernel)?.duplicate()?.publish()))
 }
 
 pub unsafe extern "C" fn get_info(
@@ -105,7 +118,8 @@ pub unsafe extern "C" fn get_arg_info(
     query("clGetKernelArgInfo", reply, || {
         let kernel = Kernel::lookup(kernel)?;
         let param = param(&kernel, index)?;
-        let options = kernel.program.last_build().options;
+        let built = kernel.program.builds().into_iter().find(|build| build.executable.is_some());
+        let options = built.map(|build| build.options).unwrap_or_default();
         ensure!(
             kernel.program.source().is_none() || options.contains("-cl-kernel-arg-info"),
             CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
@@ -143,16 +157,16 @@ pub unsafe extern "C" fn get_work_group_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetKernelWorkGroupInfo", reply, || {
         let kernel = Kernel::lookup(kernel)?;
-        let platform = if device.is_null() { Platform::get() } else { device::lookup(device) }?;
-        let (info, required) = (platform.device.info(), kernel.entry.required_local_size);
+        let (platform, entry) = (kernel.program.context.platform, entry_for(&kernel, device)?);
+        let (info, required) = (platform.device.info(), entry.required_local_size);
         Ok(match name {
             CL_KERNEL_WORK_GROUP_SIZE => Answer::size(info.max_group_size as usize),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(&required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 Answer::size(info.preferred_group_multiple as usize)
             }
-            CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.local_bytes()),
-            CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(kernel.entry.private_bytes),
+            CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.local_bytes(entry)),
+            CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(entry.private_bytes),
             // Registers are spilt to the stack, which is no memory of the device's.
             CL_KERNEL_SPILL_MEM_SIZE_INTEL => Answer::ulong(0),
             _ => return Err(unknown(name)),

@@ -9,7 +9,7 @@ use crate::core::{
     kernel::{Kernel, Target},
     launch::{Launch, Sizes},
     memory::{Mem, SharedKind, SharedMemory, was_freed},
-    program::ParamKind,
+    program::{Entry, ParamKind},
 };
 
 /// Sets an argument to what `choose` makes of its parameter, and names it in a refusal.
@@ -166,7 +166,7 @@ pub unsafe extern "C" fn set_exec_info(
 
 fn check_sizes(
     Sizes { global, local, offset }: &Sizes,
-    kernel: &Kernel,
+    entry: &Entry,
     device: &DeviceInfo,
 ) -> Result {
     let product =
@@ -180,13 +180,13 @@ fn check_sizes(
     let overflows =
         global.iter().zip(offset.iter().flatten()).any(|(a, b)| a.checked_add(*b).is_none());
     ensure!(!overflows, CL_INVALID_GLOBAL_OFFSET, "the offset plus the global size overflows");
-    let required = kernel.entry.required_local_size;
+    let required = entry.required_local_size;
     let padded = |sizes: &[usize]| std::array::from_fn(|d| sizes.get(d).copied().unwrap_or(1));
     let Some(local): Option<[usize; 3]> = local.as_deref().map(padded).or(required) else {
         return Ok(());
     };
     if let Some(required) = required.filter(|&required| required != local) {
-        let name = &kernel.entry.name;
+        let name = &entry.name;
         refuse!(
             CL_INVALID_WORK_GROUP_SIZE,
             "kernel `{name}` requires the local size {required:?}, not {local:?}"
@@ -207,7 +207,7 @@ fn check_sizes(
     );
     let divides = padded(global).iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
     let shown = &local[..global.len()];
-    let why = match (kernel.entry.allows_non_uniform_groups, device.has_non_uniform_groups) {
+    let why = match (entry.allows_non_uniform_groups, device.has_non_uniform_groups) {
         (true, true) => return Ok(()),
         (true, false) => ", and the device has no non-uniform groups",
         (false, _) => "",
@@ -227,7 +227,8 @@ fn submit(
     sizes: Sizes,
 ) -> Result {
     command.context().must_be(&kernel.program.context, "the kernel")?;
-    check_sizes(&sizes, kernel, command.context().platform.device.info())?;
+    let entry = kernel.entry_on(&command.queue.device)?;
+    check_sizes(&sizes, entry, command.context().platform.device.info())?;
     let launch = Launch::new(kernel, &command.queue.device, sizes)?;
     let command = command.using(launch.shared_memory()).reaching_any_usm(launch.is_indirect());
     let command = if launch.is_beside_the_host() { command.beside_the_host() } else { command };

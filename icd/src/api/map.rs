@@ -1,12 +1,10 @@
 //! Mapping and unmapping.
 
-use std::sync::Mutex;
-
 use super::{
     prelude::*,
     transfer::{check_host_access, part},
 };
-use crate::core::memory::{Area, Mapping, Mem};
+use crate::core::memory::{Area, Claim, Mapping, Mem, OpenMappings};
 
 /// What `flags` ask for. No flags at all promise nothing, so the host may write.
 pub fn mapping(area: Area, flags: cl_map_flags) -> Result<Mapping> {
@@ -21,8 +19,9 @@ pub fn mapping(area: Area, flags: cl_map_flags) -> Result<Mapping> {
 pub fn submit_map(
     command: Enqueue,
     command_type: cl_command_type,
-    open: &Mutex<Vec<Mapping>>,
+    open: &OpenMappings,
     mapping: Mapping,
+    claim: Option<Claim>,
     owner: Option<Arc<Mem>>,
 ) -> Result {
     let listed = mapping.clone();
@@ -30,22 +29,23 @@ pub fn submit_map(
         owner.iter().for_each(|owner| owner.note_use(turn));
         mapping.open(turn)
     })?;
-    lock(open).push(listed);
+    lock(open).push((listed, claim));
     Ok(())
 }
 
 /// Takes the latest mapping that gave `pointer` off the list, unless the command will be refused.
 pub fn take_mapping(
     command: &Enqueue,
-    open: &Mutex<Vec<Mapping>>,
+    open: &OpenMappings,
     pointer: *mut c_void,
 ) -> Result<Mapping> {
     command.wait_list()?;
     let mut open = lock(open);
-    let Some(index) = open.iter().rposition(|mapping| mapping.area.pointer() == pointer) else {
+    let Some(index) = open.iter().rposition(|(mapping, _)| mapping.area.pointer() == pointer)
+    else {
         refuse!(CL_INVALID_VALUE, "{pointer:?} is not a pointer at which this memory is mapped");
     };
-    Ok(open.remove(index))
+    Ok(open.remove(index).0)
 }
 
 pub unsafe extern "C" fn map(
@@ -69,7 +69,9 @@ pub unsafe extern "C" fn map(
         let mapping = mapping(part(&mem, offset, size)?, flags)?;
         check_host_access(&mem, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
         let pointer = mapping.area.pointer();
-        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping, Some(Arc::clone(&mem)))?;
+        let claim = (flags & !CL_MAP_READ != 0).then(|| Claim::new(&mapping.area)).transpose()?;
+        let owner = Some(Arc::clone(&mem));
+        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping, claim, owner)?;
         Ok(pointer)
     })
 }

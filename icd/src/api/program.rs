@@ -1,12 +1,13 @@
 //! Making and describing programs.
 
 use super::{device, edge::counted, prelude::*};
-use crate::core::program::{Binary, Executable, Origin, Program};
+use crate::core::program::{Binary, Build, Executable, Origin, Program};
 
 counted!(Program, "clRetainProgram", "clReleaseProgram");
 
+/// That of the first device that has one.
 pub fn executable(program: &Program) -> Result<Arc<Executable>> {
-    let built = program.last_build().executable;
+    let built = program.builds().into_iter().find_map(|build| build.executable);
     built.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built"))
 }
 
@@ -54,7 +55,8 @@ pub unsafe extern "C" fn create_with_binary(
     create("clCreateProgramWithBinary", code, || {
         let (context, count) = (Context::lookup(context)?, count as usize);
         // SAFETY: `devices` has `count` devices.
-        let devices = device::lookup_all(unsafe { list("device_list", devices, count) }?)?;
+        let named = unsafe { list("device_list", devices, count) }?;
+        let devices = named.iter().map(|&raw| context.device(raw)).collect::<Result<Vec<_>>>()?;
         // SAFETY: there is a binary and a length for each device.
         let (binaries, lengths) =
             unsafe { (list("binaries", binaries, count)?, list("lengths", lengths, count)?) };
@@ -66,8 +68,12 @@ pub unsafe extern "C" fn create_with_binary(
             let status = unsafe { Out::new(statuses.add(index)) };
             status.set(binary.as_ref().map_or_else(|why| why.code, |_| CL_SUCCESS));
         }
-        let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.pop();
-        Ok(Program::from_binary(context, devices, binary).publish())
+        let mut own: Vec<(Device, Option<Binary>)> = Vec::new();
+        for (device, binary) in devices.into_iter().zip(decoded) {
+            own.retain(|(earlier, _)| *earlier != device);
+            own.push((device, Some(binary?)));
+        }
+        Ok(Program::on(context, Origin::Binary, own).publish())
     })
 }
 
@@ -82,8 +88,10 @@ pub unsafe extern "C" fn get_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetProgramInfo", reply, || {
         let program = Program::lookup(program)?;
-        let binary =
-            || program.last_build().binary.map_or(Ok(Vec::new()), |binary| binary.encode());
+        let binaries = || -> Result<Vec<Vec<u8>>> {
+            let encode = |build: Build| build.binary.map_or(Ok(Vec::new()), |own| own.encode());
+            program.builds().into_iter().map(encode).collect()
+        };
         Ok(match name {
             CL_PROGRAM_REFERENCE_COUNT => Answer::uint(program.references()),
             CL_PROGRAM_CONTEXT => Answer::pointer(program.context.raw()),
@@ -92,9 +100,11 @@ pub unsafe extern "C" fn get_info(
             CL_PROGRAM_SOURCE => Answer::text(program.source().unwrap_or("")),
             CL_PROGRAM_IL => match &program.origin {
                 Origin::Il(_, bytes) => Answer::list(bytes),
-                Origin::Source(_) | Origin::Binary => Answer::nothing(),
+                Origin::Source(_) | Origin::Binary | Origin::Link => Answer::nothing(),
             },
-            CL_PROGRAM_BINARY_SIZES => Answer::list(&vec![binary()?.len(); program.devices.len()]),
+            CL_PROGRAM_BINARY_SIZES => {
+                Answer::list(&Vec::from_iter(binaries()?.iter().map(Vec::len)))
+            }
             // The value is a list of places to copy to, which stays as it is.
             CL_PROGRAM_BINARIES => {
                 let count = program.devices.len();
@@ -104,8 +114,7 @@ pub unsafe extern "C" fn get_info(
                 let place =
                     |index| unsafe { element(list.cast::<*mut u8>(), index) }.unwrap_or_default();
                 let places = Vec::from_iter((0..count).map(place));
-                for &to in places.iter().filter(|to| !to.is_null()) {
-                    let bytes = binary()?;
+                for (&to, bytes) in places.iter().zip(binaries()?).filter(|(to, _)| !to.is_null()) {
                     // SAFETY: the place has as many bytes as CL_PROGRAM_BINARY_SIZES says.
                     unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()) };
                 }
@@ -137,8 +146,8 @@ pub unsafe extern "C" fn get_build_info(
     // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetProgramBuildInfo", reply, || {
-        let build = Program::lookup(program)?.last_build();
-        device::lookup(device)?;
+        let program = Program::lookup(program)?;
+        let build = program.builds().swap_remove(program.place_of(&Device::lookup(device)?)?);
         Ok(match name {
             CL_PROGRAM_BUILD_STATUS => Answer::of(build.status),
             CL_PROGRAM_BUILD_OPTIONS => Answer::text(&build.options),

@@ -1,6 +1,6 @@
 //! What a kernel says of its sub-groups.
 
-use super::{device, language::has_sub_groups, prelude::*};
+use super::{kernel::entry_for, language::has_sub_groups, prelude::*};
 use crate::core::kernel::Kernel;
 
 pub unsafe extern "C" fn get_info(
@@ -17,8 +17,8 @@ pub unsafe extern "C" fn get_info(
     // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetKernelSubGroupInfo", reply, || {
-        let entry = &Kernel::lookup(kernel)?.entry;
-        let platform = if device.is_null() { Platform::get() } else { device::lookup(device) }?;
+        let kernel = Kernel::lookup(kernel)?;
+        let (platform, entry) = (kernel.program.context.platform, entry_for(&kernel, device)?);
         let info = platform.device.info();
         ensure!(has_sub_groups(info), CL_INVALID_OPERATION, "the device has no sub-groups");
         // The product of the input's numbers, of which there may be `most`.

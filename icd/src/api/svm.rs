@@ -115,11 +115,12 @@ fn check_freed(context: &Context, address: u64, is_freed: bool) {
 
 /// Freeing conflicts with other commands as a write of every byte would.
 fn free_in_turn(context: &Context, turn: &Turn<'_>, address: u64) {
-    if let Some(shared) = context.shared.find(address).filter(|_| turn.is_checked()) {
+    let svm = context.shared.starting_at(address).filter(|shared| shared.is_svm());
+    if let Some(shared) = svm.as_ref().filter(|_| turn.is_checked()) {
         let whole = Footprint::of_rows(&Rows::one(&shared.area.addresses), true);
         shared.area.storage.history.check(turn, &Command::Call(turn.call), whole);
     }
-    check_freed(context, address, context.shared.free(address));
+    check_freed(context, address, svm.is_some() && context.shared.free(address));
 }
 
 pub extern "C" fn allocate(
@@ -151,7 +152,9 @@ pub extern "C" fn free(context: cl_context, pointer: *mut c_void) {
     let call = "clSVMFree";
     status(call, || {
         let (context, address) = (Context::lookup(context)?, address(pointer));
-        check_freed(&context, address, context.shared.free_now(context.platform, call, address));
+        let svm = context.shared.starting_at(address).filter(|shared| shared.is_svm());
+        let is_freed = svm.is_some_and(|svm| context.shared.free_now(context.platform, call, &svm));
+        check_freed(&context, address, is_freed);
         Ok(())
     });
 }
@@ -246,7 +249,7 @@ pub unsafe extern "C" fn map(
         let mapping = mapping(bytes_in(&shared, pointer, size)?, flags)?;
         match shared.kind {
             SharedKind::CoarseSvm => {
-                submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping, None)
+                submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping, None, None)
             }
             _ => command.submit_idle(CL_COMMAND_SVM_MAP),
         }

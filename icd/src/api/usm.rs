@@ -86,30 +86,29 @@ pub unsafe extern "C" fn allocate_shared(
     })
 }
 
-fn release(call: &'static str, context: cl_context, pointer: *mut c_void) -> Result {
+fn release(call: &'static str, context: cl_context, pointer: *mut c_void, waits: bool) -> Result {
     let context = Context::lookup(context)?;
-    let is_freed =
-        context.shared.free_now(context.platform, call, address(pointer)) || pointer.is_null();
-    ensure!(is_freed, CL_INVALID_VALUE, "{pointer:?} is not the start of a live allocation");
-    Ok(())
+    if pointer.is_null() {
+        return Ok(());
+    }
+    let dead = || error!(CL_INVALID_VALUE, "{pointer:?} is not the start of a live allocation");
+    let usm = context.shared.starting_at(address(pointer)).ok_or_else(dead)?;
+    ensure!(!usm.is_svm(), CL_INVALID_VALUE, "{pointer:?} is SVM, which clSVMFree frees");
+    if waits {
+        context.shared.indirect_users.wait_from(usm.launches_before)?;
+        usm.area.storage.users.wait()?;
+    }
+    context.shared.free_now(context.platform, call, &usm).then_some(()).ok_or_else(dead)
 }
 
 pub extern "C" fn free(context: cl_context, pointer: *mut c_void) -> cl_int {
     let call = "clMemFreeINTEL";
-    status(call, || release(call, context, pointer))
+    status(call, || release(call, context, pointer, false))
 }
 
 pub extern "C" fn blocking_free(context: cl_context, pointer: *mut c_void) -> cl_int {
     let call = "clMemBlockingFreeINTEL";
-    status(call, || {
-        let owner = Context::lookup(context)?;
-        let found = owner.shared.find(address(pointer));
-        if let Some(shared) = found.filter(|shared| shared.area.pointer() == pointer) {
-            owner.shared.indirect_users.wait_from(shared.launches_before)?;
-            shared.area.storage.users.wait()?;
-        }
-        release(call, context, pointer)
-    })
+    status(call, || release(call, context, pointer, true))
 }
 
 pub unsafe extern "C" fn get_info(

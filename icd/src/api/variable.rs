@@ -1,6 +1,6 @@
 //! Reading and writing a program-scope variable by its name, as SYCL's `device_global` does.
 
-use super::{prelude::*, program::executable, svm::side_at, transfer::submit};
+use super::{prelude::*, svm::side_at, transfer::submit};
 use crate::core::{
     memory::{Side, Transfer},
     program::Program,
@@ -21,7 +21,10 @@ unsafe fn sides(
     context.must_be(&program.context, "the program")?;
     ensure!(!name.is_null(), CL_INVALID_VALUE, "name is null");
     // SAFETY: `name` ends with NUL.
-    let (built, name) = (executable(&program)?, unsafe { text(name) });
+    let name = unsafe { text(name) };
+    let Some(built) = program.built_for(device, |build| build.executable.clone()) else {
+        refuse!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device");
+    };
     let Some(whole) = built.variables.find(context.platform, device, &name)? else {
         refuse!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`");
     };

@@ -8,6 +8,7 @@ use super::{
     callbacks::Destructors,
     device::Device,
     error::{Result, ensure},
+    error_callback::ErrorCallback,
     handle::{Handle, object},
     lock,
     memory::SharedMemory,
@@ -21,6 +22,7 @@ pub struct Context {
     pub devices: Vec<Device>,
     /// As they were given.
     pub properties: Vec<cl_context_properties>,
+    pub on_error: Option<ErrorCallback>,
     pub shared: SharedMemory,
     /// The buffers that `cl_ext_buffer_device_address` lets kernels reach by address.
     pub addressed: SharedMemory,
@@ -29,18 +31,20 @@ pub struct Context {
     pub destructors: Destructors,
 }
 
-object!(Context, "context", CL_INVALID_CONTEXT);
+object!(Context, "context", CL_INVALID_CONTEXT, |context| context);
 
 impl Context {
     pub fn new(
         devices: Vec<Device>,
         properties: Vec<cl_context_properties>,
+        on_error: Option<ErrorCallback>,
     ) -> Result<Arc<Context>> {
         Ok(Arc::new(Context {
             handle: Handle::new(),
             platform: Platform::get()?,
             devices,
             properties,
+            on_error,
             shared: SharedMemory::default(),
             addressed: SharedMemory::default(),
             ended: Mutex::default(),
@@ -56,7 +60,7 @@ impl Context {
     /// One of its devices, or a part of one.
     pub fn device(&self, raw: cl_device_id) -> Result<Device> {
         let device = Device::lookup(raw)?;
-        let is_own = self.devices.iter().any(|own| device.is_within(own));
+        let is_own = device.places_in(&self.devices).next().is_some();
         ensure!(is_own, CL_INVALID_DEVICE, "the device is not one of the context's");
         Ok(device)
     }

@@ -1,4 +1,5 @@
-//! The device, and the sub-devices that it can be partitioned into. They all share its threads.
+//! The device, and the sub-devices that it can be partitioned into. Each uses as many of its
+//! threads as it has compute units.
 
 use std::{ffi::c_void, iter::successors, sync::Arc};
 
@@ -45,9 +46,10 @@ impl Device {
         self.as_sub().map_or(platform.device.info().compute_units, |sub| sub.compute_units)
     }
 
-    /// Whether it is `other`, or a part of that.
-    pub fn is_within(&self, other: &Device) -> bool {
-        successors(Some(self), |device| Some(&device.as_sub()?.parent)).any(|one| one == other)
+    /// The places in `devices` of itself and of those that it is a part of, the nearest first.
+    pub fn places_in(&self, devices: &[Device]) -> impl Iterator<Item = usize> {
+        successors(Some(self), |device| Some(&device.as_sub()?.parent))
+            .filter_map(|one| devices.iter().position(|device| device == one))
     }
 
     pub fn part(

@@ -32,6 +32,11 @@ impl Error {
         Error { blame: Blame::Platform, ..error!(CL_OUT_OF_RESOURCES, "refkern has a bug: {what}") }
     }
 
+    /// How a context's callback hears of it.
+    pub fn of_call(&self, call: &str) -> String {
+        format!("refkern: {call}: {}: {}", self.name, self.reason)
+    }
+
     pub fn panicked(payload: &(dyn Any + Send)) -> Error {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         Error::bug(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))

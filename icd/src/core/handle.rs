@@ -16,8 +16,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     callbacks,
+    context::Context,
     error::{Error, Result},
-    lock,
+    error_callback, lock,
 };
 use crate::api::DISPATCH;
 
@@ -85,6 +86,11 @@ pub trait Object: Sized + Send + Sync + 'static {
     fn handle(&self) -> &Handle<Self>;
     fn invalid(raw: *mut c_void) -> Error;
 
+    /// The context that it belongs to, or is.
+    fn owner(&self) -> Option<&Context> {
+        None
+    }
+
     fn raw(&self) -> *mut c_void {
         self.handle().0.raw()
     }
@@ -100,7 +106,9 @@ pub trait Object: Sized + Send + Sync + 'static {
     fn lookup(raw: *mut c_void) -> Result<Arc<Self>> {
         let slots = lock(&Self::registry().0);
         let found = slots.live.get(&raw.addr()).and_then(|entry| entry.object.upgrade());
-        found.ok_or_else(|| Self::invalid(raw))
+        let found = found.ok_or_else(|| Self::invalid(raw))?;
+        found.owner().into_iter().for_each(error_callback::note_named);
+        Ok(found)
     }
 
     fn references(&self) -> u32 {
@@ -130,9 +138,10 @@ pub trait Object: Sized + Send + Sync + 'static {
     }
 }
 
-/// Makes a type with a field `handle` an [`Object`], given its name and its error code.
+/// Makes a type with a field `handle` an [`Object`], given its name, its error code, and the way
+/// to its context.
 macro_rules! object {
-    ($type:ident, $name:literal, $code:ident) => {
+    ($type:ident, $name:literal, $code:ident $(, |$own:ident| $owner:expr)?) => {
         impl $crate::core::handle::Object for $type {
             fn registry() -> &'static $crate::core::handle::Registry<$type> {
                 static ALL: $crate::core::handle::Registry<$type> =
@@ -143,6 +152,11 @@ macro_rules! object {
             fn handle(&self) -> &$crate::core::handle::Handle<$type> {
                 &self.handle
             }
+
+            $(fn owner(&self) -> Option<&$crate::core::context::Context> {
+                let $own = self;
+                Some($owner)
+            })?
 
             fn invalid(raw: *mut std::ffi::c_void) -> $crate::core::error::Error {
                 $crate::core::error::error!($code, "{raw:?} is no {}, or was released", $name)

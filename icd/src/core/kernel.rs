@@ -5,21 +5,26 @@ use std::sync::{Arc, Mutex, Weak};
 use refkern_runtime::backend::LaunchArg;
 
 use super::{
+    device::Device,
+    error::{Result, ensure, error, refuse},
     handle::{Handle, object},
     lock,
     memory::{Mem, Shared, SharedKind},
-    program::{Entry, Program},
+    program::{Build, Entry, Program},
 };
 
 pub struct Kernel {
     handle: Handle<Kernel>,
     pub program: Arc<Program>,
+    /// The first of `entries`, for what they have in common: the name and the parameters.
     pub entry: Arc<Entry>,
+    /// One for each of the program's devices that it has been built for.
+    entries: Vec<Option<Arc<Entry>>>,
     pub arguments: Mutex<Arguments>,
     _attachment: Arc<()>,
 }
 
-object!(Kernel, "kernel", CL_INVALID_KERNEL);
+object!(Kernel, "kernel", CL_INVALID_KERNEL, |kernel| &kernel.program.context);
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -44,26 +49,50 @@ pub enum Target {
 }
 
 impl Kernel {
-    pub fn new(program: &Arc<Program>, entry: &Arc<Entry>) -> Arc<Kernel> {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
+        let builds = program.builds();
+        let find = |build: &Build| build.executable.as_ref()?.entry(name).cloned();
+        let entries = Vec::from_iter(builds.iter().map(find));
+        let Some(entry) = entries.iter().flatten().next().cloned() else {
+            refuse!(CL_INVALID_KERNEL_NAME, "the program has no kernel `{name}`");
+        };
+        let agrees = |(build, own): (&Build, &Option<Arc<Entry>>)| match own {
+            Some(own) => own.takes_the_arguments_of(&entry),
+            None => build.executable.is_none(),
+        };
+        ensure!(
+            builds.iter().zip(&entries).all(agrees),
+            CL_INVALID_KERNEL_DEFINITION,
+            "kernel `{name}` is not declared alike for all the devices"
+        );
         let arguments = Arguments { values: vec![None; entry.params.len()], ..Default::default() };
-        Arc::new(Kernel {
+        Ok(Arc::new(Kernel {
             handle: Handle::new(),
             program: Arc::clone(program),
-            entry: Arc::clone(entry),
+            entry,
+            entries,
             arguments: Mutex::new(arguments),
             _attachment: program.attach_kernel(),
+        }))
+    }
+
+    pub fn duplicate(&self) -> Result<Arc<Kernel>> {
+        let copy = Kernel::new(&self.program, &self.entry.info.name)?;
+        *lock(&copy.arguments) = lock(&self.arguments).clone();
+        Ok(copy)
+    }
+
+    /// A sub-device that it has not been built for takes its parent's.
+    pub fn entry_on(&self, device: &Device) -> Result<&Arc<Entry>> {
+        let mut places = device.places_in(&self.program.devices);
+        places.find_map(|place| self.entries[place].as_ref()).ok_or_else(|| {
+            error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device")
         })
     }
 
-    pub fn duplicate(&self) -> Arc<Kernel> {
-        let copy = Kernel::new(&self.program, &self.entry);
-        *lock(&copy.arguments) = lock(&self.arguments).clone();
-        copy
-    }
-
-    /// Its local variables, and the local arguments that have been set.
-    pub fn local_bytes(&self) -> u64 {
-        let variables = self.entry.local_bytes;
+    /// The entry's local variables, and the local arguments that have been set.
+    pub fn local_bytes(&self, entry: &Entry) -> u64 {
+        let variables = entry.local_bytes;
         lock(&self.arguments).values.iter().fold(variables, |sum, value| match value {
             Some(LaunchArg::Local(bytes)) => sum.saturating_add(*bytes as u64),
             _ => sum,

@@ -7,6 +7,7 @@ pub mod callbacks;
 pub mod context;
 pub mod device;
 pub mod error;
+pub mod error_callback;
 pub mod handle;
 pub mod kernel;
 pub mod launch;

@@ -11,7 +11,7 @@ use refkern_ir::Location;
 use refkern_runtime::{Allow, Finding, FindingKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{error::Error, lock};
+use super::{error::Error, error_callback, lock};
 use crate::{
     channel::Sender,
     record::{Content, Fault, Record},
@@ -80,7 +80,9 @@ impl Reporter {
         let is_new = !self.allowed.iter().any(|allow| allow.covers(finding))
             && lock(&self.told).sites.insert(site);
         if is_new {
-            self.tell(Content::Finding(Box::new(Fault::new(finding, kernel))));
+            let fault = Fault::new(finding, kernel);
+            error_callback::post(|| format!("refkern: {fault}"));
+            self.tell(Content::Finding(Box::new(fault)));
         }
         is_new
     }

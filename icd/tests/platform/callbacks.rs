@@ -1,6 +1,9 @@
 //! Callbacks may take a lock that the caller holds, since they run inside none of its calls.
 
-use std::{ffi::c_void, sync::Mutex};
+use std::{
+    ffi::{CStr, c_char, c_void},
+    sync::Mutex,
+};
 
 use crate::host::*;
 
@@ -71,5 +74,43 @@ fn a_destructor_runs_inside_a_release_and_no_other_call() {
         ok!(clReleaseContext(host.context));
         drop(held);
         eventually(|| *CALLS.lock().unwrap() == [1, 2, 3]);
+    });
+}
+
+#[test]
+fn a_context_tells_its_own_callback_of_refusals_and_findings() {
+    static HEARD: Mutex<Vec<(usize, String)>> = Mutex::new(Vec::new());
+    extern "C" fn hear(text: *const c_char, _: *const c_void, _: usize, number: *mut c_void) {
+        // SAFETY: the platform passes a string.
+        let text = unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned();
+        HEARD.lock().unwrap().push((number.addr(), text));
+    }
+    let assert_heard = |number: usize, text: &str| {
+        eventually(|| !HEARD.lock().unwrap().is_empty());
+        let heard = std::mem::take(&mut *HEARD.lock().unwrap());
+        assert!(
+            matches!(&heard[..], [(n, own)] if *n == number && own.contains(text)),
+            "{heard:?}"
+        );
+    };
+    isolated(&[], || {
+        let device = Host::new().device;
+        let context =
+            |count, n| make!(clCreateContext(null(), count, &device, Some(hear), number(n)));
+        assert_eq!(context(0, 3), Err(CL_INVALID_VALUE));
+        assert_heard(3, "clCreateContext: CL_INVALID_VALUE");
+        let [first, second] = [1, 2].map(|n| {
+            Host { device, context: context(1, n).unwrap(), queue: null_mut() }.with_queue(0)
+        });
+
+        let held = HEARD.lock().unwrap();
+        assert_eq!(set_arg(second.kernel(ONES, &[]), 1, 0), CL_INVALID_ARG_INDEX);
+        drop(held);
+        assert_heard(2, "clSetKernelArg: CL_INVALID_ARG_INDEX: kernel `k` has no argument 1");
+
+        let gate = first.user_event();
+        first.try_launch(first.kernel(ONES, &[first.empty(0, 4)]), 2, &[gate]).unwrap();
+        ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        assert_heard(1, "out-of-bounds in kernel `k`");
     });
 }

@@ -159,3 +159,69 @@ fn every_device_type_may_be_asked_for_sign_extended() {
         assert_eq!(codes, [None, Some(CL_INVALID_DEVICE_TYPE)]);
     });
 }
+
+#[test]
+fn maps_for_writing_may_not_overlap() {
+    isolated(&[], || {
+        let host = Host::new();
+        let mem = host.empty(0, 512);
+        let [part, other] = [128, 256].map(|origin| sub_buffer(mem, 0, origin, 256).unwrap());
+        let first = host.map(part, CL_MAP_WRITE, 128, 8).unwrap();
+        for flags in [CL_MAP_WRITE, CL_MAP_READ | CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION] {
+            for (mem, offset, size) in [(part, 128, 8), (mem, 0, 257), (mem, 263, 1), (other, 0, 4)]
+            {
+                assert_eq!(host.map(mem, flags, offset, size), Err(CL_INVALID_OPERATION));
+            }
+        }
+        assert!(host.map(mem, CL_MAP_WRITE, 0, 256).is_ok());
+        assert!(host.map(mem, CL_MAP_WRITE, 264, 8).is_ok());
+        assert!([(); 2].iter().all(|()| host.map(mem, CL_MAP_READ, 400, 8).is_ok()));
+
+        // The bytes are free once the unmap is enqueued, though it has not run.
+        let (gate, queue) = (host.user_event(), host.queue);
+        ok!(clEnqueueUnmapMemObject(queue, part, first, 1, &gate, null_mut()));
+        let again = make!(clEnqueueMapBuffer(
+            queue,
+            other,
+            CL_FALSE,
+            CL_MAP_WRITE,
+            0,
+            8,
+            0,
+            null(),
+            null_mut()
+        ));
+        assert_eq!(again, Ok(first));
+    });
+}
+
+#[test]
+fn svm_and_usm_are_freed_only_by_their_own_calls() {
+    isolated(&[], || {
+        let host @ Host { context, .. } = Host::new();
+        let free = extension!(c"clMemFreeINTEL", clMemFreeINTEL_t);
+        let blocking_free = extension!(c"clMemBlockingFreeINTEL", clMemBlockingFreeINTEL_t);
+        let (svm, usm) = (host.svm(0, 1), host.usm(1));
+        let codes = [call!(free(context, svm)), call!(blocking_free(context, svm))];
+        assert_eq!(codes, [CL_INVALID_VALUE; 2]);
+        cl!(clSVMFree(context, svm));
+        assert_findings(&[]);
+        cl!(clSVMFree(context, usm));
+        assert_findings(&["not the start of live SVM"]);
+        assert_eq!(call!(free(context, usm)), CL_SUCCESS);
+    });
+}
+
+#[test]
+fn a_linked_program_cannot_be_built() {
+    isolated(&[], || {
+        let host = Host::new();
+        let (object, data) = (host.program(ONES), null_mut());
+        ok!(clCompileProgram(object, 0, null(), null(), 0, null(), null_mut(), None, data));
+        let linked = make!(clLinkProgram(host.context, 0, null(), null(), 1, &object, None, data));
+        assert_eq!(build(linked.unwrap(), c""), CL_INVALID_OPERATION);
+        let mem = host.buffer(0, &[0]);
+        host.launch(kernel_of(linked.unwrap(), &[mem]), 1);
+        assert_eq!(host.read::<i32>(mem, 1), [1]);
+    });
+}

@@ -71,3 +71,79 @@ fn sub_devices_of_one_context_share_buffers_but_not_variables() {
         assert_findings(&[]);
     });
 }
+
+/// Two sub-devices of one context, each with a queue.
+fn siblings(counts: [isize; 2]) -> [Host; 2] {
+    let [first, second] = counts;
+    let parts =
+        partition(Host::new().device, &[CL_DEVICE_PARTITION_BY_COUNTS, first, second]).unwrap();
+    let context = make!(clCreateContext(null(), 2, parts.as_ptr(), None, null_mut())).unwrap();
+    [0, 1].map(|at| Host { device: parts[at], context, queue: null_mut() }.with_queue(0))
+}
+
+fn build_for(host: Host, program: cl_program, options: &std::ffi::CStr) -> cl_int {
+    cl!(clBuildProgram(program, 1, &host.device, options.as_ptr(), None, null_mut()))
+}
+
+#[test]
+fn a_sub_device_runs_no_more_groups_at_once_than_it_has_units() {
+    let source = "kernel void k(global int *now, global int *most, global int *work) {
+        if (get_local_id(0) == 0) atomic_max(most, atomic_inc(now) + 1);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        for (int i = 0; i < 200; i++) atomic_inc(work);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (get_local_id(0) == 0) atomic_dec(now);
+    }";
+    isolated(&[FIVE_UNITS[0], ("REFKERN_CHECK", "0")], || {
+        for (host, units) in siblings([1, 2]).into_iter().zip(1..) {
+            let buffers @ [_, most, work] = [(); 3].map(|()| host.buffer(0, &[0]));
+            let (kernel, global, local) = (host.kernel(source, &buffers), 256 * 64, 64);
+            ok!(clEnqueueNDRangeKernel(
+                host.queue,
+                kernel,
+                1,
+                null(),
+                &global,
+                &local,
+                0,
+                null(),
+                null_mut()
+            ));
+            assert_eq!(host.read::<i32>(work, 1), [256 * 64 * 200]);
+            assert!((1..=units).contains(&host.read::<i32>(most, 1)[0]));
+        }
+    });
+}
+
+#[test]
+fn each_device_has_a_build_of_its_own() {
+    isolated(FIVE_UNITS, || {
+        let [a, b] = siblings([2, 2]);
+        let program = a.program("kernel void k(global T *p) { *p = 10 * *p + N; }");
+        let digits = a.buffer(0, &[0]);
+        assert_eq!(build_for(Host::new(), program, c""), CL_INVALID_DEVICE);
+        assert_eq!(build_for(a, program, c"-DT=int -DN=1"), CL_SUCCESS);
+        let status = |host: Host| {
+            info!(cl_int, clGetProgramBuildInfo(program, host.device, CL_PROGRAM_BUILD_STATUS))[0]
+        };
+        assert_eq!([a, b].map(status), [CL_BUILD_SUCCESS, CL_BUILD_NONE]);
+        let sizes = info!(usize, clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES));
+        assert!(sizes[0] > 0 && sizes[1] == 0);
+        let kernel = kernel_of(program, &[digits]);
+        assert_eq!(b.try_launch(kernel, 1, &[]), Err(CL_INVALID_PROGRAM_EXECUTABLE));
+        ok!(clReleaseKernel(kernel));
+
+        assert_eq!(build_for(b, program, c"-DT=float -DN=2"), CL_SUCCESS);
+        let made = make!(clCreateKernel(program, c"k".as_ptr()));
+        assert_eq!(made, Err(CL_INVALID_KERNEL_DEFINITION));
+
+        assert_eq!(build_for(b, program, c"-DT=int -DN=2"), CL_SUCCESS);
+        let kernel = kernel_of(program, &[digits]);
+        let device = partition(b.device, &[CL_DEVICE_PARTITION_EQUALLY, 1]).unwrap()[0];
+        for host in [a, b, a, Host { device, ..b }.with_queue(0)] {
+            host.launch(kernel, 1);
+            host.finish();
+        }
+        assert_eq!(a.read::<i32>(digits, 1), [1212]);
+    });
+}

@@ -25,6 +25,8 @@ pub struct Launch<'a> {
     /// Whether a check may put the memories back and run the kernel again. It may not if the host
     /// uses some of them meanwhile.
     pub is_repeatable: bool,
+    /// The most threads that should run it; at least one.
+    pub compute_units: u32,
     /// Every allocation that the kernel may reach, once each: its arguments' in order of first
     /// use, and then those that it reaches through stored pointers.
     pub memories: &'a [LaunchMemory<'a>],

@@ -106,6 +106,7 @@ pub struct LaunchOptions {
     pub(super) slow_notice: Option<SlowNotice>,
     pub(super) checked: bool,
     pub(super) is_repeatable: bool,
+    pub(super) compute_units: u32,
     pub(super) allowed: Vec<Allow>,
     pub(super) reached: Vec<View>,
     pub(super) traced: Vec<Id>,
@@ -118,6 +119,7 @@ impl Default for LaunchOptions {
             slow_notice: None,
             checked: true,
             is_repeatable: true,
+            compute_units: u32::MAX,
             allowed: Vec::new(),
             reached: Vec::new(),
             traced: Vec::new(),
@@ -162,6 +164,12 @@ impl LaunchOptions {
     #[must_use]
     pub fn beside_the_host(self) -> LaunchOptions {
         LaunchOptions { is_repeatable: false, ..self }
+    }
+
+    /// Has the JIT use at most this many of its threads, and at least one.
+    #[must_use]
+    pub fn compute_units(self, most: u32) -> LaunchOptions {
+        LaunchOptions { compute_units: most.max(1), ..self }
     }
 
     /// Lets the kernel follow pointers stored in memory into this buffer's allocation.

@@ -29,6 +29,7 @@ pub(crate) struct Binding {
     slow_notice: Option<SlowNotice>,
     checked: bool,
     is_repeatable: bool,
+    compute_units: u32,
     allowed: Vec<Allow>,
     traced: Vec<Id>,
 }
@@ -59,6 +60,7 @@ impl Binding {
             slow_notice: options.slow_notice.clone(),
             checked: options.checked,
             is_repeatable: options.is_repeatable,
+            compute_units: options.compute_units,
             allowed: options.allowed.clone(),
             traced: options.traced.clone(),
         };
@@ -247,6 +249,7 @@ impl Binding {
             time_limit,
             checked,
             is_repeatable: self.is_repeatable,
+            compute_units: self.compute_units,
             memories: &memories,
             args,
             resident: self.resident,

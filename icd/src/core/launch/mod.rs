@@ -62,6 +62,7 @@ impl Sizes {
 pub struct Launch {
     entry: Arc<Entry>,
     sizes: Sizes,
+    compute_units: u32,
     args: Vec<LaunchArg<Pointer>>,
     /// The program's, on the queue's device.
     variables: Option<Area>,
@@ -130,9 +131,9 @@ impl Pointer {
 
 impl Launch {
     pub fn new(kernel: &Kernel, device: &Device, sizes: Sizes) -> Result<Launch> {
-        let (context, entry) = (&kernel.program.context, Arc::clone(&kernel.entry));
+        let (context, entry) = (&kernel.program.context, Arc::clone(kernel.entry_on(device)?));
         let (platform, name) = (context.platform, &*entry.name);
-        let (needed, limit) = (kernel.local_bytes(), platform.device.info().max_local_bytes);
+        let (needed, limit) = (kernel.local_bytes(&entry), platform.device.info().max_local_bytes);
         ensure!(
             needed <= limit,
             CL_OUT_OF_RESOURCES,
@@ -179,7 +180,8 @@ impl Launch {
             .collect();
         let kinds = Some(arguments.indirect_kinds).filter(|kinds| !kinds.is_empty());
         let indirect = kinds.map(|kinds| Indirect { context: Arc::clone(context), kinds });
-        let mut launch = Launch { entry, sizes, args, variables, reached, indirect };
+        let compute_units = device.compute_units(platform);
+        let mut launch = Launch { entry, sizes, compute_units, args, variables, reached, indirect };
         launch.join_host_memory(platform);
         launch.note_usage();
         Ok(launch)
@@ -317,8 +319,10 @@ impl Launch {
 
     fn lower(&self, platform: &Platform) -> Result<(Vec<Arg>, LaunchOptions)> {
         let settings = &platform.settings;
-        let mut options =
-            LaunchOptions::new().checked(settings.checked).time_limit(settings.time_limit);
+        let mut options = LaunchOptions::new()
+            .checked(settings.checked)
+            .time_limit(settings.time_limit)
+            .compute_units(self.compute_units);
         if self.is_beside_the_host() {
             options = options.beside_the_host();
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::{cl_mem_flags, cl_mem_properties};
 
-use super::{Area, Mapping, SharedKind};
+use super::{Area, OpenMappings, SharedKind};
 use crate::core::{
     callbacks::Destructors,
     context::Context,
@@ -18,8 +18,7 @@ pub struct Mem {
     handle: Handle<Mem>,
     pub area: Area,
     pub flags: cl_mem_flags,
-    /// The pointers that the program has been given and has not yet handed back.
-    pub mappings: Mutex<Vec<Mapping>>,
+    pub mappings: OpenMappings,
     /// The commands that have used it, and all that those follow.
     used_by: Mutex<Clock>,
     pub destructors: Destructors,
@@ -27,7 +26,7 @@ pub struct Mem {
     pub context: Arc<Context>,
 }
 
-object!(Mem, "memory object", CL_INVALID_MEM_OBJECT);
+object!(Mem, "memory object", CL_INVALID_MEM_OBJECT, |mem| &mem.context);
 
 pub enum Origin {
     Buffer { properties: Vec<cl_mem_properties>, uses_svm: bool, has_address: bool },

@@ -1,14 +1,19 @@
 //! Areas in the host's hands. They are mapped in place, so there is nothing to copy.
 
+use std::sync::Mutex;
+
 use refkern_runtime::FindingKind;
 
 use super::{
-    Access, Area, Command, Conflict, Footprint, Rows, Storage, conflict,
+    Access, Area, Claim, Command, Conflict, Footprint, Rows, Storage, conflict,
     history::verb,
     in_flight,
     raw::{self, meet},
 };
 use crate::core::{error::Result, lock, order::Turn};
+
+/// The pointers that the program has been given and has not yet handed back.
+pub type OpenMappings = Mutex<Vec<(Mapping, Option<Claim>)>>;
 
 #[derive(Clone)]
 pub struct Mapping {

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod canaries;
+mod claims;
 mod contents;
 mod flight;
 mod footprint;
@@ -18,12 +19,13 @@ mod transfer;
 
 pub use buffer::{Mem, Origin};
 pub use canaries::Lifted;
+pub use claims::Claim;
 pub use contents::Contents;
 pub use footprint::{Access, Bounds, Footprint};
 use footprint::{Conflict, conflict};
 pub use history::Command;
 use history::History;
-pub use mapping::Mapping;
+pub use mapping::{Mapping, OpenMappings};
 pub use pool::{is_past_an_allocation, was_freed};
 pub use raw::{Scratch, len_of};
 pub use rows::{Layout, Rows};

@@ -7,7 +7,7 @@ use std::{
 
 use opencl_sys::cl_mem_flags;
 
-use super::{Area, Mapping, Storage};
+use super::{Area, OpenMappings, Storage};
 use crate::core::{device::Device, error::Result, lock, order::IndirectUsers, platform::Platform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct Shared {
     pub device: Option<Device>,
     /// How many of the context's indirect users came before it.
     pub launches_before: u64,
-    pub mappings: Mutex<Vec<Mapping>>,
+    pub mappings: OpenMappings,
 }
 
 impl Shared {
@@ -96,11 +96,13 @@ impl SharedMemory {
     }
 
     /// As [`free`](Self::free), by a call that neither waits for commands nor follows them.
-    pub fn free_now(&self, platform: &Platform, call: &'static str, address: u64) -> bool {
-        if let Some(shared) = self.find(address).filter(|s| s.area.addresses.start == address) {
-            shared.area.storage.history.check_free(platform, call);
-        }
-        self.free(address)
+    pub fn free_now(&self, platform: &Platform, call: &'static str, shared: &Shared) -> bool {
+        shared.area.storage.history.check_free(platform, call);
+        self.free(shared.area.addresses.start)
+    }
+
+    pub fn starting_at(&self, address: u64) -> Option<Arc<Shared>> {
+        lock(&self.live).get(&address).cloned()
     }
 
     /// The allocation that holds the address or ends at it. None starts where another ends.

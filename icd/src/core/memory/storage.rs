@@ -14,6 +14,7 @@ use refkern_runtime::{Buffer, FindingKind, MemoryKind};
 use super::{
     Access, Command, Footprint, History, Rows, SharedKind,
     canaries::Canaries,
+    claims::Claims,
     in_flight,
     pool::Block,
     raw::{self, len_of, meet},
@@ -46,6 +47,7 @@ pub struct Storage {
     pub(super) canaries: Option<Canaries>,
     /// The mappings whose map command has run, and whose unmap command has not.
     pub(super) mapped: Mutex<Vec<Access>>,
+    pub(super) claims: Claims,
     /// For the program's own memory, found out on first need.
     is_writable: OnceLock<bool>,
     is_freed: AtomicBool,
@@ -122,7 +124,7 @@ impl Storage {
             Source::Program => Arc::clone(&HOST_HISTORY),
             _ => Arc::new(History::new(Some(addresses.clone()))),
         };
-        let (users, mapped, is_writable, is_freed) = Default::default();
+        let (users, mapped, claims, is_writable, is_freed) = Default::default();
         Storage {
             bytes,
             addresses,
@@ -132,6 +134,7 @@ impl Storage {
             has_atomics: false,
             canaries: None,
             mapped,
+            claims,
             is_writable,
             is_freed,
             source,

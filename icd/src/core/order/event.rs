@@ -41,7 +41,7 @@ pub struct Event {
     user: Mutex<Option<UserEvent>>,
 }
 
-object!(Event, "event", CL_INVALID_EVENT);
+object!(Event, "event", CL_INVALID_EVENT, |event| &event.context);
 
 impl Event {
     fn new(context: Arc<Context>, progress: runtime::Event, clock: Clock, tick: Tick) -> Event {

@@ -31,7 +31,7 @@ pub struct Queue {
     clocks: Mutex<Clocks>,
 }
 
-object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE);
+object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE, |queue| &queue.context);
 
 /// What a new command's clock starts from. In fast mode all clocks stay empty.
 #[derive(Default)]

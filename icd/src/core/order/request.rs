@@ -13,6 +13,7 @@ use super::{Event, Queue, Turn};
 use crate::core::{
     callbacks,
     error::{Blame, Error, Result},
+    error_callback::{self, Errand},
 };
 
 /// As much as a main thread has, for the compiler.
@@ -59,6 +60,7 @@ impl Request {
         let own = Arc::clone(&event);
         let job = move |Running { started, is_inside_start }: Running<'_>| {
             let Event { context, tick, clock, .. } = &*own;
+            let _errand = Errand::begin(Some(context));
             let (platform, is_blocking) = (context.platform, manner == Manner::Blocking);
             let mut turn = Turn { platform, call, tick, clock, is_blocking, started };
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut turn)));
@@ -67,6 +69,7 @@ impl Request {
                 if !is_inside_start && error.blame != Blame::Kernel {
                     let message = format!("a command of {call} failed: {}", error.reason);
                     platform.reporter.trouble(message);
+                    error_callback::post(|| error.of_call(call));
                 }
                 own.note_failure(error)
             })

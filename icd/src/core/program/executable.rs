@@ -88,9 +88,25 @@ impl Executable {
         });
         Executable { entries: entries.collect(), variables }
     }
+
+    pub fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.entries.iter().find(|entry| entry.info.name == name)
+    }
 }
 
 impl Entry {
+    pub fn takes_the_arguments_of(&self, other: &Entry) -> bool {
+        self.signature().eq(other.signature())
+    }
+
+    /// Each parameter's type, its space, and the size of a value.
+    fn signature(&self) -> impl Iterator<Item = (&str, Space, usize)> {
+        self.info.params.iter().zip(&self.params).map(|(param, kind)| {
+            let size = if let ParamKind::Value(_, size) = kind { *size } else { 0 };
+            (&*param.type_name, param.space, size)
+        })
+    }
+
     pub fn usage(&self) -> &Usage {
         self.program.module().usage(self.id)
     }

@@ -7,7 +7,10 @@ mod executable;
 mod pointer_sources;
 mod variables;
 
-use std::sync::{Arc, Mutex, Weak};
+use std::{
+    mem,
+    sync::{Arc, Mutex, Weak},
+};
 
 pub use binary::Binary;
 pub use executable::{Entry, Executable, ParamKind};
@@ -23,7 +26,7 @@ pub use variables::Variables;
 use super::{
     context::Context,
     device::Device,
-    error::{Result, ensure},
+    error::{Result, ensure, error},
     handle::{Handle, object},
     lock,
 };
@@ -39,25 +42,27 @@ pub struct Program {
     state: Mutex<State>,
 }
 
-object!(Program, "program", CL_INVALID_PROGRAM);
+object!(Program, "program", CL_INVALID_PROGRAM, |program| &program.context);
 
 /// What a program was made from.
 pub enum Origin {
     Source(String),
     /// A module, and its bytes as they were given.
     Il(Spirv, Vec<u8>),
-    /// A binary, or other programs by linking.
     Binary,
+    /// Other programs.
+    Link,
 }
 
 struct State {
-    build: Build,
+    /// One for each device.
+    builds: Vec<Build>,
     constants: Constants,
     /// Every kernel object holds it, so it tells whether any is left.
     kernels: Weak<()>,
 }
 
-/// What the last build, compilation or link left.
+/// What the last build, compilation or link left for one device.
 #[derive(Clone)]
 pub struct Build {
     pub status: cl_build_status,
@@ -79,29 +84,30 @@ pub type Outcome = Result<Product, Diagnostics>;
 impl Program {
     /// For all the context's devices.
     pub fn new(context: Arc<Context>, origin: Origin) -> Arc<Self> {
-        Program::of(context.devices.clone(), context, origin, None)
+        let devices = context.devices.iter().map(|device| (device.clone(), None)).collect();
+        Program::on(context, origin, devices)
     }
 
-    pub fn from_binary(
-        context: Arc<Context>,
-        devices: Vec<Device>,
-        binary: Option<Binary>,
-    ) -> Arc<Self> {
-        Program::of(devices, context, Origin::Binary, binary)
-    }
-
-    fn of(
-        devices: Vec<Device>,
+    /// For these devices, each with the binary that it starts from.
+    pub fn on(
         context: Arc<Context>,
         origin: Origin,
-        binary: Option<Binary>,
+        devices: Vec<(Device, Option<Binary>)>,
     ) -> Arc<Self> {
-        let (options, log) = Default::default();
-        let binary = binary.map(Arc::new);
-        let build = Build { status: CL_BUILD_NONE, options, log, binary, executable: None };
+        let unbuilt = |(device, binary): (Device, Option<Binary>)| {
+            let ((options, log), binary) = (Default::default(), binary.map(Arc::new));
+            (device, Build { status: CL_BUILD_NONE, options, log, binary, executable: None })
+        };
+        let (devices, builds) = devices.into_iter().map(unbuilt).unzip();
         let state =
-            Mutex::new(State { build, constants: Constants::default(), kernels: Weak::new() });
+            Mutex::new(State { builds, constants: Constants::default(), kernels: Weak::new() });
         Arc::new(Program { handle: Handle::new(), context, devices, origin, state })
+    }
+
+    /// The place among its devices of this one, or of the nearest that this is a part of.
+    pub fn place_of(&self, device: &Device) -> Result<usize> {
+        let place = device.places_in(&self.devices).next();
+        place.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
     }
 
     pub fn source(&self) -> Option<&str> {
@@ -113,8 +119,15 @@ impl Program {
         lock(&self.state).constants.set(id, value);
     }
 
-    pub fn last_build(&self) -> Build {
-        lock(&self.state).build.clone()
+    /// One for each of its devices.
+    pub fn builds(&self) -> Vec<Build> {
+        lock(&self.state).builds.clone()
+    }
+
+    /// What `get` finds in the device's build. A sub-device that has none takes its parent's.
+    pub fn built_for<T>(&self, device: &Device, get: impl Fn(&Build) -> Option<T>) -> Option<T> {
+        let builds = &lock(&self.state).builds;
+        device.places_in(&self.devices).find_map(|place| get(&builds[place]))
     }
 
     /// Something for a kernel object to hold while it lives.
@@ -131,22 +144,24 @@ impl Program {
         Ok(())
     }
 
-    /// Keeps what a step gave. If it failed, gives the errors.
-    pub fn record(&self, options: &str, outcome: Outcome) -> Option<Diagnostics> {
-        let build = &mut lock(&self.state).build;
-        (build.options, build.executable) = (options.to_owned(), None);
-        match outcome {
+    /// Keeps what a step gave, for the devices at these places. If it failed, gives the errors.
+    pub fn record(&self, places: &[usize], options: &str, outcome: Outcome) -> Option<Diagnostics> {
+        let (status, log, binary, executable, errors) = match outcome {
             Ok(Product { binary, executable, warnings }) => {
-                (build.status, build.log) = (CL_BUILD_SUCCESS, warnings.to_string());
-                (build.binary, build.executable) = (Some(binary.into()), executable.map(Arc::new));
-                None
+                let (binary, executable) = (Some(Arc::new(binary)), executable.map(Arc::new));
+                (CL_BUILD_SUCCESS, warnings.to_string(), binary, executable, None)
             }
-            Err(errors) => {
-                (build.status, build.log) = (CL_BUILD_ERROR, errors.to_string());
-                build.binary.take_if(|_| !matches!(self.origin, Origin::Binary));
-                Some(errors)
+            Err(errors) => (CL_BUILD_ERROR, errors.to_string(), None, None, Some(errors)),
+        };
+        let new = Build { status, options: options.to_owned(), log, binary, executable };
+        let builds = &mut lock(&self.state).builds;
+        for &place in places {
+            let old = mem::replace(&mut builds[place], new.clone());
+            if errors.is_some() && matches!(self.origin, Origin::Binary) {
+                builds[place].binary = old.binary;
             }
         }
+        errors
     }
 
     /// `None` if there is nothing to compile.
@@ -157,7 +172,7 @@ impl Program {
                 frontend::compile_with(SOURCE_NAME, source, options, &settings)
             }
             Origin::Il(module, _) => spirv::compile(module, &self.constants(), options, &settings),
-            Origin::Binary => return None,
+            Origin::Binary | Origin::Link => return None,
         };
         Some(compiled.map(Product::from))
     }
@@ -174,7 +189,7 @@ impl Program {
             Origin::Il(module, _) => {
                 spirv::compile_object(module, &self.constants(), options, &settings)
             }
-            Origin::Binary => return None,
+            Origin::Binary | Origin::Link => return None,
         };
         let product = |(object, warnings)| Product {
             binary: Binary::Object(object),
