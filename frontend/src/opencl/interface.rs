@@ -5,6 +5,7 @@ use refkern_ir::Space;
 use super::{
     lex::Symbols,
     tree::{Function, Local, Unit},
+    types::Kind,
 };
 
 /// A kernel as it was declared.
@@ -27,7 +28,7 @@ pub struct ParamInfo {
     pub name: String,
     /// Its type without qualifiers, and with the name of any typedef: `uint*`, `struct Node`.
     pub type_name: String,
-    /// Where a pointer points; `Private` for a value.
+    /// Where a pointer points; `Global` for an image, and `Private` for a value.
     pub space: Space,
     /// It points to `const`, or to the constant address space.
     pub is_const: bool,
@@ -43,7 +44,7 @@ pub fn kernels(unit: &Unit, symbols: &Symbols) -> Vec<KernelInfo> {
         ParamInfo {
             name: symbols[local.name].into(),
             type_name: type_name.clone(),
-            space: target.space(),
+            space: if matches!(local.ty.kind, Kind::Image(_)) { Space::Global } else { target.space() },
             is_const: target.is_const || target.space() == Space::Constant,
             is_restrict: local.ty.kind.is_pointer() && local.ty.qualifiers.is_restrict,
             is_volatile: target.is_volatile,

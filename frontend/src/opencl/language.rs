@@ -10,6 +10,7 @@ pub const ALL_DEVICES_SCOPE: &str = "__opencl_c_atomic_scope_all_devices";
 pub const DEVICE_SCOPE: &str = "__opencl_c_atomic_scope_device";
 pub const GENERIC_SPACE: &str = "__opencl_c_generic_address_space";
 pub const PROGRAM_VARIABLES: &str = "__opencl_c_program_scope_global_variables";
+pub const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
 pub const WORK_GROUP_COLLECTIVES: &str = "__opencl_c_work_group_collective_functions";
 
 /// What is optional in 3.0, and part of the core in 2.0.
@@ -68,9 +69,15 @@ impl<'a> Language<'a> {
             Some(rest) if rest.starts_with("integer_dot_product") => {
                 self.has("cl_khr_integer_dot_product") && is_listed()
             }
+            Some(rest) if rest.contains("image") => self.version >= 200 && is_listed(),
             Some(_) if self.version == 200 => CORE_OF_2.contains(&name),
             Some(_) => self.version >= 300 && is_listed(),
         }
+    }
+
+    /// Whether the device has images, in any version of the language.
+    pub fn has_images(self) -> bool {
+        Language { version: 300, ..self }.has("__opencl_c_images")
     }
 
     /// A compiler that defines the macro of an extension has its functions, whatever the version.

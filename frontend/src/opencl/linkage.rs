@@ -113,6 +113,7 @@ fn source_type(types: &Types, kind: Kind) -> String {
     match kind {
         Kind::Pointer(inner) | Kind::Array(inner, _) => source_type(types, types[inner].kind),
         Kind::Void | Kind::Int128 { .. } | Kind::Atomic(_) => types.describe(kind),
-        Kind::Scalar(_) | Kind::Vector(..) | Kind::Record(_) | Kind::Event => String::new(),
+        Kind::Scalar(_) | Kind::Vector(..) | Kind::Record(_) => String::new(),
+        Kind::Event | Kind::Image(_) | Kind::Sampler => String::new(),
     }
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use refkern_ir::{
-    Among, AtomicOp, Collective, Combine, Constant, Conversion, Fold, GlobalId, Op, Space, Span,
+    Among, AtomicOp, Collective, Combine, Constant, Conversion, Fold, GlobalId, ImageQuery, Op, Sampler, Space, Span,
 };
 use smallvec::SmallVec;
 
@@ -137,6 +137,10 @@ pub enum Intrinsic {
     Group(Group),
     /// Of two vectors of four bytes, and any accumulator.
     Dot,
+    Sampler(Sampler),
+    ReadImage,
+    WriteImage,
+    QueryImage(ImageQuery),
 }
 
 /// A built-in whose last operand is a scope. Those that are constant are literals.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use refkern_ir::{Addressing, Filter, Sampler, Type};
 use spirv::{Decoration, Op};
 
 use super::{
@@ -22,6 +23,7 @@ pub enum Folded {
     Components(Rc<[u64]>),
     /// This many bytes into a variable.
     Address(Id, u64),
+    Sampler(Sampler),
 }
 
 impl Unit<'_> {
@@ -73,6 +75,13 @@ impl Unit<'_> {
                 ensure!(parts.len() == wanted, "it has {} parts, not {wanted}", parts.len());
                 Folded::Parts(parts)
             }
+            ConstantSampler => {
+                ensure!(ty()?.ir == Type::Sampler, "its type is no sampler");
+                let [addressing, normalized, filter] = instruction.take(2)?.map(|own| own as usize);
+                let modes = Addressing::ALL.get(addressing).zip(Filter::ALL.get(filter));
+                let (&addressing, &filter) = modes.ok_or("its addressing or filter is unknown")?;
+                Folded::Sampler(Sampler { normalized: normalized != 0, addressing, filter })
+            }
             SpecConstantOp => {
                 let op = Op::from_u32(instruction.word(2)?).ok_or("its opcode is unknown")?;
                 return Ok(self.fold_operation(op, ty()?, instruction.rest(3)));
@@ -105,7 +114,7 @@ impl Unit<'_> {
                     Folded::Parts(parts) => self.constants.get(parts.get(index as usize)?)?.clone(),
                     Folded::Components(all) => Folded::Bits(*all.get(index as usize)?),
                     Folded::Zero => Folded::Zero,
-                    Folded::Bits(_) | Folded::Address(..) => return None,
+                    Folded::Bits(_) | Folded::Address(..) | Folded::Sampler(_) => return None,
                 })
             }),
             _ if matches!(ty.kind, Kind::Bool | Kind::Number) => {
@@ -140,7 +149,7 @@ impl Unit<'_> {
             Folded::Bits(bits) => Some(*bits),
             Folded::Parts(parts) => self.known(*parts.get(at)?),
             Folded::Components(all) => all.get(at).copied(),
-            Folded::Address(..) => None,
+            Folded::Address(..) | Folded::Sampler(_) => None,
         }
     }
 

@@ -141,7 +141,7 @@ impl Interface {
                     name: function.values[param.value].name.as_deref().unwrap_or("").into(),
                     type_name: note("kernel_arg_type", position)
                         .map_or_else(|| type_name(&module.types, ty), Into::into),
-                    space,
+                    space: if matches!(ty, Type::Image(_)) { Space::Global } else { space },
                     is_const: is_pointer
                         && (qualifiers.contains("const") || space == Space::Constant),
                     is_restrict: is_pointer
@@ -170,6 +170,7 @@ fn type_name(types: &Types, ty: Type) -> String {
         Type::Array(element, length) => format!("{}[{length}]", type_name(types, types[element])),
         Type::Struct(id) => format!("struct {}", types[id].name),
         Type::Event => "event_t".into(),
-        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
+        Type::Image(image) => format!("{}_t", image.name()),
+        Type::Sampler => "sampler_t".into(),
     }
 }

@@ -54,6 +54,13 @@ pub const CAPABILITIES: &[u32] = numbers![
     Float64,
     Int64,
     Int64Atomics,
+    ImageBasic,
+    ImageReadWrite,
+    LiteralSampler,
+    Sampled1D,
+    Image1D,
+    SampledBuffer,
+    ImageBuffer,
     Groups,
     Int16,
     GenericPointer,
@@ -100,9 +107,8 @@ pub(super) fn lacking(capability: Capability) -> Option<&'static str> {
         FunctionPointersINTEL | IndirectReferencesINTEL => "function pointers",
         Pipes | PipeStorage | BlockingPipesALTERA | IOPipesALTERA => "pipes",
         DeviceEnqueue => "enqueueing from the device",
-        ImageBasic | ImageReadWrite | ImageMipmap | LiteralSampler | BindlessImagesINTEL => {
-            "images and samplers"
-        }
+        ImageMipmap => "mipmaps",
+        BindlessImagesINTEL => "bindless images",
         AsmINTEL => "inline assembly",
         CooperativeMatrixKHR => "cooperative matrices",
         RoundingModeRTZ

@@ -4,8 +4,8 @@
 //! `bool` is one of `i8` that are -1 or 0. Every pointer points to bytes, because what an optimiser
 //! says of its target means nothing.
 
-use refkern_ir::{Field, Scalar, Space, Type, Types, limits};
-use spirv::{Decoration, Op, StorageClass};
+use refkern_ir::{Field, ImageAccess, ImageKind, ImageType, Scalar, Space, Type, Types, limits};
+use spirv::{Decoration, Dim, Op, StorageClass};
 
 use super::{
     binary::{Id, Instruction},
@@ -27,11 +27,12 @@ pub struct Ty {
 
 #[derive(Clone)]
 pub enum Kind {
-    /// `void`, a function, or a struct that is only declared.
+    /// `void`, a function, a sampled image, or a struct that is only declared.
     Opaque,
     Bool,
     Number,
-    Event,
+    /// An event, an image or a sampler.
+    Handle,
     /// With its component's type.
     Vector(Id),
     Array(Id, u32),
@@ -137,9 +138,11 @@ impl Unit<'_> {
     /// The type that an instruction declares, if it declares one.
     pub fn read_type(&self, instruction: Instruction, types: &mut Types) -> Result<Option<Ty>> {
         let ty = match instruction.op.unwrap_or(Op::Nop) {
-            Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque => Ty::empty(Kind::Opaque),
+            Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque | Op::TypeSampledImage => Ty::empty(Kind::Opaque),
             Op::TypeBool => Ty::new(Kind::Bool, Type::BOOL, types),
-            Op::TypeEvent => Ty::new(Kind::Event, Type::Event, types),
+            Op::TypeEvent => Ty::new(Kind::Handle, Type::Event, types),
+            Op::TypeSampler => Ty::new(Kind::Handle, Type::Sampler, types),
+            Op::TypeImage => Ty::new(Kind::Handle, Type::Image(image(instruction)?), types),
             Op::TypeInt => {
                 let width = instruction.word(1)?;
                 let bytes = width.div_ceil(8).next_power_of_two();
@@ -223,6 +226,24 @@ impl Unit<'_> {
         }
         Ok(ty)
     }
+}
+
+fn image(instruction: Instruction) -> Result<ImageType> {
+    let [dimensions, depth, arrayed, multisampled] = instruction.take(2)?;
+    ensure!(multisampled == 0, "multisampled images are not supported");
+    let kind = match (Dim::from_u32(dimensions), arrayed) {
+        (Some(Dim::Dim1D), 0) => ImageKind::OneD,
+        (Some(Dim::Dim1D), 1) => ImageKind::OneDArray,
+        (Some(Dim::DimBuffer), 0) => ImageKind::OneDBuffer,
+        (Some(Dim::Dim2D), 0) => ImageKind::TwoD,
+        (Some(Dim::Dim2D), 1) => ImageKind::TwoDArray,
+        (Some(Dim::Dim3D), 0) => ImageKind::ThreeD,
+        _ => refuse!("OpenCL has no image of these dimensions"),
+    };
+    let is_depth = depth == 1;
+    ensure!(!is_depth || kind.dimensions() == 2, "only images of two dimensions hold depths");
+    let access = ImageAccess::ALL.get(instruction.word(8).unwrap_or(0) as usize);
+    Ok(ImageType { kind, is_depth, access: *access.ok_or("its access qualifier is unknown")? })
 }
 
 fn within_limit(size: u64) -> Result<u64> {

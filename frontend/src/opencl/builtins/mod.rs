@@ -6,6 +6,7 @@ mod conversion;
 mod dot;
 mod generic;
 mod group;
+mod image;
 mod memory;
 mod portability;
 mod predeclared;
@@ -19,7 +20,7 @@ use refkern_ir::{Among, AtomicOp, Conversion, Op, Rounding, Scalar, Space, Span}
 pub use unsupported::unsupported;
 
 use self::{
-    atomic::AtomicFunction, clang::Clang, dot::Dot, group::GroupFunction, memory::Transfer,
+    atomic::AtomicFunction, clang::Clang, dot::Dot, group::GroupFunction, image::ImageFunction, memory::Transfer,
 };
 use super::{
     check::Checker,
@@ -54,6 +55,7 @@ pub enum Builtin {
     ToSpace(Space),
     GetFence,
     Dot(Dot),
+    Image(ImageFunction),
     Shuffle {
         vectors: usize,
     },
@@ -107,6 +109,7 @@ impl Builtin {
             }
             _ if let Some(function) = AtomicFunction::from_name(name) => OrderedAtomic(function),
             _ if let Some(function) = GroupFunction::from_name(name) => Group(function),
+            _ if let Some(function) = ImageFunction::from_name(name) => Image(function),
             _ => match name.split_once('_') {
                 Some(("dot", rest)) => Dot(dot::Dot::from_name(rest)?),
                 Some(("convert", rest)) => conversion::from_name(rest)?,
@@ -199,6 +202,7 @@ impl Checker<'_> {
             Builtin::ToSpace(space) => self.pointer_or_null(space, call),
             Builtin::GetFence => self.get_fence(call),
             Builtin::Dot(dot) => self.dot(dot, call),
+            Builtin::Image(function) => self.image_function(function, call),
             Builtin::Shuffle { vectors } => self.shuffle(vectors, call),
             Builtin::Barrier => self.ordering(Intrinsic::Barrier, call),
             Builtin::Fence { loads, stores } => {

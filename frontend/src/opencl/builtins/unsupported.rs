@@ -3,10 +3,8 @@
 /// Each feature, and the names that belong to it. A `*` stands for any ending.
 const FEATURES: [(&str, &str); 7] = [
     (
-        "images are",
-        "image1d_* image2d_* image3d_* sampler_t read_image* write_image* get_image_* \
-         read_only __read_only write_only __write_only read_write __read_write \
-         CLK_ADDRESS_* CLK_FILTER_* CLK_NORMALIZED_* CLK_IMAGE_MEM_FENCE",
+        "mipmaps and multisampled images are",
+        "image2d_msaa_* image2d_array_msaa_* get_image_num_*",
     ),
     (
         "pipes are",

@@ -1,6 +1,6 @@
 //! Barriers, fences and asynchronous copies.
 
-use refkern_ir::{Among, MemoryScope, Scalar, Space};
+use refkern_ir::{Among, FENCE_IMAGE, MemoryScope, Scalar, Space};
 
 use super::Call;
 use crate::opencl::{
@@ -42,8 +42,9 @@ impl Checker<'_> {
 
     pub(super) fn ordered_fence(&mut self, call: Call) -> Result<Expr> {
         let [flags, order, scope] = self.arguments(call)?;
-        let args =
-            [self.convert(flags, Kind::UINT)?, self.selector(order)?, self.scope_argument(scope)?];
+        let is_for_images = self.try_integer(flags) == Some(FENCE_IMAGE.into());
+        let scope = if is_for_images { self.selector(scope) } else { self.scope_argument(scope) }?;
+        let args = [self.convert(flags, Kind::UINT)?, self.selector(order)?, scope];
         Ok(self.intrinsic(Intrinsic::Ordered(Ordered::Fence), &args, Kind::Void, call.span))
     }
 

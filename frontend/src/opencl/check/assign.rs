@@ -108,6 +108,8 @@ impl Checker<'_> {
             self.require_pragma("cl_khr_byte_addressable_store", self.span(target), what);
         }
         let what = match ty.kind {
+            Kind::Image(_) => "an image",
+            Kind::Sampler => "a sampler",
             _ if !self.is_lvalue(target) => "a value that is not an lvalue",
             Kind::Array(..) => "an array",
             Kind::Atomic(_) => "an atomic object; use 'atomic_store' or 'atomic_init'",

@@ -59,6 +59,7 @@ impl Checker<'_> {
             | (Kind::Pointer(_), Kind::BOOL) => Rank::Conversion,
             (Kind::Scalar(_) | Kind::Int128 { .. }, Kind::Vector(..)) => Rank::Splat,
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(arg) => Rank::Conversion,
+            (_, Kind::Sampler) if from.is_integer() => Rank::Conversion,
             (Kind::Pointer(source), Kind::Pointer(target)) => {
                 let types = &self.unit.types;
                 let (source, target) = (types[source], types[target]);

@@ -136,6 +136,10 @@ impl Checker<'_> {
             ) => Ok(self.widen(expr, to)),
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(expr) => Ok(self.zero(to, span)),
             (Kind::Pointer(_), Kind::Pointer(_)) => self.convert_pointer(expr, to),
+            (_, Kind::Sampler) if from.is_integer() => {
+                let sampler = self.stated_sampler(expr)?;
+                Ok(self.sampler(sampler, span))
+            }
             _ => self.refuse_conversion(from, to, span),
         }
     }

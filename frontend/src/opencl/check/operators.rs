@@ -234,6 +234,10 @@ impl Checker<'_> {
                 (self.cast(then, Kind::Void, span)?, self.cast(otherwise, Kind::Void, span)?)
             }
             (x @ (Kind::Record(_) | Kind::Event), y) if x == y => (then, otherwise),
+            (Kind::Sampler, Kind::Sampler) => {
+                self.plain_extension(span, "a '?:' of samplers");
+                (then, otherwise)
+            }
             _ => self.balance_pointers(then, otherwise, span)?,
         };
         Ok(self.value(ExprKind::Conditional { condition, then, otherwise }, self.kind(then), span))

@@ -1,6 +1,6 @@
 //! Reserved words. Type names such as `uint` and `float4` are typedefs, as they are in clang.
 
-use refkern_ir::Space;
+use refkern_ir::{ImageAccess, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keyword {
@@ -25,6 +25,7 @@ pub enum Keyword {
     Volatile,
     Restrict,
     Space(Space),
+    Access(ImageAccess),
     Typedef,
     Extern,
     Static,
@@ -85,6 +86,9 @@ impl Keyword {
             "local" | "__local" => Space(refkern_ir::Space::Local),
             "constant" | "__constant" => Space(refkern_ir::Space::Constant),
             "private" | "__private" => Space(refkern_ir::Space::Private),
+            "read_only" | "__read_only" => Access(ImageAccess::ReadOnly),
+            "write_only" | "__write_only" => Access(ImageAccess::WriteOnly),
+            "read_write" | "__read_write" => Access(ImageAccess::ReadWrite),
             "typedef" => Typedef,
             "extern" => Extern,
             "static" => Static,

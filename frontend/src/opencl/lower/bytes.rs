@@ -129,7 +129,7 @@ impl BodyLowering<'_, '_> {
         let needs_type = match space {
             Space::Global => is_variable && size == each && element != ir::Type::BOOL,
             Space::Private | Space::Generic => {
-                element.scalar().is_none() && element != ir::Type::Event
+                element.scalar().is_none() && !element.is_opaque()
             }
             _ => false,
         };

@@ -41,6 +41,8 @@ impl<'a> Data<'a> {
         match kind {
             Kind::Void => ir::Type::U8,
             Kind::Event => ir::Type::Event,
+            Kind::Image(image) => ir::Type::Image(image),
+            Kind::Sampler => ir::Type::Sampler,
             Kind::Scalar(scalar) | Kind::Atomic(scalar) => ir::Type::Scalar(scalar),
             Kind::Int128 { .. } => super::int128::TYPE,
             Kind::Vector(scalar, components) => ir::Type::Vector(scalar, components),

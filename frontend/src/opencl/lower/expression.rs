@@ -218,6 +218,9 @@ impl BodyLowering<'_, '_> {
                 StmtKind::Fence { flags, ordering: ir::Ordering::implicit_fence(loads, stores) }
             }
             (Intrinsic::WaitEvents, &[count, events]) => StmtKind::WaitEvents { count, events },
+            (Intrinsic::WriteImage, &[image, coordinates, colour]) => {
+                StmtKind::WriteImage { image, coordinates, colour }
+            }
             _ => return fail(span, "this is not a statement"),
         };
         self.emit(kind, span);
@@ -243,6 +246,11 @@ fn intrinsic_value(intrinsic: &Intrinsic, args: Values, span: Span) -> Result<ir
         (Intrinsic::Shuffle, &[first, ref second @ .., mask]) => {
             ir::Expr::Shuffle { first, second: second.first().copied(), mask }
         }
+        (&Intrinsic::Sampler(sampler), []) => ir::Expr::Sampler(sampler),
+        (Intrinsic::ReadImage, &[image, ref sampler @ .., coordinates]) => {
+            ir::Expr::ReadImage { image, sampler: sampler.first().copied(), coordinates }
+        }
+        (&Intrinsic::QueryImage(query), &[image]) => ir::Expr::QueryImage { image, query },
         (Intrinsic::Printf(format), _) => ir::Expr::Printf { format: format.clone(), args },
         _ => return no_value(span),
     })

@@ -83,6 +83,9 @@ impl Parser<'_> {
     }
 
     fn object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Result<()> {
+        if declarator.ty.kind == Kind::Sampler && self.constant_sampler(specifiers, declarator)? {
+            return Ok(());
+        }
         let in_kernel_scope = self.in_outermost_kernel_block();
         let is_static = self.function.is_none() || specifiers.storage.is_some();
         let problem = match declarator.ty.space() {

@@ -102,6 +102,7 @@ impl Parser<'_> {
             );
         }
         let declarator = Declarator { name, ty, params, attributes };
+        self.check_opaque(specifiers, context, &declarator)?;
         self.note_declarator(specifiers, context, &declarator);
         Ok(declarator)
     }

@@ -9,6 +9,7 @@ mod expression;
 mod extension;
 mod function;
 mod global;
+mod image;
 mod initializer;
 mod jump;
 mod portability;

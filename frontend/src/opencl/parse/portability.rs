@@ -19,17 +19,13 @@ use crate::opencl::{
 };
 
 /// The keywords that start with `_` and are not from C11 or GNU C.
-const STANDARD_KEYWORDS: [&str; 7] =
-    ["_Bool", "__attribute__", "__constant", "__global", "__kernel", "__local", "__private"];
+const STANDARD_KEYWORDS: [&str; 10] =
+    ["_Bool", "__attribute__", "__constant", "__global", "__kernel", "__local", "__private", "__read_only", "__read_write", "__write_only"];
 
 /// Whether this is a keyword of a part of OpenCL C that refkern does not offer, and so a name here.
 fn is_other_keyword(name: &str, version: u32) -> bool {
     match name {
-        "read_only" | "write_only" | "read_write" | "sampler_t" => true,
-        "__read_only" | "__write_only" | "__read_write" => true,
         "generic" | "__generic" => version < 200,
-        "image1d_t" | "image1d_array_t" | "image1d_buffer_t" => true,
-        "image2d_t" | "image2d_array_t" | "image3d_t" => true,
         _ => name == "pipe" && version >= 200,
     }
 }

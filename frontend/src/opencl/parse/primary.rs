@@ -94,6 +94,7 @@ impl Parser<'_> {
                 Ok(self.check.place(ExprKind::Global(id), self.check.unit.globals[id].ty, span))
             }
             Some(&Meaning::Enumerator(scalar, bits)) => Ok(self.check.literal(scalar, bits, span)),
+            Some(&Meaning::Sampler(sampler)) => Ok(self.check.sampler(sampler, span)),
             _ if self.typedef(name.text).is_some() => {
                 fail(span, format!("expected an expression, not the type '{text}'"))
             }

@@ -125,6 +125,7 @@ impl Parser<'_> {
                 "a member cannot have an address space of its own"
             }
             Kind::Event => "a member cannot be an 'event_t'",
+            Kind::Sampler => "a member cannot be a 'sampler_t'",
             _ => return Ok(member),
         };
         fail(member.name.span, problem)

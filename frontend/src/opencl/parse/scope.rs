@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use refkern_ir::{GlobalId, Scalar};
+use refkern_ir::{GlobalId, Sampler, Scalar};
 
 use super::Parser;
 use crate::opencl::{
@@ -26,6 +26,8 @@ pub enum Meaning {
         is_address_sized: bool,
     },
     Enumerator(Scalar, u64),
+    /// A sampler with a constant initialiser, which nothing can change.
+    Sampler(Sampler),
 }
 
 /// A name's meaning, and the depth of the scope that declared it.

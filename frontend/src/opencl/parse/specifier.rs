@@ -1,6 +1,6 @@
 //! The words that start a declaration.
 
-use refkern_ir::{Scalar, Space, Span};
+use refkern_ir::{ImageAccess, Scalar, Space, Span};
 
 use super::{Parser, attribute::Attributes};
 use crate::opencl::{
@@ -34,6 +34,7 @@ struct Words {
     is_signed: Option<bool>,
     shorts: u32,
     longs: u32,
+    access: Option<(ImageAccess, Span)>,
 }
 
 impl Words {
@@ -78,7 +79,7 @@ impl Parser<'_> {
         let token = self.peek_at(ahead);
         match self.check.symbols.keyword(token.text) {
             Some(Short | Long | Signed | Unsigned | Struct | Union | Enum | Typeof) => true,
-            Some(Const | Volatile | Restrict | Space(_) | Attribute | Alignas) => true,
+            Some(Const | Volatile | Restrict | Space(_) | Access(_) | Attribute | Alignas) => true,
             Some(Typedef | Extern | Static | Automatic | Inline | Noreturn | Kernel) => true,
             Some(other) => named_by(other).is_some(),
             None => {
@@ -136,9 +137,12 @@ impl Parser<'_> {
         if words.is_empty() {
             return self.missing_type();
         }
-        let Some(ty) = words.resolve() else {
+        let Some(mut ty) = words.resolve() else {
             return fail(self.since(start), "these words do not make a type that OpenCL C has");
         };
+        if let Some((access, span)) = words.access {
+            ty = self.with_access(ty, access, span)?;
+        }
         if ty.kind.scalar() == Some(Scalar::F64) && !self.has_double {
             return fail(self.since(start), "'double' needs the extension cl_khr_fp64");
         }
@@ -172,6 +176,11 @@ impl Parser<'_> {
         match self.keyword() {
             Some(Keyword::Short) => words.shorts += 1,
             Some(Keyword::Long) => words.longs += 1,
+            Some(Keyword::Access(access)) => {
+                if words.access.replace((access, token.span)).is_some_and(|old| old.0 != access) {
+                    return fail(token.span, "an image can have only one access qualifier");
+                }
+            }
             Some(sign @ (Keyword::Signed | Keyword::Unsigned)) if words.is_signed.is_none() => {
                 words.is_signed = Some(sign == Keyword::Signed);
             }

@@ -62,7 +62,9 @@ pub fn text(name: &str, language: Language, options: &BuildOptions) -> Option<&'
             _ => "120",
         }),
         "__FAST_RELAXED_MATH__" if options.fast_relaxed_math => Some("1"),
+        "__IMAGE_SUPPORT__" if language.has_images() => Some("1"),
         _ => universal(name)
+            .or_else(|| of_images(name))
             .or_else(|| later(name))
             .or_else(|| chosen(name))
             .or_else(|| of_atomics(name, options.version))
@@ -146,8 +148,62 @@ fn chosen(name: &str) -> Option<&'static str> {
         "__TIME__" => r#""00:00:00""#,
         "CLK_LOCAL_MEM_FENCE" => "1",
         "CLK_GLOBAL_MEM_FENCE" => "2",
+        "CLK_IMAGE_MEM_FENCE" => "4",
         "FP_ILOGB0" => " (-2147483647 - 1)",
         "FP_ILOGBNAN" => "2147483647",
+        _ => return None,
+    })
+}
+
+/// A sampler's flags have the values of [`Sampler::bits`](refkern_ir::Sampler::bits), and orders and
+/// types those that the host has for them.
+pub fn of_images(name: &str) -> Option<&'static str> {
+    Some(match name.strip_prefix("CLK_")? {
+        "NORMALIZED_COORDS_FALSE" | "ADDRESS_NONE" => "0",
+        "NORMALIZED_COORDS_TRUE" => "1",
+        "ADDRESS_CLAMP_TO_EDGE" => "2",
+        "ADDRESS_CLAMP" => "4",
+        "ADDRESS_REPEAT" => "6",
+        "ADDRESS_MIRRORED_REPEAT" => "8",
+        "FILTER_NEAREST" => "0x10",
+        "FILTER_LINEAR" => "0x20",
+        "R" => "0x10b0",
+        "A" => "0x10b1",
+        "RG" => "0x10b2",
+        "RA" => "0x10b3",
+        "RGB" => "0x10b4",
+        "RGBA" => "0x10b5",
+        "BGRA" => "0x10b6",
+        "ARGB" => "0x10b7",
+        "INTENSITY" => "0x10b8",
+        "LUMINANCE" => "0x10b9",
+        "Rx" => "0x10ba",
+        "RGx" => "0x10bb",
+        "RGBx" => "0x10bc",
+        "DEPTH" => "0x10bd",
+        "DEPTH_STENCIL" => "0x10be",
+        "sRGB" => "0x10bf",
+        "sRGBx" => "0x10c0",
+        "sRGBA" => "0x10c1",
+        "sBGRA" => "0x10c2",
+        "ABGR" => "0x10c3",
+        "SNORM_INT8" => "0x10d0",
+        "SNORM_INT16" => "0x10d1",
+        "UNORM_INT8" => "0x10d2",
+        "UNORM_INT16" => "0x10d3",
+        "UNORM_SHORT_565" => "0x10d4",
+        "UNORM_SHORT_555" => "0x10d5",
+        "UNORM_INT_101010" => "0x10d6",
+        "SIGNED_INT8" => "0x10d7",
+        "SIGNED_INT16" => "0x10d8",
+        "SIGNED_INT32" => "0x10d9",
+        "UNSIGNED_INT8" => "0x10da",
+        "UNSIGNED_INT16" => "0x10db",
+        "UNSIGNED_INT32" => "0x10dc",
+        "HALF_FLOAT" => "0x10dd",
+        "FLOAT" => "0x10de",
+        "UNORM_INT24" => "0x10df",
+        "UNORM_INT_101010_2" => "0x10e0",
         _ => return None,
     })
 }

@@ -8,7 +8,7 @@ use std::ops::Index;
 use cranelift_entity::{PrimaryMap, entity_impl};
 pub use names::{builtin_typedef, is_address_sized, numeric_type};
 pub use record::{Layout, Member, Record, RecordId};
-use refkern_ir::{Scalar, Space};
+use refkern_ir::{ImageType, Scalar, Space};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,6 +33,8 @@ pub enum Kind {
     Array(TypeId, Option<u32>),
     Record(RecordId),
     Event,
+    Image(ImageType),
+    Sampler,
 }
 
 impl Kind {
@@ -250,7 +252,7 @@ impl Types {
                 scalar.size() * u32::from(components).next_power_of_two()
             }
             Kind::Int128 { .. } => 16,
-            Kind::Pointer(_) | Kind::Event => 8,
+            Kind::Pointer(_) | Kind::Event | Kind::Image(_) | Kind::Sampler => 8,
             Kind::Array(id, _) => self.align(self[id]),
             Kind::Record(id) => self.records[id].layout.map_or(1, |layout| layout.align),
         })

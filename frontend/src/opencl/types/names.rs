@@ -1,6 +1,6 @@
 //! The names of types: those that OpenCL C predefines, and those that messages show.
 
-use refkern_ir::Scalar;
+use refkern_ir::{ImageType, Scalar};
 
 use super::{Kind, Types};
 
@@ -24,6 +24,12 @@ pub fn builtin_typedef(name: &str) -> Option<Kind> {
         "__uint128_t" => Some(Kind::Int128 { is_signed: false }),
         "cl_mem_fence_flags" => Some(Kind::UINT),
         "event_t" => Some(Kind::Event),
+        "sampler_t" => Some(Kind::Sampler),
+        // Of each name, the `read_only` type comes first.
+        _ if name.starts_with("image") => {
+            let name = name.strip_suffix("_t")?;
+            ImageType::all().find(|image| image.name() == name).map(Kind::Image)
+        }
         _ => numeric_type(name),
     }
 }
@@ -40,6 +46,8 @@ impl Types {
         match kind {
             Kind::Void => "void".into(),
             Kind::Event => "event_t".into(),
+            Kind::Image(image) => format!("{} {}_t", image.access.name(), image.name()),
+            Kind::Sampler => "sampler_t".into(),
             Kind::Int128 { is_signed: true } => "long long".into(),
             Kind::Int128 { is_signed: false } => "unsigned long long".into(),
             Kind::Scalar(scalar) => scalar.opencl_name().into(),

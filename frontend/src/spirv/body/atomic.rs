@@ -1,7 +1,7 @@
 //! Atomics, fences and barriers, with their scopes and semantics.
 
 use refkern_ir::{
-    AtomicOp, Builder, Expr, FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Op, Ordering,
+    AtomicOp, Builder, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryOrder, MemoryScope, Op, Ordering,
     Scalar, Space, StmtKind, Type, Value,
 };
 use spirv::{MemorySemantics, Op as Code, Scope};
@@ -100,14 +100,22 @@ impl Body<'_, '_> {
 
     /// The IR's flags for the memory that the semantics name.
     fn fence_flags(&mut self, semantics: Id) -> Result<Value> {
-        const SHIFT: u32 = MemorySemantics::WORKGROUP_MEMORY.bits().trailing_zeros();
-        const MASK: u32 = FENCE_LOCAL | FENCE_GLOBAL;
+        const FLAGS: [(MemorySemantics, u32); 3] = [
+            (MemorySemantics::WORKGROUP_MEMORY, FENCE_LOCAL),
+            (MemorySemantics::CROSS_WORKGROUP_MEMORY, FENCE_GLOBAL),
+            (MemorySemantics::IMAGE_MEMORY, FENCE_IMAGE),
+        ];
         if let Some(bits) = self.known(semantics)? {
-            return Ok(self.b.constant(bits as u32 >> SHIFT & MASK));
+            let named = FLAGS.iter().filter(|(memory, _)| bits as u32 & memory.bits() != 0);
+            return Ok(self.b.constant(named.map(|(_, flag)| flag).sum::<u32>()));
         }
-        let operands = [self.resized(semantics, Scalar::U32)?, self.b.constant(SHIFT)];
-        let operands = [self.op(Op::Shr, &operands)?, self.b.constant(MASK)];
-        self.op(Op::And, &operands)
+        let bits = self.resized(semantics, Scalar::U32)?;
+        FLAGS.into_iter().try_fold(self.b.constant(0u32), |flags, (memory, flag)| {
+            let operands = [bits, self.b.constant((memory.bits() / flag).ilog2())];
+            let operands = [self.op(Op::Shr, &operands)?, self.b.constant(flag)];
+            let named = self.op(Op::And, &operands)?;
+            self.op(Op::Or, &[flags, named])
+        })
     }
 
     fn atomic_pointer(&mut self, id: Id, ty: Type) -> Result<Value> {

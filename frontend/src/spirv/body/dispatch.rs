@@ -72,6 +72,17 @@ impl Body<'_, '_> {
             VectorExtractDynamic => self.extract_dynamic(instruction)?,
             VectorInsertDynamic => self.insert_dynamic(instruction)?,
 
+            SampledImage => return Ok(()),
+            Image => {
+                let [image, _] = self.sampled_parts(instruction.word(2)?)?;
+                return self.copy_object(instruction, image);
+            }
+            ImageRead | ImageSampleExplicitLod => self.read_image(op, instruction)?,
+            ImageWrite => return self.write_image(instruction),
+            ImageQuerySize | ImageQuerySizeLod | ImageQueryOrder | ImageQueryFormat => {
+                self.query_image(op, instruction)?
+            }
+
             ControlBarrier => return self.control_barrier(instruction),
             MemoryBarrier => return self.memory_barrier(instruction),
             AtomicStore | AtomicFlagClear => return self.atomic_store(op, instruction),

@@ -11,6 +11,7 @@ mod dispatch;
 mod flow;
 mod group;
 mod guarded;
+mod image;
 mod memory;
 mod opencl_std;
 mod optimised;

@@ -180,6 +180,7 @@ impl<'a> Body<'a, '_> {
                 let address = self.b.global_address(global);
                 Form::Value(self.b.load(address))
             }
+            Some(&Folded::Sampler(sampler)) => Form::Value(self.b.expr(Expr::Sampler(sampler))),
             _ => Form::Value(self.b.zero(ty.ir)),
         };
         self.bind(id, ty, form);
