@@ -43,7 +43,10 @@ pub fn compile_file(path: impl AsRef<Path>, options: &str) -> Result<Program> {
 /// The settings under which a source sees only those of refkern's extensions that `device` has too.
 pub fn settings_for(device: &DeviceInfo) -> Settings {
     let mut settings = Settings::default();
-    settings.restrict(&device.extensions, &device.features);
+    // A device of OpenCL 1.2 lists no features.
+    let images = device.images.as_ref().map(|_| "__opencl_c_images".to_owned());
+    let features: Vec<String> = device.features.iter().cloned().chain(images).collect();
+    settings.restrict(&device.extensions, &features);
     settings.language_versions.clone_from(&device.language_versions);
     settings
 }

@@ -100,8 +100,13 @@ impl Variants {
 impl Fresh {
     fn compile(recipe: &Recipe, launch: &Launch<'_>, mut best_width: Option<u32>) -> Result<Fresh> {
         let checked = launch.checked;
-        let (widened, _) =
-            recipe.widen(&launch.grid, checked.then_some(launch), &mut best_width, None)?;
+        let (widened, _) = recipe.widen(
+            &launch.grid,
+            &recipe.forms(launch),
+            checked.then_some(launch),
+            &mut best_width,
+            None,
+        )?;
         let compiled = widened.compile(recipe.options.quick_compile, false)?;
         Ok(Fresh { compiled, checked, best_width })
     }
@@ -111,10 +116,13 @@ impl Kernel {
     /// The code for a launch, unless compiling it takes longer than the launch's time limit.
     fn compiled(&self, launch: &Launch<'_>) -> Result<Option<Arc<Compiled>>> {
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let forms = self.recipe.forms(launch);
         loop {
             let best_width = variants.best_widths[usize::from(launch.checked)];
             let wanted = best_width.map(|width| self.recipe.variant(&launch.grid, width));
-            let fits = |known: &Arc<Compiled>| Some(known.variant) == wanted && known.suits(launch);
+            let fits = |known: &Arc<Compiled>| {
+                Some(known.variant) == wanted && known.tables.forms == forms && known.suits(launch)
+            };
             if let Some(position) = variants.compiled.iter().position(fits) {
                 variants.compiled[position..].rotate_left(1);
                 return Ok(variants.compiled.last().cloned());

@@ -5,9 +5,11 @@
 //! words and variables *name*. All the others count as one, so that the code does not depend on how
 //! many allocations the program has.
 
+use std::borrow::Cow;
+
 use refkern_runtime::backend::{Launch, LaunchArg};
 
-use crate::lanes::ObjectKind;
+use crate::{images::layout_bytes, lanes::ObjectKind};
 
 /// No allocation lies this low, and most words that are not pointers do.
 const LEAST_ADDRESS: u64 = 1 << 12;
@@ -56,6 +58,15 @@ impl Bindings {
     /// The number under which code knows one of the launch's memories.
     pub fn number(&self, memory: usize) -> usize {
         memory.min(self.is_clean.len() - 1)
+    }
+}
+
+/// What the context holds of an argument, if the code has a place for it there.
+pub fn context_bytes(arg: &LaunchArg) -> Cow<'_, [u8]> {
+    match arg {
+        LaunchArg::Value(bytes) => bytes.into(),
+        LaunchArg::Image(_, layout) => layout_bytes(layout).into(),
+        _ => Cow::default(),
     }
 }
 

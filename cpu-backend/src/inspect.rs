@@ -8,7 +8,7 @@ use refkern_runtime::{
     backend::{Backend, Executable, Grid, Launch},
 };
 
-use crate::{bindings::arranged, options::CpuOptions, passes::Pass, recipe::Recipe};
+use crate::{bindings::arranged, images::Forms, options::CpuOptions, passes::Pass, recipe::Recipe};
 
 /// What to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +35,14 @@ impl Inspector {
         Ok(Inspector { info: DeviceInfo::new("cpu", DeviceKind::Cpu), options, listing })
     }
 
-    /// The listing for a launch in fast mode, which depends on no argument.
+    /// The listing for a launch in fast mode. That depends on no argument but images and samplers,
+    /// which are taken to be of floats and the default one.
     pub fn list(&self, program: &Program, kernel: FunctionId, grid: &Grid) -> Result<String> {
-        self.kernel(program, kernel)?.list(grid, None)
+        self.kernel(program, kernel)?.list(
+            grid,
+            &Forms::assumed(&program.module().functions[kernel]),
+            None,
+        )
     }
 
     fn kernel(&self, program: &Program, kernel: FunctionId) -> Result<Inspected> {
@@ -61,9 +66,9 @@ struct Inspected {
 }
 
 impl Inspected {
-    fn list(&self, grid: &Grid, checked: Option<&Launch<'_>>) -> Result<String> {
+    fn list(&self, grid: &Grid, forms: &Forms, checked: Option<&Launch<'_>>) -> Result<String> {
         let listed = if let Listing::LaneIr(pass) = self.listing { Some(pass) } else { None };
-        let (widened, runs) = self.recipe.widen(grid, checked, &mut None, listed)?;
+        let (widened, runs) = self.recipe.widen(grid, forms, checked, &mut None, listed)?;
         let mut text = format!("; gangs of {} work-items\n", widened.variant.width);
         let Some(pass) = listed.map(Pass::name) else {
             let compiled = widened.compile(self.recipe.options.quick_compile, true)?;
@@ -81,8 +86,9 @@ impl Inspected {
 
 impl Executable for Inspected {
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
-        let text =
-            arranged(launch, |launch| self.list(&launch.grid, launch.checked.then_some(launch)))?;
+        let text = arranged(launch, |launch| {
+            self.list(&launch.grid, &self.recipe.forms(launch), launch.checked.then_some(launch))
+        })?;
         Ok(Report::new(Vec::new(), text.into_bytes()))
     }
 }

@@ -17,6 +17,7 @@ mod bindings;
 mod codegen;
 mod compiled;
 mod exec;
+mod images;
 mod inspect;
 mod lanes;
 mod lower;

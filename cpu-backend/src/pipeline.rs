@@ -8,6 +8,7 @@ use crate::{
     codegen::{self, Source},
     compiled::{Assumptions, Compiled},
     exec,
+    images::Forms,
     lanes::{Func, Tables},
     lower::{lower, take_turns},
     passes::{
@@ -36,11 +37,12 @@ impl Widened {
         module: &Verified,
         kernel: FunctionId,
         variant: Variant,
+        forms: &Forms,
         checked: Option<&Launch<'_>>,
         observer: &mut Observer<'_>,
     ) -> Result<Widened> {
         let mut optimised = |module: &Verified| -> Result<_> {
-            let (func, mut tables) = lower(module, kernel, &variant, checked.is_some())?;
+            let (func, mut tables) = lower(module, kernel, &variant, forms, checked.is_some())?;
             observer.after(Pass::Lower, &func, &tables)?;
             Ok((passes::optimise(func, &mut tables, checked.is_none(), observer)?, tables))
         };

@@ -7,6 +7,7 @@ use refkern_runtime::{
 };
 
 use crate::{
+    images::Forms,
     options::CpuOptions,
     passes::{Observer, Pass},
     pipeline::Widened,
@@ -43,18 +44,24 @@ impl Recipe {
         Variant::new(self.effects, grid, self.options.gang_width.unwrap_or_else(useful).max(least))
     }
 
+    pub fn forms(&self, launch: &Launch<'_>) -> Forms {
+        Forms::of(&self.module.functions[self.id], launch.args)
+    }
+
     /// Runs the passes, at the gang width that suits the kernel. If that is not known yet, it is
     /// found from a first guess. Also gives the lane IR after each run of the `listed` pass.
     pub fn widen(
         &self,
         grid: &Grid,
+        forms: &Forms,
         checked: Option<&Launch<'_>>,
         best_width: &mut Option<u32>,
         listed: Option<Pass>,
     ) -> Result<(Widened, Vec<String>)> {
         let widen = |variant| {
             let mut observer = Observer::new(&self.module.sources, listed);
-            let widened = Widened::new(&self.module, self.id, variant, checked, &mut observer)?;
+            let widened =
+                Widened::new(&self.module, self.id, variant, forms, checked, &mut observer)?;
             Ok((widened, observer.listings))
         };
         let guess = widen(self.variant(grid, best_width.unwrap_or(width::FIRST_GUESS)))?;

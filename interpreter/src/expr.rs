@@ -119,7 +119,11 @@ impl Item<'_> {
             Expr::CastSpace { pointer, or_null } => self.cast_space(pointer, ty, or_null, group),
             Expr::Poison { value, when, ref why } => self.poison(value, when, why),
             Expr::Collective { .. } => unreachable!("a work-item waits at a collective"),
-            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
+            Expr::Sampler(sampler) => Datum::scalar(sampler.bits().into()).into(),
+            Expr::ReadImage { image, sampler, coordinates } => {
+                self.read_image((image, sampler), coordinates, ty, group)
+            }
+            Expr::QueryImage { image, query } => self.query_image(image, query, group),
         })
     }
 
@@ -141,7 +145,7 @@ impl Item<'_> {
     }
 
     /// The value, with each component that has a fault undefined.
-    fn poisoned(&self, value: Shadowed, ty: Type, faults: Vec<Fault>) -> Shadowed {
+    pub fn poisoned(&self, value: Shadowed, ty: Type, faults: Vec<Fault>) -> Shadowed {
         faults.into_iter().fold(value, |value, (component, kind, message)| {
             let misfit = Misfit { span: self.span(), calls: self.call_spans(), kind, message };
             value.spoiled(component, ty, Cause::Poison(misfit.into()))

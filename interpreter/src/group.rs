@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use refkern_ir::{Expr, Space, Span, StmtKind};
-use refkern_runtime::{FindingKind, WorkItem};
+use refkern_runtime::{FindingKind, WorkItem, backend::UnfencedWrites};
 
 use super::{
     arena::Arena,
@@ -22,6 +22,7 @@ pub(super) struct Group<'g, 'a> {
     /// Present in a checked launch.
     pub races: Option<&'g mut Races<'a>>,
     pub copies: Copies,
+    pub unfenced: UnfencedWrites,
     /// Whether a trap has ended any of its work-items.
     pub has_trapped: bool,
 }
@@ -29,8 +30,14 @@ pub(super) struct Group<'g, 'a> {
 pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) {
     let grid = &run.launch.grid;
     let local_memory = Arena::new(Space::Local, run.objects.local_bytes, run.launch.checked);
-    let mut group =
-        Group { local_memory, log, races, copies: Copies::default(), has_trapped: false };
+    let mut group = Group {
+        local_memory,
+        log,
+        races,
+        copies: Copies::default(),
+        unfenced: UnfencedWrites::default(),
+        has_trapped: false,
+    };
     // Made on demand, so that without a barrier only those that run together exist at a time.
     let items = (0..grid.size_of_group(id)).map(|local| Item::new(run, grid.work_item(id, local)));
     let mut round = group.advance(run, items);
@@ -76,6 +83,7 @@ impl Group<'_, '_> {
                 }
                 let common = items.iter().fold(!0, |common, item| common & item.bits(flags));
                 self.races.iter_mut().for_each(|races| races.barrier(common as u32, scope));
+                self.unfenced.barrier(common as u32);
             }
             StmtKind::WaitEvents { count, events } => items[0].wait(count, events, self),
             StmtKind::Let(..) => {
@@ -87,6 +95,7 @@ impl Group<'_, '_> {
             | StmtKind::Set(..)
             | StmtKind::Store { .. }
             | StmtKind::AtomicStore { .. }
+            | StmtKind::WriteImage { .. }
             | StmtKind::Call { .. }
             | StmtKind::If { .. }
             | StmtKind::Block { .. }
@@ -97,7 +106,6 @@ impl Group<'_, '_> {
             | StmtKind::Trap { .. }
             | StmtKind::SubGroupBarrier { .. }
             | StmtKind::Unsequenced(_) => unreachable!("no group meets at this statement"),
-            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         self.races.iter_mut().for_each(|races| races.end_round(items[0].position()));
     }

@@ -219,6 +219,7 @@ impl<'a> Item<'a> {
                 fence(SeqCst);
                 let (item, flags) = (self.local_linear_id() as u32, self.bits(flags) as u32);
                 group.races.iter_mut().for_each(|races| races.fence(item, flags, ordering));
+                group.unfenced.fence(self.id, flags, false);
             }
             // Copies are done by the time that they are waited for.
             StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {
@@ -234,7 +235,9 @@ impl<'a> Item<'a> {
                 return Some(Pause::Trapped);
             }
             StmtKind::Unsequenced(_) => {}
-            StmtKind::WriteImage { .. } => todo!("STUB"),
+            StmtKind::WriteImage { image, coordinates, colour } => {
+                self.write_image(image, coordinates, colour, group);
+            }
         }
         None
     }
@@ -391,6 +394,7 @@ impl<'a> Item<'a> {
             actor: self.actor(),
             span: self.span(),
             ordering: None,
+            is_texel: false,
             scopes: &self.scopes,
             races: group.races.as_deref_mut(),
             private: &mut self.private_memory,

@@ -12,12 +12,14 @@ mod collective;
 mod copies;
 mod expr;
 mod group;
+mod images;
 mod indexer;
 mod item;
 mod memory;
 mod objects;
 mod races;
 mod run;
+mod sampling;
 mod sub_group;
 mod value;
 

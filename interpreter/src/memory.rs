@@ -60,6 +60,7 @@ pub(super) struct Memory<'m, 'r> {
     pub span: Span,
     /// Present if the statement's access is atomic.
     pub ordering: Option<Ordering>,
+    pub is_texel: bool,
     pub scopes: &'m [Scope<'m>],
     pub private: &'m mut Arena,
     pub local: &'m mut Arena,
@@ -81,6 +82,10 @@ struct Target<'m> {
 impl<'m> Memory<'m, '_> {
     pub fn ordered(self, ordering: Option<Ordering>) -> Self {
         Memory { ordering, ..self }
+    }
+
+    pub fn of_texel(self) -> Self {
+        Memory { is_texel: true, ..self }
     }
 
     pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
@@ -273,6 +278,7 @@ impl<'m> Memory<'m, '_> {
             span: self.span,
             purpose,
             ordering: self.ordering,
+            is_texel: self.is_texel,
             region,
             address: pointer.address,
             bytes: &image.bytes,

@@ -189,9 +189,9 @@ impl Objects {
         for (param, arg) in kernel.params.iter().zip(launch.args) {
             let name = called("argument", kernel.values[param.value].name.as_deref().unwrap_or(""));
             let pointer = match arg {
-                LaunchArg::Value(_) | LaunchArg::Null => None,
+                LaunchArg::Value(_) | LaunchArg::Null | LaunchArg::Sampler(_) => None,
                 LaunchArg::Local(bytes) => Some(self.make_up(name, Store::Local, *bytes as u64)),
-                LaunchArg::Pointer(arg) => {
+                LaunchArg::Pointer(arg) | LaunchArg::Image(arg, _) => {
                     let memory = &launch.memories[arg.memory];
                     let object = Some(self.all.push(Object {
                         name,
@@ -205,7 +205,6 @@ impl Objects {
                     }));
                     Some(Pointer::new(memory.address + arg.offset as u64, object))
                 }
-                &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
             };
             self.arguments.push(pointer);
         }

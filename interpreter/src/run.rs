@@ -17,7 +17,7 @@ use super::{
     memory::Locks,
     objects::Objects,
     races::{Journal, RacedReads, Races},
-    value::{Image, Shadowed},
+    value::{Datum, Image, Shadowed},
 };
 
 /// The most that one launch may print.
@@ -102,6 +102,8 @@ fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects
             let image = Image::defined(bytes[..].into());
             objects.decode(kernel.type_of(kernel.params[position].value), image)
         }
+        LaunchArg::Image(..) => Datum::scalar(position as u64 + 1).into(),
+        LaunchArg::Sampler(sampler) => Datum::scalar(sampler.bits().into()).into(),
         _ => objects.argument(position).unwrap_or_default().into(),
     };
     launch.args.iter().enumerate().map(argument).collect()

@@ -209,19 +209,20 @@ impl Objects {
                 }
                 ObjectKind::Argument(position, _) | ObjectKind::ByValue(position) => {
                     match &launch.args[position] {
-                        LaunchArg::Null => Placed::NOTHING,
+                        LaunchArg::Null | LaunchArg::Sampler(_) => Placed::NOTHING,
                         LaunchArg::Local(bytes) => own(local(*bytes), *bytes, true),
                         LaunchArg::Value(bytes) => {
                             own(Home::Shared(bytes.as_ptr().cast_mut()), bytes.len(), false)
                         }
-                        LaunchArg::Pointer(arg) => Placed::in_allocation(
-                            launch,
-                            arg.memory,
-                            arg.offset,
-                            &arg.window,
-                            Stores::new(arg.writable, arg.reports_stores),
-                        ),
-                        &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
+                        LaunchArg::Pointer(arg) | LaunchArg::Image(arg, _) => {
+                            Placed::in_allocation(
+                                launch,
+                                arg.memory,
+                                arg.offset,
+                                &arg.window,
+                                Stores::new(arg.writable, arg.reports_stores),
+                            )
+                        }
                     }
                 }
             });

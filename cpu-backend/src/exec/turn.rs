@@ -2,7 +2,7 @@
 
 use std::sync::MutexGuard;
 
-use refkern_runtime::{FindingKind, WorkItem};
+use refkern_runtime::{FindingKind, WorkItem, backend::UnfencedWrites};
 
 use super::{
     check::{Checker, StoredCauses},
@@ -25,6 +25,7 @@ pub(super) struct State<'a, 'run> {
     /// Work-items of a group that a trap has ended.
     pub trapped: Vec<WorkItem>,
     pub causes: StoredCauses,
+    pub unfenced: UnfencedWrites,
 }
 
 pub(super) struct Turn<'a, 'run> {

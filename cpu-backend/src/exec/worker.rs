@@ -1,9 +1,6 @@
 //! One thread's part of a launch. It allocates once, and then only calls the compiled kernel.
 
-use refkern_runtime::{
-    Result,
-    backend::{IeeeMode, LaunchArg},
-};
+use refkern_runtime::{Result, backend::IeeeMode};
 
 use super::{
     aligned::Aligned,
@@ -16,6 +13,7 @@ use super::{
 };
 use crate::{
     abi::{Context, ObjectEntry, journal::Cursor},
+    bindings::context_bytes,
     variant::Variant,
 };
 
@@ -63,12 +61,8 @@ impl<'a> Worker<'a> {
         let compiled = run.compiled;
         let mut context = Aligned::zeroed(compiled.tables.context_bytes as usize)?;
         for (arg, place) in run.launch.args.iter().zip(&compiled.tables.argument_places) {
-            if let LaunchArg::Value(bytes) = arg {
-                context.bytes()[place.clone()]
-                    .iter_mut()
-                    .zip(bytes)
-                    .for_each(|(to, from)| *to = *from);
-            }
+            let room = context.bytes()[place.clone()].iter_mut();
+            room.zip(context_bytes(arg).iter()).for_each(|(to, from)| *to = *from);
         }
         let gangs = Gangs::new(compiled.variant, &compiled.tables);
         let mut memory = Aligned::zeroed(run.frames_offset() + compiled.frames_bytes())?;
@@ -143,6 +137,7 @@ impl<'a> Worker<'a> {
             stranded: Vec::new(),
             trapped: Vec::new(),
             causes: StoredCauses::default(),
+            unfenced: Default::default(),
         };
         let gangs = self.gangs.words.as_mut_ptr_range();
         let context = self.context.bytes().as_mut_ptr().cast::<Context>();

@@ -106,6 +106,19 @@ pub enum Action {
     CompareFlags,
     /// Takes a pointer to events and their count: the group has waited for them.
     Await,
+    /// Tells the checker of image fences what has happened.
+    Texels(TexelEvent),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum TexelEvent {
+    /// These two take the texel's address, and its image's object.
+    Read,
+    Write,
+    /// These take their flags.
+    Fence,
+    SubGroupBarrier,
+    Barrier,
 }
 
 impl Action {

@@ -38,6 +38,18 @@ pub enum Fault {
     WrongSpace(Space),
     PrivateAtomic,
     SubGroup(SubGroupFault),
+    Image(ImageFault),
+}
+
+/// A `position` is the image's among the arguments.
+#[derive(Clone, Copy, Debug)]
+pub enum ImageFault {
+    /// The operands are the coordinates.
+    Outside { position: usize, is_real: bool, writes: bool },
+    /// The format does not suit colours of this scalar.
+    Mismatch { position: usize, colour: Scalar, writes: bool },
+    /// With the message.
+    Invalid(&'static str),
 }
 
 /// What is a fault only if its result has an effect.

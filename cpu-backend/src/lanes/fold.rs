@@ -100,6 +100,7 @@ impl Build {
         Some(match op {
             Add | Sub | Or | Xor | Shl | UShr | SShr | Rotl | URem if bits == 0 => x,
             Poison(_) | Excuse if bits == 0 => x,
+            Excuse if self.awaits_shadows && !self.any_in_doubt(&[x]) => x,
             Mul | And | UDiv if bits == 0 => y,
             And if bits & bits.wrapping_add(1) == 0 && max <= bits => x,
             Or if bits == ty.mask() => y,

@@ -17,11 +17,11 @@ mod role;
 mod tables;
 mod verify;
 
-pub use action::{Action, Part};
+pub use action::{Action, Part, TexelEvent};
 pub use build::Build;
 pub use fault::{
-    Causes, Deferred, Fault, Origin, Origins, PointerFault, Publication, Purpose, SubGroupFault,
-    Use, cause,
+    Causes, Deferred, Fault, ImageFault, Origin, Origins, PointerFault, Publication, Purpose,
+    SubGroupFault, Use, cause,
 };
 pub use func::{
     Construct, ConstructKind, Direct, Effect, Exit, Flow, Func, Inst, Region, ValData, Values,

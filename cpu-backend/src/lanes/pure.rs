@@ -121,6 +121,9 @@ impl Cell {
 pub enum Routine {
     Math(Op, Scalar),
     Convert(Scalar, Scalar, Conversion),
+    /// An sRGB code's intensity, and an intensity's code.
+    FromSrgb,
+    ToSrgb,
     /// The object that an address lies in.
     FindObject,
     /// The address of an object's offset 0.

@@ -14,16 +14,18 @@ use super::{
     pure::Ty,
     role::{Role, SharedSpace},
 };
+use crate::images::Forms;
 
 #[derive(Debug, Default)]
 pub struct Tables {
     pub objects: PrimaryMap<ObjectId, Object>,
     pub sites: PrimaryMap<SiteId, Site>,
-    /// Where each argument lies in the context; empty for those that are objects.
+    /// Where each argument lies in the context; empty for pointers and large values.
     pub argument_places: Vec<Range<usize>>,
     /// The object of each word there that may be a captured pointer, by the word's offset.
     pub captured: FxHashMap<u32, ObjectId>,
     pub context_bytes: u32,
+    pub forms: Forms,
     pub slot_count: usize,
     pub checked: bool,
     /// The lanes of a gang.
@@ -133,6 +135,12 @@ impl Tables {
             Some(Some(Space::Constant)) | None => Space::Global,
             Some(own) => own.unwrap_or(Space::Generic),
         }
+    }
+
+    /// Whether the object with this index is an image.
+    pub fn is_image(&self, object: usize) -> bool {
+        let kind = self.objects.values().nth(object).map(|object| object.kind);
+        matches!(kind, Some(ObjectKind::Argument(position, _)) if self.forms.at(position).is_some())
     }
 
     /// An effect's rule for undefined bits, if it may write to global memory.

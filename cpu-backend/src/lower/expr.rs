@@ -133,7 +133,11 @@ impl Lowering<'_> {
                 };
                 [result][..].into()
             }
-            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
+            Expr::Sampler(sampler) => [self.b.int64(sampler.bits().into())][..].into(),
+            Expr::ReadImage { image, sampler, coordinates } => {
+                self.read_image(call, (image, sampler), coordinates, ty)
+            }
+            Expr::QueryImage { image, query } => self.query_image(call, image, query),
         }
     }
 

@@ -293,7 +293,7 @@ fn publication(ty: Type, access: Access) -> Publication {
         _ if access.raw => Publication::Raw,
         Type::Scalar(_) | Type::Pointer(..) | Type::Event => Publication::Scalar,
         Type::Vector(..) | Type::Array(..) | Type::Struct(_) => Publication::Whole(ty),
-        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
+        Type::Image(_) | Type::Sampler => Publication::Scalar,
     }
 }
 

@@ -10,6 +10,7 @@ mod convert;
 mod expr;
 mod generic;
 mod half;
+mod image;
 mod indexers;
 mod memory;
 mod pointer;
@@ -24,8 +25,8 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use refkern_ir::{
-    Access, Function, FunctionId, Label as IrLabel, Module, Space, Span, Type, Value, VariableId,
-    Verified,
+    Access, Function, FunctionId, Label as IrLabel, Module, Sampler, Space, Span, Type, Value,
+    VariableId, Verified,
 };
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
@@ -33,6 +34,7 @@ use rustc_hash::FxHashMap;
 use self::{pointer::Tracked, work_group::Exchanges};
 use crate::{
     abi::Context,
+    images::Forms,
     lanes::{
         Action, Build, Cell, Exit, Func, Inst, Label, Object, ObjectId, ObjectKind, Part, Pure,
         Site, SiteId, Slot, Tables, Ty, Val, Vals,
@@ -48,6 +50,7 @@ pub fn lower(
     module: &Verified,
     kernel: FunctionId,
     variant: &Variant,
+    forms: &Forms,
     checked: bool,
 ) -> Result<(Func, Tables)> {
     let mut lowering = Lowering {
@@ -60,6 +63,7 @@ pub fn lower(
             context_bytes: size_of::<Context>() as u32,
             checked,
             width: variant.width,
+            forms: forms.clone(),
             has_shuffles: module.effects(kernel).joins_sub_group,
             ..Tables::default()
         },
@@ -74,6 +78,8 @@ pub fn lower(
         defers_overflow: false,
         exchanges: Exchanges::default(),
         absent: None,
+        images: Vec::new(),
+        samplers: image::constant_samplers(module, kernel),
     };
     lowering.b.awaits_shadows = checked;
     lowering.object("null", ObjectKind::Null, Some(0));
@@ -129,6 +135,9 @@ struct Lowering<'a> {
     defers_overflow: bool,
     exchanges: Exchanges,
     absent: Option<ObjectId>,
+    images: Vec<image::Image>,
+    /// All that a sampler may be.
+    samplers: Vec<Sampler>,
 }
 
 /// One inlined call.
@@ -204,6 +213,9 @@ impl Lowering<'_> {
         let name = info.name.as_deref().unwrap_or("");
         let start = self.tables.context_bytes;
         self.tables.argument_places.push(0..0);
+        if let Some(form) = self.tables.forms.at(position) {
+            return [self.handle(name, position, info.ty, form)][..].into();
+        }
         if let Type::Pointer(space, _) = info.ty {
             let object = self.object(name, ObjectKind::Argument(position, space), None);
             let pointer = self.start_of(object);

@@ -116,12 +116,12 @@ impl Scan<'_> {
             StmtKind::Break(label) => matter = self.after.get(&label).cloned().unwrap_or_default(),
             StmtKind::Call { .. } | StmtKind::Return(_) | StmtKind::Trap { .. } => matter.clear(),
             StmtKind::AtomicStore { .. }
+            | StmtKind::WriteImage { .. }
             | StmtKind::Barrier { .. }
             | StmtKind::SubGroupBarrier { .. }
             | StmtKind::Fence { .. }
             | StmtKind::WaitEvents { .. }
             | StmtKind::Unsequenced(_) => {}
-            StmtKind::WriteImage { .. } => todo!("STUB"),
         }
         matter
     }

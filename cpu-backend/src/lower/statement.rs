@@ -5,7 +5,8 @@ use refkern_ir::{Block, Expr, FunctionId, Space, StmtKind, Type, VariableId, wit
 
 use super::{Activation, Lowering, Storage, speculation};
 use crate::lanes::{
-    Action, Construct, ConstructKind, Exit, Label, ObjectKind, Pure, Region, Ty, Use, Vals,
+    Action, Construct, ConstructKind, Exit, Label, ObjectKind, Pure, Region, TexelEvent, Ty, Use,
+    Vals,
 };
 
 impl<'a> Lowering<'a> {
@@ -169,10 +170,12 @@ impl<'a> Lowering<'a> {
                 return Some(call.end);
             }
             StmtKind::Barrier { flags, scope } => {
-                self.meet(Action::Order(scope), call.values[flags].clone())
+                self.meet(Action::Order(scope), call.values[flags].clone());
+                self.fence_images(TexelEvent::Barrier, call.values[flags][0]);
             }
             StmtKind::SubGroupBarrier { flags, scope } => {
-                self.sub_group_barrier(call.values[flags][0], scope)
+                self.sub_group_barrier(call.values[flags][0], scope);
+                self.fence_images(TexelEvent::SubGroupBarrier, call.values[flags][0]);
             }
             StmtKind::WaitEvents { count, events } => {
                 let [object, offset] = self.pointer_of(&call.values[events]).place();
@@ -184,9 +187,12 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::Fence { flags, ordering } => {
                 self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
+                self.fence_images(TexelEvent::Fence, call.values[flags][0]);
             }
             StmtKind::Unsequenced(_) => {}
-            StmtKind::WriteImage { .. } => todo!("STUB"),
+            StmtKind::WriteImage { image, coordinates, colour } => {
+                self.write_image(call, image, coordinates, colour)
+            }
         }
         None
     }

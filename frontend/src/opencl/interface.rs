@@ -44,7 +44,11 @@ pub fn kernels(unit: &Unit, symbols: &Symbols) -> Vec<KernelInfo> {
         ParamInfo {
             name: symbols[local.name].into(),
             type_name: type_name.clone(),
-            space: if matches!(local.ty.kind, Kind::Image(_)) { Space::Global } else { target.space() },
+            space: if matches!(local.ty.kind, Kind::Image(_)) {
+                Space::Global
+            } else {
+                target.space()
+            },
             is_const: target.is_const || target.space() == Space::Constant,
             is_restrict: local.ty.kind.is_pointer() && local.ty.qualifiers.is_restrict,
             is_volatile: target.is_volatile,

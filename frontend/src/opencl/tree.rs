@@ -2,7 +2,8 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use refkern_ir::{
-    Among, AtomicOp, Collective, Combine, Constant, Conversion, Fold, GlobalId, ImageQuery, Op, Sampler, Space, Span,
+    Among, AtomicOp, Collective, Combine, Constant, Conversion, Fold, GlobalId, ImageQuery, Op,
+    Sampler, Space, Span,
 };
 use smallvec::SmallVec;
 

@@ -126,6 +126,7 @@ impl<'a> Program<'a> {
                 _ if ty.size == 0 => Constant::Zero,
                 Folded::Zero | Folded::Bits(0) => Constant::Zero,
                 &Folded::Bits(bits) => Constant::Bits(bits),
+                Folded::Sampler(_) => return Err("a sampler cannot be an initial value".into()),
                 Folded::Components(all) => {
                     Constant::List(all.iter().map(|&bits| Constant::Bits(bits)).collect())
                 }

@@ -179,6 +179,7 @@ impl Index {
             | ConstantFalse
             | ConstantComposite
             | ConstantNull
+            | ConstantSampler
             | SpecConstant
             | SpecConstantTrue
             | SpecConstantFalse

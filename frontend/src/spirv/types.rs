@@ -138,7 +138,9 @@ impl Unit<'_> {
     /// The type that an instruction declares, if it declares one.
     pub fn read_type(&self, instruction: Instruction, types: &mut Types) -> Result<Option<Ty>> {
         let ty = match instruction.op.unwrap_or(Op::Nop) {
-            Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque | Op::TypeSampledImage => Ty::empty(Kind::Opaque),
+            Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque | Op::TypeSampledImage => {
+                Ty::empty(Kind::Opaque)
+            }
             Op::TypeBool => Ty::new(Kind::Bool, Type::BOOL, types),
             Op::TypeEvent => Ty::new(Kind::Handle, Type::Event, types),
             Op::TypeSampler => Ty::new(Kind::Handle, Type::Sampler, types),

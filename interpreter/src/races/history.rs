@@ -19,6 +19,7 @@ pub(super) struct Site {
     pub region: Region,
     /// Present if it is atomic.
     pub ordering: Option<Ordering>,
+    pub is_texel: bool,
 }
 
 impl Site {

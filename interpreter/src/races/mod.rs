@@ -16,7 +16,7 @@ mod release;
 
 use std::{collections::BTreeMap, mem::take};
 
-use refkern_ir::{Expr, MemoryScope, Ordering, Span, StmtKind};
+use refkern_ir::{Expr, FENCE_IMAGE, MemoryScope, Ordering, Span, StmtKind};
 use refkern_runtime::backend::{Details, FindingKind, Findings, Grid, RaceDiagnosis, RacingAccess};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,6 +41,7 @@ pub(super) struct Touch<'a> {
     pub purpose: Purpose,
     /// Present if it is atomic.
     pub ordering: Option<Ordering>,
+    pub is_texel: bool,
     pub region: Region,
     pub address: u64,
     /// What was read or written.
@@ -92,6 +93,8 @@ pub(super) struct Races<'a> {
     now: u64,
     group: u64,
     local_barriers: u64,
+    /// When a group last passed a barrier on images.
+    image_barrier: u64,
     /// When the round began, and at which meeting.
     round: (u64, Position),
     strict: Order,
@@ -132,6 +135,7 @@ impl<'a> Races<'a> {
             now: 0,
             group: 0,
             local_barriers: 0,
+            image_barrier: 0,
             round: (0, Position::default()),
             strict: Order::new(Rules::Strict, items, grid.sub_group_size),
             lenient: Order::new(Rules::Lenient, items, grid.sub_group_size),
@@ -156,14 +160,15 @@ impl<'a> Races<'a> {
 
     /// An atomic comes after what it acquires, and before what it releases.
     pub fn access(&mut self, touch: Touch) {
-        let Touch { actor, position, span, purpose, ordering, region, address, bytes } = touch;
+        let Touch { actor, position, span, purpose, ordering, is_texel, region, address, bytes } =
+            touch;
         let (now, range) = (self.tick(), address..address + bytes.len() as u64);
         if let (Actor::Item(item), Some(how)) = (actor, ordering)
             && purpose != Purpose::Write
         {
             self.orders().for_each(|order| order.atomic_read(item, region, range.clone(), how));
         }
-        let site = self.sites.id(Site { position, span, purpose, region, ordering });
+        let site = self.sites.id(Site { position, span, purpose, region, ordering, is_texel });
         let event = Event { group: self.group, actor, time: now };
         for (address, &byte) in range.clone().zip(bytes) {
             let value = if purpose == Purpose::Write && ordering.is_none() { byte } else { 0 };
@@ -191,6 +196,9 @@ impl<'a> Races<'a> {
     pub fn barrier(&mut self, flags: u32, scope: MemoryScope) {
         let now = self.now;
         self.orders().for_each(|order| order.barrier(flags, scope, now));
+        if flags & FENCE_IMAGE != 0 {
+            self.image_barrier = now;
+        }
         // No other group shares local memory, so only a copy under way can still race there.
         if Region::Local.is_named_by(flags) {
             self.local_barriers += 1;
@@ -282,7 +290,10 @@ impl Races<'_> {
                     _ => {}
                 }
                 let end = ended(other, &self.waits);
-                if self.strict.precedes(end, event.actor, region) {
+                let is_fenced = this.is_texel
+                    && earlier != Origin::OtherGroup
+                    && end.time <= self.image_barrier;
+                if is_fenced || self.strict.precedes(end, event.actor, region) {
                     continue;
                 }
                 let is_hand_off = earlier == Origin::OtherGroup
@@ -322,6 +333,11 @@ impl Races<'_> {
                 Origin::ThisRound => self.strict.precedes(end, event.actor, region),
                 // Whatever comes later races with an access that was never released.
                 Origin::OtherGroup if !self.releasing_groups.contains(&last.group) => return,
+                Origin::EarlierRound
+                    if self.sites[site].is_texel && end.time <= self.image_barrier =>
+                {
+                    true
+                }
                 _ => self.strict.precedes_group(end, region),
             };
             if !is_superseded {

@@ -80,7 +80,7 @@ impl Datum {
     }
 
     /// A pointer has one component, its address.
-    fn components(&self) -> &[u64] {
+    pub fn components(&self) -> &[u64] {
         match self {
             Datum::Scalar(bits) | Datum::Pointer(Pointer { address: bits, .. }) => {
                 std::slice::from_ref(bits)

@@ -20,6 +20,7 @@ mod printf;
 mod row_copy;
 mod shadow;
 mod slow_notice;
+mod texels;
 mod transfer;
 mod watchdog;
 
@@ -36,6 +37,8 @@ pub use printf::{PrintLog, format_printf};
 use refkern_ir::{FunctionId, Verified};
 pub use shadow::Shadow;
 pub use slow_notice::SlowNotice;
+#[doc(hidden)]
+pub use texels::{UnfencedWrites, image_fault, is_read_and_written, with_images_as_global};
 #[doc(hidden)]
 pub use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};

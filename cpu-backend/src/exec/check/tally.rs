@@ -7,7 +7,7 @@ use refkern_runtime::{
 
 use crate::{
     exec::log::{Log, ranked},
-    lanes::{Action, Deferred, Fault, PointerFault, SiteId, SubGroupFault, Tables},
+    lanes::{Action, Deferred, Fault, ImageFault, PointerFault, SiteId, SubGroupFault, Tables},
 };
 
 /// For each site, the faults that have only been counted.
@@ -33,10 +33,13 @@ impl Fault {
             | Fault::WrongSpace(_) => FindingKind::InvalidConversion,
             Fault::SubGroup(SubGroupFault::Absent) => FindingKind::BarrierDivergence,
             Fault::Pointer { fault: PointerFault::Stale, .. } => FindingKind::UseAfterFree,
-            Fault::Pointer { .. } => FindingKind::OutOfBounds,
+            Fault::Pointer { .. } | Fault::Image(ImageFault::Outside { .. }) => {
+                FindingKind::OutOfBounds
+            }
             Fault::ZeroStride
             | Fault::PrivateAtomic
             | Fault::SubGroup(_)
+            | Fault::Image(_)
             | Fault::Deferred(Deferred::Argument(_)) => FindingKind::InvalidArgument,
             Fault::Undefined(..) => FindingKind::Uninitialized,
         }

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use refkern_ir::{Op, Scalar, Space};
 use refkern_runtime::FindingKind;
 
+use super::images;
 use crate::{
     exec::{
         check::ITEMS_UNDER_WAY,
@@ -95,7 +96,13 @@ impl Turn<'_, '_> {
 
     /// Unless the fault [differs by lane](Fault::differs_by_lane), only the first lane gets here.
     pub(super) fn handle_fault(&mut self, fault: &Fault, operands: &Operands<'_>) {
-        if fault.differs_by_lane() || self.tally(self.site, self.mask.count_ones()) {
+        if self.state.checker.is_none() {
+            // Fast mode checks only images, and keeps no tallies.
+            for lane in lanes(self.mask) {
+                self.lane = lane;
+                self.report_fault(fault, operands);
+            }
+        } else if fault.differs_by_lane() || self.tally(self.site, self.mask.count_ones()) {
             self.report_fault(fault, operands);
         }
     }
@@ -188,6 +195,10 @@ impl Turn<'_, '_> {
                 let how = stray_access(what, bytes, |position| operands.get(position, lane));
                 format!("{bytes}-byte {} {how}", purpose.name())
             }),
+            Fault::Image(what) => {
+                let run = self.state.run;
+                self.report(fault.kind(), || images::message(run, what, operands, lane));
+            }
             Fault::ZeroStride => self.report(fault.kind(), || {
                 "the copy's stride is 0, for which OpenCL defines no behaviour".to_owned()
             }),

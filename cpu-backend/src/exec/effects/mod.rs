@@ -6,6 +6,7 @@ mod causes;
 mod copies;
 mod exchange;
 mod faults;
+mod images;
 mod races;
 mod shadow;
 
@@ -106,6 +107,8 @@ fn apply(run: &Run<'_>, routine: Routine, operands: &mut Operands<'_>, mask: u64
             Routine::Convert(from, to, how) => {
                 Cell::of(to).extend(refkern_math::convert(from, to, how, x & from.mask()))
             }
+            Routine::FromSrgb => refkern_math::from_srgb(x as u8).to_bits().into(),
+            Routine::ToSrgb => refkern_math::to_srgb(f32::from_bits(x as u32)).into(),
             Routine::FindObject => run.objects.find(x) as u64,
             Routine::Tags => {
                 let owner = run
@@ -166,6 +169,7 @@ impl Turn<'_, '_> {
                 self.sub_group_barrier(operands.get(0, lane) as u32, scope)
             }
             Action::Exchange { op, scalar } => self.exchange(op, scalar, operands),
+            Action::Texels(event) => self.note_texels(event, operands),
             Action::Require(_) | Action::Active => {}
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use refkern_ir::{MemoryScope, Ordering};
+use refkern_runtime::backend::with_images_as_global;
 
 use crate::{
     exec::{
@@ -157,6 +158,7 @@ impl Turn<'_, '_> {
                 rank,
                 local_epoch: filter.local_epoch(),
                 ordering,
+                is_texel: run.compiled.tables.is_image(bytes.object),
                 is_store: writes && !matches!(site.action, Action::Atomic { is_store: false, .. }),
             };
             follower.access(&access, copies, self.shared.as_deref_mut());
@@ -200,7 +202,13 @@ impl Turn<'_, '_> {
         }
         if let (Some(follower), Some(shared)) = (follower, self.shared.as_deref_mut()) {
             for lane in first_lanes(self.mask, size) {
-                follower.sub_group_barrier(first + lane as u64, flags, scope, copies, shared);
+                follower.sub_group_barrier(
+                    first + lane as u64,
+                    with_images_as_global(flags),
+                    scope,
+                    copies,
+                    shared,
+                );
             }
         }
     }

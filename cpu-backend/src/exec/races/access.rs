@@ -31,6 +31,7 @@ pub struct Access<'a> {
     pub ordering: Option<Ordering>,
     /// It writes, and does not read.
     pub is_store: bool,
+    pub is_texel: bool,
 }
 
 /// One access, for its words' histories.
@@ -67,6 +68,7 @@ impl Present for Comparison<'_> {
         self.team(past) == self.team(&self.now)
             && match past.copy {
                 Some(number) => self.copies.is_pending(number),
+                None if self.access.is_texel && self.clocks.is_before_image_barrier(past) => false,
                 None => !self.clocks.is_before_barrier(self.access.memory.space(), past),
             }
     }

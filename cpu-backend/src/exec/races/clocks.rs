@@ -7,7 +7,7 @@
 //! ends synchronise exactly where they have a channel in common. A location keeps one list of
 //! [releases](super::releases) for each channel.
 
-use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering};
+use refkern_ir::{FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -87,6 +87,8 @@ pub struct Clocks {
     pub now: u64,
     /// When the team last passed a barrier that fenced each space.
     barriers: [u64; 2],
+    /// Likewise for images.
+    image_barrier: u64,
     /// What barriers have given the whole team.
     team: Clock,
     items: FxHashMap<u64, Clock>,
@@ -136,6 +138,7 @@ impl Clocks {
             is_filtered,
             now: 0,
             barriers: [0; 2],
+            image_barrier: 0,
             team: Clock::default(),
             items: FxHashMap::default(),
         }
@@ -282,6 +285,9 @@ impl Clocks {
 
     /// A barrier of a kernel that needs no clocks.
     pub fn pass_barrier(&mut self, flags: u32) {
+        if flags & FENCE_IMAGE != 0 {
+            self.image_barrier = self.now;
+        }
         for space in SharedSpace::ALL.into_iter().filter(|space| space.is_named_by(flags)) {
             self.barriers[space as usize] = self.now;
         }
@@ -388,6 +394,10 @@ impl Clocks {
     #[inline]
     pub fn is_before_barrier(&self, space: SharedSpace, past: &Past) -> bool {
         past.time < self.barriers[space as usize]
+    }
+
+    pub fn is_before_image_barrier(&self, past: &Past) -> bool {
+        past.time < self.image_barrier
     }
 
     /// How an access that no work-group barrier orders stands to the present one.

@@ -23,7 +23,8 @@ pub enum ImageFunction {
 impl ImageFunction {
     pub fn from_name(name: &str) -> Option<ImageFunction> {
         use Scalar::{F16, F32, I32, U32};
-        let colour = |suffix| [F32, F16, I32, U32].into_iter().find(|&own| colour_suffix(own) == suffix);
+        let colour =
+            |suffix| [F32, F16, I32, U32].into_iter().find(|&own| colour_suffix(own) == suffix);
         match name.split_once("_image")? {
             ("read", suffix) => colour(suffix).map(ImageFunction::Read),
             ("write", suffix) => colour(suffix).map(ImageFunction::Write),
@@ -71,7 +72,8 @@ impl Checker<'_> {
 
     fn read_image(&mut self, image: ImageType, scalar: Scalar, call: Call) -> Result<Expr> {
         let colour = self.colour(image, scalar, call)?;
-        let [whole, real] = [Scalar::I32, Scalar::F32].map(|own| kind_of(image.kind.coordinates(own)));
+        let [whole, real] =
+            [Scalar::I32, Scalar::F32].map(|own| kind_of(image.kind.coordinates(own)));
         let this = Kind::Image(image);
         let mut forms = Vec::new();
         if !image.access.reads() {
@@ -117,7 +119,8 @@ impl Checker<'_> {
     fn image_dimensions(&mut self, kind: ImageKind, call: Call) -> Result<Expr> {
         let [image] = self.arguments(call)?;
         let (image, queries) = (self.read_once(image), &ImageQuery::ALL[..kind.dimensions()]);
-        let mut sizes: Exprs = queries.iter().map(|&own| self.query_image(image, own, call)).collect();
+        let mut sizes: Exprs =
+            queries.iter().map(|&own| self.query_image(image, own, call)).collect();
         if sizes.len() == 3 {
             sizes.push(self.literal(Scalar::I32, 0, call.span));
         }

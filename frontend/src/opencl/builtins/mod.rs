@@ -20,7 +20,8 @@ use refkern_ir::{Among, AtomicOp, Conversion, Op, Rounding, Scalar, Space, Span}
 pub use unsupported::unsupported;
 
 use self::{
-    atomic::AtomicFunction, clang::Clang, dot::Dot, group::GroupFunction, image::ImageFunction, memory::Transfer,
+    atomic::AtomicFunction, clang::Clang, dot::Dot, group::GroupFunction, image::ImageFunction,
+    memory::Transfer,
 };
 use super::{
     check::Checker,

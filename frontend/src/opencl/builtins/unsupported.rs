@@ -2,10 +2,7 @@
 
 /// Each feature, and the names that belong to it. A `*` stands for any ending.
 const FEATURES: [(&str, &str); 7] = [
-    (
-        "mipmaps and multisampled images are",
-        "image2d_msaa_* image2d_array_msaa_* get_image_num_*",
-    ),
+    ("mipmaps and multisampled images are", "image2d_msaa_* image2d_array_msaa_* get_image_num_*"),
     (
         "pipes are",
         "pipe reserve_id_t read_pipe write_pipe reserve_read_pipe reserve_write_pipe \

@@ -128,9 +128,7 @@ impl BodyLowering<'_, '_> {
         let (space, types) = (self.target(to).0, &mut self.data.part.module.types);
         let needs_type = match space {
             Space::Global => is_variable && size == each && element != ir::Type::BOOL,
-            Space::Private | Space::Generic => {
-                element.scalar().is_none() && !element.is_opaque()
-            }
+            Space::Private | Space::Generic => element.scalar().is_none() && !element.is_opaque(),
             _ => false,
         };
         let is_whole = size.is_multiple_of(each) && element.components() != 3;

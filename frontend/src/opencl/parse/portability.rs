@@ -19,8 +19,18 @@ use crate::opencl::{
 };
 
 /// The keywords that start with `_` and are not from C11 or GNU C.
-const STANDARD_KEYWORDS: [&str; 10] =
-    ["_Bool", "__attribute__", "__constant", "__global", "__kernel", "__local", "__private", "__read_only", "__read_write", "__write_only"];
+const STANDARD_KEYWORDS: [&str; 10] = [
+    "_Bool",
+    "__attribute__",
+    "__constant",
+    "__global",
+    "__kernel",
+    "__local",
+    "__private",
+    "__read_only",
+    "__read_write",
+    "__write_only",
+];
 
 /// Whether this is a keyword of a part of OpenCL C that refkern does not offer, and so a name here.
 fn is_other_keyword(name: &str, version: u32) -> bool {

@@ -1,8 +1,8 @@
 //! Atomics, fences and barriers, with their scopes and semantics.
 
 use refkern_ir::{
-    AtomicOp, Builder, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryOrder, MemoryScope, Op, Ordering,
-    Scalar, Space, StmtKind, Type, Value,
+    AtomicOp, Builder, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryOrder, MemoryScope, Op,
+    Ordering, Scalar, Space, StmtKind, Type, Value,
 };
 use spirv::{MemorySemantics, Op as Code, Scope};
 

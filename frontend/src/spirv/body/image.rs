@@ -121,8 +121,12 @@ impl Body<'_, '_> {
         // SPIR-V numbers orders and types from 0, in OpenCL's order.
         let (queries, first) = match code {
             Code::ImageQueryOrder => (vec![ImageQuery::ChannelOrder], ChannelOrder::R.code()),
-            Code::ImageQueryFormat => (vec![ImageQuery::ChannelType], ChannelType::SnormInt8.code()),
-            _ => (ImageQuery::ALL.into_iter().filter(|own| own.axis(ty.kind).is_some()).collect(), 0),
+            Code::ImageQueryFormat => {
+                (vec![ImageQuery::ChannelType], ChannelType::SnormInt8.code())
+            }
+            _ => {
+                (ImageQuery::ALL.into_iter().filter(|own| own.axis(ty.kind).is_some()).collect(), 0)
+            }
         };
         let first = self.b.constant(first as i32);
         let answer = |query| {

@@ -10,7 +10,7 @@
 use std::mem::offset_of;
 
 use refkern_ir::with_stack;
-use refkern_runtime::backend::{Launch, LaunchArg};
+use refkern_runtime::backend::Launch;
 use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, Range, Variable};
@@ -331,7 +331,7 @@ impl<'a> Evaluator<'a> {
         }
         let places = &self.tables.argument_places;
         let position = places.iter().position(|place| place.contains(&offset))?;
-        let LaunchArg::Value(bytes) = &self.launch.args[position] else { return None };
+        let bytes = crate::bindings::context_bytes(&self.launch.args[position]);
         let bytes = bytes.get(offset - places[position].start..)?.get(..cell.size() as usize)?;
         Some(cell.extend(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     }

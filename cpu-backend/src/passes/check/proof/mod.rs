@@ -127,7 +127,7 @@ fn by_memory<'a>(
     let home = |id: ObjectId| match tables.objects[id].kind {
         ObjectKind::Local => Some((Shared::Local(id), Some(0))),
         ObjectKind::Argument(position, _) => match &launch.args[position] {
-            LaunchArg::Pointer(pointer) => {
+            LaunchArg::Pointer(pointer) | LaunchArg::Image(pointer, _) => {
                 Some((Shared::Global(pointer.memory), Some(pointer.offset as i64)))
             }
             LaunchArg::Local(_) => Some((Shared::Local(id), Some(0))),
