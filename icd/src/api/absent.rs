@@ -3,7 +3,6 @@
 use super::{device, prelude::*};
 use crate::core::{memory::Mem, program::Program};
 
-const IMAGES: &str = "the device has no images or samplers";
 const PIPES: &str = "the device has no pipes";
 const GRAPHICS: &str = "the platform shares nothing with OpenGL or EGL";
 
@@ -39,30 +38,7 @@ macro_rules! refusals {
     };
 }
 
-/// No handle is one of these, so there is nothing to look up.
-fn sampler(_: cl_sampler) -> Result {
-    Ok(())
-}
-
 refusals! {
-    makes clCreateImage(Context::lookup, B, C, D, E) CL_INVALID_OPERATION IMAGES;
-    makes clCreateImageWithProperties(Context::lookup, B, C, D, E, F) CL_INVALID_OPERATION IMAGES;
-    makes clCreateImage2D(Context::lookup, B, C, D, E, F, G) CL_INVALID_OPERATION IMAGES;
-    makes clCreateImage3D(Context::lookup, B, C, D, E, F, G, H, I) CL_INVALID_OPERATION IMAGES;
-    does clGetImageInfo(Mem::lookup, B, C, D, E) CL_INVALID_MEM_OBJECT IMAGES;
-    does clEnqueueReadImage(Queue::lookup, B, C, D, E, F, G, H, I, J, K) CL_INVALID_OPERATION IMAGES;
-    does clEnqueueWriteImage(Queue::lookup, B, C, D, E, F, G, H, I, J, K) CL_INVALID_OPERATION IMAGES;
-    does clEnqueueCopyImage(Queue::lookup, B, C, D, E, F, G, H, I) CL_INVALID_OPERATION IMAGES;
-    does clEnqueueCopyImageToBuffer(Queue::lookup, B, C, D, E, F, G, H, I) CL_INVALID_OPERATION IMAGES;
-    does clEnqueueCopyBufferToImage(Queue::lookup, B, C, D, E, F, G, H, I) CL_INVALID_OPERATION IMAGES;
-    does clEnqueueFillImage(Queue::lookup, B, C, D, E, F, G, H) CL_INVALID_OPERATION IMAGES;
-    makes clEnqueueMapImage(Queue::lookup, B, C, D, E, F, G, H, I, J, K) CL_INVALID_OPERATION IMAGES;
-    makes clCreateSampler(Context::lookup, B, C, D) CL_INVALID_OPERATION IMAGES;
-    makes clCreateSamplerWithProperties(Context::lookup, B) CL_INVALID_OPERATION IMAGES;
-    does clRetainSampler(sampler) CL_INVALID_SAMPLER IMAGES;
-    does clReleaseSampler(sampler) CL_INVALID_SAMPLER IMAGES;
-    does clGetSamplerInfo(sampler, B, C, D, E) CL_INVALID_SAMPLER IMAGES;
-
     makes clCreatePipe(Context::lookup, B, C, D, E) CL_INVALID_OPERATION PIPES;
     does clGetPipeInfo(Mem::lookup, B, C, D, E) CL_INVALID_MEM_OBJECT PIPES;
 
@@ -104,25 +80,4 @@ pub extern "C" fn get_gl_context_info(
     _size: *mut usize,
 ) -> cl_int {
     status("clGetGLContextInfoKHR", || refuse!(CL_INVALID_OPERATION, "{GRAPHICS}"))
-}
-
-pub unsafe extern "C" fn get_image_formats(
-    context: cl_context,
-    _flags: cl_mem_flags,
-    _image_type: cl_mem_object_type,
-    room: cl_uint,
-    formats: *mut cl_image_format,
-    count: *mut cl_uint,
-) -> cl_int {
-    status("clGetSupportedImageFormats", || {
-        Context::lookup(context)?;
-        ensure!(
-            formats.is_null() || room > 0,
-            CL_INVALID_VALUE,
-            "num_entries is 0, and there is a list"
-        );
-        // SAFETY: `count` is null or writable.
-        unsafe { Out::new(count) }.set(0);
-        Ok(())
-    })
 }

@@ -1,20 +1,22 @@
-//! Making and describing buffers.
+//! Making buffers, and describing memory objects.
 
 use std::ptr::NonNull;
 
 use super::{
     edge::{Notify, counted, deferred_call, pairs},
+    image::object_type,
     prelude::*,
 };
 use crate::core::{
     callbacks,
-    memory::{ALIGNMENT, Mem, Origin, Storage},
+    memory::{ALIGNMENT, Area, Mem, Origin, Storage},
 };
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const PLACEMENT: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+pub const BUFFER_FLAGS: cl_mem_flags = KERNEL_ACCESS | HOST_ACCESS | PLACEMENT;
 
 counted!(Mem, "clRetainMemObject", "clReleaseMemObject");
 
@@ -91,31 +93,43 @@ unsafe fn new_buffer(
         Some(&[(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, wanted @ (0 | 1))]) => wanted == 1,
         _ => refuse!(CL_INVALID_PROPERTY, "the only property is CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"),
     };
-    check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
+    check_flags(flags, BUFFER_FLAGS)?;
     check_size(platform, size)?;
+    check_host_pointer(&context, flags, host)?;
+    let is_in_place = flags & CL_MEM_USE_HOST_PTR != 0;
+    let area = match host.is_null() {
+        true => Storage::tracked(platform, size)?,
+        // SAFETY: with this flag the program keeps the bytes for as long as the buffer lives.
+        false if is_in_place => unsafe { host_area(&context, host, size) }?,
+        // SAFETY: the caller vouches for `size` bytes.
+        false => Storage::copy_of(platform, unsafe { list("host_ptr", host.cast(), size) }?)?,
+    };
+    let uses_svm = is_in_place && !area.storage.is_borrowed();
+    let origin = Origin::Buffer { properties, uses_svm, has_address };
+    let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
+    Ok(Mem::new(context, area, flags, origin).publish())
+}
+
+pub fn check_host_pointer(context: &Context, flags: cl_mem_flags, host: *mut c_void) -> Result {
     ensure!(
         host.is_null() == (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) == 0),
         CL_INVALID_HOST_PTR,
         "host_ptr must be given exactly when CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR is"
     );
-    super::svm::must_not_be_freed(&context, host)?;
+    super::svm::must_not_be_freed(context, host)
+}
+
+/// The memory of `CL_MEM_USE_HOST_PTR`, which must stay valid for as long as the area lives.
+pub unsafe fn host_area(context: &Context, host: *mut c_void, size: usize) -> Result<Area> {
     let address = host.expose_provenance() as u64;
-    let svm = context.shared.find(address).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
-    let area = match (NonNull::new(host), &svm) {
-        (None, _) => Storage::tracked(platform, size)?,
-        (_, Some(shared)) => shared.part_at(address, size).ok_or_else(|| {
+    match (context.shared.find(address), NonNull::new(host)) {
+        (Some(shared), _) => shared.part_at(address, size).ok_or_else(|| {
             error!(CL_INVALID_BUFFER_SIZE, "{size} bytes overrun the SVM that host_ptr is in")
-        })?,
-        (Some(host), _) if flags & CL_MEM_USE_HOST_PTR != 0 => {
-            // SAFETY: with this flag the program keeps the bytes for as long as the buffer lives.
-            unsafe { Storage::borrowed(platform, host.cast(), size) }
-        }
-        // SAFETY: the caller vouches for `size` bytes.
-        _ => Storage::copy_of(platform, unsafe { list("host_ptr", host.cast(), size) }?)?,
-    };
-    let origin = Origin::Buffer { properties, uses_svm: svm.is_some(), has_address };
-    let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
-    Ok(Mem::new(context, area, flags, origin).publish())
+        }),
+        // SAFETY: the caller vouches for the bytes.
+        (None, Some(host)) => Ok(unsafe { Storage::borrowed(context.platform, host.cast(), size) }),
+        (None, None) => refuse!(CL_INVALID_HOST_PTR, "host_ptr is null"),
+    }
 }
 
 pub unsafe extern "C" fn create_sub_buffer(
@@ -130,7 +144,7 @@ pub unsafe extern "C" fn create_sub_buffer(
     create("clCreateSubBuffer", code, || {
         let parent = Mem::lookup(parent)?;
         let is_whole = matches!(parent.origin, Origin::Buffer { .. });
-        ensure!(is_whole, CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
+        ensure!(is_whole, CL_INVALID_MEM_OBJECT, "{} cannot have sub-buffers", parent.sort());
         let flags = inherited(flags, parent.flags)?;
         let is_region = kind == CL_BUFFER_CREATE_TYPE_REGION && !region.is_null();
         ensure!(
@@ -153,8 +167,8 @@ pub unsafe extern "C" fn create_sub_buffer(
     })
 }
 
-/// A sub-buffer has its parent's flags, but may give up access.
-fn inherited(own: cl_mem_flags, parent: cl_mem_flags) -> Result<cl_mem_flags> {
+/// A memory object that is made from another has its parent's flags, but may give up access.
+pub fn inherited(own: cl_mem_flags, parent: cl_mem_flags) -> Result<cl_mem_flags> {
     check_flags(own, KERNEL_ACCESS | HOST_ACCESS)?;
     let mut flags = parent & PLACEMENT;
     for group in [KERNEL_ACCESS, HOST_ACCESS] {
@@ -182,14 +196,16 @@ pub unsafe extern "C" fn get_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetMemObjectInfo", reply, || {
         let mem = Mem::lookup(mem)?;
-        let (parent, offset) = match &mem.origin {
-            Origin::Buffer { .. } => (None, 0),
-            Origin::SubBuffer { parent, offset } => (Some(parent), *offset),
+        let (whole, offset) = match &mem.origin {
+            Origin::SubBuffer { parent, offset } => (parent, *offset),
+            _ => (&mem, 0),
         };
         Ok(match name {
-            CL_MEM_TYPE => Answer::uint(CL_MEM_OBJECT_BUFFER),
+            CL_MEM_TYPE => Answer::uint(
+                mem.image().map_or(CL_MEM_OBJECT_BUFFER, |image| object_type(image.layout.kind)),
+            ),
             CL_MEM_FLAGS => Answer::ulong(mem.flags),
-            CL_MEM_SIZE => Answer::size(mem.area.len()),
+            CL_MEM_SIZE => Answer::size(mem.image().map_or(mem.area.len(), |image| image.bytes())),
             CL_MEM_HOST_PTR if mem.has_any(CL_MEM_USE_HOST_PTR) => {
                 Answer::pointer(mem.area.pointer())
             }
@@ -198,19 +214,20 @@ pub unsafe extern "C" fn get_info(
             CL_MEM_REFERENCE_COUNT => Answer::uint(mem.references()),
             CL_MEM_CONTEXT => Answer::pointer(mem.context.raw()),
             CL_MEM_ASSOCIATED_MEMOBJECT => {
-                Answer::pointer(parent.map_or(ptr::null_mut(), |p| p.raw()))
+                Answer::pointer(mem.parent().map_or(ptr::null_mut(), |p| p.raw()))
             }
             CL_MEM_OFFSET => Answer::size(offset),
-            CL_MEM_USES_SVM_POINTER => Answer::truth(matches!(
-                parent.unwrap_or(&mem).origin,
-                Origin::Buffer { uses_svm: true, .. }
-            )),
-            CL_MEM_DEVICE_ADDRESS_EXT => match parent.unwrap_or(&mem).origin {
+            CL_MEM_USES_SVM_POINTER => {
+                Answer::truth(matches!(whole.origin, Origin::Buffer { uses_svm: true, .. }))
+            }
+            CL_MEM_DEVICE_ADDRESS_EXT => match whole.origin {
                 Origin::Buffer { has_address: true, .. } => Answer::ulong(mem.area.addresses.start),
                 _ => refuse!(CL_INVALID_OPERATION, "the buffer was not made with an address"),
             },
             CL_MEM_PROPERTIES => match &mem.origin {
-                Origin::Buffer { properties, .. } => Answer::list(properties),
+                Origin::Buffer { properties, .. } | Origin::Image { properties, .. } => {
+                    Answer::list(properties)
+                }
                 Origin::SubBuffer { .. } => Answer::nothing(),
             },
             _ => return Err(unknown(name)),

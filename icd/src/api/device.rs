@@ -5,7 +5,7 @@ use std::time::Instant;
 use refkern_runtime::FloatSupport;
 
 use super::{
-    il, language, partition,
+    il, image, language, partition,
     platform::{self, NAME, PLATFORM, VERSION},
     prelude::*,
     query::version,
@@ -56,7 +56,15 @@ pub unsafe extern "C" fn get_info(
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetDeviceInfo", reply, || {
         let (device, platform) = (Device::lookup(device)?, Platform::get()?);
-        let parts = [identity, language::answer, il::answer, execution, numbers, memory];
+        let parts = [
+            identity,
+            language::answer,
+            il::answer,
+            execution,
+            numbers,
+            memory,
+            image::info::device_answer,
+        ];
         let answer = parts.iter().find_map(|part| part(platform, name));
         answer
             .or_else(|| partition::answer(platform, &device, name))
@@ -187,22 +195,11 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
 /// What the specification has a device say of the features that it lacks.
 fn absent(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT | CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_ERROR_CORRECTION_SUPPORT => {
-            Answer::truth(false)
-        }
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_ERROR_CORRECTION_SUPPORT => Answer::truth(false),
+        CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS => {
             Answer::uint(0)
         }
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES

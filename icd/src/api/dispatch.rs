@@ -9,8 +9,8 @@ use std::ffi::CStr;
 use opencl_sys::cl_icd::_cl_icd_dispatch;
 
 use super::{
-    absent, buffer, build, context, device, event, il, kernel, launch, map, partition, platform,
-    prelude::*, program, queue, rect, sub_groups, svm, transfer, usm, variable,
+    absent, buffer, build, context, device, event, il, image, kernel, launch, map, partition,
+    platform, prelude::*, program, queue, rect, sampler, sub_groups, svm, transfer, usm, variable,
 };
 
 /// Only Direct3D's entries, and those of later versions, are left null.
@@ -81,6 +81,26 @@ pub static DISPATCH: _cl_icd_dispatch = {
     table.clEnqueueMapBuffer = Some(map::map);
     table.clEnqueueUnmapMemObject = Some(map::unmap);
 
+    table.clCreateImage = Some(image::create::plain);
+    table.clCreateImageWithProperties = Some(image::create::with_properties);
+    table.clCreateImage2D = Some(image::create::in_2d);
+    table.clCreateImage3D = Some(image::create::in_3d);
+    table.clGetSupportedImageFormats = Some(image::formats::get_supported);
+    table.clGetImageInfo = Some(image::info::get);
+    table.clEnqueueReadImage = Some(image::commands::read);
+    table.clEnqueueWriteImage = Some(image::commands::write);
+    table.clEnqueueCopyImage = Some(image::commands::copy);
+    table.clEnqueueCopyImageToBuffer = Some(image::commands::copy_to_buffer);
+    table.clEnqueueCopyBufferToImage = Some(image::commands::copy_from_buffer);
+    table.clEnqueueFillImage = Some(image::commands::fill);
+    table.clEnqueueMapImage = Some(image::commands::map);
+
+    table.clCreateSampler = Some(sampler::create_plain);
+    table.clCreateSamplerWithProperties = Some(sampler::create_with_properties);
+    table.clRetainSampler = Some(sampler::retain);
+    table.clReleaseSampler = Some(sampler::release);
+    table.clGetSamplerInfo = Some(sampler::get_info);
+
     table.clSVMAlloc = Some(svm::allocate);
     table.clSVMFree = Some(svm::free);
     table.clEnqueueSVMFree = Some(svm::enqueue_free);
@@ -118,7 +138,6 @@ pub static DISPATCH: _cl_icd_dispatch = {
     table.clEnqueueNDRangeKernel = Some(launch::nd_range);
     table.clEnqueueTask = Some(launch::task);
 
-    table.clGetSupportedImageFormats = Some(absent::get_image_formats);
     table.clGetGLContextInfoKHR = Some(absent::get_gl_context_info);
     absent::install(&mut table);
     table

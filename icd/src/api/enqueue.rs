@@ -62,6 +62,12 @@ impl Enqueue {
     }
 
     pub fn buffer(&self, mem: cl_mem) -> Result<Arc<Mem>> {
+        let mem = self.memory(mem)?;
+        mem.must_be_buffer().map(|()| mem)
+    }
+
+    /// A buffer or an image.
+    pub fn memory(&self, mem: cl_mem) -> Result<Arc<Mem>> {
         let mem = Mem::lookup(mem)?;
         self.context().must_be(&mem.context, "the memory object")?;
         Ok(mem)

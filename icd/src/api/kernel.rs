@@ -1,12 +1,12 @@
 //! Making and describing kernels.
 
 use refkern_frontend::ParamInfo;
-use refkern_ir::Space;
+use refkern_ir::{ImageAccess, Space};
 
 use super::{edge::counted, prelude::*, program::executable};
 use crate::core::{
     kernel::Kernel,
-    program::{Entry, Program},
+    program::{Entry, ParamKind, Program},
 };
 
 counted!(Kernel, "clRetainKernel", "clReleaseKernel");
@@ -125,14 +125,24 @@ pub unsafe extern "C" fn get_arg_info(
             CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
             "the program was built without -cl-kernel-arg-info"
         );
+        let access = match kernel.entry.params[index as usize] {
+            ParamKind::Image(image) => Some(image.access),
+            _ => None,
+        };
         Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match param.space {
+                _ if access.is_some() => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 Space::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 Space::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 Space::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::uint(CL_KERNEL_ARG_ACCESS_NONE),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::uint(match access {
+                Some(ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                Some(ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                Some(ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                None => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
             CL_KERNEL_ARG_TYPE_NAME => Answer::text(&param.type_name),
             CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::ulong(u64::from(
                 u32::from(param.is_const) * CL_KERNEL_ARG_TYPE_CONST

@@ -2,6 +2,7 @@
 
 use std::sync::Weak;
 
+use refkern_ir::{ChannelOrder, ImageAccess, ImageType};
 use refkern_runtime::{DeviceInfo, backend::LaunchArg};
 
 use super::{kernel::param, prelude::*, svm};
@@ -10,17 +11,18 @@ use crate::core::{
     launch::{Launch, Sizes},
     memory::{Mem, SharedKind, SharedMemory, was_freed},
     program::{Entry, ParamKind},
+    sampler::Sampler,
 };
 
 /// Sets an argument to what `choose` makes of its parameter, and names it in a refusal.
 fn set(
     kernel: cl_kernel,
     index: cl_uint,
-    choose: impl FnOnce(&Context, ParamKind) -> Result<LaunchArg<Target>>,
+    choose: impl FnOnce(&Kernel, ParamKind) -> Result<LaunchArg<Target>>,
 ) -> Result {
     let kernel = Kernel::lookup(kernel)?;
     let param = param(&kernel, index)?;
-    let chosen = choose(&kernel.program.context, kernel.entry.params[index as usize]);
+    let chosen = choose(&kernel, kernel.entry.params[index as usize]);
     let value = chosen.map_err(|mut why| {
         let (ty, name, kernel) = (&param.type_name, &param.name, &kernel.entry.name);
         why.reason =
@@ -37,7 +39,13 @@ pub unsafe extern "C" fn set_arg(
     size: usize,
     value: *const c_void,
 ) -> cl_int {
-    let choose = |context: &Context, kind| match kind {
+    let handle = |ty: &str| {
+        let fits = size == size_of::<*mut c_void>();
+        ensure!(fits, CL_INVALID_ARG_SIZE, "arg_size is {size}, not that of a {ty}");
+        // SAFETY: `value` is null or has `size` bytes, those of one handle.
+        Ok(unsafe { element(value.cast::<*mut c_void>(), 0) }.unwrap_or(ptr::null_mut()))
+    };
+    let choose = |kernel: &Kernel, kind| match kind {
         ParamKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "local memory takes a null arg_value");
             ensure!(size > 0, CL_INVALID_ARG_SIZE, "local memory needs a size");
@@ -50,21 +58,51 @@ pub unsafe extern "C" fn set_arg(
             Ok(LaunchArg::Value(unsafe { list("arg_value", value.cast(), size) }?.to_vec()))
         }
         ParamKind::Pointer(_) => {
-            ensure!(
-                size == size_of::<cl_mem>(),
-                CL_INVALID_ARG_SIZE,
-                "arg_size is {size}, not that of a cl_mem"
-            );
-            // SAFETY: `value` is null or has `size` bytes, those of one handle.
-            let raw = unsafe { element(value.cast::<cl_mem>(), 0) };
-            let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return Ok(LaunchArg::Null) };
-            let mem = Mem::lookup(raw)?;
-            let is_ours = ptr::eq(context, &*mem.context);
-            ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer is of another context");
+            let raw = handle("cl_mem")?;
+            if raw.is_null() {
+                return Ok(LaunchArg::Null);
+            }
+            let mem = memory_for(kernel, raw)?;
+            mem.must_be_buffer()?;
             Ok(LaunchArg::Pointer(Target::Buffer(Arc::downgrade(&mem))))
+        }
+        ParamKind::Image(ty) => image_arg(ty, &memory_for(kernel, handle("cl_mem")?)?),
+        ParamKind::Sampler => {
+            let sampler = Sampler::lookup(handle("cl_sampler")?)?;
+            let is_ours = Arc::ptr_eq(&kernel.program.context, &sampler.context);
+            ensure!(is_ours, CL_INVALID_SAMPLER, "the sampler is of another context");
+            lock(&kernel.arguments).samplers.insert(index as usize, Arc::downgrade(&sampler));
+            Ok(LaunchArg::Sampler(sampler.state))
         }
     };
     status("clSetKernelArg", || set(kernel, index, choose))
+}
+
+fn memory_for(kernel: &Kernel, raw: cl_mem) -> Result<Arc<Mem>> {
+    let mem = Mem::lookup(raw)?;
+    let is_ours = Arc::ptr_eq(&kernel.program.context, &mem.context);
+    ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the memory object is of another context");
+    Ok(mem)
+}
+
+fn image_arg(ty: ImageType, mem: &Arc<Mem>) -> Result<LaunchArg<Target>> {
+    let layout = mem.as_image()?.layout;
+    ensure!(layout.kind == ty.kind, CL_INVALID_MEM_OBJECT, "it is given {}", mem.sort());
+    ensure!(
+        !ty.is_depth || layout.format.order == ChannelOrder::Depth,
+        CL_INVALID_MEM_OBJECT,
+        "it is given an image of {}, which holds no depths",
+        layout.format
+    );
+    match ty.access {
+        ImageAccess::ReadOnly if mem.has_any(CL_MEM_WRITE_ONLY) => {
+            refuse!(CL_INVALID_ARG_VALUE, "it is read_only, and the image CL_MEM_WRITE_ONLY")
+        }
+        ImageAccess::WriteOnly if mem.has_any(CL_MEM_READ_ONLY) => {
+            refuse!(CL_INVALID_ARG_VALUE, "it is write_only, and the image CL_MEM_READ_ONLY")
+        }
+        _ => Ok(LaunchArg::Image(Target::Buffer(Arc::downgrade(mem)), layout)),
+    }
 }
 
 fn set_pointer(
@@ -73,10 +111,10 @@ fn set_pointer(
     address: u64,
     among: fn(&Context) -> &SharedMemory,
 ) -> Result {
-    set(kernel, index, |context, kind| {
+    set(kernel, index, |kernel, kind| {
         let is_pointer = matches!(kind, ParamKind::Pointer(_));
         ensure!(is_pointer, CL_INVALID_ARG_VALUE, "it is no global or constant pointer");
-        Ok(LaunchArg::Pointer(match among(context).find(address) {
+        Ok(LaunchArg::Pointer(match among(&kernel.program.context).find(address) {
             Some(shared) => Target::Shared(Arc::downgrade(&shared), address),
             None if address == 0 => return Ok(LaunchArg::Null),
             None if was_freed(address) => Target::Shared(Weak::new(), address),

@@ -4,15 +4,15 @@ use super::{
     prelude::*,
     transfer::{check_host_access, part},
 };
-use crate::core::memory::{Area, Claim, Mapping, Mem, OpenMappings};
+use crate::core::memory::{Area, Claim, Mapping, Mem, OpenMappings, Rows};
 
 /// What `flags` ask for. No flags at all promise nothing, so the host may write.
-pub fn mapping(area: Area, flags: cl_map_flags) -> Result<Mapping> {
+pub fn mapping(area: Area, rows: Rows, flags: cl_map_flags) -> Result<Mapping> {
     let is_valid = flags <= CL_MAP_READ | CL_MAP_WRITE || flags == CL_MAP_WRITE_INVALIDATE_REGION;
     ensure!(is_valid, CL_INVALID_VALUE, "{flags:#x} are not a mapping's flags");
     ensure!(area.len() > 0, CL_INVALID_VALUE, "the size to map is 0");
     let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
-    Ok(Mapping { area, writes: flags != CL_MAP_READ, discards })
+    Ok(Mapping { area, rows, writes: flags != CL_MAP_READ, discards })
 }
 
 /// Submits a map command, and lists it among those that are `open`. SVM has no `owner`.
@@ -31,6 +31,23 @@ pub fn submit_map(
     })?;
     lock(open).push((listed, claim));
     Ok(())
+}
+
+/// Maps `rows` of a buffer or an image, which span `area`.
+pub fn map_memory(
+    command: Enqueue,
+    command_type: cl_command_type,
+    mem: Arc<Mem>,
+    area: Area,
+    rows: Rows,
+    flags: cl_map_flags,
+) -> Result<*mut c_void> {
+    let (mapping, writes) = (mapping(area, rows, flags)?, flags & !CL_MAP_READ != 0);
+    check_host_access(&mem, flags & CL_MAP_READ != 0, writes)?;
+    let pointer = mapping.area.pointer();
+    let claim = writes.then(|| Claim::new(&mapping.area.storage, rows)).transpose()?;
+    submit_map(command, command_type, &mem.mappings, mapping, claim, Some(Arc::clone(&mem)))?;
+    Ok(pointer)
 }
 
 /// Takes the latest mapping that gave `pointer` off the list, unless the command will be refused.
@@ -66,13 +83,9 @@ pub unsafe extern "C" fn map(
     create(call, code, || {
         let command = Enqueue::new(call, queue, events)?.blocking(blocking);
         let mem = command.buffer(buffer)?;
-        let mapping = mapping(part(&mem, offset, size)?, flags)?;
-        check_host_access(&mem, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
-        let pointer = mapping.area.pointer();
-        let claim = (flags & !CL_MAP_READ != 0).then(|| Claim::new(&mapping.area)).transpose()?;
-        let owner = Some(Arc::clone(&mem));
-        submit_map(command, CL_COMMAND_MAP_BUFFER, &mem.mappings, mapping, claim, owner)?;
-        Ok(pointer)
+        let area = part(&mem, offset, size)?;
+        let rows = Rows::one(&area.addresses);
+        map_memory(command, CL_COMMAND_MAP_BUFFER, mem, area, rows, flags)
     })
 }
 
@@ -87,7 +100,7 @@ pub unsafe extern "C" fn unmap(
     // SAFETY: `after` has `count` events, and `event` is null or writable.
     let events = unsafe { Events::new(count, after, event) };
     enqueue("clEnqueueUnmapMemObject", queue, events, |command| {
-        let mem = command.buffer(buffer)?;
+        let mem = command.memory(buffer)?;
         let mapping = take_mapping(&command, &mem.mappings, pointer)?;
         command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |turn| {
             mem.note_use(turn);

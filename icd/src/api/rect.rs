@@ -5,70 +5,58 @@ use super::{
     svm::side_at,
     transfer::{check_host_access, side, submit, submit_copy},
 };
-use crate::core::memory::{HostBytes, Layout, Mem, Side, Transfer};
+use crate::core::memory::{HostBytes, Layout, Mem, Placed, Side, Transfer};
 
-/// Where a box lies in one side.
-struct Placed {
-    layout: Layout,
-    offset: usize,
-    /// From its first byte to its last.
-    span: usize,
-}
-
-unsafe fn triple(name: &str, values: *const usize) -> Result<[usize; 3]> {
+pub unsafe fn triple(name: &str, values: *const usize) -> Result<[usize; 3]> {
     // SAFETY: the caller vouches for three values.
     unsafe { list(name, values, 3) }.map(|values| [values[0], values[1], values[2]])
 }
 
-unsafe fn checked_region(region: *const usize) -> Result<[usize; 3]> {
+pub unsafe fn checked_region(region: *const usize) -> Result<[usize; 3]> {
     // SAFETY: the caller vouches for three sizes.
     let region = unsafe { triple("region", region) }?;
     ensure!(!region.contains(&0), CL_INVALID_VALUE, "the region {region:?} has a size of 0");
     Ok(region)
 }
 
-impl Placed {
-    unsafe fn new(
-        origin: *const usize,
-        row_pitch: usize,
-        slice_pitch: usize,
-        [width, height, depth]: [usize; 3],
-    ) -> Result<Placed> {
-        // SAFETY: the caller vouches for three coordinates.
-        let origin = unsafe { triple("an origin", origin) }?;
-        let row_pitch = if row_pitch == 0 { width } else { row_pitch };
-        ensure!(
-            row_pitch >= width,
-            CL_INVALID_VALUE,
-            "the row pitch {row_pitch} is less than the width {width}"
-        );
-        let least = row_pitch.saturating_mul(height);
-        let slice_pitch = if slice_pitch == 0 { least } else { slice_pitch };
-        ensure!(
-            slice_pitch >= least && slice_pitch.is_multiple_of(row_pitch),
-            CL_INVALID_VALUE,
-            "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {least}"
-        );
-        // What saturates is refused as an overrun.
-        let byte = |[x, y, z]: [usize; 3]| {
-            x.saturating_add(y.saturating_mul(row_pitch))
-                .saturating_add(z.saturating_mul(slice_pitch))
-        };
-        let layout = Layout { row_pitch, slice_pitch };
-        Ok(Placed { layout, offset: byte(origin), span: byte([width, height - 1, depth - 1]) })
-    }
+unsafe fn place(
+    origin: *const usize,
+    row_pitch: usize,
+    slice_pitch: usize,
+    region @ [width, height, _]: [usize; 3],
+) -> Result<Placed> {
+    // SAFETY: the caller vouches for three coordinates.
+    let origin = unsafe { triple("an origin", origin) }?;
+    let row_pitch = if row_pitch == 0 { width } else { row_pitch };
+    ensure!(
+        row_pitch >= width,
+        CL_INVALID_VALUE,
+        "the row pitch {row_pitch} is less than the width {width}"
+    );
+    let least = row_pitch.saturating_mul(height);
+    let slice_pitch = if slice_pitch == 0 { least } else { slice_pitch };
+    ensure!(
+        slice_pitch >= least && slice_pitch.is_multiple_of(row_pitch),
+        CL_INVALID_VALUE,
+        "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {least}"
+    );
+    Ok(Placed::new(origin, Layout { row_pitch, slice_pitch }, region))
+}
 
-    fn in_buffer(self, mem: &Arc<Mem>) -> Result<(Side, Layout)> {
-        Ok((side(Arc::clone(mem), self.offset, self.span)?, self.layout))
-    }
+pub fn in_memory(mem: &Arc<Mem>, placed: Placed) -> Result<(Side, Layout)> {
+    Ok((side(Arc::clone(mem), placed.offset, placed.span)?, placed.layout))
+}
 
-    unsafe fn in_host(self, context: &Context, host: *const c_void) -> Result<(Side, Layout)> {
-        // SAFETY: the bytes are not used. This only refuses an origin that wraps around.
-        unsafe { HostBytes::new(host, self.offset) }?;
-        // SAFETY: the caller vouches for the box, until the host has waited for the command.
-        let side = unsafe { side_at(context, host.wrapping_byte_add(self.offset), self.span) }?;
-        Ok((side, self.layout))
-    }
+pub unsafe fn in_host(
+    context: &Context,
+    host: *const c_void,
+    placed: Placed,
+) -> Result<(Side, Layout)> {
+    // SAFETY: the bytes are not used. This only refuses an origin that wraps around.
+    unsafe { HostBytes::new(host, placed.offset) }?;
+    // SAFETY: the caller vouches for the box, until the host has waited for the command.
+    let side = unsafe { side_at(context, host.wrapping_byte_add(placed.offset), placed.span) }?;
+    Ok((side, placed.layout))
 }
 
 pub unsafe extern "C" fn read(
@@ -94,13 +82,12 @@ pub unsafe extern "C" fn read(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `buffer_origin` has three coordinates.
-        let from =
-            unsafe { Placed::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        let from = unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
         // SAFETY: `host_origin` has three coordinates.
-        let to = unsafe { Placed::new(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        let to = unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
         // SAFETY: the box at `host` is writable until the host has waited for the command.
-        let to = unsafe { to.in_host(command.context(), host) }?;
-        let transfer = Transfer { to, from: from.in_buffer(&mem)?, region };
+        let to = unsafe { in_host(command.context(), host, to) }?;
+        let transfer = Transfer { to, from: in_memory(&mem, from)?, region };
         check_host_access(&mem, true, false)?;
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER_RECT, transfer)
     })
@@ -129,13 +116,12 @@ pub unsafe extern "C" fn write(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `buffer_origin` has three coordinates.
-        let to =
-            unsafe { Placed::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        let to = unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
         // SAFETY: `host_origin` has three coordinates.
-        let from = unsafe { Placed::new(host_origin, host_row_pitch, host_slice_pitch, region) }?;
-        let to = to.in_buffer(&mem)?;
+        let from = unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        let to = in_memory(&mem, to)?;
         // SAFETY: the box at `host` is readable until the host has waited for the command.
-        let from = unsafe { from.in_host(command.context(), host) }?;
+        let from = unsafe { in_host(command.context(), host, from) }?;
         let transfer = Transfer { to, from, region };
         check_host_access(&mem, false, true)?;
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER_RECT, transfer)
@@ -164,9 +150,9 @@ pub unsafe extern "C" fn copy(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `from_origin` has three coordinates.
-        let from = unsafe { Placed::new(from_origin, from_row_pitch, from_slice_pitch, region) }?;
+        let from = unsafe { place(from_origin, from_row_pitch, from_slice_pitch, region) }?;
         // SAFETY: `to_origin` has three coordinates.
-        let to = unsafe { Placed::new(to_origin, to_row_pitch, to_slice_pitch, region) }?;
+        let to = unsafe { place(to_origin, to_row_pitch, to_slice_pitch, region) }?;
         let (a, b) = (from.layout, to.layout);
         ensure!(
             source != target || a.row_pitch == b.row_pitch || a.slice_pitch == b.slice_pitch,
@@ -174,7 +160,7 @@ pub unsafe extern "C" fn copy(
             "a copy within one buffer has both different row pitches and different slice pitches"
         );
         let transfer =
-            Transfer { to: to.in_buffer(&to_mem)?, from: from.in_buffer(&from_mem)?, region };
+            Transfer { to: in_memory(&to_mem, to)?, from: in_memory(&from_mem, from)?, region };
         submit_copy(command, CL_COMMAND_COPY_BUFFER_RECT, transfer)
     })
 }

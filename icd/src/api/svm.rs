@@ -246,7 +246,9 @@ pub unsafe extern "C" fn map(
     enqueue("clEnqueueSVMMap", queue, events, |command| {
         let (shared, command) =
             (allocation(command.context(), pointer)?, command.blocking(blocking));
-        let mapping = mapping(bytes_in(&shared, pointer, size)?, flags)?;
+        let area = bytes_in(&shared, pointer, size)?;
+        let rows = Rows::one(&area.addresses);
+        let mapping = mapping(area, rows, flags)?;
         match shared.kind {
             SharedKind::CoarseSvm => {
                 submit_map(command, CL_COMMAND_SVM_MAP, &shared.mappings, mapping, None, None)

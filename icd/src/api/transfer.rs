@@ -22,12 +22,12 @@ pub fn check_host_access(mem: &Mem, reads: bool, writes: bool) -> Result {
     ensure!(
         !is_denied(reads, CL_MEM_HOST_WRITE_ONLY),
         CL_INVALID_OPERATION,
-        "the buffer's flags forbid the host to read it"
+        "the memory object's flags forbid the host to read it"
     );
     ensure!(
         !is_denied(writes, CL_MEM_HOST_READ_ONLY),
         CL_INVALID_OPERATION,
-        "the buffer's flags forbid the host to write it"
+        "the memory object's flags forbid the host to write it"
     );
     Ok(())
 }
@@ -181,7 +181,7 @@ pub unsafe extern "C" fn migrate(
     // SAFETY: `after` has `count` events, and `event` is null or writable.
     let events = unsafe { Events::new(count, after, event) };
     enqueue("clEnqueueMigrateMemObjects", queue, events, |command| {
-        let whole = |&buffer| command.buffer(buffer).map(|mem| Side::Buffer(mem.area.clone(), mem));
+        let whole = |&buffer| command.memory(buffer).map(|mem| Side::Buffer(mem.area.clone(), mem));
         // SAFETY: `buffers` has `buffer_count` handles.
         let buffers = unsafe { list("mem_objects", buffers, buffer_count as usize) }?;
         let sides = buffers.iter().map(whole).collect::<Result<_>>()?;

@@ -1,6 +1,9 @@
 //! Kernel objects: a kernel function with its arguments so far.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, Weak},
+};
 
 use refkern_runtime::backend::LaunchArg;
 
@@ -11,6 +14,7 @@ use super::{
     lock,
     memory::{Mem, Shared, SharedKind},
     program::{Build, Entry, Program},
+    sampler::Sampler,
 };
 
 pub struct Kernel {
@@ -30,6 +34,8 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL, |kernel| &kernel.program.context);
 pub struct Arguments {
     /// One for each parameter.
     pub values: Vec<Option<LaunchArg<Target>>>,
+    /// The objects that the samplers among them came from, by their indices.
+    pub samplers: BTreeMap<usize, Weak<Sampler>>,
     /// The allocations that stored pointers may lead to, as each of three calls lists them.
     pub listed_svm: Vec<Weak<Shared>>,
     pub listed_usm: Vec<Weak<Shared>>,
@@ -38,7 +44,7 @@ pub struct Arguments {
     pub indirect_kinds: Vec<SharedKind>,
 }
 
-/// What a pointer argument was set to. A kernel does not keep that memory alive.
+/// What a pointer or an image argument was set to. A kernel does not keep that memory alive.
 #[derive(Clone)]
 pub enum Target {
     Buffer(Weak<Mem>),

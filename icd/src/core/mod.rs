@@ -16,6 +16,7 @@ pub mod order;
 pub mod platform;
 pub mod program;
 pub mod reporter;
+pub mod sampler;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

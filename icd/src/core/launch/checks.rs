@@ -12,6 +12,7 @@ use crate::core::{
         in_flight::{self, Loan},
     },
     order::Turn,
+    program::ParamKind,
 };
 
 /// From this size on, a buffer is worth asking which part of it a launch may touch.
@@ -44,6 +45,7 @@ impl<'a> Checks<'a> {
         }
         let owners = launch.given().filter_map(|pointer| pointer.owner.as_ref());
         owners.for_each(|owner| owner.note_use(turn));
+        check_image_access(launch, turn);
         let mut used: Vec<&Pointer> = launch.pointers().filter(|p| p.is_used()).collect();
         used.sort_by_key(|pointer| Arc::as_ptr(&pointer.area.storage));
         let is_large = |pointer: &&Pointer| {
@@ -170,6 +172,26 @@ fn check_write_only(launch: &Launch, turn: &Turn<'_>, memory: &Memory<'_>, footp
             let first = read.addresses.start.saturating_sub(area.addresses.start);
             let (reporter, place) = (&turn.platform.reporter, format!(" (from byte {first})"));
             reporter.mistake(FindingKind::HostMisuse, Some(&launch.entry.name), topic, &place);
+        }
+    }
+}
+
+/// A device may read an image through a cache that its writes do not reach.
+fn check_image_access(launch: &Launch, turn: &Turn<'_>) {
+    let Launch { entry, args, .. } = launch;
+    let params = args.iter().zip(&entry.params).zip(&entry.info.params);
+    let images = Vec::from_iter(params.filter_map(|((arg, kind), param)| {
+        let ParamKind::Image(ty) = kind else { return None };
+        let mem = arg.pointer().filter(|pointer| pointer.is_used())?.owner.as_ref()?;
+        Some((Arc::as_ptr(mem), ty.access, &param.name))
+    }));
+    for (index, (mem, access, name)) in images.iter().enumerate() {
+        let other = images[..index].iter().find(|other| other.0 == *mem && other.1 != *access);
+        if let Some((_, its_access, its_name)) = other {
+            let (first, second) = (its_access.name(), access.name());
+            let topic =
+                format!("one image is both the {first} `{its_name}` and the {second} `{name}`");
+            turn.platform.reporter.mistake(FindingKind::HostMisuse, Some(&entry.name), topic, "");
         }
     }
 }

@@ -19,7 +19,7 @@ use capture::Snapshot;
 use checks::Checks;
 use indirect::Indirect;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
-use refkern_ir::Use;
+use refkern_ir::{ImageLayout, Use};
 use refkern_runtime::{
     Arg, Buffer, FindingKind, LaunchOptions, NdRange, Touch,
     backend::{IeeeMode, LaunchArg, SlowNotice},
@@ -104,6 +104,13 @@ impl Pointer {
         Ok(Pointer::new(Storage::tracked(platform, 0)?, 0, None))
     }
 
+    /// An image of zeros, which nothing else sees.
+    fn to_blank(platform: &Platform, layout: &ImageLayout) -> Result<Pointer> {
+        let area = Storage::tracked(platform, layout.bytes() as usize)?;
+        area.buffer()?.write()?;
+        Ok(Pointer::new(area, 0, None))
+    }
+
     /// The allocation that the program made.
     fn home(&self) -> &Arc<Storage> {
         self.joined_from.as_ref().unwrap_or(&self.area.storage)
@@ -142,13 +149,25 @@ impl Launch {
         let arguments = lock(&kernel.arguments).clone();
         let mut args = Vec::with_capacity(entry.params.len());
         for (index, (value, param)) in arguments.values.iter().zip(&entry.info.params).enumerate() {
+            let report_freed = |what: &str| {
+                let topic = format!(
+                    "the {what} of argument {index} (`{}`) was freed before the launch was enqueued",
+                    param.name
+                );
+                platform.reporter.mistake(FindingKind::UseAfterFree, Some(name), topic, "");
+            };
             let or_freed = |pointer: Option<Pointer>| {
                 pointer.map(Ok).unwrap_or_else(|| {
-                    let topic = format!("the memory of argument {index} (`{}`) was freed before the launch was enqueued", param.name);
-                    platform.reporter.mistake(FindingKind::UseAfterFree, Some(name), topic, "");
-                    Pointer::to_nothing(platform)
+                    report_freed("memory");
+                    match value {
+                        Some(LaunchArg::Image(_, layout)) => Pointer::to_blank(platform, layout),
+                        _ => Pointer::to_nothing(platform),
+                    }
                 })
             };
+            if arguments.samplers.get(&index).is_some_and(|sampler| sampler.strong_count() == 0) {
+                report_freed("sampler");
+            }
             let Some(value) = value else {
                 refuse!(
                     CL_INVALID_KERNEL_ARGS,
@@ -190,7 +209,7 @@ impl Launch {
     fn note_usage(&mut self) {
         let usage = self.entry.usage();
         for (index, arg) in self.args.iter_mut().enumerate() {
-            if let LaunchArg::Pointer(pointer) = arg {
+            if let Some(pointer) = arg.pointer_mut() {
                 pointer.usage = usage.of_param(index);
             }
         }

@@ -1,13 +1,14 @@
-//! Memory objects: buffers and sub-buffers.
+//! Memory objects: buffers, sub-buffers and images.
 
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::{cl_mem_flags, cl_mem_properties};
 
-use super::{Area, OpenMappings, SharedKind};
+use super::{Area, Image, OpenMappings, SharedKind};
 use crate::core::{
     callbacks::Destructors,
     context::Context,
+    error::{Result, ensure, error},
     handle::{Handle, object},
     lock,
     order::{Clock, Turn},
@@ -29,8 +30,21 @@ pub struct Mem {
 object!(Mem, "memory object", CL_INVALID_MEM_OBJECT, |mem| &mem.context);
 
 pub enum Origin {
-    Buffer { properties: Vec<cl_mem_properties>, uses_svm: bool, has_address: bool },
-    SubBuffer { parent: Arc<Mem>, offset: usize },
+    Buffer {
+        properties: Vec<cl_mem_properties>,
+        uses_svm: bool,
+        has_address: bool,
+    },
+    SubBuffer {
+        parent: Arc<Mem>,
+        offset: usize,
+    },
+    /// With a `parent`, it has the first of that one's bytes.
+    Image {
+        image: Image,
+        properties: Vec<cl_mem_properties>,
+        parent: Option<Arc<Mem>>,
+    },
 }
 
 impl Mem {
@@ -45,8 +59,37 @@ impl Mem {
 
     pub fn note_use(&self, turn: &Turn<'_>) {
         lock(&self.used_by).merge(turn.clock);
-        if let Origin::SubBuffer { parent, .. } = &self.origin {
-            parent.note_use(turn);
+        self.parent().inspect(|parent| parent.note_use(turn));
+    }
+
+    /// The memory object that it was made from.
+    pub fn parent(&self) -> Option<&Arc<Mem>> {
+        match &self.origin {
+            Origin::Buffer { .. } => None,
+            Origin::SubBuffer { parent, .. } => Some(parent),
+            Origin::Image { parent, .. } => parent.as_ref(),
+        }
+    }
+
+    pub fn image(&self) -> Option<&Image> {
+        if let Origin::Image { image, .. } = &self.origin { Some(image) } else { None }
+    }
+
+    pub fn as_image(&self) -> Result<&Image> {
+        self.image().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "{} is no image", self.sort()))
+    }
+
+    pub fn must_be_buffer(&self) -> Result {
+        ensure!(self.image().is_none(), CL_INVALID_MEM_OBJECT, "{} is no buffer", self.sort());
+        Ok(())
+    }
+
+    /// What it is, for a message.
+    pub fn sort(&self) -> String {
+        match &self.origin {
+            Origin::Buffer { .. } => "a buffer".into(),
+            Origin::SubBuffer { .. } => "a sub-buffer".into(),
+            Origin::Image { image, .. } => format!("an {}", image.layout.kind.name()),
         }
     }
 

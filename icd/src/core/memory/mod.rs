@@ -1,4 +1,4 @@
-//! Buffers, SVM and USM, and the commands on them.
+//! Buffers, images, SVM and USM, and the commands on them.
 
 mod buffer;
 mod canaries;
@@ -7,6 +7,7 @@ mod contents;
 mod flight;
 mod footprint;
 mod history;
+mod image;
 pub mod in_flight;
 mod mapping;
 mod pool;
@@ -25,10 +26,11 @@ pub use footprint::{Access, Bounds, Footprint};
 use footprint::{Conflict, conflict};
 pub use history::Command;
 use history::History;
+pub use image::Image;
 pub use mapping::{Mapping, OpenMappings};
 pub use pool::{is_past_an_allocation, was_freed};
 pub use raw::{Scratch, len_of};
-pub use rows::{Layout, Rows};
+pub use rows::{Layout, Placed, Rows};
 pub use shared::{Shared, SharedKind, SharedMemory};
 pub use storage::{Area, Storage};
 pub use transfer::{HostBytes, Side, Transfer};

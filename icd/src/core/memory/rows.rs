@@ -30,6 +30,14 @@ impl Rows {
         Rows { start, layout: Layout { row_pitch: width, slice_pitch: width * height }, region }
     }
 
+    /// Whether the two are the same bytes in the same order, whatever the pitches that never step.
+    pub fn coincide(&self, other: &Rows) -> bool {
+        let ([_, height, depth], own, its) = (self.region, self.layout, other.layout);
+        (self.start, self.region) == (other.start, other.region)
+            && (height == 1 || own.row_pitch == its.row_pitch)
+            && (depth == 1 || own.slice_pitch == its.slice_pitch)
+    }
+
     pub fn bytes(&self) -> usize {
         self.region.iter().product()
     }
@@ -72,5 +80,25 @@ impl Rows {
             };
         }
         false
+    }
+}
+
+/// Where a box lies in a memory object, or from a host pointer.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub layout: Layout,
+    pub offset: usize,
+    /// From its first byte to its last.
+    pub span: usize,
+}
+
+impl Placed {
+    /// `origin` and `region` count bytes, rows and slices. What saturates is refused as an overrun.
+    pub fn new(origin: [usize; 3], layout: Layout, [width, height, depth]: [usize; 3]) -> Placed {
+        let byte = |[x, y, z]: [usize; 3]| {
+            x.saturating_add(y.saturating_mul(layout.row_pitch))
+                .saturating_add(z.saturating_mul(layout.slice_pitch))
+        };
+        Placed { layout, offset: byte(origin), span: byte([width, height - 1, depth - 1]) }
     }
 }

@@ -9,6 +9,7 @@ use std::{
 };
 
 /// Ranges, each with a number. For each longest length, it maps a start and a number to the end.
+#[derive(Default)]
 pub struct Spans(BTreeMap<u64, BTreeMap<(u64, u64), u64>>);
 
 impl Spans {

@@ -12,7 +12,7 @@ use std::{
 use refkern_runtime::{Buffer, FindingKind, MemoryKind};
 
 use super::{
-    Access, Command, Footprint, History, Rows, SharedKind,
+    Command, Footprint, History, Rows, SharedKind,
     canaries::Canaries,
     claims::Claims,
     in_flight,
@@ -20,7 +20,7 @@ use super::{
     raw::{self, len_of, meet},
 };
 use crate::core::{
-    error::Result,
+    error::{Error, Result},
     order::{Turn, Users},
     platform::Platform,
 };
@@ -45,9 +45,10 @@ pub struct Storage {
     pub has_atomics: bool,
     /// For memory that the host should not write, but can.
     pub(super) canaries: Option<Canaries>,
-    /// The mappings whose map command has run, and whose unmap command has not.
-    pub(super) mapped: Mutex<Vec<Access>>,
-    pub(super) claims: Claims,
+    /// The mappings whose map command has run, and whose unmap command has not; and whether
+    /// each is for writing.
+    pub(super) mapped: Mutex<Vec<(Rows, bool)>>,
+    pub(super) claims: Mutex<Claims>,
     /// For the program's own memory, found out on first need.
     is_writable: OnceLock<bool>,
     is_freed: AtomicBool,
@@ -217,29 +218,41 @@ impl Area {
         meet(&self.addresses, addresses)
     }
 
-    /// In checked mode, a command is about to read the area, or to write it.
-    pub(super) fn before_use(&self, writes: bool) {
-        in_flight::end_before_use(&Rows::one(&self.addresses), writes);
+    /// In checked mode, a command is about to read these rows of the area, or to write them.
+    pub(super) fn before_use(&self, rows: &Rows, writes: bool) {
+        in_flight::end_before_use(rows, writes);
         if writes {
             self.storage.history.keeper.save(&self.addresses);
         }
     }
 
-    /// Gives up the contents, as a migration may. To other commands that is a write.
-    pub fn give_up(&self, turn: &Turn<'_>) -> Result {
+    /// The runs of some rows of the area.
+    pub(super) fn runs(&self, rows: &Rows) -> impl Iterator<Item = Result<Buffer<u8>>> {
+        let Storage { bytes, addresses, .. } = &*self.storage;
+        let offset = |address: u64| (address - addresses.start) as usize;
+        rows.runs().map(move |run| Ok(bytes.slice(offset(run.start)..offset(run.end))?))
+    }
+
+    /// Counts these rows of the area as written, though nothing changes.
+    pub(super) fn mark_written(&self, rows: &Rows) -> Result {
+        self.runs(rows).try_for_each(|run| Ok(run?.write().map(drop)?))
+    }
+
+    /// Gives up the contents of some rows, as a migration may. To other commands that is a write.
+    pub fn give_up(&self, turn: &Turn<'_>, rows: &Rows) -> Result {
         let (storage, command) = (&self.storage, Command::Call(turn.call));
         storage.check_live(turn, &command);
         if !turn.is_checked() {
             return Ok(());
         }
-        self.before_use(true);
-        let footprint = Footprint::of_rows(&Rows::one(&self.addresses), true);
+        self.before_use(rows, true);
+        let footprint = Footprint::of_rows(rows, true);
         storage.check_mappings(turn, &command, &footprint);
         storage.history.check(turn, &command, footprint);
         // The host must map a buffer before it writes there. It may write other untracked memory at
         // any time and unseen, so that stays initialised.
         if storage.is_tracked || storage.is_borrowed() {
-            self.buffer()?.mark_unwritten()?;
+            self.runs(rows).try_for_each(|run| Ok::<_, Error>(run?.mark_unwritten()?))?;
         }
         Ok(())
     }

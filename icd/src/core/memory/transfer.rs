@@ -11,7 +11,7 @@ use super::{
     storage::HOST_HISTORY,
 };
 use crate::core::{
-    error::{Result, ensure, refuse},
+    error::{Result, ensure, error},
     order::Turn,
 };
 
@@ -38,7 +38,7 @@ impl HostBytes {
 pub enum Side {
     Host(HostBytes),
     Shared(Area),
-    /// The buffer is kept, so that its destructor callbacks wait for the command.
+    /// A buffer or an image. It is kept, so that its destructor callbacks wait for the command.
     Buffer(Area, Arc<Mem>),
 }
 
@@ -119,10 +119,24 @@ impl Side {
 
     /// Repeats `pattern` over all the bytes, of which its length is a factor.
     pub fn fill(&self, turn: &Turn<'_>, pattern: &[u8]) -> Result {
-        let Some(area) = self.area() else {
-            refuse!(CL_INVALID_VALUE, "only memory of the context's can be filled");
-        };
-        let rows = Rows::one(&area.addresses);
+        let Rows { layout, region, .. } = Rows::one(&self.filled()?.addresses);
+        self.fill_box(turn, layout, region, pattern)
+    }
+
+    fn filled(&self) -> Result<&Area> {
+        let refusal = || error!(CL_INVALID_VALUE, "only memory of the context's can be filled");
+        self.area().ok_or_else(refusal)
+    }
+
+    /// Repeats `pattern` over each row of a box that spans the side.
+    pub fn fill_box(
+        &self,
+        turn: &Turn<'_>,
+        layout: Layout,
+        region: [usize; 3],
+        pattern: &[u8],
+    ) -> Result {
+        let (area, rows) = (self.filled()?, Rows { start: self.start(), layout, region });
         self.check(turn, &rows, true);
         let _lifted = self.lift_canaries(turn, &rows, true)?;
         match self.before_write(turn, &rows) {
@@ -131,17 +145,27 @@ impl Side {
                 // SAFETY: the storage has the bytes delivered before it is dropped.
                 unsafe { in_flight::hold_back(turn, rows, held) };
             }
-            Writing::InPlace(_loan) => repeat_into(&mut area.buffer()?.write()?, pattern),
+            Writing::InPlace(_loan) => {
+                for run in area.runs(&rows) {
+                    repeat_into(&mut run?.write()?, pattern);
+                }
+            }
         }
         Ok(())
     }
 
     /// Gives up the contents, as a migration may.
     pub fn give_up(&self, turn: &Turn<'_>) -> Result {
+        let Some(area) = self.area() else { return Ok(()) };
+        let mut rows = Rows::one(&area.addresses);
         if let Side::Buffer(_, mem) = self {
             mem.note_use(turn);
+            // The gaps between an image's rows may be its buffer's, or the host's.
+            if let Some(image) = mem.image() {
+                (rows.layout, rows.region) = (image.strides(), image.in_bytes(image.size()));
+            }
         }
-        self.area().map_or(Ok(()), |area| area.give_up(turn))
+        area.give_up(turn, &rows)
     }
 
     fn input(&self, offset: usize) -> Result<Input<'_, u8>> {
@@ -188,7 +212,7 @@ impl Transfer {
         let (to_rows, from_rows) = (self.rows(&self.to), self.rows(&self.from));
         // A program may read a buffer into the very memory that it was made from, or write it from
         // there. That uses only the buffer.
-        let is_in_place = to_rows == from_rows;
+        let is_in_place = to_rows.coincide(&from_rows);
         for (side, rows, writes) in [(from, &from_rows, false), (to, &to_rows, true)] {
             if !is_in_place || matches!(side, Side::Buffer(..)) {
                 side.check(turn, rows, writes);
@@ -196,7 +220,7 @@ impl Transfer {
         }
         if is_in_place && let Side::Buffer(area, _) = to {
             // Nothing moves, but contents that were given up count as written again.
-            area.buffer()?.write()?;
+            area.mark_written(&to_rows)?;
         }
         if is_in_place || to_rows.bytes() == 0 {
             return Ok(());

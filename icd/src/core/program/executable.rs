@@ -6,7 +6,7 @@ use std::{
 };
 
 use refkern_frontend::{Compiled, KernelInfo, Object, spirv::demangle};
-use refkern_ir::{FunctionId, Space, Type, Usage};
+use refkern_ir::{FunctionId, ImageType, Space, Type, Usage};
 use refkern_runtime as runtime;
 use rustc_hash::FxBuildHasher;
 
@@ -47,6 +47,8 @@ pub enum ParamKind {
     Local,
     /// A global or constant pointer to this type.
     Pointer(Type),
+    Image(ImageType),
+    Sampler,
 }
 
 impl Executable {
@@ -60,6 +62,8 @@ impl Executable {
         };
         let object = Arc::new(compiled.object.clone());
         let kind = |ty: Type| match module.types.pointee(ty) {
+            None if ty == Type::Sampler => ParamKind::Sampler,
+            None if let Type::Image(image) = ty => ParamKind::Image(image),
             None => ParamKind::Value(ty, module.types.size(ty) as usize),
             Some((Space::Local, _)) => ParamKind::Local,
             Some((_, pointee)) => ParamKind::Pointer(pointee),
