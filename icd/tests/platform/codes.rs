@@ -130,13 +130,10 @@ fn arguments_and_launches() {
 fn what_is_absent_is_reported_and_refused() {
     isolated(&[], || {
         let Host { device, context, .. } = Host::new();
-        for name in [CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_SAMPLERS] {
+        for name in [CL_DEVICE_PIPE_SUPPORT, CL_DEVICE_MAX_PIPE_ARGS] {
             assert_eq!(info!(cl_uint, clGetDeviceInfo(device, name)), [0]);
         }
-        let image = make!(clCreateImage(context, 0, null(), null(), null_mut()));
-        let sampler = make!(clCreateSampler(context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
-        let pipe = make!(clCreatePipe(context, 0, 4, 4, null()));
-        assert_eq!([image, sampler, pipe], [Err(CL_INVALID_OPERATION); 3]);
+        assert_eq!(make!(clCreatePipe(context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
         assert_eq!(make!(clCreatePipe(device, 0, 4, 4, null())), Err(CL_INVALID_CONTEXT));
         let mut byte = 0u8;
         for name in [CL_DEVICE_NAME, 1] {

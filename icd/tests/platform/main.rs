@@ -14,6 +14,7 @@ mod given_up;
 mod host_pointers;
 mod host_writes;
 mod il;
+mod images;
 mod indirect;
 mod language;
 mod memory;
