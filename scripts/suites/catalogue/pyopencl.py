@@ -1,4 +1,4 @@
-"""pyopencl's own tests, from its sdist, with its cache of program binaries on."""
+"""pyopencl's own tests, from its sdist, with its cache of program binaries on; and ours of images."""
 
 import re
 import tarfile
@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import install
-from model import Job, Status, Suite
+from model import Job, Status, Suite, passes_if
 
 VERSION = "2026.1.5"
+IMAGES = Path(__file__).resolve().parents[1] / "programs/images.py"
 STATUSES: dict[str, Status] = {
     "PASSED": "pass",
     "XPASS": "pass",
@@ -21,7 +22,7 @@ def prepare(folder: Path) -> list[Job]:
     python = folder / "venv/bin/python"
     install.once(folder, lambda: _install(folder))
     environment = {"XDG_CACHE_HOME": str(folder / "cache")}
-    jobs = []
+    jobs = [Job("pyopencl/ours/images", [str(python), str(IMAGES)], _judge_images)]
     for file in sorted(folder.glob("pyopencl-*/test/test_*.py")):
         name = f"pyopencl/{file.stem.removeprefix('test_')}"
         command = [str(python), "-m", "pytest", "-v", "-p", "no:cacheprovider", file.name]
@@ -38,6 +39,10 @@ def _install(folder: Path) -> None:
         # Without the package's sources beside them, the tests import the built one.
         tests = [member for member in archive if "/test/" in member.name]
         archive.extractall(folder, tests, filter="data")
+
+
+def _judge_images(output: str) -> Status:
+    return passes_if(re.search(r"^(\d+)/\1 image checks$", output, re.MULTILINE) is not None)
 
 
 def _judge(file: str, output: str) -> dict[str, Status]:
