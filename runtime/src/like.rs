@@ -43,7 +43,10 @@ impl Like {
         info.images = info.images.zip(model.images.as_ref()).map(|(own, other)| own.within(other));
         // A device of OpenCL 1.2 lists no features, and has these all the same.
         let (has_double, has_images) = (info.double.is_some(), info.images.is_some());
+        // An older profile lists the extensions for images, and not their limits.
+        info.extensions.retain(|extension| has_images || !extension.contains("image"));
         info.features.retain(|feature| match feature.as_str() {
+            _ if !has_images && feature.contains("image") => false,
             "__opencl_c_fp64" => has_double,
             "__opencl_c_images" => has_images,
             "__opencl_c_3d_image_writes" => model.has_extension("cl_khr_3d_image_writes"),

@@ -76,7 +76,7 @@ fn a_profile_takes_features_and_non_uniform_groups_away() {
     isolated(&[("REFKERN_LIKE", "plain.toml")], || {
         let mut model = DeviceInfo::new("plain", DeviceKind::Gpu);
         model.extensions.retain(|name| name == "cl_khr_fp64");
-        (model.features, model.has_non_uniform_groups) = (Vec::new(), false);
+        (model.features, model.images, model.has_non_uniform_groups) = (Vec::new(), None, false);
         profile::save(&model, "plain.toml").unwrap();
         let host = Host::new();
         assert_eq!(features(&host), ["__opencl_c_fp64", "__opencl_c_int64"]);
