@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--our-failures", action="store_true", help="only what refkern has run and not passed")
     add("--jobs", type=int, default=os.cpu_count(), help="tests at once")
     add("--refkern", type=Path, default=TARGET / "release/refkern", help="the command to test")
+    add("--like", type=Path, metavar="PROFILE", help="a file with limits for refkern to keep to")
     add("--work", type=Path, default=TARGET / "suites", help="where installations and results go")
     add("--cts", type=Path, metavar="DIR", help="test_conformance, in a build of OpenCL-CTS")
     return parser.parse_args()
@@ -68,9 +69,10 @@ def select_jobs(
 def main() -> int:
     args = parse_arguments()
     work, refkern = args.work.resolve(), args.refkern.resolve()
+    like = args.like and args.like.resolve()
     stores = {peer: Store(work / "results" / peer) for peer in PEERS}
     if refkern.exists() or args.our_failures or set(args.on) & set(OURS):
-        build = build_of(refkern)
+        build = build_of(refkern, like)
         stores = {mode: Store(work / "results" / f"{mode}-{build}") for mode in OURS} | stores
     folders = {name: work / name for name in SUITES if not SUITES[name].is_built_by_the_user}
     if args.cts:
@@ -82,7 +84,7 @@ def main() -> int:
         jobs = [job for job in jobs if job.name in failed]
     for name in args.on:
         done = {} if args.again or args.sample else stores[name].load()
-        runner = Runner(open_platform(name, refkern, work), stores[name])
+        runner = Runner(open_platform(name, refkern, like, work), stores[name])
         due = [job for job in jobs if job.name not in done and job.only_on in (None, name)]
         runner.run(due, args.jobs)
     wanted = {job.name for job in jobs}

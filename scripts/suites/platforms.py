@@ -21,10 +21,10 @@ class Platform:
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
-def open_platform(name: str, refkern: Path, work: Path) -> Platform:
+def open_platform(name: str, refkern: Path, like: Path | None, work: Path) -> Platform:
     if name in OURS:
         mode = ["--no-check"] if name == "fast" else []
-        command = [str(refkern), "exec", *mode]
+        command = [str(refkern), "exec", *mode, *([f"--like={like}"] if like else [])]
         return Platform(name, lambda flags: [*command, *flags, "--"], {"REFKERN": str(refkern)})
     if name == "oclgrind":
         install.system_packages("oclgrind")
@@ -41,12 +41,15 @@ def open_platform(name: str, refkern: Path, work: Path) -> Platform:
     return Platform(name, lambda _: [], environment)
 
 
-def build_of(refkern: Path) -> str:
-    """Tells builds apart, so that one's results never stand for another's."""
+def build_of(refkern: Path, like: Path | None) -> str:
+    """Tells builds and profiles apart, so that one's results never stand for another's."""
     if not refkern.is_file():
         raise SetUpError(f"{refkern} is missing: run `cargo build --release`, or give --refkern")
+    if like and not like.is_file():
+        raise SetUpError(f"{like} is missing")
     asked = subprocess.run([refkern, "icd"], capture_output=True, text=True, check=False)
     if asked.returncode != 0:
         raise SetUpError(asked.stderr)
     library = Path(asked.stdout.rstrip("\n"))
-    return hashlib.sha256(refkern.read_bytes() + library.read_bytes()).hexdigest()[:12]
+    files = [refkern, library, *([like] if like else [])]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]

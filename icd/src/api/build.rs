@@ -9,7 +9,7 @@ use super::{
 };
 use crate::core::{
     callbacks,
-    program::{self, Binary, Build, Origin, Program},
+    program::{self, Binary, Origin, Program},
 };
 
 /// What a linker may be told besides `-create-library`. None changes a result here.
@@ -178,9 +178,8 @@ fn checked_link_options(options: &str) -> Result<bool> {
 
 /// What there is to link for a device: a binary of each input, or of none.
 fn binaries_for(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<Arc<Binary>>> {
-    let linkable =
-        |build: &Build| build.binary.clone().filter(|own| !matches!(**own, Binary::Executable(_)));
-    let found = Vec::from_iter(inputs.iter().filter_map(|input| input.built_for(device, linkable)));
+    let binaries = inputs.iter().filter_map(|input| input.build_for(device).ok()?.binary);
+    let found = Vec::from_iter(binaries.filter(|own| !matches!(**own, Binary::Executable(_))));
     ensure!(found.is_empty() || found.len() == inputs.len(), CL_INVALID_OPERATION, "{UNLINKABLE}");
     Ok(found)
 }

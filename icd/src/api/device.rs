@@ -167,7 +167,7 @@ fn memory(platform: &Platform, name: cl_device_info) -> Option<Answer> {
             Answer::uint(info.max_constant_args.min(CONSTANT_ARGUMENTS) as u32)
         }
         CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(CL_GLOBAL),
-        CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(info.max_local_bytes),
+        CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(platform.max_local_bytes()),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(platform.cache_line_bytes as u32),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(platform.cache_bytes),

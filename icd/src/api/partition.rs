@@ -30,8 +30,11 @@ fn counts(properties: &[Property], units: u32) -> Result<Vec<u32>> {
     let fitting = |&count: &Property| u32::try_from(count).ok().filter(|&count| count <= units);
     match properties {
         [CL_DEVICE_PARTITION_EQUALLY, each] => match fitting(each) {
-            Some(each) => Ok(vec![each; (units / each) as usize]),
-            None => refuse!(CL_DEVICE_PARTITION_FAILED, "the device has {units} compute units"),
+            Some(each) if each < units => Ok(vec![each; (units / each) as usize]),
+            Some(_) => refuse!(CL_DEVICE_PARTITION_FAILED, "one part would be the whole device"),
+            None => {
+                refuse!(CL_INVALID_DEVICE_PARTITION_COUNT, "the device has {units} compute units")
+            }
         },
         [CL_DEVICE_PARTITION_BY_COUNTS, counts @ ..] if !counts.is_empty() => {
             let parts = counts.iter().map(fitting).collect::<Option<Vec<u32>>>();

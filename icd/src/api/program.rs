@@ -146,8 +146,7 @@ pub unsafe extern "C" fn get_build_info(
     // SAFETY: `value` is null or has `room` bytes, and `size` is null or writable.
     let reply = unsafe { Query::new(room, value, size) };
     query("clGetProgramBuildInfo", reply, || {
-        let program = Program::lookup(program)?;
-        let build = program.builds().swap_remove(program.place_of(&Device::lookup(device)?)?);
+        let build = Program::lookup(program)?.build_for(&Device::lookup(device)?)?;
         Ok(match name {
             CL_PROGRAM_BUILD_STATUS => Answer::of(build.status),
             CL_PROGRAM_BUILD_OPTIONS => Answer::text(&build.options),

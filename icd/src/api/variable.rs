@@ -22,7 +22,7 @@ unsafe fn sides(
     ensure!(!name.is_null(), CL_INVALID_VALUE, "name is null");
     // SAFETY: `name` ends with NUL.
     let name = unsafe { text(name) };
-    let Some(built) = program.built_for(device, |build| build.executable.clone()) else {
+    let Some(built) = program.build_for(device).ok().and_then(|build| build.executable) else {
         refuse!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device");
     };
     let Some(whole) = built.variables.find(context.platform, device, &name)? else {

@@ -88,10 +88,9 @@ impl Kernel {
         Ok(copy)
     }
 
-    /// A sub-device that it has not been built for takes its parent's.
     pub fn entry_on(&self, device: &Device) -> Result<&Arc<Entry>> {
-        let mut places = device.places_in(&self.program.devices);
-        places.find_map(|place| self.entries[place].as_ref()).ok_or_else(|| {
+        let place = self.program.place_of(device).ok();
+        place.and_then(|place| self.entries[place].as_ref()).ok_or_else(|| {
             error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device")
         })
     }

@@ -15,6 +15,10 @@ use super::{
 };
 use crate::{record::Content, settings::Settings};
 
+/// Programs size their work by what is stated, and every group's share is cleared. This is more
+/// than any GPU has, and what Intel's runtime states for a CPU.
+const LOCAL_BYTES: u64 = 256 << 10;
+
 pub struct Platform {
     pub settings: Settings,
     pub device: Device,
@@ -76,6 +80,11 @@ impl Platform {
     pub fn max_allocation_bytes(&self) -> u64 {
         // The other half is the host's, and the checks'.
         self.device.info().max_allocation_bytes.min(self.memory_bytes / 2)
+    }
+
+    /// A profile may give more, up to the JIT's own limit.
+    pub fn max_local_bytes(&self) -> u64 {
+        if self.settings.like.is_some() { self.device.info().max_local_bytes } else { LOCAL_BYTES }
     }
 
     /// The clock of host and device alike, in nanoseconds. It never reads zero.

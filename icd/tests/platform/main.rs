@@ -17,6 +17,7 @@ mod il;
 mod images;
 mod indirect;
 mod language;
+mod limits;
 mod memory;
 mod mistakes;
 mod partition;

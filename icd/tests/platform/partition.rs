@@ -31,7 +31,8 @@ fn a_device_is_partitioned_equally_or_by_counts() {
         assert_eq!(units(root, &[equally, 2]), Ok(vec![2, 2]));
         assert_eq!(units(root, &[by_counts, 1, 3]), Ok(vec![1, 3]));
         assert_eq!(units(root, &[by_counts, 3, 3]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
-        assert_eq!(units(root, &[equally, 6]), Err(CL_DEVICE_PARTITION_FAILED));
+        assert_eq!(units(root, &[equally, 5]), Err(CL_DEVICE_PARTITION_FAILED));
+        assert_eq!(units(root, &[equally, 6]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
         assert_eq!(units(root, &[equally, 0]), Err(CL_INVALID_VALUE));
 
         let part = partition(root, &[by_counts, 3]).unwrap()[0];
@@ -145,5 +146,24 @@ fn each_device_has_a_build_of_its_own() {
             host.finish();
         }
         assert_eq!(a.read::<i32>(digits, 1), [1212]);
+    });
+}
+
+#[test]
+fn a_build_for_a_parent_serves_its_parts() {
+    isolated(FIVE_UNITS, || {
+        let root = Host::new().device;
+        let devices = [partition(root, &[CL_DEVICE_PARTITION_EQUALLY, 2]).unwrap()[0], root];
+        let context =
+            make!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
+        let [part, whole] =
+            devices.map(|device| Host { device, context, queue: null_mut() }.with_queue(0));
+        let (program, mem) = (part.program(ONES), part.buffer(0, &[0]));
+        assert_eq!(build_for(whole, program, c""), CL_SUCCESS);
+        let status =
+            info!(cl_int, clGetProgramBuildInfo(program, part.device, CL_PROGRAM_BUILD_STATUS));
+        assert_eq!(status, [CL_BUILD_SUCCESS]);
+        part.launch(kernel_of(program, &[mem]), 1);
+        assert_eq!(part.read::<i32>(mem, 1), [1]);
     });
 }

@@ -140,7 +140,7 @@ impl Launch {
     pub fn new(kernel: &Kernel, device: &Device, sizes: Sizes) -> Result<Launch> {
         let (context, entry) = (&kernel.program.context, Arc::clone(kernel.entry_on(device)?));
         let (platform, name) = (context.platform, &*entry.name);
-        let (needed, limit) = (kernel.local_bytes(&entry), platform.device.info().max_local_bytes);
+        let (needed, limit) = (kernel.local_bytes(&entry), platform.max_local_bytes());
         ensure!(
             needed <= limit,
             CL_OUT_OF_RESOURCES,

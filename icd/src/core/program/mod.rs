@@ -119,15 +119,19 @@ impl Program {
         lock(&self.state).constants.set(id, value);
     }
 
-    /// One for each of its devices.
+    /// One for each of its devices. A sub-device that has none of its own takes its parent's.
     pub fn builds(&self) -> Vec<Build> {
-        lock(&self.state).builds.clone()
+        let builds = &lock(&self.state).builds;
+        let is_made = |build: &&Build| build.status != CL_BUILD_NONE || build.binary.is_some();
+        let nearest = |(device, own): (&Device, &Build)| {
+            let mut lineage = device.places_in(&self.devices).map(|place| &builds[place]);
+            lineage.find(is_made).unwrap_or(own).clone()
+        };
+        self.devices.iter().zip(builds).map(nearest).collect()
     }
 
-    /// What `get` finds in the device's build. A sub-device that has none takes its parent's.
-    pub fn built_for<T>(&self, device: &Device, get: impl Fn(&Build) -> Option<T>) -> Option<T> {
-        let builds = &lock(&self.state).builds;
-        device.places_in(&self.devices).find_map(|place| get(&builds[place]))
+    pub fn build_for(&self, device: &Device) -> Result<Build> {
+        Ok(self.builds().swap_remove(self.place_of(device)?))
     }
 
     /// Something for a kernel object to hold while it lives.
