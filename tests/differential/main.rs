@@ -11,6 +11,7 @@ mod deviations;
 #[path = "../properties/engines.rs"]
 mod engines;
 mod groups;
+mod images;
 mod kernels;
 mod launch;
 mod older_cpus;

@@ -58,7 +58,7 @@ fn two_ints(body: &str) -> Case {
 fn the_device_is_asked_for_the_macros_that_the_source_tests() {
     for name in ["macro_clang", "macro_extension"] {
         let case = Case::read(format!("tests/cases/verdict/{name}.toml")).unwrap();
-        let (judgement, _) = on_driver(&case, "-D __clang__ -D cl_khr_3d_image_writes");
+        let (judgement, _) = on_driver(&case, "-D __clang__ -D cl_khr_mipmap_image");
         assert_eq!(judgement.conclusion(), Conclusion::Agrees, "{judgement}");
     }
     let macros = "-D __A -D __B=7 -D ODD -D __OPENCL_VERSION__=120 -D CLK_LOCAL_MEM_FENCE=16";

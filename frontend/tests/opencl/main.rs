@@ -2,6 +2,7 @@
 
 mod clang_builtins;
 mod diagnostics;
+mod images;
 mod int128;
 mod interface;
 mod jumps;

@@ -137,8 +137,6 @@ fn preprocessing() {
 #[test]
 fn unsupported_features_are_named() {
     programs(&[
-        ("kernel void k(read_only image2d_t i) {}", "images are not supported"),
-        ("constant sampler_t s = 0;", "images are not supported"),
         ("kernel void k(pipe int p) {}", "pipes are not supported"),
         ("kernel void k(global atomic_int *p) {}", "OpenCL C 2.0"),
     ]);

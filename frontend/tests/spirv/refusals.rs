@@ -45,7 +45,7 @@ fn assert_refused(opcode: u32, change: impl FnOnce(&mut [u32]), reasons: &[&str]
 fn what_refkern_lacks_is_refused_by_name() {
     let lacking = [
         (1, "Shader"),
-        (13, "images"),
+        (15, "mipmaps"),
         (17, "Pipes"),
         (19, "DeviceEnqueue"),
         (5603, "function pointers"),

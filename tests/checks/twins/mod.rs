@@ -11,7 +11,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, bail};
-use refkern::{Arg, Device, Finding, FindingKind, LaunchOptions, MemoryKind, NdRange, Program};
+use refkern::{Addressing, Filter, Sampler, ImageKind::{OneDArray, TwoD}, Arg, Device, Finding, FindingKind, LaunchOptions, MemoryKind, NdRange, Program};
 
 use crate::{
     engines::{self, Labels, checked, judge, judge_labels},
@@ -22,6 +22,7 @@ const GROUP_SIZE: usize = 40;
 const WORK_ITEMS: usize = 3 * GROUP_SIZE;
 /// The `int`s in each buffer.
 const LENGTH: usize = 1024;
+const IMAGE_SIZE: [u32; 2] = [GROUP_SIZE as u32, 3];
 
 /// Each kernel's name, and what its guilty twin gives.
 fn labels(source: &str) -> Vec<(&str, Labels)> {
@@ -53,6 +54,11 @@ fn launch(
     let function = &module.functions[module.kernel(name).unwrap()];
     let out = device.alloc_from(MemoryKind::Shared, &[0i32; LENGTH])?;
     let counting = device.alloc_from(MemoryKind::Shared, &Vec::from_iter(0..LENGTH as i32))?;
+    let image = |kind, format: &str, texels: &[f32]| {
+        device.image_from(kind, format.parse().unwrap(), &IMAGE_SIZE, texels)
+    };
+    let texels = &Vec::from_iter((0..WORK_ITEMS).rev().map(|left| 1.0 / left as f32))[..];
+    let canvas = image(TwoD, "RGBA UNORM_INT8", texels)?;
     let argument = |name: &str| {
         Ok(match name {
             "out" | "also_out" => Arg::from(&out),
@@ -60,6 +66,17 @@ fn launch(
             "read_only" => Arg::from(&counting.read_only()),
             "fresh" => Arg::from(&device.alloc::<i32>(MemoryKind::Shared, LENGTH)?),
             "scratch" => Arg::local_bytes(4 * GROUP_SIZE),
+            "picture" => Arg::from(&image(TwoD, "RGBA UNORM_INT8", texels)?),
+            "layers" => Arg::from(&image(OneDArray, "RGBA UNORM_INT8", texels)?),
+            "canvas" | "also_canvas" => Arg::from(&canvas),
+            "numbers" => Arg::from(&image(TwoD, "R SIGNED_INT32", texels)?),
+            "reals" => Arg::from(&image(TwoD, "R FLOAT", texels)?),
+            "blank" => Arg::from(&device.image(TwoD, canvas.layout().format, &IMAGE_SIZE)?),
+            "linear" => Arg::from(Sampler {
+                normalized: false,
+                addressing: Addressing::ClampToEdge,
+                filter: Filter::Linear,
+            }),
             "zero" => Arg::value(0i32),
             _ => bail!("nothing is given to a parameter called `{name}`"),
         })
@@ -131,7 +148,7 @@ files!(
     traps,
     uninitialized
 );
-files!("-cl-std=CL3.0": collectives, spaces);
+files!("-cl-std=CL3.0": collectives, images, spaces);
 
 #[test]
 fn speculative() {

@@ -87,8 +87,11 @@ impl Body<'_, '_> {
         self.with_colour(image, result, instruction.rest(4), |body, scalar| {
             let read = Expr::ReadImage { image, sampler, coordinates };
             let mut value = body.expr(read, Some(ty.colours()[0].with_scalar(scalar)))?;
-            if result.components() == 1 && !ty.is_depth {
-                value = body.b.swizzle(value, &[0]);
+            // LLVM's translator reads a depth as a vector, and takes its first component.
+            match (ty.is_depth, result.components()) {
+                (false, 1) => value = body.b.swizzle(value, &[0]),
+                (true, 4) => value = body.b.splat(value, 4),
+                _ => {}
             }
             let value = coerce(&mut body.b, value, result)?;
             body.b.set(colour, value);

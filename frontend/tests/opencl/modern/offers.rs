@@ -33,7 +33,7 @@ fn a_macro_is_defined_in_the_versions_that_have_its_functions() {
     ] {
         assert_eq!(is_defined(name, "", &all), is_in_1_2, "{name}");
     }
-    for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_images"] {
+    for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue"] {
         assert!(VERSIONS.iter().all(|version| !is_defined(name, version, &all)), "{name}");
     }
 }

@@ -18,6 +18,8 @@ compile() {
 
 compile language.cl language_O0.spv -O0
 compile language.cl language_O2.spv -O2
+compile images.cl images_O0.spv -O0
+compile images.cl images_O2.spv -O2 --spirv-max-version=1.2
 compile faults.cl faults_no_lines.spv -O2
 compile faults.cl faults_O0.spv '-O0 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-200
 compile faults.cl faults_O2.spv '-O2 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-200

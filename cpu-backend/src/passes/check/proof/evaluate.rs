@@ -185,6 +185,7 @@ impl<'a> Evaluator<'a> {
                 Some(dim) => Some(self.id(FIRST_GROUP_ID + dim)),
                 None => self.input(offset as usize, cell).map(number),
             },
+            Pure::Excuse => Some(self.form(args[0])),
             Pure::Lane { .. } => Some(self.lane()),
             Pure::GangId { dim: 0, .. } => self.id(0).plus(&self.lane(), -1),
             Pure::GangId { dim, .. } | Pure::LaneId { dim, .. } => Some(self.id(dim.into())),
