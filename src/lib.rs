@@ -221,5 +221,9 @@ fn open_backend(name: &str, options: &DeviceOptions) -> Result<Arc<dyn backend::
 struct LibraryGuide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/images.md")]
+struct ImagesGuide;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/oracle.md")]
 struct OracleGuide;
