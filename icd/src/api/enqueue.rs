@@ -47,6 +47,7 @@ pub fn enqueue(
 
 impl Enqueue {
     pub fn new(call: &'static str, queue: cl_command_queue, events: Events) -> Result<Self> {
+        crate::core::order::background::catch_up();
         Ok(Enqueue {
             queue: Queue::lookup(queue)?,
             call,
@@ -97,6 +98,11 @@ impl Enqueue {
     /// For a command that the host may work with, or wait for, through atomics.
     pub fn beside_the_host(self) -> Enqueue {
         Enqueue { manner: Manner::BesideTheHost, ..self }
+    }
+
+    /// For a command that may go on after its call has returned.
+    pub fn long(self) -> Enqueue {
+        Enqueue { manner: Manner::Long, ..self }
     }
 
     /// The events to wait for.

@@ -34,6 +34,7 @@ pub extern "C" fn set_user_status(event: cl_event, end: cl_int) -> cl_int {
         let event = Event::lookup(event)?;
         ensure!(event.queue.is_none(), CL_INVALID_EVENT, "the event is a command's, not a user's");
         ensure!(end <= CL_COMPLETE, CL_INVALID_VALUE, "{end} is neither CL_COMPLETE nor negative");
+        crate::core::order::background::catch_up();
         event.settle(end)
     })
 }

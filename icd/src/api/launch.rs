@@ -269,7 +269,13 @@ fn submit(
     check_sizes(&sizes, entry, command.context().platform.device.info())?;
     let launch = Launch::new(kernel, &command.queue.device, sizes)?;
     let command = command.using(launch.shared_memory()).reaching_any_usm(launch.is_indirect());
-    let command = if launch.is_beside_the_host() { command.beside_the_host() } else { command };
+    let command = if launch.is_beside_the_host() {
+        command.beside_the_host()
+    } else if launch.may_take_long(command.context().platform) {
+        command.long()
+    } else {
+        command
+    };
     command.submit(command_type, move |turn| launch.run(turn))
 }
 

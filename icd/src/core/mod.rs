@@ -1,7 +1,7 @@
 //! OpenCL's objects, over the runtime.
 //!
 //! A command runs on the thread that makes it ready: as a rule the one that enqueues it. So a
-//! launch costs no thread switch, and no work is under way when a program forks or exits.
+//! launch costs no thread switch, unless it is long enough to run in the background.
 
 pub mod callbacks;
 pub mod context;

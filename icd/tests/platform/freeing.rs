@@ -56,7 +56,10 @@ fn a_freed_pointer_is_not_taken_for_host_memory() {
         assert_findings(&["use-after-free: the host gives a command"]);
         ok!(clSetKernelArgSVMPointer(kernel, 0, svm));
         host.launch(kernel, 1);
-        assert_findings(&["use-after-free in kernel `k`", "out-of-bounds"]);
+        assert_findings(&[
+            "use-after-free in kernel `k`: the memory of argument 0",
+            "use-after-free in kernel `k`: 4-byte write at byte 0 of the argument `p`, whose memory was freed\n  at ",
+        ]);
     });
 }
 

@@ -4,6 +4,7 @@
 mod host;
 
 mod abuse;
+mod background;
 mod callbacks;
 mod capture;
 mod codes;

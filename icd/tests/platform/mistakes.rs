@@ -248,3 +248,34 @@ fn the_last_row_of_a_long_rect_on_mapped_bytes() {
         assert_findings(&["mapped for writing (bytes 7992..7996 "]);
     });
 }
+
+#[test]
+fn plain_host_memory_is_no_argument() {
+    isolated(&[], || {
+        let (host, plain) = (Host::new(), host_memory(&[0]));
+        let kernel = host.kernel(ONES, &[]);
+        set_pointer(kernel, 0, plain);
+        host.launch(kernel, 1);
+        assert_findings(&["of the argument `p`, which is no USM or SVM of this context"]);
+        let kernel = host.kernel("kernel void k(ulong p) { *(global int *)p = 1; }", &[]);
+        assert_eq!(set_arg(kernel, 0, plain), CL_SUCCESS);
+        host.launch(kernel, 1);
+        assert_findings(&["no object; a kernel cannot reach the host's plain memory"]);
+        assert_eq!(ints(plain, 1), [0]);
+    });
+}
+
+#[test]
+fn memory_is_named_after_the_variable_that_points_to_it() {
+    isolated(&[], || {
+        let host = Host::new();
+        let source = "global int *table;
+            kernel void k(ulong given) { if (given) table = (global int *)given; else table[4] = 1; }";
+        let kernel = with_indirect_access(host.kernel_3(source, &[]));
+        for given in [host.usm(4), null_mut()] {
+            assert_eq!(set_arg(kernel, 0, given), CL_SUCCESS);
+            host.launch(kernel, 1);
+        }
+        assert_findings(&["byte 16 of the allocation that the variable `table` points to"]);
+    });
+}

@@ -4,7 +4,9 @@ mod capture;
 mod checks;
 mod indirect;
 mod inputs;
+mod length;
 mod replay;
+mod stand_ins;
 mod to_case;
 
 use std::{
@@ -26,6 +28,7 @@ use refkern_runtime::{
     task,
 };
 pub use replay::Replay;
+use stand_ins::Missing;
 
 use super::{
     device::Device,
@@ -83,12 +86,13 @@ struct Pointer {
     joined_from: Option<Arc<Storage>>,
     /// Kept, so that its destructor callbacks wait for the launch.
     owner: Option<Arc<Mem>>,
+    missing: Option<Missing>,
 }
 
 impl Pointer {
     fn new(area: Area, flags: cl_mem_flags, owner: Option<Arc<Mem>>) -> Pointer {
         let (address, usage) = (area.addresses.start, Use::default());
-        Pointer { area, address, flags, usage, joined_from: None, owner }
+        Pointer { area, address, flags, usage, joined_from: None, owner, missing: None }
     }
 
     fn to_buffer(mem: Arc<Mem>) -> Pointer {
@@ -100,8 +104,8 @@ impl Pointer {
     }
 
     /// A pointer that is not null, and through which every access is out of bounds.
-    fn to_nothing(platform: &Platform) -> Result<Pointer> {
-        Ok(Pointer::new(Storage::tracked(platform, 0)?, 0, None))
+    fn to_nothing(platform: &Platform, why: Missing) -> Result<Pointer> {
+        Ok(Pointer { missing: Some(why), ..Pointer::new(Storage::tracked(platform, 0)?, 0, None) })
     }
 
     /// An image of zeros, which nothing else sees.
@@ -161,7 +165,7 @@ impl Launch {
                     report_freed("memory");
                     match value {
                         Some(LaunchArg::Image(_, layout)) => Pointer::to_blank(platform, layout),
-                        _ => Pointer::to_nothing(platform),
+                        _ => Pointer::to_nothing(platform, Missing::Freed),
                     }
                 })
             };
@@ -176,7 +180,7 @@ impl Launch {
                 )
             };
             args.push(value.try_map(|target| match target {
-                Target::Stray => Pointer::to_nothing(platform),
+                Target::Stray => Pointer::to_nothing(platform, Missing::Stray),
                 Target::Buffer(mem) => or_freed(mem.upgrade().map(Pointer::to_buffer)),
                 Target::Shared(shared, at) => {
                     or_freed(shared.upgrade().map(|shared| Pointer::to_shared(&shared, *at)))
@@ -246,10 +250,16 @@ impl Launch {
             checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
         let options = options.slow_notice(self.slow_notice(platform));
         let snapshot = Snapshot::before(self, platform);
-        let kernel = &self.compiled(platform)?;
-        let report =
-            task::launch(kernel, &self.sizes.range(platform), &args, &options, turn.started)?;
+        let (kernel, range) = (&self.compiled(platform)?, &self.sizes.range(platform));
+        if let Some(caller) = turn.caller.filter(|_| !self.needs_the_host_still(platform)) {
+            // This validates and compiles the launch, while its call can still give an error.
+            task::reach(kernel, range, &args, &options)?;
+            caller.let_go();
+        }
+        let mut report = task::launch(kernel, range, &args, &options, turn.started)?;
         let duration = turn.started.elapsed();
+        self.note_duration(duration);
+        report.findings.iter_mut().for_each(|finding| self.reword(finding));
 
         if !report.output.is_empty() {
             // As with C's `printf`, a closed output is no fault of the kernel's.

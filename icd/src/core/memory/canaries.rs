@@ -166,6 +166,14 @@ impl Storage {
         Ok(lifted)
     }
 
+    /// Whether any of its bytes has a canary, or is to get one again.
+    pub fn has_canaries(&self) -> bool {
+        self.canaries.as_ref().is_some_and(|Canaries(state)| {
+            let state = lock(state);
+            !state.laid.is_empty() || !state.lifted.is_empty()
+        })
+    }
+
     fn part(&self, addresses: &Range<u64>) -> Result<refkern_runtime::Buffer<u8>> {
         let offset = (addresses.start - self.addresses.start) as usize;
         Ok(self.bytes.slice(offset..offset + len_of(addresses))?)

@@ -1,6 +1,6 @@
 //! Non-blocking commands on memory that the host can reach, until it learns that they have ended.
 //!
-//! A command here has ended when its call returns, which would hide a missing wait. So in checked
+//! Such a command has ended when its call returns, which would hide a missing wait. So in checked
 //! mode its bytes are held back until the host has waited, and the host's memory is watched
 //! meanwhile. Each such source or destination is a *flight*. Nothing is delivered at exit.
 //!

@@ -97,6 +97,7 @@ impl SharedMemory {
 
     /// As [`free`](Self::free), by a call that neither waits for commands nor follows them.
     pub fn free_now(&self, platform: &Platform, call: &'static str, shared: &Shared) -> bool {
+        crate::core::order::background::catch_up();
         shared.area.storage.history.check_free(platform, call);
         self.free(shared.area.addresses.start)
     }

@@ -4,6 +4,7 @@
 //! The runtime decides when a command runs and how it ends. What is here is OpenCL's own: handles,
 //! status codes, callbacks, and the clocks by which the host's mistakes are found.
 
+pub mod background;
 mod clock;
 mod event;
 mod queue;

@@ -9,7 +9,7 @@ use std::{
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER, cl_command_type};
 use refkern_runtime::task::{Hook, Role, Running};
 
-use super::{Event, Queue, Turn};
+use super::{Event, Queue, Turn, background::Caller};
 use crate::core::{
     callbacks,
     error::{Blame, Error, Result},
@@ -40,6 +40,8 @@ pub enum Manner {
     CallsBack,
     /// It runs on a thread of its own, since it may wait for what the host does next.
     BesideTheHost,
+    /// It may take long, so its work may [let the call return](Caller::let_go).
+    Long,
 }
 
 impl Request {
@@ -57,16 +59,19 @@ impl Request {
         let after = after.iter().map(|earlier| (&earlier.progress, &earlier.clock));
         let (task, clock, tick) = queue.reserve(after, role);
         let event = Event::of_command(queue, command_type, task.event(), clock, tick);
-        let own = Arc::clone(&event);
+        let (own, waiter) = (Arc::clone(&event), (manner == Manner::Long).then(Caller::default));
+        let caller = waiter.clone();
         let job = move |Running { started, is_inside_start }: Running<'_>| {
             let Event { context, tick, clock, .. } = &*own;
             let _errand = Errand::begin(Some(context));
             let (platform, is_blocking) = (context.platform, manner == Manner::Blocking);
-            let mut turn = Turn { platform, call, tick, clock, is_blocking, started };
+            let caller = caller.as_ref();
+            let mut turn = Turn { platform, call, tick, clock, is_blocking, caller, started };
             let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut turn)));
             outcome.unwrap_or_else(|panic| Err(Error::panicked(&*panic))).map_err(|error| {
                 // Its call has returned, and so cannot give the error.
-                if !is_inside_start && error.blame != Blame::Kernel {
+                let has_returned = !is_inside_start || caller.is_some_and(Caller::has_gone);
+                if has_returned && error.blame != Blame::Kernel {
                     let message = format!("a command of {call} failed: {}", error.reason);
                     platform.reporter.trouble(message);
                     error_callback::post(|| error.of_call(call));
@@ -74,13 +79,19 @@ impl Request {
                 own.note_failure(error)
             })
         };
-        if manner == Manner::CallsBack {
-            task.start_elsewhere(callbacks::post, job);
-        } else if manner == Manner::BesideTheHost {
-            task.start_elsewhere(on_new_thread, job);
-        } else if task.start(job)
-            && let Some(error) = event.failure()
-        {
+        let has_ended = match (manner, waiter) {
+            (Manner::CallsBack, _) => {
+                task.start_elsewhere(callbacks::post, job);
+                false
+            }
+            (Manner::BesideTheHost, _) => {
+                task.start_elsewhere(on_new_thread, job);
+                false
+            }
+            (_, Some(waiter)) => waiter.start(|| task.start(job)),
+            (_, None) => task.start(job),
+        };
+        if has_ended && let Some(error) = event.failure() {
             // The error tells the host that the command has ended.
             event.clock.note_awaited();
             return Err(error.clone());
@@ -90,7 +101,7 @@ impl Request {
 }
 
 /// Where no thread can be had, the work is done on this one.
-fn on_new_thread(work: Hook) {
+pub(super) fn on_new_thread(work: Hook) {
     let (sender, receiver) = mpsc::channel::<Hook>();
     let builder = thread::Builder::new().name("refkern-launch".into()).stack_size(STACK_BYTES);
     drop(builder.spawn(move || receiver.recv().map(|work| work())));

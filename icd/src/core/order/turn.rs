@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Clock, Tick};
+use super::{Clock, Tick, background::Caller};
 use crate::core::platform::Platform;
 
 /// A command, as its work sees it.
@@ -13,6 +13,8 @@ pub struct Turn<'a> {
     pub tick: &'a Tick,
     pub clock: &'a Clock,
     pub is_blocking: bool,
+    /// Present if the work may let its call return before it ends.
+    pub caller: Option<&'a Caller>,
     /// The work may move it forward, to leave preparation out of the profile.
     pub started: &'a mut Instant,
 }

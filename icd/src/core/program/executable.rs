@@ -2,7 +2,7 @@
 
 use std::{
     hash::BuildHasher,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicUsize},
 };
 
 use refkern_frontend::{Compiled, KernelInfo, Object, spirv::demangle};
@@ -35,6 +35,8 @@ pub struct Entry {
     pub private_bytes: u64,
     /// All that its program was made from.
     pub object: Arc<Object>,
+    /// The most work-items with which it is known to end quickly.
+    pub quick_items: AtomicUsize,
     fingerprint: OnceLock<u64>,
     pointer_source: OnceLock<PointerSource>,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
@@ -85,6 +87,7 @@ impl Executable {
                 local_bytes: module.variable_bytes(id, Space::Local),
                 private_bytes: module.variable_bytes(id, Space::Private),
                 object: Arc::clone(&object),
+                quick_items: AtomicUsize::new(0),
                 fingerprint: OnceLock::new(),
                 pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),
