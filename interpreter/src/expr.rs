@@ -237,6 +237,9 @@ impl Item<'_> {
                 let bits = indexer(op, dimension, &self.run.launch.grid, self.id);
                 Shadowed::derived(Datum::scalar(bits), result, &operands)
             }
+            _ if self.call().function.merges_bits(op, result) => {
+                Shadowed::apply(op, result, &operands, result).copied_from(&operands)
+            }
             _ => Shadowed::apply(op, self.type_of(args[0]), &operands, result),
         }
     }

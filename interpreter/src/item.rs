@@ -7,7 +7,7 @@ use refkern_ir::{
     Access, Among, Block, Expr, Function, FunctionId, Space, Span, Stmt, StmtKind, Type, Value,
     VariableId,
 };
-use refkern_runtime::{FindingKind, WorkItem};
+use refkern_runtime::{FindingKind, WorkItem, backend::Marks};
 
 use super::{
     arena::Arena,
@@ -37,6 +37,7 @@ pub(super) enum Pause {
 pub(super) struct Item<'a> {
     pub run: &'a Run<'a>,
     pub id: WorkItem,
+    marks: Marks,
     pub output: Vec<u8>,
     /// The private variables whose address is taken.
     private_memory: Arena,
@@ -120,6 +121,7 @@ impl<'a> Item<'a> {
         let mut item = Item {
             run,
             id,
+            marks: run.objects.owners.map(|owners| owners.marks(id)).unwrap_or_default(),
             output: Vec::new(),
             private_memory: Arena::new(
                 Space::Private,
@@ -131,7 +133,11 @@ impl<'a> Item<'a> {
             clock: 0,
             lives: 0,
         };
-        item.enter(run.kernel, run.args.clone(), None);
+        let own = |(position, arg): (usize, &Shadowed)| {
+            run.objects.argument(position).map_or_else(|| arg.clone(), |p| item.marked(p).into())
+        };
+        let args = run.args.iter().enumerate().map(own).collect();
+        item.enter(run.kernel, args, None);
         item
     }
 
@@ -317,9 +323,18 @@ impl<'a> Item<'a> {
         !causes.is_empty()
     }
 
+    fn marked(&self, pointer: Pointer) -> Pointer {
+        pointer.rebased(self.run.objects.mark(pointer, self.marks))
+    }
+
+    /// Where the work-item's own copy of a variable is, if that is in memory.
+    fn place_of(&self, id: VariableId) -> Option<Pointer> {
+        self.run.objects.variable(self.call().id, id).map(|place| self.marked(place))
+    }
+
     /// A pointer to a variable that is in memory.
     pub fn address_of(&self, id: VariableId) -> Pointer {
-        let place = self.run.objects.variable(self.call().id, id).expect("its address is taken");
+        let place = self.place_of(id).expect("its address is taken");
         Pointer { life: place.object.and_then(|id| Scope::life_of(&self.scopes, id)), ..place }
     }
 
@@ -357,7 +372,7 @@ impl<'a> Item<'a> {
     fn declare(&mut self, id: VariableId, group: &mut Group) {
         let (types, variable) = (&self.run.module.types, &self.call().function.variables[id]);
         let defined = !self.run.launch.checked;
-        match self.run.objects.variable(self.call().id, id) {
+        match self.place_of(id) {
             _ if variable.space == Space::Local => {}
             Some(place) => {
                 let scope = self.scopes.last_mut().expect("a statement is in a block");
@@ -372,7 +387,7 @@ impl<'a> Item<'a> {
 
     pub fn get(&mut self, id: VariableId, group: &mut Group) -> Shadowed {
         let ty = self.call().function.variables[id].ty;
-        match self.run.objects.variable(self.call().id, id) {
+        match self.place_of(id) {
             Some(place) => self.memory(group).load(place, ty, 1),
             None => self.call().variables[id].clone(),
         }
@@ -380,7 +395,7 @@ impl<'a> Item<'a> {
 
     fn set(&mut self, id: VariableId, datum: Shadowed, group: &mut Group) {
         let ty = self.call().function.variables[id].ty;
-        match self.run.objects.variable(self.call().id, id) {
+        match self.place_of(id) {
             Some(place) => self.memory(group).write(place, &datum.encode(ty), 1),
             None => self.call_mut().variables[id] = datum,
         }
@@ -391,6 +406,7 @@ impl<'a> Item<'a> {
         Memory {
             run: self.run,
             work_item: self.id,
+            marks: self.marks,
             actor: self.actor(),
             span: self.span(),
             ordering: None,

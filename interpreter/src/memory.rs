@@ -9,7 +9,7 @@ use std::{
 };
 
 use refkern_ir::{AtomicOp, Ordering, Span, Type};
-use refkern_runtime::backend::{Details, FindingKind, Findings, WorkItem};
+use refkern_runtime::backend::{Details, FindingKind, Findings, Marks, Owners, WorkItem};
 
 use super::{
     arena::Arena,
@@ -56,6 +56,7 @@ impl Purpose {
 pub(super) struct Memory<'m, 'r> {
     pub run: &'m Run<'m>,
     pub work_item: WorkItem,
+    pub marks: Marks,
     pub actor: Actor,
     pub span: Span,
     /// Present if the statement's access is atomic.
@@ -88,6 +89,10 @@ impl<'m> Memory<'m, '_> {
         Memory { is_texel: true, ..self }
     }
 
+    fn unmarked(&self, pointer: Pointer) -> Pointer {
+        pointer.rebased(self.run.objects.mark(pointer, self.marks).wrapping_neg())
+    }
+
     pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
         let image = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
         self.run.objects.decode(ty, image)
@@ -95,6 +100,7 @@ impl<'m> Memory<'m, '_> {
 
     /// Defined zeros, if the access is dropped.
     pub fn read(&mut self, pointer: Pointer, size: usize, align: u32) -> Image {
+        let pointer = self.unmarked(pointer);
         let Some(target) = self.check(pointer, size, align, Purpose::Read) else {
             return Image::zeros(size, true);
         };
@@ -105,6 +111,7 @@ impl<'m> Memory<'m, '_> {
     }
 
     pub fn write(&mut self, pointer: Pointer, image: &Image, align: u32) {
+        let pointer = self.unmarked(pointer);
         if let Some(target) = self.check(pointer, image.bytes.len(), align, Purpose::Write) {
             let _held = self.run.locks.hold(target.object, pointer.address);
             self.put(&target, image);
@@ -121,7 +128,7 @@ impl<'m> Memory<'m, '_> {
         operand: &Shadowed,
         compare: Option<&Shadowed>,
     ) -> Shadowed {
-        let types = &self.run.module.types;
+        let (types, pointer) = (&self.run.module.types, self.unmarked(pointer));
         let size = types.size(ty) as u32;
         let Some(target) = self.check(pointer, size as usize, size, Purpose::Atomic) else {
             return Shadowed::zero(types, ty, true);
@@ -210,6 +217,10 @@ impl<'m> Memory<'m, '_> {
                 (OutOfBounds, "a null pointer")
             } else if run.launch.checked && run.launch.was_freed(pointer.address) {
                 (UseAfterFree, "a pointer to an allocation that was freed")
+            } else if let Some(what) =
+                Owners::outlived(pointer.address).filter(|_| run.launch.checked)
+            {
+                (UseAfterFree, what)
             } else {
                 (OutOfBounds, "a pointer to no object")
             };
@@ -223,7 +234,11 @@ impl<'m> Memory<'m, '_> {
         let is_inside = offset.checked_add(size).is_some_and(|end| end <= *room);
         let mut is_stray = !is_inside;
         if !is_inside {
-            report(OutOfBounds, &|| format!("{}, which has {room} bytes", place()));
+            let other = |all: Owners| all.other_at(object.store.space(), offset as i64);
+            report(OutOfBounds, &|| match run.objects.owners.and_then(other) {
+                Some(whose) => format!("through a pointer to {whose} copy of {name}"),
+                None => format!("{}, which has {room} bytes", place()),
+            });
             // Around a sub-buffer lies its parent, which the program owns too.
             let (Store::Allocation(index), true) = (object.store, object.is_buffer) else {
                 return None;

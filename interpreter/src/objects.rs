@@ -2,20 +2,18 @@
 //!
 //! Allocations and resident globals keep their host addresses; the rest get made-up ones, far from those and from one
 //! another. No function is ever under way twice, so each variable needs just one address, which
-//! every work-item and every group uses for its own copy.
+//! every work-item and every group uses for its own copy. In a checked launch, the pointers that a
+//! kernel holds also have their owners' marks.
 
 use std::{collections::BTreeMap, ops::Index};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use refkern_ir::{Expr, FunctionId, GlobalId, Module, Space, StmtKind, Type, VariableId, Verified};
-use refkern_runtime::backend::{Launch, LaunchArg};
+use refkern_runtime::backend::{
+    ADDRESS_SPACING as SPACING, FIRST_MADE_UP_ADDRESS, Launch, LaunchArg, Marks, Owners,
+};
 
 use super::value::{Image, Pointer, Shadowed};
-
-/// Above every address that a host gives out.
-const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
-/// The distance between made-up addresses, far more than any such object's size.
-const SPACING: u64 = 1 << 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ObjectId(u32);
@@ -63,6 +61,8 @@ pub(super) struct Objects {
     pub private_bytes: usize,
     pub local_bytes: usize,
     pub constants: Vec<u8>,
+    /// Present in a checked launch.
+    pub owners: Option<Owners>,
     all: PrimaryMap<ObjectId, Object>,
     /// What look-up sees: an argument's window counts as its whole allocation.
     by_address: BTreeMap<u64, ObjectId>,
@@ -78,7 +78,14 @@ impl Objects {
         objects.add_globals(module, launch);
         module.reachable(kernel).into_iter().for_each(|id| objects.add_variables(module, id));
         objects.add_arguments(module, kernel, launch);
+        let addresses = objects.made_up_bytes / SPACING;
+        objects.owners = launch.checked.then(|| Owners::new(launch.grid, addresses));
         objects
+    }
+
+    /// What the pointer has beyond its object's own address, in the hands of a work-item.
+    pub fn mark(&self, pointer: Pointer, marks: Marks) -> u64 {
+        pointer.object.map_or(0, |id| marks.of(self.all[id].store.space()))
     }
 
     /// A pointer to a variable, if that is local or has its address taken.
@@ -112,6 +119,7 @@ impl Objects {
     /// The object of this space whose made-up address is nearest, or the allocation that holds the
     /// address or ends just before it.
     fn look_up(&self, space: Space, mut address: u64) -> Option<ObjectId> {
+        address = self.owners.map_or(address, |owners| owners.unmarked(address));
         if address >= FIRST_MADE_UP_ADDRESS - SPACING / 2 {
             address = address.checked_add(SPACING / 2)? / SPACING * SPACING;
         }
@@ -133,7 +141,7 @@ impl Objects {
                     address: launch.memories[index].address + place.start,
                     size: size as usize,
                     writable,
-                    reports_stores: false,
+                    reports_stores: global.is_read_only,
                     is_buffer: false,
                     store: Store::Allocation(index),
                     start: place.start as usize,
@@ -171,11 +179,11 @@ impl Objects {
         });
     }
 
-    fn add_arguments(&mut self, module: &Module, kernel: FunctionId, launch: &Launch) {
+    fn add_arguments(&mut self, module: &Verified, kernel: FunctionId, launch: &Launch) {
         let memories = launch.memories.iter().enumerate();
         for (index, memory) in memories.filter(|&(index, _)| Some(index) != launch.resident) {
             self.add(Object {
-                name: "the allocation that a stored pointer led to".to_owned(),
+                name: launch.name_of_reached(module, index),
                 address: memory.address,
                 size: memory.len,
                 writable: memory.writable,

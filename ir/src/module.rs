@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Block, Sources, Space, Span, Type, Types};
+use crate::{Block, Op, Sources, Space, Span, Type, Types};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -89,6 +89,8 @@ pub struct Global {
     pub ty: Type,
     /// `Constant`; or `Global` for a variable, which keeps its value from launch to launch.
     pub space: Space,
+    /// Whether it is a variable that no kernel may write.
+    pub is_read_only: bool,
     /// A power of two, where more than the type's own is asked for; otherwise 1.
     pub align: u32,
     /// The first contents.
@@ -107,6 +109,7 @@ impl Global {
             name: name.into(),
             ty,
             space: Space::Constant,
+            is_read_only: false,
             align: 1,
             init,
             unspecified: Vec::new(),
@@ -204,6 +207,14 @@ pub struct Function {
 }
 
 impl Function {
+    /// Whether an op with this result may be part of assigning a bit-field, which a compiler has
+    /// spelled out. It then only copies the bits that nobody wrote.
+    pub fn merges_bits(&self, op: Op, result: Type) -> bool {
+        self.is_speculative
+            && matches!(op, Op::And | Op::Or)
+            && matches!(result, Type::Scalar(scalar) if scalar.is_int())
+    }
+
     /// An empty helper that takes and returns nothing.
     pub fn new(name: impl Into<String>) -> Function {
         Function {

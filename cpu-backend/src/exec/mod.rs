@@ -21,7 +21,7 @@ mod worker;
 use std::time::Instant;
 
 use rayon::ThreadPool;
-use refkern_ir::{FunctionId, Module};
+use refkern_ir::{FunctionId, Verified};
 use refkern_runtime::{
     FindingKind, Report, Result,
     backend::{Findings, Launch, PrintLog, RaceDiagnosis},
@@ -39,7 +39,7 @@ use crate::compiled::Compiled;
 const FEW_ITEMS: u64 = 4096;
 
 pub fn run(
-    module: &Module,
+    module: &Verified,
     kernel: FunctionId,
     compiled: &Compiled,
     launch: &Launch<'_>,
@@ -63,8 +63,7 @@ pub fn run(
     let mut runner = Runner {
         compiled,
         launch,
-        sources: &module.sources,
-        types: &module.types,
+        module,
         kernel,
         slow_at,
         objects,
@@ -79,6 +78,7 @@ pub fn run(
             compiled,
             Numbering::new(launch.grid, &compiled.variant),
             &diagnosis,
+            |object| objects::describe(module, launch, compiled, object),
             &mut findings,
         );
     }

@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use refkern_ir::{Module, Space};
+use refkern_ir::{Space, Verified};
 use refkern_runtime::{
     Result,
-    backend::{Launch, LaunchArg},
+    backend::{ADDRESS_SPACING as SPACING, FIRST_MADE_UP_ADDRESS, Launch, LaunchArg, Owners},
 };
 
 use super::aligned::Aligned;
@@ -19,10 +19,6 @@ use crate::{
     compiled::Compiled,
     lanes::{Object, ObjectId, ObjectKind},
 };
-
-const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
-/// The distance between made-up addresses, far more than any such object's size.
-const SPACING: u64 = 1 << 32;
 
 /// Who holds an object's offset 0.
 #[derive(Clone, Copy)]
@@ -76,6 +72,8 @@ pub struct Objects {
     pub placed: Vec<Placed>,
     /// In checked mode, local memory's shadow follows it.
     pub local_bytes: usize,
+    /// Present if the kernel's addresses have marks.
+    pub owners: Option<Owners>,
     first_allocation: usize,
     /// The objects that are resident globals.
     resident: Vec<usize>,
@@ -149,7 +147,7 @@ impl Placed {
 }
 
 impl Objects {
-    pub fn new(module: &Module, compiled: &Compiled, launch: &Launch<'_>) -> Result<Objects> {
+    pub fn new(module: &Verified, compiled: &Compiled, launch: &Launch<'_>) -> Result<Objects> {
         let objects = &compiled.tables.objects;
         let size_of = |object: &Object| object.size.unwrap_or(0) as usize;
         let is_constant = |object: &&Object| matches!(object.kind, ObjectKind::Constant(_));
@@ -185,10 +183,11 @@ impl Objects {
                 }
                 // With no address, no pointer can be made to lead here.
                 ObjectKind::Exchange => Placed { address: 0, ..own(local(size), size, true) },
-                ObjectKind::Resident(_, space, start) => {
+                ObjectKind::Resident(global, space, start) => {
+                    let is_read_only = module.globals[global].is_read_only;
                     launch.resident.map_or(Placed::NOTHING, |memory| {
                         let (start, stores) =
-                            (start as usize, Stores::new(space == Space::Global, false));
+                            (start as usize, Stores::new(space == Space::Global, is_read_only));
                         Placed::in_allocation(launch, memory, start, &(start..start + size), stores)
                     })
                 }
@@ -256,6 +255,10 @@ impl Objects {
             placed,
             local_bytes,
             resident,
+            owners: compiled
+                .tables
+                .marks_addresses
+                .then(|| Owners::new(launch.grid, objects.len() as u64)),
             first_allocation: objects.len(),
             _constants: constants,
         };
@@ -285,6 +288,7 @@ impl Objects {
     /// The object whose made-up address is nearest, or the global or the allocation that holds the
     /// address or ends just before it; null if there is none.
     pub fn find(&self, address: u64) -> usize {
+        let address = self.owners.map_or(address, |owners| owners.unmarked(address));
         let holds = |&index: &usize| {
             let object = &self.placed[index];
             address.wrapping_sub(object.address) <= object.window.end as u64
@@ -305,9 +309,14 @@ impl Objects {
 }
 
 /// What messages call the object with this index.
-pub fn describe(compiled: &Compiled, index: usize) -> String {
+pub fn describe(
+    module: &Verified,
+    launch: &Launch<'_>,
+    compiled: &Compiled,
+    index: usize,
+) -> String {
     let Some(object) = compiled.tables.objects.get(ObjectId::new(index)) else {
-        return "the allocation that a stored pointer led to".to_owned();
+        return launch.name_of_reached(module, index - compiled.tables.objects.len());
     };
     let kind = match object.kind {
         ObjectKind::Argument(..) | ObjectKind::ByValue(_) => "argument",

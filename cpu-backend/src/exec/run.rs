@@ -5,14 +5,14 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
-use refkern_ir::{Sources, Span, Types};
+use refkern_ir::{Sources, Span, Types, Verified};
 use refkern_runtime::{
     Error, ErrorKind,
     backend::{Launch, SlowNotice, Watchdog},
 };
 
 use super::{
-    objects::Objects,
+    objects::{Objects, describe},
     races::{Replay, Snapshot, Suspicions},
 };
 use crate::compiled::Compiled;
@@ -23,6 +23,7 @@ pub const OUTPUT_BYTES: usize = 64 << 20;
 pub struct Run<'a> {
     pub compiled: &'a Compiled,
     pub launch: &'a Launch<'a>,
+    pub module: &'a Verified,
     pub sources: &'a Sources,
     pub types: &'a Types,
     pub objects: &'a Objects,
@@ -50,6 +51,11 @@ impl Run<'_> {
         let advance = |next| (next < self.units).then(|| next + share(next));
         let first = self.next_unit.fetch_update(Relaxed, Relaxed, advance).ok()?;
         Some(first..first + share(first))
+    }
+
+    /// What messages call the object with this index.
+    pub fn describe(&self, object: usize) -> String {
+        describe(self.module, self.launch, self.compiled, object)
     }
 
     /// Where the frames start in a thread's memory.

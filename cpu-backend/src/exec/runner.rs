@@ -9,7 +9,7 @@ use std::{
 };
 
 use rayon::ThreadPool;
-use refkern_ir::{Sources, Span, Types};
+use refkern_ir::{Span, Verified};
 use refkern_runtime::{
     Result,
     backend::{Launch, Watchdog},
@@ -27,8 +27,7 @@ use crate::compiled::Compiled;
 pub struct Runner<'a> {
     pub compiled: &'a Compiled,
     pub launch: &'a Launch<'a>,
-    pub sources: &'a Sources,
-    pub types: &'a Types,
+    pub module: &'a Verified,
     pub kernel: Span,
     /// When the launch counts as slow, if anyone is to be told.
     pub slow_at: Option<Instant>,
@@ -80,7 +79,7 @@ impl Runner<'_> {
         helpers: Option<&ThreadPool>,
         watchdog: &Watchdog,
     ) -> Result<Outcome> {
-        let Runner { compiled, launch, sources, objects, suspicions, ref snapshot, .. } = *self;
+        let Runner { compiled, launch, module, objects, suspicions, ref snapshot, .. } = *self;
         let (grid, variant) = (&launch.grid, &compiled.variant);
         let units =
             if variant.grouped { grid.group_count() } else { variant.gangs_in(grid.global) };
@@ -88,8 +87,9 @@ impl Runner<'_> {
         let run = Run {
             compiled,
             launch,
-            sources,
-            types: self.types,
+            module,
+            sources: &module.sources,
+            types: &module.types,
             objects,
             suspicions,
             snapshot,

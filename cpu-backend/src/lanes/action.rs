@@ -72,6 +72,9 @@ pub enum Action {
     SubGroupBarrier(MemoryScope),
     /// Takes the mask of the lanes that hold a work-item, and gives that of the active ones.
     Active,
+    /// Takes the lane, and gives its work-item's [marks](refkern_runtime::backend::Marks) for private
+    /// and for local memory.
+    Marks,
     /// Takes the [exchange](super::ObjectKind::Exchange) that holds a work-group's operands, and for
     /// a broadcast the one that holds its ids. Puts the results in the operands' place.
     Exchange {

@@ -57,7 +57,7 @@ impl Values {
         match self.def(val) {
             _ if self[val].is_internal => true,
             Some((Select, _)) => position > 0,
-            Some((Shuffle, _)) => position == 0,
+            Some((Shuffle | Poison(_), _)) => position == 0,
             Some((Bitcast | ZeroExtend | SignExtend | Truncate | AddressOf | Excuse, _)) => true,
             Some((op, _)) => op == Call(Routine::FindObject),
             None => true,

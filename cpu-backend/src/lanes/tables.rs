@@ -28,6 +28,8 @@ pub struct Tables {
     pub forms: Forms,
     pub slot_count: usize,
     pub checked: bool,
+    /// Whether private and local addresses have their owners' marks.
+    pub marks_addresses: bool,
     /// The lanes of a gang.
     pub width: u32,
     /// Whether work-items of a sub-group meet, so that their lanes must run together.

@@ -179,6 +179,11 @@ impl Lowering<'_> {
             let pairs = values[args[1]].iter().zip(&values[args[2]]);
             return pairs.map(|(&x, &y)| self.b.select(values[args[0]][0], x, y)).collect();
         }
+        if call.function.merges_bits(op, ty) {
+            let (scalar, operands) =
+                (call.scalar_of(args[0]), [0, 1].map(|at| values[args[at]][0]));
+            return [self.internally(|this| this.component_op(op, scalar, &operands))][..].into();
+        }
         if let Some((_, target)) = self.module.types.pointee(call.function.type_of(args[0])) {
             let [x, y] = [args[0], args[1]].map(|arg| {
                 let pointer = self.pointer_of(&values[arg]);

@@ -63,6 +63,8 @@ impl<'a> Program<'a> {
         let mut global = Global::new(unit.shown_name(item.1), ty.ir, Constant::Zero);
         (global.space, global.align, global.span) =
             (space, unit.alignment(item.1), unit.span(instruction));
+        global.is_read_only =
+            space == Space::Global && unit.index.has(item.1, Decoration::Constant);
         self.unfilled.push(item);
         Ok(*self.globals.entry(item).or_insert(module.globals.push(global)))
     }

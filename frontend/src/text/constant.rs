@@ -15,6 +15,7 @@ impl Reader<'_, '_> {
         self.cursor.expect(":")?;
         self.module.globals[id].ty = self.ty()?;
         self.module.globals[id].align = self.alignment()?;
+        self.module.globals[id].is_read_only = self.cursor.eat("read_only");
         self.cursor.expect("=")
     }
 

@@ -36,6 +36,17 @@ impl Pointer {
         Pointer { address, object, ..Pointer::default() }
     }
 
+    /// The same pointer, were its object this many bytes further on.
+    pub fn rebased(self, bytes: u64) -> Pointer {
+        let moved =
+            |member: Member| Member { address: member.address.wrapping_add(bytes), ..member };
+        Pointer {
+            address: self.address.wrapping_add(bytes),
+            member: self.member.map(moved),
+            ..self
+        }
+    }
+
     pub fn plus(self, index: u64, size: u64) -> Pointer {
         let bytes = i128::from(index as i64) * i128::from(size.next_power_of_two());
         Pointer {

@@ -168,6 +168,15 @@ impl Shadowed {
         self
     }
 
+    /// The same scalar, as if its undefined bits had only been copied from the `sources`.
+    pub fn copied_from(mut self, sources: &[&Shadowed]) -> Shadowed {
+        if let Some(shadow) = self.shadows.first_mut() {
+            let causes = sources.iter().flat_map(|source| source.causes());
+            shadow.cause = causes.max().cloned().unwrap_or_default();
+        }
+        self
+    }
+
     /// Moves components about, and their shadows with them.
     pub fn rearranged(sources: &[&Shadowed], how: impl Fn(&[&Datum]) -> Datum) -> Shadowed {
         let datum = how(&data(sources));

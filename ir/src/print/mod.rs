@@ -125,7 +125,8 @@ impl<'a> Printer<'a> {
     fn global(&self, f: &mut Formatter<'_>, id: GlobalId, global: &Global) -> fmt::Result {
         let (name, ty) = (self.globals.get(id), self.ty(global.ty));
         let keyword = if global.space == Space::Global { "global" } else { "const" };
-        write!(f, "\n{keyword} {name}: {ty}{} = ", alignment(global.align))?;
+        let access = if global.is_read_only { " read_only" } else { "" };
+        write!(f, "\n{keyword} {name}: {ty}{}{access} = ", alignment(global.align))?;
         self.constant(f, Some(global.ty), &global.init)?;
         writeln!(f)
     }

@@ -1,7 +1,13 @@
 //! One launch, as a backend receives it.
 
-use std::{convert::Infallible, ops::Range, sync::atomic::AtomicU8, time::Duration};
+use std::{
+    convert::Infallible,
+    ops::Range,
+    sync::atomic::{AtomicU8, Ordering::Relaxed},
+    time::Duration,
+};
 
+use refkern_ir::Verified;
 use refkern_ir::{ImageLayout, Sampler};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +49,25 @@ impl Launch<'_> {
     /// in no live one.
     pub fn was_freed(&self, address: u64) -> bool {
         self.addresses.was_freed(address)
+    }
+
+    /// What messages call one of the `memories` that a stored pointer has led to. It goes by the
+    /// name of a program-scope variable that starts with its address, as a SYCL `device_global` does.
+    #[doc(hidden)]
+    pub fn name_of_reached(&self, module: &Verified, memory: usize) -> String {
+        let address = self.memories[memory].address.to_le_bytes();
+        let holds_address = |id| {
+            let place = module.resident_layout().place(id)?;
+            let all = self.memories[self.resident?].bytes;
+            let own = all.get(place.start as usize..place.end as usize)?.get(..address.len())?;
+            Some(own.iter().map(|byte| byte.load(Relaxed)).eq(address))
+        };
+        match module.globals.iter().find(|&(id, _)| holds_address(id) == Some(true)) {
+            Some((_, global)) => {
+                format!("the allocation that the variable `{}` points to", global.name)
+            }
+            None => "the allocation that a stored pointer led to".to_owned(),
+        }
     }
 }
 

@@ -16,6 +16,7 @@ mod grid;
 mod host_memory;
 mod launch;
 mod memory;
+mod owners;
 mod printf;
 mod row_copy;
 mod shadow;
@@ -33,6 +34,8 @@ pub use grid::Grid;
 pub use host_memory::HostMemory;
 pub use launch::{Launch, LaunchArg, LaunchMemory, MAX_TRACED_RUNS, PointerArg};
 pub use memory::{HostSpan, Memory, MemoryKind};
+#[doc(hidden)]
+pub use owners::{ADDRESS_SPACING, FIRST_MADE_UP_ADDRESS, Marks, Owners};
 pub use printf::{PrintLog, format_printf};
 use refkern_ir::{FunctionId, Verified};
 pub use shadow::Shadow;

@@ -135,3 +135,54 @@ kernel void a_constant_that_a_variable_points_to_is_read_only(global int *out) {
   global int *p = GUILTY ? (global int *)(ulong)into_table : out;
   if (G == 0) *p = 5; //! const-write
 }
+
+global const int fixed[2] = {2, 3};
+global int unfixed[2] = {2, 3};
+
+kernel void a_const_variable_is_read_only(global int *out) {
+  global int *p = GUILTY ? (global int *)fixed : unfixed;
+  if (G == 0) p[1] = 5; //! const-write
+  out[G] = fixed[0];
+}
+
+kernel void a_private_pointer_passes_through_local_memory(global int *out) {
+  int own = G;
+  int *local pointers[N];
+  pointers[L] = &own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[G] = *pointers[GUILTY ? 0 : L]; //! out-of-bounds
+}
+
+kernel void a_private_pointer_passes_in_a_struct(global int *out) {
+  int own[2] = {G, L};
+  struct { int *to; long more[40]; } mine = {own + 1};
+  local __typeof__(mine) all[N];
+  all[L] = mine;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  *all[GUILTY ? L ^ 1 : L].to = 7; //! out-of-bounds
+  out[G] = own[1];
+}
+
+kernel void a_private_pointer_passes_through_a_shuffle(global int *out) {
+  int own = G;
+  ulong address = sub_group_shuffle((ulong)&own, get_sub_group_local_id() ^ GUILTY);
+  out[G] = *(private int *)address; //! out-of-bounds
+}
+
+kernel void a_private_pointer_passes_through_a_broadcast(global int *out) {
+  int own = G;
+  local int common;
+  if (L == 0) common = 1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  int *p = GUILTY ? (int *)&own : (int *)&common;
+  out[G] = *(int *)work_group_broadcast((ulong)p, 0); //! out-of-bounds
+}
+
+kernel void a_local_argument_passes_through_global_memory(global int *out, local int *scratch) {
+  global ulong *addresses = (global ulong *)(out + ALL);
+  scratch[L] = G;
+  addresses[G] = (ulong)(scratch + L);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  local int *p = (local int *)addresses[G ^ 1];
+  out[G] = p[GUILTY ? N : 0] + (p - scratch); //! out-of-bounds
+}

@@ -7,14 +7,14 @@ use std::{
 
 use cranelift_entity::EntityRef;
 use refkern_ir::{AtomicOp, Combine, Scalar};
-use refkern_runtime::FindingKind;
+use refkern_runtime::{FindingKind, backend::Owners};
 
 use crate::{
     abi::pointer,
     exec::{
         bytes::Checked,
         folds,
-        objects::{Home, Stores, describe},
+        objects::{Home, Stores},
         operands::Operands,
         turn::Turn,
     },
@@ -98,8 +98,9 @@ impl Turn<'_, '_> {
         let address = object.address.wrapping_add(offset as u64);
         let mut fault = |kind| self.report_access(kind, (index, offset), len, align, purpose);
         if !is_inside {
-            let was_freed =
-                run.launch.checked && object.is_nothing() && run.launch.was_freed(address);
+            let was_freed = run.launch.checked
+                && object.is_nothing()
+                && (run.launch.was_freed(address) || Owners::outlived(address).is_some());
             fault(if was_freed { FindingKind::UseAfterFree } else { FindingKind::OutOfBounds });
             if !lies_in(&object.owned) {
                 return None;
@@ -146,14 +147,19 @@ impl Turn<'_, '_> {
             if object.is_nothing() {
                 let offset = offset.wrapping_add_unsigned(object.address);
                 let what = match kind {
-                    FindingKind::UseAfterFree => "a pointer to freed memory",
+                    FindingKind::UseAfterFree => {
+                        Owners::outlived(offset as u64).unwrap_or("a pointer to freed memory")
+                    }
                     _ if offset.unsigned_abs() < 1 << 16 => "a null pointer",
                     _ => "a pointer to no object",
                 };
                 return format!("{len}-byte {access} through {what}");
             }
-            let (at, name) =
-                (offset.wrapping_sub(object.window.start), describe(run.compiled, index));
+            let (at, name) = (offset.wrapping_sub(object.window.start), run.describe(index));
+            let space = run.compiled.tables.space_of(index as u64);
+            if let Some(whose) = run.objects.owners.and_then(|all| all.other_at(space, offset)) {
+                return format!("{len}-byte {access} through a pointer to {whose} copy of {name}");
+            }
             let (size, unit) = (object.window.end - object.window.start, len as i64);
             let fault = match kind {
                 FindingKind::OutOfBounds if at % unit == 0 && size % unit == 0 => {

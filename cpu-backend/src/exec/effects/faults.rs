@@ -9,7 +9,6 @@ use crate::{
     exec::{
         check::ITEMS_UNDER_WAY,
         deal::lanes,
-        objects::describe,
         operands::Operands,
         turn::{Turn, work_item},
     },
@@ -213,7 +212,7 @@ impl Turn<'_, '_> {
         let Some(checker) = &self.state.checker else { return };
         let (id, sites) = (self.own_id(), &run.compiled.tables.sites);
         let source = |&origin: &Origin| match origin {
-            Origin::Variable(variable) => Some(describe(run.compiled, variable.index())),
+            Origin::Variable(variable) => Some(run.describe(variable.index())),
             Origin::Load(site) => {
                 let &(loader, object, offset) =
                     checker.undefined_loads.get(&(site, id % ITEMS_UNDER_WAY))?;
@@ -223,11 +222,7 @@ impl Turn<'_, '_> {
                     .locate(sites[site].span)
                     .map(|at| format!(", read on line {}", at.line));
                 (loader == id).then(|| {
-                    format!(
-                        "byte {at} of {}{}",
-                        describe(run.compiled, object),
-                        line.unwrap_or_default()
-                    )
+                    format!("byte {at} of {}{}", run.describe(object), line.unwrap_or_default())
                 })
             }
         };

@@ -170,6 +170,12 @@ impl Turn<'_, '_> {
             }
             Action::Exchange { op, scalar } => self.exchange(op, scalar, operands),
             Action::Texels(event) => self.note_texels(event, operands),
+            Action::Marks => {
+                let owners = self.state.run.objects.owners;
+                let marks = owners.map(|all| all.marks(self.work_item())).unwrap_or_default();
+                operands.set(0, lane, marks.of(refkern_ir::Space::Private));
+                operands.set(1, lane, marks.of(refkern_ir::Space::Local));
+            }
             Action::Require(_) | Action::Active => {}
         }
     }

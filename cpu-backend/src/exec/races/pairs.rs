@@ -10,7 +10,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{history::Rival, numbering::Numbering};
 use crate::{
     compiled::Compiled,
-    exec::objects::describe,
     lanes::{Role, SiteId},
 };
 
@@ -138,6 +137,7 @@ impl Pairs {
         compiled: &Compiled,
         numbering: Numbering,
         diagnosis: &RaceDiagnosis<'_>,
+        describe: impl Fn(usize) -> String,
         findings: &mut Findings,
     ) {
         let mut races: Vec<_> = self.found.values().collect();
@@ -155,7 +155,7 @@ impl Pairs {
                 };
                 let value = if rival.is_same_value { " of the same value" } else { "" };
                 let (own, theirs, name) =
-                    (role.name(), rival.like.role.name(), describe(compiled, race.object));
+                    (role.name(), rival.like.role.name(), describe(race.object));
                 let mut message = format!(
                     "{bytes}-byte {own} at byte {offset} of {name} races with the {theirs}{value} by {maker}"
                 );

@@ -1,5 +1,6 @@
 //! Checked mode's passes: what must be watched, and the code that follows undefined bits.
 
+mod escape;
 mod proof;
 mod shadow;
 mod survey;

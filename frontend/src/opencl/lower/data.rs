@@ -104,6 +104,7 @@ impl<'a> Data<'a> {
         };
         let mut lowered = ir::Global::new(&self.symbols[global.name], ty, Constant::Zero);
         (lowered.space, lowered.align, lowered.span) = (global.ty.space(), align, global.span);
+        lowered.is_read_only = lowered.space == ir::Space::Global && global.ty.qualifiers.is_const;
         lowered.unspecified.clone_from(&global.unspecified);
         let lowered = self.part.module.globals.push(lowered);
         self.globals[id] = Some(lowered);

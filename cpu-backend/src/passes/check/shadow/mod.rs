@@ -11,11 +11,15 @@ mod effects;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::SecondaryMap;
+use refkern_ir::{Space, Span};
 use rustc_hash::FxHashMap;
 
-use super::taint::{Taints, taints};
+use super::{
+    escape::addresses_escape,
+    taint::{Taints, taints},
+};
 use crate::{
-    lanes::{Action, Build, Effect, Fault, Func, Label, Pure, Tables, Ty, Val, Vals, Values},
+    lanes::{Action, Build, Effect, Fault, Func, Label, Pure, Site, Tables, Ty, Val, Vals, Values},
     passes::rewrite::Rewrite,
 };
 
@@ -24,6 +28,7 @@ pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
     let defers = |&id: &_| matches!(sites[id].action, Action::Check(Fault::Deferred(_)));
     *deferred = sites.keys().filter(defers).collect();
     deferred.sort_by_key(|&id| (sites[id].span, id));
+    tables.marks_addresses = addresses_escape(func, tables);
     let mut pass = Shadower {
         old: &func.values,
         taints: taints(func, tables),
@@ -34,7 +39,11 @@ pub fn shadow(func: &Func, tables: &mut Tables) -> Func {
         causes: SecondaryMap::new(),
         results: FxHashMap::default(),
         only_if: None,
+        marks: None,
     };
+    if pass.tables.marks_addresses {
+        pass.ask_for_marks();
+    }
     let exit = pass.rewrite(func);
     pass.b.finish(exit)
 }
@@ -50,6 +59,8 @@ struct Shadower<'a> {
     results: FxHashMap<Label, Vals>,
     /// What must hold too, for the checks that are being added to report anything.
     only_if: Option<Val>,
+    /// What the work-item adds to private and to local addresses, if any may leave it.
+    marks: Option<[Val; 2]>,
 }
 
 fn shadow_type(ty: Ty) -> Ty {
@@ -80,6 +91,14 @@ impl Shadower<'_> {
         })
     }
 
+    fn ask_for_marks(&mut self) {
+        let site = self.tables.sites.push(Site::new(Span::NONE, [].into(), Action::Marks));
+        let lane = self.b.pure(Pure::Lane { max: u64::from(self.tables.width) - 1 }, Ty::I64, &[]);
+        let marks = [(); 2].map(|()| self.b.unknown(Ty::I64));
+        self.b.effect(site, [lane][..].into(), marks[..].into());
+        self.marks = Some(marks);
+    }
+
     fn derive(&mut self, old: Val) -> Val {
         let (op, olds) = self.old.def(old).expect("a value is defined before its use");
         let ty = self.old[old].ty;
@@ -87,6 +106,17 @@ impl Shadower<'_> {
         let new = match op {
             Pure::Undefined(_) => self.b.constant(ty, 0),
             Pure::Poison(_) | Pure::Excuse => args[0],
+            Pure::AddressOf if let Some(marks) = self.marks => {
+                let plain = self.b.pure(op, ty, &args);
+                [Space::Private, Space::Local].into_iter().zip(marks).fold(
+                    plain,
+                    |address, (space, mark)| {
+                        let (is_there, marked) =
+                            (self.b.lies_in(args[0], space), self.b.binary(Pure::Add, plain, mark));
+                        self.b.select(is_there, marked, address)
+                    },
+                )
+            }
             Pure::Exceeds { bits } => {
                 let biased = self.b.with(Pure::Add, args[0], 1 << (bits - 1));
                 self.b.compare_with(IntCC::UnsignedGreaterThanOrEqual, biased, 1 << bits)
