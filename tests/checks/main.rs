@@ -7,10 +7,12 @@ mod diagnosis;
 mod engines;
 mod happens_before;
 mod library;
+mod owners;
 mod progress;
 mod proofs;
 mod random;
 mod replays;
+mod spirv;
 mod twins;
 
 /// Fails with all that went wrong, where the first alone would hide the rest.

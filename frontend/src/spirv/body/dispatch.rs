@@ -36,7 +36,6 @@ impl Body<'_, '_> {
 
             Variable => return self.variable(instruction),
             LifetimeStart => return self.start_lifetime(instruction),
-            Load if self.guarded_loads.contains(&instruction.word(1)?) => return Ok(()),
             Load => self.load(instruction)?,
             Store => return self.store(instruction),
             CopyMemory | CopyMemorySized => return self.copy_memory(instruction),
@@ -63,7 +62,6 @@ impl Body<'_, '_> {
                 self.convert_bfloat16(operand)?
             }
 
-            Select if self.select_by_branch(instruction)? => return Ok(()),
             Select => return self.select(instruction),
             CompositeConstruct => self.construct(instruction)?,
             CompositeExtract => self.extract(instruction)?,

@@ -14,12 +14,12 @@ use crate::spirv::{
     error::{Error, Result, ensure, refuse},
 };
 
-struct BasicBlock<'i, 'a> {
-    id: Id,
+pub struct BasicBlock<'i, 'a> {
+    pub id: Id,
     label: Label,
     /// All after its `OpLabel`, up to its last instruction.
-    code: &'i [Instruction<'a>],
-    last: Instruction<'a>,
+    pub code: &'i [Instruction<'a>],
+    pub last: Instruction<'a>,
     span: Span,
 }
 
@@ -28,8 +28,8 @@ struct Edges {
     /// The index and the label of each block.
     blocks: FxHashMap<Id, (usize, Label)>,
     phis: FxHashMap<Id, VariableId>,
-    /// What the phis take on the way from one block to another.
-    copies: FxHashMap<(Id, Id), Vec<(VariableId, Id)>>,
+    /// Each phi and what it takes, on the way from one block to another.
+    copies: FxHashMap<(Id, Id), Vec<(Id, Id)>>,
 }
 
 fn ends_block(instruction: &Instruction) -> bool {
@@ -49,10 +49,28 @@ impl<'a> Body<'a, '_> {
         let mut spans: Vec<Span> = blocks.iter().map(|block| block.span).collect();
         let successors: Vec<_> =
             blocks.iter().map(|block| self.successors(block, &edges)).collect();
-        for (at, is_in_loop) in order::definitions_first(&successors) {
+        let (order, mut loops_left) =
+            (order::definitions_first(&successors), vec![Vec::new(); blocks.len()]);
+        if self.is_optimised {
+            let order: Vec<usize> = order.iter().map(|&(at, _)| at).collect();
+            (self.late, self.guarded_loads) = self.find_late_values(&blocks, &successors, &order);
+        } else {
+            let is_conditional = |at: usize| blocks[at].last.is(Code::BranchConditional);
+            loops_left =
+                order::loops_left(&successors, is_conditional, |steps| self.program.spend(steps))?;
+        }
+        for (at, is_in_loop) in order {
             let block = &blocks[at];
             (self.cursor, self.place, self.is_in_loop) = (Cursor::default(), None, is_in_loop);
-            bodies[at] = self.capture(|body| body.block(block, &edges))?.0;
+            let lower = |body: &mut Self| {
+                // A jump that is never taken puts the block on the loop's cycles, and so inside it.
+                for &header in &loops_left[at] {
+                    let never = body.b.constant(false);
+                    body.b.if_then(never, |b| b.break_to(blocks[header].label));
+                }
+                body.block(block, &edges)
+            };
+            bodies[at] = self.capture(lower)?.0;
             spans[at] = bodies[at].0.last().map_or(block.span, |last| last.span);
         }
         let nodes = blocks.iter().zip(bodies).zip(spans);
@@ -107,26 +125,31 @@ impl<'a> Body<'a, '_> {
         let (pairs, odd) = phi.rest(2).as_chunks();
         ensure!(odd.is_empty(), "a value has no block");
         for &[value, from] in pairs {
-            edges.copies.entry((from, block)).or_default().push((variable, value));
+            edges.copies.entry((from, block)).or_default().push((id, value));
         }
         Ok(())
     }
 
     fn block(&mut self, block: &BasicBlock<'_, 'a>, edges: &Edges) -> Result<()> {
         for &instruction in block.code {
+            let is_own = |id: Id| self.late.contains_key(&id) && self.defines(instruction, id);
+            if instruction.word(1).is_ok_and(is_own) {
+                continue;
+            }
             if instruction.is(Code::Phi) {
                 self.at(instruction, |body| {
                     let value = body.b.get(edges.phis[&instruction.word(1)?]);
                     body.define(instruction, value)
                 })?;
             } else if !self.follow_debug(instruction) {
-                self.at(instruction, |body| body.instruction(instruction))?;
+                self.at(instruction, |body| body.with_late_operands(instruction))?;
             }
         }
         self.at(block.last, |body| body.leave(block.id, block.last, edges))
     }
 
     fn leave(&mut self, from: Id, last: Instruction, edges: &Edges) -> Result<()> {
+        last.words.iter().take(1).try_for_each(|&id| self.compute_if_late(id))?;
         match last.op {
             Some(Code::Branch) => self.jump(from, last.word(0)?, edges)?,
             Some(Code::BranchConditional) => {
@@ -182,7 +205,12 @@ impl<'a> Body<'a, '_> {
         let Some(&(_, label)) = edges.blocks.get(&to) else {
             refuse!("%{to} is no block of this function")
         };
-        for &(variable, value) in edges.copies.get(&(from, to)).into_iter().flatten() {
+        for &(phi, value) in edges.copies.get(&(from, to)).into_iter().flatten() {
+            if self.late.contains_key(&phi) {
+                continue;
+            }
+            self.compute_if_late(value)?;
+            let variable = edges.phis[&phi];
             let value = self.value_as(value, self.b.function.variables[variable].ty)?;
             self.b.set(variable, value);
         }

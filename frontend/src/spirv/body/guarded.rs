@@ -1,97 +1,131 @@
-//! Puts back under its guard a load that an optimiser has moved ahead of it.
-//!
-//! LLVM knows that a variable can always be read, so it turns `if (c) x = shared;` into a load and a
-//! select. Where `c` is false, that load may race with a store though the source has no race.
+//! Lowers a [late](super::late) value where it is used, under the guard of that use.
 
-use refkern_ir::{Space, StmtKind, Type};
-use rustc_hash::FxHashMap;
-use spirv::Op::{self, *};
+use refkern_ir::{Expr, Space, StmtKind, Type, Value};
+use spirv::Op;
 
-use super::{Body, arithmetic};
+use super::{
+    Body, coerce,
+    late::{Late, Source, only_computes},
+    optimised::REACH,
+    values::retarget,
+};
 use crate::spirv::{
     binary::{Id, Instruction},
-    error::Result,
+    error::{Result, ensure},
+    limits,
 };
 
-/// How many instructions may lie between the load and the select.
-const REACH: usize = 32;
-
 impl<'a> Body<'a, '_> {
-    /// Finds the loads of module-scope variables that only a nearby select uses.
-    pub(super) fn find_guarded_loads(&mut self, code: &[Instruction<'a>]) {
-        let mut uses = FxHashMap::<Id, usize>::default();
-        for (at, select) in code.iter().enumerate().filter(|(_, one)| one.is(Select)) {
-            let condition = select.word(2).and_then(|id| self.unit.type_of(id));
-            if !condition.is_ok_and(|ty| ty.ir == Type::BOOL) {
-                continue;
-            }
-            let before =
-                code[..at].iter().rev().take(REACH).take_while(|&&one| self.only_reads(one));
-            for load in before.filter(|one| one.is(Load)) {
-                if let &[_, id, pointer, ..] = load.words
-                    && select.rest(3).contains(&id)
-                    && self.is_fixed_place(pointer)
-                {
-                    uses.insert(id, 0);
-                }
-            }
-        }
-        if uses.is_empty() {
-            return;
-        }
-        for instruction in
-            code.iter().filter(|&&one| self.unit.debug_op(one).is_none() && !one.is(Line))
+    /// Lowers an instruction, and the late values that it needs.
+    pub(super) fn with_late_operands(&mut self, instruction: Instruction) -> Result<()> {
+        if instruction.is(Op::Load)
+            && let Some(&(guard, truth)) = self.guarded_loads.get(&instruction.word(1)?)
+            && self.compute_early(guard, &mut { REACH })?
         {
-            for word in instruction.words {
-                uses.entry(*word).and_modify(|count| *count += 1);
-            }
+            return self.load_if(instruction, guard, truth);
         }
-        // The load and the select name it once each.
-        self.guarded_loads =
-            uses.into_iter().filter(|&(_, count)| count == 2).map(|(id, _)| id).collect();
-    }
-
-    fn only_reads(&self, instruction: Instruction) -> bool {
-        let is_pure = |op: Op| {
-            arithmetic::plain_op(op).is_some()
-                || matches!(
-                    op,
-                    Load | Select
-                        | Bitcast
-                        | UConvert
-                        | SConvert
-                        | CompositeExtract
-                        | Line
-                        | NoLine
-                )
+        if self.late.is_empty() {
+            return self.instruction(instruction);
+        }
+        let is_late =
+            |position| instruction.word(position).is_ok_and(|id| self.late.contains_key(&id));
+        let value = match instruction.op {
+            _ if !self.is_choice(instruction) => None,
+            Some(Op::Select) if is_late(3) || is_late(4) => {
+                let [condition, then, otherwise] = instruction.take(2)?;
+                Some(self.choose_by_branch(instruction, condition, [then, otherwise])?)
+            }
+            Some(op @ (Op::LogicalAnd | Op::LogicalOr)) if is_late(2) != is_late(3) => {
+                let [x, y] = instruction.take(2)?;
+                let (guard, rest) = if is_late(2) { (y, x) } else { (x, y) };
+                let arms = if op == Op::LogicalAnd { [rest, guard] } else { [guard, rest] };
+                Some(self.choose_by_branch(instruction, guard, arms)?)
+            }
+            _ => None,
         };
-        instruction.op.is_some_and(is_pure) || self.unit.debug_op(instruction).is_some()
+        if let Some(value) = value {
+            return self.define(instruction, value);
+        }
+        let own = instruction.word(1).ok().filter(|&id| self.defines(instruction, id));
+        for &id in instruction.words.iter().filter(|&&id| Some(id) != own) {
+            self.compute_if_late(id)?;
+        }
+        self.instruction(instruction)
     }
 
-    /// Lowers a select of which one arm is such a load, and says whether it is one.
-    pub(super) fn select_by_branch(&mut self, select: Instruction) -> Result<bool> {
-        let [condition, then, otherwise] = select.take(2)?;
-        if !self.guarded_loads.contains(&then) && !self.guarded_loads.contains(&otherwise) {
+    pub(super) fn compute_if_late(&mut self, id: Id) -> Result<()> {
+        let Some(&Late { definition, source, .. }) = self.late.get(&id) else { return Ok(()) };
+        ensure!(self.depth < limits::DEPTH, "%{id} is used before it is defined");
+        self.program.spend(1)?;
+        self.depth += 1;
+        match source {
+            Some(source) => {
+                self.load_again(source).and_then(|value| self.define(definition, value))?
+            }
+            None => refkern_ir::with_stack(|| self.with_late_operands(definition))?,
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Gives whether a value can be had ahead of its definition, within so many instructions.
+    fn compute_early(&mut self, id: Id, budget: &mut usize) -> Result<bool> {
+        if self.late.contains_key(&id) || *budget == 0 {
             return Ok(false);
         }
-        let (ty, condition) = (self.result_type(select)?.ir, self.value_as(condition, Type::BOOL)?);
+        if self.values.contains_key(&id) || self.unit.constants.contains_key(&id) {
+            return Ok(true);
+        }
+        *budget -= 1;
+        let definition =
+            self.unit.index.definition(id).filter(|own| own.op.is_some_and(only_computes));
+        let Some(definition) = definition else { return Ok(false) };
+        let count = if definition.is(Op::CompositeExtract) { 1 } else { 3 };
+        for &operand in definition.rest(2).iter().take(count) {
+            if !self.compute_early(operand, budget)? {
+                return Ok(false);
+            }
+        }
+        self.instruction(definition).map(|()| true)
+    }
+
+    fn load_if(&mut self, load: Instruction, guard: Id, truth: bool) -> Result<()> {
+        let (ty, condition) = (self.result_type(load)?.ir, self.value_as(guard, Type::BOOL)?);
+        let unused = self.b.zero(ty);
+        let loaded = self.b.variable("", unused);
+        let (mut then, ()) = self.capture(|body| {
+            let value = body.load(load).and_then(|value| coerce(&mut body.b, value, ty))?;
+            body.b.set(loaded, value);
+            Ok(())
+        })?;
+        let otherwise = if truth { Default::default() } else { std::mem::take(&mut then) };
+        self.b.push(StmtKind::If { condition, then, otherwise });
+        let value = self.b.get(loaded);
+        self.define(load, value)
+    }
+
+    fn load_again(&mut self, Source { place, load }: Source) -> Result<Value> {
+        let (ty, start) = (self.result_type(load)?, self.pointer(place.variable)?);
+        let (moved, access) =
+            (self.moved(start, place.offset, ty.ir), self.access(load.word(2)?, load.rest(3), ty)?);
+        let pointer = retarget(&mut self.b, moved, ty.ir);
+        self.expr(Expr::Load { pointer, access }, None)
+    }
+
+    fn choose_by_branch(&mut self, choice: Instruction, guard: Id, arms: [Id; 2]) -> Result<Value> {
+        self.compute_if_late(guard)?;
+        let (ty, condition) = (self.result_type(choice)?.ir, self.value_as(guard, Type::BOOL)?);
         let chosen = self.b.declare("", ty, Space::Private);
         let mut arm = |id: Id| {
             self.capture(|body| {
-                if let Some(load) =
-                    body.unit.index.definition(id).filter(|_| body.guarded_loads.contains(&id))
-                {
-                    let value = body.load(load)?;
-                    body.define(load, value)?;
-                }
+                body.compute_if_late(id)?;
                 let value = body.value_as(id, ty)?;
                 body.b.set(chosen, value);
                 Ok(())
             })
         };
-        let (then, otherwise) = (arm(then)?.0, arm(otherwise)?.0);
+        let (then, otherwise) = (arm(arms[0])?.0, arm(arms[1])?.0);
         self.b.push(StmtKind::If { condition, then, otherwise });
-        let value = self.b.get(chosen);
-        self.define(select, value).map(|()| true)
+        Ok(self.b.get(chosen))
     }
 }

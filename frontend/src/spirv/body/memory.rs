@@ -193,7 +193,7 @@ impl<'a> Body<'a, '_> {
         Ok(self.b.convert(difference, result.ir.scalar().ok_or("its result is no integer")?))
     }
 
-    fn access(&self, pointer: Id, words: &[u32], ty: &Ty) -> Result<Access> {
+    pub(super) fn access(&self, pointer: Id, words: &[u32], ty: &Ty) -> Result<Access> {
         let (operands, mut access) = (Operands::read(words)?.0, Access::default());
         let stated = operands.align.or_else(|| self.is_within_packed(pointer).then_some(1));
         (access.align, access.volatile) =
@@ -244,6 +244,9 @@ impl<'a> Body<'a, '_> {
         let ty = self.get(object)?.ty;
         if ty.size == 0 {
             return Ok(());
+        }
+        if self.b.function.kernel.is_some() && self.is_parameter(object) {
+            self.spilled_parameters.entry(self.uncast(place)).or_insert(object);
         }
         if let Form::Variable(variable) = self.get(place)?.form
             && self.b.function.variables[variable].ty == ty.ir

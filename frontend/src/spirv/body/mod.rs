@@ -12,10 +12,12 @@ mod flow;
 mod group;
 mod guarded;
 mod image;
+mod late;
 mod memory;
 mod opencl_std;
 mod optimised;
 mod order;
+mod places;
 mod printf;
 mod signature;
 mod values;
@@ -36,9 +38,6 @@ use super::{
     program::{Callee, Item, Program},
     unit::Unit,
 };
-
-/// The bit of a function's control that `-O0` sets.
-const OPT_NONE: u32 = 0x10000;
 
 pub enum Role<'r> {
     Kernel(&'r str, Kernel),
@@ -61,8 +60,12 @@ struct Body<'a, 'p> {
     /// Whether an optimiser may have rearranged it.
     is_optimised: bool,
     named_parameters: FxHashSet<Id>,
-    /// The loads that are lowered with the select that uses them.
-    guarded_loads: FxHashSet<Id>,
+    /// The parameter that each of a kernel's variables was given, as in unoptimised code.
+    spilled_parameters: FxHashMap<Id, Id>,
+    late: FxHashMap<Id, late::Late<'a>>,
+    guarded_loads: FxHashMap<Id, late::Guard>,
+    /// The integers that are stored to assign a bit-field, and so keep the bits around it.
+    bit_field_words: FxHashSet<Id>,
     /// The pointers from which a constant step leads on, as from a struct to a later member.
     struct_starts: FxHashSet<Id>,
     is_in_loop: bool,
@@ -72,7 +75,7 @@ struct Body<'a, 'p> {
     place: Option<Option<Span>>,
     /// Stands in for an instruction that has lost its line.
     last_place: Option<Span>,
-    /// How deep the constant lies that is being computed.
+    /// How deep the constant or the late value lies that is being computed.
     depth: usize,
 }
 
@@ -105,9 +108,12 @@ pub fn lower(
         prologue: Vec::new(),
         handed: Vec::new(),
         handed_forms: FxHashMap::default(),
-        is_optimised: start.word(2).is_ok_and(|control| control & OPT_NONE == 0),
+        is_optimised: optimised::is_optimised(unit, &instructions),
         named_parameters: FxHashSet::default(),
-        guarded_loads: FxHashSet::default(),
+        spilled_parameters: FxHashMap::default(),
+        late: FxHashMap::default(),
+        guarded_loads: FxHashMap::default(),
+        bit_field_words: FxHashSet::default(),
         struct_starts: FxHashSet::default(),
         last_place: None,
         is_in_loop: false,
@@ -121,8 +127,8 @@ pub fn lower(
     let (header, blocks) =
         instructions.split_at(first_block.ok_or_else(|| blame("it has no body".into()))?);
     body.in_prologue(|body| body.signature(header)).map_err(blame)?;
+    body.find_bit_fields(blocks);
     if body.is_optimised {
-        body.find_guarded_loads(blocks);
         body.find_struct_starts(blocks);
     }
     let code = body.blocks(blocks).map_err(blame)?;
@@ -186,6 +192,11 @@ impl<'a> Body<'a, '_> {
             self.name(id, name);
         }
         self.unit.debug_op(instruction).is_some()
+    }
+
+    fn is_debug(&self, instruction: Instruction) -> bool {
+        matches!(instruction.op, Some(Op::Line | Op::NoLine))
+            || self.unit.debug_op(instruction).is_some()
     }
 
     /// The place of the current instruction, if that is in the user's code.

@@ -1,19 +1,22 @@
 //! Recognises what an optimiser makes of sound code, by looking back at definitions.
 
-use spirv::{
-    Decoration,
-    Op::{self, *},
-};
+use rustc_hash::FxHashMap;
+use spirv::Op::{self, *};
 
-use super::Body;
+use super::{Body, memory::Operands};
 use crate::spirv::{
     binary::{Id, Instruction},
     constants::Folded,
     types::Kind,
+    unit::Unit,
 };
 
 /// How many definitions one question may look at.
-const REACH: usize = 16;
+pub const REACH: usize = 16;
+
+/// The bits of a function's control that `-O0` sets. The second takes an extension.
+const DONT_INLINE: u32 = 2;
+const OPT_NONE: u32 = 0x10000;
 
 /// What a scalar that is stored may hold, beyond a number.
 #[derive(PartialEq)]
@@ -21,16 +24,40 @@ pub enum Padding {
     None,
     /// It may be several members of a struct, with the padding between them.
     Some,
-    /// It may be nothing but padding, or a member that nobody wrote.
+    /// It may be nothing but padding, or members that nobody wrote.
     All,
 }
 
-fn is_cast(op: Op) -> bool {
+pub fn is_cast(op: Op) -> bool {
     matches!(op, Bitcast | CopyObject | PtrCastToGeneric | GenericCastToPtr)
 }
 
-fn is_chain(op: Op) -> bool {
+pub fn is_chain(op: Op) -> bool {
     matches!(op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain)
+}
+
+/// Whether an optimiser may have rearranged a function. None leaves a variable that is only loaded
+/// and stored whole.
+pub fn is_optimised(unit: &Unit, function: &[Instruction]) -> bool {
+    let control = function[0].word(2).unwrap_or(0);
+    if control & (OPT_NONE | DONT_INLINE) != DONT_INLINE {
+        return control & OPT_NONE == 0;
+    }
+    let is_plain = |words| Operands::read(words).is_ok_and(|(operands, _)| !operands.is_volatile);
+    let mut is_stored = FxHashMap::default();
+    for &instruction in function {
+        match (instruction.op, instruction.words) {
+            (Some(Variable), &[_, id, ..]) => _ = is_stored.insert(id, false),
+            (Some(Load), _) if is_plain(instruction.rest(3)) => {}
+            (Some(Store), &[to, value, ref operands @ ..]) if is_plain(operands) => {
+                is_stored.entry(to).and_modify(|is_stored| *is_stored = true);
+                is_stored.remove(&value);
+            }
+            _ if instruction.is(Line) || unit.debug_op(instruction).is_some() => {}
+            (_, words) => words.iter().for_each(|id| _ = is_stored.remove(id)),
+        }
+    }
+    !is_stored.into_values().any(|is_stored| is_stored)
 }
 
 impl<'a> Body<'a, '_> {
@@ -56,7 +83,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// What a pointer was before it was cast.
-    fn uncast(&self, pointer: Id) -> Id {
+    pub(super) fn uncast(&self, pointer: Id) -> Id {
         let operand = |&id: &Id| {
             self.unit.index.definition(id).filter(|own| own.op.is_some_and(is_cast))?.word(2).ok()
         };
@@ -74,19 +101,49 @@ impl<'a> Body<'a, '_> {
         self.is_within_struct(pointer) || self.struct_starts.contains(&self.uncast(pointer))
     }
 
-    /// Whether a pointer is a constant step into a module-scope variable that work-items share.
-    pub(super) fn is_fixed_place(&self, mut pointer: Id) -> bool {
-        for _ in 0..REACH {
-            if let Some(&Folded::Address(variable, _)) = self.unit.constants.get(&pointer) {
-                return !self.unit.index.has(variable, Decoration::BuiltIn);
+    pub(super) fn find_bit_fields(&mut self, code: &[Instruction<'a>]) {
+        let word = |store: &Instruction| {
+            let [pointer, value] = store.take(0).ok()?;
+            self.assigns_bit_field(pointer, value).then_some(value)
+        };
+        self.bit_field_words = code.iter().filter(|one| one.is(Store)).filter_map(word).collect();
+    }
+
+    /// Whether a store has the form `*p = *p & CONSTANT | x`. An optimiser makes a chain of several
+    /// of those, and drops either half where `x` is a constant.
+    fn assigns_bit_field(&self, pointer: Id, value: Id) -> bool {
+        let is_same = |other: Id| {
+            self.uncast(other) == self.uncast(pointer)
+                || self
+                    .shared_place(other)
+                    .is_some_and(|own| Some(own) == self.shared_place(pointer))
+        };
+        // With each id: whether it is merged with something, and whether it is then masked enough.
+        let mut pending = vec![(value, false, None)];
+        for at in 0..4 * REACH {
+            let Some(&(id, is_merged, is_masked)) = pending.get(at) else { break };
+            let Some(definition) = self.unit.index.definition(id) else { continue };
+            match (definition.op.unwrap_or(Nop), definition.rest(2)) {
+                (Load, &[from, ..]) if is_masked == Some(true) && is_same(from) => return true,
+                (op @ (BitwiseAnd | BitwiseOr), &[x, y]) => {
+                    for (kept, other) in [(x, y), (y, x)] {
+                        let is_constant = self.unit.known(other).is_some();
+                        if op == BitwiseOr {
+                            let is_enough =
+                                self.is_optimised && is_constant && is_masked != Some(false);
+                            pending.push((kept, true, Some(is_enough)));
+                        } else if is_constant {
+                            pending.push((kept, is_merged, Some(is_merged || self.is_optimised)));
+                        }
+                    }
+                }
+                (Phi, ids) => {
+                    pending.extend(
+                        ids.iter().step_by(2).take(REACH).map(|&id| (id, is_merged, is_masked)),
+                    );
+                }
+                _ => {}
             }
-            let Some(definition) = self.unit.index.definition(pointer) else { break };
-            let (Some(op), Ok(base)) = (definition.op, definition.word(2)) else { break };
-            let is_constant = || definition.rest(3).iter().all(|&id| self.unit.known(id).is_some());
-            if !(matches!(op, Bitcast | PtrCastToGeneric) || is_chain(op) && is_constant()) {
-                break;
-            }
-            pointer = base;
         }
         false
     }
@@ -109,6 +166,9 @@ impl<'a> Body<'a, '_> {
     /// LLVM copies a small struct as one integer, and a larger one member by member, with an integer
     /// for each stretch of padding.
     pub(super) fn padding(&self, pointer: Id, value: Id) -> Padding {
+        if self.bit_field_words.contains(&value) {
+            return Padding::All;
+        }
         let (mut sources, mut padding) = (vec![value], Padding::None);
         let add = |sources: &mut Vec<Id>, ids: &[Id], step| {
             for id in ids.iter().step_by(step).take(REACH) {
@@ -124,13 +184,14 @@ impl<'a> Body<'a, '_> {
             match definition.op.unwrap_or(Nop) {
                 Phi => add(&mut sources, definition.rest(2), 2),
                 Select => add(&mut sources, definition.rest(3), 1),
+                UConvert => add(&mut sources, definition.rest(2), 1),
                 Undef if self.may_be_member(pointer) => return Padding::All,
                 Load if definition.word(2).is_ok_and(|from| self.may_be_member(from))
                     && self.may_be_member(pointer) =>
                 {
                     return Padding::All;
                 }
-                Load | FunctionParameter | FunctionCall | CompositeExtract | Bitcast | UConvert => {
+                Load | FunctionParameter | FunctionCall | CompositeExtract | Bitcast => {
                     padding = Padding::Some;
                 }
                 _ => {}

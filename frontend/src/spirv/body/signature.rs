@@ -90,28 +90,28 @@ impl<'a> Body<'a, '_> {
         Form::Variable(variable)
     }
 
+    pub(super) fn is_parameter(&self, id: Id) -> bool {
+        self.unit.index.definition(id).is_some_and(|own| own.is(Op::FunctionParameter))
+    }
+
     /// Gives a variable or a kernel's parameter the name that debug information has for it.
     pub(super) fn name(&mut self, id: Id, name: impl Fn() -> Option<String>) {
         // SYCL's kernels are given what a lambda captures under such names.
         let name = || name().map(|name| name.trim_start_matches("_arg_").to_owned());
-        let function = &mut self.b.function;
-        match self.values.get(&id).map(|val| val.form) {
-            Some(Form::Variable(variable)) if function.variables[variable].name.is_empty() => {
-                function.variables[variable].name = name().unwrap_or_default();
-            }
-            Some(Form::Value(value))
-                if function.kernel.is_some()
-                    && self
-                        .unit
-                        .index
-                        .definition(id)
-                        .is_some_and(|own| own.is(Op::FunctionParameter))
-                    && self.named_parameters.insert(id)
-                    && let Some(name) = name() =>
-            {
-                function.values[value].name = Some(name.into());
-            }
-            _ => {}
+        let form = |id| self.values.get(&id).map(|val| val.form);
+        if let Some(Form::Variable(variable)) = form(id)
+            && self.b.function.variables[variable].name.is_empty()
+        {
+            self.b.function.variables[variable].name = name().unwrap_or_default();
+        }
+        let id = self.spilled_parameters.get(&self.uncast(id)).copied().unwrap_or(id);
+        if let Some(Form::Value(value)) = form(id)
+            && self.b.function.kernel.is_some()
+            && self.is_parameter(id)
+            && self.named_parameters.insert(id)
+            && let Some(name) = name()
+        {
+            self.b.function.values[value].name = Some(name.into());
         }
     }
 }

@@ -25,3 +25,10 @@ compile faults.cl faults_O0.spv '-O0 -gline-tables-only' --spirv-debug-info-vers
 compile faults.cl faults_O2.spv '-O2 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-200
 compile faults.cl faults_shader_100.spv '-O2 -gline-tables-only' --spirv-debug-info-version=nonsemantic-shader-100
 compile faults.cl faults_opencl_100.spv '-O2 -gline-tables-only' --spirv-debug-info-version=ocl-100
+
+# Without the extension that marks unoptimised functions.
+clang -target spir64 -x cl -cl-std=CL2.0 -ffile-compilation-dir=tests/spirv/modules -emit-llvm -c -O0 -g \
+    -ffile-prefix-map="$(clang -print-resource-dir)"=/lib/clang twins.cl -o - | llvm-spirv -o twins_O0.spv
+compile twins.cl twins_O2.spv '-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops'
+compile bit_fields.cl bit_fields_O0.spv -O0
+compile bit_fields.cl bit_fields_O2.spv -O2
