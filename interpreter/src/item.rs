@@ -134,7 +134,9 @@ impl<'a> Item<'a> {
             lives: 0,
         };
         let own = |(position, arg): (usize, &Shadowed)| {
-            run.objects.argument(position).map_or_else(|| arg.clone(), |p| item.marked(p).into())
+            let local =
+                run.objects.argument(position).filter(|&p| run.objects.mark(p, item.marks) != 0);
+            local.map_or_else(|| arg.clone(), |pointer| item.marked(pointer).into())
         };
         let args = run.args.iter().enumerate().map(own).collect();
         item.enter(run.kernel, args, None);

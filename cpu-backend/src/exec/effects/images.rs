@@ -4,7 +4,7 @@ use refkern_ir::ImageLayout;
 use refkern_runtime::backend::{LaunchArg, image_fault};
 
 use crate::{
-    exec::{objects::describe, operands::Operands, run::Run, turn::Turn},
+    exec::{operands::Operands, run::Run, turn::Turn},
     lanes::{ImageFault, ObjectKind, TexelEvent},
 };
 
@@ -15,7 +15,7 @@ fn image(run: &Run<'_>, position: usize) -> (String, ImageLayout) {
     let (Some(object), LaunchArg::Image(_, layout)) = (object, &run.launch.args[position]) else {
         unreachable!("the argument is an image")
     };
-    (describe(run.compiled, object), *layout)
+    (run.describe(object), *layout)
 }
 
 pub(super) fn message(
@@ -48,12 +48,11 @@ pub(super) fn message(
 
 impl Turn<'_, '_> {
     pub(super) fn note_texels(&mut self, event: TexelEvent, operands: &Operands<'_>) {
-        let (compiled, item, first) =
-            (self.state.run.compiled, self.work_item(), operands.get(0, self.lane));
-        let (site, unfenced) = (&compiled.tables.sites[self.site], &mut self.state.unfenced);
+        let (run, item, first) = (self.state.run, self.work_item(), operands.get(0, self.lane));
+        let (site, unfenced) = (&run.compiled.tables.sites[self.site], &mut self.state.unfenced);
         match event {
             TexelEvent::Read => {
-                let name = || describe(compiled, operands.get(1, self.lane) as usize);
+                let name = || run.describe(operands.get(1, self.lane) as usize);
                 let details = || (name(), site.calls.to_vec());
                 unfenced.read((first, item, site.span), &mut self.state.log.findings, details);
             }
