@@ -136,6 +136,7 @@ impl SpecConstant {
 /// A launch's own argument is bytes and pointers. This one keeps the types of the numbers, and
 /// says how to make each buffer and what to expect of it, so that a case can be edited and written.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "there are few, and most are buffers")]
 pub enum Arg {
     /// A pointer to global or constant memory, or an [image](Buffer::image).
     Buffer(Buffer),

@@ -11,8 +11,13 @@ use refkern::{
 
 use crate::support::{ENGINES, cases_in};
 
-const CORRECT: [&str; 4] =
-    ["tests/cases/valid", "tests/cases/clean", "tests/cases/language", "tests/cases/found"];
+const CORRECT: [&str; 5] = [
+    "tests/cases/valid",
+    "tests/cases/images",
+    "tests/cases/clean",
+    "tests/cases/language",
+    "tests/cases/found",
+];
 
 /// The faults that fast mode finds.
 const FOUND: [FindingKind; 4] = [

@@ -41,6 +41,39 @@ fn the_corpus_computes_the_same_once_formatted_and_renamed() {
 }
 
 #[test]
+fn images_are_cropped_and_samplers_made_plain() {
+    let text = "global = [3, 2]
+        source = '''kernel void k(write_only image2d_t out, read_only image2d_t in, sampler_t s) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imagei(out, at, read_imagei(in, s, convert_float2(at)) * 1000 + 7);
+        }'''
+        [[arg]]
+        image = 'image2d'
+        format = 'R SIGNED_INT32'
+        size = [6, 5]
+        fill = 0
+        [[arg]]
+        image = 'image2d'
+        format = 'R SIGNED_INT32'
+        size = [6, 5]
+        pitch_bytes = [32]
+        random = [1, 9]
+        [[arg]]
+        sampler = { normalized = true, addressing = 'repeat' }";
+    let case = Case::parse("images.toml", text).unwrap();
+    let keeps = |other: &Case| {
+        let is_written = |bytes: &[u8; 4]| i32::from_le_bytes(*bytes) % 1000 == 7;
+        source(other).contains("read_imagei")
+            && source(other).contains("write_imagei")
+            && run(other).1.concat().as_chunks().0.iter().any(is_written)
+    };
+    let reduced = moved(&reduce(&case, keeps, &ReduceOptions::default()).unwrap().case);
+    let sizes = Vec::from_iter(reduced.buffers().map(|(_, buffer)| buffer.image.unwrap().size));
+    assert!(keeps(&reduced) && sizes == [[1; 3]; 2], "{reduced}");
+    assert!(!reduced.to_string().contains("repeat"), "{reduced}");
+}
+
+#[test]
 fn files_macros_options_and_arrays_become_one_file() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();

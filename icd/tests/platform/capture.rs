@@ -7,14 +7,14 @@ use refkern_runtime::{Device, FindingKind, LaunchOptions};
 
 use crate::host::*;
 
-const SAVING: &[(&str, &str)] = &[("REFKERN_CAPTURE", "cases")];
+pub const SAVING: &[(&str, &str)] = &[("REFKERN_CAPTURE", "cases")];
 
 fn bytes(numbers: &[i32]) -> Vec<u8> {
     bytemuck::cast_slice(numbers).to_vec()
 }
 
 /// The findings and the first buffer of each case saved since the last call.
-fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
+pub fn replays() -> Vec<(Vec<FindingKind>, Vec<u8>)> {
     let device = Device::new(CpuBackend::new(Default::default()).unwrap());
     let replay = |record| {
         let Content::Capture { case, .. } = record else { return None };

@@ -1,6 +1,7 @@
 //! Images and samplers as arguments.
 
 use super::*;
+use crate::capture::{SAVING, replays};
 
 const SAMPLE: &str = "kernel void k(global int *out, read_only image2d_t image, sampler_t s) {
     out[get_global_id(0)] = read_imagei(image, s, (int2)((int)get_global_id(0) - 1, 1)).x;
@@ -19,6 +20,17 @@ fn a_clone_keeps_the_image_and_the_sampler_that_were_set() {
             assert_eq!(host.read::<i32>(out, 4), expected);
         }
         assert_eq!(records(), []);
+    });
+}
+
+#[test]
+fn a_saved_launch_has_its_image_and_its_sampler() {
+    isolated(SAVING, || {
+        let host = Host::new();
+        let (out, image) = (host.empty(0, 16), host.numbered(0, pitched(flat(2, 2), 20, 0)));
+        host.launch(host.kernel(SAMPLE, &[out, image, host.sampler(CL_ADDRESS_CLAMP)]), 4);
+        assert_eq!(host.read::<i32>(out, 4), [0, 5, 6, 0]);
+        assert_eq!(replays(), [(vec![], host.read(out, 16))]);
     });
 }
 
