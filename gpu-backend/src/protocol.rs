@@ -104,13 +104,21 @@ pub(crate) struct Dispatch {
     /// Whether the driver chooses the local size, in place of the grid's.
     pub omit_local: bool,
     pub args: Vec<LaunchArg<Pointer>>,
+    /// The position of each image among those, and what the kernel may do with it.
+    pub images: Vec<(usize, Access)>,
     /// Allocations that the kernel reaches only through stored pointers.
     pub indirect: Vec<Id>,
     pub time_limit: Option<Duration>,
 }
 
-/// A pointer argument, as the worker knows its memory.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Access {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+/// A pointer argument, as the worker knows its memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pointer {
     pub memory: Id,
     pub offset: usize,

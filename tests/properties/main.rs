@@ -25,6 +25,7 @@ macro_rules! on_every_engine {
 mod deviations;
 mod engines;
 mod excuses;
+mod images;
 mod launches;
 mod linear_algebra;
 mod math;

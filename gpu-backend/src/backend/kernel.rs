@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     emit::{Hidden, Pointers},
-    protocol::{Dispatch, Id, Pointer, Reply, Request},
+    protocol::{Access, Dispatch, Id, Pointer, Reply, Request},
 };
 
 pub(super) struct DeviceKernel {
@@ -33,6 +33,7 @@ pub(super) struct DeviceKernel {
 impl DeviceKernel {
     pub fn compile(backend: &OpenClBackend, program: &Program, kernel: FunctionId) -> Result<Self> {
         let (recipe, mut variant) = (Recipe::new(backend, program, kernel), Variant::default());
+        recipe.check_images()?;
         let is_emitted = recipe.code != KernelCode::Original;
         if is_emitted && recipe.observes_sub_groups() && !recipe.info.sub_group_sizes.is_empty() {
             variant.sub_group_size = Some(recipe.info.sub_group_size);
@@ -61,7 +62,7 @@ impl DeviceKernel {
             variant.instance = resident(launch)?;
             return Ok(variant);
         }
-        let is_interior = |arg: &LaunchArg| arg.pointer().is_some_and(|to| to.offset > 0);
+        let is_interior = |arg: &LaunchArg| matches!(arg, LaunchArg::Pointer(to) if to.offset > 0);
         if !info.has_addresses && launch.args.iter().any(is_interior) {
             variant.form.pointers = Pointers::WithOffsets;
         }
@@ -158,9 +159,13 @@ impl Executable for DeviceKernel {
             (built.resource.id, launch.time_limit, Report::default());
         let grids =
             if variant.form.is_part { parts::split(&launch.grid) } else { vec![launch.grid] };
+        let images = Vec::from_iter(self.recipe.images().map(|(position, image)| {
+            (position, Access { reads: image.access.reads(), writes: image.access.writes() })
+        }));
         for grid in grids {
-            let (args, indirect) = (args.clone(), indirect.clone());
-            let dispatch = Dispatch { kernel, grid, omit_local, args, indirect, time_limit };
+            let (args, images, indirect) = (args.clone(), images.clone(), indirect.clone());
+            let dispatch =
+                Dispatch { kernel, grid, omit_local, args, images, indirect, time_limit };
             if !self.dispatch(dispatch, &mut report)? {
                 break;
             }
@@ -197,7 +202,7 @@ fn move_offsets(args: &mut Vec<LaunchArg<Pointer>>) {
         LaunchArg::Pointer(pointer) => Some(std::mem::take(&mut pointer.offset) as u64),
         LaunchArg::Null => Some(0),
         LaunchArg::Value(_) | LaunchArg::Local(_) => None,
-        &mut LaunchArg::Image(_, _) | &mut LaunchArg::Sampler(_) => todo!("STUB"),
+        LaunchArg::Image(..) | LaunchArg::Sampler(_) => None,
     });
     let offsets =
         Vec::from_iter(offsets.map(|offset| LaunchArg::Value(offset.to_le_bytes().into())));

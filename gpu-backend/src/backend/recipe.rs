@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use refkern_ir::FunctionId;
+use refkern_ir::{FunctionId, ImageAccess, ImageType, Type};
 use refkern_runtime::{
     Source,
     backend::{DeviceInfo, Error, ErrorKind, KernelLimits, Program, Result},
@@ -11,7 +11,7 @@ use refkern_runtime::{
 use super::{KernelCode, Link, OpenClBackend, Resource};
 use crate::{
     EmitOptions,
-    emit::{Form, Hidden, has_non_uniform_groups, translate},
+    emit::{Form, Hidden, READ_WRITE_IMAGES, has_non_uniform_groups, translate},
     emitted_name,
     protocol::{Build, Id, Reply, Request},
 };
@@ -57,6 +57,29 @@ impl Recipe {
 
     pub fn required_sub_group_size(&self) -> Option<u32> {
         self.program.module().functions[self.kernel].kernel.as_ref()?.required_sub_group_size
+    }
+
+    /// The kernel's image parameters, with their positions.
+    pub fn images(&self) -> impl Iterator<Item = (usize, ImageType)> {
+        let kernel = &self.program.module().functions[self.kernel];
+        let types = kernel.params.iter().map(|param| kernel.type_of(param.value)).enumerate();
+        types.filter_map(
+            |(at, ty)| if let Type::Image(image) = ty { Some((at, image)) } else { None },
+        )
+    }
+
+    /// Refuses a type of image that the device lacks, which is no fault of its compiler's.
+    pub fn check_images(&self) -> Result<()> {
+        let lacking = self.images().find_map(|(_, image)| match image.access {
+            _ if self.info.images.is_none() => Some("images"),
+            ImageAccess::ReadWrite if !self.info.has_feature(READ_WRITE_IMAGES) => {
+                Some("`read_write` images")
+            }
+            _ => None,
+        });
+        let (name, device) = (&self.program.module().functions[self.kernel].name, &self.info.name);
+        let refusal = |what| unsupported(format!("`{name}` needs {what}, which {device} lacks"));
+        lacking.map(refusal).map_or(Ok(()), Err)
     }
 
     /// Whether emitted code can be launched with them.

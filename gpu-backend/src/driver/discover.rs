@@ -5,7 +5,10 @@ use std::{ffi::c_void, ptr, sync::Mutex};
 use ocl::ffi::{self, cl_int};
 use refkern_runtime::{DeviceInfo, DeviceKind, Error, ErrorKind, FloatSupport, Result};
 
-use super::api::{Answer, check, query};
+use super::{
+    api::{Answer, Owned, check, create, query},
+    image,
+};
 
 /// From `cl_khr_fp16`.
 const CL_DEVICE_HALF_FP_CONFIG: u32 = 0x1033;
@@ -21,6 +24,22 @@ pub(super) struct Found {
 
 // SAFETY: OpenCL's objects belong to no thread.
 unsafe impl Send for Found {}
+
+impl Found {
+    /// Makes a context, and learns from it which formats of images the device has.
+    pub fn open(&mut self) -> Result<Owned> {
+        let properties = [ffi::CL_CONTEXT_PLATFORM as isize, self.platform as isize, 0];
+        // SAFETY: the properties end with 0, and the one device is the platform's.
+        let context = unsafe {
+            create!(
+                clCreateContext(properties.as_ptr(), 1, &self.device, None, ptr::null_mut()),
+                clReleaseContext
+            )
+        }?;
+        self.info.images.iter_mut().for_each(|limits| limits.formats = image::formats(&context));
+        Ok(context)
+    }
+}
 
 /// Every device, in the loader's order.
 pub(super) fn all() -> Result<Vec<Found>> {
@@ -124,6 +143,7 @@ fn describe(platform: ffi::cl_platform_id, device: ffi::cl_device_id) -> Result<
     );
     info.double.iter_mut().for_each(|double| double.exact_divide_sqrt = true);
     info.single = float_support(number(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?);
+    info.images = image::limits(device);
     super::language::describe(device, &mut info);
     let platform_version = ask_platform(ffi::CL_PLATFORM_VERSION)?.text();
     Ok(Found { platform, device, info, platform_version })

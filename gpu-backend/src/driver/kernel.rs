@@ -18,6 +18,7 @@ use super::{
     Session,
     api::{Owned, call, check, create, query},
     buffer::{Buffer, Storage},
+    image::Image,
 };
 use crate::protocol::{Build, Dispatch, Id};
 
@@ -135,8 +136,13 @@ impl Session {
             .iter()
             .map(|arg| arg.try_map(|to| Ok((self.buffer(to.memory)?, to.offset))));
         let args = args.collect::<Result<Vec<_>>>()?;
+        let images = self.images(dispatch)?;
+        let run = |object: &Owned| {
+            let time = self.run(object, &dispatch.grid, dispatch.omit_local, &args, &images)?;
+            images.iter().try_for_each(|image| self.copy_back(image)).map(|()| time)
+        };
         if dispatch.indirect.is_empty() {
-            return self.run(&kernel.object, &dispatch.grid, dispatch.omit_local, &args);
+            return run(&kernel.object);
         }
         let addresses = dispatch.indirect.iter().map(|&id| {
             let none = || Error::new(ErrorKind::Unsupported, "stored pointers need SVM");
@@ -148,7 +154,7 @@ impl Session {
         let (what, size) = (ffi::CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(addresses.as_slice()));
         // SAFETY: the list holds live SVM pointers, which have 64 bits.
         unsafe { call!(clSetKernelExecInfo(object.raw(), what, size, addresses.as_ptr().cast())) }?;
-        self.run(&object, &dispatch.grid, dispatch.omit_local, &args)
+        run(&object)
     }
 
     pub(super) fn run(
@@ -157,9 +163,10 @@ impl Session {
         grid: &Grid,
         omit_local: bool,
         args: &[Bound],
+        images: &[Image],
     ) -> Result<Option<Duration>> {
-        let bound = (0..).zip(args).map(|(index, arg)| self.bind(kernel, index, arg));
-        let _sub_buffers = bound.collect::<Result<Vec<_>>>()?;
+        let bound = (0..).zip(args).map(|(index, arg)| self.bind(kernel, index, arg, images));
+        let _objects = bound.collect::<Result<Vec<_>>>()?;
         let [offset, global, local] =
             [grid.offset, grid.global, grid.local].map(|sizes| sizes.map(|size| size as usize));
         let (queue, mut event) = (self.queue.raw(), null_mut());
@@ -195,12 +202,18 @@ impl Session {
         Ok(nanoseconds.map(Duration::from_nanos))
     }
 
-    /// Sets one argument, and gives the sub-buffer that it needed, if any.
-    fn bind(&self, kernel: &Owned, index: u32, arg: &Bound) -> Result<Option<Owned>> {
+    /// Sets one argument, and gives the sub-buffer or the sampler that it needed, if any.
+    fn bind(
+        &self,
+        kernel: &Owned,
+        index: u32,
+        arg: &Bound,
+        images: &[Image],
+    ) -> Result<Option<Owned>> {
         // SAFETY: each caller below gives null, or `size` bytes that outlive the call.
         let set = |size, bytes| unsafe { call!(clSetKernelArg(kernel.raw(), index, size, bytes)) };
         let set_object = |raw: ffi::cl_mem| set(size_of_val(&raw), ptr::from_ref(&raw).cast());
-        let mut sub_buffer = None;
+        let mut object = None;
         let bound = match *arg {
             LaunchArg::Value(ref bytes) => set(bytes.len(), bytes.as_ptr().cast()),
             LaunchArg::Local(bytes) => set(bytes, null()),
@@ -213,11 +226,17 @@ impl Session {
                 Storage::Object(whole) if offset == 0 => set_object(whole.raw()),
                 Storage::Object(whole) => self
                     .sub_buffer(whole, offset, buffer.len)
-                    .and_then(|part| set_object(sub_buffer.insert(part).raw())),
+                    .and_then(|part| set_object(object.insert(part).raw())),
             },
-            LaunchArg::Image(_, _) | LaunchArg::Sampler(_) => todo!("STUB"),
+            LaunchArg::Image(..) => {
+                let own = images.iter().find(|image| image.positions.contains(&(index as usize)));
+                set_object(own.map_or(null_mut(), |image| image.object.raw()))
+            }
+            LaunchArg::Sampler(sampler) => {
+                self.sampler(sampler).and_then(|own| set_object(object.insert(own).raw()))
+            }
         };
         bound.map_err(|error| Error::new(error.kind(), format!("argument {index}: {error}")))?;
-        Ok(sub_buffer)
+        Ok(object)
     }
 }

@@ -5,6 +5,7 @@ use refkern_ir::SUB_GROUP_SIZES;
 use refkern_runtime::DeviceInfo;
 
 use super::{api::Answer, discover::ask};
+use crate::emit::READ_WRITE_IMAGES;
 
 const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: u32 = 0x1065;
 const CL_DEVICE_OPENCL_C_ALL_VERSIONS: u32 = 0x1066;
@@ -36,6 +37,7 @@ pub(super) fn describe(device: cl_device_id, info: &mut DeviceInfo) {
         Err(_) if is_2_0 => FEATURES_OF_2_0.map(str::to_owned).into(),
         Err(_) => Vec::new(),
     };
+    info.features.extend((is_2_0 && info.images.is_some()).then(|| READ_WRITE_IMAGES.to_owned()));
     if info.has_extension("cl_ext_float_atomics") {
         info.features.extend(float_atomics(device));
     }

@@ -3,13 +3,13 @@
 mod api;
 mod buffer;
 mod discover;
+mod image;
 mod kernel;
 mod language;
 mod transfer;
 
 use std::{
     collections::HashMap,
-    ptr,
     sync::{Arc, Mutex},
 };
 
@@ -47,7 +47,12 @@ impl Driver for InProcess {
     fn call(&mut self, request: &Request, input: &[u8], output: &mut [u8]) -> Result<Reply> {
         match (request, &mut self.session) {
             (Request::List, _) => {
-                Ok(Reply::Devices(discover::all()?.into_iter().map(|found| found.info).collect()))
+                let described = discover::all()?.into_iter().map(|mut found| {
+                    // A device that cannot be opened is still listed, with no formats.
+                    _ = found.open();
+                    found.info
+                });
+                Ok(Reply::Devices(described.collect()))
             }
             (Request::Open { device, use_svm }, session) => {
                 let session = session.insert(Session::open(device, *use_svm)?);
@@ -69,14 +74,7 @@ impl Session {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         device.info.has_addresses &= use_svm;
-        let properties = [ffi::CL_CONTEXT_PLATFORM as isize, device.platform as isize, 0];
-        // SAFETY: the properties end with 0, and the one device is the platform's.
-        let context = unsafe {
-            create!(
-                clCreateContext(properties.as_ptr(), 1, &device.device, None, ptr::null_mut()),
-                clReleaseContext
-            )
-        }?;
+        let context = device.open()?;
         // SAFETY: the device is the context's.
         let queue = unsafe {
             create!(

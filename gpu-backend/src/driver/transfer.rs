@@ -143,6 +143,6 @@ impl Session {
         let global = [(bytes as u64).next_multiple_of(group), 1, 1];
         let grid =
             Grid { dims: 1, global, local: [group, 1, 1], offset: [0; 3], sub_group_size: 1 };
-        self.run(&kernel.object, &grid, false, &args).map(drop)
+        self.run(&kernel.object, &grid, false, &args, &[]).map(drop)
     }
 }

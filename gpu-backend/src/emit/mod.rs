@@ -9,6 +9,7 @@ mod code;
 mod flow;
 mod form;
 mod globals;
+mod images;
 mod literal;
 mod lower;
 mod names;
@@ -32,6 +33,8 @@ use lower::Lowered;
 use names::FileNames;
 pub use options::{EmitError, EmitOptions};
 use survey::Survey;
+#[cfg(feature = "driver")]
+pub(crate) use target::READ_WRITE_IMAGES;
 use target::Target;
 
 /// Writes a module's kernels, and all that they need, as OpenCL C.

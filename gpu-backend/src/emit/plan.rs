@@ -121,7 +121,8 @@ impl<'f> Plan<'f> {
             self.steps.push((&stmt.kind, id));
             if let StmtKind::Let(value, expr) = &stmt.kind {
                 self.is_fixed[*value] = match *expr {
-                    Expr::Const(_) | Expr::GlobalAddress(_) | Expr::Address(_) => true,
+                    Expr::Const(_) | Expr::Sampler(_) => true,
+                    Expr::GlobalAddress(_) | Expr::Address(_) => true,
                     Expr::Zero => !function.type_of(*value).is_aggregate(),
                     Expr::Splat(_) | Expr::Field { .. } | Expr::Element { .. } => {
                         expr.operands().iter().all(|&operand| self.is_fixed[operand])
@@ -168,6 +169,7 @@ impl<'f> Plan<'f> {
         let (reads, writes) = match *kind {
             StmtKind::Let(_, Expr::Get(id)) => (self.variables[id].is_in_memory, false),
             StmtKind::Let(_, Expr::Load { access, .. }) => (true, access.volatile),
+            StmtKind::Let(_, Expr::ReadImage { .. }) => (true, false),
             StmtKind::Let(..) => (false, has_effect(kind)),
             StmtKind::Set(id, _) => (true, self.variables[id].is_in_memory),
             StmtKind::Declare(_) | StmtKind::Unsequenced(_) => (false, false),
@@ -202,7 +204,7 @@ impl<'f> Plan<'f> {
                     let holds = self.variables[id].next_set.is_none_or(|set| set >= uses.latest);
                     holds && uses.block == block
                 }
-                Expr::Load { .. } => memory_holds,
+                Expr::Load { .. } | Expr::ReadImage { .. } => memory_holds,
                 Expr::Zero => uses.sets + uses.stores == uses.count,
                 Expr::Insert { .. } => is_once && uses.sets == 1,
                 // A few accesses are usually one compound assignment, or one swizzle.

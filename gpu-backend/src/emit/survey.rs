@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use refkern_ir::{
-    Access, Expr, Function, FunctionId, Module, Space, StmtKind, Type, Types, VariableId,
-    with_stack,
+    Access, Expr, Function, FunctionId, ImageAccess, Module, Space, StmtKind, Type, Types,
+    VariableId, with_stack,
 };
 
 use super::Pointers;
@@ -21,6 +21,8 @@ pub(super) struct Survey {
     pub half_arithmetic: bool,
     /// Whether the source has a `vload_half` or a `vstore_half`, which is stricter than a cast.
     pub half_transfers: bool,
+    /// Without one, no fence need order images.
+    pub has_read_write_image: bool,
     /// Types by which memory of another type may be reached, against C's aliasing rule.
     punned: HashSet<Type>,
     /// Kernels that are written as a helper and an entry point that calls it.
@@ -72,6 +74,10 @@ impl Survey {
             _ => {}
         });
         self.half_arithmetic |= function.computes_with_half();
+        self.has_read_write_image |= function.params.iter().any(|param| {
+            let ty = function.type_of(param.value);
+            matches!(ty, Type::Image(image) if image.access == ImageAccess::ReadWrite)
+        });
         self.find_puns(&module.types, function);
         callees.iter().for_each(|&callee| with_stack(|| self.visit(module, callee)));
         self.callees.insert(id, callees);

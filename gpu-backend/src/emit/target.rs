@@ -7,6 +7,7 @@ use refkern_runtime::{DeviceInfo, DeviceKind};
 
 pub(super) const GENERIC_SPACE: &str = "__opencl_c_generic_address_space";
 pub(super) const PROGRAM_SCOPE_VARIABLES: &str = "__opencl_c_program_scope_global_variables";
+pub(crate) const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
 const SUB_GROUPS: &str = "__opencl_c_subgroups";
 const WORK_GROUP_COLLECTIVES: &str = "__opencl_c_work_group_collective_functions";
 const ORDERED_ATOMICS: [&str; 3] = [
@@ -69,6 +70,10 @@ impl<'a> Target<'a> {
 
     pub fn has_non_uniform_groups(self) -> bool {
         self.modern.is_some_and(|device| device.has_non_uniform_groups)
+    }
+
+    pub fn has_read_write_images(self) -> bool {
+        self.device.is_some_and(|device| device.has_feature(READ_WRITE_IMAGES))
     }
 
     pub fn has_sub_groups(self) -> bool {

@@ -61,7 +61,8 @@ impl Unit<'_> {
                 Type::Vector(scalar, components) => {
                     break format!("{}{components}", self.scalar_name(scalar));
                 }
-                refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
+                Type::Image(image) => break self.image_type_name(image),
+                Type::Sampler => break "sampler_t".to_owned(),
             }
         };
         format!("{qualifiers}{base} {declarator}").trim_end().to_owned()

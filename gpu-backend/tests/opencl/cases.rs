@@ -16,7 +16,7 @@ use crate::{
 on_both_routes!(cases_give_what_they_expect, benchmarks_agree_with_the_interpreter);
 on_every_route!(modern_cases_give_what_they_expect);
 
-fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
+pub fn cases_in(folder: &str, route: &Route) -> Vec<Case> {
     let root = std::env::var("CARGO_MANIFEST_DIR").unwrap();
     let files = fs::read_dir(Path::new(&root).join(folder)).unwrap();
     let mut paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
@@ -37,7 +37,7 @@ fn suits(route: &Route, case: &str) -> bool {
     true
 }
 
-fn gives_what_it_expects(route: &Route, name: &str, case: &Case) -> Outcome {
+pub fn gives_what_it_expects(route: &Route, name: &str, case: &Case) -> Outcome {
     let mut options = patiently();
     if peer_bugs::is_known(route, name) {
         // The known bug may be a hang.

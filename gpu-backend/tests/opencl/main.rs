@@ -4,6 +4,7 @@
 mod backend;
 mod cases;
 mod flow;
+mod images;
 mod modern;
 mod ops;
 mod peer_bugs;

@@ -1,8 +1,8 @@
 //! Atomics, fences and barriers. Orders and scopes are left only for a target that has them.
 
 use refkern_ir::{
-    Access, AtomicOp, FENCE_GLOBAL, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering, Space, Type,
-    Value,
+    Access, AtomicOp, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryOrder, MemoryScope, Ordering,
+    Space, Type, Value,
 };
 
 use super::Writer;
@@ -160,14 +160,17 @@ impl Writer<'_> {
 
     /// The flags' values are each implementation's own.
     fn fence_flags(&self, flags: Value) -> Code {
-        let spaces = [(FENCE_LOCAL, "CLK_LOCAL_MEM_FENCE"), (FENCE_GLOBAL, "CLK_GLOBAL_MEM_FENCE")];
+        let mut spaces =
+            vec![(FENCE_LOCAL, "CLK_LOCAL_MEM_FENCE"), (FENCE_GLOBAL, "CLK_GLOBAL_MEM_FENCE")];
+        let has_image = self.unit.survey.has_read_write_image;
+        spaces.extend(has_image.then_some((FENCE_IMAGE, "CLK_IMAGE_MEM_FENCE")));
         if let Some(bits) = self.constant(flags) {
             let named = spaces.iter().filter(|(bit, _)| bits as u32 & bit != 0);
             let joined = named.map(|(_, name)| Code::atom(*name)).reduce(|a, b| a.binary("|", &b));
             return joined.unwrap_or(Code::atom("0"));
         }
-        let [local, global] = spaces.map(|(bit, name)| format!("(flags & {bit} ? {name} : 0)"));
-        let body = format!("return {local} | {global};");
+        let each = spaces.iter().map(|(bit, name)| format!("(flags & {bit} ? {name} : 0)"));
+        let body = format!("return {};", Vec::from_iter(each).join(" | "));
         let name = self.unit.helper("fence_flags", "cl_mem_fence_flags", "uint flags", &body);
         Code::call(&name, [self.value(flags)])
     }

@@ -6,7 +6,7 @@
 use refkern_ir::{Access, Expr, Scalar, StmtKind, Type, Value, with_stack};
 
 use super::Writer;
-use crate::emit::{code::Code, literal, plan::Fate};
+use crate::emit::{code::Code, images, literal, plan::Fate};
 
 impl<'a> Writer<'a> {
     pub(super) fn ty(&self, value: Value) -> Type {
@@ -125,7 +125,11 @@ impl<'a> Writer<'a> {
             Expr::Collective { op, among, ref operands } => {
                 self.collective(op, among, ty, operands)
             }
-            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
+            Expr::Sampler(sampler) => unit.sampler(sampler),
+            Expr::ReadImage { .. } => {
+                images::transfer("read_image", ty, self.values(&expr.operands()))
+            }
+            Expr::QueryImage { image, query } => images::query(query, self.value(image)),
         }
     }
 

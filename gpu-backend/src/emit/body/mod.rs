@@ -19,6 +19,7 @@ use super::{
     Unit,
     code::Code,
     flow::{self, Condition, Node},
+    images,
     names::Namer,
     plan::{Fate, Plan, live},
     survey::LocalVariable,
@@ -162,7 +163,10 @@ impl Writer<'_> {
             // OpenCL C cannot end a work-item, and a kernel that gets here has no defined result.
             StmtKind::Trap { .. } => return self.return_zero(out),
             StmtKind::Unsequenced(_) => return,
-            StmtKind::WriteImage { .. } => todo!("STUB"),
+            StmtKind::WriteImage { colour, .. } => {
+                let args = self.values(&kind.operands());
+                effect(images::transfer("write_image", self.ty(colour), args))
+            }
         };
         out.push(node);
     }

@@ -72,11 +72,11 @@ impl Divergence {
             Op(op, _) => is_id(*op),
             Get(variable) => self.variables.contains(variable),
             Address(_) | Load { .. } | Atomic { .. } | AtomicLoad { .. } => true,
-            Collective { .. } | AsyncCopy { .. } | Printf { .. } => true,
+            Collective { .. } | AsyncCopy { .. } | Printf { .. } | ReadImage { .. } => true,
             Const(_) | Zero | Convert(..) | Bitcast(_) | CastSpace { .. } | Poison { .. } => false,
             Splat(_) | Compose(_) | Swizzle(..) | Insert { .. } | Shuffle { .. } => false,
             GlobalAddress(_) | Offset { .. } | Element { .. } | Field { .. } => false,
-            &Expr::Sampler(_) | &Expr::ReadImage { .. } | &Expr::QueryImage { .. } => todo!("STUB"),
+            Sampler(_) | QueryImage { .. } => false,
         }
     }
 }

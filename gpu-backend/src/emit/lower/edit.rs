@@ -88,19 +88,25 @@ pub(super) fn has_pointers(module: &Module, space: Space) -> bool {
 
 /// Makes every pointer into one space, and every global there, one of another.
 pub(super) fn move_pointers(module: &mut Module, from: Space, to: Space) {
+    change_types(module, &|ty| match ty {
+        Type::Pointer(space, target) if space == from => Type::Pointer(to, target),
+        _ => ty,
+    });
+    for global in module.globals.values_mut().filter(|global| global.space == from) {
+        global.space = to;
+    }
+}
+
+/// Replaces every type of the module's, and every part of one, by another of its size.
+pub(super) fn change_types(module: &mut Module, new: &dyn Fn(Type) -> Type) {
     let Module { types, globals, functions, .. } = module;
     for id in types.structs.keys().collect::<Vec<_>>() {
         for at in 0..types[id].fields.len() {
-            types.structs[id].fields[at].ty = moved(types, types[id].fields[at].ty, from, to);
+            types.structs[id].fields[at].ty = changed(types, types[id].fields[at].ty, new);
         }
     }
-    let mut change = |ty: &mut Type| *ty = moved(types, *ty, from, to);
-    for global in globals.values_mut() {
-        change(&mut global.ty);
-        if global.space == from {
-            global.space = to;
-        }
-    }
+    let mut change = |ty: &mut Type| *ty = changed(types, *ty, new);
+    globals.values_mut().for_each(|global| change(&mut global.ty));
     for function in functions.values_mut() {
         function.values.values_mut().for_each(|value| change(&mut value.ty));
         function.variables.values_mut().for_each(|variable| change(&mut variable.ty));
@@ -108,17 +114,16 @@ pub(super) fn move_pointers(module: &mut Module, from: Space, to: Space) {
     }
 }
 
-fn moved(types: &mut Types, ty: Type, from: Space, to: Space) -> Type {
-    match ty {
+fn changed(types: &mut Types, ty: Type, new: &dyn Fn(Type) -> Type) -> Type {
+    new(match ty {
         Type::Pointer(space, target) => {
-            let target = with_stack(|| moved(types, types[target], from, to));
-            types.pointer(if space == from { to } else { space }, target)
+            let target = with_stack(|| changed(types, types[target], new));
+            types.pointer(space, target)
         }
         Type::Array(element, len) => {
-            let element = with_stack(|| moved(types, types[element], from, to));
+            let element = with_stack(|| changed(types, types[element], new));
             types.array(element, len)
         }
-        Type::Scalar(_) | Type::Vector(..) | Type::Struct(_) | Type::Event => ty,
-        refkern_ir::Type::Image(_) | refkern_ir::Type::Sampler => todo!("STUB"),
-    }
+        _ => ty,
+    })
 }

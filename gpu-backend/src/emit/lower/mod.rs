@@ -10,6 +10,7 @@ mod edit;
 mod exchange;
 mod fold;
 mod generic;
+mod handles;
 mod indexers;
 mod inline;
 mod plan;
@@ -67,6 +68,7 @@ pub(super) fn lower(
     inline::inline(&source, &mut module, kernels, &inlined);
     let functions = drop_unreached(&mut module, kernels);
     functions.iter().for_each(|&id| drop_checks(&mut module, id));
+    handles::resolve(&mut module, &functions)?;
     if plan.resolves_generic {
         generic::resolve(&mut module, &functions);
     }

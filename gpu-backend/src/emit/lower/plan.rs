@@ -7,7 +7,7 @@ use refkern_ir::{
     VerifyError,
 };
 
-use super::{edit, indexers};
+use super::{edit, handles, indexers};
 use crate::emit::{
     Form,
     target::{PROGRAM_SCOPE_VARIABLES, Target},
@@ -27,6 +27,8 @@ pub(super) struct Plan<'a> {
     pub sub_groups: SubGroups,
     pub resolves_generic: bool,
     pub hides_variables: bool,
+    /// Whether it takes the whole kernel to tell where some image or sampler comes from.
+    follows_handles: bool,
     asked_sub_group_size: Option<u32>,
 }
 
@@ -99,6 +101,9 @@ impl<'a> Plan<'a> {
             sub_groups: SubGroups::Named,
             resolves_generic: !keeps_generic && edit::has_pointers(module, Space::Generic),
             hides_variables: !names_variables && module.resident_layout().size > 0,
+            follows_handles: !reached(module, kernels)
+                .into_iter()
+                .all(|id| handles::are_evident(&module.functions[id])),
             asked_sub_group_size,
         };
         let lacks_size = |&kernel: &FunctionId| {
@@ -145,7 +150,8 @@ impl<'a> Plan<'a> {
 
     /// Whether the function's own statements need state that only a kernel has.
     fn needs_kernel(&self, module: &Verified, id: FunctionId) -> bool {
-        let (function, mut needs) = (&module.functions[id], false);
+        let function = &module.functions[id];
+        let mut needs = self.follows_handles && handles::has_handles(function);
         function.body.visit(&mut |stmt| {
             needs |= self.sub_groups == SubGroups::Emulated
                 && (stmt.kind.effects().joins_sub_group

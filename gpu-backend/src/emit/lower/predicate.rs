@@ -8,8 +8,8 @@
 use std::{collections::HashMap, mem};
 
 use refkern_ir::{
-    Block, Builder, Expr, FENCE_GLOBAL, FENCE_LOCAL, FunctionId, Label, Module, Op, Space, Stmt,
-    StmtKind, Value, VariableId, with_stack,
+    Block, Builder, Expr, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, FunctionId, Label, Module, Op,
+    Space, Stmt, StmtKind, Value, VariableId, with_stack,
 };
 
 use super::{
@@ -167,7 +167,7 @@ impl Predicator<'_> {
         match kind {
             StmtKind::SubGroupBarrier { scope, .. } => {
                 // The flags may differ between sub-groups.
-                let flags = b.constant(FENCE_LOCAL | FENCE_GLOBAL);
+                let flags = b.constant(FENCE_LOCAL | FENCE_GLOBAL | FENCE_IMAGE);
                 b.push(StmtKind::Barrier { flags, scope });
             }
             StmtKind::Let(result, Expr::Collective { op, among, operands }) if joins_sub_group => {
