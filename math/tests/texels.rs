@@ -44,7 +44,13 @@ fn writes_round_to_even_and_saturate() {
 
 #[test]
 fn each_order_stores_its_components() {
-    for (order, wanted) in [("A", &[4][..]), ("RA", &[1, 4]), ("BGRA", &[3, 2, 1, 4]), ("ARGB", &[4, 1, 2, 3]), ("ABGR", &[4, 3, 2, 1])] {
+    for (order, wanted) in [
+        ("A", &[4][..]),
+        ("RA", &[1, 4]),
+        ("BGRA", &[3, 2, 1, 4]),
+        ("ARGB", &[4, 1, 2, 3]),
+        ("ABGR", &[4, 3, 2, 1]),
+    ] {
         assert_eq!(write_texel(format(&format!("{order} UNSIGNED_INT8")), [1, 2, 3, 4]), wanted);
     }
 }
@@ -54,6 +60,9 @@ fn srgb_codes_survive_a_round_trip() {
     assert!((0..=255).all(|code| to_srgb(from_srgb(code)) == code));
     assert_eq!([0, 255].map(from_srgb), [0.0, 1.0]);
     // Half the light is code 188, and alpha stays linear.
-    assert_eq!(write_texel(format("sRGBA UNORM_INT8"), [0.5f32.to_bits(); 4]), [188, 188, 188, 128]);
+    assert_eq!(
+        write_texel(format("sRGBA UNORM_INT8"), [0.5f32.to_bits(); 4]),
+        [188, 188, 188, 128]
+    );
     assert_eq!([f32::NAN, -1.0, 7.0].map(to_srgb), [0, 0, 255]);
 }

@@ -40,6 +40,9 @@ pub struct FloatRules {
     /// It compiles the user's source, and so has its own order of operands and its own values of
     /// initialisers. Code that refkern emits leaves neither open.
     pub reads_source: bool,
+    /// Where the specification has no bound, it keeps to those that usual devices do. Sets under
+    /// this rule prove nothing.
+    pub(crate) is_usual: bool,
     stated: Vec<(Op, Accuracy)>,
 }
 
@@ -81,6 +84,7 @@ impl FloatRules {
             has_relaxed_bounds: standard
                 .is_some_and(|name| !name.to_ascii_uppercase().starts_with("CL1.")),
             reads_source: true,
+            is_usual: false,
             stated: Vec::new(),
         }
     }

@@ -2,8 +2,8 @@
 //! format and sampler. The two share no addressing or filtering code.
 
 use refkern::{
-    Addressing, Arg, Filter, FindingKind, Image, ImageFormat, ImageKind, ImageLayout, LaunchOptions,
-    MemoryKind, Program, Sampler, ir::Scalar,
+    Addressing, Arg, Filter, FindingKind, Image, ImageFormat, ImageKind, ImageLayout,
+    LaunchOptions, MemoryKind, Program, Sampler, ir::Scalar,
 };
 
 use crate::{
@@ -64,7 +64,8 @@ fn source(kind: ImageKind, colour: Scalar, sampler: &str, is_real: bool) -> Stri
 
 impl Trial {
     fn new(seed: usize) -> Trial {
-        let (rng, formats) = (&mut fastrand::Rng::with_seed(seed as u64), Vec::from_iter(ImageFormat::all()));
+        let (rng, formats) =
+            (&mut fastrand::Rng::with_seed(seed as u64), Vec::from_iter(ImageFormat::all()));
         let format = formats[seed % formats.len()];
         let (kind, mut layout) = loop {
             let kind = pick(rng, &ImageKind::ALL);
@@ -121,7 +122,8 @@ impl Trial {
 
     fn run(&self, engine: &Engine, checked: bool) -> refkern::Result<Outcome> {
         let (device, format) = (&engine.device, self.layout.format);
-        let image = || Image::over(&device.alloc_from(MemoryKind::Shared, &self.texels)?, self.layout);
+        let image =
+            || Image::over(&device.alloc_from(MemoryKind::Shared, &self.texels)?, self.layout);
         let words = |words: &[u32]| device.alloc_from(MemoryKind::Shared, words);
         let (from, to, read) = (image()?, image()?, words(&self.colours)?);
         let args: [Arg; 6] = [
@@ -132,12 +134,15 @@ impl Trial {
             words(&self.colours)?.into(),
             (&read).into(),
         ];
-        let (kernel, options) = (device.kernel(&self.program, "k")?, LaunchOptions::new().checked(checked));
+        let (kernel, options) =
+            (device.kernel(&self.program, "k")?, LaunchOptions::new().checked(checked));
         let report = device.queue().launch_with(&kernel, WORK_ITEMS, &args, &options)?.wait()?;
         let (mut read, mut written) = (read.to_vec()?, to.buffer().to_vec()?);
         // A NaN's sign and payload may vary.
         if format.ty.colour().is_float() {
-            read.iter_mut().filter(|bits| f32::from_bits(**bits).is_nan()).for_each(|bits| *bits = !0);
+            read.iter_mut()
+                .filter(|bits| f32::from_bits(**bits).is_nan())
+                .for_each(|bits| *bits = !0);
         }
         let scalar = format.ty.scalar();
         for channel in written.chunks_mut(scalar.size() as usize).filter(|_| scalar.is_float()) {
@@ -203,12 +208,14 @@ fn modules_agree_with_their_source() -> anyhow::Result<()> {
         }
         let (addressing, filter) = (Addressing::MirroredRepeat, Filter::Linear);
         args.push(Sampler { normalized: true, addressing, filter }.into());
-        let (kernel, range) = (device.kernel(program, "images")?, refkern::NdRange::from(16).local([16]));
+        let (kernel, range) =
+            (device.kernel(program, "images")?, refkern::NdRange::from(16).local([16]));
         assert_eq!(device.queue().launch(&kernel, range, &args)?.wait()?.findings, []);
         Ok(out.to_vec()?)
     };
     let source = String::from_utf8(file("images.cl")?)?;
-    let wanted = run(engines::interpreter(), &refkern::compile("images.cl", &source, "-cl-std=CL2.0")?)?;
+    let wanted =
+        run(engines::interpreter(), &refkern::compile("images.cl", &source, "-cl-std=CL2.0")?)?;
     assert_eq!(wanted[16..22], [8.0, 8.0, 5.0, 0.0, 0x10b2 as f32, 0x10d7 as f32]);
     for name in ["images_O0.spv", "images_O2.spv"] {
         let program = refkern::compile_spirv(name, &file(name)?, &Default::default(), "")?;

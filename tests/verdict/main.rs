@@ -2,6 +2,7 @@
 
 mod dealing;
 mod engine;
+mod images;
 mod judging;
 mod macros;
 mod memory;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::Doubt;
 use refkern_case::{Action, Case};
-use refkern_ir::{Expr, FunctionId, Module, Space, StmtKind, Verified};
+use refkern_ir::{Expr, FunctionId, ImageAccess, Module, Space, StmtKind, Type, Verified};
 use refkern_runtime::DeviceInfo;
 
 /// Any reason for which the device may refuse to build the kernel.
@@ -71,14 +71,23 @@ pub(super) fn non_uniform_groups(case: &Case, device: &DeviceInfo) -> Option<Dou
     (is_ragged && !device.has_non_uniform_groups).then(|| Doubt::new(why, None))
 }
 
-/// Words on an extension that the kernel needs and the device lacks.
+/// Words on an extension or a type of image that the kernel needs and the device lacks.
 pub(super) fn lacking_extension(
     module: &Verified,
     kernel: FunctionId,
     device: &DeviceInfo,
 ) -> Option<String> {
     let required = module.required_extensions(kernel);
-    let lacking = required.into_iter().find(|extension| !device.has_extension(extension))?;
+    let function = &module.functions[kernel];
+    let features = function.params.iter().filter_map(|param| match function.type_of(param.value) {
+        Type::Image(_) if device.images.is_none() => Some("__opencl_c_images"),
+        Type::Image(image) if image.access == ImageAccess::ReadWrite => {
+            Some("__opencl_c_read_write_images").filter(|name| !device.has_feature(name))
+        }
+        _ => None,
+    });
+    let lacking = required.into_iter().filter(|name| !device.has_extension(name));
+    let lacking = features.chain(lacking).next()?;
     Some(format!(
         "`{}` needs {lacking}, which {} lacks",
         module.functions[kernel].name, device.name

@@ -69,12 +69,20 @@ impl Judgement {
                 || furthest.is_some_and(|furthest| std::ptr::eq(furthest, element))
         };
         for (_, element) in buffer.violations.iter().enumerate().filter(is_shown) {
-            lines.push(format!("  {}", violation_text(element)));
+            lines.push(format!("  {}", element_text(element, "permitted")));
             lines.extend(self.grid.map(|grid| format!("    {}", self.origin_text(element, &grid))));
         }
         let spread: Vec<String> = self.spread(buffer).iter().map(ToString::to_string).collect();
         if !spread.is_empty() {
             lines.push(format!("  spread: {}", spread.join("; ")));
+        }
+        if let Some(element) = &buffer.most_unusual {
+            lines.push(format!("  {} outside the usual set; the furthest:", buffer.unusual));
+            lines.push(format!("  {}", element_text(element, "usual")));
+            lines.extend(self.grid.map(|grid| format!("    {}", self.origin_text(element, &grid))));
+        }
+        if buffer.usual > 0 {
+            lines.push(format!("  {} allowed by the usual set, which is no proof", buffer.usual));
         }
         if let Some(widest @ Element { index, permitted, .. }) = &buffer.widest {
             let width = steps_text(widest, permitted.steps);
@@ -164,7 +172,8 @@ fn counts_text(counts: Counts) -> String {
     format!("{} of {elements}", parts.join(", "))
 }
 
-fn violation_text(element: &Element) -> String {
+/// `set` is the word for the set that it lies outside.
+fn element_text(element: &Element, set: &str) -> String {
     let Element { index, scalar, actual, reference, permitted, .. } = *element;
     let digits = 2 + 2 * scalar.size() as usize;
     let value = |bits| format!("{} ({bits:#0digits$x})", Number::from_bits(scalar, bits));
@@ -174,7 +183,7 @@ fn violation_text(element: &Element) -> String {
         None => String::new(),
     };
     let (actual, reference) = (value(actual), value(reference));
-    format!("[{index}] is {actual}; the reference is {reference}{distance}; permitted: {permitted}")
+    format!("[{index}] is {actual}; the reference is {reference}{distance}; {set}: {permitted}")
 }
 
 fn steps_text(element: &Element, steps: u64) -> String {

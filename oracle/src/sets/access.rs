@@ -80,7 +80,7 @@ impl Item<'_, '_, '_> {
     }
 
     #[inline]
-    fn load_at(&mut self, object: ObjectId, at: u64, size: u8) -> Set {
+    pub(super) fn load_at(&mut self, object: ObjectId, at: u64, size: u8) -> Set {
         let set = match self.group.pass.code.objects[object as usize].home {
             Home::Constant(ref constant) => constant.read(at, size).unwrap_or_else(|doubt| {
                 self.group.doubts.insert(doubt);
@@ -183,7 +183,7 @@ impl Item<'_, '_, '_> {
 
     /// Loses the object, and if the store may stray, all others that it might then hit.
     #[cold]
-    fn store_vaguely(
+    pub(super) fn store_vaguely(
         &mut self,
         object: Option<ObjectId>,
         strays: bool,

@@ -22,6 +22,7 @@ pub(crate) enum Cause {
     Union,
     Unbounded(Op),
     Relaxed(Op),
+    Sampling,
     OutsideDomain(Op),
     NotFinite,
     Division,
@@ -63,6 +64,9 @@ impl Cause {
                 return format!("the operands of `{}` are too uncertain to bound it", op.name());
             }
             Cause::OutOfMemory => "there is not enough memory for the permitted sets",
+            Cause::Sampling => {
+                "the specification sets no bound on linear filtering, or on normalised coordinates"
+            }
             Cause::Trap => "a conforming device may reach this trap",
             Cause::Order => "a compiler may evaluate these operands in any order",
             Cause::Initialiser => {
@@ -99,6 +103,11 @@ impl Cause {
             Cause::Branch => "conforming devices may take either side of this branch",
         }
         .to_owned()
+    }
+
+    /// Whether the [usual](crate::FloatRules::is_usual) bounds would remove it.
+    pub fn has_usual_bound(self) -> bool {
+        self == Cause::Sampling
     }
 
     /// The name under which a stated bound would remove it.

@@ -2,7 +2,7 @@
 
 use std::{mem::take, ops::Range};
 
-use refkern_ir::{FENCE_GLOBAL, FENCE_LOCAL};
+use refkern_ir::{FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -18,8 +18,9 @@ use super::{
     value::Set,
 };
 
-/// The flags of local and of global memory, which is the order of every pair that has one for each.
-pub(super) const FENCES: [u32; 2] = [FENCE_LOCAL, FENCE_GLOBAL];
+/// The flags of local memory, of global memory and of images. Every list that has an entry for each
+/// space has this order.
+pub(super) const FENCES: [u32; 3] = [FENCE_LOCAL, FENCE_GLOBAL, FENCE_IMAGE];
 
 pub(super) struct Group<'p, 'a> {
     pub pass: &'p Pass<'p, 'a>,
@@ -29,7 +30,7 @@ pub(super) struct Group<'p, 'a> {
     pub local_readers: Vec<Actor>,
     pub local_sums: Sums,
     /// How many barriers have ordered each space.
-    pub intervals: [u16; 2],
+    pub intervals: [u16; 3],
     pub sub_groups: Vec<SubGroup>,
     /// One for each work-item; where they never wait, one for all.
     pub members: Vec<Member>,
@@ -53,7 +54,7 @@ pub(super) struct Member {
 #[derive(Clone, Default)]
 pub(super) struct SubGroup {
     /// How many of its own barriers have ordered each space since the work-group's last did.
-    pub rounds: [u16; 2],
+    pub rounds: [u16; 3],
     /// Who last took part in each collective, since all of it met.
     pub visitors: FxHashMap<Origin, u64>,
 }
@@ -66,7 +67,7 @@ impl<'p, 'a> Group<'p, 'a> {
             local: vec![Region::default(); pass.code.local_count],
             local_readers: vec![Actor::NOBODY; pass.code.local_count],
             local_sums: Sums::default(),
-            intervals: [0; 2],
+            intervals: [0; 3],
             sub_groups: Vec::new(),
             members: Vec::new(),
             operations: Vec::new(),
@@ -80,7 +81,7 @@ impl<'p, 'a> Group<'p, 'a> {
         let (code, size) = (self.pass.code, self.pass.grid.size_of_group(id.into()) as usize);
         let may_wait = code.has_meetings || self.timeline.is_some();
         let count = if may_wait { size } else { 1 };
-        (self.id, self.intervals) = (id, [0; 2]);
+        (self.id, self.intervals) = (id, [0; 3]);
         self.local.iter_mut().for_each(|region| region.reset(false));
         self.local_readers.fill(Actor::NOBODY);
         self.local_sums.clear();
@@ -175,7 +176,7 @@ impl<'p, 'a> Group<'p, 'a> {
 
     /// Counts a barrier with these flags, of one sub-group or of all.
     fn order(&mut self, flags: u32, sub_group: Option<usize>) {
-        for space in (0..2).filter(|&space| flags & FENCES[space] != 0) {
+        for space in (0..FENCES.len()).filter(|&space| flags & FENCES[space] != 0) {
             if let Some(index) = sub_group {
                 let round = &mut self.sub_groups[index].rounds[space];
                 *round = round.saturating_add(1);

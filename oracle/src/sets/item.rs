@@ -225,6 +225,16 @@ impl Item<'_, '_, '_> {
                 };
                 self.define(to, Ok(bits.into()));
             }
+            Step::ReadImage(ref read) => {
+                let colour = self.read_image(read);
+                for (component, &to) in read.colour.iter().enumerate() {
+                    self.define(to, colour.map(|colour| colour[component]));
+                }
+            }
+            Step::WriteImage(ref write) => self.write_image(write)?,
+            Step::QueryImage { to, image, query } => {
+                self.define(to, self.query_image(image, query))
+            }
             Step::Turn { trail } => self.path.turn(trail, self.site()),
             Step::AtomicLoad { to, address, scalar, .. } => {
                 let set = self.atomic_load(address, scalar);

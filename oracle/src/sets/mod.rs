@@ -8,6 +8,7 @@
 //! `code` flattens the kernel, `value` has the sets and `ops` computes with them. A `pass` hands
 //! work-groups to threads, and `group` takes their work-items in turn. `item` runs one of those
 //! over each `path` that it may take, and reaches `memory` through `access` and `shared`.
+//! `images` reads and writes texels there.
 //! `operands` finds where the order of operands matters, and `collective` what work-items exchange.
 //! Where a kernel releases and acquires, `schedules` first tries each order of its atomics.
 //!
@@ -22,6 +23,7 @@ mod code;
 mod collective;
 mod group;
 mod hazards;
+mod images;
 mod indexer;
 mod item;
 mod memory;
@@ -40,7 +42,10 @@ use std::{
 };
 
 use refkern_ir::{AtomicOp, Span};
-use refkern_runtime::{Error, ErrorKind, Result, backend::Watchdog};
+use refkern_runtime::{
+    Error, ErrorKind, Result,
+    backend::{LaunchArg, Watchdog},
+};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::{
@@ -147,7 +152,8 @@ impl<'a> Search<'_, 'a> {
         if grid.item_count() >= Actor::MOST_GROUPS || grid.group_size() >= Actor::MOST_ITEMS {
             return Err((Cause::TooLarge, Site::MAX));
         }
-        if self.code.acquires {
+        // A schedule knows no fence of images.
+        if self.code.acquires && !self.code.objects.iter().any(|one| one.is_read_write_image) {
             let is_ticket = |step: &Step| {
                 matches!(step, Step::Atomic { op: AtomicOp::Add | AtomicOp::Sub, to: Some(_), .. })
             };
@@ -180,12 +186,23 @@ impl<'a> Search<'_, 'a> {
         (0..known.is_written.len()).map(buffer).collect()
     }
 
+    /// The `read_write` images that are buffers too, so that no one flag of a barrier orders them.
+    fn doubly_fenced(&self) -> impl Iterator<Item = ObjectId> {
+        self.launch.args.iter().filter_map(|arg| match arg {
+            LaunchArg::Pointer(to) if self.code.objects[to.buffer].is_read_write_image => {
+                Some(to.buffer as ObjectId)
+            }
+            _ => None,
+        })
+    }
+
     fn settle(
         &mut self,
         method: Method<'_>,
     ) -> Result<(Vec<Buffer<'a>>, Option<Tallies>), (Cause, Site)> {
         let is_lost = vec![false; self.is_written.len()];
         let mut known = Known { is_written: self.is_written.clone(), is_lost, ..Known::default() };
+        known.hazards.unfenced.extend(self.doubly_fenced());
         for _ in 0..MOST_PASSES + self.is_written.len() {
             let is_counting =
                 self.code.observes_atomics && matches!(method, Method::Together(None));

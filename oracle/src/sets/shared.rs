@@ -29,7 +29,9 @@ impl Item<'_, '_, '_> {
 
     #[inline]
     pub(super) fn actor(&self, object: ObjectId) -> Actor {
-        let (group, space) = (&*self.group, usize::from(self.local_index(object).is_none()));
+        let (group, own) = (&*self.group, &self.group.pass.code.objects[object as usize]);
+        let is_local = matches!(own.home, Home::Local(_));
+        let space = if own.is_read_write_image { 2 } else { usize::from(!is_local) };
         let unfenced = &group.pass.known.hazards.unfenced;
         let item = self.local_linear_id as u16;
         let mut actor = Actor { group: group.id, item, ..Actor::NOBODY };

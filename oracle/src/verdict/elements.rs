@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, ops::Range as Bytes};
 
-use refkern_ir::{Scalar, Span};
+use refkern_ir::{ChannelType, Scalar, Span};
 use refkern_runtime::Result;
+use smallvec::SmallVec;
 
 use super::{BufferVerdict, Element, JudgedBuffer, JudgedLaunch, Mark, Permitted};
 use crate::{
@@ -31,9 +32,13 @@ pub(super) struct Judging<'j, 'a> {
     pub images: &'j JudgedBuffer<'a>,
     pub actual: &'a [u8],
     pub sets: &'j Buffer<'a>,
+    /// The usual sets, if they were computed. They can allow an element, and never blame one.
+    pub usual: Option<&'j Buffer<'a>>,
     pub spans: &'j [Span],
     /// The size of the type that the kernel takes the buffer to hold, and that type's padding.
     pub layout: Option<(usize, Vec<Bytes<u32>>)>,
+    /// Present if the buffer is an image.
+    pub channel: Option<ChannelType>,
     pub ignores_zero_signs: bool,
 }
 
@@ -53,6 +58,8 @@ struct Stored {
     scalar: Scalar,
     /// Present if the kernel stored a float. All else is compared by its bits.
     format: Option<Format>,
+    /// Present if it is a channel of an image.
+    channel: Option<ChannelType>,
     start: usize,
     actual: u64,
     reference: u64,
@@ -70,6 +77,7 @@ impl Judging<'_, '_> {
                 let bytes = first + offset..first + offset + size;
                 let is_equal = self.actual[bytes.clone()] == self.images.reference[bytes];
                 let (mut fate, mut culprit) = (Fate::Exact, None);
+                let mut too_wide = SmallVec::<[u32; 2]>::new();
                 let (mut is_written, mut is_decided) = (self.sets.is_lost(), !self.sets.is_lost());
                 for slot in page.covering(offset as u8, size as u8, initial) {
                     let stored = self.stored(first, slot);
@@ -93,7 +101,7 @@ impl Judging<'_, '_> {
                     if !self.sets.is_lost() && !self.permits(&stored, stored.reference) {
                         reasons.contradiction.get_or_insert(site);
                     } else if own == Fate::Undecided && !self.sets.is_lost() {
-                        reasons.too_wide.extend(site);
+                        too_wide.extend(site);
                     }
                     if own == Fate::Allowed
                         && slot.set != Set::Unwritten
@@ -104,6 +112,22 @@ impl Judging<'_, '_> {
                     if own > fate {
                         (fate, culprit) = (own, Some(stored));
                     }
+                }
+                let usual = (fate == Fate::Undecided)
+                    .then(|| self.usual_fate((first, offset), (page, initial), largest))
+                    .flatten();
+                match usual {
+                    Some((Fate::Allowed, stored)) => {
+                        (fate, verdict.usual) = (Fate::Allowed, verdict.usual + 1);
+                        if stored.width() > widest.0 {
+                            widest = (stored.width(), Some(stored));
+                        }
+                    }
+                    Some((Fate::Violating, stored)) => {
+                        verdict.unusual += 1;
+                        self.keep_furthest(&stored, &mut verdict.most_unusual);
+                    }
+                    _ => reasons.too_wide.extend(too_wide),
                 }
                 written += u64::from(is_written);
                 decided += u64::from(is_written && is_decided);
@@ -139,6 +163,33 @@ impl Judging<'_, '_> {
         Ok(reasons)
     }
 
+    /// How the element at an offset into a page would fare if the usual sets were a proof, and the
+    /// part of it that fares worst. `page` has its permitted sets.
+    fn usual_fate(
+        &self,
+        (first, offset): (usize, usize),
+        (page, initial): (&Page, Initial<'_>),
+        largest: f64,
+    ) -> Option<(Fate, Stored)> {
+        let usual = self.usual.filter(|usual| usual.is_written() && !usual.is_lost())?;
+        let (offset, size) = (offset as u8, self.images.scalar.size() as u8);
+        let own_page = usual.page(first / Page::BYTES).0;
+        let fates = own_page.covering(offset, size, initial).map(|slot| {
+            let stored = self.stored(first, slot);
+            let is_narrower =
+                self.sets.is_lost() || page.read(slot.offset, slot.size, initial) != slot.set;
+            let fate = match self.permits(&stored, stored.actual) {
+                _ if stored.is_exact() => Fate::Exact,
+                true if stored.is_narrow(largest) => Fate::Allowed,
+                true if is_narrower && stored.is_bounded() => Fate::Allowed,
+                false if self.permits(&stored, stored.reference) => Fate::Violating,
+                _ => Fate::Undecided,
+            };
+            (fate, stored)
+        });
+        fates.max_by_key(|&(fate, _)| fate)
+    }
+
     fn add_violation(
         &self,
         index: u64,
@@ -155,6 +206,10 @@ impl Judging<'_, '_> {
         if is_new && verdict.violations.len() < LISTED_VIOLATIONS {
             verdict.violations.push(self.element(stored));
         }
+        self.keep_furthest(stored, furthest);
+    }
+
+    fn keep_furthest(&self, stored: &Stored, furthest: &mut Option<Element>) {
         let severity = |distance: Option<u64>| (distance.is_none(), distance);
         let own = severity(distance(stored.scalar, stored.reference, stored.actual));
         if furthest.as_ref().is_none_or(|furthest| own > severity(furthest.distance)) {
@@ -187,6 +242,7 @@ impl Judging<'_, '_> {
             slot,
             scalar,
             format: Format::of(scalar).filter(|_| is_typed),
+            channel: self.channel.filter(|ty| slot.scalar == Some(ty.scalar())),
             start,
             actual: bits(self.actual),
             reference: bits(self.images.reference),
@@ -258,15 +314,46 @@ impl Stored {
         self.actual == self.reference || (is_nan(self.actual) && is_nan(self.reference))
     }
 
+    /// If it is a normalised channel, the code that stands for 1.
+    fn unit(&self) -> Option<u32> {
+        self.channel.and_then(ChannelType::unit)
+    }
+
     fn width(&self) -> f64 {
-        self.range().filter(|range| range.is_finite()).map_or(0.0, |range| range.high - range.low)
+        match self.unit() {
+            Some(unit) => self.slot.set.bits(self.slot.size).span as f64 / f64::from(unit),
+            None => {
+                self.range().filter(|all| all.is_finite()).map_or(0.0, |all| all.high - all.low)
+            }
+        }
+    }
+
+    /// Whether its set comes of any bound at all.
+    fn is_bounded(&self) -> bool {
+        match self.range() {
+            Some(range) => range.is_finite(),
+            None if self.unit().is_some() => self.slot.set != Set::Any,
+            None => self.slot.set.bits(self.slot.size).span < self.scalar.mask() >> 1,
+        }
     }
 
     fn is_narrow(&self, largest: f64) -> bool {
         match self.range() {
             _ if self.slot.set == Set::Unwritten => true,
             Some(range) if range.is_point() || range == Range::ZEROS => true,
+            // The two ways to round a half, of which one may overflow.
+            Some(range)
+                if self.channel == Some(ChannelType::HalfFloat)
+                    && !range.nan
+                    && self.permitted().steps == 1 =>
+            {
+                true
+            }
             Some(range) => range.is_finite() && self.width() < DECIDING_SHARE * largest,
+            None if let Some(unit) = self.unit() => {
+                let codes = self.slot.set.bits(self.slot.size).span;
+                codes as f64 <= (DECIDING_SHARE * f64::from(unit)).ceil()
+            }
             None => self.slot.set.exact().is_some(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use refkern_ir::{FunctionId, SUB_GROUP_SIZES, Scalar, Space, Type, Verified};
+use refkern_ir::{ChannelType, FunctionId, SUB_GROUP_SIZES, Scalar, Space, Type, Verified};
 use refkern_runtime::{
     Error, ErrorKind, Result,
     backend::{Grid, LaunchArg},
@@ -63,6 +63,14 @@ impl<'a> JudgedLaunch<'a> {
                 (Type::Pointer(Space::Local, _), arg) => matches!(arg, LaunchArg::Local(_)),
                 (Type::Pointer(..), LaunchArg::Pointer(to)) => to.buffer < self.buffers.len(),
                 (Type::Pointer(..), arg) => *arg == LaunchArg::Null,
+                (Type::Image(ty), LaunchArg::Image(to, layout)) => {
+                    let len = self.buffers.get(to.buffer).map_or(0, |own| own.reference.len());
+                    ty.kind == layout.kind
+                        && layout.check().is_ok()
+                        && layout.bytes() <= len.saturating_sub(to.offset) as u64
+                }
+                (Type::Sampler, arg) => matches!(arg, LaunchArg::Sampler(_)),
+                (Type::Image(_), _) => false,
                 (ty, LaunchArg::Value(bytes)) => bytes.len() as u64 == self.module.types.size(ty),
                 _ => false,
             };
@@ -82,6 +90,14 @@ impl<'a> JudgedLaunch<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The type of a buffer's channels, if it is an image.
+    pub(super) fn channel(&self, buffer: usize) -> Option<ChannelType> {
+        self.args.iter().find_map(|arg| match arg {
+            LaunchArg::Image(to, layout) if to.buffer == buffer => Some(layout.format.ty),
+            _ => None,
+        })
     }
 
     /// The size and the padding of the type that a parameter takes a buffer to hold, if it has any.

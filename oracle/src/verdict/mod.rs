@@ -13,7 +13,7 @@ pub use self::{
 };
 use crate::{
     FloatRules, compare,
-    sets::{self, Cause, Variables},
+    sets::{self, Buffer, Cause, Results, Variables, out_of_memory},
 };
 
 const LISTED_DOUBTS: usize = 64;
@@ -64,26 +64,60 @@ pub(crate) fn judge_after(
             .into_iter()
             .for_each(|id| rules.permit(module.functions[id].fast_math));
     }
-    let is_equal =
-        |buffer: &JudgedBuffer<'_>| buffer.actual.is_none_or(|actual| actual == buffer.reference);
     let needs_sets = options.always || !launch.buffers.iter().all(is_equal);
+    let mut at_start = variables.clone();
     let results =
         needs_sets.then(|| sets::explore(launch, rules, options, variables)).transpose()?;
+    let verdict = hold(launch, rules, results.as_ref(), None)?;
+    let mut causes = results.iter().flat_map(|results| &results.doubts);
+    if verdict.elements().undecided == 0 || !causes.any(|(cause, _)| cause.has_usual_bound()) {
+        return Ok(verdict);
+    }
+    rules.is_usual = true;
+    let usual = sets::explore(launch, rules, options, &mut at_start)?;
+    hold(launch, rules, results.as_ref(), Some(&usual))
+}
+
+fn is_equal(buffer: &JudgedBuffer<'_>) -> bool {
+    buffer.actual.is_none_or(|actual| actual == buffer.reference)
+}
+
+/// The verdict by the permitted sets, if any were needed, and by the usual ones.
+fn hold<'a>(
+    launch: &JudgedLaunch<'a>,
+    rules: &FloatRules,
+    results: Option<&Results<'a>>,
+    usual: Option<&Results<'a>>,
+) -> Result<Verdict> {
     let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
     for (index, images) in launch.buffers.iter().enumerate() {
         let Some(actual) = images.actual else { continue };
         let mut judged = BufferVerdict { buffer: index, ..BufferVerdict::default() };
         let count = (actual.len() / images.scalar.size() as usize) as u64;
-        match results.as_ref().map(|results| (results.buffers.as_ref(), &results.spans)) {
+        let [sets, usual] = [results, usual].map(|all| Some(&all?.buffers.as_ref()?[index]));
+        // The usual sets may follow a launch that the permitted ones lose.
+        let lost = (sets.is_none() && usual.is_some() && !is_equal(images))
+            .then(|| Buffer::new(images.initial.map(Into::into), actual.len(), true, true));
+        let lost = lost.transpose().map_err(|_| out_of_memory())?;
+        match results.map(|results| (sets.or(lost.as_ref()), &results.spans)) {
             None => judged.elements.exact = count,
-            Some((Some(buffers), _)) if !buffers[index].is_written() && is_equal(images) => {
+            Some((Some(sets), _)) if !sets.is_written() && is_equal(images) => {
                 (judged.elements.exact, judged.decided) = (count, Some((0, 0)));
             }
-            Some((Some(buffers), spans)) => {
-                let (sets, layout) = (&buffers[index], launch.layout(index));
+            Some((Some(sets), spans)) => {
+                let (layout, channel) = (launch.layout(index), launch.channel(index));
                 let ignores_zero_signs = rules.ignores_zero_signs;
-                let judging =
-                    Judging { launch, images, actual, sets, spans, layout, ignores_zero_signs };
+                let judging = Judging {
+                    launch,
+                    images,
+                    actual,
+                    sets,
+                    usual,
+                    spans,
+                    layout,
+                    channel,
+                    ignores_zero_signs,
+                };
                 let reasons = judging.run(&mut judged)?;
                 too_wide.extend(reasons.too_wide.into_iter().map(|site| spans[site as usize]));
                 if let Some(site) = reasons.contradiction {
@@ -106,7 +140,9 @@ pub(crate) fn judge_after(
         verdict.buffers.push(judged);
     }
     let too_wide = too_wide.into_iter().map(|span| (Cause::TooWide, span));
-    for (cause, span) in results.into_iter().flat_map(|results| results.doubts).chain(too_wide) {
+    let usual = usual.filter(|_| verdict.elements().undecided > 0);
+    let doubts = results.into_iter().chain(usual).flat_map(|all| all.doubts.iter().copied());
+    for (cause, span) in doubts.chain(too_wide) {
         let location = launch.module.sources.locate(span);
         let doubt = Doubt { message: cause.message(), location, bound: cause.bound() };
         if verdict.doubts.len() < LISTED_DOUBTS && !verdict.doubts.contains(&doubt) {

@@ -32,7 +32,7 @@ pub struct Counts {
     /// They have the reference's bits.
     pub exact: u64,
     /// They lie in a set that is narrow enough to tell something, or may be anything by the
-    /// specification, as padding may.
+    /// specification, as padding may. Or it has no bound for them, and they lie in their usual set.
     pub allowed: u64,
     /// They lie outside their set.
     pub violating: u64,
@@ -66,6 +66,13 @@ pub struct BufferVerdict {
     pub marks: Vec<Mark>,
     /// Of the allowed elements, the one with the widest range.
     pub widest: Option<Element>,
+    /// How many of those are allowed only by their *usual* set, which holds what usual devices give
+    /// where the specification has no bound.
+    pub usual: u64,
+    /// How many of the undecided elements lie outside their usual set.
+    pub unusual: u64,
+    /// The furthest of those from the reference, with that set as what is `permitted`.
+    pub most_unusual: Option<Element>,
 }
 
 /// One number that the device left in a buffer, beside what it might have been.

@@ -11,7 +11,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, bail};
-use refkern::{Addressing, Filter, Sampler, ImageKind::{OneDArray, TwoD}, Arg, Device, Finding, FindingKind, LaunchOptions, MemoryKind, NdRange, Program};
+use refkern::{
+    Addressing, Arg, Device, Filter, Finding, FindingKind,
+    ImageKind::{OneDArray, TwoD},
+    LaunchOptions, MemoryKind, NdRange, Program, Sampler,
+};
 
 use crate::{
     engines::{self, Labels, checked, judge, judge_labels},

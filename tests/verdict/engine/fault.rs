@@ -16,9 +16,15 @@ pub enum Fault {
     SumTruncated,
     SubnormalsFlushed,
     DoubleAsFloat,
+    // Those of images.
+    WrongTexel,
+    SwappedChannels,
+    TruncatedWrites,
+    CoarseWeights,
 }
 
 impl Fault {
+    /// Those of arithmetic and control.
     pub const ALL: [(Fault, &str); 10] = [
         (Fault::DroppedLastTerm, "A counted loop drops its last term"),
         (Fault::OffsetIgnored, "The global offset is ignored"),

@@ -11,6 +11,7 @@ use std::{
 
 use fastrand::Rng;
 use refkern::{
+    ImageLayout,
     backend::{Finding, FindingKind, Grid, Launch, LaunchArg},
     ir::{FunctionId, GlobalId, Space, VariableId},
 };
@@ -28,6 +29,8 @@ pub struct Machine<'a> {
     /// Decides the order of operands.
     pub order: RefCell<Rng>,
     pub trap: RefCell<Option<Finding>>,
+    /// Where each image starts. A kernel knows an image by its place here.
+    pub images: RefCell<Vec<(u64, ImageLayout)>>,
     objects: RefCell<Vec<Vec<u8>>>,
     /// The space of each object that does not lie in global memory.
     spaces: RefCell<HashMap<u64, Space>>,
@@ -97,6 +100,7 @@ pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
         dice: RefCell::new(Dice { rng: Rng::with_seed(habits.seed), habits }),
         order: RefCell::new(Rng::with_seed(!habits.seed)),
         trap: RefCell::new(None),
+        images: RefCell::default(),
         objects: RefCell::new(objects),
         spaces: RefCell::default(),
         globals: module.globals.keys().map(place).collect(),
@@ -168,7 +172,12 @@ impl Machine<'_> {
             LaunchArg::Local(bytes) => self.allocate(*bytes as u64, Space::Local),
             LaunchArg::Null => 0,
             LaunchArg::Pointer(pointer) => address_of(1 + pointer.memory) + pointer.offset as u64,
-            &LaunchArg::Image(_, _) | &LaunchArg::Sampler(_) => todo!("STUB"),
+            LaunchArg::Image(pointer, layout) => {
+                let mut images = self.images.borrow_mut();
+                images.push((address_of(1 + pointer.memory) + pointer.offset as u64, *layout));
+                images.len() as u64 - 1
+            }
+            LaunchArg::Sampler(sampler) => sampler.bits().into(),
         };
         address.to_le_bytes().to_vec()
     }

@@ -4,6 +4,7 @@
 //! `REFKERN_TEST_OP=sin` for one op. `REFKERN_TEST_SHOW` prints each failing case whole.
 
 mod groups;
+mod images;
 mod ops;
 mod values;
 

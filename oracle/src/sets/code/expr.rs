@@ -175,7 +175,15 @@ impl<'a> Lowering<'a> {
             Expr::Collective { op, among, ref operands } => {
                 self.collective(frame, result, (op, among), operands)
             }
-            Expr::Sampler(_) | Expr::ReadImage { .. } | Expr::QueryImage { .. } => todo!("STUB"),
+            Expr::Sampler(sampler) => smallvec![self.number(scalar, sampler.bits().into())],
+            Expr::ReadImage { image, sampler, coordinates } => {
+                let to = self.fresh(ty.components());
+                let read = frame.transfer((image, sampler, coordinates), ty, to.clone());
+                self.emit(Step::ReadImage(read));
+                to
+            }
+            Expr::QueryImage { image, query } => self
+                .each_component(ty, |to, _| Step::QueryImage { to, image: regs(image)[0], query }),
         }
     }
 

@@ -182,7 +182,10 @@ impl<'a> Lowering<'a> {
                     .collect();
             }
             LaunchArg::Null => return smallvec![self.number(Scalar::U64, 0)],
-            LaunchArg::Image(_, _) | LaunchArg::Sampler(_) => todo!("STUB"),
+            LaunchArg::Image(to, layout) => return self.image_argument(ty, to, layout),
+            LaunchArg::Sampler(own) => {
+                return smallvec![self.number(Scalar::U64, own.bits().into())];
+            }
         };
         smallvec![self.constant(Pointer::to(object, offset).into())]
     }
@@ -322,7 +325,10 @@ impl<'a> Lowering<'a> {
                 self.code.has_acquire_fences |= ordering.order.acquires();
                 self.emit(Step::Fence { flags: frame.values[flags][0], ordering });
             }
-            StmtKind::WriteImage { .. } => todo!("STUB"),
+            StmtKind::WriteImage { image, coordinates, colour } => {
+                let (ty, regs) = (function.type_of(colour), frame.values[colour].clone());
+                self.emit(Step::WriteImage(frame.transfer((image, None, coordinates), ty, regs)));
+            }
         }
     }
 
@@ -420,7 +426,7 @@ impl Address {
     }
 }
 
-/// Pointers and events count as `u64`.
+/// Pointers, events, images and samplers count as `u64`.
 pub(super) fn component_type(ty: Type) -> Scalar {
     ty.scalar().unwrap_or(Scalar::U64)
 }

@@ -6,6 +6,7 @@
 mod choices;
 mod expr;
 mod globals;
+mod images;
 mod lower;
 mod meetings;
 mod neighbours;
@@ -16,10 +17,14 @@ mod survey;
 use std::ops::Range;
 
 use refkern_ir::{
-    Among, AtomicOp, Collective, Conversion, FunctionId, Op, Ordering, Scalar, Space, Span, Value,
+    Among, AtomicOp, Collective, Conversion, FunctionId, ImageQuery, Op, Ordering, Scalar, Space,
+    Span, Value,
 };
 
-pub(super) use self::lower::lower;
+pub(super) use self::{
+    images::{Image, Transfer},
+    lower::lower,
+};
 use super::{
     Cause,
     memory::Variables,
@@ -44,6 +49,7 @@ pub(crate) struct Code {
     pub constant_count: usize,
     /// The launch's buffers come first, and then the module's globals.
     pub objects: Vec<Object>,
+    pub images: Vec<Image>,
     pub private_count: usize,
     pub local_count: usize,
     /// What the program-scope variables start with.
@@ -69,6 +75,8 @@ pub(crate) struct Object {
     pub home: Home,
     /// It holds an aggregate value, and so no pointer of the kernel's leads to it.
     pub is_temporary: bool,
+    /// A barrier orders it by the flag of images.
+    pub is_read_write_image: bool,
 }
 
 impl Object {
@@ -273,6 +281,13 @@ pub(crate) enum Step {
         count: Reg,
         stride: Reg,
         size: u32,
+    },
+    ReadImage(Box<Transfer>),
+    WriteImage(Box<Transfer>),
+    QueryImage {
+        to: Reg,
+        image: Reg,
+        query: ImageQuery,
     },
     Branch(Branch),
     Jump(Site),

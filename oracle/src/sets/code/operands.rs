@@ -76,8 +76,9 @@ impl Lowering<'_> {
 
     pub(super) fn note_step(&mut self, step: &Step) {
         let writes = match step {
-            Step::Load { .. } | Step::AtomicLoad { .. } => false,
+            Step::Load { .. } | Step::AtomicLoad { .. } | Step::ReadImage(_) => false,
             Step::Store { .. }
+            | Step::WriteImage(_)
             | Step::CopyBytes { .. }
             | Step::Atomic { .. }
             | Step::AsyncCopy { .. }

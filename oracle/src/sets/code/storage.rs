@@ -97,7 +97,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn add_object(&mut self, size: u64, align: u64, home: Home) -> ObjectId {
-        self.code.objects.push(Object { size, align, home, is_temporary: false });
+        let (is_temporary, is_read_write_image) = (false, false);
+        self.code.objects.push(Object { size, align, home, is_temporary, is_read_write_image });
         self.code.objects.len() as ObjectId - 1
     }
 }

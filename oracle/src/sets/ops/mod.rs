@@ -11,6 +11,7 @@ pub(super) mod integer;
 mod library;
 pub(super) mod pointer;
 mod shape;
+pub(super) mod texel;
 
 use refkern_ir::{Op, Shape};
 

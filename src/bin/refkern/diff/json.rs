@@ -49,6 +49,9 @@ fn buffer(judgement: &Judgement, buffer: &BufferVerdict) -> Value {
         "violations": buffer.violations.iter().map(element).collect::<Value>(),
         "spread": judgement.spread(buffer).iter().map(spread).collect::<Value>(),
         "widest": buffer.widest.as_ref().map(element),
+        "usual": buffer.usual,
+        "unusual": buffer.unusual,
+        "most_unusual": buffer.most_unusual.as_ref().map(element),
     })
 }
 

@@ -274,6 +274,11 @@ impl Item<'_> {
                 let all = frame.components(value);
                 if frame.bits(when) == 0 { all.to_vec() } else { all.iter().map(spoilt).collect() }
             }
+            Expr::Sampler(sampler) => one(sampler.bits().into()),
+            &Expr::ReadImage { image, sampler, coordinates } => {
+                self.read_image(frame, (image, sampler, coordinates), ty)
+            }
+            &Expr::QueryImage { image, query } => one(self.query_image(frame, image, query)),
             other => unimplemented!("{other:?}"),
         }
     }

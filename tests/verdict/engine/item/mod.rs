@@ -2,6 +2,7 @@
 
 mod collective;
 mod expr;
+mod image;
 mod open;
 
 use std::collections::{HashMap, HashSet};
@@ -210,6 +211,9 @@ impl<'a> Item<'a> {
                         frame.function.type_of(*value),
                         frame.components(*value),
                     );
+                }
+                &StmtKind::WriteImage { image, coordinates, colour } => {
+                    self.write_image(frame, [image, coordinates, colour]);
                 }
                 StmtKind::Call { result, function, args } => {
                     let args = args.iter().map(|&arg| frame.components(arg).to_vec()).collect();
