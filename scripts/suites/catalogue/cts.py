@@ -33,13 +33,17 @@ def _plain(*names: str) -> Iterator[Program]:
 
 
 def _images(name: str, path: str, arguments: str, *variants: str) -> Iterator[Program]:
-    yield Program(f"images-{name}", f"images/{path}", arguments)
+    # The other tests are for extensions that the device does not offer.
+    program = partial(Program, path=f"images/{path}", tests=("[123]D*",))
+    yield program(f"images-{name}", arguments=arguments)
     for variant in variants:
-        yield Program(f"images-{name}-{variant}", f"images/{path}", f"{variant} {arguments}")
+        yield program(f"images-{name}-{variant}", arguments=f"{variant} {arguments}")
 
 
 _STREAMS = "kernel_read_write/test_image_streams"
 _SIZES = ("use_pitches", "max_images")
+# These take minutes or hours for all formats, so each format is a test.
+_BY_FORMAT = tuple(f"images-{name}" for name in ("nearest", "linear", "copy", "read-write", "fill"))
 
 # Left out are the programs for what the device does not offer, such as pipes.
 PROGRAMS = [
@@ -84,6 +88,8 @@ def _jobs(program: Program, file: Path) -> Iterator[Job]:
         return
     folder = file.parent if program.reads_its_folder else None
     tests = _conversions() if program.name == "conversions" else _listed(program, file)
+    if program.name.startswith(_BY_FORMAT):
+        tests = [each for test in tests for each in _by_format(test)]
     for name, arguments, printed in tests:
         command = [str(file), *program.arguments.split(), *arguments]
         judge = partial(_judge, printed)
@@ -96,6 +102,24 @@ def _listed(program: Program, file: Path) -> list[Test]:
     if not tests:
         raise SetUpError(f"`{file} --list` names no test")
     return [Test(test, [test], test) for test in tests]
+
+
+def _by_format(test: Test) -> Iterator[Test]:
+    """One for each format that refkern has for the test's images."""
+    fractions = ["SNORM_INT8", "SNORM_INT16", "UNORM_INT8", "UNORM_INT16", "HALF_FLOAT", "FLOAT"]
+    integers = [f"{sign}_INT{bits}" for sign in ("SIGNED", "UNSIGNED") for bits in (8, 16, 32)]
+    types = fractions + integers
+    formats = [
+        *product(["R", "A", "RG", "RA", "RGBA"], types),
+        *product(["BGRA", "ARGB", "ABGR"], [each for each in types if each.endswith("8")]),
+        *product(["INTENSITY", "LUMINANCE"], fractions),
+        *product(["sRGBA", "sBGRA"], ["UNORM_INT8"]),
+    ]
+    if not re.search("[13]D", test.name):
+        formats += product(["DEPTH"], ["UNORM_INT16", "FLOAT"])
+    for order, channel in formats:
+        arguments = [f"CL_{order}", f"CL_{channel}", *test.arguments]
+        yield Test(f"{test.name}-{order}-{channel}", arguments, test.printed_name)
 
 
 def _conversions() -> list[Test]:
@@ -120,6 +144,9 @@ def _judge(test: str, output: str) -> Status:
     if has(r"^FAILED (\d+ of \d+ )?(sub-)?tests?\.$"):
         return "fail"
     if has(rf"{name} (test not supported$|skipped \(requires)|^Test skipped while initialization"):
+        return "skip"
+    # An image program names each format that it tries, and passes one that the device lacks.
+    if re.match("[123]D", test) and has(rf"{name} passed$") and not has(r"^\[CL_"):
         return "skip"
     # The last line says PASSED even if no test has run.
     return passes_if(has(rf"{name} passed$") and has(r"^PASSED test\.$"))
