@@ -79,7 +79,8 @@ impl Objects {
         module.reachable(kernel).into_iter().for_each(|id| objects.add_variables(module, id));
         objects.add_arguments(module, kernel, launch);
         let addresses = objects.made_up_bytes / SPACING;
-        objects.owners = launch.checked.then(|| Owners::new(launch.grid, addresses));
+        objects.owners =
+            launch.checked.then(|| Owners::new(&module.functions[kernel], launch.grid, addresses));
         objects
     }
 

@@ -273,6 +273,9 @@ pub struct Kernel {
     /// Whether the local size need not divide the global size. The last group in a dimension is then
     /// smaller.
     pub allows_non_uniform_groups: bool,
+    /// Whether a private pointer from another work-item of the group leads to one's own copy of its
+    /// variable, and is no fault.
+    pub shares_private_pointers: bool,
 }
 
 /// A function's parameter, never an array.

@@ -64,3 +64,22 @@ fn a_pointer_does_not_outlast_its_launch() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_hierarchical_sycl_kernel_may_share_private_pointers() -> Result<()> {
+    let bytes = include_bytes!("../../frontend/tests/spirv/modules/sycl.spv");
+    let read = refkern::compile_spirv("sycl.spv", bytes, &Default::default(), "")?;
+    let printed = refkern::frontend::parse_ir("sycl.rk", &read.module().to_string())?.into();
+    for (engine, program) in engines::all().flat_map(|one| [(one, &read), (one, &printed)]) {
+        let (device, range) = (&engine.device, NdRange::new([16]).local([8]));
+        let (kernel, data) =
+            (device.kernel(program, "k")?, device.alloc_from(MemoryKind::Shared, &[0; 11])?);
+        let report =
+            device.queue().launch_with(&kernel, range, args![&data], &checked())?.wait()?;
+        assert_eq!(
+            (report.findings, data.to_vec()?),
+            (vec![], vec![3, 3, 2, 3, 3, 3, 3, 3, 3, 3, 3])
+        );
+    }
+    Ok(())
+}

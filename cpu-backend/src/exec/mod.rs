@@ -45,7 +45,7 @@ pub fn run(
     launch: &Launch<'_>,
     helpers: Option<&ThreadPool>,
 ) -> Result<Report> {
-    let objects = &Objects::new(module, compiled, launch)?;
+    let objects = &Objects::new(module, kernel, compiled, launch)?;
     let suspicions = launch
         .checked
         .then(|| Suspicions::new(compiled, launch, objects.local_bytes))

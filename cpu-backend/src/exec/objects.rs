@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use refkern_ir::{Space, Verified};
+use refkern_ir::{FunctionId, Space, Verified};
 use refkern_runtime::{
     Result,
     backend::{ADDRESS_SPACING as SPACING, FIRST_MADE_UP_ADDRESS, Launch, LaunchArg, Owners},
@@ -147,7 +147,12 @@ impl Placed {
 }
 
 impl Objects {
-    pub fn new(module: &Verified, compiled: &Compiled, launch: &Launch<'_>) -> Result<Objects> {
+    pub fn new(
+        module: &Verified,
+        kernel: FunctionId,
+        compiled: &Compiled,
+        launch: &Launch<'_>,
+    ) -> Result<Objects> {
         let objects = &compiled.tables.objects;
         let size_of = |object: &Object| object.size.unwrap_or(0) as usize;
         let is_constant = |object: &&Object| matches!(object.kind, ObjectKind::Constant(_));
@@ -258,7 +263,7 @@ impl Objects {
             owners: compiled
                 .tables
                 .marks_addresses
-                .then(|| Owners::new(launch.grid, objects.len() as u64)),
+                .then(|| Owners::new(&module.functions[kernel], launch.grid, objects.len() as u64)),
             first_allocation: objects.len(),
             _constants: constants,
         };

@@ -19,7 +19,19 @@ use super::{
 /// of its own, and the compiler's race is not blamed on the user.
 const KERNEL_OBJECT: &str = "__SYCLKernel";
 
+/// In the same kernels, the first work-item hands its private data to the others through local
+/// variables with these names. The data may hold pointers, which each takes for its own.
+const SHARED_COPIES: [&str; 2] = ["ArgShadow", "WGCopy"];
+
 impl<'a> Program<'a> {
+    /// Whether a module-scope variable shows that its kernel is a `parallel_for_work_group`.
+    pub fn is_of_hierarchical_kernel(&self, (unit, id): Item) -> bool {
+        let is_sign = |name: String| {
+            name.contains(KERNEL_OBJECT) || SHARED_COPIES.iter().any(|own| name.starts_with(own))
+        };
+        self.units[unit].is_sycl() && self.units[unit].index.name(id).is_some_and(is_sign)
+    }
+
     fn defined(&self, (unit, id): Item) -> Result<(&'a Unit<'a>, Instruction<'a>)> {
         let unit = &self.units[unit];
         Ok((unit, unit.index.definition(id).ok_or_else(|| format!("%{id} is not defined"))?))

@@ -51,6 +51,7 @@ impl<'t> Reader<'t, '_> {
                 self.cursor.expect(")")?;
             }
             kernel.allows_non_uniform_groups = self.cursor.eat("non_uniform");
+            kernel.shares_private_pointers = self.cursor.eat("shares_private_pointers");
         }
         self.module.functions[id].is_speculative = self.cursor.eat("speculative");
         self.module.functions[id].contracts = !self.cursor.eat("no_contract");

@@ -127,6 +127,7 @@ impl<'a> Body<'a> {
                 write!(f, "sub_group_size({size}) ")?;
             }
             f.write_str(when(kernel.allows_non_uniform_groups, "non_uniform "))?;
+            f.write_str(when(kernel.shares_private_pointers, "shares_private_pointers "))?;
         }
         f.write_str(when(function.is_speculative, "speculative "))?;
         f.write_str(when(!function.contracts, "no_contract "))

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use refkern_ir::Space;
+use refkern_ir::{Function, Space};
 
 use super::Grid;
 use crate::WorkItem;
@@ -27,6 +27,7 @@ static TAKEN: AtomicU64 = AtomicU64::new(0);
 #[derive(Clone, Copy, Debug)]
 pub struct Owners {
     grid: Grid,
+    shares_private_pointers: bool,
     first_slot: u64,
     /// Both are odd, so that no round index or distance leads from one owner to another.
     slots_each: u64,
@@ -58,12 +59,14 @@ fn slot_of(address: u64) -> u64 {
 
 impl Owners {
     /// For a launch with this many made-up addresses.
-    pub fn new(grid: Grid, addresses: u64) -> Owners {
+    pub fn new(kernel: &Function, grid: Grid, addresses: u64) -> Owners {
         let slots_each = addresses.max(2) | 1;
         let items = grid.group_count().saturating_mul(grid.group_size());
         let count = items.min(SLOTS_OF_A_LAUNCH / slots_each) | 1;
         let first_slot = TAKEN.fetch_add(slots_each * count, Relaxed) % SLOTS;
-        Owners { grid, first_slot, slots_each, count }
+        let shares_private_pointers =
+            kernel.kernel.as_ref().is_some_and(|own| own.shares_private_pointers);
+        Owners { grid, shares_private_pointers, first_slot, slots_each, count }
     }
 
     /// The work-item's own.
@@ -75,7 +78,8 @@ impl Owners {
             FIRST_MARKED_ADDRESS - FIRST_MADE_UP_ADDRESS + slot * ADDRESS_SPACING
         };
         let private = mark(group * self.grid.group_size() + linear(item.local, self.grid.local));
-        Marks { private, local: mark(group) }
+        let local = mark(group);
+        Marks { private: if self.shares_private_pointers { local } else { private }, local }
     }
 
     /// The address without its mark, if it has one of this launch's.

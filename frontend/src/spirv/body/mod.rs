@@ -134,6 +134,10 @@ pub fn lower(
     let code = body.blocks(blocks).map_err(blame)?;
     body.b.function.body.0 = mem::take(&mut body.prologue);
     body.b.function.body.0.extend(code.0);
+    if let Some(kernel) = &mut body.b.function.kernel {
+        kernel.shares_private_pointers =
+            body.handed.iter().any(|&item| body.program.is_of_hierarchical_kernel(item));
+    }
     Ok(Callee {
         handed: body.handed.into(),
         has_acquired: body.program.has_acquired,
