@@ -23,17 +23,17 @@ fn formats() -> Vec<ImageFormat> {
     formats
 }
 
-/// It mirrors the first axis.
+/// It mirrors the first axis. It asks its images nothing, since PoCL 3.1 cannot for every kind.
 fn copying(kind: ImageKind) -> String {
     let (name, parts) = (kind.name(), ["x", "xy", "xyzw"][kind.axes() - 1]);
     let extension =
         if kind == ImageKind::ThreeD { "cl_khr_3d_image_writes : enable" } else { "all : disable" };
     format!(
         "#pragma OPENCL EXTENSION {extension}
-        kernel void k(write_only {name}_t out, read_only {name}_t in) {{
+        kernel void k(write_only {name}_t out, read_only {name}_t in, uint type) {{
             int4 from = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0), to = from;
             to.x = get_global_size(0) - 1 - from.x;
-            switch (get_image_channel_data_type(in)) {{
+            switch (type) {{
             case CLK_SIGNED_INT8: case CLK_SIGNED_INT32:
                 write_imagei(out, to.{parts}, read_imagei(in, from.{parts})); break;
             case CLK_UNSIGNED_INT16:
@@ -73,7 +73,11 @@ fn copies_move_texels_and_leave_the_gaps(engines: &[Engine]) {
             let to = Image::over(&whole.slice(start as usize..)?, spaced)?;
             // One local size, so that a driver compiles once.
             let range = refkern::NdRange::new(packed.size.map(|size| size as usize)).local([1; 3]);
-            engine.expect_clean(&device.queue().launch(&kernel, range, args![&to, &from])?)?;
+            engine.expect_clean(&device.queue().launch(
+                &kernel,
+                range,
+                args![&to, &from, format.ty.code()],
+            )?)?;
             for (index, bytes) in input.chunks(texel).enumerate() {
                 let [x, y, z] = packed.texel_at((index * texel) as u64);
                 let at = start + spaced.offset([packed.size[0] - 1 - x, y, z]);
