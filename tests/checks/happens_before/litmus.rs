@@ -365,6 +365,22 @@ fn a_lock_orders_its_holders() {
     ]);
 }
 
+#[test]
+fn a_reader_that_follows_a_write_orders_only_those_that_follow_it() {
+    let relay = |release: &str, acquire: &str| {
+        format!(
+            "A0: load(%x); A0: store(%x, 1)!; A0: atomic_store.release.device(%f, 1);\
+             B0: atomic_load.acquire.device(%f); B0: load(%x); B0: atomic_store.{release}.device(%g, 1);\
+             C0: atomic_load.{acquire}.device(%g); C0: load(%x)!"
+        )
+    };
+    check(&[
+        ("happens-before is transitive", Clean, relay("release", "acquire")),
+        ("the reader must release", Race, relay("relaxed", "acquire")),
+        ("the next must acquire", Race, relay("release", "relaxed")),
+    ]);
+}
+
 /// A0 and A1 share a sub-group, and A2 is in the next.
 #[test]
 fn a_narrow_scope_covers_only_its_own_work_items() {

@@ -46,16 +46,31 @@ pub(super) struct Comparison<'a> {
     pub now: Past,
 }
 
-impl Present for Comparison<'_> {
+/// The prefixes that a short search looks at.
+const SHORT_SEARCH: usize = 64;
+
+impl Comparison<'_> {
     #[inline]
-    fn standing(&self, past: &Past) -> Standing {
+    fn search(&self, past: &Past, steps: usize) -> Standing {
         let is_own = past.copy == self.now.copy && past.id == self.now.id;
         if is_own || self.team(past) == self.team(&self.now) && !self.is_under_way(past) {
             return Standing::Ordered;
         }
         let space = self.access.memory.space();
-        self.releases
-            .map_or(Standing::Unordered, |all| self.clocks.standing(space, past, &self.now, all))
+        self.releases.map_or(Standing::Unordered, |all| {
+            self.clocks.standing(space, past, &self.now, all, steps)
+        })
+    }
+}
+
+impl Present for Comparison<'_> {
+    #[inline]
+    fn standing(&self, past: &Past) -> Standing {
+        self.search(past, usize::MAX)
+    }
+
+    fn follows_closely(&self, past: &Past) -> bool {
+        self.search(past, SHORT_SEARCH) == Standing::Ordered
     }
 
     #[inline]

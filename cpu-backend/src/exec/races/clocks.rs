@@ -400,13 +400,15 @@ impl Clocks {
         past.time < self.image_barrier
     }
 
-    /// How an access that no work-group barrier orders stands to the present one.
+    /// How an access that no work-group barrier orders stands to the present one, as far as a search
+    /// of so many `steps` shows.
     pub fn standing(
         &self,
         space: SharedSpace,
         past: &Past,
         now: &Past,
         releases: &Releases,
+        steps: usize,
     ) -> Standing {
         let own = self.items.get(&now.id).filter(|_| now.copy.is_none());
         if own.is_some_and(|own| past.time < own.sub_group_barriers[space as usize])
@@ -419,7 +421,7 @@ impl Clocks {
             let prefixes = [Some(&self.team), own].map(|clock| {
                 clock.map_or(&[][..], |clock| &clock.acquired[**relation as usize][space as usize])
             });
-            releases.cover(prefixes, self.numbering.team(past.id), past)
+            releases.cover(prefixes, self.numbering.team(past.id), past, steps)
         };
         match self.relations.iter().find(is_covered) {
             Some(Relation::Strict) => Standing::Ordered,

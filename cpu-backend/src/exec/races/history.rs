@@ -18,7 +18,7 @@ const MIN_LIKE_CLASSES: usize = 4;
 const KEPT_BEHIND_WRITE: usize = 4;
 
 /// One access's part in a word.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Past {
     pub id: u64,
     pub time: u64,
@@ -57,6 +57,8 @@ pub struct Rival {
 /// What the history must know of the access that is being added.
 pub trait Present {
     fn standing(&self, past: &Past) -> Standing;
+    /// Whether a short search shows that it is ordered.
+    fn follows_closely(&self, past: &Past) -> bool;
     fn team(&self, past: &Past) -> u64;
     /// Whether it is this team's, and no barrier or wait has ordered it yet.
     fn is_under_way(&self, past: &Past) -> bool;
@@ -74,6 +76,8 @@ pub trait Present {
 struct Class {
     like: Likeness,
     values_differ: bool,
+    /// Whether they are atomics whose scopes are all inclusive, so that one speaks for the rest.
+    is_in_one_scope: bool,
     /// The first accesses, which come before the word's `last_write`. Without clocks: the first
     /// accesses, which stand for the class before other teams.
     leading: u8,
@@ -84,7 +88,25 @@ struct Class {
 pub struct Word {
     classes: SmallVec<[Class; 2]>,
     /// The latest write that came after all the accesses before it.
-    last_write: Option<Box<Past>>,
+    last_write: Option<Box<LastWrite>>,
+}
+
+struct LastWrite {
+    write: Past,
+    /// The latest access that is known to come after it. Along a chain of locks that one is near,
+    /// while the way back to the write grows with every holder.
+    successor: Option<Past>,
+}
+
+impl LastWrite {
+    fn precedes(&mut self, now: Past, present: &impl Present) -> bool {
+        let precedes = self.successor.is_some_and(|past| present.follows_closely(&past))
+            || present.standing(&self.write) == Standing::Ordered;
+        if precedes && now.copy.is_none() {
+            self.successor = Some(now);
+        }
+        precedes
+    }
 }
 
 fn bits_of(bytes: u8) -> u32 {
@@ -119,28 +141,30 @@ impl Word {
         present: &impl Present,
         rivals: &mut Vec<Rival>,
     ) {
-        let is_after_write = self
-            .last_write
-            .as_ref()
-            .is_some_and(|write| present.standing(write) == Standing::Ordered);
+        let last_write = self.last_write.as_mut();
+        let earlier_write =
+            last_write.and_then(|last| last.precedes(now, present).then_some(last.write));
         let (mut is_after_all, mut has_hand_off) =
             (like.role == Role::Write && present.has_clocks(), false);
         let is_settled = present.is_settled(like.site);
         for class in &self.classes {
             let common = bits_of(class.like.bytes & like.bytes);
             let are_atomic = like.role.is_atomic() && class.like.role.is_atomic();
+            let spokesman = class.is_in_one_scope.then(|| &class.accesses[0]);
             if common == 0
                 || !(like.role.writes() || class.like.role.writes())
-                || are_atomic && present.is_inclusive(class.like.site, None)
+                || are_atomic && present.is_inclusive(class.like.site, spokesman)
                 || is_settled && present.is_settled(class.like.site)
             {
                 is_after_all = false;
                 continue;
             }
             let are_stores = like.role == Role::Write && class.like.role == Role::Write;
-            let skipped = if is_after_write { class.leading.into() } else { 0 };
+            let skipped = if earlier_write.is_some() { class.leading.into() } else { 0 };
             for past in class.accesses[skipped..].iter().rev() {
-                if are_atomic && present.is_inclusive(class.like.site, Some(past)) {
+                if earlier_write == Some(*past)
+                    || are_atomic && present.is_inclusive(class.like.site, Some(past))
+                {
                     continue;
                 }
                 let is_hand_off = match present.standing(past) {
@@ -174,7 +198,8 @@ impl Word {
             class.accesses.drain(..class.accesses.len().saturating_sub(KEPT_BEHIND_WRITE));
             class.leading = if is_hand_off { 0 } else { class.accesses.len() as u8 };
         }
-        self.last_write = (!is_hand_off && !self.classes.is_empty()).then(|| Box::new(write));
+        self.last_write = (!is_hand_off && !self.classes.is_empty())
+            .then(|| Box::new(LastWrite { write, successor: None }));
     }
 
     fn keep(&mut self, like: Likeness, now: Past, present: &impl Present) {
@@ -187,6 +212,7 @@ impl Word {
             return self.classes.push(Class {
                 like,
                 values_differ: false,
+                is_in_one_scope: like.role.is_atomic(),
                 leading,
                 accesses: [now].into(),
             });
@@ -194,6 +220,8 @@ impl Word {
         let (leading, last) =
             (usize::from(class.leading), class.accesses[class.accesses.len() - 1]);
         class.values_differ |= last.value != now.value;
+        class.is_in_one_scope =
+            class.is_in_one_scope && present.is_inclusive(like.site, Some(&last));
         if present.has_clocks() {
             let is_repeated = (last.id, last.copy, last.value) == (now.id, now.copy, now.value);
             if is_repeated && class.accesses.len() > leading {

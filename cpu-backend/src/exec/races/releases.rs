@@ -129,8 +129,15 @@ impl Releases {
         }
     }
 
-    /// Whether an access of this team comes before any release that the prefixes lead to.
-    pub fn cover(&self, prefixes: [&[Prefix]; 2], team: u64, past: &Past) -> bool {
+    /// Whether an access of this team comes before any release that the prefixes lead to. The
+    /// search gives up once it has looked at `steps` more prefixes.
+    pub fn cover(
+        &self,
+        prefixes: [&[Prefix]; 2],
+        team: u64,
+        past: &Past,
+        mut steps: usize,
+    ) -> bool {
         let mut pending: SmallVec<[Prefix; 8]> = prefixes.into_iter().flatten().copied().collect();
         if pending.iter().any(|&prefix| self.holds_cover(prefix, team, past)) {
             return true;
@@ -148,6 +155,8 @@ impl Releases {
                 if self.holds_cover(prefix, team, past) {
                     return true;
                 }
+                let Some(left) = steps.checked_sub(1) else { return false };
+                steps = left;
                 pending.push(prefix);
             }
         }
