@@ -197,11 +197,15 @@ impl Loaded<'_> {
         Ok(Launched { report, prepare_time, run_time })
     }
 
+    /// The memory of the buffer at `position`.
+    pub fn memory(&self, position: usize) -> Result<&runtime::Buffer<u8>> {
+        let memory = self.memories.get(position).and_then(Option::as_ref);
+        memory.ok_or_else(|| self.case.arg_error(position, "it is no buffer"))
+    }
+
     /// The bytes of the buffer at `position`: in place, unless they are in device memory.
     pub fn read(&self, position: usize) -> Result<ReadGuard<u8>> {
-        let Some(Some(memory)) = self.memories.get(position) else {
-            return Err(self.case.arg_error(position, "it is no buffer"));
-        };
+        let memory = self.memory(position)?;
         let guard = match memory.kind() {
             Some(MemoryKind::Device) => {
                 memory.to_vec().and_then(|copy| runtime::Buffer::plain(copy).read())

@@ -6,66 +6,47 @@
 //! descriptor left, it sets a flag in memory that it has shared with `exec` since it started.
 
 use std::{
-    env,
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     fs::{self, File},
-    hash::{BuildHasher, RandomState},
     io::{self, Read, Write},
     os::unix::{
-        ffi::OsStrExt,
         fs::FileExt,
-        net::{SocketAddr, UnixListener, UnixStream},
+        net::{UnixListener, UnixStream},
     },
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use memmap2::MmapRaw;
 
-use crate::record::Record;
+use crate::{record::Record, rendezvous::Rendezvous};
 
-/// Holds the key, and then the folder.
 const VARIABLE: &str = "REFKERN_CHANNEL";
-/// Any user may connect to the socket, so each line starts with a random key of this length.
-const KEY_BYTES: usize = 16;
 const RECORDS: &str = "records.jsonl";
 const LOSS_FLAG: &str = "lost";
 
-fn address(folder: &Path) -> io::Result<SocketAddr> {
-    cfg_select! {
-        target_os = "linux" => {
-            use std::os::linux::net::SocketAddrExt;
-            SocketAddr::from_abstract_name(folder.file_name().unwrap_or_default().as_bytes())
-        }
-        _ => { SocketAddr::from_pathname(folder.join("socket")) }
-    }
-}
-
 /// The platform's end.
 pub(crate) struct Sender {
-    key: Vec<u8>,
-    folder: PathBuf,
+    place: Rendezvous,
     loss_flag: Option<MmapRaw>,
 }
 
 impl Sender {
     /// The way to the `exec` that this process runs under, if it does.
     pub fn from_env() -> Option<Sender> {
-        let value = env::var_os(VARIABLE)?;
-        let (key, folder) = value.as_bytes().split_at_checked(KEY_BYTES)?;
-        let folder = PathBuf::from(OsStr::from_bytes(folder));
-        let flag = File::options().read(true).write(true).open(folder.join(LOSS_FLAG));
+        let place = Rendezvous::from_env(VARIABLE)?;
+        let flag = File::options().read(true).write(true).open(place.folder.join(LOSS_FLAG));
         let loss_flag = flag.and_then(|file| MmapRaw::map_raw(&file)).ok();
-        Some(Sender { key: key.to_vec(), folder, loss_flag: loss_flag.filter(|map| map.len() > 0) })
+        Some(Sender { place, loss_flag: loss_flag.filter(|map| map.len() > 0) })
     }
 
     pub fn send(&self, record: &Record) -> io::Result<()> {
         let by_socket = || {
-            let line = [&self.key[..], &serde_json::to_vec(record)?, b"\n"].concat();
-            UnixStream::connect_addr(&address(&self.folder)?)?.write_all(&line)
+            let line = [&self.place.key[..], &serde_json::to_vec(record)?, b"\n"].concat();
+            self.place.connect()?.write_all(&line)
         };
         // A new file would be one that `exec` is not reading.
         let by_file =
-            |_| record.append(File::options().append(true).open(self.folder.join(RECORDS))?);
+            |_| record.append(File::options().append(true).open(self.place.folder.join(RECORDS))?);
         let sent = by_socket().or_else(by_file);
         if let (Err(_), Some(flag)) = (&sent, &self.loss_flag) {
             // SAFETY: the mapping is writable and not empty, and nothing holds a reference into it.
@@ -77,8 +58,7 @@ impl Sender {
 
 /// `exec`'s end.
 pub struct Receiver {
-    key: String,
-    folder: PathBuf,
+    place: Rendezvous,
     listener: UnixListener,
     /// Oldest first, each with as much of its line as has come.
     connections: Vec<(UnixStream, Vec<u8>)>,
@@ -89,15 +69,14 @@ pub struct Receiver {
 impl Receiver {
     /// Starts to listen. `folder` is absolute, has a random name, and is this process's own.
     pub fn new(folder: &Path) -> io::Result<Receiver> {
-        let listener = UnixListener::bind_addr(&address(folder)?)?;
+        let (place, listener) = Rendezvous::open(folder)?;
         listener.set_nonblocking(true)?;
         let create = |name: &str, contents: &[u8]| {
             fs::write(folder.join(name), contents)?;
             File::open(folder.join(name))
         };
         Ok(Receiver {
-            key: format!("{:0KEY_BYTES$x}", RandomState::new().hash_one(folder)),
-            folder: folder.to_owned(),
+            place,
             listener,
             connections: Vec::new(),
             file: (create(RECORDS, &[])?, Vec::new()),
@@ -107,7 +86,7 @@ impl Receiver {
 
     /// The variable that leads a process's platform here.
     pub fn to_env(&self) -> (&'static str, OsString) {
-        (VARIABLE, [self.key.as_ref(), self.folder.as_os_str()].join(OsStr::new("")))
+        (VARIABLE, self.place.to_env())
     }
 
     /// Gives `each` every record that has come since the last call, as a line of JSON.
@@ -118,7 +97,7 @@ impl Receiver {
             if !line.ends_with(b"\n") {
                 return outcome.is_err_and(|why| why.kind() == io::ErrorKind::WouldBlock);
             }
-            if let Some(record) = line.strip_prefix(self.key.as_bytes()) {
+            if let Some(record) = line.strip_prefix(&self.place.key[..]) {
                 each(record);
             }
             false

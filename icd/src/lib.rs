@@ -9,7 +9,10 @@ mod api;
 pub mod channel;
 mod core;
 mod file_limit;
+#[doc(hidden)]
+pub mod judging;
 pub mod record;
+mod rendezvous;
 pub mod settings;
 
 #[doc(hidden)]

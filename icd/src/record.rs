@@ -49,6 +49,8 @@ pub enum Content {
         /// The rule that the call broke.
         reason: String,
     },
+    /// Under `exec --device`, a launch was judged.
+    Verdict(Box<JudgedLaunch>),
     /// A launch was saved as a case.
     #[non_exhaustive]
     Capture {
@@ -106,6 +108,38 @@ pub struct Fault {
     pub other_work_item: Option<WorkItem>,
     /// Whether a race is a [hand-off](Finding::hand_off).
     pub hand_off: bool,
+}
+
+/// What became of a launch on the judged device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JudgedLaunch {
+    /// The kernel that was launched.
+    pub kernel: String,
+    /// Which of the launches of kernels with that name it is, from 1, in all processes together.
+    pub launch: u64,
+    /// The word that `refkern diff` has for it.
+    pub verdict: Verdict,
+    /// Why, in one line.
+    pub reason: String,
+    /// The further lines that `refkern diff` shows.
+    pub details: Vec<String>,
+    /// The case that it was saved as.
+    pub case: Option<PathBuf>,
+}
+
+/// A judgement in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The device breaks the specification.
+    Violates,
+    /// Nothing is known to be wrong, but not everything could be judged.
+    Undecided,
+    /// The kernel has undefined behaviour.
+    Undefined,
+    /// Every element is one that a conforming device may give.
+    Agrees,
 }
 
 /// A place in a kernel's source. It carries its line, since the source is seldom a file.
@@ -175,6 +209,7 @@ impl fmt::Display for Record {
         match &self.content {
             Content::Loaded => write!(f, "refkern: loaded"),
             Content::Finding(fault) => write!(f, "refkern: {fault}"),
+            Content::Verdict(launch) => write!(f, "refkern: {launch}"),
             Content::Refusal { call, code, reason } => {
                 write!(f, "refkern: {call}: {code}: {reason}")
             }
@@ -186,6 +221,26 @@ impl fmt::Display for Record {
                 write!(f, "refkern: {message}")
             }
         }
+    }
+}
+
+impl fmt::Display for JudgedLaunch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let JudgedLaunch { kernel, launch, verdict, reason, details, case } = self;
+        write!(f, "launch {launch} of `{kernel}`: {verdict}: {reason}")?;
+        details.iter().try_for_each(|line| write!(f, "\n  {line}"))?;
+        case.iter().try_for_each(|case| write!(f, "\n  saved as {}", case.display()))
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Verdict::Violates => "violates",
+            Verdict::Undecided => "undecided",
+            Verdict::Undefined => "undefined",
+            Verdict::Agrees => "agrees",
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use refkern_ir::{ImageAccess, Space};
 use super::{edge::counted, prelude::*, program::executable};
 use crate::core::{
     kernel::Kernel,
+    launch::max_group_size,
     program::{Entry, ParamKind, Program},
 };
 
@@ -170,7 +171,7 @@ pub unsafe extern "C" fn get_work_group_info(
         let (platform, entry) = (kernel.program.context.platform, entry_for(&kernel, device)?);
         let (info, required) = (platform.device.info(), entry.required_local_size);
         Ok(match name {
-            CL_KERNEL_WORK_GROUP_SIZE => Answer::size(info.max_group_size as usize),
+            CL_KERNEL_WORK_GROUP_SIZE => Answer::size(max_group_size(entry, platform) as usize),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Answer::list(&required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 Answer::size(info.preferred_group_multiple as usize)

@@ -13,7 +13,7 @@ use super::{
     error::{Result, error},
     reporter::Reporter,
 };
-use crate::{record::Content, settings::Settings};
+use crate::{judging::Client, record::Content, settings::Settings};
 
 /// Programs size their work by what is stated, and every group's share is cleared. This is more
 /// than any GPU has, and what Intel's runtime states for a CPU.
@@ -25,6 +25,8 @@ pub struct Platform {
     /// Makes the copies that are a command's work, on the command's own thread.
     pub copier: Queue,
     pub reporter: Reporter,
+    /// Under `exec --device`, the way to that device.
+    pub judge: Option<Client>,
     /// The host's physical memory.
     pub memory_bytes: u64,
     pub cache_bytes: u64,
@@ -69,6 +71,7 @@ impl Platform {
             settings,
             device,
             reporter,
+            judge: Client::from_env(),
         })
     }
 

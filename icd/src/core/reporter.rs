@@ -64,6 +64,10 @@ impl Reporter {
         }
     }
 
+    pub fn allows(&self, finding: &Finding) -> bool {
+        self.allowed.iter().any(|allow| allow.covers(finding))
+    }
+
     /// Tells a kernel's fault, and gives whether it is new.
     pub fn finding(&self, finding: &Finding, kernel: &str) -> bool {
         self.fault(finding, Some(kernel), String::new())
@@ -77,8 +81,7 @@ impl Reporter {
     fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String) -> bool {
         let (kind, locations) = (finding.kind, finding.locations.clone());
         let site = Site { kind, kernel: kernel.map(str::to_owned), locations, topic };
-        let is_new = !self.allowed.iter().any(|allow| allow.covers(finding))
-            && lock(&self.told).sites.insert(site);
+        let is_new = !self.allows(finding) && lock(&self.told).sites.insert(site);
         if is_new {
             let fault = Fault::new(finding, kernel);
             error_callback::post(|| format!("refkern: {fault}"));

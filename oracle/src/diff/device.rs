@@ -1,12 +1,12 @@
 //! Judging a device: building the kernel there, running it, and telling whose fault an error is.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 use refkern_case::{self as case, Case};
-use refkern_runtime::{Device, ErrorKind, Kernel, Program};
+use refkern_runtime::{Device, ErrorKind, Finding, Kernel, Program};
 
 use crate::diff::{
-    Error, Failure, Judge, Judgement, Outcome, Result,
+    DeviceResults, Error, Failure, Judge, Judgement, Outcome, Result,
     dealing::{self, Maker},
     grouping,
     inputs::read_all,
@@ -15,17 +15,21 @@ use crate::diff::{
     reading::Reading,
 };
 
+/// How a launch on the judged device ended.
+pub(super) enum DeviceRun {
+    Ended(DeviceResults),
+    /// With one finding at least.
+    Stopped(Vec<Finding>),
+    Failed(Failure),
+}
+
 impl Judge {
     /// Runs the case on `device`, and judges its results.
     ///
     /// If the source tests macros that it does not define, the device is first asked for them, and
     /// the reference reads the source with those answers.
     pub fn device(&self, case: &Case, device: &Device) -> Result<Judgement> {
-        let reading = match case.opencl_source()? {
-            Some(source) if self.sends_source() => self.read_on(case, &source, device)?,
-            _ => self.plain_reading(case.compile_for(self.reference.info())?.0, device.info()),
-        };
-        self.build_and_judge(case, &reading, device)
+        self.build_and_judge(case, &self.read_for_device(case, device)?, device)
     }
 
     /// As [`device`](Self::device), with the case's kernel taken from a program that is already
@@ -49,6 +53,13 @@ impl Judge {
         self.run_and_judge(case, &reading, reference, judged)
     }
 
+    pub(super) fn read_for_device(&self, case: &Case, device: &Device) -> Result<Reading> {
+        match case.opencl_source()? {
+            Some(source) if self.sends_source() => self.read_on(case, &source, device),
+            _ => Ok(self.plain_reading(case.compile_for(self.reference.info())?.0, device.info())),
+        }
+    }
+
     fn build_and_judge(
         &self,
         case: &Case,
@@ -56,10 +67,22 @@ impl Judge {
         device: &Device,
     ) -> Result<Judgement> {
         let reference = case.build(&reading.program, &self.reference)?;
-        let failure = match case.build(&reading.program, device) {
-            Ok(kernel) => return self.run_and_judge(case, reading, &reference, &kernel),
-            Err(error) => driver_failure(error)?,
-        };
+        match case.build(&reading.program, device) {
+            Ok(kernel) => self.run_and_judge(case, reading, &reference, &kernel),
+            Err(error) => {
+                self.judge_refusal(case, reading, &reference, device, driver_failure(error)?)
+            }
+        }
+    }
+
+    pub(super) fn judge_refusal(
+        &self,
+        case: &Case,
+        reading: &Reading,
+        reference: &Kernel,
+        device: &Device,
+        failure: Failure,
+    ) -> Result<Judgement> {
         // A driver is right to refuse what needs an extension that it lacks.
         let module = reading.program.module();
         if let Some(id) = module.kernel(reference.name())
@@ -68,7 +91,7 @@ impl Judge {
             return Err(Error::unsuited(case, why));
         }
         // A refusal counts against the device only if the kernel proves to be free of faults.
-        self.after_reference(case, &reference, |_| {
+        self.after_reference(case, reference, |_| {
             self.judge_failure(case, reading, device, failure)
         })
     }
@@ -80,42 +103,57 @@ impl Judge {
         reference: &Kernel,
         judged: &Kernel,
     ) -> Result<Judgement> {
-        let mut case = Cow::Borrowed(case);
-        if case.local.is_none() && grouping::may_vary(reference) {
-            case.to_mut().local = grouping::common_local_size(&case, judged, reference);
-        }
-        let mut own = Cow::Borrowed(&*case);
-        if let Some(size) = dealing::size_on_device(&case, judged) {
-            own.to_mut().sub_group_size = Some(size);
-        }
-        self.after_reference(&own, reference, |run| self.launch(run, reading, &case, judged))
+        let case = &*with_common_local_size(case, reference, judged);
+        self.judge_run(case, reading, (reference, judged), || self.run_on_device(case, judged))
     }
 
-    fn launch(
+    pub(super) fn run_on_device(&self, case: &Case, kernel: &Kernel) -> Result<DeviceRun> {
+        let launched = case.load(kernel).and_then(|results| {
+            let report = results.launch(&self.options.launch(false))?.report;
+            if !report.findings.is_empty() {
+                return Ok(DeviceRun::Stopped(report.findings));
+            }
+            let (buffers, output) = (read_all(case, &results)?, report.output);
+            Ok(DeviceRun::Ended(DeviceResults { buffers, output }))
+        });
+        launched.or_else(|error| driver_failure(error).map(DeviceRun::Failed))
+    }
+
+    /// Asks for the device's run only if the reference's has no finding.
+    pub(super) fn judge_run<Run: Borrow<DeviceRun>>(
+        &self,
+        case: &Case,
+        reading: &Reading,
+        (reference, judged): (&Kernel, &Kernel),
+        device_run: impl FnOnce() -> Result<Run>,
+    ) -> Result<Judgement> {
+        let mut own = Cow::Borrowed(case);
+        if let Some(size) = dealing::size_on_device(case, judged) {
+            own.to_mut().sub_group_size = Some(size);
+        }
+        self.after_reference(&own, reference, |run| {
+            self.weigh_run(run, reading, (case, judged), device_run()?.borrow())
+        })
+    }
+
+    fn weigh_run(
         &self,
         run: &ReferenceRun<'_>,
         reading: &Reading,
-        case: &Case,
-        kernel: &Kernel,
+        (case, kernel): (&Case, &Kernel),
+        device_run: &DeviceRun,
     ) -> Result<Outcome> {
         let (device, maker) = (kernel.device(), Maker::Device(kernel, case));
-        let launched = case.load(kernel).and_then(|results| {
-            let findings = results.launch(&self.options.launch(false))?.report.findings;
-            let actual = if findings.is_empty() { read_all(case, &results)? } else { Vec::new() };
-            Ok((findings, actual))
-        });
-        let failure = match launched {
-            Ok((findings, actual)) => match &findings[..] {
-                [] => {
-                    let actual: Vec<_> = actual.iter().map(|bytes| Some(&bytes[..])).collect();
-                    return self.judge_results(run, reading, &actual, maker);
-                }
-                [first, ..] if findings.iter().all(is_timeout) => {
-                    self.weigh_time_out(run, device.info(), first.clone())?
-                }
-                _ => Failure::Faulted(findings),
-            },
-            Err(error) => driver_failure(error)?,
+        let failure = match device_run {
+            DeviceRun::Ended(results) => {
+                let actual = Vec::from_iter(results.buffers.iter().map(|bytes| Some(&bytes[..])));
+                return self.judge_results(run, reading, &actual, maker);
+            }
+            DeviceRun::Stopped(findings) if findings.iter().all(is_timeout) => {
+                self.weigh_time_out(run, device.info(), findings[0].clone())?
+            }
+            DeviceRun::Stopped(findings) => Failure::Faulted(findings.clone()),
+            DeviceRun::Failed(failure) => failure.clone(),
         };
         // With other sub-groups than the reference's, the kernel may have a fault.
         Ok(match self.judge_failure(case, reading, device, failure)? {
@@ -128,8 +166,21 @@ impl Judge {
     }
 }
 
+/// The case, with a local size if it has none and its results may depend on one.
+pub(super) fn with_common_local_size<'a>(
+    case: &'a Case,
+    reference: &Kernel,
+    judged: &Kernel,
+) -> Cow<'a, Case> {
+    let mut case = Cow::Borrowed(case);
+    if case.local.is_none() && grouping::may_vary(reference) {
+        case.to_mut().local = grouping::common_local_size(&case, judged, reference);
+    }
+    case
+}
+
 /// The error as a failure if it is the device's doing, and as an error if it is the input's.
-fn driver_failure(error: case::Error) -> Result<Failure> {
+pub(super) fn driver_failure(error: case::Error) -> Result<Failure> {
     use ErrorKind::{Build, Crash, Device, Hang, OutOfResources};
     match error {
         case::Error::Device { cause, .. }

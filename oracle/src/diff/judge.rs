@@ -181,7 +181,7 @@ pub(super) fn is_timeout(finding: &Finding) -> bool {
 }
 
 /// The verdict in which each buffer's `differing` elements are undecided, and the rest exact.
-fn without_sets(
+pub(super) fn without_sets(
     case: &Case,
     actual: &[Option<&[u8]>],
     differing: impl Fn(usize, Scalar, &[u8]) -> Result<u64>,

@@ -17,6 +17,7 @@ mod judgement;
 mod limits;
 mod options;
 mod other_readings;
+mod prepared;
 mod probe;
 mod reading;
 #[cfg(feature = "npy")]
@@ -29,4 +30,6 @@ pub use error::{Error, Result};
 pub use judge::Judge;
 pub use judgement::{Conclusion, Failure, Judgement, Outcome};
 pub use options::{DiffOptions, Progress};
+#[doc(hidden)]
+pub use prepared::{DeviceResults, Prepared};
 pub use spread::Spread;

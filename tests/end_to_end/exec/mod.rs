@@ -1,5 +1,6 @@
 //! `refkern exec` and `refkern icd`, through the system's OpenCL loader.
 
+mod device;
 mod guide;
 mod hardship;
 mod process;
@@ -16,15 +17,23 @@ const OVERRUN: &str = "kernel void k(global int *p) { p[get_global_id(0) + 1] = 
 
 /// The program of `launch.c`. Where it cannot be built, says that `test` is left out.
 pub fn host(test: &str) -> Option<&'static str> {
-    const PROGRAM: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/launch");
-    static BUILT: OnceLock<Ran> = OnceLock::new();
-    let arguments = ["tests/end_to_end/exec/launch.c", "-o", PROGRAM, "-lOpenCL"];
-    let built = BUILT.get_or_init(|| Ran::of(Command::new("cc").args(arguments)));
+    static BUILT: OnceLock<(String, Ran)> = OnceLock::new();
+    built(&BUILT, "launch", test)
+}
+
+/// The program of one of this folder's C files, which is built only `once`.
+fn built(once: &'static OnceLock<(String, Ran)>, name: &str, test: &str) -> Option<&'static str> {
+    let (program, built) = once.get_or_init(|| {
+        let source = format!("tests/end_to_end/exec/{name}.c");
+        let program = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+        let built = Ran::of(Command::new("cc").args([&source, "-o", &program, "-lOpenCL"]));
+        (program, built)
+    });
     if built.status != 0 {
         println!("{built:?}");
         leave_out(test, "it needs OpenCL's headers and loader (ocl-icd-opencl-dev)");
     }
-    (built.status == 0).then_some(PROGRAM)
+    (built.status == 0).then_some(program)
 }
 
 #[test]

@@ -52,7 +52,8 @@ pub(super) struct Snapshot<'a> {
 
 impl<'a> Snapshot<'a> {
     /// Where saving is on, saves the launch if it is of a new sort: now, in case it never ends.
-    /// Otherwise it copies the inputs, in case the launch shows a new fault.
+    /// Otherwise it copies the inputs, in case the launch shows a new fault. Where launches are
+    /// judged, a new sort is no reason to save one.
     pub fn before(launch: &'a Launch, platform: &'a Platform) -> Option<Snapshot<'a>> {
         let folder = platform.settings.capture.as_deref()?;
         let room = {
@@ -64,35 +65,32 @@ impl<'a> Snapshot<'a> {
             None => Err(io::Error::other("the limit on saved launches is reached")),
         };
         let snapshot = Snapshot { folder, launch, inputs };
-        if !lock(&SAVED).note_if_new(launch) {
+        if platform.judge.is_some() || !lock(&SAVED).note_if_new(launch) {
             return Some(snapshot);
         }
-        snapshot.after(true, platform);
+        snapshot.save(platform);
         None
     }
 
-    pub fn after(&self, is_worth_saving: bool, platform: &Platform) {
-        if !is_worth_saving {
-            return;
-        }
+    /// Gives the case's path, or else reports why there is none.
+    pub fn save(&self, platform: &Platform) -> Option<PathBuf> {
         let (reporter, kernel) = (&platform.reporter, &self.launch.entry.name);
         let complain = |why: &io::Error| {
             reporter.unsaved(format!("a launch of `{kernel}` was not saved: {why}"));
         };
-        let Ok(inputs) = self.inputs.as_ref().map_err(complain) else { return };
-        match self.save(inputs, platform) {
-            Ok(case) => reporter.tell(Content::Capture { case }),
-            Err(why) => return complain(&why),
-        }
+        let inputs = self.inputs.as_ref().map_err(complain).ok()?;
+        let case = self.write(inputs, platform).inspect_err(complain).ok()?;
+        reporter.tell(Content::Capture { case: case.clone() });
         if inputs.hold_pointers(self.launch) {
             reporter.unsaved(format!(
                 "a launch of `{kernel}` was saved only in part: its memory holds pointers, which \
                  lead nowhere in a case"
             ));
         }
+        Some(case)
     }
 
-    fn save(&self, inputs: &Inputs, platform: &Platform) -> io::Result<PathBuf> {
+    fn write(&self, inputs: &Inputs, platform: &Platform) -> io::Result<PathBuf> {
         let (folder, mut saved) = (self.folder, lock(&SAVED));
         saved.bytes += inputs.len();
         saved.cases += 1;

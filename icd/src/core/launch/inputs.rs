@@ -15,6 +15,7 @@ const MARGIN: u64 = 1 << 20;
 /// The alignment of the buffers of a case.
 const ALIGNMENT: u64 = 128;
 
+#[derive(Default)]
 pub(super) struct Inputs {
     /// In order of address. They do not overlap, and each pointer argument points into one.
     pub excerpts: Vec<Excerpt>,
@@ -24,6 +25,7 @@ pub(super) struct Inputs {
     pub variables: Vec<ChangedVariable>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct ChangedVariable {
     pub id: GlobalId,
     pub bytes: Vec<u8>,
@@ -135,19 +137,10 @@ impl Inputs {
         buffers.chain(self.variables.iter().map(|variable| &variable.bytes)).map(Vec::len).sum()
     }
 
-    /// Whether a value, a buffer or a changed part of a variable holds the address of memory that the launch knows by address.
+    /// Whether a value, a buffer or a changed part of a variable holds the address of memory that
+    /// the launch knows by address.
     pub fn hold_pointers(&self, launch: &Launch) -> bool {
-        let mut targets: Vec<_> = launch.shared_memory().map(|own| own.addresses.clone()).collect();
-        targets.extend(launch.reached.iter().map(|pointer| pointer.area.addresses.clone()));
-        if targets.is_empty() {
-            return false;
-        }
-        targets.sort_by_key(|target| target.start);
-        let is_address = |word: &[u8; 8]| {
-            let address = u64::from_le_bytes(*word);
-            let before = &targets[..targets.partition_point(|target| target.start <= address)];
-            before.last().is_some_and(|target| address <= target.end)
-        };
+        let Some(is_address) = launch.address_test() else { return false };
         let values = self.args.iter().filter_map(|arg| match arg {
             LaunchArg::Value(bytes) => Some(bytes),
             _ => None,
@@ -158,8 +151,22 @@ impl Inputs {
             let mut pairs = bytes.as_chunks().0.iter().zip(initial.as_chunks().0);
             pairs.any(|(now, first)| now != first && (is_address(now) || is_address(first)))
         };
-        all.any(|bytes| bytes.as_chunks().0.iter().any(is_address))
+        all.any(|bytes| bytes.as_chunks().0.iter().any(&is_address))
             || self.variables.iter().any(has_new_pointer)
+    }
+}
+
+impl Launch {
+    /// Tells whether a word points to memory that the launch knows by address, if it knows any.
+    pub(super) fn address_test(&self) -> Option<impl Fn(&[u8; 8]) -> bool + use<>> {
+        let mut targets: Vec<_> = self.shared_memory().map(|own| own.addresses.clone()).collect();
+        targets.extend(self.reached.iter().map(|pointer| pointer.area.addresses.clone()));
+        targets.sort_by_key(|target| target.start);
+        (!targets.is_empty()).then_some(move |word: &[u8; 8]| {
+            let address = u64::from_le_bytes(*word);
+            let before = &targets[..targets.partition_point(|target| target.start <= address)];
+            before.last().is_some_and(|target| address <= target.end)
+        })
     }
 }
 

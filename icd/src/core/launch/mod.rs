@@ -4,10 +4,12 @@ mod capture;
 mod checks;
 mod indirect;
 mod inputs;
+mod judged;
 mod length;
 mod replay;
 mod stand_ins;
 mod to_case;
+mod write_back;
 
 use std::{
     io::{self, Write},
@@ -20,6 +22,8 @@ use std::{
 use capture::Snapshot;
 use checks::Checks;
 use indirect::Indirect;
+use judged::Trial;
+pub use judged::max_group_size;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use refkern_ir::{ImageLayout, Use};
 use refkern_runtime::{
@@ -246,8 +250,9 @@ impl Launch {
         self.given().for_each(|pointer| pointer.area.storage.check_live(turn, &self.command()));
         let checks = Checks::before(self, turn);
         let (args, options) = self.lower(platform)?;
-        let options =
-            checks.traced().fold(options, |options, storage| options.trace(&storage.bytes));
+        let trial = Trial::before(self, platform);
+        let traced = checks.traced().chain(trial.iter().flat_map(Trial::traced));
+        let options = traced.fold(options, |options, storage| options.trace(&storage.bytes));
         let options = options.slow_notice(self.slow_notice(platform));
         let snapshot = Snapshot::before(self, platform);
         let (kernel, range) = (&self.compiled(platform)?, &self.sizes.range(platform));
@@ -261,15 +266,19 @@ impl Launch {
         self.note_duration(duration);
         report.findings.iter_mut().for_each(|finding| self.reword(finding));
 
-        if !report.output.is_empty() {
+        let judged = trial.map(|trial| trial.after(&report));
+        let printed = judged.as_ref().and_then(|own| own.output.as_ref()).unwrap_or(&report.output);
+        if !printed.is_empty() {
             // As with C's `printf`, a closed output is no fault of the kernel's.
             let mut output = io::stdout().lock();
-            output.write_all(&report.output).and_then(|()| output.flush()).ok();
+            output.write_all(printed).and_then(|()| output.flush()).ok();
         }
         let new_faults =
             report.findings.iter().filter(|finding| platform.reporter.finding(finding, name));
-        let has_new_fault = new_faults.count() > 0;
-        snapshot.inspect(|snapshot| snapshot.after(has_new_fault, platform));
+        let is_worth_saving =
+            new_faults.count() > 0 || judged.as_ref().is_some_and(|own| own.is_worth_saving);
+        let case = snapshot.filter(|_| is_worth_saving).and_then(|own| own.save(platform));
+        judged.into_iter().for_each(|own| own.tell(platform, case.clone()));
         checks.after(turn, &report, duration)?;
         if report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout) {
             let why = error!(CL_OUT_OF_RESOURCES, "kernel `{name}` was stopped at the time limit");

@@ -47,6 +47,14 @@ pub(super) fn write_case(
     written
 }
 
+/// Writes a case that is good only for building the kernel.
+pub(super) fn write_program(entry: &Entry, platform: &Platform, path: &Path) -> io::Result<()> {
+    let mut writer = Writer { inputs: &Inputs::default(), path, files: Vec::new() };
+    let mut case = writer.program(entry, platform)?;
+    case.global = vec![1];
+    writer.finish(&case)
+}
+
 struct Writer<'a> {
     inputs: &'a Inputs,
     path: &'a Path,
@@ -56,10 +64,12 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     /// A case of the kernel, with no work-items yet.
-    fn program(&mut self, entry: &Entry) -> io::Result<Case> {
+    fn program(&mut self, entry: &Entry, platform: &Platform) -> io::Result<Case> {
         let (module, mut name) = (entry.program.module(), entry.info.name.clone());
         // Emitted code has other names for its variables, and cannot say that it is speculative.
-        let needs_ir = module.resident_layout().size > 0
+        // A judged device gets code that is emitted for itself.
+        let needs_ir = platform.judge.is_some()
+            || module.resident_layout().size > 0
             || module.functions.values().any(|function| function.is_speculative);
         let mut constants = Vec::new();
         let (source, options) = match entry.program.source() {
@@ -87,7 +97,7 @@ impl Writer<'_> {
 
     fn write(&mut self, launch: &Launch, platform: &Platform) -> io::Result<()> {
         let (entry, sizes) = (&launch.entry, &launch.sizes);
-        let (mut case, module) = (self.program(entry)?, entry.program.module());
+        let (mut case, module) = (self.program(entry, platform)?, entry.program.module());
         let wide = |sizes: &Vec<usize>| sizes.iter().map(|&size| size as u64).collect::<Vec<_>>();
         case.sub_group_size =
             module.effects(entry.id).observes_sub_groups.then(|| entry.sub_group_size(platform));
@@ -105,6 +115,10 @@ impl Writer<'_> {
         for (position, changed) in self.inputs.variables.iter().enumerate() {
             case.variables.push(self.variable(entry, position, changed)?);
         }
+        self.finish(&case)
+    }
+
+    fn finish(&self, case: &Case) -> io::Result<()> {
         let text = case.to_string();
         file_limit::check(text.len() as u64)?;
         replace_file(self.path, |draft| fs::write(draft, text))

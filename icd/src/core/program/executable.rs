@@ -37,6 +37,8 @@ pub struct Entry {
     pub object: Arc<Object>,
     /// The most work-items with which it is known to end quickly.
     pub quick_items: AtomicUsize,
+    /// The largest work-group that the judged device takes for it, once that has been asked.
+    pub judged_group_size: OnceLock<Option<u64>>,
     fingerprint: OnceLock<u64>,
     pointer_source: OnceLock<PointerSource>,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
@@ -88,6 +90,7 @@ impl Executable {
                 private_bytes: module.variable_bytes(id, Space::Private),
                 object: Arc::clone(&object),
                 quick_items: AtomicUsize::new(0),
+                judged_group_size: OnceLock::new(),
                 fingerprint: OnceLock::new(),
                 pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),

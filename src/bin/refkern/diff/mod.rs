@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
     Device,
@@ -19,7 +19,7 @@ use refkern::{
     opencl::KernelCode,
 };
 
-use self::bound::Bound;
+pub use self::bound::{BoundFlags, bound_hints};
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
@@ -41,9 +41,8 @@ pub struct Args {
     /// Send the device refkern's pinned code, not the original source
     #[arg(long, conflicts_with = "against")]
     pinned: bool,
-    /// Hold an operation to an error, such as native_sin=1e-3 or exp=16ulp; once for each
-    #[arg(long, value_name = "NAME=SIZE", value_delimiter = ',')]
-    bound: Vec<Bound>,
+    #[command(flatten)]
+    bounds: BoundFlags,
     /// Compute the permitted sets even if all bits are equal, and say how much they decide
     #[arg(long)]
     sets: bool,
@@ -120,9 +119,7 @@ impl<'a> Session<'a> {
         options.time_limit = Some(args.launch.timeout);
         options.threads = args.launch.threads.map(|threads| threads.get().into());
         options.always = args.sets;
-        for Bound { name, size } in &args.bound {
-            options.state_bound(name, *size).context("--bound")?;
-        }
+        args.bounds.state(&mut options)?;
         let device =
             args.device.as_ref().map(|name| args.launch.open(name, isolated(options.code)?));
         let device = device.transpose()?;

@@ -1,10 +1,11 @@
 //! A judgement as text, and as an exit status.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use anyhow::Result;
 use refkern::diff::{Conclusion, Failure, Judgement, Outcome};
 
+use super::bound_hints;
 use crate::{
     findings,
     output::{Status, print_line, warn},
@@ -27,12 +28,6 @@ pub fn show(path: &Path, judgement: &Judgement) -> Result<()> {
     }
     let (path, conclusion) = (path.display(), judgement.conclusion());
     print_line(format_args!("{path}: {conclusion}: {}", judgement.reason()))?;
-    judgement.details().iter().try_for_each(|line| print_line(format_args!("  {line}")))?;
-    let doubts = judgement.doubts().iter();
-    for name in doubts.filter_map(|doubt| doubt.bound).collect::<BTreeSet<_>>() {
-        print_line(format_args!(
-            "  state what the device promises, as --bound {name}=1e-3 or --bound {name}=16ulp"
-        ))?;
-    }
-    Ok(())
+    let mut lines = judgement.details().into_iter().chain(bound_hints(judgement));
+    lines.try_for_each(|line| print_line(format_args!("  {line}")))
 }

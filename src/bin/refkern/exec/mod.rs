@@ -1,7 +1,9 @@
 //! `refkern exec`: runs a program with refkern as its only OpenCL platform.
 
 mod child;
+mod judge;
 mod relay;
+mod verdicts;
 
 use std::{
     env,
@@ -14,14 +16,19 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use refkern_icd::{channel::Receiver, settings::Settings};
+use refkern::{DeviceInfo, DeviceKind, diff::DiffOptions};
+use refkern_icd::{channel::Receiver, judging, settings::Settings};
+use tempfile::TempDir;
 
-use self::relay::Relay;
+use self::{
+    judge::{JudgeFlags, Running},
+    relay::Relay,
+};
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
     icd,
-    options::{SubGroupFlag, parse_time},
+    options::{LaunchFlags, SubGroupFlag, parse_time},
     output::warn,
 };
 
@@ -41,10 +48,13 @@ pub struct Args {
     #[command(flatten)]
     like: LikeFlags,
     #[command(flatten)]
+    judge: JudgeFlags,
+    #[command(flatten)]
     allow: AllowFlags,
     #[command(flatten)]
     sub_groups: SubGroupFlag,
-    /// Stop a launch, or compiling for it, after this long, such as 10s or 2m [default: never]
+    /// Stop a launch, or compiling for it, after this long, such as 10s or 2m [default: never, but
+    /// 60s on a judged device]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
     /// Threads for a launch [default: one for each core]
@@ -63,18 +73,20 @@ pub struct Args {
 
 /// Gives the exit status.
 pub fn main(args: &Args) -> Result<u8> {
-    let temporary = tempfile::Builder::new().prefix("refkern-exec-").tempdir();
-    let temporary = temporary.context("cannot make a temporary folder")?;
-    let scratch = path::absolute(temporary.path())?;
+    let temporary = temporary_folder()?;
+    let scratch = temporary.path();
     // Some loaders join a file's name to the folder's with nothing between.
     let vendors = scratch.join("vendors/");
     icd::install(&vendors)?;
-    let settings = settings(args, &scratch)?;
+    let judge = start_judge(args)?;
+    let device = judge.as_ref().map(|judge| &judge.device);
+    let settings = settings(args, device, scratch)?;
     let findings = args.findings.as_deref().map(|path| findings_file(args, path)).transpose()?;
-    let channel = Receiver::new(&scratch).context("cannot listen for the platform's records")?;
+    let channel = Receiver::new(scratch).context("cannot listen for the platform's records")?;
 
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).envs(settings.to_env()).envs([channel.to_env()]);
+    command.env(judging::VARIABLE, judge.as_ref().map(|own| &*own.address).unwrap_or_default());
     let mut relay = Relay::new(channel, findings);
     command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     // DPC++ comes with a list that hides every OpenCL device but Intel's.
@@ -88,8 +100,23 @@ pub fn main(args: &Args) -> Result<u8> {
             "refkern: if libOpenCL.so.1 is missing, install an OpenCL loader: ocl-icd-libopencl1 on Debian and Ubuntu, ocl-icd on Fedora, Arch and conda-forge",
         );
     }
-    let ours = relay.finish(settings.checked);
+    let ours = relay.finish(settings.checked, device);
     Ok(if status == 0 || status == 1 && ours.has_failed { ours.status.code() } else { status })
+}
+
+/// Its path is absolute, since programs change folder.
+fn temporary_folder() -> Result<TempDir> {
+    let make = |place| tempfile::Builder::new().prefix("refkern-exec-").tempdir_in(place);
+    path::absolute(env::temp_dir()).and_then(make).context("cannot make a temporary folder")
+}
+
+fn start_judge(args: &Args) -> Result<Option<Running>> {
+    let mut options = DiffOptions::default();
+    options.allow.clone_from(&args.allow.allow);
+    options.threads = args.threads.map(|threads| threads.get().into());
+    options.time_limit = args.timeout.or(options.time_limit);
+    let timeout = options.time_limit.unwrap_or(Duration::MAX);
+    args.judge.start(LaunchFlags { threads: args.threads, timeout }, options)
 }
 
 fn findings_file(args: &Args, path: &Path) -> Result<Destination> {
@@ -99,17 +126,19 @@ fn findings_file(args: &Args, path: &Path) -> Result<Destination> {
     Ok(destination)
 }
 
-fn settings(args: &Args, scratch: &Path) -> Result<Settings> {
+/// `judged` is the device of `--device`.
+fn settings(args: &Args, judged: Option<&DeviceInfo>, scratch: &Path) -> Result<Settings> {
     let mut settings = Settings::default();
     settings.checked = !args.no_check;
-    settings.as_gpu = args.device_type == "gpu";
+    settings.as_gpu =
+        args.device_type == "gpu" || judged.is_some_and(|device| device.kind == DeviceKind::Gpu);
     settings.allow.clone_from(&args.allow.allow);
     settings.time_limit = args.timeout;
     settings.threads = args.threads.map(|threads| threads.get().into());
     settings.sub_group_size = args.sub_groups.sub_group_size;
     // A test runner would hide what the platform itself wrote to standard error.
     settings.quiet = true;
-    if let Some(model) = args.like.apply(Default::default())?.like {
+    if let Some(model) = args.like.apply(Default::default())?.like.or(judged.cloned()) {
         refkern::profile::save(&model, settings.like.insert(scratch.join("like.toml")))?;
     }
     if let Some(folder) = &args.capture {

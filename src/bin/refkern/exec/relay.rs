@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Error, Result, anyhow};
+use refkern::DeviceInfo;
 use refkern_icd::{
     channel::Receiver,
     record::{Content, Record},
 };
 
+use super::verdicts::Verdicts;
 use crate::{
     destination::Destination,
     output::{Status, counted, report_error, warn},
@@ -26,6 +28,7 @@ struct Tally {
     /// Every process tells a fault anew.
     seen: HashSet<String>,
     findings_by_kind: BTreeMap<String, u64>,
+    verdicts: Verdicts,
     was_loaded: bool,
     captures: u64,
     has_unsaved: bool,
@@ -70,7 +73,7 @@ impl Relay {
     }
 
     /// Writes the file of findings, and prints the summary.
-    pub fn finish(self, checked: bool) -> Conclusion {
+    pub fn finish(self, checked: bool, judged: Option<&DeviceInfo>) -> Conclusion {
         let Relay { channel, mut tally } = self;
         if channel.has_lost_records().unwrap_or(true) {
             tally.fail(anyhow!("the platform could not pass on all its records"));
@@ -78,12 +81,15 @@ impl Relay {
         if let Err(error) = tally.write_file() {
             tally.fail(error);
         }
+        judged.inspect(|device| warn(tally.verdicts.summary(&device.name)));
         warn(tally.summary(checked));
         let has_failed = tally.error.is_some() || tally.has_trouble;
         let status = match &tally.error {
             Some(error) => report_error(error),
             None if tally.has_trouble => Status::BadInput,
-            None if !tally.findings_by_kind.is_empty() => Status::Fault,
+            None if !tally.findings_by_kind.is_empty() || tally.verdicts.has_violation() => {
+                Status::Fault
+            }
             None if tally.has_unsaved => Status::BadInput,
             None => Status::Well,
         };
@@ -105,6 +111,12 @@ impl Tally {
         if let Some(file) = &mut self.file {
             file.lines.extend_from_slice(line);
         }
+        if let Content::Verdict(launch) = &record.content {
+            if self.verdicts.add(launch) {
+                self.show(record);
+            }
+            return;
+        }
         let identity = match &record.content {
             Content::Finding(fault) if !fault.locations.is_empty() => {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
@@ -124,8 +136,12 @@ impl Tally {
             Content::Trouble { .. } => self.has_trouble = true,
             _ => {}
         }
+        self.show(record);
+    }
+
+    fn show(&mut self, record: Record) {
         match (&mut self.file, &record.content) {
-            (Some(file), Content::Finding(_) | Content::Refusal { .. }) => {
+            (Some(file), Content::Finding(_) | Content::Refusal { .. } | Content::Verdict(_)) => {
                 file.withheld.push(record)
             }
             _ => warn(record),
