@@ -7,8 +7,8 @@ use refkern_runtime::{Report, Result};
 
 use super::{Launch, Pointer, inputs::Excerpt};
 
-/// A device's store may leave some bytes of a number as they were. So where the reference stored
-/// nothing, this many bytes count as written around each that changed.
+/// A store may leave some bytes of a number as they were. So this many bytes count as stored
+/// around each that the device changed.
 const WIDEST_NUMBER: usize = 8;
 
 /// One of the case's buffers before the launch, and after each of its two runs.
@@ -39,20 +39,20 @@ pub(super) fn device_results(launch: &Launch, all: &Versions<'_>, report: &Repor
         let memory = memory.slice(..area.len())?;
         let (reference, device) = (&all.reference[first..], &all.device[first..]);
         let initial = |at: usize| all.before.bytes.as_ref().map_or(0, |bytes| bytes[first + at]);
+        let whole_numbers = |run: Range<usize>| {
+            let end = run.end.next_multiple_of(WIDEST_NUMBER).min(area.len());
+            run.start - run.start % WIDEST_NUMBER..end
+        };
         let is_due = |&at: &usize| {
             device[at] != reference[at]
-                && (device[at] != initial(at) || is_stored(start + at as u64))
+                && (whole_numbers(at..at + 1).any(|near| device[near] != initial(near))
+                    || is_stored(start + at as u64))
         };
         let unwritten = memory.unwritten_bytes()?;
         for run in runs((0..area.len()).filter(is_due)) {
             let next = unwritten.get(unwritten.partition_point(|gap| gap.end <= run.start));
-            let run = match next.filter(|gap| gap.start < run.end) {
-                None => run,
-                Some(_) => {
-                    let end = run.end.next_multiple_of(WIDEST_NUMBER).min(area.len());
-                    run.start - run.start % WIDEST_NUMBER..end
-                }
-            };
+            let is_new = next.is_some_and(|gap| gap.start < run.end);
+            let run = if is_new { whole_numbers(run) } else { run };
             memory.slice(run.clone())?.write()?.copy_from_slice(&device[run]);
         }
     }
