@@ -47,6 +47,8 @@ pub enum Request {
         /// The blocks are what the run left in all of those, and then what the further ones held
         /// before.
         addresses: Vec<Range<u64>>,
+        /// Whether the last of those holds the program's variables.
+        has_variables: bool,
     },
 }
 

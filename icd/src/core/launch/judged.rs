@@ -45,7 +45,7 @@ pub(super) struct Trial<'a> {
     judge: &'a Client,
     number: u64,
     inputs: Inputs,
-    /// The memory that only stored pointers lead to, with its bytes.
+    /// The memory that only stored pointers lead to, and then the variables', with their bytes.
     further: Vec<(&'a Area, Vec<u8>)>,
 }
 
@@ -65,8 +65,9 @@ impl<'a> Trial<'a> {
             let request = Request::Choose { kernel: launch.entry.name.to_string() };
             let (Some(number), _) = judge.ask(&request, &[])? else { return Ok(None) };
             let inputs = Inputs::copy(launch, usize::MAX)?;
-            let further = further_memory(launch, &inputs).map(|area| Ok((area, bytes_of(area)?)));
-            let further = further.collect::<io::Result<_>>()?;
+            let further = further_memory(launch, &inputs).chain(&launch.variables);
+            let further =
+                further.map(|area| Ok((area, bytes_of(area)?))).collect::<io::Result<_>>()?;
             Ok(Some(Trial { launch, platform, judge, number, inputs, further }))
         };
         start().inspect_err(|why| complain(launch, platform, why)).ok()?
@@ -128,11 +129,13 @@ impl<'a> Trial<'a> {
         buffers.sort_by_key(|(before, _)| before.owner);
         let mut blocks = Vec::from_iter(buffers.iter().map(|(_, after)| &after[..]));
 
-        let (mut ruling, replies): (Ruling, _) = if self.uses_stored_pointers(&buffers) {
+        let uses_stored_pointers = self.uses_stored_pointers(&buffers);
+        let (mut ruling, replies): (Ruling, _) = if uses_stored_pointers {
             let further = self.further.iter();
             let addresses = buffers.iter().map(|(before, _)| before.addresses.clone());
             let addresses = addresses.chain(further.clone().map(|own| own.0.addresses.clone()));
-            let request = Request::LaunchWithPointers { subject, addresses: addresses.collect() };
+            let (addresses, has_variables) = (addresses.collect(), launch.variables.is_some());
+            let request = Request::LaunchWithPointers { subject, addresses, has_variables };
             let after = further.clone().map(|own| bytes_of(own.0));
             let after = after.collect::<io::Result<Vec<_>>>()?;
             blocks.extend(after.iter().chain(further.map(|own| &own.1)).map(Vec::as_slice));
@@ -147,7 +150,7 @@ impl<'a> Trial<'a> {
             let versions = Versions { before, reference, device: &device };
             write_back::device_results(launch, &versions, report).map_err(io::Error::other)?;
         }
-        if has_new_variables && ruling.verdict == Verdict::Agrees {
+        if has_new_variables && !uses_stored_pointers && ruling.verdict == Verdict::Agrees {
             ruling.verdict = Verdict::Undecided;
             ruling.reason = "its buffers agree, but it also changes program-scope variables, \
                              which are not read back from the device"

@@ -99,9 +99,9 @@ impl Judge {
                 Request::Choose { kernel } => asker.reply(&self.choose(kernel), &[]),
                 Request::GroupSize(subject) => asker.reply(&self.group_size(&subject), &[]),
                 Request::Launch(subject) => self.launch(&subject, &blocks, asker),
-                Request::LaunchWithPointers { subject, addresses } => {
+                Request::LaunchWithPointers { subject, addresses, has_variables } => {
                     let ruled = self.kernels.with(&subject, |case, built| {
-                        pointers::rule(case, built, &addresses, &blocks)
+                        pointers::rule(case, built, (&addresses, has_variables), &blocks)
                     });
                     let (ruling, output) = ruled.unwrap_or_else(|why| (unjudged(why), None));
                     asker.reply(&ruling, output.as_deref().as_slice());

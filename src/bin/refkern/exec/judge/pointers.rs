@@ -16,7 +16,7 @@ use super::kernels::Built;
 pub fn rule(
     case: &Case,
     built: &Built,
-    addresses: &[Range<u64>],
+    (addresses, has_variables): (&[Range<u64>], bool),
     blocks: &[Vec<u8>],
 ) -> Result<(Ruling, Option<Vec<u8>>)> {
     let kernel = built.prepared.kernel().context("the driver refused the program")?;
@@ -25,8 +25,15 @@ pub fn rule(
     for (position, _) in case.buffers().filter(|(_, buffer)| !buffer.is_alias()) {
         memories.push(loaded.memory(position)?.clone());
     }
+    let (further, variables) = further.split_at(further.len() - usize::from(has_variables));
     for bytes in further {
         memories.push(kernel.device().alloc_from(MemoryKind::Shared, bytes)?);
+    }
+    for bytes in variables {
+        let memory = loaded.kernel().instance().memory()?.filter(|own| own.len() == bytes.len());
+        let memory = memory.context("its variables are laid out otherwise there")?;
+        memory.write()?.copy_from_slice(bytes);
+        memories.push(memory);
     }
     let place = |memory: &Buffer<u8>| memory.address().map(|at| at..at + memory.len() as u64);
     let theirs: Option<Vec<_>> = memories.iter().map(place).collect();
