@@ -36,37 +36,32 @@ fn uniform(position: usize, index: u64) -> f64 {
     ((z ^ z >> 31) >> 11) as f64 / (1u64 << 53) as f64
 }
 
-/// Sets each element of `image` to the bits that `element` gives for its index.
-fn generate(scalar: Scalar, image: &mut [u8], element: impl Fn(u64) -> u64) {
-    fn sized<const SIZE: usize>(image: &mut [u8], element: impl Fn(u64) -> u64) {
-        for (index, place) in (0..).zip(image.as_chunks_mut::<SIZE>().0) {
+/// Sets each element of `raw` to the bits that `element` gives for its index.
+fn generate(scalar: Scalar, raw: &mut [u8], element: impl Fn(u64) -> u64) {
+    fn sized<const SIZE: usize>(raw: &mut [u8], element: impl Fn(u64) -> u64) {
+        for (index, place) in (0..).zip(raw.as_chunks_mut::<SIZE>().0) {
             place.copy_from_slice(&element(index).to_le_bytes()[..SIZE]);
         }
     }
     match scalar.size() {
-        1 => sized::<1>(image, element),
-        2 => sized::<2>(image, element),
-        4 => sized::<4>(image, element),
-        _ => sized::<8>(image, element),
+        1 => sized::<1>(raw, element),
+        2 => sized::<2>(raw, element),
+        4 => sized::<4>(raw, element),
+        _ => sized::<8>(raw, element),
     }
 }
 
 impl Case {
-    /// Writes the initial contents of the buffer at `position` into `image`, which has its size.
-    pub(crate) fn fill(
-        &self,
-        position: usize,
-        buffer: &Buffer,
-        image: &mut [u8],
-    ) -> io::Result<()> {
+    /// Writes the initial contents of the buffer at `position` into `raw`, which has its size.
+    pub(crate) fn fill(&self, position: usize, buffer: &Buffer, raw: &mut [u8]) -> io::Result<()> {
         let scalar = buffer.scalar;
         match buffer.contents {
             Contents::Unwritten | Contents::Alias { .. } => {}
-            Contents::Fill(bits) => generate(scalar, image, |_| bits),
+            Contents::Fill(bits) => generate(scalar, raw, |_| bits),
             Contents::Iota if scalar.is_float() => {
-                generate(scalar, image, |index| from_f64(scalar, index as f64));
+                generate(scalar, raw, |index| from_f64(scalar, index as f64));
             }
-            Contents::Iota => generate(scalar, image, |index| index),
+            Contents::Iota => generate(scalar, raw, |index| index),
             Contents::Random(low, high) => {
                 let width = match (low, high) {
                     (Number::Integer(low), Number::Integer(high)) => {
@@ -75,7 +70,7 @@ impl Case {
                     _ => high.to_f64() - low.to_f64(),
                 };
                 let (low, is_float) = (low.to_f64(), scalar.is_float());
-                generate(scalar, image, |index| {
+                generate(scalar, raw, |index| {
                     let scaled = width * uniform(position, index);
                     from_f64(scalar, low + if is_float { scaled } else { scaled.floor() })
                 });
@@ -83,7 +78,7 @@ impl Case {
             Contents::Elements(ref elements) => {
                 let size = scalar.size() as usize;
                 self.visit(buffer, elements, |index, bits| {
-                    image[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+                    raw[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
                 })?;
             }
         }
@@ -111,18 +106,18 @@ impl Case {
         Ok(pairs.iter().map(|&[first, end]| first as usize..end as usize).collect())
     }
 
-    /// Compares `image` with what is expected of the buffer at `position`.
+    /// Compares `raw` with what is expected of the buffer at `position`.
     pub(crate) fn compare(
         &self,
         position: usize,
         buffer: &Buffer,
-        image: &[u8],
+        raw: &[u8],
     ) -> io::Result<Option<Mismatch>> {
         let Some(expect) = &buffer.expect else { return Ok(None) };
         let (scalar, size) = (buffer.scalar, buffer.scalar.size() as usize);
         let (mut count, mut first) = (0, None);
         self.visit(buffer, expect, |index, expected| {
-            let got = load(&image[index * size..][..size]);
+            let got = load(&raw[index * size..][..size]);
             if !same(scalar, got, expected) {
                 count += 1;
                 let this = (index as u64, got, expected);

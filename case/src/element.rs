@@ -34,20 +34,20 @@ pub(crate) fn type_name(scalar: Scalar) -> &'static str {
     NAMES.iter().find(|row| row.0 == scalar).map_or("uint8", |row| row.1)
 }
 
-/// The bits of one element, from its image in memory.
-pub(crate) fn load(image: &[u8]) -> u64 {
-    image.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+/// The bits of one element, from its bytes in memory.
+pub(crate) fn load(raw: &[u8]) -> u64 {
+    raw.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
-/// The image in memory of elements that have these bits.
+/// The bytes in memory of elements that have these bits.
 pub fn bytes_of(scalar: Scalar, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
-    let image = |bits: u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
-    elements.into_iter().flat_map(image).collect()
+    let raw = |bits: u64| bits.to_le_bytes().into_iter().take(scalar.size() as usize);
+    elements.into_iter().flat_map(raw).collect()
 }
 
-/// The bits of each whole element in an image of memory; the inverse of [`bytes_of`].
-pub fn elements_of(scalar: Scalar, image: &[u8]) -> Vec<u64> {
-    image.chunks_exact(scalar.size() as usize).map(load).collect()
+/// The bits of each whole element in some bytes; the inverse of [`bytes_of`].
+pub fn elements_of(scalar: Scalar, raw: &[u8]) -> Vec<u64> {
+    raw.chunks_exact(scalar.size() as usize).map(load).collect()
 }
 
 /// The least value of an integer type, and one more than the greatest.

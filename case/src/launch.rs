@@ -135,8 +135,8 @@ impl Case {
         buffer.image.iter().try_for_each(|own| device.info().check_image(own)).map_err(refused)?;
         let memory = device.alloc(MemoryKind::Shared, buffer.bytes() as usize).map_err(refused)?;
         if buffer.contents != Contents::Unwritten {
-            let mut image = memory.write().map_err(refused)?;
-            self.fill(position, buffer, &mut image)
+            let mut raw = memory.write().map_err(refused)?;
+            self.fill(position, buffer, &mut raw)
                 .map_err(|cause| self.arg_error(position, cause))?;
         }
         let memory = match buffer.memory {
@@ -144,7 +144,7 @@ impl Case {
             Some(kind) if buffer.contents == Contents::Unwritten => {
                 device.alloc(kind, memory.len())
             }
-            Some(kind) => memory.read().and_then(|image| device.alloc_from(kind, &image)),
+            Some(kind) => memory.read().and_then(|raw| device.alloc_from(kind, &raw)),
             None => memory.to_vec().map(runtime::Buffer::plain),
         }
         .map_err(refused)?;

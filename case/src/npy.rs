@@ -85,22 +85,22 @@ impl<R: Read> Array<R> {
             let cause = format!("holds {len} elements, but the buffer has {}", buffer.len);
             return Err(named(&self.name, cause));
         }
-        let image = &mut [0; 8][..self.scalar.size() as usize];
+        let raw = &mut [0; 8][..self.scalar.size() as usize];
         for stored in 0..len {
-            self.data.read_exact(image).map_err(|cause| {
+            self.data.read_exact(raw).map_err(|cause| {
                 named(&self.name, format!("cannot read element {stored} of {len} ({cause})"))
             })?;
             if self.is_big_endian {
-                image.reverse();
+                raw.reverse();
             }
             let index = match self.header.order() {
                 Order::C => stored,
                 Order::Fortran => row_major(self.header.shape(), stored),
             };
-            each(index as usize, load(image));
+            each(index as usize, load(raw));
         }
         // An archive checks its checksum only at the end of an entry.
-        self.data.read(image).map(drop).map_err(|cause| named(&self.name, cause))
+        self.data.read(raw).map(drop).map_err(|cause| named(&self.name, cause))
     }
 }
 
@@ -148,16 +148,16 @@ impl SavedResults {
             entry => entry.map_err(|cause| Error::in_file(&self.path, cause))?,
         };
         let size = buffer.scalar.size() as usize;
-        let mut image = Vec::new();
+        let mut raw = Vec::new();
         let read = Array::new(format!("arg{position}"), BufReader::new(entry)).and_then(|array| {
-            image.try_reserve_exact(buffer.bytes() as usize)?;
-            image.resize(buffer.bytes() as usize, 0);
+            raw.try_reserve_exact(buffer.bytes() as usize)?;
+            raw.resize(buffer.bytes() as usize, 0);
             array.visit(buffer, |index, bits| {
-                image[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+                raw[index * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
             })
         });
         read.map_err(|cause| Error::in_file(&self.path, cause))?;
-        Ok(Some(image))
+        Ok(Some(raw))
     }
 }
 
@@ -210,12 +210,12 @@ impl<'a> NpzWriter<'a> {
         NpzWriter(ZipWriter::new(Sink { file: Ok(BufWriter::new(file)), position: 0, len: 0 }))
     }
 
-    pub(crate) fn add(&mut self, position: usize, buffer: &Buffer, image: &[u8]) -> io::Result<()> {
+    pub(crate) fn add(&mut self, position: usize, buffer: &Buffer, raw: &[u8]) -> io::Result<()> {
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
-            .large_file(image.len() >= 1 << 31);
+            .large_file(raw.len() >= 1 << 31);
         self.0.start_file(format!("arg{position}.npy"), options)?;
-        write_npy(&mut self.0, buffer.scalar, image)
+        write_npy(&mut self.0, buffer.scalar, raw)
     }
 
     pub(crate) fn finish(self) -> io::Result<()> {
@@ -223,8 +223,8 @@ impl<'a> NpzWriter<'a> {
     }
 }
 
-/// Writes the memory image of some `scalar`s as an `.npy` file of one dimension.
-pub fn write_npy(mut to: impl Write, scalar: Scalar, image: &[u8]) -> io::Result<()> {
+/// Writes the bytes of some `scalar`s as an `.npy` file of one dimension.
+pub fn write_npy(mut to: impl Write, scalar: Scalar, raw: &[u8]) -> io::Result<()> {
     let kind = if scalar.is_float() {
         'f'
     } else if scalar.is_signed() {
@@ -235,8 +235,8 @@ pub fn write_npy(mut to: impl Write, scalar: Scalar, image: &[u8]) -> io::Result
     let dtype = format!("<{kind}{}", scalar.size()).parse().map_err(io::Error::other)?;
     WriteOptions::new_header_only()
         .dtype(DType::Plain(dtype))
-        .shape(&[image.len() as u64 / u64::from(scalar.size())])
+        .shape(&[raw.len() as u64 / u64::from(scalar.size())])
         .writer(&mut to)
         .write_header_only()?;
-    to.write_all(image)
+    to.write_all(raw)
 }

@@ -14,11 +14,11 @@ impl Case {
         for (position, Variable { value, .. }) in self.variables.iter().enumerate() {
             let id = self.find_variable(position, module)?;
             if value.contents != Contents::Unwritten {
-                let mut image = vec![0; value.bytes() as usize];
-                self.fill(self.args.len() + position, value, &mut image)
+                let mut raw = vec![0; value.bytes() as usize];
+                self.fill(self.args.len() + position, value, &mut raw)
                     .map_err(|cause| self.variable_error(position, cause))?;
                 let global = &mut module.globals[id];
-                global.init = constant(&module.types, global.ty, &image, &global.init);
+                global.init = constant(&module.types, global.ty, &raw, &global.init);
                 global.unspecified.clear();
             }
         }
@@ -55,9 +55,9 @@ impl Case {
     }
 }
 
-/// The constant with this image, but with the pointers of `old`.
-fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
-    if image.iter().all(|&byte| byte == 0) && *old == Constant::Zero {
+/// The constant with these bytes, but with the pointers of `old`.
+fn constant(types: &Types, ty: Type, raw: &[u8], old: &Constant) -> Constant {
+    if raw.iter().all(|&byte| byte == 0) && *old == Constant::Zero {
         return Constant::Zero;
     }
     let part = |index: usize, ty: Type, offset: usize| {
@@ -66,7 +66,7 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
             Constant::Member(member, item) if *member as usize == index => Some(&**item),
             _ => None,
         };
-        let own = &image[offset..][..types.size(ty) as usize];
+        let own = &raw[offset..][..types.size(ty) as usize];
         with_stack(|| constant(types, ty, own, old.unwrap_or(&Constant::Zero)))
     };
     let elements = |element: Type, count: usize| {
@@ -74,7 +74,7 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
         Constant::List((0..count).map(|index| part(index, element, index * size)).collect())
     };
     match ty {
-        Type::Scalar(scalar) => Constant::Bits(load(image) & scalar.mask()),
+        Type::Scalar(scalar) => Constant::Bits(load(raw) & scalar.mask()),
         Type::Vector(scalar, count) => elements(scalar.into(), count.into()),
         Type::Array(element, count) => elements(types[element], count as usize),
         Type::Pointer(..) | Type::Event | Type::Image(_) | Type::Sampler => old.clone(),
@@ -87,9 +87,9 @@ fn constant(types: &Types, ty: Type, image: &[u8], old: &Constant) -> Constant {
             let members =
                 (0..).zip(parts).map(|(index, part)| Constant::Member(index, part.into()));
             let lost_bytes = |member: &Constant| {
-                let mut kept = vec![0; image.len()];
+                let mut kept = vec![0; raw.len()];
                 member.write(types, ty, &mut kept, &|_| 0);
-                kept.iter().zip(image).filter(|(kept, given)| kept != given).count()
+                kept.iter().zip(raw).filter(|(kept, given)| kept != given).count()
             };
             members.min_by_key(lost_bytes).unwrap_or(Constant::Zero)
         }
@@ -109,9 +109,9 @@ impl Loaded<'_> {
         let (case, mut mismatches) = (self.case, Vec::new());
         for (position, Variable { name, value, .. }) in case.variables.iter().enumerate() {
             let id = case.find_variable(position, self.kernel.program().module())?;
-            let image = self.kernel.instance().global(id).and_then(|bytes| bytes.read());
-            let image = image.map_err(|cause| case.place_of_variable(position).refusal(cause))?;
-            let found = case.compare(position, value, &image);
+            let raw = self.kernel.instance().global(id).and_then(|bytes| bytes.read());
+            let raw = raw.map_err(|cause| case.place_of_variable(position).refusal(cause))?;
+            let found = case.compare(position, value, &raw);
             let found = found.map_err(|cause| case.variable_error(position, cause))?;
             mismatches.extend(found.map(|own| Mismatch { variable: Some(name.clone()), ..own }));
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use refkern_ir::Space;
 
-use super::value::{Cause, Image, Pointer};
+use super::value::{Cause, Parcel, Pointer};
 
 const POINTER_BYTES: usize = 8;
 
@@ -24,31 +24,32 @@ impl Arena {
         Arena { space, bytes, shadow, causes: BTreeMap::new(), pointers: BTreeMap::new() }
     }
 
-    pub fn fetch(&self, range: Range<usize>) -> Image {
-        let mut image = Image::defined(self.bytes[range.clone()].into());
+    pub fn fetch(&self, range: Range<usize>) -> Parcel {
+        let mut parcel = Parcel::defined(self.bytes[range.clone()].into());
         if let Some(shadow) = &self.shadow {
-            image.shadow = shadow[range.clone()].into();
+            parcel.shadow = shadow[range.clone()].into();
         }
         let causes = self.causes.range(range.clone());
-        image.causes = causes.map(|(at, cause)| (at - range.start, cause.clone())).collect();
+        parcel.causes = causes.map(|(at, cause)| (at - range.start, cause.clone())).collect();
         let whole =
             self.pointers.range(range.clone()).filter(|(at, _)| *at + POINTER_BYTES <= range.end);
-        image.pointers = whole.map(|(at, pointer)| (at - range.start, *pointer)).collect();
-        image
+        parcel.pointers = whole.map(|(at, pointer)| (at - range.start, *pointer)).collect();
+        parcel
     }
 
-    pub fn put(&mut self, range: Range<usize>, image: &Image) {
+    pub fn put(&mut self, range: Range<usize>, parcel: &Parcel) {
         let start = range.start;
-        self.bytes[range.clone()].copy_from_slice(&image.bytes);
+        self.bytes[range.clone()].copy_from_slice(&parcel.bytes);
         if let Some(shadow) = &mut self.shadow {
-            shadow[range.clone()].copy_from_slice(&image.shadow);
+            shadow[range.clone()].copy_from_slice(&parcel.shadow);
         }
         self.causes.extract_if(range.clone(), |_, _| true).for_each(drop);
-        self.causes.extend(image.causes.iter().map(|(at, cause)| (start + at, cause.clone())));
+        self.causes.extend(parcel.causes.iter().map(|(at, cause)| (start + at, cause.clone())));
         if self.space == Space::Private {
             let touched = start.saturating_sub(POINTER_BYTES - 1)..range.end;
             self.pointers.extract_if(touched, |_, _| true).for_each(drop);
-            self.pointers.extend(image.pointers.iter().map(|(at, pointer)| (start + at, *pointer)));
+            self.pointers
+                .extend(parcel.pointers.iter().map(|(at, pointer)| (start + at, *pointer)));
         }
     }
 }

@@ -41,10 +41,10 @@ impl Item<'_> {
                     self.value(value).with_pointer(Pointer::new(address, object))
                 }
                 (from, _) => {
-                    let mut image = self.value(value).encode(from);
-                    image.bytes.resize(types.size(ty) as usize, 0);
-                    image.shadow.resize(types.size(ty) as usize, 0);
-                    objects.decode(ty, image)
+                    let mut parcel = self.value(value).encode(from);
+                    parcel.bytes.resize(types.size(ty) as usize, 0);
+                    parcel.shadow.resize(types.size(ty) as usize, 0);
+                    objects.decode(ty, parcel)
                 }
             },
             Expr::Splat(component) => {
@@ -197,8 +197,8 @@ impl Item<'_> {
     pub fn atomic_store(&mut self, pointer: Value, value: Value, how: Ordering, group: &mut Group) {
         let (ty, space) = (self.type_of(value), self.space_of(pointer));
         let pointer = self.atomic_address(pointer, group);
-        let image = self.atomic_operand(value, space, group).encode(ty);
-        self.memory(group).ordered(Some(how)).write(pointer, &image, image.bytes.len() as u32);
+        let parcel = self.atomic_operand(value, space, group).encode(ty);
+        self.memory(group).ordered(Some(how)).write(pointer, &parcel, parcel.bytes.len() as u32);
     }
 
     fn atomic_address(&mut self, pointer: Value, group: &mut Group) -> Pointer {

@@ -12,7 +12,7 @@ use super::{
     group::Group,
     item::Item,
     sampling::{Coordinate, Taps},
-    value::{Cause, Datum, Image, Pointer, Shadowed},
+    value::{Cause, Datum, Parcel, Pointer, Shadowed},
 };
 
 /// One of the kernel's image arguments.
@@ -186,7 +186,7 @@ impl<'a> Item<'a> {
                 }
                 self.memory(group).of_texel().read(texel, format.texel_bytes(), 1)
             }
-            None => Image::zeros(format.texel_bytes(), true),
+            None => Parcel::zeros(format.texel_bytes(), true),
         };
         let (scalar, size) = (format.ty.scalar().into(), format.ty.scalar().size() as usize);
         let channels = stored.bytes.chunks(size).zip(stored.shadow.chunks(size));
@@ -304,7 +304,7 @@ impl<'a> Item<'a> {
         if image.needs_fences {
             group.unfenced.write(texel.address, self.id, self.span());
         }
-        let bytes = Image::defined(write_texel(format, components).into());
+        let bytes = Parcel::defined(write_texel(format, components).into());
         self.memory(group).of_texel().write(texel, &bytes, 1);
     }
 }

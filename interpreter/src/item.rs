@@ -17,7 +17,7 @@ use super::{
     objects::ObjectId,
     races::{Actor, Position, Step},
     run::{Interruption, Log, Run},
-    value::{Cause, Image, Pointer, Shadowed},
+    value::{Cause, Parcel, Pointer, Shadowed},
 };
 
 /// Why a work-item has stopped running.
@@ -349,11 +349,11 @@ impl<'a> Item<'a> {
     fn store(&mut self, pointer: Value, value: Value, access: Access, group: &mut Group) {
         let (ty, space) = (self.type_of(value), self.space_of(pointer));
         let (pointer, align) = (self.address(pointer, group), self.alignment(ty, access));
-        let (types, mut image) = (&self.run.module.types, self.value(value).encode(ty));
-        if space == Space::Global && !image.is_defined() {
+        let (types, mut parcel) = (&self.run.module.types, self.value(value).encode(ty));
+        if space == Space::Global && !parcel.is_defined() {
             let is_scalar = ty.components() == 1 && !ty.is_aggregate();
-            let is_fault = !access.raw && (is_scalar || image.is_all_unwritten(types, ty));
-            self.memory(group).publish(&mut image, is_fault);
+            let is_fault = !access.raw && (is_scalar || parcel.is_all_unwritten(types, ty));
+            self.memory(group).publish(&mut parcel, is_fault);
             let scope = self.scopes.last().expect("a statement is in a block");
             if let Some(vector) = scope.block.scattered_vector(scope.next - 1) {
                 let ty = self.type_of(vector);
@@ -363,7 +363,7 @@ impl<'a> Item<'a> {
                 }
             }
         }
-        self.memory(group).write(pointer, &image, align);
+        self.memory(group).write(pointer, &parcel, align);
     }
 
     pub fn define(&mut self, value: Value, datum: Shadowed) {
@@ -380,8 +380,8 @@ impl<'a> Item<'a> {
                 let scope = self.scopes.last_mut().expect("a statement is in a block");
                 self.lives += 1;
                 scope.declared.extend(place.object.map(|object| (object, self.lives)));
-                let image = Image::zeros(types.size(variable.ty) as usize, defined);
-                self.memory(group).write(place, &image, 1);
+                let parcel = Parcel::zeros(types.size(variable.ty) as usize, defined);
+                self.memory(group).write(place, &parcel, 1);
             }
             None => self.call_mut().variables[id] = Shadowed::zero(types, variable.ty, defined),
         }

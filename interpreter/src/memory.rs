@@ -17,7 +17,7 @@ use super::{
     objects::{Object, Store},
     races::{Actor, Journal, Races, Region, Touch},
     run::Run,
-    value::{Cause, Image, Pointer, Shadowed},
+    value::{Cause, Parcel, Pointer, Shadowed},
 };
 
 /// Allocations are shared byte by byte. These locks make an atomic one step, and keep a racing
@@ -94,28 +94,28 @@ impl<'m> Memory<'m, '_> {
     }
 
     pub fn load(&mut self, pointer: Pointer, ty: Type, align: u32) -> Shadowed {
-        let image = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
-        self.run.objects.decode(ty, image)
+        let parcel = self.read(pointer, self.run.module.types.access_size(ty) as usize, align);
+        self.run.objects.decode(ty, parcel)
     }
 
     /// Defined zeros, if the access is dropped.
-    pub fn read(&mut self, pointer: Pointer, size: usize, align: u32) -> Image {
+    pub fn read(&mut self, pointer: Pointer, size: usize, align: u32) -> Parcel {
         let pointer = self.unmarked(pointer);
         let Some(target) = self.check(pointer, size, align, Purpose::Read) else {
-            return Image::zeros(size, true);
+            return Parcel::zeros(size, true);
         };
         let _held = self.run.locks.hold(target.object, pointer.address);
-        let image = self.fetch(&target, pointer);
-        self.record(&target, pointer, &image, Purpose::Read);
-        image
+        let parcel = self.fetch(&target, pointer);
+        self.record(&target, pointer, &parcel, Purpose::Read);
+        parcel
     }
 
-    pub fn write(&mut self, pointer: Pointer, image: &Image, align: u32) {
+    pub fn write(&mut self, pointer: Pointer, parcel: &Parcel, align: u32) {
         let pointer = self.unmarked(pointer);
-        if let Some(target) = self.check(pointer, image.bytes.len(), align, Purpose::Write) {
+        if let Some(target) = self.check(pointer, parcel.bytes.len(), align, Purpose::Write) {
             let _held = self.run.locks.hold(target.object, pointer.address);
-            self.put(&target, image);
-            self.record(&target, pointer, image, Purpose::Write);
+            self.put(&target, parcel);
+            self.record(&target, pointer, parcel, Purpose::Write);
         }
     }
 
@@ -183,12 +183,12 @@ impl<'m> Memory<'m, '_> {
     }
 
     /// Checks bytes that are about to go to global memory, and defines them if they are at fault.
-    pub fn publish(&mut self, image: &mut Image, unwritten_is_fault: bool) {
-        let unwritten = (unwritten_is_fault && image.has_unwritten()).then_some(&Cause::Unwritten);
-        if unwritten.is_some() || !image.causes.is_empty() {
-            let causes = image.causes.iter().map(|(_, cause)| cause).chain(unwritten);
+    pub fn publish(&mut self, parcel: &mut Parcel, unwritten_is_fault: bool) {
+        let unwritten = (unwritten_is_fault && parcel.has_unwritten()).then_some(&Cause::Unwritten);
+        if unwritten.is_some() || !parcel.causes.is_empty() {
+            let causes = parcel.causes.iter().map(|(_, cause)| cause).chain(unwritten);
             self.report_undefined(causes, "is stored to global memory");
-            image.define();
+            parcel.define();
         }
     }
 
@@ -278,7 +278,7 @@ impl<'m> Memory<'m, '_> {
     }
 
     /// Tells the race checker of an access to memory that others may write.
-    fn record(&mut self, target: &Target, pointer: Pointer, image: &Image, purpose: Purpose) {
+    fn record(&mut self, target: &Target, pointer: Pointer, parcel: &Parcel, purpose: Purpose) {
         let Some(races) = &mut self.races else { return };
         let region = match target.object.store {
             // Whatever it races with out there is no second fault.
@@ -296,36 +296,36 @@ impl<'m> Memory<'m, '_> {
             is_texel: self.is_texel,
             region,
             address: pointer.address,
-            bytes: &image.bytes,
+            bytes: &parcel.bytes,
         });
         self.run.limit_history(races);
     }
 
-    fn fetch(&self, target: &Target, pointer: Pointer) -> Image {
+    fn fetch(&self, target: &Target, pointer: Pointer) -> Parcel {
         let range = target.range.clone();
         let load = |all: &[AtomicU8]| all[range.clone()].iter().map(|b| b.load(Relaxed)).collect();
-        let mut image = match target.object.store {
+        let mut parcel = match target.object.store {
             Store::Private => self.private.fetch(range),
             Store::Local => self.local.fetch(range),
-            Store::Constants => Image::defined(self.run.objects.constants[range].into()),
+            Store::Constants => Parcel::defined(self.run.objects.constants[range].into()),
             Store::Allocation(index) => {
-                let mut image = Image::defined(load(self.run.launch.memories[index].bytes));
+                let mut parcel = Parcel::defined(load(self.run.launch.memories[index].bytes));
                 if let Some(shadow) = self.run.shadows[index] {
-                    image.shadow = load(shadow);
+                    parcel.shadow = load(shadow);
                 }
-                image
+                parcel
             }
         };
         if target.is_stray {
-            image.define();
+            parcel.define();
         }
         let races = self.races.as_ref().filter(|_| target.object.store == Store::Local);
         let epoch = races.map(|races| races.local_epoch());
-        self.run.raced_reads.excuse(self.span, pointer.address, epoch, &mut image);
-        image
+        self.run.raced_reads.excuse(self.span, pointer.address, epoch, &mut parcel);
+        parcel
     }
 
-    fn put(&mut self, target: &Target, image: &Image) {
+    fn put(&mut self, target: &Target, parcel: &Parcel) {
         let (store, range) = (target.object.store, target.range.clone());
         let put = |all: &[AtomicU8], bytes: &[u8]| {
             all[range.clone()]
@@ -334,16 +334,16 @@ impl<'m> Memory<'m, '_> {
                 .for_each(|(cell, &byte)| cell.store(byte, Relaxed));
         };
         match store {
-            Store::Private => self.private.put(range, image),
-            Store::Local => self.local.put(range, image),
+            Store::Private => self.private.put(range, parcel),
+            Store::Local => self.local.put(range, parcel),
             Store::Constants => unreachable!("constants are not writable"),
             Store::Allocation(index) => {
                 if self.races.is_some() {
                     self.journal.save(self.run, index, range.start, range.len());
                 }
-                put(self.run.launch.memories[index].bytes, &image.bytes);
+                put(self.run.launch.memories[index].bytes, &parcel.bytes);
                 if let Some(shadow) = self.run.shadows[index] {
-                    put(shadow, &image.shadow);
+                    put(shadow, &parcel.shadow);
                 }
             }
         }

@@ -13,7 +13,7 @@ use refkern_runtime::backend::{
     ADDRESS_SPACING as SPACING, FIRST_MADE_UP_ADDRESS, Launch, LaunchArg, Marks, Owners,
 };
 
-use super::value::{Image, Pointer, Shadowed};
+use super::value::{Parcel, Pointer, Shadowed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ObjectId(u32);
@@ -104,8 +104,8 @@ impl Objects {
     }
 
     /// The value that these bytes hold. A pointer that is only an address finds its object by that.
-    pub fn decode(&self, ty: Type, image: Image) -> Shadowed {
-        Shadowed::decode(ty, image, |space, address| self.look_up(space, address))
+    pub fn decode(&self, ty: Type, parcel: Parcel) -> Shadowed {
+        Shadowed::decode(ty, parcel, |space, address| self.look_up(space, address))
     }
 
     /// An accessed byte, as messages call it: by an argument or a variable where one reaches it.

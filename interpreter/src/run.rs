@@ -17,7 +17,7 @@ use super::{
     memory::Locks,
     objects::Objects,
     races::{Journal, RacedReads, Races},
-    value::{Datum, Image, Shadowed},
+    value::{Datum, Parcel, Shadowed},
 };
 
 /// The most that one launch may print.
@@ -99,8 +99,8 @@ fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects
     let kernel = &module.functions[id];
     let argument = |(position, arg): (usize, &LaunchArg)| match arg {
         LaunchArg::Value(bytes) => {
-            let image = Image::defined(bytes[..].into());
-            objects.decode(kernel.type_of(kernel.params[position].value), image)
+            let parcel = Parcel::defined(bytes[..].into());
+            objects.decode(kernel.type_of(kernel.params[position].value), parcel)
         }
         LaunchArg::Image(..) => Datum::scalar(position as u64 + 1).into(),
         LaunchArg::Sampler(sampler) => Datum::scalar(sampler.bits().into()).into(),

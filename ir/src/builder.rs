@@ -15,7 +15,7 @@ pub trait Literal: Copy {
     /// The IR's name for this type.
     const SCALAR: Scalar;
 
-    /// The memory image, zero-extended.
+    /// The bytes in memory, zero-extended.
     fn bits(self) -> u64;
 }
 

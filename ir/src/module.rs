@@ -134,7 +134,7 @@ pub enum Constant {
 }
 
 impl Constant {
-    /// Writes the image of this constant of type `ty` at the start of the zeroed `bytes`.
+    /// Writes the bytes of this constant of type `ty` at the start of the zeroed `bytes`.
     /// `address_of` says where each global lives. Whatever does not fit the type is left out.
     pub fn write(
         &self,
@@ -144,8 +144,8 @@ impl Constant {
         address_of: &dyn Fn(GlobalId) -> u64,
     ) {
         let mut put = |bits: u64| {
-            let image = bits.to_le_bytes().into_iter().take(types.size(ty) as usize);
-            bytes.iter_mut().zip(image).for_each(|(byte, new)| *byte = new);
+            let raw = bits.to_le_bytes().into_iter().take(types.size(ty) as usize);
+            bytes.iter_mut().zip(raw).for_each(|(byte, new)| *byte = new);
         };
         let parts: Vec<(u32, &Constant)> = match self {
             Constant::Zero => return,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A number or a truth value. Its *bits* are its memory image, zero-extended to a `u64`.
+/// A number or a truth value. Its *bits* are its bytes in memory, zero-extended to a `u64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Scalar {

@@ -53,8 +53,8 @@ fn repeats_keep_and_save_the_first_launch() {
     let (case, saved) = (scratch.case("a.toml", INCREMENT, keys), scratch.path("out.npz"));
     refkern(&["run", &case, "--repeat", "3", "--save", &saved]).exits(0);
     let buffer = Buffer::new(Scalar::I32, 2, Contents::Unwritten);
-    let image = SavedResults::open(&saved).unwrap().read(0, &buffer).unwrap();
-    assert_eq!(image, Some(vec![6, 0, 0, 0, 8, 0, 0, 0]));
+    let raw = SavedResults::open(&saved).unwrap().read(0, &buffer).unwrap();
+    assert_eq!(raw, Some(vec![6, 0, 0, 0, 8, 0, 0, 0]));
 
     refkern(&["run", &case, &case, "--save", &saved]).exits(2).warns("one case's results");
     let unwritable = scratch.path("absent/out.npz");

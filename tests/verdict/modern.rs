@@ -15,13 +15,13 @@ fn with_errors(case: &Case, error: u8) -> Judgement {
     let kernel = case.build(&case.compile().unwrap(), judge.reference()).unwrap();
     let loaded = case.load(&kernel).unwrap();
     loaded.launch(&Default::default()).unwrap();
-    let images = Vec::from_iter(case.buffers().map(|(position, buffer)| {
+    let versions = Vec::from_iter(case.buffers().map(|(position, buffer)| {
         let mut bytes = loaded.read(position).unwrap().to_vec();
         let lowest = bytes.iter_mut().step_by(buffer.scalar.size() as usize);
         lowest.for_each(|byte| *byte = byte.wrapping_add(error));
         (position, bytes)
     }));
-    let results = Vec::from_iter(images.iter().map(|(position, bytes)| (*position, &bytes[..])));
+    let results = Vec::from_iter(versions.iter().map(|(position, bytes)| (*position, &bytes[..])));
     judge.results(case, &results).unwrap()
 }
 

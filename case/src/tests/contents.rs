@@ -15,9 +15,9 @@ fn buffer(position: usize, keys: &str) -> (Case, Buffer) {
 #[track_caller]
 fn assert_holds<T: bytemuck::Pod>(position: usize, keys: &str, expected: &[T]) {
     let (case, buffer) = buffer(position, keys);
-    let mut image = vec![0; buffer.bytes() as usize];
-    case.fill(position, &buffer, &mut image).unwrap();
-    assert_eq!(image, cast_slice::<T, u8>(expected), "{keys}");
+    let mut raw = vec![0; buffer.bytes() as usize];
+    case.fill(position, &buffer, &mut raw).unwrap();
+    assert_eq!(raw, cast_slice::<T, u8>(expected), "{keys}");
 }
 
 /// The values come from an implementation of the format's definition in NumPy.

@@ -27,13 +27,13 @@ pub fn add_expectations(case: &mut Case, kernel: &Kernel, judge: &Judge) -> Opti
     let mut is_fixed: Vec<_> =
         buffers.iter().map(|(.., list)| list.len() as u64 <= LONGEST).collect();
     for side in 0..4 {
-        let images: Vec<Vec<u8>> = (buffers.iter())
+        let versions: Vec<Vec<u8>> = (buffers.iter())
             .map(|&(_, scalar, ref list)| {
                 bytes_of(scalar, list.iter().map(|&bits| neighbour(scalar, bits, side)))
             })
             .collect();
         let results: Vec<_> =
-            buffers.iter().zip(&images).map(|(own, image)| (own.0, &image[..])).collect();
+            buffers.iter().zip(&versions).map(|(own, raw)| (own.0, &raw[..])).collect();
         let judgement = judge.results(&plain, &results).ok()?;
         for ((fixed, (.., list)), judged) in
             is_fixed.iter_mut().zip(&buffers).zip(&judgement.verdict()?.buffers)

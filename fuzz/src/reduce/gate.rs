@@ -103,9 +103,8 @@ fn fit_values(case: &mut Case, kernel: &Kernel) {
         if size % u64::from(width) == 0 {
             list.truncate((size / u64::from(width)) as usize);
         } else {
-            let image = bytes_of(*scalar, list.iter().copied()).into_iter();
-            *arg =
-                Arg::Value(refkern_ir::Scalar::U8, image.take(size as _).map(u64::from).collect());
+            let raw = bytes_of(*scalar, list.iter().copied()).into_iter();
+            *arg = Arg::Value(refkern_ir::Scalar::U8, raw.take(size as _).map(u64::from).collect());
         }
     }
 }

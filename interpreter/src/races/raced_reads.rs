@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use refkern_ir::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{run::Run, value::Image};
+use crate::{run::Run, value::Parcel};
 
 /// A group, and its count of barriers that fenced local memory.
 pub(crate) type LocalEpoch = (u64, u64);
@@ -35,17 +35,17 @@ impl RacedReads {
     }
 
     /// Defines the raced bytes of what `span` has read from `address`.
-    pub fn excuse(&self, span: Span, address: u64, epoch: Option<LocalEpoch>, image: &mut Image) {
+    pub fn excuse(&self, span: Span, address: u64, epoch: Option<LocalEpoch>, parcel: &mut Parcel) {
         if !self.spans.contains(&span) || !self.local_epochs.contains(&epoch) {
             return;
         }
         let is_raced = |offset: usize| self.addresses.contains(&(address + offset as u64));
-        for (offset, shadow) in image.shadow.iter_mut().enumerate() {
+        for (offset, shadow) in parcel.shadow.iter_mut().enumerate() {
             if is_raced(offset) {
                 *shadow = 0;
             }
         }
-        image.causes.retain(|&(offset, _)| !is_raced(offset));
+        parcel.causes.retain(|&(offset, _)| !is_raced(offset));
     }
 }
 

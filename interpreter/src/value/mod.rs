@@ -2,7 +2,7 @@
 //! A [`Datum`] is a value's bits, and a [`Shadowed`] adds which of those are undefined.
 
 pub(super) mod faults;
-mod image;
+mod parcel;
 mod pointer;
 pub(super) mod primitive;
 mod shadowed;
@@ -11,13 +11,13 @@ use refkern_ir::{Conversion, Op, Scalar, Shape, Type};
 use smallvec::SmallVec;
 
 pub(super) use self::{
-    image::{Cause, Image, Misfit},
+    parcel::{Cause, Misfit, Parcel},
     pointer::Pointer,
     shadowed::Shadowed,
 };
 use super::objects::ObjectId;
 
-/// A value's memory image.
+/// A value's bytes in memory.
 pub(super) type Bytes = SmallVec<[u8; 16]>;
 
 /// What an IR value or a variable holds. Its type is the IR's to know.
@@ -33,7 +33,7 @@ pub(super) enum Datum {
     /// A pointer, or the number that one was cast to.
     Pointer(Pointer),
     /// An array, a struct or a union, which keeps its own shadow.
-    Aggregate(Box<Image>),
+    Aggregate(Box<Parcel>),
 }
 
 impl From<Pointer> for Datum {
@@ -61,7 +61,7 @@ impl Datum {
         Datum::Scalar(bits)
     }
 
-    /// Reads the memory image of a number, a vector or an event, or the address of a pointer.
+    /// Reads the bytes of a number, a vector or an event, or the address of a pointer.
     pub fn decode(ty: Type, bytes: &[u8]) -> Datum {
         if ty == Type::BOOL {
             return Datum::Scalar((bytes[0] != 0).into());

@@ -3,7 +3,7 @@
 use refkern_ir::{AtomicOp, Combine, Conversion, Op, Scalar, Space, Type, Types};
 use smallvec::SmallVec;
 
-use super::{Cause, Datum, Image, ObjectId, Pointer, component_type, primitive};
+use super::{Cause, Datum, ObjectId, Parcel, Pointer, component_type, primitive};
 
 /// A value and its shadow. An undefined bit holds what it would hold with no checks.
 #[derive(Clone, Default)]
@@ -50,58 +50,58 @@ impl Shadowed {
     }
 
     pub fn zero(types: &Types, ty: Type, defined: bool) -> Shadowed {
-        Shadowed::decode(ty, Image::zeros(types.size(ty) as usize, defined), |_, _| None)
+        Shadowed::decode(ty, Parcel::zeros(types.size(ty) as usize, defined), |_, _| None)
     }
 
     /// Reads memory; `look_up` finds the object of a pointer that is only an address.
     pub fn decode(
         ty: Type,
-        image: Image,
+        parcel: Parcel,
         look_up: impl FnOnce(Space, u64) -> Option<ObjectId>,
     ) -> Shadowed {
         if ty.is_aggregate() {
-            return Datum::Aggregate(Box::new(image)).into();
+            return Datum::Aggregate(Box::new(parcel)).into();
         }
-        let mut datum = Datum::decode(ty, &image.bytes);
+        let mut datum = Datum::decode(ty, &parcel.bytes);
         if let Type::Pointer(space, _) = ty {
-            let known = image.pointers.first().map(|&(_, pointer)| pointer);
+            let known = parcel.pointers.first().map(|&(_, pointer)| pointer);
             datum = known
                 .unwrap_or_else(|| Pointer::new(datum.bits(), look_up(space, datum.bits())))
                 .into();
         }
-        if image.is_defined() {
+        if parcel.is_defined() {
             return datum.into();
         }
         let (undefined, size) =
-            (Datum::decode(ty, &image.shadow), component_type(ty).size() as usize);
+            (Datum::decode(ty, &parcel.shadow), component_type(ty).size() as usize);
         let shadow = |(component, &bits): (usize, &u64)| {
-            let own = image.causes.iter().filter(|(at, _)| at / size == component);
+            let own = parcel.causes.iter().filter(|(at, _)| at / size == component);
             Shadow { bits, cause: own.map(|(_, cause)| cause.clone()).max().unwrap_or_default() }
         };
         Shadowed::new(datum, undefined.components().iter().enumerate().map(shadow))
     }
 
     /// What a store writes.
-    pub fn encode(&self, ty: Type) -> Image {
-        let mut image = match &self.datum {
-            Datum::Aggregate(image) => return Image::clone(image),
-            datum => Image::defined(datum.encode(ty)),
+    pub fn encode(&self, ty: Type) -> Parcel {
+        let mut parcel = match &self.datum {
+            Datum::Aggregate(parcel) => return Parcel::clone(parcel),
+            datum => Parcel::defined(datum.encode(ty)),
         };
         if let Datum::Pointer(pointer) = self.datum {
-            image.pointers.push((0, pointer));
+            parcel.pointers.push((0, pointer));
         }
         let size = component_type(ty).size() as usize;
         for (component, Shadow { bits, cause }) in self.shadows.iter().enumerate() {
             for (at, undefined) in
                 (component * size..).zip(bits.to_le_bytes().into_iter().take(size))
             {
-                image.shadow[at] = undefined;
+                parcel.shadow[at] = undefined;
                 if undefined != 0 && *cause != Cause::Unwritten {
-                    image.causes.push((at, cause.clone()));
+                    parcel.causes.push((at, cause.clone()));
                 }
             }
         }
-        image
+        parcel
     }
 
     pub fn is_defined(&self) -> bool {

@@ -7,7 +7,7 @@ use refkern_case::{Arg, Buffer, Case, Contents, Loaded, bytes_of};
 use refkern_runtime::{Grid, Kernel, ReadGuard, backend::LaunchArg};
 
 /// The bytes of each of [`own_buffers`].
-pub(super) type Images = Vec<ReadGuard<u8>>;
+pub(super) type RawBuffers = Vec<ReadGuard<u8>>;
 
 /// Buffers that are no aliases, with their positions, in the order of those.
 pub(super) type Owners<'a> = [(usize, &'a Buffer)];
@@ -29,7 +29,7 @@ pub(super) fn owner_of(case: &Case, position: usize) -> Option<(usize, &Buffer)>
     }
 }
 
-pub(super) fn read_all(case: &Case, loaded: &Loaded<'_>) -> refkern_case::Result<Images> {
+pub(super) fn read_all(case: &Case, loaded: &Loaded<'_>) -> refkern_case::Result<RawBuffers> {
     own_buffers(case).map(|(position, _)| loaded.read(position)).collect()
 }
 
@@ -52,7 +52,7 @@ pub(super) fn launch<'a>(
 pub(super) fn buffers<'a>(
     owners: &Owners<'_>,
     before: &'a [impl Deref<Target = [u8]>],
-    after: &'a Images,
+    after: &'a RawBuffers,
     actual: &[Option<&'a [u8]>],
 ) -> Vec<JudgedBuffer<'a>> {
     let convert = |(index, (_, buffer)): (usize, &(usize, &Buffer))| {

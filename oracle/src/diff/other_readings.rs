@@ -57,11 +57,11 @@ impl Judge {
             self.hold(&other, actual, self.profile_of(maker), (false, Dealing::ByLocalId))?;
         self.weigh_dealing(&other, actual, maker, &mut theirs)?;
         for (ours, theirs) in verdict.buffers.iter_mut().zip(&theirs.buffers) {
-            let images = [run.results.read(ours.buffer)?, other.results.read(ours.buffer)?];
-            let size = images[0].len() / length(ours).max(1);
+            let versions = [run.results.read(ours.buffer)?, other.results.read(ours.buffer)?];
+            let size = versions[0].len() / length(ours).max(1);
             withdraw(ours, |index| {
                 let bytes = index as usize * size..(index as usize + 1) * size;
-                images[0][bytes.clone()] == images[1][bytes]
+                versions[0][bytes.clone()] == versions[1][bytes]
                     && theirs.marks.binary_search_by_key(&index, |mark| mark.index).is_ok()
             });
         }

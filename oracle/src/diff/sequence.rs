@@ -9,7 +9,7 @@ use refkern_runtime::{DeviceInfo, Error, ErrorKind, Grid};
 
 use crate::diff::{
     Judge, Result, grouping,
-    inputs::{self, Images, owner_of},
+    inputs::{self, RawBuffers, owner_of},
     judge::ReferenceRun,
 };
 
@@ -69,7 +69,7 @@ impl Judge {
         let owners = BTreeMap::from_iter(args.iter().filter_map(|&arg| owner_of(run.case, arg)));
         let owners = Vec::from_iter(owners);
         let read =
-            || owners.iter().map(|&(at, _)| Ok(loaded.read(at)?)).collect::<Result<Images>>();
+            || owners.iter().map(|&(at, _)| Ok(loaded.read(at)?)).collect::<Result<RawBuffers>>();
         let before = copies(&read()?, |byte| byte)?;
         loaded.run_step(position, &self.options.launch(false))?;
         let after = read()?;
@@ -87,15 +87,15 @@ impl Judge {
     }
 }
 
-fn copies(images: &Images, change: impl Fn(u8) -> u8) -> Result<Vec<Vec<u8>>> {
+fn copies(versions: &RawBuffers, change: impl Fn(u8) -> u8) -> Result<Vec<Vec<u8>>> {
     let mut copies = Vec::new();
-    for image in images {
+    for raw in versions {
         let mut copy = Vec::new();
-        copy.try_reserve_exact(image.len()).map_err(|_| {
-            let message = format!("cannot allocate {} bytes to judge a step", image.len());
+        copy.try_reserve_exact(raw.len()).map_err(|_| {
+            let message = format!("cannot allocate {} bytes to judge a step", raw.len());
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
-        copy.extend(image.iter().map(|&byte| change(byte)));
+        copy.extend(raw.iter().map(|&byte| change(byte)));
         copies.push(copy);
     }
     Ok(copies)

@@ -29,7 +29,7 @@ enum Fate {
 /// One buffer's judgement, under way.
 pub(super) struct Judging<'j, 'a> {
     pub launch: &'j JudgedLaunch<'a>,
-    pub images: &'j JudgedBuffer<'a>,
+    pub versions: &'j JudgedBuffer<'a>,
     pub actual: &'a [u8],
     pub sets: &'j Buffer<'a>,
     /// The usual sets, if they were computed. They can allow an element, and never blame one.
@@ -67,7 +67,7 @@ struct Stored {
 
 impl Judging<'_, '_> {
     pub fn run(&self, verdict: &mut BufferVerdict) -> Result<Reasons> {
-        let (size, largest) = (self.images.scalar.size() as usize, self.largest_magnitude());
+        let (size, largest) = (self.versions.scalar.size() as usize, self.largest_magnitude());
         let (mut decided, mut written, mut reasons) = (0, 0, Reasons::default());
         let mut lacks_memory = false;
         let (mut furthest, mut widest) = (None::<Element>, (0.0, None));
@@ -75,7 +75,7 @@ impl Judging<'_, '_> {
             let len = Page::BYTES.min(self.actual.len() - first);
             for offset in (0..len).step_by(size) {
                 let bytes = first + offset..first + offset + size;
-                let is_equal = self.actual[bytes.clone()] == self.images.reference[bytes];
+                let is_equal = self.actual[bytes.clone()] == self.versions.reference[bytes];
                 let (mut fate, mut culprit) = (Fate::Exact, None);
                 let mut too_wide = SmallVec::<[u32; 2]>::new();
                 let (mut is_written, mut is_decided) = (self.sets.is_lost(), !self.sets.is_lost());
@@ -172,7 +172,7 @@ impl Judging<'_, '_> {
         largest: f64,
     ) -> Option<(Fate, Stored)> {
         let usual = self.usual.filter(|usual| usual.is_written() && !usual.is_lost())?;
-        let (offset, size) = (offset as u8, self.images.scalar.size() as u8);
+        let (offset, size) = (offset as u8, self.versions.scalar.size() as u8);
         let own_page = usual.page(first / Page::BYTES).0;
         let fates = own_page.covering(offset, size, initial).map(|slot| {
             let stored = self.stored(first, slot);
@@ -201,7 +201,7 @@ impl Judging<'_, '_> {
             .marks
             .push(Mark { index, work_item: stored.slot.store.map(|(_, item)| item.into()) });
         // A value that is wider than the buffer's elements is listed once.
-        let starts_in = (stored.start / self.images.scalar.size() as usize) as u64;
+        let starts_in = (stored.start / self.versions.scalar.size() as usize) as u64;
         let is_new = verdict.violations.last().is_none_or(|last| last.index != starts_in);
         if is_new && verdict.violations.len() < LISTED_VIOLATIONS {
             verdict.violations.push(self.element(stored));
@@ -221,15 +221,15 @@ impl Judging<'_, '_> {
     fn each_page(&self, mut each: impl FnMut(usize, &Page, Initial<'_>)) {
         for index in 0..self.actual.len().div_ceil(Page::BYTES) {
             let page = self.sets.is_written().then(|| self.sets.page(index).0);
-            let initial = Initial::of_page(self.images.initial, index);
+            let initial = Initial::of_page(self.versions.initial, index);
             each(index * Page::BYTES, page.as_deref().unwrap_or(Page::EMPTY), initial);
         }
     }
 
     fn stored(&self, page_start: usize, slot: Slot) -> Stored {
         let start = page_start + usize::from(slot.offset);
-        let bits = |image: &[u8]| little_endian(&image[start..][..slot.size.into()]);
-        let own = self.images.scalar;
+        let bits = |raw: &[u8]| little_endian(&raw[start..][..slot.size.into()]);
+        let own = self.versions.scalar;
         let is_element = own.size() == slot.size.into() && start.is_multiple_of(slot.size.into());
         let scalar = match slot.set {
             Set::Floats { size, .. } => Format::of_size(size).scalar(),
@@ -245,13 +245,13 @@ impl Judging<'_, '_> {
             channel: self.channel.filter(|ty| slot.scalar == Some(ty.scalar())),
             start,
             actual: bits(self.actual),
-            reference: bits(self.images.reference),
+            reference: bits(self.versions.reference),
         }
     }
 
     /// Of the reference's finite floats, each read as the type that it was stored as.
     fn largest_magnitude(&self) -> f64 {
-        let (size, mut largest) = (self.images.scalar.size() as usize, 0f64);
+        let (size, mut largest) = (self.versions.scalar.size() as usize, 0f64);
         self.each_page(|first, page, initial| {
             for offset in (0..Page::BYTES.min(self.actual.len() - first)).step_by(size) {
                 for slot in page.covering(offset as u8, size as u8, initial) {
@@ -283,14 +283,14 @@ impl Judging<'_, '_> {
         let mut bytes = stored.start..stored.start + usize::from(stored.slot.size);
         self.sets.is_written()
             && (stored.slot.store.is_none() || stored.slot.set == Set::Any)
-            && bytes.all(|at| self.actual[at] == self.images.reference[at] || is_padding(at))
+            && bytes.all(|at| self.actual[at] == self.versions.reference[at] || is_padding(at))
     }
 
     fn element(&self, stored: &Stored) -> Element {
         let Stored { slot, scalar, start, actual, reference, .. } = *stored;
         let (site, item) = slot.store.unzip();
         Element {
-            index: (start / self.images.scalar.size() as usize) as u64,
+            index: (start / self.versions.scalar.size() as usize) as u64,
             scalar,
             actual,
             reference,

@@ -81,11 +81,9 @@ impl<'a> JudgedLaunch<'a> {
         for (index, buffer) in self.buffers.iter().enumerate() {
             let (size, scalar) = (buffer.reference.len(), buffer.scalar);
             let mut others = buffer.initial.into_iter().chain(buffer.actual);
-            if others.any(|image| image.len() != size)
-                || !size.is_multiple_of(scalar.size() as usize)
-            {
+            if others.any(|raw| raw.len() != size) || !size.is_multiple_of(scalar.size() as usize) {
                 return refuse(format!(
-                    "the images of buffer {index} are not one whole number of {scalar} elements"
+                    "the versions of buffer {index} are not one whole number of {scalar} elements"
                 ));
             }
         }
@@ -123,7 +121,7 @@ pub struct BufferPointer {
     pub offset: usize,
 }
 
-/// One buffer, before and after the launch. All its images have one size.
+/// One buffer, before and after the launch. All its versions have one size.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct JudgedBuffer<'a> {

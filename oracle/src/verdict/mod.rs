@@ -90,18 +90,18 @@ fn hold<'a>(
     usual: Option<&Results<'a>>,
 ) -> Result<Verdict> {
     let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
-    for (index, images) in launch.buffers.iter().enumerate() {
-        let Some(actual) = images.actual else { continue };
+    for (index, versions) in launch.buffers.iter().enumerate() {
+        let Some(actual) = versions.actual else { continue };
         let mut judged = BufferVerdict { buffer: index, ..BufferVerdict::default() };
-        let count = (actual.len() / images.scalar.size() as usize) as u64;
+        let count = (actual.len() / versions.scalar.size() as usize) as u64;
         let [sets, usual] = [results, usual].map(|all| Some(&all?.buffers.as_ref()?[index]));
         // The usual sets may follow a launch that the permitted ones lose.
-        let lost = (sets.is_none() && usual.is_some() && !is_equal(images))
-            .then(|| Buffer::new(images.initial.map(Into::into), actual.len(), true, true));
+        let lost = (sets.is_none() && usual.is_some() && !is_equal(versions))
+            .then(|| Buffer::new(versions.initial.map(Into::into), actual.len(), true, true));
         let lost = lost.transpose().map_err(|_| out_of_memory())?;
         match results.map(|results| (sets.or(lost.as_ref()), &results.spans)) {
             None => judged.elements.exact = count,
-            Some((Some(sets), _)) if !sets.is_written() && is_equal(images) => {
+            Some((Some(sets), _)) if !sets.is_written() && is_equal(versions) => {
                 (judged.elements.exact, judged.decided) = (count, Some((0, 0)));
             }
             Some((Some(sets), spans)) => {
@@ -109,7 +109,7 @@ fn hold<'a>(
                 let ignores_zero_signs = rules.ignores_zero_signs;
                 let judging = Judging {
                     launch,
-                    images,
+                    versions,
                     actual,
                     sets,
                     usual,
@@ -130,11 +130,12 @@ fn hold<'a>(
                 }
             }
             Some((None, _)) => {
-                let undecided = compare(images.scalar, images.reference, actual)?.differing as u64;
+                let undecided =
+                    compare(versions.scalar, versions.reference, actual)?.differing as u64;
                 judged.elements =
                     Counts { exact: count - undecided, undecided, ..Counts::default() };
                 judged.decided =
-                    Some((0, if images.initial == Some(images.reference) { 0 } else { count }));
+                    Some((0, if versions.initial == Some(versions.reference) { 0 } else { count }));
             }
         }
         verdict.buffers.push(judged);

@@ -113,7 +113,7 @@ impl LaunchMemory<'_> {
 /// The list is exhaustive, so that a new sort fails to compile wherever it must be handled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LaunchArg<P = PointerArg> {
-    /// The memory image of a number, a vector or a struct: exactly `sizeof` bytes.
+    /// The bytes of a number, a vector or a struct: exactly `sizeof` bytes.
     Value(Vec<u8>),
     /// This many bytes of local memory for each group, at least one.
     Local(usize),

@@ -224,7 +224,7 @@ mod tests {
     #[test]
     fn the_usual_transfers_make_no_shadow_bytes() -> Result<()> {
         let len = 1 << 20;
-        let [pieces, image, copy] = [(); 3].map(|()| Definedness::new(len, true));
+        let [pieces, sheet, copy] = [(); 3].map(|()| Definedness::new(len, true));
         for start in (0..len).step_by(16) {
             assert!(!pieces.is_clean());
             pieces.define(Region::row(start..start + 16))?;
@@ -233,14 +233,14 @@ mod tests {
 
         let picture = Region { offset: 0, pitch: 128, width: 100, height: 4096 };
         for row in 0..picture.height {
-            image.define(Region::row(row * 128..row * 128 + 100))?;
+            sheet.define(Region::row(row * 128..row * 128 + 100))?;
         }
         let tile = Region { offset: 3 * 128 + 10, width: 90, height: 7, ..picture };
-        copy.copy(Region { pitch: 96, ..tile }, &image, tile)?;
-        copy.copy(Region::row(0..len), &image, Region::row(0..len))?;
-        (0..2 * MAX_MARKS).try_for_each(|_| image.define(picture))?;
-        assert!(!image.is_clean() && !copy.is_clean());
-        assert!(!has_bytes(&image) && !has_bytes(&copy));
+        copy.copy(Region { pitch: 96, ..tile }, &sheet, tile)?;
+        copy.copy(Region::row(0..len), &sheet, Region::row(0..len))?;
+        (0..2 * MAX_MARKS).try_for_each(|_| sheet.define(picture))?;
+        assert!(!sheet.is_clean() && !copy.is_clean());
+        assert!(!has_bytes(&sheet) && !has_bytes(&copy));
         Ok(())
     }
 

@@ -63,13 +63,13 @@ fn address_of(object: usize) -> u64 {
 
 pub fn run(code: &Code, launch: &Launch<'_>) -> Option<Finding> {
     let (module, habits) = (&code.module, code.habits);
-    let image =
+    let raw =
         |bytes: &[std::sync::atomic::AtomicU8]| bytes.iter().map(|b| b.load(Relaxed)).collect();
     // The resident globals come first, so that their addresses last. The unused last byte of their
     // memory says whether they have this engine's addresses yet.
     let (layout, first_global) = (module.resident_layout(), 1 + launch.memories.len());
     let mut objects: Vec<Vec<u8>> = vec![Vec::new()];
-    objects.extend(launch.memories.iter().map(|memory| image(memory.bytes)));
+    objects.extend(launch.memories.iter().map(|memory| raw(memory.bytes)));
     let is_new = launch.resident.is_some_and(|at| objects[1 + at][layout.size as usize - 1] == 0);
     if let Some(at) = launch.resident {
         objects.swap(0, 1 + at);
@@ -136,7 +136,7 @@ impl Machine<'_> {
         let groups: Vec<Group> = ids.iter().map(group).collect();
         let mut tasks = Vec::new();
         for (&id, group) in ids.iter().zip(&groups) {
-            let args: Vec<Vec<u8>> = launch.args.iter().map(|arg| self.image_of(arg)).collect();
+            let args: Vec<Vec<u8>> = launch.args.iter().map(|arg| self.bytes_of_arg(arg)).collect();
             for local in 0..grid.size_of_group(id) {
                 let (item, args) = (
                     Item::new(self, group, grid.work_item(id, local), local as usize),
@@ -166,7 +166,7 @@ impl Machine<'_> {
         }
     }
 
-    fn image_of(&self, arg: &LaunchArg) -> Vec<u8> {
+    fn bytes_of_arg(&self, arg: &LaunchArg) -> Vec<u8> {
         let address = match arg {
             LaunchArg::Value(bytes) => return bytes.clone(),
             LaunchArg::Local(bytes) => self.allocate(*bytes as u64, Space::Local),

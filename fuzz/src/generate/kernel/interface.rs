@@ -98,8 +98,8 @@ impl Generator<'_> {
         };
         let name = self.name("a");
         if ty.size() <= 64 && self.choices.chance(50) {
-            let image = Arg::Value(Scalar::U8, self.data(Scalar::U8, ty.size()));
-            self.interface.add(ty.declare(&name), image);
+            let raw = Arg::Value(Scalar::U8, self.data(Scalar::U8, ty.size()));
+            self.interface.add(ty.declare(&name), raw);
             self.show(name, ty, Role::Mutable);
         } else if ty.size() <= 64 {
             self.input_buffer(&name, ty.clone(), Space::Global, Scalar::U8, ty.size() * 2);

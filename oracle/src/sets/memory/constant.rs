@@ -26,17 +26,17 @@ impl Constant {
 
     /// The module's globals are the objects from `first` on.
     pub fn of_global(types: &Types, global: &Global, first: ObjectId) -> Constant {
-        let image = |address_of: &dyn Fn(GlobalId) -> u64| {
+        let raw = |address_of: &dyn Fn(GlobalId) -> u64| {
             let mut bytes = vec![0; types.size(global.ty) as usize];
             global.init.write(types, global.ty, &mut bytes, address_of);
             bytes
         };
         // With an odd address for each global, the first byte that differs starts a pointer.
-        let (bytes, moved) = (image(&|_| 0), image(&|id| 2 * id.index() as u64 + 1));
+        let (bytes, moved) = (raw(&|_| 0), raw(&|id| 2 * id.index() as u64 + 1));
         let (mut pointers, mut at) = (FxHashMap::default(), 0);
         while at + 8 <= bytes.len() {
             let [offset, address] =
-                [&bytes, &moved].map(|image| crate::little_endian(&image[at..][..8]));
+                [&bytes, &moved].map(|raw| crate::little_endian(&raw[at..][..8]));
             if bytes[at] != moved[at] {
                 let object = first + (address.wrapping_sub(offset) / 2) as ObjectId;
                 pointers.insert(at as u64, Pointer::to(object, offset as i64));

@@ -120,7 +120,7 @@ impl Range {
         if low.total_cmp(&high).is_le() { Range::new(low, high) } else { Range::EMPTY }
     }
 
-    /// The image under a function that never falls, and keeps infinities.
+    /// Its values under a function that never falls, and keeps infinities.
     #[inline]
     pub fn map_ends(self, function: impl Fn(f64) -> f64) -> Range {
         Range { low: function(self.low), high: function(self.high), ..self }

@@ -5,7 +5,7 @@ use refkern::{
     math::convert,
 };
 
-use super::{Components, Frame, Item, component_type, from_image, to_image};
+use super::{Components, Frame, Item, component_type, from_bytes, to_bytes};
 use crate::engine::{
     Fault,
     number::{Component, compare, integer, strict},
@@ -189,10 +189,9 @@ impl Item<'_> {
                 frame.components(*value).iter().map(component).map(Component::from).collect()
             }
             Expr::Bitcast(value) => {
-                let mut image = to_image(frame.function.type_of(*value), frame.components(*value));
-                image
-                    .extend(self.machine.garbage(self.size(ty).saturating_sub(image.len() as u64)));
-                from_image(ty, &image)
+                let mut raw = to_bytes(frame.function.type_of(*value), frame.components(*value));
+                raw.extend(self.machine.garbage(self.size(ty).saturating_sub(raw.len() as u64)));
+                from_bytes(ty, &raw)
             }
             Expr::Splat(value) => frame.components(*value).repeat(ty.components().into()),
             Expr::Compose(parts) => {
@@ -254,7 +253,7 @@ impl Item<'_> {
                         }
                     }
                 };
-                self.machine.write(address, &to_image(ty, &one(new)));
+                self.machine.write(address, &to_bytes(ty, &one(new)));
                 one(old)
             }
             Expr::AsyncCopy { to, from, count, stride, .. } => {

@@ -3,7 +3,7 @@
 use refkern::ir::{Component as Source, ImageQuery, Op, Rounding, Scalar, Type, Value};
 use refkern::{Addressing, ChannelType, Filter, ImageFormat, ImageLayout, Sampler};
 
-use super::{Components, Frame, Item, component_type, from_image};
+use super::{Components, Frame, Item, component_type, from_bytes};
 use crate::engine::{
     Fault,
     liberty::Dice,
@@ -155,7 +155,7 @@ impl Item<'_> {
                 let size = u64::from(scalar.size());
                 let bytes = texel.map(|texel| self.machine.read(texel + at as u64 * size, size));
                 let value = bytes.map_or(0.0, |bytes| {
-                    dice.read_channel(format, at, colour, from_image(scalar.into(), &bytes)[0].bits)
+                    dice.read_channel(format, at, colour, from_bytes(scalar.into(), &bytes)[0].bits)
                 });
                 *sum += x.1 * y.1 * z.1 * value;
             }

@@ -82,13 +82,13 @@ fn component_type(ty: Type) -> Scalar {
     ty.scalar().unwrap_or(if ty.is_aggregate() { Scalar::U8 } else { Scalar::U64 })
 }
 
-fn from_image(ty: Type, bytes: &[u8]) -> Components {
+fn from_bytes(ty: Type, bytes: &[u8]) -> Components {
     let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |n, &byte| n << 8 | u64::from(byte));
     let count = if ty.is_aggregate() { bytes.len() } else { ty.components().into() };
     bytes.chunks(component_type(ty).size() as usize).take(count).map(|b| number(b).into()).collect()
 }
 
-fn to_image(ty: Type, components: &[Component]) -> Vec<u8> {
+fn to_bytes(ty: Type, components: &[Component]) -> Vec<u8> {
     let size = component_type(ty).size() as usize;
     components
         .iter()
@@ -115,11 +115,11 @@ impl<'a> Item<'a> {
         }
     }
 
-    pub async fn run(mut self, images: &[Vec<u8>]) {
+    pub async fn run(mut self, given: &[Vec<u8>]) {
         let code = self.machine.code;
         let kernel = &code.module.functions[code.kernel];
         let types = kernel.params.iter().map(|param| kernel.type_of(param.value));
-        let args = types.zip(images).map(|(ty, bytes)| from_image(ty, bytes)).collect();
+        let args = types.zip(given).map(|(ty, bytes)| from_bytes(ty, bytes)).collect();
         self.call(code.kernel, args).await;
     }
 
@@ -278,7 +278,7 @@ impl<'a> Item<'a> {
     }
 
     fn zero(&self, ty: Type) -> Components {
-        from_image(ty, &vec![0; self.size(ty) as usize])
+        from_bytes(ty, &vec![0; self.size(ty) as usize])
     }
 
     fn pointee(&self, frame: &Frame<'_>, pointer: Value) -> (Space, Type) {
@@ -301,7 +301,7 @@ impl<'a> Item<'a> {
         let scalar = component_type(ty);
         let components: &Components =
             &components.iter().map(|&component| self.picked(scalar, component)).collect();
-        self.machine.write(address, &to_image(ty, components));
+        self.machine.write(address, &to_bytes(ty, components));
         if space == Space::Private && self.machine.code.habits.fuses {
             for (place, component) in (address..).step_by(scalar.size() as usize).zip(components) {
                 match component.origin {
@@ -315,7 +315,7 @@ impl<'a> Item<'a> {
     fn load(&self, address: u64, ty: Type) -> Components {
         let size = self.machine.code.module.types.access_size(ty);
         let (mut components, scalar) =
-            (from_image(ty, &self.machine.read(address, size)), component_type(ty));
+            (from_bytes(ty, &self.machine.read(address, size)), component_type(ty));
         for (place, component) in (address..).step_by(scalar.size() as usize).zip(&mut components) {
             match self.known.get(&place) {
                 Some(&(stored, known)) if stored == scalar && known.bits == component.bits => {

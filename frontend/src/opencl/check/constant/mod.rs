@@ -45,8 +45,8 @@ fn from_components(components: Vec<u64>) -> Constant {
 
 /// The same bytes as `count` components of another type.
 fn reinterpret(components: &[u64], from: Scalar, to: Scalar, count: usize) -> Vec<u64> {
-    let image = |bits: &u64| bits.to_le_bytes().into_iter().take(from.size() as usize);
-    let mut bytes = components.iter().flat_map(image);
+    let raw = |bits: &u64| bits.to_le_bytes().into_iter().take(from.size() as usize);
+    let mut bytes = components.iter().flat_map(raw);
     let mut next_byte = || u64::from(bytes.next().unwrap_or(0));
     (0..count).map(|_| (0..to.size()).map(|byte| next_byte() << (8 * byte)).sum()).collect()
 }

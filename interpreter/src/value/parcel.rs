@@ -36,7 +36,7 @@ impl Cause {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Image {
+pub(crate) struct Parcel {
     pub bytes: Bytes,
     /// Each undefined bit is set.
     pub shadow: Bytes,
@@ -46,14 +46,14 @@ pub(crate) struct Image {
     pub pointers: Vec<(usize, Pointer)>,
 }
 
-impl Image {
-    pub fn defined(bytes: Bytes) -> Image {
-        Image { shadow: smallvec![0; bytes.len()], bytes, ..Image::default() }
+impl Parcel {
+    pub fn defined(bytes: Bytes) -> Parcel {
+        Parcel { shadow: smallvec![0; bytes.len()], bytes, ..Parcel::default() }
     }
 
-    pub fn zeros(size: usize, defined: bool) -> Image {
+    pub fn zeros(size: usize, defined: bool) -> Parcel {
         let shadow = smallvec![if defined { 0 } else { !0 }; size];
-        Image { bytes: smallvec![0; size], shadow, ..Image::default() }
+        Parcel { bytes: smallvec![0; size], shadow, ..Parcel::default() }
     }
 
     pub fn is_defined(&self) -> bool {
