@@ -26,6 +26,9 @@ pub const VARIABLE: &str = "REFKERN_JUDGE";
 /// How long a connection may keep others waiting before it has shown the key.
 const KEY_TIME: Duration = Duration::from_secs(10);
 
+/// The bytes that follow a request or a reply.
+pub type Blocks = Vec<Vec<u8>>;
+
 /// What the platform asks.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -88,7 +91,7 @@ fn send(mut to: &UnixStream, message: &impl Serialize, blocks: &[&[u8]]) -> io::
     blocks.iter().try_for_each(|block| to.write_all(block))
 }
 
-fn receive<Message: DeserializeOwned>(from: &UnixStream) -> io::Result<(Message, Vec<Vec<u8>>)> {
+fn receive<Message: DeserializeOwned>(from: &UnixStream) -> io::Result<(Message, Blocks)> {
     let (mut from, mut line) = (BufReader::new(from), String::new());
     from.read_line(&mut line)?;
     let (message, lengths): (Message, Vec<usize>) = serde_json::from_str(&line)?;
@@ -118,7 +121,7 @@ impl Client {
         &self,
         request: &Request,
         blocks: &[&[u8]],
-    ) -> io::Result<(Reply, Vec<Vec<u8>>)> {
+    ) -> io::Result<(Reply, Blocks)> {
         let mut connection = self.0.connect()?;
         connection.write_all(&self.0.key)?;
         send(&connection, request, blocks)?;
@@ -147,7 +150,7 @@ impl Server {
     }
 
     /// Waits for a request and its blocks. `None` is a stranger, or a process that has ended.
-    pub fn accept(&self) -> io::Result<Option<(Request, Vec<Vec<u8>>, Asker)>> {
+    pub fn accept(&self) -> io::Result<Option<(Request, Blocks, Asker)>> {
         let (mut connection, mut key) = (self.listener.accept()?.0, [0; KEY_BYTES]);
         connection.set_read_timeout(Some(KEY_TIME))?;
         if connection.read_exact(&mut key).is_err() || key[..] != self.place.key {
