@@ -60,7 +60,9 @@ PROGRAMS = [
     Program("integer_ops", "integer_ops/test_integer_ops", tests=("integer_*", "quick_*")),
     # It drops its first argument.
     Program("non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group", "x"),
-    Program("c11_atomics", "c11_atomics/test_c11_atomics", last_arguments="-internalIterations 100"),
+    Program(
+        "c11_atomics", "c11_atomics/test_c11_atomics", last_arguments="-internalIterations 100"
+    ),
     Program("allocations-single", "allocations/test_allocations", "single 1 10%"),
     Program("allocations-multiple", "allocations/test_allocations", "multiple 1 10%"),
     Program("half", "half/test_half", "-w"),
