@@ -224,8 +224,10 @@ impl<'a> Item<'a> {
                 *sum = (sum.0 + weight * f32::from_bits(channel.bits), sum.1 && channel.is_defined);
             }
         }
+        // Rounded weights may add up to more than 1.
+        let most = if format.ty.unit().is_some() { 1.0 } else { f32::INFINITY };
         let channel = |(index, &(sum, is_defined)): (usize, &(f32, bool))| Channel {
-            bits: unit(index).map_or(sum, |unit| sum / unit as f32).to_bits(),
+            bits: unit(index).map_or(sum, |unit| sum / unit as f32).clamp(-most, most).to_bits(),
             is_defined,
         };
         sums.iter().enumerate().map(channel).collect()

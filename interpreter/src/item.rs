@@ -227,7 +227,9 @@ impl<'a> Item<'a> {
                 fence(SeqCst);
                 let (item, flags) = (self.local_linear_id() as u32, self.bits(flags) as u32);
                 group.races.iter_mut().for_each(|races| races.fence(item, flags, ordering));
-                group.unfenced.fence(self.id, flags, false);
+                if ordering.order.acquires() && ordering.order.releases() {
+                    group.unfenced.fence(self.id, flags, false);
+                }
             }
             // Copies are done by the time that they are waited for.
             StmtKind::Barrier { .. } | StmtKind::WaitEvents { .. } => {

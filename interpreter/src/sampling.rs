@@ -1,6 +1,7 @@
 //! Which texels a read blends, by the formulas of OpenCL C's "Image Addressing and Filtering".
 
 use refkern_ir::{Addressing, Filter, Sampler};
+use refkern_runtime::backend::FILTER_MARGIN;
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy)]
@@ -33,7 +34,7 @@ impl Coordinate {
         i64::from(index).clamp(0, i64::from(layers) - 1)
     }
 
-    /// Its taps, and whether it lies in the image.
+    /// Its taps, and whether those that matter lie in the image.
     pub fn taps(self, size: u32, sampler: Sampler) -> (Taps, bool) {
         let (extent, size) = (size as f32, i64::from(size));
         let addressed = |index: i64| match sampler.addressing {
@@ -69,7 +70,11 @@ impl Coordinate {
         let before = u.clamp(-1.5, extent + 1.5) - 0.5;
         let (first, weight) = (before.floor() as i64, before - before.floor());
         let second = first + i64::from(weight != 0.0);
+        let addressed = |index: i64| match sampler.addressing {
+            Addressing::None => index.clamp(0, size - 1),
+            _ => addressed(index),
+        };
         let taps = smallvec![(addressed(first), 1.0 - weight), (addressed(second), weight)];
-        (taps, (0.0..=extent).contains(&u))
+        (taps, (FILTER_MARGIN..=extent - FILTER_MARGIN).contains(&u))
     }
 }

@@ -1,6 +1,7 @@
 //! Checked mode: each fault is found where it is, and nothing else is, by the interpreter and by
 //! the JIT at every gang width and thread count.
 
+mod aliased_images;
 mod carried_out;
 mod corpus;
 mod diagnosis;

@@ -187,7 +187,9 @@ impl<'a> Lowering<'a> {
             }
             StmtKind::Fence { flags, ordering } => {
                 self.effect(Action::Fence(ordering), call.values[flags].clone(), Vals::new());
-                self.fence_images(TexelEvent::Fence, call.values[flags][0]);
+                if ordering.order.acquires() && ordering.order.releases() {
+                    self.fence_images(TexelEvent::Fence, call.values[flags][0]);
+                }
             }
             StmtKind::Unsequenced(_) => {}
             StmtKind::WriteImage { image, coordinates, colour } => {

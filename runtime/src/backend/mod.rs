@@ -41,7 +41,9 @@ use refkern_ir::{FunctionId, Verified};
 pub use shadow::Shadow;
 pub use slow_notice::SlowNotice;
 #[doc(hidden)]
-pub use texels::{UnfencedWrites, image_fault, is_read_and_written, with_images_as_global};
+pub use texels::{
+    FILTER_MARGIN, UnfencedWrites, image_fault, is_read_and_written, with_images_as_global,
+};
 #[doc(hidden)]
 pub use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};

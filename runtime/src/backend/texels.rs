@@ -9,6 +9,10 @@ use rustc_hash::FxHashMap;
 use super::{Details, Findings, LaunchArg};
 use crate::{FindingKind, WorkItem};
 
+/// A linear filter that stays this far from an image's edges, in texels, gives what lies outside no
+/// weight. It is a little under a half, since coordinates are rounded and weights have 8 bits.
+pub const FILTER_MARGIN: f32 = 0.5 - 1.0 / 512.0;
+
 /// The messages of the faults that an image's reads and writes can have.
 pub mod image_fault {
     use super::*;
@@ -97,7 +101,7 @@ impl UnfencedWrites {
         let [fence, sub_group_barrier] =
             self.fences.get(&write.by.global).copied().unwrap_or([0; 2]);
         let advice = if write.by == by && write.time > fence {
-            "this work-item wrote, with no `atomic_work_item_fence` on CLK_IMAGE_MEM_FENCE since"
+            "this work-item wrote, with no `memory_order_acq_rel` fence on CLK_IMAGE_MEM_FENCE since"
         } else if write.by != by
             && (sub_group_barrier + 1..=self.global_barrier).contains(&write.time)
         {

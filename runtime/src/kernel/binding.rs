@@ -9,9 +9,9 @@ use refkern_ir::{ChannelOrder, ImageLayout, ImageType, Scalar, Space, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Arg, Kernel, LaunchOptions, check_local_bytes};
+use super::{Arg, Kernel, LaunchOptions, aliased_images, check_local_bytes};
 use crate::{
-    Allow, Error, ErrorKind, Report, Result,
+    Allow, Error, ErrorKind, Finding, FindingKind, Report, Result,
     backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow, SlowNotice},
     error::refuse,
     memory::{Allocation, View},
@@ -199,6 +199,7 @@ impl Binding {
             executable.prepare(launch)?;
             *started = Instant::now();
             let mut report = executable.run(launch)?;
+            report.findings.extend(self.aliased_image());
             report
                 .findings
                 .retain(|finding| !self.allowed.iter().any(|allow| allow.covers(finding)));
@@ -208,6 +209,23 @@ impl Binding {
             shadow.finish(self.checked, bound.writable);
         }
         report
+    }
+
+    fn aliased_image(&self) -> Option<Finding> {
+        if !self.checked || !self.args.iter().any(|arg| matches!(arg, LaunchArg::Image(..))) {
+            return None;
+        }
+        let (kernel, module) = (&self.kernel, self.kernel.program().module());
+        let pair = aliased_images::first_pair(&self.args, module.usage(kernel.compiled.id))?;
+        let [image, other] = <[usize; 2]>::from(pair)
+            .map(|at| format!("argument {at} ({})", describe_param(kernel, at)));
+        let message = format!(
+            "{image} is an image of the same bytes as {other}, and the kernel writes one and uses \
+             the other"
+        );
+        let mut finding = Finding::new(FindingKind::DataRace, message);
+        finding.locations.extend(module.sources.locate(kernel.function().span));
+        Some(finding)
     }
 
     /// What the kernel may touch, if its backend can tell.

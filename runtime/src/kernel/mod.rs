@@ -1,5 +1,6 @@
 //! Compiled kernels, and what a launch of one is given.
 
+mod aliased_images;
 mod arg;
 mod auto_local;
 mod binding;

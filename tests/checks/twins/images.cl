@@ -16,7 +16,7 @@ kernel void read_outside(global float *out, read_only image2d_t picture) {
 kernel void read_outside_with_no_addressing(global float *out, read_only image2d_t picture) {
     sampler_t nearest = GUILTY ? SAMPLER(NONE, NEAREST) : SAMPLER(CLAMP, NEAREST);
     out[G] = read_imagef(picture, nearest, (float2)(L - 0.25f, 0)).x; //! out-of-bounds a
-    out[G] += read_imagef(picture, SAMPLER(NONE, LINEAR), (float2)(L + 1 + GUILTY, 0)).x; //! out-of-bounds b
+    out[G] += read_imagef(picture, SAMPLER(NONE, LINEAR), (float2)(L + 0.5f + GUILTY * 0.25f, 0.5f)).x; //! out-of-bounds b
 }
 
 kernel void layer_outside(global float *out, read_only image1d_array_t layers) {
@@ -110,6 +110,12 @@ kernel void own_write_with_no_fence(global int *out, read_write image2d_t number
     write_imagei(numbers, HERE, (int4)(L)); //! data-race
     if (!GUILTY)
         atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+    out[G] = read_imagei(numbers, HERE).x; //! data-race
+}
+
+kernel void own_write_with_a_relaxed_fence(global int *out, read_write image2d_t numbers) {
+    write_imagei(numbers, HERE, (int4)(L)); //! data-race
+    atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, GUILTY ? memory_order_relaxed : memory_order_acq_rel, memory_scope_work_item);
     out[G] = read_imagei(numbers, HERE).x; //! data-race
 }
 

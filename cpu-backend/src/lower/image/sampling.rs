@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use refkern_ir::{Addressing, Filter, Sampler};
+use refkern_runtime::backend::FILTER_MARGIN;
 
 use super::Image;
 use crate::{
@@ -108,7 +109,7 @@ impl Lowering<'_> {
         Tap { index, is_inside, weight: None }
     }
 
-    /// The taps at a finite coordinate, and whether that lies in the image.
+    /// The taps at a finite coordinate, and whether those that matter lie in the image.
     fn real_taps(&mut self, s: Val, size: Val, sampler: Sampler) -> (Vec<Tap>, Val) {
         let extent = self.b.pure(Pure::FromSigned, Ty::F32, &[size]);
         let folded = match sampler.addressing {
@@ -132,8 +133,9 @@ impl Lowering<'_> {
             let tap = self.address(index, size, sampler.addressing);
             return (vec![tap], tap.is_inside);
         }
-        let zero = self.b.like(u, 0);
-        let [from_start, to_end] = [(zero, u), (u, extent)]
+        let (zero, margin) = (self.b.like(u, 0), self.b.like(u, float(FILTER_MARGIN)));
+        let end = self.b.binary(Pure::FSub, extent, margin);
+        let [from_start, to_end] = [(margin, u), (u, end)]
             .map(|(low, high)| self.compare_floats(FloatCC::LessThanOrEqual, low, high));
         let is_within = self.b.binary(Pure::And, from_start, to_end);
         let near = if sampler.addressing.repeats() { u } else { self.near(u, extent) };
@@ -147,11 +149,12 @@ impl Lowering<'_> {
         let (is_alone, next) =
             (self.compare_floats(FloatCC::Equal, weight, zero), self.b.with(Pure::Add, first, 1));
         let (second, one) = (self.b.select(is_alone, first, next), self.b.like(u, float(1.0)));
+        let addressing = match sampler.addressing {
+            Addressing::None => Addressing::ClampToEdge,
+            other => other,
+        };
         let taps = [(first, self.b.binary(Pure::FSub, one, weight)), (second, weight)].map(
-            |(index, weight)| Tap {
-                weight: Some(weight),
-                ..self.address(index, size, sampler.addressing)
-            },
+            |(index, weight)| Tap { weight: Some(weight), ..self.address(index, size, addressing) },
         );
         (taps.into(), is_within)
     }
@@ -192,9 +195,25 @@ impl Lowering<'_> {
                 }
             }
         }
-        let divided = |(channel, sum)| {
-            unit(channel).map_or(sum, |unit| self.b.with(Pure::FDiv, sum, float(unit as f32)))
+        let finished = |(channel, sum)| match unit(channel) {
+            Some(unit) => {
+                let quotient = self.b.with(Pure::FDiv, sum, float(unit as f32));
+                self.at_most_one(quotient)
+            }
+            None if format.ty.unit().is_some() => {
+                let (least, sum) = (self.b.like(sum, float(-1.0)), self.at_most_one(sum));
+                let is_low = self.compare_floats(FloatCC::LessThan, sum, least);
+                self.b.select(is_low, least, sum)
+            }
+            None => sum,
         };
-        sums.into_iter().enumerate().map(divided).collect()
+        sums.into_iter().enumerate().map(finished).collect()
+    }
+
+    /// Rounded weights may add up to more than 1.
+    fn at_most_one(&mut self, x: Val) -> Val {
+        let one = self.b.like(x, float(1.0));
+        let is_high = self.compare_floats(FloatCC::LessThan, one, x);
+        self.b.select(is_high, one, x)
     }
 }

@@ -145,9 +145,9 @@ impl<'a> Trial<'a> {
         };
 
         let mut replies = replies.into_iter();
-        let output = replies.next();
+        let (output, is_in_doubt) = (replies.next(), ruling.verdict == Verdict::Undecided);
         for ((before, reference), device) in zip(&buffers, replies) {
-            let versions = Versions { before, reference, device: &device };
+            let versions = Versions { before, reference, device: &device, is_in_doubt };
             write_back::device_results(launch, &versions, report).map_err(io::Error::other)?;
         }
         if has_new_variables && !uses_stored_pointers && ruling.verdict == Verdict::Agrees {

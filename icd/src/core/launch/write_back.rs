@@ -16,6 +16,9 @@ pub(super) struct Versions<'a> {
     pub before: &'a Excerpt,
     pub reference: &'a [u8],
     pub device: &'a [u8],
+    /// Whether the device may rightly have stored elsewhere than the reference. Its stores of
+    /// zeros cannot be seen, so no byte then stays unwritten.
+    pub is_in_doubt: bool,
 }
 
 /// Changes only bytes that one of the two runs stored to, so that the rest stay unwritten, or keep
@@ -48,6 +51,9 @@ pub(super) fn device_results(launch: &Launch, all: &Versions<'_>, report: &Repor
                 && (whole_numbers(at..at + 1).any(|near| device[near] != initial(near))
                     || is_stored(start + at as u64))
         };
+        if all.is_in_doubt {
+            memory.write()?;
+        }
         let unwritten = memory.unwritten_bytes()?;
         for run in runs((0..area.len()).filter(is_due)) {
             let next = unwritten.get(unwritten.partition_point(|gap| gap.end <= run.start));
