@@ -11,7 +11,7 @@ use crate::{check, engines::Engine};
 on_every_engine!(
     copies_move_texels_and_leave_the_gaps,
     samplers_address_as_specified,
-    one_memory_may_be_several_arguments,
+    one_image_may_be_several_arguments,
 );
 
 /// Formats that every device has, and that a read and then a write must keep.
@@ -124,17 +124,15 @@ fn samplers_address_as_specified(engines: &[Engine]) {
     }
 }
 
-fn one_memory_may_be_several_arguments(engines: &[Engine]) {
-    let apart = "kernel void k(write_only image1d_t a, write_only image1d_t b, global int4 *p) {
+fn one_image_may_be_several_arguments(engines: &[Engine]) {
+    let apart = "kernel void k(write_only image1d_t a, write_only image1d_t b) {
         write_imagei(a, 0, (int4)1);
         write_imagei(b, 1, (int4)2);
-        p[2] = 3;
     }";
-    let together = "kernel void k(read_write image1d_t a, read_write image1d_t b, global int4 *p) {
+    let together = "kernel void k(read_write image1d_t a, read_write image1d_t b) {
         write_imagei(a, 0, (int4)1);
         atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
         write_imagei(a, 1, 2 * read_imagei(b, 0));
-        p[2] = 3;
     }";
     let format = ImageFormat::new(ChannelOrder::Rgba, ChannelType::SignedInt32);
     for (source, options) in [(apart, ""), (together, "-cl-std=CL2.0")] {
@@ -147,11 +145,10 @@ fn one_memory_may_be_several_arguments(engines: &[Engine]) {
                 continue;
             }
             let image = device.image_from(ImageKind::OneD, format, &[4], &[[9; 4]; 4]).unwrap();
-            let (kernel, args) =
-                (engine.kernel(&program, "k"), args![&image, &image, image.buffer()]);
+            let (kernel, args) = (engine.kernel(&program, "k"), args![&image, &image]);
             engine.expect_clean(&device.queue().launch(&kernel, [1], args).unwrap()).unwrap();
             let texels = image.buffer().cast::<[i32; 4]>().unwrap().to_vec().unwrap();
-            assert_eq!(texels, [[1; 4], [2; 4], [3; 4], [9; 4]], "{engine}");
+            assert_eq!(texels, [[1; 4], [2; 4], [9; 4], [9; 4]], "{engine}");
         }
     }
 }

@@ -47,7 +47,7 @@ fn declarations() {
         ("typedef int T; typedef int T;", "repeated typedef"),
         ("typedef unsigned int uint;", "reserved name 'uint'"),
         ("typedef float float4x4[16];", "reserved name"),
-        ("struct S { int read_only; };", "'read_only' as a name"),
+        ("struct S { int generic; };", "'generic' as a name"),
         ("void f(inline int a) {}", "anything but a function"),
         ("__attribute__((vec_type_hint(int))) void f(void) {}", "anything but a kernel"),
         ("__attribute__((work_group_size_hint(1))) kernel void k(void) {}", "these arguments"),

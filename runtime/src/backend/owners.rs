@@ -16,9 +16,10 @@ pub const FIRST_MADE_UP_ADDRESS: u64 = 1 << 62;
 /// The distance between made-up addresses, far more than any such object's size.
 pub const ADDRESS_SPACING: u64 = 1 << 32;
 
-const FIRST_MARKED_ADDRESS: u64 = 0xB1 << 56;
+/// Bits 60 and 61 stay clear, since emitted code keeps a generic pointer's space there.
+const FIRST_MARKED_ADDRESS: u64 = 0x81 << 56;
 /// Launches take their marked addresses in turn from this many, and each takes at most a part.
-const SLOTS: u64 = 1 << 28;
+const SLOTS: u64 = 1 << 27;
 const SLOTS_OF_A_LAUNCH: u64 = 1 << 24;
 
 static TAKEN: AtomicU64 = AtomicU64::new(0);

@@ -122,8 +122,8 @@ kernel void a_misaligned_atomic(global char *out) {
   atomic_inc((global int *)(out + (GUILTY ? 2 : 4))); //! misaligned
 }
 
-kernel void a_write_to_a_read_only_buffer(global int *out, global int *read_only) {
-  (GUILTY ? read_only : out)[G] = read_only[0]; //! const-write
+kernel void a_write_to_a_read_only_buffer(global int *out, global int *locked) {
+  (GUILTY ? locked : out)[G] = locked[0]; //! const-write
 }
 
 kernel void a_write_to_a_constant_table(global int *out) {

@@ -67,7 +67,7 @@ fn launch(
         Ok(match name {
             "out" | "also_out" => Arg::from(&out),
             "in" => Arg::from(&counting),
-            "read_only" => Arg::from(&counting.read_only()),
+            "locked" => Arg::from(&counting.read_only()),
             "fresh" => Arg::from(&device.alloc::<i32>(MemoryKind::Shared, LENGTH)?),
             "scratch" => Arg::local_bytes(4 * GROUP_SIZE),
             "picture" => Arg::from(&image(TwoD, "RGBA UNORM_INT8", texels)?),
