@@ -165,6 +165,8 @@ fn measure(case: &Case, contenders: &[Contender], args: &Args) -> Result<Vec<Out
     let untimed = Times { launch: Duration::MAX, first_result: Duration::MAX };
     let mut row: Vec<Outcome> = contenders.iter().map(|_| Ok(untimed)).collect();
     let mut loaded: Vec<Option<Loaded<'_>>> = contenders.iter().map(|_| None).collect();
+    // The wall clock would count against a peer the copies that refkern makes of its images.
+    let has_images = case.buffers().any(|(_, buffer)| buffer.image.is_some());
     for turn in 0..u64::from(args.compiles) + u64::from(args.rounds) {
         for (at, Contender { name, device, options, by_device_clock }) in
             contenders.iter().enumerate()
@@ -172,7 +174,8 @@ fn measure(case: &Case, contenders: &[Contender], args: &Args) -> Result<Vec<Out
             let Ok(best) = &mut row[at] else { continue };
             let timed = match loaded[at].take().filter(|_| turn >= args.compiles.into()) {
                 Some(mut ready) => launch_again(case, &mut ready, options).map(|(wall, device)| {
-                    best.launch = best.launch.min(if *by_device_clock { device } else { wall });
+                    let time = if *by_device_clock || has_images { device } else { wall };
+                    best.launch = best.launch.min(time);
                     ready
                 }),
                 None => first_result(case, device, options).map(|(fresh, time)| {
