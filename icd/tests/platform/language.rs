@@ -7,7 +7,7 @@ use crate::host::*;
 const LOCAL_SIZES: &str =
     "kernel void k(global int *p) { p[get_global_id(0)] = get_local_size(0); }";
 
-fn launch_in_groups(host: &Host, kernel: cl_kernel, global: usize, local: usize) -> cl_int {
+pub fn launch_in_groups(host: &Host, kernel: cl_kernel, global: usize, local: usize) -> cl_int {
     cl!(clEnqueueNDRangeKernel(
         host.queue,
         kernel,

@@ -1,6 +1,6 @@
 //! Sub-devices.
 
-use crate::host::*;
+use crate::{host::*, language::launch_in_groups};
 
 const FIVE_UNITS: &[(&str, &str)] = &[("REFKERN_THREADS", "5")];
 
@@ -99,17 +99,7 @@ fn a_sub_device_runs_no_more_groups_at_once_than_it_has_units() {
         for (host, units) in siblings([1, 2]).into_iter().zip(1..) {
             let buffers @ [_, most, work] = [(); 3].map(|()| host.buffer(0, &[0]));
             let (kernel, global, local) = (host.kernel(source, &buffers), 256 * 64, 64);
-            ok!(clEnqueueNDRangeKernel(
-                host.queue,
-                kernel,
-                1,
-                null(),
-                &global,
-                &local,
-                0,
-                null(),
-                null_mut()
-            ));
+            assert_eq!(launch_in_groups(&host, kernel, global, local), CL_SUCCESS);
             assert_eq!(host.read::<i32>(work, 1), [256 * 64 * 200]);
             assert!((1..=units).contains(&host.read::<i32>(most, 1)[0]));
         }

@@ -82,15 +82,14 @@ impl<'a> Trial<'a> {
 
     /// The launch has run here. Has it judged, and leaves the device's results in its memory.
     pub fn after(self, report: &Report) -> Judged {
-        let (mut ruling, mut output) = (self.unfit(report), None);
-        if ruling.is_none() {
-            match self.on_device(report) {
-                Ok((own, printed)) => (ruling, output) = (Some(own), printed),
-                Err(why) => complain(self.launch, self.platform, &why),
-            }
-        }
-        let Ruling { verdict, reason, details, is_worth_saving } = ruling
-            .unwrap_or_else(|| Ruling::new(Verdict::Undecided, "it did not reach the device"));
+        let (ruling, output) = match self.unfit(report) {
+            Some(ruling) => (ruling, None),
+            None => self.on_device(report).unwrap_or_else(|why| {
+                complain(self.launch, self.platform, &why);
+                (Ruling::new(Verdict::Undecided, "it did not reach the device"), None)
+            }),
+        };
+        let Ruling { verdict, reason, details, is_worth_saving } = ruling;
         let (kernel, launch) = (self.launch.entry.name.to_string(), self.number);
         let record = JudgedLaunch { kernel, launch, verdict, reason, details, case: None };
         Judged { record, is_worth_saving, output }
@@ -148,7 +147,8 @@ impl<'a> Trial<'a> {
         let (output, is_in_doubt) = (replies.next(), ruling.verdict == Verdict::Undecided);
         for ((before, reference), device) in zip(&buffers, replies) {
             let versions = Versions { before, reference, device: &device, is_in_doubt };
-            write_back::device_results(launch, &versions, report).map_err(io::Error::other)?;
+            write_back::device_results(launch, &versions, report)
+                .map_err(|why| io::Error::other(why.reason))?;
         }
         if has_new_variables && !uses_stored_pointers && ruling.verdict == Verdict::Agrees {
             ruling.verdict = Verdict::Undecided;

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use opencl_sys::CL_MEM_READ_ONLY;
-use refkern_runtime::{Report, Result};
+use refkern_runtime::Report;
 
 use super::{Launch, Pointer, inputs::Excerpt};
+use crate::core::error::Result;
 
 /// A store may leave some bytes of a number as they were. So this many bytes count as stored
 /// around each that the device changed.
@@ -23,7 +24,7 @@ pub(super) struct Versions<'a> {
 
 /// Changes only bytes that one of the two runs stored to, so that the rest stay unwritten, or keep
 /// what others have put there meanwhile. `report` is the reference's.
-pub(super) fn device_results(launch: &Launch, all: &Versions<'_>, report: &Report) -> Result<()> {
+pub(super) fn device_results(launch: &Launch, all: &Versions<'_>, report: &Report) -> Result {
     let may_write = |pointer: &&Pointer| {
         pointer.usage.writes
             && pointer.flags & CL_MEM_READ_ONLY == 0
@@ -36,10 +37,8 @@ pub(super) fn device_results(launch: &Launch, all: &Versions<'_>, report: &Repor
         before.last().is_some_and(|touch| touch.addresses.contains(&address))
     };
     for Pointer { area, .. } in launch.pointers().filter(may_write) {
-        let (storage, start) = (&area.storage, area.addresses.start);
+        let (memory, start) = (area.buffer()?, area.addresses.start);
         let first = (start - all.before.addresses.start) as usize;
-        let memory = storage.bytes.slice((start - storage.addresses.start) as usize..)?;
-        let memory = memory.slice(..area.len())?;
         let (reference, device) = (&all.reference[first..], &all.device[first..]);
         let initial = |at: usize| all.before.bytes.as_ref().map_or(0, |bytes| bytes[first + at]);
         let whole_numbers = |run: Range<usize>| {
