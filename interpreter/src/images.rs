@@ -214,19 +214,24 @@ impl<'a> Item<'a> {
             Some(_) => (bits as f32).to_bits(),
             None => read_channel(format, channel, bits),
         };
-        let mut sums: SmallVec<[(f32, bool); 4]> = smallvec![(-0.0, true); format.channels()];
+        // Rounded weights may add up to more than 1, so each sum has a limit.
+        let most = if format.ty.unit().is_some() { 1.0 } else { f32::MAX };
+        let mut sums: SmallVec<[(f32, f32, bool); 4]> =
+            smallvec![(-0.0, most, true); format.channels()];
         for corner in 0..1 << image.layout.kind.dimensions() {
             let tap = |(axis, own): (usize, &Taps)| own[corner >> axis & 1];
             let (indices, weights): (SmallVec<[i64; 3]>, SmallVec<[f32; 3]>) =
                 taps.iter().enumerate().map(tap).unzip();
             let weight: f32 = weights.iter().product();
-            for (sum, channel) in sums.iter_mut().zip(self.fetch(image, &indices, decode, group)) {
-                *sum = (sum.0 + weight * f32::from_bits(channel.bits), sum.1 && channel.is_defined);
+            let channels = self.fetch(image, &indices, decode, group);
+            for ((sum, most, is_defined), channel) in sums.iter_mut().zip(channels) {
+                let value = f32::from_bits(channel.bits);
+                *sum += weight * value;
+                *most = if value.is_finite() { *most } else { f32::INFINITY };
+                *is_defined &= channel.is_defined;
             }
         }
-        // Rounded weights may add up to more than 1.
-        let most = if format.ty.unit().is_some() { 1.0 } else { f32::INFINITY };
-        let channel = |(index, &(sum, is_defined)): (usize, &(f32, bool))| Channel {
+        let channel = |(index, &(sum, most, is_defined)): (usize, &(f32, f32, bool))| Channel {
             bits: unit(index).map_or(sum, |unit| sum / unit as f32).clamp(-most, most).to_bits(),
             is_defined,
         };

@@ -6,7 +6,7 @@
 //! and then the whole sub-group gives way, in case it waits for another.
 
 use refkern_ir::{Among, Expr, StmtKind};
-use refkern_runtime::{FindingKind, backend::with_images_as_global};
+use refkern_runtime::FindingKind;
 
 use super::{
     collective,
@@ -72,9 +72,7 @@ fn release(members: &mut [Member], is_active: impl Fn(&Item) -> bool, group: &mu
     }
     match stmt.kind {
         StmtKind::SubGroupBarrier { flags, scope } => {
-            let entry = |item: &&mut Item| {
-                (item.local_linear_id() as u32, with_images_as_global(item.bits(flags) as u32))
-            };
+            let entry = |item: &&mut Item| (item.local_linear_id() as u32, item.bits(flags) as u32);
             active
                 .iter()
                 .for_each(|item| group.unfenced.fence(item.id, item.bits(flags) as u32, true));

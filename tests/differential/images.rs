@@ -184,9 +184,10 @@ fn the_engines_agree() {
     });
 }
 
-/// The specification has `read_imagef` give normalised channels in [0, 1] or [-1, 1].
+/// The specification has `read_imagef` give normalised channels in [0, 1] or [-1, 1], and a mean of
+/// equal floats is that float.
 #[test]
-fn a_filter_keeps_normalised_channels_in_their_range() -> anyhow::Result<()> {
+fn a_filter_keeps_channels_in_their_range() -> anyhow::Result<()> {
     let source = "kernel void k(global float *out, read_only image2d_t m) {
         int i = get_global_id(0);
         float2 at = (float2)(i % 32, i / 32) / 31.0f + 0.5f;
@@ -194,15 +195,20 @@ fn a_filter_keeps_normalised_channels_in_their_range() -> anyhow::Result<()> {
     }";
     let program = refkern::compile("filter.cl", source, "")?;
     for engine in engines::own() {
-        for (format, code) in
-            [("R UNORM_INT8", 255u8), ("R SNORM_INT8", 127), ("R SNORM_INT8", 129)]
-        {
+        for (format, texel, most) in [
+            ("R UNORM_INT8", &[255u8][..], 1.0),
+            ("R SNORM_INT8", &[127], 1.0),
+            ("R SNORM_INT8", &[129], 1.0),
+            ("R FLOAT", &f32::MAX.to_le_bytes(), f32::MAX),
+            ("R FLOAT", &f32::MIN.to_le_bytes(), f32::MAX),
+        ] {
             let (device, format) = (&engine.device, format.parse().map_err(anyhow::Error::msg)?);
-            let image = device.image_from(ImageKind::TwoD, format, &[2, 2], &[code; 4])?;
+            let image = device.image_from(ImageKind::TwoD, format, &[2, 2], &texel.repeat(4))?;
             let out = device.alloc::<f32>(MemoryKind::Shared, 1024)?;
             let (kernel, args) = (device.kernel(&program, "k")?, refkern::args![&out, &image]);
             assert_eq!(device.queue().launch(&kernel, 1024, args)?.wait()?.findings, []);
-            assert!(out.read()?.iter().all(|x| (0.999..=1.0).contains(&x.abs())), "{engine}");
+            let range = 0.999 * most..=most;
+            assert!(out.read()?.iter().all(|x| range.contains(&x.abs())), "{engine}");
         }
     }
     Ok(())

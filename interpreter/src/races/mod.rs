@@ -16,7 +16,7 @@ mod release;
 
 use std::{collections::BTreeMap, mem::take};
 
-use refkern_ir::{Expr, FENCE_IMAGE, MemoryScope, Ordering, Span, StmtKind};
+use refkern_ir::{Expr, FENCE_GLOBAL, FENCE_IMAGE, MemoryScope, Ordering, Span, StmtKind};
 use refkern_runtime::backend::{Details, FindingKind, Findings, Grid, RaceDiagnosis, RacingAccess};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -93,12 +93,12 @@ pub(super) struct Races<'a> {
     now: u64,
     group: u64,
     local_barriers: u64,
-    /// When a group last passed a barrier on images.
-    image_barrier: u64,
     /// When the round began, and at which meeting.
     round: (u64, Position),
     strict: Order,
     lenient: Order,
+    /// The order of texels' accesses, as if they were global memory. Only barriers make it.
+    texels: Order,
     /// The finished groups that some access of a later one may come after.
     releasing_groups: FxHashSet<u64>,
     /// When each copy was waited for, by its group and its number.
@@ -135,10 +135,10 @@ impl<'a> Races<'a> {
             now: 0,
             group: 0,
             local_barriers: 0,
-            image_barrier: 0,
             round: (0, Position::default()),
             strict: Order::new(Rules::Strict, items, grid.sub_group_size),
             lenient: Order::new(Rules::Lenient, items, grid.sub_group_size),
+            texels: Order::new(Rules::Strict, items, grid.sub_group_size),
             releasing_groups: FxHashSet::default(),
             waits: FxHashMap::default(),
             sites: Sites::default(),
@@ -196,8 +196,8 @@ impl<'a> Races<'a> {
     pub fn barrier(&mut self, flags: u32, scope: MemoryScope) {
         let now = self.now;
         self.orders().for_each(|order| order.barrier(flags, scope, now));
-        if flags & FENCE_IMAGE != 0 {
-            self.image_barrier = now;
+        if flags & (FENCE_GLOBAL | FENCE_IMAGE) != 0 {
+            self.texels.barrier(FENCE_GLOBAL, MemoryScope::WorkGroup, now);
         }
         // No other group shares local memory, so only a copy under way can still race there.
         if Region::Local.is_named_by(flags) {
@@ -211,6 +211,9 @@ impl<'a> Races<'a> {
     pub fn sub_group_barrier(&mut self, met: &[(u32, u32)], scope: MemoryScope) {
         let now = self.now;
         self.orders().for_each(|order| order.sub_group_barrier(met, scope, now));
+        let on_images = met.iter().filter(|(_, flags)| flags & FENCE_IMAGE != 0);
+        let on_images = Vec::from_iter(on_images.map(|&(item, _)| (item, FENCE_GLOBAL)));
+        self.texels.sub_group_barrier(&on_images, MemoryScope::SubGroup, now);
     }
 
     /// The copy with this number has been waited for.
@@ -245,6 +248,7 @@ impl<'a> Races<'a> {
         if self.strict.end_group() | self.lenient.end_group() {
             self.releasing_groups.insert(self.group);
         }
+        self.texels.end_group();
         self.histories[Region::Local as usize] = History::default();
         (self.group, self.local_barriers) = (self.group + 1, 0);
     }
@@ -268,6 +272,7 @@ impl Races<'_> {
     /// Notes the races of an access with those before it.
     fn compare(&mut self, Access { event, site, region, address, value }: Access) {
         let this = &self.sites[site];
+        let order = if this.is_texel { &self.texels } else { &self.strict };
         for others in self.histories[region as usize].at(address) {
             let that = &self.sites[others.site];
             let kind = match [this, that].map(|site| (site.purpose, site.scope())) {
@@ -290,13 +295,11 @@ impl Races<'_> {
                     _ => {}
                 }
                 let end = ended(other, &self.waits);
-                let is_fenced = this.is_texel
-                    && earlier != Origin::OtherGroup
-                    && end.time <= self.image_barrier;
-                if is_fenced || self.strict.precedes(end, event.actor, region) {
+                if order.precedes(end, event.actor, region) {
                     continue;
                 }
                 let is_hand_off = earlier == Origin::OtherGroup
+                    && !this.is_texel
                     && self.lenient.precedes(end, event.actor, region);
                 let race = Race { sites: [site, others.site], kind, is_hand_off, earlier };
                 let first = Witness { events: [event, other], address, count: 0, last_counted: 0 };
@@ -320,6 +323,7 @@ impl Races<'_> {
     /// finding wherever it would.
     fn remember(&mut self, Access { event, site, region, address, value }: Access) {
         let has_sub_group_scope = self.sites[site].scope() == Some(MemoryScope::SubGroup);
+        let order = if self.sites[site].is_texel { &self.texels } else { &self.strict };
         let events = &mut self.histories[region as usize].alike(address, site, value).events;
         while let Some(&last) = events.last() {
             let end = ended(last, &self.waits);
@@ -330,15 +334,10 @@ impl Races<'_> {
                 {
                     false
                 }
-                Origin::ThisRound => self.strict.precedes(end, event.actor, region),
+                Origin::ThisRound => order.precedes(end, event.actor, region),
                 // Whatever comes later races with an access that was never released.
                 Origin::OtherGroup if !self.releasing_groups.contains(&last.group) => return,
-                Origin::EarlierRound
-                    if self.sites[site].is_texel && end.time <= self.image_barrier =>
-                {
-                    true
-                }
-                _ => self.strict.precedes_group(end, region),
+                _ => order.precedes_group(end, region),
             };
             if !is_superseded {
                 break;

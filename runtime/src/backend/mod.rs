@@ -41,9 +41,7 @@ use refkern_ir::{FunctionId, Verified};
 pub use shadow::Shadow;
 pub use slow_notice::SlowNotice;
 #[doc(hidden)]
-pub use texels::{
-    FILTER_MARGIN, UnfencedWrites, image_fault, is_read_and_written, with_images_as_global,
-};
+pub use texels::{FILTER_MARGIN, UnfencedWrites, image_fault, is_read_and_written};
 #[doc(hidden)]
 pub use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};

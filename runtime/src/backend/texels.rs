@@ -62,8 +62,8 @@ pub fn is_read_and_written(kernel: &Function, args: &[LaunchArg], position: usiz
 
 /// The texels that a group has written, and that no image fence has yet made readable.
 ///
-/// To the race checkers a texel is global memory. They take a work-item's own write as ordered
-/// before its read, and also another's before a barrier on global memory. For an image neither is.
+/// The race checkers take a work-item's own write as ordered before its read, and also another's
+/// before a work-group's barrier on global memory. For an image neither is.
 #[derive(Debug, Default)]
 pub struct UnfencedWrites {
     /// By the texel's address.
@@ -132,10 +132,4 @@ impl UnfencedWrites {
             self.global_barrier = self.now;
         }
     }
-}
-
-/// The flags of a sub-group's barrier as the race checkers take them, to which images are global
-/// memory.
-pub fn with_images_as_global(flags: u32) -> u32 {
-    if flags & FENCE_IMAGE != 0 { flags | FENCE_GLOBAL } else { flags }
 }

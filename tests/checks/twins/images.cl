@@ -146,3 +146,23 @@ kernel void one_image_given_twice(read_only image2d_t canvas, write_only image2d
     if (GUILTY)
         write_imagef(also_canvas, HERE, read_imagef(canvas, HERE)); //! data-race
 }
+
+kernel void sub_group_barrier_on_other_memory(global int *out, read_write image2d_t numbers) {
+    write_imagei(numbers, HERE, (int4)(L)); //! data-race
+    sub_group_barrier(GUILTY ? CLK_GLOBAL_MEM_FENCE : CLK_IMAGE_MEM_FENCE);
+    out[G] = read_imagei(numbers, (int2)(L ^ 1, GROUP)).x; //! data-race
+}
+
+kernel void sub_group_image_barrier_orders_no_buffer(global int *out, write_only image2d_t numbers) {
+    out[G] = L; //! data-race
+    sub_group_barrier(CLK_IMAGE_MEM_FENCE | !GUILTY * CLK_GLOBAL_MEM_FENCE);
+    write_imagei(numbers, HERE, (int4)(out[G ^ 1])); //! data-race
+}
+
+kernel void atomics_publish_no_texel(global atomic_int *out, read_write image2d_t numbers) {
+    write_imagei(numbers, HERE, (int4)(L)); //! data-race
+    if (!GUILTY)
+        work_group_barrier(CLK_IMAGE_MEM_FENCE);
+    if (L < 2 && atomic_fetch_add(out + GROUP, 1) == 1)
+        atomic_store(out + 8 + GROUP, read_imagei(numbers, (int2)(L ^ 1, GROUP)).x); //! data-race
+}

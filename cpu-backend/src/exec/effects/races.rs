@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use refkern_ir::{MemoryScope, Ordering};
-use refkern_runtime::backend::with_images_as_global;
 
 use crate::{
     exec::{
@@ -202,13 +201,7 @@ impl Turn<'_, '_> {
         }
         if let (Some(follower), Some(shared)) = (follower, self.shared.as_deref_mut()) {
             for lane in first_lanes(self.mask, size) {
-                follower.sub_group_barrier(
-                    first + lane as u64,
-                    with_images_as_global(flags),
-                    scope,
-                    copies,
-                    shared,
-                );
+                follower.sub_group_barrier(first + lane as u64, flags, scope, copies, shared);
             }
         }
     }

@@ -56,6 +56,9 @@ impl Comparison<'_> {
         if is_own || self.team(past) == self.team(&self.now) && !self.is_under_way(past) {
             return Standing::Ordered;
         }
+        if self.access.is_texel {
+            return self.clocks.texel_standing(past, &self.now);
+        }
         let space = self.access.memory.space();
         self.releases.map_or(Standing::Unordered, |all| {
             self.clocks.standing(space, past, &self.now, all, steps)

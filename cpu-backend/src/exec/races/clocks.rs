@@ -76,6 +76,8 @@ struct Clock {
     seen: Vec<(Channel, Prefixes)>,
     /// When the work-item last passed a sub-group barrier that fenced each space.
     sub_group_barriers: [u64; 2],
+    /// Likewise for images.
+    sub_group_image_barrier: u64,
 }
 
 pub struct Clocks {
@@ -357,6 +359,9 @@ impl Clocks {
                 }
             }
         }
+        for id in peers.clone().filter(|_| flags & FENCE_IMAGE != 0) {
+            self.items.entry(id).or_default().sub_group_image_barrier = self.now;
+        }
         fence_all(self, MemoryOrder::Acquire, releases);
     }
 
@@ -398,6 +403,15 @@ impl Clocks {
 
     pub fn is_before_image_barrier(&self, past: &Past) -> bool {
         past.time < self.image_barrier
+    }
+
+    /// How a texel's access that no work-group barrier orders stands to the present one. No atomic
+    /// orders images.
+    pub fn texel_standing(&self, past: &Past, now: &Past) -> Standing {
+        let own = self.items.get(&now.id);
+        let is_ordered = own.is_some_and(|own| past.time < own.sub_group_image_barrier)
+            && self.numbering.sub_group(now.id).contains(&past.id);
+        if is_ordered { Standing::Ordered } else { Standing::Unordered }
     }
 
     /// How an access that no work-group barrier orders stands to the present one, as far as a search

@@ -1,7 +1,7 @@
 //! From coordinates to the texels that a read blends, and their weights.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use refkern_ir::{Addressing, Filter, Sampler};
+use refkern_ir::{Addressing, Filter, Sampler, Scalar};
 use refkern_runtime::backend::FILTER_MARGIN;
 
 use super::Image;
@@ -177,7 +177,8 @@ impl Lowering<'_> {
             let is_linear = !format.ty.scalar().is_signed() && !format.order.is_srgb(channel);
             format.ty.unit().filter(|_| is_linear)
         };
-        let mut sums = Vals::new();
+        // For each channel of floats, zero times its texels: NaN unless all are finite.
+        let (mut sums, mut probes) = (Vals::new(), Vals::new());
         for corner in 0..1 << image.ty.kind.dimensions() {
             let taps: Vec<Tap> =
                 (0..).zip(axes).map(|(axis, own)| own[corner >> axis & 1]).collect();
@@ -193,17 +194,23 @@ impl Lowering<'_> {
                     Some(sum) => *sum = self.b.binary(Pure::FAdd, *sum, term),
                     None => sums.push(term),
                 }
+                if format.ty.scalar() == Scalar::F32 {
+                    if probes.len() == channel {
+                        probes.push(self.b.like(value, 0));
+                    }
+                    probes[channel] = self.b.binary(Pure::FMul, probes[channel], value);
+                }
             }
         }
         let finished = |(channel, sum)| match unit(channel) {
             Some(unit) => {
                 let quotient = self.b.with(Pure::FDiv, sum, float(unit as f32));
-                self.at_most_one(quotient)
+                self.at_most(quotient, 1.0)
             }
-            None if format.ty.unit().is_some() => {
-                let (least, sum) = (self.b.like(sum, float(-1.0)), self.at_most_one(sum));
-                let is_low = self.compare_floats(FloatCC::LessThan, sum, least);
-                self.b.select(is_low, least, sum)
+            None if format.ty.unit().is_some() => self.within(sum, 1.0),
+            None if channel < probes.len() => {
+                let (is_wild, finite) = (self.is_wild(probes[channel]), self.within(sum, f32::MAX));
+                self.b.select(is_wild, sum, finite)
             }
             None => sum,
         };
@@ -211,9 +218,15 @@ impl Lowering<'_> {
     }
 
     /// Rounded weights may add up to more than 1.
-    fn at_most_one(&mut self, x: Val) -> Val {
-        let one = self.b.like(x, float(1.0));
-        let is_high = self.compare_floats(FloatCC::LessThan, one, x);
-        self.b.select(is_high, one, x)
+    fn at_most(&mut self, x: Val, most: f32) -> Val {
+        let most = self.b.like(x, float(most));
+        let is_high = self.compare_floats(FloatCC::LessThan, most, x);
+        self.b.select(is_high, most, x)
+    }
+
+    fn within(&mut self, x: Val, most: f32) -> Val {
+        let (least, x) = (self.b.like(x, float(-most)), self.at_most(x, most));
+        let is_low = self.compare_floats(FloatCC::LessThan, x, least);
+        self.b.select(is_low, least, x)
     }
 }
