@@ -31,6 +31,8 @@ class Job:
     in_sample: bool = False
     only_on: str | None = None
     """The one platform that it is for, if not for all."""
+    when_checked: list[str] = field(default_factory=list)
+    """More arguments in checked mode, which cut repetitions that would show no other fault."""
 
 
 @dataclass(frozen=True)

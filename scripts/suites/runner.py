@@ -36,9 +36,10 @@ class Runner:
     def _run_one(self, job: Job) -> None:
         log, findings = self._store.file(job.name, ".log"), self._store.file(job.name, ".jsonl")
         findings.unlink(missing_ok=True)
+        command = job.command + (job.when_checked if self._platform.name == "checked" else [])
         with log.open("wb") as output, tempfile.TemporaryDirectory() as scratch:
             process = subprocess.Popen(
-                self._platform.launcher([f"--findings={findings}"]) + job.command,
+                self._platform.launcher([f"--findings={findings}"]) + command,
                 cwd=job.folder or scratch,
                 env={**os.environ, **self._platform.environment, **job.environment},
                 stdin=subprocess.DEVNULL,

@@ -20,8 +20,7 @@ class Program:
     arguments: str = ""
     tests: tuple[str, ...] = ("*",)
     reads_its_folder: bool = False
-    last_arguments: str = ""
-    """Those that must follow the name of the test."""
+    when_checked: str = ""
 
 
 class Test(NamedTuple):
@@ -60,13 +59,11 @@ PROGRAMS = [
     Program("integer_ops", "integer_ops/test_integer_ops", tests=("integer_*", "quick_*")),
     # It drops its first argument.
     Program("non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group", "x"),
-    Program(
-        "c11_atomics", "c11_atomics/test_c11_atomics", last_arguments="-internalIterations 100"
-    ),
-    Program("allocations-single", "allocations/test_allocations", "single 1 10%"),
-    Program("allocations-multiple", "allocations/test_allocations", "multiple 1 10%"),
+    Program("c11_atomics", "c11_atomics/test_c11_atomics", when_checked="-internalIterations 100"),
+    Program("allocations-single", "allocations/test_allocations", "single 5 all", when_checked="1"),
+    Program("allocations-multiple", "allocations/test_allocations", "multiple 5 all", when_checked="1"),
     Program("half", "half/test_half", "-w"),
-    Program("math", "math_brute_force/test_bruteforce", "-w -[512]"),
+    Program("math", "math_brute_force/test_bruteforce", "-w", when_checked="-[512]"),
     Program("conversions", "conversions/test_conversions", "-w"),
     *_images("info", "clGetInfo/test_cl_get_info", ""),
     *_images("methods", "kernel_image_methods/test_kernel_image_methods", ""),
@@ -96,9 +93,14 @@ def _jobs(program: Program, file: Path) -> Iterator[Job]:
         tests = [each for test in tests for each in _by_format(test)]
     for name, arguments, printed in tests:
         command = [str(file), *program.arguments.split(), *arguments]
-        command += program.last_arguments.split()
-        judge = partial(_judge, printed)
-        yield Job(f"cts/{program.name}/{name}", command, judge, folder, time_limit_s=600)
+        yield Job(
+            f"cts/{program.name}/{name}",
+            command,
+            partial(_judge, printed),
+            folder,
+            time_limit_s=1800,
+            when_checked=program.when_checked.split(),
+        )
 
 
 def _listed(program: Program, file: Path) -> list[Test]:
