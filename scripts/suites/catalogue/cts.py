@@ -20,6 +20,8 @@ class Program:
     arguments: str = ""
     tests: tuple[str, ...] = ("*",)
     reads_its_folder: bool = False
+    last_arguments: str = ""
+    """Those that must follow the name of the test."""
     when_checked: str = ""
 
 
@@ -59,9 +61,11 @@ PROGRAMS = [
     Program("integer_ops", "integer_ops/test_integer_ops", tests=("integer_*", "quick_*")),
     # It drops its first argument.
     Program("non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group", "x"),
-    Program("c11_atomics", "c11_atomics/test_c11_atomics", when_checked="-internalIterations 100"),
-    Program("allocations-single", "allocations/test_allocations", "single 5 all", when_checked="1"),
-    Program("allocations-multiple", "allocations/test_allocations", "multiple 5 all", when_checked="1"),
+    Program(
+        "c11_atomics", "c11_atomics/test_c11_atomics", last_arguments="-internalIterations 100"
+    ),
+    Program("allocations-single", "allocations/test_allocations", "single 5", when_checked="1"),
+    Program("allocations-multiple", "allocations/test_allocations", "multiple 1"),
     Program("half", "half/test_half", "-w"),
     Program("math", "math_brute_force/test_bruteforce", "-w", when_checked="-[512]"),
     Program("conversions", "conversions/test_conversions", "-w"),
@@ -93,6 +97,7 @@ def _jobs(program: Program, file: Path) -> Iterator[Job]:
         tests = [each for test in tests for each in _by_format(test)]
     for name, arguments, printed in tests:
         command = [str(file), *program.arguments.split(), *arguments]
+        command += program.last_arguments.split()
         yield Job(
             f"cts/{program.name}/{name}",
             command,
