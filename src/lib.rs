@@ -34,7 +34,8 @@ pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
     FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Kernel, LaunchOptions,
     MemoryKind, NdRange, Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result,
-    Source, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard, args, backend::SlowNotice,
+    Source, SpirvSource, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard, args,
+    backend::SlowNotice,
 };
 
 /// Audits a device's math built-ins against their permitted error and their exact cases.
@@ -158,8 +159,8 @@ pub mod math {
 pub mod opencl {
     #[cfg(feature = "opencl")]
     pub use refkern_gpu_backend::{
-        EmitError, EmitOptions, OpenClBackend, OpenClOptions, WorkerCommand, devices, emit,
-        emit_source, emitted_name, serve,
+        EmitError, EmitOptions, OpenClBackend, OpenClOptions, SpirvError, SpirvOptions,
+        WorkerCommand, devices, emit, emit_source, emit_spirv, emitted_name, serve,
     };
     pub use refkern_runtime::backend::KernelCode;
 }

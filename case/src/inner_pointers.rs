@@ -8,7 +8,7 @@ use refkern_ir::{
     Variable,
 };
 
-use crate::{Arg, Case, Result};
+use crate::{Arg, Case, Loaded, Result, bytes_of};
 
 const POINTER_BYTES: u64 = 8;
 
@@ -57,6 +57,40 @@ impl Case {
             }
             Prologue { kernel, types, statements: Vec::new() }.put_pointer(holder, byte);
         }
+        Ok(())
+    }
+}
+
+impl Loaded<'_> {
+    /// Puts the inner pointers in their values, if the kernel is its own module's and so has no
+    /// parameters for them.
+    pub(crate) fn put_addresses(&mut self) -> Result<()> {
+        let (case, count) = (self.case, self.case.inner_pointers().count());
+        if count == 0 || self.kernel.program().spirv().is_none() {
+            return Ok(());
+        }
+        case.check_inner_pointers()?;
+        let mut values = std::collections::BTreeMap::new();
+        for (position, (holder, byte)) in case.inner_pointers() {
+            let (Arg::Value(scalar, elements), Arg::Buffer(buffer)) =
+                (&case.args[holder], &case.args[position])
+            else {
+                continue;
+            };
+            let memory = self.memory(position)?.clone();
+            let start =
+                memory.address().ok_or_else(|| case.arg_error(position, "it has no address"))?;
+            let address = start + if buffer.is_alias() { 0 } else { buffer.pointer_offset() };
+            let bytes =
+                values.entry(holder).or_insert_with(|| bytes_of(*scalar, elements.iter().copied()));
+            bytes[byte as usize..][..POINTER_BYTES as usize]
+                .copy_from_slice(&address.to_le_bytes());
+            self.reached.push(memory);
+        }
+        values
+            .into_iter()
+            .for_each(|(at, bytes)| self.args[at] = refkern_runtime::Arg::bytes(&bytes));
+        self.args.truncate(self.args.len() - count);
         Ok(())
     }
 }

@@ -18,6 +18,8 @@ pub struct Loaded<'a> {
     pub(crate) args: Vec<runtime::Arg>,
     /// Each argument's memory, if it is a buffer.
     pub(crate) memories: Vec<Option<runtime::Buffer<u8>>>,
+    /// The memory whose addresses are inside arguments.
+    pub(crate) reached: Vec<runtime::Buffer<u8>>,
 }
 
 /// What one launch gave.
@@ -120,7 +122,9 @@ impl Case {
             }
         }
         let queue = kernel.device().queue();
-        let mut loaded = Loaded { case: self, kernel: kernel.clone(), queue, args, memories };
+        let (kernel, reached) = (kernel.clone(), Vec::new());
+        let mut loaded = Loaded { case: self, kernel, queue, args, memories, reached };
+        loaded.put_addresses()?;
         loaded.reset_variables()?;
         Ok(loaded)
     }
@@ -188,6 +192,7 @@ impl Loaded<'_> {
             return self.run_steps(options);
         }
         let refused = |cause| self.case.launch_refusal(cause);
+        let options = &self.reached.iter().fold(options.clone(), |all, memory| all.reach(memory));
         let event = self.queue.launch_with(&self.kernel, self.case.range(), &self.args, options);
         let event = event.map_err(refused)?;
         let report = event.wait().map_err(refused)?;

@@ -6,7 +6,7 @@ use refkern_frontend::{
     Diagnostics, Settings,
     spirv::{self, Constants, Spirv},
 };
-use refkern_runtime::Program;
+use refkern_runtime::{Device, DeviceInfo, Kernel, Program};
 
 use crate::{Case, Result, Source, SpecConstant, bytes_of, compile::has_extension};
 
@@ -18,8 +18,18 @@ pub fn compile_spirv(
     constants: &Constants,
     options: &str,
 ) -> Result<Program, Diagnostics> {
-    let module = Spirv::read(name, module)?;
-    Ok(spirv::compile(&module, constants, options, &Settings::default())?.module.into())
+    Ok(program(&Spirv::read(name, module)?, constants, options, &Settings::default())?.0)
+}
+
+fn program(
+    module: &Spirv,
+    constants: &Constants,
+    options: &str,
+    settings: &Settings,
+) -> Result<(Program, Diagnostics), Diagnostics> {
+    let (compiled, bytes) =
+        (spirv::compile(module, constants, options, settings)?, module.specialised(constants));
+    Ok((Program::from_spirv(compiled.module, bytes, module.version(), options), compiled.warnings))
 }
 
 pub(crate) fn names_a_module(path: &Path) -> bool {
@@ -28,7 +38,7 @@ pub(crate) fn names_a_module(path: &Path) -> bool {
 
 impl Case {
     /// The file of the case's program, if that is SPIR-V.
-    pub(crate) fn spirv_file(&self) -> Option<&Path> {
+    pub fn spirv_file(&self) -> Option<&Path> {
         match &self.source {
             Source::File(file) if names_a_module(file) => Some(file),
             _ => None,
@@ -43,9 +53,23 @@ impl Case {
         let path = self.resolve(file);
         let bytes = fs::read(&path).map_err(|cause| self.unreadable(&path, cause))?;
         let module = Spirv::read(&path.to_string_lossy(), &bytes)?;
-        let compiled =
-            spirv::compile(&module, &self.constants_for(&module)?, &self.options, settings)?;
-        Ok((compiled.module.into(), compiled.warnings))
+        Ok(program(&module, &self.constants_for(&module)?, &self.options, settings)?)
+    }
+
+    /// Whether the case's program is SPIR-V that a device can be given as it is.
+    pub fn can_run_as_module(&self, program: &Program, device: &DeviceInfo) -> bool {
+        // The host cannot reach the variables of a driver's own program.
+        program.spirv().is_some_and(|own| device.check_spirv_version(own.version).is_ok())
+            && program.module().resident_layout().size == 0
+            && (device.has_addresses || self.inner_pointers().next().is_none())
+    }
+
+    /// As [`build`](Self::build), where the case [can run as a module](Self::can_run_as_module). The
+    /// program stays as it is, so [`load`](Self::load) puts addresses in the values that hold pointers.
+    pub fn build_module(&self, program: &Program, device: &Device) -> Result<Kernel> {
+        self.check_inner_pointers()?;
+        let kernel = device.kernel(program, self.kernel_name(program)?);
+        kernel.map_err(|cause| self.place_of(&[]).refusal(cause))
     }
 
     fn constants_for(&self, module: &Spirv) -> Result<Constants> {

@@ -77,6 +77,8 @@ pub(crate) struct Build {
     /// same one share a built program, which lives as long as the allocation.
     pub instance: Option<Id>,
     pub source: String,
+    /// A module to build in place of the source, unless it is empty.
+    pub spirv: Vec<u8>,
     pub options: String,
     pub entry: String,
 }

@@ -42,6 +42,9 @@ pub enum Request {
     /// The reply is a [`Ruling`]. The blocks are what a checked run left in each buffer that is no
     /// alias, in the order of the arguments.
     Launch(Subject),
+    /// If it is to be judged, the reply is its number and a [`Ruling`], with the text of a case if
+    /// that is worth saving.
+    Transfer(Transfer),
     /// As `Launch`, but memory holds pointers, and more memory is reached through them.
     LaunchWithPointers {
         /// The launch, without the further memory.
@@ -55,6 +58,50 @@ pub enum Request {
     },
 }
 
+/// The shape of a copy or a fill, in bytes.
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Transfer {
+    /// The function that asked for it.
+    pub call: String,
+    /// Where it writes.
+    pub to: Place,
+    /// Where it reads, unless it is a fill.
+    pub from: Option<Place>,
+    /// What a fill repeats.
+    pub pattern: Vec<u8>,
+    /// Bytes in a row, rows in a slice, and slices.
+    pub region: [u64; 3],
+}
+
+/// One side of a [`Transfer`].
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Place {
+    pub kind: PlaceKind,
+    /// From the start of a page.
+    pub offset: u64,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+/// A sort of memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum PlaceKind {
+    /// The program's own.
+    Host,
+    /// A `cl_mem`.
+    Buffer,
+    /// SVM or USM.
+    Shared,
+}
+
+impl Transfer {
+    /// Whether a side is SVM or USM.
+    pub fn uses_svm(&self) -> bool {
+        self.from.iter().chain([&self.to]).any(|place| place.kind == PlaceKind::Shared)
+    }
+}
+
 /// A case that the platform has written.
 #[derive(Serialize, Deserialize)]
 pub struct Subject {
@@ -66,7 +113,7 @@ pub struct Subject {
 
 /// The judgement on a launch. If the program is to have the device's results, blocks follow: what
 /// the kernel printed, and then each buffer, unless they are all as the checked run left them.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Ruling {
     /// The judgement in one word.
     pub verdict: Verdict,

@@ -51,6 +51,8 @@ pub enum Content {
     },
     /// Under `exec --device`, a launch was judged.
     Verdict(Box<JudgedLaunch>),
+    /// Likewise a copy or a fill. The function that asked for it stands in the kernel's place.
+    Transfer(Box<JudgedLaunch>),
     /// A launch was saved as a case.
     #[non_exhaustive]
     Capture {
@@ -209,7 +211,8 @@ impl fmt::Display for Record {
         match &self.content {
             Content::Loaded => write!(f, "refkern: loaded"),
             Content::Finding(fault) => write!(f, "refkern: {fault}"),
-            Content::Verdict(launch) => write!(f, "refkern: {launch}"),
+            Content::Verdict(launch) => write!(f, "refkern: launch {launch}"),
+            Content::Transfer(call) => write!(f, "refkern: call {call}"),
             Content::Refusal { call, code, reason } => {
                 write!(f, "refkern: {call}: {code}: {reason}")
             }
@@ -227,7 +230,7 @@ impl fmt::Display for Record {
 impl fmt::Display for JudgedLaunch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let JudgedLaunch { kernel, launch, verdict, reason, details, case } = self;
-        write!(f, "launch {launch} of `{kernel}`: {verdict}: {reason}")?;
+        write!(f, "{launch} of `{kernel}`: {verdict}: {reason}")?;
         details.iter().try_for_each(|line| write!(f, "\n  {line}"))?;
         case.iter().try_for_each(|case| write!(f, "\n  saved as {}", case.display()))
     }

@@ -7,7 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Block, Expr, FunctionId, Module, Space, StmtKind, Type, Value, VariableId, with_stack,
+    Block, Expr, FunctionId, Module, Op, Scalar, Space, StmtKind, Type, Value, VariableId,
+    with_stack,
 };
 
 /// What a kernel may do with one piece of global or constant memory.
@@ -27,6 +28,7 @@ pub struct Usage {
     reads: Origins,
     writes: Origins,
     steers: Origins,
+    is_steered_by_open_values: bool,
 }
 
 /// One bit for each parameter; where bits run out, parameters share the last.
@@ -56,7 +58,14 @@ impl Usage {
             reads: loads.map(|(pointer, _)| pointer).fold(0, add),
             writes: graphs.stores.iter().fold(0, add),
             steers: steering_loads.map(|(pointer, _)| pointer).fold(0, add),
+            is_steered_by_open_values: graphs.open.iter().any(|value| steering.contains(value)),
         }
+    }
+
+    /// Whether a value on which conforming devices may differ, such as a rounded one, may decide
+    /// which bytes of global memory the kernel touches.
+    pub fn is_steered_by_open_values(&self) -> bool {
+        self.is_steered_by_open_values
     }
 
     /// For the memory that the parameter at this position points into.
@@ -101,6 +110,8 @@ struct Graphs {
     /// Pointers to global memory, each with where its contents go.
     loads: Vec<(Node, Node)>,
     stores: Vec<Node>,
+    /// The values on which devices may differ, though they agree on the operands.
+    open: Vec<Node>,
     branches: usize,
 }
 
@@ -260,6 +271,23 @@ impl Walk<'_> {
         }
     }
 
+    fn is_open(&self, value: Value, expr: &Expr) -> bool {
+        use Op::*;
+        let function = &self.module.functions[self.id];
+        let is_float =
+            |&value: &Value| function.type_of(value).scalar().is_some_and(Scalar::is_float);
+        match expr {
+            Expr::Op(Mul24 | Mad24 | Clamp | MaxSubGroupSize | SubGroupSize | SubGroupId, _)
+            | Expr::Op(SubGroupLocalId | NumSubGroups | EnqueuedNumSubGroups, _) => true,
+            Expr::Op(_, args) => args.iter().any(is_float),
+            Expr::Convert(from, _) => is_float(from),
+            Expr::Bitcast(from) => self.space(*from).is_some() && self.space(value).is_none(),
+            Expr::Atomic { .. } | Expr::AtomicLoad { .. } | Expr::Collective { .. } => true,
+            Expr::Poison { .. } | Expr::ReadImage { .. } | Expr::Printf { .. } => true,
+            _ => false,
+        }
+    }
+
     fn expr(&mut self, value: Value, expr: &Expr, branch: Node) {
         let result = self.node(value);
         let mut is_found_by_address = false;
@@ -303,6 +331,9 @@ impl Walk<'_> {
                 self.graphs.deciding.extend([count, stride].map(|n| Node::Value(self.id, n)));
             }
             _ => debug_assert!(!expr.effects().writes, "every write is noted"),
+        }
+        if self.is_open(value, expr) {
+            self.graphs.open.push(result);
         }
         if is_found_by_address && self.space(value).is_some() {
             self.graphs.seeds.push((result, ANYWHERE));

@@ -131,7 +131,7 @@ impl FloatRules {
     /// Whether sums and products may be other than correctly rounded or fused.
     #[inline]
     pub(crate) fn loosens(&self, op: Op) -> bool {
-        self.relaxed || (!self.stated.is_empty() && self.stated(op).is_some())
+        (self.relaxed && !self.is_usual) || (!self.stated.is_empty() && self.stated(op).is_some())
     }
 }
 

@@ -42,6 +42,9 @@ pub struct DeviceInfo {
     /// The versions of OpenCL C that its compiler takes, such as `1.2`.
     #[serde(default)]
     pub language_versions: Vec<String>,
+    /// The versions of SPIR-V that its driver takes, such as `1.2`.
+    #[serde(default)]
+    pub spirv_versions: Vec<String>,
     /// The most local memory for one group, variables and arguments together.
     pub max_local_bytes: u64,
     /// The largest buffer that is sure to work as a `constant` argument.
@@ -140,6 +143,7 @@ impl DeviceInfo {
             has_non_uniform_groups: true,
             features: refkern_ir::FEATURES.iter().map(|&name| name.to_owned()).collect(),
             language_versions: ["1.0", "1.1", "1.2", "2.0", "3.0"].map(str::to_owned).into(),
+            spirv_versions: Vec::new(),
             max_local_bytes: 4 << 20,
             max_constant_bytes: 1 << 36,
             max_constant_args: unlimited(),
@@ -188,6 +192,19 @@ impl DeviceInfo {
         let is_required = attributes.is_some_and(|kernel| kernel.required_sub_group_size.is_some());
         if is_required || module.effects(kernel).observes_sub_groups {
             self.check_sub_group_size(grid.sub_group_size)?;
+        }
+        Ok(())
+    }
+
+    /// Fails with [`ErrorKind::Unsupported`] unless the driver takes this version of SPIR-V.
+    pub fn check_spirv_version(&self, (major, minor): (u8, u8)) -> Result<()> {
+        let DeviceInfo { name, spirv_versions: versions, .. } = self;
+        if versions.is_empty() {
+            refuse!(Unsupported, "{name} takes no SPIR-V");
+        }
+        if !versions.contains(&format!("{major}.{minor}")) {
+            let versions = versions.join(", ");
+            refuse!(Unsupported, "{name} takes SPIR-V {versions}, but not {major}.{minor}");
         }
         Ok(())
     }

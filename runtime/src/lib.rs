@@ -38,6 +38,6 @@ pub use info::{DeviceInfo, DeviceKind, FloatSupport};
 pub use instance::Instance;
 pub use kernel::{Arg, Kernel, LaunchOptions, NdRange};
 pub use memory::{Buffer, Image, ReadGuard, WriteGuard};
-pub use program::{Program, Source};
+pub use program::{Program, Source, SpirvSource};
 pub use queue::{Input, Output, Queue};
 pub use text::read_text;

@@ -6,12 +6,13 @@ use refkern_ir::Verified;
 
 use crate::instance::Residents;
 
-/// Verified IR, with the OpenCL C that it came from where there is any. Clones are cheap, and have
+/// Verified IR, with the OpenCL C or the SPIR-V that it came from where there is any. Clones are cheap, and have
 /// the same [`Instance`](crate::Instance) on each device.
 #[derive(Clone, Debug)]
 pub struct Program {
     module: Verified,
     source: Option<Arc<Source>>,
+    spirv: Option<Arc<SpirvSource>>,
     pub(crate) residents: Residents,
 }
 
@@ -48,12 +49,34 @@ pub enum KernelCode {
     Unpinned,
     /// The program's own source and build options. The driver chooses an automatic local size.
     Original,
+    /// SPIR-V: the program's own module if it was one, and otherwise emitted. As with `Original`,
+    /// the driver chooses an automatic local size and the size of sub-groups.
+    Spirv,
+}
+
+impl KernelCode {
+    /// Whether it is OpenCL C that refkern writes for each kind of launch.
+    pub fn is_emitted_source(self) -> bool {
+        matches!(self, KernelCode::Pinned | KernelCode::Unpinned)
+    }
+}
+
+/// A SPIR-V module as its maker wrote it, with the values of its specialisation constants put in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SpirvSource {
+    /// The module, little-endian.
+    pub bytes: Vec<u8>,
+    /// Its major and its minor version.
+    pub version: (u8, u8),
+    /// The build options.
+    pub options: String,
 }
 
 impl Program {
     /// A program that exists only as IR.
     pub fn new(module: Verified) -> Program {
-        Program { module, source: None, residents: Residents::default() }
+        Program { module, source: None, spirv: None, residents: Residents::default() }
     }
 
     /// A program that was compiled from this OpenCL C with these build options.
@@ -64,6 +87,22 @@ impl Program {
     /// A program that was compiled from this source.
     pub fn from_source(module: Verified, source: Source) -> Program {
         Program { source: Some(Arc::new(source)), ..Program::new(module) }
+    }
+
+    /// A program that was compiled from these bytes of SPIR-V, of this version.
+    pub fn from_spirv(
+        module: Verified,
+        bytes: Vec<u8>,
+        version: (u8, u8),
+        options: &str,
+    ) -> Program {
+        let spirv = SpirvSource { bytes, version, options: options.to_owned() };
+        Program { spirv: Some(Arc::new(spirv)), ..Program::new(module) }
+    }
+
+    /// The original SPIR-V.
+    pub fn spirv(&self) -> Option<&SpirvSource> {
+        self.spirv.as_deref()
     }
 
     /// The IR.

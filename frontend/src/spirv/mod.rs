@@ -41,6 +41,8 @@ use spirv::{Decoration, Op};
 use self::{binary::Binary, index::Index};
 use crate::{Compiled, Diagnostics, Object, Settings, Severity, opencl::Build};
 
+const HEADER_WORDS: usize = 5;
+
 /// A module whose instructions are whole. Clones share it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
@@ -81,6 +83,35 @@ impl Spirv {
     /// The module, little-endian.
     pub fn bytes(&self) -> Vec<u8> {
         self.index.binary.bytes()
+    }
+
+    /// The module, little-endian, with these as the defaults of its specialisation constants.
+    pub fn specialised(&self, constants: &Constants) -> Vec<u8> {
+        let mut bytes = self.bytes();
+        let (words, _) = bytes.as_chunks_mut::<4>();
+        let mut at = HEADER_WORDS;
+        while let Some(first) = words.get(at).copied().map(u32::from_le_bytes) {
+            let (op, count) = (Op::from_u32(first & 0xffff), (first >> 16).max(1) as usize);
+            let is_number = op == Some(Op::SpecConstant);
+            let is_truth = matches!(op, Some(Op::SpecConstantTrue | Op::SpecConstantFalse));
+            if let Some([head, _, id, value @ ..]) = words.get_mut(at..at + count)
+                && (is_number || is_truth)
+                && let Some(number) = self.index.number(u32::from_le_bytes(*id), Decoration::SpecId)
+                && let Some(bits) = constants.bits(number)
+            {
+                value
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .zip(bits.to_le_bytes())
+                    .for_each(|(old, new)| *old = new);
+                if is_truth {
+                    let op = if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue };
+                    *head = (first & !0xffff | op as u32).to_le_bytes();
+                }
+            }
+            at += count;
+        }
+        bytes
     }
 
     /// Its major and its minor version.

@@ -148,8 +148,7 @@ pub fn reduce_on(
     options: &ReduceOptions<'_>,
 ) -> Result<Reduced> {
     let device = devices.first().ok_or(ReduceError::NoDevice)?;
-    let reader =
-        if judge.options().code == KernelCode::Original { device } else { judge.reference() };
+    let reader = if judge.options().code.is_emitted_source() { judge.reference() } else { device };
     let (program, _) = case.compile_for(reader.info())?;
     let started = Instant::now();
     let judgement = judge.device(case, device)?;
@@ -225,8 +224,11 @@ impl Job<'_> {
         let mut drafts = prepare::drafts(self.case, &self.kernel, &self.gate.reader)?;
         if let Some(symptom) = symptom {
             let DeviceInfo { name, platform, driver, .. } = self.device;
-            let is_original = self.judge.options().code == KernelCode::Original;
-            let code = if is_original { "" } else { ", given refkern's emitted code" };
+            let code = match self.judge.options().code {
+                KernelCode::Original => "",
+                KernelCode::Spirv => ", given refkern's SPIR-V (`--spirv`)",
+                KernelCode::Pinned | KernelCode::Unpinned => ", given refkern's emitted code",
+            };
             let about = format!("On {name} ({platform}, driver {driver}){code}: {symptom}.");
             drafts.iter_mut().for_each(|draft| draft.case.about = Some(about.clone()));
         }

@@ -12,7 +12,7 @@ use refkern_runtime::backend::{
 };
 
 use super::{
-    KernelCode, OpenClBackend,
+    OpenClBackend,
     memory::id_of,
     parts,
     recipe::{Built, Recipe, Variant},
@@ -34,7 +34,7 @@ impl DeviceKernel {
     pub fn compile(backend: &OpenClBackend, program: &Program, kernel: FunctionId) -> Result<Self> {
         let (recipe, mut variant) = (Recipe::new(backend, program, kernel), Variant::default());
         recipe.check_images()?;
-        let is_emitted = recipe.code != KernelCode::Original;
+        let is_emitted = recipe.code.is_emitted_source();
         if is_emitted && recipe.observes_sub_groups() && !recipe.info.sub_group_sizes.is_empty() {
             variant.sub_group_size = Some(recipe.info.sub_group_size);
         }
@@ -58,7 +58,7 @@ impl DeviceKernel {
     fn variant(&self, launch: &Launch<'_>) -> Result<Variant> {
         let (Recipe { info, code, .. }, grid) = (&self.recipe, &launch.grid);
         let mut variant = self.usual.0;
-        if *code == KernelCode::Original {
+        if !code.is_emitted_source() {
             variant.instance = resident(launch)?;
             return Ok(variant);
         }
@@ -116,7 +116,7 @@ impl Executable for DeviceKernel {
     }
 
     fn sub_group_size(&self, grid: &Grid) -> Result<Option<u32>> {
-        if self.recipe.code == KernelCode::Original {
+        if !self.recipe.code.is_emitted_source() {
             return self.size_by_driver(grid);
         }
         // Emitted code can have any of the IR's sizes, so the driver's is only a default.
@@ -153,7 +153,7 @@ impl Executable for DeviceKernel {
         }
         // A driver's sub-groups may depend on the local size.
         let omit_local = launch.is_local_free
-            && self.recipe.code == KernelCode::Original
+            && !self.recipe.code.is_emitted_source()
             && !built.has_free_sub_group_size;
         let (kernel, time_limit, mut report) =
             (built.resource.id, launch.time_limit, Report::default());

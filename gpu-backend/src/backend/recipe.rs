@@ -10,9 +10,9 @@ use refkern_runtime::{
 
 use super::{KernelCode, Link, OpenClBackend, Resource};
 use crate::{
-    EmitOptions,
+    EmitOptions, SpirvOptions,
     emit::{Form, Hidden, READ_WRITE_IMAGES, has_non_uniform_groups, translate},
-    emitted_name,
+    emit_spirv, emitted_name,
     protocol::{Build, Id, Reply, Request},
 };
 
@@ -32,7 +32,7 @@ pub(super) struct Variant {
     /// For emitted code, as is the size.
     pub form: Form,
     pub sub_group_size: Option<u32>,
-    /// For the original source: the allocation that stands for its program-scope variables.
+    /// For a whole program: the allocation that stands for its program-scope variables.
     pub instance: Option<Id>,
 }
 
@@ -101,6 +101,9 @@ impl Recipe {
             KernelCode::Original => {
                 (self.original(variant.instance)?, Vec::new(), self.observes_sub_groups())
             }
+            KernelCode::Spirv => {
+                (self.spirv(variant.instance)?, Vec::new(), self.observes_sub_groups())
+            }
             KernelCode::Pinned | KernelCode::Unpinned => self.emitted(variant)?,
         };
         let resource = Resource::new(&self.link);
@@ -141,7 +144,26 @@ impl Recipe {
         let options = format!("{} {}", own_folder_option(source)?, source.options);
         let program = instance.is_none().then(|| self.link.name_of(&self.program));
         let (source, options) = (source.text.clone(), options.trim().to_owned());
-        Ok(Build { program, instance, source, options, entry })
+        Ok(Build { program, instance, source, options, entry, ..Build::default() })
+    }
+
+    fn spirv(&self, instance: Option<Id>) -> Result<Build> {
+        let module = self.program.module();
+        let kernel = &module.functions[self.kernel];
+        let build = Build { entry: kernel.name.clone(), instance, ..Build::default() };
+        if let Some(own) = self.program.spirv() {
+            self.info.check_spirv_version(own.version)?;
+            return Ok(Build { spirv: own.bytes.clone(), options: own.options.clone(), ..build });
+        }
+        // An instance's kernels share its variables, so they are built as one program.
+        let only = Some(self.kernel).filter(|_| module.resident_layout().size == 0);
+        let options = SpirvOptions { kernel: only, device: Some(DeviceInfo::clone(&self.info)) };
+        let spirv = emit_spirv(module, &options).map_err(unsupported)?;
+        // Drivers take non-uniform groups from this option, and not from the module.
+        let may_be_ragged = kernel.kernel.as_ref().is_some_and(|own| own.allows_non_uniform_groups);
+        let newest = self.info.language_versions.iter().max().filter(|_| may_be_ragged);
+        let options = newest.map(|version| format!("-cl-std=CL{version}")).unwrap_or_default();
+        Ok(Build { spirv, options, ..build })
     }
 }
 

@@ -64,13 +64,26 @@ impl Session {
         let source = c_string(&build.source, "the source")?;
         let options = c_string(&build.options, "the build options")?;
         let (context, device) = (self.context.raw(), self.device.device);
-        // SAFETY: there is one string, which ends with NUL.
-        let program = unsafe {
-            create!(
-                clCreateProgramWithSource(context, 1, &source.as_ptr(), null()),
-                clReleaseProgram
-            )
-        }?;
+        let program = match &build.spirv[..] {
+            // SAFETY: there is one string, which ends with NUL.
+            [] => unsafe {
+                create!(
+                    clCreateProgramWithSource(context, 1, &source.as_ptr(), null()),
+                    clReleaseProgram
+                )
+            }?,
+            // SAFETY: the module has this many bytes.
+            module => unsafe {
+                create!(
+                    clCreateProgramWithIL(context, module.as_ptr().cast(), module.len()),
+                    clReleaseProgram
+                )
+            }
+            .map_err(|error| match error.kind() {
+                ErrorKind::Device => Error::new(ErrorKind::Build, error.message()),
+                _ => error,
+            })?,
+        };
         // SAFETY: the device is the context's, and with no callback the call blocks.
         let built = unsafe {
             call!(clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut()))

@@ -7,6 +7,7 @@ use refkern_runtime::DeviceInfo;
 use super::{api::Answer, discover::ask};
 use crate::emit::READ_WRITE_IMAGES;
 
+const CL_DEVICE_IL_VERSION: u32 = 0x105B;
 const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: u32 = 0x1065;
 const CL_DEVICE_OPENCL_C_ALL_VERSIONS: u32 = 0x1066;
 const CL_DEVICE_OPENCL_C_FEATURES: u32 = 0x106F;
@@ -30,6 +31,10 @@ const FEATURES_OF_2_0: [&str; 7] = [
 /// Fills in the versions, the features and the sub-groups of a device whose extensions are known.
 pub(super) fn describe(device: cl_device_id, info: &mut DeviceInfo) {
     info.language_versions = versions(device);
+    let languages =
+        ask(device, CL_DEVICE_IL_VERSION).map(|answer| answer.text()).unwrap_or_default();
+    let spirv = languages.split_whitespace().filter_map(|name| name.strip_prefix("SPIR-V_"));
+    info.spirv_versions = spirv.map(str::to_owned).collect();
     let features = ask(device, CL_DEVICE_OPENCL_C_FEATURES).map(|answer| answer.named_versions());
     let is_2_0 = features.is_err() && info.language_versions.iter().any(|version| version == "2.0");
     info.features = match features {

@@ -6,6 +6,7 @@ mod discover;
 mod image;
 mod kernel;
 mod language;
+mod rectangle;
 mod transfer;
 
 use std::{

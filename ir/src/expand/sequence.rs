@@ -138,7 +138,7 @@ impl<'a> Sequence<'a> {
 
 impl Scalar {
     /// The bits of a number that this float type holds exactly.
-    pub(crate) fn float_bits(self, number: f64) -> u64 {
+    pub fn float_bits(self, number: f64) -> u64 {
         match self {
             Scalar::F16 => half::f16::from_f64(number).to_bits().into(),
             Scalar::F32 => (number as f32).to_bits().into(),

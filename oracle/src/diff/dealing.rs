@@ -56,8 +56,7 @@ impl Judge {
         let Some((dealing, doubt)) = self.other_dealing(run, maker)? else { return Ok(()) };
         // Each of these allows for the maker's way, so one that finds a violation proves it.
         let views = match dealing {
-            _ if run.grid.is_none() => &[][..],
-            Dealing::Unknown => &[Dealing::Unknown],
+            Dealing::Unknown => &[Dealing::Unknown][..],
             _ => &[Dealing::InAnyOrder, Dealing::Unknown],
         };
         let mut others = Vec::new();

@@ -60,6 +60,18 @@ impl Judge {
         }
     }
 
+    pub(super) fn build_for_device(
+        &self,
+        case: &Case,
+        program: &Program,
+        device: &Device,
+    ) -> case::Result<Kernel> {
+        match self.options.sends_module(case) && case.can_run_as_module(program, device.info()) {
+            true => case.build_module(program, device),
+            false => case.build(program, device),
+        }
+    }
+
     fn build_and_judge(
         &self,
         case: &Case,
@@ -67,7 +79,7 @@ impl Judge {
         device: &Device,
     ) -> Result<Judgement> {
         let reference = case.build(&reading.program, &self.reference)?;
-        match case.build(&reading.program, device) {
+        match self.build_for_device(case, &reading.program, device) {
             Ok(kernel) => self.run_and_judge(case, reading, &reference, &kernel),
             Err(error) => {
                 self.judge_refusal(case, reading, &reference, device, driver_failure(error)?)

@@ -143,6 +143,11 @@ impl Judge {
                 }
                 ErrorKind::Build => {
                     doubts.extend(refusable);
+                    doubts.extend(self.options.sends_module(case).then(|| {
+                        let why =
+                            "the module may be invalid, or need what the device does not offer";
+                        Doubt::new(why, None)
+                    }));
                     doubts.extend(past_constants.into_iter().chain(lacks_size));
                     if let Some((source, _)) = reading.original() {
                         // The driver compiles the source's other kernels too.
@@ -180,7 +185,7 @@ fn refusable_option(options: &str, device: &Device) -> Option<Doubt> {
     why.map(|why| Doubt::new(why, None))
 }
 
-fn withdraw_all(verdict: &mut Verdict, doubts: Vec<Doubt>) {
+pub(super) fn withdraw_all(verdict: &mut Verdict, doubts: Vec<Doubt>) {
     verdict.buffers.iter_mut().for_each(|buffer| withdraw(buffer, |_| false));
     verdict.doubts.splice(..0, doubts);
 }

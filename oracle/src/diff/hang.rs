@@ -41,9 +41,6 @@ impl Judge {
     /// On a conforming device a loop may wait for an atomic, or for a float, that never comes.
     /// Either shows as a doubt.
     fn must_end(&self, run: &ReferenceRun<'_>, device: &DeviceInfo) -> Result<bool> {
-        if run.grid.is_none() {
-            return Ok(self.sequence_doubts(run, Some(device))?.is_empty());
-        }
         let own = read_all(run.case, &run.results)?;
         let own: Vec<_> = own.iter().map(|bytes| Some(&bytes[..])).collect();
         Ok(self.hold(run, &own, Some(device), (true, Dealing::ByLocalId))?.doubts.is_empty())

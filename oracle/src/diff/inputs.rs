@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 
-use crate::{BufferPointer, JudgedBuffer, JudgedLaunch};
+use crate::{BufferPointer, JudgedBuffer};
 use refkern_case::{Arg, Buffer, Case, Contents, Loaded, bytes_of};
-use refkern_runtime::{Grid, Kernel, ReadGuard, backend::LaunchArg};
+use refkern_runtime::{ReadGuard, backend::LaunchArg};
 
 /// The bytes of each of [`own_buffers`].
 pub(super) type RawBuffers = Vec<ReadGuard<u8>>;
@@ -33,20 +33,27 @@ pub(super) fn read_all(case: &Case, loaded: &Loaded<'_>) -> refkern_case::Result
     own_buffers(case).map(|(position, _)| loaded.read(position)).collect()
 }
 
-/// A launch of `kernel` on the case's arguments at these positions. Its buffers, which it does not
-/// have yet, are to be those of `owners`.
-pub(super) fn launch<'a>(
+/// The case's arguments at these positions, for a launch whose buffers are those of `owners`.
+pub(super) fn launch_args(
     case: &Case,
-    kernel: &'a Kernel,
-    grid: Grid,
-    args: impl Iterator<Item = usize>,
+    positions: impl Iterator<Item = usize>,
     owners: &Owners<'_>,
-) -> JudgedLaunch<'a> {
-    let module = kernel.program().module();
-    let id = module.kernel(kernel.name()).expect("a kernel is in its own program");
-    let mut launch = JudgedLaunch::new(module, id, grid);
-    launch.args = args.map(|position| launch_arg(case, position, owners)).collect();
-    launch
+) -> Vec<LaunchArg<BufferPointer>> {
+    positions.map(|position| launch_arg(case, position, owners)).collect()
+}
+
+/// Where the `buffer` at this position starts, among `owners`.
+pub(super) fn pointer_to(
+    case: &Case,
+    position: usize,
+    buffer: &Buffer,
+    owners: &Owners<'_>,
+) -> BufferPointer {
+    let owner = owner_of(case, position).map_or(position, |(owner, _)| owner);
+    BufferPointer {
+        buffer: owners.partition_point(|&(other, _)| other < owner),
+        offset: buffer.pointer_offset() as usize,
+    }
 }
 
 pub(super) fn buffers<'a>(
@@ -65,11 +72,7 @@ pub(super) fn buffers<'a>(
 fn launch_arg(case: &Case, position: usize, owners: &Owners<'_>) -> LaunchArg<BufferPointer> {
     match &case.args[position] {
         Arg::Buffer(buffer) => {
-            let owner = owner_of(case, position).map_or(position, |(owner, _)| owner);
-            let pointer = BufferPointer {
-                buffer: owners.partition_point(|&(other, _)| other < owner),
-                offset: buffer.pointer_offset() as usize,
-            };
+            let pointer = pointer_to(case, position, buffer, owners);
             buffer.image.map_or(LaunchArg::Pointer(pointer), |own| LaunchArg::Image(pointer, own))
         }
         Arg::Sampler(sampler) => LaunchArg::Sampler(*sampler),

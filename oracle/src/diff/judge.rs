@@ -3,21 +3,26 @@
 use std::time::Duration;
 
 use crate::{
-    BufferVerdict, JudgeOptions, JudgedLaunch, Verdict, compare,
-    sets::{Dealing, Variables},
-    verdict::judge_after,
+    BufferVerdict, Doubt, JudgeOptions, JudgedLaunch, Verdict, compare, sets::Dealing,
+    verdict::judge_commands,
 };
 use refkern_case::{Case, Loaded};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_ir::{Builder, Expr, Module, Scalar, StmtKind};
-use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel};
+use refkern_ir::{Expr, Scalar, StmtKind};
+use refkern_runtime::{Device, DeviceInfo, Finding, FindingKind, Grid, Kernel, LaunchOptions};
 
 use crate::diff::{
     DiffOptions, Judgement, Outcome, Result,
     dealing::Maker,
+    excuse::withdraw_all,
     grouping,
-    inputs::{self, Owners, own_buffers, read_all},
+    inputs::{self, own_buffers, read_all},
+    sequence,
 };
+
+/// For a launch that only names the kernel and the buffers. Each command has its own grid.
+const NO_GRID: Grid =
+    Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3], sub_group_size: 1 };
 
 /// Judges cases. It keeps nothing between them, and any thread may use it.
 #[derive(Clone)]
@@ -32,8 +37,6 @@ pub(super) struct ReferenceRun<'a> {
     pub kernel: &'a Kernel,
     pub results: Loaded<'a>,
     pub time: Duration,
-    /// The work-items, where the case is one launch of some.
-    pub grid: Option<Grid>,
 }
 
 impl Judge {
@@ -98,8 +101,7 @@ impl Judge {
         if !findings.is_empty() {
             return Ok(Err(findings));
         }
-        let (time, grid) = (launched.run_time, grid_of(case, kernel)?);
-        Ok(Ok(ReferenceRun { case, kernel, results, time, grid }))
+        Ok(Ok(ReferenceRun { case, kernel, results, time: launched.run_time }))
     }
 
     /// The device whose rules hold for results, if one is known.
@@ -121,54 +123,53 @@ impl Judge {
             let mut pairs = actual.iter().zip(&expected);
             pairs.all(|(actual, expected)| actual.is_none_or(|bytes| *bytes == **expected))
         };
-        if !(always && run.grid.is_some()) && is_equal() {
+        if !always && is_equal() {
             return without_sets(case, actual, |_, _, _| Ok(0));
         }
         let owners: Vec<_> = own_buffers(case).collect();
-        if let Some(grid) = run.grid {
-            let initial = read_all(case, &case.load(run.kernel)?)?;
-            let mut launch = inputs::launch(case, run.kernel, grid, 0..case.args.len(), &owners);
-            launch.buffers = inputs::buffers(&owners, &initial, &expected, actual);
-            launch.dealing = dealing;
-            return self.consult(case, &launch, &owners, device, &mut Variables::default());
+        let commands = match sequence::commands(case, run.kernel, &owners)? {
+            Ok(commands) => commands,
+            Err(doubt) => {
+                let mut verdict = without_sets(case, actual, |index, scalar, actual| {
+                    Ok(compare(scalar, &expected[index], actual)?.differing as u64)
+                })?;
+                verdict.doubts.push(doubt);
+                return Ok(verdict);
+            }
+        };
+        let module = run.kernel.program().module();
+        let kernel = module.kernel(run.kernel.name()).expect("a kernel is in its own program");
+        let initial = read_all(case, &case.load(run.kernel)?)?;
+        let mut whole = JudgedLaunch::new(module, kernel, NO_GRID);
+        whole.buffers = inputs::buffers(&owners, &initial, &expected, actual);
+        whole.dealing = dealing;
+        let options = JudgeOptions {
+            always: true,
+            threads: self.options.threads,
+            time_limit: self.options.time_limit,
+            progress: self.options.progress.as_deref().map(|progress| progress as _),
+        };
+        let rules = self.options.float_rules(device, case)?;
+        let mut verdict = judge_commands(&whole, &commands, &rules, &options)?;
+        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
+        if verdict.is_partial && verdict.elements().violating > 0 {
+            let mut launches = commands.iter().filter_map(|command| command.launch(&whole));
+            // What an earlier launch leaves open may steer a later one.
+            let is_fixed = launches.next().is_some_and(|first| first.has_fixed_accesses())
+                && launches.next().is_none();
+            if !(is_fixed && self.has_no_allowed_fault(run)?) {
+                let why =
+                    "the work-groups that the time limit left out may have a fault on the device";
+                withdraw_all(&mut verdict, vec![Doubt::new(why, None)]);
+            }
         }
-        let doubts = self.sequence_doubts(run, device)?;
-        if !doubts.is_empty() {
-            let mut verdict = without_sets(case, actual, |index, scalar, actual| {
-                Ok(compare(scalar, &expected[index], actual)?.differing as u64)
-            })?;
-            verdict.doubts = doubts;
-            return Ok(verdict);
-        }
-        // The one result is what a kernel that does nothing would leave, if it started from there.
-        let mut module = Module::default();
-        let idle = Builder::kernel(&mut module, "idle").finish();
-        let module = module.verify().expect("an empty kernel is valid");
-        let grid =
-            Grid { dims: 1, global: [1; 3], local: [1; 3], offset: [0; 3], sub_group_size: 1 };
-        let mut launch = JudgedLaunch::new(&module, idle, grid);
-        launch.buffers = inputs::buffers(&owners, &expected, &expected, actual);
-        self.consult(case, &launch, &owners, device, &mut Variables::default())
+        Ok(verdict)
     }
 
-    /// Computes the sets, with no look at whether the bits are equal: the caller has done that.
-    pub(super) fn consult(
-        &self,
-        case: &Case,
-        launch: &JudgedLaunch<'_>,
-        owners: &Owners<'_>,
-        device: Option<&DeviceInfo>,
-        variables: &mut Variables,
-    ) -> Result<Verdict> {
-        let mut options = JudgeOptions::default();
-        options.always = true;
-        options.threads = self.options.threads;
-        options.time_limit = self.options.time_limit;
-        options.progress = self.options.progress.as_deref().map(|progress| progress as _);
-        let rules = self.options.float_rules(device, &case.options)?;
-        let mut verdict = judge_after(launch, &rules, &options, variables)?;
-        verdict.buffers.iter_mut().for_each(|judged| judged.buffer = owners[judged.buffer].0);
-        Ok(verdict)
+    /// Whether the reference's run has none of the findings that a judge lets pass.
+    fn has_no_allowed_fault(&self, run: &ReferenceRun<'_>) -> Result<bool> {
+        let options = LaunchOptions::new().time_limit(self.options.time_limit).checked(true);
+        Ok(run.case.load(run.kernel)?.launch(&options)?.report.findings.is_empty())
     }
 }
 

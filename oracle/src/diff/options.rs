@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::FloatRules;
+use refkern_case::Case;
 use refkern_ir::Accuracy;
 use refkern_runtime::backend::KernelCode;
 use refkern_runtime::{Allow, DeviceInfo, FindingKind, LaunchOptions};
@@ -72,21 +73,27 @@ impl DiffOptions {
         harmless.iter().chain(&self.allow).copied().fold(options, LaunchOptions::allow)
     }
 
-    /// What `device` may do with a case that has these build options.
+    /// Whether the device gets the very SPIR-V that the case names, or may.
+    pub(super) fn sends_module(&self, case: &Case) -> bool {
+        self.code == KernelCode::Spirv && case.spirv_file().is_some()
+    }
+
+    /// What `device` may do with a case.
     pub(super) fn float_rules(
         &self,
         device: Option<&DeviceInfo>,
-        options: &str,
+        case: &Case,
     ) -> Result<FloatRules> {
+        let is_as_written = self.code == KernelCode::Original || self.sends_module(case);
         // Emitted code is built with options of its own, and not with the case's.
         let options = match self.code {
+            _ if is_as_written => &case.options,
             KernelCode::Pinned if device.is_some() => "-cl-fp32-correctly-rounded-divide-sqrt",
-            KernelCode::Pinned | KernelCode::Unpinned => "",
-            _ => options,
+            _ => "",
         };
         let mut rules = FloatRules::new(device, options);
         rules.contracts &= self.code != KernelCode::Pinned;
-        rules.reads_source = self.code == KernelCode::Original;
+        rules.reads_source = is_as_written;
         for (name, bound) in &self.bounds {
             rules.state_bound(name, *bound)?;
         }

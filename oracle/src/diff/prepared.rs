@@ -1,7 +1,7 @@
 //! Judging the many launches of one kernel that a program makes.
 
 use refkern_case::Case;
-use refkern_runtime::{Device, Kernel, ReadGuard};
+use refkern_runtime::{Device, ErrorKind, Kernel, ReadGuard};
 
 use crate::diff::{
     Failure, Judge, Judgement, Outcome, Result,
@@ -32,6 +32,11 @@ impl Prepared {
     pub fn kernel(&self) -> Option<&Kernel> {
         self.judged.as_ref().ok()
     }
+
+    /// Whether the driver declined to build it, and neither crashed nor hung.
+    pub fn is_refused(&self) -> bool {
+        matches!(&self.judged, Err(Failure::Driver(error)) if error.kind() == ErrorKind::Build)
+    }
 }
 
 impl Judge {
@@ -40,7 +45,7 @@ impl Judge {
     pub fn prepare(&self, case: &Case, device: &Device) -> Result<Prepared> {
         let reading = self.read_for_device(case, device)?;
         let reference = case.build(&reading.program, &self.reference)?;
-        let judged = match case.build(&reading.program, device) {
+        let judged = match self.build_for_device(case, &reading.program, device) {
             Ok(kernel) => Ok(kernel),
             Err(error) => Err(driver_failure(error)?),
         };

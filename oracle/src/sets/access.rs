@@ -46,6 +46,14 @@ impl Item<'_, '_, '_> {
         }
     }
 
+    /// The object and the offset, if an access has just one.
+    pub(super) fn only_place(&self, address: Address, size: u8) -> Option<(ObjectId, u64)> {
+        match self.target(self.get(address.pointer), address.offset.into(), size) {
+            Target::One(object, at) => Some((object, at)),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(super) fn load_as(&mut self, address: Address, scalar: Scalar) -> Set {
         let set = self.load(

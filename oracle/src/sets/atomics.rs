@@ -26,7 +26,7 @@ impl Item<'_, '_, '_> {
             let polls = self.polls.entry((object, at)).or_default();
             *polls += 1;
             if *polls > MOST_POLLS {
-                self.note_race(object, at, scalar.size() as u8);
+                self.note_race((object, at, scalar.size() as u8), self.local_interval(object));
                 return Set::Any;
             }
         }
@@ -41,6 +41,8 @@ impl Item<'_, '_, '_> {
         is_used: bool,
         is_weak: bool,
     ) -> Result<Set, Stopped> {
+        let (operand, expected) = (atomic.operand.shared(), atomic.expected.shared());
+        let atomic = Atomic { operand, expected, ..atomic };
         let (pass, size, access) = (self.group.pass, atomic.scalar.size() as u8, atomic.access());
         let is_shared =
             matches!(pass.code.objects[object as usize].home, Home::Buffer | Home::Local(_));
@@ -50,9 +52,28 @@ impl Item<'_, '_, '_> {
         pass.expect_written(object)?;
         self.log_atomic(object, at, size, access);
         let is_unsequenced = is_used && self.log_load(object, at, size);
-        if self.path.stores.iter().any(|store| store.overlaps(object, at, size)) {
-            self.flush();
+        self.flush_at(object, at, size);
+        let (old, spot) = self.make_atomic(object, at, atomic, is_weak);
+        if pass.is_counting() || !is_used || self.is_unknowable(object, at, size) || is_unsequenced
+        {
+            return Ok(Set::Any);
         }
+        let contested = pass.counted.and_then(|tallies| tallies.contested(spot, atomic));
+        if contested.is_some() {
+            self.doubt(Cause::AtomicOrder);
+        }
+        Ok(contested.unwrap_or(old))
+    }
+
+    /// Applies an atomic, and counts it if the pass does that. Gives the old value.
+    pub(super) fn make_atomic(
+        &mut self,
+        object: ObjectId,
+        at: u64,
+        atomic: Atomic,
+        is_weak: bool,
+    ) -> (Set, Spot) {
+        let (pass, size) = (self.group.pass, atomic.scalar.size() as u8);
         let (is_weak, scalar, site) =
             (is_weak || self.forks.any(), Some(atomic.scalar), self.site());
         let store = Store { object, offset: at, size, scalar, set: atomic.operand, site, is_weak };
@@ -64,16 +85,8 @@ impl Item<'_, '_, '_> {
         if let Some(mut tallies) = tallies {
             let grew = tallies.count(spot, (atomic, pass.rules), old, self.forks.widens());
             self.forks.changes += u64::from(grew);
-            return Ok(Set::Any);
         }
-        if !is_used || self.is_unknowable(object, at, size) || is_unsequenced {
-            return Ok(Set::Any);
-        }
-        let contested = pass.counted.and_then(|tallies| tallies.contested(spot, atomic));
-        if contested.is_some() {
-            self.doubt(Cause::AtomicOrder);
-        }
-        Ok(contested.unwrap_or(old))
+        (old, spot)
     }
 
     /// Gives the old value.

@@ -107,7 +107,8 @@ impl Cause {
 
     /// Whether the [usual](crate::FloatRules::is_usual) bounds would remove it.
     pub fn has_usual_bound(self) -> bool {
-        self == Cause::Sampling
+        use Cause::*;
+        matches!(self, Sampling | Unbounded(_) | Relaxed(_) | OutsideDomain(_) | NotFinite)
     }
 
     /// The name under which a stated bound would remove it.

@@ -45,7 +45,12 @@ impl Group<'_, '_> {
             let id = if among == Among::WorkGroup { item } else { item % self.width() };
             let trail = pass.code.trail.filter(|_| !is_whole);
             let trail = trail.map_or(Some(0), |trail| path.get(trail).exact());
-            Lane { id: id as u64, x: path.get(x), source: path.get(source), trail }
+            Lane {
+                id: id as u64,
+                x: path.get(x).shared(),
+                source: path.get(source).shared(),
+                trail,
+            }
         };
         let lanes: Vec<Lane> = present.iter().map(lane).collect();
         let is_by_local_id =

@@ -4,7 +4,7 @@
 //! barrier in between. On a device the store might have come first, so the pass is run again with
 //! those bytes unknown.
 
-use std::{collections::TryReserveError, hash::Hash};
+use std::{collections::TryReserveError, hash::Hash, ops::Range};
 
 use rustc_hash::FxHashSet;
 
@@ -15,8 +15,9 @@ use super::{
 
 #[derive(Default)]
 pub(super) struct Hazards {
-    /// The bytes where a load and another work-item's store may come in either order.
-    pub races: FxHashSet<(ObjectId, u64)>,
+    /// The bytes where a load and another work-item's store may come in either order. For
+    /// local memory, that may be so only after some count of barriers.
+    pub races: FxHashSet<(ObjectId, u64, Option<u16>)>,
     /// The bytes that one operand reads and another writes.
     pub unsequenced: FxHashSet<OperandRead>,
     /// Objects with an access that may come on either side of a barrier.
@@ -45,9 +46,9 @@ pub(super) struct OperandRead {
 
 impl Hazards {
     #[inline]
-    pub fn may_race(&self, object: ObjectId, at: u64, size: u8) -> bool {
-        !self.races.is_empty()
-            && (at..at + u64::from(size)).any(|byte| self.races.contains(&(object, byte)))
+    pub fn may_race(&self, object: ObjectId, mut bytes: Range<u64>, interval: Option<u16>) -> bool {
+        let has = |byte, interval| self.races.contains(&(object, byte, interval));
+        bytes.any(|byte| has(byte, None) || (interval.is_some() && has(byte, interval)))
     }
 
     /// Takes in `other`, and says whether any of it is new.

@@ -5,7 +5,7 @@
 
 use std::mem::take;
 
-use refkern_ir::{Among, Scalar};
+use refkern_ir::{Among, AtomicOp, Op, Scalar};
 use refkern_runtime::WorkItem;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -67,20 +67,44 @@ impl Item<'_, '_, '_> {
             self.path.site += 1;
             let (to, outcome) = match code.steps[site as usize] {
                 Step::Copy { to, from } => (to, Ok(self.get(from))),
-                Step::Integer { op, scalar, to, args } => (
-                    to,
-                    match args.map(|reg| self.get(reg)) {
+                Step::Integer { op, scalar, to, args } => {
+                    let sets = args.map(|reg| self.get(reg));
+                    let outcome = match sets {
                         [x @ Set::Pointer { .. }, y, _] | [x, y @ Set::Pointer { .. }, _] => {
                             pointer::integer(op, x, y, &code.objects)
                         }
-                        args => integer::apply(op, scalar, args),
-                    },
-                ),
+                        _ => integer::apply(op, scalar, sets),
+                    };
+                    // A sum that may overflow is no atomic's.
+                    let is_defined = outcome.is_ok();
+                    self.define(to, outcome);
+                    if is_defined && self.follows_retries() {
+                        self.note_derivation(op, scalar, [sets[0], sets[1]], to);
+                    }
+                    continue;
+                }
                 Step::Float { op, format, fuses, to, args } => {
                     let sets = [self.get(args[0]), self.get(args[1]), self.get(args[2])];
-                    (to, Floats::new(format, rules).apply(op, sets, args[0] == args[1], fuses))
+                    let floats = Floats::new(format, rules);
+                    self.define(to, floats.apply(op, sets, args[0] == args[1], fuses));
+                    if rules.is_usual {
+                        floats.lacking_bound(op, &sets).into_iter().for_each(|why| self.doubt(why));
+                    }
+                    if self.follows_retries() {
+                        self.note_derivation(op, format.scalar(), [sets[0], sets[1]], to);
+                    }
+                    continue;
                 }
                 Step::Test { test, truth, to } => (to, Ok(self.test(test).set(truth))),
+                Step::Convert { from, into, how, to, value, .. }
+                    if matches!(self.get(value), Set::Symbol { .. })
+                        && from.is_int()
+                        && into.is_int()
+                        && from.size() == into.size()
+                        && !how.saturate =>
+                {
+                    (to, Ok(self.get(value)))
+                }
                 Step::Convert { from, into, how, is_half_access, to, value } => {
                     // A compiler may compare a float itself in place of its widened form.
                     if let Some(format) = Format::of(from)
@@ -102,7 +126,10 @@ impl Item<'_, '_, '_> {
                 Step::Offset { to, pointer, index, scalar, size } => {
                     (to, Ok(pointer::offset(self.get(pointer), self.get(index), scalar, size)))
                 }
-                Step::Load { to, address, scalar } => (to, Ok(self.load_as(address, scalar))),
+                Step::Load { to, address, scalar } => {
+                    let loaded = self.load_as(address, scalar);
+                    (to, Ok(self.named(loaded)))
+                }
                 Step::Store { address, value, scalar } => {
                     self.store(address, scalar.size() as u8, Some(scalar), self.get(value))?;
                     continue;
@@ -173,8 +200,9 @@ impl Item<'_, '_, '_> {
                 );
             }
             Step::Geometric { op, format, to, count, ref x, ref y } => {
-                let components =
-                    Floats::new(format, self.group.pass.rules).geometric(op, &sets(x), &sets(y));
+                let floats = Floats::new(format, self.group.pass.rules);
+                let components = floats.geometric(op, &sets(x), &sets(y));
+                floats.lacking_bound(op, &[]).into_iter().for_each(|why| self.doubt(why));
                 for component in 0..count {
                     let set =
                         components.as_ref().map(|components| components[usize::from(component)]);
@@ -237,7 +265,8 @@ impl Item<'_, '_, '_> {
             }
             Step::Turn { trail } => self.path.turn(trail, self.site()),
             Step::AtomicLoad { to, address, scalar, .. } => {
-                let set = self.atomic_load(address, scalar);
+                let loaded = self.atomic_load(address, scalar);
+                let set = self.named(loaded);
                 self.define(to, Ok(set));
             }
             Step::Fence { flags, ordering } => {
@@ -260,7 +289,13 @@ impl Item<'_, '_, '_> {
             } => {
                 let atomic =
                     Atomic { op, scalar, operand: self.get(operand), expected: self.get(expected) };
+                if let (AtomicOp::CompareExchange, Some(to)) = (op, to)
+                    && self.try_update(address, atomic, (to, granted))?
+                {
+                    return Ok(());
+                }
                 let old = self.atomic(address, atomic, to.is_some(), granted.is_some())?;
+                let old = self.named(old);
                 granted.into_iter().for_each(|to| self.define(to, Ok(Set::anything(Scalar::Bool))));
                 to.into_iter().for_each(|to| self.define(to, Ok(old)));
             }
@@ -326,6 +361,12 @@ impl Item<'_, '_, '_> {
             }
             (_, a @ Set::Pointer { .. }, b) | (_, a, b @ Set::Pointer { .. }) => {
                 pointer::compare(op, a, b, &pass.code.objects)
+            }
+            (_, a @ Set::Symbol { .. }, b) | (_, a, b @ Set::Symbol { .. })
+                if matches!(op, Op::Eq | Op::Ne)
+                    && let Some(are_equal) = self.path.facts.are_equal(a, b) =>
+            {
+                Ok(Truth::known(are_equal == (op == Op::Eq)))
             }
             (_, a, b) => Ok(compare::integers(op, scalar, a, b)),
         };

@@ -11,6 +11,7 @@
 //! `images` reads and writes texels there.
 //! `operands` finds where the order of operands matters, and `collective` what work-items exchange.
 //! Where a kernel releases and acquires, `schedules` first tries each order of its atomics.
+//! `retries` follows loops of compare-exchanges, and `commands` carries sets between launches.
 //!
 //! A pass rests on assumptions: which buffers are written, and which `hazards` there are. Passes
 //! are repeated until one finds its own assumptions true.
@@ -21,6 +22,7 @@ mod cause;
 mod certain;
 mod code;
 mod collective;
+mod commands;
 mod group;
 mod hazards;
 mod images;
@@ -31,17 +33,18 @@ mod operands;
 mod ops;
 mod pass;
 mod path;
+mod retries;
 mod schedules;
 mod shared;
 mod value;
 
 use std::{
-    borrow::Cow,
     collections::TryReserveError,
+    ops::Range as Ids,
     sync::{Mutex, PoisonError},
 };
 
-use refkern_ir::{AtomicOp, Span};
+use refkern_ir::{AtomicOp, Space, Span};
 use refkern_runtime::{
     Error, ErrorKind, Result,
     backend::{LaunchArg, Watchdog},
@@ -50,13 +53,14 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::{
     cause::Cause,
+    commands::{Command, Results, Rows, explore},
     indexer::Dealing,
-    memory::{Buffer, Initial, Page, Slot, Variables},
+    memory::{Buffer, Initial, Page, Slot},
     value::{Format, Range, Set},
 };
 use self::{
     code::{Code, Site, Step},
-    memory::{Actor, Tallies},
+    memory::{Actor, Tallies, Variables},
     pass::{Known, Pass},
     value::ObjectId,
 };
@@ -64,61 +68,66 @@ use crate::{FloatRules, JudgeOptions, JudgedLaunch};
 
 /// More passes than this, each of which finds new hazards, leave the launch undecided.
 const MOST_PASSES: usize = 12;
+const TIME_LIMIT: (Cause, Site) = (Cause::TimeLimit, Site::MAX);
 const OUT_OF_MEMORY: (Cause, Site) = (Cause::OutOfMemory, Site::MAX);
 
-/// What a launch may leave behind.
-pub(crate) struct Results<'a> {
-    /// Each of the launch's buffers, unless nothing is known of any.
-    pub buffers: Option<Vec<Buffer<'a>>>,
-    /// The gravest first.
-    pub doubts: Vec<(Cause, Span)>,
+/// What one launch may leave behind.
+struct Ending<'a> {
+    /// The buffers that it takes, each with its index, unless nothing is known of any buffer.
+    changed: Option<Vec<(usize, Buffer<'a>)>>,
+    doubts: Vec<(Cause, Span)>,
     /// Where each step is in the source.
-    pub spans: Vec<Span>,
+    spans: Vec<Span>,
 }
 
 /// `variables` holds what earlier launches left, unless it is empty, and then what this one does.
-pub(crate) fn explore<'a>(
+fn search<'a>(
     launch: &JudgedLaunch<'a>,
-    rules: &FloatRules,
-    options: &JudgeOptions<'_>,
+    (rules, options, watchdog): (&FloatRules, &JudgeOptions<'_>, &Watchdog),
+    before: &[Buffer<'a>],
     variables: &mut Variables,
-) -> Result<Results<'a>> {
+) -> Result<Ending<'a>> {
     let Ok(code) = code::lower(launch, rules) else {
         let doubts = vec![(Cause::TooLarge, Span::NONE)];
-        return Ok(Results { buffers: None, doubts, spans: Vec::new() });
+        return Ok(Ending { changed: None, doubts, spans: Vec::new() });
     };
     if variables.contents.is_empty() {
         variables.clone_from(&code.variables);
     }
-    let changed = launch.buffers.iter().map(|buffer| buffer.initial != Some(buffer.reference));
+    // The reference's results give a good guess.
+    let is_written = launch
+        .buffers
+        .iter()
+        .enumerate()
+        .map(|(id, buffer)| launch.may_write(id) && buffer.initial != Some(buffer.reference));
     let mut search = Search {
         launch,
         code: &code,
         variables,
         rules,
         options,
-        watchdog: Watchdog::start(options.time_limit)?,
-        is_written: changed.chain(variables.contents.iter().map(|_| true)).collect(),
+        watchdog,
+        before,
+        is_written: is_written.chain(variables.contents.iter().map(|_| true)).collect(),
         doubts: FxHashSet::default(),
     };
-    let mut buffers = match search.run() {
-        Ok(buffers) => Some(buffers),
+    let (outcome, mut doubts) = (search.run(), search.doubts);
+    let first = launch.buffers.len();
+    let changed = match outcome {
+        Ok(buffers) if buffers.iter().any(Buffer::lacks_memory) => return Err(out_of_memory()),
+        Ok(mut buffers) => {
+            variables.keep(&buffers.split_off(first), first as ObjectId);
+            Some(buffers.into_iter().enumerate().filter(|&(id, _)| launch.takes(id)).collect())
+        }
         Err(OUT_OF_MEMORY) => return Err(out_of_memory()),
         Err(doubt) => {
-            search.doubts.insert(doubt);
+            doubts.insert(doubt);
             None
         }
     };
-    let mut doubts: Vec<_> = search.doubts.into_iter().collect();
-    doubts.sort();
-    let first = launch.buffers.len();
-    match &mut buffers {
-        Some(buffers) => variables.keep(&buffers.split_off(first), first as ObjectId),
-        None => variables.contents.iter_mut().for_each(|contents| contents.is_lost = true),
-    }
     let span = |site: Site| code.spans.get(site as usize).copied().unwrap_or(Span::NONE);
     let doubts = doubts.into_iter().map(|(cause, site)| (cause, span(site))).collect();
-    Ok(Results { buffers, doubts, spans: code.spans })
+    Ok(Ending { changed, doubts, spans: code.spans })
 }
 
 pub(crate) fn out_of_memory() -> Error {
@@ -140,7 +149,9 @@ struct Search<'s, 'a> {
     variables: &'s Variables,
     rules: &'s FloatRules,
     options: &'s JudgeOptions<'s>,
-    watchdog: Watchdog,
+    watchdog: &'s Watchdog,
+    /// What the launch's buffers hold at its start.
+    before: &'s [Buffer<'a>],
     is_written: Vec<bool>,
     /// Those of the last pass.
     doubts: FxHashSet<(Cause, Site)>,
@@ -177,9 +188,16 @@ impl<'a> Search<'_, 'a> {
     fn buffers(&self, known: &Known) -> Result<Vec<Buffer<'a>>, TryReserveError> {
         let first = self.launch.buffers.len();
         let buffer = |id: usize| match self.launch.buffers.get(id) {
+            Some(_) if !self.launch.takes(id) => Ok(Buffer::default()),
             Some(own) => {
-                let (initial, len) = (own.initial.map(Cow::Borrowed), own.reference.len());
-                Buffer::new(initial, len, known.is_written[id], known.is_lost[id])
+                let mut buffer = self.before[id].try_clone()?;
+                if known.is_written[id] {
+                    buffer.add_pages(own.reference.len())?;
+                }
+                if known.is_lost[id] {
+                    buffer.lose();
+                }
+                Ok(buffer)
             }
             None => self.variables.buffer(id - first, first as ObjectId, known.is_lost[id]),
         };
@@ -194,6 +212,34 @@ impl<'a> Search<'_, 'a> {
             }
             _ => None,
         })
+    }
+
+    /// Whether no work-group can see or change what another does, short of a fault.
+    fn has_separate_groups(&self) -> bool {
+        !self.code.steps.iter().any(
+            |step| matches!(step, Step::Atomic { address, .. } if address.space != Space::Local),
+        )
+    }
+
+    /// Forgets all that the other work-groups may have written, or may yet.
+    fn keep_finished(&mut self, buffers: &mut [Buffer<'_>], mut finished: Vec<Ids<u64>>) {
+        let grid = self.launch.grid;
+        finished.retain(|ids| !ids.is_empty());
+        finished.sort_by_key(|ids| ids.start);
+        let is_finished = |item: u32| {
+            let ([x, y, z], counts) = (grid.work_item_at(item.into()).group, grid.groups());
+            let group = (z * counts[1] + y) * counts[0] + x;
+            let run = finished.get(finished.partition_point(|ids| ids.end <= group));
+            run.is_some_and(|ids| ids.contains(&group))
+        };
+        for (id, buffer) in buffers.iter_mut().enumerate() {
+            if id >= self.launch.buffers.len() {
+                buffer.lose();
+            } else if self.launch.may_write(id) {
+                buffer.keep_stores_of(is_finished);
+            }
+        }
+        self.doubts.insert(TIME_LIMIT);
     }
 
     fn settle(
@@ -216,7 +262,7 @@ impl<'a> Search<'_, 'a> {
                 sums: Mutex::default(),
                 counted: if let Method::Together(counted) = method { counted } else { None },
                 counting: is_counting.then(Mutex::default),
-                watchdog: &self.watchdog,
+                watchdog: self.watchdog,
                 is_stopped: false.into(),
                 stops: Mutex::default(),
             };
@@ -224,17 +270,29 @@ impl<'a> Search<'_, 'a> {
                 Method::Together(_) => pass.run(self.options),
                 Method::Schedules { joins_tickets } => schedules::run(&pass, joins_tickets),
             };
-            let Pass { buffers, counting, stops, .. } = pass;
+            let Pass { mut buffers, counting, stops, .. } = pass;
             let stops = stops.into_inner().unwrap_or_else(PoisonError::into_inner);
             self.doubts = notes.doubts;
-            stops.given_up.map_or(Ok(()), Err)?;
+            let is_cut_short = stops.given_up == Some(TIME_LIMIT) && self.has_separate_groups();
+            if !is_cut_short {
+                stops.given_up.map_or(Ok(()), Err)?;
+            }
 
             stops.written.iter().for_each(|&id| self.is_written[id as usize] = true);
             let is_lost = known.is_lost.iter().zip(&buffers);
             let is_lost: Vec<bool> =
                 is_lost.map(|(was, now)| *was || (now.is_lost() && now.is_read())).collect();
             let has_new_hazards = known.hazards.absorb(notes.hazards).map_err(|_| OUT_OF_MEMORY)?;
-            if !has_new_hazards && is_lost == known.is_lost && self.is_written == known.is_written {
+            let is_settled =
+                !has_new_hazards && is_lost == known.is_lost && self.is_written == known.is_written;
+            if is_cut_short {
+                if !is_settled || is_counting {
+                    return Err(TIME_LIMIT);
+                }
+                self.keep_finished(&mut buffers, notes.finished);
+                return Ok((buffers, None));
+            }
+            if is_settled {
                 let tallies =
                     counting.map(|all| all.into_inner().unwrap_or_else(PoisonError::into_inner));
                 return Ok((buffers, tallies));

@@ -1,6 +1,7 @@
 //! One run of the whole launch over sets, on several threads.
 
 use std::{
+    ops::Range,
     panic::resume_unwind,
     sync::{
         Mutex, MutexGuard, PoisonError,
@@ -65,6 +66,8 @@ pub(super) struct Stops {
 pub(super) struct Notes {
     pub doubts: FxHashSet<(Cause, Site)>,
     pub hazards: Hazards,
+    /// The work-groups that ran to their end.
+    pub finished: Vec<Range<u64>>,
 }
 
 impl Pass<'_, '_> {
@@ -72,14 +75,16 @@ impl Pass<'_, '_> {
         let (next, done, count) = (AtomicU64::new(0), AtomicU64::new(0), self.grid.group_count());
         let work = || {
             let _mode = IeeeMode::enter();
-            let mut group = Group::new(self);
+            let (mut group, mut finished) = (Group::new(self), Vec::new());
             // Neighbouring groups share pages, so each thread takes a run of them.
             let run = (count / 256).max(1);
             loop {
                 let first = next.fetch_add(run, Relaxed);
                 let ids = first..count.min(first + run);
-                if ids.is_empty() || ids.clone().any(|id| group.run(id as u32).is_err()) {
-                    return Notes { doubts: group.doubts, hazards: group.hazards };
+                let stopped = ids.clone().find(|&id| group.run(id as u32).is_err());
+                finished.push(first..stopped.unwrap_or(ids.end));
+                if ids.is_empty() || stopped.is_some() {
+                    return Notes { doubts: group.doubts, hazards: group.hazards, finished };
                 }
                 let done = done.fetch_add(ids.end - first, Relaxed) + ids.end - first;
                 options.progress.into_iter().for_each(|progress| progress(done, count));
@@ -94,6 +99,7 @@ impl Pass<'_, '_> {
             for helper in helpers {
                 let more = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
                 notes.doubts.extend(more.doubts);
+                notes.finished.extend(more.finished);
                 if notes.hazards.absorb(more.hazards).is_err() {
                     self.lack_memory();
                 }

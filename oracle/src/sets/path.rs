@@ -13,6 +13,7 @@ use refkern_ir::Scalar;
 use super::{
     code::{Branch, Code, Reg, Site, Step},
     memory::Region,
+    retries::{Facts, Update},
     value::{ObjectId, Set},
 };
 
@@ -33,6 +34,8 @@ pub(super) struct Path {
     /// Its stores to shared memory since it forked. They wait here, so that a store which every
     /// path makes replaces the old value.
     pub stores: Vec<Store>,
+    pub updates: Vec<Update>,
+    pub facts: Facts,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,7 +65,7 @@ impl Store {
 impl Path {
     pub fn new(code: &Code) -> Path {
         let private = vec![Rc::default(); code.private_count];
-        Path { site: 0, registers: code.registers.clone(), private, stores: Vec::new() }
+        Path { registers: code.registers.clone(), private, ..Path::default() }
     }
 
     #[inline]
@@ -136,6 +139,9 @@ impl Path {
                 grew |= Rc::make_mut(own).absorb(theirs, widens);
             }
         }
+        let facts = self.facts.common(other.facts);
+        grew |= std::mem::replace(&mut self.facts, facts) != facts;
+        grew |= self.absorb_updates(&other.updates, widens);
         let before = self.stores.clone();
         let same = |one: &Store, other: &Store| one.is_at(other.object, other.offset, other.size);
         for own in &mut self.stores {
@@ -159,9 +165,20 @@ impl Path {
 pub(super) struct Forks {
     /// From the highest step down.
     waiting: Vec<Path>,
+    failure: Option<Box<Failure>>,
     loops: Vec<Loop>,
     /// How often a store or an atomic has changed shared memory while paths waited.
     pub changes: u64,
+}
+
+/// The path on which a compare-exchange has failed. It waits until the other has left their loop,
+/// since joined they would not know who must try again.
+struct Failure {
+    path: Path,
+    /// The loop's last step.
+    last: Site,
+    /// Whether the other has gone back to the loop's start, where the test may be.
+    is_passed: bool,
 }
 
 /// A loop that runs while another path waits.
@@ -186,13 +203,23 @@ impl Loop {
 impl Forks {
     #[inline]
     pub fn any(&self) -> bool {
-        !self.waiting.is_empty()
+        !self.waiting.is_empty() || self.failure.is_some()
     }
 
     /// The step at which the running path must let another catch up, or join it.
     #[inline]
     pub fn next_site(&self) -> Site {
-        self.waiting.last().map_or(Site::MAX, |path| path.site)
+        let waiting = self.waiting.last().map_or(Site::MAX, |path| path.site);
+        self.failure.as_ref().map_or(waiting, |failure| waiting.min(failure.last + 1))
+    }
+
+    /// Whether the running path is alone in the loop that ends at `last`.
+    pub fn can_put_off(&self, last: Site) -> bool {
+        self.failure.is_none() && self.next_site() > last
+    }
+
+    pub fn put_off(&mut self, path: Path, last: Site) {
+        self.failure = Some(Box::new(Failure { path, last, is_passed: false }));
     }
 
     /// Whether whatever still changes must now stop changing.
@@ -211,8 +238,12 @@ impl Forks {
 
     /// The path at the lowest step. There must be one.
     pub fn resume(&mut self) -> Path {
-        let path = self.waiting.pop().expect("a path waits");
-        self.loops.retain(|each| path.site <= each.last && !self.waiting.is_empty());
+        let lowest = self.waiting.last().map_or(Site::MAX, |path| path.site);
+        let failure = self.failure.take_if(|failure| failure.last < lowest);
+        let path =
+            failure.map(|own| own.path).or_else(|| self.waiting.pop()).expect("a path waits");
+        let are_others = self.any();
+        self.loops.retain(|each| path.site <= each.last && are_others);
         path
     }
 
@@ -224,6 +255,14 @@ impl Forks {
     /// another iteration could show anything new.
     pub fn repeat(&mut self, path: &mut Path, last: Site, code: &Code) -> bool {
         let first = path.site;
+        if let Some(failure) = self.failure.as_mut().filter(|failure| failure.last == last) {
+            if !std::mem::replace(&mut failure.is_passed, true) {
+                return true;
+            }
+            // It is no retry loop, since it goes on after a success.
+            let failure = self.failure.take();
+            failure.into_iter().for_each(|failure| self.park(failure.path, code));
+        }
         self.loops.retain(|each| each.first <= first && last <= each.last);
         if self.loops.last().is_none_or(|each| each.last != last) {
             let is_nested = self.loops.iter().any(|each| each.doubtful > 1);

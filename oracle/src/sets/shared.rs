@@ -45,6 +45,11 @@ impl Item<'_, '_, '_> {
         actor
     }
 
+    /// Only a work-group's own accesses race in local memory, so a barrier ends the race.
+    pub(super) fn local_interval(&self, object: ObjectId) -> Option<u16> {
+        self.local_index(object).map(|_| self.actor(object).interval)
+    }
+
     /// `then` may give these bytes of the page a slot. If there is no memory for one, the pass
     /// stops.
     #[inline]
@@ -65,7 +70,11 @@ impl Item<'_, '_, '_> {
                 then(page, initial)
             }
             None => {
-                let (mut page, initial) = self.group.pass.buffers[object as usize].page(page);
+                let buffer = &pass.buffers[object as usize];
+                let (mut page, initial) = buffer.page(page);
+                if buffer.lacks_memory() {
+                    pass.lack_memory();
+                }
                 then(&mut page, initial)
             }
         }
@@ -75,7 +84,10 @@ impl Item<'_, '_, '_> {
     #[inline]
     pub(super) fn is_unknowable(&mut self, object: ObjectId, at: u64, size: u8) -> bool {
         let pass = self.group.pass;
-        if pass.known.hazards.may_race(object, at, size) {
+        let hazards = &pass.known.hazards;
+        if !hazards.races.is_empty()
+            && hazards.may_race(object, at..at + u64::from(size), self.local_interval(object))
+        {
             self.doubt(Cause::Race);
             return true;
         }
@@ -101,15 +113,18 @@ impl Item<'_, '_, '_> {
     #[inline]
     pub(super) fn load_shared(&mut self, object: ObjectId, at: u64, size: u8) -> Set {
         if let Some(buffer) = self.group.pass.buffers.get(object as usize)
-            && !buffer.is_written()
+            && !self.group.pass.known.is_written[object as usize]
         {
-            return buffer.get(at, size);
+            return if buffer.is_lost() { Set::Any } else { buffer.get(at, size) };
         }
         if let Some(timeline) = &mut self.group.timeline {
             let set =
                 timeline.load(self.group.pass, self.local_linear_id as usize, (object, at), size);
             let set = set.unwrap_or_else(|Unfit| self.abandon_schedules());
             return self.under_waiting_stores(set, object, at, size);
+        }
+        if self.has_update_at(object, at, size) {
+            self.flush();
         }
         if self.is_unknowable(object, at, size) {
             return Set::Any;
@@ -130,7 +145,7 @@ impl Item<'_, '_, '_> {
             self.with_page(object, (page, offset, size), read).unwrap_or(Set::Any)
         });
         if is_race {
-            self.note_race(object, at, size);
+            self.note_race((object, at, size), self.local_interval(object));
         }
         if self.path.stores.is_empty() {
             set
@@ -158,15 +173,19 @@ impl Item<'_, '_, '_> {
     #[inline]
     pub(super) fn store_shared(&mut self, store: Store) -> Result<(), Stopped> {
         self.group.pass.expect_written(store.object)?;
+        let store = Store { set: store.set.shared(), ..store };
         if !self.forks.any() {
             self.commit(store);
             return Ok(());
         }
         let Store { object, offset, size, .. } = store;
-        let stores = &mut self.path.stores;
+        let stores = &self.path.stores;
         let is_awkward =
             |old: &Store| old.overlaps(object, offset, size) && !old.is_at(object, offset, size);
-        if stores.len() >= MOST_WAITING_STORES || stores.iter().any(is_awkward) {
+        if stores.len() >= MOST_WAITING_STORES
+            || stores.iter().any(is_awkward)
+            || self.has_update_at(object, offset, size)
+        {
             self.flush();
         }
         match self.path.stores.iter_mut().find(|old| old.is_at(object, offset, size)) {
@@ -177,11 +196,28 @@ impl Item<'_, '_, '_> {
         Ok(())
     }
 
-    /// Makes the path's waiting stores. While other paths remain, each keeps the old value too.
+    #[inline]
+    fn has_update_at(&self, object: ObjectId, at: u64, size: u8) -> bool {
+        self.path.updates.iter().any(|update| {
+            let end = update.offset + u64::from(update.atomic.scalar.size());
+            update.object == object && update.offset < at + u64::from(size) && at < end
+        })
+    }
+
+    /// Flushes if anything waits to be written to these bytes.
+    pub(super) fn flush_at(&mut self, object: ObjectId, at: u64, size: u8) {
+        let has_store = self.path.stores.iter().any(|store| store.overlaps(object, at, size));
+        if has_store || self.has_update_at(object, at, size) {
+            self.flush();
+        }
+    }
+
+    /// Makes the path's waiting stores and updates. While other paths remain, each keeps the old value too.
     pub(super) fn flush(&mut self) {
         for store in std::mem::take(&mut self.path.stores) {
             self.commit(Store { is_weak: store.is_weak || self.forks.any(), ..store });
         }
+        self.flush_updates();
     }
 
     #[inline]
@@ -238,14 +274,15 @@ impl Item<'_, '_, '_> {
             let (old, set) = (slot.set, new(slot.set, meeting.rivals));
             slot.set = if widens && set != old { Set::Any } else { set };
             (slot.scalar, slot.store) = (store.scalar, Some((store.site, item)));
-            (old, slot.set, meeting.is_race)
+            (old, slot.set, meeting)
         });
-        let Some((old, set, is_race)) = updated else { return Set::Any };
+        let Some((old, set, meeting)) = updated else { return Set::Any };
         if self.forks.any() && old != set {
             self.forks.changes += 1;
         }
-        if is_race {
-            self.note_race(store.object, store.offset, size);
+        if meeting.has_late_load || meeting.is_mixed {
+            let interval = self.local_interval(store.object).filter(|_| !meeting.is_mixed);
+            self.note_race((store.object, store.offset, size), interval);
         }
         old
     }
@@ -276,13 +313,17 @@ impl Item<'_, '_, '_> {
     }
 
     #[cold]
-    pub(super) fn note_race(&mut self, object: ObjectId, at: u64, size: u8) {
+    pub(super) fn note_race(
+        &mut self,
+        (object, at, size): (ObjectId, u64, u8),
+        interval: Option<u16>,
+    ) {
         self.doubt(Cause::Race);
         let races = &mut self.group.hazards.races;
         if races.try_reserve(size.into()).is_err() {
             self.group.pass.lack_memory();
             return;
         }
-        races.extend((at..at + u64::from(size)).map(|byte| (object, byte)));
+        races.extend((at..at + u64::from(size)).map(|byte| (object, byte, interval)));
     }
 }

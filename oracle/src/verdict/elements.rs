@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeSet, ops::Range as Bytes};
 
-use refkern_ir::{ChannelType, Scalar, Span};
-use refkern_runtime::Result;
+use refkern_ir::{ChannelType, Scalar, Sources, Span};
+use refkern_runtime::{Result, backend::Grid};
 use smallvec::SmallVec;
 
-use super::{BufferVerdict, Element, JudgedBuffer, JudgedLaunch, Mark, Permitted};
+use super::{BufferVerdict, Element, JudgedBuffer, Mark, Permitted};
 use crate::{
     compare::distance,
     little_endian,
@@ -28,7 +28,11 @@ enum Fate {
 
 /// One buffer's judgement, under way.
 pub(super) struct Judging<'j, 'a> {
-    pub launch: &'j JudgedLaunch<'a>,
+    pub sources: &'j Sources,
+    /// The work-items that the stores name, if all launches have the same.
+    pub grid: Option<Grid>,
+    /// Whether a sampler may pick among texels, which makes a usual set wide and still telling.
+    pub is_sampled: bool,
     pub versions: &'j JudgedBuffer<'a>,
     pub actual: &'a [u8],
     pub sets: &'j Buffer<'a>,
@@ -69,10 +73,11 @@ impl Judging<'_, '_> {
     pub fn run(&self, verdict: &mut BufferVerdict) -> Result<Reasons> {
         let (size, largest) = (self.versions.scalar.size() as usize, self.largest_magnitude());
         let (mut decided, mut written, mut reasons) = (0, 0, Reasons::default());
-        let mut lacks_memory = false;
+        let (mut lacks_memory, mut usual_page) = (false, Page::default());
         let (mut furthest, mut widest) = (None::<Element>, (0.0, None));
         self.each_page(|first, page, initial| {
             let len = Page::BYTES.min(self.actual.len() - first);
+            self.usual.iter().for_each(|all| all.copy_page(first / Page::BYTES, &mut usual_page));
             for offset in (0..len).step_by(size) {
                 let bytes = first + offset..first + offset + size;
                 let is_equal = self.actual[bytes.clone()] == self.versions.reference[bytes];
@@ -82,7 +87,7 @@ impl Judging<'_, '_> {
                 for slot in page.covering(offset as u8, size as u8, initial) {
                     let stored = self.stored(first, slot);
                     let is_narrow = stored.is_narrow(largest);
-                    is_written |= slot.store.is_some();
+                    is_written |= slot.store.is_some() || slot.set == Set::Any;
                     is_decided &= is_narrow;
                     let own = match () {
                         _ if is_equal || stored.is_exact() => Fate::Exact,
@@ -114,7 +119,7 @@ impl Judging<'_, '_> {
                     }
                 }
                 let usual = (fate == Fate::Undecided)
-                    .then(|| self.usual_fate((first, offset), (page, initial), largest))
+                    .then(|| self.usual_fate((first, offset), [page, &usual_page], largest))
                     .flatten();
                 match usual {
                     Some((Fate::Allowed, stored)) => {
@@ -164,24 +169,24 @@ impl Judging<'_, '_> {
     }
 
     /// How the element at an offset into a page would fare if the usual sets were a proof, and the
-    /// part of it that fares worst. `page` has its permitted sets.
+    /// part of it that fares worst. The pages have its permitted and its usual sets.
     fn usual_fate(
         &self,
         (first, offset): (usize, usize),
-        (page, initial): (&Page, Initial<'_>),
+        [page, own_page]: [&Page; 2],
         largest: f64,
     ) -> Option<(Fate, Stored)> {
         let usual = self.usual.filter(|usual| usual.is_written() && !usual.is_lost())?;
         let (offset, size) = (offset as u8, self.versions.scalar.size() as u8);
-        let own_page = usual.page(first / Page::BYTES).0;
-        let fates = own_page.covering(offset, size, initial).map(|slot| {
+        let [initial, own_initial] = [self.sets, usual].map(|all| all.initial(first / Page::BYTES));
+        let fates = own_page.covering(offset, size, own_initial).map(|slot| {
             let stored = self.stored(first, slot);
             let is_narrower =
                 self.sets.is_lost() || page.read(slot.offset, slot.size, initial) != slot.set;
             let fate = match self.permits(&stored, stored.actual) {
                 _ if stored.is_exact() => Fate::Exact,
                 true if stored.is_narrow(largest) => Fate::Allowed,
-                true if is_narrower && stored.is_bounded() => Fate::Allowed,
+                true if self.is_sampled && is_narrower && stored.is_bounded() => Fate::Allowed,
                 false if self.permits(&stored, stored.reference) => Fate::Violating,
                 _ => Fate::Undecided,
             };
@@ -219,10 +224,10 @@ impl Judging<'_, '_> {
 
     /// Calls `each` with every page's first byte.
     fn each_page(&self, mut each: impl FnMut(usize, &Page, Initial<'_>)) {
+        let mut page = Page::default();
         for index in 0..self.actual.len().div_ceil(Page::BYTES) {
-            let page = self.sets.is_written().then(|| self.sets.page(index).0);
-            let initial = Initial::of_page(self.versions.initial, index);
-            each(index * Page::BYTES, page.as_deref().unwrap_or(Page::EMPTY), initial);
+            self.sets.copy_page(index, &mut page);
+            each(index * Page::BYTES, &page, self.sets.initial(index));
         }
     }
 
@@ -296,9 +301,8 @@ impl Judging<'_, '_> {
             reference,
             permitted: stored.permitted(),
             distance: distance(scalar, reference, actual),
-            work_item: item.map(|item| self.launch.grid.work_item_at(item.into())),
-            location: site
-                .and_then(|site| self.launch.module.sources.locate(self.spans[site as usize])),
+            work_item: item.zip(self.grid).map(|(item, grid)| grid.work_item_at(item.into())),
+            location: site.and_then(|site| self.sources.locate(self.spans[site as usize])),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use refkern_ir::{ChannelType, FunctionId, SUB_GROUP_SIZES, Scalar, Space, Type, Verified};
+use refkern_ir::{ChannelType, FunctionId, SUB_GROUP_SIZES, Scalar, Space, Type, Use, Verified};
 use refkern_runtime::{
     Error, ErrorKind, Result,
     backend::{Grid, LaunchArg},
@@ -88,6 +88,30 @@ impl<'a> JudgedLaunch<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether an argument leads to this buffer.
+    pub(crate) fn takes(&self, buffer: usize) -> bool {
+        self.uses(buffer).next().is_some()
+    }
+
+    pub(crate) fn may_write(&self, buffer: usize) -> bool {
+        self.uses(buffer).any(|used| used.writes)
+    }
+
+    /// Whether every conforming device makes the reference's accesses, if the kernel has no fault.
+    pub(crate) fn has_fixed_accesses(&self) -> bool {
+        let usage = self.module.usage(self.kernel);
+        let steers = |buffer| self.uses(buffer).any(|used| used.steers);
+        !usage.is_steered_by_open_values()
+            && !(usage.of_reached().writes && usage.of_reached().steers)
+            && !(0..self.buffers.len()).any(|buffer| self.may_write(buffer) && steers(buffer))
+    }
+
+    fn uses(&self, buffer: usize) -> impl Iterator<Item = Use> {
+        let args = self.args.iter().enumerate();
+        args.filter(move |(_, arg)| arg.pointer().is_some_and(|to| to.buffer == buffer))
+            .map(|(position, _)| self.module.usage(self.kernel).of_param(position))
     }
 
     /// The type of a buffer's channels, if it is an image.

@@ -13,7 +13,7 @@ pub use self::{
 };
 use crate::{
     FloatRules, compare,
-    sets::{self, Buffer, Cause, Results, Variables, out_of_memory},
+    sets::{self, Buffer, Cause, Command, Results},
 };
 
 const LISTED_DOUBTS: usize = 64;
@@ -45,37 +45,39 @@ pub fn judge(
     rules: &FloatRules,
     options: &JudgeOptions<'_>,
 ) -> Result<Verdict> {
-    judge_after(launch, rules, options, &mut Variables::default())
+    let command = Command::Launch { grid: launch.grid, args: launch.args.clone() };
+    judge_commands(launch, &[command], rules, options)
 }
 
-/// As [`judge`], for one of several launches that share their program-scope `variables`.
-pub(crate) fn judge_after(
-    launch: &JudgedLaunch<'_>,
+/// As [`judge`], after several commands on the buffers and the kernel that `whole` has.
+pub(crate) fn judge_commands(
+    whole: &JudgedLaunch<'_>,
+    commands: &[Command],
     rules: &FloatRules,
     options: &JudgeOptions<'_>,
-    variables: &mut Variables,
 ) -> Result<Verdict> {
-    launch.validate()?;
+    let launches = Vec::from_iter(commands.iter().filter_map(|command| command.launch(whole)));
+    launches.iter().try_for_each(JudgedLaunch::validate)?;
     let _mode = IeeeMode::enter();
-    let (module, rules) = (launch.module, &mut rules.clone());
+    let (module, rules) = (whole.module, &mut rules.clone());
     if rules.reads_source {
         module
-            .reachable(launch.kernel)
+            .reachable(whole.kernel)
             .into_iter()
             .for_each(|id| rules.permit(module.functions[id].fast_math));
     }
-    let needs_sets = options.always || !launch.buffers.iter().all(is_equal);
-    let mut at_start = variables.clone();
-    let results =
-        needs_sets.then(|| sets::explore(launch, rules, options, variables)).transpose()?;
-    let verdict = hold(launch, rules, results.as_ref(), None)?;
+    let are_equal = whole.buffers.iter().all(is_equal);
+    let explore = |rules: &FloatRules| sets::explore(whole, commands, rules, options);
+    let results = (options.always || !are_equal).then(|| explore(rules)).transpose()?;
+    let verdict = hold(whole, &launches, rules, results.as_ref(), None)?;
     let mut causes = results.iter().flat_map(|results| &results.doubts);
-    if verdict.elements().undecided == 0 || !causes.any(|(cause, _)| cause.has_usual_bound()) {
+    // With equal bits, the usual sets still show each operation that lacks a bound.
+    let is_wanted = verdict.elements().undecided > 0 || are_equal;
+    if !is_wanted || !causes.any(|(cause, _)| cause.has_usual_bound()) {
         return Ok(verdict);
     }
     rules.is_usual = true;
-    let usual = sets::explore(launch, rules, options, &mut at_start)?;
-    hold(launch, rules, results.as_ref(), Some(&usual))
+    hold(whole, &launches, rules, results.as_ref(), Some(&explore(rules)?))
 }
 
 fn is_equal(buffer: &JudgedBuffer<'_>) -> bool {
@@ -85,11 +87,17 @@ fn is_equal(buffer: &JudgedBuffer<'_>) -> bool {
 /// The verdict by the permitted sets, if any were needed, and by the usual ones.
 fn hold<'a>(
     launch: &JudgedLaunch<'a>,
+    launches: &[JudgedLaunch<'a>],
     rules: &FloatRules,
     results: Option<&Results<'a>>,
     usual: Option<&Results<'a>>,
 ) -> Result<Verdict> {
     let (mut verdict, mut too_wide) = (Verdict::default(), Vec::new());
+    let has = |cause| results.is_some_and(|all| all.doubts.iter().any(|own| own.0 == cause));
+    verdict.is_partial = has(Cause::TimeLimit);
+    // A work-item's number means nothing among launches of different sizes.
+    let grid = launches.first().map(|first| first.grid);
+    let grid = grid.filter(|&grid| launches.iter().all(|each| each.grid == grid));
     for (index, versions) in launch.buffers.iter().enumerate() {
         let Some(actual) = versions.actual else { continue };
         let mut judged = BufferVerdict { buffer: index, ..BufferVerdict::default() };
@@ -97,18 +105,22 @@ fn hold<'a>(
         let [sets, usual] = [results, usual].map(|all| Some(&all?.buffers.as_ref()?[index]));
         // The usual sets may follow a launch that the permitted ones lose.
         let lost = (sets.is_none() && usual.is_some() && !is_equal(versions))
-            .then(|| Buffer::new(versions.initial.map(Into::into), actual.len(), true, true));
-        let lost = lost.transpose().map_err(|_| out_of_memory())?;
+            .then(|| Buffer::new(versions.initial.map(Into::into), true));
         match results.map(|results| (sets.or(lost.as_ref()), &results.spans)) {
             None => judged.elements.exact = count,
-            Some((Some(sets), _)) if !sets.is_written() && is_equal(versions) => {
+            Some((Some(sets), _))
+                if !sets.is_written() && !sets.is_lost() && is_equal(versions) =>
+            {
                 (judged.elements.exact, judged.decided) = (count, Some((0, 0)));
             }
             Some((Some(sets), spans)) => {
-                let (layout, channel) = (launch.layout(index), launch.channel(index));
+                let layout = launches.iter().find_map(|each| each.layout(index));
+                let channel = launches.iter().find_map(|each| each.channel(index));
                 let ignores_zero_signs = rules.ignores_zero_signs;
                 let judging = Judging {
-                    launch,
+                    sources: &launch.module.sources,
+                    grid,
+                    is_sampled: has(Cause::Sampling),
                     versions,
                     actual,
                     sets,
@@ -141,12 +153,18 @@ fn hold<'a>(
         verdict.buffers.push(judged);
     }
     let too_wide = too_wide.into_iter().map(|span| (Cause::TooWide, span));
-    let usual = usual.filter(|_| verdict.elements().undecided > 0);
-    let doubts = results.into_iter().chain(usual).flat_map(|all| all.doubts.iter().copied());
+    let is_undecided = verdict.elements().undecided > 0;
+    let usual = usual.into_iter().flat_map(|all| &all.doubts);
+    let usual = usual.filter(|(cause, _)| is_undecided || cause.bound().is_some());
+    let doubts = results.into_iter().flat_map(|all| &all.doubts).chain(usual).copied();
     for (cause, span) in doubts.chain(too_wide) {
         let location = launch.module.sources.locate(span);
         let doubt = Doubt { message: cause.message(), location, bound: cause.bound() };
-        if verdict.doubts.len() < LISTED_DOUBTS && !verdict.doubts.contains(&doubt) {
+        let has_new_bound =
+            doubt.bound.is_some() && verdict.doubts.iter().all(|own| own.bound != doubt.bound);
+        if (verdict.doubts.len() < LISTED_DOUBTS || has_new_bound)
+            && !verdict.doubts.contains(&doubt)
+        {
             verdict.doubts.push(doubt);
         }
     }

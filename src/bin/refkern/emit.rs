@@ -1,13 +1,17 @@
 //! `refkern emit`: shows what a kernel becomes.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use refkern::{
     Device, Grid, LaunchOptions, NdRange, Program,
     case::Case,
     cpu::CpuOptions,
-    opencl::{self, EmitOptions},
+    opencl::{self, EmitOptions, SpirvOptions},
 };
 use refkern_cpu_backend::{Inspector, Listing, Pass};
 
@@ -34,7 +38,7 @@ pub struct Args {
     /// Show the JIT's code for checked mode, which takes a case
     #[arg(long)]
     checked: bool,
-    /// With `--to opencl`: write by name what this device or profile has beyond OpenCL C 1.2
+    /// With `--to opencl` or `--to spirv`: write for this device or profile, and all that it has
     #[arg(long, value_name = "D")]
     like: Option<String>,
     #[command(flatten)]
@@ -50,6 +54,8 @@ enum Form {
     Ir,
     /// OpenCL C, with its rounding pinned; version 1.2 unless `--like` is given
     Opencl,
+    /// A SPIR-V module, in binary
+    Spirv,
     /// The JIT's lane IR, by default after its last pass
     Lanes,
     /// The JIT's machine code
@@ -60,7 +66,13 @@ pub fn main(args: &Args) -> Result<Status> {
     ensure!(args.after.is_none() || matches!(args.to, Form::Lanes), "--after needs --to lanes");
     let is_for_jit = matches!(args.to, Form::Lanes | Form::Asm);
     ensure!(is_for_jit || !args.checked, "--checked needs --to lanes or --to asm");
-    ensure!(args.like.is_none() || matches!(args.to, Form::Opencl), "--like needs --to opencl");
+    let is_for_device = matches!(args.to, Form::Opencl | Form::Spirv);
+    ensure!(args.like.is_none() || is_for_device, "--like needs --to opencl or --to spirv");
+    ensure!(
+        !matches!(args.to, Form::Spirv) || !io::stdout().is_terminal(),
+        "--to spirv writes a binary module, so send it to a file or to spirv-dis"
+    );
+    let device = args.like.as_deref().map(describe).transpose().context("--like")?;
     let is_case = args.input.extension().is_some_and(|name| name.eq_ignore_ascii_case("toml"));
     let mut case = is_case
         .then(|| Case::read(&args.input))
@@ -88,10 +100,15 @@ pub fn main(args: &Args) -> Result<Status> {
         Form::Ir => program.module().to_string(),
         Form::Opencl => {
             let mut options = EmitOptions::default();
-            options.device = args.like.as_deref().map(describe).transpose().context("--like")?;
+            options.device = device;
             options.sub_group_size =
                 case.as_ref().map_or(args.sub_groups.sub_group_size, |case| case.sub_group_size);
             opencl::emit(program.module(), &options)?
+        }
+        Form::Spirv => {
+            let mut options = SpirvOptions::default();
+            options.device = device;
+            return print(opencl::emit_spirv(program.module(), &options)?).map(|()| Status::Well);
         }
         Form::Lanes => list(Listing::LaneIr(args.after.unwrap_or(Pass::Attempt)))?,
         Form::Asm => list(Listing::Assembly)?,

@@ -11,6 +11,7 @@ mod exec;
 mod findings;
 mod fuzz;
 mod icd;
+mod judged_device;
 mod math;
 mod options;
 mod output;

@@ -31,7 +31,7 @@ pub fn isolated(code: KernelCode) -> Result<DeviceOptions> {
     Ok(options)
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct LaunchFlags {
     /// Threads for the JIT [default: one for each core]
     #[arg(long, value_name = "N")]

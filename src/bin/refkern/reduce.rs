@@ -15,7 +15,6 @@ use refkern::{
     case::Case,
     diff::{DiffOptions, Judge},
     fuzz::reduce::{Progress, ReduceError, ReduceOptions, Reduced, Symptom, reduce_on},
-    opencl::KernelCode,
 };
 use serde_json::json;
 use signal_hook::{
@@ -26,7 +25,8 @@ use signal_hook::{
 use crate::{
     check_flags::AllowFlags,
     destination::Destination,
-    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated, parse_time},
+    judged_device::{CodeFlags, JudgedDevice},
+    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, parse_time},
     output::{Status, counted, print, print_line, shown, warn},
 };
 
@@ -48,9 +48,8 @@ pub struct Args {
     /// How many candidates to try at once [default: one for each core, up to 8; 2 on a GPU]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<u8>>,
-    /// Send the device refkern's pinned code, not the source itself
-    #[arg(long)]
-    pinned: bool,
+    #[command(flatten)]
+    code: CodeFlags,
     #[command(flatten)]
     allow: AllowFlags,
     #[command(flatten)]
@@ -97,17 +96,16 @@ pub fn main(args: &Args) -> Result<Status> {
 }
 
 fn reduce(args: &Args, case: &Case, out: Option<&Destination>) -> Result<Reduced> {
-    let is_pinned = args.pinned || !case.can_run_as_written();
+    let mut device = JudgedDevice::open(&args.device, args.launch.clone(), args.code)?;
     let mut judging = DiffOptions::default();
-    judging.code = if is_pinned { KernelCode::Pinned } else { KernelCode::Original };
+    judging.code = device.code_for(case);
     judging.allow.clone_from(&args.allow.allow);
     judging.time_limit = Some(args.launch.timeout);
-    let open = || args.launch.open(&args.device, isolated(judging.code)?);
-    let mut devices = vec![open()?];
+    let mut devices = vec![device.taking(judging.code)?];
     let most = if devices[0].info().kind == DeviceKind::Gpu { 2 } else { MOST_JOBS };
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     for _ in 1..args.jobs.map_or(cores.min(most), |jobs| jobs.get().into()) {
-        devices.push(open()?);
+        devices.push(device.another(judging.code)?);
     }
     let judge = Judge::new(args.launch.open("cpu", Default::default())?, judging);
 

@@ -9,6 +9,7 @@ mod footprint;
 mod history;
 mod image;
 pub mod in_flight;
+mod judged;
 mod mapping;
 mod pool;
 mod raw;

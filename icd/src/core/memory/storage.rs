@@ -204,10 +204,14 @@ impl Area {
         Some(Area { storage: Arc::clone(&self.storage), addresses: start..start + len as u64 })
     }
 
+    /// Where it starts in its allocation.
+    pub fn offset(&self) -> usize {
+        (self.addresses.start - self.storage.addresses.start) as usize
+    }
+
     /// The area as a buffer that kernels must stay inside.
     pub fn buffer(&self) -> Result<Buffer<u8>> {
-        let offset = (self.addresses.start - self.storage.addresses.start) as usize;
-        Ok(self.storage.bytes.sub_buffer(offset..offset + self.len())?)
+        Ok(self.storage.bytes.sub_buffer(self.offset()..self.offset() + self.len())?)
     }
 
     pub fn pointer<T>(&self) -> *mut T {

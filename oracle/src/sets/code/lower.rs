@@ -283,7 +283,8 @@ impl<'a> Lowering<'a> {
                 self.loops -= 1;
                 self.span = stmt.span;
                 self.end_iteration(first);
-                self.emit(Step::Repeat(first));
+                let last = self.emit(Step::Repeat(first));
+                self.note_retry_loop(first, last);
                 self.land(frame.exits.remove(&Some(label)));
             }
             StmtKind::Break(label) => self.leave(frame, Some(label)),
@@ -329,6 +330,24 @@ impl<'a> Lowering<'a> {
                 let (ty, regs) = (function.type_of(colour), frame.values[colour].clone());
                 self.emit(Step::WriteImage(frame.transfer((image, None, coordinates), ty, regs)));
             }
+        }
+    }
+
+    fn note_retry_loop(&mut self, first: Site, last: Site) {
+        let mut shared = (first..last).filter(|&site| {
+            matches!(
+                self.code.steps[site as usize],
+                Step::Atomic { .. }
+                    | Step::Barrier { .. }
+                    | Step::Exchange(_)
+                    | Step::AsyncCopy { .. }
+            )
+        });
+        if let (Some(site), None) = (shared.next(), shared.next())
+            && let Step::Atomic { op: AtomicOp::CompareExchange, .. } =
+                self.code.steps[site as usize]
+        {
+            self.code.retry_loops.entry(site).or_insert(last);
         }
     }
 

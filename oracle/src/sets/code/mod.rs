@@ -20,6 +20,7 @@ use refkern_ir::{
     Among, AtomicOp, Collective, Conversion, FunctionId, ImageQuery, Op, Ordering, Scalar, Space,
     Span, Value,
 };
+use rustc_hash::FxHashMap;
 
 pub(super) use self::{
     images::{Image, Transfer},
@@ -63,6 +64,9 @@ pub(crate) struct Code {
     pub has_acquire_fences: bool,
     /// The atomics whose result may end a loop.
     pub waits: Vec<Site>,
+    /// The compare-exchanges that are the only atomic of a loop in which nobody meets, each with the
+    /// loop's last step.
+    pub retry_loops: FxHashMap<Site, Site>,
     /// Whether anything uses what an atomic returns.
     pub observes_atomics: bool,
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// One atomic, with its operands.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Atomic {
     pub op: AtomicOp,
     pub scalar: Scalar,

@@ -90,6 +90,16 @@ pub(crate) enum Access {
 }
 
 impl Access {
+    pub const ALL: [Access; 14] = {
+        use Access::*;
+        let [min, max] = [Min { signed: false }, Max { signed: false }];
+        let [smin, smax] = [Min { signed: true }, Max { signed: true }];
+        [
+            Store, Add, min, smin, max, smax, And, Or, Xor, FloatMin, FloatMax, FloatAdd, Exchange,
+            Mixed,
+        ]
+    };
+
     /// Whether two of this kind leave the same value in either order.
     pub fn commutes(self) -> bool {
         !matches!(self, Access::Store | Access::FloatAdd | Access::Exchange | Access::Mixed)
@@ -119,8 +129,10 @@ pub(crate) struct History {
 pub(crate) struct Meeting {
     /// The earlier writes that may come after it instead.
     pub rivals: Option<Access>,
-    /// Whether someone may now see a value that was not foreseen for them.
-    pub is_race: bool,
+    /// Whether an earlier load may come after it instead.
+    pub has_late_load: bool,
+    /// Whether an atomic and a plain store may come in either order.
+    pub is_mixed: bool,
 }
 
 impl History {
@@ -149,11 +161,54 @@ impl History {
         let rivals = earlier.filter(|_| self.writers.is_unordered(actor));
         self.has_atomics |= access != Access::Store;
         let mixes_with_store = rivals.is_some_and(|rivals| rivals.and(access) == Access::Store);
-        let is_race = self.readers.is_unordered(actor) || (self.has_atomics && mixes_with_store);
+        let has_late_load = self.readers.is_unordered(actor);
         self.writers = self.writers.then(actor);
         self.ever = both(self.ever, Some(access));
         self.lately = both(self.lately, Some(access));
-        Meeting { rivals, is_race }
+        Meeting { rivals, has_late_load, is_mixed: self.has_atomics && mixes_with_store }
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.ever.is_some()
+    }
+
+    /// Numbers that are zero for [`History::NONE`], and that count up as work-items do.
+    pub fn to_numbers(self) -> ([u64; 3], [u8; 3]) {
+        let ids = |Actor { group, interval, item, .. }: Actor| {
+            let group = group.wrapping_sub(Actor::NOBODY.group);
+            u64::from(group) << 32 | u64::from(interval) << 16 | u64::from(item)
+        };
+        let rounds = |actor: Actor| u64::from(!actor.sub_group) << 16 | u64::from(actor.round);
+        let index = |access: Option<Access>| {
+            let position = Access::ALL.iter().position(|&own| Some(own) == access);
+            position.map_or(0, |position| position as u8 + 1)
+        };
+        (
+            [
+                ids(self.writers),
+                ids(self.readers),
+                rounds(self.writers) << 32 | rounds(self.readers),
+            ],
+            [index(self.ever), index(self.lately), self.has_atomics.into()],
+        )
+    }
+
+    pub fn from_numbers([writers, readers, rounds]: [u64; 3], kinds: [u8; 3]) -> History {
+        let actor = |ids: u64, rounds: u64| Actor {
+            group: ((ids >> 32) as u32).wrapping_add(Actor::NOBODY.group),
+            interval: (ids >> 16) as u16,
+            item: ids as u16,
+            sub_group: !(rounds >> 16) as u16,
+            round: rounds as u16,
+        };
+        let access = |index: u8| index.checked_sub(1).map(|index| Access::ALL[usize::from(index)]);
+        History {
+            writers: actor(writers, rounds >> 32),
+            readers: actor(readers, rounds),
+            ever: access(kinds[0]),
+            lately: access(kinds[1]),
+            has_atomics: kinds[2] != 0,
+        }
     }
 
     /// The history of two neighbours as one.

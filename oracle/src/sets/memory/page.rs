@@ -27,7 +27,7 @@ impl Slot {
     }
 
     /// Those of its bytes that lie from `start` to `end`.
-    fn cut(&self, start: u8, end: u8) -> Slot {
+    pub fn cut(&self, start: u8, end: u8) -> Slot {
         let (offset, end) = (start.max(self.offset), end.min(self.end()));
         let set = self.set.part(self.size, offset - self.offset, end - offset);
         let scalar = self.scalar.filter(|_| end - offset == self.size);
@@ -39,6 +39,7 @@ impl Slot {
 #[derive(Clone, Copy)]
 pub(crate) enum Initial<'a> {
     Unwritten,
+    Any,
     Bytes(&'a [u8]),
 }
 
@@ -54,6 +55,7 @@ impl<'a> Initial<'a> {
     fn slot(self, offset: u8, size: u8) -> Slot {
         let set = match self {
             Initial::Unwritten => Set::Unwritten,
+            Initial::Any => Set::Any,
             Initial::Bytes(bytes) => Set::of_bytes(&bytes[offset.into()..][..size.into()]),
         };
         Slot { set, history: History::NONE, store: None, scalar: None, offset, size }
@@ -83,6 +85,12 @@ impl Page {
     pub fn clear(&mut self) {
         self.starts = 0;
         self.slots.clear();
+    }
+
+    /// Adds a slot that lies after all the others.
+    pub fn push(&mut self, slot: Slot) {
+        self.starts |= 1 << slot.offset;
+        self.slots.push(slot);
     }
 
     #[inline]
@@ -133,7 +141,7 @@ impl Page {
         Set::concatenate(parts.map(|part| (part.set, part.size)))
     }
 
-    /// Allocates what a new slot for these bytes would need. Slots are most of the sets' memory.
+    /// Allocates what a new slot for these bytes would need.
     #[inline]
     pub fn make_room(&mut self, offset: u8, size: u8) -> Result<(), TryReserveError> {
         if self.slots.len() < self.slots.capacity() || self.find(offset, size).is_some() {

@@ -38,6 +38,14 @@ impl Region {
         (&mut self.pages[index], initial)
     }
 
+    pub fn holds(&self, set: Set) -> bool {
+        self.pages.iter().flat_map(Page::slots).any(|slot| slot.set == set)
+    }
+
+    pub fn sets_mut(&mut self) -> impl Iterator<Item = &mut Set> {
+        self.pages.iter_mut().flat_map(Page::slots_mut).map(|slot| &mut slot.set)
+    }
+
     /// Makes it hold what `other` does as well, and says whether it grew. With `widens`, it can
     /// grow only a few more times.
     pub fn absorb(&mut self, other: &Region, widens: bool) -> bool {

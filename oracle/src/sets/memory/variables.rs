@@ -42,7 +42,8 @@ impl Variables {
     ) -> Result<Buffer<'a>, TryReserveError> {
         let contents = &self.contents[index];
         let (bytes, len) = (contents.bytes.clone().into(), contents.bytes.len());
-        let buffer = Buffer::new(Some(bytes), len, true, is_lost || contents.is_lost)?;
+        let mut buffer = Buffer::new(Some(bytes), is_lost || contents.is_lost);
+        buffer.add_pages(len)?;
         for &value in &contents.values {
             let globals = self.first..self.first + self.contents.len() as ObjectId;
             let set = match value.set.pointer() {

@@ -12,7 +12,11 @@ impl Floats<'_> {
     pub(super) fn selection(self, op: Op, [x, y, z]: [Set; 3]) -> Outcome {
         let [a, b, c] = [x, y, z].map(|set| self.operand(set));
         Ok(match op {
-            Op::Min | Op::Max if !a.is_finite() || !b.is_finite() => Err(Cause::OutsideDomain(op))?,
+            // A comparison gives either operand where one is a NaN.
+            Op::Min | Op::Max if self.rules.is_usual && (a.nan || b.nan) => self.set(a.hull(b)),
+            Op::Min | Op::Max if !self.rules.is_usual && !(a.is_finite() && b.is_finite()) => {
+                Err(Cause::OutsideDomain(op))?
+            }
             Op::Clamp if b.high > c.low || b.nan || c.nan => Err(Cause::OutsideDomain(op))?,
             // Only a quiet NaN is sure to be ignored.
             Op::Fmin | Op::Fmax if [x, y].iter().any(|set| set.is_signalling(self.format)) => {
@@ -63,7 +67,11 @@ impl Floats<'_> {
         let are_finite = a.is_finite() && b.is_finite();
         let usual = match op {
             Op::Mad => plus(times(x, y), z),
-            Op::Mix if are_finite && !c.nan && c.low >= 0.0 && c.high <= 1.0 => {
+            Op::Mix
+                if are_finite
+                    && !c.nan
+                    && (self.rules.is_usual || (c.low >= 0.0 && c.high <= 1.0)) =>
+            {
                 let weighted = plus(times(x, minus(number(1.0), z)), times(y, z));
                 plus(x, times(minus(y, x), z)).join(weighted, None)
             }

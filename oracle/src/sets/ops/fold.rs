@@ -126,7 +126,7 @@ impl Sum {
         if floats.rules.loosens(Op::Add) && self.count > 1 {
             return Err(Cause::Relaxed(Op::Add));
         }
-        if self.takes_loose_product {
+        if self.takes_loose_product && !floats.rules.is_usual {
             return Err(Cause::Unbounded(Op::Mad));
         }
         let set = floats.set(self.range(floats));

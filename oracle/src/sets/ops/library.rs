@@ -47,15 +47,19 @@ impl Floats<'_> {
             | Op::Atan2pi
             | Op::HalfSqrt
             | Op::HalfPowr
-                if self.rules.relaxed && operands[0].has_zero() =>
+                if self.rules.relaxed && !self.rules.is_usual && operands[0].has_zero() =>
             {
                 return Err(Cause::OutsideDomain(op));
             }
             _ => {}
         }
-        let keeps_exact_cases = !self.rules.relaxed && self.rules.stated(op).is_none();
+        let is_usual = self.rules.is_usual && self.promised(op, &operands).is_err();
+        let keeps_exact_cases = !self.rules.relaxed && !is_usual && self.rules.stated(op).is_none();
         let rule = Rule { op: accurate.unwrap_or(op), accuracy, keeps_exact_cases };
-        let range = self.over_pieces(rule, &mut operands, 0)?;
+        let mut range = self.over_pieces(rule, &mut operands, 0)?;
+        if is_usual && let Some(distance) = self.usual_distance(rule.op, operands[0], range) {
+            range = range.hull(self.widened(range, Accuracy::Absolute(distance)));
+        }
         Ok(match op.info().result {
             Shape::Ints => Bits::between(4, range.low as i128, range.high as i128).into(),
             _ => self.set(range),

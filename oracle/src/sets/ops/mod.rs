@@ -12,6 +12,7 @@ mod library;
 pub(super) mod pointer;
 mod shape;
 pub(super) mod texel;
+mod usual;
 
 use refkern_ir::{Op, Shape};
 
@@ -104,24 +105,33 @@ impl<'a> Floats<'a> {
         let [x, y, _] = args;
         match op {
             Add | Sub | Mul => {
-                let usual = match op {
+                let plain = match op {
                     Add => self.add(x, y, fuses),
                     Sub => self.add(x, self.negate(y), fuses),
                     _ => self.multiply(x, y, is_square),
                 };
                 if self.rules.loosens(op) {
-                    Ok(self.library(op, args)?.join(usual, None))
+                    Ok(self.library(op, args)?.join(plain, None))
+                } else if self.reorders() {
+                    Ok(match op {
+                        Mul => self.reordered_product(plain),
+                        _ => self.reordered_sum(x, y, op == Sub).unwrap_or(plain),
+                    })
                 } else if op == Mul {
-                    Ok(usual.product_if(self.rules.uses_mad && self.has_loose_mad()))
+                    Ok(plain.product_if(self.rules.uses_mad && self.has_loose_mad()))
                 } else if x.is_product() || y.is_product() {
-                    Ok(self.around_formula(usual, self.accuracy(Mad, &[])?, None))
+                    Ok(self.around_formula(plain, self.accuracy(Mad, &[])?, None))
                 } else {
-                    Ok(usual)
+                    Ok(plain)
                 }
             }
             Neg => Ok(self.negate(x).product_if(x.is_product())),
             Fabs | Copysign | Fmin | Fmax | Min | Max | Clamp | Maxmag | Minmag | Step | Sign => {
                 Ok(self.selection(op, args)?.product_if(args.iter().any(|arg| arg.is_product())))
+            }
+            Mad | Fma if self.reorders() && self.rules.stated(op).is_none() => {
+                let product = self.apply_unguarded(Mul, args, is_square, true)?;
+                self.apply_unguarded(Add, [product, args[2], product], false, true)
             }
             Mad | Mix | Smoothstep => self.formula(op, args),
             // A compiler drops a division by one, and may then fuse what it stood between.
@@ -139,10 +149,11 @@ impl<'a> Floats<'a> {
     }
 
     /// Whether the build options rule out NaN and the infinities. Unsafe math does so too, since
-    /// it takes operands and results to be valid, and waives the edge cases.
+    /// it takes operands and results to be valid, and waives the edge cases. Usual devices compute with
+    /// them all the same.
     #[inline]
     fn assumes_finite(self) -> bool {
-        self.rules.assumes_finite || self.rules.relaxed
+        (self.rules.assumes_finite || self.rules.relaxed) && !self.rules.is_usual
     }
 
     #[inline]

@@ -74,7 +74,7 @@ pub(super) fn run(pass: &Pass<'_, '_>, joins_tickets: bool) -> Notes {
     if search.run().is_err() && pass.poll().is_ok() {
         pass.give_up(Cause::AtomicOrder, Site::MAX);
     }
-    Notes { doubts: search.group.doubts, hazards: search.group.hazards }
+    Notes { doubts: search.group.doubts, hazards: search.group.hazards, finished: Vec::new() }
 }
 
 impl Search<'_, '_> {

@@ -3,7 +3,7 @@
 use refkern_ir::{Conversion, Rounding, Scalar};
 
 /// Numbers of every format travel as `f64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Format {
     Half,
     Single,

@@ -30,6 +30,12 @@ pub(crate) enum Set {
     Unwritten,
     /// Nothing is known.
     Any,
+    /// Nothing is known but that one path's equal symbols are equal values. It is the latest that
+    /// this step made, or that it expected if it is a compare-exchange. See `retries.rs`.
+    Symbol { site: u32, is_expected: bool },
+    /// In a usual set, finite floats that may be added in any order: how many, the high half of
+    /// the bits of the sum of their sizes, and the ends of their true sum.
+    Sum { format: Format, count: u16, size: u32, low: u64, high: u64 },
 }
 
 // A product that may be fused keeps its unrounded value. A `float` has room for that in its ends.
@@ -90,6 +96,44 @@ impl Set {
         Set::Floats { size: format.size(), nan: ends.nan, unrounded: flags, low, high }
     }
 
+    /// The sum of `count` floats in any order. `size` is the sum of their magnitudes.
+    pub fn sum(format: Format, real: Range, count: u32, size: f64) -> Set {
+        let size = size.to_bits().div_ceil(1 << 32) as u32;
+        let (low, high) = (real.low.to_bits(), real.high.to_bits());
+        let sum = Set::Sum { format, count: count.min(u16::MAX.into()) as u16, size, low, high };
+        // One that has too many terms to count goes on as a single term.
+        if count < u16::MAX.into() { sum } else { sum.shared() }
+    }
+
+    /// What [`Set::sum`] was given.
+    #[inline]
+    pub fn terms(self) -> Option<(Range, u32, f64)> {
+        let Set::Sum { count, size, low, high, .. } = self else { return None };
+        let real = Range::new(f64::from_bits(low), f64::from_bits(high));
+        Some((real, count.into(), f64::from_bits(u64::from(size) << 32)))
+    }
+
+    /// The same values, without what only one work-item knows of how they came about.
+    #[inline]
+    pub fn shared(self) -> Set {
+        match (self, self.terms()) {
+            (Set::Symbol { .. }, _) => Set::Any,
+            (Set::Sum { format, .. }, Some((real, count, size))) => {
+                // No partial sum exceeds `size`, and each may be rounded or flushed.
+                let error = f64::from(count - 1) * format.ulp(size).max(format.least_normal());
+                let (low, high) = (sum_down(real.low, -error), sum_up(real.high, error));
+                Set::floats(format, Range::new(format.down(low), format.up(high)))
+            }
+            _ => self,
+        }
+    }
+
+    /// The same values, where no later sum can be fused with them.
+    pub fn unfused(self) -> Set {
+        let Set::Floats { size, .. } = self else { return self };
+        Set::floats(Format::of_size(size), self.rounded(Format::of_size(size)))
+    }
+
     #[inline]
     pub fn is_product(self) -> bool {
         matches!(self, Set::Floats { unrounded, .. } if unrounded & PRODUCT != 0)
@@ -128,6 +172,7 @@ impl Set {
                 let format = Format::of_size(size);
                 self.rounded(format).bits(format)
             }
+            Set::Sum { .. } => self.shared().bits(size),
             _ => Bits::all(size),
         }
     }
@@ -143,6 +188,7 @@ impl Set {
             Set::Bits { size, start, span: 0 } if size == format.size() => {
                 Range::point(format.decode(start))
             }
+            Set::Sum { .. } => self.shared().rounded(format),
             _ => Range::of_bits(format, self.bits(format.size())),
         }
     }
@@ -178,6 +224,9 @@ impl Set {
         };
         match (self, other) {
             _ if self == other => self,
+            (Set::Sum { .. }, _) | (_, Set::Sum { .. }) => {
+                self.shared().join(other.shared(), scalar)
+            }
             (Set::Floats { size, .. }, Set::Floats { .. } | Set::Bits { .. })
             | (Set::Bits { .. }, Set::Floats { size, .. }) => floats(Format::of_size(size)),
             (Set::Bits { size, .. }, Set::Bits { .. }) => match scalar.and_then(Format::of) {

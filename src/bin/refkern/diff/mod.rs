@@ -13,17 +13,17 @@ use std::{
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
-    Device,
+    Device, ErrorKind,
     case::Case,
-    diff::{self, DiffOptions, Judge, Judgement},
-    opencl::KernelCode,
+    diff::{self, DiffOptions, Failure, Judge, Judgement},
 };
 
 pub use self::bound::{BoundFlags, bound_hints};
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
-    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated},
+    judged_device::{CodeFlags, JudgedDevice},
+    options::{DEVICE_HELP, LaunchFlags, SubGroupFlag},
     output::{self, Status, print_line},
 };
 
@@ -38,9 +38,8 @@ pub struct Args {
     /// Judge these saved results, with the arrays arg0, arg1, ...
     #[arg(long, value_name = "OUT.npz", group = "judged")]
     against: Option<PathBuf>,
-    /// Send the device refkern's pinned code, not the original source
-    #[arg(long, conflicts_with = "against")]
-    pinned: bool,
+    #[command(flatten)]
+    code: CodeFlags,
     #[command(flatten)]
     bounds: BoundFlags,
     /// Compute the permitted sets even if all bits are equal, and say how much they decide
@@ -68,7 +67,7 @@ pub fn main(args: &Args) -> Result<Status> {
         args.against.is_none() || count == 1,
         "--against holds one case's results, not {count} cases'"
     );
-    let session = Session::open(args)?;
+    let mut session = Session::open(args)?;
     let plot = args.plot.as_deref().map(|path| plot_file(path, args)).transpose()?;
     let mut plotted = Vec::new();
     let status = output::each_case(&args.cases, args.json, |path| {
@@ -105,7 +104,7 @@ fn plot_file(path: &Path, args: &Args) -> Result<Destination> {
 struct Session<'a> {
     args: &'a Args,
     reference: Device,
-    device: Option<Device>,
+    device: Option<JudgedDevice>,
     options: DiffOptions,
 }
 
@@ -113,20 +112,21 @@ impl<'a> Session<'a> {
     fn open(args: &'a Args) -> Result<Session<'a>> {
         let engine = args.like.apply(Default::default())?;
         let mut options = DiffOptions::default();
-        options.code = if args.pinned { KernelCode::Pinned } else { KernelCode::Original };
         options.like = engine.like.clone();
         options.allow = args.allow.allow.clone();
         options.time_limit = Some(args.launch.timeout);
         options.threads = args.launch.threads.map(|threads| threads.get().into());
         options.always = args.sets;
         args.bounds.state(&mut options)?;
-        let device =
-            args.device.as_ref().map(|name| args.launch.open(name, isolated(options.code)?));
+        let device = args
+            .device
+            .as_ref()
+            .map(|name| JudgedDevice::open(name, args.launch.clone(), args.code));
         let device = device.transpose()?;
         Ok(Session { args, reference: args.launch.open("cpu", engine)?, device, options })
     }
 
-    fn judge(&self, case: &Case) -> Result<Judgement> {
+    fn judge(&mut self, case: &Case) -> Result<Judgement> {
         let style = ProgressStyle::with_template("judging {wide_bar} {percent:>3}% {eta:>4}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let mut options = self.options.clone();
@@ -135,18 +135,24 @@ impl<'a> Session<'a> {
             shown.set_length(all);
             shown.set_position(done);
         }));
-        let mut device = self.device.clone();
-        if let Some(name) = &self.args.device
-            && options.code == KernelCode::Original
-            && !case.can_run_as_written()
-        {
-            options.code = KernelCode::Pinned;
-            device = Some(self.args.launch.open(name, isolated(options.code)?)?);
-        }
-        let judge = Judge::new(self.reference.clone(), options);
-        let judgement = match (&device, &self.args.against) {
-            (Some(device), _) => judge.device(case, device),
-            (None, Some(saved)) => judge.saved(case, saved),
+        let judge = |options| Judge::new(self.reference.clone(), options);
+        let judgement = match (&mut self.device, &self.args.against) {
+            (Some(device), _) => {
+                options.code = device.code_for(case);
+                let mut judged = judge(options.clone()).device(case, &device.taking(options.code)?);
+                if let Ok(Some(Failure::Driver(error))) = judged.as_ref().map(Judgement::failure)
+                    && error.kind() == ErrorKind::Build
+                    && let Some(code) = device.after_refusal(options.code)
+                {
+                    output::warn(format_args!(
+                        "the driver refused the module, and gets emitted code: {error}"
+                    ));
+                    options.code = code;
+                    judged = judge(options).device(case, &device.taking(code)?);
+                }
+                judged
+            }
+            (None, Some(saved)) => judge(options).saved(case, saved),
             (None, None) => unreachable!("clap requires one of them"),
         };
         bar.finish_and_clear();

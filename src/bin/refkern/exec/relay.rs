@@ -111,8 +111,8 @@ impl Tally {
         if let Some(file) = &mut self.file {
             file.lines.extend_from_slice(line);
         }
-        if let Content::Verdict(launch) = &record.content {
-            if self.verdicts.add(launch) {
+        if let Content::Verdict(launch) | Content::Transfer(launch) = &record.content {
+            if self.verdicts.add(launch, matches!(record.content, Content::Transfer(_))) {
                 self.show(record);
             }
             return;
@@ -141,9 +141,13 @@ impl Tally {
 
     fn show(&mut self, record: Record) {
         match (&mut self.file, &record.content) {
-            (Some(file), Content::Finding(_) | Content::Refusal { .. } | Content::Verdict(_)) => {
-                file.withheld.push(record)
-            }
+            (
+                Some(file),
+                Content::Finding(_)
+                | Content::Refusal { .. }
+                | Content::Verdict(_)
+                | Content::Transfer(_),
+            ) => file.withheld.push(record),
             _ => warn(record),
         }
     }

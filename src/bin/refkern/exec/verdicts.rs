@@ -1,4 +1,4 @@
-//! The count of verdicts for each kernel.
+//! The count of verdicts for each kernel, and for each function that copies or fills.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,17 @@ use refkern_icd::record::{JudgedLaunch, Verdict};
 type Counts = BTreeMap<Verdict, u64>;
 
 #[derive(Default)]
-pub struct Verdicts(BTreeMap<String, Counts>);
+pub struct Verdicts {
+    launches: BTreeMap<String, Counts>,
+    transfers: BTreeMap<String, Counts>,
+}
 
 impl Verdicts {
     /// Counts a launch, and gives whether to show it: a kernel's first with each verdict that
     /// needs explaining, and any that was saved. An undefined launch has its finding.
-    pub fn add(&mut self, launch: &JudgedLaunch) -> bool {
-        let counts = self.0.entry(launch.kernel.clone()).or_default();
+    pub fn add(&mut self, launch: &JudgedLaunch, is_transfer: bool) -> bool {
+        let all = if is_transfer { &mut self.transfers } else { &mut self.launches };
+        let counts = all.entry(launch.kernel.clone()).or_default();
         let count = counts.entry(launch.verdict).or_default();
         *count += 1;
         match launch.verdict {
@@ -24,14 +28,20 @@ impl Verdicts {
     }
 
     pub fn has_violation(&self) -> bool {
-        self.0.values().any(|counts| counts.contains_key(&Verdict::Violates))
+        self.launches
+            .values()
+            .chain(self.transfers.values())
+            .any(|counts| counts.contains_key(&Verdict::Violates))
     }
 
-    /// A line for each kernel, the worst last, and then one for all.
+    /// A line for each function and each kernel, the worst kernel last, and then one for all launches.
     pub fn summary(&self, device: &str) -> String {
-        let mut kernels = Vec::from_iter(&self.0);
+        let mut kernels = Vec::from_iter(&self.launches);
         kernels.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.keys().next().copied()));
         let (mut text, mut all) = (String::new(), Counts::new());
+        for (call, counts) in &self.transfers {
+            text += &format!("refkern: {call}: {}\n", listed(counts));
+        }
         for (kernel, counts) in kernels {
             text += &format!("refkern: `{kernel}`: {}\n", listed(counts));
             counts.iter().for_each(|(&verdict, count)| *all.entry(verdict).or_default() += count);

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use refkern::{
-    Device, DeviceInfo,
+    Device,
     case::Case,
     diff::{DiffOptions, Judge},
     opencl::KernelCode,
@@ -16,19 +16,19 @@ use refkern::{
 use refkern_icd::judging::Subject;
 use refkern_oracle::diff::Prepared;
 
-use crate::options::{LaunchFlags, isolated};
+use crate::{
+    judged_device::{CodeFlags, JudgedDevice},
+    options::LaunchFlags,
+};
 
 /// Each keeps a program alive in the driver.
 const KEPT_KERNELS: usize = 256;
 
 pub struct Kernels {
-    name: String,
     launch: LaunchFlags,
     options: DiffOptions,
     reference: Device,
-    /// The device as it takes sources, and as it takes emitted code.
-    original: Device,
-    pinned: Option<Device>,
+    pub device: JudgedDevice,
     built: HashMap<Signature, Arc<Built>>,
 }
 
@@ -46,17 +46,17 @@ impl Kernels {
     pub fn open(name: &str, launch: LaunchFlags, options: DiffOptions) -> Result<Kernels> {
         Ok(Kernels {
             reference: launch.open("cpu", Default::default())?,
-            original: launch.open(name, isolated(KernelCode::Original)?)?,
-            pinned: None,
+            device: JudgedDevice::open(name, launch.clone(), CodeFlags::default())?,
             built: HashMap::new(),
-            name: name.to_owned(),
             launch,
             options,
         })
     }
 
-    pub fn device(&self) -> &DeviceInfo {
-        self.original.info()
+    pub fn judge(&self, code: KernelCode) -> Judge {
+        let mut options = self.options.clone();
+        options.code = code;
+        Judge::new(self.reference.clone(), options)
     }
 
     /// Reads a case, builds its kernel unless that is at hand, and does `work` with them.
@@ -79,19 +79,13 @@ impl Kernels {
         if let Some(built) = self.built.get(&signature).filter(|_| is_reusable) {
             return Ok(Arc::clone(built));
         }
-        let mut options = self.options.clone();
-        let device = if case.can_run_as_written() {
-            &self.original
-        } else {
-            options.code = KernelCode::Pinned;
-            match &mut self.pinned {
-                Some(device) => device,
-                none => none.insert(self.launch.open(&self.name, isolated(options.code)?)?),
-            }
-        };
-        let judge = Judge::new(self.reference.clone(), options);
-        let prepared = judge.prepare(case, device)?;
-        let built = Arc::new(Built { judge, prepared, case: case.path.clone() });
+        let code = self.device.code_for(case);
+        let mut built = self.build_as(code, case)?;
+        if let Some(code) = self.device.after_refusal(code).filter(|_| built.prepared.is_refused())
+        {
+            built = self.build_as(code, case)?;
+        }
+        let built = Arc::new(built);
         if is_reusable {
             if self.built.len() == KEPT_KERNELS {
                 self.built.clear();
@@ -99,6 +93,12 @@ impl Kernels {
             self.built.insert(signature, Arc::clone(&built));
         }
         Ok(built)
+    }
+
+    fn build_as(&mut self, code: KernelCode, case: &Case) -> Result<Built> {
+        let judge = self.judge(code);
+        let prepared = judge.prepare(case, &self.device.taking(code)?)?;
+        Ok(Built { judge, prepared, case: case.path.clone() })
     }
 }
 

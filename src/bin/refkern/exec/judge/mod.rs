@@ -3,6 +3,7 @@
 mod kernels;
 mod pointers;
 mod ruling;
+mod transfers;
 
 use std::{collections::HashMap, num::NonZeroU64, thread};
 
@@ -14,7 +15,7 @@ use refkern_icd::{
 };
 use tempfile::TempDir;
 
-use self::kernels::Kernels;
+use self::{kernels::Kernels, transfers::Transfers};
 use crate::{
     diff::BoundFlags,
     options::{DEVICE_HELP, LaunchFlags},
@@ -62,10 +63,14 @@ impl JudgeFlags {
         let kernels = Kernels::open(name, launch, options)?;
         let folder = super::temporary_folder()?;
         let server = Server::new(folder.path()).context("cannot listen for launches to judge")?;
-        let running =
-            Running { device: kernels.device().clone(), address: server.to_env(), _folder: folder };
+        let running = Running {
+            device: kernels.device.info().clone(),
+            address: server.to_env(),
+            _folder: folder,
+        };
         let mut judge = Judge {
             kernels,
+            transfers: Transfers::default(),
             only: self.judge_only.clone(),
             every: self.judge_every.map_or(1, NonZeroU64::get),
             launches: HashMap::new(),
@@ -83,6 +88,7 @@ impl JudgeFlags {
 
 struct Judge {
     kernels: Kernels,
+    transfers: Transfers,
     only: Vec<String>,
     every: u64,
     /// By the kernel's name.
@@ -97,6 +103,12 @@ impl Judge {
             let Some((request, blocks, asker)) = server.accept()? else { continue };
             match request {
                 Request::Choose { kernel } => asker.reply(&self.choose(kernel), &[]),
+                Request::Transfer(transfer) => {
+                    let chosen = self.choose(transfer.call.clone());
+                    let ruled = chosen
+                        .map(|number| (number, self.transfers.rule(transfer, &mut self.kernels)));
+                    asker.reply(&ruled, &[]);
+                }
                 Request::GroupSize(subject) => asker.reply(&self.group_size(&subject), &[]),
                 Request::Launch(subject) => self.launch(&subject, &blocks, asker),
                 Request::LaunchWithPointers { subject, addresses, has_variables } => {
