@@ -116,7 +116,7 @@ pub mod fuzz {
     /// Tries many seeds on a device, and keeps the failures in a folder, reduced and grouped.
     pub mod campaign {
         pub use refkern_fuzz::campaign::{
-            Campaign, Error, Failure, FailureKind, Known, Shard, Summary, Tally,
+            Campaign, Error, Failure, FailureKind, Known, Shard, Summary, Tally, serve_engines,
         };
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use refkern_case::{Case, Source};
+use refkern_case::{Case, Source, compile_spirv};
 use refkern_cpu_backend::{CpuBackend, CpuOptions};
-use refkern_gpu_backend::{EmitOptions, emit};
+use refkern_gpu_backend::{EmitOptions, SpirvOptions, emit_source, emit_spirv};
 use refkern_interpreter::Interpreter;
 use refkern_oracle::compare;
 use refkern_runtime::{Device, LaunchOptions, Program};
@@ -15,8 +15,8 @@ const GANG_WIDTHS: [u32; 16] = [4, 8, 4, 16, 4, 32, 4, 8, 4, 4, 4, 8, 4, 4, 4, 4
 const FULL_COMPILE_EVERY: u64 = 67;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-/// Runs cases on the interpreter, on the JIT, and once more after the emitter has written them as
-/// OpenCL C. Each engine uses one thread.
+/// Runs cases on the interpreter, on the JIT, and again after refkern has written them as OpenCL C
+/// and as SPIR-V. Each engine uses one thread.
 #[derive(Clone, Debug)]
 pub struct SelfCheck {
     interpreter: Device,
@@ -69,14 +69,30 @@ impl SelfCheck {
         let device = &self.jits[turn][usize::from(seed.is_multiple_of(FULL_COMPILE_EVERY))];
         run(case, &program, device, checked).and_then(agrees).map_err(blame(&jit))?;
 
-        self.run_emitted(case, &program).and_then(agrees).map_err(blame("the emitter"))
+        self.run_emitted(case, &program).and_then(agrees).map_err(blame("the emitter"))?;
+        self.run_as_spirv(case, &program).and_then(agrees).map_err(blame("SPIR-V"))
     }
 
     fn run_emitted(&self, case: &Case, program: &Program) -> Result<Results, String> {
-        let mut emitted = case.clone();
-        emitted.source =
-            Source::Inline(emit(program.module(), &EmitOptions::default()).map_err(text)?);
+        // In OpenCL C 1.2, what lies beyond it needs more parameters and more launches.
+        let options = if case.options.contains("-cl-std") {
+            EmitOptions::for_refkern()
+        } else {
+            EmitOptions::default()
+        };
+        let (mut emitted, source) =
+            (case.clone(), emit_source(program.module(), &options).map_err(text)?);
+        emitted.source = Source::Inline(source.text);
+        if !source.options.is_empty() {
+            emitted.options = source.options;
+        }
         run(&emitted, &emitted.compile().map_err(text)?, &self.interpreter, true)
+    }
+
+    fn run_as_spirv(&self, case: &Case, program: &Program) -> Result<Results, String> {
+        let module = emit_spirv(program.module(), &SpirvOptions::default()).map_err(text)?;
+        let read = compile_spirv("emitted.spv", &module, &Default::default(), &case.options);
+        run(case, &read.map_err(text)?, &self.interpreter, true)
     }
 }
 

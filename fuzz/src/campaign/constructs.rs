@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use refkern_ir::{Expr, Form, Function, Module, Op, Space, StmtKind, Type};
+use refkern_ir::{Expr, Form, Function, Global, Module, Op, Space, StmtKind, Type};
 
 /// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions,
 /// `any` and `all` are in a good part of all kernels.
 pub(super) fn is_rare(name: &str) -> bool {
-    let is_family =
-        ["atomic_", "shuffle", "async_copy", "collective_"].map(|f| name.starts_with(f));
+    let is_family = ["atomic_", "shuffle", "async_copy", "collective_", "to_space"]
+        .map(|f| name.starts_with(f));
     let is_rare = |op| is_called_by_name(op) && !matches!(op, Op::Any | Op::All);
     is_family.contains(&true) || Op::from_name(name).is_some_and(is_rare)
 }
@@ -37,13 +37,26 @@ fn is_called_by_name(op: Op) -> bool {
         || (op != Select && matches!(op.info().form, Form::Library | Form::Composite))
 }
 
-/// The module's built-ins and its control flow, or if it has none of either, its operators.
+/// The module's built-ins, its control flow and the shapes of its data. Its operators count only if
+/// it has none of those: beside them, an operator is just what kept the value alive.
 pub(super) fn of(module: &Module) -> BTreeSet<String> {
     let (mut notable, mut operators) = (BTreeSet::new(), BTreeSet::new());
+    let global =
+        |global: &Global| if global.space == Space::Constant { "table" } else { "variable" };
+    notable.extend(
+        module
+            .globals
+            .values()
+            .filter(|own| own.ty != Type::Sampler)
+            .map(global)
+            .map(str::to_owned),
+    );
+    let mut has_3_vectors = false;
     for function in module.functions.values() {
-        if function.values.values().any(|value| matches!(value.ty, Type::Pointer(Space::Local, _)))
-        {
-            notable.insert("local".to_owned());
+        for ty in function.values.values().map(|value| value.ty) {
+            notable.extend(shape(module, ty).map(str::to_owned));
+            has_3_vectors |=
+                matches!(module.types.pointee(ty).map_or(ty, |own| own.1), Type::Vector(_, 3));
         }
         function.body.visit(&mut |stmt| match (name(function, &stmt.kind), &stmt.kind) {
             (Some(name), _) => _ = notable.insert(name),
@@ -57,7 +70,17 @@ pub(super) fn of(module: &Module) -> BTreeSet<String> {
     if notable.contains("loop") {
         notable.remove("if");
     }
-    if notable.is_empty() { operators } else { notable }
+    let mut all = if notable.is_empty() { operators } else { notable };
+    all.extend(has_3_vectors.then(|| "vector3".to_owned()));
+    all
+}
+
+fn shape(module: &Module, ty: Type) -> Option<&'static str> {
+    match module.types.pointee(ty) {
+        Some((Space::Local, _)) => Some("local"),
+        Some((_, Type::Struct(_))) => Some("struct"),
+        _ => None,
+    }
 }
 
 fn name(function: &Function, stmt: &StmtKind) -> Option<String> {
@@ -71,6 +94,10 @@ fn name(function: &Function, stmt: &StmtKind) -> Option<String> {
         StmtKind::Let(_, Expr::Collective { op, .. }) => {
             return Some(format!("collective_{}", op.name()));
         }
+        StmtKind::Let(_, Expr::CastSpace { or_null: true, .. }) => "to_space",
+        StmtKind::Let(_, Expr::ReadImage { .. }) => "read_image",
+        StmtKind::Let(_, Expr::QueryImage { .. }) => "query_image",
+        StmtKind::WriteImage { .. } => "write_image",
         StmtKind::Let(_, Expr::Shuffle { .. }) => "shuffle",
         StmtKind::Let(_, Expr::AsyncCopy { .. }) => "async_copy",
         StmtKind::Let(_, Expr::Atomic { op, .. }) => return Some(format!("atomic_{}", op.name())),

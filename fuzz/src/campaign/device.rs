@@ -12,6 +12,7 @@ use super::{
     Campaign, case_of,
     error::Result,
     record::{FailureKind, Symptom, source_of},
+    standalone,
     subject::{Outcome, Run, Subject, TRIES},
 };
 use crate::{
@@ -41,11 +42,11 @@ impl<'a> DeviceSubject<'a> {
         (cpu.threads, options.threads) = (Some(1), Some(1));
         cpu.quick_compile = true;
         options.time_limit = Some(campaign.launch_limit);
+        if campaign.sends_spirv {
+            options.code = campaign.code();
+        }
         let judge = Judge::new(Device::new(CpuBackend::new(cpu)?), options);
-        // Cases are built as OpenCL C 1.2, and one with a built-in of 2.0 could prove nothing.
-        let features = campaign.features_for(device.info()).without("linear-ids");
-        let features = features.expect("that is a group's name");
-        let batch_size = campaign.batch.get();
+        let (features, batch_size) = (campaign.features_for(device.info()), campaign.batch.get());
         Ok(DeviceSubject { device, judge, features, batch_size, campaign })
     }
 
@@ -103,7 +104,7 @@ impl<'a> DeviceSubject<'a> {
     fn build(&self, first: &Case, text: &str) -> Result<Program, Outcome> {
         use ErrorKind::{Limit, OutOfMemory, OutOfResources};
         let refused = |details: String| {
-            Outcome::Unconfirmed(Symptom { kind: FailureKind::Refusal, details }, text.to_owned())
+            Outcome::Unconfirmed(Symptom::new(FailureKind::Refusal, details), text.to_owned())
         };
         let program = compile_for(self.device.info(), "batch.cl", text, &first.options)
             .map_err(|error| refused(error.to_string()))?;
@@ -164,7 +165,14 @@ impl<'a> DeviceSubject<'a> {
             Err(_) => return Ok(Outcome::Discarded),
         };
         Ok(match (symptom(&judgement), judgement.conclusion()) {
-            (Some(symptom), _) => {
+            (Some(mut symptom), _) => {
+                symptom.is_spirv = self.campaign.sends_spirv;
+                symptom.c_program = standalone::c_program(
+                    case,
+                    judgement.verdict(),
+                    self.device.info(),
+                    self.campaign.code(),
+                );
                 self.campaign.stop.fetch_or(self.campaign.must_avoid(&symptom), Relaxed);
                 Outcome::Failed(Box::new(case.clone()), symptom)
             }
@@ -197,6 +205,11 @@ impl Subject for DeviceSubject<'_> {
         for (seed, _) in cases.extract_if(.., |(_, case)| self.may_hang_gpu(case)) {
             run.report(seed, Outcome::Discarded)?;
         }
+        // Joining saves nothing where each launch needs a build of its own.
+        let is_alone = |case: &Case| self.campaign.sends_spirv || has_variables(case);
+        for alone in Vec::from_iter(cases.extract_if(.., |(_, case)| is_alone(case))) {
+            self.try_together(&[alone], run)?;
+        }
         cases.sort_by(|(_, a), (_, b)| a.options.cmp(&b.options));
         for alike in cases.chunk_by(|(_, a), (_, b)| a.options == b.options) {
             self.try_together(alike, run)?;
@@ -214,6 +227,10 @@ impl Subject for DeviceSubject<'_> {
     fn reduce(&self, _: u64, case: &Case, options: &ReduceOptions<'_>) -> Option<Reduced> {
         reduce_on(case, &self.judge, slice::from_ref(&self.device), options).ok()
     }
+}
+
+fn has_variables(case: &Case) -> bool {
+    case.compile().is_ok_and(|program| program.module().resident_layout().size > 0)
 }
 
 /// Generated kernels end soon and wait for nobody, so every time-out is a hang.
@@ -237,7 +254,7 @@ fn symptom(judgement: &Judgement) -> Option<Symptom> {
         }
         _ => return None,
     };
-    Some(Symptom { kind, details })
+    Some(Symptom::new(kind, details))
 }
 
 fn violations(verdict: &Verdict) -> String {

@@ -1,13 +1,16 @@
 //! Trying seeds on refkern's own engines.
 
+use std::sync::{Mutex, PoisonError};
+
 use refkern_case::Case;
 use refkern_runtime::{DeviceInfo, DeviceKind};
 
 use super::{
     Campaign, case_of,
     error::Result,
-    record::{FailureKind, Symptom},
+    record::Symptom,
     subject::{Outcome, Run, Subject},
+    worker::{self, Worker},
 };
 use crate::{
     Features, SelfCheck,
@@ -15,15 +18,33 @@ use crate::{
 };
 
 pub(super) struct Engines {
-    check: SelfCheck,
+    place: Place,
     info: DeviceInfo,
     features: Features,
+}
+
+enum Place {
+    Here(SelfCheck),
+    Worker(Mutex<Worker>),
 }
 
 impl Engines {
     pub fn new(campaign: &Campaign) -> Result<Engines> {
         let info = DeviceInfo::new("engines", DeviceKind::Cpu);
-        Ok(Engines { check: SelfCheck::new()?, features: campaign.features_for(&info), info })
+        let place = match &campaign.engines_worker {
+            Some((program, args)) => Place::Worker(Mutex::new(Worker::new(program, args))),
+            None => Place::Here(SelfCheck::new()?),
+        };
+        Ok(Engines { place, features: campaign.features_for(&info), info })
+    }
+
+    fn symptom(&self, seed: u64, case: &Case) -> Result<Option<Symptom>> {
+        Ok(match &self.place {
+            Place::Here(check) => worker::examine(check, seed, case),
+            Place::Worker(worker) => {
+                worker.lock().unwrap_or_else(PoisonError::into_inner).examine(seed, case)?
+            }
+        })
     }
 }
 
@@ -47,13 +68,15 @@ impl Subject for Engines {
 
     /// Nothing is discarded: a case that has a finding is the generator's failure or the checker's.
     fn examine(&self, seed: u64, case: &Case) -> Result<Outcome> {
-        let Err(disagreement) = self.check.check(case, seed) else { return Ok(Outcome::Agreed) };
-        let symptom = Symptom { kind: FailureKind::WrongResult, details: disagreement.to_string() };
+        let Some(symptom) = self.symptom(seed, case)? else { return Ok(Outcome::Agreed) };
         Ok(Outcome::Failed(Box::new(case.clone()), symptom))
     }
 
     fn reduce(&self, seed: u64, case: &Case, options: &ReduceOptions<'_>) -> Option<Reduced> {
-        let culprit = |case: &Case| self.check.check(case, seed).err().map(|found| found.engine);
+        let culprit = |case: &Case| {
+            let symptom = self.symptom(seed, case).ok()??;
+            Some(symptom.details.split_once(':')?.0.to_owned())
+        };
         let first = culprit(case)?;
         reduce(case, |candidate| culprit(candidate).as_ref() == Some(&first), options).ok()
     }

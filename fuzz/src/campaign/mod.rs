@@ -28,9 +28,12 @@ mod mix;
 mod record;
 mod report;
 mod seeds;
+mod standalone;
 mod subject;
+mod worker;
 
 use std::{
+    ffi::OsString,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::{Arc, atomic::AtomicBool},
@@ -38,7 +41,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use refkern_runtime::{Device, DeviceInfo};
+use refkern_runtime::{Device, DeviceInfo, backend::KernelCode};
 
 use self::{
     device::DeviceSubject,
@@ -50,7 +53,7 @@ use self::{
 };
 pub use self::{
     error::Error, journal::Tally, known::Known, ledger::Summary, mix::case_of, record::FailureKind,
-    report::Failure, seeds::Shard,
+    report::Failure, seeds::Shard, worker::serve_engines,
 };
 use crate::Features;
 
@@ -83,6 +86,11 @@ pub struct Campaign {
     pub known: Known,
     /// What the generator may use; by default, [all that suits the device](Features::for_device).
     pub features: Option<Features>,
+    /// Whether the device was opened to take [SPIR-V](KernelCode::Spirv).
+    pub sends_spirv: bool,
+    /// For [`run_on_engines`](Self::run_on_engines), a program that calls [`serve_engines`], and its arguments. The
+    /// engines then run there, and their crash is a failure of its seed.
+    pub engines_worker: Option<(PathBuf, Vec<OsString>)>,
     /// Set it, from any thread or a signal's handler, to end the run as its time would.
     pub stop: Arc<AtomicBool>,
 }
@@ -103,6 +111,8 @@ impl Campaign {
             stop_at_hang: false,
             known: Known::default(),
             features: None,
+            sends_spirv: false,
+            engines_worker: None,
             stop: Arc::default(),
         }
     }
@@ -120,7 +130,7 @@ impl Campaign {
     }
 
     /// As [`run`](Self::run), but holds refkern's own engines against one another, as
-    /// [`SelfCheck`](crate::SelfCheck) does. They run in this process.
+    /// [`SelfCheck`](crate::SelfCheck) does.
     pub fn run_on_engines(&self, progress: impl Fn(&Summary) + Sync) -> Result<Summary, Error> {
         self.run_on(|| Engines::new(self), &progress)
     }
@@ -142,7 +152,9 @@ impl Campaign {
     ) -> Result<Summary, Error> {
         let started = Instant::now();
         let subjects = (0..self.jobs.get()).map(|_| open()).collect::<Result<Vec<_>, _>>()?;
-        let folder = Folder::open(&self.folder, &Manifest::new(identity(subjects[0].info())))?;
+        let code = if self.sends_spirv { " by SPIR-V" } else { "" };
+        let folder =
+            Folder::open(&self.folder, &Manifest::new(identity(subjects[0].info()) + code))?;
         jobs::run(self, &folder, started, subjects, progress)
     }
 
@@ -150,6 +162,10 @@ impl Campaign {
     fn must_avoid(&self, symptom: &Symptom) -> bool {
         let is_launch = symptom.circumstances().contains(&"running");
         self.stop_at_hang && symptom.kind == FailureKind::Hang && is_launch
+    }
+
+    fn code(&self) -> KernelCode {
+        if self.sends_spirv { KernelCode::Spirv } else { KernelCode::Original }
     }
 
     fn features_for(&self, device: &DeviceInfo) -> Features {

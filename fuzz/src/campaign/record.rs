@@ -39,9 +39,19 @@ pub(super) struct Symptom {
     pub kind: FailureKind,
     /// What was expected and what came, or the driver's message and log.
     pub details: String,
+    /// A C program that shows it without refkern.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub c_program: Option<String>,
+    /// Whether the device got the kernel as SPIR-V.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_spirv: bool,
 }
 
 impl Symptom {
+    pub fn new(kind: FailureKind, details: String) -> Symptom {
+        Symptom { kind, details, c_program: None, is_spirv: false }
+    }
+
     /// The driver's own complaint, less what differs from one kernel to the next. Failures that
     /// share one are taken to have one cause, whatever their kernels hold.
     pub fn complaint(&self) -> Option<String> {

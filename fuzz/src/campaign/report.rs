@@ -1,4 +1,4 @@
-//! The `failures` folder: for each cause a case file, and a report for a bug tracker.
+//! The `failures` folder: for each cause a case file, a C program, and a report for a bug tracker.
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
@@ -69,6 +69,9 @@ impl Reports {
                 let case = read_text(&path)?;
                 write_whole(&failure.report, text(group, &case))?;
                 write_whole(&failure.case, case)?;
+                if let Some(program) = &example.symptom.c_program {
+                    write_whole(&failure.case.with_extension("c"), program)?;
+                }
             }
             failures.push(failure);
         }
@@ -95,6 +98,7 @@ impl Reports {
 fn remove(report: PathBuf) {
     // Another run in this folder may have been first.
     _ = fs::remove_file(report.with_extension("toml"));
+    _ = fs::remove_file(report.with_extension("c"));
     _ = fs::remove_file(report);
 }
 
@@ -117,17 +121,22 @@ fn text(group: &Group, case: &str) -> String {
         names if names.is_empty() => names,
         names => format!(", without {names}"),
     };
+    let flag = if example.symptom.is_spirv { " --spirv" } else { "" };
+    let program = example.symptom.c_program.as_deref().map(|program| {
+        format!("This program shows it without refkern:\n\n{}\n", fenced("c", program))
+    });
     format!(
         "# {}\n\n- Device: {}\n- Driver: {}\n- Seeds: {}\n{likely}\n{}\n{}\n\
-         Save the case as `case.toml`, and `refkern diff case.toml --device opencl` shows it again.\n\
+         Save the case as `case.toml`, and `refkern diff case.toml --device opencl{flag}` shows it again.\n\
          Read it first: a reduced kernel may stray outside the specification where compilers let it.\n\n\
-         {SIGNATURE} {}{without}. The next run writes this file anew.\n",
+         {}{SIGNATURE} {}{without}. The next run writes this file anew.\n",
         group.cause,
         example.device,
         example.driver,
         seeds(&sure),
         fenced("", &example.symptom.details),
         fenced("toml", case),
+        program.unwrap_or_default(),
         example.generator,
     )
 }

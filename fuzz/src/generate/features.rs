@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use refkern_ir::Op;
 use refkern_runtime::{DeviceInfo, DeviceKind};
 
-use super::kernel::opencl_name;
+use super::{kernel::opencl_name, language::Language};
 
 macro_rules! groups {
     (
@@ -54,7 +54,15 @@ groups! {
     WideAtomics "wide-atomics" 40,
     Offsets "offsets" 30,
     HugeOffsets "huge-offsets" 10,
-    LinearIds "linear-ids" 20,
+    Images "images" 15,
+    Modern "opencl-c-3" 50,
+    LinearIds "linear-ids" 30,
+    GenericPointers "generic-pointers" 35,
+    SubGroups "sub-groups" 55,
+    Collectives "collectives" 45,
+    ScopedAtomics "scoped-atomics" 30,
+    ProgramVariables "program-variables" 20,
+    NonUniformGroups "non-uniform-groups" 30,
     ]
     extra: [
     WideLaunches "wide-launches",
@@ -77,6 +85,9 @@ const SUFFIXES: &str = "char uchar short ushort int uint long ulong half float d
     add sub inc dec min max and or xor xchg cmpxchg";
 const OTHER_BUILTINS: &str = "shuffle shuffle2 sincos mem_fence read_mem_fence write_mem_fence \
     async_work_group_copy async_work_group_strided_copy prefetch";
+const LATER_BUILTINS: &str = "to_global to_local to_private ctz bit_reverse bitfield_insert \
+    bitfield_extract_signed bitfield_extract_unsigned dot_acc_sat";
+const LATER_PREFIXES: [&str; 3] = ["sub_group_", "intel_sub_group_", "work_group_"];
 
 /// What generated cases may hold. Each seed picks its own mix from that.
 ///
@@ -86,6 +97,7 @@ pub struct Features {
     extras: BTreeSet<&'static str>,
     groups_off: BTreeSet<String>,
     builtins_off: BTreeSet<String>,
+    language: Language,
     max_local_size: [u64; 3],
     max_group_size: u64,
     scale: u32,
@@ -102,6 +114,7 @@ impl Default for Features {
             extras: BTreeSet::new(),
             groups_off: BTreeSet::new(),
             builtins_off: BTreeSet::new(),
+            language: Language::of(&DeviceInfo::new("refkern", DeviceKind::Cpu)),
             max_local_size: [u64::MAX >> 1; 3],
             max_group_size: u64::MAX >> 1,
             scale: 1,
@@ -114,7 +127,7 @@ impl Features {
     /// differs between work-items, since that can hang it.
     pub fn for_device(device: &DeviceInfo) -> Features {
         let wide_atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
-        let is_cpu = device.kind == DeviceKind::Cpu;
+        let (is_cpu, language) = (device.kind == DeviceKind::Cpu, Language::of(device));
         let offered = [
             ("doubles", device.has_extension("cl_khr_fp64")),
             ("halves", device.has_extension("cl_khr_fp16")),
@@ -122,11 +135,17 @@ impl Features {
             ("ragged-barriers", is_cpu),
             // Ids beyond 32 bits need a 64-bit `size_t` throughout.
             ("huge-offsets", is_cpu),
-            // These are OpenCL C 2.0's, and no device is blamed for a kernel that is not portable.
-            ("linear-ids", false),
+            ("images", device.images.is_some()),
+            ("opencl-c-3", language.standard.is_some()),
+            ("generic-pointers", language.offers("__opencl_c_generic_address_space")),
+            ("sub-groups", language.offers("__opencl_c_subgroups")),
+            ("collectives", language.offers("__opencl_c_work_group_collective_functions")),
+            ("program-variables", language.offers("__opencl_c_program_scope_global_variables")),
+            ("non-uniform-groups", device.has_non_uniform_groups),
         ];
         Features {
             groups_off: offered.iter().filter(|row| !row.1).map(|row| row.0.to_owned()).collect(),
+            language,
             max_local_size: device.max_local_size,
             max_group_size: device.max_group_size,
             ..Features::default()
@@ -145,6 +164,8 @@ impl Features {
     pub fn without(mut self, name: &str) -> Result<Features, UnknownFeature> {
         let is_builtin = Op::ALL.iter().any(|&op| opencl_name(op) == Some(name))
             || OTHER_BUILTINS.split(' ').any(|other| other == name)
+            || LATER_BUILTINS.split(' ').any(|other| other == name)
+            || LATER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             || is_in_family(name)
                 && name.split('_').all(|piece| {
                     [FAMILIES, SUFFIXES]
@@ -187,12 +208,17 @@ impl Features {
     /// These features, less those whose results, or padding, may differ between devices.
     pub(super) fn for_sequences(&self) -> Features {
         let mut features = self.clone().scaled(1);
-        features.groups_off.extend(["floats", "atomics", "vectors"].map(str::to_owned));
+        let left_out = ["floats", "atomics", "vectors", "images", "opencl-c-3"];
+        features.groups_off.extend(left_out.map(str::to_owned));
         features
     }
 
     pub(crate) fn left_out(&self) -> impl Iterator<Item = &str> {
         self.groups_off.iter().chain(&self.builtins_off).map(String::as_str)
+    }
+
+    pub(super) fn language(&self) -> &Language {
+        &self.language
     }
 
     pub(super) fn scale(&self) -> u32 {

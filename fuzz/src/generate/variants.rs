@@ -25,7 +25,8 @@ pub fn variants(seed: u64, features: &Features) -> Vec<Case> {
     }
 
     let mut unoptimised = original.case.clone();
-    unoptimised.options = "-cl-opt-disable".to_owned();
+    unoptimised.options =
+        format!("{} -cl-opt-disable", unoptimised.options).trim_start().to_owned();
     add(unoptimised, "unoptimised", "with optimisation off");
 
     let mut regrouped = original.case.clone();

@@ -56,7 +56,10 @@ pub(super) fn commands(
                 Some(Command::Fill { to: rows(to), scalar, bits, width: bytes(to, width), height })
             }
             _ => {
-                return Ok(Err(Doubt::new(format!("the sets cannot follow step {position}"), None)));
+                return Ok(Err(Doubt::new(
+                    format!("the sets cannot follow step {position}"),
+                    None,
+                )));
             }
         });
     }

@@ -72,6 +72,9 @@ enum Command {
     /// Drive an OpenCL device for the refkern process that started this one
     #[command(name = options::WORKER, hide = true)]
     Worker,
+    /// Run the engines for the `fuzz --engines` that started this process
+    #[command(name = options::ENGINES_WORKER, hide = true)]
+    EnginesWorker,
 }
 
 fn main() -> ExitCode {
@@ -108,6 +111,11 @@ fn dispatch(command: Command) -> u8 {
         Command::Bench(args) => bench::main(&args),
         Command::Emit(args) => emit::main(&args),
         Command::Devices(args) => devices::main(&args),
+        Command::EnginesWorker => {
+            let served =
+                refkern::fuzz::campaign::serve_engines(std::io::stdin().lock(), std::io::stdout());
+            served.map(|()| Status::Well).map_err(Into::into)
+        }
         Command::Worker => match refkern::opencl::serve() {
             // That is how a thread fails to start.
             Err(error) if matches!(error.kind(), WouldBlock | OutOfMemory) => {

@@ -12,6 +12,8 @@ use refkern_icd::settings::parse_sub_group_size;
 
 /// The hidden subcommand that drives an OpenCL device for its parent.
 pub const WORKER: &str = "opencl-worker";
+/// The one that runs refkern's engines for `fuzz --engines`.
+pub const ENGINES_WORKER: &str = "engines-worker";
 
 /// Drivers' compilers take seconds to start on a busy host.
 const LEAST_BUILD_LIMIT: Duration = Duration::from_secs(5);
@@ -22,11 +24,14 @@ pub const ENGINES: [&str; 2] = ["cpu", "interpreter"];
 pub const DEVICE_HELP: &str =
     "cpu, interpreter, gpu, opencl, or part of an OpenCL device's or platform's name";
 
+pub fn own_executable() -> Result<std::path::PathBuf> {
+    std::env::current_exe().context("cannot find refkern's own executable")
+}
+
 /// Options under which an OpenCL driver runs in a worker, so that its crash or hang is a result.
 pub fn isolated(code: KernelCode) -> Result<DeviceOptions> {
-    let program = std::env::current_exe().context("cannot find refkern's own executable")?;
     let mut options = DeviceOptions::default();
-    options.opencl.worker = Some(WorkerCommand::new(program, [WORKER]));
+    options.opencl.worker = Some(WorkerCommand::new(own_executable()?, [WORKER]));
     options.opencl.code = code;
     Ok(options)
 }

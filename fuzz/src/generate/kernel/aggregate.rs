@@ -65,18 +65,21 @@ impl Generator<'_> {
         if !self.has(Group::Arrays) || !self.choices.chance(40) {
             return;
         }
-        let element = match self.choices.pick_any(self.records.clone()) {
-            Some(record) if self.choices.chance(50) => record,
-            _ => Ty::Num(self.any_number()),
-        };
-        let ty = Ty::Array(element.into(), self.choices.between(2, 5));
+        let ty = Ty::Array(self.any_element().into(), self.choices.between(2, 5));
         let (name, value) = (self.file_scope_name("table"), self.initializer(&ty, Self::literal));
         self.file_scope += &format!("constant {} = {value};\n", ty.declare(&name));
         let table = Variable::new(name, ty, Role::Constant);
         self.tables.push(Variable { space: Space::Constant, ..table });
     }
 
-    fn initializer(&mut self, ty: &Ty, number: fn(&mut Self, Num) -> String) -> String {
+    pub fn any_element(&mut self) -> Ty {
+        match self.choices.pick_any(self.records.clone()) {
+            Some(record) if self.choices.chance(50) => record,
+            _ => Ty::Num(self.any_number()),
+        }
+    }
+
+    pub fn initializer(&mut self, ty: &Ty, number: fn(&mut Self, Num) -> String) -> String {
         let mut parts = match ty {
             Ty::Num(num) => return number(self, *num),
             Ty::Array(element, len) => vec![Ty::clone(element); *len as usize],
@@ -118,7 +121,7 @@ impl Generator<'_> {
     }
 
     /// Changes a part of the newest variable.
-    fn assign_to_last(&mut self) {
+    pub fn assign_to_last(&mut self) {
         let position = self.frame.variables.len() - 1;
         let (place, ty) = self.part_of(position);
         let value = self.expression(ty, 1);
@@ -255,12 +258,17 @@ impl Generator<'_> {
         Some(())
     }
 
-    /// A variable that lives in the output, or in local memory.
     pub fn declare_cell(&mut self) -> Option<()> {
+        let ty = self.any_number().with_components(1);
+        self.cell(ty).map(|_| self.assign_to_last())
+    }
+
+    /// Declares a variable that lives in the output or in local memory, and gives its position.
+    pub fn cell(&mut self, ty: Num) -> Option<usize> {
         if !self.may_extend_kernel() {
             return None;
         }
-        let (ty, name) = (self.any_number().with_components(1), self.name("p"));
+        let name = self.name("p");
         let space = if self.has(Group::WorkGroups) && self.choices.chance(50) {
             let cells = self.local_array("cells", ty, self.launch.group_size());
             let value = self.expression(ty, 1);
@@ -274,7 +282,6 @@ impl Generator<'_> {
         };
         let cell = self.show(format!("*{name}"), Ty::Num(ty), Role::Mutable);
         (cell.space, cell.is_unread) = (space, space == Space::Local);
-        self.assign_to_last();
-        Some(())
+        Some(self.frame.variables.len() - 1)
     }
 }

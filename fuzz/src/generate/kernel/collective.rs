@@ -4,7 +4,7 @@ use refkern_case::Arg;
 use refkern_ir::Space;
 
 use super::{
-    Generator, Num, Role, Ty, observe,
+    Generator, Group, Num, Role, Ty, observe,
     scope::Tile,
     text::{self, operand},
     types::INT,
@@ -13,11 +13,14 @@ use super::{
 impl Generator<'_> {
     pub fn barrier(&mut self, space: Space) {
         let fences_both = self.choices.chance(15);
-        self.line(match space {
-            _ if fences_both => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
-            Space::Global => "barrier(CLK_GLOBAL_MEM_FENCE);",
-            _ => "barrier(CLK_LOCAL_MEM_FENCE);",
-        });
+        let flags = match space {
+            _ if fences_both => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
+            Space::Global => "CLK_GLOBAL_MEM_FENCE",
+            _ => "CLK_LOCAL_MEM_FENCE",
+        };
+        let prefix =
+            if self.has(Group::Modern) && self.choices.chance(30) { "work_group_" } else { "" };
+        self.line(format!("{prefix}barrier({flags});"));
     }
 
     pub fn lone_barrier(&mut self) -> Option<()> {
@@ -63,7 +66,8 @@ impl Generator<'_> {
         }
         let (buffer, start) = self.interface.reserve(element.component, self.launch.items(), 1);
         let (name, from) = (self.name("row"), observe::offset(&buffer, start));
-        self.frame.prologue += &format!("  global {element} *{name} = {from} + group * lsize;\n");
+        let size = self.launch.group_size();
+        self.frame.prologue += &format!("  global {element} *{name} = {from} + group * {size};\n");
         Some(Tile { name, element, space: Space::Global })
     }
 
@@ -106,7 +110,7 @@ impl Generator<'_> {
     }
 
     /// Puts a value into a variable: an old one, if that can carry it around a loop.
-    fn receive(&mut self, value: &str, ty: Num) {
+    pub fn receive(&mut self, value: &str, ty: Num) {
         match self.find(|variable| variable.role == Role::Mutable && variable.ty == Ty::Num(ty)) {
             Some(position) if self.choices.chance(70) => {
                 self.frame.variables[position].is_unread = true;

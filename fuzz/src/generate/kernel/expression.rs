@@ -24,6 +24,9 @@ const FORMS: &[Rule<Form>] = &[
     (3, Group::Vectors, |g, ty, _| g.vector_load(ty)),
     (5, Group::HalfStorage, |g, ty, _| g.half_load(ty)),
     (2, Group::Calls, |g, ty, _| g.pure_call(ty)),
+    (8, Group::Images, |g, ty, _| g.image_value(ty)),
+    (2, Group::Modern, |g, ty, depth| g.later_builtin(ty, depth)),
+    (2, Group::SubGroups, |g, ty, _| g.sub_group_query(ty)),
     (25, Group::InexactFlow, |g, ty, depth| g.inexact(ty, depth)),
 ];
 
@@ -173,11 +176,13 @@ impl Generator<'_> {
             ("group_id", true, true),
             ("num_groups", true, true),
         ];
+        let later = self.has(Group::Modern).then_some(("enqueued_local_size", true, true));
         let (has_groups, wants_uniform) = (self.has(Group::WorkGroups), self.wants_uniform);
-        let (name, ..) =
-            self.choices.pick_any(names.into_iter().filter(|&(_, needs_groups, is_uniform)| {
+        let (name, ..) = self.choices.pick_any(names.into_iter().chain(later).filter(
+            |&(_, needs_groups, is_uniform)| {
                 (has_groups || !needs_groups) && (is_uniform || !wants_uniform)
-            }))?;
+            },
+        ))?;
         let dim = match name {
             "work_dim" => String::new(),
             _ if self.choices.chance(12) => self.index(4),

@@ -75,8 +75,9 @@ impl Generator<'_> {
             params.push(match (self.choices.pick_any(self.records.clone()), pointee.flatten()) {
                 (Some(record), _) if self.choices.chance(50) => Param::Value(record),
                 (_, Some(position)) => {
-                    let variable = &self.frame.variables[position];
-                    Param::Pointer(variable.ty.clone(), variable.space)
+                    let Variable { ty, space, .. } = self.frame.variables[position].clone();
+                    let is_generic = self.has(Group::GenericPointers) && self.choices.chance(60);
+                    Param::Pointer(ty, if is_generic { Space::Generic } else { space })
                 }
                 _ => Param::Value(Ty::Num(self.any_number())),
             });
@@ -120,7 +121,8 @@ impl Generator<'_> {
             Param::Pointer(ty, space) => {
                 let position = self.find(|variable| {
                     let is_alone = variable.is_owner && !lent.contains(&variable.place);
-                    let fits = variable.ty == *ty && variable.space == *space;
+                    let fits =
+                        variable.ty == *ty && [variable.space, Space::Generic].contains(space);
                     variable.is_addressable() && fits && (is_alone || !is_restrict)
                 })?;
                 let place = lent.push_mut(self.frame.variables[position].place.clone());

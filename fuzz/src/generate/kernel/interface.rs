@@ -31,6 +31,10 @@ impl Interface {
         (format!("out_{}", Num::scalar(component)), start)
     }
 
+    pub fn samplers(&self) -> usize {
+        self.inputs.iter().filter(|input| matches!(input.1, Arg::Sampler(_))).count()
+    }
+
     pub fn is_restrict(&self) -> bool {
         !self.restrict.is_empty()
     }
@@ -88,6 +92,9 @@ impl Generator<'_> {
             }
         }
         self.declare_record_input();
+        if self.has(Group::Images) {
+            self.declare_input_images();
+        }
     }
 
     fn declare_record_input(&mut self) {

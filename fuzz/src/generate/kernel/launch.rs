@@ -13,7 +13,10 @@ const MOST_ITEMS: u64 = 128;
 pub struct Launch {
     local: Vec<u64>,
     groups: Vec<u64>,
+    /// How many work-items the last group lacks, in each dimension.
+    missing: Vec<u64>,
     offset: Option<Vec<u64>>,
+    sub_group_size: Option<u32>,
     is_automatic: bool,
     is_required: bool,
     has_linear_ids: bool,
@@ -26,18 +29,24 @@ impl Launch {
             return Launch {
                 local: vec![choices.pick(&[32, 64, 40])],
                 groups: vec![2],
+                missing: vec![0],
                 offset: None,
+                sub_group_size: None,
                 is_automatic: false,
                 is_required: false,
                 has_linear_ids: false,
             };
         }
         let dims = choices.pick(&[1, 1, 1, 1, 2, 2, 3]);
+        // Devices differ on how they deal several rows to sub-groups.
+        let dims = if has(Group::SubGroups) && choices.chance(80) { 1 } else { dims };
         let is_wide = has(Group::WideLaunches);
         let rows: &[u64] = match dims {
             1 if is_wide => &[13, 16, 32, 32, 33, 40, 64, 64],
             _ if is_wide => &[3, 4, 8, 16, 17],
-            1 if choices.chance(6) => &[17, 24, 32, 33, 40, 64],
+            1 if choices.chance(if has(Group::SubGroups) { 25 } else { 6 }) => {
+                &[17, 24, 32, 33, 40, 64]
+            }
             1 => &[1, 2, 3, 4, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 12, 16],
             _ => &[1, 2, 2, 3, 4, 5],
         };
@@ -62,12 +71,23 @@ impl Launch {
         };
         let offset =
             has(Group::Offsets).then(|| (0..dims).map(|_| choices.pick(offsets)).collect());
+        let is_uniform = !has(Group::NonUniformGroups);
+        let missing = |&size: &u64| if is_uniform { 0 } else { choices.below(size as u32).into() };
+        let missing = local.iter().map(missing).collect();
+        let sizes = features.language().sub_group_sizes.iter().copied();
+        let sizes =
+            sizes.filter(|&size| (2..=32).contains(&size) && u64::from(size) <= local[0].max(4));
+        let sub_group_size = (has(Group::SubGroups) && choices.chance(80))
+            .then(|| choices.pick_any(sizes))
+            .flatten();
         Launch {
             local,
             groups,
+            missing,
             offset,
+            sub_group_size,
             is_automatic: !has(Group::WorkGroups) && choices.chance(50),
-            is_required: has(Group::WorkGroups) && choices.chance(10),
+            is_required: has(Group::WorkGroups) && is_uniform && choices.chance(10),
             has_linear_ids: has(Group::LinearIds),
         }
     }
@@ -84,16 +104,33 @@ impl Launch {
         self.groups.iter().product::<u64>() as u32
     }
 
+    /// How many work-items there would be if every group were full.
     pub fn items(&self) -> u32 {
         self.group_size() * self.group_count()
     }
 
+    /// How many there are.
+    pub fn total(&self) -> u32 {
+        self.global().iter().product::<u64>() as u32
+    }
+
+    fn global(&self) -> Vec<u64> {
+        let size = |dim: usize| self.local[dim] * self.groups[dim] - self.missing[dim];
+        (0..self.local.len()).map(size).collect()
+    }
+
+    /// The size that the kernel requires, if any.
+    pub fn sub_group_size(&self) -> Option<u32> {
+        self.sub_group_size
+    }
+
     pub fn attribute(&self) -> String {
-        if !self.is_required {
-            return String::new();
-        }
         let [x, y, z] = [0, 1, 2].map(|dim| self.local.get(dim).copied().unwrap_or(1));
-        format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n")
+        let attributes = [
+            self.is_required.then(|| format!("reqd_work_group_size({x}, {y}, {z})")),
+            self.sub_group_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
+        ];
+        attributes.into_iter().flatten().map(|own| format!("__attribute__(({own}))\n")).collect()
     }
 
     /// The `uint` variables that say where a work-item is, with their values.
@@ -121,8 +158,7 @@ impl Launch {
     }
 
     pub fn case(self, path: String, source: Source) -> Case {
-        let global = self.local.iter().zip(&self.groups).map(|(size, count)| size * count);
-        let mut case = Case::new(path, source, Vec::from_iter(global));
+        let mut case = Case::new(path, source, self.global());
         case.local = (!self.is_automatic).then_some(self.local);
         case.offset = self.offset;
         case

@@ -20,9 +20,11 @@ mod expression;
 mod faulty;
 mod float;
 mod helper;
+mod image;
 mod integer;
 mod interface;
 mod launch;
+mod modern;
 mod observe;
 mod open;
 mod scope;
@@ -68,7 +70,9 @@ pub(super) fn draw<'a>(
         *choices = generator.choices.clone();
         if features.allows_source(&source) {
             let source = Source::Inline(source);
+            let standard = features.language().standard.filter(|_| generator.has(Group::Modern));
             let mut case = generator.launch.case(format!("seed-{tag}.toml"), source);
+            case.options = standard.map(|name| format!("-cl-std={name}")).unwrap_or_default();
             case.kernel = Some(format!("k_{tag}"));
             case.args = generator.interface.into_args();
             return Drawn { case, sees_groups };
@@ -109,6 +113,16 @@ fn draw_mix(choices: &mut Choices, features: &Features) -> Mix {
         (Group::RaggedBarriers, Group::Barriers),
         (Group::AsyncCopies, Group::Barriers),
         (Group::WideAtomics, Group::Atomics),
+        (Group::LinearIds, Group::Modern),
+        (Group::GenericPointers, Group::Modern),
+        (Group::SubGroups, Group::Modern),
+        (Group::SubGroups, Group::Barriers),
+        (Group::Collectives, Group::Modern),
+        (Group::Collectives, Group::Barriers),
+        (Group::ScopedAtomics, Group::Modern),
+        (Group::ProgramVariables, Group::Modern),
+        (Group::NonUniformGroups, Group::Modern),
+        (Group::NonUniformGroups, Group::WorkGroups),
     ] {
         mix[group as usize] *= mix[needed as usize].min(1);
     }
@@ -127,6 +141,7 @@ struct Generator<'a> {
     widths: Vec<u32>,
     launch: launch::Launch,
     interface: interface::Interface,
+    images: image::Images,
     /// Types, tables and helpers, as text.
     file_scope: String,
     records: Vec<Ty>,
@@ -163,6 +178,7 @@ impl<'a> Generator<'a> {
             widths: Vec::new(),
             launch,
             interface: interface::Interface::default(),
+            images: image::Images::default(),
             file_scope: String::new(),
             records: Vec::new(),
             tables: Vec::new(),
@@ -179,6 +195,9 @@ impl<'a> Generator<'a> {
         self.choose_types();
         self.define_records();
         self.define_table();
+        if self.has(Group::ProgramVariables) {
+            self.define_shared_variable();
+        }
         self.frame.variables.clone_from(&self.tables);
         self.declare_inputs();
         self.begin_function();

@@ -24,7 +24,7 @@ use signal_hook::{
 };
 
 use crate::{
-    options::{DEVICE_HELP, ENGINES, isolated, parse_time},
+    options::{DEVICE_HELP, ENGINES, ENGINES_WORKER, isolated, own_executable, parse_time},
     output::Status,
 };
 use display::Display;
@@ -53,6 +53,9 @@ pub struct Args {
     /// In place of a device, hold refkern's own engines against one another
     #[arg(long, group = "subject")]
     engines: bool,
+    /// Send the device each kernel as SPIR-V, which refkern writes
+    #[arg(long, requires = "device")]
+    spirv: bool,
     /// Run nothing, and add the results of these folders to --out
     #[arg(long, value_name = "DIR", group = "subject", num_args = 1.., requires = "out",
           conflicts_with_all = ["seed", "count", "time", "shard", "without", "jobs", "batch", "timeout", "stop_at_hang", "reduce_time", "no_reduce"])]
@@ -114,6 +117,7 @@ pub fn main(args: &Args) -> Result<Status> {
         Some(name) => on_device(name, args, &mut campaign, &display)?,
         None if args.engines => {
             campaign.features = Some(args.narrow(Features::default())?);
+            campaign.engines_worker = Some((own_executable()?, vec![ENGINES_WORKER.into()]));
             require_work(&campaign)?;
             campaign.run_on_engines(|summary| display.update(summary))?
         }
@@ -152,11 +156,17 @@ fn on_device(
     display: &Display,
 ) -> Result<Summary> {
     let scratch = tempfile::tempdir().context("cannot make a folder for the driver's files")?;
-    let options = device_options(args.timeout, scratch.path())?;
+    let options = device_options(args, scratch.path())?;
     let open = || refkern::open_device_with(name, &options);
     let info = open()?.info().clone();
+    ensure!(
+        !args.spirv || !info.spirv_versions.is_empty(),
+        "--spirv: {} takes no SPIR-V",
+        info.name
+    );
+    campaign.sends_spirv = args.spirv;
     campaign.features = Some(args.narrow(Features::for_device(&info))?);
-    campaign.folder = args.out.clone().unwrap_or_else(|| default_folder(&info));
+    campaign.folder = args.out.clone().unwrap_or_else(|| default_folder(&info, args.spirv));
     require_work(campaign)?;
     Ok(campaign.run(open, |summary| display.update(summary))?)
 }
@@ -171,20 +181,25 @@ fn require_work(campaign: &Campaign) -> Result<()> {
     Ok(())
 }
 
-fn default_folder(device: &DeviceInfo) -> PathBuf {
+fn default_folder(device: &DeviceInfo, is_spirv: bool) -> PathBuf {
     let title = match ENGINES.contains(&device.name.as_str()) {
         true => format!("fuzz {}", device.name),
         false => format!("fuzz {} {}", device.platform, device.driver),
     };
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().into()
+    words
+        .chain(is_spirv.then_some("spirv"))
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_ascii_lowercase()
+        .into()
 }
 
-fn device_options(build_limit: Duration, scratch: &Path) -> Result<DeviceOptions> {
-    let mut options = isolated(KernelCode::Original)?;
+fn device_options(args: &Args, scratch: &Path) -> Result<DeviceOptions> {
+    let mut options = isolated(if args.spirv { KernelCode::Spirv } else { KernelCode::Original })?;
     options.cpu.threads = Some(1);
     if let Some(worker) = &mut options.opencl.worker {
-        worker.build_limit = build_limit;
+        worker.build_limit = args.timeout;
         worker.env.extend(NO_CACHES.map(|(name, value)| (name.into(), value.into())));
         let (name, value) = QUICK_MALLOC;
         worker.env.push((name.into(), env::var_os(name).unwrap_or(value.into())));
