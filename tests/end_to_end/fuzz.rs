@@ -97,6 +97,31 @@ fn a_driver_that_refuses_every_kernel_is_one_failure() {
 }
 
 #[test]
+fn a_failure_s_c_program_shows_it_without_refkern() {
+    let Some(device) = pocl("a failure's C program") else { return };
+    let scratch = Scratch::new();
+    let broken = ("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id=get_global_offset");
+    let mut fuzz = command(&["fuzz", "--device", &device, "--count", "1", "--no-reduce", "--json"]);
+    fuzz.args([
+        "--without",
+        "floats,opencl-c-3,images,barriers,structs",
+        "--out",
+        &scratch.path("out"),
+    ]);
+    let [failure, _] = Ran::of(fuzz.envs([broken])).exits(1).json();
+    let source = Path::new(failure["case"].as_str().unwrap()).with_extension("c");
+    let report = fs::read_to_string(failure["report"].as_str().unwrap()).unwrap();
+    assert!(report.contains(&fs::read_to_string(&source).unwrap()), "{report}");
+    let program = scratch.path("show");
+    Ran::of(
+        Command::new("cc").args(["-Wall", "-Werror", "-o", &program]).arg(source).arg("-lOpenCL"),
+    )
+    .exits(0);
+    Ran::of(&mut Command::new(&program)).exits(0);
+    Ran::of(Command::new(&program).envs([broken])).exits(1).prints("but must be");
+}
+
+#[test]
 fn the_engines_agree() {
     let scratch = Scratch::new();
     let ran = refkern(&["fuzz", "--engines", "--count", "4", "--out", &scratch.path("out")]);

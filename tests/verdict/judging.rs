@@ -175,7 +175,7 @@ fn a_violation_is_named_by_its_argument_even_through_an_alias() {
 }
 
 #[test]
-fn a_sequence_is_decided_where_it_has_one_possible_result() {
+fn a_sequence_carries_its_sets_from_step_to_step() {
     let conclusion = |value: &str, result: i32| {
         let mut case = one_int(&format!("p[0] = {value};"));
         case.steps = vec![Step::new(Action::Launch { args: vec![0], range: None }); 2];
@@ -186,5 +186,5 @@ fn a_sequence_is_decided_where_it_has_one_possible_result() {
     assert_eq!(conclusion("p[0] + 3", 6), Conclusion::Agrees);
     assert_eq!(conclusion("p[0] + 3", 3), Conclusion::Violates);
     assert_eq!(conclusion("p[0] ? p[0] : 3 / p[0] | 1", 5), Conclusion::Undecided);
-    assert_eq!(conclusion("(p[0] + 3) / 3.0f", 0), Conclusion::Undecided);
+    assert_eq!(conclusion("(p[0] + 3) / 2.0f", 40), Conclusion::Violates);
 }

@@ -11,6 +11,7 @@ mod readings;
 mod sharpness;
 mod soundness;
 mod spread;
+mod unbounded;
 
 use refkern::{
     case::Case,

@@ -81,6 +81,18 @@ fn the_kernel_at_fault_is_found_in_its_batch() {
 }
 
 #[test]
+fn a_crash_of_the_engines_names_its_seed() {
+    let folder = TempDir::new().unwrap();
+    let mut campaign = campaign(folder.path());
+    let script =
+        r#"while read -r line; do case "$line" in "[7,"*) kill -SEGV $$;; esac; echo null; done"#;
+    campaign.engines_worker = Some(("sh".into(), vec!["-c".into(), script.into()]));
+    let summary = campaign.run_on_engines(|_| {}).unwrap();
+    assert_eq!(causes(&summary), [("crash SIGSEGV: not yet reduced", BTreeSet::from([7]))]);
+    assert_eq!(summary.total.agreed, COUNT - 1);
+}
+
+#[test]
 fn what_does_not_fail_alone_is_kept_aside() {
     let folder = TempDir::new().unwrap();
     let mock = Mock::new(&[(Op::Rotate, Flaw::BuildFailsInCompany)]);
@@ -112,7 +124,7 @@ fn wrong_results_are_reduced_and_grouped_by_what_is_left() {
     let names: Vec<_> = causes(&summary).into_iter().map(|(cause, _)| cause).collect();
     assert_eq!(names, ["wrong-result: mul_hi", "wrong-result: rotate"]);
     assert_eq!((summary.waiting, summary.total), (0, found.total));
-    assert_eq!(fs::read_dir(folder.path().join("failures")).unwrap().count(), 4);
+    assert_eq!(fs::read_dir(folder.path().join("failures")).unwrap().count(), 6);
 
     let judge = Judge::with_defaults().unwrap();
     for failure in &summary.failures {

@@ -35,7 +35,7 @@ fn the_self_check_objects_to_a_fault_and_to_a_result_that_varies() {
 fn a_case_survives_its_file_and_the_company_of_others() {
     let cases = Vec::from_iter((0..20).map(|seed| generate(seed, &Features::default())));
     let joined = String::from_iter(cases.iter().map(source));
-    let program = refkern_case::compile("joined.cl", &joined, "").unwrap();
+    let program = refkern_case::compile("joined.cl", &joined, "-cl-std=CL3.0").unwrap();
     assert_eq!(program.kernel_names().count(), cases.len());
     for (seed, case) in (0..).zip(&cases) {
         let read = Case::parse("case.toml", &generate(seed, &Features::default()).to_string());

@@ -18,9 +18,8 @@ fn every_op_and_every_atomic_is_generated() {
     let mut ops = BTreeSet::from_iter(Op::ALL.iter().copied());
     // The front end writes it only for clang's extensions, which the generator does not use.
     ops.remove(&Op::Choose);
-    // These are not in the core of OpenCL C 1.2.
-    let later = ["sub_group", "enqueued", "bitfield", "bit_reverse", "ctz", "_bytes"];
-    ops.retain(|op| !later.iter().any(|part| op.name().contains(part)));
+    // Devices differ on it.
+    ops.retain(|op| op.name() != "enqueued_num_sub_groups");
     let mut atomics = AtomicOp::ALL.to_vec();
     for seed in 0..30_000 {
         let case = generate(seed, &Features::default());
@@ -45,8 +44,7 @@ fn every_op_and_every_atomic_is_generated() {
 /// A driver is not blamed for refusing a kernel that is not portable.
 #[test]
 fn kernels_are_portable() {
-    // No device is given these.
-    let features = Features::default().without("linear-ids").unwrap();
+    let features = Features::default();
     for seed in 0..300 {
         let case = generate(seed, &features);
         let compiled = compile_with("k.cl", source(&case), &case.options, &Settings::default());
@@ -62,14 +60,14 @@ fn stem(op: Op) -> &'static str {
         Op::FrexpExponent => "frexp",
         Op::LgammaSign => "lgamma_r",
         Op::PtrDiff => "(int)(p",
-        Op::Choose => "?",
+        Op::DotBytes | Op::DotMixedBytes => "dot",
         _ => op.name(),
     }
 }
 
 #[test]
 fn each_group_is_generated_and_can_be_left_out() {
-    let all = sources(&Features::default(), 400);
+    let all = sources(&Features::default(), 1500);
     for (name, sign) in [
         ("vectors", "uint2"),
         ("floats", "float"),
@@ -90,6 +88,14 @@ fn each_group_is_generated_and_can_be_left_out() {
         ("atomics", "atom"),
         ("wide-atomics", "atom_"),
         ("linear-ids", "linear_id"),
+        ("images", "read_image"),
+        ("opencl-c-3", "ctz("),
+        ("generic-pointers", "_both[2]"),
+        ("sub-groups", "sub_group"),
+        ("collectives", "work_group_scan"),
+        ("scoped-atomics", "memory_order_acq_rel"),
+        ("program-variables", "static global"),
+        ("sub_group_shuffle", "= sub_group_shuffle("),
         ("fmax", "fmax("),
         ("rotate", "rotate("),
         ("convert_uint_sat", "convert_uint2_sat"),
@@ -159,16 +165,28 @@ fn inputs_hold_nans_unless_edges_are_left_out() {
     assert!(!has_nan(Features::default().without("float-edges").unwrap()));
 }
 
+fn is_non_uniform(case: &refkern_case::Case) -> bool {
+    case.local.iter().flatten().zip(&case.global).any(|(local, global)| global % local != 0)
+}
+
+#[test]
+fn some_groups_are_not_uniform() {
+    assert!((0..100).any(|seed| is_non_uniform(&generate(seed, &Features::default()))));
+}
+
 #[test]
 fn a_device_gets_only_what_it_can_take() {
     let mut gpu = DeviceInfo::new("gpu", DeviceKind::Gpu);
     gpu.extensions.retain(|name| !name.contains("fp"));
+    gpu.features.clear();
+    (gpu.images, gpu.has_non_uniform_groups) = (None, false);
     (gpu.platform, gpu.max_group_size) = ("other".to_owned(), 4);
     for seed in 0..200 {
         let case = generate(seed, &Features::for_device(&gpu));
-        for sign in ["double", "cl_khr_fp", "const uint n", "linear_id"] {
+        for sign in ["double", "cl_khr_fp", "const uint n", "image", "sub_group", "scope_device"] {
             assert!(!source(&case).contains(sign), "{sign} in\n{case}");
         }
+        assert!(!is_non_uniform(&case), "{case}");
         assert!(case.local.is_none_or(|local| local.iter().product::<u64>() <= 4));
     }
 }

@@ -13,7 +13,7 @@ on_both_routes!(generated_programs_mean_the_same, the_deepest_nesting_means_the_
 /// Integer code and its control flow. The rest has tests of its own, and drivers have bugs there.
 fn features() -> Features {
     let others = ["floats", "vectors", "builtins", "structs", "unions", "work-groups", "offsets"];
-    let mut plain = others.into_iter().chain(["linear-ids"]);
+    let mut plain = others.into_iter().chain(["opencl-c-3", "images"]);
     plain.try_fold(Features::default(), Features::without).unwrap().with("side-effects").unwrap()
 }
 

@@ -47,13 +47,56 @@ fn atomics_that_do_not_commute_are_undecided() {
     assert_eq!(chained.groups(1, 2).n(0, 2), Undecided);
 }
 
+/// Sixteen work-items each add 0.1 to `f[0]`. Any order gives a sum within a few ulps of 1.6.
 #[test]
-fn a_retry_loop_ends() {
-    let body = "int old = 0, seen;
-        while ((seen = atomic_cmpxchg(n, old, as_int(as_float(old) + x[0]))) != old) old = seen;
-        f[get_global_id(0)] = 1;";
-    let probe = probe(body, &[0.1]).groups(4, 4);
-    assert_eq!([probe.n(0, 77), probe.f(0, 2.0)], [Undecided, Violating]);
+fn a_float_sum_by_retries_is_decided() {
+    let relaxed = "memory_order_relaxed, memory_order_relaxed, memory_scope_device";
+    let weak = format!(
+        "global atomic_float *p = (global atomic_float *)f;
+        float old = atomic_load_explicit(p, memory_order_relaxed, memory_scope_device);
+        while (!atomic_compare_exchange_weak_explicit(p, &old, old + x[0], {relaxed})) {{}}"
+    );
+    for body in [
+        "global int *p = (global int *)f; int old = 0, seen;
+        while ((seen = atomic_cmpxchg(p, old, as_int(as_float(old) + x[0]))) != old) old = seen;",
+        "volatile global uint *p = (volatile global uint *)f; uint old, seen = *p;
+        do { old = seen; seen = atomic_cmpxchg(p, old, as_uint(as_float(old) + x[0])); }
+        while (seen != old);",
+        "union { uint bits; float value; } old, next;
+        do { old.value = *(volatile global float *)f; next.value = old.value + x[0]; }
+        while (atomic_cmpxchg((global uint *)f, old.bits, next.bits) != old.bits);",
+        "volatile global uint *p = (volatile global uint *)f;
+        for (bool done = false; !done;) {
+            uint old = *p;
+            done = atomic_cmpxchg(p, old, as_uint(x[0] + as_float(old))) == old;
+        }",
+        &weak,
+    ] {
+        let probe = probe(body, &[0.1]).groups(4, 4);
+        assert_eq!([1.5, 1.7, 1e30].map(|sum| probe.f(0, sum)), [Violating; 3], "{body}");
+        assert!(matches!(probe.f(0, 1.6), Allowed | Exact), "{body}");
+    }
+}
+
+#[test]
+fn a_retry_loop_that_may_give_up_is_undecided() {
+    let body = "volatile global uint *p = (volatile global uint *)f;
+        for (int tries = 0; tries < 2; tries++) {
+            uint old = *p;
+            if (atomic_cmpxchg(p, old, as_uint(as_float(old) + x[0])) == old) break;
+        }";
+    assert_eq!(probe(body, &[1.0]).groups(4, 4).f(0, 9.0), Undecided);
+}
+
+#[test]
+fn a_retry_loop_whose_updates_do_not_commute_is_undecided() {
+    let body = "volatile global uint *p = (volatile global uint *)f; uint old, seen = *p;
+        do { old = seen; seen = atomic_cmpxchg(p, old, as_uint(as_float(old) * 2 + get_global_id(0))); }
+        while (seen != old);
+        n[get_global_id(0)] = 1;";
+    // The work-items 1 and 0, in that order, leave 2.
+    let probe = probe(body, &[0.0]).groups(1, 2);
+    assert_eq!([probe.f(0, 2.0), probe.n(0, 2)], [Undecided, Violating]);
 }
 
 #[test]

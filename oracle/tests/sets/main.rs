@@ -163,3 +163,22 @@ fn a_trial_whose_parts_do_not_fit_is_refused() {
     launch.buffers.push(JudgedBuffer::new(Scalar::I32, None, &[0; 8], Some(&[0; 4])));
     assert!(refusal(&launch).contains("buffer 0"));
 }
+
+#[test]
+fn a_time_out_keeps_the_groups_that_were_finished() {
+    let source = "kernel void k(global int *n) {
+        if (get_group_id(0)) for (ulong i = 0; i < 1UL << 62; i++) n[1] = i;
+        n[get_group_id(0)] = 1;
+    }";
+    let module = refkern_frontend::compile("k.cl", source, "").unwrap();
+    let kernel = Device::new(Interpreter::new()).kernel(&Program::new(module.clone()), "k");
+    let grid = kernel.unwrap().grid(&NdRange::new([2]).local([1])).unwrap().unwrap();
+    let mut launch = JudgedLaunch::new(&module, module.kernel("k").unwrap(), grid);
+    let [reference, actual] = [[1, 1], [2, 2]].map(|own| bytemuck::cast::<[i32; 2], [u8; 8]>(own));
+    launch.args = vec![LaunchArg::Pointer(BufferPointer { buffer: 0, offset: 0 })];
+    launch.buffers = vec![JudgedBuffer::new(Scalar::I32, None, &reference, Some(&actual))];
+    let mut options = JudgeOptions::default();
+    options.time_limit = Some(std::time::Duration::from_secs(2));
+    let counts = judge(&launch, &FloatRules::new(None, ""), &options).unwrap().elements();
+    assert_eq!((counts.violating, counts.undecided), (1, 1));
+}

@@ -1,6 +1,6 @@
 //! `exec --device`, on a PoCL whose compiler is made to get things wrong.
 
-use std::{fs, sync::OnceLock};
+use std::{fs, process::Command, sync::OnceLock};
 
 use serde_json::Value;
 
@@ -92,6 +92,50 @@ fn a_refused_program_is_a_result() {
     let Some(rig) = Rig::new("a refused program") else { return };
     let ran = rig.run("-Dkernel=nonsense", &[], &["triple"]).exits(1).prints("3 6 9 12;");
     ran.warns("launch 1 of `triple`: violates: the driver refused a valid kernel");
+}
+
+#[test]
+fn copies_and_fills_are_judged() {
+    let Some(rig) = Rig::new("copies and fills on a device") else { return };
+    let ran = rig.run("", &[], &["fill", "copy"]).exits(0);
+    ran.warns("clEnqueueFillBuffer: 2 agree\n").warns("clEnqueueCopyBufferRect: 1 agrees");
+}
+
+#[test]
+fn a_crash_a_hang_and_a_wrong_copy_are_results_and_are_saved() {
+    let Some(rig) = Rig::new("a faulty driver") else { return };
+    let scratch = Scratch::new();
+    let real = Ran::of(Command::new("cc").arg("-print-file-name=libOpenCL.so")).stdout;
+    let (real, loader) = (fs::canonicalize(real.trim()).unwrap(), scratch.path("libOpenCL.so.1"));
+    // What it leaves out is found in a copy of the real loader, under another name.
+    let mut copy = fs::read(real).unwrap();
+    let name = copy.windows(14).position(|own| own == b"libOpenCL.so.1").unwrap();
+    copy[name..][..9].copy_from_slice(b"libLoader");
+    let real = scratch.write("libLoader.so.1", copy);
+    let flags = [
+        "-shared",
+        "-fPIC",
+        "tests/end_to_end/exec/faults.c",
+        "-Wl,--no-as-needed",
+        &real,
+        "-o",
+        &loader,
+    ];
+    Ran::of(Command::new("cc").args(flags)).exits(0);
+    for (fault, step, told) in [
+        ("crash", "triple", "launch 1 of `triple`: violates: the driver crashed"),
+        ("hang", "triple", "launch 1 of `triple`: violates"),
+        ("pitch", "copy", "call 1 of `clEnqueueCopyBufferRect`: violates"),
+    ] {
+        let folder = scratch.path(fault);
+        // The program itself keeps the real loader.
+        let mut exec =
+            command(&["exec", "--device", &rig.device, "--timeout", "10s", "--capture", &folder]);
+        exec.args(["--", "env", "-u", "LD_LIBRARY_PATH", rig.host, SOURCE, step]);
+        exec.envs([("FAULT", fault), ("REAL", &real), ("LD_LIBRARY_PATH", &scratch.path(""))]);
+        Ran::of(&mut exec).exits(1).warns(told);
+        assert_eq!(cases_in(&folder).len(), 1, "{fault}");
+    }
 }
 
 #[test]

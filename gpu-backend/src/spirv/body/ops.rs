@@ -80,6 +80,17 @@ impl Body<'_, '_> {
             (self.type_of(args[0]), Vec::from_iter(args.iter().map(|&x| self.get(x))));
         let scalar = first.scalar().unwrap_or(Scalar::U64);
         match op {
+            // `OpSelect` takes no image or sampler.
+            Op::Choose if ty.is_opaque() => {
+                let [yes, no, after] = [(); 3].map(|()| self.w.binary.id());
+                self.end(Code::BranchConditional, &[ids[0], yes, no]);
+                for label in [yes, no] {
+                    self.start(label);
+                    self.end(Code::Branch, &[after]);
+                }
+                self.start(after);
+                return self.value(Code::Phi, ty, &[ids[1], yes, ids[2], no]);
+            }
             Op::Choose => {
                 ids[0] = self.splat(ids[0], ty.with_scalar(Scalar::Bool));
                 return self.value(Code::Select, ty, &ids);
