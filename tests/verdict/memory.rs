@@ -5,14 +5,10 @@ use std::{
     process::{Command, Output},
 };
 
-const VALUES: u64 = 1 << 23;
-/// For the command itself.
-const SPARE_BYTES: u64 = 400 << 20;
-/// The buffer's own: its inputs, the reference's results and the device's.
-const BYTES_OF_COPIES: u64 = 4 * 4;
+const MIB: u64 = 1 << 20;
 
-/// Judges a launch whose every value has a range, with so many bytes for each value's set.
-fn judged_within(bytes_of_a_set: u64, values: u64) -> Output {
+/// Judges a launch whose every value has a range, in so much address space.
+fn judged_within(bytes: u64, values: u64) -> Output {
     let folder = tempfile::tempdir().unwrap();
     let case = folder.path().join("large.toml");
     let source =
@@ -21,7 +17,7 @@ fn judged_within(bytes_of_a_set: u64, values: u64) -> Output {
         "source = '{source}'\nglobal = [{values}]\n[[arg]]\ntype = 'float'\nlen = {values}"
     );
     fs::write(&case, text).unwrap();
-    let kibibytes = (SPARE_BYTES + values * (BYTES_OF_COPIES + bytes_of_a_set)) >> 10;
+    let kibibytes = bytes >> 10;
     let script =
         format!(r#"ulimit -v {kibibytes} && exec "$0" diff --device cpu --sets --threads 1 "$1""#);
     let mut command = Command::new("sh");
@@ -30,16 +26,23 @@ fn judged_within(bytes_of_a_set: u64, values: u64) -> Output {
     command.env("MALLOC_ARENA_MAX", "1").output().unwrap()
 }
 
-#[test]
-fn a_set_takes_at_most_24_bytes() {
-    let output = judged_within(24, VALUES);
-    assert!(String::from_utf8_lossy(&output.stdout).contains("(100%)"), "{output:?}");
+/// The least room, to 8 MiB, in which the runs of the device and of the reference succeed, and what
+/// is said there of the sets.
+fn least_room(values: u64) -> (u64, Output) {
+    let mut tries = (12..100).map(|step| (step * 8 * MIB, judged_within(step * 8 * MIB, values)));
+    let reaches_sets = |output: &Output| {
+        output.status.success() || String::from_utf8_lossy(&output.stderr).contains("sets")
+    };
+    tries.find(|(_, output)| reaches_sets(output)).unwrap()
 }
 
 #[test]
-fn a_lack_of_memory_is_an_error() {
-    let output = judged_within(0, 4 * VALUES);
+fn a_set_takes_at_most_24_bytes_and_a_lack_of_them_is_an_error() {
+    let values = 4 * MIB;
+    let (room, output) = least_room(values);
     let told = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(2), "{told}");
     assert!(told.contains("not enough memory for the permitted sets"), "{told}");
+    let output = judged_within(room + 24 * values, values);
+    assert!(String::from_utf8_lossy(&output.stdout).contains("(100%)"), "{output:?}");
 }

@@ -53,8 +53,8 @@ fn what_a_usual_device_gives_agrees() {
     for (value, options, usual, unusual) in [
         ("native_sin(x[0])", "", 0.8415, 0.86),
         ("native_exp(x[1])", "", 7.389, 7.5),
-        // The 1 is lost in this order, and kept in another.
-        ("x[0] + 1e8f * x[1] - 1e8f * x[1]", fast, 1.0, 1000.0),
+        // In this order the sum is 0.0999756. In another it is 0.1.
+        ("0.1f * x[0] + 500 * x[1] - 500 * x[1]", fast, 0.1, 0.11),
     ] {
         assert_eq!(concluded(value, options, usual).conclusion(), Conclusion::Agrees, "{value}");
         assert_eq!(

@@ -60,7 +60,7 @@ groups! {
     GenericPointers "generic-pointers" 35,
     SubGroups "sub-groups" 55,
     Collectives "collectives" 45,
-    ScopedAtomics "scoped-atomics" 30,
+    ScopedAtomics "scoped-atomics" 90,
     ProgramVariables "program-variables" 20,
     NonUniformGroups "non-uniform-groups" 30,
     ]

@@ -120,6 +120,7 @@ fn draw_mix(choices: &mut Choices, features: &Features) -> Mix {
         (Group::Collectives, Group::Modern),
         (Group::Collectives, Group::Barriers),
         (Group::ScopedAtomics, Group::Modern),
+        (Group::ScopedAtomics, Group::Atomics),
         (Group::ProgramVariables, Group::Modern),
         (Group::NonUniformGroups, Group::Modern),
         (Group::NonUniformGroups, Group::WorkGroups),

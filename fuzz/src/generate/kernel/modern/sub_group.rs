@@ -124,7 +124,7 @@ impl Generator<'_> {
             return None;
         }
         let (fold, mut ty) = self.exact_fold(true, &["mul", "and", "or", "xor"]);
-        let (value, test, form) = (self.name("t"), self.name("t"), self.fold_form());
+        let (value, test, form) = (self.name("t"), self.name("active"), self.fold_form());
         let cluster =
             self.launch.sub_group_size().map_or(1, |size| size.min(self.choices.pick(&[2, 4])));
         let forms = [
