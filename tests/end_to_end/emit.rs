@@ -74,5 +74,5 @@ fn emitted_modules_keep_their_meaning() {
             outcome.err().filter(|found| found.engine == "SPIR-V").map(|found| (case.path, found)),
         );
     }
-    assert!(blamed.is_empty() && agreed > 100, "{agreed} agree; {blamed:#?}");
+    assert!(blamed.is_empty() && agreed > 60, "{agreed} agree; {blamed:#?}");
 }

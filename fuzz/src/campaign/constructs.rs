@@ -4,9 +4,15 @@ use std::collections::BTreeSet;
 
 use refkern_ir::{Expr, Form, Function, Global, Module, Op, Space, StmtKind, Type};
 
-/// Whether the name is of a built-in that is rare enough to recognise a cause by. Conversions,
-/// `any` and `all` are in a good part of all kernels.
-pub(super) fn is_rare(name: &str) -> bool {
+const SHAPES: [&str; 4] = ["struct", "table", "variable", "vector3"];
+
+/// Whether few kernels have all of these, so that a cause can be recognised by them.
+pub(super) fn are_rare(names: &BTreeSet<String>) -> bool {
+    names.iter().any(|name| is_rare(name)) || SHAPES.iter().filter(|&&shape| names.contains(shape)).count() > 1
+}
+
+/// Conversions, `any` and `all` are in a good part of all kernels.
+fn is_rare(name: &str) -> bool {
     let is_family = ["atomic_", "shuffle", "async_copy", "collective_", "to_space"]
         .map(|f| name.starts_with(f));
     let is_rare = |op| is_called_by_name(op) && !matches!(op, Op::Any | Op::All);
@@ -55,8 +61,7 @@ pub(super) fn of(module: &Module) -> BTreeSet<String> {
     for function in module.functions.values() {
         for ty in function.values.values().map(|value| value.ty) {
             notable.extend(shape(module, ty).map(str::to_owned));
-            has_3_vectors |=
-                matches!(module.types.pointee(ty).map_or(ty, |own| own.1), Type::Vector(_, 3));
+            has_3_vectors |= has_3_vector(module, module.types.pointee(ty).map_or(ty, |own| own.1));
         }
         function.body.visit(&mut |stmt| match (name(function, &stmt.kind), &stmt.kind) {
             (Some(name), _) => _ = notable.insert(name),
@@ -73,6 +78,15 @@ pub(super) fn of(module: &Module) -> BTreeSet<String> {
     let mut all = if notable.is_empty() { operators } else { notable };
     all.extend(has_3_vectors.then(|| "vector3".to_owned()));
     all
+}
+
+fn has_3_vector(module: &Module, ty: Type) -> bool {
+    let mut fields = (0..).map_while(|index| module.types.field(ty, index));
+    match ty {
+        Type::Vector(_, components) => components == 3,
+        Type::Array(..) => module.types.element(ty).is_some_and(|own| has_3_vector(module, own)),
+        _ => fields.any(|field| has_3_vector(module, field.ty)),
+    }
 }
 
 fn shape(module: &Module, ty: Type) -> Option<&'static str> {
@@ -112,4 +126,22 @@ fn name(function: &Function, stmt: &StmtKind) -> Option<String> {
         _ => return None,
     };
     Some(plain.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(body: &str) -> BTreeSet<String> {
+        let source = format!("constant long3 t[2] = {{1, 2}}; kernel void k(global long *p) {{ {body} }}");
+        of(refkern_case::compile("k.cl", &source, "").unwrap().module())
+    }
+
+    #[test]
+    fn a_table_of_3_vectors_is_one_cause_whatever_is_done_with_it() {
+        let product = names("p[0] = t[p[0]].y * 3;");
+        assert_eq!(Vec::from_iter(&product), ["table", "vector3"]);
+        assert_eq!(names("p[0] = t[p[0]].y * 3 - p[1];"), product);
+        assert!(are_rare(&product));
+    }
 }

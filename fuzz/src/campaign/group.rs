@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    constructs::is_rare,
+    constructs::are_rare,
     record::{Record, Stage, words},
 };
 
@@ -48,7 +48,7 @@ pub(super) fn by_cause<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<Gro
             };
             if let Some((_, _, founded)) = founders.iter().find(fits) {
                 (cause, basis) = (founded.clone(), Basis::Constructs);
-            } else if basis == Basis::Constructs && record.constructs.iter().any(|c| is_rare(c)) {
+            } else if basis == Basis::Constructs && are_rare(&record.constructs) {
                 // Loops and barriers are in most kernels, so they would draw in every other cause.
                 founders.push((symptom, &record.constructs, cause.clone()));
             }
