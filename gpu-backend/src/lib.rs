@@ -17,6 +17,7 @@ mod spirv;
 #[cfg(all(test, feature = "driver"))]
 #[path = "../stand-in/check.rs"]
 mod stand_in_check;
+mod transfer_call;
 #[cfg(feature = "driver")]
 mod worker;
 
@@ -25,5 +26,6 @@ pub use self::spirv::{SpirvError, SpirvOptions, emit_spirv};
 pub use backend::{OpenClBackend, OpenClOptions, devices};
 pub use emit::{EmitError, EmitOptions, emit, emit_source, emitted_name};
 pub use refkern_runtime::backend::KernelCode;
+pub use transfer_call::{Corner, TransferCall, Way, WrongBytes};
 #[cfg(feature = "driver")]
 pub use worker::{WORKER_OUT_OF_MEMORY, WORKER_PANICKED, WorkerCommand, serve};

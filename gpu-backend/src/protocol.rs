@@ -8,6 +8,8 @@ use refkern_runtime::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::{TransferCall, WrongBytes};
+
 /// Names an allocation or a kernel. The backend picks it, and never uses one twice.
 pub(crate) type Id = u64;
 
@@ -55,6 +57,7 @@ pub(crate) enum Request {
     },
     Unmap(Id),
     Launch(Dispatch),
+    TryTransfer(TransferCall),
 }
 
 impl Request {
@@ -136,6 +139,7 @@ pub(crate) enum Reply {
     Allocated { address: Option<u64> },
     Ran { device_time: Option<Duration>, output: Vec<u8> },
     TimedOut(Duration),
+    Tried(Option<WrongBytes>),
 }
 
 impl Reply {

@@ -42,9 +42,13 @@ pub enum Request {
     /// The reply is a [`Ruling`]. The blocks are what a checked run left in each buffer that is no
     /// alias, in the order of the arguments.
     Launch(Subject),
-    /// If it is to be judged, the reply is its number and a [`Ruling`], with the text of a case if
-    /// that is worth saving.
-    Transfer(Transfer),
+    /// A copy or a fill. If it is to be judged, the reply is its number and a [`Ruling`].
+    Transfer {
+        /// The function that the program called.
+        function: String,
+        /// Its parameters.
+        call: refkern_gpu_backend::TransferCall,
+    },
     /// As `Launch`, but memory holds pointers, and more memory is reached through them.
     LaunchWithPointers {
         /// The launch, without the further memory.
@@ -56,50 +60,6 @@ pub enum Request {
         /// Whether the last of those holds the program's variables.
         has_variables: bool,
     },
-}
-
-/// The shape of a copy or a fill, in bytes.
-#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Transfer {
-    /// The function that asked for it.
-    pub call: String,
-    /// Where it writes.
-    pub to: Place,
-    /// Where it reads, unless it is a fill.
-    pub from: Option<Place>,
-    /// What a fill repeats.
-    pub pattern: Vec<u8>,
-    /// Bytes in a row, rows in a slice, and slices.
-    pub region: [u64; 3],
-}
-
-/// One side of a [`Transfer`].
-#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Place {
-    pub kind: PlaceKind,
-    /// From the start of a page.
-    pub offset: u64,
-    pub row_pitch: u64,
-    pub slice_pitch: u64,
-}
-
-/// A sort of memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum PlaceKind {
-    /// The program's own.
-    Host,
-    /// A `cl_mem`.
-    Buffer,
-    /// SVM or USM.
-    Shared,
-}
-
-impl Transfer {
-    /// Whether a side is SVM or USM.
-    pub fn uses_svm(&self) -> bool {
-        self.from.iter().chain([&self.to]).any(|place| place.kind == PlaceKind::Shared)
-    }
 }
 
 /// A case that the platform has written.

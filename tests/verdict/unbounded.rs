@@ -72,3 +72,41 @@ fn one_run_names_every_bound_that_would_help() {
     bounds.sort_unstable();
     assert_eq!(bounds, ["native_exp", "native_log", "native_sin"]);
 }
+
+fn conclusion_of_words(case: &Case, results: &[(usize, &[u32])]) -> Conclusion {
+    let results = Vec::from_iter(
+        results.iter().map(|&(position, own)| (position, bytemuck::cast_slice(own))),
+    );
+    judge(|_| {}).results(case, &results).unwrap().conclusion()
+}
+
+#[test]
+fn a_buffer_that_one_launch_loses_stays_lost_for_one_that_acquires() {
+    let source = "kernel void k(global int *order, global int *first, global atomic_int *count) {
+        if (get_global_size(0) > 1) order[atomic_fetch_add_explicit(count, 1, memory_order_relaxed)] = get_global_id(0);
+        else if (atomic_load_explicit(count, memory_order_acquire)) first[0] = order[0];
+    }";
+    let buffers =
+        [512, 1, 1].map(|len| format!("[[arg]]; type = 'int'; len = {len}; fill = 0")).join("; ");
+    let steps = "[[step]]; do = 'launch'; [[step]]; do = 'launch'; global = [1]; local = [1]";
+    let case = case(
+        source,
+        &format!("options = '-cl-std=CL2.0'; global = [512]; local = [64]; {buffers}; {steps}"),
+    );
+    let backwards = Vec::from_iter((0..512).rev());
+    assert_eq!(
+        conclusion_of_words(&case, &[(0, &backwards), (1, &[511]), (2, &[512])]),
+        Conclusion::Undecided
+    );
+}
+
+/// The work-item with the 3 may come first, and get a NaN.
+#[test]
+fn maxima_do_not_commute_on_a_signalling_nan() {
+    let source = "kernel void k(global atomic_float *most) { atomic_fetch_max(most, (float)get_global_id(0)); }";
+    let case = case(
+        source,
+        "options = '-cl-std=CL2.0'; global = [4]; [[arg]]; type = 'uint'; data = [0x7f800001]",
+    );
+    assert_eq!(conclusion_of_words(&case, &[(0, &[2f32.to_bits()])]), Conclusion::Undecided);
+}

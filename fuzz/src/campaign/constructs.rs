@@ -8,7 +8,8 @@ const SHAPES: [&str; 4] = ["struct", "table", "variable", "vector3"];
 
 /// Whether few kernels have all of these, so that a cause can be recognised by them.
 pub(super) fn are_rare(names: &BTreeSet<String>) -> bool {
-    names.iter().any(|name| is_rare(name)) || SHAPES.iter().filter(|&&shape| names.contains(shape)).count() > 1
+    names.iter().any(|name| is_rare(name))
+        || SHAPES.iter().filter(|&&shape| names.contains(shape)).count() > 1
 }
 
 /// Conversions, `any` and `all` are in a good part of all kernels.
@@ -133,7 +134,8 @@ mod tests {
     use super::*;
 
     fn names(body: &str) -> BTreeSet<String> {
-        let source = format!("constant long3 t[2] = {{1, 2}}; kernel void k(global long *p) {{ {body} }}");
+        let source =
+            format!("constant long3 t[2] = {{1, 2}}; kernel void k(global long *p) {{ {body} }}");
         of(refkern_case::compile("k.cl", &source, "").unwrap().module())
     }
 

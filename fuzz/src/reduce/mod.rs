@@ -108,6 +108,14 @@ pub enum ReduceError {
     /// The oracle cannot tell whether the device's results are wrong.
     #[error("the device's results differ from the reference's, but none is known to be wrong")]
     Undecided,
+    /// The device failed, in a way for which it is not blamed.
+    #[error("no failure is proved, so there is none to keep: {0}")]
+    Excused(String),
+    /// The failure went away when the module was written as OpenCL C, which is what is edited.
+    #[error(
+        "the failure needs the module as it is, and does not show in the SPIR-V that refkern writes of it"
+    )]
+    NeedsModule,
     /// The failure went away when the case was made into one file, or does not come every time.
     #[error("the case failed once, but not again as one file; its failure may not come every time")]
     Unsteady,
@@ -156,6 +164,7 @@ pub fn reduce_on(
         return Err(match judgement.conclusion() {
             Conclusion::Agrees => ReduceError::DoesNotFail,
             Conclusion::Undefined => ReduceError::Faulty(judgement.findings().to_vec()),
+            _ if judgement.failure().is_some() => ReduceError::Excused(judgement.reason()),
             _ => ReduceError::Undecided,
         });
     };
@@ -234,7 +243,10 @@ impl Job<'_> {
         }
         let examiner = Examiner::new(self.gate, test, options);
         let first = drafts.into_iter().find_map(|draft| examiner.accept(draft));
-        let mut search = Search::new(examiner, first.ok_or(ReduceError::Unsteady)?, threads);
+        let is_module =
+            self.case.spirv_file().is_some() && self.judge.options().code == KernelCode::Spirv;
+        let why_not = if is_module { ReduceError::NeedsModule } else { ReduceError::Unsteady };
+        let mut search = Search::new(examiner, first.ok_or(why_not)?, threads);
         let may_need_dead_code = symptom.is_some_and(|symptom| *symptom != Symptom::WrongResult);
         let is_complete = schedule::reduce(&mut search, may_need_dead_code);
 

@@ -17,7 +17,7 @@ use refkern_runtime::backend::{
 };
 
 use crate::{
-    KernelCode, WorkerCommand,
+    KernelCode, TransferCall, WorkerCommand, WrongBytes,
     driver::InProcess,
     protocol::{Driver, Id, Reply, Request},
     worker::Supervisor,
@@ -76,6 +76,15 @@ impl OpenClBackend {
                 let OpenClOptions { code, keeps_to_1_2, .. } = *options;
                 Ok(OpenClBackend { link, info: info.into(), code, keeps_to_1_2 })
             }
+            other => Err(other.unexpected()),
+        }
+    }
+
+    /// Has the driver make this very call on test data, and gives the bytes that it got wrong.
+    #[doc(hidden)]
+    pub fn try_transfer(&self, call: &TransferCall) -> Result<Option<WrongBytes>> {
+        match self.link.call(&Request::TryTransfer(call.clone()))? {
+            Reply::Tried(wrong) => Ok(wrong),
             other => Err(other.unexpected()),
         }
     }

@@ -61,15 +61,20 @@ impl Buffer {
 /// The commands below only enqueue. Their callers keep every range inside its buffer, and
 /// [`finish`](Session::finish) before the host's bytes go away.
 impl Session {
-    pub(super) fn allocate(&self, len: usize) -> Result<Buffer> {
+    pub(super) fn allocate_object(&self, len: usize) -> Result<Buffer> {
         let (context, flags) = (self.context.raw(), ffi::CL_MEM_READ_WRITE);
+        // SAFETY: the context is alive, and there is no host pointer.
+        let object = unsafe {
+            create!(clCreateBuffer(context, flags, len, null_mut()), clReleaseMemObject)
+        }?;
+        Ok(Buffer { storage: Storage::Object(object), len })
+    }
+
+    pub(super) fn allocate(&self, len: usize) -> Result<Buffer> {
         if !self.device.info.has_addresses {
-            // SAFETY: the context is alive, and there is no host pointer.
-            let object = unsafe {
-                create!(clCreateBuffer(context, flags, len, null_mut()), clReleaseMemObject)
-            }?;
-            return Ok(Buffer { storage: Storage::Object(object), len });
+            return self.allocate_object(len);
         }
+        let (context, flags) = (self.context.raw(), ffi::CL_MEM_READ_WRITE);
         // NVIDIA's driver refused 25 bytes.
         let rounded = len.next_multiple_of(SVM_GRAIN);
         // SAFETY: the context is alive, and its device has SVM.

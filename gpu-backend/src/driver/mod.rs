@@ -6,8 +6,8 @@ mod discover;
 mod image;
 mod kernel;
 mod language;
-mod rectangle;
 mod transfer;
+mod trial;
 
 use std::{
     collections::HashMap,
@@ -123,6 +123,7 @@ impl Session {
             Request::Launch(ref dispatch) => {
                 return Ok(Reply::Ran { device_time: self.launch(dispatch)?, output: Vec::new() });
             }
+            Request::TryTransfer(ref call) => return Ok(Reply::Tried(self.try_transfer(call)?)),
             Request::Release(id) => {
                 drop((self.buffers.remove(&id), self.kernels.remove(&id)));
                 self.instances.remove(&id);

@@ -1,12 +1,11 @@
 //! Copies and fills of rows, which never touch the bytes between them.
 //!
-//! A `cl_mem` has rectangle commands. But SVM has none, OpenCL has no rectangle fill, and its
-//! rectangle copy refuses two pitches in one buffer. Then a few rows take one command each, and
-//! many take a kernel.
+//! SVM has no rectangle commands, OpenCL has no rectangle fill, and its rectangle copy refuses two
+//! pitches in one buffer. So a few rows take one command each, and many take a kernel.
 
 use refkern_runtime::{Error, ErrorKind, Grid, Result, backend::LaunchArg};
 
-use super::{Session, buffer::Buffer, rectangle::Rectangle};
+use super::{Session, buffer::Buffer};
 use crate::protocol::{Build, Region};
 
 /// Above this many rows, their commands cost more than building the kernel soon does.
@@ -28,11 +27,11 @@ kernel void copy_rows(global uchar *to, ulong to_offset, ulong to_pitch,
 
 /// Rows that are inside their buffer.
 pub(super) struct Rows<'a> {
-    pub buffer: &'a Buffer,
-    pub offset: usize,
-    pub pitch: usize,
-    pub width: usize,
-    pub height: usize,
+    buffer: &'a Buffer,
+    offset: usize,
+    pitch: usize,
+    width: usize,
+    height: usize,
 }
 
 impl Rows<'_> {
@@ -60,9 +59,6 @@ impl Session {
     }
 
     pub(super) fn write(&self, to: &Rows, packed: &[u8]) -> Result<()> {
-        if let Some(to) = Rectangle::of(to) {
-            return self.finish(self.enqueue_write_rectangle(&to, packed));
-        }
         if to.height > MANY_ROWS {
             return self.copy_by_kernel(to, &self.staged(packed)?.packed(to.width, to.height));
         }
@@ -71,9 +67,6 @@ impl Session {
     }
 
     pub(super) fn read(&self, from: &Rows, packed: &mut [u8]) -> Result<()> {
-        if let Some(from) = Rectangle::of(from) {
-            return self.finish(self.enqueue_read_rectangle(&from, packed));
-        }
         if from.height > MANY_ROWS {
             let stage = self.allocate(from.width * from.height)?;
             self.copy_by_kernel(&stage.packed(from.width, from.height), from)?;
@@ -84,10 +77,6 @@ impl Session {
     }
 
     pub(super) fn copy(&self, to: &Rows, from: &Rows) -> Result<()> {
-        let are_apart = !std::ptr::eq(to.buffer, from.buffer);
-        if let Some((to, from)) = Rectangle::of(to).zip(Rectangle::of(from)).filter(|_| are_apart) {
-            return self.finish(self.enqueue_copy_rectangle(&to, &from));
-        }
         if to.height > MANY_ROWS {
             return self.copy_by_kernel(to, from);
         }
@@ -103,9 +92,8 @@ impl Session {
                 .copy_by_kernel(to, &Rows { pitch: 0, ..stage.packed(stage.len, to.height) });
         }
         // Drivers fill one pattern at a time, so the longest that the rows allow is the fastest.
-        // Short rows keep their own, which is then what a verdict is about.
-        let most = if to.width < PATTERN_CHUNK { pattern.len() } else { 0 } | LONGEST_PATTERN;
-        let longest: usize = 1 << (to.offset | to.pitch | to.width | most).trailing_zeros();
+        let longest: usize =
+            1 << (to.offset | to.pitch | to.width | LONGEST_PATTERN).trailing_zeros();
         if longest.is_multiple_of(pattern.len()) {
             let pattern = pattern.repeat(longest / pattern.len());
             let fill_row = |at| self.enqueue_fill(to.buffer, at, to.width, &pattern);

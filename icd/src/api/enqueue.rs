@@ -1,5 +1,7 @@
 //! What every `clEnqueue…` function shares: a queue, a wait list and an event.
 
+use refkern_gpu_backend::TransferCall;
+
 use super::prelude::*;
 use crate::core::{
     memory::{Mem, Storage},
@@ -33,6 +35,7 @@ pub struct Enqueue {
     manner: Manner,
     used: Vec<Arc<Storage>>,
     reaches_any_usm: bool,
+    transfer: Option<TransferCall>,
 }
 
 /// For a function that returns its status.
@@ -55,6 +58,7 @@ impl Enqueue {
             manner: Manner::NonBlocking,
             used: Vec::new(),
             reaches_any_usm: false,
+            transfer: None,
         })
     }
 
@@ -95,6 +99,11 @@ impl Enqueue {
         Enqueue { reaches_any_usm, ..self }
     }
 
+    /// Describes a copy or a fill, for `exec --device` to judge if it is accepted.
+    pub fn judged_as(self, transfer: Option<TransferCall>) -> Enqueue {
+        Enqueue { transfer, ..self }
+    }
+
     /// For a command that the host may work with, or wait for, through atomics.
     pub fn beside_the_host(self) -> Enqueue {
         Enqueue { manner: Manner::BesideTheHost, ..self }
@@ -127,6 +136,9 @@ impl Enqueue {
         let (after, call, manner) = (self.wait_list()?, self.call, self.manner);
         let event =
             Request { queue: self.queue, call, command_type, after, manner }.submit(work)?;
+        self.transfer
+            .into_iter()
+            .for_each(|transfer| super::judged::judge(event.context.platform, call, transfer));
         self.used.iter().for_each(|storage| storage.users.add(&event.progress, &event.clock));
         if self.reaches_any_usm {
             event.context.shared.indirect_users.add(&event.progress, &event.clock);

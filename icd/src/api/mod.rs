@@ -21,6 +21,7 @@ mod enqueue;
 mod event;
 mod il;
 mod image;
+mod judged;
 mod kernel;
 mod language;
 mod launch;

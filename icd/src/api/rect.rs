@@ -1,5 +1,7 @@
 //! Reading, writing and copying boxes.
 
+use refkern_gpu_backend::{Corner, TransferCall, Way};
+
 use super::{
     prelude::*,
     svm::side_at,
@@ -24,9 +26,10 @@ unsafe fn place(
     row_pitch: usize,
     slice_pitch: usize,
     region @ [width, height, _]: [usize; 3],
-) -> Result<Placed> {
+) -> Result<(Placed, Corner)> {
     // SAFETY: the caller vouches for three coordinates.
     let origin = unsafe { triple("an origin", origin) }?;
+    let corner = Corner { origin, row_pitch, slice_pitch };
     let row_pitch = if row_pitch == 0 { width } else { row_pitch };
     ensure!(
         row_pitch >= width,
@@ -40,7 +43,11 @@ unsafe fn place(
         CL_INVALID_VALUE,
         "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {least}"
     );
-    Ok(Placed::new(origin, Layout { row_pitch, slice_pitch }, region))
+    Ok((Placed::new(origin, Layout { row_pitch, slice_pitch }, region), corner))
+}
+
+fn judged(command: Enqueue, way: Way, [from, to]: [Corner; 2], region: [usize; 3]) -> Enqueue {
+    command.judged_as(Some(TransferCall::Rectangle { way, from, to, region }))
 }
 
 pub fn in_memory(mem: &Arc<Mem>, placed: Placed) -> Result<(Side, Layout)> {
@@ -82,13 +89,16 @@ pub unsafe extern "C" fn read(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `buffer_origin` has three coordinates.
-        let from = unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        let (from, from_corner) =
+            unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
         // SAFETY: `host_origin` has three coordinates.
-        let to = unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        let (to, to_corner) =
+            unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
         // SAFETY: the box at `host` is writable until the host has waited for the command.
         let to = unsafe { in_host(command.context(), host, to) }?;
         let transfer = Transfer { to, from: in_memory(&mem, from)?, region };
         check_host_access(&mem, true, false)?;
+        let command = judged(command, Way::ToHost, [from_corner, to_corner], region);
         submit(command.blocking(blocking), CL_COMMAND_READ_BUFFER_RECT, transfer)
     })
 }
@@ -116,14 +126,17 @@ pub unsafe extern "C" fn write(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `buffer_origin` has three coordinates.
-        let to = unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
+        let (to, to_corner) =
+            unsafe { place(buffer_origin, buffer_row_pitch, buffer_slice_pitch, region) }?;
         // SAFETY: `host_origin` has three coordinates.
-        let from = unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
+        let (from, from_corner) =
+            unsafe { place(host_origin, host_row_pitch, host_slice_pitch, region) }?;
         let to = in_memory(&mem, to)?;
         // SAFETY: the box at `host` is readable until the host has waited for the command.
         let from = unsafe { in_host(command.context(), host, from) }?;
         let transfer = Transfer { to, from, region };
         check_host_access(&mem, false, true)?;
+        let command = judged(command, Way::FromHost, [from_corner, to_corner], region);
         submit(command.blocking(blocking), CL_COMMAND_WRITE_BUFFER_RECT, transfer)
     })
 }
@@ -150,9 +163,10 @@ pub unsafe extern "C" fn copy(
         // SAFETY: `region` has three sizes.
         let region = unsafe { checked_region(region) }?;
         // SAFETY: `from_origin` has three coordinates.
-        let from = unsafe { place(from_origin, from_row_pitch, from_slice_pitch, region) }?;
+        let (from, from_corner) =
+            unsafe { place(from_origin, from_row_pitch, from_slice_pitch, region) }?;
         // SAFETY: `to_origin` has three coordinates.
-        let to = unsafe { place(to_origin, to_row_pitch, to_slice_pitch, region) }?;
+        let (to, to_corner) = unsafe { place(to_origin, to_row_pitch, to_slice_pitch, region) }?;
         let (a, b) = (from.layout, to.layout);
         ensure!(
             source != target || a.row_pitch == b.row_pitch || a.slice_pitch == b.slice_pitch,
@@ -161,6 +175,8 @@ pub unsafe extern "C" fn copy(
         );
         let transfer =
             Transfer { to: in_memory(&to_mem, to)?, from: in_memory(&from_mem, from)?, region };
+        let way = if source == target { Way::WithinBuffer } else { Way::BetweenBuffers };
+        let command = judged(command, way, [from_corner, to_corner], region);
         submit_copy(command, CL_COMMAND_COPY_BUFFER_RECT, transfer)
     })
 }

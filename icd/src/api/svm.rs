@@ -2,6 +2,8 @@
 
 use refkern_runtime::FindingKind;
 
+use refkern_gpu_backend::TransferCall;
+
 use super::{
     buffer::{KERNEL_ACCESS, check_flags, check_size},
     language::has_svm_atomics,
@@ -89,7 +91,21 @@ pub unsafe fn submit_memcpy(
     let context = command.context();
     // SAFETY: the caller vouches for `size` bytes at each, until the host has waited.
     let (to, from) = unsafe { (side_at(context, to, size)?, side_at(context, from, size)?) };
-    let command = command.using(to.storage()).using(from.storage());
+    // Plain reads and writes are how every launch's data reaches the judged device.
+    let call = match (&from, &to) {
+        (Side::Shared(from), Side::Shared(to)) if size > 0 => {
+            let is_one_buffer = std::sync::Arc::ptr_eq(&from.storage, &to.storage);
+            Some(TransferCall::Copy {
+                is_svm: true,
+                is_one_buffer,
+                from: from.offset(),
+                to: to.offset(),
+                size,
+            })
+        }
+        _ => None,
+    };
+    let command = command.using(to.storage()).using(from.storage()).judged_as(call);
     submit_copy(command, command_type, Transfer::row(to, from, size))
 }
 
@@ -101,7 +117,10 @@ pub fn submit_fill(
     pattern: Vec<u8>,
     size: usize,
 ) -> Result {
-    let to = Side::Shared(bytes_in(&*allocation(command.context(), to)?, to, size)?);
+    let to = bytes_in(&*allocation(command.context(), to)?, to, size)?;
+    let call =
+        TransferCall::Fill { is_svm: true, offset: to.offset(), size, pattern: pattern.clone() };
+    let (command, to) = (command.judged_as((size > 0).then_some(call)), Side::Shared(to));
     command.using(to.storage()).submit(command_type, move |turn| to.fill(turn, &pattern))
 }
 

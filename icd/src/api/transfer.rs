@@ -1,5 +1,7 @@
 //! Reading, writing, copying, filling and migrating buffers.
 
+use refkern_gpu_backend::TransferCall;
+
 use super::{prelude::*, svm::side_at};
 use crate::core::memory::{ALIGNMENT, Area, Mem, Side, Transfer};
 
@@ -141,6 +143,10 @@ pub unsafe extern "C" fn copy(
     // SAFETY: `after` has `count` events, and `event` is null or writable.
     let events = unsafe { Events::new(count, after, event) };
     enqueue("clEnqueueCopyBuffer", queue, events, |command| {
+        let (is_svm, is_one_buffer) = (false, from == to);
+        let call =
+            TransferCall::Copy { is_svm, is_one_buffer, from: from_offset, to: to_offset, size };
+        let command = command.judged_as((size > 0).then_some(call));
         let (from, to) = (command.buffer(from)?, command.buffer(to)?);
         let transfer =
             Transfer::row(side(to, to_offset, size)?, side(from, from_offset, size)?, size);
@@ -165,6 +171,8 @@ pub unsafe extern "C" fn fill(
         let to = side(command.buffer(buffer)?, offset, size)?;
         // SAFETY: `bytes` has `len` bytes.
         let pattern = unsafe { pattern(bytes, len, offset, size) }?;
+        let call = TransferCall::Fill { is_svm: false, offset, size, pattern: pattern.clone() };
+        let command = command.judged_as((size > 0).then_some(call));
         command.submit(CL_COMMAND_FILL_BUFFER, move |turn| to.fill(turn, &pattern))
     })
 }

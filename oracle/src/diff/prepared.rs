@@ -1,7 +1,7 @@
 //! Judging the many launches of one kernel that a program makes.
 
 use refkern_case::Case;
-use refkern_runtime::{Device, ErrorKind, Kernel, ReadGuard};
+use refkern_runtime::{Device, Kernel, ReadGuard};
 
 use crate::diff::{
     Failure, Judge, Judgement, Outcome, Result,
@@ -33,9 +33,9 @@ impl Prepared {
         self.judged.as_ref().ok()
     }
 
-    /// Whether the driver declined to build it, and neither crashed nor hung.
-    pub fn is_refused(&self) -> bool {
-        matches!(&self.judged, Err(Failure::Driver(error)) if error.kind() == ErrorKind::Build)
+    /// The driver's error, if it failed to build the kernel.
+    pub fn refusal(&self) -> Option<&refkern_runtime::Error> {
+        if let Err(Failure::Driver(error)) = &self.judged { Some(error) } else { None }
     }
 }
 

@@ -95,12 +95,20 @@ impl Item<'_, '_, '_> {
         let (place, is_local) =
             ((store.object, store.offset), self.local_index(store.object).is_some());
         let (mut local_sums, mut doubt) = (std::mem::take(&mut self.group.local_sums), None);
+        let (widens, mut has_summed) = (self.forks.any() && self.forks.widens(), false);
         let old = self.update(store, access, |old, rivals| {
             let new = match (access, rivals) {
                 (_, Some(rivals)) if rivals != access || access == Access::Mixed => {
                     Err(Cause::AtomicOrder)
                 }
+                // It may be a signalling NaN, which only the first to come would meet.
+                (Access::FloatMin | Access::FloatMax, Some(_)) if matches!(old, Set::Any) => {
+                    Ok(old)
+                }
+                (Access::FloatAdd, _) if matches!(old, Set::Any) => Ok(old),
+                (Access::FloatAdd, _) if widens => Err(Cause::AtomicOrder),
                 (Access::FloatAdd, _) => {
+                    has_summed = true;
                     let shared = || pass.sums.lock().unwrap_or_else(PoisonError::into_inner);
                     let sums = if is_local { &mut local_sums } else { &mut *shared() };
                     sums.add(place, (atomic, pass.rules), old, rivals.is_some(), is_weak)
@@ -120,6 +128,8 @@ impl Item<'_, '_, '_> {
             })
         });
         self.group.local_sums = local_sums;
+        // A small term may leave the set as it is, though many would not.
+        self.forks.changes += u64::from(has_summed && self.forks.any());
         doubt.into_iter().for_each(|cause| self.doubt(cause));
         old
     }

@@ -77,10 +77,18 @@ pub(crate) fn explore<'a>(
                 buffers[index] = buffer;
             }
         } else {
-            transfer(whole, command, &mut buffers).map_err(|_| out_of_memory())?;
+            transfer(whole, command, &mut buffers, &watchdog).map_err(|_| out_of_memory())?;
         }
         if buffers.iter().any(Buffer::lacks_memory) {
             return Err(out_of_memory());
+        }
+        // Only a last launch can keep what its finished groups stored.
+        let is_last_launch =
+            position + 1 == commands.len() && matches!(command, Command::Launch { .. });
+        if watchdog.expired() && !is_last_launch {
+            results.doubts.retain(|doubt| doubt.0 != Cause::TimeLimit);
+            results.doubts.insert(0, (Cause::TimeLimit, whole.module.functions[whole.kernel].span));
+            is_known = false;
         }
         if !is_known {
             break;
@@ -93,6 +101,7 @@ fn transfer(
     whole: &JudgedLaunch<'_>,
     command: &Command,
     buffers: &mut [Buffer<'_>],
+    watchdog: &Watchdog,
 ) -> Result<(), TryReserveError> {
     let (Command::Copy { to, width, height, .. } | Command::Fill { to, width, height, .. }) =
         *command
@@ -104,7 +113,7 @@ fn transfer(
     buffers[to.buffer].add_pages(target.reference.len())?;
     for row in 0..height {
         let mut done = 0;
-        while done < width {
+        while done < width && !watchdog.expired() {
             let (value, store) = match *command {
                 Command::Copy { from, .. } => {
                     let at = from.offset + row * from.pitch + done;

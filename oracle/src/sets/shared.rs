@@ -115,7 +115,7 @@ impl Item<'_, '_, '_> {
         if let Some(buffer) = self.group.pass.buffers.get(object as usize)
             && !self.group.pass.known.is_written[object as usize]
         {
-            return if buffer.is_lost() { Set::Any } else { buffer.get(at, size) };
+            return buffer.get(at, size);
         }
         if let Some(timeline) = &mut self.group.timeline {
             let set =

@@ -104,3 +104,16 @@ fn an_atomic_under_a_close_branch_may_not_happen() {
     let probe = probe("if (sqrt(x[0]) >= 3) atomic_inc(n);", &[9.0]).groups(2, 2);
     assert_eq!([-1, 0, 5].map(|n| probe.n(0, n)), [Violating, Undecided, Violating]);
 }
+
+/// If the second work-item comes first, its thousand terms add up to 10 before they meet the 1e6.
+#[test]
+fn small_terms_count_in_a_loop_of_unknown_length() {
+    let add = |term| format!("atomic_fetch_add((global atomic_float *)f, {term});");
+    let body = format!(
+        "int ticket = atomic_inc(n);
+        if (get_global_id(0) == 0) {} else for (int left = ticket * 1000; left > 0; left--) {}",
+        add("1e6f"),
+        add("0.01f")
+    );
+    assert_eq!(probe(&body, &[0.0]).groups(1, 2).f(0, 1_000_010.0), Undecided);
+}

@@ -1,9 +1,12 @@
 //! The device that is judged, and what its compiler is given of each case.
 
-use anyhow::Result;
-use refkern::{Device, DeviceInfo, case::Case, opencl::KernelCode};
+use anyhow::{Result, ensure};
+use refkern::{Device, DeviceInfo, Error, ErrorKind, case::Case, opencl::KernelCode};
 
-use crate::options::{LaunchFlags, isolated};
+use crate::{
+    options::{LaunchFlags, isolated},
+    output::warn,
+};
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct CodeFlags {
@@ -34,6 +37,12 @@ impl JudgedDevice {
         let (name, stated) = (name.to_owned(), flags.stated());
         let mut device = JudgedDevice { name, launch, stated, opened: Vec::new() };
         device.taking(stated.unwrap_or(KernelCode::Original))?;
+        let info = device.info();
+        ensure!(
+            !flags.spirv || !info.spirv_versions.is_empty(),
+            "--spirv: {} takes no SPIR-V",
+            info.name
+        );
         Ok(device)
     }
 
@@ -56,9 +65,14 @@ impl JudgedDevice {
         }
     }
 
-    /// What to send next if the driver refuses `code`. A module may need what the driver lacks.
-    pub fn after_refusal(&self, code: KernelCode) -> Option<KernelCode> {
-        (code == KernelCode::Spirv && self.stated.is_none()).then_some(KernelCode::Pinned)
+    /// What to send next if `error` is the driver's refusal of a module, which may need what the
+    /// driver lacks. The user is told.
+    pub fn after_refusal(&self, code: KernelCode, error: &Error) -> Option<KernelCode> {
+        let may_change = code == KernelCode::Spirv && self.stated.is_none();
+        (may_change && error.kind() == ErrorKind::Build).then(|| {
+            warn(format_args!("the driver refused the module, and gets emitted code: {error}"));
+            KernelCode::Pinned
+        })
     }
 
     pub fn taking(&mut self, code: KernelCode) -> Result<Device> {
@@ -71,12 +85,5 @@ impl JudgedDevice {
     /// The device in a driver's process of its own.
     pub fn another(&self, code: KernelCode) -> Result<Device> {
         self.launch.open(&self.name, isolated(code)?)
-    }
-
-    /// The same, with `cl_mem` in place of SVM.
-    pub fn with_objects(&self) -> Result<Device> {
-        let mut options = isolated(KernelCode::Original)?;
-        options.opencl.use_svm = false;
-        self.launch.open(&self.name, options)
     }
 }

@@ -27,3 +27,9 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to, c
     return REAL(clEnqueueCopyBufferRect)(queue, from, to, from_origin, to_origin, region, from_row,
                                          from_slice, to_row, to_slice, count, after, event);
 }
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem to, const void *pattern, size_t len, size_t offset,
+                           size_t size, cl_uint count, const cl_event *after, cl_event *event) {
+    if (has("pattern") && len > 8) len = 8;
+    return REAL(clEnqueueFillBuffer)(queue, to, pattern, len, offset, size, count, after, event);
+}

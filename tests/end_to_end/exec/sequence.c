@@ -1,12 +1,32 @@
 // Builds the source in the first argument, and launches the kernels that the others name, in turn,
 // with four work-items. Each gets a buffer of four ints that starts as 1, 2, 3, 4, a buffer of four
 // that nobody wrote, and an SVM table of two pointers, to an int of 10 and one of 20. In place of a
-// kernel, `fill` and `copy` set ints 0 and 2 of the second buffer: to 7, or from the first buffer.
+// kernel, an argument may name one of the calls in `transfer`.
 #define CL_TARGET_OPENCL_VERSION 300
 
 #include <CL/cl.h>
 #include <stdio.h>
 #include <string.h>
+
+static int transfer(const char *name, cl_command_queue queue, cl_mem from, cl_mem to) {
+    size_t start[3] = {0}, inside[3] = {4, 1, 1}, region[3] = {4, 2, 1};
+    int host[64] = {1, 2, 3, 4};
+    if (!strcmp(name, "fill"))
+        for (size_t at = 0; at < 16; at += 8) clEnqueueFillBuffer(queue, to, host, 4, at, 4, 0, NULL, NULL);
+    else if (!strcmp(name, "wide_fill"))
+        clEnqueueFillBuffer(queue, to, "0123456789abcdef", 16, 0, 16, 0, NULL, NULL);
+    else if (!strcmp(name, "shift"))
+        clEnqueueCopyBuffer(queue, to, to, 0, 8, 4, 0, NULL, NULL);
+    else if (!strcmp(name, "copy"))
+        clEnqueueCopyBufferRect(queue, from, to, start, start, region, 4, 0, 8, 0, 0, NULL, NULL);
+    else if (!strcmp(name, "read"))
+        clEnqueueReadBufferRect(queue, from, 1, start, inside, region, 8, 0, 16, 64, host, 0, NULL, NULL);
+    else if (!strcmp(name, "write"))
+        clEnqueueWriteBufferRect(queue, to, 1, start, inside, region, 8, 0, 16, 64, host, 0, NULL, NULL);
+    else
+        return 0;
+    return 1;
+}
 
 int main(int argc, const char **argv) {
     cl_platform_id platform;
@@ -29,16 +49,7 @@ int main(int argc, const char **argv) {
         *table[i] = 10 * (i + 1);
     }
     for (int i = 2; i < argc; i++) {
-        if (!strcmp(argv[i], "fill")) {
-            for (size_t at = 0; at < 16; at += 8)
-                clEnqueueFillBuffer(queue, unwritten, &(int){7}, 4, at, 4, 0, NULL, NULL);
-            continue;
-        }
-        if (!strcmp(argv[i], "copy")) {
-            size_t origin[3] = {0}, region[3] = {4, 2, 1};
-            clEnqueueCopyBufferRect(queue, buffer, unwritten, origin, origin, region, 4, 0, 8, 0, 0, NULL, NULL);
-            continue;
-        }
+        if (transfer(argv[i], queue, buffer, unwritten)) continue;
         cl_kernel kernel = clCreateKernel(program, argv[i], NULL);
         clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
         clSetKernelArg(kernel, 1, sizeof unwritten, &unwritten);

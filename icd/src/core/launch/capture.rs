@@ -91,36 +91,19 @@ impl<'a> Snapshot<'a> {
     }
 
     fn write(&self, inputs: &Inputs, platform: &Platform) -> io::Result<PathBuf> {
-        let mut saved = lock(&SAVED);
+        let (folder, mut saved) = (self.folder, lock(&SAVED));
         saved.bytes += inputs.len();
         saved.cases += 1;
-        let path = free_path(self.folder, &self.launch.entry.name, saved.cases)?;
-        write_case(self.launch, platform, inputs, &path)
-            .map_err(|why| in_folder(self.folder, why))?;
+        let in_folder = |why: io::Error| io::Error::other(format!("{}: {why}", folder.display()));
+        fs::create_dir_all(folder).map_err(in_folder)?;
+        let name: String = (self.launch.entry.name.chars().take(64))
+            .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
+            .collect();
+        // An earlier run's process may have had this one's id.
+        let paths =
+            (saved.cases..).map(|n| folder.join(format!("{name}-{}-{n}.toml", process::id())));
+        let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
+        write_case(self.launch, platform, inputs, &path).map_err(in_folder)?;
         Ok(path)
     }
-}
-
-/// Where to save a case that is no launch's.
-pub fn new_case_path(folder: &Path, name: &str) -> io::Result<PathBuf> {
-    let mut saved = lock(&SAVED);
-    saved.cases += 1;
-    if saved.cases > MAX_CASES {
-        return Err(io::Error::other("the limit on saved cases is reached"));
-    }
-    free_path(folder, name, saved.cases)
-}
-
-fn free_path(folder: &Path, name: &str, number: usize) -> io::Result<PathBuf> {
-    fs::create_dir_all(folder).map_err(|why| in_folder(folder, why))?;
-    let name: String = (name.chars().take(64))
-        .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
-        .collect();
-    // An earlier run's process may have had this one's id.
-    let mut paths = (number..).map(|n| folder.join(format!("{name}-{}-{n}.toml", process::id())));
-    Ok(paths.find(|path| !path.exists()).unwrap_or_default())
-}
-
-fn in_folder(folder: &Path, why: io::Error) -> io::Error {
-    io::Error::other(format!("{}: {why}", folder.display()))
 }

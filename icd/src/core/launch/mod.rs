@@ -20,7 +20,6 @@ use std::{
 };
 
 use capture::Snapshot;
-pub use capture::new_case_path;
 use checks::Checks;
 use indirect::Indirect;
 use judged::Trial;

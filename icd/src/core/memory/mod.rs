@@ -9,7 +9,6 @@ mod footprint;
 mod history;
 mod image;
 pub mod in_flight;
-mod judged;
 mod mapping;
 mod pool;
 mod raw;

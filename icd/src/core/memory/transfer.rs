@@ -7,7 +7,6 @@ use refkern_runtime::{Input, Output, backend::repeat_into};
 use super::{
     Area, Command, Footprint, History, Layout, Lifted, Mem, Rows, Storage,
     in_flight::{self, Loan},
-    judged::judge,
     raw::{self, Scratch},
     storage::HOST_HISTORY,
 };
@@ -139,7 +138,6 @@ impl Side {
     ) -> Result {
         let (area, rows) = (self.filled()?, Rows { start: self.start(), layout, region });
         self.check(turn, &rows, true);
-        judge(turn, ((self, layout), None), region, pattern);
         let _lifted = self.lift_canaries(turn, &rows, true)?;
         match self.before_write(turn, &rows) {
             Writing::HeldBack(mut held) => {
@@ -227,7 +225,6 @@ impl Transfer {
         if is_in_place || to_rows.bytes() == 0 {
             return Ok(());
         }
-        judge(turn, ((to, self.to.1), Some((from, self.from.1))), self.region, &[]);
         let is_defined = from.storage().is_none_or(|storage| !storage.is_tracked);
         let _lifted = [
             from.lift_canaries(turn, &from_rows, false)?,

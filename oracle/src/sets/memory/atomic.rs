@@ -170,11 +170,11 @@ impl Tallies {
             let tally = self.windows.entry(window).or_insert(first);
             let is_alike = tally.access == access && tally.size == size;
             let extended = is_alike.then(|| atomic.extend(tally, rules).ok());
-            let mut reach = extended.flatten().unwrap_or(Set::Any);
-            if widens && reach != tally.reach {
-                reach = Set::Any;
-            }
-            grew |= std::mem::replace(&mut tally.reach, reach) != reach;
+            let reach = extended.flatten().unwrap_or(Set::Any);
+            // A sum grows with every term, even where the values that it reaches do not.
+            let grows = reach != tally.reach || (access == Access::FloatAdd && reach != Set::Any);
+            tally.reach = if widens && grows { Set::Any } else { reach };
+            grew |= grows;
             tally.actors = tally.actors.then(actor);
         }
         grew

@@ -38,13 +38,15 @@ pub(crate) struct Buffer<'a> {
 }
 
 enum Kept {
+    /// Packed, and not opened since the last launch ended.
+    Settled(Packed),
     Packed(Packed),
     Open(Box<Page>),
 }
 
 impl Default for Kept {
     fn default() -> Kept {
-        Kept::Packed(Packed::default())
+        Kept::Settled(Packed::default())
     }
 }
 
@@ -92,10 +94,11 @@ impl<'a> Buffer<'a> {
         copy.has_open_gaps = self.has_open_gaps;
         copy.pages.try_reserve_exact(self.pages.len())?;
         for kept in &self.pages {
-            copy.pages.push(Mutex::new(Kept::Packed(match &*lock(kept) {
-                Kept::Packed(packed) => packed.try_clone()?,
-                Kept::Open(page) => Packed::of(page)?,
-            })));
+            copy.pages.push(Mutex::new(match &*lock(kept) {
+                Kept::Settled(packed) => Kept::Settled(packed.try_clone()?),
+                Kept::Packed(packed) => Kept::Packed(packed.try_clone()?),
+                Kept::Open(page) => Kept::Packed(Packed::of(page)?),
+            }));
         }
         Ok(copy)
     }
@@ -117,7 +120,7 @@ impl<'a> Buffer<'a> {
     #[inline]
     pub fn page(&self, index: usize) -> (PageGuard<'_>, Initial<'_>) {
         let mut kept = lock(&self.pages[index]);
-        if let Kept::Packed(packed) = &*kept {
+        if let Kept::Settled(packed) | Kept::Packed(packed) = &*kept {
             let mut page = self.room_to_open(index);
             packed.unpack_into(&mut page);
             *kept = Kept::Open(page);
@@ -138,35 +141,39 @@ impl<'a> Buffer<'a> {
             };
             drop(open);
             if let Kept::Open(page) = take(&mut *kept) {
-                *kept = self.packed(&page);
+                *kept = Kept::Packed(self.packed(&page));
                 return page;
             }
         }
         Box::default()
     }
 
-    fn packed(&self, page: &Page) -> Kept {
+    fn packed(&self, page: &Page) -> Packed {
         let packed = Packed::of(page).inspect_err(|_| self.lacks_memory.store(true, Relaxed));
-        Kept::Packed(packed.unwrap_or_default())
+        packed.unwrap_or_default()
     }
 
     /// Copies a page into `to`, and leaves it packed if it is.
     pub fn copy_page(&self, index: usize, to: &mut Page) {
         match self.pages.get(index).map(lock).as_deref() {
-            Some(Kept::Packed(packed)) => packed.unpack_into(to),
+            Some(Kept::Settled(packed) | Kept::Packed(packed)) => packed.unpack_into(to),
             Some(Kept::Open(page)) => to.clone_from(page),
             None => to.clear(),
         }
     }
 
-    fn change_slots(&mut self, mut change: impl FnMut(&mut Slot)) {
+    /// With `settles`, it passes over the pages that are settled, and settles the rest.
+    fn change_slots(&mut self, settles: bool, mut change: impl FnMut(&mut Slot)) {
         let mut page = Page::default();
         for index in 0..self.pages.len() {
-            self.copy_page(index, &mut page);
-            if !page.slots().is_empty() {
-                page.slots_mut().iter_mut().for_each(&mut change);
-                self.pages[index] = Mutex::new(self.packed(&page));
+            if settles && matches!(*lock(&self.pages[index]), Kept::Settled(_)) {
+                continue;
             }
+            self.copy_page(index, &mut page);
+            page.slots_mut().iter_mut().for_each(&mut change);
+            let packed = self.packed(&page);
+            self.pages[index] =
+                Mutex::new(if settles { Kept::Settled(packed) } else { Kept::Packed(packed) });
         }
         self.open = Mutex::default();
     }
@@ -174,7 +181,7 @@ impl<'a> Buffer<'a> {
     /// Makes it what the next launch finds. No access of that races with one so far, nothing is
     /// fused with an earlier product, and its objects are others.
     pub fn end_launch(&mut self) {
-        self.change_slots(|slot| {
+        self.change_slots(true, |slot| {
             slot.history = History::NONE;
             slot.set = if slot.set.pointer().is_some() { Set::Any } else { slot.set.unfused() };
         });
@@ -184,7 +191,7 @@ impl<'a> Buffer<'a> {
     pub fn keep_stores_of(&mut self, is_finished: impl Fn(u32) -> bool) {
         self.has_open_gaps = self.is_written();
         *self.is_lost.get_mut() |= !self.is_written();
-        self.change_slots(|slot| {
+        self.change_slots(false, |slot| {
             if !(slot.history.is_written() && slot.store.is_some_and(|own| is_finished(own.1))) {
                 slot.set = Set::Any;
             }
@@ -194,6 +201,9 @@ impl<'a> Buffer<'a> {
     /// What these bytes hold, with no look at who else may reach them.
     #[inline]
     pub fn get(&self, at: u64, size: u8) -> Set {
+        if self.is_lost() {
+            return Set::Any;
+        }
         if !self.is_written() {
             let bytes = self.initial.as_ref().map(|bytes| &bytes[at as usize..][..size.into()]);
             return bytes.map_or(Set::Unwritten, Set::of_bytes);

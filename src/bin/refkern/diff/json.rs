@@ -6,18 +6,20 @@ use refkern::{
     case::Number,
     diff::{BufferVerdict, Counts, Doubt, Element, Failure, Judgement, Spread},
     ir::Location,
+    opencl::KernelCode,
 };
 use serde_json::{Value, json};
 
 use crate::findings;
 
-pub fn line(path: &Path, judgement: &Judgement) -> Value {
+pub fn line(path: &Path, judgement: &Judgement, code: Option<KernelCode>) -> Value {
     let grid = judgement.grid.filter(|_| judgement.is_local_shared);
     let buffers = judgement.verdict().into_iter().flat_map(|verdict| &verdict.buffers);
     let mut line = json!({
         "case": path.to_string_lossy(),
         "verdict": judgement.conclusion().to_string(),
         "reason": judgement.reason(),
+        "code": code.map(|code| format!("{code:?}").to_lowercase()),
         "elements": counts(judgement.elements()),
         "local": grid.as_ref().map(|grid| &grid.local[..grid.dims as usize]),
         "findings": findings::to_json(judgement.findings()),

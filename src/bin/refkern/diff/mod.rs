@@ -13,9 +13,10 @@ use std::{
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use refkern::{
-    Device, ErrorKind,
+    Device,
     case::Case,
     diff::{self, DiffOptions, Failure, Judge, Judgement},
+    opencl::KernelCode,
 };
 
 pub use self::bound::{BoundFlags, bound_hints};
@@ -71,9 +72,10 @@ pub fn main(args: &Args) -> Result<Status> {
     let plot = args.plot.as_deref().map(|path| plot_file(path, args)).transpose()?;
     let mut plotted = Vec::new();
     let status = output::each_case(&args.cases, args.json, |path| {
-        let judgement = session.judge(&args.sub_groups.apply(args.launch.read_case(path)?))?;
+        let (judgement, code) =
+            session.judge(&args.sub_groups.apply(args.launch.read_case(path)?))?;
         match args.json {
-            true => print_line(json::line(path, &judgement))?,
+            true => print_line(json::line(path, &judgement, code))?,
             false => report::show(path, &judgement)?,
         }
         let status = report::status(&judgement);
@@ -126,7 +128,8 @@ impl<'a> Session<'a> {
         Ok(Session { args, reference: args.launch.open("cpu", engine)?, device, options })
     }
 
-    fn judge(&mut self, case: &Case) -> Result<Judgement> {
+    /// Gives too what the device was sent, if there is a device.
+    fn judge(&mut self, case: &Case) -> Result<(Judgement, Option<KernelCode>)> {
         let style = ProgressStyle::with_template("judging {wide_bar} {percent:>3}% {eta:>4}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let mut options = self.options.clone();
@@ -141,23 +144,20 @@ impl<'a> Session<'a> {
                 options.code = device.code_for(case);
                 let mut judged = judge(options.clone()).device(case, &device.taking(options.code)?);
                 if let Ok(Some(Failure::Driver(error))) = judged.as_ref().map(Judgement::failure)
-                    && error.kind() == ErrorKind::Build
-                    && let Some(code) = device.after_refusal(options.code)
+                    && let Some(code) = device.after_refusal(options.code, error)
                 {
-                    output::warn(format_args!(
-                        "the driver refused the module, and gets emitted code: {error}"
-                    ));
                     options.code = code;
-                    judged = judge(options).device(case, &device.taking(code)?);
+                    judged = judge(options.clone()).device(case, &device.taking(code)?);
                 }
                 judged
             }
-            (None, Some(saved)) => judge(options).saved(case, saved),
+            (None, Some(saved)) => judge(options.clone()).saved(case, saved),
             (None, None) => unreachable!("clap requires one of them"),
         };
         bar.finish_and_clear();
         // A compiler's diagnostics are shown as they are for `run`.
-        judgement.map_err(|error| match error {
+        let code = self.device.is_some().then_some(options.code);
+        judgement.map(|judgement| (judgement, code)).map_err(|error| match error {
             diff::Error::Case(error) => error.into(),
             diff::Error::Runtime(error) => error.into(),
             other => other.into(),

@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, group = "subject")]
     engines: bool,
     /// Send the device each kernel as SPIR-V, which refkern writes
-    #[arg(long, requires = "device")]
+    #[arg(long, conflicts_with_all = ["engines", "merge"])]
     spirv: bool,
     /// Run nothing, and add the results of these folders to --out
     #[arg(long, value_name = "DIR", group = "subject", num_args = 1.., requires = "out",

@@ -38,6 +38,8 @@ type Signature = (u64, Vec<(usize, u64)>);
 pub struct Built {
     pub judge: Judge,
     pub prepared: Prepared,
+    /// Whether this is emitted code in place of a module that the driver refused.
+    pub was_refused: bool,
     /// The case that it was built from, which places in its source are named after.
     case: PathBuf,
 }
@@ -53,7 +55,7 @@ impl Kernels {
         })
     }
 
-    pub fn judge(&self, code: KernelCode) -> Judge {
+    fn judge(&self, code: KernelCode) -> Judge {
         let mut options = self.options.clone();
         options.code = code;
         Judge::new(self.reference.clone(), options)
@@ -81,9 +83,9 @@ impl Kernels {
         }
         let code = self.device.code_for(case);
         let mut built = self.build_as(code, case)?;
-        if let Some(code) = self.device.after_refusal(code).filter(|_| built.prepared.is_refused())
-        {
-            built = self.build_as(code, case)?;
+        let refusal = built.prepared.refusal();
+        if let Some(code) = refusal.and_then(|error| self.device.after_refusal(code, error)) {
+            built = Built { was_refused: true, ..self.build_as(code, case)? };
         }
         let built = Arc::new(built);
         if is_reusable {
@@ -98,7 +100,7 @@ impl Kernels {
     fn build_as(&mut self, code: KernelCode, case: &Case) -> Result<Built> {
         let judge = self.judge(code);
         let prepared = judge.prepare(case, &self.device.taking(code)?)?;
-        Ok(Built { judge, prepared, case: case.path.clone() })
+        Ok(Built { judge, prepared, was_refused: false, case: case.path.clone() })
     }
 }
 

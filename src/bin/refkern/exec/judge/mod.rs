@@ -70,7 +70,7 @@ impl JudgeFlags {
         };
         let mut judge = Judge {
             kernels,
-            transfers: Transfers::default(),
+            transfers: Transfers::on(name),
             only: self.judge_only.clone(),
             every: self.judge_every.map_or(1, NonZeroU64::get),
             launches: HashMap::new(),
@@ -88,7 +88,7 @@ impl JudgeFlags {
 
 struct Judge {
     kernels: Kernels,
-    transfers: Transfers,
+    transfers: Option<Transfers>,
     only: Vec<String>,
     every: u64,
     /// By the kernel's name.
@@ -103,11 +103,9 @@ impl Judge {
             let Some((request, blocks, asker)) = server.accept()? else { continue };
             match request {
                 Request::Choose { kernel } => asker.reply(&self.choose(kernel), &[]),
-                Request::Transfer(transfer) => {
-                    let chosen = self.choose(transfer.call.clone());
-                    let ruled = chosen
-                        .map(|number| (number, self.transfers.rule(transfer, &mut self.kernels)));
-                    asker.reply(&ruled, &[]);
+                Request::Transfer { function, call } => {
+                    let chosen = self.choose(function).zip(self.transfers.as_mut());
+                    asker.reply(&chosen.map(|(number, all)| (number, all.rule(call))), &[]);
                 }
                 Request::GroupSize(subject) => asker.reply(&self.group_size(&subject), &[]),
                 Request::Launch(subject) => self.launch(&subject, &blocks, asker),
@@ -140,7 +138,11 @@ impl Judge {
         let judged = self.kernels.with(subject, |case, built| {
             let (judgement, results) =
                 built.judge.launch_prepared(case, &built.prepared, expected)?;
-            Ok((ruling::of(&judgement, |text| built.without_scratch(text)), results))
+            let mut ruling = ruling::of(&judgement, |text| built.without_scratch(text));
+            if built.was_refused {
+                ruling.reason += ", as emitted code, since the driver refused the module";
+            }
+            Ok((ruling, results))
         });
         let (mut ruling, results) = judged.unwrap_or_else(|why| (unjudged(why), None));
         if ruling.is_worth_saving {
