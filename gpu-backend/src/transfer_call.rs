@@ -48,6 +48,16 @@ pub struct WrongBytes {
     pub expected: u8,
 }
 
+impl TransferCall {
+    /// How many bytes it writes.
+    pub fn size(&self) -> usize {
+        match self {
+            TransferCall::Fill { size, .. } | TransferCall::Copy { size, .. } => *size,
+            TransferCall::Rectangle { region, .. } => region.iter().product(),
+        }
+    }
+}
+
 impl fmt::Display for TransferCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let within = |is_one| if is_one { ", within one buffer" } else { "" };

@@ -42,13 +42,8 @@ pub enum Request {
     /// The reply is a [`Ruling`]. The blocks are what a checked run left in each buffer that is no
     /// alias, in the order of the arguments.
     Launch(Subject),
-    /// A copy or a fill. If it is to be judged, the reply is its number and a [`Ruling`].
-    Transfer {
-        /// The function that the program called.
-        function: String,
-        /// Its parameters.
-        call: refkern_gpu_backend::TransferCall,
-    },
+    /// The reply is a [`Ruling`], unless the device is one of refkern's engines.
+    Transfer(refkern_gpu_backend::TransferCall),
     /// As `Launch`, but memory holds pointers, and more memory is reached through them.
     LaunchWithPointers {
         /// The launch, without the further memory.
@@ -86,6 +81,16 @@ pub struct Ruling {
 }
 
 impl Ruling {
+    /// The ruling on a command with so many bytes, if judging it could exhaust the host's memory.
+    pub(crate) fn if_too_large(bytes: usize, memory_bytes: u64) -> Option<Ruling> {
+        // The platform, the judge and the driver each hold inputs and results.
+        const COPIES: u64 = 10;
+        (bytes as u64 > memory_bytes / COPIES).then(|| {
+            let reason = format!("its {bytes} bytes are more than a tenth of the host's memory, so it runs only on the reference");
+            Ruling::new(Verdict::Undecided, reason)
+        })
+    }
+
     /// One that has no more to it than its reason.
     pub fn new(verdict: Verdict, reason: impl Into<String>) -> Ruling {
         Ruling { verdict, reason: reason.into(), details: Vec::new(), is_worth_saving: false }

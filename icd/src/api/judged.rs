@@ -1,5 +1,7 @@
 //! Under `exec --device`, having a copy or a fill made on that device too, and judged.
 
+use std::io;
+
 use refkern_gpu_backend::TransferCall;
 
 use crate::{
@@ -9,17 +11,28 @@ use crate::{
 };
 
 pub fn judge(platform: &Platform, function: &str, call: TransferCall) {
-    let (reporter, function) = (&platform.reporter, function.to_owned());
     let Some(judge) = &platform.judge else { return };
-    match judge
-        .ask::<Option<(u64, Ruling)>>(&Request::Transfer { function: function.clone(), call }, &[])
-    {
-        Ok((Some((launch, Ruling { verdict, reason, details, .. })), _)) => {
-            let record =
-                JudgedLaunch { kernel: function, launch, verdict, reason, details, case: None };
-            reporter.tell(Content::Transfer(Box::new(record)));
-        }
-        Ok((None, _)) => {}
-        Err(why) => reporter.trouble(format!("{function} could not be judged: {why}")),
+    let rule = || -> io::Result<Option<JudgedLaunch>> {
+        let kernel = function.to_owned();
+        let (Some(launch), _) = judge.ask(&Request::Choose { kernel: kernel.clone() }, &[])? else {
+            return Ok(None);
+        };
+        let ruling = match Ruling::if_too_large(call.size(), platform.memory_bytes) {
+            Some(ruling) => Some(ruling),
+            None => judge.ask(&Request::Transfer(call), &[])?.0,
+        };
+        Ok(ruling.map(|Ruling { verdict, reason, details, .. }| JudgedLaunch {
+            kernel,
+            launch,
+            verdict,
+            reason,
+            details,
+            case: None,
+        }))
+    };
+    match rule() {
+        Ok(Some(record)) => platform.reporter.tell(Content::Transfer(Box::new(record))),
+        Ok(None) => {}
+        Err(why) => platform.reporter.trouble(format!("{function} could not be judged: {why}")),
     }
 }

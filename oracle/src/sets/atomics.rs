@@ -101,7 +101,12 @@ impl Item<'_, '_, '_> {
                 (_, Some(rivals)) if rivals != access || access == Access::Mixed => {
                     Err(Cause::AtomicOrder)
                 }
-                // It may be a signalling NaN, which only the first to come would meet.
+                // Only the first to come would meet a signalling NaN.
+                (Access::FloatMin | Access::FloatMax, _)
+                    if old.is_signalling(atomic.floats(pass.rules).format) =>
+                {
+                    Err(Cause::AtomicOrder)
+                }
                 (Access::FloatMin | Access::FloatMax, Some(_)) if matches!(old, Set::Any) => {
                     Ok(old)
                 }

@@ -64,6 +64,19 @@ impl<'a> Trial<'a> {
         let start = || {
             let request = Request::Choose { kernel: launch.entry.name.to_string() };
             let (Some(number), _) = judge.ask(&request, &[])? else { return Ok(None) };
+            let mut areas =
+                Vec::from_iter(launch.pointers().map(|pointer| &pointer.area.addresses));
+            areas.sort_by_key(|area| (area.start, area.end));
+            areas.dedup();
+            if let Some(Ruling { verdict, reason, details, .. }) =
+                Ruling::if_too_large(areas.into_iter().map(len_of).sum(), platform.memory_bytes)
+            {
+                let kernel = launch.entry.name.to_string();
+                let record =
+                    JudgedLaunch { kernel, launch: number, verdict, reason, details, case: None };
+                platform.reporter.tell(Content::Verdict(Box::new(record)));
+                return Ok(None);
+            }
             let inputs = Inputs::copy(launch, usize::MAX)?;
             let further = further_memory(launch, &inputs).chain(&launch.variables);
             let further =

@@ -103,9 +103,8 @@ impl Judge {
             let Some((request, blocks, asker)) = server.accept()? else { continue };
             match request {
                 Request::Choose { kernel } => asker.reply(&self.choose(kernel), &[]),
-                Request::Transfer { function, call } => {
-                    let chosen = self.choose(function).zip(self.transfers.as_mut());
-                    asker.reply(&chosen.map(|(number, all)| (number, all.rule(call))), &[]);
+                Request::Transfer(call) => {
+                    asker.reply(&self.transfers.as_mut().map(|all| all.rule(call)), &[])
                 }
                 Request::GroupSize(subject) => asker.reply(&self.group_size(&subject), &[]),
                 Request::Launch(subject) => self.launch(&subject, &blocks, asker),
