@@ -84,10 +84,10 @@ fn a_violation_is_shown_in_full() {
 #[test]
 fn what_cannot_be_bounded_is_undecided_until_a_bound_is_stated() {
     let scratch = Scratch::new();
-    let (case, saved) = case_and_results(&scratch, "native_cos(p[i])", "0.995f");
+    let (case, saved) = case_and_results(&scratch, "native_cos(p[i])", "0.997f");
     let diff = |flags: &[&str]| refkern(&[&["diff", &case, "--against", &saved], flags].concat());
     diff(&[]).exits(3).prints("undecided").prints("--bound native_cos=");
-    diff(&["--bound", "native_cos=1e-2"]).exits(0);
+    diff(&["--bound", "native_cos=4e-3"]).exits(0);
     diff(&["--bound", "native=1e-4"]).exits(1).prints("everywhere");
     diff(&["--bound", "native_cos"]).exits(2).warns("exp=16ulp");
     diff(&["--bound", "cosine=1"]).exits(2).warns("`cosine`");

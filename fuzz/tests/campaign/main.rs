@@ -288,7 +288,7 @@ fn a_gpu_gets_no_barrier_in_a_ragged_loop() {
     let discarded = |features: Features| {
         let folder = TempDir::new().unwrap();
         let mut campaign = campaign(folder.path());
-        (campaign.count, campaign.features) = (Some(80), Some(only(&kept, features)));
+        (campaign.count, campaign.features) = (Some(200), Some(only(&kept, features)));
         run(&campaign, &gpu).total.discarded
     };
     assert!(discarded(Features::default()) > 0, "the campaign's own guard let them through");

@@ -116,7 +116,20 @@ impl Session {
         for (to, from) in to_rows.each().zip(from_rows) {
             expected[target.at(to)].copy_from_slice(&read.bytes[read.at(from)]);
         }
+        // So that no byte is right by being left out.
+        for row in to_rows.each() {
+            let row = target.at(row);
+            target.bytes[row.clone()]
+                .iter_mut()
+                .zip(&expected[row])
+                .for_each(|(own, new)| *own = !new);
+        }
 
+        for Side { buffer, start, bytes } in source.iter().chain([&target]) {
+            buffer
+                .iter()
+                .try_for_each(|own| self.finish(self.enqueue_write(own, *start, bytes)))?;
+        }
         self.finish(self.enqueue_transfer(transfer, &mut target, source.as_ref()))?;
         if let Some(buffer) = &target.buffer {
             self.finish(self.enqueue_read(buffer, target.start, &mut target.bytes))?;
@@ -136,8 +149,10 @@ impl Session {
     fn side(&self, home: Home, window: Range<usize>, salt: u64) -> Result<Side> {
         let start = if home == Home::Host { 0 } else { window.start };
         let noise = |word: usize| {
-            let mixed = (word as u64 ^ salt << 56).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).to_be_bytes()
+            let mixed = (word as u64 * 3 + salt).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            // No byte of a source is like one of a target.
+            (mixed ^ mixed >> 32).to_le_bytes().map(|byte| byte & !1 | salt as u8 & 1)
         };
         let mut bytes =
             Vec::from_iter((0..(window.end - start).div_ceil(8)).map(noise)).into_flattened();
@@ -148,9 +163,6 @@ impl Session {
             Home::Svm if self.device.info.has_addresses => Some(self.allocate(window.end)?),
             Home::Svm => return Err(Error::new(ErrorKind::Unsupported, "it has no SVM")),
         };
-        buffer
-            .iter()
-            .try_for_each(|buffer| self.finish(self.enqueue_write(buffer, start, &bytes)))?;
         Ok(Side { buffer, start, bytes })
     }
 

@@ -171,3 +171,38 @@ fn what_atomics_order_stays_in_its_set() {
     tally.is_sound(0, 0.0);
     assert!(tally.elements.undecided > 5, "{:?}", tally.elements);
 }
+
+#[test]
+fn retry_loops_stay_in_their_sets() {
+    let mut tally = Tally::default();
+    let updates = [
+        "old + x",
+        "x + old",
+        "old - x",
+        "x - old",
+        "fmin(old, x)",
+        "fmax(old, x)",
+        "old * 0.5f + x",
+        "old + x * x",
+    ];
+    let loops = [
+        "do { old = as_float(seen); was = seen; seen = TRY; } while (seen != was);",
+        "do { was = *P; old = as_float(was); } while (TRY != was);",
+        "for (int i = 0; i < 2; i++) { was = *P; old = as_float(was); if (TRY == was) break; }",
+        "do { old = as_float(seen); was = seen; seen = TRY; } while (seen != was); out[4 + g] = old;",
+        "for (int i = 0; i < g % 3; i++) do { old = as_float(seen); was = seen; seen = TRY; } while (seen != was);",
+    ];
+    for seed in seeds(2, 100) {
+        for (update, retry) in updates.into_iter().flat_map(|update| loops.map(|own| (update, own)))
+        {
+            let body = format!(
+                "\n#define P ((volatile global uint *)out + g % 2)
+                #define TRY atomic_cmpxchg(P, was, as_uint({update}))
+                uint was, seen = 0; float old; if (g < 8) {{ {} }}",
+                retry.replace("*P", "atomic_or(P, 0)")
+            );
+            try_body(&mut tally, Scalar::F32, &body, 12, seed);
+        }
+    }
+    tally.is_sound(5, 0.0);
+}

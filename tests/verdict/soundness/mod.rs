@@ -12,7 +12,7 @@ use std::{env, fs, ops::Range};
 
 use refkern::{
     Program,
-    case::Case,
+    case::{Action, Case, Rows, Step},
     diff::{Conclusion, Counts, Outcome},
     fuzz::{Features, generate},
     ir::Accuracy,
@@ -202,4 +202,30 @@ fn kernels_with_many_answers_stay_in_their_sets() {
         tally.try_case("a generated kernel", &case, &program, Setting::of_seed(seed), seed);
     }
     tally.is_sound(500, 0.25);
+}
+
+#[test]
+fn sequences_of_inexact_launches_stay_in_their_sets() {
+    let mut tally = Tally::default();
+    let mut case = Case::read("tests/cases/verdict/jacobi_twenty_launches.toml").unwrap();
+    let rows = |buffer, offset| Rows { buffer, offset, pitch: 100 };
+    case.steps.truncate(4);
+    case.steps.insert(
+        1,
+        Step::new(Action::Copy { from: rows(0, 3), to: rows(1, 50), width: 40, height: 5 }),
+    );
+    case.steps.insert(
+        3,
+        Step::new(Action::Fill {
+            to: rows(1, 7),
+            bits: 0.1f32.to_bits().into(),
+            width: 9,
+            height: 3,
+        }),
+    );
+    let program = case.compile().unwrap();
+    for seed in seeds(3, 140) {
+        tally.try_case("a sequence", &case, &program, Setting::of_seed(seed), seed);
+    }
+    tally.is_sound(500, 0.7);
 }
