@@ -62,6 +62,13 @@ fn a_refusal_or_a_crash_violates_unless_the_kernel_is_faulty() {
     }
 }
 
+#[test]
+fn a_crash_is_undecided_where_another_rounding_leads_out_of_bounds() {
+    let crash: Run = || Err(Error::new(ErrorKind::Crash, "the log"));
+    let body = "p[cos(1e-9f * (p[0] + 1)) < 1 ? 1000 : 0] = 1;";
+    assert_undecided(&judged(body, DAY, Ok(crash)), "out of bounds");
+}
+
 /// The judgement of a case on a device that refuses to build anything.
 fn refused(case: &Case, change: impl FnOnce(&mut DeviceInfo)) -> Judgement {
     let mut info = DeviceInfo::new("failing", DeviceKind::Other);

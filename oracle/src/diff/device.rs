@@ -167,11 +167,15 @@ impl Judge {
             DeviceRun::Stopped(findings) => Failure::Faulted(findings.clone()),
             DeviceRun::Failed(failure) => failure.clone(),
         };
-        // With other sub-groups than the reference's, the kernel may have a fault.
+        // With other sub-groups than the reference's, or another rounding, the kernel may have a fault.
         Ok(match self.judge_failure(case, reading, device, failure)? {
             Outcome::Failed(failure) => match self.other_dealing(run, maker)? {
                 Some((_, doubt)) => Outcome::Excused(failure, vec![doubt]),
-                None => Outcome::Failed(failure),
+                None if matches!(failure, Failure::TimedOut { .. }) => Outcome::Failed(failure),
+                None => match self.verdict_on_reference(run, device.info())?.possible_fault {
+                    Some(doubt) => Outcome::Excused(failure, vec![doubt]),
+                    None => Outcome::Failed(failure),
+                },
             },
             excused => excused,
         })

@@ -5,6 +5,7 @@ use std::time::Duration;
 use refkern_runtime::{DeviceInfo, Finding};
 
 use crate::{
+    Verdict,
     diff::{Failure, Judge, Result, inputs::read_all, judge::ReferenceRun},
     sets::Dealing,
 };
@@ -32,17 +33,22 @@ impl Judge {
                 reference_time = reference_time.min(again.run_time);
             }
         }
+        // On a conforming device a loop may wait for an atomic, or for a float, that never comes.
+        // Either shows as a doubt.
         let is_hang = limit >= LEAST_LIMIT
             && reference_time <= limit / SLOWEST_DEVICE
-            && self.must_end(run, device)?;
+            && self.verdict_on_reference(run, device)?.doubts.is_empty();
         Ok(Failure::TimedOut { finding: Box::new(finding), reference_time, is_hang })
     }
 
-    /// On a conforming device a loop may wait for an atomic, or for a float, that never comes.
-    /// Either shows as a doubt.
-    fn must_end(&self, run: &ReferenceRun<'_>, device: &DeviceInfo) -> Result<bool> {
+    /// It has no violation, but has every doubt about the launch.
+    pub(super) fn verdict_on_reference(
+        &self,
+        run: &ReferenceRun<'_>,
+        device: &DeviceInfo,
+    ) -> Result<Verdict> {
         let own = read_all(run.case, &run.results)?;
         let own: Vec<_> = own.iter().map(|bytes| Some(&bytes[..])).collect();
-        Ok(self.hold(run, &own, Some(device), (true, Dealing::ByLocalId))?.doubts.is_empty())
+        self.hold(run, &own, Some(device), (true, Dealing::ByLocalId))
     }
 }

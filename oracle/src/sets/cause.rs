@@ -105,6 +105,12 @@ impl Cause {
         .to_owned()
     }
 
+    /// Whether it makes the kernel undefined on some conforming devices.
+    pub fn is_fault(self) -> bool {
+        use Cause::*;
+        matches!(self, Trap | Meeting | Cast | StrayStore | StrayLoad)
+    }
+
     /// Whether the [usual](crate::FloatRules::is_usual) bounds would remove it.
     pub fn has_usual_bound(self) -> bool {
         use Cause::*;

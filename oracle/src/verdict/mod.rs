@@ -160,6 +160,9 @@ fn hold<'a>(
     for (cause, span) in doubts.chain(too_wide) {
         let location = launch.module.sources.locate(span);
         let doubt = Doubt { message: cause.message(), location, bound: cause.bound() };
+        if cause.is_fault() {
+            verdict.possible_fault.get_or_insert_with(|| doubt.clone());
+        }
         let has_new_bound =
             doubt.bound.is_some() && verdict.doubts.iter().all(|own| own.bound != doubt.bound);
         if (verdict.doubts.len() < LISTED_DOUBTS || has_new_bound)

@@ -14,6 +14,8 @@ pub struct Verdict {
     /// Why sets grew wide or unbounded, the gravest first. There is one at least if any element is
     /// undecided.
     pub doubts: Vec<Doubt>,
+    /// A place where the kernel may have a fault on a conforming device, though the reference has none.
+    pub(crate) possible_fault: Option<Doubt>,
     /// The time limit left out some work-groups, whose faults could explain any violation.
     pub(crate) is_partial: bool,
 }

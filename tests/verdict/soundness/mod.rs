@@ -113,6 +113,8 @@ impl Tally {
         match judgement.outcome {
             Outcome::Undefined(_) => self.undefined += 1,
             Outcome::Judged(_) if judgement.conclusion() != Conclusion::Violates => {}
+            // Its rounding has led the engine into a fault, as the oracle foresaw.
+            Outcome::Excused(..) => self.undefined += 1,
             _ => {
                 let shown = env::var_os("REFKERN_TEST_SHOW").map(|_| format!("\n{case}"));
                 self.false_alarms.push(format!("{name}: {judgement}{}", shown.unwrap_or_default()));

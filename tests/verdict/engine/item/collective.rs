@@ -37,6 +37,7 @@ impl Item<'_> {
         let (scalar, own) =
             (frame.scalar(operands[0]), Vec::from_iter(operands.iter().map(|&x| frame.bits(x))));
         let (id, met) = self.meet(among, Some((frame.id, value)), own.clone()).await;
+        assert!(met.iter().all(|guest| guest.collective.is_some()), "the work-items have parted");
         match op {
             Collective::Uniform => own[0],
             Collective::Ballot => met.iter().map(|guest| guest.operands[0] << guest.id).sum(),
