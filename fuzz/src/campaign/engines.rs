@@ -25,14 +25,14 @@ pub(super) struct Engines {
 
 enum Place {
     Here(SelfCheck),
-    Worker(Mutex<Worker>),
+    Worker(Box<Mutex<Worker>>),
 }
 
 impl Engines {
     pub fn new(campaign: &Campaign) -> Result<Engines> {
         let info = DeviceInfo::new("engines", DeviceKind::Cpu);
         let place = match &campaign.engines_worker {
-            Some((program, args)) => Place::Worker(Mutex::new(Worker::new(program, args))),
+            Some((program, args)) => Place::Worker(Mutex::new(Worker::new(program, args)).into()),
             None => Place::Here(SelfCheck::new()?),
         };
         Ok(Engines { place, features: campaign.features_for(&info), info })

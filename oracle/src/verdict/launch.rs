@@ -103,9 +103,9 @@ impl<'a> JudgedLaunch<'a> {
     pub(crate) fn has_fixed_accesses(&self) -> bool {
         let usage = self.module.usage(self.kernel);
         let steers = |buffer| self.uses(buffer).any(|used| used.steers);
-        !usage.is_steered_by_open_values()
-            && !(usage.of_reached().writes && usage.of_reached().steers)
-            && !(0..self.buffers.len()).any(|buffer| self.may_write(buffer) && steers(buffer))
+        let is_steered_by_stores = usage.of_reached().writes && usage.of_reached().steers
+            || (0..self.buffers.len()).any(|buffer| self.may_write(buffer) && steers(buffer));
+        !(usage.is_steered_by_open_values() || is_steered_by_stores)
     }
 
     fn uses(&self, buffer: usize) -> impl Iterator<Item = Use> {

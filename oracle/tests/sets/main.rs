@@ -172,9 +172,9 @@ fn a_time_out_keeps_the_groups_that_were_finished() {
     }";
     let module = refkern_frontend::compile("k.cl", source, "").unwrap();
     let kernel = Device::new(Interpreter::new()).kernel(&Program::new(module.clone()), "k");
-    let grid = kernel.unwrap().grid(&NdRange::new([2]).local([1])).unwrap().unwrap();
+    let grid = kernel.unwrap().grid(NdRange::new([2]).local([1])).unwrap().unwrap();
     let mut launch = JudgedLaunch::new(&module, module.kernel("k").unwrap(), grid);
-    let [reference, actual] = [[1, 1], [2, 2]].map(|own| bytemuck::cast::<[i32; 2], [u8; 8]>(own));
+    let [reference, actual] = [[1, 1], [2, 2]].map(bytemuck::cast::<[i32; 2], [u8; 8]>);
     launch.args = vec![LaunchArg::Pointer(BufferPointer { buffer: 0, offset: 0 })];
     launch.buffers = vec![JudgedBuffer::new(Scalar::I32, None, &reference, Some(&actual))];
     let mut options = JudgeOptions::default();

@@ -14,7 +14,7 @@ impl Floats<'_> {
         Ok(match op {
             // A comparison gives either operand where one is a NaN.
             Op::Min | Op::Max if self.rules.is_usual && (a.nan || b.nan) => self.set(a.hull(b)),
-            Op::Min | Op::Max if !self.rules.is_usual && !(a.is_finite() && b.is_finite()) => {
+            Op::Min | Op::Max if !(self.rules.is_usual || a.is_finite() && b.is_finite()) => {
                 Err(Cause::OutsideDomain(op))?
             }
             Op::Clamp if b.high > c.low || b.nan || c.nan => Err(Cause::OutsideDomain(op))?,
