@@ -66,8 +66,11 @@ fn engines_agree(seed: usize, case: &Case) -> Result<Vec<FindingKind>, Failure> 
         }
         same_results(case, &got, &wanted).map_err(|why| format!("{jit}: {why}"))?;
     }
-    let emitted = emit(program.module(), &EmitOptions::default())?;
-    let got = run(case, &refkern::compile("emitted.cl", &emitted, "")?, engines::interpreter())?;
+    // In OpenCL C 1.2, what lies beyond it needs more parameters and more launches.
+    let form =
+        if case.options.is_empty() { EmitOptions::default() } else { EmitOptions::for_refkern() };
+    let emitted = refkern::compile("emitted.cl", &emit(program.module(), &form)?, &case.options)?;
+    let got = run(case, &emitted, engines::interpreter())?;
     let kinds = Vec::from_iter(wanted.findings.iter().map(|finding| finding.0));
     // Emitted code may move a vector's components one by one, which shows where only some are in
     // bounds.
