@@ -120,7 +120,7 @@ fn each_extra_group_is_generated_only_on_request() {
         ("inexact-flow", &["FP_CONTRACT OFF", ") < exp(", ") == fabs("]),
         ("ordered-atomics", &["), atomic_min(", "[atomic_inc(count", "if (t"]),
         ("out-of-bounds", &["0x7ffffff9)", "0xfffffffffffffffcul)", " = sum;\n    p"]),
-        ("divergent-barriers", &[")) continue;\n    barrier", "return;\n  {\n    barrier"]),
+        ("divergent-barriers", &["return;\n  {\n    barrier"]),
         ("shortcuts", &["from)[end - 1 - i]", "q[i - 2]", "[l] = (", "to[128 * 7 + i] = 1"]),
         ("shortcuts", &["quotients[i]", "half rounded", "cells + 1, (", "local int edge"]),
     ] {

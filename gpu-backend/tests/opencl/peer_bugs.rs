@@ -39,8 +39,6 @@ const KNOWN: &[(&str, &[&str])] = &[
             "active(f32) by name",
         ],
     ),
-    // It asks for `get_global_size(3)`, and gets 0.
-    ("Portable Computing Language 3", &["program 1"]),
     // They saturate the wrong way; `lgamma_r` stores 0 for a positive result.
     ("Intel", &["mad_sat(i32)", "mad_sat(u32)", "mad_sat(i64)"]),
     ("Oclgrind", &["mad_sat(i64)", "sub_sat(i64)"]),
