@@ -36,6 +36,19 @@ fn under_way(out: &str) -> Child {
     child
 }
 
+/// The highest seed in the whole lines of a campaign's journals.
+fn highest_seed(out: &str) -> u64 {
+    let mut seeds = Vec::new();
+    for journal in fs::read_dir(Path::new(out).join("journal")).unwrap() {
+        let text = fs::read_to_string(journal.unwrap().path()).unwrap();
+        for line in text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            let by_fate = line["seeds"].as_object().unwrap().values();
+            seeds.extend(by_fate.flat_map(|list| list.as_array().unwrap()).map(Value::as_u64));
+        }
+    }
+    seeds.into_iter().flatten().max().unwrap()
+}
+
 #[test]
 fn a_killed_campaign_resumes() {
     let scratch = Scratch::new();
@@ -60,10 +73,14 @@ fn a_killed_campaign_resumes() {
             .exits(0),
         )
     };
-    let before = tried(&resume(0));
-    let after = resume(before + 3);
-    assert!(before > 0);
-    assert_eq!((tried(&after), after["run"]["kernels"].as_u64()), (before + 3, Some(3)));
+    let compared = |totals: &Value| totals["kernels"].as_u64().unwrap();
+    let before = resume(0);
+    assert!(tried(&before) > 0);
+    // A batch's seeds end in any order, so the kill may have left gaps.
+    let count = highest_seed(&out) + 4;
+    let after = resume(count);
+    assert_eq!(tried(&after), count);
+    assert_eq!(compared(&after["run"]), compared(&after) - compared(&before));
 }
 
 #[test]
