@@ -32,7 +32,7 @@ pub use refkern_ir::{
 };
 pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
-    FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Kernel, LaunchOptions,
+    FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Interrupt, Kernel, LaunchOptions,
     MemoryKind, NdRange, Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result,
     Source, SpirvSource, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard, args,
     backend::SlowNotice,
@@ -66,8 +66,8 @@ pub mod backend {
 /// buffers on a device.
 pub mod case {
     pub use refkern_case::{
-        Action, Arg, Buffer, Case, Contents, Elements, Error, FileLine, Launched, Loaded, Mismatch,
-        Number, Order, Result, Rows, Sizes, Source, SpecConstant, Step, Variable,
+        Action, Arg, Buffer, Case, Contents, Difference, Elements, Error, FileLine, IndexSpread, Launched, Loaded, Mismatch,
+        Number, Order, Result, Rows, Sizes, Source, SpecConstant, Step, Tolerance, Variable,
     };
 }
 
@@ -141,7 +141,7 @@ pub mod ir {
         Field, FileId, Fold, Form, Function, FunctionId, Global, GlobalId, ImageAccess, ImageQuery,
         ImageType, Kernel, Label, Literal, Location, MemoryOrder, MemoryScope, Module, Op, OpInfo,
         OperandMark, Ordering, Param, Place, ResidentLayout, Rounding, SUB_GROUP_SIZES, Scalar,
-        Shape, SourceFile, SourceKind, Sources, Space, Span, Stmt, StmtKind, Struct, StructId,
+        Shape, SourceFile, SourceKind, SourceType, SourceVariable, Sources, Space, Span, Stmt, StmtKind, Struct, StructId,
         Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId, Verified,
         VerifyError, decode_source,
     };
@@ -167,7 +167,14 @@ pub mod opencl {
 
 /// A device's limits and extensions in a file, for machines that lack the device.
 pub mod profile {
-    pub use refkern_runtime::profile::{read, save};
+    pub use refkern_runtime::profile::{named, names, read, save};
+}
+
+/// What each line of a kernel does; see [`LaunchOptions::counting`].
+pub mod stats {
+    pub use refkern_runtime::stats::{
+        Access, AccessKind, AccessSite, Cost, Counting, Counts, Line, Model, Pattern, Stats,
+    };
 }
 
 /// How [`open_device_with`] sets up each sort of device.

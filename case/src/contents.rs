@@ -1,4 +1,4 @@
-//! Making a buffer's contents, and comparing them with what is expected, both in place.
+//! Making a buffer's contents in place.
 
 use std::{io, ops::Range};
 
@@ -6,27 +6,9 @@ use refkern_ir::Scalar;
 
 use crate::{
     Buffer, Case, Contents, Elements, Number,
-    element::{from_f64, load, same},
+    element::from_f64,
     npy::Array,
 };
-
-/// The elements of one buffer that differ from its `expect`.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Mismatch {
-    /// The buffer's position among the arguments, or the variable's among the case's variables.
-    pub position: usize,
-    /// The name, if it is a program-scope variable.
-    pub variable: Option<String>,
-    /// How many of its elements differ.
-    pub count: u64,
-    /// The index of the first.
-    pub index: u64,
-    /// What that element is.
-    pub got: Number,
-    /// What it should be.
-    pub expected: Number,
-}
 
 /// Element `index` of the stream in [0, 1): SplitMix64, seeded with the argument's position.
 fn uniform(position: usize, index: u64) -> f64 {
@@ -106,37 +88,9 @@ impl Case {
         Ok(pairs.iter().map(|&[first, end]| first as usize..end as usize).collect())
     }
 
-    /// Compares `raw` with what is expected of the buffer at `position`.
-    pub(crate) fn compare(
-        &self,
-        position: usize,
-        buffer: &Buffer,
-        raw: &[u8],
-    ) -> io::Result<Option<Mismatch>> {
-        let Some(expect) = &buffer.expect else { return Ok(None) };
-        let (scalar, size) = (buffer.scalar, buffer.scalar.size() as usize);
-        let (mut count, mut first) = (0, None);
-        self.visit(buffer, expect, |index, expected| {
-            let got = load(&raw[index * size..][..size]);
-            if !same(scalar, got, expected) {
-                count += 1;
-                let this = (index as u64, got, expected);
-                first = Some(first.map_or(this, |first| this.min(first)));
-            }
-        })?;
-        Ok(first.map(|(index, got, expected)| Mismatch {
-            position,
-            variable: None,
-            count,
-            index,
-            got: Number::from_bits(scalar, got),
-            expected: Number::from_bits(scalar, expected),
-        }))
-    }
-
     /// Gives `each` the index and the bits of every element, having checked that they suit
     /// `buffer`.
-    fn visit(
+    pub(crate) fn visit(
         &self,
         buffer: &Buffer,
         elements: &Elements,

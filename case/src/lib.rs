@@ -8,6 +8,7 @@ mod compile;
 mod contents;
 mod element;
 mod error;
+mod expectation;
 mod inner_pointers;
 mod launch;
 mod model;
@@ -32,9 +33,9 @@ mod variables;
 mod write;
 
 pub use compile::{compile, compile_file, compile_for, settings_for};
-pub use contents::Mismatch;
 pub use element::{Number, bytes_of, elements_of};
 pub use error::{Error, FileLine, Result};
+pub use expectation::{Difference, IndexSpread, Mismatch, Tolerance};
 pub use launch::{Launched, Loaded};
 pub use model::{Arg, Buffer, Case, Contents, Elements, Source, SpecConstant, Variable};
 // For refkern's other crates, and no part of the API.
@@ -44,5 +45,7 @@ pub use npy::{SavedResults, write_npy};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use replace::{check_replaceable, replace_file};
+#[doc(hidden)]
+pub use refkern_frontend::spirv::demangle;
 pub use spirv::compile_spirv;
 pub use step::{Action, Order, Rows, Sizes, Step};

@@ -9,7 +9,7 @@ use std::{
 use refkern_ir::{ImageLayout, Sampler, Scalar};
 use refkern_runtime::MemoryKind;
 
-use crate::{Number, Order, Step, error::Lines};
+use crate::{Number, Order, Step, Tolerance, error::Lines};
 
 /// One launch of one kernel, with its arguments and, optionally, its results.
 ///
@@ -162,6 +162,8 @@ pub struct Buffer {
     pub contents: Contents,
     /// What it should hold afterwards.
     pub expect: Option<Elements>,
+    /// How near it must come to that.
+    pub tolerance: Tolerance,
     /// The kind of allocation, shared by default; `None` is plain host memory, which no kernel can
     /// take. An alias has its target's.
     pub memory: Option<MemoryKind>,
@@ -218,6 +220,7 @@ impl Buffer {
             len,
             contents,
             expect: None,
+            tolerance: Tolerance::default(),
             memory: Some(MemoryKind::Shared),
             start: 0,
             bounds: None,

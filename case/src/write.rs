@@ -92,7 +92,12 @@ fn write_buffer(f: &mut fmt::Formatter<'_>, buffer: &Buffer) -> fmt::Result {
         None => Ok(()),
         Some(Elements::List(data)) => writeln!(f, "expect = {}", list(scalar, data)),
         Some(Elements::File(file)) => writeln!(f, "expect = {}", quoted_path(file)),
+    }?;
+    let crate::Tolerance { rtol, atol, ulp } = buffer.tolerance;
+    for (key, size) in [("rtol", rtol), ("atol", atol)] {
+        size.map_or(Ok(()), |size| writeln!(f, "{key} = {size:?}"))?;
     }
+    ulp.map_or(Ok(()), |steps| writeln!(f, "ulp = {}", steps.min(i64::MAX as u64)))
 }
 
 fn name_of<T: PartialEq>(value: T, names: &[(T, &'static str)]) -> &'static str {

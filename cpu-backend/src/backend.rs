@@ -58,7 +58,7 @@ impl Backend for CpuBackend {
 
     fn compile(&self, program: &Program, kernel: FunctionId) -> Result<Box<dyn Executable>> {
         let (recipe, helpers) = (Recipe::new(program, kernel, self.options)?, self.helpers.clone());
-        Ok(Box::new(Kernel { recipe, helpers, variants: Mutex::default() }))
+        Ok(Box::new(Kernel::new(recipe, helpers)))
     }
 }
 
@@ -66,6 +66,8 @@ struct Kernel {
     recipe: Recipe,
     helpers: Option<Arc<Helpers>>,
     variants: Mutex<Variants>,
+    /// The same kernel with probes, once a launch has been counted.
+    probed: Mutex<Option<Arc<Kernel>>>,
 }
 
 /// A variant that has just been compiled.
@@ -113,6 +115,26 @@ impl Fresh {
 }
 
 impl Kernel {
+    fn new(recipe: Recipe, helpers: Option<Arc<Helpers>>) -> Kernel {
+        Kernel { recipe, helpers, variants: Mutex::default(), probed: Mutex::default() }
+    }
+
+    /// Runs the kernel with probes, unchecked and on copies of its memory.
+    fn count(&self, launch: &Launch<'_>, warp: u32) -> Result<()> {
+        let probed = {
+            let mut known = self.probed.lock().unwrap_or_else(PoisonError::into_inner);
+            known.take_if(|kernel| kernel.recipe.warp != Some(warp));
+            Arc::clone(known.get_or_insert_with(|| {
+                let mut recipe = self.recipe.clone();
+                recipe.warp = Some(warp);
+                Arc::new(Kernel::new(recipe, self.helpers.clone()))
+            }))
+        };
+        let mut unchecked = *launch;
+        unchecked.checked = false;
+        unchecked.on_scratch(|launch| probed.run(launch))?.map(drop)
+    }
+
     /// The code for a launch, unless compiling it takes longer than the launch's time limit.
     fn compiled(&self, launch: &Launch<'_>) -> Result<Option<Arc<Compiled>>> {
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
@@ -182,6 +204,12 @@ impl Executable for Kernel {
     }
 
     fn run(&self, launch: &Launch<'_>) -> Result<Report> {
+        if let Some(counting) = launch.counting
+            && launch.is_repeatable
+            && self.recipe.warp.is_none()
+        {
+            self.count(launch, counting.model.warp)?;
+        }
         arranged(launch, |launch| {
             let Some(compiled) = self.compiled(launch)? else {
                 return Ok(self.still_compiling(launch));

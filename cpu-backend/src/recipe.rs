@@ -20,6 +20,8 @@ pub struct Recipe {
     pub module: Verified,
     pub id: FunctionId,
     pub options: CpuOptions,
+    /// The size of a warp, if the code is for counting.
+    pub warp: Option<u32>,
     effects: Effects,
 }
 
@@ -31,10 +33,13 @@ impl Recipe {
         }
         let module = program.module().expanded_for(id);
         let module = module.map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        Ok(Recipe { effects: module.effects(id), module, id, options })
+        Ok(Recipe { effects: module.effects(id), module, id, options, warp: None })
     }
 
     pub fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
+        if let Some(warp) = self.warp {
+            return Variant::probed(self.effects, grid, warp);
+        }
         // In a gang of one sub-group, a reduction's result is uniform.
         let useful = || match self.effects.joins_sub_group {
             true => WIDTHS[0],

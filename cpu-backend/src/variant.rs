@@ -28,6 +28,8 @@ pub struct Variant {
     pub has_short_group: [bool; 3],
     /// Or 1 where the kernel cannot tell. Where it can, each gang holds whole sub-groups.
     pub sub_group_size: u32,
+    /// The code has probes, and each gang holds whole warps.
+    pub is_probed: bool,
 }
 
 impl Variant {
@@ -54,8 +56,17 @@ impl Variant {
             has_short_group,
             sub_group_size: if effects.observes_sub_groups { grid.sub_group_size } else { 1 },
             small_ids,
+            is_probed: false,
             local: if effects.depends_on_local_size() { grid.local } else { [1; 3] },
         }
+    }
+
+    /// For counting. Work-items are dealt to warps as they are to sub-groups.
+    pub fn probed(mut effects: Effects, grid: &Grid, warp: u32) -> Variant {
+        let sub_group_size = if effects.observes_sub_groups { grid.sub_group_size } else { 1 };
+        effects.observes_sub_groups = true;
+        let variant = Variant::new(effects, grid, warp.max(sub_group_size).max(WIDTHS[0]));
+        Variant { sub_group_size, is_probed: true, ..variant }
     }
 
     /// The box of work-items that gangs are dealt from.

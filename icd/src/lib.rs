@@ -16,4 +16,6 @@ mod rendezvous;
 pub mod settings;
 
 #[doc(hidden)]
+pub use self::core::order::background::catch_up;
+#[doc(hidden)]
 pub use api::{clGetExtensionFunctionAddress, clIcdGetPlatformIDsKHR};

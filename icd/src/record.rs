@@ -7,8 +7,8 @@ use std::{
     path::PathBuf,
 };
 
-use refkern_ir::Location;
-use refkern_runtime::{Finding, FindingKind, WorkItem};
+pub use refkern_report::{Fault, HostFrame, LaunchNote, SourceSpan};
+use refkern_runtime::stats::Stats;
 use serde::{Deserialize, Serialize};
 
 use crate::file_limit;
@@ -39,6 +39,16 @@ pub enum Content {
     Loaded,
     /// A fault of a kernel's or of the host's.
     Finding(Box<Fault>),
+    /// A finding that `exec --known` lists. Only `exec` writes it, in place of the finding.
+    Known(Box<Fault>),
+    /// The counts of one launch, for `exec --stats`.
+    #[non_exhaustive]
+    Stats {
+        /// Tells apart the programs that have a kernel of this name.
+        program: String,
+        /// The counts. Only a kernel's first have its source.
+        stats: Box<Stats>,
+    },
     /// A call that got an error code, in checked mode. It is no finding: programs probe.
     #[non_exhaustive]
     Refusal {
@@ -86,32 +96,6 @@ pub enum Content {
     },
 }
 
-/// A [`Finding`], with the keys that `refkern run --json` gives one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Fault {
-    /// The sort of fault.
-    pub kind: FindingKind,
-    /// The kernel that was launched, if one was.
-    pub kernel: Option<String>,
-    /// The lines involved, in order.
-    pub lines: Vec<u32>,
-    /// What happened.
-    pub message: String,
-    /// How often it happened in the launch that first showed it.
-    pub count: u64,
-    /// The lowest work-item that it happened to.
-    pub work_item: Option<WorkItem>,
-    /// The places involved, the main one first.
-    pub locations: Vec<SourceSpan>,
-    /// The calls that led to the main place, innermost first.
-    pub calls: Vec<SourceSpan>,
-    /// Who made a race's other access.
-    pub other_work_item: Option<WorkItem>,
-    /// Whether a race is a [hand-off](Finding::hand_off).
-    pub hand_off: bool,
-}
-
 /// What became of a launch on the judged device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -144,22 +128,6 @@ pub enum Verdict {
     Agrees,
 }
 
-/// A place in a kernel's source. It carries its line, since the source is seldom a file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SourceSpan {
-    /// The file's name; a program's own text is `<source>`.
-    pub file: String,
-    /// The line, from 1.
-    pub line: u32,
-    /// The character in the line, from 1.
-    pub column: u32,
-    /// How many characters are meant.
-    pub width: u32,
-    /// The whole line.
-    pub text: String,
-}
-
 impl Record {
     /// A record from this process.
     pub(crate) fn new(content: Content) -> Record {
@@ -181,36 +149,13 @@ impl Record {
     }
 }
 
-impl Fault {
-    /// A finding, of a launch of `kernel` or of some other command.
-    pub(crate) fn new(finding: &Finding, kernel: Option<&str>) -> Fault {
-        let place = |at: &Location| SourceSpan {
-            file: at.file.clone(),
-            line: at.line,
-            column: at.column,
-            width: at.width,
-            text: at.text.clone(),
-        };
-        Fault {
-            kind: finding.kind,
-            kernel: kernel.map(str::to_owned),
-            lines: finding.lines(),
-            message: finding.message.clone(),
-            count: finding.count,
-            work_item: finding.work_item,
-            locations: finding.locations.iter().map(place).collect(),
-            calls: finding.calls.iter().map(place).collect(),
-            other_work_item: finding.other,
-            hand_off: finding.hand_off,
-        }
-    }
-}
-
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.content {
             Content::Loaded => write!(f, "refkern: loaded"),
             Content::Finding(fault) => write!(f, "refkern: {fault}"),
+            Content::Known(fault) => write!(f, "refkern: known {fault}"),
+            Content::Stats { stats, .. } => write!(f, "refkern: counted `{}`", stats.kernel),
             Content::Verdict(launch) => write!(f, "refkern: launch {launch}"),
             Content::Transfer(call) => write!(f, "refkern: call {call}"),
             Content::Refusal { call, code, reason } => {
@@ -245,39 +190,4 @@ impl fmt::Display for Verdict {
             Verdict::Agrees => "agrees",
         })
     }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.kind)?;
-        if let Some(kernel) = &self.kernel {
-            write!(f, " in kernel `{kernel}`")?;
-        }
-        write!(f, ": {}", self.message)?;
-        let places = self.locations.iter().map(|place| ("at", place));
-        for (role, place) in places.chain(self.calls.iter().map(|call| ("called at", call))) {
-            let SourceSpan { file, line, column, text, .. } = place;
-            write!(f, "\n  {role} {file}:{line}:{column}: {}", excerpt(text, *column))?;
-        }
-        if let Some(work_item) = self.work_item {
-            write!(f, "\n  by {work_item}")?;
-        }
-        if let Some(other) = self.other_work_item {
-            write!(f, "\n  and {other}")?;
-        }
-        if self.count > 1 {
-            write!(f, "\n  {} times in this launch", self.count)?;
-        }
-        Ok(())
-    }
-}
-
-/// A line, or of a long one the part around `column`. Some programs' sources are one line.
-fn excerpt(line: &str, column: u32) -> String {
-    const WIDTH: usize = 160;
-    let length = line.chars().count();
-    let start = (column as usize).saturating_sub(WIDTH / 3).min(length.saturating_sub(WIDTH));
-    let part: String = line.chars().skip(start).take(WIDTH).collect();
-    let mark = |is_cut: bool| if is_cut { "..." } else { "" };
-    format!("{}{}{}", mark(start > 0), part.trim(), mark(start + WIDTH < length))
 }

@@ -1,9 +1,10 @@
 //! The environment variables that configure the platform. `docs/platform.md` lists them.
 //! What it reports back is in [`record`](crate::record).
 
-use std::{env, ffi::OsString, fmt::Display, path::PathBuf, time::Duration};
+use std::{env, ffi::OsString, fmt::Display, num::NonZeroU64, path::PathBuf, time::Duration};
 
-use refkern_runtime::{Allow, Error, ErrorKind, Result};
+use refkern_runtime::{Allow, Error, ErrorKind, Result, stats::Model};
+use serde::{Deserialize, Serialize};
 
 const CHECK: &str = "REFKERN_CHECK";
 const AS: &str = "REFKERN_AS";
@@ -14,6 +15,8 @@ const THREADS: &str = "REFKERN_THREADS";
 const SUB_GROUP_SIZE: &str = "REFKERN_SUB_GROUP_SIZE";
 const RECORDS: &str = "REFKERN_RECORDS";
 const QUIET: &str = "REFKERN_QUIET";
+const REPEAT: &str = "REFKERN_REPEAT";
+const STATS: &str = "REFKERN_STATS";
 const CAPTURE: &str = "REFKERN_CAPTURE";
 
 /// How the platform behaves. By default every check is on, and findings go to standard error.
@@ -23,9 +26,9 @@ const CAPTURE: &str = "REFKERN_CAPTURE";
 pub struct Settings {
     /// Whether to run every check, or only those that keep the host safe.
     pub checked: bool,
-    /// Whether the device says that it is a GPU.
+    /// Whether the device says that it is a GPU, and without a profile has a GPU's limits.
     pub as_gpu: bool,
-    /// A profile whose limits and extensions the device keeps to.
+    /// The file or the name of a profile whose limits and extensions the device keeps to.
     pub like: Option<PathBuf>,
     /// Findings to leave out.
     pub allow: Vec<Allow>,
@@ -41,6 +44,19 @@ pub struct Settings {
     pub quiet: bool,
     /// A folder to save launches in, as case files.
     pub capture: Option<PathBuf>,
+    /// Whether to tell a fault in every command that has it, and not only in the first.
+    pub repeats: bool,
+    /// How to count each launch, if that is wanted.
+    pub stats: Option<StatsSettings>,
+}
+
+/// How launches are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StatsSettings {
+    /// The GPU to assume.
+    pub model: Model,
+    /// Count only this many work-groups of each launch.
+    pub sample: Option<NonZeroU64>,
 }
 
 impl Default for Settings {
@@ -56,6 +72,8 @@ impl Default for Settings {
             records: None,
             quiet: false,
             capture: None,
+            repeats: false,
+            stats: None,
         }
     }
 }
@@ -78,6 +96,8 @@ impl Settings {
             (RECORDS, path(&self.records)),
             (QUIET, switch(self.quiet)),
             (CAPTURE, path(&self.capture)),
+            (REPEAT, switch(self.repeats)),
+            (STATS, self.stats.and_then(|own| serde_json::to_string(&own).ok()).unwrap_or_default().into()),
         ]
     }
 
@@ -102,6 +122,8 @@ impl Settings {
             records: value(RECORDS).map(PathBuf::from),
             quiet: either(QUIET, ["0", "1"])?.unwrap_or(false),
             capture: value(CAPTURE).map(PathBuf::from),
+            repeats: either(REPEAT, ["0", "1"])?.unwrap_or(false),
+            stats: parsed(STATS, value(STATS), |text| serde_json::from_str(text))?,
         })
     }
 }

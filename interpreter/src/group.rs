@@ -10,6 +10,7 @@ use super::{
     collective,
     copies::Copies,
     item::{Item, Pause},
+    observer::Observer,
     races::Races,
     run::{Log, Run},
     sub_group,
@@ -21,19 +22,22 @@ pub(super) struct Group<'g, 'a> {
     pub log: &'g mut Log,
     /// Present in a checked launch.
     pub races: Option<&'g mut Races<'a>>,
+    pub observer: Option<&'g mut dyn Observer>,
     pub copies: Copies,
     pub unfenced: UnfencedWrites,
     /// Whether a trap has ended any of its work-items.
     pub has_trapped: bool,
 }
 
-pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) {
+pub(super) fn run<'g>(run: &Run, id: u64, log: &'g mut Log, mut races: Option<&'g mut Races>, observer: Option<&'g mut dyn Observer>) {
+    races.iter_mut().for_each(|races| races.begin_group(id));
     let grid = &run.launch.grid;
     let local_memory = Arena::new(Space::Local, run.objects.local_bytes, run.launch.checked);
     let mut group = Group {
         local_memory,
         log,
         races,
+        observer,
         copies: Copies::default(),
         unfenced: UnfencedWrites::default(),
         has_trapped: false,
@@ -54,11 +58,13 @@ pub(super) fn run(run: &Run, id: u64, log: &mut Log, races: Option<&mut Races>) 
             break;
         }
         group.meet(&mut round.waiting);
+        group.tell_findings(run);
         round = group.advance(run, round.waiting);
     }
     if group.log.interrupted.is_none() && round.waiting.is_empty() && !group.has_trapped {
         group.report_unawaited_copies(grid.work_item(id, 0));
     }
+    group.tell_findings(run);
     if let Some(races) = group.races {
         races.end_group();
     }

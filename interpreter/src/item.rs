@@ -15,9 +15,11 @@ use super::{
     indexer,
     memory::Memory,
     objects::ObjectId,
+    observer::Moment,
     races::{Actor, Position, Step},
     run::{Interruption, Log, Run},
     value::{Cause, Parcel, Pointer, Shadowed},
+    view::Frame,
 };
 
 /// Why a work-item has stopped running.
@@ -71,6 +73,16 @@ pub(super) struct Scope<'a> {
     /// The private objects that live until the block, or this iteration of it, ends; each with the
     /// number of this life.
     declared: Vec<(ObjectId, u64)>,
+}
+
+impl Call<'_> {
+    pub fn value(&self, value: Value) -> &Shadowed {
+        &self.values[value.index()]
+    }
+
+    pub fn variable(&self, id: VariableId) -> &Shadowed {
+        &self.variables[id]
+    }
 }
 
 impl<'a> Scope<'a> {
@@ -150,7 +162,14 @@ impl<'a> Item<'a> {
         while let Some(scope) = self.scopes.last_mut() {
             if let Some(stmt) = scope.block.0.get(scope.next) {
                 scope.next += 1;
-                if let Some(pause) = self.execute(stmt, group) {
+                if group.tell(Moment::Before, self) {
+                    return Pause::Interrupted;
+                }
+                let pause = self.execute(stmt, group);
+                if group.tell_outcome(stmt, self) {
+                    return Pause::Interrupted;
+                }
+                if let Some(pause) = pause {
                     return pause;
                 }
             } else if scope.is_loop() {
@@ -172,7 +191,7 @@ impl<'a> Item<'a> {
                 self.scopes.pop();
             }
         }
-        Pause::Finished
+        if group.tell(Moment::Finished, self) { Pause::Interrupted } else { Pause::Finished }
     }
 
     fn execute(&mut self, stmt: &'a Stmt, group: &mut Group) -> Option<Pause> {
@@ -293,7 +312,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn value(&self, value: Value) -> &Shadowed {
-        &self.call().values[value.index()]
+        self.call().value(value)
     }
 
     pub fn bits(&self, value: Value) -> u64 {
@@ -421,6 +440,7 @@ impl<'a> Item<'a> {
             local: &mut group.local_memory,
             journal: &mut group.log.journal,
             findings: &mut group.log.findings,
+            writes: group.log.writes.as_mut(),
         }
     }
 }
@@ -480,5 +500,43 @@ impl<'a> Item<'a> {
     /// Hands in what the work-item has printed.
     pub fn retire(self, log: &mut Log) {
         log.output.push(self.global_linear_id(), &self.output);
+    }
+}
+
+/// What only an observer asks.
+impl<'a> Item<'a> {
+    pub fn depth(&self) -> usize {
+        self.calls.len()
+    }
+
+    pub fn call_of(&self, function: FunctionId) -> Option<&Call<'a>> {
+        self.calls.iter().find(|call| call.id == function)
+    }
+
+    pub fn innermost_call(&self) -> Option<Span> {
+        Some(self.scopes[self.calls.last()?.body].opener?.span)
+    }
+
+    pub fn loops(&self) -> (usize, u64) {
+        (self.scopes.iter().filter(|scope| scope.is_loop()).count(), self.clock)
+    }
+
+    pub fn private_memory(&self) -> &Arena {
+        &self.private_memory
+    }
+
+    pub fn frames(&self) -> Vec<Frame> {
+        let ends = self.calls.iter().skip(1).map(|call| call.body).chain([self.scopes.len()]);
+        let frame = |(call, end): (&Call, usize)| {
+            let scopes = &self.scopes[call.body..end];
+            let begun = scopes.iter().flat_map(|scope| &scope.block.0[..scope.next - 1]);
+            let declared = begun.filter_map(|stmt| match stmt.kind {
+                StmtKind::Declare(id) => Some(id),
+                _ => None,
+            });
+            let span = self.scopes[end - 1].current().span;
+            Frame { function: call.id, span, variables: declared.collect() }
+        };
+        self.calls.iter().zip(ends).map(frame).collect()
     }
 }

@@ -4,7 +4,8 @@
 //! its next barrier, and `sub_group` does the same between a sub-group's meetings. `item` walks one
 //! work-item through the statement tree; `expr` and `collective` evaluate its expressions. `objects`
 //! gives everything an address, `memory` checks each access, and only `value` knows what a value is
-//! made of. A checked launch also tells `races` of each access.
+//! made of. A checked launch also tells `races` of each access. An `observer` sees a `view` of each
+//! statement.
 #![forbid(unsafe_code)]
 
 mod arena;
@@ -17,11 +18,13 @@ mod indexer;
 mod item;
 mod memory;
 mod objects;
+mod observer;
 mod races;
 mod run;
 mod sampling;
 mod sub_group;
 mod value;
+mod view;
 
 use std::thread;
 
@@ -29,6 +32,12 @@ use refkern_ir::{FunctionId, Space, StmtKind, Verified};
 use refkern_runtime::backend::{
     Backend, DeviceInfo, DeviceKind, Error, ErrorKind, Executable, KernelLimits, Launch, Program,
     Report, Result,
+};
+
+pub use self::{
+    observer::{Moment, Observer, Schedule},
+    run::observe,
+    view::{Address, Contents, Frame, View},
 };
 
 /// The meaning of one scalar op, which the oracle's sets apply to values that they know exactly.

@@ -68,6 +68,7 @@ pub(super) struct Memory<'m, 'r> {
     pub races: Option<&'m mut Races<'r>>,
     pub journal: &'m mut Journal,
     pub findings: &'m mut Findings,
+    pub writes: Option<&'m mut Vec<(Store, Range<usize>)>>,
 }
 
 /// Where an access that is to be carried out goes.
@@ -298,7 +299,10 @@ impl<'m> Memory<'m, '_> {
             address: pointer.address,
             bytes: &parcel.bytes,
         });
-        self.run.limit_history(races);
+        // An observed launch goes on without the history instead.
+        if self.writes.is_none() {
+            self.run.limit_history(races);
+        }
     }
 
     fn fetch(&self, target: &Target, pointer: Pointer) -> Parcel {
@@ -327,6 +331,7 @@ impl<'m> Memory<'m, '_> {
 
     fn put(&mut self, target: &Target, parcel: &Parcel) {
         let (store, range) = (target.object.store, target.range.clone());
+        self.writes.iter_mut().for_each(|writes| writes.push((store, range.clone())));
         let put = |all: &[AtomicU8], bytes: &[u8]| {
             all[range.clone()]
                 .iter()
@@ -338,7 +343,7 @@ impl<'m> Memory<'m, '_> {
             Store::Local => self.local.put(range, parcel),
             Store::Constants => unreachable!("constants are not writable"),
             Store::Allocation(index) => {
-                if self.races.is_some() {
+                if self.races.is_some() && self.writes.is_none() {
                     self.journal.save(self.run, index, range.start, range.len());
                 }
                 put(self.run.launch.memories[index].bytes, &parcel.bytes);

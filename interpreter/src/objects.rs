@@ -119,7 +119,7 @@ impl Objects {
 
     /// The object of this space whose made-up address is nearest, or the allocation that holds the
     /// address or ends just before it.
-    fn look_up(&self, space: Space, mut address: u64) -> Option<ObjectId> {
+    pub fn look_up(&self, space: Space, mut address: u64) -> Option<ObjectId> {
         address = self.owners.map_or(address, |owners| owners.unmarked(address));
         if address >= FIRST_MADE_UP_ADDRESS - SPACING / 2 {
             address = address.checked_add(SPACING / 2)? / SPACING * SPACING;

@@ -1,6 +1,7 @@
 //! One launch: its work-groups on threads, and their reports put together.
 
 use std::{
+    ops::Range,
     panic::resume_unwind,
     sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed},
     thread,
@@ -15,9 +16,11 @@ use refkern_runtime::backend::{
 use super::{
     group,
     memory::Locks,
-    objects::Objects,
+    objects::{Objects, Store},
+    observer::{Moment, Observer, Schedule},
     races::{Journal, RacedReads, Races},
     value::{Datum, Parcel, Shadowed},
+    view::View,
 };
 
 /// The most that one launch may print.
@@ -52,6 +55,8 @@ pub(super) struct Log {
     pub interrupted: Option<Interruption>,
     /// Kept while races are looked for.
     pub journal: Journal,
+    /// Kept for an observer, from one call of it to the next.
+    pub writes: Option<Vec<(Store, Range<usize>)>>,
 }
 
 /// Where a thread was when it had to stop.
@@ -68,6 +73,43 @@ pub(super) fn run(
     launch: &Launch<'_>,
     threads: u32,
 ) -> Result<Report> {
+    let mut run = prepare(module, kernel, launch)?;
+    let logs = if launch.checked { vec![run.check()] } else { run.on_threads(threads) };
+    run.report(logs)
+}
+
+/// Runs a kernel of an [expanded](Verified::expanded_for) module on this thread, with no time limit.
+/// `printed` gets what the work-groups have printed, before the observer sees the end.
+pub fn observe(
+    (module, kernel): (&Verified, FunctionId),
+    launch: &Launch<'_>,
+    schedule: Schedule,
+    observer: &mut dyn Observer,
+    printed: impl FnOnce(Vec<u8>),
+) -> Result<()> {
+    let (mut launch, _mode) = (*launch, IeeeMode::enter());
+    launch.time_limit = None;
+    let run = &prepare(module, kernel, &launch)?;
+    let host_view = View { run, item: None, writes: &[], has_set: false };
+    if observer.observe(Moment::Start, &host_view).is_break() {
+        return Ok(());
+    }
+    let mut races = schedule.finds_races.then(|| Races::new(run));
+    let mut log = Log { writes: Some(Vec::new()), ..Log::default() };
+    let others = (0..launch.grid.group_count()).filter(|&id| id != schedule.first_group);
+    for id in std::iter::once(schedule.first_group).chain(others) {
+        races.take_if(|races| races.bytes() > HISTORY_BYTES);
+        group::run(run, id, &mut log, races.as_mut(), Some(&mut *observer));
+        if run.must_stop() {
+            return run.check_limits();
+        }
+    }
+    printed(PrintLog::merge(vec![log.output]));
+    let _ = observer.observe(Moment::End, &host_view);
+    Ok(())
+}
+
+fn prepare<'a>(module: &'a Verified, kernel: FunctionId, launch: &'a Launch<'a>) -> Result<Run<'a>> {
     if launch.memories.iter().any(|memory| memory.bytes.len() != memory.len) {
         return Err(Error::new(ErrorKind::Unsupported, "the interpreter needs host memory"));
     }
@@ -77,7 +119,7 @@ pub(super) fn run(
         let is_needed = launch.checked && (may_change || !memory.shadow.is_clean());
         is_needed.then(|| memory.shadow.bytes()).transpose()
     });
-    let mut run = Run {
+    Ok(Run {
         module,
         kernel,
         launch,
@@ -87,12 +129,10 @@ pub(super) fn run(
         locks: Locks::new(),
         shadows: shadows.collect::<Result<_>>()?,
         raced_reads: RacedReads::default(),
-        watchdog: Watchdog::start(launch.time_limit)?,
+        watchdog: Watchdog::for_launch(launch)?,
         printed: AtomicUsize::new(0),
         history_is_full: AtomicBool::new(false),
-    };
-    let logs = if launch.checked { vec![run.check()] } else { run.on_threads(threads) };
-    run.report(logs)
+    })
 }
 
 fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects) -> Vec<Shadowed> {
@@ -112,6 +152,10 @@ fn arguments(module: &Module, id: FunctionId, launch: &Launch, objects: &Objects
 impl Run<'_> {
     pub fn must_stop(&self) -> bool {
         self.watchdog.expired()
+    }
+
+    pub fn stop(&self) {
+        self.watchdog.stop();
     }
 
     /// Stops the launch if it has printed too much.
@@ -174,12 +218,12 @@ impl Run<'_> {
             if group >= self.launch.grid.group_count() {
                 break;
             }
-            group::run(self, group, &mut log, races.as_deref_mut());
+            group::run(self, group, &mut log, races.as_deref_mut(), None);
         }
         log
     }
 
-    fn report(&self, logs: Vec<Log>) -> Result<Report> {
+    fn check_limits(&self) -> Result<()> {
         if self.printed.load(Relaxed) > OUTPUT_BYTES {
             let message = format!("the kernel printed more than the limit of {OUTPUT_BYTES} bytes");
             return Err(Error::new(ErrorKind::Limit, message));
@@ -191,6 +235,11 @@ impl Run<'_> {
             );
             return Err(Error::new(ErrorKind::Limit, message));
         }
+        Ok(())
+    }
+
+    fn report(&self, logs: Vec<Log>) -> Result<Report> {
+        self.check_limits()?;
         let mut findings = Findings::new();
         let blamed = logs.iter().filter_map(|log| log.interrupted).min_by_key(|at| {
             let [x, y, z] = at.work_item.global;

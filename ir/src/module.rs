@@ -1,10 +1,10 @@
 //! Modules, their functions and their data.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Block, Op, Sources, Space, Span, Type, Types};
+use crate::{Block, Op, SourceVariable, Sources, Space, Span, Type, Types};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -322,11 +322,16 @@ pub struct Variable {
     pub align: u32,
     /// The declaration.
     pub span: Span,
+    /// The end of the source's block that declares it, which the IR may have merged with its parent.
+    pub scope_end: Span,
+    /// What debug information says of it. Like spans, this is left out of IR text.
+    pub source: Option<Arc<SourceVariable>>,
 }
 
 impl Variable {
     /// A naturally aligned variable.
     pub fn new(name: impl Into<String>, ty: Type, space: Space) -> Variable {
-        Variable { name: name.into(), ty, space, align: 1, span: Span::NONE }
+        let (span, scope_end) = (Span::NONE, Span::NONE);
+        Variable { name: name.into(), ty, space, align: 1, span, scope_end, source: None }
     }
 }

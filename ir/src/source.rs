@@ -139,6 +139,19 @@ impl Sources {
         all.take(self.places.len() + 1)
     }
 
+    /// The first of a span and its inlined calls that lies in the user's code, with its file and its
+    /// line.
+    pub fn users_line(&self, span: Span) -> Option<(Span, FileId, u32)> {
+        let is_users = |&span: &Span| self.kind(span) == Some(SourceKind::User);
+        let span = self.with_inlined_calls(span).find(is_users)?;
+        if let Some(place) = self.place_of(span) {
+            return Some((span, place.file, place.line));
+        }
+        let file = self.get(span.file)?;
+        let by_bytes = || file.line_starts.partition_point(|&at| at <= span.start as usize) as u32;
+        Some((span, span.file, file.place.map_or_else(by_bytes, |(line, _)| line)))
+    }
+
     /// A span that stands for a place in the Rust program that builds the module.
     pub(crate) fn caller(&mut self, caller: &'static panic::Location<'static>) -> Span {
         let file = *self.callers.entry(caller).or_insert_with(|| {

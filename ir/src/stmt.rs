@@ -92,6 +92,12 @@ pub enum OperandMark {
 }
 
 impl StmtKind {
+    /// Whether it does something that a person would step to, and is not only structure.
+    pub fn is_code(&self) -> bool {
+        use StmtKind::*;
+        !matches!(self, Declare(_) | Block { .. } | Loop { .. } | Unsequenced(_))
+    }
+
     /// The values that this statement reads itself, leaving out its nested blocks.
     pub fn operands(&self) -> Values {
         use StmtKind::*;

@@ -21,13 +21,14 @@ pub mod profile;
 mod program;
 mod queue;
 mod scheduler;
+pub mod stats;
 mod sync;
 #[doc(hidden)]
 pub mod task;
 mod text;
 
 pub use allow::Allow;
-pub use backend::{Grid, MemoryKind};
+pub use backend::{Grid, Interrupt, MemoryKind};
 pub use bytemuck::Pod;
 pub use device::{Device, PointerInfo};
 pub use error::{Error, ErrorKind, Result};

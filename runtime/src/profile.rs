@@ -10,6 +10,14 @@ use crate::{DeviceInfo, Error, ErrorKind, Result, read_text};
 /// Raised when a key is removed or changes its meaning. A key that is added must have a default.
 const VERSION: i64 = 1;
 
+const SHIPPED: [(&str, &str); 5] = [
+    ("nvidia-h100", include_str!("../profiles/nvidia-h100.toml")),
+    ("intel-cpu", include_str!("../profiles/intel-cpu.toml")),
+    ("pocl-7.1", include_str!("../profiles/pocl-7.1.toml")),
+    ("pocl-3.1", include_str!("../profiles/pocl-3.1.toml")),
+    ("minimum", include_str!("../profiles/minimum.toml")),
+];
+
 #[derive(Deserialize, Serialize)]
 struct Header {
     refkern_profile: i64,
@@ -44,17 +52,47 @@ pub fn save(device: &DeviceInfo, path: impl AsRef<Path>) -> Result<()> {
 /// Reads a profile that [`save`] wrote, on this machine or another.
 pub fn read(path: impl AsRef<Path>) -> Result<DeviceInfo> {
     let path = path.as_ref();
-    let text = read_text(path).map_err(|why| refusal(path, why))?;
+    parse(path, &read_text(path).map_err(|why| refusal(path, why))?)
+}
+
+/// The names of the profiles that ship with refkern.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    SHIPPED.iter().map(|(name, _)| *name)
+}
+
+/// The profile that ships under this name, in either case.
+pub fn named(name: &str) -> Option<DeviceInfo> {
+    let (name, text) = SHIPPED.iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
+    parse(Path::new(name), text).ok()
+}
+
+/// The profile that ships under this name, or else the one in this file.
+pub fn find(name: &Path) -> Result<DeviceInfo> {
+    name.to_str().and_then(named).map_or_else(|| read(name), Ok)
+}
+
+/// refkern's own capabilities, within the sizes that a GPU has room for.
+pub fn gpu_sized() -> DeviceInfo {
+    let mut own = DeviceInfo::new("a GPU", crate::DeviceKind::Gpu);
+    if let Some(gpu) = named("nvidia-h100") {
+        (own.max_group_size, own.max_local_size) = (gpu.max_group_size, gpu.max_local_size);
+        (own.max_local_bytes, own.max_constant_bytes) = (gpu.max_local_bytes, gpu.max_constant_bytes);
+        (own.max_constant_args, own.max_parameter_bytes) = (gpu.max_constant_args, gpu.max_parameter_bytes);
+    }
+    own
+}
+
+fn parse(path: &Path, text: &str) -> Result<DeviceInfo> {
     let not_a_profile = |why: toml::de::Error| {
         refusal(path, format_args!("it is no device's profile: {}", why.to_string().trim_end()))
     };
     let Header { refkern_profile: version, is_embedded } =
-        toml::from_str(&text).map_err(not_a_profile)?;
+        toml::from_str(text).map_err(not_a_profile)?;
     if version != VERSION {
         let why = format!("the profile has version {version}, and this refkern reads {VERSION}");
         return Err(refusal(path, why));
     }
-    let mut device: DeviceInfo = toml::from_str(&text).map_err(not_a_profile)?;
+    let mut device: DeviceInfo = toml::from_str(text).map_err(not_a_profile)?;
     device.is_embedded = is_embedded.unwrap_or_else(|| may_be_embedded(&device));
     if device.max_group_size == 0 || device.max_local_size.contains(&0) {
         return Err(refusal(path, "`max_group_size` and `max_local_size` must be at least 1"));

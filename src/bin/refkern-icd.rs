@@ -1,6 +1,7 @@
-//! The OpenCL platform, which `build.rs` links as a shared library.
+//! The OpenCL platform and the Python package's calls, which `build.rs` links as a shared library.
 
 use refkern_icd as _;
+use refkern_python as _;
 
 const NO_PROGRAM: &str = "refkern-icd is an OpenCL platform. Use it through `refkern exec`.\n";
 

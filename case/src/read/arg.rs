@@ -10,13 +10,13 @@ use super::{
     table::{Item, Table, hint},
 };
 use crate::{
-    Arg, Buffer, Case, Contents, Elements, Number, Result,
+    Arg, Buffer, Case, Contents, Elements, Number, Result, Tolerance,
     element::{integer_range, scalar_named, type_name, type_names},
     model::MEMORY_NAMES,
     npy::Array,
 };
 
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 27] = [
     "type",
     "len",
     "fill",
@@ -27,6 +27,9 @@ const KEYS: [&str; 24] = [
     "alias",
     "offset",
     "expect",
+    "rtol",
+    "atol",
+    "ulp",
     "memory",
     "value",
     "local_bytes",
@@ -42,6 +45,8 @@ const KEYS: [&str; 24] = [
     "pitch_bytes",
     "sampler",
 ];
+
+const TOLERANCES: [&str; 3] = ["rtol", "atol", "ulp"];
 
 /// Reads every argument of `case`. `top_keys` are the keys of the file's top level.
 pub(super) fn read_all(case: &Case, tables: &[Table<'_>], top_keys: &[&str]) -> Result<Vec<Arg>> {
@@ -163,7 +168,7 @@ pub(super) fn expect(
 
 fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) -> Result<Arg> {
     let keys = ["alias", "offset", "type", "len", "expect", "bounds", "read_only", "inside"];
-    allow_beside(table, &[&keys[..], &image::KEYS].concat())?;
+    allow_beside(table, &[&keys[..], &TOLERANCES, &image::KEYS].concat())?;
     let target = to.count()? as usize;
     let whole = match owners.get(target) {
         Some(Some(Arg::Buffer(whole))) => whole,
@@ -195,7 +200,24 @@ fn alias(case: &Case, table: &Table<'_>, to: &Item<'_>, owners: &[Option<Arg>]) 
 
 fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg> {
     buffer.expect = expect(case, table, buffer.scalar, &mut Some(buffer.len))?;
+    buffer.tolerance = tolerance(table)?;
     Ok(Arg::Buffer(buffer))
+}
+
+pub(super) fn tolerance(table: &Table<'_>) -> Result<Tolerance> {
+    if let (None, Some(item)) = (table.get("expect"), TOLERANCES.iter().find_map(|key| table.get(key))) {
+        return Err(item.error("needs `expect`"));
+    }
+    let size = |item: &Item<'_>| match item.number()?.to_f64() {
+        size if size.is_finite() && size >= 0.0 => Ok(size),
+        size => Err(item.error(format_args!("must be finite and at least 0, not {size}"))),
+    };
+    Ok(Tolerance {
+        rtol: table.optional("rtol", size)?,
+        atol: table.optional("atol", size)?,
+        // Two numbers of one type are a whole count of steps apart.
+        ulp: table.optional("ulp", size)?.map(|steps| steps as u64),
+    })
 }
 
 pub(super) fn scalar(item: &Item<'_>) -> Result<Scalar> {

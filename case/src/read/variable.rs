@@ -1,13 +1,13 @@
 //! Reading the `[[variable]]` tables.
 
 use super::{
-    arg::{contents, expect, scalar},
+    arg::{contents, expect, scalar, tolerance},
     table::{Item, Table, hint},
 };
 use crate::{Buffer, Case, Result, Variable};
 
-const KEYS: [&str; 10] =
-    ["name", "occurrence", "type", "len", "fill", "iota", "random", "data", "file", "expect"];
+const KEYS: [&str; 13] =
+    ["name", "occurrence", "type", "len", "fill", "iota", "random", "data", "file", "expect", "rtol", "atol", "ulp"];
 
 pub(super) fn read(case: &Case, table: &Table<'_>) -> Result<Variable> {
     table.allow_only(&KEYS, |key| format!("unknown key `{key}`; {}", hint(key, &KEYS)))?;
@@ -20,6 +20,6 @@ pub(super) fn read(case: &Case, table: &Table<'_>) -> Result<Variable> {
     Ok(Variable {
         name,
         occurrence,
-        value: Buffer { expect, ..Buffer::new(scalar, len, contents) },
+        value: Buffer { expect, tolerance: tolerance(table)?, ..Buffer::new(scalar, len, contents) },
     })
 }

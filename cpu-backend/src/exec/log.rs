@@ -6,7 +6,7 @@ use refkern_runtime::{
     backend::{Details, Findings, Grid, PrintLog},
 };
 
-use super::races::Pairs;
+use super::{races::Pairs, stats::Tallies};
 use crate::lanes::Site;
 
 #[derive(Default)]
@@ -14,6 +14,7 @@ pub struct Log {
     pub findings: Findings,
     pub races: Pairs,
     pub output: PrintLog,
+    pub tallies: Tallies,
     /// Who was running when time ran out, and in which loop if any.
     pub interrupted: Option<(Option<Span>, WorkItem)>,
 }

@@ -15,6 +15,7 @@ mod races;
 mod replays;
 mod run;
 mod runner;
+mod stats;
 mod turn;
 mod worker;
 
@@ -45,6 +46,7 @@ pub fn run(
     launch: &Launch<'_>,
     helpers: Option<&ThreadPool>,
 ) -> Result<Report> {
+    let (counted, counting) = ((module, kernel), launch.counting.filter(|_| compiled.variant.is_probed));
     let objects = &Objects::new(module, kernel, compiled, launch)?;
     let suspicions = launch
         .checked
@@ -72,6 +74,9 @@ pub fn run(
         helpers,
     };
     let (outcome, races, is_unsettled) = replays::run_and_settle(&mut runner)?;
+    if let Some(counting) = counting {
+        (counting.listener)(stats::gather(counted, compiled, (launch, counting), &outcome));
+    }
     let mut findings = Findings::new();
     if let Some(races) = races {
         races.report(

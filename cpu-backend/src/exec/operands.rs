@@ -69,6 +69,14 @@ impl<'a> Operands<'a> {
             || lanes(mask).all(|lane| self.get(position, lane) == 0)
     }
 
+    /// Those of these lanes in which an argument is not zero.
+    pub fn nonzero_lanes(&self, position: usize, mask: u64) -> u64 {
+        if !self.is_wide(position) {
+            return if self.get(position, 0) == 0 { 0 } else { mask };
+        }
+        lanes(mask).fold(0, |all, lane| all | u64::from(self.get(position, lane) != 0) << lane)
+    }
+
     /// All `width` lanes of an argument, if it is wide and has 32 bits.
     pub fn words(&self, position: usize, width: usize) -> Option<&[u32]> {
         // SAFETY: `new`'s caller vouched for the layout.

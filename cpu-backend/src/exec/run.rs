@@ -39,6 +39,8 @@ pub struct Run<'a> {
     /// What there is to deal out: work-groups if the variant is grouped, and otherwise gangs.
     pub units: u64,
     pub next_unit: AtomicU64,
+    /// The work-groups that counted code has begun.
+    pub counted: AtomicU64,
     pub printed: AtomicUsize,
     pub failure: OnceLock<Error>,
 }
@@ -51,6 +53,18 @@ impl Run<'_> {
         let advance = |next| (next < self.units).then(|| next + share(next));
         let first = self.next_unit.fetch_update(Relaxed, Relaxed, advance).ok()?;
         Some(first..first + share(first))
+    }
+
+    /// Whether to run a unit, which counted code does only if it is in the sample.
+    pub fn begins(&self, unit: u64) -> bool {
+        let Some(counting) = self.launch.counting.filter(|_| self.compiled.variant.is_probed) else {
+            return true;
+        };
+        let is_included = counting.includes(unit, self.units);
+        if let Some(progress) = counting.progress.as_ref().filter(|_| is_included) {
+            progress(self.counted.fetch_add(1, Relaxed), counting.counted(self.units));
+        }
+        is_included
     }
 
     /// What messages call the object with this index.

@@ -51,7 +51,7 @@ impl Outcome {
 impl Runner<'_> {
     /// The first run has the whole time limit, and so have all the replays together.
     pub fn watchdog(&self) -> Result<Watchdog> {
-        let mut watchdog = Watchdog::start(self.launch.time_limit)?;
+        let mut watchdog = Watchdog::for_launch(self.launch)?;
         // Once that time has passed, an earlier run has told of it.
         if let Some(time) = self.slow_at.filter(|&time| time > Instant::now()) {
             watchdog.ask_at(time)?;
@@ -100,6 +100,7 @@ impl Runner<'_> {
             threads: units.min(threads).min(launch.compute_units.into()),
             units,
             next_unit: AtomicU64::new(0),
+            counted: AtomicU64::new(0),
             printed: AtomicUsize::new(0),
             failure: OnceLock::new(),
         };

@@ -102,7 +102,8 @@ impl<'a> Worker<'a> {
             if run.watchdog.expired() {
                 let first = self.gangs.records().next().expect("a unit has a gang");
                 self.log.interrupted = Some((None, work_item(run, group, first, 0)));
-            } else {
+            } else if run.begins(units.start) {
+                self.log.tallies.start_group(units.start);
                 if let Some(checker) = self.checker.as_mut().filter(|_| variant.grouped) {
                     checker.filter.start_group(units.start, self.dealt);
                 }

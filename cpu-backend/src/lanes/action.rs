@@ -111,6 +111,8 @@ pub enum Action {
     Await,
     /// Tells the checker of image fences what has happened.
     Texels(TexelEvent),
+    /// Tells the probe with this index in the tables; its kind says what it takes.
+    Probe(usize),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -11,6 +11,7 @@ mod fold;
 mod func;
 mod ids;
 mod print;
+mod probe;
 mod pure;
 mod range;
 mod role;
@@ -28,6 +29,7 @@ pub use func::{
 };
 pub use ids::{Label, ObjectId, SiteId, Slot, Val, Vals};
 pub use print::print;
+pub use probe::{Probe, ProbeKind};
 pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
 pub use role::{Role, SharedSpace};
 pub use tables::{Object, ObjectKind, Site, Synchronisation, Tables, Usage};

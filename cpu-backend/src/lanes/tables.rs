@@ -10,7 +10,8 @@ use super::{
     action::{Action, Part},
     fault::{Causes, Publication, Purpose},
     func::{Effect, Values},
-    ids::{ObjectId, SiteId},
+    ids::{ObjectId, SiteId, Val},
+    probe::{Probe, ProbeKind},
     pure::Ty,
     role::{Role, SharedSpace},
 };
@@ -60,6 +61,7 @@ pub struct Tables {
     /// The sites of deferred faults, in the order of their spans. Each one's
     /// [`cause`](super::cause) is its position here, from 1.
     pub deferred: Vec<SiteId>,
+    pub probes: Vec<Probe>,
 }
 
 /// What may order a kernel's accesses, beyond its barriers.
@@ -122,6 +124,16 @@ impl Tables {
         };
         let of_object = values.object(effect.args[0]).and_then(|id| self.objects[id].kind.space());
         Some(of_object.unwrap_or(space))
+    }
+
+    /// Whether an effect is a probe of an access to an object that statistics do not count.
+    pub fn is_needless_probe(&self, site: SiteId, values: &Values, args: &[Val]) -> bool {
+        let Action::Probe(index) = self.sites[site].action else { return false };
+        let space = |id: ObjectId| self.objects[id].kind.space();
+        matches!(self.probes[index].kind, ProbeKind::Access { .. })
+            && values.object(args[0]).is_some_and(|id| {
+                !matches!(space(id), Some(Space::Global | Space::Local))
+            })
     }
 
     /// The integer that has a bit for each lane.

@@ -14,6 +14,7 @@ mod image;
 mod indexers;
 mod memory;
 mod pointer;
+mod probes;
 mod speculation;
 mod statement;
 mod sub_group;
@@ -31,7 +32,7 @@ use refkern_ir::{
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
-use self::{pointer::Tracked, work_group::Exchanges};
+use self::{pointer::Tracked, probes::{Lines, Probing}, work_group::Exchanges};
 use crate::{
     abi::Context,
     images::Forms,
@@ -78,6 +79,7 @@ pub fn lower(
         defers_overflow: false,
         exchanges: Exchanges::default(),
         absent: None,
+        probing: Probing::default(),
         images: Vec::new(),
         samplers: image::constant_samplers(module, kernel),
     };
@@ -135,6 +137,7 @@ struct Lowering<'a> {
     defers_overflow: bool,
     exchanges: Exchanges,
     absent: Option<ObjectId>,
+    probing: Probing,
     images: Vec<image::Image>,
     /// All that a sampler may be.
     samplers: Vec<Sampler>,
@@ -152,6 +155,7 @@ struct Activation<'a> {
     labels: SecondaryMap<IrLabel, Option<Label>>,
     /// In a speculative function, the values whose overflow is a fault all the same.
     sure_to_matter: EntitySet<Value>,
+    lines: Lines,
     end: Label,
     result: Storage,
 }

@@ -21,6 +21,7 @@ impl<'a> Lowering<'a> {
             stamps: SecondaryMap::new(),
             labels: SecondaryMap::new(),
             sure_to_matter: EntitySet::new(),
+            lines: self.unbegun_lines(function),
             end: self.b.label(),
             result: function.result.map_or_else(Storage::default, |ty| {
                 self.place(&format!("{}()", function.name), ty, false)
@@ -46,25 +47,26 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn construct(&mut self, label: Label, kind: ConstructKind, body: Region) {
+        self.probing.end_straight_code();
         self.b.construct(Construct::new(label, kind, body, Vals::new()));
     }
 
     fn region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
         self.b.open();
-        self.finish_region(call, block)
+        self.finish_region(call, block, false)
     }
 
     fn loop_body(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
-        if !self.tracked.stamps {
-            return self.region(call, block);
-        }
         self.b.open();
+        if !self.tracked.stamps {
+            return self.finish_region(call, block, true);
+        }
         let clock = self.clock.clone();
         let latest = self.read(&clock, Type::U32)[0];
         let stamp = self.b.with(Pure::Add, latest, 1);
         self.write(&clock, Type::U32, &[stamp]);
         self.stamps.push(stamp);
-        let body = self.finish_region(call, block);
+        let body = self.finish_region(call, block, true);
         self.stamps.pop();
         body
     }
@@ -76,10 +78,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers a block into the open region, and closes that.
-    fn finish_region(&mut self, call: &mut Activation<'a>, block: &Block) -> Region {
+    fn finish_region(&mut self, call: &mut Activation<'a>, block: &Block, repeats: bool) -> Region {
+        self.probing.end_straight_code();
         let left_for = with_stack(|| {
             block.0.iter().enumerate().find_map(|(position, stmt)| {
                 self.span = stmt.span;
+                if self.variant.is_probed {
+                    self.probe(call, stmt);
+                }
                 if let StmtKind::Store { pointer, .. } = stmt.kind
                     && let Some(vector) = block.scattered_vector(position)
                 {
@@ -89,6 +95,9 @@ impl<'a> Lowering<'a> {
                 if self.is_too_large() { Some(call.end) } else { self.statement(call, &stmt.kind) }
             })
         });
+        if self.variant.is_probed && repeats && left_for.is_none() {
+            self.forget_lines(call, block);
+        }
         let ended = block.0.iter().filter_map(|stmt| match stmt.kind {
             StmtKind::Declare(id)
                 if self.checked && call.function.variables[id].space == Space::Private =>

@@ -94,6 +94,9 @@ impl Simplifier<'_> {
                 Inst::Guard(_) => unreachable!("guards come later"),
                 Inst::Effect(ref effect) => {
                     let args = self.vals(&effect.args);
+                    if self.tables.is_needless_probe(effect.site, &self.b.values, &args) {
+                        continue;
+                    }
                     // A silent access to the null object is to tags that do not exist.
                     let site = &self.tables.sites[effect.site];
                     if (site.action.is_conditional() || site.is_silent)

@@ -231,6 +231,8 @@ pub struct Local {
     pub ty: Type,
     pub align: u32,
     pub span: Span,
+    /// The last token of the scope that declares it.
+    pub scope_end: Span,
     /// It is assigned to, or its address is taken.
     pub may_change: bool,
     /// The value of a `const` with a constant initialiser, which clang lets stand as a constant.

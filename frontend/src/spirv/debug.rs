@@ -10,13 +10,14 @@ use spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 
 use super::{
     binary::{Id, Instruction},
+    debug_variables::SourceTypes,
     index::InstructionSet,
     limits,
     unit::Unit,
 };
 
 /// The position of an extended instruction's first operand.
-const OPERANDS: usize = 4;
+pub const OPERANDS: usize = 4;
 
 /// Parts of the paths of what compilers and their libraries bring.
 const LIBRARIES: [&str; 11] = [
@@ -43,6 +44,10 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    pub fn scope_and_line(&self) -> Option<(Id, u32)> {
+        Some((self.scope?, self.line?.1))
+    }
+
     /// Whether the instruction only says where code comes from.
     pub fn follow(&mut self, unit: &Unit, instruction: Instruction) -> bool {
         let number = |id: u32| unit.known(id).unwrap_or(0) as u32;
@@ -69,7 +74,8 @@ impl Unit<'_> {
         Debug::from_u32(instruction.word(3).ok()?)
     }
 
-    fn debug_set(&self, instruction: Instruction) -> Option<(bool, bool)> {
+    /// Whether its set has literals, and whether that has the columns of inlined calls.
+    pub fn debug_set(&self, instruction: Instruction) -> Option<(bool, bool)> {
         matches!(instruction.op?, Op::ExtInst | Op::ExtInstWithForwardRefsKHR).then_some(())?;
         match *self.index.sets.get(&instruction.word(2).ok()?)? {
             InstructionSet::Debug { has_literals, has_inlined_column } => {
@@ -79,7 +85,7 @@ impl Unit<'_> {
         }
     }
 
-    fn debug_number(&self, instruction: Instruction, operand: usize) -> Option<u32> {
+    pub fn debug_number(&self, instruction: Instruction, operand: usize) -> Option<u32> {
         let (word, (is_literal, _)) =
             (instruction.word(OPERANDS + operand).ok()?, self.debug_set(instruction)?);
         if is_literal { Some(word) } else { Some(self.known(word)? as u32) }
@@ -144,6 +150,7 @@ pub struct Places {
     spans: FxHashMap<Place, Span>,
     /// Whether each function has a line of the user's.
     owners: FxHashMap<Id, bool>,
+    pub types: SourceTypes,
 }
 
 impl Places {
@@ -176,13 +183,14 @@ impl Places {
         }
         let mut cursor = Cursor::default();
         let has = unit.index.function(function).any(|instruction| {
-            cursor.follow(unit, instruction)
-                && cursor
-                    .line
-                    .and_then(|(id, ..)| self.file(unit, sources, id))
-                    .is_some_and(|(_, kind)| kind == SourceKind::User)
+            cursor.follow(unit, instruction) && self.is_at_users_line(unit, sources, cursor)
         });
         *self.owners.entry(function).or_insert(has)
+    }
+
+    pub fn is_at_users_line(&mut self, unit: &Unit, sources: &mut Sources, cursor: Cursor) -> bool {
+        let file = cursor.line.and_then(|(id, ..)| self.file(unit, sources, id));
+        file.is_some_and(|(_, kind)| kind == SourceKind::User)
     }
 
     fn intern(&mut self, sources: &mut Sources, place: Place) -> Span {

@@ -19,6 +19,7 @@ mod binary;
 mod body;
 mod constants;
 mod debug;
+mod debug_variables;
 mod demangle;
 mod error;
 mod globals;

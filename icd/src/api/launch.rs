@@ -269,14 +269,19 @@ fn submit(
     check_sizes(&sizes, entry, command.context().platform.device.info())?;
     let launch = Launch::new(kernel, &command.queue.device, sizes)?;
     let command = command.using(launch.shared_memory()).reaching_any_usm(launch.is_indirect());
+    let call_site = Arc::clone(&launch.call_site);
     let command = if launch.is_beside_the_host() {
+        call_site.keep_for_later();
         command.beside_the_host()
     } else if launch.may_take_long(command.context().platform) {
+        call_site.keep_for_later();
         command.long()
     } else {
         command
     };
-    command.submit(command_type, move |turn| launch.run(turn))
+    command.submit(command_type, move |turn| launch.run(turn))?;
+    call_site.keep_for_later();
+    Ok(())
 }
 
 pub unsafe extern "C" fn nd_range(

@@ -3,6 +3,7 @@
 //! A command runs on the thread that makes it ready: as a rule the one that enqueues it. So a
 //! launch costs no thread switch, unless it is long enough to run in the background.
 
+pub mod call_site;
 pub mod callbacks;
 pub mod context;
 pub mod device;

@@ -56,7 +56,8 @@ impl Platform {
         options.threads = settings.threads;
         let backend = CpuBackend::new(options)?;
         let device = match &settings.like {
-            Some(path) => Device::like(Arc::new(backend), &profile::read(path)?),
+            Some(path) => Device::like(Arc::new(backend), &profile::find(path)?),
+            None if settings.as_gpu => Device::like(Arc::new(backend), &profile::gpu_sized()),
             None => Device::new(backend),
         };
         settings.sub_group_size.map_or(Ok(()), |size| device.info().check_sub_group_size(size))?;
@@ -87,7 +88,7 @@ impl Platform {
 
     /// A profile may give more, up to the JIT's own limit.
     pub fn max_local_bytes(&self) -> u64 {
-        if self.settings.like.is_some() { self.device.info().max_local_bytes } else { LOCAL_BYTES }
+        if self.settings.like.is_some() || self.settings.as_gpu { self.device.info().max_local_bytes } else { LOCAL_BYTES }
     }
 
     /// The clock of host and device alike, in nanoseconds. It never reads zero.

@@ -11,7 +11,7 @@ use refkern_ir::Location;
 use refkern_runtime::{Allow, Finding, FindingKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{error::Error, error_callback, lock};
+use super::{call_site::current_frames, error::Error, error_callback, lock};
 use crate::{
     channel::Sender,
     record::{Content, Fault, Record},
@@ -29,6 +29,7 @@ pub struct Reporter {
     channel: Option<Sender>,
     is_quiet: bool,
     tells_refusals: bool,
+    repeats: bool,
     allowed: Vec<Allow>,
     told: Mutex<Told>,
 }
@@ -59,6 +60,7 @@ impl Reporter {
             channel: Sender::from_env(),
             is_quiet: settings.quiet,
             tells_refusals: settings.checked,
+            repeats: settings.repeats,
             allowed: settings.allow.clone(),
             told: Mutex::default(),
         }
@@ -68,22 +70,28 @@ impl Reporter {
         self.allowed.iter().any(|allow| allow.covers(finding))
     }
 
-    /// Tells a kernel's fault, and gives whether it is new.
-    pub fn finding(&self, finding: &Finding, kernel: &str) -> bool {
-        self.fault(finding, Some(kernel), String::new())
+    /// Tells a kernel's fault, and gives whether it is new. `describe` adds its circumstances.
+    pub fn finding(&self, finding: &Finding, kernel: &str, describe: impl FnOnce(&mut Fault)) -> bool {
+        self.fault(finding, Some(kernel), String::new(), describe)
     }
 
     /// Tells a mistake of the host's. `details` follow `topic`, and may differ from time to time.
     pub fn mistake(&self, kind: FindingKind, kernel: Option<&str>, topic: String, details: &str) {
-        self.fault(&Finding::new(kind, format!("{topic}{details}")), kernel, topic);
+        let finding = Finding::new(kind, format!("{topic}{details}"));
+        self.fault(&finding, kernel, topic, |fault| fault.host = current_frames());
     }
 
-    fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String) -> bool {
+    fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String, describe: impl FnOnce(&mut Fault)) -> bool {
+        if self.allows(finding) {
+            return false;
+        }
         let (kind, locations) = (finding.kind, finding.locations.clone());
         let site = Site { kind, kernel: kernel.map(str::to_owned), locations, topic };
-        let is_new = !self.allows(finding) && lock(&self.told).sites.insert(site);
-        if is_new {
-            let fault = Fault::new(finding, kernel);
+        let is_new = lock(&self.told).sites.insert(site);
+        if is_new || self.repeats {
+            let mut fault = Fault::new(finding, kernel);
+            describe(&mut fault);
+            fault.test = current_test();
             error_callback::post(|| format!("refkern: {fault}"));
             self.tell(Content::Finding(Box::new(fault)));
         }
@@ -133,7 +141,7 @@ impl Reporter {
         {
             failures += &format!("refkern: cannot write to {}: {why}\n", path.display());
         }
-        let is_shown = !self.is_quiet && record.content != Content::Loaded;
+        let is_shown = !self.is_quiet && !matches!(record.content, Content::Loaded | Content::Stats { .. });
         if is_shown || !failures.is_empty() {
             // One write, so that processes do not cut into each other's lines. If it fails, there
             // is nowhere left to say so.
@@ -141,6 +149,12 @@ impl Reporter {
             io::stderr().write_all(text.as_bytes()).ok();
         }
     }
+}
+
+/// pytest keeps the name of the test that it is running in the environment, with its phase.
+fn current_test() -> Option<String> {
+    let test = std::env::var("PYTEST_CURRENT_TEST").ok()?;
+    Some(test.strip_suffix(" (call)").unwrap_or(&test).to_owned())
 }
 
 /// Adds `text` if it is new and there is room.

@@ -242,7 +242,10 @@ impl<'a> Races<'a> {
         });
     }
 
-    /// Moves on to the group with the next id.
+    pub fn begin_group(&mut self, id: u64) {
+        (self.group, self.local_barriers) = (id, 0);
+    }
+
     pub fn end_group(&mut self) {
         self.end_round(Position::default());
         if self.strict.end_group() | self.lenient.end_group() {
@@ -250,7 +253,12 @@ impl<'a> Races<'a> {
         }
         self.texels.end_group();
         self.histories[Region::Local as usize] = History::default();
-        (self.group, self.local_barriers) = (self.group + 1, 0);
+    }
+
+    /// The races since the last call, without waiting for their round to end.
+    pub fn take_findings(&mut self) -> Findings {
+        self.report();
+        take(&mut self.findings)
     }
 
     pub fn finish(self) -> (Findings, RacedReads) {

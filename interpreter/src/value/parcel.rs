@@ -1,6 +1,6 @@
 //! Bytes on their way to or from memory, with all that is known of them.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use refkern_ir::{Span, Type, Types};
 use refkern_runtime::FindingKind;
@@ -54,6 +54,17 @@ impl Parcel {
     pub fn zeros(size: usize, defined: bool) -> Parcel {
         let shadow = smallvec![if defined { 0 } else { !0 }; size];
         Parcel { bytes: smallvec![0; size], shadow, ..Parcel::default() }
+    }
+
+    /// Some of its bytes, with their pointers but not their causes.
+    pub fn part(&self, range: Range<usize>) -> Option<Parcel> {
+        let pointers = self.pointers.iter().filter(|(at, _)| range.contains(at));
+        Some(Parcel {
+            pointers: pointers.map(|&(at, pointer)| (at - range.start, pointer)).collect(),
+            bytes: self.bytes.get(range.clone())?.into(),
+            shadow: self.shadow.get(range)?.into(),
+            causes: Vec::new(),
+        })
     }
 
     pub fn is_defined(&self) -> bool {

@@ -108,6 +108,11 @@ impl Shadowed {
         self.shadows.is_empty()
     }
 
+    /// Whether the statement that gives it has run.
+    pub fn is_set(&self) -> bool {
+        !matches!(self.datum, Datum::Unset)
+    }
+
     pub fn is_component_defined(&self, at: usize) -> bool {
         self.component(at).undefined == 0
     }

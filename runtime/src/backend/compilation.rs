@@ -95,6 +95,8 @@ impl LaunchOutline {
                 args: &[],
                 addresses: &NO_ADDRESSES,
                 slow_notice: None,
+                interrupt: None,
+                counting: None,
                 ..*launch
             },
             memories: memories.collect(),

@@ -26,6 +26,10 @@ pub struct Launch<'a> {
     pub time_limit: Option<Duration>,
     /// Whom to tell where the kernel is, if it runs for long.
     pub slow_notice: Option<&'a super::SlowNotice>,
+    /// What may stop it before its time limit.
+    pub interrupt: Option<&'a super::Interrupt>,
+    /// Whom to give its statistics, if the backend can count.
+    pub counting: Option<&'a crate::stats::Counting>,
     /// Whether every check is wanted, or only those that keep the host safe.
     pub checked: bool,
     /// Whether a check may put the memories back and run the kernel again. It may not if the host

@@ -19,6 +19,7 @@ mod memory;
 mod owners;
 mod printf;
 mod row_copy;
+mod scratch;
 mod shadow;
 mod slow_notice;
 mod texels;
@@ -45,7 +46,7 @@ pub use texels::{FILTER_MARGIN, UnfencedWrites, image_fault, is_read_and_written
 #[doc(hidden)]
 pub use transfer::repeat_into;
 pub use transfer::{Copy2d, CopySource, CopyTarget, Fill2d, Rows};
-pub use watchdog::Watchdog;
+pub use watchdog::{Interrupt, Watchdog};
 
 pub use crate::{
     DeviceInfo, DeviceKind, Error, ErrorKind, Finding, FindingKind, FloatSupport, Program, Report,

@@ -3,14 +3,14 @@
 use std::{
     process,
     sync::{
-        Arc, Condvar, Mutex, PoisonError,
+        Arc, Condvar, Mutex, PoisonError, Weak,
         atomic::{AtomicBool, Ordering},
     },
     thread,
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, sync::lock};
 
 struct Schedule {
     armed: Vec<Alarm>,
@@ -46,6 +46,25 @@ static SCHEDULE: Mutex<Schedule> =
     Mutex::new(Schedule { armed: Vec::new(), next_look: None, watched_process: None });
 static LOOK_SOONER: Condvar = Condvar::new();
 
+/// Lets any thread stop the launches that were given it, as their time limits would.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<Mutex<Listeners>>);
+
+#[derive(Debug, Default)]
+struct Listeners {
+    is_raised: bool,
+    watchdogs: Vec<Weak<Flags>>,
+}
+
+impl Interrupt {
+    /// Stops those that are running, and all later ones.
+    pub fn raise(&self) {
+        let mut listeners = lock(&self.0);
+        listeners.is_raised = true;
+        listeners.watchdogs.iter().filter_map(Weak::upgrade).for_each(|flags| flags.raise(true));
+    }
+}
+
 /// Expires once a time limit has passed, unless it is dropped first.
 #[derive(Debug)]
 pub struct Watchdog {
@@ -59,6 +78,19 @@ impl Watchdog {
         let mut watchdog = Watchdog { flags: Arc::default(), is_armed: false };
         if let Some(deadline) = limit.and_then(|limit| Instant::now().checked_add(limit)) {
             watchdog.arm(deadline, true)?;
+        }
+        Ok(watchdog)
+    }
+
+    /// For a launch's time limit and its [`Interrupt`].
+    pub fn for_launch(launch: &super::Launch<'_>) -> Result<Watchdog> {
+        let watchdog = Watchdog::start(launch.time_limit)?;
+        if let Some(mut listeners) = launch.interrupt.map(|interrupt| lock(&interrupt.0)) {
+            listeners.watchdogs.retain(|flags| flags.strong_count() > 0);
+            listeners.watchdogs.push(Arc::downgrade(&watchdog.flags));
+            if listeners.is_raised {
+                watchdog.stop();
+            }
         }
         Ok(watchdog)
     }

@@ -7,9 +7,10 @@ use refkern_ir::{Sampler, Scalar};
 
 use crate::{
     Allow, Buffer, Image,
-    backend::{LaunchArg, SlowNotice},
+    backend::{Interrupt, LaunchArg, SlowNotice},
     memory::View,
     scheduler::Id,
+    stats::Counting,
 };
 
 /// One argument of a launch. Buffers, images, samplers and numbers convert with `into`, or in
@@ -104,6 +105,8 @@ macro_rules! args {
 pub struct LaunchOptions {
     pub(super) time_limit: Option<Duration>,
     pub(super) slow_notice: Option<SlowNotice>,
+    pub(super) interrupt: Option<Interrupt>,
+    pub(super) counting: Option<Counting>,
     pub(super) checked: bool,
     pub(super) is_repeatable: bool,
     pub(super) compute_units: u32,
@@ -117,6 +120,8 @@ impl Default for LaunchOptions {
         LaunchOptions {
             time_limit: None,
             slow_notice: None,
+            interrupt: None,
+            counting: None,
             checked: true,
             is_repeatable: true,
             compute_units: u32::MAX,
@@ -143,6 +148,19 @@ impl LaunchOptions {
     #[must_use]
     pub fn slow_notice(self, notice: SlowNotice) -> LaunchOptions {
         LaunchOptions { slow_notice: Some(notice), ..self }
+    }
+
+    /// Has refkern's own engines stop, with a `timeout` finding, once this is raised.
+    #[must_use]
+    pub fn interrupt(self, interrupt: Interrupt) -> LaunchOptions {
+        LaunchOptions { interrupt: Some(interrupt), ..self }
+    }
+
+    /// Has the JIT count what each line does. It first runs the kernel on copies of its memory for
+    /// that, unless the launch is [beside the host](Self::beside_the_host).
+    #[must_use]
+    pub fn counting(self, counting: Counting) -> LaunchOptions {
+        LaunchOptions { counting: Some(counting), ..self }
     }
 
     /// Whether to run every check, or only those that keep the host safe.

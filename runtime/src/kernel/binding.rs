@@ -12,10 +12,11 @@ use smallvec::SmallVec;
 use super::{Arg, Kernel, LaunchOptions, aliased_images, check_local_bytes};
 use crate::{
     Allow, Error, ErrorKind, Finding, FindingKind, Report, Result,
-    backend::{Grid, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow, SlowNotice},
+    backend::{Grid, Interrupt, Launch, LaunchArg, LaunchMemory, PointerArg, Shadow, SlowNotice},
     error::refuse,
     memory::{Allocation, View},
     scheduler::{Claims, Id},
+    stats::Counting,
 };
 
 /// A kernel with valid arguments, whose allocations it keeps alive.
@@ -27,6 +28,8 @@ pub(crate) struct Binding {
     indices: FxHashMap<Id, usize>,
     time_limit: Option<Duration>,
     slow_notice: Option<SlowNotice>,
+    interrupt: Option<Interrupt>,
+    counting: Option<Counting>,
     checked: bool,
     is_repeatable: bool,
     compute_units: u32,
@@ -50,6 +53,7 @@ impl Binding {
             let (given, params, s) = (args.len(), params.join(", "), plural(wanted));
             refuse!(Argument, "kernel `{name}` takes {wanted} argument{s} ({params}), not {given}");
         }
+        options.counting.iter().try_for_each(|counting| counting.model.check())?;
         let mut binding = Binding {
             kernel: kernel.clone(),
             args: Vec::with_capacity(wanted),
@@ -58,6 +62,8 @@ impl Binding {
             indices: FxHashMap::default(),
             time_limit: options.time_limit,
             slow_notice: options.slow_notice.clone(),
+            interrupt: options.interrupt.clone(),
+            counting: options.counting.clone(),
             checked: options.checked,
             is_repeatable: options.is_repeatable,
             compute_units: options.compute_units,
@@ -262,6 +268,8 @@ impl Binding {
         let addresses = self.kernel.device().addresses();
         act(&Launch {
             slow_notice: self.slow_notice.as_ref(),
+            interrupt: self.interrupt.as_ref(),
+            counting: self.counting.as_ref(),
             grid,
             is_local_free,
             time_limit,

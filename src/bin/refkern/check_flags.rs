@@ -25,7 +25,7 @@ impl AllowFlags {
 
 #[derive(clap::Args)]
 pub struct LikeFlags {
-    /// Keep to the limits and extensions of this device, or of a profile (a .toml file)
+    /// Keep to the limits and extensions of this device, or of a profile: a .toml file, or a name that `devices` lists
     #[arg(long, value_name = "D")]
     like: Option<String>,
 }
@@ -58,6 +58,9 @@ pub fn names_a_profile(path: &Path) -> bool {
 pub fn describe(name: &str) -> Result<DeviceInfo> {
     if names_a_profile(Path::new(name)) {
         return Ok(refkern::profile::read(name)?);
+    }
+    if let Some(shipped) = refkern::profile::named(name) {
+        return Ok(shipped);
     }
     Ok(refkern::open_device_with(name, &isolated(Default::default())?)?.info().clone())
 }

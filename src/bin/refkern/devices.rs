@@ -1,9 +1,9 @@
-//! `refkern devices`: lists refkern's engines and the installed OpenCL devices, and saves profiles.
+//! `refkern devices`: lists refkern's engines, the OpenCL devices and the profiles, and saves one.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use refkern::{DeviceInfo, DeviceKind, opencl};
+use refkern::{DeviceInfo, DeviceKind, opencl, profile};
 use serde_json::json;
 
 use crate::{
@@ -53,7 +53,21 @@ pub fn main(args: &Args) -> Result<Status> {
         warn("No OpenCL device was found.");
     }
     installed.iter().try_for_each(|info| show(&info.name, info))?;
+    if !args.json {
+        print_line("\nProfiles for --like:")?;
+    }
+    for (name, info) in profile::names().filter_map(|name| Some((name, profile::named(name)?))) {
+        match args.json {
+            true => print_line(json!({ "profile": name, "info": info }))?,
+            false => print_line(format_args!("{name}\n    {}; {}", info.name, limits(&info)))?,
+        }
+    }
     Ok(Status::Well)
+}
+
+fn limits(info: &DeviceInfo) -> String {
+    let (items, kib) = (counted(info.max_group_size, "work-item"), info.max_local_bytes >> 10);
+    format!("{items} and {kib} KiB of local memory in a group")
 }
 
 fn describe(info: &DeviceInfo) -> String {

@@ -3,6 +3,7 @@
 
 mod bench;
 mod check_flags;
+mod debug;
 mod destination;
 mod devices;
 mod diff;
@@ -10,6 +11,7 @@ mod emit;
 mod exec;
 mod findings;
 mod fuzz;
+mod gate;
 mod icd;
 mod judged_device;
 mod math;
@@ -18,6 +20,7 @@ mod output;
 mod own_failure;
 mod reduce;
 mod run;
+mod stats;
 
 use std::{
     io::ErrorKind::{OutOfMemory, WouldBlock},
@@ -55,6 +58,10 @@ enum Command {
     Diff(diff::Args),
     /// Run a program with refkern as its only OpenCL platform, and report its kernels' faults
     Exec(exec::Args),
+    /// Step through a case's work-items, forwards and backwards
+    Debug(debug::Args),
+    /// Count what each line does: coverage, divergence, sectors, bank conflicts and operations
+    Stats(stats::Args),
     /// Print or install the .icd file, which lists refkern beside other OpenCL platforms
     Icd(icd::Args),
     /// Audit a device's built-ins against their permitted error and exact cases
@@ -67,7 +74,7 @@ enum Command {
     Bench(bench::Args),
     /// Show what a kernel becomes
     Emit(emit::Args),
-    /// List devices, or save the profile of one
+    /// List devices and the profiles that ship with refkern, or save a device's profile
     Devices(devices::Args),
     /// Drive an OpenCL device for the refkern process that started this one
     #[command(name = options::WORKER, hide = true)]
@@ -104,6 +111,8 @@ fn dispatch(command: Command) -> u8 {
             Ok(status) => return status,
             Err(error) => Err(error),
         },
+        Command::Debug(args) => debug::main(&args),
+        Command::Stats(args) => stats::main(&args),
         Command::Icd(args) => icd::main(&args),
         Command::Math(args) => math::main(&args),
         Command::Reduce(args) => reduce::main(&args),

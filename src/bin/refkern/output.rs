@@ -108,6 +108,9 @@ pub fn each_case(
 /// Adds the keys that describe an error to a JSON object.
 pub fn add_error(line: &mut Value, error: &Error) {
     line["error"] = format!("{error:#}").into();
+    if matches!(error.downcast_ref(), Some(case::Error::Compile(_))) {
+        line["does_not_compile"] = true.into();
+    }
     if let Some(failure) = driver_failure(error) {
         line["failure"] = json!(failure.kind());
     }

@@ -7,16 +7,18 @@ use std::{
 
 use anyhow::{Result, ensure};
 use refkern::{
-    Device, FindingKind, Report,
+    Device, Finding, FindingKind, Report,
     case::{Case, Mismatch},
     opencl::KernelCode,
 };
+use refkern_report::Fault;
 use serde_json::{Value, json};
 
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
     findings,
+    gate::{Gate, GateFlags},
     options::{DEVICE_HELP, LaunchFlags, SubGroupFlag, isolated},
     output::{self, Status, counted, print, print_line, shown, warn},
 };
@@ -37,6 +39,8 @@ pub struct Args {
     #[command(flatten)]
     allow: AllowFlags,
     #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
     like: LikeFlags,
     #[command(flatten)]
     sub_groups: SubGroupFlag,
@@ -56,6 +60,8 @@ pub struct Args {
 /// What running one case gave.
 struct Outcome {
     report: Report,
+    /// The findings that `--known` lists, which are no longer in the report.
+    known: Vec<Finding>,
     mismatches: Vec<Mismatch>,
     /// How many elements had an `expect`.
     compared: u64,
@@ -73,9 +79,13 @@ pub fn main(args: &Args) -> Result<Status> {
     );
     let code = if args.original { KernelCode::Original } else { KernelCode::Pinned };
     let device = args.launch.open(&args.device, args.like.apply(isolated(code)?)?)?;
-    output::each_case(&args.cases, args.json, |path| {
+    let mut gate = args.gate.open(|destination| {
+        destination.spare(args.like.profile())?;
+        destination.spare_cases(&args.cases, |path| args.launch.read_case(path))
+    })?;
+    let status = output::each_case(&args.cases, args.json, |path| {
         let case = args.sub_groups.apply(args.launch.read_case(path)?);
-        let outcome = run(&case, &device, args)?;
+        let outcome = run(&case, &device, args, &mut gate)?;
         match args.json {
             true => print_line(outcome.to_json(path, &device))?,
             false => outcome.show(&case)?,
@@ -83,10 +93,11 @@ pub fn main(args: &Args) -> Result<Status> {
         let is_well = outcome.report.findings.is_empty() && outcome.mismatches.is_empty();
         let status = if is_well { Status::Well } else { Status::Fault };
         Ok(outcome.late_error.as_ref().map_or(status, output::report_error))
-    })
+    })?;
+    gate.close().map(|()| status)
 }
 
-fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
+fn run(case: &Case, device: &Device, args: &Args, gate: &mut Gate) -> Result<Outcome> {
     let started = Instant::now();
     let (program, warnings) = args.like.compile(case, device)?;
     let kernel = case.build(&program, device)?;
@@ -96,14 +107,17 @@ fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
     // A path that cannot be written is reported after the results, which are still worth having.
     if let Some(Ok(destination)) = args.save.as_ref().map(|path| Destination::new("--save", path)) {
         destination.spare(case.files())?;
-        destination.spare(args.like.profile())?;
+        destination.spare(args.like.profile().into_iter().chain(args.gate.input()))?;
         destination.spare_sources(&program)?;
     }
 
     let mut loaded = case.load(&kernel)?;
     let options = args.allow.apply(args.launch.launch_options()).checked(!args.no_check);
-    let first = loaded.launch(&options)?;
+    let mut first = loaded.launch(&options)?;
+    let name = refkern::frontend::spirv::demangle(kernel.name());
+    let is_known = |finding: &mut Finding| gate.knows(&Fault::new(finding, Some(&name)));
     let mut outcome = Outcome {
+        known: first.report.findings.extract_if(.., is_known).collect(),
         report: first.report,
         mismatches: Vec::new(),
         compared: 0,
@@ -135,6 +149,19 @@ fn run(case: &Case, device: &Device, args: &Args) -> Result<Outcome> {
     Ok(outcome)
 }
 
+fn mismatch_to_json(mismatch: &Mismatch) -> Value {
+    let worst = mismatch.worst.iter().map(|own| {
+        let (got, expected) = (own.got.to_string(), own.expected.to_string());
+        json!({ "index": own.index, "got": got, "expected": expected, "ulp": own.ulp })
+    });
+    json!({
+        "name": mismatch.variable.clone().unwrap_or_else(|| format!("arg{}", mismatch.position)),
+        "count": mismatch.count,
+        "worst": worst.collect::<Value>(),
+        "spread": mismatch.spread.to_string(),
+    })
+}
+
 fn was_stopped(report: &Report) -> bool {
     report.findings.iter().any(|finding| finding.kind == FindingKind::Timeout)
 }
@@ -150,10 +177,10 @@ impl Outcome {
             print("\n")?;
         }
         for finding in &self.report.findings {
-            findings::show(finding, case.global.len())?;
+            findings::show(finding, case.global.len());
         }
         let path = case.path.display();
-        for Mismatch { position, variable, count, index, got, expected, .. } in &self.mismatches {
+        for Mismatch { position, variable, count, index, got, expected, worst, spread, .. } in &self.mismatches {
             let others = match count - 1 {
                 0 => String::new(),
                 others => format!(" (and {others} more)"),
@@ -162,10 +189,18 @@ impl Outcome {
             warn(format_args!(
                 "mismatch: {path}: {name}[{index}] is {got}, not {expected}{others}"
             ));
+            worst.iter().for_each(|element| warn(format_args!("  {name}{element}")));
+            if *count > 1 {
+                warn(format_args!("  spread: {spread}"));
+            }
         }
         let findings = match self.report.findings.len() as u64 {
             0 => "no findings".to_owned(),
             count => counted(count, "finding"),
+        };
+        let known = match self.known.len() {
+            0 => String::new(),
+            count => format!(" besides {count} known"),
         };
         let compared = counted(self.compared, "element");
         let results = match self.mismatch_count() {
@@ -174,7 +209,7 @@ impl Outcome {
             wrong => format!(", {wrong} of {compared} not as expected"),
         };
         let (compile, launch) = (shown(self.compile_time), shown(self.launch_time));
-        print_line(format_args!("{path}: {findings}{results} (compile {compile}, launch {launch})"))
+        print_line(format_args!("{path}: {findings}{known}{results} (compile {compile}, launch {launch})"))
     }
 
     fn to_json(&self, path: &Path, device: &Device) -> Value {
@@ -182,8 +217,10 @@ impl Outcome {
             "case": path.to_string_lossy(),
             "device": device.info().name,
             "findings": findings::to_json(&self.report.findings),
+            "known": findings::to_json(&self.known),
             "mismatches": self.mismatch_count(),
             "compared": self.compared,
+            "mismatched": self.mismatches.iter().map(mismatch_to_json).collect::<Value>(),
             "output": String::from_utf8_lossy(&self.report.output),
             "compile_s": self.compile_time.as_secs_f64(),
             "launch_s": self.launch_time.as_secs_f64(),

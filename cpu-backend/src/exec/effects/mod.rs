@@ -49,6 +49,9 @@ pub unsafe extern "C" fn serve(
         Task::Effect(id) => id,
     };
     let site = &compiled.tables.sites[id];
+    if let Action::Probe(index) = site.action {
+        return state.log.tallies.count(state.run, index, (record, state.group), mask, &operands);
+    }
     if let Action::Barrier { .. } = site.action {
         // SAFETY: generated code is waiting for this call, so nobody else holds the context.
         unsafe { (*context).diverged = 1 };
@@ -176,7 +179,7 @@ impl Turn<'_, '_> {
                 operands.set(0, lane, marks.of(refkern_ir::Space::Private));
                 operands.set(1, lane, marks.of(refkern_ir::Space::Local));
             }
-            Action::Require(_) | Action::Active => {}
+            Action::Require(_) | Action::Active | Action::Probe(_) => {}
         }
     }
 

@@ -183,6 +183,7 @@ impl<'a> Checker<'a> {
             ty,
             align,
             span,
+            scope_end: Span::NONE,
             may_change: false,
             value: None,
             unspecified: Vec::new(),

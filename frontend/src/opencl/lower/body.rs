@@ -123,7 +123,7 @@ impl<'a, 'm> BodyLowering<'a, 'm> {
         let local = &self.unit.locals[id];
         let (ty, align) = self.data.object(local.ty.kind, local.align);
         let mut variable = ir::Variable::new(&self.symbols[local.name], ty, local.ty.space());
-        (variable.align, variable.span) = (align, local.span);
+        (variable.align, variable.span, variable.scope_end) = (align, local.span, local.scope_end);
         let variable = self.function.variables.push(variable);
         self.locals.insert(id, Place::Variable(variable));
         if local.may_change {

@@ -34,6 +34,7 @@ use self::values::{Form, Val};
 use super::{
     binary::{Id, Instruction},
     debug::Cursor,
+    debug_variables::LastLines,
     error::Result,
     program::{Callee, Item, Program},
     unit::Unit,
@@ -70,6 +71,7 @@ struct Body<'a, 'p> {
     struct_starts: FxHashSet<Id>,
     is_in_loop: bool,
     cursor: Cursor,
+    last_lines: LastLines,
     call: Option<Span>,
     /// The span for `cursor`, once that is known. It is absent without debug information.
     place: Option<Option<Span>>,
@@ -118,6 +120,7 @@ pub fn lower(
         last_place: None,
         is_in_loop: false,
         cursor: Cursor::default(),
+        last_lines: LastLines::of(unit, &instructions),
         call,
         place: None,
         depth: 0,
@@ -194,8 +197,20 @@ impl<'a> Body<'a, '_> {
         }
         if let Some((id, name)) = self.unit.debug_name(instruction) {
             self.name(id, name);
+            self.describe_variable(id, instruction);
         }
         self.unit.debug_op(instruction).is_some()
+    }
+
+    /// Keeps the source's own name and type for a variable of the user's, which a debugger shows.
+    fn describe_variable(&mut self, id: Id, declare: Instruction) {
+        let form = |id| self.values.get(&id).map(|val| val.form);
+        let Some(Form::Variable(variable)) = form(self.uncast(id)) else { return };
+        let (places, sources) = (&mut self.program.places[self.number], &mut self.b.module.sources);
+        if places.is_at_users_line(self.unit, sources, self.cursor) {
+            let described = places.types.variable(self.unit, declare, &self.last_lines);
+            self.b.function.variables[variable].source = described.map(Into::into);
+        }
     }
 
     fn is_debug(&self, instruction: Instruction) -> bool {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod checks;
+mod describe;
 mod indirect;
 mod inputs;
 mod judged;
@@ -15,7 +16,7 @@ use std::{
     io::{self, Write},
     mem,
     ptr::NonNull,
-    sync::{Arc, Weak},
+    sync::{Arc, Weak, atomic::{AtomicU64, Ordering::Relaxed}},
     time::Duration,
 };
 
@@ -35,6 +36,7 @@ pub use replay::Replay;
 use stand_ins::Missing;
 
 use super::{
+    call_site::CallSite,
     device::Device,
     error::{Blame, Error, Result, ensure, error, refuse},
     kernel::{Kernel, Target},
@@ -68,6 +70,9 @@ impl Sizes {
 /// A kernel with the arguments that it had when it was enqueued, which it keeps alive.
 pub struct Launch {
     entry: Arc<Entry>,
+    /// Its place among the launches of the process, from 1.
+    number: u64,
+    pub call_site: Arc<CallSite>,
     sizes: Sizes,
     compute_units: u32,
     args: Vec<LaunchArg<Pointer>>,
@@ -208,7 +213,9 @@ impl Launch {
         let kinds = Some(arguments.indirect_kinds).filter(|kinds| !kinds.is_empty());
         let indirect = kinds.map(|kinds| Indirect { context: Arc::clone(context), kinds });
         let compute_units = device.compute_units(platform);
-        let mut launch = Launch { entry, sizes, compute_units, args, variables, reached, indirect };
+        static ENQUEUED: AtomicU64 = AtomicU64::new(0);
+        let (number, call_site) = (ENQUEUED.fetch_add(1, Relaxed) + 1, Arc::new(CallSite::here()));
+        let mut launch = Launch { entry, number, call_site, sizes, compute_units, args, variables, reached, indirect };
         launch.join_host_memory(platform);
         launch.note_usage();
         Ok(launch)
@@ -234,6 +241,7 @@ impl Launch {
     }
 
     pub fn run(mut self, turn: &mut Turn<'_>) -> Result {
+        self.call_site.begin();
         self.reach_indirectly()?;
         let lift = |Pointer { area, .. }: &Pointer| {
             area.storage.lift_canaries(turn.platform, &area.storage.addresses, false)
@@ -254,6 +262,7 @@ impl Launch {
         let traced = checks.traced().chain(trial.iter().flat_map(Trial::traced));
         let options = traced.fold(options, |options, storage| options.trace(&storage.bytes));
         let options = options.slow_notice(self.slow_notice(platform));
+        let options = self.counting(platform).into_iter().fold(options, LaunchOptions::counting);
         let snapshot = Snapshot::before(self, platform);
         let (kernel, range) = (&self.compiled(platform)?, &self.sizes.range(platform));
         if let Some(caller) = turn.caller.filter(|_| !self.needs_the_host_still(platform)) {
@@ -274,7 +283,7 @@ impl Launch {
             output.write_all(printed).and_then(|()| output.flush()).ok();
         }
         let new_faults =
-            report.findings.iter().filter(|finding| platform.reporter.finding(finding, name));
+            report.findings.iter().filter(|finding| platform.reporter.finding(finding, name, |fault| self.describe(fault)));
         let is_worth_saving =
             new_faults.count() > 0 || judged.as_ref().is_some_and(|own| own.is_worth_saving);
         let case = snapshot.filter(|_| is_worth_saving).and_then(|own| own.save(platform));

@@ -2,7 +2,7 @@
 
 use std::{
     hash::BuildHasher,
-    sync::{Arc, OnceLock, atomic::AtomicUsize},
+    sync::{Arc, OnceLock, atomic::{AtomicBool, AtomicUsize}},
 };
 
 use refkern_frontend::{Compiled, KernelInfo, Object, spirv::demangle};
@@ -39,6 +39,8 @@ pub struct Entry {
     pub quick_items: AtomicUsize,
     /// The largest work-group that the judged device takes for it, once that has been asked.
     pub judged_group_size: OnceLock<Option<u64>>,
+    /// Whether a record of statistics has had its source.
+    pub has_told_source: AtomicBool,
     fingerprint: OnceLock<u64>,
     pointer_source: OnceLock<PointerSource>,
     compiled: OnceLock<runtime::Result<runtime::Kernel>>,
@@ -91,7 +93,8 @@ impl Executable {
                 object: Arc::clone(&object),
                 quick_items: AtomicUsize::new(0),
                 judged_group_size: OnceLock::new(),
-                fingerprint: OnceLock::new(),
+                has_told_source: AtomicBool::new(false),
+fingerprint: OnceLock::new(),
                 pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),
             })

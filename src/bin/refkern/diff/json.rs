@@ -19,6 +19,7 @@ pub fn line(path: &Path, judgement: &Judgement, code: Option<KernelCode>) -> Val
         "case": path.to_string_lossy(),
         "verdict": judgement.conclusion().to_string(),
         "reason": judgement.reason(),
+        "details": judgement.details(),
         "code": code.map(|code| format!("{code:?}").to_lowercase()),
         "elements": counts(judgement.elements()),
         "local": grid.as_ref().map(|grid| &grid.local[..grid.dims as usize]),

@@ -22,7 +22,7 @@ pub fn status(judgement: &Judgement) -> Status {
 
 pub fn show(path: &Path, judgement: &Judgement) -> Result<()> {
     let dims = judgement.grid.map_or(3, |grid| grid.dims as usize);
-    judgement.findings().iter().try_for_each(|finding| findings::show(finding, dims))?;
+    judgement.findings().iter().for_each(|finding| findings::show(finding, dims));
     if let Some(Failure::Driver(error)) = judgement.failure() {
         warn(format_args!("error: {error}"));
     }

@@ -3,6 +3,7 @@
 mod child;
 mod judge;
 mod relay;
+mod stats;
 mod verdicts;
 
 use std::{
@@ -17,19 +18,22 @@ use std::{
 
 use anyhow::{Context, Result};
 use refkern::{DeviceInfo, DeviceKind, diff::DiffOptions};
-use refkern_icd::{channel::Receiver, judging, settings::Settings};
+use refkern_icd::{channel::Receiver, judging, settings::{Settings, StatsSettings}};
 use tempfile::TempDir;
 
 use self::{
     judge::{JudgeFlags, Running},
     relay::Relay,
+    stats::StatsFolder,
 };
 use crate::{
     check_flags::{AllowFlags, LikeFlags},
     destination::Destination,
+    gate::GateFlags,
     icd,
     options::{LaunchFlags, SubGroupFlag, parse_time},
     output::warn,
+    stats::CountingFlags,
 };
 
 /// The status of a process whose libraries the system could not find.
@@ -42,7 +46,7 @@ pub struct Args {
     /// Check only bounds and barriers, which is faster
     #[arg(long)]
     no_check: bool,
-    /// The type that the device says it is
+    /// The type that the device says it is; a GPU has a GPU's limits too
     #[arg(long = "as", value_name = "TYPE", default_value = "cpu", value_parser = ["cpu", "gpu"])]
     device_type: String,
     #[command(flatten)]
@@ -66,6 +70,13 @@ pub struct Args {
     /// Write findings to this file as JSON lines, in place of standard error
     #[arg(long, value_name = "FILE")]
     findings: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateFlags,
+    /// Count what each line of each kernel does, and write that in this folder
+    #[arg(long, value_name = "DIR")]
+    stats: Option<PathBuf>,
+    #[command(flatten)]
+    counting: CountingFlags,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -82,12 +93,14 @@ pub fn main(args: &Args) -> Result<u8> {
     let device = judge.as_ref().map(|judge| &judge.device);
     let settings = settings(args, device, scratch)?;
     let findings = args.findings.as_deref().map(|path| findings_file(args, path)).transpose()?;
+    let gate = args.gate.open(|destination| spare_inputs(args, destination))?;
+    let stats = args.stats.as_deref().map(StatsFolder::new).transpose()?;
     let channel = Receiver::new(scratch).context("cannot listen for the platform's records")?;
 
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).envs(settings.to_env()).envs([channel.to_env()]);
     command.env(judging::VARIABLE, judge.as_ref().map(|own| &*own.address).unwrap_or_default());
-    let mut relay = Relay::new(channel, findings);
+    let mut relay = Relay::new(channel, findings, gate, stats);
     command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     // DPC++ comes with a list that hides every OpenCL device but Intel's.
     if env::var_os(SYCL_DEVICES).is_none() {
@@ -121,9 +134,13 @@ fn start_judge(args: &Args) -> Result<Option<Running>> {
 
 fn findings_file(args: &Args, path: &Path) -> Result<Destination> {
     let destination = Destination::new("--findings", path)?;
+    destination.spare(args.gate.input())?;
+    spare_inputs(args, &destination).map(|()| destination)
+}
+
+fn spare_inputs(args: &Args, destination: &Destination) -> Result<()> {
     destination.spare(args.like.profile())?;
-    destination.spare(&args.command)?;
-    Ok(destination)
+    destination.spare(&args.command)
 }
 
 /// `judged` is the device of `--device`.
@@ -138,6 +155,8 @@ fn settings(args: &Args, judged: Option<&DeviceInfo>, scratch: &Path) -> Result<
     settings.sub_group_size = args.sub_groups.sub_group_size;
     // A test runner would hide what the platform itself wrote to standard error.
     settings.quiet = true;
+    let counting = StatsSettings { model: args.counting.model()?, sample: args.counting.sample };
+    settings.stats = args.stats.as_ref().map(|_| counting);
     if let Some(model) = args.like.apply(Default::default())?.like.or(judged.cloned()) {
         refkern::profile::save(&model, settings.like.insert(scratch.join("like.toml")))?;
     }

@@ -1,6 +1,6 @@
 //! Passes on what the platform records in any process, and sums it up.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Error, Result, anyhow};
 use refkern::DeviceInfo;
@@ -8,10 +8,12 @@ use refkern_icd::{
     channel::Receiver,
     record::{Content, Record},
 };
+use refkern_report::{Style, render};
 
-use super::verdicts::Verdicts;
+use super::{stats::StatsFolder, verdicts::Verdicts};
 use crate::{
     destination::Destination,
+    gate::Gate,
     output::{Status, counted, report_error, warn},
 };
 
@@ -25,8 +27,11 @@ struct Tally {
     file: Option<FindingsFile>,
     /// Kept until the program ends, which it should not have to do early.
     error: Option<Error>,
-    /// Every process tells a fault anew.
-    seen: HashSet<String>,
+    /// Every process tells a fault anew. Each is kept with whether it is known.
+    seen: HashMap<String, bool>,
+    gate: Gate,
+    known: u64,
+    stats: Option<StatsFolder>,
     findings_by_kind: BTreeMap<String, u64>,
     verdicts: Verdicts,
     was_loaded: bool,
@@ -52,13 +57,13 @@ pub struct Conclusion {
 }
 
 impl Relay {
-    pub fn new(channel: Receiver, findings: Option<Destination>) -> Relay {
+    pub fn new(channel: Receiver, findings: Option<Destination>, gate: Gate, stats: Option<StatsFolder>) -> Relay {
         let file = findings.map(|destination| FindingsFile {
             destination,
             lines: Vec::new(),
             withheld: Vec::new(),
         });
-        Relay { channel, tally: Tally { file, ..Tally::default() } }
+        Relay { channel, tally: Tally { file, gate, stats, ..Tally::default() } }
     }
 
     /// Deals with every record that is complete.
@@ -78,9 +83,9 @@ impl Relay {
         if channel.has_lost_records().unwrap_or(true) {
             tally.fail(anyhow!("the platform could not pass on all its records"));
         }
-        if let Err(error) = tally.write_file() {
-            tally.fail(error);
-        }
+        let stats = tally.stats.as_ref().map_or(Ok(()), StatsFolder::write);
+        let written = [tally.write_file(), std::mem::take(&mut tally.gate).close(), stats];
+        written.into_iter().filter_map(Result::err).for_each(|error| tally.fail(error));
         judged.inspect(|device| warn(tally.verdicts.summary(&device.name)));
         warn(tally.summary(checked));
         let has_failed = tally.error.is_some() || tally.has_trouble;
@@ -104,12 +109,32 @@ impl Tally {
 
     fn take(&mut self, line: &[u8]) {
         self.was_loaded = true;
-        let record: Record = match serde_json::from_slice(line) {
+        let mut record: Record = match serde_json::from_slice(line) {
             Ok(record) => record,
             Err(why) => return self.fail(Error::new(why).context("cannot read a record")),
         };
+        if let Content::Stats { program, stats, .. } = record.content {
+            return self.stats.iter_mut().for_each(|folder| folder.add(program.clone(), (*stats).clone()));
+        }
+        let identity = match &record.content {
+            Content::Finding(fault) if fault.locations.is_empty() => {
+                format!("{:?}", (fault.kind, &fault.kernel, &fault.message))
+            }
+            Content::Finding(fault) => format!("{:?}", (fault.kind, &fault.kernel, &fault.locations)),
+            Content::Verdict(_) | Content::Transfer(_) => String::new(),
+            _ => record.to_string(),
+        };
+        let is_new = !self.seen.contains_key(&identity);
+        let is_known = *self.seen.entry(identity).or_insert_with(|| {
+            matches!(&record.content, Content::Finding(fault) if self.gate.knows(fault))
+        });
+        let mut line = line.to_vec();
+        if let (true, Content::Finding(fault)) = (is_known, &record.content) {
+            record.content = Content::Known(fault.clone());
+            line = format!("{}\n", serde_json::json!(record)).into();
+        }
         if let Some(file) = &mut self.file {
-            file.lines.extend_from_slice(line);
+            file.lines.extend(line);
         }
         if let Content::Verdict(launch) | Content::Transfer(launch) = &record.content {
             if self.verdicts.add(launch, matches!(record.content, Content::Transfer(_))) {
@@ -117,19 +142,14 @@ impl Tally {
             }
             return;
         }
-        let identity = match &record.content {
-            Content::Finding(fault) if !fault.locations.is_empty() => {
-                format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
-            }
-            _ => record.to_string(),
-        };
-        if !self.seen.insert(identity) {
+        if !is_new {
             return;
         }
         match &record.content {
             Content::Finding(fault) => {
                 *self.findings_by_kind.entry(fault.kind.to_string()).or_default() += 1
             }
+            Content::Known(_) => return self.known += 1,
             Content::Loaded => return,
             Content::Capture { .. } => return self.captures += 1,
             Content::Unsaved { .. } => self.has_unsaved = true,
@@ -148,7 +168,7 @@ impl Tally {
                 | Content::Verdict(_)
                 | Content::Transfer(_),
             ) => file.withheld.push(record),
-            _ => warn(record),
+            _ => show(&record),
         }
     }
 
@@ -156,7 +176,7 @@ impl Tally {
         let Some(file) = &self.file else { return Ok(()) };
         let written = file.destination.write(&file.lines);
         if written.is_err() {
-            file.withheld.iter().for_each(warn);
+            file.withheld.iter().for_each(show);
             self.file = None;
         }
         written
@@ -172,6 +192,9 @@ impl Tally {
                 summary += &format!(", in {}", file.destination.path().display());
             }
         }
+        if self.known > 0 {
+            summary += &format!(", besides {} known", self.known);
+        }
         if !self.was_loaded {
             summary += "; the program never loaded the platform, so nothing was checked";
         } else if !checked {
@@ -180,9 +203,20 @@ impl Tally {
         if self.captures > 0 {
             summary += &format!("; {} saved", counted(self.captures, "case"));
         }
+        if let Some(stats) = &self.stats {
+            let (kernels, folder) = (counted(stats.kernel_count(), "kernel"), stats.path.display());
+            summary += &format!("; statistics of {kernels} in {folder}");
+        }
         if self.has_unsaved {
             summary += "; not every launch was saved";
         }
         summary
+    }
+}
+
+fn show(record: &Record) {
+    match &record.content {
+        Content::Finding(fault) => warn(format_args!("{}\n", render(fault, 3, Style::Coloured))),
+        _ => warn(record),
     }
 }
