@@ -7,7 +7,15 @@ use std::{env, fs, io, path::Path};
 
 /// A loader needs only the first two, and any other OpenCL name would capture the host program's
 /// calls. The rest are for the Python package.
-const EXPORTS: [&str; 7] = ["clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR", "refkern_call", "refkern_free", "refkern_interrupt_new", "refkern_interrupt_raise", "refkern_interrupt_free"];
+const EXPORTS: [&str; 7] = [
+    "clGetExtensionFunctionAddress",
+    "clIcdGetPlatformIDsKHR",
+    "refkern_call",
+    "refkern_free",
+    "refkern_interrupt_new",
+    "refkern_interrupt_raise",
+    "refkern_interrupt_free",
+];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");

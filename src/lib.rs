@@ -32,10 +32,10 @@ pub use refkern_ir::{
 };
 pub use refkern_runtime::{
     Allow, Arg, Buffer, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Event, Finding,
-    FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Interrupt, Kernel, LaunchOptions,
-    MemoryKind, NdRange, Output, Pod, PointerInfo, Program, Queue, ReadGuard, Report, Result,
-    Source, SpirvSource, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard, args,
-    backend::SlowNotice,
+    FindingKind, FloatSupport, Grid, Image, ImageLimits, Input, Instance, Interrupt, Kernel,
+    LaunchOptions, MemoryKind, NdRange, Output, Pod, PointerInfo, Program, Queue, ReadGuard,
+    Report, Result, Source, SpirvSource, Status, Timing, Touch, UserEvent, WorkItem, WriteGuard,
+    args, backend::SlowNotice,
 };
 
 /// Audits a device's math built-ins against their permitted error and their exact cases.
@@ -66,8 +66,9 @@ pub mod backend {
 /// buffers on a device.
 pub mod case {
     pub use refkern_case::{
-        Action, Arg, Buffer, Case, Contents, Difference, Elements, Error, FileLine, IndexSpread, Launched, Loaded, Mismatch,
-        Number, Order, Result, Rows, Sizes, Source, SpecConstant, Step, Tolerance, Variable,
+        Action, Arg, Buffer, Case, Contents, Difference, Elements, Error, FileLine, IndexSpread,
+        Launched, Loaded, Mismatch, Number, Order, Result, Rows, Sizes, Source, SpecConstant, Step,
+        Tolerance, Variable,
     };
 }
 
@@ -141,9 +142,9 @@ pub mod ir {
         Field, FileId, Fold, Form, Function, FunctionId, Global, GlobalId, ImageAccess, ImageQuery,
         ImageType, Kernel, Label, Literal, Location, MemoryOrder, MemoryScope, Module, Op, OpInfo,
         OperandMark, Ordering, Param, Place, ResidentLayout, Rounding, SUB_GROUP_SIZES, Scalar,
-        Shape, SourceFile, SourceKind, SourceType, SourceVariable, Sources, Space, Span, Stmt, StmtKind, Struct, StructId,
-        Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values, Variable, VariableId, Verified,
-        VerifyError, decode_source,
+        Shape, SourceFile, SourceKind, SourceType, SourceVariable, Sources, Space, Span, Stmt,
+        StmtKind, Struct, StructId, Type, TypeId, Types, Usage, Use, Value, ValueInfo, Values,
+        Variable, VariableId, Verified, VerifyError, decode_source,
     };
 }
 

@@ -4,11 +4,7 @@ use std::{io, ops::Range};
 
 use refkern_ir::Scalar;
 
-use crate::{
-    Buffer, Case, Contents, Elements, Number,
-    element::from_f64,
-    npy::Array,
-};
+use crate::{Buffer, Case, Contents, Elements, Number, element::from_f64, npy::Array};
 
 /// Element `index` of the stream in [0, 1): SplitMix64, seeded with the argument's position.
 fn uniform(position: usize, index: u64) -> f64 {

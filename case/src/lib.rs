@@ -42,10 +42,10 @@ pub use model::{Arg, Buffer, Case, Contents, Elements, Source, SpecConstant, Var
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use npy::{SavedResults, write_npy};
+#[doc(hidden)]
+pub use refkern_frontend::spirv::demangle;
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use replace::{check_replaceable, replace_file};
-#[doc(hidden)]
-pub use refkern_frontend::spirv::demangle;
 pub use spirv::compile_spirv;
 pub use step::{Action, Order, Rows, Sizes, Step};

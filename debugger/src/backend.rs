@@ -35,7 +35,10 @@ impl Debugger {
         launches: usize,
         allowed: Vec<refkern_runtime::Allow>,
     ) -> Debugger {
-        Debugger { inner, settings: Arc::new(Mutex::new(Settings::new(console, launches, allowed))) }
+        Debugger {
+            inner,
+            settings: Arc::new(Mutex::new(Settings::new(console, launches, allowed))),
+        }
     }
 }
 
@@ -77,7 +80,8 @@ impl Executable for Kernel {
             return Ok(Report::default());
         }
         let mut brief = *launch;
-        brief.time_limit = Some(launch.time_limit.map_or(SURVEY_LIMIT, |own| own.min(SURVEY_LIMIT)));
+        brief.time_limit =
+            Some(launch.time_limit.map_or(SURVEY_LIMIT, |own| own.min(SURVEY_LIMIT)));
         let survey = brief.on_scratch(|launch| self.inner.run(launch))??.findings;
         let is_complete = survey.iter().all(|finding| finding.kind != FindingKind::Timeout);
         let survey = Some(survey).filter(|_| is_complete);
@@ -86,7 +90,9 @@ impl Executable for Kernel {
             let schedule = session.begin_run();
             let printed = session.printed();
             let keep = |text| *printed.borrow_mut() = text;
-            launch.on_scratch(|own| observe((&self.module, self.id), own, schedule, &mut session, keep))??;
+            launch.on_scratch(|own| {
+                observe((&self.module, self.id), own, schedule, &mut session, keep)
+            })??;
             match session.next {
                 Next::RunAgain => {}
                 Next::Launch => return self.inner.run(launch),

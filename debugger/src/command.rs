@@ -32,11 +32,19 @@ pub enum Command {
     ReverseContinue,
     /// None for all.
     Item(Option<Vec<u64>>),
-    Break { file: Option<String>, line: u32, item: Option<Vec<u64>>, condition: Option<Expression> },
+    Break {
+        file: Option<String>,
+        line: u32,
+        item: Option<Vec<u64>>,
+        condition: Option<Expression>,
+    },
     Watch(Expression),
     Delete(Option<usize>),
     Info,
-    Print { expression: Expression, is_hex: bool },
+    Print {
+        expression: Expression,
+        is_hex: bool,
+    },
     Locals,
     Backtrace,
     Frame(usize),
@@ -63,17 +71,22 @@ impl Command {
             "step" | "s" => alone(Command::Step)?,
             "next" | "n" => alone(Command::Next)?,
             "finish" => alone(Command::Finish)?,
-            "back" => Command::Back(optional("a count of lines").transpose()?.unwrap_or(1).max(1) as usize),
+            "back" => {
+                Command::Back(optional("a count of lines").transpose()?.unwrap_or(1).max(1) as usize)
+            }
             "reverse-continue" | "rc" => alone(Command::ReverseContinue)?,
             "item" if rest == "all" => Command::Item(None),
             "item" => Command::Item(Some(id(rest)?)),
             "break" | "b" => breakpoint(rest)?,
             "watch" => Command::Watch(Expression::parse(rest)?),
-            "delete" | "d" => Command::Delete(optional("a number that `info` lists").transpose()?.map(|n| n as usize)),
+            "delete" | "d" => Command::Delete(
+                optional("a number that `info` lists").transpose()?.map(|n| n as usize),
+            ),
             "info" => alone(Command::Info)?,
-            "print" | "p" | "print/x" | "p/x" => {
-                Command::Print { expression: Expression::parse(rest)?, is_hex: word.ends_with("/x") }
-            }
+            "print" | "p" | "print/x" | "p/x" => Command::Print {
+                expression: Expression::parse(rest)?,
+                is_hex: word.ends_with("/x"),
+            },
             "locals" => alone(Command::Locals)?,
             "backtrace" | "bt" => alone(Command::Backtrace)?,
             "frame" => Command::Frame(number(rest, "a number that `backtrace` lists")? as usize),
@@ -97,9 +110,12 @@ fn id(text: &str) -> Result<Vec<u64>> {
 }
 
 fn breakpoint(text: &str) -> Result<Command> {
-    let (text, condition) = text.split_once(" if").map_or((text, None), |(own, rest)| (own, Some(rest)));
-    let (text, item) = text.split_once(" item ").map_or((text, None), |(own, rest)| (own, Some(rest)));
-    let (file, line) = text.rsplit_once(':').map_or((None, text), |(file, line)| (Some(file), line));
+    let (text, condition) =
+        text.split_once(" if").map_or((text, None), |(own, rest)| (own, Some(rest)));
+    let (text, item) =
+        text.split_once(" item ").map_or((text, None), |(own, rest)| (own, Some(rest)));
+    let (file, line) =
+        text.rsplit_once(':').map_or((None, text), |(file, line)| (Some(file), line));
     Ok(Command::Break {
         file: file.map(str::to_owned),
         line: number(line, "a line")?,

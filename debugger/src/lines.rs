@@ -56,7 +56,10 @@ impl Code {
         let first = self.first.ok_or("the kernel has no source lines; compile it with -g")?;
         let Some(name) = name else { return Ok(here.unwrap_or(first).file) };
         let is_named = |file: &FileId| {
-            module.sources.get(*file).is_some_and(|own| std::path::Path::new(own.name()).ends_with(name))
+            module
+                .sources
+                .get(*file)
+                .is_some_and(|own| std::path::Path::new(own.name()).ends_with(name))
         };
         let found = self.lines.iter().map(|line| line.file).find(is_named);
         found.ok_or_else(|| format!("the kernel has no code in a file `{name}`"))
@@ -65,7 +68,9 @@ impl Code {
     /// This line, or the next that has code.
     pub fn at_or_after(&self, line: Line) -> Result<Line> {
         let found = self.lines.range(line..).next().filter(|own| own.file == line.file);
-        found.copied().ok_or_else(|| format!("the kernel has no code at line {} or after it", line.number))
+        found
+            .copied()
+            .ok_or_else(|| format!("the kernel has no code at line {} or after it", line.number))
     }
 }
 
@@ -127,7 +132,8 @@ pub fn name_of(module: &Module, line: Line) -> String {
 pub fn listing(module: &Module, middle: Line, around: u32, current: Option<Line>) -> String {
     const LONGEST: usize = 200;
     let text = module.sources.get(middle.file).map_or("", |file| file.text());
-    let near = (1..).zip(text.lines()).filter(|(number, _)| middle.number.abs_diff(*number) <= around);
+    let near =
+        (1..).zip(text.lines()).filter(|(number, _)| middle.number.abs_diff(*number) <= around);
     let shown = |(number, text): (u32, &str)| {
         let mark = if current == Some(Line { number, ..middle }) { '>' } else { ' ' };
         let text = text.chars().filter(|&c| c == '\t' || !c.is_control()).take(LONGEST);

@@ -103,7 +103,8 @@ impl Points {
 
     pub fn delete(&mut self, number: Option<usize>) -> Result<()> {
         let count = |points: &Points| points.breakpoints.len() + points.watchpoints.len();
-        let (before, stays) = (count(self), |own: usize| number.is_some_and(|number| number != own));
+        let (before, stays) =
+            (count(self), |own: usize| number.is_some_and(|number| number != own));
         self.breakpoints.retain(|own| stays(own.0));
         self.watchpoints.retain(|own| stays(own.0));
         match number.filter(|_| count(self) == before) {
@@ -114,12 +115,21 @@ impl Points {
 
     pub fn list(&self, module: &Module, dims: usize) -> Vec<String> {
         let breakpoints = self.breakpoints.iter().map(|(number, own)| {
-            let item = own.item.map_or(String::new(), |id| format!(" for work-item {:?}", &id[..dims]));
+            let item =
+                own.item.map_or(String::new(), |id| format!(" for work-item {:?}", &id[..dims]));
             let condition = own.condition.iter().map(|condition| format!(" if {condition}"));
-            (number, format!("Breakpoint {number} at {}{item}{}", name_of(module, own.line), String::from_iter(condition)))
+            (
+                number,
+                format!(
+                    "Breakpoint {number} at {}{item}{}",
+                    name_of(module, own.line),
+                    String::from_iter(condition)
+                ),
+            )
         });
         let watchpoints = self.watchpoints.iter();
-        let watchpoints = watchpoints.map(|(number, own)| (number, format!("Watchpoint {number} on {}", own.expression)));
+        let watchpoints = watchpoints
+            .map(|(number, own)| (number, format!("Watchpoint {number} on {}", own.expression)));
         let mut all = Vec::from_iter(breakpoints.chain(watchpoints));
         all.sort();
         all.into_iter().map(|(_, text)| text).collect()
@@ -156,7 +166,10 @@ impl Points {
             let Some(earlier) = target.take_store(view) else { continue };
             let (value, shower) = (Value::Place(target.place.clone()), || Shower::new(view, false));
             let was = earlier.iter().map(|contents| {
-                format!(", and was {}", shower().with_earlier(target.place.address, contents).value(&value))
+                format!(
+                    ", and was {}",
+                    shower().with_earlier(target.place.address, contents).value(&value)
+                )
             });
             let (now, was) = (shower().value(&value), String::from_iter(was));
             lines.push(format!("Watchpoint {number}: {expression} = {now}{was}"));
@@ -168,13 +181,16 @@ impl Points {
     /// for the `chosen` one, or else for all.
     pub fn breakpoint(&self, view: &View, line: Line, chosen: Option<Id>) -> Option<String> {
         let here = view.work_item()?.global;
-        let is_here = |own: &Breakpoint| own.line == line && own.item.or(chosen).is_none_or(|id| id == here);
-        self.breakpoints.iter().filter(|(_, own)| is_here(own)).find_map(|(number, own)| {
-            match own.condition.as_ref().map_or(Ok(true), |own| own.holds(&Scope::new(view, 0))) {
-                Ok(true) => Some(format!("Breakpoint {number}")),
-                Ok(false) => None,
-                Err(why) => Some(format!("Breakpoint {number}, whose condition failed: {why}")),
-            }
+        let is_here =
+            |own: &Breakpoint| own.line == line && own.item.or(chosen).is_none_or(|id| id == here);
+        self.breakpoints.iter().filter(|(_, own)| is_here(own)).find_map(|(number, own)| match own
+            .condition
+            .as_ref()
+            .map_or(Ok(true), |own| own.holds(&Scope::new(view, 0)))
+        {
+            Ok(true) => Some(format!("Breakpoint {number}")),
+            Ok(false) => None,
+            Err(why) => Some(format!("Breakpoint {number}, whose condition failed: {why}")),
         })
     }
 }

@@ -44,7 +44,9 @@ impl Session<'_> {
     /// Says where the launch is, and obeys commands until one moves it.
     pub fn stop(&mut self, moment: Moment, view: &View, reason: &str) -> ControlFlow<()> {
         let mut stop = Stop { moment, view, frame: 0 };
-        for text in [reason, &self.place_in_words(&stop)].into_iter().filter(|text| !text.is_empty()) {
+        for text in
+            [reason, &self.place_in_words(&stop)].into_iter().filter(|text| !text.is_empty())
+        {
             self.say(text);
         }
         loop {
@@ -99,10 +101,15 @@ impl Session<'_> {
             Command::ReverseContinue => return survey(Wanted::Point),
             Command::Run => return Ok(Some(self.restart(Goal::Forward(None)))),
             Command::Continue => return self.go_on(stop, None).map(Some),
-            Command::Step => return self.go_on(stop, Some(Step { item, deepest: usize::MAX })).map(Some),
+            Command::Step => {
+                return self.go_on(stop, Some(Step { item, deepest: usize::MAX })).map(Some);
+            }
             Command::Next | Command::Finish => {
-                let depth = depth_of(view).map(|depth| depth - usize::from(matches!(command, Command::Finish)));
-                return self.go_on(stop, Some(Step { item, deepest: depth.unwrap_or(usize::MAX) })).map(Some);
+                let depth = depth_of(view)
+                    .map(|depth| depth - usize::from(matches!(command, Command::Finish)));
+                return self
+                    .go_on(stop, Some(Step { item, deepest: depth.unwrap_or(usize::MAX) }))
+                    .map(Some);
             }
             Command::Item(id) => return self.choose(id, stop),
             Command::Quit => {
@@ -114,7 +121,8 @@ impl Session<'_> {
                 let line = self.code.at_or_after(Line { file, number: line })?;
                 condition.iter().try_for_each(|condition| check_names(condition, view))?;
                 let item = item.map(|id| self.checked_id(&id)).transpose()?;
-                let number = self.settings.points.add_breakpoint(Breakpoint { line, item, condition });
+                let number =
+                    self.settings.points.add_breakpoint(Breakpoint { line, item, condition });
                 self.say(&format!("Breakpoint {number} is at {}.", name_of(module, line)));
             }
             Command::Watch(expression) => {
@@ -126,7 +134,11 @@ impl Session<'_> {
             Command::Delete(number) => self.settings.points.delete(number)?,
             Command::Info => {
                 let list = self.settings.points.list(module, self.grid.dims as usize).join("\n");
-                self.say(if list.is_empty() { "There is no breakpoint or watchpoint." } else { &list });
+                self.say(if list.is_empty() {
+                    "There is no breakpoint or watchpoint."
+                } else {
+                    &list
+                });
             }
             Command::Print { expression, is_hex } => {
                 let value = expression.evaluate(&Scope::new(view, stop.frame))?;
@@ -143,9 +155,11 @@ impl Session<'_> {
             }
             Command::List(number) => {
                 let frame = users_frames(view).into_iter().nth(stop.frame);
-                let here = frame.and_then(|frame| position_of(module, frame.span)).map(|at| at.line);
+                let here =
+                    frame.and_then(|frame| position_of(module, frame.span)).map(|at| at.line);
                 let file = self.code.file(module, None, here)?;
-                let number = number.or(here.or(self.code.first).map(|line| line.number)).unwrap_or(1);
+                let number =
+                    number.or(here.or(self.code.first).map(|line| line.number)).unwrap_or(1);
                 match listing(module, Line { file, number }, LISTED, here) {
                     text if text.is_empty() => return Err("that source is not at hand".to_owned()),
                     text => self.say(&text),
@@ -169,9 +183,12 @@ impl Session<'_> {
                 self.next = Next::Launch;
                 Ok(Break(()))
             }
-            Moment::End => Err("the launch has ended; `run` starts it again, and `back` goes back".to_owned()),
+            Moment::End => {
+                Err("the launch has ended; `run` starts it again, and `back` goes back".to_owned())
+            }
             Moment::Finished if step.is_some() => {
-                Err("this work-item has finished; choose another with `item`, or `continue`".to_owned())
+                Err("this work-item has finished; choose another with `item`, or `continue`"
+                    .to_owned())
             }
             _ => {
                 self.goal = Goal::Forward(step);
@@ -187,7 +204,10 @@ impl Session<'_> {
             Some(id) if here.is_some_and(|here| here != id) => {
                 return Ok(Some(self.restart(Goal::Item { id, progress: stop.view.progress() })));
             }
-            Some(id) => self.say(&format!("Breakpoints and steps are for work-item {:?}.", &id[..self.grid.dims as usize])),
+            Some(id) => self.say(&format!(
+                "Breakpoints and steps are for work-item {:?}.",
+                &id[..self.grid.dims as usize]
+            )),
             None => self.say("Breakpoints are for every work-item."),
         }
         Ok(None)
@@ -205,7 +225,9 @@ impl Session<'_> {
     }
 
     fn show_locals(&mut self, stop: &Stop) {
-        let locals = Scope::new(stop.view, stop.frame).locals();
+        let mut locals = Scope::new(stop.view, stop.frame).locals();
+        // What a lambda captures is listed by name already.
+        locals.retain(|(name, _)| name != "this");
         let is_hidden = |at: usize| locals[at + 1..].iter().any(|later| later.0 == locals[at].0);
         for (name, place) in (0..locals.len()).filter(|&at| !is_hidden(at)).map(|at| &locals[at]) {
             let value = Shower::new(stop.view, false).value(&Value::Place(place.clone()));
@@ -241,5 +263,7 @@ fn backtrace(view: &View) -> Result<Vec<String>> {
         let name = shown_name(&module.functions[frame.function].name);
         lines.push(format!("#{number} {name} at {}", places.join(", inlined at ")));
     }
-    Some(lines).filter(|lines| !lines.is_empty()).ok_or_else(|| "no work-item is at a line".to_owned())
+    Some(lines)
+        .filter(|lines| !lines.is_empty())
+        .ok_or_else(|| "no work-item is at a line".to_owned())
 }

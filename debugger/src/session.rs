@@ -84,7 +84,8 @@ impl<'a> Session<'a> {
         settings.launch += 1;
         settings.points.forget_targets();
         let (grid, dims) = (launch.grid, launch.grid.dims as usize);
-        let is_race = |own: &Finding| matches!(own.kind, FindingKind::DataRace | FindingKind::SameValueRace);
+        let is_race =
+            |own: &Finding| matches!(own.kind, FindingKind::DataRace | FindingKind::SameValueRace);
         let finds_races = survey.as_ref().is_none_or(|all| all.iter().any(is_race));
         let which = match settings.launches {
             1 => String::new(),
@@ -96,7 +97,8 @@ impl<'a> Session<'a> {
             &grid.global[..dims],
             &grid.local[..dims]
         ));
-        let goal = if settings.launch == 1 { Goal::At(0, String::new()) } else { Goal::Forward(None) };
+        let goal =
+            if settings.launch == 1 { Goal::At(0, String::new()) } else { Goal::Forward(None) };
         let mut session = Session {
             settings,
             code: Code::of(module, kernel),
@@ -122,7 +124,9 @@ impl<'a> Session<'a> {
     pub fn favour(&mut self, item: Option<Id>) {
         let (Grid { offset, local, .. }, groups) = (self.grid, self.grid.groups());
         if let Some(id) = item.filter(|_| self.grid.item_count() > MANY_ITEMS) {
-            let group = |dim: usize| (id[dim].saturating_sub(offset[dim]) / local[dim]).min(groups[dim] - 1);
+            let group = |dim: usize| {
+                (id[dim].saturating_sub(offset[dim]) / local[dim]).min(groups[dim] - 1)
+            };
             self.schedule.first_group = (group(2) * groups[1] + group(1)) * groups[0] + group(0);
         }
     }
@@ -166,13 +170,16 @@ impl<'a> Session<'a> {
             Goal::Forward(None) => stores.or_else(breakpoint),
             Goal::Forward(Some(step)) if !is(step.item) => stores,
             Goal::Forward(Some(step)) => {
-                let is_over = begun.is_some_and(|at| view.depth() + at.inlined_calls <= step.deepest);
+                let is_over =
+                    begun.is_some_and(|at| view.depth() + at.inlined_calls <= step.deepest);
                 let is_over = is_over || moment == Moment::Finished;
                 stores.or_else(breakpoint).or_else(|| is_over.then(String::new))
             }
             Goal::Survey { until, wanted, kept } => {
                 let (found, room) = match *wanted {
-                    Wanted::Lines(id, count) => ((begun.is_some() && is(id)).then(String::new), count),
+                    Wanted::Lines(id, count) => {
+                        ((begun.is_some() && is(id)).then(String::new), count)
+                    }
                     Wanted::Point => (stores.or_else(breakpoint), 1),
                 };
                 kept.extend(found.filter(|_| time < *until).map(|text| (time, text)));
@@ -183,13 +190,15 @@ impl<'a> Session<'a> {
             Goal::Item { .. } if moment == Moment::Finished => {
                 Some("It never comes to the same place.".to_owned())
             }
-            Goal::Item { progress, .. } if moment == Moment::Before => match view.progress().cmp(progress) {
-                std::cmp::Ordering::Equal => Some(String::new()),
-                std::cmp::Ordering::Greater if begun.is_some() => {
-                    Some("It does not come to the same place; this is its next line.".to_owned())
+            Goal::Item { progress, .. } if moment == Moment::Before => {
+                match view.progress().cmp(progress) {
+                    std::cmp::Ordering::Equal => Some(String::new()),
+                    std::cmp::Ordering::Greater if begun.is_some() => Some(
+                        "It does not come to the same place; this is its next line.".to_owned(),
+                    ),
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             Goal::Item { .. } => None,
         }
     }
@@ -218,7 +227,8 @@ impl<'a> Session<'a> {
     fn ending(&self) -> String {
         let printed = String::from_utf8_lossy(&self.printed.borrow()).trim_end().to_owned();
         let is_unseen = |own: &&Finding| !self.seen.iter().any(|(kind, _)| *kind == own.kind);
-        let unseen = self.survey.iter().flatten().filter(is_unseen).filter(|own| self.is_reported(own));
+        let unseen =
+            self.survey.iter().flatten().filter(is_unseen).filter(|own| self.is_reported(own));
         let parts = [printed, self.rendered(unseen)];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
     }
@@ -229,7 +239,9 @@ impl Observer for Session<'_> {
         self.time += u64::from(moment != Moment::Start);
         let mut begun = None;
         match moment {
-            Moment::Before => (begun, self.statement_time) = (self.beginnings.advance(view), self.time),
+            Moment::Before => {
+                (begun, self.statement_time) = (self.beginnings.advance(view), self.time)
+            }
             Moment::Finished => self.beginnings.finish(view),
             Moment::Start | Moment::Written | Moment::End => {}
         }
@@ -256,7 +268,10 @@ impl Observer for Session<'_> {
             self.is_reported(finding) && self.seen.insert((finding.kind, places))
         });
         let time = self.statement_time;
-        if findings.is_empty() || !matches!(self.goal, Goal::Forward(_)) || self.shown_at == Some(time) {
+        if findings.is_empty()
+            || !matches!(self.goal, Goal::Forward(_))
+            || self.shown_at == Some(time)
+        {
             return Continue(());
         }
         // The statement has run, so another run stops just before it.

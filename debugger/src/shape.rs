@@ -65,10 +65,12 @@ impl Ty {
     /// The member with this name, which may be one of a base class or of an anonymous member.
     pub fn member(&self, types: &Types, name: &str) -> Option<(u64, Ty)> {
         let Shape::Struct(members) = self.shape(types) else { return None };
-        let own = members.iter().find(|member| member.0 == name).map(|(_, at, ty)| (*at, ty.clone()));
+        let own =
+            members.iter().find(|member| member.0 == name).map(|(_, at, ty)| (*at, ty.clone()));
         own.or_else(|| {
             let mut unnamed = members.iter().filter(|member| member.0.is_empty());
-            unnamed.find_map(|(_, at, ty)| ty.member(types, name).map(|(inner, ty)| (at + inner, ty)))
+            unnamed
+                .find_map(|(_, at, ty)| ty.member(types, name).map(|(inner, ty)| (at + inner, ty)))
         })
     }
 

@@ -36,7 +36,10 @@ impl<'a> Shower<'a> {
             Value::Pointer(target) => self.pointer(Some(target.address), &target.ty, true),
             Value::Place(place) => self.place(place, true),
             Value::Components(places) => {
-                format!("({})", Vec::from_iter(places.iter().map(|own| self.place(own, false))).join(", "))
+                format!(
+                    "({})",
+                    Vec::from_iter(places.iter().map(|own| self.place(own, false))).join(", ")
+                )
             }
         }
     }
@@ -62,9 +65,14 @@ impl<'a> Shower<'a> {
         self.room -= 1;
         let unreadable = || "<out of bounds>".to_owned();
         match ty.shape(types) {
-            Shape::Scalar(scalar) => self.read(*address, scalar).map_or_else(unreadable, |own| self.number(own)),
+            Shape::Scalar(scalar) => {
+                self.read(*address, scalar).map_or_else(unreadable, |own| self.number(own))
+            }
             Shape::Vector(scalar, components) => {
-                format!("({})", self.elements(*address, &Ty::Ir(scalar.into()), components.into(), ELEMENTS))
+                format!(
+                    "({})",
+                    self.elements(*address, &Ty::Ir(scalar.into()), components.into(), ELEMENTS)
+                )
             }
             Shape::Array(element, len) => {
                 let most = if matches!(ty, Ty::Slice(..)) { NUMBERS as u64 } else { ELEMENTS };
@@ -72,7 +80,8 @@ impl<'a> Shower<'a> {
             }
             Shape::Struct(members) => {
                 let member = |(name, offset, ty): (String, u64, Ty)| {
-                    let value = self.place(&Place { address: address.plus(offset as i64), ty }, false);
+                    let value =
+                        self.place(&Place { address: address.plus(offset as i64), ty }, false);
                     if name.is_empty() { value } else { format!("{name} = {value}") }
                 };
                 let shown = members.into_iter().map(member).filter(|text| text != "{}");
@@ -81,8 +90,12 @@ impl<'a> Shower<'a> {
             Shape::Pointer(target) => match self.read(*address, Scalar::U64) {
                 None => unreadable(),
                 Some(Number { bits: 0, undefined: 0, .. }) => "null".to_owned(),
-                Some(Number { bits, undefined: 0, .. }) if self.earlier.is_some() => format!("{bits:#x}"),
-                Some(Number { undefined: 0, .. }) => self.pointer(self.view.follow(*address), &target, is_outermost),
+                Some(Number { bits, undefined: 0, .. }) if self.earlier.is_some() => {
+                    format!("{bits:#x}")
+                }
+                Some(Number { undefined: 0, .. }) => {
+                    self.pointer(self.view.follow(*address), &target, is_outermost)
+                }
                 Some(number) => self.number(number),
             },
             Shape::Opaque(name) => format!("<{name}>"),
@@ -95,7 +108,8 @@ impl<'a> Shower<'a> {
             let address = start.plus(index.saturating_mul(size) as i64);
             self.place(&Place { address, ty: element.clone() }, false)
         };
-        let mut shown = Vec::from_iter((0..len.min(most)).map(one).take_while(|text| text != "..."));
+        let mut shown =
+            Vec::from_iter((0..len.min(most)).map(one).take_while(|text| text != "..."));
         if (shown.len() as u64) < len {
             shown.push(format!("... {} more", len - shown.len() as u64));
         }
@@ -104,11 +118,15 @@ impl<'a> Shower<'a> {
 
     fn pointer(&mut self, to: Option<Address>, target: &Ty, has_preview: bool) -> String {
         let Some(to) = to else { return "a pointer to no object".to_owned() };
-        let Some((name, size)) = self.view.object(to) else { return "a pointer to a variable".to_owned() };
+        let Some((name, size)) = self.view.object(to) else {
+            return "a pointer to a variable".to_owned();
+        };
         let text = format!("a pointer to byte {} of {name}", to.offset());
         let left = u64::try_from(to.offset()).map_or(0, |at| size.saturating_sub(at));
         match left.checked_div(target.size(&self.view.module().types)) {
-            Some(len @ 1..) if has_preview => format!("{text}: {{{}}}", self.elements(to, target, len, PREVIEW)),
+            Some(len @ 1..) if has_preview => {
+                format!("{text}: {{{}}}", self.elements(to, target, len, PREVIEW))
+            }
             _ => text,
         }
     }

@@ -97,7 +97,13 @@ impl Settings {
             (QUIET, switch(self.quiet)),
             (CAPTURE, path(&self.capture)),
             (REPEAT, switch(self.repeats)),
-            (STATS, self.stats.and_then(|own| serde_json::to_string(&own).ok()).unwrap_or_default().into()),
+            (
+                STATS,
+                self.stats
+                    .and_then(|own| serde_json::to_string(&own).ok())
+                    .unwrap_or_default()
+                    .into(),
+            ),
         ]
     }
 

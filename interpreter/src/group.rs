@@ -29,7 +29,13 @@ pub(super) struct Group<'g, 'a> {
     pub has_trapped: bool,
 }
 
-pub(super) fn run<'g>(run: &Run, id: u64, log: &'g mut Log, mut races: Option<&'g mut Races>, observer: Option<&'g mut dyn Observer>) {
+pub(super) fn run<'g>(
+    run: &Run,
+    id: u64,
+    log: &'g mut Log,
+    mut races: Option<&'g mut Races>,
+    observer: Option<&'g mut dyn Observer>,
+) {
     races.iter_mut().for_each(|races| races.begin_group(id));
     let grid = &run.launch.grid;
     let local_memory = Arena::new(Space::Local, run.objects.local_bytes, run.launch.checked);

@@ -63,8 +63,7 @@ impl Group<'_, '_> {
             return false;
         };
         let has_set = moment == Moment::Written;
-        let view =
-            View { run: item.run, item: Some((item, &self.local_memory)), writes, has_set };
+        let view = View { run: item.run, item: Some((item, &self.local_memory)), writes, has_set };
         if !item.run.must_stop() && observer.observe(moment, &view).is_break() {
             item.run.stop();
         }

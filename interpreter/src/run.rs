@@ -109,7 +109,11 @@ pub fn observe(
     Ok(())
 }
 
-fn prepare<'a>(module: &'a Verified, kernel: FunctionId, launch: &'a Launch<'a>) -> Result<Run<'a>> {
+fn prepare<'a>(
+    module: &'a Verified,
+    kernel: FunctionId,
+    launch: &'a Launch<'a>,
+) -> Result<Run<'a>> {
     if launch.memories.iter().any(|memory| memory.bytes.len() != memory.len) {
         return Err(Error::new(ErrorKind::Unsupported, "the interpreter needs host memory"));
     }

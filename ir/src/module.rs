@@ -288,12 +288,14 @@ pub struct Param {
     pub is_const: bool,
     /// A `restrict` pointer. A hint only.
     pub is_restrict: bool,
+    /// What debug information says of it. Like spans, this is left out of IR text.
+    pub source: Option<Arc<SourceVariable>>,
 }
 
 impl Param {
     /// A parameter with no qualifiers.
     pub fn new(value: Value) -> Param {
-        Param { value, is_const: false, is_restrict: false }
+        Param { value, is_const: false, is_restrict: false, source: None }
     }
 }
 

@@ -13,6 +13,8 @@ pub struct SourceVariable {
     pub ty: Arc<SourceType>,
     /// From its declaration to the last code of its block.
     pub lines: RangeInclusive<u32>,
+    /// Whether the IR has only a pointer to it, as for a struct that is passed by value.
+    pub is_pointed_to: bool,
 }
 
 /// A type with the signs and the members' names that SPIR-V's own types lack.

@@ -77,20 +77,31 @@ impl Array {
 
 /// # Safety
 /// The arrays must be alive.
-pub unsafe fn bind<'a>(types: &Types, kernel: &Function, given: &'a [Given]) -> Result<Vec<Argument<'a>>, Failure> {
+pub unsafe fn bind<'a>(
+    types: &Types,
+    kernel: &Function,
+    given: &'a [Given],
+) -> Result<Vec<Argument<'a>>, Failure> {
     let params = Vec::from_iter(kernel.params.iter().map(|param| &kernel.values[param.value]));
     let describe = |at: usize| {
         format!("`{}`: {}", params[at].name.as_deref().unwrap_or(""), types.describe(params[at].ty))
     };
     if params.len() != given.len() {
-        let (name, wanted) = (&kernel.name, Vec::from_iter((0..params.len()).map(describe)).join(", "));
+        let (name, wanted) =
+            (&kernel.name, Vec::from_iter((0..params.len()).map(describe)).join(", "));
         let (count, given) = (params.len(), given.len());
-        return Err(Failure::argument(format!("kernel `{name}` takes {count} arguments ({wanted}), not {given}")));
+        return Err(Failure::argument(format!(
+            "kernel `{name}` takes {count} arguments ({wanted}), not {given}"
+        )));
     }
     let one = |(at, given): (usize, &'a Given)| {
         // SAFETY: the caller vouches for the arrays.
         unsafe { bind_one(types, params[at].ty, given) }.map_err(|why| {
-            Failure::argument(format!("argument {at} of kernel `{}` ({}) {why}", kernel.name, describe(at)))
+            Failure::argument(format!(
+                "argument {at} of kernel `{}` ({}) {why}",
+                kernel.name,
+                describe(at)
+            ))
         })
     };
     given.iter().enumerate().map(one).collect()
@@ -100,7 +111,9 @@ pub unsafe fn bind<'a>(types: &Types, kernel: &Function, given: &'a [Given]) -> 
 unsafe fn bind_one<'a>(types: &Types, ty: Type, given: &'a Given) -> Result<Argument<'a>, String> {
     let mismatch = |array: &Array| Err(format!("cannot be of the type {}", array.name));
     match (types.pointee(ty), given) {
-        (None, _) if ty.is_opaque() => Err("is an image or a sampler, which only a case file can give".into()),
+        (None, _) if ty.is_opaque() => {
+            Err("is an image or a sampler, which only a case file can give".into())
+        }
         (Some((Space::Local, _)), Given::Local(bytes)) => Ok(Argument::Local(*bytes)),
         (Some((Space::Local, _)), _) => Err("must be refkern.Local(bytes)".into()),
         (Some(_), Given::Null) => Ok(Argument::Null),
@@ -125,8 +138,11 @@ unsafe fn bind_one<'a>(types: &Types, ty: Type, given: &'a Given) -> Result<Argu
         }
         (None, Given::Number(text)) if let Type::Scalar(scalar) = ty => {
             let whole = text.parse().ok().map(Number::Integer);
-            let number = whole.or_else(|| text.parse().ok().filter(|_| scalar.is_float()).map(Number::Float));
-            let bits = number.and_then(|own| own.to_bits(scalar)).ok_or_else(|| format!("cannot be {text}"))?;
+            let number = whole
+                .or_else(|| text.parse().ok().filter(|_| scalar.is_float()).map(Number::Float));
+            let bits = number
+                .and_then(|own| own.to_bits(scalar))
+                .ok_or_else(|| format!("cannot be {text}"))?;
             Ok(Argument::Value(scalar, bytes_of(scalar, [bits])))
         }
         (None, _) => Err("must be a NumPy value of its size".into()),

@@ -24,10 +24,12 @@ pub fn strictest_alignment(module: &Module, kernel: FunctionId) -> usize {
     for function in module.reachable(kernel).into_iter().map(|id| &module.functions[id]) {
         function.body.visit(&mut |stmt| {
             let (pointer, stated) = match stmt.kind {
-                StmtKind::Let(_, Expr::Load { pointer, access }) | StmtKind::Store { pointer, access, .. } => {
-                    (pointer, access.align)
-                }
-                StmtKind::Let(_, Expr::Atomic { pointer, .. } | Expr::AtomicLoad { pointer, .. })
+                StmtKind::Let(_, Expr::Load { pointer, access })
+                | StmtKind::Store { pointer, access, .. } => (pointer, access.align),
+                StmtKind::Let(
+                    _,
+                    Expr::Atomic { pointer, .. } | Expr::AtomicLoad { pointer, .. },
+                )
                 | StmtKind::AtomicStore { pointer, .. } => (pointer, None),
                 _ => return,
             };
@@ -59,7 +61,9 @@ impl Allocations {
             let start = std::ptr::with_exposed_provenance_mut::<u8>(addresses.start);
             // SAFETY: the caller vouches for the bytes, which no other range has. Those of a
             // read-only array are given to the kernel only as read-only.
-            let buffer = unsafe { device.wrap(NonNull::new(start).unwrap_or(NonNull::dangling()), addresses.len()) }?;
+            let buffer = unsafe {
+                device.wrap(NonNull::new(start).unwrap_or(NonNull::dangling()), addresses.len())
+            }?;
             let aligned = match addresses.start % alignment {
                 0 => None,
                 _ => Some(device.alloc_from(MemoryKind::Shared, &buffer.read()?)?),
@@ -77,7 +81,9 @@ impl Allocations {
 
     /// A view has its own bounds, whatever lies around it.
     pub fn buffer(&self, device: &Device, array: &Array) -> Result<Buffer<u8>> {
-        let Some((holder, bytes)) = self.holder(array) else { return device.alloc(MemoryKind::Shared, 0) };
+        let Some((holder, bytes)) = self.holder(array) else {
+            return device.alloc(MemoryKind::Shared, 0);
+        };
         let buffer = holder.aligned.as_ref().unwrap_or(&holder.buffer).sub_buffer(bytes)?;
         Ok(if array.is_writable { buffer } else { buffer.read_only() })
     }

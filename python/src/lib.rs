@@ -26,7 +26,10 @@ use self::request::{Failure, Request};
 /// `request` must end with NUL, and `interrupt` be null or live. The arrays that the request names
 /// must stay where they are until this returns.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn refkern_call(request: *const c_char, interrupt: *const Interrupt) -> *mut c_char {
+pub unsafe extern "C" fn refkern_call(
+    request: *const c_char,
+    interrupt: *const Interrupt,
+) -> *mut c_char {
     // SAFETY: the caller vouches for both.
     let (request, interrupt) = unsafe { (CStr::from_ptr(request), interrupt.as_ref()) };
     let answer = || -> Result<Value, Failure> {

@@ -38,7 +38,8 @@ pub struct Launch {
 
 impl Launch {
     pub fn time_limit(&self) -> Result<Option<Duration>, Failure> {
-        let limit = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|own| !own.is_zero());
+        let limit =
+            |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|own| !own.is_zero());
         let refusal = || Failure::argument("the timeout must be more than zero seconds");
         self.timeout.map(|seconds| limit(seconds).ok_or_else(refusal)).transpose()
     }
@@ -49,7 +50,8 @@ impl Launch {
 
     /// The launch without its arguments.
     pub fn case(&self, path: impl Into<PathBuf>) -> Case {
-        let source = self.file.clone().map_or_else(|| Source::Inline(self.source.clone()), Source::File);
+        let source =
+            self.file.clone().map_or_else(|| Source::Inline(self.source.clone()), Source::File);
         let mut case = Case::new(path, source, self.global.clone());
         (case.kernel, case.options) = (self.kernel.clone(), self.options.clone());
         (case.local, case.offset) = (self.local.clone(), self.offset.clone());
@@ -63,8 +65,11 @@ impl Launch {
         let program = match (&self.file, model) {
             (Some(_), Some(model)) => case.compile_for(model)?.0,
             (Some(_), None) => case.compile()?,
-            (None, Some(model)) => refkern_case::compile_for(model, "<source>", source, options).map_err(Failure::compile)?,
-            (None, None) => refkern_case::compile("<source>", source, options).map_err(Failure::compile)?,
+            (None, Some(model)) => refkern_case::compile_for(model, "<source>", source, options)
+                .map_err(Failure::compile)?,
+            (None, None) => {
+                refkern_case::compile("<source>", source, options).map_err(Failure::compile)?
+            }
         };
         let name = case.kernel_name(&program)?.to_owned();
         Ok((program, name))
@@ -99,7 +104,9 @@ impl Failure {
 impl From<refkern_runtime::Error> for Failure {
     fn from(error: refkern_runtime::Error) -> Failure {
         match error.kind() {
-            ErrorKind::Argument | ErrorKind::Range | ErrorKind::NoKernel => Failure::argument(error),
+            ErrorKind::Argument | ErrorKind::Range | ErrorKind::NoKernel => {
+                Failure::argument(error)
+            }
             _ => Failure::other(error),
         }
     }

@@ -24,7 +24,8 @@ pub struct Records {
 pub fn review(all: &Records) -> Result<Value, Failure> {
     let mut known = all.known.as_deref().map(Known::read).transpose()?.unwrap_or_default();
     let allowed = all.allow.iter().map(|name| name.parse()).collect::<Result<Vec<Allow>, _>>()?;
-    let (mut faults, mut failures, mut warnings) = (Vec::from_iter(&all.findings), Vec::new(), Vec::new());
+    let (mut faults, mut failures, mut warnings) =
+        (Vec::from_iter(&all.findings), Vec::new(), Vec::new());
     for record in &all.records {
         match &record.content {
             Content::Finding(fault) => faults.push(fault),

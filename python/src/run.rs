@@ -30,9 +30,14 @@ pub unsafe fn run(launch: &Launch, interrupt: Option<&Interrupt>) -> Result<Valu
     let id = module.kernel(&name).ok_or_else(Failure::bug)?;
     // SAFETY: the caller vouches for the arrays.
     let arguments = unsafe { bind(&module.types, &module.functions[id], &launch.args) }?;
-    let arrays = || arguments.iter().filter_map(|own| if let Argument::Buffer(array) = own { Some(*array) } else { None });
+    let arrays = || {
+        arguments
+            .iter()
+            .filter_map(|own| if let Argument::Buffer(array) = own { Some(*array) } else { None })
+    };
     // SAFETY: likewise, and the launch has ended before the allocations are dropped.
-    let allocations = unsafe { Allocations::new(&device, arrays(), strictest_alignment(module, id)) }?;
+    let allocations =
+        unsafe { Allocations::new(&device, arrays(), strictest_alignment(module, id)) }?;
     let args = arguments.iter().map(|argument| match argument {
         Argument::Buffer(array) => allocations.buffer(&device, array).map(Arg::from),
         Argument::Value(_, bytes) => Ok(Arg::bytes(bytes)),
@@ -46,7 +51,8 @@ pub unsafe fn run(launch: &Launch, interrupt: Option<&Interrupt>) -> Result<Valu
     for name in &launch.allow {
         options = options.allow(name.parse::<Allow>()?);
     }
-    let report = device.queue().launch_with(&kernel, launch.case("").range(), &args, &options)?.wait()?;
+    let report =
+        device.queue().launch_with(&kernel, launch.case("").range(), &args, &options)?.wait()?;
     arrays().try_for_each(|array| allocations.write_back(array))?;
 
     let finding = |finding| {

@@ -7,7 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use refkern_case::{Arg, Buffer, Contents, Elements, Tolerance, elements_of, replace_file, write_npy};
+use refkern_case::{
+    Arg, Buffer, Contents, Elements, Tolerance, elements_of, replace_file, write_npy,
+};
 use refkern_ir::Scalar;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -50,7 +52,8 @@ pub unsafe fn save(saving: &Saving) -> Result<Value, Failure> {
             Argument::Null => Arg::Null,
             Argument::Buffer(array) => {
                 let contents = alias(&arguments, position, array)?;
-                let contents = contents.unwrap_or_else(|| Contents::Elements(store(format!("arg{position}"), *array)));
+                let contents = contents
+                    .unwrap_or_else(|| Contents::Elements(store(format!("arg{position}"), *array)));
                 let (scalar, bytes) = (array.scalar(), array.addresses().len() as u64);
                 let mut buffer = Buffer::new(scalar, bytes / u64::from(scalar.size()), contents);
                 buffer.read_only = !array.is_writable;
@@ -84,30 +87,43 @@ impl Saving {
 
 /// A case's number would lose a NaN's payload, and its bits do not.
 fn value(scalar: Scalar, bytes: &[u8]) -> Arg {
-    let is_nan = |&bits: &u64| {
-        matches!(refkern_case::Number::from_bits(scalar, bits), refkern_case::Number::Float(own) if own.is_nan())
-    };
+    let is_nan = |&bits: &u64| matches!(refkern_case::Number::from_bits(scalar, bits), refkern_case::Number::Float(own) if own.is_nan());
     let elements = elements_of(scalar, bytes);
     Arg::Value(if elements.iter().any(is_nan) { scalar.unsigned() } else { scalar }, elements)
 }
 
 fn write(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Failure> {
-    replace_file(path, make).map_err(|why| Failure::other(format!("cannot write {}: {why}", path.display())))
+    replace_file(path, make)
+        .map_err(|why| Failure::other(format!("cannot write {}: {why}", path.display())))
 }
 
 /// Of arrays that overlap, the largest holds the bytes, and the others are parts of it.
-fn alias(arguments: &[Argument], position: usize, array: &Array) -> Result<Option<Contents>, Failure> {
+fn alias(
+    arguments: &[Argument],
+    position: usize,
+    array: &Array,
+) -> Result<Option<Contents>, Failure> {
     let (own, size) = (array.addresses(), array.scalar().size() as usize);
     let overlapping = arguments.iter().enumerate().filter_map(|(at, other)| match other {
         Argument::Buffer(other) => Some((at, other.addresses())),
         _ => None,
     });
-    let overlapping = Vec::from_iter(overlapping.filter(|(_, other)| other.start < own.end && own.start < other.end));
-    let largest = overlapping.iter().min_by_key(|(at, other)| (std::cmp::Reverse(other.len()), *at));
+    let overlapping = Vec::from_iter(
+        overlapping.filter(|(_, other)| other.start < own.end && own.start < other.end),
+    );
+    let largest =
+        overlapping.iter().min_by_key(|(at, other)| (std::cmp::Reverse(other.len()), *at));
     match largest.filter(|(target, _)| *target != position && !own.is_empty()) {
         None => Ok(None),
-        Some((target, whole)) if whole.start <= own.start && own.end <= whole.end && (own.start - whole.start) % size == 0 => {
-            Ok(Some(Contents::Alias { target: *target, offset: ((own.start - whole.start) / size) as u64 }))
+        Some((target, whole))
+            if whole.start <= own.start
+                && own.end <= whole.end
+                && (own.start - whole.start) % size == 0 =>
+        {
+            Ok(Some(Contents::Alias {
+                target: *target,
+                offset: ((own.start - whole.start) / size) as u64,
+            }))
         }
         Some((target, _)) => Err(Failure::argument(format!(
             "arguments {target} and {position} overlap, and a case can hold that only if one lies within the other"

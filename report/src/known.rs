@@ -73,7 +73,10 @@ impl Known {
     /// Reads a file that was saved, or written by hand.
     pub fn read(path: &Path) -> Result<Known> {
         let refusal = |why: &dyn Display| {
-            Error::new(ErrorKind::Argument, format!("{}: {}", path.display(), why.to_string().trim_end()))
+            Error::new(
+                ErrorKind::Argument,
+                format!("{}: {}", path.display(), why.to_string().trim_end()),
+            )
         };
         let text = read_text(path).map_err(|why| refusal(&why))?;
         let header: Header = toml::from_str(&text).map_err(|why| refusal(&why))?;
@@ -112,7 +115,10 @@ impl Known {
             let source = entry.source.iter().flat_map(Places::patterns).next();
             let source = source.map(|text| format!(" at `{text}`"));
             let (path, rest) = (self.path.display(), kernel.into_iter().chain(source));
-            format!("{path}:{line}: stale entry, which no finding matched: {kind}{}", String::from_iter(rest))
+            format!(
+                "{path}:{line}: stale entry, which no finding matched: {kind}{}",
+                String::from_iter(rest)
+            )
         })
     }
 
@@ -162,15 +168,19 @@ impl Entry {
 
     fn check(&self) -> Result<(), String> {
         let places = self.source.iter().chain(&self.at).flat_map(Places::patterns);
-        let patterns = Vec::from_iter(self.kind.iter().chain(&self.kernel).chain(&self.message).chain(places));
+        let patterns =
+            Vec::from_iter(self.kind.iter().chain(&self.kernel).chain(&self.message).chain(places));
         if patterns.is_empty() {
             return Err("an entry needs `kind`, `kernel`, `source`, `at` or `message`".to_owned());
         }
-        if let Some(pattern) = patterns.iter().find(|pattern| compiled(&squeezed(pattern)).is_none()) {
+        if let Some(pattern) =
+            patterns.iter().find(|pattern| compiled(&squeezed(pattern)).is_none())
+        {
             return Err(format!("in {pattern:?}, only `*` and `\\` may follow a `\\`"));
         }
         let is_a_kind = |kind: &&String| FindingKind::ALL.iter().any(|own| fits(kind, own.name()));
-        match self.kind.iter().find(|kind| !is_a_kind(kind)).map(|kind| kind.parse::<FindingKind>()) {
+        match self.kind.iter().find(|kind| !is_a_kind(kind)).map(|kind| kind.parse::<FindingKind>())
+        {
             Some(Err(why)) => Err(why.to_string()),
             _ => Ok(()),
         }

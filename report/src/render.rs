@@ -29,12 +29,17 @@ pub fn render(fault: &Fault, dims: usize, style: Style) -> String {
     let (mut files, mut names) = (SimpleFiles::new(), Vec::<&str>::new());
     for (index, place) in places.iter().enumerate() {
         if place.text.len() > 2 * LONGEST_LINE {
-            diagnostic.notes.push(format!("{} {place}", caption(fault, index).unwrap_or("at".into())));
+            diagnostic
+                .notes
+                .push(format!("{} {place}", caption(fault, index).unwrap_or("at".into())));
             continue;
         }
         if !names.contains(&place.file.as_str()) {
             names.push(&place.file);
-            files.add(&place.file, known_lines(fault.context.iter().chain(places.clone()), &place.file));
+            files.add(
+                &place.file,
+                known_lines(fault.context.iter().chain(places.clone()), &place.file),
+            );
         }
         let file = names.iter().position(|name| *name == place.file).unwrap_or(0);
         let style = if index == 0 { LabelStyle::Primary } else { LabelStyle::Secondary };

@@ -63,7 +63,8 @@ fn result((fault, is_known): &(Fault, bool)) -> Value {
 /// A source that is no file is looked for in the case or the host's file that holds it.
 fn in_source(fault: &Fault, place: &SourceSpan) -> Value {
     let hosts = fault.host.iter().filter(|frame| frame.line.is_some() && place.is_in_string());
-    let holders = place.file.strip_suffix(" (source)").into_iter().chain(hosts.map(|own| &*own.file));
+    let holders =
+        place.file.strip_suffix(" (source)").into_iter().chain(hosts.map(|own| &*own.file));
     let found = holders.filter_map(|file| find_in(file, place)).next();
     let (file, line, column) = found.unwrap_or((&place.file, place.line, place.column));
     json!({

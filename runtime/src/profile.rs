@@ -76,8 +76,10 @@ pub fn gpu_sized() -> DeviceInfo {
     let mut own = DeviceInfo::new("a GPU", crate::DeviceKind::Gpu);
     if let Some(gpu) = named("nvidia-h100") {
         (own.max_group_size, own.max_local_size) = (gpu.max_group_size, gpu.max_local_size);
-        (own.max_local_bytes, own.max_constant_bytes) = (gpu.max_local_bytes, gpu.max_constant_bytes);
-        (own.max_constant_args, own.max_parameter_bytes) = (gpu.max_constant_args, gpu.max_parameter_bytes);
+        (own.max_local_bytes, own.max_constant_bytes) =
+            (gpu.max_local_bytes, gpu.max_constant_bytes);
+        (own.max_constant_args, own.max_parameter_bytes) =
+            (gpu.max_constant_args, gpu.max_parameter_bytes);
     }
     own
 }

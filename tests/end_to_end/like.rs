@@ -163,3 +163,13 @@ fn a_bad_profile_is_refused_by_name() {
         .exits(2)
         .warns(".toml");
 }
+
+#[test]
+fn every_shipped_profile_is_listed_and_can_be_kept_to() {
+    let listed = refkern(&["devices"]).exits(0).stdout;
+    for name in refkern::profile::names() {
+        assert!(listed.contains(name), "{name}");
+        refkern(&["run", "examples/saxpy.toml", "--like", name]).exits(0);
+    }
+    refkern(&["run", "examples/sum.toml", "--like", "minimum"]).exits(2).warns("limit of 1 ");
+}

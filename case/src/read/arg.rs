@@ -205,7 +205,9 @@ fn with_expect(case: &Case, table: &Table<'_>, mut buffer: Buffer) -> Result<Arg
 }
 
 pub(super) fn tolerance(table: &Table<'_>) -> Result<Tolerance> {
-    if let (None, Some(item)) = (table.get("expect"), TOLERANCES.iter().find_map(|key| table.get(key))) {
+    if let (None, Some(item)) =
+        (table.get("expect"), TOLERANCES.iter().find_map(|key| table.get(key)))
+    {
         return Err(item.error("needs `expect`"));
     }
     let size = |item: &Item<'_>| match item.number()?.to_f64() {

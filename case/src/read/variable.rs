@@ -6,8 +6,21 @@ use super::{
 };
 use crate::{Buffer, Case, Result, Variable};
 
-const KEYS: [&str; 13] =
-    ["name", "occurrence", "type", "len", "fill", "iota", "random", "data", "file", "expect", "rtol", "atol", "ulp"];
+const KEYS: [&str; 13] = [
+    "name",
+    "occurrence",
+    "type",
+    "len",
+    "fill",
+    "iota",
+    "random",
+    "data",
+    "file",
+    "expect",
+    "rtol",
+    "atol",
+    "ulp",
+];
 
 pub(super) fn read(case: &Case, table: &Table<'_>) -> Result<Variable> {
     table.allow_only(&KEYS, |key| format!("unknown key `{key}`; {}", hint(key, &KEYS)))?;
@@ -20,6 +33,10 @@ pub(super) fn read(case: &Case, table: &Table<'_>) -> Result<Variable> {
     Ok(Variable {
         name,
         occurrence,
-        value: Buffer { expect, tolerance: tolerance(table)?, ..Buffer::new(scalar, len, contents) },
+        value: Buffer {
+            expect,
+            tolerance: tolerance(table)?,
+            ..Buffer::new(scalar, len, contents)
+        },
     })
 }

@@ -46,7 +46,8 @@ pub fn run(
     launch: &Launch<'_>,
     helpers: Option<&ThreadPool>,
 ) -> Result<Report> {
-    let (counted, counting) = ((module, kernel), launch.counting.filter(|_| compiled.variant.is_probed));
+    let (counted, counting) =
+        ((module, kernel), launch.counting.filter(|_| compiled.variant.is_probed));
     let objects = &Objects::new(module, kernel, compiled, launch)?;
     let suspicions = launch
         .checked

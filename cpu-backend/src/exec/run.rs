@@ -57,7 +57,8 @@ impl Run<'_> {
 
     /// Whether to run a unit, which counted code does only if it is in the sample.
     pub fn begins(&self, unit: u64) -> bool {
-        let Some(counting) = self.launch.counting.filter(|_| self.compiled.variant.is_probed) else {
+        let Some(counting) = self.launch.counting.filter(|_| self.compiled.variant.is_probed)
+        else {
             return true;
         };
         let is_included = counting.includes(unit, self.units);

@@ -131,9 +131,9 @@ impl Tables {
         let Action::Probe(index) = self.sites[site].action else { return false };
         let space = |id: ObjectId| self.objects[id].kind.space();
         matches!(self.probes[index].kind, ProbeKind::Access { .. })
-            && values.object(args[0]).is_some_and(|id| {
-                !matches!(space(id), Some(Space::Global | Space::Local))
-            })
+            && values
+                .object(args[0])
+                .is_some_and(|id| !matches!(space(id), Some(Space::Global | Space::Local)))
     }
 
     /// The integer that has a bit for each lane.

@@ -32,7 +32,11 @@ use refkern_ir::{
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
-use self::{pointer::Tracked, probes::{Lines, Probing}, work_group::Exchanges};
+use self::{
+    pointer::Tracked,
+    probes::{Lines, Probing},
+    work_group::Exchanges,
+};
 use crate::{
     abi::Context,
     images::Forms,

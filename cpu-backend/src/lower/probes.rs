@@ -91,7 +91,8 @@ impl Lowering<'_> {
             }
             StmtKind::Let(_, Expr::Get(id)) | StmtKind::Set(id, _) => {
                 let variable = &call.function.variables[id];
-                if let (Space::Local, &Storage::Object(object)) = (variable.space, &call.variables[id])
+                if let (Space::Local, &Storage::Object(object)) =
+                    (variable.space, &call.variables[id])
                 {
                     let is_set = matches!(stmt.kind, StmtKind::Set(..));
                     let kind = if is_set { AccessKind::Write } else { AccessKind::Read };

@@ -33,9 +33,11 @@ impl Scope<'_> {
             Tree::Index(array, index) => Value::Place(self.element(self.value(array)?, index)?),
             Tree::Slice(array, ends) => {
                 let first = self.element(self.value(array)?, &ends[0])?;
-                let [start, end] = [self.number(&ends[0])?.integer()?, self.number(&ends[1])?.integer()?];
+                let [start, end] =
+                    [self.number(&ends[0])?.integer()?, self.number(&ends[1])?.integer()?];
                 let len = end.checked_sub(start).and_then(|len| u64::try_from(len).ok());
-                let ty = Ty::Slice(Box::new(first.ty), len.ok_or("the slice ends before it starts")?);
+                let ty =
+                    Ty::Slice(Box::new(first.ty), len.ok_or("the slice ends before it starts")?);
                 Value::Place(Place { ty, ..first })
             }
             Tree::Unary("*", pointer) => Value::Place(self.first_element(self.value(pointer)?)?),
@@ -54,7 +56,9 @@ impl Scope<'_> {
                 first if *operator == "+" && self.is_indexable(&first) => {
                     Value::Pointer(self.element(first, &operands[1])?)
                 }
-                first => Value::Number(self.read(first)?.binary(operator, self.number(&operands[1])?)?),
+                first => {
+                    Value::Number(self.read(first)?.binary(operator, self.number(&operands[1])?)?)
+                }
             },
         })
     }
@@ -88,10 +92,15 @@ impl Scope<'_> {
     fn call(&self, name: &str, dimension: Option<&Tree>) -> Result<Number> {
         let op = name.strip_prefix("get_").and_then(Op::from_name);
         let Some(op) = op.filter(|op| op.info().form == Form::Indexer) else {
-            return Err(format!("only work-item functions such as get_global_id can be called, not `{name}`"));
+            return Err(format!(
+                "only work-item functions such as get_global_id can be called, not `{name}`"
+            ));
         };
         if op.info().operands.is_empty() != dimension.is_none() {
-            return Err(format!("`{name}` takes {} dimension", if dimension.is_none() { "a" } else { "no" }));
+            return Err(format!(
+                "`{name}` takes {} dimension",
+                if dimension.is_none() { "a" } else { "no" }
+            ));
         }
         let dimension = dimension.map_or(Ok(0), |own| self.number(own)?.integer())?;
         let bits = self.view.indexer(op, dimension as u64).ok_or("no work-item is running")?;
@@ -100,7 +109,9 @@ impl Scope<'_> {
 
     fn is_indexable(&self, value: &Value) -> bool {
         match value {
-            Value::Place(place) => matches!(place.ty.shape(self.types()), Shape::Pointer(_) | Shape::Array(..)),
+            Value::Place(place) => {
+                matches!(place.ty.shape(self.types()), Shape::Pointer(_) | Shape::Array(..))
+            }
             other => matches!(other, Value::Pointer(_)),
         }
     }
@@ -123,7 +134,8 @@ impl Scope<'_> {
                 Ok(Place { address, ty: target })
             }
             _ => {
-                let (offset, ty) = ty.indexed_member(self.types()).ok_or("expected a pointer or an array")?;
+                let (offset, ty) =
+                    ty.indexed_member(self.types()).ok_or("expected a pointer or an array")?;
                 self.first_element(Value::Place(Place { address: address.plus(offset as i64), ty }))
             }
         }
@@ -137,14 +149,19 @@ impl Scope<'_> {
 
     /// `.` and `->` are alike, so that a C++ reference needs no thought.
     fn member(&self, whole: Value, name: &str) -> Result<Value> {
-        let whole = if self.is_indexable(&whole) { Value::Place(self.first_element(whole)?) } else { whole };
+        let whole = if self.is_indexable(&whole) {
+            Value::Place(self.first_element(whole)?)
+        } else {
+            whole
+        };
         let lacking = || format!("there is no member `{name}`");
         let Value::Place(Place { address, ty }) = whole else { return Err(lacking()) };
         let Shape::Vector(scalar, count) = ty.shape(self.types()) else {
             let (offset, ty) = ty.member(self.types(), name).ok_or_else(lacking)?;
             return Ok(Value::Place(Place { address: address.plus(offset as i64), ty }));
         };
-        let place = |index: u32| Place::new(address.plus((index * scalar.size()).into()), scalar.into());
+        let place =
+            |index: u32| Place::new(address.plus((index * scalar.size()).into()), scalar.into());
         let indices = components(name, count.into()).ok_or_else(lacking)?;
         Ok(match indices[..] {
             [only] => Value::Place(place(only)),
@@ -160,7 +177,9 @@ fn components(name: &str, count: u32) -> Option<Vec<u32>> {
         "hi" => Some((half..count).collect()),
         "even" => Some(all.step_by(2).collect()),
         "odd" => Some(all.skip(1).step_by(2).collect()),
-        _ if let Some(digits) = name.strip_prefix(['s', 'S']) => digits.chars().map(|c| c.to_digit(16)).collect(),
+        _ if let Some(digits) = name.strip_prefix(['s', 'S']) => {
+            digits.chars().map(|c| c.to_digit(16)).collect()
+        }
         _ => name.chars().map(|c| Some("xyzwrgba".find(c)? as u32 % 4)).collect(),
     };
     indices.filter(|own| !own.is_empty() && own.iter().all(|&index| index < count))

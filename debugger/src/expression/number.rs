@@ -22,7 +22,8 @@ impl Number {
     }
 
     pub fn of(scalar: Scalar, contents: &Contents) -> Number {
-        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
+        let word =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
         Number { scalar, bits: word(&contents.bytes), undefined: word(&contents.undefined) }
     }
 
@@ -68,11 +69,14 @@ impl Number {
         let (x, y) = (self.promoted(), other.promoted());
         let rank = |scalar: &Scalar| (scalar.is_float(), scalar.size(), !scalar.is_signed());
         let common = std::cmp::max_by_key(x.scalar, y.scalar, rank);
-        let scalar = if matches!(operator, "<<" | ">>") && !common.is_float() { x.scalar } else { common };
+        let scalar =
+            if matches!(operator, "<<" | ">>") && !common.is_float() { x.scalar } else { common };
         let (x, y) = (x.to(scalar), y.to(scalar));
         let order = match scalar.is_float() {
             true => x.real().partial_cmp(&y.real()),
-            false if scalar.is_signed() => Some(scalar.sign_extend(x.bits).cmp(&scalar.sign_extend(y.bits))),
+            false if scalar.is_signed() => {
+                Some(scalar.sign_extend(x.bits).cmp(&scalar.sign_extend(y.bits)))
+            }
             false => Some(x.bits.cmp(&y.bits)),
         };
         let apply = |op| Number::new(scalar, apply_primitive(op, scalar, &[x.bits, y.bits]));

@@ -134,7 +134,9 @@ impl<'a> Parser<'a> {
         }
         let word = self.name()?;
         if word.starts_with(|c: char| c.is_ascii_digit()) {
-            return literal(&word).map(Tree::Number).ok_or_else(|| format!("`{word}` is no number"));
+            return literal(&word)
+                .map(Tree::Number)
+                .ok_or_else(|| format!("`{word}` is no number"));
         }
         if let Ok(truth) = word.parse::<bool>() {
             return Ok(Tree::Number(Number::truth(truth)));
@@ -164,7 +166,9 @@ fn literal(word: &str) -> Option<Number> {
     let (is_unsigned, is_long) = (word.contains('u'), word.contains('l'));
     let fits = |scalar: &Scalar| {
         let is_allowed = if scalar.is_signed() { !is_unsigned } else { is_unsigned || !is_decimal };
-        is_allowed && (scalar.size() == 8 || !is_long) && whole <= scalar.mask() >> u32::from(scalar.is_signed())
+        is_allowed
+            && (scalar.size() == 8 || !is_long)
+            && whole <= scalar.mask() >> u32::from(scalar.is_signed())
     };
     let scalar = [Scalar::I32, Scalar::U32, Scalar::I64].into_iter().find(fits);
     Some(Number::new(scalar.unwrap_or(Scalar::U64), whole))

@@ -60,16 +60,13 @@ fn operand(instruction: Instruction, position: usize) -> Option<Id> {
 }
 
 impl SourceTypes {
-    /// The variable that a `DebugDeclare` describes.
+    /// The variable that a `DebugDeclare` or a `DebugValue` describes.
     pub fn variable(
         &mut self,
         unit: &Unit,
         declare: Instruction,
         last_lines: &LastLines,
     ) -> Option<SourceVariable> {
-        if unit.debug_op(declare)? != Debug::DebugDeclare {
-            return None;
-        }
         // With operations, the memory holds only a piece of the variable, or its address.
         let expression = unit.index.definition(operand(declare, 2)?)?;
         if !expression.rest(OPERANDS).iter().all(|&id| names_a_space(unit, id)) {
@@ -79,6 +76,7 @@ impl SourceTypes {
         let last = last_lines.0.get(&operand(variable, 5)?).copied().unwrap_or(u32::MAX);
         Some(SourceVariable {
             name: unit.index.string(operand(variable, 0)?)?,
+            is_pointed_to: false,
             ty: self.get(unit, operand(variable, 1)?, 0),
             lines: unit.debug_number(variable, 3)?..=last,
         })

@@ -18,7 +18,14 @@ const DEPTH: usize = 128;
 const TOLD: usize = 3;
 /// Parts of the names of the libraries that stand between a program and the platform.
 const RUNTIMES: [&str; 8] = [
-    "/libOpenCL", "/libsycl", "/libur_", "/libpi_", "/libstdc++", "/libc.so", "/libffi", "/ld-linux",
+    "/libOpenCL",
+    "/libsycl",
+    "/libur_",
+    "/libpi_",
+    "/libstdc++",
+    "/libc.so",
+    "/libffi",
+    "/ld-linux",
 ];
 /// Parts of the paths of their headers.
 const HEADERS: [&str; 5] =

@@ -88,7 +88,11 @@ impl Platform {
 
     /// A profile may give more, up to the JIT's own limit.
     pub fn max_local_bytes(&self) -> u64 {
-        if self.settings.like.is_some() || self.settings.as_gpu { self.device.info().max_local_bytes } else { LOCAL_BYTES }
+        if self.settings.like.is_some() || self.settings.as_gpu {
+            self.device.info().max_local_bytes
+        } else {
+            LOCAL_BYTES
+        }
     }
 
     /// The clock of host and device alike, in nanoseconds. It never reads zero.

@@ -71,7 +71,12 @@ impl Reporter {
     }
 
     /// Tells a kernel's fault, and gives whether it is new. `describe` adds its circumstances.
-    pub fn finding(&self, finding: &Finding, kernel: &str, describe: impl FnOnce(&mut Fault)) -> bool {
+    pub fn finding(
+        &self,
+        finding: &Finding,
+        kernel: &str,
+        describe: impl FnOnce(&mut Fault),
+    ) -> bool {
         self.fault(finding, Some(kernel), String::new(), describe)
     }
 
@@ -81,7 +86,13 @@ impl Reporter {
         self.fault(&finding, kernel, topic, |fault| fault.host = current_frames());
     }
 
-    fn fault(&self, finding: &Finding, kernel: Option<&str>, topic: String, describe: impl FnOnce(&mut Fault)) -> bool {
+    fn fault(
+        &self,
+        finding: &Finding,
+        kernel: Option<&str>,
+        topic: String,
+        describe: impl FnOnce(&mut Fault),
+    ) -> bool {
         if self.allows(finding) {
             return false;
         }
@@ -141,7 +152,8 @@ impl Reporter {
         {
             failures += &format!("refkern: cannot write to {}: {why}\n", path.display());
         }
-        let is_shown = !self.is_quiet && !matches!(record.content, Content::Loaded | Content::Stats { .. });
+        let is_shown =
+            !self.is_quiet && !matches!(record.content, Content::Loaded | Content::Stats { .. });
         if is_shown || !failures.is_empty() {
             // One write, so that processes do not cut into each other's lines. If it fails, there
             // is nowhere left to say so.

@@ -27,7 +27,11 @@ pub fn html<'a>(kernels: impl IntoIterator<Item = &'a Stats>) -> String {
         include_str!("page.css")
     );
     for (number, stats) in kernels.into_iter().enumerate() {
-        let _ = writeln!(page, "<section>\n<h1>Kernel <code>{}</code></h1>", encode_text(&stats.kernel));
+        let _ = writeln!(
+            page,
+            "<section>\n<h1>Kernel <code>{}</code></h1>",
+            encode_text(&stats.kernel)
+        );
         for caveat in caveats(stats) {
             let _ = writeln!(page, "<p class=\"caveat\">{}</p>", encode_text(&caveat));
         }
@@ -84,7 +88,10 @@ fn heat_map(page: &mut String, stats: &Stats, kernel: usize, accesses: &[&Access
                 None => row.number.to_string(),
             };
             let text = encode_text(row.text);
-            let _ = writeln!(page, "<td class=\"number\">{number}</td><td class=\"source\">{text}</td></tr>");
+            let _ = writeln!(
+                page,
+                "<td class=\"number\">{number}</td><td class=\"source\">{text}</td></tr>"
+            );
         }
         *page += "</table></div>\n";
     }
@@ -118,6 +125,7 @@ fn pictures(page: &mut String, stats: &Stats, kernel: usize, accesses: &[&Access
         );
     }
     if stats.accesses.len() > accesses.len() {
-        let _ = writeln!(page, "<p>{} more are not drawn.</p>", stats.accesses.len() - accesses.len());
+        let _ =
+            writeln!(page, "<p>{} more are not drawn.</p>", stats.accesses.len() - accesses.len());
     }
 }

@@ -38,7 +38,8 @@ pub fn json(stats: &Stats) -> Value {
 pub fn lcov<'a>(kernels: impl IntoIterator<Item = &'a Stats>) -> String {
     let mut files = BTreeMap::<&str, BTreeMap<u32, u64>>::new();
     for line in kernels.into_iter().flat_map(|stats| &stats.lines) {
-        *files.entry(&line.file).or_default().entry(line.line).or_default() += line.counts.executions;
+        *files.entry(&line.file).or_default().entry(line.line).or_default() +=
+            line.counts.executions;
     }
     let mut text = String::new();
     for (file, lines) in files {
@@ -74,13 +75,15 @@ pub fn caveats(stats: &Stats) -> Vec<String> {
 /// The totals in words, each with its heading.
 fn summary(stats: &Stats) -> Vec<(&'static str, String)> {
     let Stats { launches, groups, local, totals, lines, .. } = stats;
-    let Counts { float_ops, math_calls, integer_ops, atomics, barriers, image_accesses, .. } = totals;
+    let Counts { float_ops, math_calls, integer_ops, atomics, barriers, image_accesses, .. } =
+        totals;
     let Counts { global_bytes_read: read, global_bytes_written: written, .. } = totals;
     let Counts { sectors, fewest_sectors, local_bytes, bank_conflicts, divergent, .. } = totals;
     let run = lines.iter().filter(|line| line.counts.executions > 0).count();
     let intensity = totals.arithmetic_intensity();
     let others = [(atomics, "atomics"), (barriers, "barriers"), (image_accesses, "image accesses")];
-    let others = others.iter().filter(|own| *own.0 > 0).map(|(count, what)| format!(", {count} {what}"));
+    let others =
+        others.iter().filter(|own| *own.0 > 0).map(|(count, what)| format!(", {count} {what}"));
     let launches = if *launches > 1 { format!(", in {launches} launches") } else { String::new() };
     vec![
         ("work-groups", format!("{groups} of size {local:?}{launches}")),
@@ -88,12 +91,17 @@ fn summary(stats: &Stats) -> Vec<(&'static str, String)> {
         ("divergence", format!("{divergent} times a warp went different ways")),
         (
             "global memory",
-            format!("{read} bytes read, {written} written; {sectors} sectors, where {fewest_sectors} could do"),
+            format!(
+                "{read} bytes read, {written} written; {sectors} sectors, where {fewest_sectors} could do"
+            ),
         ),
         ("local memory", format!("{local_bytes} bytes; {bank_conflicts} bank conflicts")),
         (
             "operations",
-            format!("{float_ops} float, {math_calls} math calls, {integer_ops} integer{}", String::from_iter(others)),
+            format!(
+                "{float_ops} float, {math_calls} math calls, {integer_ops} integer{}",
+                String::from_iter(others)
+            ),
         ),
         (
             "intensity",
@@ -134,7 +142,8 @@ fn listings(stats: &Stats) -> impl Iterator<Item = (&str, Vec<Row<'_>>)> {
         for line in lines {
             let last = rows.last().map(|row| row.number);
             let is_near = last.is_some_and(|last| line.line - last <= LONGEST_GAP + 1);
-            let first = last.filter(|_| is_near).map_or(line.line.saturating_sub(1), |last| last + 1);
+            let first =
+                last.filter(|_| is_near).map_or(line.line.saturating_sub(1), |last| last + 1);
             for number in first.max(1).min(line.line)..=line.line {
                 let counts = Some(&line.counts).filter(|_| number == line.line);
                 let follows_gap = rows.last().is_some_and(|row| row.number + 1 < number);

@@ -25,7 +25,10 @@ pub fn picture(model: &Model, site: &AccessSite, pattern: &Pattern) -> String {
         rectangle(&mut shapes, "item", [left + 1.0, ITEMS_TOP, step - 2.0, BOX]);
         let (middle, from) = (left + step / 2.0, ITEMS_TOP + BOX);
         label(&mut shapes, middle, from - 5.0, &lane.to_string());
-        let _ = write!(shapes, r#"<line x1="{middle:.1}" y1="{from}" x2="{end:.1}" y2="{UNITS_TOP}"/>"#);
+        let _ = write!(
+            shapes,
+            r#"<line x1="{middle:.1}" y1="{from}" x2="{end:.1}" y2="{UNITS_TOP}"/>"#
+        );
     }
     label(&mut shapes, WIDTH / 2.0, ITEMS_TOP - 7.0, "the warp's active work-items");
     label(&mut shapes, WIDTH / 2.0, bottom + 16.0, &caption);
@@ -39,7 +42,12 @@ fn touched(pattern: &Pattern, bytes: i64, unit: i64) -> Vec<i64> {
 }
 
 /// Gives where each work-item's line ends, how far down the drawing reaches, and its caption.
-fn sectors(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (Vec<f64>, f64, String) {
+fn sectors(
+    out: &mut String,
+    model: &Model,
+    pattern: &Pattern,
+    bytes: i64,
+) -> (Vec<f64>, f64, String) {
     let size = i64::from(model.sector_bytes);
     let sectors = touched(pattern, bytes, size);
     let step = WIDTH / sectors.len() as f64;
@@ -50,7 +58,12 @@ fn sectors(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (V
     for (index, sector) in sectors.iter().enumerate() {
         rectangle(out, "unit", [index as f64 * step + 1.0, UNITS_TOP, step - 2.0, BOX]);
         if index % (60.0 / step).ceil() as usize == 0 {
-            label(out, (index as f64 + 0.5) * step, UNITS_TOP + BOX + 13.0, &(sector * size).to_string());
+            label(
+                out,
+                (index as f64 + 0.5) * step,
+                UNITS_TOP + BOX + 13.0,
+                &(sector * size).to_string(),
+            );
         }
     }
     let byte_width = (step - 2.0) / size as f64;
@@ -58,7 +71,8 @@ fn sectors(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (V
     for run in used.chunk_by(|&one, &next| next == one + 1 && next % size != 0) {
         rectangle(out, "used", [x_of(run[0]), UNITS_TOP, run.len() as f64 * byte_width, BOX]);
     }
-    let middle = |at: i64| x_of(at) + byte_width * bytes.min(size - at.rem_euclid(size)) as f64 / 2.0;
+    let middle =
+        |at: i64| x_of(at) + byte_width * bytes.min(size - at.rem_euclid(size)) as f64 / 2.0;
     let caption = format!(
         "the sectors of {size} bytes that are moved, by their byte offsets; the blue parts are used"
     );
@@ -66,7 +80,12 @@ fn sectors(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (V
 }
 
 /// Likewise.
-fn banks(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (Vec<f64>, f64, String) {
+fn banks(
+    out: &mut String,
+    model: &Model,
+    pattern: &Pattern,
+    bytes: i64,
+) -> (Vec<f64>, f64, String) {
     let (size, count) = (i64::from(model.bank_bytes), i64::from(model.banks));
     let (step, mut depths) = (WIDTH / count as f64, vec![0; count as usize]);
     for bank in 0..count {
@@ -88,7 +107,10 @@ fn banks(out: &mut String, model: &Model, pattern: &Pattern, bytes: i64) -> (Vec
 
 fn rectangle(out: &mut String, class: &str, [x, y, width, height]: [f64; 4]) {
     let width = width.max(0.2);
-    let _ = write!(out, r#"<rect class="{class}" x="{x:.1}" y="{y}" width="{width:.1}" height="{height}"/>"#);
+    let _ = write!(
+        out,
+        r#"<rect class="{class}" x="{x:.1}" y="{y}" width="{width:.1}" height="{height}"/>"#
+    );
 }
 
 fn label(out: &mut String, x: f64, y: f64, text: &str) {

@@ -32,7 +32,8 @@ pub fn text(stats: &Stats) -> String {
                 };
                 let _ = write!(text, "{cell:>width$} ");
             }
-            let shown = row.text.chars().filter(|&c| c == '\t' || !c.is_control()).take(LONGEST_LINE);
+            let shown =
+                row.text.chars().filter(|&c| c == '\t' || !c.is_control()).take(LONGEST_LINE);
             let line = format!("| {:>digits$} {}", row.number, String::from_iter(shown));
             let _ = writeln!(text, "{}", line.trim_end());
         }

@@ -193,9 +193,8 @@ impl Cost {
         self.requests += other.requests;
         self.needed += other.needed;
         self.fewest += other.fewest;
-        let rank = |own: &Pattern| {
-            (std::cmp::Reverse(own.needed - own.fewest), own.group, own.first_item)
-        };
+        let rank =
+            |own: &Pattern| (std::cmp::Reverse(own.needed - own.fewest), own.group, own.first_item);
         self.worst = self.worst.take().into_iter().chain(other.worst).min_by_key(rank);
     }
 }
@@ -223,7 +222,11 @@ impl Stats {
         for Line { file, line, counts } in self.lines.drain(..) {
             *lines.entry((file, line)).or_default() += counts;
         }
-        self.lines.extend(lines.into_iter().map(|((file, line), counts)| Line { file, line, counts }));
+        self.lines.extend(lines.into_iter().map(|((file, line), counts)| Line {
+            file,
+            line,
+            counts,
+        }));
         let mut accesses = BTreeMap::<_, Cost>::new();
         for Access { site, cost } in self.accesses.drain(..) {
             accesses.entry(site).or_default().add(cost);

@@ -20,6 +20,9 @@ pub struct Args {
     /// Write the device's profile to this file, for --like on any machine
     #[arg(long, value_name = "OUT.toml", requires = "device")]
     save: Option<PathBuf>,
+    /// List only the profiles that ship with refkern
+    #[arg(long, conflicts_with = "device")]
+    profiles: bool,
     /// Print one JSON object for each device, with all its limits
     #[arg(long)]
     json: bool,
@@ -45,6 +48,9 @@ pub fn main(args: &Args) -> Result<Status> {
         show(&info.name, &info)?;
         return Ok(Status::Well);
     }
+    if args.profiles {
+        return list_profiles(args.json);
+    }
     for name in ENGINES {
         show(name, refkern::open_device(name)?.info())?;
     }
@@ -53,12 +59,17 @@ pub fn main(args: &Args) -> Result<Status> {
         warn("No OpenCL device was found.");
     }
     installed.iter().try_for_each(|info| show(&info.name, info))?;
-    if !args.json {
-        print_line("\nProfiles for --like:")?;
+    if args.json {
+        return Ok(Status::Well);
     }
+    print_line("\nProfiles for --like:")?;
+    list_profiles(false)
+}
+
+fn list_profiles(as_json: bool) -> Result<Status> {
     for (name, info) in profile::names().filter_map(|name| Some((name, profile::named(name)?))) {
-        match args.json {
-            true => print_line(json!({ "profile": name, "info": info }))?,
+        match as_json {
+            true => print_line(json!({ "device": name, "info": info }))?,
             false => print_line(format_args!("{name}\n    {}; {}", info.name, limits(&info)))?,
         }
     }

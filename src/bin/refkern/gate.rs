@@ -33,11 +33,15 @@ impl GateFlags {
     /// `spare` refuses a destination that is one of the command's other inputs.
     pub fn open(&self, spare: impl Fn(&Destination) -> Result<()>) -> Result<Gate> {
         let open = |flag, path: &Option<PathBuf>| {
-            let destination = path.as_deref().map(|path| Destination::new(flag, path)).transpose()?;
+            let destination =
+                path.as_deref().map(|path| Destination::new(flag, path)).transpose()?;
             destination.iter().try_for_each(&spare).map(|()| destination)
         };
-        let (save_known, sarif) = (open("--save-known", &self.save_known)?, open("--sarif", &self.sarif)?);
-        sarif.iter().try_for_each(|sarif| sarif.spare(self.known.iter().chain(&self.save_known)))?;
+        let (save_known, sarif) =
+            (open("--save-known", &self.save_known)?, open("--sarif", &self.sarif)?);
+        sarif
+            .iter()
+            .try_for_each(|sarif| sarif.spare(self.known.iter().chain(&self.save_known)))?;
         anyhow::ensure!(
             self.sarif.is_none() || self.sarif != self.save_known,
             "--sarif and --save-known name the same file"
@@ -65,7 +69,8 @@ impl Gate {
         self.known.stale().for_each(|line| warn(format_args!("warning: {line}")));
         let logged = self.sarif.map_or(Ok(()), |file| file.write(sarif(&self.findings)));
         if let Some(file) = self.save_known {
-            let new = self.findings.iter().filter(|(_, is_known)| !is_known).map(|(fault, _)| fault);
+            let new =
+                self.findings.iter().filter(|(_, is_known)| !is_known).map(|(fault, _)| fault);
             file.write(self.known.with(new)?)?;
         }
         logged

@@ -180,7 +180,9 @@ impl Outcome {
             findings::show(finding, case.global.len());
         }
         let path = case.path.display();
-        for Mismatch { position, variable, count, index, got, expected, worst, spread, .. } in &self.mismatches {
+        for Mismatch { position, variable, count, index, got, expected, worst, spread, .. } in
+            &self.mismatches
+        {
             let others = match count - 1 {
                 0 => String::new(),
                 others => format!(" (and {others} more)"),
@@ -209,7 +211,9 @@ impl Outcome {
             wrong => format!(", {wrong} of {compared} not as expected"),
         };
         let (compile, launch) = (shown(self.compile_time), shown(self.launch_time));
-        print_line(format_args!("{path}: {findings}{known}{results} (compile {compile}, launch {launch})"))
+        print_line(format_args!(
+            "{path}: {findings}{known}{results} (compile {compile}, launch {launch})"
+        ))
     }
 
     fn to_json(&self, path: &Path, device: &Device) -> Value {

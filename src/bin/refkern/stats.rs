@@ -81,7 +81,9 @@ impl CountingFlags {
 
 pub fn main(args: &Args) -> Result<Status> {
     args.counting.model()?;
-    let open = |flag, path: &Option<PathBuf>| path.as_deref().map(|path| file(flag, path, args)).transpose();
+    let open = |flag, path: &Option<PathBuf>| {
+        path.as_deref().map(|path| file(flag, path, args)).transpose()
+    };
     let (page, tracefile) = (open("--html", &args.html)?, open("--lcov", &args.lcov)?);
     let device = args.launch.open("cpu", args.like.apply(Default::default())?)?;
     let mut all = Vec::new();
@@ -90,13 +92,15 @@ pub fn main(args: &Args) -> Result<Status> {
         let (stats, found) = count(&case, &device, args)?;
         if args.json {
             let mut line = json(&stats);
-            (line["case"], line["findings"]) = (path.to_string_lossy().into(), findings::to_json(&found));
+            (line["case"], line["findings"]) =
+                (path.to_string_lossy().into(), findings::to_json(&found));
             print_line(line)?;
         } else {
             found.iter().for_each(|finding| findings::show(finding, case.global.len()));
             print(text(&stats))?;
         }
-        let status = if found.is_empty() && !stats.timed_out { Status::Well } else { Status::Fault };
+        let status =
+            if found.is_empty() && !stats.timed_out { Status::Well } else { Status::Fault };
         all.push(stats);
         Ok(status)
     })?;

@@ -69,6 +69,11 @@ fn the_device_poses_as_another() {
     let profile = scratch.write("small.toml", crate::like::SMALL);
     let ran = refkern(&["exec", "--as", "gpu", "--like", &profile, host, SOUND]);
     ran.exits(0).prints("gpu, groups of 64");
+    refkern(&["exec", "--like", "nvidia-h100", host, SOUND]).exits(0).prints("cpu, groups of 1024");
+    refkern(&["exec", "--as", "gpu", host, SOUND]).exits(0).prints("gpu, groups of 1024");
+    let roomy = "kernel void k(global int *p) { local int t[16384]; t[get_local_id(0)] = 1; p[get_local_id(0)] = t[get_local_id(0)]; }";
+    refkern(&["exec", host, roomy]).exits(0).prints("1 1 1 1");
+    refkern(&["exec", "--as", "gpu", host, roomy]).warns("needs 65536 bytes of local memory");
     refkern(&["exec", "--like", "absent.toml", host, SOUND]).exits(2).warns("absent.toml");
 }
 

@@ -44,7 +44,8 @@ pub fn gather(
             stats.files.insert(file.name().to_owned(), file.text().to_owned());
         }
         stats.lines.push(Line { file: file.name().to_owned(), line, counts });
-        let (ProbeKind::Access { kind, bytes } | ProbeKind::Copy { kind, bytes }) = probe.kind else {
+        let (ProbeKind::Access { kind, bytes } | ProbeKind::Copy { kind, bytes }) = probe.kind
+        else {
             continue;
         };
         for (is_local, cost) in [false, true].into_iter().zip(tally.costs) {
@@ -65,7 +66,9 @@ pub fn gather(
 
 fn counts_of(kind: &ProbeKind, tally: &tally::Tally) -> Counts {
     match *kind {
-        ProbeKind::Straight(each) => Counts { executions: tally.events, ..each.times(tally.lanes[0]) },
+        ProbeKind::Straight(each) => {
+            Counts { executions: tally.events, ..each.times(tally.lanes[0]) }
+        }
         ProbeKind::Branch => Counts { divergent: tally.events, ..Counts::default() },
         ProbeKind::Access { kind, bytes } | ProbeKind::Copy { kind, bytes } => {
             let ([global, local], moved) = (&tally.costs, tally.lanes.map(|lanes| lanes * bytes));

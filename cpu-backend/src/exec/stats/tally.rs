@@ -68,7 +68,9 @@ fn base_of(object: &Placed) -> Option<(usize, u64)> {
     let middle = 1 << (ALLOCATION_BITS - 1);
     match (object.home, object.allocation) {
         (Home::Local(offset), _) => Some((1, middle + offset as u64)),
-        (_, Some((memory, at))) => Some((0, ((memory as u64) << ALLOCATION_BITS) + middle + at as u64)),
+        (_, Some((memory, at))) => {
+            Some((0, ((memory as u64) << ALLOCATION_BITS) + middle + at as u64))
+        }
         _ => None,
     }
 }
@@ -108,7 +110,8 @@ impl Tallies {
                 tally.events += u64::from(beginning.count_ones());
                 let of_line = self.split.get_mut(probe.line_number);
                 if let Some(split) = of_line.and_then(|gangs| gangs.get_mut(gang)) {
-                    for warp in warps.map(|at| one_warp << at).filter(|warp| warp & beginning != 0) {
+                    for warp in warps.map(|at| one_warp << at).filter(|warp| warp & beginning != 0)
+                    {
                         *split &= !warp;
                     }
                 }
@@ -142,7 +145,8 @@ impl Tallies {
                             requests[space].push(lane - at as usize, address);
                         }
                     }
-                    for (space, request) in requests.iter().enumerate().filter(|own| own.1.len > 0) {
+                    for (space, request) in requests.iter().enumerate().filter(|own| own.1.len > 0)
+                    {
                         self.add(model, (index, space), request, bytes, first_item + u64::from(at));
                     }
                 }

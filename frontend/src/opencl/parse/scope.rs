@@ -88,7 +88,8 @@ impl Parser<'_> {
         self.scopes.ordinary.hidden.push(Vec::new());
         self.scopes.tags.hidden.push(Vec::new());
         let result = rule(self);
-        let (names, end) = (&self.scopes.ordinary, self.tokens[self.position.saturating_sub(1)].span);
+        let (names, end) =
+            (&self.scopes.ordinary, self.tokens[self.position.saturating_sub(1)].span);
         for &(name, _) in names.hidden.last().into_iter().flatten() {
             if let Some(&Meaning::Local(id)) = names.get(name) {
                 self.check.unit.locals[id].scope_end = end;

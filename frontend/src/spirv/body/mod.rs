@@ -202,17 +202,6 @@ impl<'a> Body<'a, '_> {
         self.unit.debug_op(instruction).is_some()
     }
 
-    /// Keeps the source's own name and type for a variable of the user's, which a debugger shows.
-    fn describe_variable(&mut self, id: Id, declare: Instruction) {
-        let form = |id| self.values.get(&id).map(|val| val.form);
-        let Some(Form::Variable(variable)) = form(self.uncast(id)) else { return };
-        let (places, sources) = (&mut self.program.places[self.number], &mut self.b.module.sources);
-        if places.is_at_users_line(self.unit, sources, self.cursor) {
-            let described = places.types.variable(self.unit, declare, &self.last_lines);
-            self.b.function.variables[variable].source = described.map(Into::into);
-        }
-    }
-
     fn is_debug(&self, instruction: Instruction) -> bool {
         matches!(instruction.op, Some(Op::Line | Op::NoLine))
             || self.unit.debug_op(instruction).is_some()

@@ -1,7 +1,10 @@
 //! A function's parameters and its result.
 
 use refkern_ir::{Param, Space, Type, Value};
-use spirv::{Decoration, FunctionParameterAttribute as Attribute, Op};
+use spirv::{
+    Decoration, FunctionParameterAttribute as Attribute, NonsemanticShaderDebuginfo100Op as Debug,
+    Op,
+};
 
 use super::{Body, Form, coerce};
 use crate::spirv::{
@@ -92,6 +95,40 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn is_parameter(&self, id: Id) -> bool {
         self.unit.index.definition(id).is_some_and(|own| own.is(Op::FunctionParameter))
+    }
+
+    /// Keeps the source's own name and type for what a debugger shows: the user's variables, and a
+    /// kernel's parameters. Other values may be out of date by the time that someone looks.
+    pub(super) fn describe_variable(&mut self, id: Id, debug: Instruction) {
+        let form = |id| self.values.get(&id).map(|val| val.form);
+        let (id, is_kernel) = (self.uncast(id), self.b.function.kernel.is_some());
+        let (own, spilled) = (form(id), self.spilled_parameters.get(&id).and_then(|&id| form(id)));
+        let is_declared = self.unit.debug_op(debug) == Some(Debug::DebugDeclare);
+        let (places, sources) = (&mut self.program.places[self.number], &mut self.b.module.sources);
+        if !is_kernel && !places.is_at_users_line(self.unit, sources, self.cursor) {
+            return;
+        }
+        let Some(mut source) = places.types.variable(self.unit, debug, &self.last_lines) else {
+            return;
+        };
+        let function = &mut self.b.function;
+        let value = match (own, spilled) {
+            (_, Some(Form::Value(value))) if source.name.starts_with("_arg_") => value,
+            (Some(Form::Variable(variable)), _) if is_declared => {
+                return function.variables[variable].source = Some(source.into());
+            }
+            (Some(Form::Value(value)), _)
+                if is_declared || is_kernel && source.name.starts_with("_arg_") =>
+            {
+                source.is_pointed_to = is_declared;
+                value
+            }
+            _ => return,
+        };
+        if let Some(param) = function.params.iter_mut().find(|param| param.value == value) {
+            source.name = source.name.trim_start_matches("_arg_").to_owned();
+            param.source.get_or_insert(source.into());
+        }
     }
 
     /// Gives a variable or a kernel's parameter the name that debug information has for it.

@@ -34,7 +34,8 @@ impl Launch {
         let (wanted, entry) = (platform.settings.stats?, Arc::clone(&self.entry));
         if self.is_beside_the_host() {
             let name = &entry.name;
-            let message = format!("a launch of `{name}` shares atomics with the host, and was not counted");
+            let message =
+                format!("a launch of `{name}` shares atomics with the host, and was not counted");
             platform.reporter.unchecked(message);
         }
         let mut counting = Counting::new(wanted.model, move |mut stats| {
@@ -54,16 +55,20 @@ fn shown(kind: ParamKind, arg: &LaunchArg<Pointer>) -> String {
     match arg {
         LaunchArg::Value(bytes) => {
             let ParamKind::Value(ty, _) = kind else { return format!("{} bytes", bytes.len()) };
-            let Some(scalar) = ty.scalar() else { return format!("a struct of {} bytes", bytes.len()) };
+            let Some(scalar) = ty.scalar() else {
+                return format!("a struct of {} bytes", bytes.len());
+            };
             let components = elements_of(scalar, bytes).into_iter().take(ty.components().into());
-            let numbers = Vec::from_iter(components.map(|own| Number::from_bits(scalar, own).to_string()));
+            let numbers =
+                Vec::from_iter(components.map(|own| Number::from_bits(scalar, own).to_string()));
             if numbers.len() == 1 { numbers.concat() } else { format!("({})", numbers.join(", ")) }
         }
         LaunchArg::Local(bytes) => format!("{bytes} bytes of local memory"),
         LaunchArg::Null => "null".to_owned(),
         LaunchArg::Pointer(Pointer { missing: Some(_), .. }) => "a pointer to nothing".to_owned(),
         LaunchArg::Pointer(Pointer { area, address, .. }) => {
-            let (size, at) = (area.addresses.end - area.addresses.start, address - area.addresses.start);
+            let (size, at) =
+                (area.addresses.end - area.addresses.start, address - area.addresses.start);
             let start = if at == 0 { String::new() } else { format!("byte {at} of ") };
             format!("{start}a buffer of {size} bytes")
         }

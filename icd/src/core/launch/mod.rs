@@ -16,7 +16,10 @@ use std::{
     io::{self, Write},
     mem,
     ptr::NonNull,
-    sync::{Arc, Weak, atomic::{AtomicU64, Ordering::Relaxed}},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -215,7 +218,17 @@ impl Launch {
         let compute_units = device.compute_units(platform);
         static ENQUEUED: AtomicU64 = AtomicU64::new(0);
         let (number, call_site) = (ENQUEUED.fetch_add(1, Relaxed) + 1, Arc::new(CallSite::here()));
-        let mut launch = Launch { entry, number, call_site, sizes, compute_units, args, variables, reached, indirect };
+        let mut launch = Launch {
+            entry,
+            number,
+            call_site,
+            sizes,
+            compute_units,
+            args,
+            variables,
+            reached,
+            indirect,
+        };
         launch.join_host_memory(platform);
         launch.note_usage();
         Ok(launch)
@@ -282,8 +295,9 @@ impl Launch {
             let mut output = io::stdout().lock();
             output.write_all(printed).and_then(|()| output.flush()).ok();
         }
-        let new_faults =
-            report.findings.iter().filter(|finding| platform.reporter.finding(finding, name, |fault| self.describe(fault)));
+        let new_faults = report.findings.iter().filter(|finding| {
+            platform.reporter.finding(finding, name, |fault| self.describe(fault))
+        });
         let is_worth_saving =
             new_faults.count() > 0 || judged.as_ref().is_some_and(|own| own.is_worth_saving);
         let case = snapshot.filter(|_| is_worth_saving).and_then(|own| own.save(platform));

@@ -2,7 +2,10 @@
 
 use std::{
     hash::BuildHasher,
-    sync::{Arc, OnceLock, atomic::{AtomicBool, AtomicUsize}},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicUsize},
+    },
 };
 
 use refkern_frontend::{Compiled, KernelInfo, Object, spirv::demangle};
@@ -94,7 +97,7 @@ impl Executable {
                 quick_items: AtomicUsize::new(0),
                 judged_group_size: OnceLock::new(),
                 has_told_source: AtomicBool::new(false),
-fingerprint: OnceLock::new(),
+                fingerprint: OnceLock::new(),
                 pointer_source: OnceLock::new(),
                 compiled: OnceLock::new(),
             })

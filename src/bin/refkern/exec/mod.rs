@@ -18,7 +18,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use refkern::{DeviceInfo, DeviceKind, diff::DiffOptions};
-use refkern_icd::{channel::Receiver, judging, settings::{Settings, StatsSettings}};
+use refkern_icd::{
+    channel::Receiver,
+    judging,
+    settings::{Settings, StatsSettings},
+};
 use tempfile::TempDir;
 
 use self::{

@@ -57,7 +57,12 @@ pub struct Conclusion {
 }
 
 impl Relay {
-    pub fn new(channel: Receiver, findings: Option<Destination>, gate: Gate, stats: Option<StatsFolder>) -> Relay {
+    pub fn new(
+        channel: Receiver,
+        findings: Option<Destination>,
+        gate: Gate,
+        stats: Option<StatsFolder>,
+    ) -> Relay {
         let file = findings.map(|destination| FindingsFile {
             destination,
             lines: Vec::new(),
@@ -114,20 +119,25 @@ impl Tally {
             Err(why) => return self.fail(Error::new(why).context("cannot read a record")),
         };
         if let Content::Stats { program, stats, .. } = record.content {
-            return self.stats.iter_mut().for_each(|folder| folder.add(program.clone(), (*stats).clone()));
+            return self
+                .stats
+                .iter_mut()
+                .for_each(|folder| folder.add(program.clone(), (*stats).clone()));
         }
         let identity = match &record.content {
             Content::Finding(fault) if fault.locations.is_empty() => {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.message))
             }
-            Content::Finding(fault) => format!("{:?}", (fault.kind, &fault.kernel, &fault.locations)),
+            Content::Finding(fault) => {
+                format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
+            }
             Content::Verdict(_) | Content::Transfer(_) => String::new(),
             _ => record.to_string(),
         };
         let is_new = !self.seen.contains_key(&identity);
-        let is_known = *self.seen.entry(identity).or_insert_with(|| {
-            matches!(&record.content, Content::Finding(fault) if self.gate.knows(fault))
-        });
+        let is_known = *self.seen.entry(identity).or_insert_with(
+            || matches!(&record.content, Content::Finding(fault) if self.gate.knows(fault)),
+        );
         let mut line = line.to_vec();
         if let (true, Content::Finding(fault)) = (is_known, &record.content) {
             record.content = Content::Known(fault.clone());

@@ -39,12 +39,15 @@ impl StatsFolder {
     }
 
     pub fn write(&self) -> Result<()> {
-        let write = |name: &str, contents: String| Destination::new("--stats", &self.path.join(name))?.write(contents);
+        let write = |name: &str, contents: String| {
+            Destination::new("--stats", &self.path.join(name))?.write(contents)
+        };
         let (mut taken, mut covered) = (HashSet::new(), Vec::new());
         for stats in self.kernels.values() {
             let letter = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
             let stem = String::from_iter(stats.kernel.chars().take(64).map(letter));
-            let mut names = std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}-{n}")));
+            let mut names =
+                std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}-{n}")));
             let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
             write(&format!("{name}.txt"), text(stats))?;
             write(&format!("{name}.json"), format!("{}\n", json(stats)))?;
