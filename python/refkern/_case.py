@@ -117,7 +117,9 @@ class Case:
         flags += [] if like is None else [f"--like={os.fspath(like)}"]
         flags += [] if timeout is None else [f"--timeout={timeout}"]
         command = [_installation.folder() / "refkern", name, "--json", *flags, "--", self.path]
-        ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        ended = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", check=False
+        )
         line: dict[str, Any] = json.loads(ended.stdout or "{}")
         if "findings" in line and ended.returncode != 2:
             return line

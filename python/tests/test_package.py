@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import signal
 import threading
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 import refkern
 
-ADD = "kernel void k(global int *y, global const int *x) { y[get_global_id(0)] += x[get_global_id(0)]; }"  # noqa: E501
+ADD = "kernel void k(global int *y, global const int *x) { y[get_global_id(0)] += x[get_global_id(0)]; }"
 
 
 def kinds(report):
@@ -21,7 +22,8 @@ def test_the_guide_is_true(tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
     assert len(blocks) == 3
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks), {})
+    (tmp_path / "guide.py").write_text("\n".join(blocks))
+    runpy.run_path(str(tmp_path / "guide.py"))
 
 
 def test_the_kernel_sees_the_array_itself():
@@ -65,7 +67,9 @@ def test_every_sort_of_argument():
     }"""
     out, pair = np.zeros(1, np.float32), np.array([(20, 0.5)], "i4,f4")[0]
     vector = np.array([1, 2, 300], np.float32)
-    report = refkern.run(source, 1, out, vector, pair, -7, refkern.Local(4), None, options="-DSIX=6")
+    report = refkern.run(
+        source, 1, out, vector, pair, -7, refkern.Local(4), None, options="-DSIX=6"
+    )
     assert (out[0], report.output, report.findings) == (320.5, "-7", [])
 
 

@@ -46,7 +46,7 @@ def run_pytest(folder, *flags):
     is_installed = importlib.metadata.entry_points(group="pytest11", name="refkern")
     plugin = [] if is_installed else ["-p", "refkern.pytest_plugin"]
     command = [sys.executable, "-m", "pytest", *plugin, "--refkern", "-rA", *flags]
-    output = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+    output = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
     outcomes = re.findall(r"^([A-Z]+) test_it.py::test_(\w+)", output, re.MULTILINE)
     assert len(outcomes) == 8, output
     return {name for outcome, name in outcomes if outcome == "FAILED"}, output

@@ -27,7 +27,7 @@ fn debug_source(source: &str, commands: &str) -> Ran {
 
 /// What `print` showed.
 fn values(ran: &Ran) -> Vec<&str> {
-    let shown = ran.stdout.lines().filter(|line| !line.starts_with(['>', 'W', ' ']));
+    let shown = ran.stdout.lines().filter(|line| !line.starts_with(['>', 'W', ' ']) && !line.contains('│'));
     shown.filter_map(|line| Some(line.split_once(" = ")?.1)).collect()
 }
 

@@ -3,15 +3,15 @@
 use std::{cmp::Reverse, fmt::Write};
 
 use html_escape::encode_text;
-use refkern_runtime::stats::{Access, Counts, Stats};
+use refkern_runtime::stats::{Access, Stats};
 
-use super::{COLUMNS, caveats, described, listings, picture::picture, summary};
+use super::{COLUMNS, Column, caveats, described, listings, picture::picture, summary};
 
 /// How many accesses of a kernel are drawn; those that waste most come first.
 const PICTURES: usize = 200;
 
 /// What the heat map can show. `page.css` has a rule for each.
-const HEATS: [(&str, fn(&Counts) -> u64); 4] = [
+const HEATS: [Column; 4] = [
     ("executions", |counts| counts.executions),
     ("divergence", |counts| counts.divergent),
     ("wasted sectors", |counts| counts.sectors - counts.fewest_sectors),

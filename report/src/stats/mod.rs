@@ -112,8 +112,10 @@ fn summary(stats: &Stats) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// The columns of a listing, each with its heading.
-const COLUMNS: [(&str, fn(&Counts) -> u64); 7] = [
+/// A heading, and what a line has under it.
+type Column = (&'static str, fn(&Counts) -> u64);
+
+const COLUMNS: [Column; 7] = [
     ("executions", |counts| counts.executions),
     ("divergent", |counts| counts.divergent),
     ("sectors", |counts| counts.sectors),

@@ -17,7 +17,7 @@ import pyopencl as cl
 
 Array = Any
 
-TYPES = {
+TYPES: dict[str, Any] = {
     "UNORM_INT8": np.uint8,
     "SNORM_INT16": np.int16,
     "HALF_FLOAT": np.float16,
@@ -159,7 +159,7 @@ def launch(source: str, count: int, *args: object) -> None:
 
 def results(source: str, count: int, dtype: type, *args: object) -> Array:
     """Launch a kernel whose first argument takes a 4-vector from each work-item."""
-    host = np.zeros((count, 4), dtype)
+    host: Array = np.zeros((count, 4), dtype)
     out = buffer_of(host)
     launch(source, count, out, *args)
     cl.enqueue_copy(queue, host, out)
@@ -178,7 +178,7 @@ def colour_type(channel: str) -> tuple[str, str, type]:
 def coordinates(points: Array, dtype: type) -> tuple[cl.Buffer, str]:
     """Points as a buffer of 4-vectors, and the swizzle that takes a coordinate out of one."""
     width = points.shape[1]
-    padded = np.pad(points, ((0, 0), (0, 4 - width))).astype(dtype)
+    padded: Array = np.pad(points, ((0, 0), (0, 4 - width))).astype(dtype)
     return buffer_of(padded), ["x", "xy", "xyzw"][width - 1]
 
 
@@ -262,7 +262,7 @@ def write(kind: str, order: str, channel: str, edges: list[float]) -> None:
     texels, points = random_texels(kind, order, channel), every_texel(kind)
     suffix, vector, dtype = colour_type(channel)
     top = 1.25 if suffix == "f" else 2 * np.iinfo(texels.dtype).max
-    values = (
+    values: Array = (
         np.random.default_rng(3)
         .uniform(0 if suffix == "ui" else -top, top, (len(points), 4))
         .astype(dtype)
@@ -310,7 +310,7 @@ def fill() -> None:
     form = "image2d_t", "BGRA", "UNORM_INT8"
     texels = random_texels(*form)
     image = image_of(*form, texels)
-    cl.enqueue_fill_image(queue, image, np.float32([0.2, 1.5, -1, 100.8 / 255]), (2, 1), (5, 2))
+    cl.enqueue_fill_image(queue, image, np.array([0.2, 1.5, -1, 100.8 / 255], "f4"), (2, 1), (5, 2))
     texels[1:3, 2:7] = 0, 255, 51, 101
     require(texels_of(image, texels), texels)
 
