@@ -14,7 +14,7 @@ use refkern_runtime::{
 use crate::{bindings::arranged, compiled::Compiled, exec, options::CpuOptions, recipe::Recipe};
 
 /// Variants kept for one kernel; the one used longest ago makes room.
-const CACHED_VARIANTS: usize = 16;
+const CACHED_VARIANTS: usize = 256;
 
 /// The SIMD JIT.
 pub struct CpuBackend {

@@ -68,6 +68,14 @@ impl Widened {
             func = passes::optimise(func, &mut tables, true, observer)?;
             assumptions = Some(Assumptions::new(bindings, survey, filtered, launch));
         }
+        if let Some(packed) = passes::pack(&func, &mut tables) {
+            func = packed;
+            observer.after(Pass::Pack, &func, &tables)?;
+        }
+        if let Some(in_turns) = gang::add_waterfalls(&func, &mut tables) {
+            func = in_turns;
+            observer.after(Pass::Waterfall, &func, &tables)?;
+        }
         gang::place_private_objects(&func, &mut tables, variant.width);
         observer.after(Pass::Frame, &func, &tables)?;
         tables.always_meets = gang::always_meets(&func, &tables);

@@ -69,7 +69,8 @@ impl Recipe {
                 Widened::new(&self.module, self.id, variant, forms, checked, &mut observer)?;
             Ok((widened, observer.listings))
         };
-        let guess = widen(self.variant(grid, best_width.unwrap_or(width::FIRST_GUESS)))?;
+        let guess = best_width.unwrap_or_else(|| width::first_guess(&self.module, self.id));
+        let guess = widen(self.variant(grid, guess))?;
         let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&guess.0)));
         if chosen == guess.0.variant { Ok(guess) } else { widen(chosen) }
     }

@@ -1,7 +1,8 @@
 //! Picks the gang width. More lanes spread the cost of uniform work, branches and latency; but
 //! each needs registers, and compile time grows with them.
 
-use refkern_ir::with_stack;
+use refkern_ir::{FunctionId, Module, StmtKind, with_stack};
+use rustc_hash::FxHashMap;
 
 use crate::{
     lanes::{Action, ConstructKind, Inst, Pure, Region, Val},
@@ -9,8 +10,28 @@ use crate::{
     variant::WIDTHS,
 };
 
-/// The width at which a kernel is first looked at.
-pub const FIRST_GUESS: u32 = 16;
+/// From this many statements on, with calls inlined, a kernel seldom gets more than four lanes.
+const LARGE: u64 = 20_000;
+
+/// The width at which a kernel is first looked at. If it is wrong, the passes run again.
+pub fn first_guess(module: &Module, kernel: FunctionId) -> u32 {
+    if statements(module, kernel, &mut FxHashMap::default()) < LARGE { 16 } else { WIDTHS[0] }
+}
+
+fn statements(module: &Module, id: FunctionId, known: &mut FxHashMap<FunctionId, u64>) -> u64 {
+    if let Some(&count) = known.get(&id) {
+        return count;
+    }
+    let mut count = 0u64;
+    module.functions[id].body.visit(&mut |stmt| {
+        count = count.saturating_add(match stmt.kind {
+            StmtKind::Call { function, .. } => with_stack(|| statements(module, function, known)),
+            _ => 1,
+        });
+    });
+    known.insert(id, count);
+    count
+}
 
 /// What the code holds when all goes well. Sizes are in vectors, at four lanes.
 #[derive(Default)]
@@ -19,6 +40,7 @@ struct Load {
     /// The most that a loop carries from round to round.
     carried: usize,
     barriers: usize,
+    repeats: bool,
     /// Whether lanes walk through memory far apart, each a stream for the caches to follow.
     has_streams: bool,
     /// Whether it calls the math library, which costs less a lane the more lanes there are.
@@ -35,6 +57,8 @@ pub fn best(widened: &Widened) -> u32 {
     match ((load.work / (1 + load.barriers)).max(load.work / 8), load.carried) {
         (..=48, ..=1) if !load.has_streams => 32,
         (..=150, 0) if load.calls => 32,
+        // Straight code is mostly one chain, whose latency only more lanes can hide.
+        (..=400, 0) if !load.has_streams && load.barriers == 0 && !load.repeats => 32,
         (..=150, ..=2) => 16,
         (..=800, ..=8) => 8,
         _ => 4,
@@ -65,6 +89,7 @@ impl Load {
                 Inst::Construct(construct) => with_stack(|| match &construct.kind {
                     ConstructKind::Loop { params, .. } => {
                         self.carried = self.carried.max(params.iter().map(size).sum());
+                        self.repeats = true;
                         self.add(widened, &construct.body, true);
                     }
                     ConstructKind::Attempt { .. } => self.add(widened, &construct.body, repeats),

@@ -123,11 +123,16 @@ impl<'a> Session<'a> {
     /// Has later runs of a large launch start with this work-item's group.
     pub fn favour(&mut self, item: Option<Id>) {
         let (Grid { offset, local, .. }, groups) = (self.grid, self.grid.groups());
-        if let Some(id) = item.filter(|_| self.grid.item_count() > MANY_ITEMS) {
+        let first = item.filter(|_| self.grid.item_count() > MANY_ITEMS).map_or(0, |id| {
             let group = |dim: usize| {
                 (id[dim].saturating_sub(offset[dim]) / local[dim]).min(groups[dim] - 1)
             };
-            self.schedule.first_group = (group(2) * groups[1] + group(1)) * groups[0] + group(0);
+            (group(2) * groups[1] + group(1)) * groups[0] + group(0)
+        });
+        if std::mem::replace(&mut self.schedule.first_group, first) != first && first != 0 {
+            self.settings.console.write(
+                "The launch is large, so that work-item's group runs first, before any other has written.",
+            );
         }
     }
 

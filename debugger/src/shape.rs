@@ -44,7 +44,9 @@ impl Ty {
             },
             Ty::Source(ty) => match &**ty {
                 SourceType::Scalar(scalar) => Shape::Scalar(*scalar),
-                SourceType::Pointer(target) => Shape::Pointer(source(target)),
+                SourceType::Pointer(target) | SourceType::Reference(target) => {
+                    Shape::Pointer(source(target))
+                }
                 SourceType::Array(element, len) => Shape::Array(source(element), (*len).into()),
                 SourceType::Struct { members, .. } => Shape::Struct(
                     members.iter().map(|(name, at, ty)| (name.clone(), *at, source(ty))).collect(),
@@ -52,6 +54,10 @@ impl Ty {
                 SourceType::Unknown => Shape::Opaque("of an unknown type".to_owned()),
             },
         }
+    }
+
+    pub fn is_reference(&self) -> bool {
+        matches!(self, Ty::Source(ty) if matches!(**ty, SourceType::Reference(_)))
     }
 
     pub fn size(&self, types: &Types) -> u64 {

@@ -16,6 +16,6 @@ mod rendezvous;
 pub mod settings;
 
 #[doc(hidden)]
-pub use self::core::order::background::catch_up;
+pub use self::core::{order::background::catch_up, reporter::pass_on};
 #[doc(hidden)]
 pub use api::{clGetExtensionFunctionAddress, clIcdGetPlatformIDsKHR};

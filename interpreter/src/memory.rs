@@ -9,7 +9,7 @@ use std::{
 };
 
 use refkern_ir::{AtomicOp, Ordering, Span, Type};
-use refkern_runtime::backend::{Details, FindingKind, Findings, Marks, Owners, WorkItem};
+use refkern_runtime::backend::{FindingKind, Findings, Marks, Owners, WorkItem};
 
 use super::{
     arena::Arena,
@@ -173,13 +173,13 @@ impl<'m> Memory<'m, '_> {
             });
         }
         if let Some(misfit) = latest {
-            let details = || {
-                Details::new(
-                    format!("{}, and the result {effect}", misfit.message),
-                    misfit.calls.clone(),
-                )
-            };
-            self.findings.add_detailed(misfit.kind, &[misfit.span], self.work_item, details);
+            let message = || format!("{}, and the result {effect}", misfit.message);
+            self.findings.add_called(
+                misfit.kind,
+                (misfit.span, &misfit.calls),
+                self.work_item,
+                message,
+            );
         }
     }
 
@@ -195,9 +195,8 @@ impl<'m> Memory<'m, '_> {
 
     /// Adds a finding at the statement.
     pub fn report(&mut self, kind: FindingKind, message: impl FnOnce() -> String) {
-        self.findings.add_detailed(kind, &[self.span], self.work_item, || {
-            Details::new(message(), Scope::calls(self.scopes))
-        });
+        let calls = Scope::calls(self.scopes);
+        self.findings.add_called(kind, (self.span, &calls), self.work_item, message);
     }
 
     /// Reports any fault, and gives the target unless the access must be dropped.

@@ -22,8 +22,10 @@ pub struct SourceVariable {
 pub enum SourceType {
     /// A number or a truth value.
     Scalar(Scalar),
-    /// A pointer or a reference.
+    /// A pointer.
     Pointer(Arc<SourceType>),
+    /// A C++ reference.
+    Reference(Arc<SourceType>),
     /// An array or a vector, of this many elements.
     Array(Arc<SourceType>, u32),
     /// A struct, a class or a union.
@@ -42,7 +44,7 @@ impl SourceType {
     pub fn size(&self) -> u64 {
         match self {
             SourceType::Scalar(scalar) => scalar.size().into(),
-            SourceType::Pointer(_) => 8,
+            SourceType::Pointer(_) | SourceType::Reference(_) => 8,
             SourceType::Array(element, len) => element.size().saturating_mul((*len).into()),
             SourceType::Struct { size, .. } => *size,
             SourceType::Unknown => 0,

@@ -95,7 +95,9 @@ impl StmtKind {
     /// Whether it does something that a person would step to, and is not only structure.
     pub fn is_code(&self) -> bool {
         use StmtKind::*;
-        !matches!(self, Declare(_) | Block { .. } | Loop { .. } | Unsequenced(_))
+        // A constant may stand far from the line that first names it.
+        !matches!(self, Let(_, Expr::Const(_) | Expr::Zero | Expr::GlobalAddress(_)))
+            && !matches!(self, Declare(_) | Block { .. } | Loop { .. } | Unsequenced(_))
     }
 
     /// The values that this statement reads itself, leaving out its nested blocks.

@@ -14,7 +14,7 @@ import numpy as np
 from refkern import _installation, _native
 from refkern._errors import ArgumentError, CompileError, Error
 from refkern._launch import Argument, Array, FilePath, Launch, Size, laid_out_as, names
-from refkern._results import CaseReport, Finding, Judgement
+from refkern._results import CaseReport, Judgement
 from refkern._run import announced
 
 
@@ -76,7 +76,7 @@ class Case:
             line = self._command("run", [f"--save={saved}"], like, allow, timeout)
             with np.load(saved) as archive:
                 arrays = {int(name.removeprefix("arg")): archive[name] for name in archive.files}
-        findings = announced([Finding.of(own) for own in line["findings"]])
+        findings = announced(line["findings"])
         return CaseReport(findings, line["output"], arrays, line["mismatches"])
 
     def judge(
@@ -102,7 +102,7 @@ class Case:
                 np.savez(saved, **arrays)
                 flags.append(f"--against={saved}")
             line = self._command("diff", flags, like, allow, timeout)
-        findings = [Finding.of(own) for own in line["findings"]]
+        findings = announced(line["findings"])
         return Judgement(line["verdict"], line["reason"], findings, line)
 
     def _command(

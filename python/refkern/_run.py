@@ -1,20 +1,18 @@
 """Running a kernel on arrays."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
+from typing import Any
 
 from refkern import _native
 from refkern._launch import Argument, FilePath, Launch, Size, names
 from refkern._results import Finding, Report
 
-listeners: list[Callable[[Finding], None]] = []
-"""Each hears of every finding of `run` and of `Case.run`. The pytest plugin is one."""
 
-
-def announced(findings: list[Finding]) -> list[Finding]:
-    for listener in listeners:
-        for finding in findings:
-            listener(finding)
-    return findings
+def announced(records: list[dict[str, Any]]) -> list[Finding]:
+    """A launch's findings, of which `refkern exec` and the pytest plugin hear too."""
+    _native.call({"request": "pass-on", "findings": records})
+    return [Finding.of(record) for record in records]
 
 
 def run(
@@ -48,6 +46,7 @@ def run(
         sub_group_size=sub_group_size,
         like=like,
     )
+    timeout = None if timeout == math.inf else timeout
     settings = {"request": "run", "checked": check, "allow": names(allow), "timeout": timeout}
     answer = _native.call_interruptibly(launch.request | settings)
-    return Report(announced([Finding.of(own) for own in answer["findings"]]), answer["output"])
+    return Report(announced(answer["findings"]), answer["output"])

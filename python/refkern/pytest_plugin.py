@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from refkern import _installation, _native, _run
+from refkern import _installation, _native
 from refkern._errors import Error
 
 # The process that was asked for `--refkern`, and its folder, for the workers that xdist starts.
@@ -65,16 +65,14 @@ class Watcher:
         self._records = folder / f"{os.getpid()}.jsonl"
         self._records.touch()
         self._position = 0
-        self._findings: list[dict[str, Any]] = []
         self._known: str | None = None
         os.environ["REFKERN_RECORDS"] = str(self._records)
-        _run.listeners.append(lambda finding: self._findings.append(finding.record))
 
     def pytest_configure(self, config: pytest.Config) -> None:
         if known := config.getoption("refkern_known"):
             self._known = str(config.invocation_params.dir / known)
             try:
-                self._review([], [], [])
+                self._review([], [])
             except Error as error:
                 raise pytest.UsageError(f"--refkern-known: {error}") from None
 
@@ -97,18 +95,16 @@ class Watcher:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not any(path.stat().st_size for path in self._folder.glob("*.jsonl")):
-            terminalreporter.write_line("refkern: no test loaded the OpenCL platform")
+            terminalreporter.write_line("refkern: no test used refkern")
 
     def _fail_for_findings(
         self, report: pytest.TestReport | pytest.CollectReport, allowed: list[str]
     ) -> None:
         _native.call({"request": "settle"})
-        records, findings = self._new_records(), self._findings
-        self._findings = []
-        if not records and not findings:
+        if not (records := self._new_records()):
             return
         try:
-            review = self._review(records, findings, allowed)
+            review = self._review(records, allowed)
         except Error as error:
             review = {"failures": [f"refkern: {error}"], "warnings": []}
         if review["warnings"]:
@@ -122,10 +118,8 @@ class Watcher:
             # A test that is expected to fail still may not have a finding.
             vars(report).pop("wasxfail", None)
 
-    def _review(
-        self, records: list[Any], findings: list[dict[str, Any]], allowed: list[str]
-    ) -> dict[str, Any]:
-        lists = {"records": records, "findings": findings, "allow": allowed}
+    def _review(self, records: list[Any], allowed: list[str]) -> dict[str, Any]:
+        lists = {"records": records, "allow": allowed}
         return _native.call({"request": "review", "known": self._known, **lists})
 
     def _new_records(self) -> list[Any]:

@@ -66,12 +66,14 @@ impl Array {
         unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(self.address), self.bytes) }
     }
 
-    /// Bytes and structs may stand for anything, and a kernel may want the bits of floats.
+    /// Bytes and structs may stand for anything, and 16-bit integers for halves.
     fn suits(&self, wanted: Scalar, is_value: bool) -> bool {
-        let own = self.scalar();
-        let is_raw = self.kind == 'V' || !is_value && (own.size() == 1 || wanted.size() == 1);
-        let is_storage = !is_value && (own.is_float() || wanted == Scalar::F16);
-        is_raw || own.size() == wanted.size() && (own.is_float() == wanted.is_float() || is_storage)
+        let is_raw = self.kind == 'V' || !is_value && self.element_bytes == 1;
+        let is_same_kind = self.scalar().is_float() == wanted.is_float();
+        is_raw
+            || self.element_bytes == wanted.size()
+                && "biuf".contains(self.kind)
+                && (is_same_kind || !is_value && wanted == Scalar::F16)
     }
 }
 

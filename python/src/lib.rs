@@ -40,6 +40,10 @@ pub unsafe extern "C" fn refkern_call(
             // SAFETY: likewise.
             Request::Save(case) => unsafe { save::save(&case) },
             Request::Review(records) => review::review(&records),
+            Request::PassOn { findings } => {
+                refkern_icd::pass_on(findings);
+                Ok(json!({}))
+            }
             Request::Settle => {
                 refkern_icd::catch_up();
                 Ok(json!({}))

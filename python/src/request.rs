@@ -3,6 +3,7 @@
 use std::{fmt::Display, path::PathBuf, time::Duration};
 
 use refkern_case::{Case, Source};
+use refkern_report::Fault;
 use refkern_runtime::{DeviceInfo, ErrorKind, Program, profile};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,10 @@ pub enum Request {
     Run(Launch),
     Save(Saving),
     Review(Records),
+    /// Tells `refkern exec` and the pytest plugin of a launch's findings.
+    PassOn {
+        findings: Vec<Fault>,
+    },
     /// Waits for the platform's launches that have outlived their calls.
     Settle,
 }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use refkern_icd::record::{Content, Record};
-use refkern_report::{Fault, Known, Style, render};
+use refkern_report::{Known, Style, render};
 use refkern_runtime::{Allow, Finding};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,10 +12,7 @@ use crate::request::Failure;
 
 #[derive(Deserialize)]
 pub struct Records {
-    /// The platform's.
     records: Vec<Record>,
-    /// Those of `refkern.run`.
-    findings: Vec<Fault>,
     known: Option<PathBuf>,
     allow: Vec<String>,
 }
@@ -24,8 +21,7 @@ pub struct Records {
 pub fn review(all: &Records) -> Result<Value, Failure> {
     let mut known = all.known.as_deref().map(Known::read).transpose()?.unwrap_or_default();
     let allowed = all.allow.iter().map(|name| name.parse()).collect::<Result<Vec<Allow>, _>>()?;
-    let (mut faults, mut failures, mut warnings) =
-        (Vec::from_iter(&all.findings), Vec::new(), Vec::new());
+    let (mut faults, mut failures, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for record in &all.records {
         match &record.content {
             Content::Finding(fault) => faults.push(fault),
@@ -40,7 +36,9 @@ pub fn review(all: &Records) -> Result<Value, Failure> {
         finding.hand_off = fault.hand_off;
         let is_excused = allowed.iter().any(|allow| allow.covers(&finding)) || known.covers(fault);
         let topic = Some(&fault.message).filter(|_| fault.locations.is_empty());
-        if !is_excused && seen.insert((fault.kind, &fault.kernel, &fault.locations, topic)) {
+        if !is_excused
+            && seen.insert((fault.kind, &fault.kernel, &fault.locations, &fault.callers, topic))
+        {
             failures.push(render(fault, 3, Style::Plain));
         }
     }

@@ -77,6 +77,8 @@ def test_every_sort_of_argument():
     ("argument", "message"),
     [
         (np.zeros(4), "float64"),
+        (np.zeros(4, np.float32), "float32"),
+        (np.zeros(4, np.longdouble), "float128"),
         (np.zeros(8, np.int32)[::2], "contiguous"),
         (np.zeros(4, ">i4"), ">i4"),
         ([1, 2], "list"),

@@ -19,7 +19,7 @@ def launch():
 """
 
 TESTS = """
-import numpy as np, pytest, refkern
+import subprocess, sys, numpy as np, pytest, refkern
 
 def test_sound(launch): launch(4)
 def test_first(launch): launch(5)
@@ -37,7 +37,13 @@ def test_expected_to_fail(launch):
 
 def test_package():
     refkern.run("kernel void k(global int *p) { *p = get_global_id(0); }", 2, np.zeros(1, "i4"))
+
+def test_package_in_a_child():
+    code = "import test_it; test_it.test_package()"
+    subprocess.run([sys.executable, "-c", code], check=True)
 """
+
+OF_PACKAGE = {"package", "package_in_a_child"}
 
 
 def run_pytest(folder, *flags):
@@ -48,17 +54,17 @@ def run_pytest(folder, *flags):
     command = [sys.executable, "-m", "pytest", *plugin, "--refkern", "-rA", *flags]
     output = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
     outcomes = re.findall(r"^([A-Z]+) test_it.py::test_(\w+)", output, re.MULTILINE)
-    assert len(outcomes) == 8, output
+    assert len(outcomes) == 9, output
     return {name for outcome, name in outcomes if outcome == "FAILED"}, output
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_each_test_with_a_finding_fails(tmp_path, flags):
     failed, output = run_pytest(tmp_path, *flags)
-    assert failed == {"first", "again", "never_waits", "expected_to_fail", "package"}
+    assert failed == {"first", "again", "never_waits", "expected_to_fail"} | OF_PACKAGE
     assert "p[get_global_id(0)] = 1;" in output and "global size [5]" in output
 
 
 def test_a_known_finding_fails_none(tmp_path):
     (tmp_path / "known.toml").write_text('[[finding]]\nkind = "out-of-bounds"\nsource = "p[*"')
-    assert run_pytest(tmp_path, "--refkern-known=known.toml")[0] == {"package"}
+    assert run_pytest(tmp_path, "--refkern-known=known.toml")[0] == OF_PACKAGE

@@ -31,6 +31,9 @@ pub struct Fault {
     pub locations: Vec<SourceSpan>,
     /// The calls that led to the main place, innermost first.
     pub calls: Vec<SourceSpan>,
+    /// Every call through which any work-item came to the fault.
+    #[serde(default)]
+    pub callers: Vec<SourceSpan>,
     /// Who made a race's other access.
     pub other_work_item: Option<WorkItem>,
     /// Whether a race is a [hand-off](Finding::hand_off).
@@ -123,6 +126,7 @@ impl Fault {
             work_item: finding.work_item,
             locations: finding.locations.iter().map(Into::into).collect(),
             calls: finding.calls.iter().map(Into::into).collect(),
+            callers: finding.callers.iter().map(Into::into).collect(),
             other_work_item: finding.other,
             hand_off: finding.hand_off,
             launch: None,

@@ -56,6 +56,7 @@ pub(crate) struct Entry {
     kernel: Option<String>,
     source: Option<Places>,
     at: Option<Places>,
+    calls: Option<BTreeSet<String>>,
     message: Option<String>,
     reason: Option<String>,
 }
@@ -163,11 +164,14 @@ impl Entry {
             entry.source = all(code_of);
         }
         entry.at = all(SourceSpan::marked);
+        let calls = BTreeSet::from_iter(fault.callers.iter().map(|call| escaped(&call.marked())));
+        entry.calls = Some(calls).filter(|calls| !calls.is_empty());
         entry
     }
 
     fn check(&self) -> Result<(), String> {
         let places = self.source.iter().chain(&self.at).flat_map(Places::patterns);
+        let places = places.chain(self.calls.iter().flatten());
         let patterns =
             Vec::from_iter(self.kind.iter().chain(&self.kernel).chain(&self.message).chain(places));
         if patterns.is_empty() {
@@ -188,14 +192,21 @@ impl Entry {
 
     fn matches(&self, fault: &Fault) -> bool {
         let holds = |pattern: &Option<String>, text| pattern.iter().all(|own| fits(own, text));
-        let is_at = |places: &Option<Places>, text: fn(&SourceSpan) -> String| {
-            places.iter().all(|own| own.fit(&Vec::from_iter(fault.locations.iter().map(text))))
+        let is_at = |places: &Option<Places>, text: fn(&SourceSpan) -> String, fits| {
+            let texts = Vec::from_iter(fault.locations.iter().map(text));
+            places.iter().all(|own| own.fit(&texts, fits))
         };
+        let is_known_call = |call: &SourceSpan| {
+            self.calls.iter().all(|own| own.iter().any(|pattern| fits(pattern, &call.marked())))
+        };
+        // With the marked text to go by, the line may have been broken, or joined to another.
+        let fits_line = if self.at.is_some() { overlaps } else { fits };
         holds(&self.kind, fault.kind.name())
             && holds(&self.kernel, fault.kernel.as_deref().unwrap_or_default())
             && holds(&self.message, &fault.message)
-            && is_at(&self.source, code_of)
-            && is_at(&self.at, SourceSpan::marked)
+            && is_at(&self.source, code_of, fits_line)
+            && is_at(&self.at, SourceSpan::marked, fits)
+            && fault.callers.iter().all(is_known_call)
     }
 }
 
@@ -207,7 +218,7 @@ impl Places {
         }
     }
 
-    fn fit(&self, texts: &[String]) -> bool {
+    fn fit(&self, texts: &[String], fits: fn(&str, &str) -> bool) -> bool {
         let patterns = self.patterns();
         let each_fits = patterns.iter().all(|pattern| texts.iter().any(|text| fits(pattern, text)));
         let covers = |text: &String| patterns.iter().any(|pattern| fits(pattern, text));
@@ -215,10 +226,22 @@ impl Places {
     }
 }
 
-/// A place's line, without a comment at its end.
+/// A place's line, without its comments. Quotes could hide either sort, so they end the search.
 fn code_of(place: &SourceSpan) -> String {
-    let code = place.text.split_once("//").filter(|(code, _)| !code.contains('"'));
-    code.map_or(&place.text[..], |(code, _)| code).trim().to_owned()
+    let (mut code, mut rest) = (String::new(), &place.text[..]);
+    while let Some(start) = ["//", "/*"].iter().filter_map(|mark| rest.find(mark)).min()
+        && !rest[..start].contains('"')
+    {
+        code += &rest[..start];
+        let block = rest[start..].strip_prefix("/*").and_then(|own| own.split_once("*/"));
+        rest = block.map_or("", |(_, after)| after);
+    }
+    (code + rest).trim().to_owned()
+}
+
+/// Whether the text is a part of the pattern's line, or that a part of the text.
+fn overlaps(pattern: &str, text: &str) -> bool {
+    fits(&format!("*{pattern}*"), text) || squeezed(pattern).contains(&squeezed(&escaped(text)))
 }
 
 /// White space does not count, so that an entry outlives a change of layout.

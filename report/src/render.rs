@@ -14,6 +14,9 @@ use crate::{
     fault::{CONTEXT_LINES, LONGEST_LINE},
 };
 
+/// How many further calls that lead to a fault are named.
+const MOST_CALLERS: usize = 8;
+
 /// Whether text has a terminal's colours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -47,6 +50,8 @@ pub fn render(fault: &Fault, dims: usize, style: Style) -> String {
         let label = Label::new(style, file, marked(place, source));
         diagnostic.labels.push(label.with_message(caption(fault, index).unwrap_or_default()));
     }
+    let others = fault.callers.iter().filter(|call| !fault.calls.contains(call));
+    diagnostic.notes.extend(others.take(MOST_CALLERS).map(|call| format!("also through {call}")));
     let dims = fault.launch.as_ref().map_or(dims, |launch| launch.global.len());
     diagnostic.notes.extend(notes(fault, dims.clamp(1, 3)));
     // Lines that are not known would show as ellipses.

@@ -52,6 +52,8 @@ pub struct Finding {
     pub work_item: Option<WorkItem>,
     /// The calls that led to the main place, innermost first.
     pub calls: Vec<Location>,
+    /// Every call through which any work-item came to the fault, in source order. A race has none.
+    pub callers: Vec<Location>,
     /// Who made a race's other access, where that is known.
     pub other: Option<WorkItem>,
     /// Whether this race is a hand-off between groups through a fence and an atomic, which many
@@ -70,6 +72,7 @@ impl Finding {
             locations: Vec::new(),
             work_item: None,
             calls: Vec::new(),
+            callers: Vec::new(),
             other: None,
             hand_off: false,
             count: 1,

@@ -17,6 +17,7 @@ mod launch;
 mod older_cpus;
 mod operations;
 mod regressions;
+mod shapes;
 mod table;
 
 use std::{

@@ -27,7 +27,8 @@ fn debug_source(source: &str, commands: &str) -> Ran {
 
 /// What `print` showed.
 fn values(ran: &Ran) -> Vec<&str> {
-    let shown = ran.stdout.lines().filter(|line| !line.starts_with(['>', 'W', ' ']) && !line.contains('│'));
+    let shown =
+        ran.stdout.lines().filter(|line| !line.starts_with(['>', 'W', ' ']) && !line.contains(" | "));
     shown.filter_map(|line| Some(line.split_once(" = ")?.1)).collect()
 }
 
@@ -89,6 +90,15 @@ fn values_have_their_names_types_and_undefined_bits() {
         "<out of bounds>",
     ];
     assert_eq!(values(&debug_source(source, commands)), expected);
+}
+
+#[test]
+fn pointers_count_in_elements() {
+    let source =
+        "kernel void k(global int *p) {\nglobal int *mid = p + 4, *end = p + 8;\n*p = 0;\n}";
+    let commands =
+        "break 3; run; p end - mid; p *(mid - 1); p *(1 + mid); p mid + 4 == end; p end < p";
+    assert_eq!(values(&debug_source(source, commands)), ["4", "3", "5", "1", "0"]);
 }
 
 #[test]

@@ -30,6 +30,44 @@ fn a_known_finding_survives_moving_and_hides_no_other() {
 }
 
 #[test]
+fn a_known_finding_survives_a_formatter() {
+    let scratch = Scratch::new();
+    let known = scratch.path("known.toml");
+    refkern(&["run", &kernel(&scratch, "if (i) p[i + 8] = 1;"), "--save-known", &known]).exits(1);
+    for body in ["if (i)\n  p[i + 8] = 1;", "if (i) /* ours */ p[i + 8] = 1; /* bug"] {
+        let case = kernel(&scratch, &format!("{body}\n/* */"));
+        refkern(&["run", &case, "--known", &known]).exits(0);
+    }
+}
+
+#[test]
+fn a_known_finding_in_a_helper_hides_no_other_caller() {
+    let scratch = Scratch::new();
+    let known = scratch.path("known.toml");
+    let case = |sum: &str| {
+        let source = format!(
+            "int at(global int *p, int i) {{ return p[i]; }}
+            kernel void k(global int *p) {{ int sum = {sum}; }}"
+        );
+        scratch.case("k.toml", &source, KEYS)
+    };
+    refkern(&["run", &case("at(p, 8)"), "--save-known", &known]).exits(1);
+    for device in ["cpu", "interpreter"] {
+        let run = |sum| refkern(&["run", &case(sum), "--known", &known, "--device", device]);
+        run("at(p, 8) + at(p, 0)").exits(0);
+        run("at(p, 8) + at(p, -7)").exits(1).warns("also through");
+    }
+}
+
+#[test]
+fn a_run_that_fails_leaves_the_known_findings_alone() {
+    let scratch = Scratch::new();
+    let known = scratch.write("known.toml", "# Ours.");
+    refkern(&["run", &kernel(&scratch, "p[0] = ;"), "--save-known", &known]).exits(2);
+    assert_eq!(fs::read_to_string(known).unwrap(), "# Ours.");
+}
+
+#[test]
 fn entries_may_be_written_by_hand() {
     let scratch = Scratch::new();
     let case = kernel(&scratch, "p[0] = i;\np[i + 8] = 1;");

@@ -39,8 +39,8 @@ impl Gen<'_> {
             }
             (_, None) => self.service(Task::Effect(site), args, results),
             (Action::Load { parts, .. }, Some(direct)) => self.load(direct, parts, results),
-            (&Action::Atomic { op, scalar, .. }, Some(direct)) => {
-                self.atomic(direct, op, scalar, args, results.first().copied())
+            (&Action::Atomic { op, scalar, ordering, .. }, Some(direct)) => {
+                self.atomic(direct, op, (scalar, ordering.order), args, results.first().copied())
             }
             (action, Some(direct)) => return self.store(direct, action.parts(), args),
         };

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{InstBuilder, Type, Value, condcodes::IntCC, types};
 use super::{Gen, UNCHECKED, scalar_type};
 use crate::{
     abi::{Context, Gang, ObjectEntry},
-    lanes::{ObjectField, Pure, Ty, Val},
+    lanes::{ObjectField, Packed, Pure, Ty, Val},
 };
 
 impl Gen<'_> {
@@ -108,6 +108,9 @@ impl Gen<'_> {
     /// The ops that Cranelift has for scalars and vectors alike.
     pub(super) fn common_op(&mut self, op: Pure, args: &[Value]) -> Option<Value> {
         let (x, y) = (*args.first()?, args[args.len().min(2) - 1]);
+        if let Pure::Packed { op, bits } = op {
+            return Some(self.packed(op, bits, x, y));
+        }
         let ins = self.cursor.ins();
         Some(match op {
             Pure::Add => ins.iadd(x, y),
@@ -139,6 +142,25 @@ impl Gen<'_> {
             Pure::RoundToEven => ins.nearest(x),
             _ => return None,
         })
+    }
+
+    fn packed(&mut self, op: Packed, bits: u8, x: Value, y: Value) -> Value {
+        if !self.type_of(x).is_vector() {
+            let [x, y] = [x, y].map(|word| self.cursor.ins().scalar_to_vector(types::I32X4, word));
+            let words = self.packed(op, bits, x, y);
+            return self.cursor.ins().extractlane(words, 0);
+        }
+        let fields = if bits == 8 { types::I8X16 } else { types::I16X8 };
+        let [x, y] = [x, y].map(|words| self.reinterpret(fields, words));
+        let ins = self.cursor.ins();
+        let result = match op {
+            Packed::Add => ins.iadd(x, y),
+            Packed::Sub => ins.isub(x, y),
+            Packed::Mul => ins.imul(x, y),
+            Packed::Min => ins.umin(x, y),
+            Packed::Max => ins.umax(x, y),
+        };
+        self.reinterpret(types::I32X4, result)
     }
 
     fn divide(&mut self, op: Pure, x: Value, y: Value) -> Value {

@@ -3,7 +3,7 @@
 use refkern_ir::Span;
 use refkern_runtime::{
     FindingKind, WorkItem,
-    backend::{Details, Findings, Grid, PrintLog},
+    backend::{Findings, Grid, PrintLog},
 };
 
 use super::{races::Pairs, stats::Tallies};
@@ -27,9 +27,7 @@ impl Log {
         item: WorkItem,
         message: impl FnOnce() -> String,
     ) {
-        self.findings.add_detailed(kind, &[site.span], item, || {
-            Details::new(message(), site.calls.to_vec())
-        });
+        self.findings.add_called(kind, (site.span, &site.calls), item, message);
     }
 }
 

@@ -1,5 +1,7 @@
 //! What an effect can do.
 
+use std::ops::Range;
+
 use refkern_ir::{AtomicOp, Collective, MemoryScope, Ordering, Scalar, Space, Type};
 
 use super::{
@@ -12,6 +14,21 @@ use super::{
 pub struct Part {
     pub offset: u32,
     pub cell: Cell,
+}
+
+/// The parts, with each run of narrow ones that fills four bytes as one word. Gives their positions.
+pub fn words_of(parts: &[Part]) -> impl Iterator<Item = (Part, Range<usize>)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let Part { offset, cell } = *parts.get(next)?;
+        let (size, start) = (cell.size() as usize, next);
+        let continues = |(part, at): (&Part, u32)| *part == Part { offset: at, cell };
+        let fills =
+            |run: &&[Part]| size < 4 && run.iter().zip((offset..).step_by(size)).all(continues);
+        let count = parts.get(start..start + 4 / size).filter(fills).map_or(1, <[Part]>::len);
+        next += count;
+        Some((Part { offset, cell: if count > 1 { Cell::I32 } else { cell } }, start..next))
+    })
 }
 
 /// What an effect does, with its arguments. Accesses take a pointer and then their values. A

@@ -4,13 +4,13 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::EntityRef;
 use refkern_ir::Space;
-use rustc_hash::FxHashMap;
 
 use super::{
     func::{Construct, Effect, Exit, Func, Inst, Region, ValData, Values},
     ids::{Label, SiteId, Val, Vals},
     pure::{Cell, Node, Pure, Routine, Ty},
     range,
+    shared::Shared,
 };
 
 pub struct Build {
@@ -24,7 +24,7 @@ pub struct Build {
     /// For each value, whether it may have undefined bits that are still to be followed.
     doubts: Vec<bool>,
     /// An internal node is kept apart from the kernel's own if it is in doubt: only one computes.
-    shared: FxHashMap<(Node, bool), Val>,
+    shared: Shared,
     labels: usize,
     /// In one work-item's code nothing is wide, not even its own coordinates.
     is_for_gang: bool,
@@ -48,7 +48,7 @@ impl Build {
             loops: vec![GANG_DEPTH],
             depths: Vec::new(),
             doubts: Vec::new(),
-            shared: FxHashMap::default(),
+            shared: Shared::default(),
             labels: 0,
             is_for_gang: false,
             hoists: true,
@@ -74,6 +74,15 @@ impl Build {
     pub fn label(&mut self) -> Label {
         self.labels += 1;
         Label::new(self.labels - 1)
+    }
+
+    /// Makes new labels differ from those of a region that is to be copied.
+    pub fn avoid_labels_of(&mut self, region: &Region) {
+        region.visit(&mut |inst| {
+            if let Inst::Construct(construct) = inst {
+                self.labels = self.labels.max(construct.label.index() + 1);
+            }
+        });
     }
 
     fn depth(&self) -> usize {
@@ -106,7 +115,7 @@ impl Build {
             if let Inst::Pure(val) = *inst
                 && let Some(key) = self.key(val)
             {
-                self.shared.remove(&key);
+                self.shared.remove(&self.values, &key, val);
             }
         }
         Region { insts, exit }
@@ -137,7 +146,9 @@ impl Build {
             };
             for &val in defined {
                 self.depths[val.index()] = depth;
-                self.shared.extend(self.key(val).map(|key| (key, val)));
+                if let Some(key) = self.key(val) {
+                    self.shared.insert(&self.values, key, val);
+                }
             }
             self.push(inst);
         }
@@ -191,7 +202,7 @@ impl Build {
             node.args.swap(0, 1);
         }
         let key = (node, self.is_internal && self.any_in_doubt(args));
-        if let Some(&known) = self.shared.get(&key) {
+        if let Some(known) = self.shared.get(&self.values, &key) {
             self.values.0[known].is_internal |= self.is_internal;
             return known;
         }
@@ -225,7 +236,7 @@ impl Build {
         let is_source = matches!(node.op, Pure::Undefined(_) | Pure::Poison(_));
         let inherits = self.any_in_doubt(&node.args);
         self.doubts.push(is_source || inherits);
-        self.shared.insert((node, is_internal && inherits), val);
+        self.shared.insert(&self.values, (node, is_internal && inherits), val);
         if !is_constant {
             self.open[depth].push(Inst::Pure(val));
         }

@@ -87,6 +87,7 @@ impl Build {
                 Some(first)
             }
             (ZeroExtend, Truncate) if self.values[first].max >> 32 == 0 => Some(first),
+            (HalfOperand, HalfResult) => Some(self.unary(RoundToHalf, first)),
             (Ballot, HasLane) => Some(first),
             (Bitcast, Bitcast) => Some(self.cast(Bitcast, ty, first)),
             _ => None,

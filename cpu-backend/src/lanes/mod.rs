@@ -9,16 +9,18 @@ mod build;
 mod fault;
 mod fold;
 mod func;
+mod half;
 mod ids;
 mod print;
 mod probe;
 mod pure;
 mod range;
 mod role;
+mod shared;
 mod tables;
 mod verify;
 
-pub use action::{Action, Part, TexelEvent};
+pub use action::{Action, Part, TexelEvent, words_of};
 pub use build::Build;
 pub use fault::{
     Causes, Deferred, Fault, ImageFault, Origin, Origins, PointerFault, Publication, Purpose,
@@ -30,7 +32,7 @@ pub use func::{
 pub use ids::{Label, ObjectId, SiteId, Slot, Val, Vals};
 pub use print::print;
 pub use probe::{Probe, ProbeKind};
-pub use pure::{Cell, Node, ObjectField, Pure, Routine, Ty};
+pub use pure::{Cell, Node, ObjectField, Packed, Pure, Routine, Ty};
 pub use role::{Role, SharedSpace};
 pub use tables::{Object, ObjectKind, Site, Synchronisation, Tables, Usage};
 pub use verify::{Dialect, verify};

@@ -109,6 +109,7 @@ impl Printer<'_> {
             Pure::Permute(number) => {
                 format!("{name}{:?}", self.tables.permutations[number as usize])
             }
+            Pure::Packed { op, bits } => format!("{name}.{}{bits}", word(&op)),
             Pure::Exceeds { bits } => format!("{name}.{bits}"),
             Pure::Field(field) => format!("{name}.{}", word(&field)),
             Pure::Reload(cell) => format!("{name}.{}", word(&cell)),

@@ -145,6 +145,16 @@ pub enum ObjectField {
     ShadowDistance,
 }
 
+/// An operation on the unsigned fields of a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packed {
+    Add,
+    Sub,
+    Mul,
+    Min,
+    Max,
+}
+
 /// None of these can trap. Integer ops mean what the IR's do, and shifts wrap their counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pure {
@@ -249,6 +259,16 @@ pub enum Pure {
     ToSigned,
     ToUnsigned,
     Resize,
+    /// A `half` as a `float` for arithmetic, and the `half` nearest to that arithmetic's result.
+    HalfOperand,
+    HalfResult,
+    /// The one after the other, but for the payload of a NaN, which no `HalfResult` keeps.
+    RoundToHalf,
+    /// On each field of this many bits.
+    Packed {
+        op: Packed,
+        bits: u8,
+    },
     Call(Routine),
     Splat,
     /// `base + lane * stride`.
@@ -281,6 +301,7 @@ impl Pure {
         match self {
             Call(_) => 100,
             UDiv | SDiv | URem | SRem => 20,
+            HalfOperand | HalfResult | RoundToHalf => 10,
             FDiv | Sqrt => 6,
             Shuffle | Ballot => 3,
             Bitcast | Truncate | Poison(_) | Excuse | Exceeds { .. } => 0,

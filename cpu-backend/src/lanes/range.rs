@@ -25,6 +25,7 @@ pub fn max_of(values: &Values, node: &Node) -> u64 {
         UShr => max(0) >> count().unwrap_or(0),
         UDiv => max(0) / constant(1).unwrap_or(1).max(1),
         URem => max(0).min(constant(1).map_or(u64::MAX, |divisor| divisor.wrapping_sub(1))),
+        HalfResult => 0xffff,
         Clz | Popcount => node.ty.bits(),
         Select => max(1).max(max(2)),
         ZeroExtend | Truncate | Splat | Excuse | Shuffle | Extract => max(0),

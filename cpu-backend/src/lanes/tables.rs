@@ -235,6 +235,8 @@ pub struct Object {
     pub is_shadowed: bool,
     /// The object that holds the tags of the pointers in this one.
     pub tags: Option<ObjectId>,
+    /// The bytes of a small constant that holds no address.
+    pub contents: Option<Box<[u8]>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

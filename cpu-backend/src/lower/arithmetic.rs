@@ -128,9 +128,10 @@ impl Lowering<'_> {
             | Op::Rint
                 if scalar == Scalar::F16 =>
             {
-                let singles: Vec<Val> = args.iter().map(|&arg| self.half_to_single(arg)).collect();
+                let single = |&arg: &Val| self.b.pure(Pure::HalfOperand, Ty::F32, &[arg]);
+                let singles: Vec<Val> = args.iter().map(single).collect();
                 let single = self.float_op(op, Scalar::F32, &singles);
-                return self.single_to_half(single);
+                return self.b.pure(Pure::HalfResult, Ty::I32, &[single]);
             }
             _ if scalar == Scalar::F16 => Pure::Call(Routine::Math(op, scalar)),
             Op::Add => Pure::FAdd,

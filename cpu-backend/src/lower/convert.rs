@@ -25,7 +25,7 @@ impl Lowering<'_> {
             return self.b.constant(ty, Cell::of(to).extend(converted));
         }
         if from == Scalar::F16 {
-            let single = self.half_to_single(x);
+            let single = self.b.half_to_single(x);
             return self.convert(single, Scalar::F32, to, how);
         }
         let rounds_natively = how.rounding.is_none_or(|mode| mode == Rounding::Even);
@@ -37,7 +37,7 @@ impl Lowering<'_> {
         } else if to == Scalar::F16 && rounds_natively && from != Scalar::F64 {
             // An integer that a `float` cannot hold is far beyond any `half`.
             let single = self.convert(x, from, Scalar::F32, how);
-            self.single_to_half(single)
+            self.b.single_to_half(single)
         } else if to == Scalar::F16 || (!rounds_natively && from.size() >= to.size()) {
             self.b.pure(Pure::Call(Routine::Convert(from, to, how)), ty, &[x])
         } else if from.is_float() {

@@ -9,7 +9,6 @@ mod checks;
 mod convert;
 mod expr;
 mod generic;
-mod half;
 mod image;
 mod indexers;
 mod memory;
@@ -26,8 +25,8 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use refkern_ir::{
-    Access, Function, FunctionId, Label as IrLabel, Module, Sampler, Space, Span, Type, Value,
-    VariableId, Verified,
+    Access, Function, FunctionId, Global, Label as IrLabel, Module, Sampler, Space, Span, Type,
+    Value, VariableId, Verified,
 };
 use refkern_runtime::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
@@ -50,6 +49,8 @@ pub use turns::take_turns;
 
 /// The most scalar values and effects in one kernel, which bounds the time to compile it.
 const MAX_SIZE: usize = 1_000_000;
+/// The largest constant whose loads are folded.
+const MAX_CONTENTS: u64 = 4096;
 
 pub fn lower(
     module: &Verified,
@@ -97,6 +98,9 @@ pub fn lower(
             None => ObjectKind::Constant(id),
         };
         lowering.object(&global.name, kind, size);
+        if kind == ObjectKind::Constant(id) {
+            lowering.tables.objects[ObjectId::of_global(id)].contents = contents(module, global);
+        }
     }
     if lowering.tables.has_shuffles {
         let origin = lowering.object("", ObjectKind::Absent, None);
@@ -116,6 +120,16 @@ pub fn lower(
         return Err(Error::new(ErrorKind::Limit, message));
     }
     Ok((lowering.b.finish(Exit::Yield(Vals::new())), lowering.tables))
+}
+
+fn contents(module: &Module, global: &Global) -> Option<Box<[u8]>> {
+    let size = Some(module.types.size(global.ty)).filter(|&size| size <= MAX_CONTENTS)?;
+    let (mut bytes, has_address) = (vec![0; size as usize], std::cell::Cell::new(false));
+    global.init.write(&module.types, global.ty, &mut bytes, &|_| {
+        has_address.set(true);
+        0
+    });
+    (!has_address.get()).then(|| bytes.into())
 }
 
 struct Lowering<'a> {
@@ -191,6 +205,7 @@ impl Lowering<'_> {
             lifetime,
             is_shadowed: false,
             tags: None,
+            contents: None,
         });
         self.object_value(id)
     }

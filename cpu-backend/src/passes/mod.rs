@@ -3,12 +3,15 @@
 //! No pass removes, merges or reorders an access that could fault.
 
 pub mod check;
+mod copier;
 mod counter;
 pub mod gang;
 mod observer;
+mod pack;
 mod promote;
 mod prune;
 mod resolve;
+mod retries;
 mod rewrite;
 mod rotate;
 mod simplify;
@@ -19,6 +22,7 @@ use refkern_runtime::Result;
 
 pub use self::{
     observer::{Observer, Pass},
+    pack::pack,
     waits::find_waits,
 };
 use crate::lanes::{Func, Tables};

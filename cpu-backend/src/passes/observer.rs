@@ -23,6 +23,10 @@ pub enum Pass {
     Watch,
     /// In checked mode: adds the code that follows undefined bits.
     Shadow,
+    /// Joins the components of narrow vectors into words. It is listed only if it finds any.
+    Pack,
+    /// Has lanes take turns at code that is quick only for those that agree. It may not be listed.
+    Waterfall,
     /// Lays out the private objects that are left.
     Frame,
     /// Turns one work-item's code into a gang's.
@@ -33,9 +37,9 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 9] = {
+    pub const ALL: [Pass; 11] = {
         use Pass::*;
-        [Lower, Simplify, Prune, Promote, Watch, Shadow, Frame, Widen, Attempt]
+        [Lower, Simplify, Prune, Promote, Watch, Shadow, Pack, Waterfall, Frame, Widen, Attempt]
     };
 
     /// The name that `refkern emit --after` takes.
@@ -47,6 +51,8 @@ impl Pass {
             Pass::Promote => "promote",
             Pass::Watch => "watch",
             Pass::Shadow => "shadow",
+            Pass::Pack => "pack",
+            Pass::Waterfall => "waterfall",
             Pass::Frame => "frame",
             Pass::Widen => "widen",
             Pass::Attempt => "attempt",
@@ -85,7 +91,7 @@ impl<'a> Observer<'a> {
             Pass::Shadow => self.dialect.markers = false,
             Pass::Widen => self.dialect.wide_values = true,
             Pass::Attempt => self.dialect.attempts = true,
-            Pass::Simplify | Pass::Prune | Pass::Promote | Pass::Watch | Pass::Frame => {}
+            _ => {}
         }
         self.dialect.slots = matches!(pass, Pass::Lower | Pass::Promote);
         if self.listed == Some(pass) {

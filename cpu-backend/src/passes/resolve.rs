@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 
-use crate::lanes::{Cell, ObjectId, Pure, Routine, Tables, Val, Values};
+use crate::lanes::{Action, Cell, ObjectId, Part, Pure, Routine, Tables, Val, Values};
 
 /// The operation, with no operands, that gives the same value as this one.
 pub fn resolve(op: Pure, args: &[Val], values: &Values, tables: &Tables) -> Option<Pure> {
@@ -38,4 +38,17 @@ pub fn resolve(op: Pure, args: &[Val], values: &Values, tables: &Tables) -> Opti
         }
         _ => return None,
     })
+}
+
+/// What a load gives, if it is sure to be of a constant's known bytes and cannot fault.
+pub fn loaded(action: &Action, args: &[Val], values: &Values, tables: &Tables) -> Option<Vec<u64>> {
+    let Action::Load { parts, ordering: None, .. } = action else { return None };
+    let contents = tables.objects[values.object(args[0])?].contents.as_deref()?;
+    let start = values.constant(args[1]).filter(|start| start.is_multiple_of(action.align()))?;
+    let bytes = contents.get(start.try_into().ok()?..)?;
+    let read = |&Part { offset, cell }: &Part| {
+        let own = bytes.get(offset as usize..(offset + cell.size()) as usize)?;
+        Some(cell.extend(own.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+    };
+    parts.iter().map(read).collect()
 }

@@ -4,7 +4,11 @@ use cranelift_entity::SecondaryMap;
 use refkern_ir::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::{counter, resolve::resolve, rotate, unroll};
+use super::{
+    counter,
+    resolve::{loaded, resolve},
+    rotate, unroll,
+};
 use crate::lanes::{
     Build, Construct, ConstructKind, Exit, Func, Inst, Label, Pure, Region, SiteId, Slot, Tables,
     Ty, Val, Vals, Values,
@@ -104,6 +108,14 @@ impl Simplifier<'_> {
                     {
                         for &result in &effect.results {
                             self.renamed[result] = Some(self.b.constant(self.old[result].ty, 0));
+                        }
+                        continue;
+                    }
+                    if let Some(known) = loaded(&site.action, &args, &self.b.values, self.tables)
+                        && known.len() == effect.results.len()
+                    {
+                        for (&result, bits) in effect.results.iter().zip(known) {
+                            self.renamed[result] = Some(self.b.constant(self.old[result].ty, bits));
                         }
                         continue;
                     }

@@ -4,13 +4,12 @@
 //! spin on it. A kernel in which that can happen runs one work-item at a time, unless it has
 //! sub-group collectives, which need their lanes together.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::SecondaryMap;
 use refkern_ir::{AtomicOp, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    gang::{Shape, Shapes, analyse},
+    gang::{Shapes, analyse},
     prune::incoming_values,
 };
 use crate::lanes::{
@@ -75,7 +74,8 @@ impl<'a> Walk<'a> {
                         [(&construct.body, otherwise, true), (otherwise, &construct.body, false)];
                     let before = is_one_lane;
                     for (arm, other, holds) in arms {
-                        let in_arm = before || self.picks_one_lane(*condition, holds);
+                        let in_arm = before
+                            || self.shapes.picks_one_lane(&self.func.values, *condition, holds);
                         with_stack(|| self.region(arm, in_arm));
                         is_one_lane |= in_arm && !other.yields();
                     }
@@ -93,15 +93,6 @@ impl<'a> Walk<'a> {
             }
             with_stack(|| self.region(&construct.body, is_one_lane));
         }
-    }
-
-    fn picks_one_lane(&self, condition: Val, holds: bool) -> bool {
-        let equal = if holds { IntCC::Equal } else { IntCC::NotEqual };
-        matches!(self.func.values.def(condition), Some((Pure::ICmp(cc), &[x, y])) if cc == equal
-        && matches!(
-            [self.shapes.of[x], self.shapes.of[y]],
-            [Shape::Linear(Some(1)), Shape::Uniform] | [Shape::Uniform, Shape::Linear(Some(1))]
-        ))
     }
 
     /// Whether leaving the loop depends on polls, and on another work-item's changing what they read.

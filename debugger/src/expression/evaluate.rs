@@ -24,17 +24,29 @@ impl Scope<'_> {
         &self.view.module().types
     }
 
+    /// A C++ reference stands for what it refers to.
     fn value(&self, tree: &Tree) -> Result<Value> {
+        match self.value_or_reference(tree)? {
+            Value::Place(place) if place.ty.is_reference() => {
+                self.first_element(Value::Place(place)).map(Value::Place)
+            }
+            value => Ok(value),
+        }
+    }
+
+    fn value_or_reference(&self, tree: &Tree) -> Result<Value> {
         Ok(match tree {
             Tree::Number(number) => Value::Number(*number),
             Tree::Name(name) => Value::Place(self.find(name).ok_or_else(|| self.lacks(name))?),
             Tree::Call(name, dimension) => Value::Number(self.call(name, dimension.as_deref())?),
             Tree::Member(whole, name) => self.member(self.value(whole)?, name)?,
-            Tree::Index(array, index) => Value::Place(self.element(self.value(array)?, index)?),
+            Tree::Index(array, index) => {
+                Value::Place(self.element(self.value(array)?, self.number(index)?.integer()?)?)
+            }
             Tree::Slice(array, ends) => {
-                let first = self.element(self.value(array)?, &ends[0])?;
                 let [start, end] =
                     [self.number(&ends[0])?.integer()?, self.number(&ends[1])?.integer()?];
+                let first = self.element(self.value(array)?, start)?;
                 let len = end.checked_sub(start).and_then(|len| u64::try_from(len).ok());
                 let ty =
                     Ty::Slice(Box::new(first.ty), len.ok_or("the slice ends before it starts")?);
@@ -52,15 +64,44 @@ impl Scope<'_> {
                 let last = if is_settled { first } else { self.number(&operands[1])? };
                 Value::Number(last.unary("!")?.unary("!")?)
             }
-            Tree::Binary(operator, operands) => match self.value(&operands[0])? {
-                first if *operator == "+" && self.is_indexable(&first) => {
-                    Value::Pointer(self.element(first, &operands[1])?)
-                }
-                first => {
-                    Value::Number(self.read(first)?.binary(operator, self.number(&operands[1])?)?)
-                }
-            },
+            Tree::Binary(operator, operands) => {
+                self.binary(operator, self.value(&operands[0])?, self.value(&operands[1])?)?
+            }
         })
+    }
+
+    fn binary(&self, operator: &str, x: Value, y: Value) -> Result<Value> {
+        let is_comparison = matches!(operator, "==" | "!=" | "<" | "<=" | ">" | ">=");
+        match (operator, self.is_indexable(&x), self.is_indexable(&y)) {
+            ("+", false, true) => self.binary(operator, y, x),
+            ("+" | "-", true, false) => {
+                let count = self.read(y)?.integer()?;
+                let count = if operator == "-" { count.saturating_neg() } else { count };
+                self.element(x, count).map(Value::Pointer)
+            }
+            (_, true, true) if is_comparison || operator == "-" => self.relate(operator, x, y),
+            (_, false, false) => self.read(x)?.binary(operator, self.read(y)?).map(Value::Number),
+            // As in `p != 0`.
+            _ if is_comparison => self.read(x)?.binary(operator, self.read(y)?).map(Value::Number),
+            _ => Err(format!("`{operator}` does not take a pointer")),
+        }
+    }
+
+    /// Subtracts or compares two pointers.
+    fn relate(&self, operator: &str, x: Value, y: Value) -> Result<Value> {
+        let [x, y] = [self.first_element(x)?, self.first_element(y)?];
+        let bytes = x.address.offset().saturating_sub(y.address.offset());
+        let [distance, zero] = [bytes, 0].map(|bytes| Number::new(Scalar::I64, bytes as u64));
+        Ok(Value::Number(match operator {
+            "==" | "!=" => Number::truth((x.address == y.address) == (operator == "==")),
+            _ if y.address.plus(bytes) != x.address => {
+                return Err("the pointers are into different objects".to_owned());
+            }
+            "-" => {
+                distance.binary("/", Number::new(Scalar::I64, x.ty.size(self.types()).max(1)))?
+            }
+            _ => distance.binary(operator, zero)?,
+        }))
     }
 
     fn lacks(&self, name: &str) -> String {
@@ -141,13 +182,13 @@ impl Scope<'_> {
         }
     }
 
-    fn element(&self, array: Value, index: &Tree) -> Result<Place> {
+    fn element(&self, array: Value, index: i64) -> Result<Place> {
         let Place { address, ty } = self.first_element(array)?;
-        let bytes = self.number(index)?.integer()?.saturating_mul(ty.size(self.types()) as i64);
+        let bytes = index.saturating_mul(ty.size(self.types()) as i64);
         Ok(Place { address: address.plus(bytes), ty })
     }
 
-    /// `.` and `->` are alike, so that a C++ reference needs no thought.
+    /// `.` and `->` are alike.
     fn member(&self, whole: Value, name: &str) -> Result<Value> {
         let whole = if self.is_indexable(&whole) {
             Value::Place(self.first_element(whole)?)

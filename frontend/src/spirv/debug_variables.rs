@@ -16,6 +16,8 @@ use super::{
 const DEPTH: usize = 48;
 /// `DebugTypeSubrange`, which only the sets' later versions have.
 const SUBRANGE: u32 = 201;
+/// The flags of an lvalue reference and of an rvalue reference.
+const IS_REFERENCE: u32 = 1 << 11 | 1 << 12;
 
 /// The types of one module that have been read.
 #[derive(Default)]
@@ -104,6 +106,13 @@ impl SourceTypes {
             Debug::DebugTypedef | Debug::DebugTypeEnum => return inner(1),
             Debug::DebugTypeBasic => {
                 SourceType::Scalar(scalar(unit.debug_number(instruction, 2)?, bytes(1)?)?)
+            }
+            Debug::DebugTypePointer
+                if unit
+                    .debug_number(instruction, 2)
+                    .is_some_and(|flags| flags & IS_REFERENCE != 0) =>
+            {
+                SourceType::Reference(inner(0)?)
             }
             Debug::DebugTypePointer => SourceType::Pointer(inner(0)?),
             Debug::DebugTypeVector => {

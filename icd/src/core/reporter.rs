@@ -96,7 +96,7 @@ impl Reporter {
         if self.allows(finding) {
             return false;
         }
-        let (kind, locations) = (finding.kind, finding.locations.clone());
+        let (kind, locations) = (finding.kind, [&finding.locations[..], &finding.callers].concat());
         let site = Site { kind, kernel: kernel.map(str::to_owned), locations, topic };
         let is_new = lock(&self.told).sites.insert(site);
         if is_new || self.repeats {
@@ -159,6 +159,20 @@ impl Reporter {
             // is nowhere left to say so.
             let text = format!("{failures}{record}\n");
             io::stderr().write_all(text.as_bytes()).ok();
+        }
+    }
+}
+
+/// Passes on findings that another part of this process has made, if anyone is collecting records.
+pub fn pass_on(faults: Vec<Fault>) {
+    let settings = Settings { quiet: true, ..Settings::from_env().unwrap_or_default() };
+    let reporter = Reporter::new(&settings);
+    reporter.tell(Content::Loaded);
+    for mut fault in faults {
+        let mut finding = Finding::new(fault.kind, "");
+        (finding.hand_off, fault.test) = (fault.hand_off, current_test());
+        if !reporter.allows(&finding) {
+            reporter.tell(Content::Finding(Box::new(fault)));
         }
     }
 }

@@ -46,6 +46,15 @@ fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
+#[cfg(target_arch = "x86_64")]
+fn has_avx512() -> bool {
+    has_avx2()
+        && is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512bw")
+}
+
 /// Reads 32 bytes in two halves. Compiled kernels have just stored them so, and a load that spans
 /// two pending stores waits for both to reach the cache. The compiler would merge plain loads.
 #[cfg(target_arch = "x86_64")]

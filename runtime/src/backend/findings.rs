@@ -52,6 +52,7 @@ struct Site {
     work_item: WorkItem,
     details: Details,
     count: u64,
+    callers: BTreeSet<Span>,
 }
 
 impl Site {
@@ -117,21 +118,47 @@ impl Findings {
         count: u64,
         details: impl FnOnce() -> Details,
     ) {
+        self.site(kind, spans, work_item, count, details);
+    }
+
+    /// Records one fault that is no race, with the calls that led to it, innermost first.
+    pub fn add_called(
+        &mut self,
+        kind: FindingKind,
+        (span, calls): (Span, &[Span]),
+        work_item: WorkItem,
+        message: impl FnOnce() -> String,
+    ) {
+        let details = || Details::new(message(), calls.to_vec());
+        self.site(kind, &[span], work_item, 1, details).callers.extend(calls);
+    }
+
+    fn site(
+        &mut self,
+        kind: FindingKind,
+        spans: &[Span],
+        work_item: WorkItem,
+        count: u64,
+        details: impl FnOnce() -> Details,
+    ) -> &mut Site {
         let mut key = Spans::from_slice(spans);
         key.sort_unstable();
         key.dedup();
-        let site = |count| Site { spans: spans.into(), work_item, details: details(), count };
+        let callers = BTreeSet::new();
+        let site =
+            |count| Site { spans: spans.into(), work_item, details: details(), count, callers };
         match self.sites.entry((key, kind)) {
-            Entry::Vacant(entry) => drop(entry.insert(site(count))),
+            Entry::Vacant(entry) => entry.insert(site(count)),
             Entry::Occupied(entry) => {
                 let known = entry.into_mut();
                 known.count = known.count.saturating_add(count);
                 if known.details.hand_off || rank(&work_item) < rank(&known.work_item) {
                     let new = site(known.count);
                     if new.precedence() < known.precedence() {
-                        *known = new;
+                        *known = Site { callers: std::mem::take(&mut known.callers), ..new };
                     }
                 }
+                known
             }
         }
     }
@@ -139,7 +166,8 @@ impl Findings {
     /// Adds all that another thread collected.
     pub fn merge(&mut self, other: Findings) {
         for ((_, kind), site) in other.sites {
-            self.add_many_detailed(kind, &site.spans, site.work_item, site.count, || site.details);
+            let known = self.site(kind, &site.spans, site.work_item, site.count, || site.details);
+            known.callers.extend(site.callers);
         }
     }
 
@@ -179,6 +207,10 @@ impl Findings {
         });
         let finding = |((_, kind), site): ((Spans, FindingKind), Site)| {
             let Details { mut message, calls, other, hand_off } = site.details;
+            let callers = frames(sources, site.spans.first().into_iter().chain(&site.callers));
+            let callers = callers.into_iter().skip(1).filter(|_| other.is_none());
+            let callers = BTreeSet::from_iter(callers).into_iter();
+            let callers = callers.filter_map(|span| sources.locate(span)).collect();
             let mut frames =
                 frames(sources, site.spans.first().into_iter().chain(&calls)).into_iter();
             let main = if site.spans.is_empty() { None } else { frames.next() };
@@ -194,7 +226,7 @@ impl Findings {
             }
             let calls = frames.filter_map(|span| sources.locate(span)).collect();
             let (work_item, count) = (Some(site.work_item), site.count);
-            Finding { kind, message, locations, work_item, calls, other, hand_off, count }
+            Finding { kind, message, locations, work_item, calls, callers, other, hand_off, count }
         };
         self.sites.into_iter().map(finding).collect()
     }

@@ -22,6 +22,7 @@ pub fn to_json(findings: &[Finding]) -> Value {
             "work_item": fault.work_item,
             "locations": fault.locations,
             "calls": fault.calls,
+            "callers": fault.callers,
             "other_work_item": fault.other_work_item,
             "hand_off": fault.hand_off,
         })

@@ -64,10 +64,17 @@ impl Gate {
         is_known
     }
 
-    /// Names the stale entries, and writes the files.
-    pub fn close(self) -> Result<()> {
-        self.known.stale().for_each(|line| warn(format_args!("warning: {line}")));
+    /// Names the stale entries, and writes the files. A run that `has_failed` to check everything
+    /// says nothing of what is stale, and replaces no known findings.
+    pub fn close(self, has_failed: bool) -> Result<()> {
         let logged = self.sarif.map_or(Ok(()), |file| file.write(sarif(&self.findings)));
+        if has_failed {
+            if self.save_known.is_some() {
+                warn("warning: after an error, --save-known writes nothing");
+            }
+            return logged;
+        }
+        self.known.stale().for_each(|line| warn(format_args!("warning: {line}")));
         if let Some(file) = self.save_known {
             let new =
                 self.findings.iter().filter(|(_, is_known)| !is_known).map(|(fault, _)| fault);

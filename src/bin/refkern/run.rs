@@ -94,7 +94,7 @@ pub fn main(args: &Args) -> Result<Status> {
         let status = if is_well { Status::Well } else { Status::Fault };
         Ok(outcome.late_error.as_ref().map_or(status, output::report_error))
     })?;
-    gate.close().map(|()| status)
+    gate.close(!matches!(status, Status::Well | Status::Fault)).map(|()| status)
 }
 
 fn run(case: &Case, device: &Device, args: &Args, gate: &mut Gate) -> Result<Outcome> {

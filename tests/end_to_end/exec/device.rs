@@ -148,7 +148,7 @@ fn the_checks_go_on_beside_the_device() {
     let Some(rig) = Rig::new("checks beside a device") else { return };
     rig.run("", &[], &["racy"]).exits(1).warns("data-race").warns("`racy`: 1 undefined");
     let ran = rig.run(MISCOMPILING, &[], &["half_fresh", "use_fresh"]).exits(1);
-    ran.warns("`half_fresh`: 1 violates").warns("2 times in this launch");
+    ran.warns("`half_fresh`: 1 violates").warns("it happened 2 times");
 }
 
 #[test]

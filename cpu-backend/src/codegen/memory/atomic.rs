@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{
     condcodes::{FloatCC, IntCC},
     types,
 };
-use refkern_ir::{AtomicOp, Scalar};
+use refkern_ir::{AtomicOp, MemoryOrder, Scalar};
 
 use super::{Layout, Place};
 use crate::{
@@ -21,6 +21,8 @@ enum Update {
     Float(AtomicOp),
     Exchange,
     CompareExchange,
+    /// It changes nothing and orders nothing, as `atomic_or(p, 0)`.
+    Read,
 }
 
 impl Update {
@@ -58,11 +60,22 @@ impl Gen<'_> {
         &mut self,
         direct: &Direct,
         op: AtomicOp,
-        scalar: Scalar,
+        (scalar, order): (Scalar, MemoryOrder),
         operands: &[Val],
         result: Option<Val>,
     ) -> Regs {
-        let (layout, update) = (self.layout_of(direct), Update::of(op, scalar));
+        let (layout, mut update) = (self.layout_of(direct), Update::of(op, scalar));
+        if let (Update::Combine(_, plain), MemoryOrder::Relaxed) = (update, order)
+            && self.values.constant(operands[0]) == Some(identity(plain, Ty::of(scalar)))
+        {
+            update = Update::Read;
+        }
+        // The result is a scalar only where one lane is active.
+        if result.is_some_and(|result| !self.values[result].wide) {
+            let operands = self.all(operands);
+            return [self.update(update, direct.exclusive, (layout.address, 0), &operands)][..]
+                .into();
+        }
         let scratch = self.fresh_scratch();
         if matches!(update, Update::Float(_)) && layout.step() == Some(0) && !direct.exclusive {
             // All lanes update one cell: they take their turns on a copy, which then replaces it.
@@ -180,6 +193,7 @@ impl Gen<'_> {
             let new = match update {
                 Update::Combine(_, op) => self.common_op(op, &[old, operand]).unwrap_or(operand),
                 Update::Float(op) => self.float_update(op, old, operand),
+                Update::Read => return old,
                 Update::Exchange => operand,
                 Update::CompareExchange => {
                     let differs = self.cursor.ins().bxor(old, operands[1]);
@@ -197,6 +211,7 @@ impl Gen<'_> {
             Update::Float(op) => {
                 self.replace(ty, address, |g, old| g.float_update(op, old, operand))
             }
+            Update::Read => ins.atomic_load(ty, UNCHECKED, address),
             Update::Exchange => ins.atomic_rmw(ty, UNCHECKED, AtomicRmwOp::Xchg, address, operand),
             Update::CompareExchange => ins.atomic_cas(UNCHECKED, address, operands[1], operand),
         }

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{InstBuilder, Value, types};
 use super::{Layout, Place, runs, spread};
 use crate::{
     codegen::{Gen, Regs, UNCHECKED, vector_type},
-    lanes::{Cell, Direct, Part, Ty, Val},
+    lanes::{Cell, Direct, Part, Ty, Val, words_of},
 };
 
 impl Gen<'_> {
@@ -34,6 +34,19 @@ impl Gen<'_> {
     }
 
     fn load_lanes(&mut self, layout: &Layout, parts: &[Part]) -> Regs {
+        let (words, runs): (Vec<Part>, Vec<_>) = words_of(parts).unzip();
+        if words.len() < parts.len() {
+            let (mut loaded, mut regs) = (self.load_lanes(layout, &words).into_iter(), Regs::new());
+            for (word, run) in words.iter().zip(runs) {
+                let vectors: Regs = loaded.by_ref().take(self.vectors(word.cell.ty())).collect();
+                for part in &parts[run] {
+                    let field =
+                        |&vector: &Value| self.field(vector, part.offset - word.offset, part.cell);
+                    regs.extend(vectors.iter().map(field));
+                }
+            }
+            return regs;
+        }
         let last = parts[parts.len() - 1];
         let extent = (last.offset + last.cell.size()) as i32;
         let is_row = |part: &Part| layout.step() == Some(part.cell.size() as i32);
@@ -54,8 +67,33 @@ impl Gen<'_> {
         }
     }
 
+    /// The cell that lies this many bytes into each word.
+    fn field(&mut self, words: Value, bytes: u32, cell: Cell) -> Value {
+        let Some(unused @ 1..) = 32u32.checked_sub(8 * cell.size()) else { return words };
+        let top = self.cursor.ins().ishl_imm_u(words, i64::from(unused - 8 * bytes));
+        match cell {
+            Cell::I8 | Cell::I16 => self.cursor.ins().sshr_imm_u(top, i64::from(unused)),
+            _ => self.cursor.ins().ushr_imm_u(top, i64::from(unused)),
+        }
+    }
+
     fn load_row(&mut self, cell: Cell, address: Value, start: i32) -> Regs {
         let (ty, vectors) = (vector_type(cell.ty()), self.vectors(cell.ty()));
+        if cell.size() == 1 && vectors > 1 {
+            let eight = |offset: i32| {
+                let ins = self.cursor.ins();
+                if cell == Cell::I8 {
+                    let shorts = ins.sload8x8(UNCHECKED, address, offset);
+                    return [
+                        self.cursor.ins().swiden_low(shorts),
+                        self.cursor.ins().swiden_high(shorts),
+                    ];
+                }
+                let shorts = ins.uload8x8(UNCHECKED, address, offset);
+                [self.cursor.ins().uwiden_low(shorts), self.cursor.ins().uwiden_high(shorts)]
+            };
+            return (start..).step_by(8).take(vectors / 2).flat_map(eight).collect();
+        }
         let one = |offset: i32| match cell {
             Cell::I16 => self.cursor.ins().sload16x4(UNCHECKED, address, offset),
             Cell::U16 => self.cursor.ins().uload16x4(UNCHECKED, address, offset),

@@ -1,12 +1,14 @@
 //! Stores. Only active lanes write, unless the memory is the thread's own: blending into any other
 //! would rewrite bytes that another thread owns.
 
+use std::ops::Range;
+
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 
 use super::{Layout, Place, runs, spread};
 use crate::{
     codegen::{Gen, Regs, UNCHECKED},
-    lanes::{Cell, Direct, Part, Ty, Val},
+    lanes::{Cell, Direct, Part, Ty, Val, words_of},
 };
 
 /// More cells than this, over all lanes, are stored one at a time in a loop.
@@ -25,7 +27,8 @@ impl Gen<'_> {
         }
         let (partial, done) = (self.block(), self.block());
         let may_be_partial = !self.all_lanes_active();
-        let moves = runs(&parts).iter().filter(|run| run.len() == 1).count();
+        let words: Vec<Part> = words_of(&parts).map(|(word, _)| word).collect();
+        let moves = runs(&words).iter().filter(|run| run.len() == 1).count();
         if layout.step().is_some_and(|step| step.abs() <= 8)
             || moves * self.variant.width as usize <= MAX_UNROLLED_CELLS
         {
@@ -107,38 +110,37 @@ impl Gen<'_> {
 
     /// Joins the narrow cells that fill four bytes between them.
     fn pack_into_words(&mut self, parts: &[Part], values: Vec<Regs>) -> (Vec<Part>, Vec<Regs>) {
-        let (mut packed, mut next) = ((Vec::new(), Vec::new()), 0);
-        while let Some(&Part { offset, cell }) = parts.get(next) {
-            let size = cell.size();
-            let continues =
-                |(part, at): (&Part, u32)| part.offset == at && part.cell.size() == size;
-            let fills = |run: &&[Part]| {
-                size < 4 && run.iter().zip((offset..).step_by(size as usize)).all(continues)
-            };
-            let count =
-                parts.get(next..next + (4 / size) as usize).filter(fills).map_or(1, <[Part]>::len);
-            let mut word = values[next].clone();
-            for (i, word) in word.iter_mut().enumerate().filter(|_| count > 1) {
-                let low_bits = self.vector_of(Ty::I32, |_| (1 << (8 * size)) - 1);
+        let join = |(word_part, run): (Part, Range<usize>)| {
+            let (bits, mut words) = (32 / run.len() as i64, values[run.start].clone());
+            for (i, word) in words.iter_mut().enumerate().filter(|_| run.len() > 1) {
+                let low_bits = self.vector_of(Ty::I32, |_| (1 << bits) - 1);
                 *word = self.cursor.ins().band(*word, low_bits);
-                for later in 1..count {
-                    let bits = self.cursor.ins().band(values[next + later][i], low_bits);
-                    let moved =
-                        self.cursor.ins().ishl_imm_u(bits, later as i64 * 8 * i64::from(size));
+                for (position, later) in (1..).zip(&values[run.start + 1..run.end]) {
+                    let low = self.cursor.ins().band(later[i], low_bits);
+                    let moved = self.cursor.ins().ishl_imm_u(low, position * bits);
                     *word = self.cursor.ins().bor(*word, moved);
                 }
             }
-            packed.0.push(Part { offset, cell: if count > 1 { Cell::I32 } else { cell } });
-            packed.1.push(word);
-            next += count;
-        }
-        packed
+            (word_part, words)
+        };
+        words_of(parts).map(join).unzip()
     }
 
     fn store_row(&mut self, address: Value, part: Part, regs: &[Value]) {
         let (start, size) = (part.offset as i32, part.cell.size() as usize);
         if size >= 4 {
             return self.put(regs, address, start);
+        }
+        if size == 1 && regs.len() >= 4 {
+            let low_bits = self.vector_of(Ty::I32, |_| 0xff);
+            for (offset, four) in (start..).step_by(16).zip(regs.chunks(4)) {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|i| self.cursor.ins().band(four[i], low_bits));
+                let (low, high) =
+                    (self.cursor.ins().snarrow(a, b), self.cursor.ins().snarrow(c, d));
+                let bytes = self.cursor.ins().unarrow(low, high);
+                self.put(&[bytes], address, offset);
+            }
+            return;
         }
         let low_bytes = std::array::from_fn(|i| (i / size * 4 + i % size) as u8 % 16);
         for (offset, &reg) in (start..).step_by(4 * size).zip(regs) {

@@ -15,9 +15,14 @@ impl Turn<'_, '_> {
         let Action::AsyncCopy { bytes, .. } = *action else { return };
         if [to_stride, from_stride] == [bytes; 2]
             && let Some(all) =
-                count.checked_mul(bytes).filter(|&all| self.may_copy_whole([to, from], all))
+                count.checked_mul(bytes).filter(|&all| self.may_copy_whole([to, from], [all; 2]))
         {
             return self.copy(action, all, to, from, operands);
+        }
+        if !self.state.run.launch.checked
+            && self.copy_strided([to, from], [to_stride, from_stride], count, bytes).is_some()
+        {
+            return;
         }
         for _ in 0..count {
             if self.state.run.watchdog.expired() {
@@ -28,15 +33,44 @@ impl Turn<'_, '_> {
         }
     }
 
+    /// Copies elements with one test of bounds for them all, if they pass it.
+    fn copy_strided(
+        &mut self,
+        ends: [(usize, u64); 2],
+        strides: [u64; 2],
+        count: u64,
+        bytes: u64,
+    ) -> Option<()> {
+        let span = |stride: u64| count.checked_sub(1)?.checked_mul(stride)?.checked_add(bytes);
+        let spans = [span(strides[0])?, span(strides[1])?];
+        self.may_copy_whole(ends, spans).then_some(())?;
+        let to = self.check(ends[0], spans[0], 1, Purpose::Write)?;
+        let from = self.check(ends[1], spans[1], 1, Purpose::Read)?;
+        to.interleave.or(from.interleave).is_none().then_some(())?;
+        for index in 0..count {
+            let (to, from) = (to.place(index * strides[0]), from.place(index * strides[1]));
+            // SAFETY: both spans have been checked to lie in their objects, and `to` to be writable.
+            // A constant size needs no call.
+            unsafe {
+                match bytes {
+                    4 => from.copy_to(to, 4),
+                    8 => from.copy_to(to, 8),
+                    _ => from.copy_to(to, bytes as usize),
+                }
+            }
+        }
+        Some(())
+    }
+
     /// Whether no element of a copy has a finding of its own to make.
-    fn may_copy_whole(&self, ends: [(usize, u64); 2], len: u64) -> bool {
+    fn may_copy_whole(&self, ends: [(usize, u64); 2], spans: [u64; 2]) -> bool {
         let run = self.state.run;
-        let is_inside = |(object, offset): (usize, u64)| {
+        let is_inside = |((object, offset), len): ((usize, u64), u64)| {
             let (window, offset) = (&run.objects.placed[object].window, offset as i64);
             offset >= window.start
                 && offset.checked_add_unsigned(len).is_some_and(|end| end <= window.end)
         };
-        ends.into_iter().all(is_inside)
+        ends.into_iter().zip(spans).all(is_inside)
             && run.objects.placed[ends[0].0].stores == Stores::Allowed
             && run.replay.is_none()
             && self.state.causes.is_empty()

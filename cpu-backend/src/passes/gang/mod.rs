@@ -7,9 +7,11 @@ mod offset;
 mod shapes;
 mod shortcuts;
 mod shuffles;
+mod waterfall;
 mod widen;
 
 pub use attempt::gather_guards;
 pub use frame::place_private_objects;
-pub use shapes::{Shape, Shapes, always_meets, analyse};
+pub use shapes::{Shapes, always_meets, analyse};
+pub use waterfall::add_waterfalls;
 pub use widen::widen;

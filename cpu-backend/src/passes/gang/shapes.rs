@@ -1,5 +1,6 @@
 //! Finds how each value differs between the lanes of a gang, and where lanes part ways.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use refkern_ir::{Space, with_stack};
 use rustc_hash::FxHashMap;
@@ -23,6 +24,18 @@ pub struct Shapes {
     pub flows: FxHashMap<Label, Flow>,
     /// The masks of active lanes that may lack some of the gang's work-items.
     pub may_be_partial: EntitySet<Val>,
+}
+
+impl Shapes {
+    /// Whether a condition can have this outcome in at most one lane.
+    pub fn picks_one_lane(&self, values: &Values, condition: Val, holds: bool) -> bool {
+        let equal = if holds { IntCC::Equal } else { IntCC::NotEqual };
+        matches!(values.def(condition), Some((Pure::ICmp(cc), &[x, y])) if cc == equal
+        && matches!(
+            [self.of[x], self.of[y]],
+            [Shape::Linear(Some(1)), Shape::Uniform] | [Shape::Uniform, Shape::Linear(Some(1))]
+        ))
+    }
 }
 
 pub fn analyse(func: &Func, tables: &Tables) -> Shapes {
@@ -51,6 +64,7 @@ fn solve(func: &Func, tables: &Tables, across_gangs: bool) -> Shapes {
         joined: SecondaryMap::new(),
         open: Vec::new(),
         changed: true,
+        is_one_lane: false,
         across_gangs,
     };
     analysis.region(&func.prelude, &[]);
@@ -68,6 +82,8 @@ struct Analysis<'a> {
     joined: SecondaryMap<Val, bool>,
     open: Vec<(Label, Vals)>,
     changed: bool,
+    /// At most one lane comes to the code at hand.
+    is_one_lane: bool,
     /// Compares all the work-items of a group, which load at different times.
     across_gangs: bool,
 }
@@ -141,7 +157,13 @@ impl Analysis<'_> {
             }
         }
         self.update(depth, |flow| flow.gathers |= diverges);
-        construct.regions().for_each(|region| self.region(region, yields_to));
+        let was_one_lane = self.is_one_lane;
+        for (region, holds) in construct.regions().zip([true, false]) {
+            self.is_one_lane |= matches!(construct.kind, ConstructKind::If { condition, .. }
+                if self.shapes.picks_one_lane(self.values, condition, holds));
+            self.region(region, yields_to);
+            self.is_one_lane = was_one_lane;
+        }
         if self.flow(depth).gathers {
             construct.results.iter().for_each(|&result| self.settle(result, Shape::Varying));
         }
@@ -151,7 +173,8 @@ impl Analysis<'_> {
     fn effect(&mut self, effect: &Effect) {
         let mut shape = Shape::Varying;
         match self.tables.sites[effect.site].action {
-            Action::Load { .. } => {
+            Action::Atomic { .. } if !self.is_one_lane => {}
+            Action::Load { .. } | Action::Atomic { .. } => {
                 let space = self.tables.space(self.values, effect);
                 let may_be_private = space.is_some_and(|space| space.may_be(Space::Private));
                 if !may_be_private && !self.across_gangs && self.all_uniform(&effect.args) {

@@ -22,6 +22,11 @@ impl Widener<'_> {
         let Form::Uniform(mut limit) = self.form(y) else { return None };
         let (first, signed, width) = (self.linear(x).0, cc.unsigned() != cc, u64::from(self.width));
         let (b, mask_type) = (&mut self.b, self.tables.mask_type());
+        if cc == IntCC::Equal && b.values.constant(first) == Some(0) && b.values[limit].max < width
+        {
+            let one = b.constant(mask_type, 1);
+            return Some(b.binary(Pure::Shl, one, limit));
+        }
         if b.ty(limit) == Ty::I64 && b.values[limit].max > MAX_INT {
             limit = b.with(if signed { Pure::SMin } else { Pure::UMin }, limit, 1 << 32);
             limit = b.with(Pure::SMax, limit, u64::MAX);

@@ -46,6 +46,14 @@ impl Widener<'_> {
         if self.shapes.of[x] == Shape::Uniform {
             return self.form(x);
         }
+        if let (Form::Linear { base, stride }, Form::Uniform(lane)) =
+            (self.form(x), self.form(lane))
+        {
+            let lane = self.b.with(Pure::And, lane, u64::from(self.width) - 1);
+            let lane = self.b.cast(Pure::ZeroExtend, self.old[x].ty, lane);
+            let steps = self.b.binary(Pure::Mul, lane, stride);
+            return Form::Uniform(self.b.binary(Pure::Add, base, steps));
+        }
         let (all, is_uniform) = (self.wide(x), self.shapes.of[lane] == Shape::Uniform);
         let shuffled = match self.b.values.constant(all) {
             Some(bits) if is_uniform => self.b.constant(self.old[x].ty, bits),

@@ -112,9 +112,16 @@ impl Widener<'_> {
     }
 
     fn apply(&mut self, op: Pure, ty: Ty, args: &[Val]) -> Val {
-        if op != Pure::AddressOf {
-            return self.b.pure(op, ty, args);
+        match op {
+            Pure::AddressOf => self.address_of(ty, args),
+            Pure::HalfOperand => self.b.half_to_single(args[0]),
+            Pure::HalfResult => self.b.single_to_half(args[0]),
+            Pure::RoundToHalf => self.b.round_to_half(args[0]),
+            _ => self.b.pure(op, ty, args),
         }
+    }
+
+    fn address_of(&mut self, ty: Ty, args: &[Val]) -> Val {
         let is_wide = |b: &Build, val: Val| b.values[val].wide;
         let find = match is_wide(&self.b, args[0]) {
             true => Pure::Call(Routine::ObjectAddress),

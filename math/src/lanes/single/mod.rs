@@ -35,7 +35,9 @@ pub(super) fn forms(op: Op) -> Vec<LaneFn> {
     #[cfg(target_arch = "x86_64")]
     let forms = forms.chain(for_op!(op, avx2 as LaneFn).filter(|_| super::has_avx2()));
     #[cfg(target_arch = "x86_64")]
-    let forms = forms.chain(shortcuts::form(op));
+    let forms = forms.chain(shortcuts::form(op).filter(|_| super::has_avx2()));
+    #[cfg(target_arch = "x86_64")]
+    let forms = forms.chain(for_op!(op, avx512 as LaneFn).filter(|_| super::has_avx512()));
     forms.collect()
 }
 
@@ -75,50 +77,71 @@ unsafe extern "C" fn portable<E: Estimate>(out: *mut u8, x: *const u8, y: *const
 #[target_feature(enable = "avx2,fma")]
 #[inline(never)]
 unsafe extern "C" fn avx2<E: Estimate>(out: *mut u8, x: *const u8, y: *const u8, lanes: usize) {
-    #[inline(always)]
-    unsafe fn read<const N: usize>(from: *const u8) -> [f32; N] {
-        use {super::load, std::mem::transmute_copy};
-        // SAFETY: the caller vouches for `N` floats, and each arm reads that many.
-        unsafe {
-            match N {
-                16 => transmute_copy(&[load(from), load(from.add(32))]),
-                8 => transmute_copy(&load(from)),
-                _ => from.cast::<[f32; N]>().read_unaligned(),
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn blocks<E: Estimate, const N: usize>(
-        out: *mut u8,
-        x: *const u8,
-        y: *const u8,
-        lanes: usize,
-    ) {
-        for block in 0..lanes / N {
-            // SAFETY: the block lies within the `lanes` elements that each pointer reaches.
-            unsafe {
-                let (out, x, y) =
-                    (out.add(4 * N * block), x.add(4 * N * block), y.add(4 * N * block));
-                let (results, doubts) = approximate::<E, true, N>(read(x), read(y));
-                if any(doubts) {
-                    // Starting afresh spares the usual case from keeping anything in memory.
-                    std::hint::cold_path();
-                    portable::<E>(out, x, y, N);
-                } else {
-                    out.cast::<[u32; N]>().write_unaligned(results);
-                }
-            }
-        }
-    }
-
-    let y = if E::TAKES_TWO { y } else { x };
     // SAFETY: the caller keeps the contract of `LaneFn`, and each block size divides `lanes`.
     unsafe {
         match lanes % 16 {
             0 => blocks::<E, 16>(out, x, y, lanes),
             8 => blocks::<E, 8>(out, x, y, lanes),
             _ => blocks::<E, 4>(out, x, y, lanes),
+        }
+    }
+}
+
+/// The longer a block, the more of its lanes' latency overlaps.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512bw")]
+#[inline(never)]
+unsafe extern "C" fn avx512<E: Estimate>(out: *mut u8, x: *const u8, y: *const u8, lanes: usize) {
+    // SAFETY: the caller keeps the contract of `LaneFn`, and each block size divides `lanes`.
+    unsafe {
+        match lanes % 32 {
+            0 => blocks::<E, 32>(out, x, y, lanes),
+            _ => shortcuts::form(E::OP).unwrap_or(avx2::<E>)(out, x, y, lanes),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn read<const N: usize>(from: *const u8) -> [f32; N] {
+    use {super::load, std::mem::transmute_copy};
+    // SAFETY: the caller vouches for `N` floats, and each arm reads that many.
+    unsafe {
+        match N {
+            32 => transmute_copy(&[
+                load(from),
+                load(from.add(32)),
+                load(from.add(64)),
+                load(from.add(96)),
+            ]),
+            16 => transmute_copy(&[load(from), load(from.add(32))]),
+            8 => transmute_copy(&load(from)),
+            _ => from.cast::<[f32; N]>().read_unaligned(),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn blocks<E: Estimate, const N: usize>(
+    out: *mut u8,
+    x: *const u8,
+    y: *const u8,
+    lanes: usize,
+) {
+    let y = if E::TAKES_TWO { y } else { x };
+    for block in 0..lanes / N {
+        // SAFETY: the block lies within the `lanes` elements that each pointer reaches.
+        unsafe {
+            let (out, x, y) = (out.add(4 * N * block), x.add(4 * N * block), y.add(4 * N * block));
+            let (results, doubts) = approximate::<E, true, N>(read(x), read(y));
+            if any(doubts) {
+                // Starting afresh spares the usual case from keeping anything in memory.
+                std::hint::cold_path();
+                portable::<E>(out, x, y, N);
+            } else {
+                out.cast::<[u32; N]>().write_unaligned(results);
+            }
         }
     }
 }

@@ -6,7 +6,7 @@
 use super::{Estimate, avx2, estimates, polynomials::SINPI};
 use crate::{
     format::power_of_two,
-    lanes::{LaneFn, has_avx2, load},
+    lanes::{LaneFn, load},
 };
 use refkern_ir::Op;
 use std::{
@@ -20,15 +20,15 @@ use {
     _mm256_set1_ps as all, _mm256_sub_ps as sub,
 };
 
+#[inline]
 pub(super) fn form(op: Op) -> Option<LaneFn> {
-    let form: LaneFn = match op {
+    Some(match op {
         Op::Exp => lanes_of::<estimates::Exp>,
         Op::Log => lanes_of::<estimates::Log>,
         Op::Sinpi => lanes_of::<estimates::Sinpi>,
         Op::Cospi => lanes_of::<estimates::Cospi>,
         _ => return None,
-    };
-    has_avx2().then_some(form)
+    })
 }
 
 #[target_feature(enable = "avx2,fma")]

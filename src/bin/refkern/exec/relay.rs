@@ -89,7 +89,9 @@ impl Relay {
             tally.fail(anyhow!("the platform could not pass on all its records"));
         }
         let stats = tally.stats.as_ref().map_or(Ok(()), StatsFolder::write);
-        let written = [tally.write_file(), std::mem::take(&mut tally.gate).close(), stats];
+        let gate =
+            std::mem::take(&mut tally.gate).close(tally.error.is_some() || !tally.was_loaded);
+        let written = [tally.write_file(), gate, stats];
         written.into_iter().filter_map(Result::err).for_each(|error| tally.fail(error));
         judged.inspect(|device| warn(tally.verdicts.summary(&device.name)));
         warn(tally.summary(checked));
@@ -129,7 +131,7 @@ impl Tally {
                 format!("{:?}", (fault.kind, &fault.kernel, &fault.message))
             }
             Content::Finding(fault) => {
-                format!("{:?}", (fault.kind, &fault.kernel, &fault.locations))
+                format!("{:?}", (fault.kind, &fault.kernel, &fault.locations, &fault.callers))
             }
             Content::Verdict(_) | Content::Transfer(_) => String::new(),
             _ => record.to_string(),

@@ -104,7 +104,8 @@ impl Shadower<'_> {
             }
             _ => {
                 let zero = b.constant(ty, 0);
-                self.spoil(zero, olds)
+                let spoiled = self.spoil(zero, olds);
+                if op == HalfResult { self.b.with(And, spoiled, 0xffff) } else { spoiled }
             }
         }
     }

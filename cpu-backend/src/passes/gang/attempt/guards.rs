@@ -33,15 +33,32 @@ impl Attempts<'_> {
         let mut for_launch = self.b.constant(Ty::Bool, 1);
         let all =
             run.effects.iter().flat_map(|effect| &effect.direct).flat_map(|direct| &direct.guards);
+        // Buffers that share an index need one comparison, with the least of their sizes.
+        let mut limits: Vec<(Val, Val)> = Vec::new();
         for guard in all.filter_map(|&guard| self.renamed[guard]) {
-            if self.b.ty(guard) == Ty::Bool
-                && self.b.is_same_for_all_gangs(guard)
-                && passed.insert(guard)
-            {
-                for_launch = self.b.binary(Pure::And, guard, for_launch);
+            if self.b.ty(guard) != Ty::Bool || passed.contains(&guard) {
+                continue;
             }
+            if self.b.is_same_for_all_gangs(guard) {
+                for_launch = self.b.binary(Pure::And, guard, for_launch);
+            } else if let Some((Pure::ICmp(IntCC::UnsignedLessThan), &[index, limit])) =
+                self.b.values.def(guard)
+                && self.b.is_same_for_all_gangs(limit)
+            {
+                match limits.iter_mut().find(|known| known.0 == index) {
+                    Some((_, least)) => *least = self.b.binary(Pure::UMin, *least, limit),
+                    None => limits.push((index, limit)),
+                }
+            } else {
+                continue;
+            }
+            passed.insert(guard);
         }
         self.b.guard(for_launch);
+        for (index, limit) in limits {
+            let is_below = self.b.compare(IntCC::UnsignedLessThan, index, limit);
+            self.b.guard(is_below);
+        }
         for effect in run.effects.clone() {
             let Some(direct) = &effect.direct else {
                 let faulty = self.load_for(run, effect.suspicion.unwrap_or(effect.args[0]));
