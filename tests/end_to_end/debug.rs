@@ -27,8 +27,10 @@ fn debug_source(source: &str, commands: &str) -> Ran {
 
 /// What `print` showed.
 fn values(ran: &Ran) -> Vec<&str> {
-    let shown =
-        ran.stdout.lines().filter(|line| !line.starts_with(['>', 'W', ' ']) && !line.contains(" | "));
+    let shown = ran
+        .stdout
+        .lines()
+        .filter(|line| !line.starts_with(['>', 'W', ' ']) && !line.contains(" | "));
     shown.filter_map(|line| Some(line.split_once(" = ")?.1)).collect()
 }
 

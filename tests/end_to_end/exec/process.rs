@@ -52,5 +52,7 @@ fn the_platform_is_no_program_and_exports_no_core_function() {
     }
     let listed = Ran::of(Command::new("nm").args(["-D", "--defined-only", library])).exits(0);
     let names: Vec<_> = listed.stdout.lines().filter_map(|line| line.split(' ').nth(2)).collect();
+    // The Python package calls those with the prefix.
+    let names = Vec::from_iter(names.into_iter().filter(|name| !name.starts_with("refkern_")));
     assert_eq!(names, ["clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR"]);
 }
