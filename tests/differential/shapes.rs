@@ -70,6 +70,17 @@ fn bits_are_counted_at_every_length() {
 }
 
 #[test]
+fn rotations_by_whole_bytes_move_them_up() {
+    let x: Vec<u64> = (1..34).map(|i| 0x0123_4567_89ab_cdef_u64.wrapping_mul(i)).collect();
+    let body = "y[i] = rotate(x[i], 24ul) ^ ~rotate(x[i], 104ul) & rotate((uint)x[i], 8u);";
+    let y = agree("ulong", body, x.len(), bytemuck::cast_slice(&x));
+    let low = |x: u64| u64::from((x as u32).rotate_left(8));
+    let wanted: Vec<u64> =
+        x.iter().map(|&x| x.rotate_left(24) ^ !x.rotate_left(40) & low(x)).collect();
+    assert_eq!(y, bytemuck::cast_slice::<_, u8>(&wanted));
+}
+
+#[test]
 fn lanes_that_retry_in_turns_lose_no_update() {
     let x: Vec<u32> = (0..1001).collect();
     let body = "if (i % 3 == 0) return;

@@ -56,6 +56,16 @@ fn lines_and_divergence() {
 }
 
 #[test]
+fn coverage_of_a_source_within_a_case_has_the_case_s_lines() {
+    let scratch = Scratch::new();
+    let text = "global = [3]\nsource = '''\nkernel void k() {\n  int i = get_global_id(0);\n}'''";
+    let (case, coverage) = (scratch.write("k.toml", text), scratch.path("k.info"));
+    refkern(&["stats", &case, "--lcov", &coverage]).exits(0);
+    let coverage = fs::read_to_string(coverage).unwrap();
+    assert!(coverage.contains(&format!("SF:{case}\nDA:4,3\n")), "{coverage}");
+}
+
+#[test]
 fn sectors() {
     let body = "int s = in[i];\n\
                 s += in[i + 1];\n\

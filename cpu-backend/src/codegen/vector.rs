@@ -74,7 +74,11 @@ impl Gen<'_> {
                     .map(|pair| self.words(vector, pair[0], pair[1], [0, 1, 4, 5]))
                     .collect()
             }
-            (Pure::Rotl, ..) if !by_lane_counts => self.rotate(x, args[1]),
+            // Cranelift joins this form with an `and`.
+            (Pure::Xor, ..) if self.values.constant(args[1]) == Some(ty.mask()) => {
+                self.each(x, |g, x| g.cursor.ins().bnot(x))
+            }
+            (Pure::Rotl, ..) if !by_lane_counts => self.rotate(ty, x, args[1]),
             (Pure::Popcount, Ty::I32, _) => self.each(x, Self::popcount),
             (Pure::Clz, Ty::I32, _) => self.each(x, Self::leading_zeros),
             (Pure::UMulHi | Pure::SMulHi, Ty::I32, _) => {
@@ -211,7 +215,16 @@ impl Gen<'_> {
         regs.iter().flat_map(halves).collect()
     }
 
-    fn rotate(&mut self, regs: &[Value], count: Val) -> Regs {
+    fn rotate(&mut self, ty: Ty, regs: &[Value], count: Val) -> Regs {
+        // A processor that can blend can also shuffle bytes.
+        if let Some(bits) =
+            self.values.constant(count).filter(|bits| bits % 8 == 0 && self.has_blend)
+        {
+            let (size, bytes) = (ty.size() as u8, (bits % ty.bits() / 8) as u8);
+            let from = |at: u8| at / size * size + (at + size - bytes) % size;
+            let picks = std::array::from_fn(|at| from(at as u8));
+            return self.each(regs, |g, x| g.bytes(vector_type(ty), x, x, picks));
+        }
         let left = self.one(count);
         let right = match self.values.constant(count) {
             Some(count) => self.int32((count as u32).wrapping_neg() % 64),

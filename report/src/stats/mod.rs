@@ -37,9 +37,15 @@ pub fn json(stats: &Stats) -> Value {
 /// How often each line of these kernels was begun, as an lcov tracefile.
 pub fn lcov<'a>(kernels: impl IntoIterator<Item = &'a Stats>) -> String {
     let mut files = BTreeMap::<&str, BTreeMap<u32, u64>>::new();
-    for line in kernels.into_iter().flat_map(|stats| &stats.lines) {
-        *files.entry(&line.file).or_default().entry(line.line).or_default() +=
-            line.counts.executions;
+    for stats in kernels {
+        let sources = stats.files.iter();
+        let cases = sources.filter_map(|(name, source)| Some((name, within_case(name, source)?)));
+        let cases = BTreeMap::from_iter(cases);
+        for line in &stats.lines {
+            let (file, above) = cases.get(&line.file).copied().unwrap_or((&line.file, 0));
+            *files.entry(file).or_default().entry(above + line.line).or_default() +=
+                line.counts.executions;
+        }
     }
     let mut text = String::new();
     for (file, lines) in files {
@@ -49,6 +55,13 @@ pub fn lcov<'a>(kernels: impl IntoIterator<Item = &'a Stats>) -> String {
         let _ = writeln!(text, "LF:{}\nLH:{hit}\nend_of_record", lines.len());
     }
     text
+}
+
+/// The case file that holds a source, and how many of its lines are above that source.
+fn within_case<'a>(name: &'a str, source: &str) -> Option<(&'a str, u32)> {
+    let case = name.strip_suffix(" (source)")?;
+    let text = refkern_runtime::read_text(case.as_ref()).ok()?;
+    Some((case, text[..text.find(source)?].matches('\n').count() as u32))
 }
 
 /// What makes the counts less than those of the whole launch on a GPU.

@@ -1,7 +1,7 @@
 //! Planted miscompilations. The generator must find each, and the reducer must make it small.
 //!
 //! `REFKERN_PLANTED=all`, or a part of some names, runs those and not the usual sample. With
-//! `--nocapture` it prints the table of `docs/reducing.md`, and each case on standard error.
+//! `--nocapture` it prints a row for each bug, and each case on standard error.
 
 mod backend;
 mod control;
