@@ -21,6 +21,8 @@ pub struct Variant {
     pub packed: bool,
     /// Every lane of every gang holds a work-item.
     pub full: bool,
+    /// Each gang holds one work-item, so that its ids are uniform.
+    pub is_single: bool,
     pub small_ids: bool,
     /// The local size, or all ones where the kernel cannot tell.
     pub local: [u64; 3],
@@ -53,6 +55,7 @@ impl Variant {
             packed,
             full: dealt.is_multiple_of(width.into())
                 && !(effects.cooperates() && has_short_group.contains(&true)),
+            is_single: extent == [1; 3] && !effects.observes_sub_groups,
             has_short_group,
             sub_group_size: if effects.observes_sub_groups { grid.sub_group_size } else { 1 },
             small_ids,

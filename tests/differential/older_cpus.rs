@@ -17,10 +17,10 @@ fn agree_up_to(level: &str, tests: &[&str]) {
 #[test]
 fn code_for_older_cpus_agrees() {
     // The oldest lacks all that the others lack.
-    agree_up_to("sse2", &["operations::", "kernels::shortcuts_agree"]);
+    agree_up_to("sse2", &["operations::", "kernels::shortcuts_agree", "shapes::"]);
     if crate::tries_everything() {
         for level in ["sse2", "ssse3", "sse4.1", "sse4.2", "avx"] {
-            agree_up_to(level, &["operations::", "kernels::shortcuts_agree"]);
+            agree_up_to(level, &["operations::", "kernels::shortcuts_agree", "shapes::"]);
         }
     }
 }

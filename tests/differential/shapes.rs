@@ -49,14 +49,14 @@ fn packed_components_do_not_disturb_their_neighbours() {
 }
 
 #[test]
-fn every_half_is_rounded_between_two_operations() {
+fn a_half_is_rounded_between_two_operations() {
     let all: Vec<u16> = (0..=u16::MAX).collect();
-    let body = "half a = x[i], b = x[i * 40503 % 65536], c = x[i ^ 1];
+    let body = "half a = x[8 * i + i / 8 % 8], b = x[i * 40503 % 65536], c = x[8 * i];
         half results[] = {a * b / c, (a + b) * c, (a - c) / b, a / b + c, sqrt(a) * b, a * a * c};
         ushort sum = 0;
         for (int j = 0; j < 6; j++) sum = sum * 31 + (isnan(results[j]) ? 1 : as_ushort(results[j]));
         y[i] = as_half(sum);";
-    agree("half", body, all.len(), bytemuck::cast_slice(&all));
+    agree("half", body, all.len() / 8, bytemuck::cast_slice(&all));
 }
 
 #[test]

@@ -129,6 +129,10 @@ impl Lowering<'_> {
     /// The coordinate in the box that gangs are dealt from: the gang's own, plus the lane's.
     fn coordinate(&mut self, dim: u8) -> [Val; 2] {
         let variant = self.variant;
+        // Idle lanes would otherwise have ids of their own, and fail the guards of a small array.
+        if variant.is_single {
+            return [self.b.int64(0); 2];
+        }
         let max = match (variant.grouped, variant.small_ids) {
             (true, _) => variant.local[usize::from(dim)] - 1,
             (false, true) => SMALL_GLOBAL,

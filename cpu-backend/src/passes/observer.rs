@@ -25,7 +25,7 @@ pub enum Pass {
     Shadow,
     /// Joins the components of narrow vectors into words. It is listed only if it finds any.
     Pack,
-    /// Has lanes take turns at code that is quick only for those that agree. It may not be listed.
+    /// Has lanes take turns where they must agree. It is listed only if there may be such code.
     Waterfall,
     /// Lays out the private objects that are left.
     Frame,

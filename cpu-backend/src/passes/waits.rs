@@ -11,9 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     gang::{Shapes, analyse},
     prune::incoming_values,
+    retries::retries,
 };
 use crate::lanes::{
-    Action, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, Pure, Region, Role, SiteId,
+    Action, Construct, ConstructKind, Effect, Exit, Func, Inst, Label, Region, Role, SiteId,
     Tables, Val, Vals,
 };
 
@@ -120,7 +121,7 @@ impl<'a> Walk<'a> {
         let is_retry = |poll: &&Effect| {
             matches!(self.action(poll), Action::Atomic { op: AtomicOp::CompareExchange, .. })
                 && !body.skippable.contains(&poll.site)
-                && self.expects_what_was_read(&body, poll)
+                && retries(&self.func.values, self.tables, construct, poll)
         };
         // Each ticket is a step forward, unless the kernel also sets the counter back.
         let takes_ticket = |poll: &&Effect| {
@@ -167,23 +168,6 @@ impl<'a> Walk<'a> {
             }
         }
         sources
-    }
-
-    /// Whether a compare-exchange expects a copy of what the loop has read from the same place. If
-    /// so, it fails only because another has succeeded.
-    fn expects_what_was_read(&self, body: &Body<'_>, exchange: &Effect) -> bool {
-        let (mut seen, mut pending) = (FxHashSet::default(), vec![exchange.args[3]]);
-        let reads_its_place = |read: &&Effect| read.args.starts_with(&exchange.args[..2]);
-        while let Some(val) = pending.pop() {
-            match self.func.values.def(val) {
-                _ if !seen.insert(val) => {}
-                Some((Pure::Bitcast | Pure::Excuse, args)) => pending.push(args[0]),
-                None if body.effects.get(&val).is_some_and(reads_its_place) => return true,
-                None if body.chosen.contains_key(&val) => pending.extend(&self.incoming[val]),
-                _ => {}
-            }
-        }
-        false
     }
 }
 

@@ -32,7 +32,8 @@ pub struct Args {
     /// What to show
     #[arg(long, value_enum)]
     to: Form,
-    /// With `--to lanes`: lower, simplify, prune, promote, watch, shadow, frame, widen or attempt
+    /// With `--to lanes`: lower, simplify, prune, promote, watch, shadow, pack, waterfall, frame,
+    /// widen or attempt
     #[arg(long, value_name = "PASS")]
     after: Option<Pass>,
     /// Show the JIT's code for checked mode, which takes a case

@@ -16,7 +16,7 @@ use crate::{
     },
     passes::{
         copier::{Copier, Edit, Editing},
-        retries::is_retry,
+        retries::is_lone_retry,
         rewrite::Rewrite,
     },
 };
@@ -62,7 +62,7 @@ impl<'a> Edit<'a> for Waterfalls<'a> {
             }
             Inst::Construct(construct)
                 if let ConstructKind::Loop { site, .. } = construct.kind
-                    && is_retry(self.copier.old, self.tables, construct) =>
+                    && is_lone_retry(self.copier.old, self.tables, construct) =>
             {
                 let inputs = self.varying_inputs(inst, construct);
                 self.waterfall(inst, site, None, &inputs, &construct.results)
