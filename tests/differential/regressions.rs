@@ -6,8 +6,8 @@ use crate::{engines, launch::Launch};
 
 /// Runs the body of a kernel that sets its `int *out`, on every engine.
 fn expect(body: &str, range: NdRange, wanted: &[i32]) {
-    let program =
-        engines::compile(&format!("kernel void regression(global int *out) {{ {body} }}"));
+    let source = format!("kernel void regression(global int *out) {{ {body} }}");
+    let program = refkern::compile("regression.cl", &source, "-cl-std=CL3.0").unwrap();
     let launch = Launch { range, buffers: vec![vec![0; size_of_val(wanted)]] };
     for engine in engines::own() {
         let outcome = launch.on(engine, &program).unwrap();
@@ -35,4 +35,13 @@ fn a_loop_turns_out_to_end_in_its_first_round() {
         }
         out[get_global_id(0)] = x + y + z;";
     expect(body, NdRange::new([3]), &[0, 3, 6]);
+}
+
+#[test]
+fn a_semaphore_is_no_mere_retry_loop() {
+    let body = "if (get_sub_group_local_id() != 0 || get_sub_group_id() > 1) return;
+        int step = get_sub_group_id() == 0 ? -1 : 3, expected = step < 0;
+        while (!atomic_compare_exchange_strong((global atomic_int *)out, &expected, expected + step))
+            if (expected + step < 0) expected = 1;";
+    expect(body, NdRange::new([128]).local([128]), &[2]);
 }

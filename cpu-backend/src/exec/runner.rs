@@ -3,9 +3,9 @@
 use std::{
     sync::{
         Mutex, OnceLock, PoisonError,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicU64, AtomicUsize},
     },
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use rayon::ThreadPool;
@@ -23,9 +23,6 @@ use super::{
     worker,
 };
 use crate::compiled::Compiled;
-
-/// The helpers mostly end within this time of the launching thread, and waking it would take as long.
-const WAIT_AWAKE: Duration = Duration::from_micros(200);
 
 pub struct Runner<'a> {
     pub compiled: &'a Compiled,
@@ -107,20 +104,15 @@ impl Runner<'_> {
             printed: AtomicUsize::new(0),
             failure: OnceLock::new(),
         };
-        let (logs, running) = (Mutex::new(Vec::new()), AtomicU64::new(run.threads));
+        let logs = Mutex::new(Vec::new());
         let work = || {
             let log = worker::work(&run);
             logs.lock().unwrap_or_else(PoisonError::into_inner).push(log);
-            running.fetch_sub(1, Relaxed);
         };
         match helpers.filter(|_| run.threads > 1) {
             Some(helpers) => helpers.in_place_scope(|scope| {
                 (1..run.threads).for_each(|_| scope.spawn(|_| work()));
                 work();
-                let done = Instant::now();
-                while running.load(Relaxed) > 0 && done.elapsed() < WAIT_AWAKE {
-                    std::thread::yield_now();
-                }
             }),
             None => work(),
         }

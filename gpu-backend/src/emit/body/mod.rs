@@ -187,6 +187,9 @@ impl Writer<'_> {
         if then.is_empty() || only_breaks(&otherwise) {
             (holds, fails, then, otherwise) = (fails, holds, otherwise, then);
         }
+        if otherwise.is_empty() && short_circuit(out.last_mut(), &holds, &then).is_some() {
+            return;
+        }
         let after = if only_breaks(&then) { std::mem::take(&mut otherwise) } else { Vec::new() };
         out.push(Node::If { condition: Condition { holds, fails }, then, otherwise });
         out.extend(after);
@@ -267,6 +270,22 @@ impl Writer<'_> {
             false => self.store(&lvalue, value, Access::default()),
         }));
     }
+}
+
+/// Writes `bool t = a; if (a) t = b;` as `bool t = a && (b);`, and its like for `||`. NVIDIA's
+/// compiler makes slower code of the branch.
+fn short_circuit(before: Option<&mut Node>, condition: &str, arm: &[Node]) -> Option<()> {
+    let (Node::Declaration { name, text, .. }, [Node::Effect(assignment)]) = (before?, arm) else {
+        return None;
+    };
+    let (left, operator) =
+        condition.strip_prefix('!').map_or((condition, "&&"), |left| (left, "||"));
+    let right = assignment.strip_prefix(&format!("{name} = "))?;
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_whole = left.chars().all(is_in_name)
+        && *text == format!("bool {name} = {left}")
+        && !right.split(|c| !is_in_name(c)).any(|word| word == name);
+    is_whole.then(|| *text += &format!(" {operator} ({right})"))
 }
 
 fn declaration(name: &str, text: String) -> Node {
