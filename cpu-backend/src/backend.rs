@@ -16,6 +16,9 @@ use crate::{bindings::arranged, compiled::Compiled, exec, options::CpuOptions, r
 /// Variants kept for one kernel; the one used longest ago makes room.
 const CACHED_VARIANTS: usize = 256;
 
+/// A kernel with fewer statements compiles too quickly to need a time limit, and so a thread.
+const COMPILES_AT_ONCE: u64 = 500;
+
 /// The SIMD JIT.
 pub struct CpuBackend {
     info: DeviceInfo,
@@ -152,7 +155,9 @@ impl Kernel {
             let is_for_this_launch = variants.overdue.is_none();
             let compilation = match variants.overdue.take() {
                 Some(overdue) => overdue,
-                None if launch.time_limit.is_none() => {
+                None if launch.time_limit.is_none()
+                    || self.recipe.statements < COMPILES_AT_ONCE =>
+                {
                     return Ok(Some(variants.add(Fresh::compile(
                         &self.recipe,
                         launch,

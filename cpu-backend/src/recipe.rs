@@ -1,10 +1,11 @@
 //! All that a kernel's variants are compiled from, but for the launch.
 
-use refkern_ir::{Effects, FunctionId, Verified};
+use refkern_ir::{Effects, FunctionId, Module, StmtKind, Verified, with_stack};
 use refkern_runtime::{
     Error, ErrorKind, Program, Result,
     backend::{Grid, Launch},
 };
+use rustc_hash::FxHashMap;
 
 use crate::{
     images::Forms,
@@ -22,6 +23,8 @@ pub struct Recipe {
     pub options: CpuOptions,
     /// The size of a warp, if the code is for counting.
     pub warp: Option<u32>,
+    /// The kernel's statements, with calls inlined.
+    pub statements: u64,
     effects: Effects,
 }
 
@@ -33,7 +36,8 @@ impl Recipe {
         }
         let module = program.module().expanded_for(id);
         let module = module.map_err(|error| Error::new(ErrorKind::Limit, error.to_string()))?;
-        Ok(Recipe { effects: module.effects(id), module, id, options, warp: None })
+        let statements = statements(&module, id, &mut FxHashMap::default());
+        Ok(Recipe { effects: module.effects(id), statements, module, id, options, warp: None })
     }
 
     pub fn variant(&self, grid: &Grid, best_width: u32) -> Variant {
@@ -69,9 +73,24 @@ impl Recipe {
                 Widened::new(&self.module, self.id, variant, forms, checked, &mut observer)?;
             Ok((widened, observer.listings))
         };
-        let guess = best_width.unwrap_or_else(|| width::first_guess(&self.module, self.id));
+        let guess = best_width.unwrap_or(width::first_guess(self.statements));
         let guess = widen(self.variant(grid, guess))?;
         let chosen = self.variant(grid, *best_width.get_or_insert_with(|| width::best(&guess.0)));
         if chosen == guess.0.variant { Ok(guess) } else { widen(chosen) }
     }
+}
+
+fn statements(module: &Module, id: FunctionId, known: &mut FxHashMap<FunctionId, u64>) -> u64 {
+    if let Some(&count) = known.get(&id) {
+        return count;
+    }
+    let mut count = 0u64;
+    module.functions[id].body.visit(&mut |stmt| {
+        count = count.saturating_add(match stmt.kind {
+            StmtKind::Call { function, .. } => with_stack(|| statements(module, function, known)),
+            _ => 1,
+        });
+    });
+    known.insert(id, count);
+    count
 }

@@ -1,8 +1,7 @@
 //! Picks the gang width. More lanes spread the cost of uniform work, branches and latency; but
 //! each needs registers, and compile time grows with them.
 
-use refkern_ir::{FunctionId, Module, StmtKind, with_stack};
-use rustc_hash::FxHashMap;
+use refkern_ir::with_stack;
 
 use crate::{
     lanes::{Action, ConstructKind, Inst, Pure, Region, Val},
@@ -14,23 +13,8 @@ use crate::{
 const LARGE: u64 = 20_000;
 
 /// The width at which a kernel is first looked at. If it is wrong, the passes run again.
-pub fn first_guess(module: &Module, kernel: FunctionId) -> u32 {
-    if statements(module, kernel, &mut FxHashMap::default()) < LARGE { 16 } else { WIDTHS[0] }
-}
-
-fn statements(module: &Module, id: FunctionId, known: &mut FxHashMap<FunctionId, u64>) -> u64 {
-    if let Some(&count) = known.get(&id) {
-        return count;
-    }
-    let mut count = 0u64;
-    module.functions[id].body.visit(&mut |stmt| {
-        count = count.saturating_add(match stmt.kind {
-            StmtKind::Call { function, .. } => with_stack(|| statements(module, function, known)),
-            _ => 1,
-        });
-    });
-    known.insert(id, count);
-    count
+pub fn first_guess(statements: u64) -> u32 {
+    if statements < LARGE { 16 } else { WIDTHS[0] }
 }
 
 /// What the code holds when all goes well. Sizes are in vectors, at four lanes.

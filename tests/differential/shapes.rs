@@ -70,6 +70,22 @@ fn bits_are_counted_at_every_length() {
 }
 
 #[test]
+fn each_lane_shifts_by_its_own_count() {
+    let x: Vec<u32> = (1..257).map(|i| 0x9e37_79b9_u32.wrapping_mul(i)).collect();
+    let body = "uint v = x[i], n = i; y[i] = (v << n) + 3 * (v >> n) + 5 * (uint)((int)v >> n) + 7 * rotate(v, n);";
+    let y = agree("uint", body, x.len(), bytemuck::cast_slice(&x));
+    let sum = |(n, &v): (u32, &u32)| {
+        let signed = v.cast_signed().wrapping_shr(n).cast_unsigned();
+        let terms = [v.wrapping_shl(n), v.wrapping_shr(n), signed, v.rotate_left(n)];
+        (0..)
+            .zip(terms)
+            .fold(0u32, |sum, (at, term)| sum.wrapping_add(term.wrapping_mul(2 * at + 1)))
+    };
+    let wanted: Vec<u32> = (0..).zip(&x).map(sum).collect();
+    assert_eq!(y, bytemuck::cast_slice::<_, u8>(&wanted));
+}
+
+#[test]
 fn rotations_by_whole_bytes_move_them_up() {
     let x: Vec<u64> = (1..34).map(|i| 0x0123_4567_89ab_cdef_u64.wrapping_mul(i)).collect();
     let body = "y[i] = rotate(x[i], 24ul) ^ ~rotate(x[i], 104ul) & rotate((uint)x[i], 8u);";

@@ -5,6 +5,7 @@
 //! compute along, but never store, fault or call the runtime.
 
 mod barrier;
+mod bits;
 mod code;
 mod control;
 mod demote;

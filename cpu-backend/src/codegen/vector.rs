@@ -84,6 +84,15 @@ impl Gen<'_> {
             (Pure::UMulHi | Pure::SMulHi, Ty::I32, _) => {
                 self.mul_hi(x, &operands[1], op == Pure::SMulHi)
             }
+            // Only x86 blends, and only it has the conversion that these need.
+            (Pure::Shl | Pure::UShr | Pure::SShr | Pure::Rotl, Ty::I32, _)
+                if by_lane_counts && self.values[args[1]].ty == Ty::I32 && self.has_blend =>
+            {
+                x.iter()
+                    .zip(&operands[1])
+                    .map(|(&x, &counts)| self.shift_each(op, x, counts))
+                    .collect()
+            }
             (Pure::Shl | Pure::UShr | Pure::SShr, ..) if by_lane_counts => {
                 self.by_lane(op, ty, args, &operands)
             }
@@ -234,30 +243,6 @@ impl Gen<'_> {
             let (high, low) = (g.cursor.ins().ishl(x, left), g.cursor.ins().ushr(x, right));
             g.cursor.ins().bor(high, low)
         })
-    }
-
-    /// A product adds up the bytes' counts in the top one.
-    fn popcount(&mut self, words: Value) -> Value {
-        let bytes = self.reinterpret(types::I8X16, words);
-        let counts = self.cursor.ins().popcnt(bytes);
-        let (counts, ones) =
-            (self.reinterpret(types::I32X4, counts), self.vector_of(Ty::I32, |_| 0x0101_0101));
-        let sums = self.cursor.ins().imul(counts, ones);
-        self.cursor.ins().ushr_imm_u(sums, 24)
-    }
-
-    /// From a float's exponent. With the bit below the highest cleared, converting cannot round up to
-    /// the next binade; and a sign makes the difference negative.
-    fn leading_zeros(&mut self, words: Value) -> Value {
-        let below = self.cursor.ins().ushr_imm_u(words, 1);
-        let sparse = self.cursor.ins().band_not(words, below);
-        let floats = self.cursor.ins().fcvt_from_sint(types::F32X4, sparse);
-        let bits = self.reinterpret(types::I32X4, floats);
-        let exponents = self.cursor.ins().ushr_imm_u(bits, 23);
-        let [top, none, all] = [127 + 31, 0, 32].map(|number| self.vector_of(Ty::I32, |_| number));
-        let zeros = self.cursor.ins().isub(top, exponents);
-        let zeros = self.cursor.ins().smax(zeros, none);
-        self.cursor.ins().smin(zeros, all)
     }
 
     fn mul_hi(&mut self, x: &[Value], y: &[Value], signed: bool) -> Regs {
